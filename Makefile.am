@@ -1,0 +1,48 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -I$(top_srcdir) -D_GNU_SOURCE \
+	-DIBTENANT_POLICY_DIR='"$(sysconfdir)/opensm/ibtenant"' \
+	-DIBTENANT_STATE_DIR='"$(localstatedir)/lib/ibtenant"' \
+	-DIBTENANT_LIB_DIR='"$(libdir)"' \
+	$(JANSSON_CFLAGS) $(CRYPTO_CFLAGS) $(CONFUSE_CFLAGS) $(RDMA_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden $(WARN_CFLAGS) $(SANITIZER_FLAGS)
+AM_LDFLAGS = -Wl,-z,now -Wl,-z,relro -Wl,--as-needed
+
+# lib/ and policy/, compiled once for the plugin, the command and the tests.
+noinst_LTLIBRARIES = libcore.la
+libcore_la_SOURCES =
+libcore_la_LIBADD = $(JANSSON_LIBS) $(CRYPTO_LIBS) $(CONFUSE_LIBS)
+
+lib_LTLIBRARIES = libosmtenant.la
+libosmtenant_la_SOURCES =
+libosmtenant_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENSM_CPPFLAGS)
+libosmtenant_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version
+libosmtenant_la_LIBADD = libcore.la
+
+bin_PROGRAMS = ibtenant
+ibtenant_SOURCES =
+ibtenant_LDADD = libcore.la $(RDMA_LIBS)
+
+# What a unit test links with.
+LDADD = libcore.la $(CMOCKA_LIBS)
+UNIT_TESTS =
+check_PROGRAMS = $(UNIT_TESTS)
+check_LTLIBRARIES =
+TESTS = $(UNIT_TESTS)
+EXTRA_PROGRAMS =
+EXTRA_DIST = autogen.sh
+CLEANFILES =
+
+include mk/base.mk
+include mk/fabric.mk
+include mk/policy.mk
+include mk/audit.mk
+include mk/harness.mk
+include mk/qos.mk
+include mk/routing.mk
+include mk/import.mk
+include mk/plugin.mk
+include mk/report.mk
+include mk/guard.mk
+include mk/package.mk
+include mk/fuzz.mk

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What every command shares: its table entry, option parsing, output and loading. */
+#ifndef IBTENANT_CLI_CLI_H
+#define IBTENANT_CLI_CLI_H
+
+#include "policy/view.h"
+
+enum exit_code {
+	EXIT_FINE = 0,
+	EXIT_FINDING = 1,
+	EXIT_TROUBLE = 2, /* wrong usage, or could not run */
+};
+
+struct cli {
+	const char *policy_dir;
+	const char *state_dir;
+	bool policy_given; /* by option or environment, rather than the default */
+	bool state_given;
+	bool json;
+	const struct command *command;
+	struct diags diags; /* main() prints these to stderr when the command returns */
+};
+
+/* One option of a command. The table drives both parsing and --help. */
+struct cli_option {
+	const char *name;     /* without the dashes */
+	const char *argument; /* its name in the help; NULL for a flag */
+	const char *help;
+};
+
+#define CLI_MAX_OPTIONS 24
+
+struct arguments {
+	/* By position in the option table: the argument, "" for a flag, NULL if not given. */
+	const char *values[CLI_MAX_OPTIONS];
+	char **words; /* what is left, NULL-terminated */
+	int word_count;
+};
+
+/*
+ * --policy, --state, --json and --help work with every command, before or after its name.
+ * A command has either `run` or `subcommands`.
+ */
+struct command {
+	const char *name;
+	const char *usage;                /* the words after the options: "A B" */
+	const char *summary;              /* one line */
+	const char *description;          /* for --help: what it does, its exit codes, an example */
+	const struct cli_option *options; /* ends at a NULL name; may be NULL */
+	int min_words;
+	int max_words;              /* -1 for any number */
+	bool words_end_the_options; /* the first word starts another program's command line */
+	int (*run)(struct cli *cli, const struct arguments *arguments);
+	const struct command *const *subcommands; /* NULL-terminated */
+};
+
+/* Records an error and returns EXIT_TROUBLE. */
+int cli_fail(struct cli *cli, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Prints `document` (taken) to stdout. Returns `exit_code`, or EXIT_TROUBLE if it is NULL. */
+int cli_print_json(struct cli *cli, json_t *document, int exit_code);
+/* Prints `text` and frees it. Returns `exit_code`, or EXIT_TROUBLE if the buffer failed. */
+int cli_print(struct cli *cli, struct buf *text, int exit_code);
+/* Shows progress on stderr if that is a terminal. The line is erased when done == total. */
+void cli_progress(const char *what, size_t done, size_t total);
+/* Parses a TIME option. Returns false with an error that names `option`. */
+bool cli_parse_time(struct cli *cli, const char *option, const char *text, int64_t *time);
+
+/* The loaders return NULL with the errors in cli->diags. */
+
+/*
+ * Compiles the policy folder, together with the leases and service levels of the state folder if
+ * that can be read. Diagnostics name files by their path from the current folder.
+ */
+struct policy *cli_load_policy(struct cli *cli);
+/* cli_load_policy() and evaluate(), on `fabric` or, if NULL, the inventory. NULL on any error. */
+struct decisions *cli_evaluate(struct cli *cli, struct fabric *fabric, bool allow_both_pkeys);
+
+/*
+ * Sends a request (taken) to the plugin and adds the reply's diagnostics to cli->diags. Returns the
+ * reply's exit code and its result, if any, or EXIT_TROUBLE with an error that says what to do.
+ */
+int cli_call_plugin(struct cli *cli, json_t *request, json_t **result);
+
+#endif

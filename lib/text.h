@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Numbers, names and untrusted text. */
+#ifndef IBTENANT_LIB_TEXT_H
+#define IBTENANT_LIB_TEXT_H
+
+#include <jansson.h>
+#include <stdint.h>
+
+#include "lib/buf.h"
+
+/*
+ * Appends `text` so that it stays text on a terminal, in a log and in JSON: control characters
+ * (C0, DEL, C1, bidirectional overrides) and bytes that are not UTF-8 become \xNN. Idempotent.
+ */
+void text_escape(struct buf *out, const char *text, size_t length);
+/* An escaped JSON string; JSON null for NULL. */
+json_t *json_text(const char *text);
+/* The string member `key`, or `fallback` when it is missing or not a string. */
+const char *json_member_text(const json_t *object, const char *key, const char *fallback);
+
+/* Decimal, or hex after 0x, and nothing else around it. A leading 0 does not mean octal. */
+bool parse_u64(const char *text, uint64_t *value);
+
+#define GUID_TEXT_SIZE 19
+/* Writes "0x" and 16 lower-case digits. Returns `out`. */
+char *guid_format(char out[GUID_TEXT_SIZE], uint64_t guid);
+/* GUIDs are strings in JSON, whose integers are too short for them. */
+json_t *json_guid(uint64_t guid);
+
+/* Orders names as people do: ignoring case, with "gpu2" before "gpu10". */
+int name_compare(const char *a, const char *b);
+
+/* "Did you mean": set `wanted`, offer every candidate, then read `best` (NULL if none is near). */
+struct suggestion {
+	const char *wanted;
+	const char *best;
+	size_t distance;
+};
+
+void suggestion_offer(struct suggestion *suggestion, const char *candidate);
+
+#endif

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * A feature is a part of the plugin beside the keys, such as QoS or routing. It is a table of
+ * optional hooks. All but observe() run with the plugin's lock held and OpenSM's lock not held.
+ * The plugin's lock comes first: code that OpenSM calls under its own lock must not take it.
+ */
+#ifndef IBTENANT_PLUGIN_FEATURE_H
+#define IBTENANT_PLUGIN_FEATURE_H
+
+#include "plugin/plugin.h"
+
+/* One round of bringing the fabric in line with plugin->decisions. */
+struct change {
+	const struct origin *origin;
+	const struct decisions *before; /* of the round before; NULL in the first */
+	bool in_sweep;                  /* OpenSM goes on to route and to bring links up */
+	struct diags *diags;            /* an error here makes `apply` exit 1 */
+};
+
+struct feature {
+	const char *name;
+	/* Returns the feature's state. NULL raises an alarm, and its other hooks are never called.
+	 */
+	void *(*create)(struct plugin *plugin);
+	/* OpenSM has stopped its threads and destroyed its routing engines by now. */
+	void (*destroy)(void *self);
+
+	/* Discovery has ended and plugin->policy is set. Ports may still be withheld (withhold.h).
+	 */
+	void (*discovered)(void *self);
+
+	/*
+	 * A change calls tighten() once keys are revoked and loosen() once they are granted;
+	 * loosen() is skipped while the log cannot be written. A hook that returns false could not
+	 * confirm its work on the devices, and the round is run again shortly.
+	 */
+	bool (*tighten)(void *self, const struct change *change);
+	bool (*loosen)(void *self, const struct change *change);
+
+	/* Forwarding tables are set, by a heavy sweep (new links are not Active yet) or a reroute.
+	 */
+	void (*routed)(void *self);
+	void (*subnet_up)(void *self);
+
+	/* About ten times a second, also during sweeps and on a standby. `now` is monotonic. */
+	void (*tick)(void *self, int64_t now);
+	/* Adds members to the reply to `status`. */
+	void (*status)(void *self, json_t *status);
+
+	/* Traps and counters, on OpenSM's threads and under its locks: note them and return. */
+	void (*observe)(void *self, osm_epi_event_id_t event, void *data);
+};
+
+#endif

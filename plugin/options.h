@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The "osmtenant." words of event_plugin_options. */
+#ifndef IBTENANT_PLUGIN_OPTIONS_H
+#define IBTENANT_PLUGIN_OPTIONS_H
+
+#include <limits.h>
+#include <sys/types.h>
+
+#include "lib/diag.h"
+
+struct options {
+	char policy_dir[PATH_MAX];
+	char state_dir[PATH_MAX];
+	char metrics_file[PATH_MAX];
+	bool reload_at_sweep;
+	bool disable_duplicates; /* switch off the wrongly cabled port of a duplicate GUID */
+	gid_t group;             /* may use the control socket; (gid_t)-1 for none */
+	int64_t verify_interval; /* 0 turns periodic reads off */
+	uint64_t audit_rotate_bytes;
+	int64_t audit_retention;
+};
+
+/* Sets the defaults, then what `words` (may be NULL) says. Each bad word is an error in `diags`. */
+void options_parse(struct options *options, const char *words, struct diags *diags);
+
+#endif

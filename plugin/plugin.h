@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The plugin's state. OpenSM's sweeper (through events) and our worker thread (requests, timers)
+ * take turns on it under `lock`. The worker writes to the fabric only between heavy sweeps.
+ */
+#ifndef IBTENANT_PLUGIN_PLUGIN_H
+#define IBTENANT_PLUGIN_PLUGIN_H
+
+#include <pthread.h>
+
+#include "plugin/alarm.h"
+#include "plugin/options.h"
+#include "plugin/smp.h"
+#include "policy/store.h"
+
+enum phase {
+	PHASE_IDLE,
+	PHASE_DISCOVERING, /* a heavy sweep has begun */
+	PHASE_CONFIGURING, /* its discovery has ended */
+};
+
+/* Counted since start-up. */
+struct statistics {
+	uint64_t applies;
+	uint64_t applies_failed;
+	int64_t apply_time; /* of all applies together */
+	int64_t last_apply_time;
+	uint64_t drifts;
+	uint64_t sweeps;
+	int64_t last_sweep_time;     /* of the last whole heavy sweep */
+	int64_t last_sweep_own_time; /* the part of it spent in the plugin */
+	int64_t last_readback_time;  /* spent reading in the last full pass, without its pauses */
+	int64_t last_verified;       /* wall time at which that pass ended; 0 if none has */
+};
+
+struct plugin {
+	osm_opensm_t *osm;
+	struct options options;
+	pthread_mutex_t lock;
+
+	struct log *log;
+	struct smp_channel *smp;
+	struct stored_state state;
+	struct policy *policy;       /* in force; policy_closed() if there never was a good one */
+	struct decisions *decisions; /* NULL until the first sweep as master; then with a fabric */
+
+	enum phase phase;
+	int64_t phase_since; /* monotonic */
+	bool master;         /* plugin->decisions describes a fabric that is ours to write to */
+	struct statistics statistics;
+
+	/* What opensm.conf asked for, where the plugin overrides it. */
+	bool enforcement_configured;
+	const char *configured_partition_file;
+};
+
+/* Whether work outside a sweep may send changes to the fabric now. */
+static inline bool plugin_may_write(const struct plugin *plugin)
+{
+	return plugin->master && plugin->phase == PHASE_IDLE;
+}
+
+/* Writes to OpenSM's log; OSM_LOG_SYS goes to syslog too. The message is escaped. Any thread. */
+void plugin_log(struct plugin *plugin, osm_log_level_t level, const char *format, ...)
+	PRINTF_LIKE(3, 4);
+
+/* Asks OpenSM for a heavy sweep, and returns at once. */
+void plugin_request_sweep(struct plugin *plugin);
+
+/* The reply to `status`, as ibtenant(8) describes it. NULL when out of memory. */
+json_t *plugin_status(struct plugin *plugin);
+
+#endif

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Keeps a link from going Active, by having OpenSM forget what it discovered behind it, as it does
+ * itself with a port whose tables it could not read. Only between discovery and the rest of a
+ * heavy sweep, with OpenSM's lock held for writing. The next heavy sweep discovers it afresh.
+ */
+#ifndef IBTENANT_PLUGIN_WITHHOLD_H
+#define IBTENANT_PLUGIN_WITHHOLD_H
+
+#include "plugin/opensm.h"
+
+void withhold_endport(osm_port_t *port);
+/* Withholds these switches and every node that the subnet manager reaches only through them. */
+void withhold_switches(osm_opensm_t *osm, osm_node_t *const *switches, size_t count);
+
+#endif

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The one evaluator: a policy and a fabric give each port's keys, and the line behind each key.
+ * Decisions are immutable and reference-counted atomically, and keep their policy and fabric alive.
+ */
+#ifndef IBTENANT_POLICY_DECIDE_H
+#define IBTENANT_POLICY_DECIDE_H
+
+#include "lib/fabric.h"
+#include "policy/policy.h"
+
+enum port_status {
+	PORT_ASSIGNED,   /* in a tenant, a service, a plain partition or management */
+	PORT_UNASSIGNED, /* in the inventory and nothing else, or a switch's port 0 */
+	PORT_UNKNOWN,    /* a card that the policy does not name */
+	PORT_MISPLACED,  /* not on the switch port it is pinned to */
+	PORT_DUPLICATE,  /* its GUID is on the fabric twice */
+	PORT_REFUSED,    /* its keys do not fit its tables, or would join tenants on this fabric */
+};
+
+/* "assigned", "unassigned", "unknown", "misplaced", "duplicate" or "refused". */
+const char *port_status_name(enum port_status status);
+
+static inline bool port_is_quarantined(enum port_status status)
+{
+	return status >= PORT_UNKNOWN;
+}
+
+/* Why a port holds a key. The place is NOWHERE for what is built in. */
+struct rule {
+	const struct partition *partition;
+	struct place place;
+};
+
+struct decision {
+	uint64_t guid;
+	const struct inventory_port *port; /* NULL if the policy does not name it */
+	const struct fabric_port *seen;    /* NULL if absent from the fabric */
+	const struct partition *tenant;    /* NULL if in none, or quarantined */
+	enum port_status status;
+	struct pkeys pkeys;       /* index 0 first, then by key; no empty slots; always 0x7fff */
+	const struct rule *rules; /* one for each key */
+};
+
+struct decide_options {
+	bool allow_both_pkeys; /* as in opensm.conf */
+	/* Ports that these decisions refuse already are warnings, so one card cannot block changes.
+	 */
+	const struct decisions *in_force;
+};
+
+struct decisions {
+	struct policy *policy;
+	struct fabric *fabric; /* NULL when decided from the inventory alone */
+	const struct decision
+		*ports; /* by GUID, each once: the fabric's endports and the policy's */
+	size_t count;
+	bool allow_both_pkeys;
+};
+
+/*
+ * Decides every port, then checks table sizes and asserts isolation, `never` and `must` on the
+ * result. Errors in `diags` mean that the policy must not be accepted for this fabric. Even then
+ * the decisions are safe to program, because the ports at fault are refused: a policy already in
+ * force has to go on serving a fabric that changed under it. NULL only when out of memory.
+ * `fabric` and `options` may be NULL.
+ */
+struct decisions *decide(struct policy *policy, struct fabric *fabric,
+			 const struct decide_options *options, struct diags *diags);
+
+/* Both accept NULL. */
+struct decisions *decisions_ref(struct decisions *decisions);
+void decisions_unref(struct decisions *decisions);
+
+const struct decision *decisions_find(const struct decisions *decisions, uint64_t guid);
+
+/* Appends where a port is cabled: "leaf01/7", or "0x.../7" for a switch with no name. */
+void cabling_name(const struct policy *policy, const struct fabric_port *switch_port,
+		  struct buf *out);
+
+/* The keys that a port has or is to have, whoever decided them. */
+struct holding {
+	uint64_t guid;
+	struct pkeys pkeys;
+};
+
+#endif

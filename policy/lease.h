@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Leases are generated sources in a bundle, so they are checked, kept and recorded as policy is. */
+#ifndef IBTENANT_POLICY_LEASE_H
+#define IBTENANT_POLICY_LEASE_H
+
+#include "policy/policy.h"
+
+struct lease_request {
+	const char *name;
+	const char *hosts; /* a host list */
+	const char *uses;  /* service names with commas between; NULL for the pool's */
+	struct lease lease;
+};
+
+/*
+ * The policy's bundle with the lease added, under the next key of the pool after `after_pkey` that
+ * no partition has and `is_held` does not claim. NULL after an error, which is in `diags`.
+ * Whether the hosts are free is found when the bundle is compiled.
+ */
+struct bundle *lease_add(const struct policy *policy, const struct lease_request *request,
+			 uint16_t after_pkey, bool (*is_held)(uint16_t pkey, void *context),
+			 void *context, struct diags *diags);
+
+/* The policy's bundle without these leases. NULL when out of memory. */
+struct bundle *lease_remove(const struct policy *policy, const struct partition **leases,
+			    size_t count);
+
+/* {"name", "pkey", "hosts", "job", "user", "expires"}. */
+json_t *lease_to_json(const struct partition *tenant);
+
+#endif

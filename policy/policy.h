@@ -1,0 +1,198 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * A compiled policy: names resolved, host lists expanded, and checked as far as is possible with
+ * no fabric. It is immutable, owns its memory and is reference-counted atomically. Every array is
+ * sorted, so neither the order of files nor that of sections shows in any result.
+ */
+#ifndef IBTENANT_POLICY_POLICY_H
+#define IBTENANT_POLICY_POLICY_H
+
+#include "lib/pkey.h"
+#include "policy/bundle.h"
+
+struct inventory_switch {
+	const char *name;
+	uint64_t guid;
+	struct place place;
+};
+
+struct inventory_port {
+	const struct host *host; /* NULL for a port that the policy names only by GUID */
+	const char *name;        /* NULL likewise */
+	uint64_t guid;
+	const struct inventory_switch *at; /* NULL when not pinned */
+	uint8_t at_port;
+	bool management;
+	const struct partition *tenant; /* NULL if in none */
+	struct place place;
+};
+
+struct host {
+	const char *name;
+	const struct inventory_port **ports; /* by name */
+	size_t port_count;
+	struct place place;
+};
+
+enum membership {
+	MEMBER_NONE,
+	MEMBER_LIMITED,
+	MEMBER_FULL,
+	MEMBER_BOTH,
+};
+
+struct member {
+	const struct inventory_port *port;
+	enum membership membership;
+	bool index0;
+	struct place place;
+};
+
+/* OpenSM's keywords, from the widest to the narrowest. A narrower one, or a named port, wins. */
+enum keyword {
+	KEYWORD_ALL,
+	KEYWORD_ALL_CAS,
+	KEYWORD_ALL_SWITCHES,
+	KEYWORD_ALL_ROUTERS,
+	KEYWORD_SELF,
+	KEYWORD_COUNT,
+};
+
+struct keyword_member {
+	enum membership membership;
+	bool index0;
+	struct place place;
+};
+
+/* A multicast group with every default filled in, and the key and scope set in its MGID. */
+struct multicast_group {
+	uint8_t mgid[16];
+	uint16_t mtu; /* bytes */
+	uint32_t rate_mbps;
+	uint32_t qkey;
+	uint32_t flow_label;
+	uint8_t sl;
+	uint8_t scope;
+	uint8_t traffic_class;
+	struct place place;
+};
+
+struct qos_class {
+	const char *name;
+	uint8_t share; /* percent; 0 for a high-priority class */
+	bool high_priority;
+	bool police;
+	uint8_t sl; /* 1 to 15: stated, else remembered in the bundle, else derived from the name */
+	struct place place;
+};
+
+enum partition_kind {
+	PARTITION_DEFAULT, /* built in; a plain partition on 0x7fff takes its place */
+	PARTITION_TENANT,
+	PARTITION_SERVICE,
+	PARTITION_PLAIN,
+};
+
+/* What makes a tenant temporary. */
+struct lease {
+	const char *job;  /* may be NULL */
+	const char *user; /* may be NULL */
+	int64_t expires;  /* wall time; 0 for never */
+};
+
+struct partition {
+	enum partition_kind kind;
+	const char *name;
+	uint16_t pkey; /* without the membership bit */
+	uint8_t sl;    /* its class's, or as a plain partition states it, or 0 */
+	struct place place;
+
+	const struct member *members; /* by GUID; a service's are its providers */
+	size_t member_count;
+	struct keyword_member keywords[KEYWORD_COUNT];
+
+	bool ipoib; /* if set, groups[0] is the broadcast group */
+	const struct multicast_group *groups;
+	size_t group_count;
+
+	const struct qos_class *qos; /* may be NULL */
+
+	/* Tenants only. */
+	const struct partition **uses;
+	size_t use_count;
+	const struct inventory_switch **spines;
+	size_t spine_count;
+	struct place spines_place;
+	const struct lease *lease; /* NULL for a permanent tenant */
+};
+
+struct routing_choice {
+	const char **engines; /* in order of preference; none leaves it to opensm.conf */
+	size_t engine_count;
+	const struct inventory_switch **roots;
+	size_t root_count;
+	struct place place;
+};
+
+/* The `leases` section, or its defaults. */
+struct lease_pool {
+	uint16_t first_pkey;
+	uint16_t last_pkey;
+	struct place place;
+};
+
+struct policy {
+	struct bundle *bundle;
+
+	const struct inventory_switch *switches; /* by GUID */
+	size_t switch_count;
+	const struct host *hosts; /* by name */
+	size_t host_count;
+	const struct inventory_port *ports; /* by GUID */
+	size_t port_count;
+	const struct partition *partitions; /* by key, so the default partition is always last */
+	size_t partition_count;
+	const struct qos_class *classes; /* by name */
+	size_t class_count;
+	const struct assertion *assertions; /* by name */
+	size_t assertion_count;
+
+	struct routing_choice routing;
+	struct lease_pool lease_pool;
+};
+
+/*
+ * NULL after any error; all of them are in `diags`. The policy's bundle is `bundle`, or a copy
+ * that also remembers newly given service levels; compiling that copy gives the same policy.
+ * Places name files as the bundle does, relative to the policy folder.
+ */
+struct policy *policy_compile(struct bundle *bundle, struct diags *diags);
+/* The policy in force when there never was a good one: the default partition and nothing else. */
+struct policy *policy_closed(void);
+
+/* Both accept NULL. */
+struct policy *policy_ref(struct policy *policy);
+void policy_unref(struct policy *policy);
+
+/* Lookups return NULL for no match. Names match in any letter case. */
+const struct host *policy_find_host(const struct policy *policy, const char *name);
+const struct inventory_port *policy_find_port(const struct policy *policy, uint64_t guid);
+const struct inventory_switch *policy_find_switch(const struct policy *policy, uint64_t guid);
+const struct partition *policy_find_partition(const struct policy *policy, const char *name);
+const struct partition *policy_find_pkey(const struct policy *policy, uint16_t pkey);
+/* The port that is pinned to this switch port. */
+const struct inventory_port *policy_port_at(const struct policy *policy, uint64_t switch_guid,
+					    uint8_t port_number);
+
+/*
+ * Appends to `guids` (of uint64_t, sorted, each once) the ports that `selector` names: a host,
+ * host:port, a host list of either, a port GUID, a tenant, a service, or "management".
+ * Returns 0, or -1 with an error that suggests a near name.
+ */
+int policy_select(const struct policy *policy, const char *selector, struct buf *guids,
+		  struct diags *diags);
+
+/* Appends "dgx01:mlx5_0", or the GUID where the inventory has no name for the port. */
+void policy_port_name(const struct policy *policy, uint64_t guid, struct buf *out);
+
+#endif

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * What the state folder remembers across restarts. Files are kept once by digest, so saving costs
+ * what changed, and one rename makes a save take effect.
+ */
+#ifndef IBTENANT_POLICY_STORE_H
+#define IBTENANT_POLICY_STORE_H
+
+#include "policy/bundle.h"
+
+#define STORE_PARTITION_FILE "partitions.conf"
+
+struct stored_state {
+	uint64_t generation;     /* 0 before the first good policy */
+	struct bundle *in_force; /* NULL likewise */
+	struct bundle *previous; /* what a rollback returns to; may be NULL */
+	int64_t confirm_by;      /* wall time at which in_force is rolled back; 0 for never */
+	char rolled_back[DIGEST_TEXT_SIZE]; /* files_digest not to take up again; "" for none */
+	uint16_t last_lease_pkey;
+	bool standby; /* another subnet manager was master when this was saved */
+	bool frozen;
+};
+
+/*
+ * Returns 0, -ENOENT where nothing was ever saved, or another -errno with an error in `diags`.
+ * After a failure `state` is empty. It is safe to load while the plugin saves.
+ */
+int store_load(const char *state_dir, struct stored_state *state, struct diags *diags);
+/* Durable on return. Returns 0 or -errno, which leaves the previous save in effect. */
+int store_save(const char *state_dir, const struct stored_state *state);
+/* Removes the files that `state`, as last saved, does not need. */
+void store_prune(const char *state_dir, const struct stored_state *state);
+
+void stored_state_clear(struct stored_state *state);
+
+#endif

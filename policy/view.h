@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The fabric at one moment, as `show`, `why` and the reports see it, and as the audit log's
+ * snapshots keep it. It comes from the running plugin, from the log, or from policy files alone.
+ */
+#ifndef IBTENANT_POLICY_VIEW_H
+#define IBTENANT_POLICY_VIEW_H
+
+#include "policy/decide.h"
+
+struct view_port {
+	uint64_t guid;
+	const char *at;     /* where it is cabled, as cabling_name() says; NULL if not known */
+	const char *tenant; /* NULL if in none */
+	enum port_status status;
+	enum node_type type;
+	bool present;
+	struct pkeys decided;
+	bool observed;     /* whether `seen` is known */
+	struct pkeys seen; /* as last read from the device */
+	bool confirmed;    /* the port and its switch port read back as decided */
+};
+
+struct view {
+	struct arena *arena; /* owns the ports and all they point to */
+	struct policy *policy;
+	uint64_t generation; /* 0 for policy files that are not in force */
+	uint64_t sm_guid;
+	struct view_port *ports; /* by GUID */
+	size_t port_count;
+};
+
+/* An empty view with room for `port_count` ports. It takes a reference to `policy`. */
+struct view *view_new(struct policy *policy, size_t port_count);
+/* A port for each decision, in the same order, with nothing observed. */
+struct view *view_from_decisions(const struct decisions *decisions);
+void view_free(struct view *view);
+
+const struct view_port *view_find(const struct view *view, uint64_t guid);
+
+/* {"guid", "host", "port", "at", "tenant", "status", "type", "present", "keys", "seen",
+ * "confirmed"} */
+json_t *view_port_to_json(const struct view *view, const struct view_port *port);
+/* Returns 0, -EINVAL or -ENOMEM. */
+int view_port_from_json(struct view *view, const json_t *object, struct view_port *port);
+
+#endif
