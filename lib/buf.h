@@ -29,6 +29,8 @@ void *buf_extend(struct buf *buf, size_t size);
 
 /* The content as a string: "" when empty, never NULL. */
 const char *buf_text(const struct buf *buf);
+/* Drops what lies past `length`. */
+void buf_truncate(struct buf *buf, size_t length);
 /* Empties the buffer and clears `failed`, keeping the memory. */
 void buf_reset(struct buf *buf);
 void buf_free(struct buf *buf);

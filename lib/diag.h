@@ -41,8 +41,16 @@ struct diags {
 	size_t errors;
 	size_t warnings;
 	size_t dropped;
+	bool out_of_memory;
 };
 
+/* "note", "warning" or "error". */
+const char *severity_name(enum severity severity);
+
+void diag_add(struct diags *diags, enum severity severity, struct place place, const char *format,
+	      ...) PRINTF_LIKE(4, 5);
+void diag_vadd(struct diags *diags, enum severity severity, struct place place, const char *format,
+	       va_list args) PRINTF_LIKE(4, 0);
 void diag_error(struct diags *diags, struct place place, const char *format, ...) PRINTF_LIKE(3, 4);
 void diag_warning(struct diags *diags, struct place place, const char *format, ...)
 	PRINTF_LIKE(3, 4);

@@ -38,6 +38,11 @@ bool pkeys_equivalent(struct pkeys a, struct pkeys b);
 /* The lowest key (its base) that both hold and at least one holds in full; 0 if there is none. */
 uint16_t pkeys_reach(struct pkeys a, struct pkeys b);
 
+/* Returns 0 or -ENOMEM. */
+int pkeys_copy(struct arena *arena, struct pkeys table, struct pkeys *copy);
+
+/* "0x8010". */
+json_t *json_pkey(uint16_t pkey);
 /* ["0x8010", "0x7fff"]. Empty slots are left out, except that an empty index 0 is "0x0000". */
 json_t *pkeys_to_json(struct pkeys table);
 /* Returns 0, -EINVAL or -ENOMEM. */

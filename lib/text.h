@@ -17,6 +17,20 @@ void text_escape(struct buf *out, const char *text, size_t length);
 json_t *json_text(const char *text);
 /* The string member `key`, or `fallback` when it is missing or not a string. */
 const char *json_member_text(const json_t *object, const char *key, const char *fallback);
+/* The integer member `key`, or `fallback` likewise. */
+int64_t json_member_integer(const json_t *object, const char *key, int64_t fallback);
+
+struct json_field {
+	const char *key;
+	json_t *value;
+};
+
+/* An object of these members, whose values it takes. NULL if any of them is. */
+json_t *json_from_fields(const struct json_field *fields, size_t count);
+/* Appends `item` (taken). Returns `array`; on failure frees it and returns NULL. Accepts NULLs. */
+json_t *json_append(json_t *array, json_t *item);
+/* The same for setting a member. */
+json_t *json_with(json_t *object, const char *key, json_t *value);
 
 /* Decimal, or hex after 0x, and nothing else around it. A leading 0 does not mean octal. */
 bool parse_u64(const char *text, uint64_t *value);
@@ -27,7 +41,7 @@ char *guid_format(char out[GUID_TEXT_SIZE], uint64_t guid);
 /* GUIDs are strings in JSON, whose integers are too short for them. */
 json_t *json_guid(uint64_t guid);
 
-/* Orders names as people do: ignoring case, with "gpu2" before "gpu10". */
+/* Orders names as people do, ignoring case: "gpu2" before "gpu10". 0 only if the same name. */
 int name_compare(const char *a, const char *b);
 
 /* "Did you mean": set `wanted`, offer every candidate, then read `best` (NULL if none is near). */

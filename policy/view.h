@@ -38,8 +38,10 @@ void view_free(struct view *view);
 
 const struct view_port *view_find(const struct view *view, uint64_t guid);
 
-/* {"guid", "host", "port", "at", "tenant", "status", "type", "present", "keys", "seen",
- * "confirmed"} */
+/*
+ * {"guid", "host", "port", "at", "tenant", "status", "type", "present", "keys", "seen",
+ * "confirmed"}. What is not known is null; "type" is "ca", "switch" or "router".
+ */
 json_t *view_port_to_json(const struct view *view, const struct view_port *port);
 /* Returns 0, -EINVAL or -ENOMEM. */
 int view_port_from_json(struct view *view, const json_t *object, struct view_port *port);

@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The fabric at one moment, and its ports as JSON. */
+#include "policy/view.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/text.h"
+
+static const char *const type_names[] = {
+	[NODE_CA] = "ca",
+	[NODE_SWITCH] = "switch",
+	[NODE_ROUTER] = "router",
+};
+
+struct view *view_new(struct policy *policy, size_t port_count)
+{
+	struct arena *arena = arena_new();
+	struct view *view = arena ? arena_alloc(arena, sizeof(*view)) : NULL;
+
+	if (view)
+		view->ports = arena_array(arena, port_count, sizeof(*view->ports));
+	if (!view || !view->ports) {
+		arena_free(arena);
+		return NULL;
+	}
+	view->arena = arena;
+	view->policy = policy_ref(policy);
+	view->port_count = port_count;
+	return view;
+}
+
+void view_free(struct view *view)
+{
+	if (!view)
+		return;
+	policy_unref(view->policy);
+	arena_free(view->arena);
+}
+
+static int copy_text(struct view *view, const char *text, const char **copy)
+{
+	*copy = text ? arena_strdup(view->arena, text) : NULL;
+	return text && !*copy ? -ENOMEM : 0;
+}
+
+static int port_from_decision(struct view *view, const struct decision *decision,
+			      struct view_port *port, struct buf *scratch)
+{
+	const struct fabric_port *edge = decision->seen ? fabric_edge_port(decision->seen) : NULL;
+
+	port->guid = decision->guid;
+	port->status = decision->status;
+	port->present = decision->seen != NULL;
+	port->type = decision->seen ? decision->seen->node->type : NODE_CA;
+	buf_reset(scratch);
+	if (edge)
+		cabling_name(view->policy, edge, scratch);
+	if (scratch->failed || copy_text(view, edge ? buf_text(scratch) : NULL, &port->at) != 0 ||
+	    copy_text(view, decision->tenant ? decision->tenant->name : NULL, &port->tenant) != 0)
+		return -ENOMEM;
+	return pkeys_copy(view->arena, decision->pkeys, &port->decided);
+}
+
+struct view *view_from_decisions(const struct decisions *decisions)
+{
+	struct view *view = view_new(decisions->policy, decisions->count);
+	struct buf scratch = { 0 };
+	int error = 0;
+
+	if (!view)
+		return NULL;
+	view->sm_guid = decisions->fabric ? decisions->fabric->sm_guid : 0;
+	for (size_t i = 0; i < decisions->count && !error; i++)
+		error = port_from_decision(view, &decisions->ports[i], &view->ports[i], &scratch);
+	buf_free(&scratch);
+	if (!error)
+		return view;
+	view_free(view);
+	return NULL;
+}
+
+static int compare_guid(const void *guid, const void *port)
+{
+	return COMPARE(*(const uint64_t *)guid, ((const struct view_port *)port)->guid);
+}
+
+const struct view_port *view_find(const struct view *view, uint64_t guid)
+{
+	return bsearch(&guid, view->ports, view->port_count, sizeof(*view->ports), compare_guid);
+}
+
+json_t *view_port_to_json(const struct view *view, const struct view_port *port)
+{
+	const struct inventory_port *known =
+		view->policy ? policy_find_port(view->policy, port->guid) : NULL;
+	const char *type = port->type < ARRAY_SIZE(type_names) ? type_names[port->type] : NULL;
+	const struct json_field fields[] = {
+		{ "guid", json_guid(port->guid) },
+		{ "host", json_text(known && known->host ? known->host->name : NULL) },
+		{ "port", json_text(known ? known->name : NULL) },
+		{ "at", json_text(port->at) },
+		{ "tenant", json_text(port->tenant) },
+		{ "status", json_text(port_status_name(port->status)) },
+		{ "type", json_text(type) },
+		{ "present", json_boolean(port->present) },
+		{ "keys", pkeys_to_json(port->decided) },
+		{ "seen", port->observed ? pkeys_to_json(port->seen) : json_null() },
+		{ "confirmed", json_boolean(port->confirmed) },
+	};
+
+	return json_from_fields(fields, ARRAY_SIZE(fields));
+}
+
+static bool status_from_name(const char *name, enum port_status *status)
+{
+	for (*status = PORT_ASSIGNED; *status <= PORT_REFUSED; ++*status)
+		if (strcmp(name, port_status_name(*status)) == 0)
+			return true;
+	return false;
+}
+
+static enum node_type type_from_name(const char *name)
+{
+	for (enum node_type type = NODE_CA; type <= NODE_ROUTER; type++)
+		if (strcmp(name, type_names[type]) == 0)
+			return type;
+	return NODE_CA;
+}
+
+int view_port_from_json(struct view *view, const json_t *object, struct view_port *port)
+{
+	const json_t *seen = json_object_get(object, "seen");
+	int error;
+
+	*port = (struct view_port){
+		.type = type_from_name(json_member_text(object, "type", "")),
+		.present = json_is_true(json_object_get(object, "present")),
+		.observed = seen && !json_is_null(seen),
+		.confirmed = json_is_true(json_object_get(object, "confirmed")),
+	};
+	if (!parse_u64(json_member_text(object, "guid", ""), &port->guid) ||
+	    !status_from_name(json_member_text(object, "status", ""), &port->status))
+		return -EINVAL;
+	if (copy_text(view, json_member_text(object, "at", NULL), &port->at) != 0 ||
+	    copy_text(view, json_member_text(object, "tenant", NULL), &port->tenant) != 0)
+		return -ENOMEM;
+	error = pkeys_from_json(json_object_get(object, "keys"), view->arena, &port->decided);
+	if (!error && port->observed)
+		error = pkeys_from_json(seen, view->arena, &port->seen);
+	return error;
+}
