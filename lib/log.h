@@ -20,6 +20,8 @@ struct log_options {
 	int64_t retention;     /* microseconds for which closed files are kept; 0 for ever */
 	/* Given each checkpoint as a line of text, for a copy off the host. May be NULL. */
 	void (*publish_checkpoint)(void *context, const char *line);
+	/* Stands in for the wall clock, so that tests can set the time. May be NULL. */
+	int64_t (*clock)(void *context);
 	void *context;
 };
 
@@ -36,7 +38,10 @@ void log_set_generation(struct log *log, uint64_t generation);
 /* The highest generation in the log when it was opened; 0 for a new log. */
 uint64_t log_last_generation(const struct log *log);
 
-/* Queues a record and takes `fields`. NULL fields (a failed allocation) count as a lost record. */
+/*
+ * Queues a record and takes `fields`. NULL fields (a failed allocation) count as a lost record.
+ * A field that is named like a member of the line's prefix is written as "event_NAME".
+ */
 void log_append(struct log *log, const char *type, json_t *fields);
 
 /* Returns 0 once all that was appended is durable, or -errno. Cheap when nothing is queued. */
@@ -56,7 +61,15 @@ void log_tick(struct log *log);
 bool log_wants_snapshot(const struct log *log);
 void log_begin_snapshot(struct log *log);
 
-/* Signs a new key with the old one, and uses it from now on. Returns 0 or -errno. */
+/*
+ * Signs a new key with the old one, and uses it from now on. Returns 0 or -errno; -EBUSY, here as
+ * from log_commit(), means that another writer holds the folder.
+ */
 int log_rotate_key(struct log *log);
+
+/* 0, or why the last checkpoint could not be signed and published (-errno). */
+int log_signing_error(const struct log *log);
+/* Static text if this writer found the log cut, altered or removed, or its key lost; else NULL. */
+const char *log_damage(const struct log *log);
 
 #endif

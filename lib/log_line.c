@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Reads a log line's fixed prefix, and hashes lines. */
+#include "lib/log_line.h"
+
+#include <errno.h>
+#include <openssl/evp.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Keeps numbers within JSON's signed integers. */
+#define MAX_DIGITS 18
+
+struct scan {
+	const char *at;
+	const char *end;
+};
+
+static inline bool take_text(struct scan *scan, const char *text)
+{
+	size_t length = strlen(text);
+
+	if ((size_t)(scan->end - scan->at) < length || memcmp(scan->at, text, length) != 0)
+		return false;
+	scan->at += length;
+	return true;
+}
+
+static bool take_bytes(struct scan *scan, size_t count, const char **bytes)
+{
+	if ((size_t)(scan->end - scan->at) < count)
+		return false;
+	*bytes = scan->at;
+	scan->at += count;
+	return true;
+}
+
+static bool take_number(struct scan *scan, uint64_t *number)
+{
+	const char *start = scan->at;
+
+	*number = 0;
+	while (scan->at < scan->end && scan->at - start < MAX_DIGITS && *scan->at >= '0' &&
+	       *scan->at <= '9')
+		*number = *number * 10 + (uint64_t)(*scan->at++ - '0');
+	return scan->at > start;
+}
+
+static bool take_time(struct scan *scan, int64_t *time)
+{
+	char text[TIME_TEXT_SIZE] = "";
+	const char *bytes;
+
+	if (!take_bytes(scan, sizeof(text) - 1, &bytes))
+		return false;
+	memcpy(text, bytes, sizeof(text) - 1);
+	return time_parse(text, time);
+}
+
+static bool take_type(struct scan *scan, char type[LOG_TYPE_SIZE])
+{
+	size_t length = 0;
+
+	for (; scan->at < scan->end && length < LOG_TYPE_SIZE - 1; scan->at++) {
+		char byte = *scan->at;
+
+		if (byte < ' ' || byte > '~' || byte == '"' || byte == '\\')
+			break;
+		type[length++] = byte;
+	}
+	type[length] = '\0';
+	return length > 0;
+}
+
+bool log_line_parse(const char *text, size_t length, struct log_line *line)
+{
+	struct scan scan = { text, text + length };
+
+	line->text = text;
+	line->length = length;
+	return take_text(&scan, LOG_LINE_START) && take_number(&scan, &line->seq) &&
+	       take_text(&scan, ",\"time\":\"") && take_time(&scan, &line->time) &&
+	       take_text(&scan, "\",\"prev\":\"") &&
+	       take_bytes(&scan, DIGEST_TEXT_SIZE - 1, &line->prev) &&
+	       take_text(&scan, "\",\"gen\":") && take_number(&scan, &line->generation) &&
+	       take_text(&scan, ",\"type\":\"") && take_type(&scan, line->type) &&
+	       take_text(&scan, "\"") && text[length - 1] == '}';
+}
+
+bool log_line_is(const struct log_line *line, const char *type)
+{
+	return strcmp(line->type, type) == 0;
+}
+
+bool log_line_is_sealed(const struct log_line *line)
+{
+	return log_line_is(line, "checkpoint") || log_line_is(line, "key") ||
+	       log_line_is(line, "retention");
+}
+
+json_t *log_line_json(const struct log_line *line)
+{
+	return json_loadb(line->text, line->length, JSON_REJECT_DUPLICATES, NULL);
+}
+
+struct hasher {
+	EVP_MD *sha256;
+	EVP_MD_CTX *context;
+};
+
+struct hasher *hasher_new(void)
+{
+	struct hasher *hasher = calloc(1, sizeof(*hasher));
+
+	if (!hasher)
+		return NULL;
+	hasher->sha256 = EVP_MD_fetch(NULL, "SHA256", NULL);
+	hasher->context = EVP_MD_CTX_new();
+	if (hasher->sha256 && hasher->context)
+		return hasher;
+	hasher_free(hasher);
+	return NULL;
+}
+
+void hasher_free(struct hasher *hasher)
+{
+	if (!hasher)
+		return;
+	EVP_MD_CTX_free(hasher->context);
+	EVP_MD_free(hasher->sha256);
+	free(hasher);
+}
+
+int hasher_hex(struct hasher *hasher, const char *text, size_t length, char out[DIGEST_TEXT_SIZE])
+{
+	unsigned char digest[DIGEST_TEXT_SIZE / 2];
+
+	if (!EVP_DigestInit_ex2(hasher->context, hasher->sha256, NULL) ||
+	    !EVP_DigestUpdate(hasher->context, text, length) ||
+	    !EVP_DigestFinal_ex(hasher->context, digest, NULL))
+		return -EIO;
+	hex_encode(digest, sizeof(digest), out);
+	return 0;
+}
+
+void hex_encode(const unsigned char *bytes, size_t size, char *out)
+{
+	static const char digits[] = "0123456789abcdef";
+
+	for (size_t i = 0; i < size; i++) {
+		*out++ = digits[bytes[i] >> 4];
+		*out++ = digits[bytes[i] & 15];
+	}
+	*out = '\0';
+}
+
+static int digit_value(char digit)
+{
+	if (digit >= '0' && digit <= '9')
+		return digit - '0';
+	return digit >= 'a' && digit <= 'f' ? digit - 'a' + 10 : -1;
+}
+
+bool hex_decode(const char *digits, size_t size, unsigned char *out)
+{
+	for (size_t i = 0; i < size; i++) {
+		int high = digit_value(digits[2 * i]), low = digit_value(digits[2 * i + 1]);
+
+		if (high < 0 || low < 0)
+			return false;
+		out[i] = (unsigned char)(high << 4 | low);
+	}
+	return true;
+}

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * One line of the sealed log. Each starts with the same members in the same order,
+ *
+ *   {"v":1,"seq":N,"time":"...","prev":"...","gen":N,"type":"..."
+ *
+ * so that following the chain and skipping records need no JSON parser.
+ */
+#ifndef IBTENANT_LIB_LOG_LINE_H
+#define IBTENANT_LIB_LOG_LINE_H
+
+#include <jansson.h>
+#include <stdint.h>
+
+#include "lib/buf.h"
+#include "lib/clock.h"
+#include "lib/digest.h"
+
+#define LOG_LINE_START "{\"v\":1,\"seq\":"
+#define LOG_TYPE_SIZE 32
+#define LOG_MAX_LINE ((size_t)512 << 20)
+/* The "prev" of record 1. */
+#define LOG_NO_HASH "0000000000000000000000000000000000000000000000000000000000000000"
+
+struct log_line {
+	const char *text; /* borrowed; without the newline, and not NUL-terminated */
+	size_t length;
+	uint64_t seq;
+	int64_t time;
+	const char *prev; /* 64 digits inside `text` */
+	uint64_t generation;
+	char type[LOG_TYPE_SIZE];
+};
+
+/* Reads the fixed prefix. False if the text does not start as a record does. */
+bool log_line_parse(const char *text, size_t length, struct log_line *line);
+bool log_line_is(const struct log_line *line, const char *type);
+/* Whether the line is of a type that carries a signature. */
+bool log_line_is_sealed(const struct log_line *line);
+/* The whole record, which the caller frees. NULL if it is not JSON, or when out of memory. */
+json_t *log_line_json(const struct log_line *line);
+
+/* SHA-256 as digest_hex() gives it, set up once for millions of short lines. */
+struct hasher;
+
+struct hasher *hasher_new(void);
+void hasher_free(struct hasher *hasher);
+MUST_CHECK int hasher_hex(struct hasher *hasher, const char *text, size_t length,
+			  char out[DIGEST_TEXT_SIZE]);
+
+/* Writes 2 * size lower-case digits and a NUL. */
+void hex_encode(const unsigned char *bytes, size_t size, char *out);
+/* Reads 2 * size digits, in lower case only, so that bytes have a single spelling. */
+bool hex_decode(const char *digits, size_t size, unsigned char *out);
+
+#endif

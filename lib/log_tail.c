@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Keeps the sealed log's last file ready to append to, whatever happens to its folder. */
+#include "lib/log_writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lib/file.h"
+
+static bool is_at(int fd, const char *path, struct stat *status)
+{
+	struct stat named;
+
+	return fd >= 0 && fstat(fd, status) == 0 && stat(path, &named) == 0 &&
+	       named.st_dev == status->st_dev && named.st_ino == status->st_ino;
+}
+
+static int lock_byte(int fd, short type, off_t byte)
+{
+	struct flock lock = { .l_type = type, .l_start = byte, .l_len = 1 };
+
+	if (fcntl(fd, F_OFD_SETLK, &lock) == 0)
+		return 0;
+	return errno == EAGAIN || errno == EACCES ? -EBUSY : -errno;
+}
+
+static int hold_folder(struct log *log)
+{
+	char path[PATH_MAX];
+	struct stat status;
+	int fd, err = path_join(path, log->state_dir, LOG_LOCK);
+
+	if (err || is_at(log->lock_fd, path, &status))
+		return err;
+	err = folder_make(log->state_dir, 0755);
+	if (err)
+		return err;
+	fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0640);
+	if (fd < 0)
+		return -errno;
+	err = lock_byte(fd, F_WRLCK, LOG_LOCK_OWNER);
+	if (err) {
+		close(fd);
+		return err;
+	}
+	if (log->lock_fd >= 0)
+		close(log->lock_fd);
+	log->lock_fd = fd;
+	log->current = false;
+	return 0;
+}
+
+void log_tail_set_current(struct log *log, bool current)
+{
+	if (log->lock_fd >= 0 && log->current != current &&
+	    !lock_byte(log->lock_fd, current ? F_WRLCK : F_UNLCK, LOG_LOCK_CURRENT))
+		log->current = current;
+}
+
+bool log_tail_intact(const struct log *log)
+{
+	char path[PATH_MAX];
+	struct stat status;
+
+	if (log_file_path(path, log->state_dir, log->file) || !is_at(log->fd, path, &status))
+		return false;
+	return log->needs_trim ? (uint64_t)status.st_size >= log->size :
+				 (uint64_t)status.st_size == log->size;
+}
+
+int log_tail_trim(struct log *log)
+{
+	if (!log->needs_trim || !log_tail_intact(log))
+		return 0;
+	if (ftruncate(log->fd, (off_t)log->size) < 0)
+		return -errno;
+	log->needs_trim = false;
+	return 0;
+}
+
+static int open_for_append(const struct log *log, uint64_t file, int flags)
+{
+	char path[PATH_MAX];
+	int fd, err = log_file_path(path, log->state_dir, file);
+
+	if (err)
+		return err;
+	fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | flags, 0640);
+	return fd < 0 ? -errno : fd;
+}
+
+/* An empty file of the right name, as a failed attempt leaves it, will do. */
+static int begin_file(struct log *log)
+{
+	char folder[PATH_MAX];
+	struct stat status;
+	int fd, err = path_join(folder, log->state_dir, LOG_FOLDER);
+
+	if (!err)
+		err = hold_folder(log);
+	if (!err)
+		err = folder_make(folder, 0750);
+	fd = err ? err : open_for_append(log, log->head.seq + 1, O_CREAT);
+	if (fd < 0)
+		return fd;
+	if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || status.st_size)
+		err = -EEXIST;
+	if (!err)
+		err = folder_sync(folder);
+	if (!err)
+		err = folder_sync(log->state_dir);
+	if (err) {
+		close(fd);
+		return err;
+	}
+	if (log->fd >= 0)
+		close(log->fd);
+	log->fd = fd;
+	log->file = log->head.seq + 1;
+	log->size = log->opening_size = 0;
+	log->file_time = 0;
+	log->needs_trim = log->needs_new_file = false;
+	/* A snapshot that is still queued lands in this file. */
+	log->wants_snapshot |= !log->snapshot_queued;
+	return 0;
+}
+
+static int resume(struct log *log)
+{
+	int fd, err = hold_folder(log);
+
+	if (!err)
+		err = log_recover(log);
+	if (err)
+		return err;
+	if (!log->needs_new_file) {
+		fd = open_for_append(log, log->file, 0);
+		if (fd < 0 && (log->needs_trim || (fd != -EACCES && fd != -EPERM)))
+			return fd;
+		/* A file that was made read-only is left as it is. */
+		log->needs_new_file = fd < 0;
+		log->fd = fd < 0 ? -1 : fd;
+	}
+	log->recovered = true;
+	return 0;
+}
+
+int log_tail_prepare(struct log *log)
+{
+	int err = log->recovered ? 0 : resume(log);
+
+	if (err)
+		return err;
+	if (log->fd < 0)
+		return begin_file(log);
+	if (!log_tail_intact(log)) {
+		/* The chain goes on from memory, so what is missing shows as a break in it. */
+		err = begin_file(log);
+		if (!err) {
+			log->damage_kind = "removed";
+			log->damage = "the file being written was removed, replaced or resized";
+			log->keys_published = false;
+		}
+		return err;
+	}
+	err = log_tail_trim(log);
+	/* A full file is no reason to refuse records: where no new one can be made, it grows. */
+	if (!err && log->needs_new_file && begin_file(log))
+		log->needs_new_file = false;
+	return err;
+}
