@@ -39,7 +39,8 @@ struct arguments {
 
 /*
  * --policy, --state, --json and --help work with every command, before or after its name.
- * A command has either `run` or `subcommands`.
+ * A command has either `run` or `subcommands`. Help text is wrapped when it is shown, except for
+ * lines that start with a space.
  */
 struct command {
 	const char *name;
@@ -64,6 +65,23 @@ int cli_print(struct cli *cli, struct buf *text, int exit_code);
 void cli_progress(const char *what, size_t done, size_t total);
 /* Parses a TIME option. Returns false with an error that names `option`. */
 bool cli_parse_time(struct cli *cli, const char *option, const char *text, int64_t *time);
+/* The same for a DURATION, which must be above zero. */
+bool cli_parse_duration(struct cli *cli, const char *option, const char *text, int64_t *duration);
+
+enum colour {
+	COLOUR_BOLD,
+	COLOUR_RED,
+	COLOUR_YELLOW,
+	COLOUR_GREEN,
+};
+
+/* Appends `text`, in colour if stdout is a terminal that wants it. */
+void cli_paint(struct buf *out, enum colour colour, const char *text);
+/* "s", unless `count` is 1. */
+const char *plural(int64_t count);
+
+/* Adds `from` to cli->diags, with `folder` put before the names of a bundle's files. */
+void cli_add_diags(struct cli *cli, const struct diags *from, const char *folder);
 
 /* The loaders return NULL with the errors in cli->diags. */
 
@@ -72,6 +90,10 @@ bool cli_parse_time(struct cli *cli, const char *option, const char *text, int64
  * that can be read. Diagnostics name files by their path from the current folder.
  */
 struct policy *cli_load_policy(struct cli *cli);
+/* The same for another folder. */
+struct policy *cli_load_folder(struct cli *cli, const char *folder);
+/* The policy in force, as the state folder has it; the closed policy if there never was one. */
+struct policy *cli_load_stored_policy(struct cli *cli, uint64_t *generation);
 /* cli_load_policy() and evaluate(), on `fabric` or, if NULL, the inventory. NULL on any error. */
 struct decisions *cli_evaluate(struct cli *cli, struct fabric *fabric, bool allow_both_pkeys);
 
@@ -80,5 +102,11 @@ struct decisions *cli_evaluate(struct cli *cli, struct fabric *fabric, bool allo
  * reply's exit code and its result, if any, or EXIT_TROUBLE with an error that says what to do.
  */
 int cli_call_plugin(struct cli *cli, json_t *request, json_t **result);
+/*
+ * The same for a question that should be answered at once, except that it returns CLI_NO_PLUGIN,
+ * and records nothing, when no plugin is running.
+ */
+int cli_ask_plugin(struct cli *cli, json_t *request, json_t **result);
+#define CLI_NO_PLUGIN (-1)
 
 #endif

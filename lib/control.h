@@ -5,7 +5,10 @@
  *   request  {"v": 1, "command": NAME, ...}
  *   reply    {"v": 1, "exit": 0|1|2, "diagnostics": [...], "result": {...}}
  *
- * "exit" is the command line's exit code. The server is driven by its owner's poll loop, never
+ * "exit" is the command line's exit code. A reply with "retry": true says that the request was not
+ * looked at and may be sent again.
+ *
+ * The server is driven by its owner's poll loop, never
  * blocks, and is not thread-safe. A bad, slow or vanished client costs only its own connection.
  */
 #ifndef IBTENANT_LIB_CONTROL_H
@@ -48,8 +51,7 @@ int control_listen(const char *state_dir, gid_t group, control_handler *handler,
 		   struct control_server **server);
 void control_close(struct control_server *server);
 
-/* Fills `fds` and returns their number. Call control_serve() after poll(), at least every second.
- */
+/* Fills `fds` and returns their number. Call control_serve() after poll(), at least each second. */
 size_t control_pollfds(struct control_server *server, struct pollfd fds[CONTROL_MAX_POLLFDS]);
 void control_serve(struct control_server *server, const struct pollfd *fds, size_t count);
 

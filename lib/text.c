@@ -127,6 +127,20 @@ json_t *json_from_fields(const struct json_field *fields, size_t count)
 	return object;
 }
 
+static int add_to_buf(const char *text, size_t size, void *context)
+{
+	struct buf *out = context;
+
+	buf_add(out, text, size);
+	return out->failed ? -1 : 0;
+}
+
+void buf_add_json(struct buf *out, const json_t *value, size_t flags)
+{
+	if (!value || json_dump_callback(value, add_to_buf, out, flags | JSON_ENCODE_ANY) != 0)
+		out->failed = true;
+}
+
 static int lower(char byte)
 {
 	return byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : (unsigned char)byte;

@@ -31,6 +31,8 @@ json_t *json_from_fields(const struct json_field *fields, size_t count);
 json_t *json_append(json_t *array, json_t *item);
 /* The same for setting a member. */
 json_t *json_with(json_t *object, const char *key, json_t *value);
+/* Appends `value` as JSON text, with jansson's `flags`. NULL makes the buffer fail. */
+void buf_add_json(struct buf *out, const json_t *value, size_t flags);
 
 /* Decimal, or hex after 0x, and nothing else around it. A leading 0 does not mean octal. */
 bool parse_u64(const char *text, uint64_t *value);

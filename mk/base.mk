@@ -2,6 +2,9 @@ libcore_la_SOURCES += \
 	lib/arena.c lib/arena.h \
 	lib/buf.c lib/buf.h \
 	lib/clock.c lib/clock.h \
+	lib/control.h lib/control_client.c lib/control_server.c \
+	lib/control_address.c lib/control_address.h \
+	lib/control_listener.c lib/control_listener.h \
 	lib/diag.c lib/diag.h \
 	lib/digest.c lib/digest.h \
 	lib/file.c lib/file.h \
@@ -9,3 +12,11 @@ libcore_la_SOURCES += \
 	lib/text.c lib/text.h \
 	lib/util.h \
 	policy/view.c policy/view.h
+
+ibtenant_SOURCES += \
+	cli/main.c cli/cli.h \
+	cli/arguments.c cli/arguments.h \
+	cli/call.c \
+	cli/help.c cli/help.h \
+	cli/load.c \
+	cli/output.c cli/output.h

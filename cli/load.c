@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Policies from the policy folder and from the state folder. */
+#include <errno.h>
+#include <limits.h>
+
+#include "cli/cli.h"
+#include "lib/file.h"
+#include "policy/evaluate.h"
+#include "policy/store.h"
+
+void cli_add_diags(struct cli *cli, const struct diags *from, const char *folder)
+{
+	const struct diag *items = BUF_ITEMS(&from->items, struct diag);
+	size_t warnings = cli->diags.warnings + from->warnings;
+	size_t errors = cli->diags.errors + from->errors;
+
+	for (size_t i = 0; i < BUF_COUNT(&from->items, struct diag); i++) {
+		struct place place = { items[i].file, items[i].line };
+		char path[PATH_MAX];
+
+		if (place.file && place.file[0] != '/' && !source_is_generated(place.file) &&
+		    path_join(path, folder, place.file) == 0)
+			place.file = path;
+		diag_add(&cli->diags, items[i].severity, place, "%s", items[i].message);
+	}
+	/* The counts include what was dropped. */
+	cli->diags.warnings = warnings;
+	cli->diags.errors = errors;
+	cli->diags.dropped += from->dropped;
+	cli->diags.out_of_memory |= from->out_of_memory;
+}
+
+/* Anyone may check a policy, so a state folder that is absent or private is no error. */
+static void load_state_if_possible(struct cli *cli, struct stored_state *state)
+{
+	struct diags ignored = { 0 };
+	int error = store_load(cli->state_dir, state, &ignored);
+
+	if (error && error != -ENOENT && cli->state_given)
+		diag_note(&cli->diags, WHOLE_FILE(cli->state_dir),
+			  "the state cannot be read, so leases are left out");
+	diags_free(&ignored);
+}
+
+struct policy *cli_load_folder(struct cli *cli, const char *folder)
+{
+	struct stored_state state = { 0 };
+	struct diags diags = { 0 };
+	struct policy *policy = NULL;
+	struct bundle *bundle;
+
+	load_state_if_possible(cli, &state);
+	bundle = bundle_read(folder, state.in_force, &cli->diags);
+	if (bundle)
+		policy = policy_compile(bundle, &diags);
+	cli_add_diags(cli, &diags, folder);
+	diags_free(&diags);
+	bundle_unref(bundle);
+	stored_state_clear(&state);
+	return policy;
+}
+
+struct policy *cli_load_policy(struct cli *cli)
+{
+	return cli_load_folder(cli, cli->policy_dir);
+}
+
+/* Its warnings were given when it was accepted. */
+static struct policy *compile_stored(struct cli *cli, struct bundle *bundle)
+{
+	struct diags diags = { 0 };
+	struct policy *policy = bundle ? policy_compile(bundle, &diags) : policy_closed();
+
+	if (!policy) {
+		diags_merge(&cli->diags, &diags);
+		cli_fail(cli, "cannot compile the policy stored in %s", cli->state_dir);
+	}
+	diags_free(&diags);
+	return policy;
+}
+
+struct policy *cli_load_stored_policy(struct cli *cli, uint64_t *generation)
+{
+	struct stored_state state = { 0 };
+	int error = store_load(cli->state_dir, &state, &cli->diags);
+	struct policy *policy;
+
+	if (error && error != -ENOENT)
+		return NULL;
+	*generation = state.generation;
+	policy = compile_stored(cli, state.in_force);
+	stored_state_clear(&state);
+	return policy;
+}
+
+struct decisions *cli_evaluate(struct cli *cli, struct fabric *fabric, bool allow_both_pkeys)
+{
+	const struct evaluate_options options = { .decide.allow_both_pkeys = allow_both_pkeys };
+	struct policy *policy = cli_load_policy(cli);
+	struct decisions *decisions;
+	struct diags diags = { 0 };
+
+	if (!policy)
+		return NULL;
+	decisions = evaluate(policy, fabric, &options, &diags);
+	if (!decisions && !diags.errors)
+		diag_no_memory(&diags);
+	if (diags.errors) {
+		decisions_unref(decisions);
+		decisions = NULL;
+	}
+	cli_add_diags(cli, &diags, cli->policy_dir);
+	diags_free(&diags);
+	policy_unref(policy);
+	return decisions;
+}
