@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The live fabric, found with management packets. */
+/* The fabric that a command works on: from a topology file, or found with management packets. */
 #ifndef IBTENANT_CLI_DISCOVER_H
 #define IBTENANT_CLI_DISCOVER_H
 
-#include "cli/cli.h"
+#include "cli/live.h"
 
-/* Reads `topology`, or discovers the live fabric if that is NULL. NULL with errors in cli->diags.
+/* Reads `topology`, or discovers the live fabric if that is NULL. NULL after errors in cli->diags.
  */
 struct fabric *cli_load_fabric(struct cli *cli, const char *topology);
+/* The same, with a choice of local port and M_Key. */
+struct fabric *cli_load_fabric_with(struct cli *cli, const char *topology,
+				    const struct live_options *options);
 
 #endif

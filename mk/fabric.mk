@@ -1,4 +1,11 @@
 libcore_la_SOURCES += \
 	lib/fabric.c lib/fabric.h \
 	lib/fattree.c lib/fattree.h \
-	lib/hostlist.c lib/hostlist_compress.c lib/hostlist.h
+	lib/hostlist.c lib/hostlist_compress.c lib/hostlist.h \
+	lib/topology_read.c lib/topology_scan.c lib/topology_scan.h \
+	lib/topology_write.c lib/topology.h
+
+ibtenant_SOURCES += \
+	cli/discover.c cli/discover.h \
+	cli/live.c cli/live.h \
+	cli/smp_port.c cli/smp_port.h

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* Gives a command its fabric, from a file or live. */
+#include "cli/discover.h"
+
+#include <inttypes.h>
+
+#include "lib/topology.h"
+
+static void warn_of_blind_ports(struct cli *cli, const struct live *live)
+{
+	const struct fabric *fabric = live_fabric(live);
+	const struct fabric_port *first = NULL;
+	size_t count = 0;
+
+	for (size_t i = 0; i < fabric->node_count; i++) {
+		const struct fabric_node *node = fabric->nodes[i];
+
+		for (unsigned int n = 1; node->type == NODE_SWITCH && n <= node->port_count; n++)
+			if (live_port_is_blind(live, &node->ports[n]) && !count++)
+				first = &node->ports[n];
+	}
+	if (first)
+		diag_warning(&cli->diags, NOWHERE,
+			     "the fabric is incomplete: nothing answered on %zu switch ports, the "
+			     "first being port %u of 0x%016" PRIx64
+			     " (\"%s\"); check the M_Key, and "
+			     "look for two cards with one GUID",
+			     count, first->number, first->node->guid, first->node->description);
+}
+
+struct fabric *cli_load_fabric_with(struct cli *cli, const char *topology,
+				    const struct live_options *options)
+{
+	struct fabric *fabric;
+	struct live *live;
+
+	if (topology)
+		return topology_read(topology, &cli->diags);
+	live = live_open(cli, options);
+	if (!live)
+		return NULL;
+	warn_of_blind_ports(cli, live);
+	fabric = fabric_ref(live_fabric(live));
+	live_close(live);
+	return fabric;
+}
+
+struct fabric *cli_load_fabric(struct cli *cli, const char *topology)
+{
+	return cli_load_fabric_with(cli, topology, NULL);
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The live fabric: one discovery, then any number of directed-route Gets, several at a time.
+ * Nothing here can change a device, and nothing needs a subnet manager or working routes.
+ */
+#ifndef IBTENANT_CLI_LIVE_H
+#define IBTENANT_CLI_LIVE_H
+
+#include "cli/cli.h"
+
+#define LIVE_DATA_SIZE 64
+
+/* For the option table of each command that reads the live fabric. */
+#define LIVE_M_KEY_OPTION                                                               \
+	{                                                                               \
+		"m-key-file", "FILE",                                                   \
+			"take the M_Key from FILE: the number alone, or an opensm.conf" \
+	}
+#define LIVE_DEVICE_OPTION                                                            \
+	{                                                                             \
+		"device", "CA[:PORT]",                                                \
+			"the local port to send from (default: the first that is up)" \
+	}
+
+struct live_options {
+	const char *m_key_file; /* NULL for M_Key 0 */
+	const char *device;     /* "mlx5_0" or "mlx5_0:1"; NULL for the first port that is up */
+};
+
+struct live;
+
+/* Discovers the fabric. `options` may be NULL. NULL with errors in cli->diags. */
+struct live *live_open(struct cli *cli, const struct live_options *options);
+/* Accepts NULL. */
+void live_close(struct live *live);
+
+/* Valid until live_close(), unless the caller takes a reference. */
+struct fabric *live_fabric(const struct live *live);
+/* PortInfo and SwitchInfo as discovery read them, for mad_get_field(); NULL if they were not. */
+uint8_t *live_port_info(const struct live *live, const struct fabric_port *port);
+uint8_t *live_switch_info(const struct live *live, const struct fabric_node *node);
+/* Whether discovery could not tell what is on this switch port, though its link may be up. */
+bool live_port_is_blind(const struct live *live, const struct fabric_port *switch_port);
+
+struct live_get {
+	const struct fabric_port
+		*port;      /* a card is asked through this port; any of a switch's do */
+	uint16_t attribute; /* IB_ATTR_* */
+	uint32_t modifier;
+	int error; /* set to 0, -ETIMEDOUT, -EPROTO if the device refused, or -EIO */
+	uint8_t data[LIVE_DATA_SIZE];
+};
+
+/* Sends every Get and fills in its result. `what` labels the progress line; NULL shows none. */
+void live_get_all(struct live *live, struct live_get *gets, size_t count, const char *what);
+
+#endif

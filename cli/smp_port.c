@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* Opens a local InfiniBand port, and keeps several directed-route Gets on the wire. */
+#include "cli/smp_port.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lib/file.h"
+#include "lib/text.h"
+
+#define MAX_KEY_FILE (1U << 20)
+/* The kernel reports each timeout itself; this only bounds the wait if it does not. */
+#define SILENCE_MS (SMP_TIMEOUT_MS * (SMP_RETRIES + 1) + 4000)
+#define PHYSICAL_LINK_UP 5
+
+union packet {
+	struct ib_user_mad header;
+	uint8_t bytes[sizeof(struct ib_user_mad) + IB_MAD_SIZE];
+};
+
+struct flight {
+	struct live_get *get; /* NULL when the slot is free */
+	uint32_t transaction;
+};
+
+/* Takes a line that is a number alone, or opensm.conf's "m_key NUMBER". The last one counts. */
+static bool parse_m_key(char *text, uint64_t *m_key)
+{
+	char *lines = NULL;
+	bool found = false;
+
+	if (!strncmp(text, "\xef\xbb\xbf", 3))
+		text += 3;
+	for (char *line = strtok_r(text, "\r\n", &lines); line;
+	     line = strtok_r(NULL, "\r\n", &lines)) {
+		char *words = NULL, *word = strtok_r(line, " \t", &words);
+		uint64_t value;
+
+		if (word && !strcmp(word, "m_key"))
+			word = strtok_r(NULL, " \t", &words);
+		if (word && parse_u64(word, &value)) {
+			*m_key = value;
+			found = true;
+		}
+	}
+	return found;
+}
+
+static bool read_m_key(struct cli *cli, const char *path, uint64_t *m_key)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct buf text = { 0 };
+	int error = fd < 0 ? -errno : file_read_fd(fd, MAX_KEY_FILE, &text);
+	bool found = !error && text.length && parse_m_key(text.data, m_key);
+	struct stat status;
+
+	if (error)
+		diag_error(&cli->diags, WHOLE_FILE(path), "cannot read the M_Key: %s",
+			   strerror(-error));
+	else if (!found)
+		diag_error(
+			&cli->diags, WHOLE_FILE(path),
+			"no M_Key here; write it alone on a line, as 0x and up to 16 hex digits, "
+			"or give an opensm.conf that sets m_key");
+	else if (*m_key && !fstat(fd, &status) && S_ISREG(status.st_mode) &&
+		 (status.st_mode & S_IROTH))
+		diag_warning(&cli->diags, WHOLE_FILE(path),
+			     "every user can read this M_Key; chmod 600 the file");
+	if (fd >= 0)
+		close(fd);
+	if (text.data)
+		explicit_bzero(text.data, text.length);
+	buf_free(&text);
+	return found;
+}
+
+static bool parse_device(struct cli *cli, const char *device, struct smp_port *port)
+{
+	size_t length = strcspn(device, ":");
+	uint64_t number = 0;
+
+	if (!length || length >= sizeof(port->ca_name) || strchr(device, '/') ||
+	    (device[length] && (!parse_u64(device + length + 1, &number) || number > 254))) {
+		cli_fail(cli, "--device takes a name such as mlx5_0 or mlx5_0:1, not \"%s\"",
+			 device);
+		return false;
+	}
+	memcpy(port->ca_name, device, length);
+	port->number = (int)number;
+	return true;
+}
+
+bool smp_port_find(struct cli *cli, const struct live_options *options, struct smp_port *port)
+{
+	umad_port_t found;
+	bool usable;
+
+	*port = (struct smp_port){ .fd = -1 };
+	if (options->m_key_file && !read_m_key(cli, options->m_key_file, &port->m_key))
+		return false;
+	if (options->device && !parse_device(cli, options->device, port))
+		return false;
+	if (umad_init() < 0 ||
+	    umad_get_port(options->device ? port->ca_name : NULL, port->number, &found) < 0) {
+		if (options->device)
+			cli_fail(cli,
+				 "this host has no InfiniBand port %s; `ibstat` lists its ports",
+				 options->device);
+		else
+			cli_fail(cli, "this host has no InfiniBand port that is up; run this on a "
+				      "management host, or in a lab with `ibtenant lab exec`");
+		return false;
+	}
+	snprintf(port->ca_name, sizeof(port->ca_name), "%s", found.ca_name);
+	port->number = found.portnum;
+	usable = found.phys_state == PHYSICAL_LINK_UP && strcmp(found.link_layer, "Ethernet") != 0;
+	if (!usable)
+		cli_fail(cli, "%s:%d has no InfiniBand link; `ibstat` shows which ports have one",
+			 port->ca_name, port->number);
+	umad_release_port(&found);
+	return usable;
+}
+
+int smp_port_open(struct smp_port *port)
+{
+	port->fd = umad_open_port(port->ca_name, port->number);
+	if (port->fd < 0)
+		return port->fd;
+	port->agent = umad_register(port->fd, IB_SMI_DIRECT_CLASS, 1, 0, NULL);
+	if (port->agent >= 0)
+		return 0;
+	smp_port_close(port);
+	return port->agent;
+}
+
+void smp_port_close(struct smp_port *port)
+{
+	if (port->fd >= 0)
+		umad_close_port(port->fd);
+	port->fd = -1;
+}
+
+static bool send_get(struct smp_port *port, const struct flight *flight, ib_portid_t *to)
+{
+	ib_rpc_t request = { .mgtclass = IB_SMI_DIRECT_CLASS,
+			     .method = IB_MAD_METHOD_GET,
+			     .attr = { flight->get->attribute, flight->get->modifier },
+			     .dataoffs = IB_SMP_DATA_OFFS,
+			     .datasz = IB_SMP_DATA_SIZE,
+			     .mkey = port->m_key,
+			     .trid = flight->transaction };
+	union packet packet = { .bytes = { 0 } };
+
+	return mad_build_pkt(&packet, &request, to, NULL, NULL) >= 0 &&
+	       umad_send(port->fd, port->agent, &packet, IB_MAD_SIZE, SMP_TIMEOUT_MS,
+			 SMP_RETRIES) >= 0;
+}
+
+static void take_answer(struct live_get *get, union packet *packet)
+{
+	uint8_t *mad = umad_get_mad(packet);
+
+	if (umad_status(packet))
+		get->error = -ETIMEDOUT;
+	else if (mad_get_field(mad, 0, IB_DRSMP_STATUS_F) ||
+		 mad_get_field(mad, 0, IB_MAD_ATTRID_F) != get->attribute)
+		get->error = -EPROTO;
+	else
+		get->error = 0;
+	if (!get->error)
+		memcpy(get->data, mad + IB_SMP_DATA_OFFS, sizeof(get->data));
+}
+
+/* Waits for one packet. Returns how many Gets that ended: all of them if none came. */
+static size_t receive(struct smp_port *port, struct flight *flights)
+{
+	union packet packet;
+	int length = IB_MAD_SIZE;
+	bool silent = umad_recv(port->fd, &packet, &length, SILENCE_MS) < 0;
+	/* The kernel owns the upper half of a transaction ID. */
+	uint32_t transaction =
+		silent ? 0 : (uint32_t)mad_get_field64(umad_get_mad(&packet), 0, IB_MAD_TRID_F);
+	size_t ended = 0;
+
+	for (size_t i = 0; i < SMP_WINDOW; i++) {
+		if (!flights[i].get || (!silent && flights[i].transaction != transaction))
+			continue;
+		if (silent)
+			flights[i].get->error = -ETIMEDOUT;
+		else
+			take_answer(flights[i].get, &packet);
+		flights[i].get = NULL;
+		ended++;
+	}
+	return ended;
+}
+
+void smp_port_get_all(struct smp_port *port, smp_route_fn *find_route, const void *context,
+		      struct live_get *gets, size_t count, const char *what)
+{
+	struct flight flights[SMP_WINDOW] = { 0 };
+	size_t sent = 0, done = 0, shown = 0;
+
+	while (done < count) {
+		for (size_t i = 0; i < SMP_WINDOW && sent < count; i++) {
+			ib_portid_t to = { 0 };
+
+			if (flights[i].get)
+				continue;
+			flights[i] = (struct flight){ &gets[sent++], ++port->last_transaction };
+			flights[i].get->error = -EIO;
+			find_route(context, flights[i].get->port, &to.drpath);
+			if (!send_get(port, &flights[i], &to)) {
+				flights[i].get = NULL;
+				done++;
+			}
+		}
+		if (done < sent)
+			done += receive(port, flights);
+		if (what && (done == count || done - shown > count / 100)) {
+			cli_progress(what, done, count);
+			shown = done;
+		}
+	}
+}
