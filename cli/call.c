@@ -17,15 +17,20 @@ static bool means_no_plugin(int error)
 	return error == -ENOENT || error == -ECONNREFUSED;
 }
 
+int cli_no_plugin(struct cli *cli)
+{
+	return cli_fail(cli,
+			"no plugin is running on %s: start OpenSM with 'event_plugin_name "
+			"osmtenant', or name its state folder with --state",
+			cli->state_dir);
+}
+
 static int explain_failure(struct cli *cli, int error, int64_t wait)
 {
 	char waited[DURATION_TEXT_SIZE];
 
 	if (means_no_plugin(error))
-		return cli_fail(cli,
-				"no plugin is running on %s: start OpenSM with 'event_plugin_name "
-				"osmtenant', or name its state folder with --state",
-				cli->state_dir);
+		return cli_no_plugin(cli);
 	switch (-error) {
 	case EACCES:
 		return cli_fail(cli,

@@ -61,6 +61,9 @@ int cli_fail(struct cli *cli, const char *format, ...) PRINTF_LIKE(2, 3);
 int cli_print_json(struct cli *cli, json_t *document, int exit_code);
 /* Prints `text` and frees it. Returns `exit_code`, or EXIT_TROUBLE if the buffer failed. */
 int cli_print(struct cli *cli, struct buf *text, int exit_code);
+/* Prints `result` (taken) as JSON under --json, else as `format` words it. Returns likewise. */
+int cli_print_result(struct cli *cli, json_t *result,
+		     void (*format)(struct buf *out, const json_t *result), int exit_code);
 /* Shows progress on stderr if that is a terminal. The line is erased when done == total. */
 void cli_progress(const char *what, size_t done, size_t total);
 /* Parses a TIME option. Returns false with an error that names `option`. */
@@ -108,5 +111,7 @@ int cli_call_plugin(struct cli *cli, json_t *request, json_t **result);
  */
 int cli_ask_plugin(struct cli *cli, json_t *request, json_t **result);
 #define CLI_NO_PLUGIN (-1)
+/* Records that no plugin is running, and what to do. Returns EXIT_TROUBLE. */
+int cli_no_plugin(struct cli *cli);
 
 #endif

@@ -116,6 +116,18 @@ int cli_print_json(struct cli *cli, json_t *document, int exit_code)
 	return cli_print(cli, &text, exit_code);
 }
 
+int cli_print_result(struct cli *cli, json_t *result,
+		     void (*format)(struct buf *out, const json_t *result), int exit_code)
+{
+	struct buf text = { 0 };
+
+	if (cli->json || !result)
+		return cli_print_json(cli, result, exit_code);
+	format(&text, result);
+	json_decref(result);
+	return cli_print(cli, &text, exit_code);
+}
+
 static void add_diagnostic(struct buf *out, const struct diag *diag)
 {
 	static const enum colour colours[] = {

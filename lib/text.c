@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "lib/clock.h"
+
 #define MAX_SUGGESTED_LENGTH 64
 
 static const char hex_digits[] = "0123456789abcdef";
@@ -86,6 +88,13 @@ json_t *json_text(const char *text)
 		string = json_stringn_nocheck(escaped.data, escaped.length);
 	buf_free(&escaped);
 	return string;
+}
+
+json_t *json_time(int64_t time)
+{
+	char text[TIME_TEXT_SIZE];
+
+	return time ? json_string_nocheck(time_format(text, time)) : json_null();
 }
 
 const char *json_member_text(const json_t *object, const char *key, const char *fallback)

@@ -15,6 +15,8 @@
 void text_escape(struct buf *out, const char *text, size_t length);
 /* An escaped JSON string; JSON null for NULL. */
 json_t *json_text(const char *text);
+/* RFC 3339 text; JSON null for 0, which stands for no time at all. */
+json_t *json_time(int64_t time);
 /* The string member `key`, or `fallback` when it is missing or not a string. */
 const char *json_member_text(const json_t *object, const char *key, const char *fallback);
 /* The integer member `key`, or `fallback` likewise. */

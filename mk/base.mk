@@ -16,7 +16,12 @@ libcore_la_SOURCES += \
 ibtenant_SOURCES += \
 	cli/main.c cli/cli.h \
 	cli/arguments.c cli/arguments.h \
+	cli/apply.c \
 	cli/call.c \
+	cli/change.c cli/change.h \
 	cli/help.c cli/help.h \
+	cli/lease.c \
 	cli/load.c \
+	cli/status.c \
+	cli/table.c cli/table.h \
 	cli/output.c cli/output.h

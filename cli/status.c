@@ -1,0 +1,254 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* ibtenant status: what is in force and what needs an operator. */
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "cli/table.h"
+#include "lib/file.h"
+#include "lib/text.h"
+#include "policy/store.h"
+
+#define SHORT_DIGEST 12
+#define MAX_SHOWN_OF_A_KIND 10
+
+enum {
+	OPTION_STRICT,
+	OPTION_ALL
+};
+
+static const struct cli_option options[] = {
+	[OPTION_STRICT] = { "strict", NULL, "count switches that cannot enforce as a finding" },
+	[OPTION_ALL] = { "all", NULL, "list every alarm, not only the first ten of each kind" },
+	{ NULL, NULL, NULL },
+};
+
+static void format_generation(struct buf *out, const json_t *status)
+{
+	int64_t generation = json_member_integer(status, "generation", 0);
+
+	if (generation)
+		buf_printf(out, "%" PRId64 " (%.*s)", generation, SHORT_DIGEST,
+			   json_member_text(status, "digest", ""));
+	else
+		buf_puts(out, "0 (no policy has been accepted)");
+}
+
+static void format_manager(struct buf *out, const json_t *status)
+{
+	const char *role = json_member_text(status, "role", "");
+	const char *phase = json_member_text(status, "phase", role);
+
+	format_value(out, json_object_get(status, "role"));
+	if (strcmp(phase, role) != 0)
+		buf_printf(out, ", %s", phase);
+	if (json_is_true(json_object_get(status, "frozen")))
+		buf_puts(out, ", frozen");
+}
+
+static void format_ports(struct buf *out, const json_t *ports)
+{
+	static const struct {
+		const char *key;
+		const char *words;
+	} counts[] = {
+		{ "unassigned", "unassigned" },
+		{ "quarantined", "quarantined" },
+		{ "unconfirmed", "unconfirmed" },
+		{ "not_enforced", "not enforced by their switch" },
+	};
+
+	buf_printf(out, "%" PRId64 ": %" PRId64 " assigned", json_member_integer(ports, "total", 0),
+		   json_member_integer(ports, "assigned", 0));
+	for (size_t i = 0; i < ARRAY_SIZE(counts); i++) {
+		int64_t count = json_member_integer(ports, counts[i].key, 0);
+
+		if (count)
+			buf_printf(out, ", %" PRId64 " %s", count, counts[i].words);
+	}
+}
+
+static void format_last_verified(struct buf *out, const json_t *statistics)
+{
+	if (json_member_text(statistics, "last_verified", NULL))
+		format_time(out, json_object_get(statistics, "last_verified"));
+	else
+		buf_puts(out, "not yet");
+}
+
+static void format_deadline(struct buf *out, const json_t *time)
+{
+	format_time(out, time);
+	buf_puts(out, ", unless 'ibtenant confirm' is run");
+}
+
+static const struct column fields[] = {
+	{ "Generation", NULL, format_generation },
+	{ "Policy", "policy_dir", NULL },
+	{ "Subnet manager", NULL, format_manager },
+	{ "Tenants", "tenants", NULL },
+	{ "Leases", "leases", NULL },
+	{ "Ports", "ports", format_ports },
+	{ "Last read back", "statistics", format_last_verified },
+	{ "Rollback at", "confirm_by", format_deadline },
+	{ "Safety net", "safety_net", NULL },
+	{ NULL, NULL, NULL },
+};
+
+static bool is_warning(const json_t *alarm)
+{
+	return strcmp(json_member_text(alarm, "severity", ""), "warning") == 0;
+}
+
+static void format_alarm(struct buf *out, const json_t *alarm)
+{
+	buf_putc(out, '\n');
+	if (is_warning(alarm))
+		cli_paint(out, COLOUR_YELLOW, "warning");
+	else
+		cli_paint(out, COLOUR_RED, "ALARM");
+	buf_printf(out, " [%s]: ", json_member_text(alarm, "kind", ""));
+	format_value(out, json_object_get(alarm, "message"));
+	buf_puts(out, "\n  since: ");
+	format_time(out, json_object_get(alarm, "since"));
+	buf_puts(out, "\n  fix:   ");
+	format_value(out, json_object_get(alarm, "fix"));
+	buf_putc(out, '\n');
+}
+
+/* Returns how many it left out. */
+static size_t format_alarms(struct buf *out, const json_t *alarms, bool warnings, bool all)
+{
+	json_t *shown = json_object();
+	size_t left_out = 0;
+	const json_t *alarm;
+	size_t index;
+
+	json_array_foreach(alarms, index, alarm) {
+		const char *kind = json_member_text(alarm, "kind", "");
+		int64_t count = json_member_integer(shown, kind, 0);
+
+		if (is_warning(alarm) != warnings)
+			continue;
+		if (!all && count >= MAX_SHOWN_OF_A_KIND) {
+			left_out++;
+			continue;
+		}
+		json_object_set_new(shown, kind, json_integer(count + 1));
+		format_alarm(out, alarm);
+	}
+	json_decref(shown);
+	return left_out;
+}
+
+/* The first line stands alone, as monitoring systems show only that. */
+static void format_verdict(struct buf *out, const json_t *alarms, int exit_code)
+{
+	int64_t warnings = 0;
+	int64_t raised = 0;
+	const json_t *alarm;
+	size_t index;
+
+	json_array_foreach(alarms, index, alarm)
+		++*(is_warning(alarm) ? &warnings : &raised);
+	if (exit_code == EXIT_FINE)
+		cli_paint(out, COLOUR_GREEN, "Healthy");
+	else
+		cli_paint(out, COLOUR_RED, "Needs attention");
+	buf_printf(out, ": %" PRId64 " alarm%s, %" PRId64 " warning%s", raised, plural(raised),
+		   warnings, plural(warnings));
+	if (exit_code != EXIT_FINE && !raised)
+		buf_puts(out, "; --strict counts ports that are not enforced");
+	buf_puts(out, "\n\n");
+}
+
+static int print_running(struct cli *cli, json_t *status, bool all, int exit_code)
+{
+	const json_t *alarms = json_object_get(status, "alarms");
+	struct buf text = { 0 };
+	size_t left_out;
+
+	if (cli->json)
+		return cli_print_json(cli, json_with(status, "running", json_true()), exit_code);
+	format_verdict(&text, alarms, exit_code);
+	fields_format(&text, fields, status);
+	left_out = format_alarms(&text, alarms, false, all);
+	left_out += format_alarms(&text, alarms, true, all);
+	if (left_out)
+		buf_printf(&text, "\n%zu more of these kinds; --all lists them.\n", left_out);
+	json_decref(status);
+	return cli_print(cli, &text, exit_code);
+}
+
+static json_t *stored_status(const struct cli *cli, const struct stored_state *state)
+{
+	char path[PATH_MAX];
+	bool has_net = path_join(path, cli->state_dir, STORE_PARTITION_FILE) == 0 &&
+		       access(path, F_OK) == 0;
+	const struct json_field members[] = {
+		{ "running", json_false() },
+		{ "healthy", json_false() },
+		{ "generation", json_integer((json_int_t)state->generation) },
+		{ "digest", json_text(state->in_force ? state->in_force->digest : NULL) },
+		{ "role", json_text(state->standby ? "standby" : "master") },
+		{ "frozen", json_boolean(state->frozen) },
+		{ "confirm_by", json_time(state->confirm_by) },
+		{ "safety_net", json_text(has_net ? path : NULL) },
+		{ "diagnostics", diags_to_json(&cli->diags) },
+	};
+
+	return json_from_fields(members, ARRAY_SIZE(members));
+}
+
+static void format_stored(struct buf *out, const json_t *status)
+{
+	cli_paint(out, COLOUR_RED, "Not running");
+	buf_puts(out, ": nothing watches the fabric. As last saved:\n\n");
+	fields_format(out, fields, status);
+}
+
+static int print_stopped(struct cli *cli)
+{
+	struct stored_state state = { 0 };
+	json_t *status;
+
+	cli_no_plugin(cli);
+	if (store_load(cli->state_dir, &state, &cli->diags) == 0) {
+		status = stored_status(cli, &state);
+		stored_state_clear(&state);
+		return cli_print_result(cli, status, format_stored, EXIT_TROUBLE);
+	}
+	if (!cli->json)
+		return EXIT_TROUBLE;
+	status = json_pack("{s:b, s:b, s:o}", "running", false, "healthy", false, "diagnostics",
+			   diags_to_json(&cli->diags));
+	return cli_print_json(cli, status, EXIT_TROUBLE);
+}
+
+static int run(struct cli *cli, const struct arguments *arguments)
+{
+	json_t *request = json_pack("{s:s, s:b}", "command", "status", "strict",
+				    arguments->values[OPTION_STRICT] != NULL);
+	json_t *status = NULL;
+	int exit_code = cli_ask_plugin(cli, request, &status);
+
+	if (exit_code == CLI_NO_PLUGIN)
+		return print_stopped(cli);
+	if (!status)
+		return exit_code;
+	return print_running(cli, status, arguments->values[OPTION_ALL] != NULL, exit_code);
+}
+
+const struct command status_command = {
+	.name = "status",
+	.summary = "show the generation in force, and each alarm with its fix",
+	.description =
+		"The first line and the exit status suit a monitoring system.\n"
+		"\n"
+		"Exit status: 0 when healthy, warnings or not; 1 when an alarm stands; 2 when no\n"
+		"plugin answers, in which case what the state folder remembers is shown.",
+	.options = options,
+	.run = run,
+};
