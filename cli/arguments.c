@@ -6,7 +6,6 @@
 #include "cli/arguments.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "lib/clock.h"
@@ -189,29 +188,38 @@ static void set_common_option(struct cli *cli, struct invocation *invocation,
 	}
 }
 
+static void set_own_option(struct cli *cli, struct invocation *invocation,
+			   const struct cli_option *option, const char *value)
+{
+	const char **slot = &invocation->arguments.values[option - invocation->command->options];
+
+	if (!*slot || !option->argument) {
+		*slot = value;
+	} else if (!strstr(option->argument, "...")) {
+		cli_fail(cli, "--%s is given twice: give it once", option->name);
+	} else {
+		*slot = arena_printf(invocation->arena, "%s\n%s", *slot, value);
+		if (!*slot)
+			diag_no_memory(&cli->diags);
+	}
+}
+
 static void take_option(struct cli *cli, struct invocation *invocation, const char *word,
 			char ***next)
 {
 	const struct cli_option *own = find_option(invocation->command->options, word);
 	const struct cli_option *option = own ? own : find_option(common_options, word);
 	const char *value;
-	const char **slot;
 
 	if (!option) {
 		reject_option(cli, invocation, word);
 		return;
 	}
 	value = take_value(cli, option, word, next);
-	if (!value)
-		return;
-	if (!own) {
+	if (value && own)
+		set_own_option(cli, invocation, own, value);
+	else if (value)
 		set_common_option(cli, invocation, option, value);
-		return;
-	}
-	slot = &invocation->arguments.values[own - invocation->command->options];
-	if (*slot && own->argument)
-		cli_fail(cli, "--%s is given twice: give it once", own->name);
-	*slot = value;
 }
 
 /* Takes the options out of arguments.words. */
@@ -255,9 +263,11 @@ bool invocation_parse(struct cli *cli, const struct command *top, int argc, char
 {
 	char **words = argc > 0 ? argv + 1 : argv;
 
-	*invocation = (struct invocation){ .command = top };
+	*invocation = (struct invocation){ .command = top, .arena = arena_new() };
 	snprintf(invocation->name, sizeof(invocation->name), "%s", top->name);
-	invocation->arguments.words = calloc((size_t)argc + 1, sizeof(char *));
+	if (invocation->arena)
+		invocation->arguments.words =
+			arena_array(invocation->arena, (size_t)argc + 1, sizeof(char *));
 	if (!invocation->arguments.words) {
 		diag_no_memory(&cli->diags);
 		return false;
@@ -276,7 +286,7 @@ bool invocation_parse(struct cli *cli, const struct command *top, int argc, char
 
 void invocation_free(struct invocation *invocation)
 {
-	free(invocation->arguments.words);
+	arena_free(invocation->arena);
 }
 
 /* Callers may name an option with or without its dashes. */

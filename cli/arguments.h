@@ -9,6 +9,7 @@ struct invocation {
 	const struct command *command;
 	char name[64]; /* "ibtenant lease add" */
 	struct arguments arguments;
+	struct arena *arena;
 	bool help;
 	bool version;
 };

@@ -21,7 +21,10 @@ struct cli {
 	struct diags diags; /* main() prints these to stderr when the command returns */
 };
 
-/* One option of a command. The table drives both parsing and --help. */
+/*
+ * One option of a command. The table drives both parsing and --help. If the argument's name ends
+ * in "...", the option may be repeated, and its values arrive with newlines between.
+ */
 struct cli_option {
 	const char *name;     /* without the dashes */
 	const char *argument; /* its name in the help; NULL for a flag */
