@@ -9,3 +9,7 @@ ibtenant_SOURCES += \
 	cli/discover.c cli/discover.h \
 	cli/live.c cli/live.h \
 	cli/smp_port.c cli/smp_port.h
+
+libcore_la_SOURCES += \
+	policy/enroll/enroll.c policy/enroll/enroll.h policy/enroll/names.c \
+	policy/enroll/rewrite.c policy/enroll/update.c policy/enroll/update.h
