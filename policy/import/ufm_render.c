@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "lib/text.h"
+
 #define PKEYS_PATH "/ufmRest/resources/pkeys"
 #define KEY_TEXT_SIZE 8
 
@@ -122,12 +124,6 @@ static int add_partition(json_t *requests, const struct partition *partition,
 				    qos_body(key, partition, diags));
 }
 
-static int append_json(const char *text, size_t size, void *out)
-{
-	buf_add(out, text, size);
-	return 0;
-}
-
 void ufm_render(const struct decisions *decisions, struct buf *out, struct diags *diags)
 {
 	const struct policy *policy = decisions->policy;
@@ -144,8 +140,7 @@ void ufm_render(const struct decisions *decisions, struct buf *out, struct diags
 		     "`ibtenant verify`");
 
 	document = json_pack("{s:i, s:o}", "version", 1, "requests", requests);
-	if (failed || !document || json_dump_callback(document, append_json, out, JSON_INDENT(2)))
-		out->failed = true;
+	buf_add_json(out, failed ? NULL : document, JSON_INDENT(2));
 	buf_putc(out, '\n');
 	json_decref(document);
 	for (size_t i = 0; grants && i < policy->partition_count; i++) {
