@@ -176,7 +176,7 @@ static void print_partitions(struct buf *out, const json_t *partitions)
 	const json_t *partition;
 	size_t i;
 
-	json_array_foreach (partitions, i, partition) {
+	json_array_foreach(partitions, i, partition) {
 		const char *section = json_member_text(partition, "section", "");
 
 		buf_printf(out, "%s  %s", json_member_text(partition, "pkey", ""), section);
@@ -223,7 +223,8 @@ static int print_json(struct cli *cli, const struct import_result *result, const
 		{ "equivalent", json_boolean(result->files) },
 		{ "out", json_text(written) },
 		{ "files", files },
-		{ "partitions", result->partitions ? json_incref(result->partitions) : json_array() },
+		{ "partitions",
+		  result->partitions ? json_incref(result->partitions) : json_array() },
 		{ "diagnostics", diags_to_json(&cli->diags) },
 	};
 

@@ -76,11 +76,12 @@ static void advise_on_openness(struct adviser *adviser, const struct old_partiti
 		old_port_seat(&adviser->outcome->others[KEYWORD_ALL_CAS], partition->pkey);
 
 	if (seat_is_full(seat))
-		diag_warning(adviser->diags, line_of(adviser, seat->line),
-			     "everyone reaches everyone through \"%.60s\" (0x%04x): any card that is "
-			     "plugged in becomes a full member, so no other partition keeps it out; "
-			     "the policy keeps that, so make ALL limited there",
-			     partition->name, partition->pkey);
+		diag_warning(
+			adviser->diags, line_of(adviser, seat->line),
+			"everyone reaches everyone through \"%.60s\" (0x%04x): any card that is "
+			"plugged in becomes a full member, so no other partition keeps it out; "
+			"the policy keeps that, so make ALL limited there",
+			partition->name, partition->pkey);
 }
 
 static void advise_on_index0(struct adviser *adviser, const struct old_partition *partition)
@@ -91,24 +92,27 @@ static void advise_on_index0(struct adviser *adviser, const struct old_partition
 	if (port && port->index0 != PKEY_DEFAULT)
 		diag_add(adviser->diags, adviser->from_ufm ? SEVERITY_ERROR : SEVERITY_WARNING,
 			 line_of(adviser, port->index0_line),
-			 "%s: in two tenants, 0x%04x and 0x%04x, and only one key can be at index 0; %s",
+			 "%s: in two tenants, 0x%04x and 0x%04x, and only one key can be at index "
+			 "0; %s",
 			 names, partition->pkey, port->index0,
 			 adviser->from_ufm ? "the data does not say which UFM chose, so remove the "
 					     "port from one, or set its index0 to false there" :
 					     "OpenSM takes the later one, and so does the policy");
 	else if (port)
-		diag_warning(adviser->diags, line_of(adviser, port->index0_line),
-			     "%s: this later rule takes 0x%04x off index 0 again; put indx0 on every "
-			     "rule for that key",
-			     names, partition->pkey);
+		diag_warning(
+			adviser->diags, line_of(adviser, port->index0_line),
+			"%s: this later rule takes 0x%04x off index 0 again; put indx0 on every "
+			"rule for that key",
+			names, partition->pkey);
 
 	names = select_members(adviser, partition, would_hang);
 	if (names)
-		diag_warning(adviser->diags, partition->place,
-			     "index 0 of %s holds the limited default key, not 0x%04x, so NCCL and "
-			     "NVSHMEM jobs will hang there; you probably meant indx0: in the policy, "
-			     "make \"%s\" a tenant or give it index0 = true",
-			     names, partition->pkey, adviser->draft->sections[partition->pkey].name);
+		diag_warning(
+			adviser->diags, partition->place,
+			"index 0 of %s holds the limited default key, not 0x%04x, so NCCL and "
+			"NVSHMEM jobs will hang there; you probably meant indx0: in the policy, "
+			"make \"%s\" a tenant or give it index0 = true",
+			names, partition->pkey, adviser->draft->sections[partition->pkey].name);
 }
 
 static void advise_on_partition(struct adviser *adviser, const struct old_partition *partition)
@@ -120,17 +124,19 @@ static void advise_on_partition(struct adviser *adviser, const struct old_partit
 	advise_on_index0(adviser, partition);
 	names = select_members(adviser, partition, is_too_slow);
 	if (names)
-		diag_warning(adviser->diags, partition->place,
-			     "%s runs at %g Gb/s and cannot join the %g Gb/s IPoIB group of 0x%04x; "
-			     "mend the link, or lower the group's rate",
-			     names, adviser->first->port->seen->rate_mbps / 1000.0,
-			     partition->broadcast.rate_mbps / 1000.0, partition->pkey);
+		diag_warning(
+			adviser->diags, partition->place,
+			"%s runs at %g Gb/s and cannot join the %g Gb/s IPoIB group of 0x%04x; "
+			"mend the link, or lower the group's rate",
+			names, adviser->first->port->seen->rate_mbps / 1000.0,
+			partition->broadcast.rate_mbps / 1000.0, partition->pkey);
 	names = adviser->outcome->fabric ? select_members(adviser, partition, is_absent) : NULL;
 	if (names)
-		diag_warning(adviser->diags, line_of(adviser, adviser->first->seat->line),
-			     "not in the topology, so OpenSM skips it for now: %s; the policy keeps "
-			     "it in 0x%04x, so remove it there unless its host is only switched off",
-			     names, partition->pkey);
+		diag_warning(
+			adviser->diags, line_of(adviser, adviser->first->seat->line),
+			"not in the topology, so OpenSM skips it for now: %s; the policy keeps "
+			"it in 0x%04x, so remove it there unless its host is only switched off",
+			names, partition->pkey);
 	if (partition->broadcast.sl && options->given && !options->qos)
 		diag_warning(adviser->diags, partition->place,
 			     "OpenSM uses SL 0, not sl=%u, while opensm.conf lacks `qos TRUE`",
@@ -152,12 +158,13 @@ static void check_capacity(struct adviser *adviser, const struct old_port *port)
 	buf_reset(&adviser->names);
 	buf_add(&adviser->guids, &port->guid, sizeof(port->guid));
 	draft_describe_ports(adviser->draft, &adviser->guids, &adviser->names);
-	diag_error(adviser->diags, WHOLE_FILE(adviser->outcome->old->file),
-		   "%s needs %zu keys, the default key included, but its HCA holds %u and its switch "
-		   "port %u: OpenSM %sswitches enforcement off on that switch port; take it out of "
-		   "some partitions (a service needs one key for any number of tenants)",
-		   buf_text(&adviser->names), needed, own, outer,
-		   needed > own ? "drops the rest and " : "");
+	diag_error(
+		adviser->diags, WHOLE_FILE(adviser->outcome->old->file),
+		"%s needs %zu keys, the default key included, but its HCA holds %u and its switch "
+		"port %u: OpenSM %sswitches enforcement off on that switch port; take it out of "
+		"some partitions (a service needs one key for any number of tenants)",
+		buf_text(&adviser->names), needed, own, outer,
+		needed > own ? "drops the rest and " : "");
 }
 
 /* Where SELF and a GUID may be one port, the file's order decides, which a policy does not have. */
@@ -182,10 +189,11 @@ static void advise_on_self(struct adviser *adviser)
 			    other->line > seat->line ||
 			    old_port_seat(&outcome->others[KEYWORD_ALL_CAS], seat->pkey))
 				continue;
-			diag_note(adviser->diags, line_of(adviser, seat->line),
-				  "the policy takes SELF to be none of the ports that 0x%04x names; "
-				  "if it is one, say which with --sm-port",
-				  seat->pkey);
+			diag_note(
+				adviser->diags, line_of(adviser, seat->line),
+				"the policy takes SELF to be none of the ports that 0x%04x names; "
+				"if it is one, say which with --sm-port",
+				seat->pkey);
 			break;
 		}
 	}

@@ -23,11 +23,12 @@ static void give_class(struct draft *draft, uint16_t key, const struct old_qos_r
 
 	draft->sections[key].has_class_rule = true;
 	if (partition->ipoib && partition->broadcast.sl != rule->sl)
-		diag_warning(diags, rule->place,
-			     "this rule and %s:%u disagree on the service level of 0x%04x: paths get "
-			     "SL %u, but its IPoIB group keeps SL %u; the policy uses SL %u for both",
-			     partition->place.file, partition->place.line, key, rule->sl,
-			     partition->broadcast.sl, carried ? rule->sl : partition->broadcast.sl);
+		diag_warning(
+			diags, rule->place,
+			"this rule and %s:%u disagree on the service level of 0x%04x: paths get "
+			"SL %u, but its IPoIB group keeps SL %u; the policy uses SL %u for both",
+			partition->place.file, partition->place.line, key, rule->sl,
+			partition->broadcast.sl, carried ? rule->sl : partition->broadcast.sl);
 	if (carried) {
 		draft->sections[key].class_sl = rule->sl;
 		draft->classes[rule->sl].used = true;
@@ -49,10 +50,11 @@ static void apply_rule(struct draft *draft, const struct old_qos_rule *rule, str
 			matched = true;
 		}
 	if (!matched)
-		diag_warning(diags, rule->place,
-			     "not carried over: the rule for 0x%04x, which is no partition's key or "
-			     "has an earlier rule",
-			     rule->first_pkey);
+		diag_warning(
+			diags, rule->place,
+			"not carried over: the rule for 0x%04x, which is no partition's key or "
+			"has an earlier rule",
+			rule->first_pkey);
 }
 
 static uint32_t weight_of(const struct old_lanes *lanes, size_t sl)
@@ -100,9 +102,10 @@ void draft_add_classes(struct draft *draft, const struct buf *rules, struct diag
 		return;
 	share_out(draft);
 	if (!draft->options->given)
-		diag_note(diags, WHOLE_FILE(items->place.file),
-			  "the classes get equal shares; add --options opensm.conf to take them from "
-			  "its lane weights");
+		diag_note(
+			diags, WHOLE_FILE(items->place.file),
+			"the classes get equal shares; add --options opensm.conf to take them from "
+			"its lane weights");
 	else if (!draft->options->qos)
 		diag_warning(diags, WHOLE_FILE(items->place.file),
 			     "opensm.conf lacks `qos TRUE`, so OpenSM has ignored this file; the "

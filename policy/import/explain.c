@@ -12,7 +12,8 @@ static json_t *members_to_json(const struct draft *draft, uint16_t pkey, bool fu
 	struct buf guids = { 0 }, lines = { 0 };
 	json_t *names = json_array();
 
-	draft_name_keywords(draft, (struct selection){ full ? MEMBER_FULL : MEMBER_LIMITED, pkey }, &lines);
+	draft_name_keywords(draft, (struct selection){ full ? MEMBER_FULL : MEMBER_LIMITED, pkey },
+			    &lines);
 	if (full)
 		draft_name_keywords(draft, (struct selection){ MEMBER_BOTH, pkey }, &lines);
 	/* A keyword other than SELF stands for any number of ports. */
@@ -56,7 +57,8 @@ static json_t *partition_to_json(const struct draft *draft, uint16_t pkey)
 	const struct json_field fields[] = {
 		{ "pkey", json_pkey(pkey) },
 		{ "old_name", json_text(partition->name) },
-		{ "line", partition->place.line ? json_integer(partition->place.line) : json_null() },
+		{ "line",
+		  partition->place.line ? json_integer(partition->place.line) : json_null() },
 		{ "section", json_string(section_kind_name(section->kind)) },
 		{ "name", json_text(section->name) },
 		{ "full", full },

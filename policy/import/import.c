@@ -194,8 +194,8 @@ static void import_files(const struct import_request *request, struct draft *dra
 	struct old_options options;
 	struct buf rules = { 0 };
 
-	old_read_options(&options, result->kind == IMPORT_OPTIONS ? request->file : request->options,
-			 diags);
+	old_read_options(&options,
+			 result->kind == IMPORT_OPTIONS ? request->file : request->options, diags);
 	draft->options = &options;
 	draft->fabric = request->fabric;
 	if (request->fabric)

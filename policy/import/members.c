@@ -79,7 +79,8 @@ void draft_describe_ports(const struct draft *draft, const struct buf *guids, st
 	draft_name_ports(draft, guids, &lines);
 	for (const char *at = buf_text(&lines); *at && !lines.failed; at += strcspn(at, "\n") + 1)
 		if (count++ < NAMES_IN_A_SENTENCE)
-			buf_printf(out, "%s%.*s", count > 1 ? ", " : "", (int)strcspn(at, "\n"), at);
+			buf_printf(out, "%s%.*s", count > 1 ? ", " : "", (int)strcspn(at, "\n"),
+				   at);
 	if (count > NAMES_IN_A_SENTENCE)
 		buf_printf(out, " and %zu more", count - NAMES_IN_A_SENTENCE);
 	out->failed |= lines.failed;

@@ -80,7 +80,8 @@ bool old_mention(struct old_config *old, struct mention mention, struct diags *d
 
 /* Takes a byte order mark off `text`, and says whether there was one. */
 bool old_skip_bom(struct old_text *text);
-/* Moves the first line of `text` into `line`, without comment and outer blanks. False at the end. */
+/* Moves the first line of `text` into `line`, without comment and outer blanks. False at the end.
+ */
 bool old_next_line(struct old_text *text, struct buf *line);
 /* Cuts the blanks off both ends, in place. */
 char *old_trim(char *text);

@@ -74,9 +74,10 @@ static bool keep_seats(struct player *player, struct old_port *port)
 
 	player->seat_total += player->held_count;
 	if (player->seat_total > MAX_SEATS) {
-		diag_error(player->diags, WHOLE_FILE(player->outcome->old->file),
-			   "the ports hold more than %d keys in all, which is more than import takes",
-			   MAX_SEATS);
+		diag_error(
+			player->diags, WHOLE_FILE(player->outcome->old->file),
+			"the ports hold more than %d keys in all, which is more than import takes",
+			MAX_SEATS);
 		return false;
 	}
 	seats = arena_array(player->outcome->arena, player->held_count, sizeof(*seats));
@@ -147,11 +148,12 @@ static void warn_of_node_guid(struct player *player, const struct fabric_node *n
 		if (node->ports[number].guid)
 			buf_printf(&ports, "%s%s", ports.length ? " or " : "",
 				   guid_format(guid, node->ports[number].guid));
-	diag_warning(player->diags, (struct place){ player->outcome->old->file, mention->line },
-		     "%s is the node GUID of \"%s\", so OpenSM skips it, and so does the policy; its "
-		     "port GUID is %s",
-		     guid_format(guid, node->guid), node->description,
-		     ports.length ? buf_text(&ports) : "not in the topology");
+	diag_warning(
+		player->diags, (struct place){ player->outcome->old->file, mention->line },
+		"%s is the node GUID of \"%s\", so OpenSM skips it, and so does the policy; its "
+		"port GUID is %s",
+		guid_format(guid, node->guid), node->description,
+		ports.length ? buf_text(&ports) : "not in the topology");
 	buf_free(&ports);
 }
 

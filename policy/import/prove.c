@@ -47,10 +47,11 @@ static void report(const struct prover *prover, const char *who, struct pkeys ol
 	format_keys(old.keys, old.count, &text);
 	buf_puts(&text, " from this file, but ");
 	format_keys(new.keys, new.count, &text);
-	diag_error(prover->diags, WHOLE_FILE(prover->draft->outcome->old->file),
-		   "no policy says the same: %s gets %s from the nearest policy; simplify the rules "
-		   "for that port",
-		   who, buf_text(&text));
+	diag_error(
+		prover->diags, WHOLE_FILE(prover->draft->outcome->old->file),
+		"no policy says the same: %s gets %s from the nearest policy; simplify the rules "
+		"for that port",
+		who, buf_text(&text));
 	buf_free(&text);
 }
 
@@ -89,7 +90,8 @@ static bool prove_known_ports(const struct prover *prover)
 	const struct draft *draft = prover->draft;
 	struct evaluate_options options = { .decide.allow_both_pkeys =
 						    draft->options->allow_both_pkeys };
-	struct decisions *decisions = evaluate(prover->policy, draft->fabric, &options, prover->diags);
+	struct decisions *decisions =
+		evaluate(prover->policy, draft->fabric, &options, prover->diags);
 	bool same = decisions && !prover->diags->errors;
 	char guid[GUID_TEXT_SIZE];
 
@@ -114,7 +116,8 @@ static int compare_port(const void *guid, const void *port)
 
 static const struct old_port *find_port(const struct outcome *outcome, uint64_t guid)
 {
-	return bsearch(&guid, outcome->ports, outcome->count, sizeof(*outcome->ports), compare_port);
+	return bsearch(&guid, outcome->ports, outcome->count, sizeof(*outcome->ports),
+		       compare_port);
 }
 
 /* A port of each keyword's kind that nothing names, on one switch with room for every key. */

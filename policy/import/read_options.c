@@ -19,7 +19,8 @@ enum lane_setting {
 static const char *const setting_names[SETTING_COUNT] = { "sl2vl", "vlarb_low", "vlarb_high" };
 
 /* The first is for every kind of port that has no setting of its own. */
-static const char *const port_prefixes[] = { "qos_", "qos_ca_", "qos_sw0_", "qos_rtr_", "qos_swe_" };
+static const char *const port_prefixes[] = { "qos_", "qos_ca_", "qos_sw0_", "qos_rtr_",
+					     "qos_swe_" };
 
 struct lane_settings {
 	struct old_lanes lanes;
@@ -54,7 +55,8 @@ static void read_sl2vl(struct options_reader *reader, uint8_t *lanes, char *valu
 
 		if (lane >= OLD_LANE_COUNT)
 			diag_warning(reader->diags, reader->place,
-				     "SL %zu is mapped to VL %lu, but the last lane is 15", sl, lane);
+				     "SL %zu is mapped to VL %lu, but the last lane is 15", sl,
+				     lane);
 		lanes[sl] = lane % OLD_LANE_COUNT;
 	}
 }
@@ -68,9 +70,10 @@ static void read_weights(struct options_reader *reader, uint32_t *weights, char 
 		unsigned long weight = *end == ':' ? strtoul(end + 1, NULL, 0) : 0;
 
 		if (weight > UINT8_MAX)
-			diag_warning(reader->diags, reader->place,
-				     "a weight has 8 bits, so OpenSM reads %lu as %lu; the most is 255",
-				     weight, weight & UINT8_MAX);
+			diag_warning(
+				reader->diags, reader->place,
+				"a weight has 8 bits, so OpenSM reads %lu as %lu; the most is 255",
+				weight, weight & UINT8_MAX);
 		if (entry < ASSUMED_ARBITRATION_ENTRIES) {
 			weights[lane % OLD_LANE_COUNT] += weight & UINT8_MAX;
 		} else if (weight && lane < ASSUMED_DATA_LANES) {
@@ -115,11 +118,12 @@ static void warn_of_starved_lanes(struct options_reader *reader, const struct ol
 		    !lanes->high[lane])
 			buf_printf(&list, "%s%u", list.length ? ", " : "", lane);
 	if (list.length)
-		diag_warning(reader->diags, (struct place){ reader->place.file, line },
-			     "SLs are mapped to lanes that have no weight (VL %s), so their traffic "
-			     "can starve; weight 0 is not a filter: give every lane in use a weight, "
-			     "or map an SL to VL 15 to drop it",
-			     buf_text(&list));
+		diag_warning(
+			reader->diags, (struct place){ reader->place.file, line },
+			"SLs are mapped to lanes that have no weight (VL %s), so their traffic "
+			"can starve; weight 0 is not a filter: give every lane in use a weight, "
+			"or map an SL to VL 15 to drop it",
+			buf_text(&list));
 	buf_free(&list);
 }
 
@@ -174,18 +178,20 @@ static void read_engines(struct options_reader *reader, char *value)
 static bool read_switch(struct options_reader *reader, const char *name, const char *value)
 {
 	if (strcmp(value, "TRUE") != 0 && strcmp(value, "FALSE") != 0)
-		diag_warning(reader->diags, reader->place,
-			     "OpenSM reads `%s %.20s` as FALSE; only TRUE, in capitals, turns it on",
-			     name, value);
+		diag_warning(
+			reader->diags, reader->place,
+			"OpenSM reads `%s %.20s` as FALSE; only TRUE, in capitals, turns it on",
+			name, value);
 	return strcmp(value, "TRUE") == 0;
 }
 
 static void report_unknown(struct options_reader *reader)
 {
 	if (reader->unknown.length)
-		diag_note(reader->diags, WHOLE_FILE(reader->place.file),
-			  "upstream OpenSM ignores these options, which are NVIDIA's or misspelt: %s",
-			  buf_text(&reader->unknown));
+		diag_note(
+			reader->diags, WHOLE_FILE(reader->place.file),
+			"upstream OpenSM ignores these options, which are NVIDIA's or misspelt: %s",
+			buf_text(&reader->unknown));
 	buf_reset(&reader->unknown);
 }
 
@@ -244,9 +250,10 @@ static void read_line(struct options_reader *reader, char *line)
 	if (*rest)
 		*rest++ = '\0';
 	if (equals) {
-		diag_warning(reader->diags, reader->place,
-			     "OpenSM misreads %.60s with '='; write the name, a space and the value",
-			     line);
+		diag_warning(
+			reader->diags, reader->place,
+			"OpenSM misreads %.60s with '='; write the name, a space and the value",
+			line);
 		return;
 	}
 	rest = old_trim(rest);

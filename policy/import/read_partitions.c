@@ -138,10 +138,11 @@ static bool open_partition(struct reader *reader, struct field title)
 
 	earlier = rule->old->by_key[pkey];
 	if (earlier && pkey != PKEY_DEFAULT && *name && strcmp(name, earlier->name) != 0)
-		diag_warning(rule->diags, rule->place,
-			     "\"%.60s\" and \"%.60s\" (line %u) are both key 0x%04x, so OpenSM makes "
-			     "them one partition; give each its own key to keep them apart",
-			     name, earlier->name, earlier->place.line, pkey);
+		diag_warning(
+			rule->diags, rule->place,
+			"\"%.60s\" and \"%.60s\" (line %u) are both key 0x%04x, so OpenSM makes "
+			"them one partition; give each its own key to keep them apart",
+			name, earlier->name, earlier->place.line, pkey);
 	rule->partition = old_partition(rule->old, pkey, name, rule->place.line);
 	if (!rule->partition || (!earlier && !remember_name(reader, name, pkey)))
 		return stop_for_memory(reader);
@@ -193,10 +194,11 @@ static enum membership read_membership(struct old_rule *rule, struct field membe
 
 	blank = strpbrk(member.value, " \t");
 	if (strchr(member.value, ':'))
-		diag_warning(rule->diags, rule->place,
-			     "missing ';' before \"%.80s\": OpenSM makes %.60s limited and adds the "
-			     "members that follow to 0x%04x",
-			     member.value, member.name, rule->partition->pkey);
+		diag_warning(
+			rule->diags, rule->place,
+			"missing ';' before \"%.80s\": OpenSM makes %.60s limited and adds the "
+			"members that follow to 0x%04x",
+			member.value, member.name, rule->partition->pkey);
 	else if (blank)
 		diag_warning(rule->diags, rule->place,
 			     "missing comma after %.60s=%.*s: OpenSM makes %.60s limited and drops "
@@ -237,15 +239,17 @@ static bool read_target(struct old_rule *rule, struct field member, struct menti
 	}
 	mention->guid = strtoull(member.name, &end, 0);
 	if (!mention->guid || *end) {
-		diag_error(rule->diags, rule->place, "\"%.80s\" is no member, so " OPENS_FABRIC "; %s",
-			   member.name, advice_on_member(member));
+		diag_error(rule->diags, rule->place,
+			   "\"%.80s\" is no member, so " OPENS_FABRIC "; %s", member.name,
+			   advice_on_member(member));
 		return false;
 	}
 	if (is_octal(member.name) || mention->guid == UINT64_MAX || *member.name == '-')
-		diag_warning(rule->diags, rule->place,
-			     "OpenSM reads %.60s as the GUID 0x%016llx; write 0x and at most 16 hex "
-			     "digits",
-			     member.name, (unsigned long long)mention->guid);
+		diag_warning(
+			rule->diags, rule->place,
+			"OpenSM reads %.60s as the GUID 0x%016llx; write 0x and at most 16 hex "
+			"digits",
+			member.name, (unsigned long long)mention->guid);
 	return true;
 }
 
@@ -273,8 +277,8 @@ static bool read_statement(struct reader *reader, char *text)
 	if (!*text && rule->partition)
 		return true;
 	if (!*text) {
-		diag_error(rule->diags, rule->place, "this ';' ends no rule, so " OPENS_FABRIC
-						     "; remove it");
+		diag_error(rule->diags, rule->place,
+			   "this ';' ends no rule, so " OPENS_FABRIC "; remove it");
 		return false;
 	}
 	reader->skipping = !rule->partition && !read_header(reader, &text);
@@ -297,9 +301,10 @@ static void check_overrun(struct reader *reader, char *rest)
 	struct old_rule *rule = &reader->rule;
 
 	if (rest[strspn(rest, " \t\n")])
-		diag_error(rule->diags, rule->place,
-			   "OpenSM takes what follows this ';' for part of the rule before it; start "
-			   "the next rule on a new line");
+		diag_error(
+			rule->diags, rule->place,
+			"OpenSM takes what follows this ';' for part of the rule before it; start "
+			"the next rule on a new line");
 	else if (behind[strspn(behind, " \t\n")])
 		diag_warning(rule->diags, rule->place,
 			     "after this ';' OpenSM reads on into what earlier lines left in its "
@@ -340,12 +345,13 @@ static size_t fetch_line(struct reader *reader, const char *data, size_t size)
 	struct old_rule *rule = &reader->rule;
 
 	if (!end && used < size && data[used] != '\n')
-		diag_warning(rule->diags, rule->place,
-			     "OpenSM reads %d bytes at a time and cuts this line in two between "
-			     "\"%.20s\" and \"%.*s\", so a member there is lost or misread; wrap the "
-			     "line after a comma",
-			     LINE_BYTES, data + used - 20, (int)(size - used < 20 ? size - used : 20),
-			     data + used);
+		diag_warning(
+			rule->diags, rule->place,
+			"OpenSM reads %d bytes at a time and cuts this line in two between "
+			"\"%.20s\" and \"%.*s\", so a member there is lost or misread; wrap the "
+			"line after a comma",
+			LINE_BYTES, data + used - 20, (int)(size - used < 20 ? size - used : 20),
+			data + used);
 	if (length && data[length - 1] == '\r') {
 		length--;
 		if (!reader->told_of_crlf && !memchr(data, '#', length)) {
@@ -390,9 +396,10 @@ static void read_lines(struct reader *reader, struct old_text text)
 		diag_error(rule->diags, WHOLE_FILE(text.name),
 			   "the file has no rules, so " OPENS_FABRIC "; is it the right file?");
 	else if (rule->partition && !reader->skipping && !reader->stopped)
-		diag_warning(rule->diags, rule->place,
-			     "the last rule has no ';': OpenSM accepts that, but check that the file "
-			     "was not cut short");
+		diag_warning(
+			rule->diags, rule->place,
+			"the last rule has no ';': OpenSM accepts that, but check that the file "
+			"was not cut short");
 }
 
 void old_read_partitions(struct old_config *old, struct old_text text, struct diags *diags)

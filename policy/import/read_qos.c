@@ -104,7 +104,8 @@ static void add_rules(struct qos_reader *reader, struct buf *rules, char *pkeys,
 			return;
 		}
 		rule.first_pkey = (first ^ last) & PKEY_FULL ? 1 : pkey_base((uint16_t)first);
-		rule.last_pkey = (first ^ last) & PKEY_FULL ? PKEY_DEFAULT : pkey_base((uint16_t)last);
+		rule.last_pkey =
+			(first ^ last) & PKEY_FULL ? PKEY_DEFAULT : pkey_base((uint16_t)last);
 		buf_add(rules, &rule, sizeof(rule));
 	}
 }
@@ -119,7 +120,9 @@ static void read_default(struct qos_reader *reader, int sl)
 
 static bool is_known_ulp(const char *name)
 {
-	static const char *const names[] = { "default", "any", "ipoib", "iser", "rds", "sdp", "srp" };
+	static const char *const names[] = {
+		"default", "any", "ipoib", "iser", "rds", "sdp", "srp"
+	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (strcasecmp(name, names[i]) == 0)
@@ -204,7 +207,8 @@ static bool read_boundary(struct qos_reader *reader, const char *line)
 		return true;
 	}
 	for (enum block block = BLOCK_ULPS; block < BLOCK_COUNT; block++)
-		if (blocks[block].parent == reader->block && strcmp(line, blocks[block].name) == 0) {
+		if (blocks[block].parent == reader->block &&
+		    strcmp(line, blocks[block].name) == 0) {
 			reader->block = block;
 			reader->entry = (struct entry){ .place = reader->place, .sl = NO_SL };
 			return true;
@@ -248,8 +252,9 @@ static void resolve_match(struct qos_reader *reader, struct buf *rules, const st
 			   match->level ? match->level : "");
 	else if (match->other || !match->pkeys)
 		diag_warning(reader->diags, match->place,
-			     NOT_CARRIED "this rule, which matches by %s; a class belongs to a whole "
-					 "tenant or partition",
+			     NOT_CARRIED
+			     "this rule, which matches by %s; a class belongs to a whole "
+			     "tenant or partition",
 			     match->other ? match->other : "nothing");
 	else
 		add_rules(reader, rules, match->pkeys, (int)json_integer_value(sl));

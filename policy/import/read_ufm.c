@@ -79,7 +79,7 @@ static void read_members(struct ufm_reader *reader, const json_t *entry, const j
 		diag_error(reader->diags, reader->place,
 			   "key 0x%04x: \"memberships\" needs one entry for each GUID",
 			   reader->partition->pkey);
-	json_array_foreach (guids, i, item) {
+	json_array_foreach(guids, i, item) {
 		const char *guid = json_is_object(item) ? json_member_text(item, "guid", NULL) :
 							  json_string_value(item);
 		const json_t *membership = json_is_object(item) ?
@@ -195,14 +195,14 @@ static void read_document(struct ufm_reader *reader, json_t *document)
 	if (!json_array_size(document) && !json_object_size(document)) {
 		diag_error(reader->diags, reader->place, "the data has no keys; " HOW_TO_FETCH);
 	} else if (json_is_array(document)) {
-		json_array_foreach (document, i, entry)
+		json_array_foreach(document, i, entry)
 			read_entry(reader,
 				   json_is_string(entry) ? json_string_value(entry) : key_of(entry),
 				   entry);
 	} else if (json_object_get(document, "guids") || json_object_get(document, "partition")) {
 		read_entry(reader, key_of(document), document);
 	} else {
-		json_object_foreach (document, key, entry)
+		json_object_foreach(document, key, entry)
 			read_entry(reader, key, entry);
 	}
 }

@@ -25,8 +25,9 @@ static const struct {
 	const char *name;
 	unsigned long max;
 } group_flags[FLAG_COUNT] = {
-	{ "mtu", UINT32_MAX }, { "rate", UINT32_MAX }, { "scope", 15 },          { "Q_Key", UINT32_MAX },
-	{ "TClass", 255 },     { "sl", 15 },           { "FlowLabel", 0xfffff },
+	{ "mtu", UINT32_MAX },    { "rate", UINT32_MAX }, { "scope", 15 },
+	{ "Q_Key", UINT32_MAX },  { "TClass", 255 },      { "sl", 15 },
+	{ "FlowLabel", 0xfffff },
 };
 
 struct field field_next(char **text)
@@ -85,10 +86,11 @@ static void read_rate(struct old_rule *rule, struct old_group *group, uint32_t c
 			     "not make that group, and the policy gets %u Gb/s",
 			     code, code, meant, code);
 	} else {
-		diag_warning(rule->diags, rule->place,
-			     "rate=%u: %u is no rate code (2.5 Gb/s is 2, 10 Gb/s is 3); the policy "
-			     "gets %g Gb/s",
-			     code, code, group->rate_mbps / 1000.0);
+		diag_warning(
+			rule->diags, rule->place,
+			"rate=%u: %u is no rate code (2.5 Gb/s is 2, 10 Gb/s is 3); the policy "
+			"gets %g Gb/s",
+			code, code, group->rate_mbps / 1000.0);
 	}
 }
 
@@ -166,8 +168,8 @@ static void warn_of_unknown_flag(struct old_rule *rule, const char *name)
 	suggestion_offer(&near, "defmember");
 	for (size_t i = 0; i < FLAG_COUNT; i++)
 		suggestion_offer(&near, group_flags[i].name);
-	diag_warning(rule->diags, rule->place, "OpenSM ignores the unknown flag \"%.60s\"%s%s", name,
-		     near.best ? "; you probably meant " : "", near.best ? near.best : "");
+	diag_warning(rule->diags, rule->place, "OpenSM ignores the unknown flag \"%.60s\"%s%s",
+		     name, near.best ? "; you probably meant " : "", near.best ? near.best : "");
 }
 
 void rule_read_flag(struct old_rule *rule, struct field flag)
@@ -211,10 +213,11 @@ void rule_apply_flags(struct old_rule *rule)
 		partition->broadcast = rule->group;
 	} else if (rule->ipoib && (first->mtu != rule->group.mtu || first->sl != rule->group.sl ||
 				   first->rate_mbps != rule->group.rate_mbps)) {
-		diag_warning(rule->diags, rule->place,
-			     "an earlier rule made the IPoIB group of 0x%04x, so OpenSM ignores this "
-			     "rule's mtu, rate and sl for it; state them once",
-			     partition->pkey);
+		diag_warning(
+			rule->diags, rule->place,
+			"an earlier rule made the IPoIB group of 0x%04x, so OpenSM ignores this "
+			"rule's mtu, rate and sl for it; state them once",
+			partition->pkey);
 	}
 }
 

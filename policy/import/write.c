@@ -51,9 +51,9 @@ static void write_list(struct writer *writer, const char *name)
 /* A port is listed if the old file names it there, or if the keywords would get it wrong. */
 static bool is_listed(const struct writer *writer, const struct roster_entry *entry)
 {
-	return entry->seat->named || !ports_are_alike(entry->port,
-						outcome_other(writer->outcome, entry->port),
-						entry->seat->pkey);
+	return entry->seat->named ||
+	       !ports_are_alike(entry->port, outcome_other(writer->outcome, entry->port),
+				entry->seat->pkey);
 }
 
 static void write_members(struct writer *writer, const char *name, struct selection selection)
@@ -261,9 +261,9 @@ static void write_files(struct writer *writer)
 		if (!sections[key].name || sections[key].kind == PARTITION_SERVICE)
 			continue;
 		write_section(writer, key);
-		finish_file(writer,
-			    arena_printf(writer->arena, "%ss.d/%s.conf",
-					 section_kind_name(sections[key].kind), sections[key].name));
+		finish_file(writer, arena_printf(writer->arena, "%ss.d/%s.conf",
+						 section_kind_name(sections[key].kind),
+						 sections[key].name));
 	}
 }
 
