@@ -124,7 +124,7 @@ def test_rules_are_read_as_opensm_reads_them(run, rules, key, full, limited):
     (f"red=1,indx0: {A};\nblue=2,indx0: {A};", ["old:2:", "only one key can be at index 0"]),
     (f"red=1,indx0: {A};\nred=1: {A};", ["takes 0x0001 off index 0 again"]),
     (f"red=1: {A}", ["has no ';'", "cut short"]),
-    (f"red=1: {A}\n;", ["what earlier lines left in its buffer"]),
+    (f"red=1: {A},\n   ;", ["what earlier lines left in its buffer"]),
     ("Default=0x7fff: ALL;", ["subnet manager's own port a limited member"]),
     (f"red=1,ipoib: mgid=ff12:401b::5,mtu=5\n{A};", ["skips the IP group ff12:401b::5"]),
     (f"red=1: {A}=full,".ljust(4094 - len(B)) + f"{B}\n, {C};", None),
