@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "lib/file.h"
+#include "lib/text.h"
 
 /* How much waits in memory while the log cannot be written. */
 #define MAX_BACKLOG ((size_t)16 << 20)
@@ -40,12 +41,6 @@ int64_t log_now(const struct log *log)
 	return log->options.clock ? log->options.clock(log->options.context) : clock_wall();
 }
 
-static int add_text(const char *text, size_t size, void *out)
-{
-	buf_add(out, text, size);
-	return ((struct buf *)out)->failed ? -1 : 0;
-}
-
 static bool free_prefix_names(json_t *fields)
 {
 	static const char *const renamed[] = { "event_v",    "event_seq", "event_time",
@@ -71,9 +66,8 @@ static bool add_members(struct buf *out, json_t *fields)
 	if (!json_object_size(fields))
 		return true;
 	buf_putc(out, ',');
-	return !json_dump_callback(fields, add_text, out,
-				   JSON_COMPACT | JSON_EMBED | JSON_ENSURE_ASCII) &&
-	       !out->failed;
+	buf_add_json(out, fields, JSON_COMPACT | JSON_EMBED | JSON_ENSURE_ASCII);
+	return !out->failed;
 }
 
 static struct entry new_entry(const struct log *log, const char *type, int64_t time)
@@ -97,7 +91,7 @@ static bool enqueue(struct log *log, const char *type, json_t *fields)
 		memcpy(queue->data + start, &entry, sizeof(entry));
 		return true;
 	}
-	queue->length = start;
+	buf_truncate(queue, start);
 	queue->failed = false;
 	return false;
 }

@@ -121,6 +121,13 @@ bool log_is_current(const char *state_dir)
 	return held;
 }
 
+static int make_room(struct log_file *file)
+{
+	file->data = malloc(READ_SIZE);
+	file->capacity = READ_SIZE;
+	return file->data ? 0 : -ENOMEM;
+}
+
 int log_file_open(struct log_file *file, const char *state_dir, uint64_t first_seq)
 {
 	char path[PATH_MAX];
@@ -133,11 +140,13 @@ int log_file_open(struct log_file *file, const char *state_dir, uint64_t first_s
 	file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (file->fd < 0 || fstat(file->fd, &status) < 0)
 		return -errno;
-	if (!S_ISREG(status.st_mode))
-		return -EINVAL;
-	file->data = malloc(READ_SIZE);
-	file->capacity = READ_SIZE;
-	return file->data ? 0 : -ENOMEM;
+	return S_ISREG(status.st_mode) ? make_room(file) : -EINVAL;
+}
+
+int log_file_open_text(struct log_file *file, const char *path)
+{
+	*file = (struct log_file){ .fd = open(path, O_RDONLY | O_CLOEXEC) };
+	return file->fd < 0 ? -errno : make_room(file);
 }
 
 /* Returns 1 if there are more bytes, 0 at the end, or -errno. */

@@ -46,8 +46,9 @@ struct log_file {
 	uint64_t size;  /* their bytes, newlines included */
 };
 
-/* Close it whatever this returns. */
+/* Close the file whatever these return. The second takes any text, also from a pipe. */
 int log_file_open(struct log_file *file, const char *state_dir, uint64_t first_seq);
+int log_file_open_text(struct log_file *file, const char *path);
 /* 1 with a whole line, valid until the next call; 0 at the end; or -errno. */
 int log_file_next(struct log_file *file, const char **text, size_t *length);
 /* At the end: how many bytes follow the last newline. */

@@ -74,16 +74,26 @@ static bool take_type(struct scan *scan, char type[LOG_TYPE_SIZE])
 bool log_line_parse(const char *text, size_t length, struct log_line *line)
 {
 	struct scan scan = { text, text + length };
+	bool ok;
 
 	line->text = text;
 	line->length = length;
-	return take_text(&scan, LOG_LINE_START) && take_number(&scan, &line->seq) &&
-	       take_text(&scan, ",\"time\":\"") && take_time(&scan, &line->time) &&
-	       take_text(&scan, "\",\"prev\":\"") &&
-	       take_bytes(&scan, DIGEST_TEXT_SIZE - 1, &line->prev) &&
-	       take_text(&scan, "\",\"gen\":") && take_number(&scan, &line->generation) &&
-	       take_text(&scan, ",\"type\":\"") && take_type(&scan, line->type) &&
-	       take_text(&scan, "\"") && text[length - 1] == '}';
+	ok = take_text(&scan, LOG_LINE_START) && take_number(&scan, &line->seq) &&
+	     take_text(&scan, ",\"time\":\"") && take_time(&scan, &line->time) &&
+	     take_text(&scan, "\",\"prev\":\"") &&
+	     take_bytes(&scan, DIGEST_TEXT_SIZE - 1, &line->prev) &&
+	     take_text(&scan, "\",\"gen\":") && take_number(&scan, &line->generation) &&
+	     take_text(&scan, ",\"type\":\"") && take_type(&scan, line->type) &&
+	     take_text(&scan, "\"") && text[length - 1] == '}';
+	line->prefix_length = (size_t)(scan.at - text);
+	return ok;
+}
+
+bool log_line_clock(const struct log_line *line, int64_t *clock)
+{
+	struct scan scan = { line->text + line->prefix_length, line->text + line->length };
+
+	return take_text(&scan, ",\"clock\":\"") && take_time(&scan, clock);
 }
 
 bool log_line_is(const struct log_line *line, const char *type)

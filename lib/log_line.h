@@ -30,6 +30,7 @@ struct log_line {
 	const char *prev; /* 64 digits inside `text` */
 	uint64_t generation;
 	char type[LOG_TYPE_SIZE];
+	size_t prefix_length;
 };
 
 /* Reads the fixed prefix. False if the text does not start as a record does. */
@@ -37,6 +38,8 @@ bool log_line_parse(const char *text, size_t length, struct log_line *line);
 bool log_line_is(const struct log_line *line, const char *type);
 /* Whether the line is of a type that carries a signature. */
 bool log_line_is_sealed(const struct log_line *line);
+/* If the clock was behind the record's time when it was written, gives what the clock read. */
+bool log_line_clock(const struct log_line *line, int64_t *clock);
 /* The whole record, which the caller frees. NULL if it is not JSON, or when out of memory. */
 json_t *log_line_json(const struct log_line *line);
 

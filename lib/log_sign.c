@@ -76,9 +76,11 @@ static int find_signer(struct log *log)
 	return err;
 }
 
-static json_t *key_fields(const char *cause, const struct signer *signer)
+static json_t *key_fields(const struct log *log, const char *cause, const struct signer *signer)
 {
-	return json_pack("{ssss}", "cause", cause, "new_key", signer_public(signer)->text);
+	return json_pack("{ss ss? ss}", "cause", cause, "old_key",
+			 log->chain_key.text[0] ? log->chain_key.text : NULL, "new_key",
+			 signer_public(signer)->text);
 }
 
 /* Brings the files in line with the key in memory, also if someone removed or changed them. */
@@ -105,14 +107,38 @@ static int publish_keys(struct log *log)
 	return err;
 }
 
+/* Lets an old public key vouch for a new one after retention has removed the record itself. */
+static int remember_rotation(const struct log *log, const struct buf *line)
+{
+	struct buf history = { 0 };
+	char path[PATH_MAX];
+	int err = path_join(path, log->state_dir, LOG_KEY_HISTORY);
+
+	if (!err)
+		err = file_read(path, MAX_KEY_HISTORY, &history);
+	if (!err || err == -ENOENT) {
+		buf_add(&history, buf_text(line), line->length);
+		err = history.failed || line->failed ?
+			      -ENOMEM :
+			      file_publish(path, history.data, history.length, 0644);
+	}
+	buf_free(&history);
+	return err;
+}
+
 static int settle_key(struct log *log)
 {
 	int err = log->signer ? 0 : find_signer(log);
 	bool lost = log->chain_key.text[0];
+	struct buf line = { 0 };
 
 	if (err || is_chain_key(log, log->signer))
 		return err;
-	err = log_write_sealed(log, "key", key_fields(lost ? "lost" : "first", log->signer), NULL);
+	err = log_write_sealed(log, "key", key_fields(log, lost ? "lost" : "first", log->signer),
+			       &line);
+	if (!err && lost)
+		(void)remember_rotation(log, &line);
+	buf_free(&line);
 	if (err)
 		return err;
 	log->chain_key = *signer_public(log->signer);
@@ -155,25 +181,6 @@ int log_checkpoint(struct log *log)
 	return err;
 }
 
-/* Lets an old public key vouch for a new one after retention has removed the record itself. */
-static int remember_rotation(const struct log *log, const struct buf *line)
-{
-	struct buf history = { 0 };
-	char path[PATH_MAX];
-	int err = path_join(path, log->state_dir, LOG_KEY_HISTORY);
-
-	if (!err)
-		err = file_read(path, MAX_KEY_HISTORY, &history);
-	if (!err || err == -ENOENT) {
-		buf_add(&history, buf_text(line), line->length);
-		err = history.failed || line->failed ?
-			      -ENOMEM :
-			      file_publish(path, history.data, history.length, 0644);
-	}
-	buf_free(&history);
-	return err;
-}
-
 int log_rotate_key(struct log *log)
 {
 	struct signer *next = NULL;
@@ -190,7 +197,7 @@ int log_rotate_key(struct log *log)
 	if (!err)
 		err = save_signer(log, LOG_NEXT_PRIVATE_KEY, next);
 	if (!err)
-		err = log_write_sealed(log, "key", key_fields("rotation", next), &line);
+		err = log_write_sealed(log, "key", key_fields(log, "rotation", next), &line);
 	if (err) {
 		signer_free(next);
 		return err;

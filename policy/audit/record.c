@@ -21,15 +21,6 @@ static json_t *joined(json_t *first, json_t *second)
 	return NULL;
 }
 
-/* Takes both. NULL if either is. */
-static json_t *appended(json_t *array, json_t *item)
-{
-	if (json_array_append_new(array, item) == 0)
-		return array;
-	json_decref(array);
-	return NULL;
-}
-
 static json_t *time_to_json(int64_t time)
 {
 	char text[TIME_TEXT_SIZE];
@@ -148,7 +139,7 @@ static json_t *rule_to_json(uint16_t pkey, const struct rule *rule)
 {
 	const struct place *place = &rule->place;
 
-	return json_pack("{sososo so}", "key", json_sprintf("0x%04x", pkey), "partition",
+	return json_pack("{sososo so}", "key", json_pkey(pkey), "partition",
 			 json_text(rule->partition ? rule->partition->name : NULL), "file",
 			 json_text(place->file), "line",
 			 place->line ? json_integer(place->line) : json_null());
@@ -169,7 +160,8 @@ void record_decision(struct log *log, const struct policy *policy, const struct 
 	json_t *rules = json_array(), *fields;
 
 	for (size_t i = 0; decision->rules && i < decision->pkeys.count; i++)
-		rules = appended(rules, rule_to_json(decision->pkeys.keys[i], &decision->rules[i]));
+		rules = json_append(rules,
+				    rule_to_json(decision->pkeys.keys[i], &decision->rules[i]));
 	fields = json_pack("{so ss ss? so so so}", "previous_tenant", json_text(previous_tenant),
 			   "status", port_status_name(decision->status), "node",
 			   node_name(decision->seen), "before", pkeys_to_json(before), "after",
@@ -250,7 +242,7 @@ static void record_snapshot_ports(struct log *log, const struct view *view)
 		for (; next < view->port_count && count < PORTS_PER_RECORD; next++) {
 			if (!view->ports[next].present)
 				continue;
-			ports = appended(ports, view_port_to_json(view, &view->ports[next]));
+			ports = json_append(ports, view_port_to_json(view, &view->ports[next]));
 			count++;
 		}
 		if (!count) {
@@ -271,7 +263,7 @@ void record_snapshot(struct log *log, const struct view *view, const char *role,
 	for (size_t i = 0; i < view->port_count; i++)
 		present += view->ports[i].present;
 	for (size_t i = 0; i < alarm_count; i++)
-		standing = appended(standing, alarm_to_json(&alarms[i]));
+		standing = json_append(standing, alarm_to_json(&alarms[i]));
 	log_begin_snapshot(log);
 	log_append(log, "snapshot",
 		   json_pack("{so so sI so so}", "role", json_text(role), "sm_guid",

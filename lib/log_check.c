@@ -1,0 +1,272 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Follows the sealed log's chain, and names the first record that each break puts in doubt. */
+#include "lib/log_check.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "lib/text.h"
+
+#define HASH_DIGITS (DIGEST_TEXT_SIZE - 1)
+
+void check_report(struct log_check *check, const char *kind, struct spot spot, const char *format,
+		  ...)
+{
+	struct log_finding finding = { kind, spot.seq, spot.file, spot.line, "" };
+	struct log_verdict *verdict = &check->verdict;
+	size_t at = verdict->finding_count;
+	va_list args;
+
+	while (at && verdict->findings[at - 1].seq > spot.seq)
+		at--;
+	if (at && verdict->findings[at - 1].seq == spot.seq)
+		return;
+	verdict->problems++;
+	/* These two tell of the past. They cast no doubt on the records around them. */
+	verdict->breaks += strcmp(kind, "key_lost") != 0 && strcmp(kind, "unanchored") != 0;
+	if (at == LOG_MAX_FINDINGS)
+		return;
+	va_start(args, format);
+	(void)vsnprintf(finding.message, sizeof(finding.message), format, args);
+	va_end(args);
+	if (verdict->finding_count < LOG_MAX_FINDINGS)
+		verdict->finding_count++;
+	memmove(&verdict->findings[at + 1], &verdict->findings[at],
+		(verdict->finding_count - 1 - at) * sizeof(finding));
+	verdict->findings[at] = finding;
+}
+
+static void report_missing(struct log_check *check, const char *kind, struct spot from,
+			   uint64_t last, const char *how)
+{
+	if (from.seq >= last)
+		check_report(check, kind, from, "record %" PRIu64 " is missing%s", from.seq, how);
+	else
+		check_report(check, kind, from, "records %" PRIu64 " to %" PRIu64 " are missing%s",
+			     from.seq, last, how);
+}
+
+static bool hash_fits(const struct link *link, const struct log_line *line)
+{
+	return link->hash[0] && memcmp(link->hash, line->prev, HASH_DIGITS) == 0;
+}
+
+static void report_edit(struct log_check *check, struct spot spot)
+{
+	check_report(check, "edited", spot, "record %" PRIu64 " was edited", spot.seq);
+}
+
+/*
+ * A hash that does not fit means that the line before was edited, or this line's copy of its hash.
+ * Hashing this line with that mended lets the next line tell which.
+ */
+static int blame_previous(struct log_check *check, const struct log_line *line, struct spot spot)
+{
+	struct buf mended = { 0 };
+	int err = -ENOMEM;
+
+	if (log_line_is_sealed(line) && !seal_holds(line->text, line->length)) {
+		report_edit(check, spot);
+		return 0;
+	}
+	buf_add(&mended, line->text, line->length);
+	if (!mended.failed) {
+		memcpy(mended.data + (line->prev - line->text), check->last.hash, HASH_DIGITS);
+		err = hasher_hex(check->hasher, mended.data, mended.length, check->repaired);
+	}
+	buf_free(&mended);
+	check->blamed = check->last.spot.seq ? check->last.spot : spot;
+	check->verdict.breaks++;
+	return err;
+}
+
+/* `line` is NULL when no record follows. Returns whether it was the later of the two lines. */
+static bool settle_blame(struct log_check *check, const struct log_line *line)
+{
+	bool later;
+
+	if (!check->repaired[0])
+		return false;
+	later = line && memcmp(check->repaired, line->prev, HASH_DIGITS) == 0;
+	report_edit(check, later ? check->last.spot : check->blamed);
+	check->repaired[0] = '\0';
+	return later;
+}
+
+/* May correct `spot`'s number to what the chain says that it was. */
+static int check_link(struct log_check *check, const struct log_line *line, struct spot *spot)
+{
+	uint64_t expected = check->last.spot.seq + 1;
+	struct spot place = { expected, spot->file, spot->line };
+
+	if (settle_blame(check, line) || check->adrift)
+		return 0;
+	if (line->seq == expected)
+		return !check->last.hash[0] || hash_fits(&check->last, line) ?
+			       0 :
+			       blame_previous(check, line, *spot);
+	if (line->seq == check->highest.spot.seq + 1 && hash_fits(&check->highest, line))
+		return 0;
+	if (hash_fits(&check->last, line) && (spot->line > 1 || line->seq != spot->file)) {
+		report_edit(check, place);
+		*spot = place;
+	} else if (line->seq > expected) {
+		report_missing(check, "missing", place, line->seq - 1, ", or out of place");
+	} else {
+		check_report(check, "reordered", place,
+			     "record %" PRIu64 " stands where record %" PRIu64 " should", line->seq,
+			     expected);
+	}
+	return 0;
+}
+
+static void check_anchors(struct log_check *check)
+{
+	const struct anchor *anchors = BUF_ITEMS(&check->trust->anchors, struct anchor);
+	size_t count = BUF_COUNT(&check->trust->anchors, struct anchor);
+	struct log_verdict *verdict = &check->verdict;
+	struct spot spot = check->last.spot;
+
+	for (; check->next_anchor < count && anchors[check->next_anchor].seq <= spot.seq;
+	     check->next_anchor++) {
+		const struct anchor *anchor = &anchors[check->next_anchor];
+
+		if (anchor->seq < spot.seq)
+			verdict->anchors_expired += anchor->seq < verdict->first_seq;
+		else if (strcmp(anchor->hash, check->last.hash) == 0)
+			verdict->anchors_matched++;
+		else
+			check_report(check, "rewritten", spot,
+				     "record %" PRIu64
+				     " is not the checkpoint that was kept of it: "
+				     "the log was changed there or before, or is another log",
+				     spot.seq);
+	}
+}
+
+static void check_damage_record(struct log_check *check, const struct log_line *line,
+				struct spot spot)
+{
+	json_t *record = log_line_json(line);
+
+	/* The other kinds show in the chain, unless someone has since restored what was lost. */
+	if (strcmp(json_member_text(record, "kind", ""), "unanchored") == 0)
+		check_report(check, "unanchored", spot,
+			     "the latest checkpoint was gone when record %" PRIu64
+			     " was written, so earlier records may have been removed",
+			     spot.seq);
+	json_decref(record);
+}
+
+static void count_record(struct log_verdict *verdict, const struct log_line *line, uint64_t seq)
+{
+	if (!verdict->records++) {
+		verdict->first_seq = seq;
+		verdict->first_time = line->time;
+	}
+	if (seq >= verdict->last_seq) {
+		verdict->last_seq = seq;
+		verdict->last_time = line->time;
+	}
+}
+
+static void report_malformed(struct log_check *check, struct spot spot, const char *why)
+{
+	settle_blame(check, NULL);
+	spot.seq = check->last.spot.seq + 1;
+	check_report(check, "malformed", spot, "record %" PRIu64 " %s", spot.seq, why);
+	check->adrift = true;
+}
+
+int check_line(struct log_check *check, const char *text, size_t length, struct spot spot,
+	       struct log_line *line)
+{
+	int err;
+
+	if (!log_line_parse(text, length, line)) {
+		report_malformed(
+			check, spot,
+			length && text[length - 1] == '\r' ?
+				"ends in a carriage return: copy the log again, as binary" :
+				"is damaged, or in a format that this version cannot read");
+		return 0;
+	}
+	spot.seq = line->seq;
+	err = check_link(check, line, &spot);
+	if (!err)
+		err = hasher_hex(check->hasher, text, length, check->last.hash);
+	if (err)
+		return err;
+	check->last.spot = spot;
+	check->adrift = false;
+	if (spot.seq > check->highest.spot.seq)
+		check->highest = check->last;
+	if (spot.line == 1 && spot.seq != spot.file)
+		check_report(check, "reordered", spot,
+			     "record %" PRIu64 " starts a file that is named for record %" PRIu64,
+			     spot.seq, spot.file);
+	count_record(&check->verdict, line, spot.seq);
+	if (log_line_is_sealed(line))
+		err = check_seal(check, line, spot);
+	else if (log_line_is(line, "damage"))
+		check_damage_record(check, line, spot);
+	check_anchors(check);
+	return err ? err : 1;
+}
+
+void check_file_begins(struct log_check *check, uint64_t file)
+{
+	if (check->verdict.files++)
+		return;
+	check->first_file = file;
+	check->key_since = (struct spot){ file, file, 1 };
+	check->last.spot.seq = check->sealed_seq = file ? file - 1 : 0;
+	if (file == 1)
+		memcpy(check->last.hash, LOG_NO_HASH, DIGEST_TEXT_SIZE);
+}
+
+void check_file_ends(struct log_check *check, uint64_t file, uint64_t lines, size_t torn,
+		     bool is_last)
+{
+	/* Only the last file can be caught in the middle of a write, or just after its creation. */
+	if (is_last && (lines || file == check->last.spot.seq + 1)) {
+		check->verdict.torn_bytes = torn;
+	} else if (torn) {
+		report_malformed(check, (struct spot){ 0, file, lines + 1 }, "is cut short");
+	} else if (!lines) {
+		struct spot spot = { check->last.spot.seq + 1, file, 0 };
+
+		check_report(check, "missing", spot,
+			     "the file is empty: records are missing from %" PRIu64 " on",
+			     spot.seq);
+	}
+}
+
+void check_reading_ends(struct log_check *check)
+{
+	settle_blame(check, NULL);
+	check_waiting_seals(check);
+	check_key_is_trusted(check);
+}
+
+void check_log_ends(struct log_check *check)
+{
+	const struct anchor *anchors = BUF_ITEMS(&check->trust->anchors, struct anchor);
+	size_t count = BUF_COUNT(&check->trust->anchors, struct anchor);
+	struct spot end = check->highest.spot;
+	uint64_t kept_from = check->kept_from ? check->kept_from : 1;
+
+	check_reading_ends(check);
+	if (check->whole && check->first_file > kept_from)
+		report_missing(check, "cut_head", (struct spot){ kept_from, 0, 0 },
+			       check->first_file - 1,
+			       " from the head, and no retention record accounts for that");
+	if (!end.seq)
+		end = (struct spot){ check->last.spot.seq, check->first_file, 0 };
+	if (count && anchors[count - 1].seq > end.seq)
+		report_missing(check, "cut_tail", (struct spot){ end.seq + 1, end.file, 0 },
+			       anchors[count - 1].seq,
+			       " from the tail: a checkpoint shows that the log went further");
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What a sealed log is checked against: public keys, and checkpoints that it must contain. */
+#ifndef IBTENANT_LIB_LOG_TRUST_H
+#define IBTENANT_LIB_LOG_TRUST_H
+
+#include "lib/log_line.h"
+
+struct anchor {
+	uint64_t seq;
+	char hash[DIGEST_TEXT_SIZE]; /* of the checkpoint's line */
+};
+
+/* Start from { 0 }. Load it before the log is read, so that a live log can only be ahead of it. */
+struct log_trust {
+	struct buf keys;    /* of struct public_key */
+	struct buf anchors; /* by number */
+};
+
+/* These return 0 or -errno; -EBADMSG for a file that holds nothing of the kind. */
+
+/* Adds the keys of a PEM file, and those that they handed over to in the state folder. */
+int log_trust_add_keys(struct log_trust *trust, const char *path, const char *state_dir);
+/* Adds each checkpoint in a text file, whatever surrounds it on its line, as in a syslog file. */
+int log_trust_add_checkpoints(struct log_trust *trust, const char *path);
+/*
+ * All that a state folder says of itself, former keys included, for reading a part of its log.
+ * What is missing is left out. Returns 0 or -ENOMEM.
+ */
+int log_trust_add_folder(struct log_trust *trust, const char *state_dir);
+void log_trust_free(struct log_trust *trust);
+
+#endif
