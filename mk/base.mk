@@ -11,6 +11,7 @@ libcore_la_SOURCES += \
 	lib/pkey.c lib/pkey.h \
 	lib/text.c lib/text.h \
 	lib/util.h \
+	policy/explain.c policy/explain.h policy/explain_reach.c \
 	policy/view.c policy/view.h
 
 ibtenant_SOURCES += \
@@ -22,6 +23,9 @@ ibtenant_SOURCES += \
 	cli/help.c cli/help.h \
 	cli/lease.c \
 	cli/load.c \
+	cli/show/hosts.c cli/show/partitions.c cli/show/ports.c cli/show/show.c cli/show/show.h \
 	cli/status.c \
+	cli/viewpoint.c cli/viewpoint.h \
+	cli/why.c \
 	cli/table.c cli/table.h \
 	cli/output.c cli/output.h

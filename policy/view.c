@@ -81,6 +81,51 @@ struct view *view_from_decisions(const struct decisions *decisions)
 	return NULL;
 }
 
+static int merge_absent_ports(struct view *view, const struct decisions *decisions)
+{
+	struct view_port *merged =
+		arena_array(view->arena, view->port_count + decisions->count, sizeof(*merged));
+	struct buf scratch = { 0 };
+	int error = merged ? 0 : -ENOMEM;
+	size_t count = 0;
+	size_t own = 0;
+
+	for (size_t i = 0; !error && i < decisions->count; i++) {
+		const struct decision *decision = &decisions->ports[i];
+
+		while (own < view->port_count && view->ports[own].guid <= decision->guid)
+			merged[count++] = view->ports[own++];
+		if (!count || merged[count - 1].guid != decision->guid)
+			error = port_from_decision(view, decision, &merged[count++], &scratch);
+	}
+	buf_free(&scratch);
+	if (error)
+		return error;
+	while (own < view->port_count)
+		merged[count++] = view->ports[own++];
+	view->ports = merged;
+	view->port_count = count;
+	return 0;
+}
+
+int view_add_absent_ports(struct view *view)
+{
+	struct diags ignored = { 0 };
+	struct decisions *decisions;
+	bool complete = true;
+	int error;
+
+	for (size_t i = 0; complete && i < view->policy->port_count; i++)
+		complete = view_find(view, view->policy->ports[i].guid) != NULL;
+	if (complete)
+		return 0;
+	decisions = decide(view->policy, NULL, NULL, &ignored);
+	error = decisions ? merge_absent_ports(view, decisions) : -ENOMEM;
+	decisions_unref(decisions);
+	diags_free(&ignored);
+	return error;
+}
+
 static int compare_guid(const void *guid, const void *port)
 {
 	return COMPARE(*(const uint64_t *)guid, ((const struct view_port *)port)->guid);

@@ -34,6 +34,8 @@ struct view {
 struct view *view_new(struct policy *policy, size_t port_count);
 /* A port for each decision, in the same order, with nothing observed. */
 struct view *view_from_decisions(const struct decisions *decisions);
+/* Adds the policy's ports that the view lacks, as not present. Returns 0 or -ENOMEM. */
+int view_add_absent_ports(struct view *view);
 void view_free(struct view *view);
 
 const struct view_port *view_find(const struct view *view, uint64_t guid);

@@ -1,0 +1,349 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* show tenants, show tenant, show services and show partitions. */
+#include <stdlib.h>
+
+#include "cli/show/show.h"
+#include "policy/explain.h"
+#include "policy/lease.h"
+
+static bool is_full(const struct member *member)
+{
+	return member->membership >= MEMBER_FULL;
+}
+
+/* Hosts lie in one array, by name, so their addresses are in order too. */
+static int compare_members(const void *left, const void *right)
+{
+	const struct inventory_port *a = (*(const struct member *const *)left)->port;
+	const struct inventory_port *b = (*(const struct member *const *)right)->port;
+
+	if (!a->host || !b->host)
+		return a->host == b->host ? COMPARE(a->guid, b->guid) : COMPARE(!a->host, !b->host);
+	return a->host == b->host ? name_compare(a->name, b->name) : COMPARE(a->host, b->host);
+}
+
+/* The full or the limited members as a policy would name them: a whole host by its name alone. */
+static json_t *member_names(const struct policy *policy, const struct partition *partition,
+			    bool full)
+{
+	const struct member **members = calloc(partition->member_count + 1, sizeof(*members));
+	json_t *names = json_array();
+	size_t count = 0;
+
+	if (!members)
+		return json_append(names, NULL);
+	for (size_t i = 0; i < partition->member_count; i++)
+		if (is_full(&partition->members[i]) == full)
+			members[count++] = &partition->members[i];
+	qsort(members, count, sizeof(*members), compare_members);
+	for (size_t i = 0; i < count; i++) {
+		const struct host *host = members[i]->port->host;
+		size_t last = host ? i + host->port_count - 1 : count;
+
+		if (last < count && members[last]->port->host == host) {
+			names = json_append(names, json_text(host->name));
+			i = last;
+		} else {
+			names = json_append(names,
+					    explain_port_name(policy, members[i]->port->guid));
+		}
+	}
+	free(members);
+	return names;
+}
+
+static json_t *add_keywords(json_t *names, const struct partition *partition, bool full)
+{
+	static const char *const words[KEYWORD_COUNT] = {
+		[KEYWORD_ALL] = "ALL",
+		[KEYWORD_ALL_CAS] = "ALL_CAS",
+		[KEYWORD_ALL_SWITCHES] = "ALL_SWITCHES",
+		[KEYWORD_ALL_ROUTERS] = "ALL_ROUTERS",
+		[KEYWORD_SELF] = "SELF",
+	};
+
+	for (size_t i = 0; i < KEYWORD_COUNT; i++) {
+		enum membership membership = partition->keywords[i].membership;
+
+		if (membership != MEMBER_NONE && (membership >= MEMBER_FULL) == full)
+			names = json_append(names, json_text(words[i]));
+	}
+	return names;
+}
+
+static json_t *partition_to_json(const struct showing *showing, const struct partition *partition)
+{
+	const struct policy *policy = showing->policy;
+	const struct json_field fields[] = {
+		{ "name", json_text(partition->name) },
+		{ "pkey", json_pkey(partition->pkey) },
+		{ "kind", json_text(explain_kind(partition)) },
+		{ "hosts", add_keywords(member_names(policy, partition, true), partition, true) },
+		{ "limited",
+		  add_keywords(member_names(policy, partition, false), partition, false) },
+		{ "qos", json_text(partition->qos ? partition->qos->name : NULL) },
+		{ "sl", json_integer(partition->sl) },
+		{ "ipoib", json_boolean(partition->ipoib) },
+		{ "defined_at", explain_place(partition->place) },
+	};
+	struct port_counts counts = { 0 };
+
+	for (size_t i = 0; i < partition->member_count; i++)
+		port_counts_add(&counts, showing->view, partition->members[i].port->guid);
+	return port_counts_put(json_from_fields(fields, ARRAY_SIZE(fields)), showing, &counts);
+}
+
+static json_t *tenant_to_json(const struct showing *showing, const struct partition *tenant)
+{
+	json_t *object = partition_to_json(showing, tenant);
+	json_t *spines = json_array();
+	json_t *uses = json_array();
+
+	for (size_t i = 0; i < tenant->use_count; i++)
+		uses = json_append(uses, json_text(tenant->uses[i]->name));
+	for (size_t i = 0; i < tenant->spine_count; i++)
+		spines = json_append(spines, json_text(tenant->spines[i]->name));
+	object = json_with(object, "uses", uses);
+	object = json_with(object, "spines", spines);
+	return json_with(object, "lease", tenant->lease ? lease_to_json(tenant) : json_null());
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return name_compare((*(const struct partition *const *)a)->name,
+			    (*(const struct partition *const *)b)->name);
+}
+
+/* The partitions of one kind, by name. */
+static json_t *list_kind(const struct showing *showing, enum partition_kind kind,
+			 json_t *(*describe)(const struct showing *, const struct partition *))
+{
+	const struct policy *policy = showing->policy;
+	const struct partition **found = calloc(policy->partition_count, sizeof(*found));
+	size_t count = 0;
+	json_t *list;
+
+	if (!found)
+		return NULL;
+	for (size_t i = 0; i < policy->partition_count; i++)
+		if (policy->partitions[i].kind == kind)
+			found[count++] = &policy->partitions[i];
+	qsort(found, count, sizeof(*found), compare_names);
+	list = json_array();
+	for (size_t i = 0; list && i < count; i++)
+		list = json_append(list, describe(showing, found[i]));
+	free(found);
+	return list;
+}
+
+static json_t *build_tenants(const struct showing *showing)
+{
+	return json_pack("{s:o}", "tenants", list_kind(showing, PARTITION_TENANT, tenant_to_json));
+}
+
+static void format_members(struct buf *out, const json_t *partition)
+{
+	const json_t *limited = json_object_get(partition, "limited");
+
+	format_hosts(out, json_object_get(partition, "hosts"));
+	if (json_array_size(limited)) {
+		buf_puts(out, "; limited: ");
+		format_hosts(out, limited);
+	}
+}
+
+static void format_tenants(struct buf *out, const json_t *result)
+{
+	static const struct column columns[] = {
+		{ "TENANT", "name", NULL },
+		{ "PKEY", "pkey", NULL },
+		{ "PORTS", "port_count", NULL },
+		{ "PRESENT", "present", NULL },
+		{ "CONFIRMED", "confirmed", NULL },
+		{ "QOS", "qos", NULL },
+		{ "USES", "uses", NULL },
+		{ "HOSTS", NULL, format_members },
+		{ NULL, NULL, NULL },
+	};
+
+	show_table(out, columns, json_object_get(result, "tenants"), "No tenants.");
+}
+
+static int run_tenants(struct cli *cli, const struct arguments *arguments)
+{
+	return show_run(cli, arguments, build_tenants, format_tenants);
+}
+
+const struct command show_tenants = {
+	.name = "tenants",
+	.summary = "list the tenants, leases among them",
+	.description = SHOW_HELP,
+	.options = show_options,
+	.run = run_tenants,
+};
+
+static const struct partition *find_tenant(const struct showing *showing)
+{
+	const struct policy *policy = showing->policy;
+	const struct partition *tenant = policy_find_partition(policy, showing->name);
+	struct suggestion suggestion = { .wanted = showing->name };
+
+	if (tenant && tenant->kind == PARTITION_TENANT)
+		return tenant;
+	for (size_t i = 0; i < policy->partition_count; i++)
+		if (policy->partitions[i].kind == PARTITION_TENANT)
+			suggestion_offer(&suggestion, policy->partitions[i].name);
+	show_unknown(showing, "tenant", &suggestion);
+	return NULL;
+}
+
+static json_t *build_tenant(const struct showing *showing)
+{
+	const struct partition *tenant = find_tenant(showing);
+	struct buf guids = { 0 };
+
+	if (!tenant)
+		return NULL;
+	for (size_t i = 0; i < tenant->member_count; i++)
+		buf_add(&guids, &tenant->members[i].port->guid, sizeof(uint64_t));
+	return json_with(tenant_to_json(showing, tenant), "ports", show_ports(showing, &guids));
+}
+
+static void format_lease(struct buf *out, const json_t *lease)
+{
+	buf_puts(out, "job ");
+	format_value(out, json_object_get(lease, "job"));
+	buf_puts(out, ", user ");
+	format_value(out, json_object_get(lease, "user"));
+	buf_puts(out, ", expires ");
+	format_time(out, json_object_get(lease, "expires"));
+}
+
+static void format_tenant(struct buf *out, const json_t *tenant)
+{
+	static const struct column fields[] = {
+		{ "Tenant", "name", NULL },
+		{ "Key", "pkey", NULL },
+		{ "Defined at", "defined_at", NULL },
+		{ "Lease", "lease", format_lease },
+		{ "Hosts", "hosts", format_hosts },
+		{ "Limited", "limited", format_hosts },
+		{ "Uses", "uses", NULL },
+		{ "QoS class", "qos", NULL },
+		{ "Service level", "sl", NULL },
+		{ "Spines", "spines", format_hosts },
+		{ "IPoIB", "ipoib", NULL },
+		{ NULL, NULL, NULL },
+	};
+
+	fields_format(out, fields, tenant);
+	buf_putc(out, '\n');
+	show_table(out, show_port_columns, json_object_get(tenant, "ports"), "No ports.");
+}
+
+static int run_tenant(struct cli *cli, const struct arguments *arguments)
+{
+	return show_run(cli, arguments, build_tenant, format_tenant);
+}
+
+static const struct cli_option tenant_options[] = {
+	VIEWPOINT_OPTIONS,
+	{ NULL, NULL, NULL },
+};
+
+const struct command show_tenant = {
+	.name = "tenant",
+	.usage = "NAME",
+	.summary = "show one tenant and its ports",
+	.description = SHOW_HELP,
+	.options = tenant_options,
+	.min_words = 1,
+	.max_words = 1,
+	.run = run_tenant,
+};
+
+static json_t *service_to_json(const struct showing *showing, const struct partition *service)
+{
+	const struct policy *policy = showing->policy;
+	json_t *users = json_array();
+
+	for (size_t i = 0; i < policy->partition_count; i++)
+		for (size_t k = 0; k < policy->partitions[i].use_count; k++)
+			if (policy->partitions[i].uses[k] == service)
+				users = json_append(users, json_text(policy->partitions[i].name));
+	return json_with(partition_to_json(showing, service), "used_by", users);
+}
+
+static json_t *build_services(const struct showing *showing)
+{
+	return json_pack("{s:o}", "services",
+			 list_kind(showing, PARTITION_SERVICE, service_to_json));
+}
+
+static void format_services(struct buf *out, const json_t *result)
+{
+	static const struct column columns[] = {
+		{ "SERVICE", "name", NULL },
+		{ "PKEY", "pkey", NULL },
+		{ "PORTS", "port_count", NULL },
+		{ "PRESENT", "present", NULL },
+		{ "CONFIRMED", "confirmed", NULL },
+		{ "HOSTS", "hosts", format_hosts },
+		{ "USED BY", "used_by", format_hosts },
+		{ NULL, NULL, NULL },
+	};
+
+	show_table(out, columns, json_object_get(result, "services"), "No services.");
+}
+
+static int run_services(struct cli *cli, const struct arguments *arguments)
+{
+	return show_run(cli, arguments, build_services, format_services);
+}
+
+const struct command show_services = {
+	.name = "services",
+	.summary = "list the shared services, and the tenants that use them",
+	.description = SHOW_HELP,
+	.options = show_options,
+	.run = run_services,
+};
+
+static json_t *build_partitions(const struct showing *showing)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; list && i < showing->policy->partition_count; i++)
+		list = json_append(list,
+				   partition_to_json(showing, &showing->policy->partitions[i]));
+	return json_pack("{s:o}", "partitions", list);
+}
+
+static void format_partitions(struct buf *out, const json_t *result)
+{
+	static const struct column columns[] = {
+		{ "PKEY", "pkey", NULL },
+		{ "NAME", "name", NULL },
+		{ "KIND", "kind", NULL },
+		{ "SL", "sl", NULL },
+		{ "IPOIB", "ipoib", NULL },
+		{ "DEFINED AT", "defined_at", NULL },
+		{ "MEMBERS", NULL, format_members },
+		{ NULL, NULL, NULL },
+	};
+
+	table_format(out, "", columns, json_object_get(result, "partitions"));
+}
+
+static int run_partitions(struct cli *cli, const struct arguments *arguments)
+{
+	return show_run(cli, arguments, build_partitions, format_partitions);
+}
+
+const struct command show_partitions = {
+	.name = "partitions",
+	.summary = "list every key in use, whatever it is for",
+	.description = SHOW_HELP,
+	.options = show_options,
+	.run = run_partitions,
+};

@@ -1,0 +1,253 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* show ports, show port and show quarantine. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/show/show.h"
+#include "policy/explain.h"
+
+static json_t *pin_to_json(const struct inventory_port *known)
+{
+	if (!known || !known->at)
+		return json_null();
+	return json_sprintf("%s/%u", known->at->name, known->at_port);
+}
+
+static json_t *port_to_json(const struct showing *showing, const struct view_port *port)
+{
+	json_t *object = json_pack("{s:o}", "name", explain_port_name(showing->policy, port->guid));
+
+	if (json_object_update_new(object, view_port_to_json(showing->view, port)) != 0) {
+		json_decref(object);
+		return NULL;
+	}
+	if (!showing->viewpoint->knows_fabric)
+		object = json_with(object, "present", json_null());
+	return json_with(object, "pin", pin_to_json(policy_find_port(showing->policy, port->guid)));
+}
+
+/* Hosts' ports by name, then the others by GUID. */
+static int compare_ports(const void *left, const void *right, void *policy)
+{
+	uint64_t guids[] = { *(const uint64_t *)left, *(const uint64_t *)right };
+	const struct inventory_port *a = policy_find_port(policy, guids[0]);
+	const struct inventory_port *b = policy_find_port(policy, guids[1]);
+	bool a_named = a && a->host;
+	bool b_named = b && b->host;
+
+	if (!a_named || !b_named)
+		return a_named == b_named ? COMPARE(guids[0], guids[1]) : COMPARE(b_named, a_named);
+	if (a->host != b->host)
+		return name_compare(a->host->name, b->host->name);
+	return name_compare(a->name, b->name);
+}
+
+json_t *show_ports(const struct showing *showing, struct buf *guids)
+{
+	size_t count = BUF_COUNT(guids, uint64_t);
+	json_t *ports = guids->failed ? NULL : json_array();
+
+	if (count)
+		qsort_r(guids->data, count, sizeof(uint64_t), compare_ports, showing->view->policy);
+	for (size_t i = 0; ports && i < count; i++) {
+		const struct view_port *port =
+			view_find(showing->view, BUF_ITEMS(guids, uint64_t)[i]);
+
+		if (port)
+			ports = json_append(ports, port_to_json(showing, port));
+	}
+	buf_free(guids);
+	return ports;
+}
+
+/* What is known of the device, in a word. */
+static void format_device(struct buf *out, const json_t *port)
+{
+	const json_t *seen = json_object_get(port, "seen");
+
+	if (json_is_false(json_object_get(port, "present"))) {
+		buf_puts(out, "absent");
+	} else if (json_is_true(json_object_get(port, "confirmed"))) {
+		buf_puts(out, "confirmed");
+	} else if (json_is_array(seen)) {
+		buf_puts(out, "UNCONFIRMED, holds ");
+		format_value(out, seen);
+	} else {
+		buf_puts(out, "not read");
+	}
+}
+
+const struct column show_port_columns[] = {
+	{ "PORT", "name", NULL },          { "GUID", "guid", NULL },     { "AT", "at", NULL },
+	{ "STATUS", "status", NULL },      { "TENANT", "tenant", NULL }, { "KEYS", "keys", NULL },
+	{ "DEVICE", NULL, format_device }, { NULL, NULL, NULL },
+};
+
+static json_t *ports_of_view(const struct showing *showing, bool quarantined_only)
+{
+	struct buf guids = { 0 };
+
+	for (size_t i = 0; i < showing->view->port_count; i++) {
+		const struct view_port *port = &showing->view->ports[i];
+
+		if (!quarantined_only || port_is_quarantined(port->status))
+			buf_add(&guids, &port->guid, sizeof(port->guid));
+	}
+	return show_ports(showing, &guids);
+}
+
+static json_t *build_ports(const struct showing *showing)
+{
+	return json_pack("{s:o}", "ports", ports_of_view(showing, false));
+}
+
+static void format_ports(struct buf *out, const json_t *result)
+{
+	show_table(out, show_port_columns, json_object_get(result, "ports"), "No ports.");
+}
+
+static int run_ports(struct cli *cli, const struct arguments *arguments)
+{
+	return show_run(cli, arguments, build_ports, format_ports);
+}
+
+const struct command show_all_ports = {
+	.name = "ports",
+	.summary = "list every port with its keys, index 0 first",
+	.description = SHOW_HELP,
+	.options = show_options,
+	.run = run_ports,
+};
+
+static const struct view_port *find_one_port(const struct showing *showing)
+{
+	const struct view_port *port = NULL;
+	struct buf guids = { 0 };
+
+	if (viewpoint_select(showing->cli, showing->viewpoint, showing->name, &guids)) {
+		size_t count = BUF_COUNT(&guids, uint64_t);
+
+		if (count == 1)
+			port = view_find(showing->view, *BUF_ITEMS(&guids, uint64_t));
+		if (!port)
+			cli_fail(showing->cli,
+				 "'%s' names %zu known ports: give one, as HOST:PORT, a GUID or "
+				 "SWITCH/NUMBER",
+				 showing->name, count == 1 ? 0 : count);
+	}
+	buf_free(&guids);
+	return port;
+}
+
+static json_t *build_port(const struct showing *showing)
+{
+	const struct view_port *port = find_one_port(showing);
+	struct explainer explainer;
+	json_t *object;
+
+	if (!port || explainer_open(&explainer, showing->view) != 0)
+		return NULL;
+	object = json_with(port_to_json(showing, port), "entries", explain_port(&explainer, port));
+	explainer_close(&explainer);
+	return object;
+}
+
+static void format_port(struct buf *out, const json_t *port)
+{
+	static const struct column fields[] = {
+		{ "Port", "name", NULL },     { "GUID", "guid", NULL },
+		{ "Cabled to", "at", NULL },  { "Pinned to", "pin", NULL },
+		{ "Status", "status", NULL }, { "Tenant", "tenant", NULL },
+		{ "Keys", "keys", NULL },     { "Device", NULL, format_device },
+		{ NULL, NULL, NULL },
+	};
+	static const struct column columns[] = {
+		{ "PKEY", "pkey", NULL },       { "PARTITION", "partition", NULL },
+		{ "KIND", "kind", NULL },       { "MEMBERSHIP", "membership", NULL },
+		{ "DECIDED", "decided", NULL }, { "SEEN", "seen", NULL },
+		{ "RULE", "rule", NULL },       { NULL, NULL, NULL },
+	};
+
+	fields_format(out, fields, port);
+	buf_putc(out, '\n');
+	table_format(out, "", columns, json_object_get(port, "entries"));
+}
+
+static int run_port(struct cli *cli, const struct arguments *arguments)
+{
+	return show_run(cli, arguments, build_port, format_port);
+}
+
+const struct command show_port = {
+	.name = "port",
+	.usage = "PORT",
+	.summary = "show one port, with the policy line behind each key",
+	.description =
+		"PORT is HOST:PORT, a port GUID, or the switch port it is cabled to (leaf01/7).\n"
+		"\n" SHOW_HELP,
+	.options = show_options,
+	.min_words = 1,
+	.max_words = 1,
+	.run = run_port,
+};
+
+static const struct {
+	enum port_status status;
+	const char *fix;
+} fixes[] = {
+	{ PORT_UNKNOWN, "if the card belongs here, add it with 'ibtenant enroll --update'" },
+	{ PORT_MISPLACED, "cable the card to its pin, or change its 'at' in the inventory" },
+	{ PORT_DUPLICATE, "unplug the card that has taken another's GUID" },
+	{ PORT_REFUSED, "'ibtenant check --topology FILE' says why its keys cannot be given" },
+};
+
+static const char *fix_for(const json_t *port)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(fixes); i++)
+		if (strcmp(json_member_text(port, "status", ""),
+			   port_status_name(fixes[i].status)) == 0)
+			return fixes[i].fix;
+	return NULL;
+}
+
+static json_t *build_quarantine(const struct showing *showing)
+{
+	json_t *ports = ports_of_view(showing, true);
+	json_t *port;
+	size_t index;
+
+	if (!showing->viewpoint->knows_fabric)
+		diag_note(&showing->cli->diags, NOWHERE,
+			  "no fabric is known, so no card can be found out of place");
+	json_array_foreach(ports, index, port) {
+		if (json_object_set_new(port, "fix", json_text(fix_for(port))) != 0) {
+			json_decref(ports);
+			return NULL;
+		}
+	}
+	return json_pack("{s:o}", "ports", ports);
+}
+
+static void format_quarantine(struct buf *out, const json_t *result)
+{
+	static const struct column columns[] = {
+		{ "PORT", "name", NULL }, { "GUID", "guid", NULL },     { "AT", "at", NULL },
+		{ "PIN", "pin", NULL },   { "STATUS", "status", NULL }, { "FIX", "fix", NULL },
+		{ NULL, NULL, NULL },
+	};
+
+	show_table(out, columns, json_object_get(result, "ports"), "No port is in quarantine.");
+}
+
+static int run_quarantine(struct cli *cli, const struct arguments *arguments)
+{
+	return show_run(cli, arguments, build_quarantine, format_quarantine);
+}
+
+const struct command show_quarantine = {
+	.name = "quarantine",
+	.summary = "list the ports that get no tenant's keys, each with its fix",
+	.description = SHOW_HELP,
+	.options = show_options,
+	.run = run_quarantine,
+};

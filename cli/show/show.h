@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What the subcommands of `show` share. Each builds a JSON result, and words that as text. */
+#ifndef IBTENANT_CLI_SHOW_SHOW_H
+#define IBTENANT_CLI_SHOW_SHOW_H
+
+#include "cli/table.h"
+#include "cli/viewpoint.h"
+#include "lib/text.h"
+
+#define SHOW_HELP                                                                           \
+	VIEWPOINT_HELP "\nExit status: 0, or 2 for an unknown name, a policy with errors, " \
+		       "or a time before\nthe log began."
+
+struct showing {
+	struct cli *cli;
+	const struct viewpoint *viewpoint;
+	const struct view *view;
+	const struct policy *policy;
+	const char *name; /* the subcommand's argument, if it has one */
+};
+
+/* `build` returns NULL when out of memory, or after an error in cli->diags. */
+int show_run(struct cli *cli, const struct arguments *arguments,
+	     json_t *(*build)(const struct showing *showing), value_formatter *format);
+/* Records that there is no such thing as suggestion->wanted. Returns NULL. */
+json_t *show_unknown(const struct showing *showing, const char *kind,
+		     const struct suggestion *suggestion);
+/* A table, or `if_empty` where there are no rows. */
+void show_table(struct buf *out, const struct column *columns, const json_t *rows,
+		const char *if_empty);
+
+struct port_counts {
+	size_t ports;
+	size_t present;
+	size_t confirmed;
+	size_t quarantined;
+};
+
+void port_counts_add(struct port_counts *counts, const struct view *view, uint64_t guid);
+/* Adds the counts to `object` as json_with() does, with null for what the viewpoint cannot know. */
+json_t *port_counts_put(json_t *object, const struct showing *showing,
+			const struct port_counts *counts);
+
+/* An array of these ports (a buffer of uint64_t, which it frees), by name. */
+json_t *show_ports(const struct showing *showing, struct buf *guids);
+extern const struct column show_port_columns[];
+
+extern const struct cli_option show_options[];
+extern const struct command show_tenants, show_tenant, show_services, show_partitions;
+extern const struct command show_hosts, show_host, show_all_ports, show_port, show_quarantine;
+
+#endif

@@ -1,0 +1,243 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Where `show` and `why` take their view from. */
+#include "cli/viewpoint.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "cli/discover.h"
+#include "cli/table.h"
+#include "lib/clock.h"
+#include "lib/text.h"
+
+#define MAX_STATE_FOLDERS 8
+#define ATTEMPTS 3
+
+static bool from_files(struct cli *cli, const char *topology, struct viewpoint *viewpoint)
+{
+	struct fabric *fabric = topology ? cli_load_fabric(cli, topology) : NULL;
+	struct decisions *decisions = fabric || !topology ? cli_evaluate(cli, fabric, false) : NULL;
+
+	viewpoint->kind = FROM_FILES;
+	viewpoint->view = decisions ? view_from_decisions(decisions) : NULL;
+	if (decisions && !viewpoint->view)
+		diag_no_memory(&cli->diags);
+	decisions_unref(decisions);
+	fabric_unref(fabric);
+	return viewpoint->view;
+}
+
+/* Splits `also` in place. Returns the number of folders, or 0 if there are too many. */
+static size_t list_state_folders(const struct cli *cli, char *also,
+				 const char *folders[MAX_STATE_FOLDERS])
+{
+	size_t count = 0;
+
+	folders[count++] = cli->state_dir;
+	while (also) {
+		if (count == MAX_STATE_FOLDERS)
+			return 0;
+		folders[count++] = strsep(&also, "\n");
+	}
+	return count;
+}
+
+static void warn_of_gap(struct cli *cli, const struct observation *observation)
+{
+	char since[TIME_TEXT_SIZE];
+
+	diag_warning(
+		&cli->diags, NOWHERE,
+		"the fabric was not observed at that time (%s%s%s): this is what was last known",
+		observation->gap ? observation->gap : "no record",
+		observation->since ? ", since " : "",
+		observation->since ? time_format(since, observation->since) : "");
+}
+
+static bool from_log(struct cli *cli, const char *at, const char *also, struct viewpoint *viewpoint)
+{
+	const char *folders[MAX_STATE_FOLDERS];
+	struct buf others = { 0 };
+	size_t count;
+
+	viewpoint->kind = FROM_LOG;
+	if (!cli_parse_time(cli, "at", at, &viewpoint->time))
+		return false;
+	if (also)
+		buf_puts(&others, also);
+	count = list_state_folders(cli, others.data, folders);
+	if (others.failed)
+		diag_no_memory(&cli->diags);
+	else if (!count)
+		cli_fail(cli, "--also: at most %d logs can be read together", MAX_STATE_FOLDERS);
+	else
+		viewpoint->view = history_at(folders, count, viewpoint->time,
+					     &viewpoint->observation, &cli->diags);
+	buf_free(&others);
+	if (viewpoint->view && !viewpoint->observation.observed)
+		warn_of_gap(cli, &viewpoint->observation);
+	return viewpoint->view;
+}
+
+static struct view *view_from_reply(struct cli *cli, struct policy *policy, const json_t *reply)
+{
+	const json_t *ports = json_object_get(reply, "ports");
+	struct view *view = view_new(policy, json_array_size(ports));
+	int error = view ? 0 : -ENOMEM;
+
+	for (size_t i = 0; !error && i < view->port_count; i++)
+		error = view_port_from_json(view, json_array_get(ports, i), &view->ports[i]);
+	if (error) {
+		cli_fail(cli, "cannot read the plugin's list of ports: %s", strerror(-error));
+		view_free(view);
+		return NULL;
+	}
+	view->generation = (uint64_t)json_member_integer(reply, "generation", 0);
+	parse_u64(json_member_text(reply, "sm_guid", "0"), &view->sm_guid);
+	return view;
+}
+
+/* Ports come from the plugin and the policy from the disk; `*stored` is the latter's generation. */
+static int ask_plugin(struct cli *cli, struct viewpoint *viewpoint, uint64_t *stored)
+{
+	json_t *reply = NULL;
+	int code = cli_ask_plugin(cli, json_pack("{s:s}", "command", "ports"), &reply);
+	struct policy *policy = code == EXIT_FINE ? cli_load_stored_policy(cli, stored) : NULL;
+
+	view_free(viewpoint->view);
+	viewpoint->view = policy ? view_from_reply(cli, policy, reply) : NULL;
+	policy_unref(policy);
+	json_decref(reply);
+	return code;
+}
+
+static bool from_plugin(struct cli *cli, struct viewpoint *viewpoint)
+{
+	uint64_t stored = 0;
+
+	viewpoint->kind = FROM_PLUGIN;
+	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+		if (ask_plugin(cli, viewpoint, &stored) == CLI_NO_PLUGIN) {
+			diag_note(&cli->diags, NOWHERE,
+				  "no plugin is running on %s, so this is what the policy folder "
+				  "says, not what the devices hold",
+				  cli->state_dir);
+			return from_files(cli, NULL, viewpoint);
+		}
+		if (!viewpoint->view || viewpoint->view->generation == stored)
+			return viewpoint->view;
+	}
+	diag_warning(&cli->diags, NOWHERE,
+		     "generation %" PRIu64 " is in force but the state folder holds %" PRIu64
+		     ": keys are current, names and policy lines may not be; see 'ibtenant status'",
+		     viewpoint->view->generation, stored);
+	return true;
+}
+
+bool viewpoint_load(struct cli *cli, const struct arguments *arguments, struct viewpoint *viewpoint)
+{
+	const char *const *values = arguments->values;
+	bool files = values[VIEWPOINT_FILES] || values[VIEWPOINT_TOPOLOGY];
+	bool loaded = false;
+
+	*viewpoint = (struct viewpoint){ 0 };
+	if (values[VIEWPOINT_AT] && files)
+		cli_fail(cli, "--at answers from the audit log: leave out --files and --topology");
+	else if (values[VIEWPOINT_ALSO] && !values[VIEWPOINT_AT])
+		cli_fail(cli, "--also names another audit log: add --at TIME");
+	else if (values[VIEWPOINT_AT])
+		loaded = from_log(cli, values[VIEWPOINT_AT], values[VIEWPOINT_ALSO], viewpoint);
+	else if (files)
+		loaded = from_files(cli, values[VIEWPOINT_TOPOLOGY], viewpoint);
+	else
+		loaded = from_plugin(cli, viewpoint);
+	if (!loaded)
+		return false;
+	for (size_t i = 0; i < viewpoint->view->port_count; i++)
+		viewpoint->knows_fabric |= viewpoint->view->ports[i].present;
+	if (view_add_absent_ports(viewpoint->view) == 0)
+		return true;
+	diag_no_memory(&cli->diags);
+	view_free(viewpoint->view);
+	return false;
+}
+
+static const char *const kind_names[] = {
+	[FROM_PLUGIN] = "plugin",
+	[FROM_LOG] = "log",
+	[FROM_FILES] = "files",
+};
+
+json_t *viewpoint_to_json(const struct viewpoint *viewpoint)
+{
+	const struct observation *observation = &viewpoint->observation;
+	const struct json_field fields[] = {
+		{ "kind", json_text(kind_names[viewpoint->kind]) },
+		{ "generation", viewpoint->kind == FROM_FILES ?
+					json_null() :
+					json_integer((json_int_t)viewpoint->view->generation) },
+		{ "at", json_time(viewpoint->time) },
+		{ "observed",
+		  viewpoint->kind == FROM_LOG ? json_boolean(observation->observed) : json_null() },
+		{ "gap", json_text(observation->observed ? NULL : observation->gap) },
+		{ "since", json_time(observation->since) },
+	};
+
+	return json_from_fields(fields, ARRAY_SIZE(fields));
+}
+
+void viewpoint_format(struct buf *out, const json_t *source)
+{
+	int64_t generation = json_member_integer(source, "generation", -1);
+	const char *at = json_member_text(source, "at", NULL);
+
+	if (generation < 0) {
+		buf_puts(out, "From the policy folder; no device was read.\n");
+		return;
+	}
+	if (!at) {
+		buf_printf(out, "From the running plugin, generation %" PRId64 ".\n", generation);
+		return;
+	}
+	buf_printf(out, "From the audit log at %s, generation %" PRId64 ".\n", at, generation);
+	if (!json_is_true(json_object_get(source, "observed"))) {
+		buf_printf(out, "The fabric was not observed then: %s.\n",
+			   json_member_text(source, "gap", "no record"));
+	} else if (json_member_text(source, "since", NULL)) {
+		buf_puts(out, "The devices had last all been read at ");
+		format_time(out, json_object_get(source, "since"));
+		buf_puts(out, ".\n");
+	}
+}
+
+static const struct view_port *find_in_view(const struct view *view, const char *selector)
+{
+	uint64_t guid;
+
+	if (strncasecmp(selector, "0x", 2) == 0 && parse_u64(selector, &guid))
+		return view_find(view, guid);
+	for (size_t i = 0; i < view->port_count; i++) {
+		const struct view_port *port = &view->ports[i];
+
+		if (port->present && port->at && strcasecmp(port->at, selector) == 0)
+			return port;
+	}
+	return NULL;
+}
+
+bool viewpoint_select(struct cli *cli, const struct viewpoint *viewpoint, const char *selector,
+		      struct buf *guids)
+{
+	const struct view_port *port = find_in_view(viewpoint->view, selector);
+
+	if (port)
+		buf_add(guids, &port->guid, sizeof(port->guid));
+	else if (policy_select(viewpoint->view->policy, selector, guids, &cli->diags) != 0)
+		return false;
+	if (guids->failed)
+		diag_no_memory(&cli->diags);
+	return !guids->failed;
+}
