@@ -13,3 +13,5 @@ ibtenant_SOURCES += \
 libcore_la_SOURCES += \
 	policy/enroll/enroll.c policy/enroll/enroll.h policy/enroll/names.c \
 	policy/enroll/rewrite.c policy/enroll/update.c policy/enroll/update.h
+
+ibtenant_SOURCES += cli/enroll.c
