@@ -15,3 +15,5 @@ libcore_la_SOURCES += \
 	policy/enroll/rewrite.c policy/enroll/update.c policy/enroll/update.h
 
 ibtenant_SOURCES += cli/enroll.c
+
+EXTRA_DIST += examples/dgx-pod examples/gpu-cloud
