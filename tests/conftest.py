@@ -1,5 +1,8 @@
 """The fixtures that every test may ask for. See README.md."""
 
+import contextlib
+import itertools
+
 import pytest
 
 pytest.register_assert_rewrite("harness")
@@ -30,3 +33,22 @@ def shared():
             pytest.skip(f"no sample file {name}: set IBTENANT_SHARED to the folder that holds it")
         return path
     return find
+
+
+@pytest.fixture
+def make_lab(tmp_path):
+    """make_lab(topology=, policy=, start=True, ...) brings up a harness.Lab for this test."""
+    numbers = itertools.count(1)
+    with contextlib.ExitStack() as cleanup:
+        def make(*args, start=True, **options):
+            lab = harness.Lab(tmp_path / f"lab{next(numbers)}", *args, **options)
+            cleanup.callback(lab.down)
+            cleanup.callback(lambda: print(f"--- OpenSM's log in {lab.root}\n{lab.log_tail()}"))
+            return lab.up(start)
+        yield make
+
+
+@pytest.fixture
+def lab(make_lab):
+    """The two_tenants() policy on the two_leaves() fabric."""
+    return make_lab()

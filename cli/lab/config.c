@@ -1,0 +1,244 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A lab manager's opensm.conf. Relative paths in it start from the manager's own folder. */
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/lab/lab.h"
+#include "lib/file.h"
+#include "policy/store.h"
+
+#define BLANKS " \t\r"
+#define PLUGIN_PREFIX "osmtenant."
+#define MAX_LINE 1021 /* OpenSM reads the rest of a longer line as another */
+#define MAX_PLAIN_PATH 300
+#define MAX_CONFIG ((size_t)1 << 20)
+
+struct opensm_option {
+	const char *key;
+	const char *value;
+};
+
+/* The operator may change these. */
+static const struct opensm_option defaults[] = {
+	{ "sminfo_polling_timeout", "1000" },
+	{ "polling_retry_number", "3" },
+	{ "fsync_high_avail_files", "FALSE" },
+};
+
+/* The lab depends on these, or they would reach outside it. A NULL value is set elsewhere. */
+static const struct opensm_option fixed[] = {
+	{ "log_file", "opensm.log" },
+	{ "log_max_size", "0" },
+	{ "accum_log_file", "TRUE" },
+	{ "force_log_flush", "TRUE" },
+	{ "per_module_logging_file", "log-levels.conf" },
+	{ "dump_files_dir", "." },
+	{ "event_db_dump_file", "perfmgr.dump" },
+	{ "daemon", "FALSE" },
+	{ "console", "off" },
+	{ "guid", NULL },
+	{ "event_plugin_name", NULL },
+	{ "event_plugin_options", NULL },
+};
+
+/* Has OpenSM log the start of a heavy sweep, and not only its end. */
+static const char log_levels[] = "osm_state_mgr.c 0x04\n";
+
+static bool is_fixed(const char *key)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++)
+		if (!strcmp(fixed[i].key, key))
+			return true;
+	return false;
+}
+
+static int set(struct lab *lab, json_t *options, const char *key, const char *value)
+{
+	if (json_object_set_new(options, key, json_string(value)))
+		return lab_fail(lab, "the option %s is not UTF-8 text", key);
+	return 0;
+}
+
+/* Cuts "key value  # comment" in two. Returns the key, which is "" on a blank line. */
+static char *split_option(char *line, char **value)
+{
+	char *end = line + strcspn(line, "#");
+
+	while (end > line && strchr(BLANKS, end[-1]))
+		end--;
+	*end = '\0';
+	line += strspn(line, BLANKS);
+	end = line + strcspn(line, BLANKS);
+	*value = end + strspn(end, BLANKS);
+	*end = '\0';
+	return line;
+}
+
+static int take_opensm_option(struct lab *lab, struct manager *manager, char *line)
+{
+	char *value, *key = split_option(line, &value);
+
+	if (!*value)
+		return lab_fail(lab,
+				"--opensm-option \"%s\" has no value; write it as in opensm.conf, "
+				"in quotes: 'sweep_interval 5'",
+				key);
+	if (is_fixed(key))
+		return lab_fail(lab, "the lab sets %s itself; leave that --opensm-option out", key);
+	return set(lab, manager->opensm_options, key, value);
+}
+
+static int take_plugin_option(struct lab *lab, struct manager *manager, char *word)
+{
+	char *value = word, *key = strsep(&value, "=");
+
+	if (!strncmp(key, PLUGIN_PREFIX, strlen(PLUGIN_PREFIX)))
+		key += strlen(PLUGIN_PREFIX);
+	if (!value || strchr(key, '#') || strchr(value, '#'))
+		return lab_fail(
+			lab,
+			"--plugin-option \"%s\" must be KEY=VALUE, with no '#': verify_interval=5",
+			key);
+	if (!strcmp(key, "state") || !strcmp(key, "policy"))
+		return lab_fail(lab, "the lab sets " PLUGIN_PREFIX "%s itself; use --%s", key, key);
+	return set(lab, manager->plugin_options, key, value);
+}
+
+static int take_each(struct lab *lab, struct manager *manager, const char *text,
+		     const char *separators, int (*take)(struct lab *, struct manager *, char *))
+{
+	char *rest = text ? arena_strdup(lab->arena, text) : NULL, *item;
+	int error = text && !rest ? lab_fail(lab, "out of memory") : 0;
+
+	while ((item = strsep(&rest, separators)))
+		if (*item && take(lab, manager, item))
+			error = -1;
+	return error;
+}
+
+/* A site's own file names the real manager's port, log, plugin state and generated files. */
+static int take_config_line(struct lab *lab, struct manager *manager, char *line)
+{
+	char *value, *key = split_option(line, &value);
+
+	if (!*value || is_fixed(key) || (manager->plugin && !strcmp(key, "partition_config_file")))
+		return 0;
+	return set(lab, manager->opensm_options, key, value);
+}
+
+static int take_config_file(struct lab *lab, struct manager *manager, const char *path)
+{
+	struct buf text = { 0 };
+	int error = file_read(path, MAX_CONFIG, &text);
+	const char *lines = buf_text(&text);
+
+	if (!strncmp(lines, "\xef\xbb\xbf", 3))
+		lines += 3;
+	if (error)
+		error = lab_fail(lab, "cannot read %s: %s", path, strerror(-error));
+	else if (memchr(buf_text(&text), '\0', text.length))
+		error = lab_fail(lab, "%s is not plain text; save it as ASCII or UTF-8", path);
+	else
+		error = take_each(lab, manager, lines, "\r\n", take_config_line);
+	buf_free(&text);
+	return error;
+}
+
+int config_take(struct lab *lab, struct manager *manager, const struct manager_settings *settings)
+{
+	int error = 0;
+
+	if (settings->no_plugin)
+		manager->plugin = false;
+	if (settings->opensm_config)
+		error |= take_config_file(lab, manager, settings->opensm_config);
+	error |= take_each(lab, manager, settings->opensm_options, "\n", take_opensm_option);
+	error |= take_each(lab, manager, settings->plugin_options, BLANKS "\n", take_plugin_option);
+	return error;
+}
+
+/* `path`, or a link to it where opensm.conf, which has no quoting, could not hold it. */
+static const char *plain_path(struct lab *lab, const struct manager *manager, const char *path,
+			      const char *link_name)
+{
+	const char *link = manager_path(lab, manager, link_name);
+
+	if (!strpbrk(path, BLANKS "\n#\"'") && strlen(path) <= MAX_PLAIN_PATH)
+		return path;
+	unlink(link);
+	return symlink(path, link) ? NULL : lab_text(lab, "/proc/self/cwd/%s", link_name);
+}
+
+static const char *plugin_words(struct lab *lab, const struct manager *manager, const char *policy,
+				const char *state)
+{
+	const char *words =
+		lab_text(lab, PLUGIN_PREFIX "policy=%s " PLUGIN_PREFIX "state=%s", policy, state);
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(manager->plugin_options, key, value)
+		words = lab_text(lab, "%s " PLUGIN_PREFIX "%s=%s", words, key,
+				 json_string_value(value));
+	return words;
+}
+
+/* One value for each key: OpenSM would switch between two at every sweep. */
+static int collect(struct lab *lab, const struct manager *manager, json_t *options)
+{
+	const char *policy = plain_path(lab, manager, manager->policy_dir, "policy.link");
+	const char *state = plain_path(lab, manager, manager->state_dir, "state.link");
+	int error = 0;
+
+	if (!policy || !state)
+		return lab_fail(lab, "cannot make a link in %s: %s", lab->dir, strerror(errno));
+	for (size_t i = 0; i < ARRAY_SIZE(defaults); i++)
+		error |= set(lab, options, defaults[i].key, defaults[i].value);
+	error |= set(lab, options, "partition_config_file",
+		     lab_text(lab, "%s/" STORE_PARTITION_FILE, state));
+	error |= set(lab, options, "qos_policy_file", lab_text(lab, "%s/qos-policy.conf", state));
+	if (json_object_update(options, manager->opensm_options))
+		return lab_fail(lab, "out of memory");
+	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++)
+		if (fixed[i].value)
+			error |= set(lab, options, fixed[i].key, fixed[i].value);
+	if (manager->plugin) {
+		error |= set(lab, options, "event_plugin_name", "osmtenant");
+		error |= set(lab, options, "event_plugin_options",
+			     plugin_words(lab, manager, policy, state));
+	}
+	return error;
+}
+
+static int write_file(struct lab *lab, const char *path, const char *text)
+{
+	int error = file_publish(path, text, strlen(text), 0600);
+
+	return error ? lab_fail(lab, "cannot write %s: %s", path, strerror(-error)) : 0;
+}
+
+int config_write(struct lab *lab, const struct manager *manager)
+{
+	json_t *options = json_object(), *value;
+	int error = collect(lab, manager, options);
+	struct buf text = { 0 };
+	const char *key;
+
+	buf_puts(&text, "# Written by `ibtenant lab` whenever this manager starts.\n");
+	json_object_foreach(options, key, value) {
+		if (strlen(key) + 1 + json_string_length(value) > MAX_LINE)
+			error = lab_fail(lab, "the option %s is longer than OpenSM's %d bytes", key,
+					 MAX_LINE);
+		buf_printf(&text, "%s %s\n", key, json_string_value(value));
+	}
+	if (text.failed)
+		error = lab_fail(lab, "out of memory");
+	if (!error)
+		error = write_file(lab, manager_path(lab, manager, "opensm.conf"), buf_text(&text));
+	if (!error)
+		error = write_file(lab, manager_path(lab, manager, "log-levels.conf"), log_levels);
+	buf_free(&text);
+	json_decref(options);
+	return error;
+}

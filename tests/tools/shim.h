@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The shim: a library that tests preload between a program and the simulator, to watch its packets,
+ * make them fail, and stand in for what real switches do and ibsim does not.
+ *
+ * Every process of a lab maps the file $IBTENANT_SHIM/control. So does the test, which changes the
+ * settings while they run: tests/harness/shim.py mirrors struct shim_settings.
+ */
+#ifndef IBTENANT_TESTS_TOOLS_SHIM_H
+#define IBTENANT_TESTS_TOOLS_SHIM_H
+
+#include <dlfcn.h>
+#include <infiniband/umad_sm.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define EXPORT __attribute__((visibility("default")))
+#define NEXT(function)                                                        \
+	({                                                                    \
+		static __typeof__(&(function)) next;                          \
+		if (!next)                                                    \
+			next = (__typeof__(next))dlsym(RTLD_NEXT, #function); \
+		next;                                                         \
+	})
+
+#define SHIM_RULES 32
+#define SHIM_SLOTS (1U << 17)
+
+enum shim_action {
+	SHIM_PASS,
+	SHIM_DROP,       /* the device never sees it, and the sender gets a timeout */
+	SHIM_DROP_REPLY, /* the device acts on it, and the sender gets a timeout */
+	SHIM_REJECT,     /* the device answers with an error status */
+	SHIM_IGNORE,     /* the device answers as if it had acted */
+	SHIM_HOLD,       /* the sending thread waits until the rule is withdrawn */
+	SHIM_KILL,       /* SIGKILL instead of sending */
+	SHIM_KILL_AFTER, /* SIGKILL instead of receiving the reply */
+};
+
+/* Applies to the requests that match all its fields; -1, and a `node` of 0, match any. */
+struct shim_rule {
+	uint64_t node;
+	int32_t action;
+	int32_t from_manager;
+	int32_t method;
+	int32_t attribute;
+	int32_t port;
+	int32_t skip;  /* matches to let through first */
+	int32_t count; /* matches to act on */
+	int32_t matches;
+};
+
+struct shim_settings {
+	uint64_t manager_packets; /* SMP requests sent by OpenSM and its plugins */
+	uint64_t client_packets;
+	int32_t log;              /* append each SMP to $IBTENANT_SHIM/packets.jsonl */
+	int32_t enforcement;      /* switches advertise it, and remember the bits */
+	int32_t switch_port_keys; /* table sizes to advertise; 0 for the simulator's */
+	int32_t card_keys;
+	int32_t disk_error; /* for OpenSM's writes below `disk_folder`; 0 for none */
+	int32_t unused;
+	char disk_folder[1024];
+	struct shim_rule rules[SHIM_RULES];
+};
+
+/* Where a packet ends up. */
+struct shim_target {
+	uint64_t node; /* 0 if no NodeInfo has come from there yet */
+	uint8_t port;  /* the card's port, or the switch port that the modifier names */
+	bool is_switch;
+};
+
+struct shim_slot {
+	uint64_t key;
+	uint64_t node;
+	uint8_t port;
+	bool is_switch;
+	uint8_t enforcement;
+	bool disabled;
+};
+
+struct shim_control {
+	struct shim_settings settings;
+	struct shim_slot routes[SHIM_SLOTS * 4]; /* by sender and route */
+	struct shim_slot switch_ports[SHIM_SLOTS];
+};
+
+/* NULL where there is no lab. */
+extern struct shim_control *shim;
+extern bool shim_in_manager;
+
+struct shim_target shim_target_of(const struct umad_smp *request, uint16_t lid);
+/* Notes, and where needed rewrites, a request that will reach its device. */
+void shim_device_request(struct umad_smp *request, const struct shim_target *target);
+/* Learns from a good reply, and makes it what a real device would have sent. */
+void shim_device_reply(const struct umad_smp *request, uint16_t lid, struct umad_smp *reply,
+		       struct shim_target *target);
+
+#endif
