@@ -9,7 +9,7 @@
 
 #define REFUSED "OpenSM would drop this file and put everyone on SL 0"
 #define NOT_CARRIED "not carried over: "
-#define MAX_RULES 65536
+#define MAX_RULES 16384
 #define NO_SL (-1)
 
 enum block {

@@ -269,16 +269,16 @@ static bool add_group(struct old_rule *rule, const struct old_group *group)
 		partition->ipoib = true;
 		return true;
 	}
-	for (size_t i = 0; i < BUF_COUNT(&partition->groups, struct old_group); i++)
-		if (memcmp(BUF_ITEMS(&partition->groups, struct old_group)[i].mgid, group->mgid,
-			   sizeof(group->mgid)) == 0)
-			return true;
 	if (++rule->old->group_count > OLD_MAX_GROUPS) {
 		diag_error(rule->diags, rule->place,
 			   "more than %d multicast groups, which is all that a subnet can hold",
 			   OLD_MAX_GROUPS);
 		return false;
 	}
+	for (size_t i = 0; i < BUF_COUNT(&partition->groups, struct old_group); i++)
+		if (memcmp(BUF_ITEMS(&partition->groups, struct old_group)[i].mgid, group->mgid,
+			   sizeof(group->mgid)) == 0)
+			return true;
 	buf_add(&partition->groups, group, sizeof(*group));
 	if (partition->groups.failed)
 		diag_no_memory(rule->diags);
