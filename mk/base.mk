@@ -29,3 +29,11 @@ ibtenant_SOURCES += \
 	cli/why.c \
 	cli/table.c cli/table.h \
 	cli/output.c cli/output.h
+
+UNIT_TESTS += tests/unit/test_clock tests/unit/test_control tests/unit/test_file \
+	tests/unit/test_memory tests/unit/test_text
+
+EXTRA_DIST += \
+	examples/slurm/epilog examples/slurm/ibtenant.env examples/slurm/prolog \
+	scripts/build scripts/install-deps \
+	tests/unit/scratch.h
