@@ -17,3 +17,5 @@ libcore_la_SOURCES += \
 ibtenant_SOURCES += cli/enroll.c
 
 EXTRA_DIST += examples/dgx-pod examples/gpu-cloud
+
+UNIT_TESTS += tests/unit/test_hostlist tests/unit/test_topology
