@@ -6,3 +6,9 @@ libcore_la_SOURCES += \
 	policy/routing/levels.c policy/routing/order.c \
 	policy/routing/multicast.c policy/routing/planner.c policy/routing/planner.h \
 	policy/routing/paths.c policy/routing/paths.h
+
+libosmtenant_la_SOURCES += \
+	plugin/routing.c \
+	plugin/routing_engine.c plugin/routing_engine.h \
+	plugin/routing_list.c plugin/routing_list.h \
+	plugin/routing_subnet.c plugin/routing_subnet.h

@@ -142,9 +142,9 @@ static void check_reservations(const struct decisions *decisions, const char *co
 }
 
 /* ftree matters if OpenSM gets to it: if no engine before it takes every fabric. */
-static void check_ftree(const struct decisions *decisions, struct diags *diags)
+static void check_ftree(const struct decisions *decisions, const struct routing_choice *choice,
+			struct diags *diags)
 {
-	const struct routing_choice *choice = &decisions->policy->routing;
 	size_t at = index_of(choice->engines, choice->engine_count, "ftree");
 
 	if (at == choice->engine_count || index_of(choice->engines, at, TENANT_ENGINE) < at ||
@@ -172,7 +172,20 @@ void routing_check(const struct decisions *decisions, const char *configured_eng
 				"root \"%s\" is not on the fabric; bring it back, or remove it "
 				"from the roots",
 				choice->roots[i]->name);
-	check_ftree(decisions, diags);
+	check_ftree(decisions, choice, diags);
+}
+
+void routing_check_configured(const struct decisions *decisions, const char *engines,
+			      struct diags *diags)
+{
+	char names[ARRAY_SIZE(upstream_engines)][ENGINE_NAME_SIZE];
+	const char *list[ARRAY_SIZE(upstream_engines)];
+	struct routing_choice choice = { .engines = list };
+
+	for (size_t i = 0; i < ARRAY_SIZE(list) && routing_next_engine(&engines, names[i]); i++)
+		list[choice.engine_count++] = names[i];
+	if (decisions->fabric)
+		check_ftree(decisions, &choice, diags);
 }
 
 static void report_reserved_leaves(const struct paths *paths, const struct policy *policy,

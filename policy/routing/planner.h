@@ -23,6 +23,12 @@ struct route_request {
 	bool keep_routes;
 };
 
+/*
+ * Whether routes planned for `before` are a good start for `now`. They are not once there is a new
+ * cable or a change of reservations: kept routes would leave that capacity idle.
+ */
+bool routes_are_worth_keeping(const struct paths *before, const struct paths *now);
+
 /* Routes the LIDs that the graph's fabric gives. Returns 0 or -ENOMEM. */
 int plan_routes(struct paths *paths, const struct route_request *request);
 

@@ -14,6 +14,10 @@
 void routing_check(const struct decisions *decisions, const char *configured_engines,
 		   struct diags *diags);
 
+/* Warns if ftree would refuse the fabric under an opensm.conf with these engines and no roots. */
+void routing_check_configured(const struct decisions *decisions, const char *engines,
+			      struct diags *diags);
+
 /*
  * Works out the `tenant` engine's paths, and reports an error for each reservation that they would
  * break. It costs about as much as routing does, so it is not part of routing_check().
