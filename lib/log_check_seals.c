@@ -81,8 +81,8 @@ static void switch_key(struct log_check *check, const struct log_line *line, str
 		if (trusted && log_line_is(line, "key"))
 			check_report(check, "key_lost", spot,
 				     "the signing key was lost before record %" PRIu64
-				     ": to vouch for the log, put the old and the new public key "
-				     "in one file and give it as --key",
+				     ": to vouch for the log, give both the old and the new "
+				     "public key with --key",
 				     spot.seq);
 		else
 			check_report(check, "wrong_key", (struct spot){ covers_from, 0, 0 },

@@ -9,3 +9,8 @@ libcore_la_SOURCES += \
 	policy/audit/replay_ports.c policy/audit/replay_state.h
 
 EXTRA_DIST += doc/ibtenant-audit.5.md
+
+ibtenant_SOURCES += \
+	cli/audit/audit.c cli/audit/audit.h cli/audit/describe.c cli/audit/filter.c \
+	cli/audit/filter.h cli/audit/policy.c cli/audit/rotate_key.c cli/audit/show.c \
+	cli/audit/verify.c

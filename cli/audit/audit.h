@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What the audit commands share. */
+#ifndef IBTENANT_CLI_AUDIT_AUDIT_H
+#define IBTENANT_CLI_AUDIT_AUDIT_H
+
+#include "cli/cli.h"
+#include "lib/log_line.h"
+
+#define ALSO_OPTION                                                                        \
+	{                                                                                  \
+		"also", "DIR...",                                                          \
+			"another state folder, such as a standby's, to read with this one" \
+	}
+
+/* The values of a repeatable option. Start from { 0 }. */
+struct values {
+	struct buf text;
+	struct buf pointers;
+	const char *const *items;
+	size_t count;
+};
+
+/* `first`, then each value in `repeated`. Either may be NULL. False with an error. */
+bool audit_values(struct cli *cli, const char *first, const char *repeated, struct values *values);
+void values_free(struct values *values);
+
+/* Both ends belong to it. */
+struct period {
+	int64_t from; /* INT64_MIN if not given */
+	int64_t to;   /* INT64_MAX likewise; a plain date means the end of that day */
+};
+
+/* From the texts of --from and --to, which may be NULL. False with an error. */
+bool audit_period(struct cli *cli, const char *from, const char *to, struct period *period);
+
+/* Records why a log cannot be read (-errno; 0 if there is none), and returns EXIT_TROUBLE. */
+int audit_fail_to_read(struct cli *cli, const char *state_dir, int err);
+
+/* Appends what a record says, in words and escaped, without its time and type. */
+void audit_describe(struct buf *out, const struct log_line *line, json_t *record);
+
+extern const struct command audit_policy_command;
+extern const struct command audit_rotate_key_command;
+extern const struct command audit_show_command;
+extern const struct command audit_verify_command;
+
+#endif
