@@ -1,0 +1,125 @@
+"""verify, and the live discovery that it shares with enroll."""
+
+import pytest
+
+from harness import section, tenant
+
+ACME = [0x8010, 0x0100, 0x7fff]
+
+
+@pytest.fixture
+def lab(make_lab):
+    """The plugin would mend what these tests break, so it reads back only once an hour."""
+    return make_lab(enforcement=True, plugin_options={"verify_interval": 3600})
+
+
+def verify(lab, *arguments, **options):
+    return lab.ibtenant("verify", "--json", *arguments, **options).json
+
+
+def found(result, which="findings"):
+    return {(item["kind"], item["name"]) for item in result[which]}
+
+
+def test_a_sound_fabric_passes_and_is_only_read(lab):
+    with lab.shim.capture(manager=False) as packets:
+        result = verify(lab, "--strict", host="mgmt2")
+    assert result["ok"] and not result["warnings"]
+    assert result["read"] == {"ports": 17, "switch_ports": 13, "qos_tables": 0}
+    assert result["sm_guid"] == f"{lab.guid('mgmt1'):#018x}"
+    assert {packet.method for packet in packets} == {"Get"}
+    assert "all are as the policy says" in lab.ibtenant("verify").stdout
+
+
+def test_names_each_table_that_differs_and_the_reach_it_gives(lab):
+    lab.write_table("a1:mlx5_0", ACME + [0] * 40 + [0x0020])
+    lab.write_table("a2:mlx5_0", ACME[::-1])
+    lab.write_table(lab.edge("b1:mlx5_1"), [0x8020, 0x7fff, 0x8010])
+    lab.set_enforcement(lab.edge("b2:mlx5_0"), True, False)
+    result = verify(lab, exit=1)
+    assert found(result) == {("keys", "a1:mlx5_0"), ("reach", "a1:mlx5_0"), ("keys", "a2:mlx5_0"),
+                             ("switch_keys", "b1:mlx5_1"), ("enforcement_off", "b2:mlx5_0")}
+    assert result["ports"]["differing"] == 4
+    text = lab.ibtenant("verify", exit=1).stdout
+    for line in ["a1:mlx5_0 of tenant acme reaches b1:mlx5_0 of tenant bank through key 0x0020",
+                 "a1:mlx5_0 at leaf1/2: must not hold 0x0020 (limited in bank)",
+                 "has 0x7fff at index 0, instead of 0x8010 (full in acme)",
+                 "admits 0x8010 (full in acme); lacks 0x0100 (limited in storage)",
+                 "can enforce keys but does not outbound"]:
+        assert line in text
+
+
+@pytest.mark.parametrize("action, attribute, target, name", [
+    ("drop", "PKeyTable", "a1:mlx5_0", "a1:mlx5_0"),
+    ("reject", "PKeyTable", "leaf1/2", "a1:mlx5_0"),
+    ("drop", "PortInfo", "leaf1/2", "leaf1/2"),
+    ("drop", "NodeInfo", "a1:mlx5_0", "leaf1/2"),
+    ("drop", "SwitchInfo", "leaf2", "a1:mlx5_1"),
+])
+def test_what_cannot_be_read_is_a_finding(lab, action, attribute, target, name):
+    with lab.shim.fault(action, "Get", attribute, target, manager=False):
+        result = verify(lab, exit=1)
+    assert ("unread", name) in found(result)
+    assert {kind for kind, _ in found(result)} == {"unread"}
+
+
+def test_a_switch_that_cannot_enforce_is_a_finding_only_if_strict(make_lab):
+    lab = make_lab()
+    leaves = {("not_enforced", "leaf1"), ("not_enforced", "leaf2")}
+    assert found(verify(lab), "warnings") == leaves
+    assert found(verify(lab, "--strict", exit=1)) == leaves
+
+
+def test_with_no_policy_it_shows_who_reaches_whom(lab):
+    reach = {key["pkey"]: key for key in verify(lab, "--no-policy")["reach"]}
+    assert reach["0x0010"]["full"] == ["a1:mlx5_0", "a1:mlx5_1", "a2:mlx5_0", "a2:mlx5_1"]
+    assert reach["0x0100"]["full"] == ["stor1:mlx5_0"] and len(reach["0x0100"]["limited"]) == 8
+    assert "a[1-2]:mlx5_[0-1]" in lab.ibtenant("verify", "--no-policy").stdout
+    assert "typo" in lab.ibtenant("--policy", "typo", "verify", exit=2).stderr
+
+
+def test_the_m_key_goes_into_every_packet_and_nowhere_else(lab):
+    key_file = lab.root / "m_key"
+    key_file.write_text("sm_key 0x1\r\nm_key 0xfeedfacecafe0001\r\n")
+    with lab.shim.capture(manager=False) as packets:
+        result = lab.ibtenant("verify", "--m-key-file", key_file)
+    assert {packet.m_key for packet in packets if packet.event == "request"} == {0xfeedfacecafe0001}
+    assert "feedface" not in result.stdout + result.stderr
+    key_file.write_text("feedface")
+    refused = lab.ibtenant("verify", "--m-key-file", key_file, exit=2).stderr
+    assert "no M_Key here" in refused and "feedface" not in refused
+
+
+def test_recorded_runs_give_history_without_the_plugin(lab):
+    assert "belongs to the plugin" in lab.ibtenant("verify", "--record", exit=2).stderr
+    own = ["--state", lab.root / "own"]
+    lab.ibtenant(*own, "verify", "--record")
+    lab.write_table("a1:mlx5_0", ACME + [0x8020])
+    lab.ibtenant(*own, "verify", "--record", exit=1)
+    lab.write({"qos.conf": section("qos", "gold", share=50), **tenant("idle", 0x30, ["spare"])})
+    lab.ibtenant(*own, "verify", "--record", exit=1)
+    lab.ibtenant(*own, "audit", "verify")
+
+    lab.state, plugin_state = lab.root / "own", lab.state
+    runs, policies = lab.records("verified"), lab.records("policy_accepted")
+    lab.state = plugin_state
+    assert [run["differing"] for run in runs] == [0, 1, 3] and len(policies) == 2
+    lab.ibtenant(*own, "why", "a1", "b1", "--at", runs[0]["time"], exit=1)
+    lab.ibtenant(*own, "why", "a1", "b1", "--at", runs[1]["time"], exit=0)
+
+
+def test_the_live_fabric_enrolls_as_its_files_do(lab):
+    live = lab.ibtenant("enroll").stdout
+    assert f'port "mlx5_1" {{ guid = {lab.guid("b2:mlx5_1"):#018x}  at = "leaf2/5" }}' in live
+    for flags in [], ["-g"], ["-p"], ["-s", "-p"], ["--full"]:
+        saved = lab.exec("ibnetdiscover", *flags).stdout
+        assert lab.ibtenant("enroll", "--topology", "-", input=saved).stdout == live
+
+
+def test_a_card_swap_is_one_command_and_an_apply(lab):
+    lab.swap_card("a1:mlx5_0")
+    lab.sweep()
+    assert lab.keys("a1:mlx5_0") == {0x7fff}
+    assert "a1:mlx5_0 has a new card" in lab.ibtenant("enroll", "--update").stderr
+    lab.apply()
+    assert lab.keys("a1") == set(ACME)
