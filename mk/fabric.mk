@@ -19,3 +19,5 @@ ibtenant_SOURCES += cli/enroll.c
 EXTRA_DIST += examples/dgx-pod examples/gpu-cloud
 
 UNIT_TESTS += tests/unit/test_hostlist tests/unit/test_topology
+
+EXTRA_DIST += doc/inventory.md doc/verify.md

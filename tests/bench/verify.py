@@ -1,0 +1,44 @@
+"""The whole `verify` process, against ibnetdiscover with a serial reader, and a smpquery loop."""
+
+import time
+from statistics import median
+
+from harness import IBTENANT
+from harness.bench import Figure, main
+
+ROUNDS = 3
+
+
+def seconds(lab, *command):
+    start = time.monotonic()
+    lab.exec(*command, timeout=lab.timeout)
+    return time.monotonic() - start
+
+
+def smpquery_loop(lab):
+    """Reads each card's table and its switch port's, as a site's own script would."""
+    tables = lab.tables()
+    lids = {switch.guid: switch.ports[0].lid for switch in tables.switches.values()}
+    script = lab.root / "loop.sh"
+    script.write_text("".join(
+        f"smpquery pkeys {card.lid}\nsmpquery pkeys {lids[card.peer.node_guid]} {card.peer.number}\n"
+        for card in tables.cards))
+    return seconds(lab, "sh", "-e", script)
+
+
+def measure(bench):
+    ports = bench.size(4096, 128)
+    with bench.cluster(ports).lab(bench.folder) as lab:
+        lab.stop()
+        rounds = [(seconds(lab, IBTENANT, "verify"),
+                   seconds(lab, "ibnetdiscover") + lab.probe("time")["seconds"])
+                  for _ in range(ROUNDS)]
+        ours, serial = map(median, zip(*rounds))
+        loop = smpquery_loop(lab)
+    yield Figure(f"verify, {ports:,} ports, against ibnetdiscover and a serial read", ours, serial,
+                 "s", at_most=1.5)
+    yield Figure(f"verify, {ports:,} ports, against a smpquery loop", ours, loop, "s",
+                 times_faster=20)
+
+
+main(measure)
