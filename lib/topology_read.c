@@ -153,6 +153,19 @@ static void copy_text(const char *text, size_t size, struct buf *out)
 	}
 }
 
+/* Text that was pasted from a web page has no-break spaces for its tabs. */
+static void mend_spaces(char *text)
+{
+	while ((text = strstr(text, "\xc2\xa0")))
+		memset(text, ' ', 2);
+}
+
+static bool read_text(struct statements *stated, char *text, struct fabric *fabric)
+{
+	mend_spaces(text);
+	return topology_scan(stated, text) && build(stated, fabric);
+}
+
 struct fabric *topology_parse(const char *name, const char *text, size_t size, struct diags *diags)
 {
 	struct statements stated = { .name = name, .diags = diags };
@@ -171,7 +184,7 @@ struct fabric *topology_parse(const char *name, const char *text, size_t size, s
 			   "this is not a text file: it has a NUL byte; give the output of "
 			   "ibnetdiscover, uncompressed");
 	else
-		fine = topology_scan(&stated, copy.data) && build(&stated, fabric);
+		fine = read_text(&stated, copy.data, fabric);
 
 	buf_free(&copy);
 	buf_free(&stated.nodes);

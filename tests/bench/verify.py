@@ -21,7 +21,8 @@ def smpquery_loop(lab):
     lids = {switch.guid: switch.ports[0].lid for switch in tables.switches.values()}
     script = lab.root / "loop.sh"
     script.write_text("".join(
-        f"smpquery pkeys {card.lid}\nsmpquery pkeys {lids[card.peer.node_guid]} {card.peer.number}\n"
+        f"smpquery pkeys {card.lid}\n"
+        f"smpquery pkeys {lids[card.peer.node_guid]} {card.peer.number}\n"
         for card in tables.cards))
     return seconds(lab, "sh", "-e", script)
 

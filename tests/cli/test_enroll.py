@@ -79,6 +79,7 @@ def test_switches_with_one_name_are_named_by_guid(enroll):
     lambda text: text.replace("lid 0", "lid 65535").replace("4xEDR", "1xXDR"),
     lambda text: text.replace('-0002c9', '-2c9'),
     lambda text: text.encode("utf-16"),
+    lambda text: text.replace("\t", " \N{NO-BREAK SPACE}"),
 ])
 def test_reads_files_as_people_save_them(enroll, mangle):
     text = star("a1", cards=2).text()
@@ -97,7 +98,7 @@ def test_real_fabrics(enroll, shared, name, switches, ports):
 def test_bad_input_prints_no_inventory(ibtenant):
     text = star("a1").text()
     for arguments, given, message in [
-            (["--topology", "-"], text[:text.rindex("caguid")], "standard input:5: error: this port"),
+            (["--topology", "-"], text[:text.rindex("caguid")], "input:5: error: this port is"),
             (["--topology", "-"], "hello", "no switch or card is described"),
             (["--topology", "-"], "\0", "not a text file"),
             (["--topology", "nowhere"], "", "nowhere: error: cannot read the topology"),

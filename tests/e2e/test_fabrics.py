@@ -36,8 +36,9 @@ EXAMPLE_TABLES = {
 def test_example_runs(make_lab, example):
     lab = make_lab(EXAMPLES / example / "fabric.topo", EXAMPLES / example / "policy")
     tables = lab.tables()
-    assert len(tables.cards) == sum(len(tables.ports(hosts)) for hosts, _ in EXAMPLE_TABLES[example])
-    for hosts, keys in EXAMPLE_TABLES[example]:
+    expected = EXAMPLE_TABLES[example]
+    assert len(tables.cards) == sum(len(tables.ports(hosts)) for hosts, _ in expected)
+    for hosts, keys in expected:
         assert tables.keys(hosts) == set(keys)
         assert {port.table[0] for port in tables.ports(hosts)} == {keys[0]}
     lab.ibtenant("verify")
@@ -90,6 +91,6 @@ def test_a_real_cluster_is_split_as_the_policy_says(ibtenant, make_lab, shared, 
     assert len(expected) > len(cards) * 0.8
     for card in cards:
         table = expected.get(card.guid, [DEFAULT])
-        assert (card.table[0], card.keys, card.peer.keys) == (table[0], set(table), set(table)), card
+        assert card.keys == card.peer.keys == set(table) and card.table[0] == table[0], card.name
         assert card.state == "Active"
     assert lab.ibtenant("verify", "--json", timeout=600).json["read"]["switch_ports"] == len(cards)
