@@ -3,6 +3,7 @@
 #ifndef IBTENANT_CLI_CLI_H
 #define IBTENANT_CLI_CLI_H
 
+#include "policy/evaluate.h"
 #include "policy/view.h"
 
 enum exit_code {
@@ -102,6 +103,9 @@ struct policy *cli_load_folder(struct cli *cli, const char *folder);
 struct policy *cli_load_stored_policy(struct cli *cli, uint64_t *generation);
 /* cli_load_policy() and evaluate(), on `fabric` or, if NULL, the inventory. NULL on any error. */
 struct decisions *cli_evaluate(struct cli *cli, struct fabric *fabric, bool allow_both_pkeys);
+/* The same with all of evaluate()'s options. */
+struct decisions *cli_evaluate_with(struct cli *cli, struct fabric *fabric,
+				    const struct evaluate_options *options);
 
 /*
  * Sends a request (taken) to the plugin and adds the reply's diagnostics to cli->diags. Returns the

@@ -50,7 +50,7 @@ struct policy *cli_load_folder(struct cli *cli, const char *folder)
 	struct bundle *bundle;
 
 	load_state_if_possible(cli, &state);
-	bundle = bundle_read(folder, state.in_force, &cli->diags);
+	bundle = bundle_read(folder, state.in_force, &diags);
 	if (bundle)
 		policy = policy_compile(bundle, &diags);
 	cli_add_diags(cli, &diags, folder);
@@ -93,16 +93,16 @@ struct policy *cli_load_stored_policy(struct cli *cli, uint64_t *generation)
 	return policy;
 }
 
-struct decisions *cli_evaluate(struct cli *cli, struct fabric *fabric, bool allow_both_pkeys)
+struct decisions *cli_evaluate_with(struct cli *cli, struct fabric *fabric,
+				    const struct evaluate_options *options)
 {
-	const struct evaluate_options options = { .decide.allow_both_pkeys = allow_both_pkeys };
 	struct policy *policy = cli_load_policy(cli);
 	struct decisions *decisions;
 	struct diags diags = { 0 };
 
 	if (!policy)
 		return NULL;
-	decisions = evaluate(policy, fabric, &options, &diags);
+	decisions = evaluate(policy, fabric, options, &diags);
 	if (!decisions && !diags.errors)
 		diag_no_memory(&diags);
 	if (diags.errors) {
@@ -113,4 +113,11 @@ struct decisions *cli_evaluate(struct cli *cli, struct fabric *fabric, bool allo
 	diags_free(&diags);
 	policy_unref(policy);
 	return decisions;
+}
+
+struct decisions *cli_evaluate(struct cli *cli, struct fabric *fabric, bool allow_both_pkeys)
+{
+	const struct evaluate_options options = { .decide.allow_both_pkeys = allow_both_pkeys };
+
+	return cli_evaluate_with(cli, fabric, &options);
 }

@@ -35,5 +35,6 @@ UNIT_TESTS += tests/unit/test_clock tests/unit/test_control tests/unit/test_file
 
 EXTRA_DIST += \
 	examples/slurm/epilog examples/slurm/ibtenant.env examples/slurm/prolog \
-	scripts/build scripts/install-deps \
+	scripts/build scripts/demo scripts/install-deps scripts/lint scripts/test \
+	.clang-format .clang-tidy \
 	tests/unit/scratch.h

@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* ibtenant plan: what `apply` would change. */
+#include "policy/plan.h"
+
+#include "cli/change.h"
+#include "cli/discover.h"
+#include "lib/text.h"
+#include "policy/evaluate.h"
+
+enum {
+	OPTION_AGAINST,
+	OPTION_TOPOLOGY
+};
+
+static const struct cli_option options[] = {
+	[OPTION_AGAINST] = { "against", "DIR", "compare with this policy folder, with no plugin" },
+	[OPTION_TOPOLOGY] = { "topology", "FILE",
+			      "plan for the fabric in this ibnetdiscover output, with no plugin" },
+	{ NULL, NULL, NULL },
+};
+
+static void format_plan(struct buf *out, const json_t *plan)
+{
+	plan_format(plan, out);
+	if (json_is_true(json_object_get(plan, "live")) &&
+	    json_is_true(json_object_get(plan, "changed")))
+		buf_printf(out, "To make exactly this change: ibtenant apply --plan %s\n",
+			   json_member_text(plan, "id", ""));
+}
+
+/* Takes `plan`. */
+static int print_plan(struct cli *cli, json_t *plan, bool live)
+{
+	plan = json_with(plan, "live", json_boolean(live));
+	plan = json_with(plan, "diagnostics", diags_to_json(&cli->diags));
+	return cli_print_result(cli, plan, format_plan, EXIT_FINE);
+}
+
+/* The old policy's faults are not this plan's: mending them may be its purpose. */
+static struct decisions *decide_before(struct cli *cli, const char *against, struct fabric *fabric)
+{
+	struct diags ignored = { 0 };
+	struct decisions *decisions;
+	uint64_t generation = 0;
+	struct policy *policy =
+		against ? cli_load_folder(cli, against) : cli_load_stored_policy(cli, &generation);
+
+	if (!policy)
+		return NULL;
+	if (!against && !generation)
+		diag_note(&cli->diags, NOWHERE,
+			  "%s holds no policy, so this plan starts from a closed fabric",
+			  cli->state_dir);
+	decisions = decide(policy, fabric, NULL, &ignored);
+	if (!decisions)
+		diag_no_memory(&cli->diags);
+	diags_free(&ignored);
+	policy_unref(policy);
+	return decisions;
+}
+
+static int plan_offline(struct cli *cli, const char *against, const char *topology)
+{
+	struct fabric *fabric = topology ? cli_load_fabric(cli, topology) : NULL;
+	struct evaluate_options settings = { 0 };
+	struct decisions *before = NULL;
+	struct decisions *after = NULL;
+	int exit_code = EXIT_TROUBLE;
+
+	if (fabric || !topology)
+		before = decide_before(cli, against, fabric);
+	if (before) {
+		settings.decide.in_force = before;
+		after = cli_evaluate_with(cli, fabric, &settings);
+		exit_code = cli->diags.out_of_memory ? EXIT_TROUBLE : EXIT_FINDING;
+	}
+	if (after)
+		exit_code = print_plan(cli, plan_build(before, NULL, 0, after), false);
+	decisions_unref(after);
+	decisions_unref(before);
+	fabric_unref(fabric);
+	return exit_code;
+}
+
+static int plan_live(struct cli *cli)
+{
+	json_t *request = request_with_policy_dir(cli, json_pack("{s:s}", "command", "plan"));
+	json_t *plan = NULL;
+	int exit_code = request ? cli_ask_plugin(cli, request, &plan) : EXIT_TROUBLE;
+
+	if (exit_code == EXIT_FINE)
+		return print_plan(cli, plan, true);
+	json_decref(plan);
+	return exit_code;
+}
+
+static int run(struct cli *cli, const struct arguments *arguments)
+{
+	const char *topology = arguments->values[OPTION_TOPOLOGY];
+	const char *against = arguments->values[OPTION_AGAINST];
+
+	if (!against && !topology) {
+		int exit_code = plan_live(cli);
+
+		if (exit_code != CLI_NO_PLUGIN)
+			return exit_code;
+		diag_note(
+			&cli->diags, NOWHERE,
+			"no plugin is running on %s, so this compares with the policy stored there",
+			cli->state_dir);
+	}
+	return plan_offline(cli, against, topology);
+}
+
+const struct command plan_command = {
+	.name = "plan",
+	.summary = "show which ports and tenants 'apply' would change",
+	.description =
+		"Asks the running plugin, which knows the fabric and what each port holds. With "
+		"no\n"
+		"plugin, or with --topology, the policy folder is compared with the policy stored\n"
+		"in the state folder; --against compares two folders, as in a review. Nothing is\n"
+		"changed. Only the ID of the plugin's own plan is meant for 'apply --plan'.\n"
+		"\n"
+		"Exit status: 0 when the policy would be accepted, whether or not it changes\n"
+		"anything; 1 when it would be rejected; 2 when there is nothing to compare with.\n"
+		"\n"
+		"Example:\n"
+		"  ibtenant --policy proposed plan --against current --topology fabric.topo",
+	.options = options,
+	.run = run,
+};
