@@ -3,6 +3,7 @@
 #include "cli/lab/lab.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "lib/clock.h"
 #include "lib/text.h"
@@ -74,14 +75,23 @@ const struct command lab_topology_command = {
 	.run = run_topology,
 };
 
+static int names_needed(const char *command)
+{
+	command += strspn(command, " \t");
+	if (!strncasecmp(command, "Link", strlen("Link")))
+		return 2;
+	return !strncasecmp(command, "ReLink", strlen("ReLink")) || strchr(command, '[');
+}
+
 /* The command's words as one line, with the simulator's names for the nodes in double quotes. */
 static int translate(struct lab *lab, const struct arguments *arguments, struct buf *command)
 {
 	const char *rest = arguments->words[0];
+	int names = 0;
 
 	for (int i = 1; i < arguments->word_count; i++)
 		rest = lab_text(lab, "%s %s", rest, arguments->words[i]);
-	for (;;) {
+	for (;; names++) {
 		const char *open = strchr(rest, '"'), *close = open ? strchr(open + 1, '"') : NULL;
 		const char *name;
 
@@ -94,8 +104,8 @@ static int translate(struct lab *lab, const struct arguments *arguments, struct 
 		rest = close + 1;
 	}
 	buf_puts(command, rest);
-	/* ibsim crashes on some commands that name no node in quotes. */
-	if (strchr(rest, '"') || (!strchr(buf_text(command), '"') && strchr(rest, '[')))
+	/* ibsim crashes on a Link that lacks a name. */
+	if (strchr(rest, '"') || names < names_needed(buf_text(command)))
 		return lab_fail(lab, "put node names in double quotes, and the command in single "
 				     "ones: 'Unlink \"leaf01\"[3]'");
 	return 0;
