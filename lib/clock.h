@@ -5,12 +5,19 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 #define MILLISECOND INT64_C(1000)
 #define SECOND INT64_C(1000000)
 
 int64_t clock_wall(void);
 int64_t clock_monotonic(void);
+
+/* For a time or duration that is not negative. */
+static inline struct timespec clock_timespec(int64_t microseconds)
+{
+	return (struct timespec){ microseconds / SECOND, microseconds % SECOND * 1000 };
+}
 
 #define TIME_TEXT_SIZE 28
 /* Writes "2026-01-31T12:00:00.000000Z". Returns `out`. */
