@@ -176,17 +176,17 @@ const struct command lab_exec_command = {
 	.usage = "COMMAND [ARGUMENT...]",
 	.summary = "run a program on the lab's fabric",
 	.description = "The program sees the simulated fabric in place of this host's cards, from "
-		       "the subnet\n"
+		       "the subnet "
 		       "manager's port unless --host says otherwise. IBTENANT_STATE and "
-		       "IBTENANT_POLICY name\n"
+		       "IBTENANT_POLICY name "
 		       "the lab's folders. Exits with the program's code, 127 if there is no such "
-		       "program,\n"
+		       "program, "
 		       "or 2 if the lab is not running.\n"
 		       "\n"
 		       "Examples:\n"
 		       "  ibtenant lab exec --host gpu001 smpquery -D pkeys 0\n"
 		       "  ibtenant lab exec ibtenant why gpu001 gpu002\n"
-		       "  ibtenant lab exec bash\n",
+		       "  ibtenant lab exec bash",
 	.options = options,
 	.min_words = 1,
 	.max_words = -1,

@@ -70,7 +70,7 @@ const struct command lab_topology_command = {
 		       "\n"
 		       "Example:\n"
 		       "  ibtenant lab topology --hosts 32 > fabric.topo\n"
-		       "  ibtenant enroll --topology fabric.topo > policy/inventory.conf\n",
+		       "  ibtenant enroll --topology fabric.topo > policy/inventory.conf",
 	.options = shape_options,
 	.run = run_topology,
 };
@@ -168,12 +168,12 @@ const struct command lab_console_command = {
 	.usage = "'COMMAND'",
 	.summary = "pull cables, swap cards and lose packets through ibsim's console",
 	.description = "A node goes in double quotes, by its name in the policy, its description "
-		       "or its GUID.\n"
+		       "or its GUID. "
 		       "'Help' lists the commands. Exits 1 if ibsim refuses the command.\n"
 		       "\n"
 		       "Examples:\n"
 		       "  ibtenant lab console 'Unlink \"gpu001:mlx5_0\"'\n"
-		       "  ibtenant lab console 'Link \"gpu001:mlx5_0\"[1] \"leaf01\"[20]'\n",
+		       "  ibtenant lab console 'Link \"gpu001:mlx5_0\"[1] \"leaf01\"[20]'",
 	.min_words = 1,
 	.max_words = -1,
 	.run = run_console,
@@ -190,13 +190,13 @@ const struct command lab_command = {
 	.usage = "",
 	.summary = "try a policy on a simulated twin of a fabric",
 	.description = "The lab runs the real OpenSM and the plugin on ibsim. It needs no "
-		       "InfiniBand hardware\n"
+		       "InfiniBand hardware "
 		       "and no privileges, and it does not touch this host's cards. Each --state "
-		       "folder holds\n"
+		       "folder holds "
 		       "one lab; without that option, each user has a private one.\n"
 		       "\n"
 		       "IBTENANT_LIB_DIR names the plugin's folder. IBTENANT_LAB_PRELOAD names "
-		       "libraries to\n"
-		       "load first into OpenSM and into the programs of `lab exec`.\n",
+		       "libraries to "
+		       "load first into OpenSM and into the programs of `lab exec`.",
 	.subcommands = subcommands,
 };

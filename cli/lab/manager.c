@@ -20,14 +20,13 @@
 #define MAX_LOG ((size_t)1 << 30)
 #define MAX_NAME 32
 
-/* What OpenSM logs. The level in front keeps a host's description from passing for these. */
+/* What OpenSM logs, whatever its log_flags, given the levels that config.c sets. */
 #define LOG_SWEEP_START "* INITIATING HEAVY SWEEP *"
-#define LOG_SWEEP_END " -> SUBNET UP\n"
-#define LOG_SWEEP_END_VERBOSE "* SUBNET UP "
+#define LOG_SWEEP_END "* SUBNET UP "
 #define LOG_SWEEP_ERRORS "0x80 -> Errors during initialization\n"
 #define LOG_ROLE "0x80 -> Entering "
 #define LOG_STANDBY LOG_ROLE "STANDBY state\n"
-#define LOG_NO_PLUGIN "cannot create plugin"
+#define LOG_NO_PLUGIN "0x01 -> osm_epi_construct: "
 
 struct manager *manager_add(struct lab *lab, const char *name)
 {
@@ -220,7 +219,7 @@ static enum progress sweep_progress(const char *log)
 	log = strstr(log, LOG_SWEEP_START);
 	if (!log)
 		return STILL_GOING;
-	if (strstr(log, LOG_SWEEP_END_VERBOSE) || strstr(log, LOG_STANDBY))
+	if (strstr(log, LOG_SWEEP_END) || strstr(log, LOG_STANDBY))
 		return FINISHED;
 	return strstr(log, LOG_SWEEP_ERRORS) ? FINISHED_WITH_ERRORS : STILL_GOING;
 }

@@ -141,14 +141,14 @@ static const struct command start_command = {
 	.summary = "start a subnet manager again, or another one",
 	.description =
 		"NAME defaults to \"" LAB_MAIN_MANAGER
-		"\", the manager of `lab up`. One that ran before keeps its\n"
+		"\", the manager of `lab up`. One that ran before keeps its "
 		"port, folders and options. A new one gets a free management port and a state "
-		"folder of\n"
-		"its own. Returns when it has brought the subnet up or become a standby.\n"
+		"folder of "
+		"its own. Returns when it has brought the subnet up or become a standby. "
 		"Exits as `lab up` does, but leaves the lab running on failure.\n"
 		"\n"
 		"Example:\n"
-		"  ibtenant lab sm start standby --sm-port mgmt02 --sm-policy ./policy-copy\n",
+		"  ibtenant lab sm start standby --sm-port mgmt02 --sm-policy ./policy-copy",
 	.options = start_options,
 	.max_words = 1,
 	.run = run_start,
@@ -182,8 +182,8 @@ static const struct command stop_command = {
 	.usage = "[NAME]",
 	.summary = "end a subnet manager and leave the fabric running",
 	.description = "NAME defaults to \"" LAB_MAIN_MANAGER
-		       "\". The devices keep their tables, and a standby takes\n"
-		       "over. Exits 0 once the manager is not running.\n",
+		       "\". The devices keep their tables, and a standby takes "
+		       "over. Exits 0 once the manager is not running.",
 	.options = stop_options,
 	.max_words = 1,
 	.run = run_stop,
@@ -194,7 +194,7 @@ const struct command lab_sm_command = {
 	.usage = "",
 	.summary = "start and stop subnet managers, for restarts and failover",
 	.description = "A lab can have several subnet managers, each with its own port, policy and "
-		       "state.\n",
+		       "state.",
 	.subcommands = (const struct command *const[]){ &start_command, &stop_command, NULL },
 };
 
@@ -259,8 +259,8 @@ const struct command lab_sweep_command = {
 	.usage = "[NAME]",
 	.summary = "send SIGHUP to the master and wait for its heavy sweep",
 	.description = "By default the plugin takes up changed policy files in that sweep. Exits 1 "
-		       "if the\n"
-		       "sweep ended with errors or the plugin did not accept the policy.\n",
+		       "if the "
+		       "sweep ended with errors or the plugin did not accept the policy.",
 	.options = sweep_options,
 	.max_words = 1,
 	.run = run_sweep,

@@ -37,9 +37,11 @@ int lab_report_alarms(struct lab *lab, const struct manager *manager)
 	int exit_code = EXIT_FINE;
 	size_t i, shown = 0;
 
-	if (manager->plugin && !reply)
+	if (manager->plugin && !reply) {
 		diag_warning(&lab->cli->diags, NOWHERE, "the plugin does not answer; see %s",
 			     manager_path(lab, manager, "opensm.log"));
+		return EXIT_FINDING;
+	}
 	json_array_foreach(alarms, i, alarm) {
 		const char *kind = json_member_text(alarm, "kind", "");
 
@@ -150,7 +152,7 @@ const struct command lab_status_command = {
 	.name = "status",
 	.usage = "",
 	.summary = "show the lab's processes and where their files are",
-	.description = "Exits 0 if the simulator and a subnet manager are running, and 1 if not.\n"
-		       "For the state of the policy, use `ibtenant lab exec ibtenant status`.\n",
+	.description = "Exits 0 if the simulator and a subnet manager are running, and 1 if not. "
+		       "For the state of the policy, use `ibtenant lab exec ibtenant status`.",
 	.run = run,
 };

@@ -191,18 +191,18 @@ const struct command lab_up_command = {
 	.usage = "",
 	.summary = "start a simulated fabric, and OpenSM with the plugin on it",
 	.description =
-		"Simulates the fabric in a topology file, or a generated rail-optimized fat tree,\n"
+		"Simulates the fabric in a topology file, or a generated rail-optimized fat tree, "
 		"and returns when the subnet is up. The plugin reads the --policy folder. Its "
-		"state\n"
+		"state "
 		"goes to the --state folder, or to a private one; a real subnet manager's is "
 		"refused.\n"
 		"\n"
 		"Exits 0 when the lab is up, 1 when it is up but the plugin did not accept the "
-		"policy\n"
+		"policy "
 		"or its options, and 2 when it could not start, which leaves nothing running.\n"
 		"\n"
 		"Example:\n"
-		"  ibtenant --policy ./policy lab up --topology fabric.topo\n",
+		"  ibtenant --policy ./policy lab up --topology fabric.topo",
 	.options = options,
 	.run = run_up,
 };
@@ -237,7 +237,7 @@ const struct command lab_down_command = {
 	.usage = "",
 	.summary = "end the lab's processes and remove its files",
 	.description = "Also clears up after a crash. A folder that was named with --state keeps "
-		       "what the\n"
-		       "plugin wrote there, the audit log included. Exits 0 once no lab is left.\n",
+		       "what the "
+		       "plugin wrote there, the audit log included. Exits 0 once no lab is left.",
 	.run = run_down,
 };

@@ -133,7 +133,7 @@ def memory(pid, field="VmRSS"):
 
 def add_options(parser):
     parser.add_argument("--quick", action="store_true",
-                        help="small sizes, to check the benchmarks themselves; targets do not count")
+                        help="small sizes, to check the benchmarks; targets do not count")
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
 
 

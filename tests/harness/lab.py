@@ -242,7 +242,7 @@ class Lab(Manager):
         self.relink(card)
         return port_guid
 
-    # What hosts send. These return the record's fields, with the rate as a code, or None if refused.
+    # What hosts send. These return the record's fields, the rate as a code, or None if refused.
 
     def join(self, host, pkey, mgid=None, create=False):
         """Joins a multicast group: the partition's IPoIB broadcast group by default."""

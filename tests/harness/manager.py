@@ -28,7 +28,8 @@ def wait_for(condition, what=None, timeout=30):
 def option_words(opensm_options, plugin_options, plugin):
     words = [] if plugin else ["--no-plugin"]
     for key, value in opensm_options.items():
-        words += ["--opensm-option", f"{key} {str(value).upper() if type(value) is bool else value}"]
+        value = str(value).upper() if isinstance(value, bool) else value
+        words += ["--opensm-option", f"{key} {value}"]
     for key, value in plugin_options.items():
         words += ["--plugin-option", f"{key}={value}"]
     return words

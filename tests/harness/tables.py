@@ -85,8 +85,10 @@ class Tables:
 
     def _add(self, node, name):
         is_switch = node["type"] == SWITCH
-        ports = {port["number"]: _port(f"{name}/{port['number']}" if is_switch else name, node, port)
-                 for port in node["ports"]}
+        ports = {}
+        for port in node["ports"]:
+            number = port["number"]
+            ports[number] = _port(f"{name}/{number}" if is_switch else name, node, port)
         self._by_place.update({(node["guid"], number): port for number, port in ports.items()})
         if not is_switch:
             self.cards += ports.values()
