@@ -5,7 +5,12 @@ libcore_la_SOURCES += \
 	policy/routing/graph.c policy/routing/graph.h \
 	policy/routing/levels.c policy/routing/order.c \
 	policy/routing/multicast.c policy/routing/planner.c policy/routing/planner.h \
-	policy/routing/paths.c policy/routing/paths.h
+	policy/routing/paths.c policy/routing/paths.h \
+	policy/routing/survey.c policy/routing/survey.h policy/routing/trace.c
+
+ibtenant_SOURCES += \
+	cli/routes/format.c cli/routes/read.c cli/routes/routes.c cli/routes/routes.h \
+	cli/routes/summary.c
 
 libosmtenant_la_SOURCES += \
 	plugin/routing.c \

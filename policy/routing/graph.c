@@ -119,6 +119,24 @@ uint32_t graph_last_switch(const struct graph *graph, const struct fabric_port *
 	return graph->vertex_of[last->node->index];
 }
 
+const struct partition **graph_owners(const struct graph *graph, const struct policy *policy)
+{
+	const struct partition **owners =
+		arena_array(graph->arena, graph->count, sizeof(struct partition *));
+
+	for (size_t i = 0; owners && i < policy->partition_count; i++) {
+		const struct partition *tenant = &policy->partitions[i];
+
+		for (size_t j = 0; j < tenant->spine_count; j++) {
+			uint32_t v = graph_find(graph, tenant->spines[j]->guid);
+
+			if (v != NO_INDEX)
+				owners[v] = tenant;
+		}
+	}
+	return owners;
+}
+
 void graph_spread(const struct graph *graph, uint32_t *distance, uint32_t *queue)
 {
 	uint32_t end = 0;

@@ -56,6 +56,9 @@ uint32_t graph_find(const struct graph *graph, uint64_t guid);
 uint32_t graph_last_switch(const struct graph *graph, const struct fabric_port *endport,
 			   uint8_t *port);
 
+/* By vertex, the tenant that reserves it, or NULL. In the graph's arena; NULL if that is full. */
+const struct partition **graph_owners(const struct graph *graph, const struct policy *policy);
+
 /* A card's or router's port, other than the aggregation node (SHARP) inside a switch. */
 bool port_is_host(const struct fabric_port *endport);
 

@@ -21,22 +21,6 @@ static bool allocate_lists(const struct graph *graph, struct link_lists *lists)
 	return lists->links && lists->end;
 }
 
-static void mark_owners(struct paths *paths, const struct policy *policy)
-{
-	for (size_t i = 0; i < policy->partition_count; i++) {
-		const struct partition *tenant = &policy->partitions[i];
-
-		for (size_t j = 0; j < tenant->spine_count; j++) {
-			uint32_t v = graph_find(paths->graph, tenant->spines[j]->guid);
-
-			if (v != NO_INDEX) {
-				paths->owner[v] = tenant;
-				paths->any_reserved = true;
-			}
-		}
-	}
-}
-
 struct paths *paths_new(const struct graph *graph, const struct policy *policy)
 {
 	struct paths *paths = arena_alloc(graph->arena, sizeof(*paths));
@@ -44,7 +28,7 @@ struct paths *paths_new(const struct graph *graph, const struct policy *policy)
 	if (!paths)
 		return NULL;
 	paths->graph = graph;
-	paths->owner = arena_array(graph->arena, graph->count, sizeof(struct partition *));
+	paths->owner = graph_owners(graph, policy);
 	paths->by_distance = arena_array(graph->arena, graph->count, sizeof(uint32_t));
 	paths->toll = arena_array(graph->arena, graph->count, sizeof(uint32_t));
 	paths->toll_through = arena_array(graph->arena, graph->count, sizeof(uint32_t));
@@ -54,7 +38,8 @@ struct paths *paths_new(const struct graph *graph, const struct policy *policy)
 	    !paths->distance || !paths->flags || !allocate_lists(graph, &paths->legal) ||
 	    !allocate_lists(graph, &paths->cheapest))
 		return NULL;
-	mark_owners(paths, policy);
+	for (uint32_t v = 0; v < graph->count; v++)
+		paths->any_reserved |= paths->owner[v] != NULL;
 	return paths;
 }
 

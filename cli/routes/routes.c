@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* ibtenant routes: what the switches' forwarding tables really do. */
+#include "cli/routes/routes.h"
+
+#include <unistd.h>
+
+#include "lib/text.h"
+
+#define DEFAULT_LIMIT 10
+#define MAX_PATHS 4096
+
+enum {
+	OPTION_TOP,
+	OPTION_ALL,
+	OPTION_FILES,
+	OPTION_M_KEY_FILE,
+	OPTION_DEVICE
+};
+
+static const struct cli_option options[] = {
+	[OPTION_TOP] = { "top", "N", "list the N hottest and N most shared links (default 10)" },
+	[OPTION_ALL] = { "all", NULL, "list every link that carries routes" },
+	[OPTION_FILES] = { "files", NULL, "take tenants from the policy folder, applied or not" },
+	[OPTION_M_KEY_FILE] = LIVE_M_KEY_OPTION,
+	[OPTION_DEVICE] = LIVE_DEVICE_OPTION,
+	{ NULL, NULL, NULL },
+};
+
+/* The policy in force; else the folder's; with neither, routes can still be judged. */
+static struct policy *load_policy(struct cli *cli, bool from_files)
+{
+	uint64_t generation = 0;
+	struct policy *policy;
+
+	if (from_files)
+		return cli_load_policy(cli);
+	policy = access(cli->state_dir, R_OK | X_OK) == 0 ?
+			 cli_load_stored_policy(cli, &generation) :
+			 policy_closed();
+	if (!policy || generation || (!cli->policy_given && access(cli->policy_dir, F_OK) != 0))
+		return policy;
+	policy_unref(policy);
+	return cli_load_policy(cli);
+}
+
+/* Appends the ports (struct fabric_port *) that a word names and the fabric has. */
+static bool select_ports(struct cli *cli, const struct decisions *decisions, const char *word,
+			 struct buf *ports)
+{
+	struct buf guids = { 0 };
+	size_t before = ports->length;
+	uint64_t guid;
+	bool ok = true;
+
+	if (parse_u64(word, &guid) && fabric_find_endport(decisions->fabric, guid))
+		buf_add(&guids, &guid, sizeof(guid));
+	else
+		ok = policy_select(decisions->policy, word, &guids, &cli->diags) == 0;
+	for (size_t i = 0; ok && i < BUF_COUNT(&guids, uint64_t); i++) {
+		struct fabric_port *port =
+			fabric_find_endport(decisions->fabric, BUF_ITEMS(&guids, uint64_t)[i]);
+
+		if (port)
+			buf_add(ports, &port, sizeof(struct fabric_port *));
+	}
+	if (guids.failed || ports->failed) {
+		ok = diag_no_memory(&cli->diags) == 0;
+	} else if (ok && ports->length == before) {
+		cli_fail(cli, "no port of \"%s\" is on the fabric; see `ibtenant show ports`",
+			 word);
+		ok = false;
+	}
+	buf_free(&guids);
+	return ok;
+}
+
+static int print_paths(struct cli *cli, const struct routes *routes, const struct buf *sources,
+		       const struct buf *targets)
+{
+	json_t *paths = json_array();
+	bool all_arrive = true;
+
+	for (size_t i = 0; i < BUF_COUNT(sources, struct fabric_port *); i++) {
+		for (size_t j = 0; j < BUF_COUNT(targets, struct fabric_port *); j++) {
+			const struct fabric_port *from =
+				BUF_ITEMS(sources, struct fabric_port *)[i];
+			const struct fabric_port *to = BUF_ITEMS(targets, struct fabric_port *)[j];
+
+			if (from == to)
+				continue;
+			json_t *path = describe_path(routes, from, to);
+
+			all_arrive &= json_is_true(json_object_get(path, "arrives"));
+			paths = json_append(paths, path);
+		}
+	}
+	if (paths && !json_array_size(paths)) {
+		json_decref(paths);
+		return cli_fail(cli, "A and B are the same port; name two");
+	}
+	return cli_print_result(cli,
+				json_pack("{s:b, s:o}", "complete", all_arrive, "paths", paths),
+				format_paths, all_arrive ? EXIT_FINE : EXIT_FINDING);
+}
+
+static int show_paths(struct cli *cli, struct live *live, struct routes *routes, char **words)
+{
+	struct buf sources = { 0 }, targets = { 0 };
+	bool ok = select_ports(cli, routes->decisions, words[0], &sources);
+	int code = EXIT_TROUBLE;
+	size_t pairs;
+
+	ok &= select_ports(cli, routes->decisions, words[1], &targets);
+	pairs = BUF_COUNT(&sources, struct fabric_port *) *
+		BUF_COUNT(&targets, struct fabric_port *);
+	if (pairs > MAX_PATHS)
+		cli_fail(cli, "that is %zu paths, and at most %d are shown; name fewer hosts",
+			 pairs, MAX_PATHS);
+	else if (ok && read_forwarding(cli, live, &targets, &routes->forwarding))
+		code = print_paths(cli, routes, &sources, &targets);
+	buf_free(&sources);
+	buf_free(&targets);
+	return code;
+}
+
+static int show_summary(struct cli *cli, struct live *live, struct routes *routes, size_t limit)
+{
+	struct survey survey = { 0 };
+	json_t *result = NULL;
+	bool fine;
+
+	if (!read_forwarding(cli, live, NULL, &routes->forwarding))
+		return EXIT_TROUBLE;
+	if (survey_routes(&routes->forwarding, routes->decisions, &survey) == 0)
+		result = summarise_routes(routes, &survey, limit);
+	fine = json_is_true(json_object_get(result, "complete")) && !survey.host_loop.length;
+	survey_free(&survey);
+	return cli_print_result(cli, result, format_summary, fine ? EXIT_FINE : EXIT_FINDING);
+}
+
+static int examine(struct cli *cli, const struct arguments *arguments, struct live *live,
+		   struct policy *policy, size_t limit)
+{
+	/* Faults of keys are for `check` and `verify` to report. */
+	struct diags ignored = { 0 };
+	struct graph *graph = graph_new(live_fabric(live));
+	struct routes routes = { .decisions = decide(policy, live_fabric(live), NULL, &ignored),
+				 .forwarding.graph = graph };
+	int code = EXIT_TROUBLE;
+
+	if (!graph || !routes.decisions)
+		diag_no_memory(&cli->diags);
+	else if (arguments->word_count)
+		code = show_paths(cli, live, &routes, arguments->words);
+	else
+		code = show_summary(cli, live, &routes, limit);
+	diags_free(&ignored);
+	decisions_unref(routes.decisions);
+	graph_free(graph);
+	return code;
+}
+
+static int run(struct cli *cli, const struct arguments *arguments)
+{
+	const char *const *values = arguments->values;
+	const struct live_options live_options = { values[OPTION_M_KEY_FILE],
+						   values[OPTION_DEVICE] };
+	uint64_t limit = values[OPTION_ALL] ? UINT32_MAX : DEFAULT_LIMIT;
+	int code = EXIT_TROUBLE;
+
+	if (arguments->word_count == 1)
+		return cli_fail(cli, "a path has two ends: give both A and B, or neither");
+	if (arguments->word_count && (values[OPTION_TOP] || values[OPTION_ALL]))
+		return cli_fail(cli, "--top and --all belong to the summary; leave out A and B");
+	if (values[OPTION_TOP] && values[OPTION_ALL])
+		return cli_fail(cli, "give either --top or --all");
+	if (values[OPTION_TOP] && (!parse_u64(values[OPTION_TOP], &limit) || limit > UINT32_MAX))
+		return cli_fail(cli, "--top takes a number of links, not \"%s\"",
+				values[OPTION_TOP]);
+
+	struct policy *policy = load_policy(cli, values[OPTION_FILES]);
+	struct live *live = policy ? live_open(cli, &live_options) : NULL;
+
+	if (live)
+		code = examine(cli, arguments, live, policy, (size_t)limit);
+	else if (!cli->diags.errors)
+		diag_no_memory(&cli->diags);
+	live_close(live);
+	policy_unref(policy);
+	return code;
+}
+
+const struct command routes_command = {
+	.name = "routes",
+	.usage = "[A B]",
+	.summary = "show which links and lanes tenants share, or the path from A to B",
+	.description =
+		"Reads the forwarding tables from the switches, under any subnet manager, and "
+		"tells\n"
+		"whether the routes between hosts are complete and free of credit loops, which "
+		"links\n"
+		"and lanes tenants share, and which links carry the most routes. Tenants are those "
+		"of\n"
+		"the policy in force, or of the policy folder if none is.\n"
+		"\n"
+		"With A and B, each a host, host:port or port GUID, it shows the path from every "
+		"port\n"
+		"of A to every port of B. A path is no permission to use it: see `ibtenant why`.\n"
+		"\n"
+		"Credit loops are sought as if all routes used one lane, so a loop may be "
+		"harmless\n"
+		"under lash, dfsssp, nue or torus-2QoS.\n"
+		"\n"
+		"Exit status: 0 when all is well, shared links or not; 1 when a route between "
+		"hosts\n"
+		"does not arrive or they form a credit loop; 2 when the tables cannot be read.\n"
+		"\n"
+		"  ibtenant routes --top 5\n"
+		"  ibtenant routes dgx01:mlx5_0 dgx07:mlx5_0",
+	.options = options,
+	.max_words = 2,
+	.run = run,
+};

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The parts of `ibtenant routes`. Results are as doc/routing.md describes; NULL is out of memory.
+ */
+#ifndef IBTENANT_CLI_ROUTES_ROUTES_H
+#define IBTENANT_CLI_ROUTES_ROUTES_H
+
+#include "cli/live.h"
+#include "policy/routing/survey.h"
+
+struct routes {
+	struct decisions *decisions;
+	struct forwarding forwarding; /* its arrays are in the graph's arena */
+};
+
+/*
+ * Reads each switch's forwarding table and each link's lanes. With `only` (of struct fabric_port
+ * pointers), just what leads to those ports. False with an error if any of it cannot be read.
+ */
+bool read_forwarding(struct cli *cli, struct live *live, const struct buf *only,
+		     struct forwarding *forwarding);
+
+/* "leaf01/7", and "dgx01:mlx5_0" for a card. */
+json_t *routes_port_name(const struct routes *routes, const struct fabric_port *port);
+json_t *routes_switch_name(const struct routes *routes, uint32_t vertex);
+
+/* `limit` bounds the lists of links. */
+json_t *summarise_routes(const struct routes *routes, const struct survey *survey, size_t limit);
+json_t *describe_path(const struct routes *routes, const struct fabric_port *from,
+		      const struct fabric_port *to);
+
+void format_summary(struct buf *out, const json_t *result);
+void format_paths(struct buf *out, const json_t *result);
+
+#endif

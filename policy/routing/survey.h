@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What a set of forwarding tables does, whichever engine made them. */
+#ifndef IBTENANT_POLICY_ROUTING_SURVEY_H
+#define IBTENANT_POLICY_ROUTING_SURVEY_H
+
+#include "policy/routing/graph.h"
+
+#define SERVICE_LEVELS 16
+#define DEAD_ENDS_KEPT 10
+
+struct forwarding_table {
+	uint8_t *ports; /* by LID */
+	uint32_t size;
+};
+
+struct forwarding {
+	const struct graph *graph;
+	struct forwarding_table *tables;  /* by vertex */
+	uint8_t (*lanes)[SERVICE_LEVELS]; /* by link, then service level */
+};
+
+/* The port on which a switch sends a LID out, or NO_ROUTE. */
+static inline uint8_t forwarding_port(const struct forwarding *forwarding, uint32_t v, uint32_t lid)
+{
+	const struct forwarding_table *table = &forwarding->tables[v];
+	uint8_t port = lid < table->size ? table->ports[lid] : NO_ROUTE;
+
+	return port <= forwarding->graph->vertices[v].node->port_count ? port : NO_ROUTE;
+}
+
+/* A link's routes between the ports of one tenant. */
+struct link_use {
+	uint32_t link;
+	const struct partition *tenant;
+	uint64_t routes;
+};
+
+/* A host that the hosts of some switch cannot reach. */
+struct dead_end {
+	uint32_t from;
+	const struct fabric_port *to;
+	uint16_t lid;
+};
+
+/* A route leads from a port to one LID of another. Hosts are as port_is_host() says. */
+struct survey {
+	uint32_t hosts;
+	uint32_t hosts_without_lid;
+	uint64_t missing_host_routes;
+	uint64_t missing_switch_routes; /* those from or to anything but a host */
+	struct dead_end dead_ends[DEAD_ENDS_KEPT];
+	size_t dead_end_count;
+
+	/* By link: routes between hosts, to first LIDs only. In the graph's arena. */
+	uint64_t *routes;
+	struct buf uses; /* of struct link_use, by link and then the tenant's key */
+
+	/* Of uint32_t: links that each wait for the next, on one lane. Empty if there is no loop.
+	 */
+	struct buf host_loop;
+	struct buf switch_loop; /* the same, with routes from and to switches */
+};
+
+/* Fills in a zeroed survey. Returns 0 or -ENOMEM; call survey_free() either way. */
+int survey_routes(const struct forwarding *forwarding, const struct decisions *decisions,
+		  struct survey *survey);
+void survey_free(struct survey *survey);
+
+/* The ports by which packets that came over a link leave the switch at its end. */
+struct turns {
+	uint64_t ports[4];
+};
+
+static inline void turns_add(struct turns *turns, uint8_t port)
+{
+	turns->ports[port / 64] |= UINT64_C(1) << (port % 64);
+}
+
+/* Appends one cycle of the turns (by link) to `loop`, if they have any. Returns 0 or -ENOMEM. */
+int find_credit_loop(const struct graph *graph, const struct turns *turns, struct buf *loop);
+
+/*
+ * Follows a LID of `to` from a switch, appending each port that it leaves by (a pointer to struct
+ * fabric_port) to `hops`. Returns NULL if it arrives; else what is wrong at the switch `*stop`.
+ */
+const char *trace_route(const struct forwarding *forwarding, uint32_t from,
+			const struct fabric_port *to, uint16_t lid, struct buf *hops,
+			uint32_t *stop);
+
+#endif
