@@ -15,7 +15,7 @@ static int run_apply(struct cli *cli, const struct arguments *arguments)
 		json_decref(request);
 		return cli_fail(cli, "--plan is empty: give the ID that 'ibtenant plan' printed");
 	}
-	return change_run(cli, request_with_policy_dir(cli, request));
+	return change_run(cli, request_with_policy_dir(cli, request), change_format);
 }
 
 static const struct cli_option apply_options[] = {
@@ -75,7 +75,7 @@ const struct command confirm_command = {
 
 static int run_rollback(struct cli *cli, const struct arguments *arguments)
 {
-	return change_run(cli, request_from_options(cli, "rollback", arguments));
+	return change_run(cli, request_from_options(cli, "rollback", arguments), change_format);
 }
 
 static const struct cli_option rollback_options[] = {

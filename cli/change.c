@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/table.h"
 #include "lib/text.h"
 
 static json_t *option_value(struct cli *cli, const struct cli_option *option, const char *text)
@@ -74,22 +73,7 @@ static void format_summary(struct buf *out, const json_t *result)
 	}
 }
 
-static void format_lease(struct buf *out, const json_t *lease)
-{
-	buf_puts(out, "Lease ");
-	format_value(out, json_object_get(lease, "name"));
-	buf_puts(out, " has key ");
-	format_value(out, json_object_get(lease, "pkey"));
-	buf_puts(out, " on ");
-	format_hosts(out, json_object_get(lease, "hosts"));
-	if (json_member_text(lease, "expires", NULL)) {
-		buf_puts(out, " until ");
-		format_time(out, json_object_get(lease, "expires"));
-	}
-	buf_puts(out, ".\n");
-}
-
-static void format_outcome(struct buf *out, const json_t *result)
+void change_format(struct buf *out, const json_t *result)
 {
 	static const struct column columns[] = {
 		{ "PORT", "name", NULL },       { "GUID", "guid", NULL }, { "AT", "at", NULL },
@@ -97,8 +81,6 @@ static void format_outcome(struct buf *out, const json_t *result)
 	};
 	const json_t *unconfirmed = json_object_get(result, "unconfirmed");
 
-	if (json_is_object(json_object_get(result, "lease")))
-		format_lease(out, json_object_get(result, "lease"));
 	format_summary(out, result);
 	if (json_array_size(unconfirmed)) {
 		table_format(out, "  ", columns, unconfirmed);
@@ -111,7 +93,7 @@ static void format_outcome(struct buf *out, const json_t *result)
 	}
 }
 
-int change_run(struct cli *cli, json_t *request)
+int change_run(struct cli *cli, json_t *request, value_formatter *format)
 {
 	json_t *result = NULL;
 	int exit_code;
@@ -125,5 +107,5 @@ int change_run(struct cli *cli, json_t *request)
 	}
 	if (cli->json)
 		result = json_with(result, "diagnostics", diags_to_json(&cli->diags));
-	return cli_print_result(cli, result, format_outcome, exit_code);
+	return cli_print_result(cli, result, format, exit_code);
 }

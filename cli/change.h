@@ -4,6 +4,7 @@
 #define IBTENANT_CLI_CHANGE_H
 
 #include "cli/cli.h"
+#include "cli/table.h"
 
 #define REASON_OPTION                                            \
 	{                                                        \
@@ -24,6 +25,8 @@ json_t *request_from_options(struct cli *cli, const char *command,
 json_t *request_with_policy_dir(struct cli *cli, json_t *request);
 
 /* Sends `request` (taken; NULL after an error) and prints the outcome. Returns the exit code. */
-int change_run(struct cli *cli, json_t *request);
+int change_run(struct cli *cli, json_t *request, value_formatter *format);
+/* The usual `format`: the generation, the ports that are not confirmed, and any deadline. */
+void change_format(struct buf *out, const json_t *result);
 
 #endif

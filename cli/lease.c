@@ -3,7 +3,6 @@
 #include <strings.h>
 
 #include "cli/change.h"
-#include "cli/table.h"
 #include "lib/text.h"
 
 static json_t *joined_hosts(char **words)
@@ -18,12 +17,30 @@ static json_t *joined_hosts(char **words)
 	return text;
 }
 
+static void format_added(struct buf *out, const json_t *result)
+{
+	const json_t *lease = json_object_get(result, "lease");
+
+	if (json_is_object(lease)) {
+		buf_printf(out, "Lease %s has key %s on ", json_member_text(lease, "name", ""),
+			   json_member_text(lease, "pkey", ""));
+		format_hosts(out, json_object_get(lease, "hosts"));
+		if (json_member_text(lease, "expires", NULL)) {
+			buf_puts(out, " until ");
+			format_time(out, json_object_get(lease, "expires"));
+		}
+		buf_puts(out, ".\n");
+	}
+	change_format(out, result);
+}
+
 static int run_add(struct cli *cli, const struct arguments *arguments)
 {
 	json_t *request = request_from_options(cli, "lease_add", arguments);
 
 	request = json_with(request, "name", json_text(arguments->words[0]));
-	return change_run(cli, json_with(request, "hosts", joined_hosts(arguments->words + 1)));
+	request = json_with(request, "hosts", joined_hosts(arguments->words + 1));
+	return change_run(cli, request, format_added);
 }
 
 static const struct cli_option add_options[] = {
@@ -98,7 +115,7 @@ static int run_end(struct cli *cli, const struct arguments *arguments)
 		return cli_print_result(cli, json_pack("{s:b}", "changed", false), format_absent,
 					EXIT_FINE);
 	}
-	return change_run(cli, json_with(request, "name", json_text(name)));
+	return change_run(cli, json_with(request, "name", json_text(name)), change_format);
 }
 
 static const struct cli_option end_options[] = {

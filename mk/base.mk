@@ -31,7 +31,7 @@ ibtenant_SOURCES += \
 	cli/output.c cli/output.h
 
 UNIT_TESTS += tests/unit/test_clock tests/unit/test_control tests/unit/test_file \
-	tests/unit/test_memory tests/unit/test_text
+	tests/unit/test_explain tests/unit/test_memory tests/unit/test_text
 
 EXTRA_DIST += \
 	examples/slurm/epilog examples/slurm/ibtenant.env examples/slurm/prolog \
