@@ -87,7 +87,8 @@ def test_a_failed_write_is_exit_2(redirection):
 
 
 @pytest.mark.parametrize("env, coloured", [
-    ({"TERM": "xterm"}, True), ({"TERM": "dumb"}, False), ({"TERM": "vt100", "NO_COLOR": "1"}, False),
+    ({"TERM": "xterm"}, True), ({"TERM": "dumb"}, False),
+    ({"TERM": "vt100", "NO_COLOR": "1"}, False),
 ])
 def test_colour_is_for_terminals(ibtenant, env, coloured):
     assert "\x1b" not in ibtenant("nonsense", exit=2, env=env).stderr
