@@ -30,6 +30,7 @@ static inline bool port_is_quarantined(enum port_status status)
 struct rule {
 	const struct partition *partition;
 	struct place place;
+	bool by_keyword; /* the port is taken in by ALL, SELF or the like, and not by name */
 };
 
 struct decision {
@@ -44,16 +45,15 @@ struct decision {
 
 struct decide_options {
 	bool allow_both_pkeys; /* as in opensm.conf */
-	/* Ports that these decisions refuse already are warnings, so one card cannot block changes.
-	 */
+	/* Ports that these refuse already are only warnings, so one card cannot block changes. */
 	const struct decisions *in_force;
 };
 
 struct decisions {
 	struct policy *policy;
 	struct fabric *fabric; /* NULL when decided from the inventory alone */
-	const struct decision
-		*ports; /* by GUID, each once: the fabric's endports and the policy's */
+	/* By GUID, each once: the fabric's endports and the policy's. */
+	const struct decision *ports;
 	size_t count;
 	bool allow_both_pkeys;
 };

@@ -10,9 +10,17 @@
  * where that is not what `before` gives them, as on a frozen fabric. NULL when out of memory.
  *
  * The result's "id" is a short digest of both bundles and of the ports' changes: a plan is stale
- * when building it again gives another id. The other members are described in ibtenant(8).
+ * when building it again gives another id. The other members:
+ *
+ *   changed, from, to (the bundles' digests), files [{name, change}],
+ *   partitions [{name, kind, pkey, change, settings}], reach [{tenant, other, change}], warnings,
+ *   ports [{guid, name, at, present, tenant_before, tenant_after, status_before, status_after,
+ *           before, after, gained, lost}]
  */
 json_t *plan_build(const struct decisions *before, const struct holding *held, size_t held_count,
 		   const struct decisions *after);
+
+/* Appends a plan as text for a terminal. */
+void plan_format(const json_t *plan, struct buf *out);
 
 #endif

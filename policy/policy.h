@@ -117,13 +117,29 @@ struct partition {
 
 	const struct qos_class *qos; /* may be NULL */
 
+	/* Plain partitions only: the tenants that it may join, by key. */
+	const struct partition **bridges;
+	size_t bridge_count;
+
 	/* Tenants only. */
-	const struct partition **uses;
+	const struct partition **uses; /* by key */
+	const struct place *use_places;
 	size_t use_count;
 	const struct inventory_switch **spines;
 	size_t spine_count;
 	struct place spines_place;
 	const struct lease *lease; /* NULL for a permanent tenant */
+};
+
+/* A `never` or a `must`. Both sides are sorted port GUIDs. */
+struct assertion {
+	const char *name;
+	bool must;
+	const uint64_t *from;
+	size_t from_count;
+	const uint64_t *to;
+	size_t to_count;
+	struct place place;
 };
 
 struct routing_choice {
@@ -191,6 +207,12 @@ const struct inventory_port *policy_port_at(const struct policy *policy, uint64_
  */
 int policy_select(const struct policy *policy, const char *selector, struct buf *guids,
 		  struct diags *diags);
+
+/* "default", "tenant", "service" or "partition". */
+const char *partition_kind_name(enum partition_kind kind);
+/* "ALL", "ALL_CAS", "ALL_SWITCHES", "ALL_ROUTERS" or "SELF". */
+const char *keyword_name(enum keyword keyword);
+bool partition_has_keywords(const struct partition *partition);
 
 /* Appends "dgx01:mlx5_0", or the GUID where the inventory has no name for the port. */
 void policy_port_name(const struct policy *policy, uint64_t guid, struct buf *out);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * What the state folder remembers across restarts. Files are kept once by digest, so saving costs
- * what changed, and one rename makes a save take effect.
+ * What the state folder remembers across restarts. Small policy files travel in one state file,
+ * whose rename makes a save take effect; large ones are kept beside it once, by digest. So a usual
+ * save costs two syncs, however many files the policy has.
  */
 #ifndef IBTENANT_POLICY_STORE_H
 #define IBTENANT_POLICY_STORE_H

@@ -1,0 +1,130 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* ibtenant check: validates the policy, with or without a fabric. */
+#include <inttypes.h>
+
+#include "cli/discover.h"
+#include "lib/text.h"
+#include "policy/routing/routing.h"
+
+enum {
+	OPTION_TOPOLOGY,
+	OPTION_ALLOW_BOTH,
+	OPTION_STRICT
+};
+
+static const struct cli_option options[] = {
+	[OPTION_TOPOLOGY] = { "topology", "FILE",
+			      "also check against the fabric in this ibnetdiscover output" },
+	[OPTION_ALLOW_BOTH] = { "allow-both-pkeys", NULL,
+				"assume that opensm.conf sets allow_both_pkeys" },
+	[OPTION_STRICT] = { "strict", NULL, "exit 1 on warnings too" },
+	{ NULL, NULL, NULL },
+};
+
+static json_t *summarize(const struct policy *policy)
+{
+	json_int_t kinds[PARTITION_PLAIN + 1] = { 0 };
+	json_int_t leases = 0;
+
+	for (size_t i = 0; i < policy->partition_count; i++) {
+		if (policy->partitions[i].lease)
+			leases++;
+		else
+			kinds[policy->partitions[i].kind]++;
+	}
+	return json_pack("{s:s, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I}", "digest",
+			 policy->bundle->digest, "switches", (json_int_t)policy->switch_count,
+			 "hosts", (json_int_t)policy->host_count, "ports",
+			 (json_int_t)policy->port_count, "tenants", kinds[PARTITION_TENANT],
+			 "leases", leases, "services", kinds[PARTITION_SERVICE], "partitions",
+			 kinds[PARTITION_PLAIN], "classes", (json_int_t)policy->class_count,
+			 "assertions", (json_int_t)policy->assertion_count);
+}
+
+static void add_count(struct buf *out, const char *before, const json_t *object, const char *member,
+		      const char *noun)
+{
+	int64_t count = json_member_integer(object, member, 0);
+
+	if (count || !*before)
+		buf_printf(out, "%s%" PRId64 " %s%s", before, count, noun, plural(count));
+}
+
+static void format_result(struct buf *out, const json_t *result)
+{
+	const json_t *policy = json_object_get(result, "policy");
+
+	if (!json_is_object(policy)) {
+		buf_puts(out, "The policy is rejected: ");
+		add_count(out, "", result, "errors", "error");
+	} else {
+		buf_puts(out, "The policy is valid: ");
+		add_count(out, "", policy, "tenants", "tenant");
+		add_count(out, ", ", policy, "leases", "lease");
+		add_count(out, ", ", policy, "services", "service");
+		add_count(out, ", ", policy, "partitions", "plain partition");
+		add_count(out, ", ", policy, "hosts", "host");
+		add_count(out, ", ", policy, "ports", "port");
+		add_count(out, ", ", policy, "assertions", "assertion");
+	}
+	add_count(out, "; ", result, "warnings", "warning");
+	buf_puts(out, ".\n");
+}
+
+static void check_reservations(struct cli *cli, const struct decisions *decisions)
+{
+	struct diags diags = { 0 };
+
+	routing_check_reservations(decisions, &diags);
+	cli_add_diags(cli, &diags, cli->policy_dir);
+	diags_free(&diags);
+}
+
+static int run(struct cli *cli, const struct arguments *arguments)
+{
+	const char *topology = arguments->values[OPTION_TOPOLOGY];
+	struct fabric *fabric = topology ? cli_load_fabric(cli, topology) : NULL;
+	struct decisions *decisions;
+	json_t *result;
+	bool valid;
+	bool ok;
+
+	if (topology && !fabric)
+		return EXIT_TROUBLE;
+	decisions = cli_evaluate(cli, fabric, arguments->values[OPTION_ALLOW_BOTH]);
+	if (decisions && fabric)
+		check_reservations(cli, decisions);
+	valid = decisions && !cli->diags.errors;
+	ok = valid && !(arguments->values[OPTION_STRICT] && cli->diags.warnings);
+	result = json_pack("{s:b, s:I, s:I, s:o, s:o}", "ok", ok, "errors",
+			   (json_int_t)cli->diags.errors, "warnings",
+			   (json_int_t)cli->diags.warnings, "policy",
+			   valid ? summarize(decisions->policy) : json_null(), "diagnostics",
+			   diags_to_json(&cli->diags));
+	decisions_unref(decisions);
+	fabric_unref(fabric);
+	if (cli->diags.out_of_memory) {
+		json_decref(result);
+		return EXIT_TROUBLE;
+	}
+	return cli_print_result(cli, result, format_result, ok ? EXIT_FINE : EXIT_FINDING);
+}
+
+const struct command check_command = {
+	.name = "check",
+	.summary = "validate the policy, with no fabric needed",
+	.description =
+		"Compiles the policy folder, decides every port, and asserts that tenants are "
+		"apart "
+		"and that each 'never' and 'must' holds. With --topology it also checks cabling, "
+		"table sizes, link rates, QoS and routing. Leases in the state folder count if it "
+		"can be read. Nothing is changed. The language is in ibtenant-policy(5).\n"
+		"\n"
+		"Exit status: 0 when the policy would be accepted; 1 when it would be rejected, or "
+		"has warnings under --strict; 2 when the topology cannot be read.\n"
+		"\n"
+		"Example:\n"
+		"  ibtenant --policy ./policy check --topology fabric.topo --strict",
+	.options = options,
+	.run = run,
+};

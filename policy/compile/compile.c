@@ -1,0 +1,218 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Runs the compiler's passes over a bundle, and has what they all need. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "policy/compile/compiler.h"
+#include "policy/limits.h"
+#include "policy/port_name.h"
+#include "policy/source.h"
+
+void *compiler_array(struct compiler *compiler, size_t count, size_t size)
+{
+	void *array = arena_array(compiler->compiled->arena, count, size);
+
+	if (!array)
+		diag_no_memory(compiler->diags);
+	return array;
+}
+
+bool compiler_sort(struct compiler *compiler, struct buf *list)
+{
+	return keyed_sort(list) || !diag_no_memory(compiler->diags);
+}
+
+bool compiler_count_mentions(struct compiler *compiler, size_t count, struct place place)
+{
+	compiler->mentions += count;
+	if (compiler->mentions <= POLICY_MAX_MENTIONS)
+		return true;
+	diag_error(compiler->diags, place,
+		   "the policy's lists expand to over %d entries in all; remove repeated ranges",
+		   POLICY_MAX_MENTIONS);
+	return false;
+}
+
+const struct section *compiler_single(const struct compiler *compiler, enum section_kind kind)
+{
+	return compiler->sections[kind].count ? compiler->sections[kind].items[0] : NULL;
+}
+
+const struct value *compiler_require(struct compiler *compiler, const struct section *section,
+				     enum field field, const char *example)
+{
+	const struct value *value = section_value(section, field);
+
+	if (!section_states(section, field))
+		diag_error(compiler->diags, section->place, "%s '%s' has no %s; add %s = %s",
+			   section_rules[section->kind].name, section->name,
+			   field_rules[field].name, field_rules[field].name, example);
+	compiler->incomplete |= !value;
+	return value;
+}
+
+void report_defined_twice(struct compiler *compiler, const struct section *section,
+			  struct place first)
+{
+	diag_error(compiler->diags, section->place,
+		   "%s '%s' has a name that is already defined at %s; rename or remove one of the "
+		   "two",
+		   section_rules[section->kind].name, section->name, name_of_place(first).text);
+}
+
+void report_unknown_name(struct diags *diags, struct place place, const char *what,
+			 const struct suggestion *suggestion, const char *fix)
+{
+	if (!diags)
+		return;
+	if (suggestion->best)
+		diag_error(diags, place, "there is no %s '%.255s'; did you mean '%s'?", what,
+			   suggestion->wanted, suggestion->best);
+	else
+		diag_error(diags, place, "there is no %s '%.255s'; %s", what, suggestion->wanted,
+			   fix);
+}
+
+struct diags *compiler_name_diags(const struct compiler *compiler)
+{
+	return compiler->incomplete ? NULL : compiler->diags;
+}
+
+static int compare_sections(const void *a, const void *b)
+{
+	const struct section *left = *(const struct section *const *)a;
+	const struct section *right = *(const struct section *const *)b;
+	int order = name_compare(left->name, right->name);
+
+	if (!order)
+		order = strcmp(left->place.file, right->place.file);
+	return order ? order : COMPARE(left->place.line, right->place.line);
+}
+
+/* Each file's sections are in order already, so a kind that has one file needs no sorting. */
+static void sort_sections(struct section_list *list)
+{
+	for (size_t i = 1; i < list->count; i++) {
+		if (list->items[i - 1]->place.file != list->items[i]->place.file &&
+		    compare_sections(&list->items[i - 1], &list->items[i]) > 0) {
+			qsort(list->items, list->count, sizeof(const struct section *),
+			      compare_sections);
+			return;
+		}
+	}
+}
+
+static bool parse_sources(struct compiler *compiler, const struct bundle *bundle, size_t *counts)
+{
+	size_t total = 0;
+
+	for (size_t i = 0; i < bundle->count; i++) {
+		const struct syntax *syntax = source_syntax(bundle->sources[i]);
+
+		if (!syntax)
+			return !diag_no_memory(compiler->diags);
+		diags_merge(compiler->diags, &syntax->diags);
+		compiler->incomplete |= syntax->incomplete;
+		for (size_t s = 0; s < syntax->section_count; s++)
+			counts[syntax->sections[s].kind]++;
+		if (!source_is_generated(bundle->sources[i]->name))
+			total += syntax->section_count;
+	}
+	if (bundle->count && !total && !compiler->incomplete)
+		diag_error(
+			compiler->diags, WHOLE_FILE(bundle->sources[bundle->count - 1]->name),
+			"the policy is empty: its files define nothing; start with the inventory "
+			"that 'ibtenant enroll' prints");
+	return true;
+}
+
+static void check_single(struct compiler *compiler, enum section_kind kind)
+{
+	const struct section_list *list = &compiler->sections[kind];
+
+	for (size_t i = 1; i < list->count; i++)
+		diag_error(compiler->diags, list->items[i]->place,
+			   "there is already a %s section at %s; merge the two",
+			   section_rules[kind].name, name_of_place(list->items[0]->place).text);
+}
+
+static bool gather_sections(struct compiler *compiler, const struct bundle *bundle)
+{
+	size_t counts[SECTION_KINDS] = { 0 };
+
+	if (!parse_sources(compiler, bundle, counts))
+		return false;
+	for (enum section_kind kind = 0; kind < SECTION_KINDS; kind++) {
+		compiler->sections[kind].items =
+			compiler_array(compiler, counts[kind], sizeof(const struct section *));
+		if (!compiler->sections[kind].items)
+			return false;
+	}
+	for (size_t i = 0; i < bundle->count; i++) {
+		const struct syntax *syntax = source_syntax(bundle->sources[i]);
+
+		for (size_t s = 0; s < syntax->section_count; s++) {
+			struct section_list *list = &compiler->sections[syntax->sections[s].kind];
+
+			list->items[list->count++] = &syntax->sections[s];
+		}
+	}
+	for (enum section_kind kind = 0; kind < SECTION_KINDS; kind++) {
+		sort_sections(&compiler->sections[kind]);
+		if (!section_rules[kind].titled)
+			check_single(compiler, kind);
+	}
+	return true;
+}
+
+static struct compiled_policy *compiled_policy_new(void)
+{
+	struct arena *arena = arena_new();
+	struct compiled_policy *compiled;
+
+	if (!arena)
+		return NULL;
+	compiled = arena_alloc(arena, sizeof(*compiled));
+	if (!compiled) {
+		arena_free(arena);
+		return NULL;
+	}
+	compiled->arena = arena;
+	atomic_init(&compiled->references, 1);
+	return compiled;
+}
+
+struct policy *policy_compile(struct bundle *bundle, struct diags *diags)
+{
+	struct compiler compiler = { .compiled = compiled_policy_new(), .diags = diags };
+	size_t errors = diags->errors;
+	struct policy *policy;
+
+	if (!compiler.compiled) {
+		diag_no_memory(diags);
+		return NULL;
+	}
+	policy = compiler.policy = &compiler.compiled->policy;
+	if (gather_sections(&compiler, bundle) && link_inventory(&compiler) &&
+	    link_classes(&compiler) && link_partitions(&compiler) && link_members(&compiler) &&
+	    link_groups(&compiler) && link_routing(&compiler) && link_assertions(&compiler) &&
+	    check_policy(&compiler) && diags->errors == errors) {
+		policy->bundle = remember_service_levels(policy, bundle);
+		if (policy->bundle)
+			return policy;
+		diag_no_memory(diags);
+	}
+	policy_unref(policy);
+	return NULL;
+}
+
+struct policy *policy_closed(void)
+{
+	struct bundle *bundle = bundle_edit(NULL, NULL, 0);
+	struct diags diags = { 0 };
+	struct policy *policy = bundle ? policy_compile(bundle, &diags) : NULL;
+
+	bundle_unref(bundle);
+	diags_free(&diags);
+	return policy;
+}

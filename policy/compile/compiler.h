@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * What the passes that link parsed files into a policy share. Each pass reports its errors and
+ * carries on with what is sound, so that one run shows them all. A pass returns false only when it
+ * cannot go on: out of memory, or past a limit.
+ */
+#ifndef IBTENANT_POLICY_COMPILE_COMPILER_H
+#define IBTENANT_POLICY_COMPILE_COMPILER_H
+
+#include <stdatomic.h>
+
+#include "lib/text.h"
+#include "policy/compile/syntax.h"
+#include "policy/index.h"
+#include "policy/policy.h"
+
+struct compiled_policy {
+	struct policy policy;
+	atomic_uint references;
+	struct arena *arena;
+	struct name_index hosts;
+	struct name_index switches;
+	struct name_index partitions;
+	struct buf pins; /* of struct keyed: the port at each pin_key(), sorted */
+};
+
+struct section_list {
+	const struct section **items; /* by name */
+	size_t count;
+};
+
+struct compiler {
+	struct compiled_policy *compiled;
+	struct policy *policy;
+	struct diags *diags;
+	struct section_list sections[SECTION_KINDS];
+	struct inventory_port *ports;              /* the policy's, still writable */
+	struct partition *partitions;              /* likewise */
+	const struct section **partition_sections; /* for each; the built-in default has NULL */
+	size_t mentions;
+	bool incomplete; /* some definitions are lost to errors, so unknown names prove nothing */
+};
+
+bool link_inventory(struct compiler *compiler);
+bool link_classes(struct compiler *compiler);
+bool link_partitions(struct compiler *compiler);
+bool link_members(struct compiler *compiler);
+bool link_groups(struct compiler *compiler);
+bool link_routing(struct compiler *compiler);
+bool link_assertions(struct compiler *compiler);
+bool check_policy(struct compiler *compiler);
+/* `bundle`, or a copy that remembers the classes' service levels. NULL when out of memory. */
+struct bundle *remember_service_levels(const struct policy *policy, struct bundle *bundle);
+
+/* Zeroed memory that the policy owns. A failure is reported. */
+void *compiler_array(struct compiler *compiler, size_t count, size_t size);
+/* keyed_sort(), with a failure reported. */
+bool compiler_sort(struct compiler *compiler, struct buf *list);
+/* Counts ports that a list names. False, with an error, past the limit. */
+bool compiler_count_mentions(struct compiler *compiler, size_t count, struct place place);
+/* The one section of a kind that has no name, or NULL. */
+const struct section *compiler_single(const struct compiler *compiler, enum section_kind kind);
+/* The value of a setting that the section must have; `example` shows one. NULL after an error. */
+const struct value *compiler_require(struct compiler *compiler, const struct section *section,
+				     enum field field, const char *example);
+void report_defined_twice(struct compiler *compiler, const struct section *section,
+			  struct place first);
+/* Reports an unknown `what`, with the suggestion if there is one and else with `fix`. */
+void report_unknown_name(struct diags *diags, struct place place, const char *what,
+			 const struct suggestion *suggestion, const char *fix);
+/* Where errors about unknown names go: nowhere, if they may only follow from earlier ones. */
+struct diags *compiler_name_diags(const struct compiler *compiler);
+
+/* Finds switches by a list of names or a GUID, adding them to `found` as struct keyed. */
+void select_switches(struct compiler *compiler, const char *list, struct place place,
+		     struct buf *found);
+/* The switches that a setting of `section` names, by GUID. NULL when out of memory. */
+const struct inventory_switch **link_switch_list(struct compiler *compiler,
+						 const struct section *section, enum field field,
+						 size_t *count);
+
+struct selection {
+	const struct policy *policy;
+	bool groups; /* whether tenants, services and "management" may be named too */
+	struct place place;
+	struct diags *diags; /* NULL to say nothing */
+	struct buf *found;   /* of struct keyed: a GUID, and its port if the policy has it */
+};
+
+/* Adds the ports that `text` names, in no order. False after an error. */
+bool select_ports(const struct selection *selection, const char *text);
+
+/* KEYWORD_COUNT if the text is none. */
+enum keyword keyword_find(const char *text);
+
+static inline uint64_t pin_key(const struct policy *policy, const struct inventory_switch *at,
+			       uint8_t port_number)
+{
+	return (uint64_t)(at - policy->switches) << 8 | port_number;
+}
+
+#endif

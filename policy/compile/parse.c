@@ -1,0 +1,255 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Has libconfuse read a scanned file, and keeps what it reads as a tree of our own. */
+#include <confuse.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/text.h"
+#include "policy/compile/syntax.h"
+
+/* Sections nest at most this deep below the file. */
+#define LEVELS 3
+
+struct parser {
+	const struct source *source;
+	struct syntax *syntax;
+	const struct scan *scan;
+	size_t closed;               /* sections so far */
+	struct buf values[LEVELS];   /* of the open section at each level; 0 is the file */
+	struct buf sections[LEVELS]; /* likewise, its finished children */
+	cfg_opt_t *options[SECTION_KINDS];
+	bool no_memory;
+};
+
+/* libconfuse's lexer is global and its callbacks take no context, so one parse runs at a time. */
+static pthread_mutex_t parse_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct parser *running;
+
+/* An option has no room for our data but its default number, which libconfuse only copies. */
+static long option_tag(size_t level, unsigned int field_or_kind)
+{
+	return (long)(level << 8 | field_or_kind);
+}
+
+static size_t option_level(const cfg_opt_t *option)
+{
+	return (size_t)option->def.number >> 8;
+}
+
+static unsigned int option_meaning(const cfg_opt_t *option)
+{
+	return option->def.number & 0xff;
+}
+
+static int on_value(cfg_t *config, cfg_opt_t *option, const char *text, void *result)
+{
+	struct parser *parser = running;
+	char *copy = arena_strdup(parser->syntax->arena, text);
+	struct value value = { .text = copy,
+			       .line = (uint32_t)config->line,
+			       .field = (enum field)option_meaning(option) };
+
+	*(void **)result = NULL;
+	if (!copy) {
+		parser->no_memory = true;
+		return -1;
+	}
+	if (value_convert(&value, copy, parser->source->name, &parser->syntax->diags))
+		buf_add(&parser->values[option_level(option)], &value, sizeof(value));
+	return 0;
+}
+
+/* Moves a buffer's content into the tree. */
+static void *keep(struct parser *parser, struct buf *items)
+{
+	void *kept = items->length ? arena_alloc(parser->syntax->arena, items->length) : NULL;
+
+	if (kept)
+		memcpy(kept, items->data, items->length);
+	parser->no_memory |= items->failed || (items->length && !kept);
+	buf_reset(items);
+	return kept;
+}
+
+static int compare_sections(const void *a, const void *b)
+{
+	const struct section *left = a;
+	const struct section *right = b;
+	int order = name_compare(left->name, right->name);
+
+	return order ? order : COMPARE(left->place.line, right->place.line);
+}
+
+static const struct section *keep_sorted(struct parser *parser, struct buf *sections)
+{
+	if (sections->length)
+		qsort(sections->data, BUF_COUNT(sections, struct section), sizeof(struct section),
+		      compare_sections);
+	return keep(parser, sections);
+}
+
+static int on_section(cfg_t *config, cfg_opt_t *option)
+{
+	struct parser *parser = running;
+	const struct buf *scanned = &parser->scan->sections;
+	const char *title = cfg_title(cfg_opt_getnsec(option, 0));
+	size_t level = option_level(option);
+	struct section section = { .kind = (enum section_kind)option_meaning(option) };
+
+	(void)config;
+	if (parser->closed == BUF_COUNT(scanned, struct scanned_section))
+		return -1;
+	section.place.file = parser->source->name;
+	section.place.line = BUF_ITEMS(scanned, struct scanned_section)[parser->closed].line;
+	section.stated = BUF_ITEMS(scanned, struct scanned_section)[parser->closed++].stated;
+	section.name = title ? arena_strdup(parser->syntax->arena, title) : "";
+	section.value_count = (uint32_t)BUF_COUNT(&parser->values[level], struct value);
+	section.values = keep(parser, &parser->values[level]);
+	section.child_count = (uint32_t)BUF_COUNT(&parser->sections[level], struct section);
+	section.children = keep_sorted(parser, &parser->sections[level]);
+	parser->no_memory |= !section.name;
+	if (parser->no_memory)
+		return -1;
+	if (!title ||
+	    section_name_check(section.kind, title, section.place, &parser->syntax->diags))
+		buf_add(&parser->sections[level - 1], &section, sizeof(section));
+	else
+		parser->syntax->incomplete = true;
+	/* Left in place, each section would be compared with all before it, and merged by title. */
+	return cfg_opt_rmnsec(option, 0);
+}
+
+static void on_error(cfg_t *config, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
+static void on_error(cfg_t *config, const char *format, va_list arguments)
+{
+	struct place place = { running->source->name, (uint32_t)config->line };
+	struct buf message = { 0 };
+
+	buf_vprintf(&message, format, arguments);
+	diag_error(&running->syntax->diags, place, "%s; see ibtenant-policy(5) for the syntax",
+		   buf_text(&message));
+	buf_free(&message);
+}
+
+static size_t level_of(enum section_kind kind)
+{
+	if (kind == SECTION_FILE)
+		return 0;
+	return section_rules[kind].parent == SECTION_FILE ? 1 : 2;
+}
+
+/* Only what the file uses is described, since libconfuse copies it all for every section. */
+static bool describe(struct parser *parser, enum section_kind kind)
+{
+	uint64_t fields = section_rules[kind].fields;
+	size_t room = (size_t)__builtin_popcountll(fields) +
+		      (size_t)__builtin_popcount(parser->scan->kinds) + 1;
+	cfg_opt_t *option = calloc(room, sizeof(*option));
+
+	parser->options[kind] = option;
+	if (!option)
+		return false;
+	for (enum field field = 0; field < FIELD_COUNT; field++)
+		if (fields & FIELD_BIT(field))
+			*option++ = (cfg_opt_t){
+				.name = field_rules[field].name,
+				.type = CFGT_PTR,
+				.flags = CFGF_NODEFAULT | (field_rules[field].list ? CFGF_LIST : 0),
+				.def.number = option_tag(level_of(kind), field),
+				.parsecb = on_value,
+			};
+	for (enum section_kind child = SECTION_SWITCH; child < SECTION_KINDS; child++)
+		if (section_rules[child].parent == kind && parser->options[child])
+			*option++ = (cfg_opt_t){
+				.name = section_rules[child].name,
+				.type = CFGT_SEC,
+				.flags =
+					CFGF_MULTI | (section_rules[child].titled ? CFGF_TITLE : 0),
+				.subopts = parser->options[child],
+				.def.number = option_tag(level_of(child), child),
+				.validcb = on_section,
+			};
+	return true;
+}
+
+static bool run_libconfuse(struct parser *parser)
+{
+	size_t errors = parser->syntax->diags.errors;
+	bool parsed = false;
+	cfg_t *config;
+
+	/* A kind comes after its parent, so going backwards describes children first. */
+	for (int kind = SECTION_KINDS - 1; kind >= SECTION_FILE; kind--)
+		if (kind == SECTION_FILE || parser->scan->kinds & (1U << kind))
+			parser->no_memory |= !describe(parser, (enum section_kind)kind);
+	if (parser->no_memory)
+		return false;
+
+	pthread_mutex_lock(&parse_lock);
+	running = parser;
+	config = cfg_init(parser->options[SECTION_FILE], CFGF_NONE);
+	if (config) {
+		cfg_set_error_function(config, on_error);
+		parsed = cfg_parse_buf(config, parser->scan->text.data) == CFG_SUCCESS;
+		cfg_free(config);
+	}
+	running = NULL;
+	pthread_mutex_unlock(&parse_lock);
+
+	/* libconfuse fails without a word only when it cannot allocate. */
+	parser->no_memory |= !parsed && parser->syntax->diags.errors == errors;
+	return parsed;
+}
+
+static void parse(struct parser *parser)
+{
+	struct syntax *syntax = parser->syntax;
+	struct scan scan = { 0 };
+	bool readable = scan_source(parser->source, &scan, &syntax->diags);
+
+	parser->scan = &scan;
+	parser->no_memory = scan.text.failed || scan.sections.failed;
+	if (readable && !parser->no_memory && run_libconfuse(parser)) {
+		syntax->section_count = BUF_COUNT(&parser->sections[0], struct section);
+		syntax->sections = keep_sorted(parser, &parser->sections[0]);
+		syntax->incomplete |= scan.incomplete;
+	} else {
+		syntax->incomplete = true;
+	}
+	parser->scan = NULL;
+	buf_free(&scan.text);
+	buf_free(&scan.sections);
+}
+
+struct syntax *syntax_parse(const struct source *source)
+{
+	struct parser parser = { .source = source, .syntax = calloc(1, sizeof(struct syntax)) };
+	struct syntax *syntax = parser.syntax;
+
+	if (!syntax)
+		return NULL;
+	syntax->arena = arena_new();
+	if (syntax->arena)
+		parse(&parser);
+	for (size_t level = 0; level < LEVELS; level++) {
+		buf_free(&parser.values[level]);
+		buf_free(&parser.sections[level]);
+	}
+	for (size_t kind = 0; kind < SECTION_KINDS; kind++)
+		free(parser.options[kind]);
+	if (syntax->arena && !parser.no_memory && !syntax->diags.out_of_memory)
+		return syntax;
+	syntax_free(syntax);
+	return NULL;
+}
+
+void syntax_free(struct syntax *syntax)
+{
+	if (!syntax)
+		return;
+	if (syntax->arena)
+		arena_free(syntax->arena);
+	diags_free(&syntax->diags);
+	free(syntax);
+}

@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Links the fabric-wide rules: the choice of routing, and `never` and `must`. */
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "policy/compile/compiler.h"
+
+bool link_routing(struct compiler *compiler)
+{
+	const struct section *section = compiler_single(compiler, SECTION_ROUTING);
+	struct routing_choice *routing = &compiler->policy->routing;
+
+	if (!section)
+		return true;
+	routing->place = section->place;
+	routing->engines = compiler_array(compiler, section->value_count, sizeof(const char *));
+	routing->roots = link_switch_list(compiler, section, FIELD_ROOTS, &routing->root_count);
+	if (!routing->engines || !routing->roots)
+		return false;
+	for (uint32_t i = 0; i < section->value_count; i++)
+		if (section->values[i].field == FIELD_ENGINE)
+			routing->engines[routing->engine_count++] = section->values[i].text;
+	return true;
+}
+
+static bool select_side(struct compiler *compiler, const struct section *section, enum field field,
+			struct buf *found)
+{
+	struct selection selection = { compiler->policy, true, section->place,
+				       compiler_name_diags(compiler), found };
+	bool all_known = true;
+
+	if (!section_value(section, field))
+		diag_error(compiler->diags, section->place,
+			   "%s '%s' names nothing in '%s'; add %s = {\"NAME\"}",
+			   section_rules[section->kind].name, section->name,
+			   field_rules[field].name, field_rules[field].name);
+	for (uint32_t i = 0; i < section->value_count; i++) {
+		size_t before = BUF_COUNT(found, struct keyed);
+
+		if (section->values[i].field != field)
+			continue;
+		selection.place = value_place(section, &section->values[i]);
+		all_known &= select_ports(&selection, section->values[i].text);
+		if (!compiler_count_mentions(compiler, BUF_COUNT(found, struct keyed) - before,
+					     selection.place))
+			return false;
+	}
+	if (all_known && !found->length && section_value(section, field) && !compiler->incomplete)
+		diag_warning(compiler->diags, selection.place,
+			     "%s '%s' asserts nothing, as '%s' has no ports",
+			     section_rules[section->kind].name, section->name,
+			     field_rules[field].name);
+	return compiler_sort(compiler, found);
+}
+
+static const uint64_t *link_side(struct compiler *compiler, const struct section *section,
+				 enum field field, size_t *count)
+{
+	struct buf found = { 0 };
+	uint64_t *guids = NULL;
+
+	if (select_side(compiler, section, field, &found))
+		guids = compiler_array(compiler, BUF_COUNT(&found, struct keyed), sizeof(*guids));
+	for (size_t i = 0; guids && i < BUF_COUNT(&found, struct keyed); i++) {
+		uint64_t guid = BUF_ITEMS(&found, struct keyed)[i].key;
+
+		if (!*count || guids[*count - 1] != guid)
+			guids[(*count)++] = guid;
+	}
+	buf_free(&found);
+	return guids;
+}
+
+static bool link_assertion_kind(struct compiler *compiler, enum section_kind kind,
+				struct assertion *assertions)
+{
+	const struct section_list *list = &compiler->sections[kind];
+
+	for (size_t i = 0; i < list->count; i++) {
+		const struct section *section = list->items[i];
+		struct assertion *assertion = &assertions[compiler->policy->assertion_count++];
+
+		if (i && !strcasecmp(list->items[i - 1]->name, section->name))
+			report_defined_twice(compiler, section, list->items[i - 1]->place);
+		assertion->name = section->name;
+		assertion->must = kind == SECTION_MUST;
+		assertion->place = section->place;
+		assertion->from = link_side(compiler, section, FIELD_FROM, &assertion->from_count);
+		if (!assertion->from)
+			return false;
+		assertion->to = link_side(compiler, section, FIELD_TO, &assertion->to_count);
+		if (!assertion->to)
+			return false;
+	}
+	return true;
+}
+
+static int compare_assertions(const void *a, const void *b)
+{
+	const struct assertion *left = a;
+	const struct assertion *right = b;
+	int order = name_compare(left->name, right->name);
+
+	return order ? order : COMPARE(left->must, right->must);
+}
+
+bool link_assertions(struct compiler *compiler)
+{
+	size_t count =
+		compiler->sections[SECTION_NEVER].count + compiler->sections[SECTION_MUST].count;
+	struct assertion *assertions = compiler_array(compiler, count, sizeof(*assertions));
+
+	compiler->policy->assertions = assertions;
+	if (!assertions || !link_assertion_kind(compiler, SECTION_NEVER, assertions) ||
+	    !link_assertion_kind(compiler, SECTION_MUST, assertions))
+		return false;
+	qsort(assertions, count, sizeof(*assertions), compare_assertions);
+	return true;
+}

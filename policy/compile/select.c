@@ -1,0 +1,277 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Turns names, host lists and GUIDs into ports and switches. */
+#include <errno.h>
+#include <string.h>
+#include <strings.h>
+
+#include "lib/hostlist.h"
+#include "policy/compile/compiler.h"
+#include "policy/limits.h"
+
+/* A search for a near name visits every name, so a flood of errors goes without. */
+#define MAX_SUGGESTIONS 50
+#define MANAGEMENT "management"
+
+static bool worth_suggesting(const struct diags *diags)
+{
+	return diags && diags->errors < MAX_SUGGESTIONS;
+}
+
+static void add_port(const struct selection *selection, const struct inventory_port *port)
+{
+	keyed_add(selection->found, (struct keyed){ port->guid, .item = port });
+}
+
+static void report_unknown_host(const struct selection *selection, const char *name, size_t length)
+{
+	const struct policy *policy = selection->policy;
+	char wanted[POLICY_MAX_NAME + 1] = "";
+	struct suggestion suggestion = { .wanted = wanted };
+	const struct partition *partition;
+
+	if (!selection->diags)
+		return;
+	memcpy(wanted, name, length < POLICY_MAX_NAME ? length : POLICY_MAX_NAME);
+	partition = policy_find_partition(policy, wanted);
+	if (partition && !selection->groups) {
+		diag_error(selection->diags, selection->place,
+			   "'%s' is a %s, and this list takes hosts and ports; %s", wanted,
+			   partition_kind_name(partition->kind),
+			   partition->kind == PARTITION_SERVICE ? "to use it, put it in 'uses'" :
+								  "name its hosts");
+		return;
+	}
+	for (size_t i = 0; worth_suggesting(selection->diags) && i < policy->host_count; i++)
+		suggestion_offer(&suggestion, policy->hosts[i].name);
+	if (selection->groups && worth_suggesting(selection->diags)) {
+		suggestion_offer(&suggestion, MANAGEMENT);
+		for (size_t i = 0; i < policy->partition_count; i++)
+			suggestion_offer(&suggestion, policy->partitions[i].name);
+	}
+	report_unknown_name(selection->diags, selection->place,
+			    selection->groups ? "host, tenant or service" : "host", &suggestion,
+			    "correct the name, or add the host with 'ibtenant enroll --update'");
+}
+
+static bool select_host_port(const struct selection *selection, const struct host *host,
+			     const char *name)
+{
+	struct suggestion suggestion = { .wanted = name };
+
+	for (size_t i = 0; i < host->port_count; i++) {
+		if (host->ports[i]->name && !strcasecmp(host->ports[i]->name, name)) {
+			add_port(selection, host->ports[i]);
+			return true;
+		}
+	}
+	if (!selection->diags || !host->port_count)
+		return false;
+	for (size_t i = 0; i < host->port_count; i++)
+		suggestion_offer(&suggestion, host->ports[i]->name);
+	diag_error(selection->diags, selection->place,
+		   "host '%s' has no port '%.255s'; did you mean '%s'?", host->name, name,
+		   suggestion.best ? suggestion.best : host->ports[0]->name);
+	return false;
+}
+
+static bool host_is_within(const struct host *host, const struct partition *partition)
+{
+	size_t inside = 0;
+
+	for (size_t i = 0; i < partition->member_count; i++)
+		inside += partition->members[i].port->host == host;
+	return inside == host->port_count;
+}
+
+static bool select_partition(const struct selection *selection, const struct partition *partition,
+			     const struct host *namesake)
+{
+	if (namesake && !host_is_within(namesake, partition)) {
+		if (selection->diags)
+			diag_error(
+				selection->diags, selection->place,
+				"'%s' names both a host and a %s; write %s:PORT for the host, or "
+				"rename one",
+				partition->name, partition_kind_name(partition->kind),
+				namesake->name);
+		return false;
+	}
+	for (size_t i = 0; i < partition->member_count; i++)
+		add_port(selection, partition->members[i].port);
+	return true;
+}
+
+static void select_management(const struct selection *selection)
+{
+	const struct policy *policy = selection->policy;
+	const struct partition *partition = &policy->partitions[policy->partition_count - 1];
+
+	for (size_t i = 0; i < partition->member_count; i++)
+		if (partition->members[i].port->management)
+			add_port(selection, partition->members[i].port);
+}
+
+static bool select_name(const struct selection *selection, const char *name)
+{
+	const struct compiled_policy *compiled = (const struct compiled_policy *)selection->policy;
+	const char *colon = strchrnul(name, ':');
+	const struct host *host = name_index_find(&compiled->hosts, name, (size_t)(colon - name));
+	const struct partition *partition = NULL;
+	uint64_t guid;
+
+	if (looks_like_guid(name) && parse_u64(name, &guid) && guid) {
+		keyed_add(
+			selection->found,
+			(struct keyed){ guid, .item = policy_find_port(selection->policy, guid) });
+		return true;
+	}
+	if (selection->groups)
+		partition = policy_find_partition(selection->policy, name);
+	if (partition)
+		return select_partition(selection, partition, host);
+	if (selection->groups && !strcasecmp(name, MANAGEMENT)) {
+		select_management(selection);
+		return true;
+	}
+	if (!host) {
+		report_unknown_host(selection, name, (size_t)(colon - name));
+		return false;
+	}
+	if (*colon)
+		return select_host_port(selection, host, colon + 1);
+	for (size_t i = 0; i < host->port_count; i++)
+		add_port(selection, host->ports[i]);
+	return true;
+}
+
+static int visit_port_name(const char *name, void *context)
+{
+	const struct selection *selection = context;
+
+	if (BUF_COUNT(selection->found, struct keyed) <= POLICY_MAX_MENTIONS)
+		return !select_name(selection, name);
+	if (selection->diags)
+		diag_error(selection->diags, selection->place,
+			   "this list expands to over %d ports; remove repeated ranges",
+			   POLICY_MAX_MENTIONS);
+	return 1;
+}
+
+/* Stops at the first name in error, so that a wrong range gives one message. */
+static bool expand(const char *list, int (*visit)(const char *name, void *context), void *context,
+		   struct place place, struct diags *diags)
+{
+	const char *problem = NULL;
+	int result;
+
+	if (!strpbrk(list, "[], "))
+		return !visit(list, context);
+	result = hostlist_expand(list, visit, context, &problem);
+	if (result < 0 && diags && problem)
+		diag_error(diags, place, "cannot expand '%.80s': %s", list, problem);
+	else if (result < 0 && diags)
+		diag_no_memory(diags);
+	return !result;
+}
+
+bool select_ports(const struct selection *selection, const char *text)
+{
+	struct selection context = *selection;
+
+	return expand(text, visit_port_name, &context, selection->place, selection->diags);
+}
+
+int policy_select(const struct policy *policy, const char *selector, struct buf *guids,
+		  struct diags *diags)
+{
+	struct buf found = { 0 };
+	struct selection selection = { policy, true, NOWHERE, diags, &found };
+	bool selected = select_ports(&selection, selector);
+	const struct keyed *entries;
+
+	for (size_t i = 0; i < BUF_COUNT(guids, uint64_t); i++)
+		keyed_add(&found, (struct keyed){ .key = BUF_ITEMS(guids, uint64_t)[i] });
+	if (selected && (guids->failed || !keyed_sort(&found)))
+		selected = !diag_no_memory(diags);
+	if (selected)
+		buf_reset(guids);
+	entries = BUF_ITEMS(&found, struct keyed);
+	for (size_t i = 0; selected && i < BUF_COUNT(&found, struct keyed); i++)
+		if (!i || entries[i].key != entries[i - 1].key)
+			buf_add(guids, &entries[i].key, sizeof(uint64_t));
+	buf_free(&found);
+	if (selected && guids->failed)
+		selected = !diag_no_memory(diags);
+	return selected ? 0 : -1;
+}
+
+struct switch_selection {
+	struct compiler *compiler;
+	struct place place;
+	struct buf *found;
+};
+
+static int visit_switch_name(const char *name, void *context)
+{
+	const struct switch_selection *selection = context;
+	const struct policy *policy = selection->compiler->policy;
+	struct diags *diags = compiler_name_diags(selection->compiler);
+	const struct inventory_switch *found =
+		name_index_find(&selection->compiler->compiled->switches, name, strlen(name));
+	struct suggestion suggestion = { .wanted = name };
+	uint64_t guid;
+
+	if (!found && looks_like_guid(name) && parse_u64(name, &guid))
+		found = policy_find_switch(policy, guid);
+	if (found) {
+		keyed_add(selection->found, (struct keyed){ found->guid, .item = found });
+		return 0;
+	}
+	for (size_t i = 0; worth_suggesting(diags) && i < policy->switch_count; i++)
+		suggestion_offer(&suggestion, policy->switches[i].name);
+	report_unknown_name(
+		diags, selection->place, "switch", &suggestion,
+		"correct the name, or add switch \"NAME\" { guid = ... } to the inventory");
+	return 1;
+}
+
+void select_switches(struct compiler *compiler, const char *list, struct place place,
+		     struct buf *found)
+{
+	struct switch_selection selection = { compiler, place, found };
+
+	expand(list, visit_switch_name, &selection, place, compiler->diags);
+}
+
+const struct inventory_switch **link_switch_list(struct compiler *compiler,
+						 const struct section *section, enum field field,
+						 size_t *count)
+{
+	const struct inventory_switch **switches = NULL;
+	struct buf found = { 0 };
+	bool within_limit = true;
+
+	for (uint32_t i = 0; within_limit && i < section->value_count; i++) {
+		const struct value *value = &section->values[i];
+		size_t before = found.length;
+
+		if (value->field != field)
+			continue;
+		select_switches(compiler, value->text, value_place(section, value), &found);
+		within_limit = compiler_count_mentions(
+			compiler, (found.length - before) / sizeof(struct keyed),
+			value_place(section, value));
+	}
+	if (within_limit && compiler_sort(compiler, &found))
+		switches = compiler_array(compiler, BUF_COUNT(&found, struct keyed),
+					  sizeof(const struct inventory_switch *));
+	*count = 0;
+	for (size_t i = 0; switches && i < BUF_COUNT(&found, struct keyed); i++) {
+		const struct inventory_switch *item = BUF_ITEMS(&found, struct keyed)[i].item;
+
+		if (!*count || switches[*count - 1] != item)
+			switches[(*count)++] = item;
+	}
+	buf_free(&found);
+	return switches;
+}

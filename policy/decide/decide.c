@@ -1,0 +1,271 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Matches the policy's ports with the fabric's, and takes them through the steps of a decision. */
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "lib/text.h"
+#include "policy/decide/decider.h"
+
+struct shared_decisions {
+	struct decisions decisions;
+	atomic_uint references;
+	struct arena *arena;
+};
+
+struct capacities {
+	uint16_t port;
+	uint16_t switch_port; /* 0 where there is no table to overflow */
+};
+
+const char *port_status_name(enum port_status status)
+{
+	static const char *const names[] = { "assigned",  "unassigned", "unknown",
+					     "misplaced", "duplicate",  "refused" };
+
+	return names[status];
+}
+
+struct decisions *decisions_ref(struct decisions *decisions)
+{
+	if (decisions)
+		atomic_fetch_add(&((struct shared_decisions *)decisions)->references, 1);
+	return decisions;
+}
+
+void decisions_unref(struct decisions *decisions)
+{
+	struct shared_decisions *shared = (struct shared_decisions *)decisions;
+
+	if (!shared || atomic_fetch_sub(&shared->references, 1) != 1)
+		return;
+	policy_unref(decisions->policy);
+	fabric_unref(decisions->fabric);
+	arena_free(shared->arena);
+}
+
+static int compare_decision(const void *guid, const void *decision)
+{
+	return COMPARE(*(const uint64_t *)guid, ((const struct decision *)decision)->guid);
+}
+
+const struct decision *decisions_find(const struct decisions *decisions, uint64_t guid)
+{
+	return bsearch(&guid, decisions->ports, decisions->count, sizeof(*decisions->ports),
+		       compare_decision);
+}
+
+void cabling_name(const struct policy *policy, const struct fabric_port *switch_port,
+		  struct buf *out)
+{
+	const struct inventory_switch *known = policy_find_switch(policy, switch_port->node->guid);
+	char guid[GUID_TEXT_SIZE];
+
+	buf_printf(out, "%s/%u", known ? known->name : guid_format(guid, switch_port->node->guid),
+		   switch_port->number);
+}
+
+bool refused_already(const struct decider *decider, uint64_t guid)
+{
+	const struct decision *old =
+		decider->in_force ? decisions_find(decider->in_force, guid) : NULL;
+
+	return old && old->status == PORT_REFUSED;
+}
+
+static bool is_misplaced(const struct inventory_port *port, const struct fabric_port *seen)
+{
+	const struct fabric_port *edge;
+
+	if (!port || !port->at || !seen)
+		return false;
+	edge = fabric_edge_port(seen);
+	return !edge || edge->node->guid != port->at->guid || edge->number != port->at_port;
+}
+
+/* Lists every port. `faults` gets the status of those that the fabric shows to be in the wrong. */
+static void list_ports(struct decider *decider, uint8_t *faults)
+{
+	const struct policy *policy = decider->policy;
+	size_t seen_count = decider->fabric ? decider->fabric->endport_count : 0;
+	struct fabric_port **seen = seen_count ? decider->fabric->endports : NULL;
+	size_t named = 0;
+	size_t at = 0;
+
+	while (named < policy->port_count || at < seen_count) {
+		struct decision *decision = &decider->ports[decider->count];
+		size_t copies = 0;
+
+		if (named < policy->port_count &&
+		    (at == seen_count || policy->ports[named].guid <= seen[at]->guid))
+			decision->port = &policy->ports[named++];
+		decision->guid = decision->port ? decision->port->guid : seen[at]->guid;
+		for (; at < seen_count && seen[at]->guid == decision->guid; at++, copies++)
+			if (!copies || is_misplaced(decision->port, decision->seen))
+				decision->seen = seen[at];
+		if (copies > 1)
+			faults[decider->count] = PORT_DUPLICATE;
+		else if (is_misplaced(decision->port, decision->seen))
+			faults[decider->count] = PORT_MISPLACED;
+		decider->count++;
+	}
+}
+
+static struct capacities capacities_of(const struct fabric_port *seen)
+{
+	const struct fabric_port *edge = fabric_edge_port(seen);
+
+	return (struct capacities){ seen->pkey_capacity, edge ? edge->pkey_capacity : 0 };
+}
+
+/* An absent port is taken to be as roomy as the best that is there, so that it can come and go. */
+static struct capacities assumed_capacities(const struct fabric *fabric)
+{
+	struct capacities best = { ASSUMED_CA_PKEYS, ASSUMED_SWITCH_PORT_PKEYS };
+
+	for (size_t i = 0; fabric && i < fabric->endport_count; i++) {
+		struct capacities these = capacities_of(fabric->endports[i]);
+
+		if (these.port > best.port)
+			best.port = these.port;
+		if (these.switch_port > best.switch_port)
+			best.switch_port = these.switch_port;
+	}
+	return best;
+}
+
+/* OpenSM switches enforcement off as soon as a switch port's last block is filled to the end. */
+static unsigned int usable_switch_keys(uint16_t capacity)
+{
+	return capacity % PKEY_BLOCK_SIZE ? capacity : capacity - 1U;
+}
+
+static struct place last_stated_place(const struct decision *decision)
+{
+	for (size_t i = decision->pkeys.count; i-- > 0;)
+		if (decision->rules[i].place.file)
+			return decision->rules[i].place;
+	return NOWHERE;
+}
+
+static void report_overflow(struct decider *decider, const struct decision *decision,
+			    struct capacities room, enum severity severity)
+{
+	struct buf holds = { 0 };
+
+	buf_printf(&holds, "its HCA holds %u", room.port);
+	if (room.switch_port)
+		buf_printf(&holds, " and its switch port %u (%u with enforcement on)",
+			   room.switch_port, usable_switch_keys(room.switch_port));
+	diag_add(decider->diags, severity, last_stated_place(decision),
+		 "%s needs %u keys, the default among them, but %s%s; OpenSM would drop keys or "
+		 "turn "
+		 "enforcement off. Take it out of some partitions, or share it as one service",
+		 name_of_port(decider->policy, decision->guid).text, decision->pkeys.count,
+		 buf_text(&holds), decision->seen ? "" : ", by the usual sizes");
+	buf_free(&holds);
+}
+
+static void check_capacities(struct decider *decider)
+{
+	struct capacities assumed = { 0 };
+	size_t counts[SEVERITY_ERROR + 1] = { 0 };
+
+	for (size_t i = 0; i < decider->count; i++) {
+		const struct decision *decision = &decider->ports[i];
+		struct capacities room;
+		enum severity severity;
+
+		if (decision->pkeys.count == 1)
+			continue;
+		if (!decision->seen && !assumed.port)
+			assumed = assumed_capacities(decider->fabric);
+		room = decision->seen ? capacities_of(decision->seen) : assumed;
+		if (decision->pkeys.count <= room.port &&
+		    (!room.switch_port ||
+		     decider->tables[i]->switch_keys <= usable_switch_keys(room.switch_port)))
+			continue;
+		/* An unknown card's sizes are its owner's word, which must not block a change. */
+		severity = refused_already(decider, decision->guid) ||
+					   decision->status == PORT_UNKNOWN ?
+				   SEVERITY_WARNING :
+				   SEVERITY_ERROR;
+		if (++counts[severity] <= MAX_REPORTS)
+			report_overflow(decider, decision, room, severity);
+		quarantine(decider, i, PORT_REFUSED);
+	}
+	for (enum severity severity = SEVERITY_WARNING; severity <= SEVERITY_ERROR; severity++)
+		if (counts[severity] > MAX_REPORTS)
+			diag_add(decider->diags, severity, NOWHERE,
+				 "%zu more ports need more keys than their tables hold",
+				 counts[severity] - MAX_REPORTS);
+}
+
+static void run_steps(struct decider *decider, const uint8_t *faults)
+{
+	size_t errors = decider->diags->errors;
+
+	build_tables(decider);
+	if (decider->no_memory)
+		return;
+	assert_musts(decider, false);
+	assert_isolation(decider);
+	assert_nevers(decider);
+	for (size_t i = 0; i < decider->count; i++)
+		if (faults[i])
+			quarantine(decider, i, (enum port_status)faults[i]);
+	check_capacities(decider);
+	if (decider->fabric && decider->diags->errors == errors)
+		assert_musts(decider, true);
+}
+
+static struct shared_decisions *decisions_new(struct policy *policy, struct fabric *fabric)
+{
+	struct arena *arena = arena_new();
+	struct shared_decisions *shared = arena ? arena_alloc(arena, sizeof(*shared)) : NULL;
+
+	if (!shared) {
+		arena_free(arena);
+		return NULL;
+	}
+	shared->arena = arena;
+	atomic_init(&shared->references, 1);
+	shared->decisions.policy = policy_ref(policy);
+	shared->decisions.fabric = fabric_ref(fabric);
+	return shared;
+}
+
+struct decisions *decide(struct policy *policy, struct fabric *fabric,
+			 const struct decide_options *options, struct diags *diags)
+{
+	size_t most = policy->port_count + (fabric ? fabric->endport_count : 0);
+	struct shared_decisions *shared = decisions_new(policy, fabric);
+	struct decisions *decisions = shared ? &shared->decisions : NULL;
+	uint8_t *faults = calloc(most + 1, sizeof(*faults));
+	struct decider decider = { .policy = policy,
+				   .fabric = fabric,
+				   .decisions = decisions,
+				   .in_force = options ? options->in_force : NULL,
+				   .diags = diags,
+				   .tables = calloc(most + 1, sizeof(struct table *)),
+				   .sm_guid = fabric ? fabric->sm_guid : 0 };
+
+	if (shared) {
+		decider.arena = shared->arena;
+		decider.ports = arena_array(shared->arena, most, sizeof(*decider.ports));
+	}
+	decider.no_memory = !decisions || !decider.ports || !decider.tables || !faults;
+	if (!decider.no_memory) {
+		list_ports(&decider, faults);
+		decisions->ports = decider.ports;
+		decisions->count = decider.count;
+		decisions->allow_both_pkeys = options && options->allow_both_pkeys;
+		run_steps(&decider, faults);
+	}
+	free(decider.tables);
+	free(faults);
+	if (!decider.no_memory)
+		return decisions;
+	decisions_unref(decisions);
+	diag_no_memory(diags);
+	return NULL;
+}

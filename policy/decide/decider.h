@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * What the steps of decide() share. Tables are first made as the policy intends them, and the
+ * assertions run on those: quarantine only takes keys away, so what was apart stays apart.
+ */
+#ifndef IBTENANT_POLICY_DECIDE_DECIDER_H
+#define IBTENANT_POLICY_DECIDE_DECIDER_H
+
+#include "policy/decide.h"
+#include "policy/port_name.h"
+
+/* Of one kind; the rest are only counted. */
+#define MAX_REPORTS 20
+
+/* Keys and their rules, kept once for all the ports that have the same. */
+struct table {
+	struct table *next; /* with the same hash */
+	struct pkeys pkeys;
+	const struct rule *rules;
+	uint16_t switch_keys; /* the entries that the switch port needs */
+	uint32_t visit;       /* scratch for whoever groups ports by table */
+	uint32_t group;
+};
+
+struct decider {
+	struct arena *arena; /* the decisions' */
+	const struct policy *policy;
+	const struct fabric *fabric;
+	const struct decisions *decisions;
+	const struct decisions *in_force;
+	struct diags *diags;
+	struct decision *ports;
+	struct table **tables; /* for each port */
+	size_t count;
+	uint64_t sm_guid;
+	bool no_memory;
+};
+
+/* Gives each port the table that the policy intends. */
+void build_tables(struct decider *decider);
+/* Leaves a port with the default key alone. */
+void quarantine(struct decider *decider, size_t index, enum port_status status);
+/* Whether the decisions in force refuse this port too. */
+bool refused_already(const struct decider *decider, uint64_t guid);
+
+/* These report what fails, and refuse the ports at fault. */
+void assert_isolation(struct decider *decider);
+void assert_nevers(struct decider *decider);
+/* `finally` tells that quarantine is done: what fails only then is a warning. */
+void assert_musts(struct decider *decider, bool finally);
+
+/* Warns of what is legal but will not work as meant on this fabric. */
+void advise(const struct decisions *decisions, const struct decisions *in_force,
+	    struct diags *diags);
+
+static inline size_t partition_index(const struct policy *policy, const struct rule *rule)
+{
+	return (size_t)(rule->partition - policy->partitions);
+}
+
+#endif

@@ -1,0 +1,206 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Writes and removes the generated sources that hold leases. */
+#include "policy/lease.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/clock.h"
+#include "lib/hostlist.h"
+#include "lib/text.h"
+#include "policy/compile/syntax.h"
+#include "policy/limits.h"
+#include "policy/port_name.h"
+
+#define LEASE_PREFIX "@lease-"
+/* Of the text in one list item: a scheduler's host list may be longer than a token. */
+#define ITEM_SIZE 1024
+
+/* Whatever the text, it stays one string. */
+static void add_quoted(struct buf *out, const char *text, size_t length)
+{
+	struct buf escaped = { 0 };
+
+	text_escape(&escaped, text, length);
+	buf_putc(out, '"');
+	for (const char *at = buf_text(&escaped); *at; at++) {
+		if (strchr("\"\\$", *at))
+			buf_putc(out, '\\');
+		buf_putc(out, *at);
+	}
+	buf_putc(out, '"');
+	out->failed |= escaped.failed;
+	buf_free(&escaped);
+}
+
+/* Splits `items` at commas outside brackets, once an item has `least` bytes. */
+static void add_list(struct buf *out, const char *setting, const char *items, size_t least)
+{
+	const char *start = items;
+	int depth = 0;
+
+	buf_printf(out, "\t%s = {", setting);
+	for (const char *at = items; *start; at++) {
+		depth += (*at == '[') - (*at == ']');
+		if (*at && (*at != ',' || depth || (size_t)(at - start) < least))
+			continue;
+		if (at > start) {
+			add_quoted(out, start, (size_t)(at - start));
+			buf_putc(out, ',');
+		}
+		start = *at ? at + 1 : at;
+	}
+	buf_puts(out, "}\n");
+}
+
+static void add_text(struct buf *out, const char *setting, const char *text)
+{
+	if (!text)
+		return;
+	buf_printf(out, "\t%s = ", setting);
+	add_quoted(out, text, strlen(text));
+	buf_putc(out, '\n');
+}
+
+static void write_lease(const struct lease_request *request, uint16_t pkey, struct buf *out)
+{
+	char time[TIME_TEXT_SIZE];
+
+	buf_printf(out, "version = %d\nlease \"%s\" {\n\tpkey = 0x%04x\n", POLICY_VERSION,
+		   request->name, pkey);
+	add_list(out, "hosts", request->hosts, ITEM_SIZE);
+	if (request->uses)
+		add_list(out, "uses", request->uses, 0);
+	add_text(out, "job", request->lease.job);
+	add_text(out, "user", request->lease.user);
+	if (request->lease.expires)
+		add_text(out, "expires", time_format(time, request->lease.expires));
+	buf_puts(out, "}\n");
+}
+
+static bool check_request(const struct policy *policy, const struct lease_request *request,
+			  struct diags *diags)
+{
+	const struct partition *namesake = policy_find_partition(policy, request->name);
+
+	if (!section_name_check(SECTION_LEASE, request->name, NOWHERE, diags))
+		return false;
+	if (namesake && namesake->lease)
+		diag_error(diags, NOWHERE,
+			   "there is already a lease '%s'; end it first, or choose another name",
+			   namesake->name);
+	else if (namesake)
+		diag_error(diags, NOWHERE, "'%s' is already a %s (%s); choose another name",
+			   namesake->name, partition_kind_name(namesake->kind),
+			   name_of_place(namesake->place).text);
+	else if (!request->hosts || !request->hosts[strspn(request->hosts, ", ")])
+		diag_error(diags, NOWHERE, "lease '%s' has no hosts; name them, as in gpu[01-04]",
+			   request->name);
+	else
+		return true;
+	return false;
+}
+
+static uint16_t next_free_key(const struct policy *policy, uint16_t after,
+			      bool (*is_held)(uint16_t pkey, void *context), void *context)
+{
+	const struct lease_pool *pool = &policy->lease_pool;
+	uint16_t pkey = after;
+
+	for (unsigned int tried = pool->first_pkey; tried <= pool->last_pkey; tried++) {
+		if (pkey < pool->first_pkey || pkey >= pool->last_pkey)
+			pkey = pool->first_pkey;
+		else
+			pkey++;
+		if (!policy_find_pkey(policy, pkey) && !(is_held && is_held(pkey, context)))
+			return pkey;
+	}
+	return 0;
+}
+
+struct bundle *lease_add(const struct policy *policy, const struct lease_request *request,
+			 uint16_t after_pkey, bool (*is_held)(uint16_t pkey, void *context),
+			 void *context, struct diags *diags)
+{
+	struct bundle *bundle = NULL;
+	struct buf name = { 0 };
+	struct buf text = { 0 };
+	uint16_t pkey;
+
+	if (!check_request(policy, request, diags))
+		return NULL;
+	pkey = next_free_key(policy, after_pkey, is_held, context);
+	if (!pkey) {
+		diag_error(diags, policy->lease_pool.place,
+			   "no key is free in the lease pool 0x%04x-0x%04x; end a lease, or widen "
+			   "'pkeys' in the leases section",
+			   policy->lease_pool.first_pkey, policy->lease_pool.last_pkey);
+		return NULL;
+	}
+	buf_printf(&name, LEASE_PREFIX "%s", request->name);
+	write_lease(request, pkey, &text);
+	if (!name.failed && !text.failed)
+		bundle = bundle_edit(policy->bundle,
+				     &(struct source_edit){ name.data, text.data, text.length }, 1);
+	if (!bundle)
+		diag_no_memory(diags);
+	buf_free(&name);
+	buf_free(&text);
+	return bundle;
+}
+
+struct bundle *lease_remove(const struct policy *policy, const struct partition **leases,
+			    size_t count)
+{
+	struct source_edit *edits = calloc(count + 1, sizeof(*edits));
+	struct bundle *bundle;
+	size_t used = 0;
+
+	if (!edits)
+		return NULL;
+	for (size_t i = 0; i < count; i++)
+		if (leases[i]->lease)
+			edits[used++].name = leases[i]->place.file;
+	bundle = bundle_edit(policy->bundle, edits, used);
+	free(edits);
+	return bundle;
+}
+
+static int compare_hosts(const void *a, const void *b)
+{
+	return COMPARE(*(const char *const *)a, *(const char *const *)b);
+}
+
+static json_t *hosts_to_json(const struct partition *tenant)
+{
+	const char **names = calloc(tenant->member_count + 1, sizeof(*names));
+	struct buf list = { 0 };
+	size_t count = 0;
+	size_t distinct = 0;
+	json_t *text;
+
+	if (!names)
+		return NULL;
+	for (size_t i = 0; i < tenant->member_count; i++)
+		if (tenant->members[i].port->host)
+			names[count++] = tenant->members[i].port->host->name;
+	qsort(names, count, sizeof(*names), compare_hosts);
+	for (size_t i = 0; i < count; i++)
+		if (!distinct || names[distinct - 1] != names[i])
+			names[distinct++] = names[i];
+	hostlist_compress(names, distinct, ",", &list);
+	text = list.failed ? NULL : json_text(buf_text(&list));
+	buf_free(&list);
+	free(names);
+	return text;
+}
+
+json_t *lease_to_json(const struct partition *tenant)
+{
+	const struct lease *lease = tenant->lease;
+
+	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "name", json_text(tenant->name), "pkey",
+			 json_pkey(tenant->pkey), "hosts", hosts_to_json(tenant), "job",
+			 json_text(lease->job), "user", json_text(lease->user), "expires",
+			 lease->expires ? json_time(lease->expires) : json_null());
+}

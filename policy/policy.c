@@ -1,0 +1,163 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Lookups in a compiled policy, and its lifetime. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "policy/compile/compiler.h"
+#include "policy/port_name.h"
+
+static const struct compiled_policy *compiled(const struct policy *policy)
+{
+	return (const struct compiled_policy *)policy;
+}
+
+struct policy *policy_ref(struct policy *policy)
+{
+	if (policy)
+		atomic_fetch_add(&((struct compiled_policy *)policy)->references, 1);
+	return policy;
+}
+
+void policy_unref(struct policy *policy)
+{
+	struct compiled_policy *whole = (struct compiled_policy *)policy;
+
+	if (!whole || atomic_fetch_sub(&whole->references, 1) != 1)
+		return;
+	bundle_unref(policy->bundle);
+	buf_free(&whole->pins);
+	arena_free(whole->arena);
+}
+
+const struct host *policy_find_host(const struct policy *policy, const char *name)
+{
+	return name_index_find(&compiled(policy)->hosts, name, strlen(name));
+}
+
+const struct partition *policy_find_partition(const struct policy *policy, const char *name)
+{
+	return name_index_find(&compiled(policy)->partitions, name, strlen(name));
+}
+
+static int compare_port(const void *guid, const void *port)
+{
+	return COMPARE(*(const uint64_t *)guid, ((const struct inventory_port *)port)->guid);
+}
+
+const struct inventory_port *policy_find_port(const struct policy *policy, uint64_t guid)
+{
+	return bsearch(&guid, policy->ports, policy->port_count, sizeof(*policy->ports),
+		       compare_port);
+}
+
+static int compare_switch(const void *guid, const void *item)
+{
+	return COMPARE(*(const uint64_t *)guid, ((const struct inventory_switch *)item)->guid);
+}
+
+const struct inventory_switch *policy_find_switch(const struct policy *policy, uint64_t guid)
+{
+	return bsearch(&guid, policy->switches, policy->switch_count, sizeof(*policy->switches),
+		       compare_switch);
+}
+
+static int compare_partition(const void *pkey, const void *partition)
+{
+	return COMPARE(*(const uint16_t *)pkey, ((const struct partition *)partition)->pkey);
+}
+
+const struct partition *policy_find_pkey(const struct policy *policy, uint16_t pkey)
+{
+	pkey = pkey_base(pkey);
+	return bsearch(&pkey, policy->partitions, policy->partition_count,
+		       sizeof(*policy->partitions), compare_partition);
+}
+
+static int compare_pin(const void *key, const void *pin)
+{
+	return COMPARE(*(const uint64_t *)key, ((const struct keyed *)pin)->key);
+}
+
+const struct inventory_port *policy_port_at(const struct policy *policy, uint64_t switch_guid,
+					    uint8_t port_number)
+{
+	const struct inventory_switch *at = policy_find_switch(policy, switch_guid);
+	const struct buf *pins = &compiled(policy)->pins;
+	const struct keyed *pin;
+	uint64_t key;
+
+	if (!at || !pins->length)
+		return NULL;
+	key = pin_key(policy, at, port_number);
+	pin = bsearch(&key, pins->data, BUF_COUNT(pins, struct keyed), sizeof(*pin), compare_pin);
+	return pin ? pin->item : NULL;
+}
+
+const char *partition_kind_name(enum partition_kind kind)
+{
+	static const char *const names[] = { "default", "tenant", "service", "partition" };
+
+	return names[kind];
+}
+
+const char *keyword_name(enum keyword keyword)
+{
+	static const char *const names[KEYWORD_COUNT] = { "ALL", "ALL_CAS", "ALL_SWITCHES",
+							  "ALL_ROUTERS", "SELF" };
+
+	return names[keyword];
+}
+
+bool partition_has_keywords(const struct partition *partition)
+{
+	for (enum keyword keyword = 0; keyword < KEYWORD_COUNT; keyword++)
+		if (partition->keywords[keyword].membership)
+			return true;
+	return false;
+}
+
+enum keyword keyword_find(const char *text)
+{
+	enum keyword keyword = 0;
+
+	while (keyword < KEYWORD_COUNT && strcmp(text, keyword_name(keyword)) != 0)
+		keyword++;
+	return keyword;
+}
+
+void policy_port_name(const struct policy *policy, uint64_t guid, struct buf *out)
+{
+	const struct inventory_port *port = policy_find_port(policy, guid);
+	char text[GUID_TEXT_SIZE];
+
+	if (!port || !port->host) {
+		buf_puts(out, guid_format(text, guid));
+		return;
+	}
+	buf_puts(out, port->host->name);
+	buf_putc(out, ':');
+	buf_puts(out, port->name);
+}
+
+struct short_name name_of_port(const struct policy *policy, uint64_t guid)
+{
+	const struct inventory_port *port = policy_find_port(policy, guid);
+	struct short_name name;
+
+	if (port && port->host)
+		(void)snprintf(name.text, sizeof(name.text), "%.90s:%.30s", port->host->name,
+			       port->name);
+	else
+		guid_format(name.text, guid);
+	return name;
+}
+
+struct short_name name_of_place(struct place place)
+{
+	struct short_name name = { "built in" };
+
+	if (place.file)
+		(void)snprintf(name.text, sizeof(name.text), "%.110s:%u", place.file, place.line);
+	return name;
+}

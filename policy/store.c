@@ -1,0 +1,344 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * STATE/policy/state has a line of JSON, a line with that line's digest, and then an entry for each
+ * source: "KIND SIZE DIGEST NAME\n", followed by the text and a line end if the source is small. A
+ * large one is the file STATE/policy/DIGEST. KIND is '=' for the policy in force; the previous one
+ * is told as its differences from that, '+' and '-'. The first line has both bundles' digests.
+ */
+#include "policy/store.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lib/arena.h"
+#include "lib/file.h"
+#include "lib/text.h"
+#include "policy/limits.h"
+
+#define STORE_VERSION 1
+#define STORE_FOLDER "policy"
+#define STATE_FILE "state"
+#define SMALL_SOURCE 8192
+#define MAX_STATE_SIZE (4 * POLICY_MAX_TOTAL_SIZE)
+#define LOAD_ATTEMPTS 5
+
+static int read_in(const char *folder, const char *name, size_t limit, struct buf *out)
+{
+	char path[PATH_MAX];
+	int result = path_join(path, folder, name);
+
+	return result ? result : file_read(path, limit, out);
+}
+
+static int publish_in(const char *folder, const char *name, const char *text, size_t size)
+{
+	char path[PATH_MAX];
+	int result = path_join(path, folder, name);
+
+	return result ? result : file_publish(path, text, size, 0644);
+}
+
+/* Comparing is cheap beside a sync, and mends a copy that was deleted or damaged. */
+static int save_large(const char *folder, const struct source *source)
+{
+	struct buf kept = { 0 };
+	bool intact = !read_in(folder, source->digest, source->size, &kept) &&
+		      kept.length == source->size && !memcmp(kept.data, source->text, kept.length);
+
+	buf_free(&kept);
+	return intact ? 0 : publish_in(folder, source->digest, source->text, source->size);
+}
+
+static int save_source(const char *folder, char kind, const struct source *source, struct buf *out)
+{
+	buf_printf(out, "%c %zu %s %s\n", kind, source->size, source->digest, source->name);
+	if (kind == '-')
+		return 0;
+	if (source->size > SMALL_SOURCE)
+		return save_large(folder, source);
+	buf_add(out, source->text, source->size);
+	buf_putc(out, '\n');
+	return 0;
+}
+
+static int save_differences(const char *folder, const struct bundle *base,
+			    const struct bundle *bundle, struct buf *out)
+{
+	size_t base_count = base ? base->count : 0;
+	size_t at = 0;
+	int result = 0;
+
+	for (size_t i = 0; !result && i < bundle->count; i++) {
+		const struct source *source = bundle->sources[i];
+		const struct source *old = NULL;
+
+		while (at < base_count && strcmp(base->sources[at]->name, source->name) < 0)
+			save_source(folder, '-', base->sources[at++], out);
+		if (at < base_count && !strcmp(base->sources[at]->name, source->name))
+			old = base->sources[at++];
+		if (!old || strcmp(old->digest, source->digest) != 0)
+			result = save_source(folder, '+', source, out);
+	}
+	while (at < base_count)
+		save_source(folder, '-', base->sources[at++], out);
+	return result;
+}
+
+static int add_header(const struct stored_state *state, struct buf *out)
+{
+	json_t *header = json_pack("{s:i, s:I, s:s, s:s, s:I, s:s, s:i, s:b, s:b}", "version",
+				   STORE_VERSION, "generation", (json_int_t)state->generation,
+				   "in_force", state->in_force ? state->in_force->digest : "",
+				   "previous", state->previous ? state->previous->digest : "",
+				   "confirm_by", (json_int_t)state->confirm_by, "rolled_back",
+				   state->rolled_back, "last_lease_pkey", state->last_lease_pkey,
+				   "standby", state->standby, "frozen", state->frozen);
+	char *line = header ? json_dumps(header, JSON_COMPACT) : NULL;
+	char digest[DIGEST_TEXT_SIZE];
+	int result = line ? digest_hex(line, strlen(line), digest) : -ENOMEM;
+
+	if (!result)
+		buf_printf(out, "%s\n%s\n", line, digest);
+	free(line);
+	json_decref(header);
+	return result;
+}
+
+static int make_folder(const char *state_dir, const char *folder)
+{
+	int result;
+
+	if (!access(folder, F_OK))
+		return 0;
+	result = folder_make(folder, 0755);
+	return result ? result : folder_sync(state_dir);
+}
+
+int store_save(const char *state_dir, const struct stored_state *state)
+{
+	char folder[PATH_MAX];
+	struct buf text = { 0 };
+	int result = path_join(folder, state_dir, STORE_FOLDER);
+
+	if (!result)
+		result = make_folder(state_dir, folder);
+	if (!result)
+		result = add_header(state, &text);
+	for (size_t i = 0; !result && state->in_force && i < state->in_force->count; i++)
+		result = save_source(folder, '=', state->in_force->sources[i], &text);
+	if (!result && state->previous)
+		result = save_differences(folder, state->in_force, state->previous, &text);
+	if (!result)
+		result = text.failed ? -ENOMEM :
+				       publish_in(folder, STATE_FILE, text.data, text.length);
+	buf_free(&text);
+	return result;
+}
+
+struct loader {
+	char folder[PATH_MAX];
+	struct buf text;
+	char *next;
+	struct arena *arena; /* for the texts of large sources */
+	struct buf in_force; /* of struct source_edit */
+	struct buf previous;
+};
+
+/* Ends the next line with a NUL and returns it. NULL if it is cut off. */
+static char *take_line(struct loader *loader)
+{
+	char *line = loader->next;
+	char *end = line ? strchr(line, '\n') : NULL;
+
+	if (!end)
+		return NULL;
+	*end = '\0';
+	loader->next = end + 1;
+	return line;
+}
+
+static int load_large(struct loader *loader, const char *digest, struct source_edit *edit)
+{
+	struct buf text = { 0 };
+	int result = read_in(loader->folder, digest, edit->size, &text);
+	char *copy = NULL;
+
+	if (result == -ENOENT || result == -EFBIG || (!result && text.length != edit->size))
+		result = -EBADMSG;
+	if (!result)
+		copy = arena_alloc(loader->arena, edit->size);
+	if (copy)
+		edit->text = memcpy(copy, text.data, edit->size);
+	buf_free(&text);
+	return result || copy ? result : -ENOMEM;
+}
+
+static int load_entry(struct loader *loader)
+{
+	char *line = take_line(loader);
+	size_t left = loader->text.length - (size_t)(loader->next - loader->text.data);
+	struct source_edit edit = { 0 };
+	char *digest;
+	int result = 0;
+
+	if (!line || !line[0] || !strchr("=+-", line[0]))
+		return -EBADMSG;
+	edit.size = strtoul(line + 1, &digest, 10);
+	if (*digest++ != ' ' || strspn(digest, "0123456789abcdef") != DIGEST_TEXT_SIZE - 1 ||
+	    digest[DIGEST_TEXT_SIZE - 1] != ' ' || edit.size > POLICY_MAX_TOTAL_SIZE)
+		return -EBADMSG;
+	digest[DIGEST_TEXT_SIZE - 1] = '\0';
+	edit.name = digest + DIGEST_TEXT_SIZE;
+	if (line[0] != '-' && edit.size > SMALL_SOURCE) {
+		result = load_large(loader, digest, &edit);
+	} else if (line[0] != '-') {
+		if (edit.size >= left)
+			return -EBADMSG;
+		edit.text = loader->next;
+		loader->next += edit.size + 1;
+	}
+	buf_add(line[0] == '=' ? &loader->in_force : &loader->previous, &edit, sizeof(edit));
+	return result;
+}
+
+static int build_bundle(const struct bundle *base, const struct buf *edits, const char *digest,
+			struct bundle **bundle)
+{
+	if (!*digest)
+		return 0;
+	if (!edits->failed)
+		*bundle = bundle_edit(base, BUF_ITEMS(edits, struct source_edit),
+				      BUF_COUNT(edits, struct source_edit));
+	if (!*bundle)
+		return -ENOMEM;
+	return strcmp((*bundle)->digest, digest) ? -EBADMSG : 0;
+}
+
+static int load_body(struct loader *loader, const json_t *header, struct stored_state *state)
+{
+	const char *rolled_back = json_member_text(header, "rolled_back", "");
+	int result = 0;
+
+	if (json_member_integer(header, "version", 0) != STORE_VERSION)
+		return -ENOTSUP;
+	state->generation = (uint64_t)json_member_integer(header, "generation", 0);
+	state->confirm_by = json_member_integer(header, "confirm_by", 0);
+	state->last_lease_pkey = (uint16_t)json_member_integer(header, "last_lease_pkey", 0);
+	state->standby = json_is_true(json_object_get(header, "standby"));
+	state->frozen = json_is_true(json_object_get(header, "frozen"));
+	memcpy(state->rolled_back, rolled_back, strnlen(rolled_back, DIGEST_TEXT_SIZE - 1));
+	while (!result && loader->next < loader->text.data + loader->text.length)
+		result = load_entry(loader);
+	if (!result)
+		result = build_bundle(NULL, &loader->in_force,
+				      json_member_text(header, "in_force", ""), &state->in_force);
+	if (!result)
+		result = build_bundle(state->in_force, &loader->previous,
+				      json_member_text(header, "previous", ""), &state->previous);
+	return result;
+}
+
+static int load_once(struct loader *loader, struct stored_state *state)
+{
+	int result = read_in(loader->folder, STATE_FILE, MAX_STATE_SIZE, &loader->text);
+	char digest[DIGEST_TEXT_SIZE];
+	const char *line;
+	const char *sealed;
+	json_t *header;
+
+	if (result)
+		return result;
+	loader->next = loader->text.length ? loader->text.data : NULL;
+	line = take_line(loader);
+	sealed = take_line(loader);
+	if (!line || !sealed)
+		return -EBADMSG;
+	result = digest_hex(line, strlen(line), digest);
+	if (result || strcmp(digest, sealed) != 0)
+		return result ? result : -EBADMSG;
+	header = json_loads(line, 0, NULL);
+	loader->arena = arena_new();
+	result = header && loader->arena ? load_body(loader, header, state) : -ENOMEM;
+	json_decref(header);
+	return result;
+}
+
+static void report_load_failure(const char *state_dir, int error, struct diags *diags)
+{
+	if (error == EBADMSG)
+		diag_error(diags, NOWHERE,
+			   "the saved policy in %s/" STORE_FOLDER
+			   " is damaged: it does not match its "
+			   "digests; the plugin saves it anew when it next accepts a policy",
+			   state_dir);
+	else if (error == ENOTSUP)
+		diag_error(diags, NOWHERE,
+			   "the saved policy in %s/" STORE_FOLDER
+			   " has another format than version "
+			   "%d; use the ibtenant that wrote it",
+			   state_dir, STORE_VERSION);
+	else
+		diag_error(diags, NOWHERE,
+			   "cannot read the saved policy in %s/" STORE_FOLDER ": %s; check --state "
+			   "and the folder's permissions",
+			   state_dir, strerror(error));
+}
+
+int store_load(const char *state_dir, struct stored_state *state, struct diags *diags)
+{
+	int result = -EBADMSG;
+
+	*state = (struct stored_state){ 0 };
+	/* A save and a prune can come between reading the state file and the files it names. */
+	for (int attempt = 0; result == -EBADMSG && attempt < LOAD_ATTEMPTS; attempt++) {
+		struct loader loader = { 0 };
+
+		result = path_join(loader.folder, state_dir, STORE_FOLDER);
+		if (!result)
+			result = load_once(&loader, state);
+		if (result)
+			stored_state_clear(state);
+		arena_free(loader.arena);
+		buf_free(&loader.text);
+		buf_free(&loader.in_force);
+		buf_free(&loader.previous);
+	}
+	if (result && result != -ENOENT)
+		report_load_failure(state_dir, -result, diags);
+	return result;
+}
+
+static bool has_large_source(const struct bundle *bundle, const char *digest)
+{
+	for (size_t i = 0; bundle && i < bundle->count; i++)
+		if (bundle->sources[i]->size > SMALL_SOURCE &&
+		    !strcmp(bundle->sources[i]->digest, digest))
+			return true;
+	return false;
+}
+
+void store_prune(const char *state_dir, const struct stored_state *state)
+{
+	char path[PATH_MAX];
+	DIR *folder = path_join(path, state_dir, STORE_FOLDER) ? NULL : opendir(path);
+
+	if (!folder)
+		return;
+	for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder))
+		if (strcmp(entry->d_name, STATE_FILE) != 0 && entry->d_type != DT_DIR &&
+		    !has_large_source(state->in_force, entry->d_name) &&
+		    !has_large_source(state->previous, entry->d_name))
+			unlinkat(dirfd(folder), entry->d_name, 0);
+	closedir(folder);
+}
+
+void stored_state_clear(struct stored_state *state)
+{
+	bundle_unref(state->in_force);
+	bundle_unref(state->previous);
+	*state = (struct stored_state){ 0 };
+}
