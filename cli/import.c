@@ -180,7 +180,7 @@ static void print_partitions(struct buf *out, const json_t *partitions)
 		const char *section = json_member_text(partition, "section", "");
 
 		buf_printf(out, "%s  %s", json_member_text(partition, "pkey", ""), section);
-		if (strcmp(section, "management") != 0)
+		if (strcmp(section, "default") != 0)
 			buf_printf(out, " \"%s\"", json_member_text(partition, "name", ""));
 		buf_printf(out, ": %s\n", reach_in_words(json_member_text(partition, "reach", "")));
 		print_names(out, "full:", json_object_get(partition, "full"));

@@ -2,6 +2,7 @@
 /* Finds what a well-formed old file does to the fabric against its author's likely wish. */
 #include "lib/text.h"
 #include "policy/import/draft.h"
+#include "policy/multicast.h"
 
 struct adviser {
 	const struct draft *draft;
@@ -115,6 +116,24 @@ static void advise_on_index0(struct adviser *adviser, const struct old_partition
 			names, partition->pkey, adviser->draft->sections[partition->pkey].name);
 }
 
+static void advise_on_groups(struct adviser *adviser, const struct old_partition *partition)
+{
+	const struct old_group *own = &partition->broadcast;
+
+	for (size_t i = 0; i < BUF_COUNT(&partition->groups, struct old_group); i++) {
+		const struct old_group *group = &BUF_ITEMS(&partition->groups, struct old_group)[i];
+
+		if (!mgid_is_ip(group->mgid) ||
+		    (group->mtu == own->mtu && group->rate_mbps == own->rate_mbps))
+			continue;
+		diag_warning(adviser->diags, partition->place,
+			     "the rules for 0x%04x give its IP groups different sizes; the policy "
+			     "gives all of them %u bytes and %g Gb/s",
+			     partition->pkey, own->mtu, own->rate_mbps / 1000.0);
+		return;
+	}
+}
+
 static void advise_on_partition(struct adviser *adviser, const struct old_partition *partition)
 {
 	const struct old_options *options = adviser->draft->options;
@@ -122,6 +141,7 @@ static void advise_on_partition(struct adviser *adviser, const struct old_partit
 
 	advise_on_openness(adviser, partition);
 	advise_on_index0(adviser, partition);
+	advise_on_groups(adviser, partition);
 	names = select_members(adviser, partition, is_too_slow);
 	if (names)
 		diag_warning(

@@ -49,8 +49,6 @@ void draft_name_sections(struct draft *draft, struct diags *diags);
 /* Finds tenants, services and the built-in default partition. */
 void draft_find_shapes(struct draft *draft);
 void draft_forget_shapes(struct draft *draft);
-/* The word that opens such a section in a policy. */
-const char *section_kind_name(enum partition_kind kind);
 /* The key of the port's tenant, or 0. */
 uint16_t draft_tenant_of(const struct draft *draft, const struct old_port *port);
 

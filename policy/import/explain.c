@@ -59,7 +59,7 @@ static json_t *partition_to_json(const struct draft *draft, uint16_t pkey)
 		{ "old_name", json_text(partition->name) },
 		{ "line",
 		  partition->place.line ? json_integer(partition->place.line) : json_null() },
-		{ "section", json_string(section_kind_name(section->kind)) },
+		{ "section", json_string(partition_kind_name(section->kind)) },
 		{ "name", json_text(section->name) },
 		{ "full", full },
 		{ "limited", limited },

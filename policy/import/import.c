@@ -86,7 +86,7 @@ static void check_engines(const struct draft *draft, struct diags *diags)
 	diags_free(&found);
 	found = (struct diags){ 0 };
 	if (decisions)
-		routing_check(decisions, draft->options->engines, &found);
+		routing_check_configured(decisions, draft->options->engines, &found);
 	else
 		diag_no_memory(diags);
 	retell(&found, SEVERITY_NOTE, SEVERITY_WARNING, draft->options->engines_place, diags);

@@ -124,6 +124,6 @@ void draft_name_keywords(const struct draft *draft, struct selection selection, 
 			wider = outcome_other(draft->outcome, &plain_sm);
 		if (selection_takes(&others[kind], selection) &&
 		    !(wider && ports_are_alike(&others[kind], wider, selection.pkey)))
-			buf_printf(lines, "%s\n", old_keyword_names[kind]);
+			buf_printf(lines, "%s\n", keyword_name(kind));
 	}
 }

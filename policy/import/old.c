@@ -5,10 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const old_keyword_names[KEYWORD_COUNT] = {
-	"ALL", "ALL_CAS", "ALL_SWITCHES", "ALL_ROUTERS", "SELF",
-};
-
 struct old_config *old_new(const char *file)
 {
 	struct old_config *old = calloc(1, sizeof(*old));

@@ -6,7 +6,7 @@
 #ifndef IBTENANT_POLICY_IMPORT_OLD_H
 #define IBTENANT_POLICY_IMPORT_OLD_H
 
-#include "policy/policy.h"
+#include "policy/multicast.h"
 
 #define OLD_KEY_COUNT 0x8000
 #define OLD_MAX_MENTIONS 4194304
@@ -16,8 +16,6 @@
 /* What OpenSM gives a group that states nothing. */
 #define OLD_GROUP_MTU 2048
 #define OLD_GROUP_RATE_MBPS 10000
-#define OLD_GROUP_QKEY 0x0b1b
-#define OLD_GROUP_SCOPE 2
 
 struct old_text {
 	const char *name;
@@ -65,8 +63,6 @@ struct old_config {
 	size_t keyword_mentions;
 	size_t group_count;
 };
-
-extern const char *const old_keyword_names[KEYWORD_COUNT];
 
 /* Holds only the default partition. `file` must outlive it. NULL when out of memory. */
 struct old_config *old_new(const char *file);

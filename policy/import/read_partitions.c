@@ -227,13 +227,13 @@ static bool read_target(struct old_rule *rule, struct field member, struct menti
 	char *end;
 
 	for (enum keyword keyword = KEYWORD_ALL; keyword < KEYWORD_COUNT; keyword++) {
-		if (!abbreviates(member.name, old_keyword_names[keyword]))
+		if (!abbreviates(member.name, keyword_name(keyword)))
 			continue;
-		if (strcmp(member.name, old_keyword_names[keyword]) != 0)
+		if (strcmp(member.name, keyword_name(keyword)) != 0)
 			diag_warning(rule->diags, rule->place,
 				     "OpenSM reads \"%s\" as %s; remove it if it is a stray, or "
 				     "write the keyword in full",
-				     member.name, old_keyword_names[keyword]);
+				     member.name, keyword_name(keyword));
 		mention->keyword = keyword;
 		return true;
 	}

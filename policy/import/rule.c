@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "lib/text.h"
+#include "policy/multicast.h"
 #include "policy/units.h"
 
 enum group_flag {
@@ -221,11 +222,6 @@ void rule_apply_flags(struct old_rule *rule)
 	}
 }
 
-static bool is_ip_group(const struct old_group *group)
-{
-	return (group->mgid[2] == 0x40 || group->mgid[2] == 0x60) && group->mgid[3] == 0x1b;
-}
-
 static bool is_broadcast_group(const struct old_group *group)
 {
 	return group->mgid[2] == 0x40 && group->mgid[3] == 0x1b &&
@@ -255,7 +251,7 @@ static bool settle_ip_group(struct old_rule *rule, struct old_group *group, cons
 	group->mgid[4] = (uint8_t)(own >> 8);
 	group->mgid[5] = (uint8_t)own;
 	if (!group->qkey)
-		group->qkey = OLD_GROUP_QKEY;
+		group->qkey = IPOIB_QKEY;
 	return true;
 }
 
@@ -311,7 +307,7 @@ bool rule_read_group(struct old_rule *rule, const char *mgid, char *flags)
 				     "an mgid, so put members on a line of their own",
 				     flag.name);
 	}
-	if (is_ip_group(&group) && !settle_ip_group(rule, &group, mgid))
+	if (mgid_is_ip(group.mgid) && !settle_ip_group(rule, &group, mgid))
 		return true;
 	return add_group(rule, &group);
 }

@@ -63,8 +63,8 @@ void draft_name_sections(struct draft *draft, struct diags *diags)
 	const struct outcome *outcome = draft->outcome;
 	json_t *taken = json_object();
 
-	for (size_t i = 0; i < KEYWORD_COUNT; i++)
-		claim_name(draft, taken, old_keyword_names[i]);
+	for (enum keyword keyword = KEYWORD_ALL; keyword < KEYWORD_COUNT; keyword++)
+		claim_name(draft, taken, keyword_name(keyword));
 	claim_name(draft, taken, "management");
 	claim_name(draft, taken, "default");
 	draft->sections[PKEY_DEFAULT].name = "default";
@@ -104,8 +104,8 @@ static bool is_simple(const struct draft *draft, uint16_t key)
 			return false;
 	if (partition->groups.length || (group->sl && !draft->sections[key].class_sl))
 		return false;
-	return !partition->ipoib || (!(group->scopes & ~(1U << OLD_GROUP_SCOPE)) &&
-				     (!group->qkey || group->qkey == OLD_GROUP_QKEY) &&
+	return !partition->ipoib || (!(group->scopes & ~(1U << LINK_LOCAL_SCOPE)) &&
+				     (!group->qkey || group->qkey == IPOIB_QKEY) &&
 				     !group->traffic_class && !group->flow_label);
 }
 
@@ -215,16 +215,4 @@ void draft_find_shapes(struct draft *draft)
 	}
 	if (is_built_in_default(draft))
 		draft->sections[PKEY_DEFAULT].kind = PARTITION_DEFAULT;
-}
-
-const char *section_kind_name(enum partition_kind kind)
-{
-	static const char *const names[] = {
-		[PARTITION_DEFAULT] = "management",
-		[PARTITION_TENANT] = "tenant",
-		[PARTITION_SERVICE] = "service",
-		[PARTITION_PLAIN] = "partition",
-	};
-
-	return names[kind];
 }

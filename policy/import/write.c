@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "policy/import/draft.h"
+#include "policy/multicast.h"
 #include "policy/units.h"
 
 #define WRAP_COLUMN 96
@@ -124,10 +125,9 @@ static void write_size(struct buf *text, const char *indent, const struct old_gr
 static void write_details(struct buf *text, const char *indent, const struct old_group *group,
 			  const struct old_group *usual)
 {
-	uint16_t scopes = group->scopes || !usual->scopes ? group->scopes : 1U << OLD_GROUP_SCOPE;
+	uint16_t scopes = group->scopes || !usual->scopes ? group->scopes : 1U << LINK_LOCAL_SCOPE;
 	const char *comma = "";
 
-	write_size(text, indent, group, usual);
 	if (scopes) {
 		buf_printf(text, "%sscope = {", indent);
 		for (unsigned int scope = 0; scope < 16; scope++)
@@ -153,8 +153,10 @@ static void write_groups(struct writer *writer, const struct old_partition *part
 
 	if (own->sl && !class_sl)
 		buf_printf(&writer->text, INDENT "sl = %u\n", own->sl);
-	if (partition->ipoib) {
+	if (partition->ipoib)
 		buf_puts(&writer->text, INDENT "ipoib = true\n");
+	if (partition->ipoib || partition->groups.length) {
+		write_size(&writer->text, INDENT, own, own);
 		write_details(&writer->text, INDENT, own, own);
 	}
 	for (size_t i = 0; i < BUF_COUNT(&partition->groups, struct old_group); i++) {
@@ -163,7 +165,9 @@ static void write_groups(struct writer *writer, const struct old_partition *part
 		inet_ntop(AF_INET6, group->mgid, mgid, sizeof(mgid));
 		buf_printf(&writer->text, INDENT "group \"%s\" {\n" INDENT INDENT "sl = %u\n", mgid,
 			   group->sl);
-		write_details(&writer->text, INDENT INDENT, group, partition->ipoib ? own : group);
+		if (!mgid_is_ip(group->mgid))
+			write_size(&writer->text, INDENT INDENT, group, own);
+		write_details(&writer->text, INDENT INDENT, group, own);
 		buf_puts(&writer->text, INDENT "}\n");
 	}
 }
@@ -206,7 +210,7 @@ static void write_section(struct writer *writer, uint16_t pkey)
 		buf_puts(&writer->text, "management {\n");
 	else
 		buf_printf(&writer->text, "%s \"%s\" {\n" INDENT "pkey = 0x%04x\n",
-			   section_kind_name(section->kind), section->name, pkey);
+			   partition_kind_name(section->kind), section->name, pkey);
 	write_members(writer, plain ? "full" : "hosts", (struct selection){ MEMBER_FULL, pkey });
 	if (section->kind == PARTITION_TENANT)
 		write_tenant(writer, pkey);
@@ -262,7 +266,7 @@ static void write_files(struct writer *writer)
 			continue;
 		write_section(writer, key);
 		finish_file(writer, arena_printf(writer->arena, "%ss.d/%s.conf",
-						 section_kind_name(sections[key].kind),
+						 partition_kind_name(sections[key].kind),
 						 sections[key].name));
 	}
 }

@@ -83,7 +83,7 @@ def test_a_service_for_part_of_a_tenant_stays_plain(run):
     result = run(f"red=0x10,indx0: {A}=full, {B}=full; nfs=0x30,indx0: {D}=full; nfs=0x30: {A};",
                  "--json")
     assert [p["section"] for p in result.json["partitions"]] == [
-        "tenant", "partition", "management"]
+        "tenant", "partition", "default"]
 
 
 @pytest.mark.parametrize("rules, key, full, limited", [

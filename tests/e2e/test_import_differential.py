@@ -110,4 +110,4 @@ def test_random_tenants_and_services(make_pair):
     pair, sections = make_pair(), set()
     for seed in range(SEEDS):
         sections |= pair.compare(tidy_file(random.Random(seed), pair.cards), seed % 2 == 0)
-    assert sections == {"tenant", "service", "partition", "management"}
+    assert sections == {"tenant", "service", "partition", "default"}
