@@ -28,7 +28,8 @@ ibtenant_SOURCES += \
 	cli/viewpoint.c cli/viewpoint.h \
 	cli/why.c \
 	cli/table.c cli/table.h \
-	cli/output.c cli/output.h
+	cli/output.c cli/output.h \
+	cli/plan.c
 
 UNIT_TESTS += tests/unit/test_clock tests/unit/test_control tests/unit/test_file \
 	tests/unit/test_explain tests/unit/test_memory tests/unit/test_text
