@@ -139,6 +139,13 @@ int store_save(const char *state_dir, const struct stored_state *state)
 	return result;
 }
 
+bool store_exists(const char *state_dir)
+{
+	char path[PATH_MAX];
+
+	return !path_join(path, state_dir, STORE_FOLDER "/" STATE_FILE) && !access(path, F_OK);
+}
+
 struct loader {
 	char folder[PATH_MAX];
 	struct buf text;

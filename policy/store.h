@@ -29,6 +29,8 @@ struct stored_state {
 int store_load(const char *state_dir, struct stored_state *state, struct diags *diags);
 /* Durable on return. Returns 0 or -errno, which leaves the previous save in effect. */
 int store_save(const char *state_dir, const struct stored_state *state);
+/* Whether a state file is there; cheap enough to ask often. Saving again rebuilds what is lost. */
+bool store_exists(const char *state_dir);
 /* Removes the files that `state`, as last saved, does not need. */
 void store_prune(const char *state_dir, const struct stored_state *state);
 
