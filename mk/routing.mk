@@ -17,3 +17,6 @@ libosmtenant_la_SOURCES += \
 	plugin/routing_engine.c plugin/routing_engine.h \
 	plugin/routing_list.c plugin/routing_list.h \
 	plugin/routing_subnet.c plugin/routing_subnet.h
+
+UNIT_TESTS += tests/unit/test_routing
+EXTRA_DIST += tests/unit/route_judge.h tests/unit/route_trees.h
