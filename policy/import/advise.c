@@ -187,6 +187,19 @@ static void check_capacity(struct adviser *adviser, const struct old_port *port)
 		needed > own ? "drops the rest and " : "");
 }
 
+static bool sm_may_be_full(const struct outcome *outcome)
+{
+	for (size_t i = 0; i < outcome->count; i++) {
+		const struct seat *seat = old_port_seat(&outcome->ports[i], PKEY_DEFAULT);
+
+		if (outcome->ports[i].is_sm)
+			return seat_is_full(seat);
+		if (!outcome->sm_guid && seat->named && seat_is_full(seat))
+			return true;
+	}
+	return seat_is_full(old_port_seat(&outcome->others[KEYWORD_SELF], PKEY_DEFAULT));
+}
+
 /* Where SELF and a GUID may be one port, the file's order decides, which a policy does not have. */
 static void advise_on_self(struct adviser *adviser)
 {
@@ -194,7 +207,7 @@ static void advise_on_self(struct adviser *adviser)
 	const struct old_port *self = &outcome->others[KEYWORD_SELF];
 	const struct seat *in_default = old_port_seat(self, PKEY_DEFAULT);
 
-	if (!seat_is_full(in_default))
+	if (!sm_may_be_full(outcome))
 		diag_warning(adviser->diags, line_of(adviser, in_default->line),
 			     "this makes the subnet manager's own port a limited member of the "
 			     "default partition, so limited hosts cannot query it; you probably "

@@ -53,7 +53,7 @@ def members(result):
 
 
 def test_tenants_and_services_are_recognised(run, ibtenant, tmp_path):
-    result = run(f"""Default=0x7fff,ipoib: ALL, {SM}=full;
+    result = run(f"""Default=0x7fff,ipoib: ALL, SELF=full, {SM}=full;
         red=0x10,ipoib,indx0,defmember=full: {A}, {B};
         blue=0x20,indx0: {C}=full, {E};
         nfs=0x30,ipoib,mtu=5,rate=16,indx0: {D}=full;
