@@ -29,17 +29,44 @@ static void fold(struct buf *out, const char *text, size_t length, int indent)
 	buf_printf(out, "%.*s\n", (int)length, text);
 }
 
-/* Indented lines are examples, and lines that were broken by hand are left as they are. */
+/* The length of the prose at `text`, which ends before an empty or indented line. */
+static size_t measure_paragraph(const char *text, bool *fits)
+{
+	const char *end = text;
+
+	*fits = true;
+	for (const char *line = text; *line && *line != '\n' && *line != ' ';) {
+		end = strchrnul(line, '\n');
+		*fits &= end - line <= WIDTH;
+		line = *end ? end + 1 : end;
+	}
+	return (size_t)(end - text);
+}
+
+static void refill(struct buf *out, const char *text, size_t length)
+{
+	struct buf joined = { 0 };
+
+	for (size_t i = 0; i < length; i++)
+		buf_putc(&joined, text[i] == '\n' ? ' ' : text[i]);
+	fold(out, buf_text(&joined), joined.length, 0);
+	out->failed |= joined.failed;
+	buf_free(&joined);
+}
+
 static void add_description(struct buf *out, const char *text)
 {
 	buf_putc(out, '\n');
 	while (*text) {
-		size_t length = strcspn(text, "\n");
+		bool fits;
+		size_t length = measure_paragraph(text, &fits);
 
-		if (text[0] == ' ' || length <= WIDTH + 20)
+		if (!length)
+			length = strcspn(text, "\n");
+		if (fits)
 			buf_printf(out, "%.*s\n", (int)length, text);
 		else
-			fold(out, text, length, 0);
+			refill(out, text, length);
 		text += length + (text[length] == '\n');
 	}
 }

@@ -158,6 +158,11 @@ bool viewpoint_load(struct cli *cli, const struct arguments *arguments, struct v
 		return false;
 	for (size_t i = 0; i < viewpoint->view->port_count; i++)
 		viewpoint->knows_fabric |= viewpoint->view->ports[i].present;
+	if (viewpoint->kind == FROM_PLUGIN && !viewpoint->knows_fabric)
+		diag_note(&cli->diags, NOWHERE,
+			  "this subnet manager is not master, or has not swept yet, so this is "
+			  "what its "
+			  "policy says, not what the devices hold");
 	if (view_add_absent_ports(viewpoint->view) == 0)
 		return true;
 	diag_no_memory(&cli->diags);
@@ -183,6 +188,7 @@ json_t *viewpoint_to_json(const struct viewpoint *viewpoint)
 		{ "observed",
 		  viewpoint->kind == FROM_LOG ? json_boolean(observation->observed) : json_null() },
 		{ "gap", json_text(observation->observed ? NULL : observation->gap) },
+		{ "gap_kind", json_text(observation->observed ? NULL : observation->kind) },
 		{ "since", json_time(observation->since) },
 	};
 
@@ -228,6 +234,24 @@ static const struct view_port *find_in_view(const struct view *view, const char 
 	return NULL;
 }
 
+/* A mistyped GUID, or a node's, must not be answered with "reaches nothing". */
+static bool all_in_view(struct cli *cli, const struct view *view, const struct buf *guids)
+{
+	char text[GUID_TEXT_SIZE];
+
+	for (size_t i = 0; i < BUF_COUNT(guids, uint64_t); i++) {
+		uint64_t guid = BUF_ITEMS(guids, uint64_t)[i];
+
+		if (!view_find(view, guid)) {
+			cli_fail(cli,
+				 "no known port has the GUID %s: 'ibtenant show ports' lists them",
+				 guid_format(text, guid));
+			return false;
+		}
+	}
+	return true;
+}
+
 bool viewpoint_select(struct cli *cli, const struct viewpoint *viewpoint, const char *selector,
 		      struct buf *guids)
 {
@@ -239,5 +263,5 @@ bool viewpoint_select(struct cli *cli, const struct viewpoint *viewpoint, const 
 		return false;
 	if (guids->failed)
 		diag_no_memory(&cli->diags);
-	return !guids->failed;
+	return !guids->failed && all_in_view(cli, viewpoint->view, guids);
 }

@@ -129,11 +129,11 @@ static const struct view_port *find_one_port(const struct showing *showing)
 
 		if (count == 1)
 			port = view_find(showing->view, *BUF_ITEMS(&guids, uint64_t));
-		if (!port)
+		else
 			cli_fail(showing->cli,
-				 "'%s' names %zu known ports: give one, as HOST:PORT, a GUID or "
+				 "'%s' names %zu ports: give one, as HOST:PORT, a GUID or "
 				 "SWITCH/NUMBER",
-				 showing->name, count == 1 ? 0 : count);
+				 showing->name, count);
 	}
 	buf_free(&guids);
 	return port;

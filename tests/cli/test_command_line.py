@@ -22,6 +22,7 @@ def test_every_command_has_help(ibtenant):
         text = ibtenant(*words, "--help").stdout
         assert text.startswith(f"Usage: {' '.join(['ibtenant', *words])} ")
         assert "--json" in text
+        assert all(len(line) <= 80 for line in text.splitlines()[3:] if line[:1] != " ")
         pending += [[*words, name] for name in listed_commands(text)]
         seen.append(" ".join(words))
     assert {"why", "apply", "lease add", "show tenant", "lab up"} <= set(seen)

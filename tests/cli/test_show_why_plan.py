@@ -107,7 +107,8 @@ def test_show_port_by_name_guid_or_cable(ask):
     (["tenant", "amce"], "did you mean 'acme'?"),
     (["tenant", "storage"], "'ibtenant show tenants' lists them"),
     (["host", "sparre"], "did you mean 'spare'?"),
-    (["port", "a1"], "'a1' names 2 known ports"),
+    (["port", "a1"], "'a1' names 2 ports"),
+    (["port", "0x12"], "no known port has the GUID 0x0000000000000012"),
 ])
 def test_show_refuses_a_wrong_name(ask, words, message):
     assert message in ask("show", *words, exit=2).stderr
