@@ -60,25 +60,26 @@ static void report_edit(struct log_check *check, struct spot spot)
 
 /*
  * A hash that does not fit means that the line before was edited, or this line's copy of its hash.
- * Hashing this line with that mended lets the next line tell which.
+ * Hashing this line with that mended lets its signature, or the next line, tell which.
  */
 static int blame_previous(struct log_check *check, const struct log_line *line, struct spot spot)
 {
 	struct buf mended = { 0 };
-	int err = -ENOMEM;
+	int err = 0;
 
-	if (log_line_is_sealed(line) && !seal_holds(line->text, line->length)) {
-		report_edit(check, spot);
-		return 0;
-	}
 	buf_add(&mended, line->text, line->length);
-	if (!mended.failed) {
-		memcpy(mended.data + (line->prev - line->text), check->last.hash, HASH_DIGITS);
+	if (mended.failed)
+		return -ENOMEM;
+	memcpy(mended.data + (line->prev - line->text), check->last.hash, HASH_DIGITS);
+	if (!check->last.spot.seq ||
+	    (log_line_is_sealed(line) && seal_holds(mended.data, mended.length))) {
+		report_edit(check, spot);
+	} else {
 		err = hasher_hex(check->hasher, mended.data, mended.length, check->repaired);
+		check->blamed = check->last.spot;
+		check->verdict.breaks++;
 	}
 	buf_free(&mended);
-	check->blamed = check->last.spot.seq ? check->last.spot : spot;
-	check->verdict.breaks++;
 	return err;
 }
 
@@ -112,6 +113,8 @@ static int check_link(struct log_check *check, const struct log_line *line, stru
 	if (hash_fits(&check->last, line) && (spot->line > 1 || line->seq != spot->file)) {
 		report_edit(check, place);
 		*spot = place;
+	} else if (line->seq > expected && check->merged) {
+		report_edit(check, check->last.spot);
 	} else if (line->seq > expected) {
 		report_missing(check, "missing", place, line->seq - 1, ", or out of place");
 	} else {
@@ -183,6 +186,7 @@ static void report_malformed(struct log_check *check, struct spot spot, const ch
 int check_line(struct log_check *check, const char *text, size_t length, struct spot spot,
 	       struct log_line *line)
 {
+	bool in_order;
 	int err;
 
 	if (!log_line_parse(text, length, line)) {
@@ -201,14 +205,17 @@ int check_line(struct log_check *check, const char *text, size_t length, struct 
 		return err;
 	check->last.spot = spot;
 	check->adrift = false;
-	if (spot.seq > check->highest.spot.seq)
+	check->merged = memmem(text + line->prefix_length, length - line->prefix_length,
+			       LOG_LINE_START, strlen(LOG_LINE_START)) != NULL;
+	in_order = spot.seq > check->highest.spot.seq;
+	if (in_order)
 		check->highest = check->last;
 	if (spot.line == 1 && spot.seq != spot.file)
 		check_report(check, "reordered", spot,
 			     "record %" PRIu64 " starts a file that is named for record %" PRIu64,
 			     spot.seq, spot.file);
 	count_record(&check->verdict, line, spot.seq);
-	if (log_line_is_sealed(line))
+	if (in_order && log_line_is_sealed(line))
 		err = check_seal(check, line, spot);
 	else if (log_line_is(line, "damage"))
 		check_damage_record(check, line, spot);

@@ -25,8 +25,9 @@ struct log_check {
 
 	/* log_check.c: the chain. */
 	struct link last;
-	struct link highest;             /* differs from `last` behind a record out of order */
-	bool adrift;                     /* the last line was no record: any number may follow */
+	struct link highest; /* differs from `last` behind a record out of order */
+	bool adrift;         /* the last line was no record: any number may follow */
+	bool merged; /* the last line has a second record in it, as if its newline were lost */
 	char repaired[DIGEST_TEXT_SIZE]; /* see blame_previous() */
 	struct spot blamed;
 	uint64_t first_file;

@@ -76,6 +76,9 @@ static void switch_key(struct log_check *check, const struct log_line *line, str
 		       const struct public_key *key, uint64_t covers_from)
 {
 	bool trusted = public_keys_contain(&check->trust->keys, key);
+	/* Behind a break the handover may just be what is missing, which casts no doubt further
+	 * back. */
+	struct spot since = check->verdict.breaks ? spot : (struct spot){ covers_from, 0, 0 };
 
 	if (check->verdict.key.text[0] && !(trusted && check->key_trusted)) {
 		if (trusted && log_line_is(line, "key"))
@@ -85,13 +88,13 @@ static void switch_key(struct log_check *check, const struct log_line *line, str
 				     "public key with --key",
 				     spot.seq);
 		else
-			check_report(check, "wrong_key", (struct spot){ covers_from, 0, 0 },
+			check_report(check, "wrong_key", since,
 				     "records %" PRIu64 " to %" PRIu64 " are signed with another "
 				     "key, which the one before did not hand over to",
 				     covers_from, spot.seq);
 	}
 	if (check->verdict.key.text[0])
-		check->key_since = (struct spot){ covers_from, 0, 0 };
+		check->key_since = since;
 	check->verdict.key = *key;
 	check->key_trusted = trusted;
 }

@@ -14,3 +14,13 @@ ibtenant_SOURCES += \
 	cli/audit/audit.c cli/audit/audit.h cli/audit/describe.c cli/audit/filter.c \
 	cli/audit/filter.h cli/audit/policy.c cli/audit/rotate_key.c cli/audit/show.c \
 	cli/audit/verify.c
+
+UNIT_TESTS += tests/unit/test_history tests/unit/test_log tests/unit/test_log_tamper
+EXTRA_DIST += tests/unit/log_fixture.h
+EXTRA_DIST += doc/audit.md
+
+# Writes the logs that the command tests and the benchmark read.
+EXTRA_PROGRAMS += tests/tools/busy_site
+CLEANFILES += tests/tools/busy_site
+tests_tools_busy_site_LDADD = libcore.la
+all-local: tests/tools/busy_site

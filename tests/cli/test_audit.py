@@ -1,0 +1,227 @@
+"""The audit commands, on a log that the product's writer made with no fabric."""
+
+import hashlib
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from harness import BUILD, run
+
+HOSTS, TENANTS = 12, 3
+
+
+def write_log(state):
+    """Returns the moves, as [time, host, tenant]."""
+    output = run(BUILD / "tests/tools/busy_site", state, 500, HOSTS, TENANTS, 60000).stdout
+    return [line.split() for line in output.splitlines()]
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    state = tmp_path_factory.mktemp("audit") / "state"
+    return state, write_log(state)
+
+
+@pytest.fixture
+def moves(original):
+    return original[1]
+
+
+@pytest.fixture
+def state(original, tmp_path):
+    """A copy, as an auditor gets it: without the private key."""
+    return shutil.copytree(original[0], tmp_path / "state",
+                           ignore=shutil.ignore_patterns("audit.key"))
+
+
+def files(state):
+    return sorted(state.glob("audit/*.jsonl"))
+
+
+def lines(state):
+    return [line for path in files(state) for line in path.read_bytes().splitlines()]
+
+
+def change(path, edit):
+    rows = path.read_bytes().splitlines(keepends=True)
+    edit(rows)
+    path.write_bytes(b"".join(rows))
+
+
+def test_format_is_as_documented(state, tmp_path):
+    previous = "0" * 64
+    for seq, line in enumerate(lines(state), 1):
+        record = json.loads(line.decode("ascii"))
+        assert list(record)[:6] == ["v", "seq", "time", "prev", "gen", "type"]
+        assert (record["v"], record["seq"], record["prev"]) == (1, seq, previous)
+        previous = hashlib.sha256(line).hexdigest()
+    assert (state / "audit.checkpoint").read_bytes() == line + b"\n"
+    (tmp_path / "signature").write_bytes(bytes.fromhex(record["sig"]))
+    subprocess.run(["openssl", "dgst", "-sha256", "-verify", state / "audit.pub", "-signature",
+                    tmp_path / "signature"], input=line.partition(b',"sig"')[0], check=True)
+
+
+def test_verify_accepts_a_copy_and_a_torn_line(ibtenant, state):
+    assert len(files(state)) > 3
+    with files(state)[-1].open("a") as file:
+        file.write('{"v":1,')
+    result = ibtenant("audit", "verify", "--json").json
+    assert result["intact"] and result["records"] == len(lines(state)) - 1
+    assert (result["unsigned_records"], result["torn_bytes"]) == (0, 7)
+    assert "the audit log is intact" in ibtenant("audit", "verify").stdout
+
+
+def test_verify_counts_what_no_signature_covers(ibtenant, state):
+    change(files(state)[-1], list.pop)
+    latest = [line for line in lines(state) if b'"type":"checkpoint"' in line][-1]
+    (state / "audit.checkpoint").write_bytes(latest + b"\n")
+    unsigned = len(lines(state)) - json.loads(latest)["seq"]
+    assert unsigned and ibtenant("audit", "verify", "--json").json["unsigned_records"] == unsigned
+
+
+def swap(rows):
+    rows[5], rows[6] = rows[6], rows[5]
+
+
+def edit(rows):
+    rows[5] = rows[5].replace(b'"gen":', b'"gen":1')
+
+
+@pytest.mark.parametrize("index, tamper, offset, words", [
+    (1, lambda path: change(path, edit), 5, "was edited"),
+    (1, lambda path: change(path, lambda rows: rows.pop(5)), 5, "is missing"),
+    (1, lambda path: change(path, swap), 5, "out of place"),
+    (1, lambda path: path.write_bytes(b""), 0, "the file is empty"),
+    (1, lambda path: path.unlink(), 0, "are missing"),
+    (0, lambda path: path.unlink(), 0, "from the head"),
+    (0, lambda path: change(path, lambda rows: rows.pop(0)), 0, "is missing"),
+    (-1, lambda path: path.unlink(), 0, "from the tail"),
+    (-1, lambda path: path.write_bytes(b""), 0, "from the tail"),
+    (0, lambda path: path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n")), 0, "as binary"),
+])
+def test_verify_names_the_first_bad_record(ibtenant, state, index, tamper, offset, words):
+    path = files(state)[index]
+    tamper(path)
+    result = ibtenant("audit", "verify", "--json", exit=1).json
+    assert result["first_bad"] == int(path.stem) + offset
+    assert words in result["findings"][0]["message"]
+    assert f"the first bad record is {result['first_bad']}\n" in ibtenant(
+        "audit", "verify", exit=1).stdout
+
+
+def test_chain_mended_without_the_key_is_caught(ibtenant, state, moves):
+    previous, target = b"0" * 64, int(files(state)[1].stem) + 5
+    change(files(state)[1], edit)
+    for path in files(state):
+        mended = b""
+        for line in path.read_bytes().splitlines():
+            line = line.replace(json.loads(line)["prev"].encode(), previous)
+            previous = hashlib.sha256(line).hexdigest().encode()
+            mended += line + b"\n"
+        path.write_bytes(mended)
+    finding = ibtenant("audit", "verify", "--json", exit=1).json["findings"][0]
+    assert finding["kind"] == "rewritten" and target - 20 < finding["seq"] <= target
+    assert "no answer is safe" in ibtenant("why", "t0", "t1", "--at", moves[-1][0], exit=2).stderr
+
+
+def test_outside_copies_catch_a_log_made_anew(ibtenant, state, tmp_path):
+    shutil.copy(state / "audit.pub", tmp_path / "kept.pub")
+    (tmp_path / "syslog").write_bytes(b"".join(
+        b"Jan  1 00:00:00 sm1 opensm[7]: ibtenant: " + line + b"\r\nJan  1 other {noise}\n"
+        for line in lines(state) if b'"type":"checkpoint"' in line))
+    result = ibtenant("audit", "verify", "--json", "--key", "kept.pub", "--checkpoint", "syslog")
+    assert result.json["checkpoints_matched"] > result.json["checkpoints"] > 20
+    shutil.rmtree(state)
+    write_log(state)
+    ibtenant("audit", "verify")
+    assert "another key" in ibtenant("audit", "verify", "--key", "kept.pub", exit=1).stdout
+    assert "not the checkpoint" in ibtenant("audit", "verify", "--checkpoint", "syslog",
+                                            exit=1).stdout
+
+
+@pytest.mark.parametrize("name, option", [("audit.pub", "--key"),
+                                          ("audit.checkpoint", "--checkpoint")])
+def test_verify_needs_a_key_and_a_checkpoint(ibtenant, state, tmp_path, name, option):
+    (state / name).rename(tmp_path / "kept")
+    assert f"give a copy with {option}" in ibtenant("audit", "verify", exit=1).stdout
+    ibtenant("audit", "verify", option, "kept")
+    (tmp_path / "kept").write_text("something else\n")
+    assert f"give a copy of {name}" in ibtenant("audit", "verify", option, "kept", exit=2).stderr
+
+
+@pytest.mark.parametrize("words", ["verify", "show", "rotate-key", "policy --out then"])
+def test_folder_without_a_log(ibtenant, tmp_path, words):
+    assert "there is no audit log in" in ibtenant("audit", *words.split(), exit=2).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_show_filters(ibtenant, state, moves):
+    def shown(*args):
+        return ibtenant("audit", "show", "--json", *args).json["records"]
+
+    every = [json.loads(line) for line in lines(state)]
+    time, host, _ = moves[9]
+    of_port = [r for r in every if (r.get("host"), r.get("port")) == (host, "mlx5_3")]
+    assert shown() == every and of_port
+    assert shown("--host", "GPU[3-5]") == [r for r in every
+                                           if r.get("host") in ("gpu3", "gpu4", "gpu5")]
+    assert shown("--tenant", "t1") == [r for r in every
+                                       if "t1" in (r.get("tenant"), r.get("previous_tenant"))]
+    for name in f"{host}:mlx5_3", hex(int(of_port[0]["guid"], 16)).upper(), of_port[0]["at"]:
+        assert shown("--port", name) == of_port
+    assert shown("--type", "start", "--type", "stop") == [r for r in every
+                                                          if r["type"] in ("start", "stop")]
+    assert shown("--from", time, "--to", moves[20][0]) == [r for r in every
+                                                           if time <= r["time"] <= moves[20][0]]
+    assert shown("--from", "2024-01-01", "--to", "2024-01-01") == every
+    assert "no record matches" in ibtenant("audit", "show", "--host", "nobody").stderr
+    assert "swap them" in ibtenant("audit", "show", "--from", "2025-01-01", "--to", "2024-01-01",
+                                   exit=2).stderr
+
+
+def test_show_in_words(ibtenant, state, moves):
+    _, host, tenant = moves[0]
+    text = ibtenant("audit", "show").stdout
+    decision = next(line for line in text.splitlines() if " decision " in line)
+    assert f"{host}:mlx5_0" in decision and f"tenant {tenant}, was in t" in decision
+    assert f"from tenants.d/{tenant}.conf:" in decision
+    assert 'logged in as uid 60123: ticket "7"\\x1b[2J\\x0a)' in decision
+    assert "\033" not in text and " checkpoint" not in text
+
+
+def test_show_merges_logs_and_warns_of_damage(ibtenant, state, tmp_path):
+    other = shutil.copytree(state, tmp_path / "other")
+    records = ibtenant("audit", "show", "--json", "--also", "other").json["records"]
+    assert [r["source"] for r in records] == [str(state), "other"] * len(lines(state))
+    change(files(other)[1], edit)
+    assert "in other is damaged" in ibtenant("audit", "show", "--also", "other", exit=1).stderr
+
+
+def test_why_follows_every_move(ibtenant, state, moves):
+    for time, host, tenant in moves:
+        anchor = int(tenant[1:])
+        ibtenant("why", host, f"gpu{anchor}", "--at", time)
+        ibtenant("why", host, f"gpu{(anchor + 1) % TENANTS}", "--at", time, exit=1)
+
+
+def test_policy_is_rebuilt(ibtenant, state, moves, tmp_path):
+    time, host, tenant = moves[12]
+    result = ibtenant("audit", "policy", "--json", "--at", time, "--out", "then").json
+    assert result["generation"] == 14 and result["observed"]
+    text = (tmp_path / "then/tenants.d" / f"{tenant}.conf").read_bytes()
+    assert text.startswith(b"# caf\xe9\n") and f'"{host}"'.encode() in text
+    ibtenant("--policy", "then", "check")
+    assert "new or empty" in ibtenant("audit", "policy", "--out", "then", exit=2).stderr
+    assert "before the audit log began" in ibtenant("audit", "policy", "--at", "2023-12-31",
+                                                    "--out", "early", exit=2).stderr
+
+
+def test_rotate_key_with_no_plugin(ibtenant, original, state, tmp_path):
+    shutil.copy(original[0] / "audit.key", state)
+    old = ibtenant("audit", "verify", "--json").json["key"]
+    new = ibtenant("audit", "rotate-key", "--json").json["key"]
+    assert new != old
+    for options in [], ["--key", original[0] / "audit.pub"]:
+        assert ibtenant("audit", "verify", "--json", *options).json["key"] == new
