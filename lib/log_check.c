@@ -100,7 +100,7 @@ static bool settle_blame(struct log_check *check, const struct log_line *line)
 static int check_link(struct log_check *check, const struct log_line *line, struct spot *spot)
 {
 	uint64_t expected = check->last.spot.seq + 1;
-	struct spot place = { expected, spot->file, spot->line };
+	struct spot place = { check->highest.spot.seq + 1, spot->file, spot->line };
 
 	if (settle_blame(check, line) || check->adrift)
 		return 0;
@@ -108,19 +108,18 @@ static int check_link(struct log_check *check, const struct log_line *line, stru
 		return !check->last.hash[0] || hash_fits(&check->last, line) ?
 			       0 :
 			       blame_previous(check, line, *spot);
-	if (line->seq == check->highest.spot.seq + 1 && hash_fits(&check->highest, line))
+	if (line->seq == place.seq && hash_fits(&check->highest, line))
 		return 0;
 	if (hash_fits(&check->last, line) && (spot->line > 1 || line->seq != spot->file)) {
 		report_edit(check, place);
 		*spot = place;
-	} else if (line->seq > expected && check->merged) {
+	} else if (line->seq > place.seq && check->merged) {
 		report_edit(check, check->last.spot);
-	} else if (line->seq > expected) {
+	} else if (line->seq > place.seq) {
 		report_missing(check, "missing", place, line->seq - 1, ", or out of place");
 	} else {
 		check_report(check, "reordered", place,
-			     "record %" PRIu64 " stands where record %" PRIu64 " should", line->seq,
-			     expected);
+			     "record %" PRIu64 " follows record %" PRIu64, line->seq, expected - 1);
 	}
 	return 0;
 }
@@ -178,7 +177,7 @@ static void count_record(struct log_verdict *verdict, const struct log_line *lin
 static void report_malformed(struct log_check *check, struct spot spot, const char *why)
 {
 	settle_blame(check, NULL);
-	spot.seq = check->last.spot.seq + 1;
+	spot.seq = check->highest.spot.seq + 1;
 	check_report(check, "malformed", spot, "record %" PRIu64 " %s", spot.seq, why);
 	check->adrift = true;
 }
@@ -210,7 +209,7 @@ int check_line(struct log_check *check, const char *text, size_t length, struct 
 	in_order = spot.seq > check->highest.spot.seq;
 	if (in_order)
 		check->highest = check->last;
-	if (spot.line == 1 && spot.seq != spot.file)
+	if (in_order && spot.line == 1 && spot.seq != spot.file)
 		check_report(check, "reordered", spot,
 			     "record %" PRIu64 " starts a file that is named for record %" PRIu64,
 			     spot.seq, spot.file);
@@ -229,7 +228,8 @@ void check_file_begins(struct log_check *check, uint64_t file)
 		return;
 	check->first_file = file;
 	check->key_since = (struct spot){ file, file, 1 };
-	check->last.spot.seq = check->sealed_seq = file ? file - 1 : 0;
+	check->sealed_seq = file ? file - 1 : 0;
+	check->last.spot = check->highest.spot = (struct spot){ check->sealed_seq, file, 0 };
 	if (file == 1)
 		memcpy(check->last.hash, LOG_NO_HASH, DIGEST_TEXT_SIZE);
 }
@@ -270,8 +270,6 @@ void check_log_ends(struct log_check *check)
 		report_missing(check, "cut_head", (struct spot){ kept_from, 0, 0 },
 			       check->first_file - 1,
 			       " from the head, and no retention record accounts for that");
-	if (!end.seq)
-		end = (struct spot){ check->last.spot.seq, check->first_file, 0 };
 	if (count && anchors[count - 1].seq > end.seq)
 		report_missing(check, "cut_tail", (struct spot){ end.seq + 1, end.file, 0 },
 			       anchors[count - 1].seq,
