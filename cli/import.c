@@ -202,8 +202,10 @@ static int print_text(struct cli *cli, const struct import_result *result, const
 		buf_printf(&out, "Wrote %zu file%s to ", result->files->count,
 			   plural((int64_t)result->files->count));
 		text_escape(&out, written, strlen(written));
-		buf_puts(&out, ". Review the policy, then compare it with the devices: ibtenant "
-			       "--policy DIR verify\n");
+		buf_puts(&out,
+			 ". Review them, then compare with the devices:\n  ibtenant --policy ");
+		text_escape(&out, written, strlen(written));
+		buf_puts(&out, " verify\n");
 	} else {
 		buf_puts(&out, "Nothing was written.\n");
 	}

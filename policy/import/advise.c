@@ -172,7 +172,7 @@ static void check_capacity(struct adviser *adviser, const struct old_port *port)
 
 	for (size_t i = 0; adviser->draft->options->allow_both_pkeys && i < port->seat_count; i++)
 		needed += port->seats[i].membership == MEMBER_BOTH;
-	if (port->type == NODE_SWITCH || (needed <= own && (needed <= outer || !outer)))
+	if (port->type == NODE_SWITCH || (needed <= own && (port->seat_count <= outer || !outer)))
 		return;
 	buf_reset(&adviser->guids);
 	buf_reset(&adviser->names);
@@ -185,6 +185,20 @@ static void check_capacity(struct adviser *adviser, const struct old_port *port)
 		"some partitions (a service needs one key for any number of tenants)",
 		buf_text(&adviser->names), needed, own, outer,
 		needed > own ? "drops the rest and " : "");
+}
+
+static void check_switch_capacity(struct adviser *adviser)
+{
+	size_t needed = adviser->outcome->others[KEYWORD_ALL_SWITCHES].seat_count;
+
+	if (needed > ASSUMED_SWITCH_PORT0_PKEYS)
+		diag_add(adviser->diags,
+			 adviser->outcome->fabric ? SEVERITY_ERROR : SEVERITY_WARNING,
+			 WHOLE_FILE(adviser->outcome->old->file),
+			 "ALL takes in switches too, which then need %zu keys, but a switch's own "
+			 "port holds %d and OpenSM drops the rest; write ALL_CAS in all but the "
+			 "default partition",
+			 needed, ASSUMED_SWITCH_PORT0_PKEYS);
 }
 
 static bool sm_may_be_full(const struct outcome *outcome)
@@ -243,6 +257,7 @@ void draft_advise(const struct draft *draft, bool from_ufm, struct diags *diags)
 	for (size_t key = 1; key < OLD_KEY_COUNT; key++)
 		if (draft->sections[key].name)
 			advise_on_partition(&adviser, draft->outcome->old->by_key[key]);
+	check_switch_capacity(&adviser);
 	advise_on_self(&adviser);
 	buf_free(&adviser.guids);
 	buf_free(&adviser.names);

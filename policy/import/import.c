@@ -90,6 +90,9 @@ static void check_engines(const struct draft *draft, struct diags *diags)
 	else
 		diag_no_memory(diags);
 	retell(&found, SEVERITY_NOTE, SEVERITY_WARNING, draft->options->engines_place, diags);
+	if (found.warnings)
+		diag_note(diags, draft->options->engines_place,
+			  "opensm.conf takes roots as a root_guid_file, with a switch GUID a line");
 	diags_free(&found);
 	decisions_unref(decisions);
 }

@@ -90,8 +90,12 @@ static void write_index0(struct writer *writer, uint16_t pkey)
 
 static void write_bridges(struct writer *writer, uint16_t pkey)
 {
-	size_t tenants = 0;
-	bool any_full = false;
+	const struct old_port *others = writer->outcome->others;
+	const struct seat *card = old_port_seat(&others[KEYWORD_ALL_CAS], pkey);
+	const struct seat *router = old_port_seat(&others[KEYWORD_ALL_ROUTERS], pkey);
+	/* Unknown cards and routers count as one more tenant. */
+	bool any_full = seat_is_full(card) || seat_is_full(router);
+	size_t tenants = card || router;
 
 	writer->mark++;
 	for (size_t i = 0; i < ROSTER_COUNT(writer->outcome, pkey); i++) {

@@ -79,6 +79,11 @@ def test_a_partition_that_joins_tenants_names_them(run, tmp_path):
         'bridges = {"red", "blue"} }')
 
 
+def test_an_open_default_partition_bridges_even_one_tenant(run, tmp_path):
+    run(f"Default=0x7fff: ALL=full; red=0x10,indx0: {A}=full;")
+    assert 'bridges = {"red"}' in words(tmp_path / "out/fabric.conf")
+
+
 def test_a_service_for_part_of_a_tenant_stays_plain(run):
     result = run(f"red=0x10,indx0: {A}=full, {B}=full; nfs=0x30,indx0: {D}=full; nfs=0x30: {A};",
                  "--json")
@@ -127,14 +132,17 @@ def test_rules_are_read_as_opensm_reads_them(run, rules, key, full, limited):
     (f"red=1: {A},\n   ;", ["what earlier lines left in its buffer"]),
     ("Default=0x7fff: ALL;", ["subnet manager's own port a limited member"]),
     (f"red=1,ipoib: mgid=ff12:401b::5,mtu=5\n{A};", ["skips the IP group ff12:401b::5"]),
-    (f"red=1: {A}=full,".ljust(4094 - len(B)) + f"{B}\n, {C};", None),
     (f"red=1: {A},".ljust(4094 - 4) + "0x123456;", ["cuts this line in two"]),
 ])
 def test_misreadings_are_explained(run, rules, messages):
     result = run(rules + "\n")
-    for message in messages or []:
+    for message in messages:
         assert message in result.stderr
-    assert messages or "cuts this line" not in result.stderr
+
+
+def test_the_longest_whole_line_is_not_cut(run):
+    result = run(f"red=1: {A},".ljust(4094 - len(B)) + f"{B}\n{C};\n", "--json")
+    assert (members(result)["0x0001"], result.stderr) == (([], ["gpu[1-3]"]), "")
 
 
 def test_a_sound_file_gets_no_remark(run):
@@ -153,6 +161,7 @@ def test_a_sound_file_gets_no_remark(run):
     (CLOSED.encode("utf-16"), ["iconv"]),
     ("".join(f"p{key}={key}: {A};\n" for key in range(1, 131)),
      ["gpu1 needs 131 keys", "HCA holds 128", "switch port 32"]),
+    ("".join(f"p{key}={key}: ALL;\n" for key in range(1, 9)), ["need 9 keys", "write ALL_CAS"]),
     ('{"0x10": {"guids": [', ["old:1: error: not valid JSON"]),
     ('{"0x10": {"guids": ["gpu1"]}}', ["is no GUID"]),
     ('{"0x10": {"guids": [], "qos_conf": {"mtu_limit": 4096}}}', ["mtu_limit must be 2 or 4"]),
