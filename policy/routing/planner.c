@@ -35,6 +35,9 @@ struct planner {
 	/* In routes between pairs of hosts. */
 	uint64_t *link_load;
 	uint64_t *switch_load;
+	/* By vertex: its links to the level above, and the hosts that each leads to on average. */
+	uint32_t *uplinks;
+	double *hosts_per_uplink;
 
 	/* For a group: the destinations with the same switch and holder. */
 	bool *allowed; /* by link: whether it is a choice */
@@ -90,6 +93,31 @@ static unsigned int list_destinations(struct planner *planner)
 	qsort(planner->destinations, planner->destination_count, sizeof(struct destination),
 	      compare_destinations);
 	return layers;
+}
+
+static void measure_uplinks(struct planner *planner)
+{
+	const struct graph *graph = planner->graph;
+
+	for (uint32_t level = 0, done = 0; done < graph->count; level++) {
+		for (uint32_t v = 0; v < graph->count; v++) {
+			const struct vertex *vertex = &graph->vertices[v];
+			double hosts = vertex->hosts;
+
+			if (vertex->level != level)
+				continue;
+			for (uint32_t l = vertex->first_link; l < vertex->end_link; l++) {
+				uint32_t to = graph->links[l].to;
+
+				planner->uplinks[v] += graph->vertices[to].level > level;
+				if (graph->vertices[to].level < level)
+					hosts += planner->hosts_per_uplink[to];
+			}
+			if (planner->uplinks[v])
+				planner->hosts_per_uplink[v] = hosts / planner->uplinks[v];
+			done++;
+		}
+	}
 }
 
 static void open_group(struct planner *planner, const struct destination *group, size_t count)
@@ -194,6 +222,19 @@ static uint32_t lightest_from_above(const struct planner *planner, uint32_t v, u
 	return best;
 }
 
+/*
+ * A leaf with one cable to a spine where others have two cannot follow all of that spine's trunks.
+ * Reservations make a leaf's links unequal on purpose, so there is no telling then.
+ */
+static bool is_overtaxed(const struct planner *planner, uint32_t v, uint32_t l)
+{
+	uint64_t slack = 2 * (uint64_t)planner->graph->vertices[v].hosts;
+
+	return slack && !planner->paths->any_reserved && planner->link_load[l] > slack &&
+	       (planner->link_load[l] - slack) * planner->uplinks[v] * 8 >
+		       planner->switch_load[v] * 9;
+}
+
 /* Sends every switch below `top` that has no way yet towards it. */
 static void join_trunk(struct planner *planner, uint32_t top)
 {
@@ -209,7 +250,8 @@ static void join_trunk(struct planner *planner, uint32_t top)
 		for (uint32_t l = upper->first_link; l < upper->end_link; l++) {
 			uint32_t v = graph->links[l].to, back = graph->links[l].back;
 
-			if (!planner->allowed[back] || graph->vertices[v].level >= upper->level)
+			if (!planner->allowed[back] || graph->vertices[v].level >= upper->level ||
+			    is_overtaxed(planner, v, back))
 				continue;
 			if (planner->stamp[v] != planner->lid) {
 				planner->stamp[v] = planner->lid;
@@ -235,6 +277,10 @@ static void lay_trunk(struct planner *planner, uint32_t target)
 	    (planner->link_load[l] + routes) * count > routes * planner->group_hosts)
 		return;
 	for (; l != NO_INDEX; l = lightest_from_above(planner, top, &count)) {
+		if (top != target && planner->link_load[l] &&
+		    (double)(planner->link_load[l] + routes) >
+			    planner->hosts_per_uplink[top] * planner->hosts)
+			break;
 		top = link_from(graph, l);
 		planner->next[top] = l;
 		planner->stamp[top] = planner->lid;
@@ -402,6 +448,8 @@ int plan_routes(struct paths *paths, const struct route_request *request)
 					    sizeof(struct destination)),
 		.link_load = arena_array(arena, graph->link_count, sizeof(uint64_t)),
 		.switch_load = arena_array(arena, graph->count, sizeof(uint64_t)),
+		.uplinks = arena_array(arena, graph->count, sizeof(uint32_t)),
+		.hosts_per_uplink = arena_array(arena, graph->count, sizeof(double)),
 		.allowed = arena_array(arena, graph->link_count, sizeof(bool)),
 		.fed = arena_array(arena, graph->count, sizeof(bool)),
 		.next = arena_array(arena, graph->count, sizeof(uint32_t)),
@@ -413,9 +461,11 @@ int plan_routes(struct paths *paths, const struct route_request *request)
 
 	if (!planner.destinations || !planner.link_load || !planner.switch_load ||
 	    !planner.allowed || !planner.fed || !planner.next || !planner.arrives ||
-	    !planner.flow || !planner.joined || !planner.stamp)
+	    !planner.flow || !planner.joined || !planner.stamp || !planner.uplinks ||
+	    !planner.hosts_per_uplink)
 		return -ENOMEM;
 	paths->target = NO_INDEX;
+	measure_uplinks(&planner);
 	/* Most traffic goes to a port's first LID, so each layer is balanced by itself. */
 	for (unsigned int layers = list_destinations(&planner); planner.layer < layers;
 	     planner.layer++) {
