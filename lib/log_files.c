@@ -186,6 +186,8 @@ int log_file_next(struct log_file *file, const char **text, size_t *length)
 	size_t searched = 0;
 	const char *newline;
 
+	if (!file->data)
+		return -EBADF;
 	while (!(newline = memchr(file->data + file->start + searched, '\n',
 				  file->end - file->start - searched))) {
 		int more;

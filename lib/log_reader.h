@@ -50,7 +50,7 @@ struct log_reader;
  * Returns 0 or -errno. A folder with no log gives a reader with no records.
  */
 int log_reader_open(const char *state_dir, const struct log_trust *trust, int64_t time,
-		    size_t files_back, struct log_reader **reader);
+		    size_t files_back, struct log_reader **out);
 /* Accepts NULL. */
 void log_reader_close(struct log_reader *reader);
 

@@ -144,8 +144,8 @@ static void record_ports(struct site *site, size_t host, size_t from, const stru
 	const struct partition *new = policy_find_pkey(policy, FIRST_PKEY + site->tenant_of[host]);
 	const uint16_t before[] = { old->pkey | PKEY_FULL, PKEY_DEFAULT };
 	const uint16_t after[] = { new->pkey | PKEY_FULL, PKEY_DEFAULT };
-	const struct rule rules[] = { { new, new->place },
-				      { policy_find_pkey(policy, PKEY_DEFAULT), NOWHERE } };
+	const struct rule rules[] = { { .partition = new, .place = new->place },
+				      { .partition = policy_find_pkey(policy, PKEY_DEFAULT) } };
 	const struct reading reading = { true, { after, 2 }, true, { after, 2 } };
 
 	for (size_t step = 0; step < 2 * PORTS; step++) {

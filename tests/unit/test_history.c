@@ -262,7 +262,7 @@ static void files_come_back_byte_for_byte(void **state)
 	const struct source_edit edits[] = {
 		{ "caf\xe9.conf", "# caf\xe9\r\n", 8 },
 		{ "nul.conf", "a\0b", 3 },
-		{ "utf8.conf", "\xef\xbb\xbf# \xe2\x80\xae\x1b", 9 },
+		{ "utf8.conf", "\xef\xbb\xbf# \xe2\x82\xac\x1b", 9 },
 		{ "a.conf", NULL, 0 },
 	};
 	struct bundle *bundle = bundle_edit(policy->bundle, edits, ARRAY_SIZE(edits)), *rebuilt;
