@@ -17,6 +17,17 @@ struct waiting {
 	size_t length;
 };
 
+static bool chain_goes_on_from(const struct log_check *check, const struct waiting *seal)
+{
+	const struct log_verdict *verdict = &check->verdict;
+	uint64_t seq = seal->spot.seq;
+
+	for (size_t i = 0; i < verdict->finding_count; i++)
+		if (verdict->findings[i].seq == seq || verdict->findings[i].seq == seq + 1)
+			return false;
+	return seq + (check->repaired[0] != 0) < check->last.spot.seq;
+}
+
 static bool check_signature(struct log_check *check, const struct waiting *seal, const char *text)
 {
 	struct spot first = seal->spot;
@@ -25,9 +36,9 @@ static bool check_signature(struct log_check *check, const struct waiting *seal,
 		check->verdict.signed_seq = seal->spot.seq;
 		return true;
 	}
-	/* A break in the chain here names the record more closely, or this is the last record. */
-	if (!check->verdict.breaks && seal->spot.seq != check->last.spot.seq &&
-	    seal->covers_from < first.seq) {
+	/* Then the chain was made to fit, and the change can be anywhere since the last signature.
+	 */
+	if (chain_goes_on_from(check, seal)) {
 		uint64_t back = first.seq - seal->covers_from;
 
 		first = first.line > back ?
