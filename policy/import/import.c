@@ -11,8 +11,17 @@
 
 static bool is_text(struct old_text text, struct diags *diags)
 {
-	if (!text.data || !memchr(text.data, '\0', text.size))
+	if (!text.data)
 		return true;
+	if (!memchr(text.data, '\0', text.size)) {
+		if (!memchr(text.data, '\r', text.size) || memchr(text.data, '\n', text.size) ||
+		    import_recognise(text) == IMPORT_UFM)
+			return true;
+		diag_error(diags, WHOLE_FILE(text.name),
+			   "the lines end in CR alone, which OpenSM cannot read either; convert "
+			   "them with `tr '\\r' '\\n'`");
+		return false;
+	}
 	diag_error(diags, WHOLE_FILE(text.name),
 		   "the file has NUL bytes, so it is damaged or not plain text, and OpenSM cannot "
 		   "read it either; if it is UTF-16, convert it with `iconv -f UTF-16 -t UTF-8`");

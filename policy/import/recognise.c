@@ -54,7 +54,7 @@ enum import_kind import_recognise(struct old_text text)
 	while (old_next_line(&text, &line)) {
 		if (!line.length)
 			continue;
-		if (first && (line.data[0] == '{' || line.data[0] == '[')) {
+		if (line.data[0] == '{' || (first && line.data[0] == '[')) {
 			kind = IMPORT_UFM;
 			break;
 		}

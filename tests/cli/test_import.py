@@ -158,6 +158,8 @@ def test_a_sound_file_gets_no_remark(run):
     (f"red=0x10: {A}\n; blue=0x20: {B};\n", ["start the next rule on a new line"]),
     ("# nothing\n", ["no rules", OPENS]),
     ("", ["no rules"]),
+    ("# keys\rred=1: ALL;\r", ["lines end in CR alone"]),
+    ('```json\n{"0x10": {"guids": []}}\n```\n', ["old:1: error: not valid JSON"]),
     (CLOSED.encode("utf-16"), ["iconv"]),
     ("".join(f"p{key}={key}: {A};\n" for key in range(1, 131)),
      ["gpu1 needs 131 keys", "HCA holds 128", "switch port 32"]),
