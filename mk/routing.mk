@@ -20,3 +20,4 @@ libosmtenant_la_SOURCES += \
 
 UNIT_TESTS += tests/unit/test_routing
 EXTRA_DIST += tests/unit/route_judge.h tests/unit/route_trees.h
+EXTRA_DIST += doc/routing.md
