@@ -51,4 +51,10 @@ libcore_la_SOURCES += \
 	policy/units.h
 
 ibtenant_SOURCES += cli/check.c cli/render.c
-EXTRA_DIST +=
+UNIT_TESTS += tests/unit/test_policy_property
+UNIT_TESTS += tests/unit/test_policy_state
+EXTRA_DIST += \
+	tests/bench/offline.py \
+	tests/cli/test_check.py \
+	tests/cli/test_render.py \
+	tests/e2e/test_render_opensm.py

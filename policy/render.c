@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: BSD-2-Clause */
+// SPDX-License-Identifier: BSD-2-Clause
 /*
  * Writes OpenSM's partition file. A later mention of a port overrides an earlier one, so keywords
  * come first, from the widest, and named ports after them. A ';' never stands alone on a line,
@@ -233,6 +233,20 @@ struct naming {
 	bool default_index0; /* whether a limited default key must be put back at index 0 */
 };
 
+static bool needs_index0_flag(const struct decisions *decisions, const struct decision *port,
+			      enum membership membership)
+{
+	uint16_t key = port->pkeys.keys[0];
+
+	if (pkey_base(key) != PKEY_DEFAULT || (key == PKEY_DEFAULT && decisions->allow_both_pkeys))
+		return true;
+	/* Of `both`, the flag would put the limited form first. */
+	if (membership == MEMBER_BOTH)
+		return false;
+	/* Only a replaced default partition can ask for index 0 against another's keyword. */
+	return port->pkeys.count > 1 && port->rules[0].partition->kind == PARTITION_PLAIN;
+}
+
 static void mention_port(const struct naming *naming, const struct decision *port,
 			 struct buf *mentions)
 {
@@ -255,9 +269,7 @@ static void mention_port(const struct naming *naming, const struct decision *por
 			continue;
 		if (membership)
 			add_mention(mentions, port->guid, key,
-				    !k && (!is_default || limited_first ||
-					   (port->pkeys.count > 1 &&
-					    port->rules[k].partition->kind == PARTITION_PLAIN)),
+				    !k && needs_index0_flag(decisions, port, membership),
 				    membership);
 	}
 }
