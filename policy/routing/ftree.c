@@ -274,11 +274,8 @@ static void list_roots(struct trial *trial, struct buf *out)
 /* Tries each level of the tree as the roots, from the top. */
 static bool suggest_roots(struct trial *trial, struct buf *out)
 {
-	const struct routing_choice no_roots = { 0 };
 	struct graph *graph = trial->graph;
 
-	if (graph_find_levels(graph, &no_roots))
-		return false;
 	for (uint32_t level = MAX_RANKS - 1; level > 0; level--) {
 		for (uint32_t v = 0; v < graph->count; v++)
 			trial->rank[v] = graph->vertices[v].level == level ? 0 : NO_INDEX;
@@ -301,14 +298,31 @@ static enum verdict try_policy(struct trial *trial)
 	return trial->policy->routing.root_count ? ACCEPTED : check_symmetry(trial);
 }
 
+/* Whatever ftree then finds wrong follows from this, and would mislead. */
+static void blame_empty_leaf(struct trial *trial)
+{
+	for (uint32_t v = 0; v < trial->graph->count; v++) {
+		if (trial->rank[v] != 0 || trial->has_cards[v] || trial->graph->vertices[v].level)
+			continue;
+		buf_reset(&trial->reason);
+		name(trial, v);
+		buf_puts(&trial->reason, " has no cards, so ftree takes that leaf for a root");
+		return;
+	}
+}
+
 static void report(struct trial *trial, const char *successor, struct diags *diags)
 {
 	bool roots_matter = survey_cards(trial) == ACCEPTED;
 	enum verdict verdict = roots_matter ? try_policy(trial) : REFUSED;
+	const struct routing_choice no_roots = { 0 };
 	struct buf message = { 0 };
 
 	if (verdict == ACCEPTED)
 		return;
+	roots_matter = roots_matter && graph_find_levels(trial->graph, &no_roots) == 0;
+	if (roots_matter && !trial->policy->routing.root_count)
+		blame_empty_leaf(trial);
 	buf_printf(&message, "ftree %s refuse this fabric, and %s would run instead: %s; ",
 		   verdict == REFUSED ? "will" : "may", successor, buf_text(&trial->reason));
 	if (!roots_matter || !suggest_roots(trial, &message))

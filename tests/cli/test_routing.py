@@ -36,7 +36,7 @@ def check(ibtenant, tmp_path, tree):
     (["ar_updn"], 0, 'warning: routing engine "ar_updn" needs NVIDIA\'s OpenSM; upstream OpenSM '
                      "ignores it")])
 def test_engine_names(check, engines, exit, message):
-    assert f"p/routing.conf:1: {message}" in check(routing(*engines), exit).replace(":2:", ":1:")
+    assert f"p/routing.conf:1: {message}" in check(routing(*engines), exit)
 
 
 def test_ftree_takes_a_whole_tree(check):
@@ -52,6 +52,14 @@ def test_a_missing_uplink_is_named_with_roots_that_work(check, tree):
     assert "and updn would run instead" in check(routing("ftree", "updn"))
     assert "ftree" not in check(routing("ftree", roots=["spine[1-2]"]))
     assert "ftree" not in check(routing("tenant", "ftree"))
+
+
+def test_an_empty_leaf_is_named(check, tree):
+    tree.add_switch("leaf4").link("leaf4", "spine1").link("leaf4", "spine2")
+    cut(tree, "leaf3", "spine2")
+    said = check(routing("ftree"))
+    assert "leaf4 has no cards, so ftree takes that leaf for a root" in said
+    assert 'roots = {"spine1", "spine2"}' in said
 
 
 def test_no_roots_help_with_a_host_on_a_spine(check, tree):
