@@ -12,29 +12,40 @@
 #include "lib/seal.h"
 #include "lib/text.h"
 
-/* Finds a record with a good signature anywhere in a line of text. */
-static bool find_sealed(const char *text, size_t length, struct log_line *line)
-{
-	const char *start = memmem(text, length, LOG_LINE_START, strlen(LOG_LINE_START));
-	const char *end = start ? memchr(start, '}', length - (size_t)(start - text)) : NULL;
+typedef int take_line(struct log_trust *trust, const struct log_line *line);
 
-	return end && log_line_parse(start, (size_t)(end + 1 - start), line) &&
-	       seal_holds(line->text, line->length);
+/* Takes each record with a good signature, wherever it stands in the text. */
+static int take_sealed(const char *text, size_t length, struct log_trust *trust, take_line *take)
+{
+	const char *end = text + length, *start;
+	struct log_line line;
+	int err = 0;
+
+	while (!err && (start = memmem(text, (size_t)(end - text), LOG_LINE_START,
+				       strlen(LOG_LINE_START)))) {
+		size_t rest = (size_t)(end - start);
+		const char *brace =
+			memchr(start, '}', rest < LOG_MAX_CHECKPOINT ? rest : LOG_MAX_CHECKPOINT);
+
+		if (brace && log_line_parse(start, (size_t)(brace + 1 - start), &line) &&
+		    seal_holds(line.text, line.length))
+			err = take(trust, &line);
+		text = start + 1;
+	}
+	return err;
 }
 
-static int for_each_sealed(const char *path, struct log_trust *trust,
-			   int (*take)(struct log_trust *trust, const struct log_line *line))
+static int for_each_sealed(const char *path, struct log_trust *trust, take_line *take)
 {
 	struct log_file file;
-	struct log_line line;
 	const char *text;
 	size_t length;
 	int err = log_file_open_text(&file, path);
 
 	while (!err && (err = log_file_next(&file, &text, &length)) > 0)
-		err = find_sealed(text, length, &line) ? take(trust, &line) : 0;
-	if (!err && find_sealed(file.data + file.start, log_file_torn(&file), &line))
-		err = take(trust, &line);
+		err = take_sealed(text, length, trust, take);
+	if (!err)
+		err = take_sealed(file.data + file.start, log_file_torn(&file), trust, take);
 	log_file_close(&file);
 	return err;
 }
@@ -66,8 +77,7 @@ static int take_predecessor(struct log_trust *trust, const struct log_line *line
 }
 
 /* The history is a help, not a need: each line of it proves itself. */
-static int read_key_history(struct log_trust *trust, const char *state_dir,
-			    int (*take)(struct log_trust *trust, const struct log_line *line))
+static int read_key_history(struct log_trust *trust, const char *state_dir, take_line *take)
 {
 	char path[PATH_MAX];
 	int err = path_join(path, state_dir, LOG_KEY_HISTORY);

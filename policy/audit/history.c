@@ -244,17 +244,24 @@ static void report_damage(const struct log_source *source, struct diags *diags)
 					    "a record makes no sense");
 }
 
+static void note_repeat(const struct log_line *line, int64_t time, struct observation *observation)
+{
+	int64_t clock;
+
+	if (observation->observed && log_line_clock(line, &clock) && clock <= time)
+		*observation = (struct observation){ .kind = "clock",
+						     .gap = HISTORY_CLOCK_GAP,
+						     .since = clock };
+}
+
 /* Looks through the rest of the file for a record that was written when the clock read earlier. */
 static void find_repeat(struct log_source *source, int64_t time, struct observation *observation)
 {
 	uint64_t file = log_reader_file(source->reader);
-	int64_t clock;
 
 	while (observation->observed && source->has_next &&
 	       log_reader_file(source->reader) == file) {
-		if (log_line_clock(&source->next, &clock) && clock <= time)
-			*observation =
-				(struct observation){ false, HISTORY_CLOCK_GAP, clock, "clock" };
+		note_repeat(&source->next, time, observation);
 		source->has_next = log_reader_next(source->reader, &source->next) > 0;
 	}
 }
@@ -262,15 +269,11 @@ static void find_repeat(struct log_source *source, int64_t time, struct observat
 static bool confirm_source(struct log_source *source, int64_t time, struct observation *observation,
 			   struct diags *diags)
 {
-	int64_t clock;
 	int err = 0;
 
-	for (; !err && source->has_next; err = read_ahead(source)) {
-		if (observation->observed && log_line_clock(&source->next, &clock) && clock <= time)
-			*observation =
-				(struct observation){ false, HISTORY_CLOCK_GAP, clock, "clock" };
-		if (log_line_is_sealed(&source->next))
-			break;
+	while (!err && source->has_next && !log_line_is_sealed(&source->next)) {
+		note_repeat(&source->next, time, observation);
+		err = read_ahead(source);
 	}
 	if (err)
 		return !fail(source, err, diags);

@@ -65,6 +65,13 @@ static int add_port(struct view *view, const struct view_port *from)
 	return pkeys_copy(view->arena, from->seen, &port->seen);
 }
 
+static int which_is_next(const struct view *a, size_t i, const struct view *b, size_t j)
+{
+	if (i == a->port_count || j == b->port_count)
+		return i == a->port_count ? 1 : -1;
+	return COMPARE(a->ports[i].guid, b->ports[j].guid);
+}
+
 /* Every port of `present`, and those of `planned` that it lacks. */
 static struct view *merge(const struct view *present, const struct view *planned)
 {
@@ -78,11 +85,7 @@ static struct view *merge(const struct view *present, const struct view *planned
 	view->sm_guid = present->sm_guid;
 	view->port_count = 0;
 	while (!err && (i < present->port_count || j < planned->port_count)) {
-		int order = i == present->port_count ?
-				    1 :
-			    j == planned->port_count ?
-				    -1 :
-				    COMPARE(present->ports[i].guid, planned->ports[j].guid);
+		int order = which_is_next(present, i, planned, j);
 
 		err = add_port(view, order <= 0 ? &present->ports[i] : &planned->ports[j]);
 		i += order <= 0;

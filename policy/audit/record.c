@@ -5,7 +5,6 @@
 #include <pwd.h>
 #include <stdio.h>
 
-#include "lib/clock.h"
 #include "lib/text.h"
 #include "policy/audit/files.h"
 
@@ -19,13 +18,6 @@ static json_t *joined(json_t *first, json_t *second)
 		return first;
 	json_decref(first);
 	return NULL;
-}
-
-static json_t *time_to_json(int64_t time)
-{
-	char text[TIME_TEXT_SIZE];
-
-	return time ? json_string(time_format(text, time)) : json_null();
 }
 
 /* From the local file alone: a directory service could keep the subnet manager waiting. */
@@ -198,7 +190,7 @@ void record_drift(struct log *log, const struct policy *policy, const struct dec
 	log_append(log, "drift",
 		   joined(reading_to_json(policy, decision, found),
 			  json_pack("{sososo}", "decided", pkeys_to_json(decision->pkeys),
-				    "problem", json_text(what), "since", time_to_json(since))));
+				    "problem", json_text(what), "since", json_time(since))));
 }
 
 void record_port_left(struct log *log, const struct policy *policy, uint64_t guid,
@@ -210,7 +202,7 @@ void record_port_left(struct log *log, const struct policy *policy, uint64_t gui
 void record_verified(struct log *log, int64_t since, size_t ports, size_t unread, size_t differing)
 {
 	log_append(log, "verified",
-		   json_pack("{sosIsIsI}", "since", time_to_json(since), "ports", (json_int_t)ports,
+		   json_pack("{sosIsIsI}", "since", json_time(since), "ports", (json_int_t)ports,
 			     "unread", (json_int_t)unread, "differing", (json_int_t)differing));
 }
 
@@ -219,7 +211,7 @@ json_t *alarm_to_json(const struct alarm *alarm)
 	return json_pack("{sosososossso}", "kind", json_text(alarm->kind), "subject",
 			 json_text(alarm->subject), "message", json_text(alarm->message), "fix",
 			 json_text(alarm->fix), "severity", alarm->warning ? "warning" : "alarm",
-			 "since", time_to_json(alarm->since));
+			 "since", json_time(alarm->since));
 }
 
 void record_alarm(struct log *log, const struct alarm *alarm)
