@@ -3,6 +3,7 @@ libcore_la_SOURCES += \
 	policy/routing/check.c policy/routing/choice.c policy/routing/routing.h \
 	policy/routing/ftree.c policy/routing/ftree.h \
 	policy/routing/graph.c policy/routing/graph.h \
+	policy/routing/keep.c policy/routing/trunk.c policy/routing/trunk.h \
 	policy/routing/levels.c policy/routing/order.c \
 	policy/routing/multicast.c policy/routing/planner.c policy/routing/planner.h \
 	policy/routing/paths.c policy/routing/paths.h \

@@ -85,6 +85,7 @@ static int read_configured(struct engine_list *list)
 	list->known = calloc(room, sizeof(*list->known));
 	if (!list->known)
 		return -ENOMEM;
+	list->known_count = 0;
 	for (engine = list->osm->routing_engine_list; engine; engine = engine->next) {
 		list->known[list->known_count++] = (struct known_engine){ engine, true, true };
 		if (engine == fallback)

@@ -168,8 +168,8 @@ def test_check_foresees_what_ftree_does(make_lab, damage, roots):
         tree.add_switch("leaf4").link("leaf4", "spine1").link("leaf4", "spine2")
     elif damage == "cable between leaves":
         tree.link("leaf2", "leaf3")
-    lab = make_lab(tree, {**base_policy(tree), **routing("ftree", **{"roots": roots} if roots else {})},
-                   sm_port="mgmt1")
+    choice = routing("ftree", roots=roots) if roots else routing("ftree")
+    lab = make_lab(tree, {**base_policy(tree), **choice}, sm_port="mgmt1")
     said = lab.ibtenant("check", "--topology", lab.topology_file).stderr
     assert ("ftree will refuse" in said) == ("ftree tables configured" not in lab.log())
 
