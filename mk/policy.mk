@@ -54,6 +54,8 @@ ibtenant_SOURCES += cli/check.c cli/render.c
 UNIT_TESTS += tests/unit/test_policy_property
 UNIT_TESTS += tests/unit/test_policy_state
 EXTRA_DIST += \
+	doc/check-and-render.md \
+	doc/ibtenant-policy.5.md \
 	tests/bench/offline.py \
 	tests/cli/test_check.py \
 	tests/cli/test_render.py \
