@@ -5,9 +5,12 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "lib/arena.h"
 #include "lib/buf.h"
+
+#define AGGREGATION_NODE_DEVICE 0xcf09
 
 struct owned_fabric {
 	struct fabric fabric; /* first, so that the two pointers convert */
@@ -237,4 +240,18 @@ struct fabric_port *fabric_edge_port(const struct fabric_port *endport)
 	if (endport->node->type == NODE_SWITCH || !peer || peer->node->type != NODE_SWITCH)
 		return NULL;
 	return peer;
+}
+
+bool fabric_is_aggregation_node(const struct fabric_node *node)
+{
+	const struct fabric_port *edge;
+
+	if (node->type != NODE_CA || !node->port_count)
+		return false;
+	if (node->device_id == AGGREGATION_NODE_DEVICE)
+		return true;
+	/* Any host can take the description, but not the extra, internal port of a switch. */
+	edge = fabric_edge_port(&node->ports[1]);
+	return edge && edge->number == edge->node->port_count && edge->number % 2 &&
+	       strstr(node->description, " Aggregation Node");
 }

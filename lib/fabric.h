@@ -83,5 +83,10 @@ struct fabric_node *fabric_find_node(const struct fabric *fabric, uint64_t guid)
 struct fabric_port *fabric_find_endport(const struct fabric *fabric, uint64_t guid);
 /* The switch port that a card's or router's port is cabled to, or NULL. */
 struct fabric_port *fabric_edge_port(const struct fabric_port *endport);
+/*
+ * Whether this is the SHARP aggregation node inside a switch. It goes by what the device says of
+ * itself, so it may quiet a message but must never grant anything.
+ */
+bool fabric_is_aggregation_node(const struct fabric_node *node);
 
 #endif

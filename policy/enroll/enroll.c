@@ -7,8 +7,6 @@
 
 #include "lib/text.h"
 
-#define AGGREGATION_NODE_DEVICE 0xcf09
-
 int enrollment_start(struct enrollment *enrollment, const struct fabric *fabric,
 		     const struct policy *known, struct diags *diags)
 {
@@ -32,8 +30,7 @@ bool enrollment_admits(struct enrollment *enrollment, size_t endport_index, stru
 	const struct fabric_port *port = fabric->endports[endport_index];
 	const struct fabric_node *node = port->node;
 
-	if (node->type == NODE_CA && (node->device_id == AGGREGATION_NODE_DEVICE ||
-				      strstr(node->description, " Aggregation Node"))) {
+	if (fabric_is_aggregation_node(node)) {
 		enrollment->aggregation_nodes++;
 		return false;
 	}

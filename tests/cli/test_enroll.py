@@ -63,6 +63,14 @@ def test_doubtful_descriptions_are_never_merged(enroll, descriptions, reason):
     assert reason in warnings and "\x1b" not in warnings
 
 
+def test_only_a_switchs_own_aggregation_node_is_left_out(enroll):
+    topology = described(*["Mellanox Technologies Aggregation Node"] * 3)
+    topology.nodes["leaf1"].port_count = 5
+    result, notes = enroll(topology.text())
+    assert [host["ports"][0]["at"] for host in result["hosts"][:-2]] == ["leaf1/3", "leaf1/4"]
+    assert "are left out (1)" in notes
+
+
 def test_switches_with_one_name_are_named_by_guid(enroll):
     topology = star().add_switch("other").link("leaf1", "other")
     topology.nodes["other"].description = "LEAF1"
