@@ -80,7 +80,8 @@ int state_check_free(struct lab *lab, const char *state_dir)
 		reason = "it is the real subnet manager's default state folder";
 	else if (has(lab, state_dir, CONTROL_SOCKET_NAME) && plugin_listens(state_dir))
 		reason = "a subnet manager is using it";
-	else if ((has(lab, state_dir, "audit") || has(lab, state_dir, STORE_PARTITION_FILE)) &&
+	else if ((has(lab, state_dir, "audit") || store_exists(state_dir) ||
+		  has(lab, state_dir, STORE_PARTITION_FILE)) &&
 		 !left_by_a_lab(lab, state_dir))
 		reason = "a subnet manager outside a lab has used it";
 	if (!reason)

@@ -35,6 +35,13 @@ def sanitizer_preloads():
             for name, library in runtimes.items() if name in sanitizers()]
 
 
+def sanitizer_options(*more):
+    """The environment for a program on the simulated fabric, with `more` for each sanitizer."""
+    def options(name):
+        return ":".join([f"suppressions={Path(__file__).with_name(name)}-sanitizer.supp", *more])
+    return {"ASAN_OPTIONS": options("address"), "TSAN_OPTIONS": options("thread")}
+
+
 def clean_environment():
     """This process's environment without the settings that would steer ibtenant or ibsim."""
     steering = ("IBTENANT_POLICY", "IBTENANT_STATE", "IBTENANT_LAB_", "IBSIM_", "SIM_")

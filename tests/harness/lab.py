@@ -17,7 +17,6 @@ from .topology import Topology, two_leaves, two_tenants
 PR_SET_CHILD_SUBREAPER = 36
 PROBE = build.BUILD / "tests/tools/probe"
 SHIM = build.BUILD / "tests/tools/.libs/shim.so"
-SUPPRESSIONS = Path(__file__).with_name("thread-sanitizer.supp")
 
 
 def broadcast_mgid(pkey):
@@ -64,15 +63,16 @@ class Lab(Manager):
         preloads = (build.sanitizer_preloads() if sanitizers else []) + [SHIM] + self._preloads
         return {"IBTENANT_STATE": self.state, "IBTENANT_POLICY": self.policy,
                 "IBTENANT_SHIM": self.shim.folder,
-                "IBTENANT_LAB_PRELOAD": ":".join(map(str, preloads)), **self._env}
+                "IBTENANT_LAB_PRELOAD": ":".join(map(str, preloads)),
+                **build.sanitizer_options(), **self._env}
 
     def command(self, *args, **options):
         """`ibtenant lab ...`. Sanitizers in a manager that it starts report to files."""
         __tracebackhide__ = True
-        log = f"log_path={self.root / 'sanitizer'}"
-        env = {**self.environment(), "ASAN_OPTIONS": f"{log}:malloc_context_size=12",
-               "LSAN_OPTIONS": "exitcode=0",
-               "TSAN_OPTIONS": f"{log}:exitcode=0:suppressions={SUPPRESSIONS}"}
+        env = self.environment()
+        if args[0] in ("up", "sm"):
+            # OpenSM's own leaks must not change its exit code; check_sanitizers() reads the files.
+            env.update(build.sanitizer_options(f"log_path={self.root / 'sanitizer'}", "exitcode=0"))
         return run_ibtenant("lab", *args, env=env, cwd=self.root, timeout=self.timeout + 60,
                             **options)
 
@@ -136,8 +136,7 @@ class Lab(Manager):
     def exec(self, *args, host=None, manager=None, env=None, cwd=None, **options):
         """Runs a program on the fabric; the options are run()'s."""
         __tracebackhide__ = True
-        env = {**self.environment(sanitizers=args[0] == build.IBTENANT),
-               "TSAN_OPTIONS": f"suppressions={SUPPRESSIONS}", **(env or {})}
+        env = {**self.environment(sanitizers=args[0] == build.IBTENANT), **(env or {})}
         return run(*self.exec_words(*args, host=host, manager=manager), env=env,
                    cwd=cwd or self.root, **options)
 
