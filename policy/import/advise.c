@@ -258,6 +258,11 @@ void draft_advise(const struct draft *draft, bool from_ufm, struct diags *diags)
 		if (draft->sections[key].name)
 			advise_on_partition(&adviser, draft->outcome->old->by_key[key]);
 	check_switch_capacity(&adviser);
+	if (draft->options->allow_both_pkeys)
+		diag_note(diags, WHOLE_FILE(draft->outcome->old->file),
+			  "with allow_both_pkeys, OpenSM leaves index 0 empty where a port is a "
+			  "limited default member with no indx0 key; the policy puts 0x7fff there. "
+			  "Give `check` and `render` the option --allow-both-pkeys");
 	advise_on_self(&adviser);
 	buf_free(&adviser.guids);
 	buf_free(&adviser.names);

@@ -64,11 +64,11 @@ class Pair:
         self.cards = self.guids[2:]
 
     @staticmethod
-    def held(lab):
+    def held(lab, if_empty=0):
         """Each card's and switch's index 0 and keys, and the keys of each card's switch port."""
         tables = lab.tables()
         ports = tables.cards + [switch.ports[0] for switch in tables.switches.values()]
-        return {port.name: (hex(port.table[0]), sorted(map(hex, port.keys)),
+        return {port.name: (hex(port.table[0] or if_empty), sorted(map(hex, port.keys)),
                             port.peer and sorted(map(hex, port.peer.keys))) for port in ports}
 
     def compare(self, text, topology=True):
@@ -82,7 +82,9 @@ class Pair:
                                *["--topology", self.ours.topology_file] * topology)
         self.ours.sweep()
         assert not self.ours.alarms("policy_rejected"), text
-        assert self.held(self.ours) == self.held(self.stock), text
+        # The one difference, of which import warns: we leave no index 0 empty.
+        if_empty = 0x7fff if "allow_both_pkeys" in self.stock.opensm_options else 0
+        assert self.held(self.ours) == self.held(self.stock, if_empty), text
         return {partition["section"] for partition in result.json["partitions"]}
 
 
