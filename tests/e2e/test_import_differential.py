@@ -82,9 +82,9 @@ class Pair:
                                *["--topology", self.ours.topology_file] * topology)
         self.ours.sweep()
         assert not self.ours.alarms("policy_rejected"), text
-        # The one difference, of which import warns: we leave no index 0 empty.
+        # With that option OpenSM may leave index 0 empty where a policy says 0x7fff.
         if_empty = 0x7fff if "allow_both_pkeys" in self.stock.opensm_options else 0
-        assert self.held(self.ours) == self.held(self.stock, if_empty), text
+        assert self.held(self.ours, if_empty) == self.held(self.stock, if_empty), text
         return {partition["section"] for partition in result.json["partitions"]}
 
 
