@@ -21,3 +21,7 @@ EXTRA_DIST += examples/dgx-pod examples/gpu-cloud
 UNIT_TESTS += tests/unit/test_hostlist tests/unit/test_topology
 
 EXTRA_DIST += doc/inventory.md doc/verify.md
+
+ibtenant_SOURCES += \
+	cli/verify/compare.c cli/verify/format.c cli/verify/reach.c \
+	cli/verify/read.c cli/verify/record.c cli/verify/verify.c cli/verify/verify.h

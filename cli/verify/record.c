@@ -16,18 +16,6 @@
 
 #define MAX_ALARMS 100
 
-/* The plugin numbers the generations of its own log, and reads the devices itself. */
-static bool belongs_to_plugin(const char *state_dir)
-{
-	struct stored_state state = { 0 };
-	struct diags ignored = { 0 };
-	bool stored = !store_load(state_dir, &state, &ignored);
-
-	stored_state_clear(&state);
-	diags_free(&ignored);
-	return stored;
-}
-
 static bool log_has_policy(const char *state_dir, const struct bundle *bundle)
 {
 	struct diags ignored = { 0 };
@@ -136,7 +124,8 @@ static int write_log(struct cli *cli, const struct verification *run)
 
 bool verify_record(struct cli *cli, const struct verification *run)
 {
-	int error = belongs_to_plugin(cli->state_dir) ? -EBUSY : folder_make(cli->state_dir, 0750);
+	/* The plugin numbers the generations of its own log, and reads the devices itself. */
+	int error = store_exists(cli->state_dir) ? -EBUSY : folder_make(cli->state_dir, 0750);
 
 	if (!error)
 		error = write_log(cli, run);
