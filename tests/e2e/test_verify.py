@@ -2,15 +2,22 @@
 
 import pytest
 
-from harness import section, tenant
+from harness import tenant
 
 ACME = [0x8010, 0x0100, 0x7fff]
 
 
+def start_stock(lab):
+    """Runs OpenSM with no plugin, on what `render` writes."""
+    lab.ibtenant("render", "--out", lab.root / "rendered")
+    lines = (lab.root / "rendered/opensm-options.conf").read_text().splitlines()
+    lab.start(opensm_options=dict(line.split(None, 1) for line in lines if line[:1].isalpha()))
+    return lab
+
+
 @pytest.fixture
 def lab(make_lab):
-    """The plugin would mend what these tests break, so it reads back only once an hour."""
-    return make_lab(enforcement=True, plugin_options={"verify_interval": 3600})
+    return start_stock(make_lab(enforcement=True, plugin=False, start=False))
 
 
 def verify(lab, *arguments, **options):
@@ -64,7 +71,7 @@ def test_what_cannot_be_read_is_a_finding(lab, action, attribute, target, name):
 
 
 def test_a_switch_that_cannot_enforce_is_a_finding_only_if_strict(make_lab):
-    lab = make_lab()
+    lab = start_stock(make_lab(plugin=False, start=False))
     leaves = {("not_enforced", "leaf1"), ("not_enforced", "leaf2")}
     assert found(verify(lab), "warnings") == leaves
     assert found(verify(lab, "--strict", exit=1)) == leaves
@@ -91,21 +98,22 @@ def test_the_m_key_goes_into_every_packet_and_nowhere_else(lab):
 
 
 def test_recorded_runs_give_history_without_the_plugin(lab):
-    assert "belongs to the plugin" in lab.ibtenant("verify", "--record", exit=2).stderr
-    own = ["--state", lab.root / "own"]
-    lab.ibtenant(*own, "verify", "--record")
+    lab.ibtenant("verify", "--record")
     lab.write_table("a1:mlx5_0", ACME + [0x8020])
-    lab.ibtenant(*own, "verify", "--record", exit=1)
-    lab.write({"qos.conf": section("qos", "gold", share=50), **tenant("idle", 0x30, ["spare"])})
-    lab.ibtenant(*own, "verify", "--record", exit=1)
-    lab.ibtenant(*own, "audit", "verify")
+    lab.ibtenant("verify", "--record", exit=1)
+    lab.write(tenant("idle", 0x30, ["spare"]))
+    lab.ibtenant("verify", "--record", exit=1)
+    lab.ibtenant("audit", "verify")
 
-    lab.state, plugin_state = lab.root / "own", lab.state
-    runs, policies = lab.records("verified"), lab.records("policy_accepted")
-    lab.state = plugin_state
-    assert [run["differing"] for run in runs] == [0, 1, 3] and len(policies) == 2
-    lab.ibtenant(*own, "why", "a1", "b1", "--at", runs[0]["time"], exit=1)
-    lab.ibtenant(*own, "why", "a1", "b1", "--at", runs[1]["time"], exit=0)
+    runs = lab.records("verified")
+    assert [run["differing"] for run in runs] == [0, 1, 3]
+    assert len(lab.records("policy_accepted")) == 2
+    lab.ibtenant("why", "a1", "b1", "--at", runs[0]["time"], exit=1)
+    lab.ibtenant("why", "a1", "b1", "--at", runs[1]["time"], exit=0)
+
+
+def test_the_plugins_log_is_left_to_the_plugin(make_lab):
+    assert "belongs to the plugin" in make_lab().ibtenant("verify", "--record", exit=2).stderr
 
 
 def test_the_live_fabric_enrolls_as_its_files_do(lab):
@@ -116,7 +124,8 @@ def test_the_live_fabric_enrolls_as_its_files_do(lab):
         assert lab.ibtenant("enroll", "--topology", "-", input=saved).stdout == live
 
 
-def test_a_card_swap_is_one_command_and_an_apply(lab):
+def test_a_card_swap_is_one_command_and_an_apply(make_lab):
+    lab = make_lab()
     lab.swap_card("a1:mlx5_0")
     lab.sweep()
     assert lab.keys("a1:mlx5_0") == {0x7fff}
