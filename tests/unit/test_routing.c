@@ -172,6 +172,33 @@ static void damaged_trees_are_complete_and_free_of_deadlock(void **state)
 	assert_true(connected > 300);
 }
 
+static void any_connected_cabling_is_complete_and_free_of_deadlock(void **state)
+{
+	unsigned int connected = 0;
+
+	(void)state;
+	for (unsigned int seed = 1; seed <= 400; seed++) {
+		/* No cable is regular. */
+		const struct shape shape = { .seed = seed,
+					     .pods = 1,
+					     .leaves = 4,
+					     .spines = 26,
+					     .hosts = 1,
+					     .hosts_on_spines = seed % 2,
+					     .stray_cables = 50 + seed % 20 };
+		struct routed *routed = route(shape, NULL, NULL);
+
+		if (routed->paths) {
+			connected++;
+			add_multicast_turns(routed);
+			if (can_deadlock(routed->tree->fabric, routed->verdict))
+				fail_msg("seed %u has a credit loop", seed);
+		}
+		routed_free(routed);
+	}
+	assert_true(connected > 100);
+}
+
 static void whole_trees_are_perfectly_balanced(void **state)
 {
 	const struct {
@@ -436,6 +463,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(damaged_trees_are_complete_and_free_of_deadlock),
+		cmocka_unit_test(any_connected_cabling_is_complete_and_free_of_deadlock),
 		cmocka_unit_test(whole_trees_are_perfectly_balanced),
 		cmocka_unit_test(a_leafs_odd_host_is_spread_over_its_links),
 		cmocka_unit_test(irregular_trees_stay_near_the_best_balance),
