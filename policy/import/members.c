@@ -92,7 +92,7 @@ bool selection_takes(const struct old_port *port, struct selection selection)
 	const struct seat *seat = old_port_seat(port, selection.pkey);
 
 	if (selection.membership == MEMBER_NONE)
-		return port->index0 == selection.pkey;
+		return old_port_asks_index0(port, selection.pkey);
 	return seat && seat->membership == selection.membership;
 }
 
@@ -103,7 +103,7 @@ bool ports_are_alike(const struct old_port *a, const struct old_port *b, uint16_
 	if (!of_a || !of_b)
 		return of_a == of_b;
 	return of_a->membership == of_b->membership &&
-	       (pkey == PKEY_DEFAULT || (a->index0 == pkey) == (b->index0 == pkey));
+	       old_port_asks_index0(a, pkey) == old_port_asks_index0(b, pkey);
 }
 
 /* In a policy the narrower keyword wins, so ALL goes with the exceptions to it. */

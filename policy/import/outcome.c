@@ -65,6 +65,8 @@ static void play(struct player *player, struct old_port *port, const struct ment
 	if (mention->index0 || port->index0 == mention->pkey) {
 		port->index0 = mention->index0 ? mention->pkey : PKEY_DEFAULT;
 		port->index0_line = mention->line;
+		port->default_asked = mention->index0 && mention->pkey == PKEY_DEFAULT &&
+				      mention->membership == MEMBER_BOTH;
 	}
 }
 

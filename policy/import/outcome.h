@@ -23,6 +23,8 @@ struct old_port {
 	uint32_t index0_line;
 	uint16_t index0;      /* PKEY_DEFAULT unless another key asks for it */
 	uint16_t lost_index0; /* a key that asked too, and lost; 0 if none */
+	bool default_asked;   /* indx0 on "both" of the default key, which puts 0x7fff before 0xffff
+			       */
 	bool named;
 	bool is_sm;
 };
@@ -48,6 +50,12 @@ struct outcome {
 struct outcome *outcome_new(struct old_config *old, const struct fabric *fabric, uint64_t sm_guid,
 			    struct diags *diags);
 void outcome_free(struct outcome *outcome);
+
+/* Whether a policy must say index0 for this port in this partition. */
+static inline bool old_port_asks_index0(const struct old_port *port, uint16_t pkey)
+{
+	return pkey == PKEY_DEFAULT ? port->default_asked : port->index0 == pkey;
+}
 
 /* NULL if the port is no member. */
 const struct seat *old_port_seat(const struct old_port *port, uint16_t pkey);

@@ -34,7 +34,8 @@ static void add_keys(const struct prover *prover, const struct seat *seat, bool 
 
 static void old_keys(const struct prover *prover, const struct old_port *port, struct buf *keys)
 {
-	add_keys(prover, old_port_seat(port, port->index0), port->index0 != PKEY_DEFAULT, keys);
+	add_keys(prover, old_port_seat(port, port->index0),
+		 old_port_asks_index0(port, port->index0), keys);
 	for (size_t i = 0; i < port->seat_count; i++)
 		if (port->seats[i].pkey != port->index0)
 			add_keys(prover, &port->seats[i], false, keys);

@@ -79,9 +79,9 @@ static void write_index0(struct writer *writer, uint16_t pkey)
 
 	for (enum keyword kind = KEYWORD_ALL_CAS; kind < KEYWORD_COUNT; kind++)
 		everyone &= !old_port_seat(&outcome->others[kind], pkey) ||
-			    outcome->others[kind].index0 == pkey;
+			    old_port_asks_index0(&outcome->others[kind], pkey);
 	for (size_t i = 0; i < ROSTER_COUNT(outcome, pkey); i++)
-		everyone &= ROSTER(outcome, pkey)[i].port->index0 == pkey;
+		everyone &= old_port_asks_index0(ROSTER(outcome, pkey)[i].port, pkey);
 	if (everyone)
 		buf_puts(&writer->text, INDENT "index0 = true\n");
 	else
@@ -182,8 +182,7 @@ static void write_plain(struct writer *writer, const struct old_partition *parti
 
 	write_members(writer, "limited", (struct selection){ MEMBER_LIMITED, pkey });
 	write_members(writer, "both", (struct selection){ MEMBER_BOTH, pkey });
-	if (pkey != PKEY_DEFAULT)
-		write_index0(writer, pkey);
+	write_index0(writer, pkey);
 	write_bridges(writer, pkey);
 	write_groups(writer, partition);
 }
