@@ -23,5 +23,5 @@ UNIT_TESTS += tests/unit/test_hostlist tests/unit/test_topology
 EXTRA_DIST += doc/inventory.md doc/verify.md
 
 ibtenant_SOURCES += \
-	cli/verify/compare.c cli/verify/format.c cli/verify/reach.c \
+	cli/verify/compare.c cli/verify/format.c cli/verify/qos.c cli/verify/reach.c \
 	cli/verify/read.c cli/verify/record.c cli/verify/verify.c cli/verify/verify.h

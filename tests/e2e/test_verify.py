@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import tenant
+from harness import section, tenant
 
 ACME = [0x8010, 0x0100, 0x7fff]
 
@@ -75,6 +75,25 @@ def test_a_switch_that_cannot_enforce_is_a_finding_only_if_strict(make_lab):
     leaves = {("not_enforced", "leaf1"), ("not_enforced", "leaf2")}
     assert found(verify(lab), "warnings") == leaves
     assert found(verify(lab, "--strict", exit=1)) == leaves
+
+
+@pytest.mark.parametrize("lanes, weights, police, message", [
+    ("0,1,2", "0:20,1:60,2:20", False, None),
+    ("0,1,2", "0:20,1:20,2:60", False, "gives class gold 20% instead of 60%"),
+    ("0,1,1", "0:20,1:80", False, "puts class gold on the lane of class iron"),
+    ("0,15,2", "0:20,1:60,2:20", False, "drops class gold"),
+    ("0,1,2", "0:20,1:60,2:20", True, "b[1-2]:mlx5_[0-1]: is not policed"),
+])
+def test_qos_tables_must_keep_the_promise_of_each_class(lab, lanes, weights, police, message):
+    lab.write({"qos.conf": section("qos", "gold", share=60, sl=1)
+               + section("qos", "iron", share=20, sl=2, police=police),
+               **tenant("acme", 0x10, ["a1", "a2"], uses=["storage"], qos="gold"),
+               **tenant("bank", 0x20, ["b1", "b2"], uses=["storage"], qos="iron")})
+    lab.restart(opensm_options={**lab.opensm_options, "qos": True, "qos_vlarb_low": weights,
+                                "qos_sl2vl": lanes + ",0" * 13})
+    text = lab.ibtenant("verify", exit=1 if message else 0).stdout
+    assert (message or "and 72 QoS tables") in text
+    lab.ibtenant("verify", "--no-qos")
 
 
 def test_with_no_policy_it_shows_who_reaches_whom(lab):
