@@ -9,6 +9,9 @@
 #include "lib/arena.h"
 #include "lib/buf.h"
 
+/* GUID order is no order in memory, so loops in that order prefetch this many items ahead. */
+#define LOOK_AHEAD 8
+
 struct keyed {
 	uint64_t key;
 	union {

@@ -6,10 +6,9 @@
 #include <string.h>
 
 #include "lib/clock.h"
-#include "lib/hostlist.h"
 #include "lib/text.h"
 #include "policy/compile/syntax.h"
-#include "policy/limits.h"
+#include "policy/index.h"
 #include "policy/port_name.h"
 
 #define LEASE_PREFIX "@lease-"
@@ -166,33 +165,27 @@ struct bundle *lease_remove(const struct policy *policy, const struct partition 
 	return bundle;
 }
 
-static int compare_hosts(const void *a, const void *b)
-{
-	return COMPARE(*(const char *const *)a, *(const char *const *)b);
-}
-
 static json_t *hosts_to_json(const struct partition *tenant)
 {
-	const char **names = calloc(tenant->member_count + 1, sizeof(*names));
-	struct buf list = { 0 };
-	size_t count = 0;
-	size_t distinct = 0;
-	json_t *text;
+	struct buf hosts = { 0 };
+	json_t *names;
 
-	if (!names)
-		return NULL;
-	for (size_t i = 0; i < tenant->member_count; i++)
-		if (tenant->members[i].port->host)
-			names[count++] = tenant->members[i].port->host->name;
-	qsort(names, count, sizeof(*names), compare_hosts);
-	for (size_t i = 0; i < count; i++)
-		if (!distinct || names[distinct - 1] != names[i])
-			names[distinct++] = names[i];
-	hostlist_compress(names, distinct, ",", &list);
-	text = list.failed ? NULL : json_text(buf_text(&list));
-	buf_free(&list);
-	free(names);
-	return text;
+	/* Hosts lie in one array, by name. */
+	for (size_t i = 0; i < tenant->member_count; i++) {
+		const struct host *host = tenant->members[i].port->host;
+
+		if (host)
+			keyed_add(&hosts, (struct keyed){ (uintptr_t)host, .item = host->name });
+	}
+	names = keyed_sort(&hosts) ? json_array() : NULL;
+	for (size_t i = 0; i < BUF_COUNT(&hosts, struct keyed); i++) {
+		const struct keyed *host = &BUF_ITEMS(&hosts, struct keyed)[i];
+
+		if (!i || host[-1].key != host->key)
+			names = json_append(names, json_text(host->item));
+	}
+	buf_free(&hosts);
+	return names;
 }
 
 json_t *lease_to_json(const struct partition *tenant)

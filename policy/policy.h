@@ -131,13 +131,18 @@ struct partition {
 	const struct lease *lease; /* NULL for a permanent tenant */
 };
 
-/* A `never` or a `must`. Both sides are sorted port GUIDs. */
+struct asserted_port {
+	uint64_t guid;
+	const struct inventory_port *port; /* NULL if only an assertion names it */
+};
+
+/* A `never` or a `must`. Both sides are by GUID. */
 struct assertion {
 	const char *name;
 	bool must;
-	const uint64_t *from;
+	const struct asserted_port *from;
 	size_t from_count;
-	const uint64_t *to;
+	const struct asserted_port *to;
 	size_t to_count;
 	struct place place;
 };

@@ -12,10 +12,8 @@
 
 /* A port before it has its place in the order of GUIDs. */
 struct found_port {
-	const struct section *section; /* its own, or the one whose list names it */
-	const struct value *guid;
-	const struct host *host;
-	const struct inventory_port **slot; /* in the host's list */
+	struct inventory_port port;
+	const struct inventory_port **slot; /* in its host's list; NULL for a bare GUID */
 };
 
 static void add_switch(struct compiler *compiler, struct inventory_switch *switches,
@@ -62,6 +60,30 @@ static bool link_switches(struct compiler *compiler)
 	return linked;
 }
 
+static void pin_port(struct compiler *compiler, struct inventory_port *port,
+		     const struct section *section)
+{
+	const struct value *at = section_value(section, FIELD_AT);
+	struct buf found = { 0 };
+
+	if (!at)
+		return;
+	port->at_port = (uint8_t)at->number;
+	port->at = name_index_find(&compiler->compiled->switches, at->text, strlen(at->text));
+	if (port->at)
+		return;
+	/* It may be the switch's GUID; if not, this reports it. */
+	select_switches(compiler, at->text, value_place(section, at), &found);
+	if (found.failed)
+		diag_no_memory(compiler->diags);
+	else if (BUF_COUNT(&found, struct keyed) == 1)
+		port->at = BUF_ITEMS(&found, struct keyed)->item;
+	else if (found.length)
+		diag_error(compiler->diags, value_place(section, at),
+			   "a port is cabled to one switch, not to '%.80s'; name it", at->text);
+	buf_free(&found);
+}
+
 static bool find_host_ports(struct compiler *compiler, const struct section *section,
 			    struct host *host, struct buf *found)
 {
@@ -83,14 +105,18 @@ static bool find_host_ports(struct compiler *compiler, const struct section *sec
 		return false;
 	for (uint32_t i = 0; i < section->child_count; i++) {
 		const struct section *child = &section->children[i];
+		const struct value *guid =
+			compiler_require(compiler, child, FIELD_GUID, GUID_EXAMPLE);
 		struct found_port port = {
-			child, compiler_require(compiler, child, FIELD_GUID, GUID_EXAMPLE), host,
+			{ .host = host, .name = child->name, .place = child->place },
 			&host->ports[host->port_count]
 		};
 
 		if (i && !strcasecmp(child[-1].name, child->name)) {
 			report_defined_twice(compiler, child, child[-1].place);
-		} else if (port.guid) {
+		} else if (guid) {
+			port.port.guid = guid->number;
+			pin_port(compiler, &port.port, child);
 			buf_add(found, &port, sizeof(port));
 			host->port_count++;
 		}
@@ -135,68 +161,41 @@ static void find_bare_guids(const struct section_list *list, struct buf *found)
 		const struct section *section = list->items[i];
 
 		for (uint32_t v = 0; v < section->value_count; v++) {
-			struct found_port port = { .section = section,
-						   .guid = &section->values[v] };
+			const struct value *value = &section->values[v];
+			struct found_port port = { .port = {
+							   .guid = value->number,
+							   .place = value_place(section, value) } };
 
-			if (port.guid->number && (member_fields & FIELD_BIT(port.guid->field)))
+			if (value->number && (member_fields & FIELD_BIT(value->field)))
 				buf_add(found, &port, sizeof(port));
 		}
 	}
 }
 
-static void pin_port(struct compiler *compiler, struct inventory_port *port,
-		     const struct section *section)
-{
-	const struct value *at = section_value(section, FIELD_AT);
-	struct buf unused = { 0 };
-
-	if (!at)
-		return;
-	port->at = name_index_find(&compiler->compiled->switches, at->text, strlen(at->text));
-	if (!port->at) {
-		select_switches(compiler, at->text, value_place(section, at), &unused);
-		if (BUF_COUNT(&unused, struct keyed) == 1)
-			port->at = BUF_ITEMS(&unused, struct keyed)->item;
-		else if (unused.length || unused.failed)
-			diag_error(compiler->diags, value_place(section, at),
-				   "a port is cabled to one switch, not to '%.80s'; name it",
-				   at->text);
-		buf_free(&unused);
-	}
-	if (!port->at)
-		return;
-	port->at_port = (uint8_t)at->number;
-	keyed_add(
-		&compiler->compiled->pins,
-		(struct keyed){ pin_key(compiler->policy, port->at, port->at_port), .item = port });
-}
-
 static void add_port(struct compiler *compiler, const struct found_port *found)
 {
-	struct inventory_port *port = &compiler->ports[compiler->policy->port_count];
+	const struct policy *policy = compiler->policy;
+	struct inventory_port *port = &compiler->ports[policy->port_count];
 
 	/* Hosts' ports were found first, so a bare GUID never comes before the port it names. */
-	if (port > compiler->ports && port[-1].guid == found->guid->number) {
-		if (!found->host)
+	if (port > compiler->ports && port[-1].guid == found->port.guid) {
+		if (!found->slot)
 			return;
-		diag_error(compiler->diags, found->section->place,
+		diag_error(compiler->diags, found->port.place,
 			   "%s:%s has the GUID 0x%016" PRIx64 " of %s (%s); correct or remove one",
-			   found->host->name, found->section->name, port[-1].guid,
-			   name_of_port(compiler->policy, port[-1].guid).text,
+			   found->port.host->name, found->port.name, port[-1].guid,
+			   name_of_port(policy, port[-1].guid).text,
 			   name_of_place(port[-1].place).text);
 		*found->slot = &port[-1];
 		return;
 	}
 	compiler->policy->port_count++;
-	port->guid = found->guid->number;
-	port->place = value_place(found->section, found->guid);
-	if (!found->host)
-		return;
-	port->host = found->host;
-	port->name = found->section->name;
-	port->place = found->section->place;
-	*found->slot = port;
-	pin_port(compiler, port, found->section);
+	*port = found->port;
+	if (found->slot)
+		*found->slot = port;
+	if (port->at)
+		keyed_add(&compiler->compiled->pins,
+			  (struct keyed){ pin_key(policy, port->at, port->at_port), .item = port });
 }
 
 static bool link_ports(struct compiler *compiler, const struct buf *found)
@@ -208,12 +207,15 @@ static bool link_ports(struct compiler *compiler, const struct buf *found)
 	bool linked;
 
 	for (size_t i = 0; entries && i < count; i++)
-		entries[i] = (struct keyed){ ports[i].guid->number, .item = &ports[i] };
+		entries[i] = (struct keyed){ ports[i].port.guid, .item = &ports[i] };
 	compiler->ports = compiler_array(compiler, count, sizeof(*compiler->ports));
 	compiler->policy->ports = compiler->ports;
 	linked = compiler->ports && compiler_sort(compiler, &order);
-	for (size_t i = 0; linked && entries && i < count; i++)
+	for (size_t i = 0; linked && entries && i < count; i++) {
+		if (i + LOOK_AHEAD < count)
+			__builtin_prefetch(entries[i + LOOK_AHEAD].item);
 		add_port(compiler, entries[i].item);
+	}
 	buf_free(&order);
 	return linked;
 }

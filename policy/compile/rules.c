@@ -55,22 +55,22 @@ static bool select_side(struct compiler *compiler, const struct section *section
 	return compiler_sort(compiler, found);
 }
 
-static const uint64_t *link_side(struct compiler *compiler, const struct section *section,
-				 enum field field, size_t *count)
+static const struct asserted_port *
+link_side(struct compiler *compiler, const struct section *section, enum field field, size_t *count)
 {
+	struct asserted_port *ports = NULL;
 	struct buf found = { 0 };
-	uint64_t *guids = NULL;
 
 	if (select_side(compiler, section, field, &found))
-		guids = compiler_array(compiler, BUF_COUNT(&found, struct keyed), sizeof(*guids));
-	for (size_t i = 0; guids && i < BUF_COUNT(&found, struct keyed); i++) {
-		uint64_t guid = BUF_ITEMS(&found, struct keyed)[i].key;
+		ports = compiler_array(compiler, BUF_COUNT(&found, struct keyed), sizeof(*ports));
+	for (size_t i = 0; ports && i < BUF_COUNT(&found, struct keyed); i++) {
+		const struct keyed *entry = &BUF_ITEMS(&found, struct keyed)[i];
 
-		if (!*count || guids[*count - 1] != guid)
-			guids[(*count)++] = guid;
+		if (!i || entry[-1].key != entry->key)
+			ports[(*count)++] = (struct asserted_port){ entry->key, entry->item };
 	}
 	buf_free(&found);
-	return guids;
+	return ports;
 }
 
 static bool link_assertion_kind(struct compiler *compiler, enum section_kind kind,

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "policy/decide/decider.h"
+#include "policy/index.h"
 #include "policy/units.h"
 
 /* The first port that something is true of, and how many there are. */
@@ -45,7 +46,8 @@ static void examine_keys(struct adviser *adviser, const struct decision *port)
 {
 	const struct fabric_port *seen = port->seen;
 
-	if (seen && seen->node->type == NODE_SWITCH)
+	/* A switch's own port, number 0, runs no jobs and joins no groups. */
+	if (seen && !seen->number)
 		return;
 	for (size_t k = 0; k < port->pkeys.count; k++) {
 		const struct rule *rule = &port->rules[k];
@@ -206,6 +208,8 @@ void advise(const struct decisions *decisions, const struct decisions *in_force,
 	for (size_t i = 0; i < decisions->count; i++) {
 		const struct decision *port = &decisions->ports[i];
 
+		if (i + LOOK_AHEAD < decisions->count)
+			__builtin_prefetch(port[LOOK_AHEAD].seen);
 		if (decisions->fabric && !port->seen)
 			examine_absent(&adviser, port);
 		else if (port_is_quarantined(port->status) && port->status != PORT_REFUSED)

@@ -29,8 +29,15 @@ struct checker {
 	struct key_holders *keys; /* for each partition */
 	size_t to_count;          /* ports */
 	struct buf groups[2];     /* of struct group: `from`, then `to` */
-	uint32_t visit;
 };
+
+static const struct decision *decision_of(const struct decider *decider,
+					  const struct asserted_port *named)
+{
+	if (!named->port)
+		return decisions_find(decider->decisions, named->guid);
+	return &decider->ports[decider->positions[named->port - decider->policy->ports]];
+}
 
 static struct key_holders *holders_of(struct checker *checker, const struct rule *rule)
 {
@@ -54,7 +61,7 @@ static void find_key_holders(struct checker *checker)
 	checker->to_count = 0;
 	for (size_t i = 0; i < checker->assertion->to_count; i++) {
 		const struct decision *port =
-			decisions_find(checker->decider->decisions, checker->assertion->to[i]);
+			decision_of(checker->decider, &checker->assertion->to[i]);
 
 		checker->to_count += port != NULL;
 		for (size_t k = 0; port && k < port->pkeys.count; k++) {
@@ -100,7 +107,7 @@ static void check_never(struct checker *checker)
 
 	find_key_holders(checker);
 	for (size_t i = 0; i < never->from_count; i++) {
-		const struct decision *port = decisions_find(decider->decisions, never->from[i]);
+		const struct decision *port = decision_of(decider, &never->from[i]);
 		const struct rule *own = NULL;
 		const struct holder *other = port ? find_reached(checker, port, &own) : NULL;
 
@@ -127,22 +134,22 @@ static void check_never(struct checker *checker)
 		 first[0].rule->partition->name, count);
 }
 
-static void group_side(struct checker *checker, const uint64_t *guids, size_t count,
+static void group_side(struct checker *checker, const struct asserted_port *side, size_t count,
 		       struct buf *groups)
 {
 	struct decider *decider = checker->decider;
 
 	buf_reset(groups);
-	checker->visit++;
+	decider->visit++;
 	for (size_t i = 0; i < count && !groups->failed; i++) {
-		const struct decision *port = decisions_find(decider->decisions, guids[i]);
+		const struct decision *port = decision_of(decider, &side[i]);
 		struct table *table = port ? decider->tables[port - decider->ports] : NULL;
 		struct group group = { { port } };
 
-		if (table && table->visit == checker->visit) {
+		if (table && table->visit == decider->visit) {
 			BUF_ITEMS(groups, struct group)[table->group].ports[1] = port;
 		} else if (table) {
-			table->visit = checker->visit;
+			table->visit = decider->visit;
 			table->group = (uint32_t)BUF_COUNT(groups, struct group);
 			buf_add(groups, &group, sizeof(group));
 		}
@@ -212,18 +219,18 @@ static void check_must(struct checker *checker)
 	}
 }
 
-static bool warn_of_missing(struct checker *checker, const uint64_t *guids, size_t count)
+static bool warn_of_missing(struct checker *checker, const struct asserted_port *side, size_t count)
 {
 	const struct decider *decider = checker->decider;
 
 	for (size_t i = 0; i < count; i++) {
-		const struct decision *port = decisions_find(decider->decisions, guids[i]);
+		const struct decision *port = decision_of(decider, &side[i]);
 
 		if (port && port->seen && port->status <= PORT_UNKNOWN)
 			continue;
 		diag_warning(decider->diags, checker->assertion->place,
 			     "must '%s' does not hold now: %s is %s%s", checker->assertion->name,
-			     name_of_port(decider->policy, guids[i]).text,
+			     name_of_port(decider->policy, side[i].guid).text,
 			     port && port->seen ? "quarantined as " : "absent from the fabric",
 			     port && port->seen ? port_status_name(port->status) : "");
 		return true;

@@ -5,16 +5,12 @@
 
 #include "lib/text.h"
 #include "policy/decide/decider.h"
+#include "policy/index.h"
 
 struct shared_decisions {
 	struct decisions decisions;
 	atomic_uint references;
 	struct arena *arena;
-};
-
-struct capacities {
-	uint16_t port;
-	uint16_t switch_port; /* 0 where there is no table to overflow */
 };
 
 const char *port_status_name(enum port_status status)
@@ -82,8 +78,21 @@ static bool is_misplaced(const struct inventory_port *port, const struct fabric_
 	return !edge || edge->node->guid != port->at->guid || edge->number != port->at_port;
 }
 
-/* Lists every port. `faults` gets the status of those that the fabric shows to be in the wrong. */
-static void list_ports(struct decider *decider, uint8_t *faults)
+static struct survey survey_port(const struct decision *decision, size_t copies)
+{
+	const struct fabric_port *edge = fabric_edge_port(decision->seen);
+	struct survey survey = { { decision->seen->pkey_capacity, edge ? edge->pkey_capacity : 0 },
+				 (uint8_t)decision->seen->node->type,
+				 0 };
+
+	if (copies > 1)
+		survey.fault = PORT_DUPLICATE;
+	else if (is_misplaced(decision->port, decision->seen))
+		survey.fault = PORT_MISPLACED;
+	return survey;
+}
+
+static void list_ports(struct decider *decider)
 {
 	const struct policy *policy = decider->policy;
 	size_t seen_count = decider->fabric ? decider->fabric->endport_count : 0;
@@ -91,44 +100,43 @@ static void list_ports(struct decider *decider, uint8_t *faults)
 	size_t named = 0;
 	size_t at = 0;
 
-	while (named < policy->port_count || at < seen_count) {
+	for (; named < policy->port_count || at < seen_count; decider->count++) {
 		struct decision *decision = &decider->ports[decider->count];
 		size_t copies = 0;
 
+		if (at + LOOK_AHEAD < seen_count) {
+			__builtin_prefetch(seen[at + LOOK_AHEAD]);
+			__builtin_prefetch(seen[at + LOOK_AHEAD / 2]->peer);
+			__builtin_prefetch(&seen[at + LOOK_AHEAD / 2]->node->type);
+		}
 		if (named < policy->port_count &&
-		    (at == seen_count || policy->ports[named].guid <= seen[at]->guid))
-			decision->port = &policy->ports[named++];
-		decision->guid = decision->port ? decision->port->guid : seen[at]->guid;
+		    (at == seen_count || policy->ports[named].guid <= seen[at]->guid)) {
+			decider->positions[named] = (uint32_t)decider->count;
+			decision->port = &policy->ports[named];
+			decision->guid = policy->ports[named++].guid;
+		} else {
+			decision->guid = seen[at]->guid;
+		}
 		for (; at < seen_count && seen[at]->guid == decision->guid; at++, copies++)
 			if (!copies || is_misplaced(decision->port, decision->seen))
 				decision->seen = seen[at];
-		if (copies > 1)
-			faults[decider->count] = PORT_DUPLICATE;
-		else if (is_misplaced(decision->port, decision->seen))
-			faults[decider->count] = PORT_MISPLACED;
-		decider->count++;
+		if (copies)
+			decider->surveys[decider->count] = survey_port(decision, copies);
 	}
 }
 
-static struct capacities capacities_of(const struct fabric_port *seen)
-{
-	const struct fabric_port *edge = fabric_edge_port(seen);
-
-	return (struct capacities){ seen->pkey_capacity, edge ? edge->pkey_capacity : 0 };
-}
-
 /* An absent port is taken to be as roomy as the best that is there, so that it can come and go. */
-static struct capacities assumed_capacities(const struct fabric *fabric)
+static struct capacities assumed_capacities(const struct decider *decider)
 {
 	struct capacities best = { ASSUMED_CA_PKEYS, ASSUMED_SWITCH_PORT_PKEYS };
 
-	for (size_t i = 0; fabric && i < fabric->endport_count; i++) {
-		struct capacities these = capacities_of(fabric->endports[i]);
+	for (size_t i = 0; i < decider->count; i++) {
+		struct capacities room = decider->surveys[i].room;
 
-		if (these.port > best.port)
-			best.port = these.port;
-		if (these.switch_port > best.switch_port)
-			best.switch_port = these.switch_port;
+		if (room.port > best.port)
+			best.port = room.port;
+		if (room.switch_port > best.switch_port)
+			best.switch_port = room.switch_port;
 	}
 	return best;
 }
@@ -167,7 +175,7 @@ static void report_overflow(struct decider *decider, const struct decision *deci
 
 static void check_capacities(struct decider *decider)
 {
-	struct capacities assumed = { 0 };
+	struct capacities assumed = assumed_capacities(decider);
 	size_t counts[SEVERITY_ERROR + 1] = { 0 };
 
 	for (size_t i = 0; i < decider->count; i++) {
@@ -177,9 +185,7 @@ static void check_capacities(struct decider *decider)
 
 		if (decision->pkeys.count == 1)
 			continue;
-		if (!decision->seen && !assumed.port)
-			assumed = assumed_capacities(decider->fabric);
-		room = decision->seen ? capacities_of(decision->seen) : assumed;
+		room = decision->seen ? decider->surveys[i].room : assumed;
 		if (decision->pkeys.count <= room.port &&
 		    (!room.switch_port ||
 		     decider->tables[i]->switch_keys <= usable_switch_keys(room.switch_port)))
@@ -200,7 +206,7 @@ static void check_capacities(struct decider *decider)
 				 counts[severity] - MAX_REPORTS);
 }
 
-static void run_steps(struct decider *decider, const uint8_t *faults)
+static void run_steps(struct decider *decider)
 {
 	size_t errors = decider->diags->errors;
 
@@ -211,8 +217,8 @@ static void run_steps(struct decider *decider, const uint8_t *faults)
 	assert_isolation(decider);
 	assert_nevers(decider);
 	for (size_t i = 0; i < decider->count; i++)
-		if (faults[i])
-			quarantine(decider, i, (enum port_status)faults[i]);
+		if (decider->surveys[i].fault)
+			quarantine(decider, i, (enum port_status)decider->surveys[i].fault);
 	check_capacities(decider);
 	if (decider->fabric && decider->diags->errors == errors)
 		assert_musts(decider, true);
@@ -240,29 +246,32 @@ struct decisions *decide(struct policy *policy, struct fabric *fabric,
 	size_t most = policy->port_count + (fabric ? fabric->endport_count : 0);
 	struct shared_decisions *shared = decisions_new(policy, fabric);
 	struct decisions *decisions = shared ? &shared->decisions : NULL;
-	uint8_t *faults = calloc(most + 1, sizeof(*faults));
 	struct decider decider = { .policy = policy,
 				   .fabric = fabric,
 				   .decisions = decisions,
 				   .in_force = options ? options->in_force : NULL,
 				   .diags = diags,
 				   .tables = calloc(most + 1, sizeof(struct table *)),
+				   .surveys = calloc(most + 1, sizeof(struct survey)),
+				   .positions = calloc(policy->port_count + 1, sizeof(uint32_t)),
 				   .sm_guid = fabric ? fabric->sm_guid : 0 };
 
 	if (shared) {
 		decider.arena = shared->arena;
 		decider.ports = arena_array(shared->arena, most, sizeof(*decider.ports));
 	}
-	decider.no_memory = !decisions || !decider.ports || !decider.tables || !faults;
+	decider.no_memory = !decisions || !decider.ports || !decider.tables || !decider.surveys ||
+			    !decider.positions;
 	if (!decider.no_memory) {
-		list_ports(&decider, faults);
+		list_ports(&decider);
 		decisions->ports = decider.ports;
 		decisions->count = decider.count;
 		decisions->allow_both_pkeys = options && options->allow_both_pkeys;
-		run_steps(&decider, faults);
+		run_steps(&decider);
 	}
 	free(decider.tables);
-	free(faults);
+	free(decider.surveys);
+	free(decider.positions);
 	if (!decider.no_memory)
 		return decisions;
 	decisions_unref(decisions);

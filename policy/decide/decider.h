@@ -22,6 +22,18 @@ struct table {
 	uint32_t group;
 };
 
+struct capacities {
+	uint16_t port;
+	uint16_t switch_port; /* 0 where there is no table to overflow */
+};
+
+/* What the fabric says of a port, gathered in one pass over its scattered nodes. */
+struct survey {
+	struct capacities room;
+	uint8_t type;  /* enum node_type; 0 for an absent port */
+	uint8_t fault; /* PORT_MISPLACED, PORT_DUPLICATE or 0 */
+};
+
 struct decider {
 	struct arena *arena; /* the decisions' */
 	const struct policy *policy;
@@ -30,8 +42,11 @@ struct decider {
 	const struct decisions *in_force;
 	struct diags *diags;
 	struct decision *ports;
-	struct table **tables; /* for each port */
+	struct table **tables;  /* for each port */
+	struct survey *surveys; /* likewise */
+	uint32_t *positions;    /* in `ports`, of each of the policy's */
 	size_t count;
+	uint32_t visit; /* the last number that tables were marked with */
 	uint64_t sm_guid;
 	bool no_memory;
 };

@@ -43,15 +43,17 @@ static void remember(struct witness pair[2], struct witness witness)
 
 static void find_holders(struct isolation *isolation)
 {
-	const struct decider *decider = isolation->decider;
+	struct decider *decider = isolation->decider;
 
+	decider->visit++;
 	for (size_t p = 0; p < decider->policy->partition_count; p++)
 		isolation->holders[p] = (struct holders){ 0 };
 	for (size_t i = 0; i < decider->count; i++) {
 		const struct decision *port = &decider->ports[i];
 
-		if (!port->tenant || (i && decider->tables[i] == decider->tables[i - 1]))
+		if (!port->tenant || decider->tables[i]->visit == decider->visit)
 			continue;
+		decider->tables[i]->visit = decider->visit;
 		for (size_t k = 0; k < port->pkeys.count; k++) {
 			struct witness witness = { port, &port->rules[k] };
 			struct holders *holders =
@@ -175,18 +177,19 @@ static bool violates(struct isolation *isolation, const struct decision *port, e
 static void run_round(struct isolation *isolation, enum round round)
 {
 	struct decider *decider = isolation->decider;
-	const struct table *cleared = NULL;
 
+	/* Ports with one table are in one tenant, so a table that passes clears them all. */
+	decider->visit++;
 	for (size_t i = 0; i < decider->count; i++) {
 		const struct decision *port = &decider->ports[i];
 
-		if (!port->tenant || decider->tables[i] == cleared ||
+		if (!port->tenant || decider->tables[i]->visit == decider->visit ||
 		    (round == ROUND_SUBNET_MANAGER && port->guid != decider->sm_guid))
 			continue;
 		if (violates(isolation, port, round))
 			quarantine(decider, i, PORT_REFUSED);
 		else
-			cleared = decider->tables[i];
+			decider->tables[i]->visit = decider->visit;
 	}
 }
 

@@ -11,7 +11,9 @@
 
 struct listing {
 	const struct partition *partition;
-	const struct member *member;
+	struct place place;
+	enum membership membership;
+	bool index0;
 };
 
 struct builder {
@@ -59,7 +61,8 @@ static bool list_members(struct builder *builder)
 			const struct member *member = &partition->members[m];
 
 			builder->listings[builder->ends[member->port - policy->ports]++] =
-				(struct listing){ partition, member };
+				(struct listing){ partition, member->place, member->membership,
+						  member->index0 };
 		}
 		if (partition_has_keywords(partition) || partition->pkey == PKEY_DEFAULT)
 			builder->open[builder->open_count++] = partition;
@@ -67,13 +70,14 @@ static bool list_members(struct builder *builder)
 	return builder->listings;
 }
 
-static unsigned int keywords_for(const struct decider *decider, const struct decision *decision)
+static unsigned int keywords_for(const struct decider *decider, size_t index)
 {
+	const struct decision *decision = &decider->ports[index];
 	unsigned int keywords = 1U << KEYWORD_ALL;
 	enum node_type type = NODE_CA;
 
 	if (decision->seen)
-		type = decision->seen->node->type;
+		type = (enum node_type)decider->surveys[index].type;
 	else if (!decision->port->host && policy_find_switch(decider->policy, decision->guid))
 		type = NODE_SWITCH;
 	if (type == NODE_CA)
@@ -106,10 +110,10 @@ static int add_keys(struct builder *builder, enum membership membership, struct 
 
 static void add_listing(struct builder *builder, const struct listing *listing)
 {
-	int position = add_keys(builder, listing->member->membership,
-				(struct rule){ listing->partition, listing->member->place, false });
+	int position = add_keys(builder, listing->membership,
+				(struct rule){ listing->partition, listing->place, false });
 
-	if (listing->member->index0)
+	if (listing->index0)
 		builder->index0 = position;
 	if (listing->partition->kind == PARTITION_SERVICE) {
 		builder->service = position;
@@ -292,7 +296,7 @@ static void build_table(struct builder *builder, size_t index)
 	struct decision *decision = &builder->decider->ports[index];
 	int first;
 
-	builder->keywords = keywords_for(builder->decider, decision);
+	builder->keywords = keywords_for(builder->decider, index);
 	builder->count = builder->both_count = 0;
 	builder->index0 = builder->keyword_index0 = -1;
 	builder->services = 0;
