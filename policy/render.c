@@ -198,24 +198,43 @@ static void add_keyword_rule(const struct partition *partition, enum keyword key
 	buf_printf(out, " : %s=%s ;\n", keyword_name(keyword), membership_names[membership]);
 }
 
-/* Returns whether these rules can leave a port's index 0 to something other than the default. */
-static bool add_keyword_rules(const struct policy *policy, struct buf *out)
+/* Whether another partition's keyword has put its key at index 0 of this keyword's ports. */
+static bool index0_is_taken(const struct policy *policy, enum keyword keyword)
 {
-	bool touches_index0 = false;
+	/* The subnet manager is taken to run on a card. */
+	const enum keyword widening[] = { keyword,
+					  keyword == KEYWORD_SELF ? KEYWORD_ALL_CAS : keyword,
+					  KEYWORD_ALL };
+
+	for (size_t w = 0; w < ARRAY_SIZE(widening); w++)
+		for (size_t i = 0; i < policy->partition_count; i++)
+			if (policy->partitions[i].keywords[widening[w]].index0)
+				return policy->partitions[i].pkey != PKEY_DEFAULT;
+	return false;
+}
+
+/* Returns whether any keyword asks for index 0. */
+static bool add_keyword_rules(const struct decisions *decisions, struct buf *out)
+{
+	const struct policy *policy = decisions->policy;
+	bool any_index0 = false;
 
 	for (enum keyword keyword = 0; keyword < KEYWORD_COUNT; keyword++) {
 		for (size_t i = 0; i < policy->partition_count; i++) {
 			const struct partition *partition = &policy->partitions[i];
 			const struct keyword_member *member = &partition->keywords[keyword];
+			bool index0 = member->index0;
 
 			if (partition->kind != PARTITION_PLAIN || !member->membership)
 				continue;
-			add_keyword_rule(partition, keyword, member->membership, member->index0,
-					 out);
-			touches_index0 |= member->index0 || partition->pkey == PKEY_DEFAULT;
+			if (decisions->allow_both_pkeys && partition->pkey == PKEY_DEFAULT &&
+			    member->membership == MEMBER_LIMITED)
+				index0 |= !index0_is_taken(policy, keyword);
+			add_keyword_rule(partition, keyword, member->membership, index0, out);
+			any_index0 |= member->index0;
 		}
 	}
-	return touches_index0;
+	return any_index0;
 }
 
 /* A keyword cannot leave a port out, so with one to leave out, every member is named instead. */
@@ -286,7 +305,7 @@ void render_partitions(const struct decisions *decisions, struct buf *out)
 	add_keyword_rule(default_partition(policy), KEYWORD_ALL, MEMBER_LIMITED,
 			 decisions->allow_both_pkeys, out);
 	add_keyword_rule(default_partition(policy), KEYWORD_SELF, MEMBER_FULL, false, out);
-	if (naming.keywords && add_keyword_rules(policy, out))
+	if (naming.keywords && add_keyword_rules(decisions, out))
 		naming.default_index0 = decisions->fabric && decisions->fabric->sm_guid;
 	for (size_t i = 0; i < decisions->count; i++)
 		mention_port(&naming, &decisions->ports[i], &mentions);

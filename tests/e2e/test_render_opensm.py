@@ -24,7 +24,7 @@ def random_policy(rng):
                 first.add(member)
                 lists["index0"].append(member)
         text += section("partition", f"p{key}", pkey=key, bridges=["red"], **lists)
-    return text
+    return text, not first.isdisjoint(KEYWORDS)
 
 
 @pytest.mark.parametrize("both", [False, True], ids=["usual", "both_keys"])
@@ -35,10 +35,14 @@ def test_random_policies(make_lab, tmp_path, both):
     lab = make_lab(topology, {"inventory.conf": inventory}, plugin=False, opensm_options={
         "partition_config_file": partitions, "allow_both_pkeys": both})
     options = ["--allow-both-pkeys"] * both
+    (tmp_path / "now.topo").write_text(lab.exec("ibnetdiscover").stdout)
     for seed in range(SEEDS):
-        lab.write({"random.conf": random_policy(random.Random(seed))})
-        lab.ibtenant("render", "--out", partitions.parent, *options)
-        lab.sweep()
+        text, keyword_at_index0 = random_policy(random.Random(seed))
+        lab.write({"random.conf": text})
+        lab.ibtenant("render", "--out", partitions.parent, *options,
+                     *["--topology", tmp_path / "now.topo"] * (both and keyword_at_index0))
+        # A running OpenSM never reuses an index, and soon runs out of a switch's eight.
+        lab.restart()
         assert "PARSE" not in lab.log()
         lab.ibtenant("verify", *options)
 
