@@ -1,0 +1,4 @@
+libcore_la_SOURCES += \
+	policy/qos/check.c policy/qos/env.c policy/qos/env.h policy/qos/lanes.c policy/qos/lanes.h \
+	policy/qos/paths.c policy/qos/police.c policy/qos/police.h policy/qos/qos.h \
+	policy/qos/render.c policy/qos/shortage.c

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The tables that give each class its lane and its share. Both belong to the port that sends, so
+ * each link gets them for its own size: one small card changes nothing on any other link.
+ */
+#ifndef IBTENANT_POLICY_QOS_LANES_H
+#define IBTENANT_POLICY_QOS_LANES_H
+
+#include "lib/fabric.h"
+#include "policy/policy.h"
+
+#define QOS_LEVELS 16
+#define QOS_MAX_LANES 15
+#define QOS_DROP_LANE 15
+
+/*
+ * VLHighLimit: after one high-priority packet the shared lanes get a turn. High-priority traffic
+ * goes first, and cannot starve the others.
+ */
+#define QOS_HIGH_LIMIT 0
+
+struct qos_capacity {
+	uint8_t lanes; /* that both ends of the link can use, lane 0 included */
+	uint8_t low_entries;
+	uint8_t high_entries;
+};
+
+struct qos_weight {
+	uint8_t lane;
+	uint8_t weight;
+};
+
+/* A device's table starts with these entries, as far as it is long. Any further ones are 0:0. */
+struct qos_tables {
+	uint8_t lane_of[QOS_LEVELS]; /* by SL, before policing */
+	struct qos_weight low[QOS_MAX_LANES];
+	struct qos_weight high[QOS_MAX_LANES];
+	uint16_t without_lane; /* a bit for the SL of each class that has to share lane 0 */
+};
+
+struct qos_capacity qos_capacity_of(const struct fabric_port *port);
+
+/* The percentage that the classes leave to SL 0. It is at least 1, so that SL 0 cannot starve. */
+unsigned int qos_default_share(const struct qos_class *classes, size_t count);
+
+/* With no classes, every SL is on lane 0. */
+void qos_tables_build(const struct qos_class *classes, size_t count, struct qos_capacity capacity,
+		      struct qos_tables *tables);
+
+/* The lane of an SL, for a packet that came in by a port where the SLs in `closed` are dropped. */
+static inline uint8_t qos_lane(const struct qos_tables *tables, uint16_t closed, unsigned int sl)
+{
+	return closed >> sl & 1 ? QOS_DROP_LANE : tables->lane_of[sl];
+}
+
+#endif

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Who may send on a policed class's SL. Sets of SLs are masks, with bit N for SL N.
+ *
+ * A connection uses one SL both ways, so an SL is open wherever it must be answered: at the holders
+ * of a key that has the class, at the providers of the services that its tenants use, and at
+ * management.
+ */
+#ifndef IBTENANT_POLICY_QOS_POLICE_H
+#define IBTENANT_POLICY_QOS_POLICE_H
+
+#include "policy/decide.h"
+
+/* Immutable. It keeps its decisions alive. */
+struct qos_police {
+	struct decisions *decisions;
+	uint16_t policed;
+	uint16_t
+		user_levels[]; /* by partition: for a service, the SLs of the tenants that use it */
+};
+
+/* NULL when out of memory. */
+struct qos_police *qos_police_new(struct decisions *decisions);
+void qos_police_free(struct qos_police *police);
+
+/* The SLs that a port may not send on. A NULL `decision`, for an unknown port, gives them all. */
+uint16_t qos_police_closed(const struct qos_police *police, const struct decision *decision);
+
+/*
+ * The SLs to drop from what enters a switch port by the card with `guid` (0 for no cable). A card
+ * that was decided on another switch port counts as unknown. Nothing is dropped from what comes
+ * from another switch or from port 0: do not ask about those.
+ */
+uint16_t qos_police_closed_at(const struct qos_police *police, uint64_t switch_guid,
+			      uint8_t port_number, uint64_t guid);
+
+/* The same for any port of a switch in the decisions' fabric. */
+uint16_t qos_police_ingress(const struct qos_police *police, const struct fabric_port *switch_port);
+
+#endif

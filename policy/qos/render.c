@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* Writes the QoS settings for a subnet manager without the plugin. */
+#include "policy/qos/qos.h"
+
+static void add_weights(const char *option, const struct qos_weight *table, struct buf *out)
+{
+	buf_printf(out, "%s %u:%u", option, table[0].lane, table[0].weight);
+	for (size_t i = 1; i < QOS_MAX_LANES && table[i].weight; i++)
+		buf_printf(out, ",%u:%u", table[i].lane, table[i].weight);
+	buf_putc(out, '\n');
+}
+
+static void add_tables(const struct decisions *decisions, struct buf *options)
+{
+	const struct policy *policy = decisions->policy;
+	struct qos_capacity capacity = qos_common_capacity(decisions);
+	struct qos_tables tables;
+
+	qos_tables_build(policy->classes, policy->class_count, capacity, &tables);
+	buf_printf(options, "qos_max_vls %u\nqos_high_limit %u\n", capacity.lanes, QOS_HIGH_LIMIT);
+	add_weights("qos_vlarb_high", tables.high, options);
+	add_weights("qos_vlarb_low", tables.low, options);
+	buf_puts(options, "qos_sl2vl");
+	for (unsigned int sl = 0; sl < QOS_LEVELS; sl++)
+		buf_printf(options, "%c%u", sl ? ',' : ' ', tables.lane_of[sl]);
+	buf_putc(options, '\n');
+}
+
+static void name_what_is_lost(const struct decisions *decisions, struct diags *diags)
+{
+	const struct policy *policy = decisions->policy;
+	struct qos_tables tables;
+
+	qos_tables_build(policy->classes, policy->class_count, qos_common_capacity(decisions),
+			 &tables);
+	for (size_t i = 0; i < policy->class_count; i++) {
+		const struct qos_class *class = &policy->classes[i];
+
+		if (class->police)
+			diag_warning(
+				diags, class->place,
+				"police = true needs the plugin: with these files any port can "
+				"send on SL %u and take the share of QoS class \"%s\"",
+				class->sl, class->name);
+		if (tables.without_lane >> class->sl & 1)
+			diag_warning(
+				diags, class->place,
+				"without the plugin all links get the tables of the smallest, so "
+				"QoS class \"%s\" shares the lane of SL 0 everywhere",
+				class->name);
+	}
+}
+
+static bool states_a_level(const struct policy *policy)
+{
+	for (size_t i = 0; i < policy->partition_count; i++)
+		if (policy->partitions[i].sl)
+			return true;
+	return false;
+}
+
+void qos_render(const struct decisions *decisions, const char *folder, struct buf *policy_file,
+		struct buf *options, struct diags *diags)
+{
+	qos_path_rules(decisions, policy_file);
+	if (!decisions->policy->class_count && !states_a_level(decisions->policy))
+		return;
+	buf_printf(options, "qos TRUE\nqos_policy_file %s/" QOS_POLICY_FILE "\n", folder);
+	if (!decisions->policy->class_count)
+		return;
+	add_tables(decisions, options);
+	name_what_is_lost(decisions, diags);
+}
