@@ -5,6 +5,7 @@
 #include "cli/show/show.h"
 #include "policy/explain.h"
 #include "policy/lease.h"
+#include "policy/qos/env.h"
 
 static bool is_full(const struct member *member)
 {
@@ -241,13 +242,32 @@ static void format_tenant(struct buf *out, const json_t *tenant)
 	show_table(out, show_port_columns, json_object_get(tenant, "ports"), "No ports.");
 }
 
+static json_t *build_env(const struct showing *showing)
+{
+	const struct partition *tenant = find_tenant(showing);
+
+	return tenant ? qos_env_json(showing->policy, tenant) : NULL;
+}
+
+static void format_env(struct buf *out, const json_t *settings)
+{
+	qos_env_format(settings, out);
+}
+
+enum {
+	OPTION_ENV = VIEWPOINT_OPTION_COUNT
+};
+
 static int run_tenant(struct cli *cli, const struct arguments *arguments)
 {
+	if (arguments->values[OPTION_ENV])
+		return show_run(cli, arguments, build_env, format_env);
 	return show_run(cli, arguments, build_tenant, format_tenant);
 }
 
 static const struct cli_option tenant_options[] = {
 	VIEWPOINT_OPTIONS,
+	{ "env", NULL, "print the settings that its jobs need, for a shell to evaluate" },
 	{ NULL, NULL, NULL },
 };
 

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from harness import section, tenant, two_leaves, two_tenants, write_files
+from harness import run, section, tenant, two_leaves, two_tenants, write_files
 
 
 @pytest.fixture
@@ -79,6 +79,13 @@ TENANT  PKEY    PORTS  PRESENT  CONFIRMED  QOS  USES     HOSTS
 acme    0x0010  5      5        -          -    -        a[1-2]; limited: spare:mlx5_1
 bank    0x0020  4      4        -          -    storage  b[1-2]
 """
+
+
+def test_a_shell_gets_the_same_settings_as_json(ask):
+    settings = ask("show", "tenant", "acme", "--env", "--json").json["env"]
+    script = ask("show", "tenant", "acme", "--env").stdout
+    exported = run("sh", "-e", input=script + "env\n").stdout.splitlines()
+    assert settings and all(f"{name}={value}" in exported for name, value in settings.items())
 
 
 def test_show_services_partitions_and_hosts(ask):
