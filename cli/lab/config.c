@@ -137,6 +137,9 @@ static int take_config_file(struct lab *lab, struct manager *manager, const char
 		lines += 3;
 	if (error)
 		error = lab_fail(lab, "cannot read %s: %s", path, strerror(-error));
+	else if (!text.length)
+		error = lab_fail(lab, "%s is empty; leave --opensm-config out for the defaults",
+				 path);
 	else if (memchr(buf_text(&text), '\0', text.length))
 		error = lab_fail(lab, "%s is not plain text; save it as ASCII or UTF-8", path);
 	else
