@@ -10,6 +10,7 @@
 
 #include "plugin/alarm.h"
 #include "plugin/options.h"
+#include "plugin/ports.h"
 #include "plugin/smp.h"
 #include "policy/store.h"
 
@@ -36,7 +37,8 @@ struct statistics {
 struct plugin {
 	osm_opensm_t *osm;
 	struct options options;
-	pthread_mutex_t lock;
+	pthread_mutex_t lock;	   /* take it with plugin_lock() */
+	pthread_mutex_t turnstile; /* keeps a busy thread from starving the other */
 
 	struct log *log;
 	struct smp_channel *smp;
@@ -52,12 +54,30 @@ struct plugin {
 	/* What opensm.conf asked for, where the plugin overrides it. */
 	bool enforcement_configured;
 	const char *configured_partition_file;
+
+	struct port_list ports;
+	struct buf alarms;
+	bool state_unsaved;
+	bool state_unpruned;
+	bool state_taken; /* another OpenSM is using the state folder */
+
+	/* Each is private to the file of its name. */
+	struct features *features;
+	struct partition_file *partition_file;
+	struct generation *generation;
+	struct reconciler *reconciler;
+	struct sweep *sweep;
+	struct drift *drift;
+	struct worker *worker;
 };
+
+void plugin_lock(struct plugin *plugin);
+void plugin_unlock(struct plugin *plugin);
 
 /* Whether work outside a sweep may send changes to the fabric now. */
 static inline bool plugin_may_write(const struct plugin *plugin)
 {
-	return plugin->master && plugin->phase == PHASE_IDLE;
+	return plugin->master && plugin->phase == PHASE_IDLE && !osm_exit_flag;
 }
 
 /* Writes to OpenSM's log; OSM_LOG_SYS goes to syslog too. The message is escaped. Any thread. */
@@ -66,6 +86,9 @@ void plugin_log(struct plugin *plugin, osm_log_level_t level, const char *format
 
 /* Asks OpenSM for a heavy sweep, and returns at once. */
 void plugin_request_sweep(struct plugin *plugin);
+
+/* "master", "standby" or "discovering". */
+const char *plugin_role(const struct plugin *plugin);
 
 /* The reply to `status`, as ibtenant(8) describes it. NULL when out of memory. */
 json_t *plugin_status(struct plugin *plugin);

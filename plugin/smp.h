@@ -37,5 +37,6 @@ struct smp_target smp_target_of(const osm_opensm_t *osm, osm_physp_t *port);
  * One caller at a time: hold the plugin's lock, and not OpenSM's. A NULL channel fails them all.
  */
 size_t smp_run(struct smp_channel *channel, struct smp *packets, size_t count);
+uint64_t smp_packets_sent(const struct smp_channel *channel);
 
 #endif

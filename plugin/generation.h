@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Which policy is in force: taking up candidates, the last good policy, and rolling back.
+ * Nothing here touches the fabric; the caller runs a round afterwards. Needs the plugin's lock.
+ */
+#ifndef IBTENANT_PLUGIN_GENERATION_H
+#define IBTENANT_PLUGIN_GENERATION_H
+
+#include "plugin/plugin.h"
+
+/* A policy that compiled and holds on the fabric. */
+struct candidate {
+	struct policy *policy;
+	struct decisions *decisions;
+};
+
+/* Puts the stored policy in force, or the closed one. Returns 0 or -ENOMEM. */
+int generation_create(struct plugin *plugin);
+void generation_destroy(struct plugin *plugin);
+
+/* The policy folder with the leases in force. NULL after an error. */
+struct bundle *generation_read_files(struct plugin *plugin, struct diags *diags);
+
+/* Evaluates `bundle` on `fabric`, which may be NULL. Returns false after an error. */
+bool candidate_prepare(struct plugin *plugin, struct bundle *bundle, struct fabric *fabric,
+		       struct candidate *candidate, struct diags *diags);
+void candidate_release(struct candidate *candidate);
+
+bool generation_is_in_force(const struct plugin *plugin, const struct bundle *bundle);
+/* Puts the candidate in force, as a new generation if it differs. Returns whether it did. */
+bool generation_adopt(struct plugin *plugin, const struct candidate *candidate,
+		      const struct origin *origin);
+/*
+ * Puts a bundle in force that only takes something away, whatever the fabric has come to violate
+ * meanwhile. Returns false, with an error, if it is NULL or does not compile.
+ */
+bool generation_adopt_regardless(struct plugin *plugin, struct bundle *bundle,
+				 const struct origin *origin, struct diags *diags);
+/* An operator has applied the files, which settles what was wrong with them or with the store. */
+void generation_files_are_good(struct plugin *plugin);
+/* Records a rejection. `bundle` may be NULL. */
+void generation_reject(struct plugin *plugin, const struct bundle *bundle,
+		       const struct diags *diags, const struct origin *origin);
+
+/*
+ * Sets plugin->decisions for a newly discovered fabric, after taking up changed files if
+ * `take_up_files` and the options allow. Returns false when out of memory.
+ */
+bool generation_decide(struct plugin *plugin, struct fabric *fabric, bool take_up_files,
+		       const struct origin *origin);
+/* A standby's look at its policy folder. */
+void generation_tick(struct plugin *plugin, int64_t now);
+
+/* Returns to the files before the last change, keeping today's leases. False after an error. */
+bool generation_roll_back(struct plugin *plugin, const struct origin *origin, struct diags *diags);
+/* Starts the timer for `confirm`, or stops it if `duration` is 0. */
+void generation_await_confirmation(struct plugin *plugin, int64_t duration);
+bool generation_confirmation_overdue(const struct plugin *plugin);
+
+#endif

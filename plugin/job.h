@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* One port's part in a round. */
+#ifndef IBTENANT_PLUGIN_JOB_H
+#define IBTENANT_PLUGIN_JOB_H
+
+#include "plugin/tables.h"
+
+struct job {
+	struct tracked_port *port;
+	const struct decision *decision;
+	struct pkeys target; /* the decision's keys, or on a frozen fabric what the port keeps */
+	struct link_tables link;
+	bool stuck; /* a revocation is not confirmed, and the link may be carrying traffic */
+};
+
+/* Whether both tables, as last read, let the port use this key. */
+static inline bool job_holds(const struct job *job, uint16_t pkey)
+{
+	return pkeys_cover(table_held(&job->link.own), pkey) &&
+	       (!job->link.edge.size || pkeys_cover(table_held(&job->link.edge), pkey));
+}
+
+#endif

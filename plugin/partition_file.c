@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The partition file in memory, and the safety net on disk. */
+#include "plugin/partition_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lib/file.h"
+#include "plugin/memfile.h"
+#include "policy/render.h"
+
+struct partition_file {
+	struct memfile live;
+	struct memfile closed;
+	char *opensm_own; /* OpenSM frees this name, so it gets it back */
+	int spare_fd;	  /* given up just before OpenSM needs a descriptor for the file */
+	bool live_stale;
+
+	struct decisions *noted;
+	struct policy *noted_policy;
+	bool net_stale;
+	struct stat net_written;
+};
+
+static void free_files(struct partition_file *file)
+{
+	memfile_close(&file->live);
+	memfile_close(&file->closed);
+	if (file->spare_fd >= 0)
+		close(file->spare_fd);
+	decisions_unref(file->noted);
+	policy_unref(file->noted_policy);
+	free(file);
+}
+
+int partition_file_create(struct plugin *plugin)
+{
+	struct partition_file *file = calloc(1, sizeof(*file));
+	size_t size = strlen(closed_partition_file);
+	int error;
+
+	if (!file)
+		return -ENOMEM;
+	file->live.fd = file->spare_fd = -1;
+	error = memfile_open(&file->closed, closed_partition_file, size);
+	if (!error)
+		error = memfile_open(&file->live, closed_partition_file, size);
+	if (error) {
+		free_files(file);
+		return error;
+	}
+	plugin->partition_file = file;
+	plugin->configured_partition_file = file->opensm_own =
+		plugin->osm->subn.opt.partition_config_file;
+	plugin->osm->subn.opt.partition_config_file = file->live.path;
+	partition_file_offered(plugin);
+	return 0;
+}
+
+void partition_file_destroy(struct plugin *plugin)
+{
+	if (!plugin->partition_file)
+		return;
+	plugin->osm->subn.opt.partition_config_file = plugin->partition_file->opensm_own;
+	free_files(plugin->partition_file);
+}
+
+/* Quarantine shows in the safety net, and a port that has left is no longer in it. */
+static bool same_keys(const struct decisions *a, const struct decisions *b)
+{
+	if (a == b)
+		return true;
+	if (!a || !b || a->count != b->count)
+		return false;
+	for (size_t i = 0; i < a->count; i++)
+		if (a->ports[i].guid != b->ports[i].guid || !a->ports[i].seen != !b->ports[i].seen ||
+		    !pkeys_equivalent(a->ports[i].pkeys, b->ports[i].pkeys))
+			return false;
+	return true;
+}
+
+void partition_file_note_round(struct plugin *plugin, bool ports_changed)
+{
+	struct partition_file *file = plugin->partition_file;
+	struct decisions *current = plugin->master ? plugin->decisions : NULL;
+	bool changed = file->noted_policy != plugin->policy || !same_keys(file->noted, current);
+
+	file->live_stale |= changed || ports_changed;
+	file->net_stale |= changed || (ports_changed && plugin->state.frozen);
+	decisions_unref(file->noted);
+	file->noted = decisions_ref(current);
+	policy_unref(file->noted_policy);
+	file->noted_policy = policy_ref(plugin->policy);
+}
+
+static void render_authorised(const struct plugin *plugin, struct buf *out)
+{
+	struct holding *holdings = ports_holdings(&plugin->ports);
+
+	if (holdings)
+		render_holdings(plugin->policy, holdings, plugin->ports.count, out);
+	else
+		out->failed = true;
+	free(holdings);
+}
+
+void partition_file_offer(struct plugin *plugin)
+{
+	struct partition_file *file = plugin->partition_file;
+	struct buf text = { 0 };
+	int error;
+
+	if (file->spare_fd >= 0)
+		close(file->spare_fd);
+	file->spare_fd = -1;
+	if (!file->live_stale)
+		return;
+
+	render_authorised(plugin, &text);
+	error = text.failed ? -ENOMEM : memfile_replace(&file->live, text.data, text.length);
+	buf_free(&text);
+	file->live_stale = error;
+	if (!error) {
+		alarm_clear(plugin, "closed", "");
+		return;
+	}
+	/* The file of the last sweep could give back a key that has been revoked since. */
+	memfile_mirror(&file->live, &file->closed);
+	alarm_raise(plugin, "closed", "", "free memory or descriptors on this host",
+		    "every port is being reduced to 0x7fff, as OpenSM could not be given its keys: %s",
+		    strerror(-error));
+	plugin_request_sweep(plugin);
+}
+
+void partition_file_offered(struct plugin *plugin)
+{
+	struct partition_file *file = plugin->partition_file;
+
+	if (file->spare_fd < 0)
+		file->spare_fd = fcntl(file->closed.fd, F_DUPFD_CLOEXEC, 0);
+}
+
+static void render_safety_net(struct plugin *plugin, struct buf *out)
+{
+	struct decide_options options = { plugin->osm->subn.opt.allow_both_pkeys, NULL };
+	struct diags ignored = { 0 };
+	struct decisions *decisions;
+
+	/* A policy that may be stale must not come into force by a failed upgrade either. */
+	if (plugin->state.frozen) {
+		render_authorised(plugin, out);
+		return;
+	}
+	decisions = plugin->master ? decisions_ref(plugin->decisions) :
+				     decide(plugin->policy, NULL, &options, &ignored);
+	if (decisions)
+		render_partitions(decisions, out);
+	else
+		out->failed = true;
+	decisions_unref(decisions);
+	diags_free(&ignored);
+}
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_ino == b->st_ino && a->st_size == b->st_size &&
+	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
+
+int safety_net_save(struct plugin *plugin)
+{
+	struct partition_file *file = plugin->partition_file;
+	struct buf text = { 0 };
+	char path[PATH_MAX];
+	struct stat found;
+	int error = path_join(path, plugin->options.state_dir, STORE_PARTITION_FILE);
+
+	if (error)
+		return error;
+	/* Until we have written one, the last run's file knows more of the fabric than we do. */
+	if (!file->net_stale && stat(path, &found) == 0 && found.st_size &&
+	    (!file->net_written.st_ino || is_same_file(&found, &file->net_written)))
+		return 0;
+
+	render_safety_net(plugin, &text);
+	error = text.failed ? -ENOMEM : file_publish(path, text.data, text.length, 0640);
+	buf_free(&text);
+	if (!error && stat(path, &file->net_written))
+		error = -errno;
+	file->net_stale = error;
+	return error;
+}

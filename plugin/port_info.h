@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What the plugin reads and changes in PortInfo. Call with the plugin's lock and not OpenSM's. */
+#ifndef IBTENANT_PLUGIN_PORT_INFO_H
+#define IBTENANT_PLUGIN_PORT_INFO_H
+
+#include "plugin/tables.h"
+
+/* Partition enforcement, as PortInfo has it. */
+#define ENFORCE_INBOUND 0x08
+#define ENFORCE_OUTBOUND 0x04
+#define ENFORCE_BOTH (ENFORCE_INBOUND | ENFORCE_OUTBOUND)
+
+uint8_t enforcement_advertised(const osm_switch_t *sw);
+
+/* Refreshes `enforced` where the switch advertises enforcement. */
+void enforcement_read(struct plugin *plugin, struct link_tables *const *links, size_t count);
+/* Turns on what is advertised and off, and reads it back. */
+void enforcement_turn_on(struct plugin *plugin, struct link_tables *const *links, size_t count);
+
+/* Asks these ports' hosts to join their multicast groups again, where they support that. */
+void request_reregistration(struct plugin *plugin, const uint64_t *guids, size_t count);
+
+#endif

@@ -1,0 +1,260 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The list of ports on the fabric. */
+#include "plugin/ports.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "plugin/plugin.h"
+#include "plugin/subnet.h"
+
+void keyset_add(struct keyset *set, uint16_t pkey)
+{
+	if (pkey_base(pkey) && set->count < set->room && !pkeys_contain(keyset_pkeys(set), pkey))
+		set->keys[set->count++] = pkey;
+}
+
+void keyset_assign(struct keyset *set, struct pkeys pkeys)
+{
+	set->count = 0;
+	for (size_t i = 0; i < pkeys.count; i++)
+		keyset_add(set, pkeys.keys[i]);
+}
+
+void keyset_settle(struct keyset *set, uint16_t index0)
+{
+	if (!pkeys_cover(keyset_pkeys(set), PKEY_DEFAULT)) {
+		set->count -= set->count == set->room;
+		keyset_add(set, PKEY_DEFAULT);
+	}
+	if (pkey_base(set->keys[0]) == pkey_base(index0))
+		return;
+	for (size_t i = 0; i < set->count; i++) {
+		uint16_t pkey = set->keys[i];
+
+		if (pkey_base(pkey) == PKEY_DEFAULT) {
+			memmove(set->keys + 1, set->keys, i * sizeof(pkey));
+			set->keys[0] = pkey;
+			return;
+		}
+	}
+}
+
+static uint16_t room_for(const struct fabric_port *seen)
+{
+	return seen->pkey_capacity ? seen->pkey_capacity : 1;
+}
+
+static struct tracked_port *new_port(const struct fabric_port *seen)
+{
+	const struct fabric_port *edge = fabric_edge_port(seen);
+	uint16_t room = room_for(seen);
+	struct tracked_port *port = calloc(1, sizeof(*port) + sizeof(uint16_t) * 5 * room);
+	uint16_t *keys;
+
+	if (!port)
+		return NULL;
+	keys = (uint16_t *)(port + 1);
+	port->guid = seen->guid;
+	port->switch_guid = edge ? edge->node->guid : 0;
+	port->switch_port = edge ? edge->number : 0;
+	port->decided = (struct keyset){ keys, 0, room };
+	port->authorised = (struct keyset){ keys += room, 0, room };
+	port->exposed = (struct keyset){ keys += room, 0, room };
+	port->listed = (struct keyset){ keys += room, 0, room };
+	port->seen = (struct keyset){ keys + room, 0, room };
+	port->arrived = true;
+	return port;
+}
+
+static bool is_same_link(const struct tracked_port *port, const struct fabric_port *seen)
+{
+	const struct fabric_port *edge = fabric_edge_port(seen);
+
+	return port->guid == seen->guid && port->decided.room == room_for(seen) &&
+	       port->switch_guid == (edge ? edge->node->guid : 0) &&
+	       port->switch_port == (edge ? edge->number : 0);
+}
+
+static bool switch_port_is_active(osm_opensm_t *osm, const struct tracked_port *port)
+{
+	const osm_physp_t *edge = NULL;
+	osm_node_t *node;
+	bool active;
+
+	cl_plock_acquire(&osm->lock);
+	node = osm_get_node_by_guid(&osm->subn, cl_hton64(port->switch_guid));
+	if (node && node->discovery_count && port->switch_port < osm_node_get_num_physp(node))
+		edge = osm_node_get_physp_ptr(node, port->switch_port);
+	active = edge && osm_physp_get_port_state(edge) >= IB_LINK_ARMED;
+	cl_plock_release(&osm->lock);
+	return active;
+}
+
+/* OpenSM takes down a link whose card has gone silent, but only at the end of the sweep. */
+static void note_lingering_keys(struct plugin *plugin, const struct tracked_port *port,
+				const struct decision *next)
+{
+	if (!switch_port_is_active(plugin->osm, port))
+		return;
+	for (size_t i = 0; i < port->exposed.count; i++)
+		if (!next || !pkeys_cover(next->pkeys, port->exposed.keys[i]))
+			buf_add(&plugin->ports.lingering, &port->exposed.keys[i], sizeof(uint16_t));
+}
+
+static void see_off(struct plugin *plugin, struct tracked_port *port,
+		    const struct decisions *decisions)
+{
+	if (port->decision) {
+		const struct partition *tenant = port_decision(plugin, port).tenant;
+
+		record_port_left(plugin->log, decisions->policy, port->guid,
+				 tenant ? tenant->name : NULL);
+	}
+	note_lingering_keys(plugin, port, decisions_find(decisions, port->guid));
+	free(port);
+}
+
+/* Fills `next` with the ports that stay and new ones for the rest. Returns false if memory ran out. */
+static bool match_ports(const struct port_list *old, const struct decisions *decisions,
+			struct port_list *next)
+{
+	size_t at = 0;
+
+	for (size_t i = 0; i < decisions->count; i++) {
+		const struct fabric_port *seen = decisions->ports[i].seen;
+		struct tracked_port *port;
+
+		if (!seen)
+			continue;
+		while (at < old->count && old->items[at]->guid < seen->guid)
+			at++;
+		if (at < old->count && is_same_link(old->items[at], seen))
+			port = old->items[at];
+		else
+			port = new_port(seen);
+		if (!port)
+			return false;
+		next->items[next->count++] = port;
+	}
+	return true;
+}
+
+/* Frees each port of `from` that `kept` lacks, and with `decisions` records that it left. */
+static void drop_others(struct plugin *plugin, const struct port_list *from,
+			const struct port_list *kept, const struct decisions *decisions)
+{
+	size_t at = 0;
+
+	for (size_t i = 0; i < from->count; i++) {
+		struct tracked_port *port = from->items[i];
+
+		while (at < kept->count && kept->items[at]->guid < port->guid)
+			at++;
+		if (at < kept->count && kept->items[at] == port)
+			continue;
+		if (decisions)
+			see_off(plugin, port, decisions);
+		else
+			free(port);
+	}
+}
+
+int ports_track(struct plugin *plugin, const struct decisions *decisions)
+{
+	struct port_list *ports = &plugin->ports;
+	struct port_list next = { .items = calloc(decisions->fabric->endport_count + 1,
+						  sizeof(struct tracked_port *)) };
+
+	if (!next.items || !match_ports(ports, decisions, &next)) {
+		drop_others(plugin, &next, ports, NULL);
+		free(next.items);
+		return -ENOMEM;
+	}
+	drop_others(plugin, ports, &next, decisions);
+	free(ports->items);
+	ports->items = next.items;
+	ports->count = next.count;
+	return 0;
+}
+
+void ports_forget(struct port_list *ports)
+{
+	for (size_t i = 0; i < ports->count; i++)
+		free(ports->items[i]);
+	free(ports->items);
+	buf_free(&ports->lingering);
+	*ports = (struct port_list){ 0 };
+}
+
+struct decision port_decision(const struct plugin *plugin, const struct tracked_port *port)
+{
+	struct decision decision = *port->decision;
+	const struct partition *first;
+
+	if (pkeys_equivalent(decision.pkeys, keyset_pkeys(&port->decided)))
+		return decision;
+	decision.pkeys = keyset_pkeys(&port->decided);
+	decision.rules = NULL;
+	first = policy_find_pkey(plugin->policy, pkey_base(port->decided.keys[0]));
+	decision.tenant = first && first->kind == PARTITION_TENANT ? first : NULL;
+	return decision;
+}
+
+struct holding *ports_holdings(const struct port_list *ports)
+{
+	struct holding *holdings = calloc(ports->count + 1, sizeof(*holdings));
+
+	for (size_t i = 0; holdings && i < ports->count; i++)
+		holdings[i] = (struct holding){ ports->items[i]->guid,
+						keyset_pkeys(&ports->items[i]->authorised) };
+	return holdings;
+}
+
+static bool copy_keys(struct arena *arena, const struct keyset *set, struct pkeys *copy)
+{
+	uint16_t *keys = arena_array(arena, set->count, sizeof(*keys));
+
+	if (keys)
+		memcpy(keys, set->keys, set->count * sizeof(*keys));
+	*copy = (struct pkeys){ keys, set->count };
+	return keys;
+}
+
+static bool add_what_we_know(const struct plugin *plugin, const struct tracked_port *port,
+			     struct view *view, struct view_port *out)
+{
+	const struct partition *tenant = port_decision(plugin, port).tenant;
+
+	out->tenant = tenant ? arena_strdup(view->arena, tenant->name) : NULL;
+	out->observed = port->seen.count > 0;
+	out->confirmed = port->confirmed;
+	return (!tenant || out->tenant) && copy_keys(view->arena, &port->decided, &out->decided) &&
+	       copy_keys(view->arena, &port->seen, &out->seen);
+}
+
+struct view *ports_view(const struct plugin *plugin)
+{
+	const struct port_list *ports = &plugin->ports;
+	struct view *view;
+	size_t at = 0;
+
+	view = plugin->master ? view_from_decisions(plugin->decisions) : view_new(plugin->policy, 0);
+	if (!view)
+		return NULL;
+	view->generation = plugin->state.generation;
+	view->sm_guid = cl_ntoh64(plugin->osm->subn.sm_port_guid);
+	for (size_t i = 0; i < view->port_count && at < ports->count; i++) {
+		const struct tracked_port *port = ports->items[at];
+
+		if (view->ports[i].guid != port->guid)
+			continue;
+		at++;
+		if (port->decision && !add_what_we_know(plugin, port, view, &view->ports[i])) {
+			view_free(view);
+			return NULL;
+		}
+	}
+	return view;
+}

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What the plugin remembers of each port that is on the fabric. Needs the plugin's lock. */
+#ifndef IBTENANT_PLUGIN_PORTS_H
+#define IBTENANT_PLUGIN_PORTS_H
+
+#include "policy/view.h"
+
+struct plugin;
+
+/* Keys with room for a whole table, so that changing them cannot fail. */
+struct keyset {
+	uint16_t *keys;
+	uint16_t count;
+	uint16_t room;
+};
+
+static inline struct pkeys keyset_pkeys(const struct keyset *set)
+{
+	return (struct pkeys){ set->keys, set->count };
+}
+
+/* Leaves out an empty slot and a key that is there already. */
+void keyset_add(struct keyset *set, uint16_t pkey);
+void keyset_assign(struct keyset *set, struct pkeys pkeys);
+/* Adds 0x7fff if it is missing, and puts it first unless the set starts with `index0`'s key. */
+void keyset_settle(struct keyset *set, uint16_t index0);
+
+struct tracked_port {
+	uint64_t guid;
+	uint64_t switch_guid; /* with switch_port, where it is cabled; 0 if not to a switch */
+	uint8_t switch_port;
+	const struct decision *decision; /* of the last round; NULL before its first */
+
+	struct keyset decided;	  /* its keys as the audit log has them */
+	struct keyset authorised; /* those of them that it may have by now */
+	struct keyset exposed;	  /* all that we may have written since its tables last read back */
+	struct keyset listed;	  /* the partitions of OpenSM's that list it */
+	struct keyset seen;	  /* its own table as last read */
+
+	bool arrived;	     /* its link came up, or was first seen, and no round has seen it since */
+	bool withheld;	     /* kept from going Active, so there is nothing to write to */
+	bool confirmed;	     /* both tables read back as decided */
+	bool enforced;	     /* its switch can enforce in both directions, or it has none */
+	bool changed;	     /* the last round gave it a new decision */
+	uint8_t missed_reads;
+	const char *problem; /* static text, as in its last outcome record; NULL if none */
+	int64_t read_at;     /* wall time at which it was last found right */
+};
+
+struct port_list {
+	struct tracked_port **items; /* by GUID */
+	size_t count;
+	/* Keys of ports that stopped answering while their links stayed Active, until a sweep ends. */
+	struct buf lingering; /* of uint16_t */
+};
+
+/*
+ * Brings the list in line with the fabric that `decisions` is for, and records the ports that left.
+ * Returns 0, or -ENOMEM with nothing changed.
+ */
+int ports_track(struct plugin *plugin, const struct decisions *decisions);
+void ports_forget(struct port_list *ports);
+
+/* The port's decision as it is in force, which on a frozen fabric is not the policy's. */
+struct decision port_decision(const struct plugin *plugin, const struct tracked_port *port);
+
+/* Each port's authorised keys, valid until the next round. The caller frees it. NULL if no memory. */
+struct holding *ports_holdings(const struct port_list *ports);
+struct view *ports_view(const struct plugin *plugin);
+
+#endif

@@ -1,0 +1,431 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* One round: from decisions to confirmed tables. */
+#include "plugin/reconcile.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/clock.h"
+#include "plugin/features.h"
+#include "plugin/freeze.h"
+#include "plugin/gate.h"
+#include "plugin/health.h"
+#include "plugin/partition_file.h"
+#include "plugin/partitions.h"
+#include "plugin/persist.h"
+#include "plugin/port_info.h"
+#include "plugin/subnet.h"
+#include "plugin/withhold.h"
+
+#define FIRST_RETRY (200 * MILLISECOND)
+#define LAST_RETRY (5 * SECOND)
+#define FIRST_RESWEEP SECOND
+#define LAST_RESWEEP (60 * SECOND)
+
+struct backoff {
+	int64_t due; /* monotonic; 0 when nothing is owed */
+	int64_t pause;
+};
+
+struct reconciler {
+	struct decisions *done; /* of the last round: the tracked ports point into it */
+	bool taking_over;
+	struct backoff retry;
+	struct backoff resweep; /* withheld links come back only through discovery */
+};
+
+struct round {
+	struct plugin *plugin;
+	struct change change;
+	struct arena *arena;
+	struct job **jobs;
+	struct link_tables **links; /* scratch, with room for every job */
+	size_t count;
+	bool on_record;
+	bool quarantine_changed;
+};
+
+int reconciler_create(struct plugin *plugin)
+{
+	plugin->reconciler = calloc(1, sizeof(*plugin->reconciler));
+	return plugin->reconciler ? 0 : -ENOMEM;
+}
+
+void reconciler_destroy(struct plugin *plugin)
+{
+	ports_forget(&plugin->ports);
+	if (plugin->reconciler)
+		decisions_unref(plugin->reconciler->done);
+	free(plugin->reconciler);
+}
+
+void reconciler_begin_takeover(struct plugin *plugin)
+{
+	ports_forget(&plugin->ports);
+	decisions_unref(plugin->reconciler->done);
+	*plugin->reconciler = (struct reconciler){ .taking_over = true };
+}
+
+void reconcile_note_drift(struct plugin *plugin, struct tracked_port *port,
+			  const struct link_tables *link)
+{
+	struct decision decision = port_decision(plugin, port);
+	struct reading found = link_reading(link);
+	struct buf name = { 0 };
+
+	port->confirmed = false;
+	port->problem = link_problem(link);
+	plugin->statistics.drifts++;
+	record_drift(plugin->log, plugin->policy, &decision, &found, port->problem, port->read_at);
+	policy_port_name(plugin->policy, port->guid, &name);
+	plugin_log(plugin, OSM_LOG_SYS, "drift at %s: %s", buf_text(&name), port->problem);
+	buf_free(&name);
+}
+
+static const char *tenant_name(const struct decision *decision)
+{
+	return decision->tenant ? decision->tenant->name : NULL;
+}
+
+static bool is_news(const struct tracked_port *port, const struct decision *next,
+		    struct pkeys target)
+{
+	const char *before, *after = tenant_name(next);
+
+	if (port->arrived || !pkeys_equivalent(keyset_pkeys(&port->decided), target))
+		return true;
+	before = tenant_name(port->decision);
+	return port->decision->status != next->status ||
+	       strcmp(before ? before : "", after ? after : "") != 0;
+}
+
+/* Records a new decision and takes it as the port's. From here on nothing else is authorised. */
+static void take_decision(struct round *round, struct job *job, struct pkeys before)
+{
+	struct plugin *plugin = round->plugin;
+	struct tracked_port *port = job->port;
+	struct origin origin = *round->change.origin;
+	const char *previous_tenant = NULL;
+	struct decision decision;
+
+	port->changed = is_news(port, job->decision, job->target);
+	if (port->changed && port->decision) {
+		decision = port_decision(plugin, port);
+		previous_tenant = tenant_name(&decision);
+	}
+	round->quarantine_changed |= !port->decision || port->decision->status != job->decision->status;
+	port->decision = job->decision;
+	if (!port->changed)
+		return;
+
+	if (job->target.keys != port->decided.keys)
+		keyset_assign(&port->decided, job->target);
+	job->target = keyset_pkeys(&port->decided);
+	if (port->arrived)
+		port->authorised.count = 0;
+	if (port->arrived && round->change.before)
+		origin.cause = "link up";
+	gate_revoke(port, job->target);
+	port->arrived = false;
+	port->confirmed = false;
+	decision = port_decision(plugin, port);
+	record_decision(plugin->log, plugin->policy, &decision, before, previous_tenant, &origin);
+}
+
+static void report_outcome(struct plugin *plugin, struct tracked_port *port,
+			   const struct reading *reading, const char *problem)
+{
+	struct decision decision = port_decision(plugin, port);
+
+	if (port->changed || problem != port->problem)
+		record_outcome(plugin->log, plugin->policy, &decision, reading, problem);
+	port->problem = problem;
+	port->confirmed = !problem;
+}
+
+/* For a port that this round cannot work on. Its decision still counts, and OpenSM is told it. */
+static void leave_out(struct round *round, struct job *job, int error)
+{
+	struct tracked_port *port = job->port;
+	const char *problem = "the subnet manager ran out of memory";
+
+	if (error == -ENOENT) {
+		port->withheld = true;
+		problem = port->problem ? port->problem : "the port has stopped answering";
+	} else {
+		/* What it holds is not known, so the gate must stay shut. */
+		round->on_record = false;
+	}
+	if (port->arrived && freeze_holds(round->plugin, job->decision)) {
+		keyset_settle(&port->decided, 0);
+		job->target = keyset_pkeys(&port->decided);
+	}
+	take_decision(round, job, keyset_pkeys(&port->seen));
+	report_outcome(round->plugin, port, &(struct reading){ 0 }, problem);
+}
+
+/* In a sweep, OpenSM may have read something that we have not. Returns whether there is work. */
+static bool look_at_link(struct round *round, struct job *job)
+{
+	struct tracked_port *port = job->port;
+	bool has_link = job->decision->seen->node->type != NODE_SWITCH;
+
+	port->enforced = !port->switch_guid || job->link.enforceable == ENFORCE_BOTH;
+	if (has_link && !job->link.active && !port->withheld)
+		port->arrived = true;
+	port->withheld = false;
+	if (port->arrived || !port->confirmed)
+		return true;
+	link_want_exactly(&job->link, keyset_pkeys(&port->authorised));
+	if (link_problem(&job->link))
+		reconcile_note_drift(round->plugin, port, &job->link);
+	return !port->confirmed;
+}
+
+/* Returns whether the port has work in this round, and with that keeps `job`. */
+static bool prepare_job(struct round *round, struct job *job, bool can_keep)
+{
+	struct plugin *plugin = round->plugin;
+	struct tracked_port *port = job->port;
+	bool work;
+	int error;
+
+	job->target = freeze_holds(plugin, job->decision) && !port->arrived ?
+			      keyset_pkeys(&port->decided) :
+			      job->decision->pkeys;
+	work = !port->confirmed || is_news(port, job->decision, job->target);
+	port->changed = false;
+	if (work || round->change.in_sweep) {
+		error = can_keep ? link_load(plugin, round->arena, port->guid, &job->link) : -ENOMEM;
+		if (error) {
+			leave_out(round, job, error);
+			return false;
+		}
+		work |= round->change.in_sweep && look_at_link(round, job);
+	}
+	if (!work)
+		port->decision = job->decision;
+	return work;
+}
+
+static void collect_jobs(struct round *round)
+{
+	struct plugin *plugin = round->plugin;
+	const struct decision *decision = plugin->decisions->ports;
+	struct job fallback = { 0 }, *job = NULL;
+
+	round->arena = arena_new();
+	if (round->arena) {
+		round->jobs = arena_array(round->arena, plugin->ports.count, sizeof(struct job *));
+		round->links =
+			arena_array(round->arena, plugin->ports.count, sizeof(struct link_tables *));
+	}
+	cl_plock_acquire(&plugin->osm->lock);
+	for (size_t i = 0; i < plugin->ports.count; i++) {
+		struct job *slot;
+
+		if (!job && round->jobs && round->links)
+			job = arena_alloc(round->arena, sizeof(*job));
+		slot = job ? job : &fallback;
+		slot->port = plugin->ports.items[i];
+		while (decision->guid != slot->port->guid)
+			decision++;
+		slot->decision = decision;
+		if (prepare_job(round, slot, job)) {
+			round->jobs[round->count++] = job;
+			job = NULL;
+		}
+	}
+	cl_plock_release(&plugin->osm->lock);
+}
+
+/* After a restart the policy is the same as before, so a running port that differs has drifted. */
+static bool drifted_while_down(const struct round *round, struct job *job)
+{
+	if (strcmp(round->change.origin->cause, "start") != 0 || !job->link.active ||
+	    job->decision->seen->node->type == NODE_SWITCH)
+		return false;
+	link_want_exactly(&job->link, job->target);
+	return link_problem(&job->link);
+}
+
+static void take_decisions(struct round *round)
+{
+	struct plugin *plugin = round->plugin;
+
+	if (plugin->reconciler->taking_over && !plugin->state.frozen)
+		freeze_on_disagreement(plugin, round->jobs, round->count);
+	plugin->reconciler->taking_over = false;
+	if (plugin->state.frozen && round->count)
+		freeze_arrivals(plugin, round->arena, round->jobs, round->count);
+
+	for (size_t i = 0; i < round->count; i++) {
+		struct job *job = round->jobs[i];
+
+		take_decision(round, job, table_held(&job->link.own));
+		if (drifted_while_down(round, job))
+			reconcile_note_drift(plugin, job->port, &job->link);
+	}
+}
+
+static bool loses_a_partition(const struct table *table)
+{
+	for (size_t i = 0; i < table->size; i++)
+		if (pkey_base(table->held[i]) != pkey_base(table->wanted[i]))
+			return true;
+	return false;
+}
+
+static void revoke_keys(struct round *round)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < round->count; i++) {
+		struct link_tables *link = &round->jobs[i]->link;
+
+		link_want_at_most(link, round->jobs[i]->target);
+		/* A fresh port's 0xffff can go in the same write as its grant: its link is still dark. */
+		if (link->active || loses_a_partition(&link->own) || loses_a_partition(&link->edge))
+			round->links[count++] = link;
+	}
+	links_program(round->plugin, round->links, count);
+	for (size_t i = 0; i < round->count; i++) {
+		struct job *job = round->jobs[i];
+
+		job->stuck = job->link.active && !link_holds_wanted(&job->link);
+		if (!job->stuck)
+			keyset_assign(&job->port->exposed, keyset_pkeys(&job->port->authorised));
+	}
+}
+
+static void grant_keys(struct round *round)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < round->count; i++) {
+		struct job *job = round->jobs[i];
+
+		link_want_exactly(&job->link, keyset_pkeys(&job->port->authorised));
+		if (!job->stuck)
+			round->links[count++] = &job->link;
+	}
+	links_program(round->plugin, round->links, count);
+	enforcement_turn_on(round->plugin, round->links, count);
+}
+
+static void withhold_link(struct plugin *plugin, struct job *job)
+{
+	osm_opensm_t *osm = plugin->osm;
+	osm_port_t *port;
+
+	cl_plock_excl_acquire(&osm->lock);
+	port = subnet_find_port(osm, job->port->guid);
+	if (port && !port->p_node->sw && port->guid != osm->subn.sm_port_guid) {
+		withhold_endport(port);
+		job->port->withheld = true;
+	}
+	cl_plock_release(&osm->lock);
+}
+
+static void report_outcomes(struct round *round)
+{
+	int64_t now = clock_wall();
+
+	for (size_t i = 0; i < round->count; i++) {
+		struct job *job = round->jobs[i];
+		struct tracked_port *port = job->port;
+		struct reading reading = link_reading(&job->link);
+		const char *problem = link_problem(&job->link);
+
+		if (problem && round->change.in_sweep && !job->link.active)
+			withhold_link(round->plugin, job);
+		if (!problem && !pkeys_equivalent(keyset_pkeys(&port->authorised), job->target))
+			problem = round->on_record ?
+					  "its new keys wait until they are confirmed gone elsewhere" :
+					  "its new keys wait until the state folder can be written";
+		if (reading.port_read)
+			keyset_assign(&port->seen, reading.port);
+		if (!problem)
+			port->read_at = now;
+		report_outcome(round->plugin, port, &reading, problem);
+	}
+}
+
+static void back_off(struct backoff *backoff, bool owed, int64_t first, int64_t last)
+{
+	if (!owed) {
+		*backoff = (struct backoff){ 0 };
+		return;
+	}
+	backoff->pause = backoff->pause ? 2 * backoff->pause : first;
+	if (backoff->pause > last)
+		backoff->pause = last;
+	backoff->due = clock_monotonic() + backoff->pause;
+}
+
+static void plan_retries(struct plugin *plugin, bool in_sweep, bool rest_done)
+{
+	struct reconciler *reconciler = plugin->reconciler;
+	bool unconfirmed = false, withheld = false;
+
+	for (size_t i = 0; i < plugin->ports.count; i++) {
+		const struct tracked_port *port = plugin->ports.items[i];
+
+		withheld |= port->withheld;
+		unconfirmed |= !port->confirmed && !port->withheld;
+	}
+	back_off(&reconciler->retry, unconfirmed || !rest_done, FIRST_RETRY, LAST_RETRY);
+	if (in_sweep || !reconciler->resweep.due)
+		back_off(&reconciler->resweep, withheld, FIRST_RESWEEP, LAST_RESWEEP);
+}
+
+void reconcile(struct plugin *plugin, const struct origin *origin, struct diags *diags)
+{
+	struct reconciler *reconciler = plugin->reconciler;
+	struct diags unread = { 0 };
+	struct round round = {
+		.plugin = plugin,
+		.change = { origin, reconciler->done, plugin->phase == PHASE_CONFIGURING,
+			    diags ? diags : &unread },
+		.on_record = true,
+	};
+	bool rest_done;
+
+	collect_jobs(&round);
+	take_decisions(&round);
+	revoke_keys(&round);
+	rest_done = features_tighten(plugin, &round.change);
+
+	/* An error here comes up again below, if it lasts. */
+	round.on_record &= persist(plugin, NULL) == 0;
+	gate_authorise(plugin, round.jobs, round.count, round.on_record);
+	partitions_update(plugin, round.jobs, round.count);
+	grant_keys(&round);
+	rest_done &= round.on_record && features_loosen(plugin, &round.change);
+
+	report_outcomes(&round);
+	decisions_unref(reconciler->done);
+	reconciler->done = decisions_ref(plugin->decisions);
+	health_review_ports(plugin, round.quarantine_changed || round.change.in_sweep);
+	partition_file_note_round(plugin, round.count > 0);
+	persist(plugin, round.change.diags);
+	plan_retries(plugin, round.change.in_sweep, rest_done);
+
+	arena_free(round.arena);
+	diags_free(&unread);
+}
+
+void reconcile_tick(struct plugin *plugin, int64_t now)
+{
+	struct reconciler *reconciler = plugin->reconciler;
+
+	if (!plugin_may_write(plugin))
+		return;
+	if (reconciler->resweep.due && now >= reconciler->resweep.due) {
+		reconciler->resweep.due = 0;
+		plugin_request_sweep(plugin);
+	}
+	if (reconciler->retry.due && now >= reconciler->retry.due)
+		reconcile(plugin, &(struct origin){ .cause = "sweep" }, NULL);
+}

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The requests of the control socket. Handlers run on the worker thread, with the plugin's lock. */
+#ifndef IBTENANT_PLUGIN_REQUEST_H
+#define IBTENANT_PLUGIN_REQUEST_H
+
+#include "plugin/plugin.h"
+
+enum verdict {
+	VERDICT_FINE = 0,
+	VERDICT_FINDING = 1,
+	VERDICT_TROUBLE = 2,
+};
+
+struct request {
+	const json_t *body;
+	const struct control_peer *peer; /* NULL for the plugin's own timers */
+	int64_t began;			 /* monotonic */
+	uint64_t generation;		 /* in force when it began */
+	struct diags diags;
+	json_t *result;
+};
+
+struct request_kind {
+	const char *name;
+	enum verdict (*handle)(struct plugin *plugin, struct request *request);
+	bool waits_for_sweep;
+};
+
+/* NULL for a command that the plugin does not know. */
+const struct request_kind *request_kind_of(const json_t *body);
+
+/* Adds an error and returns `verdict`. */
+enum verdict request_fail(struct request *request, enum verdict verdict, const char *format, ...)
+	PRINTF_LIKE(3, 4);
+/* A duration in microseconds: `fallback` if missing, and -1 if malformed or out of range. */
+int64_t request_duration(const json_t *body, const char *member, int64_t fallback);
+struct origin request_origin(const struct request *request, const char *cause);
+
+/* In query.c. */
+enum verdict handle_status(struct plugin *plugin, struct request *request);
+enum verdict handle_ports(struct plugin *plugin, struct request *request);
+
+/* In change.c. */
+enum verdict handle_plan(struct plugin *plugin, struct request *request);
+enum verdict handle_apply(struct plugin *plugin, struct request *request);
+enum verdict handle_confirm(struct plugin *plugin, struct request *request);
+enum verdict handle_rollback(struct plugin *plugin, struct request *request);
+void roll_back_if_overdue(struct plugin *plugin);
+/* Refuses, and returns false, unless this manager is the master of a fabric that is not frozen. */
+bool require_running_master(struct plugin *plugin, struct request *request);
+/*
+ * Runs a round and sets the request's result. It is a finding if a port that the round changed is
+ * not confirmed; with `whole_fabric`, if any port is not.
+ */
+enum verdict carry_out(struct plugin *plugin, struct request *request, const struct origin *origin,
+		       bool whole_fabric);
+
+/* In leases.c. */
+enum verdict handle_lease_add(struct plugin *plugin, struct request *request);
+enum verdict handle_lease_end(struct plugin *plugin, struct request *request);
+enum verdict handle_lease_list(struct plugin *plugin, struct request *request);
+void end_expired_leases(struct plugin *plugin);
+
+#endif

@@ -1,0 +1,216 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The plugin's own management packets. */
+#include "plugin/smp.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/clock.h"
+
+/*
+ * Management packets have no flow control, so few are in flight at once. A device that does not
+ * answer must not hold up the others for a whole timeout, so the window opens after each silence.
+ */
+#define MIN_WINDOW 4
+#define MAX_WINDOW 128
+#define SILENCE (10 * MILLISECOND)
+
+struct smp_channel {
+	osm_opensm_t *osm;
+	osm_bind_handle_t agent;
+	uint64_t sent;
+
+	pthread_mutex_t lock; /* for what follows; taken under OpenSM's callback mutex */
+	pthread_cond_t progress;
+	uint32_t batch; /* tells a late reply to an abandoned batch from a current one */
+	struct smp *packets;
+	size_t finished;
+};
+
+/* The vendor layer keeps a packet's context for us; any 64-bit member of it will do. */
+static ib_net64_t *tag_of(osm_madw_t *request)
+{
+	return &request->context.pkey_context.node_guid;
+}
+
+static void finish(struct smp_channel *channel, uint64_t tag, const ib_smp_t *reply)
+{
+	pthread_mutex_lock(&channel->lock);
+	if (channel->packets && tag >> 32 == channel->batch) {
+		struct smp *packet = &channel->packets[(uint32_t)tag];
+
+		packet->ok = reply && ib_smp_get_status(reply) == 0;
+		if (packet->ok)
+			memcpy(packet->data, reply->data, sizeof(packet->data));
+		channel->finished++;
+		pthread_cond_signal(&channel->progress);
+	}
+	pthread_mutex_unlock(&channel->lock);
+}
+
+static void on_reply(osm_madw_t *reply, void *context, osm_madw_t *request)
+{
+	struct smp_channel *channel = context;
+
+	if (request) {
+		finish(channel, *tag_of(request), osm_madw_get_smp_ptr(reply));
+		osm_mad_pool_put(&channel->osm->mad_pool, request);
+	}
+	osm_mad_pool_put(&channel->osm->mad_pool, reply);
+}
+
+static void on_failure(void *context, osm_madw_t *request)
+{
+	struct smp_channel *channel = context;
+
+	finish(channel, *tag_of(request), NULL);
+	osm_mad_pool_put(&channel->osm->mad_pool, request);
+}
+
+struct smp_channel *smp_open(osm_opensm_t *osm)
+{
+	struct smp_channel *channel = calloc(1, sizeof(*channel));
+	osm_bind_info_t binding = {
+		.port_guid = osm->subn.sm_port_guid,
+		.mad_class = IB_MCLASS_SUBN_DIR,
+		.class_version = 1,
+		.timeout = osm->subn.opt.transaction_timeout,
+		.retries = osm->subn.opt.transaction_retries,
+	};
+
+	if (!channel)
+		return NULL;
+	channel->osm = osm;
+	pthread_mutex_init(&channel->lock, NULL);
+	pthread_cond_init(&channel->progress, NULL);
+	channel->agent = osm_vendor_bind(osm->p_vendor, &binding, &osm->mad_pool, on_reply,
+					 on_failure, channel);
+	if (channel->agent == OSM_BIND_INVALID_HANDLE) {
+		smp_close(channel);
+		return NULL;
+	}
+	return channel;
+}
+
+void smp_close(struct smp_channel *channel)
+{
+	if (!channel)
+		return;
+	if (channel->agent != OSM_BIND_INVALID_HANDLE)
+		osm_vendor_unbind(channel->agent);
+	pthread_cond_destroy(&channel->progress);
+	pthread_mutex_destroy(&channel->lock);
+	free(channel);
+}
+
+struct smp_target smp_target_of(const osm_opensm_t *osm, osm_physp_t *port)
+{
+	osm_physp_t *port0 = port->p_node->sw ? osm_node_get_physp_ptr(port->p_node, 0) : NULL;
+	const osm_physp_t *agent = port0 ? port0 : port;
+
+	return (struct smp_target){
+		.path = agent->dr_path,
+		.m_key = osm->subn.opt.m_key_lookup ? agent->port_info.m_key : osm->subn.opt.m_key,
+	};
+}
+
+uint64_t smp_packets_sent(const struct smp_channel *channel)
+{
+	return channel ? channel->sent : 0;
+}
+
+/* OpenSM matches replies by transaction id across all agents, so the ids come from its counter. */
+static ib_net64_t next_transaction(osm_opensm_t *osm)
+{
+	uint32_t id;
+
+	do
+		id = (uint32_t)cl_atomic_inc(&osm->sm.sm_trans_id);
+	while (!id);
+	return cl_hton64(id);
+}
+
+static void send_packet(struct smp_channel *channel, const struct smp *packet, uint64_t tag)
+{
+	osm_opensm_t *osm = channel->osm;
+	const struct smp_target *target = packet->target;
+	osm_madw_t *request = osm_mad_pool_get(&osm->mad_pool, channel->agent, MAD_BLOCK_SIZE, NULL);
+	ib_smp_t *smp;
+
+	if (!request) {
+		finish(channel, tag, NULL);
+		return;
+	}
+	smp = osm_madw_get_smp_ptr(request);
+	ib_smp_init_new(smp, packet->method, next_transaction(osm), packet->attribute,
+			cl_hton32(packet->modifier), target->path.hop_count, target->m_key,
+			target->path.path, IB_LID_PERMISSIVE, IB_LID_PERMISSIVE);
+	if (packet->method == IB_MAD_METHOD_SET)
+		memcpy(smp->data, packet->data, sizeof(packet->data));
+	request->mad_addr.dest_lid = IB_LID_PERMISSIVE;
+	request->mad_addr.addr_type.smi.source_lid = IB_LID_PERMISSIVE;
+	request->resp_expected = TRUE;
+	*tag_of(request) = tag;
+	channel->sent++;
+	/* A failure is reported through on_failure(). */
+	osm_vendor_send(channel->agent, request, TRUE);
+}
+
+/* Returns false after a silence. */
+static bool await_progress(struct smp_channel *channel)
+{
+	int64_t until = clock_monotonic() + SILENCE;
+	struct timespec deadline = { until / SECOND, until % SECOND * 1000 };
+
+	return pthread_cond_clockwait(&channel->progress, &channel->lock, CLOCK_MONOTONIC,
+				      &deadline) != ETIMEDOUT;
+}
+
+static void run_batch(struct smp_channel *channel, struct smp *packets, size_t count)
+{
+	const osm_subn_opt_t *options = &channel->osm->subn.opt;
+	/* The kernel reports every timeout. This limit is for a port or a simulator that is gone. */
+	int64_t patience = 2 * SECOND + 2 * MILLISECOND * options->transaction_timeout *
+						(options->transaction_retries + 1);
+	size_t window = MIN_WINDOW, next = 0;
+	int64_t silent_for = 0;
+
+	pthread_mutex_lock(&channel->lock);
+	channel->batch++;
+	channel->packets = packets;
+	channel->finished = 0;
+	while (channel->finished < count && silent_for < patience && !osm_exit_flag) {
+		if (next < count && next - channel->finished < window) {
+			uint64_t tag = (uint64_t)channel->batch << 32 | next;
+
+			pthread_mutex_unlock(&channel->lock);
+			send_packet(channel, &packets[next++], tag);
+			pthread_mutex_lock(&channel->lock);
+		} else if (await_progress(channel)) {
+			silent_for = 0;
+			/* Only packets that are still unanswered keep the window open. */
+			if (window > MIN_WINDOW && next - channel->finished + MIN_WINDOW < window)
+				window = next - channel->finished + MIN_WINDOW;
+		} else {
+			silent_for += SILENCE;
+			window = window < MAX_WINDOW ? window + MIN_WINDOW : window;
+		}
+	}
+	channel->packets = NULL;
+	pthread_mutex_unlock(&channel->lock);
+}
+
+size_t smp_run(struct smp_channel *channel, struct smp *packets, size_t count)
+{
+	size_t failed = 0;
+
+	for (size_t i = 0; i < count; i++)
+		packets[i].ok = false;
+	if (channel && count)
+		run_batch(channel, packets, count);
+	for (size_t i = 0; i < count; i++)
+		failed += !packets[i].ok;
+	return failed;
+}

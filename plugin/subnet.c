@@ -1,0 +1,198 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* From OpenSM's objects to a fabric. */
+#include "plugin/subnet.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/util.h"
+#include "policy/units.h"
+
+osm_physp_t *subnet_edge_port(osm_physp_t *endport)
+{
+	osm_physp_t *peer = endport->p_remote_physp;
+
+	return !endport->p_node->sw && peer && peer->p_node->sw ? peer : NULL;
+}
+
+uint16_t subnet_pkey_capacity(const osm_physp_t *physp)
+{
+	const osm_node_t *node = physp->p_node;
+
+	if (node->sw && physp->port_num)
+		return cl_ntoh16(node->sw->switch_info.enforce_cap);
+	return cl_ntoh16(node->node_info.partition_cap);
+}
+
+bool subnet_link_is_active(osm_physp_t *endport)
+{
+	const osm_physp_t *edge = subnet_edge_port(endport);
+
+	return osm_physp_get_port_state(edge ? edge : endport) >= IB_LINK_ARMED;
+}
+
+static bool node_is_present(const osm_node_t *node)
+{
+	if (osm_node_get_type(node) == IB_NODE_TYPE_SWITCH)
+		return node->discovery_count && node->sw && node->physp_discovered[0];
+	return node->discovery_count;
+}
+
+static bool physp_is_present(const osm_physp_t *physp)
+{
+	return physp && node_is_present(physp->p_node) &&
+	       physp->p_node->physp_discovered[physp->port_num];
+}
+
+osm_port_t *subnet_find_port(osm_opensm_t *osm, uint64_t guid)
+{
+	osm_port_t *port = osm_get_port_by_guid(&osm->subn, cl_hton64(guid));
+
+	return port && port->discovery_count && physp_is_present(port->p_physp) ? port : NULL;
+}
+
+bool subnet_has_other_master(osm_opensm_t *osm)
+{
+	osm_remote_sm_t *other;
+
+	/* A manager that is still discovering gets this far only if it is to become master. */
+	if (osm->subn.sm_state != IB_SMINFO_STATE_MASTER)
+		return false;
+	for_each_in_qmap(other, &osm->subn.sm_guid_tbl) {
+		uint8_t state = ib_sminfo_get_state(&other->smi);
+
+		if (state == IB_SMINFO_STATE_NOTACTIVE ||
+		    !subnet_find_port(osm, cl_ntoh64(other->smi.guid)))
+			continue;
+		if (state == IB_SMINFO_STATE_MASTER ||
+		    osm_sm_is_greater_than(ib_sminfo_get_priority(&other->smi), other->smi.guid,
+					   osm->subn.opt.sm_priority, osm->subn.sm_port_guid))
+			return true;
+	}
+	return false;
+}
+
+static uint8_t data_lanes(const osm_opensm_t *osm, const ib_port_info_t *info)
+{
+	static const uint8_t lanes_by_code[] = { 1, 1, 2, 4, 8, 15 };
+	uint8_t code = ib_port_info_get_vl_cap(info);
+
+	if (code > osm->subn.opt.max_op_vls)
+		code = osm->subn.opt.max_op_vls;
+	return code < sizeof(lanes_by_code) ? lanes_by_code[code] : 1;
+}
+
+static void describe_port(const osm_opensm_t *osm, struct fabric_port *port, osm_physp_t *physp)
+{
+	osm_node_t *node = physp->p_node;
+	const ib_port_info_t *info = &physp->port_info;
+	/* A switch states its capabilities and its address on port 0 only. */
+	const ib_port_info_t *agent = node->sw ? &node->physp_table[0].port_info : info;
+	bool extended_speeds = agent->capability_mask & IB_PORT_CAP_HAS_EXT_SPEEDS;
+
+	port->pkey_capacity = subnet_pkey_capacity(physp);
+	port->data_lanes = data_lanes(osm, info);
+	port->arbitration_low_entries = info->vl_arb_low_cap;
+	port->arbitration_high_entries = info->vl_arb_high_cap;
+	port->mtu = mtu_from_code(ib_port_info_get_mtu_cap(info));
+	if (physp->p_remote_physp)
+		port->rate_mbps = rate_from_code(ib_port_info_compute_rate(info, extended_speeds));
+	if (agent == info) {
+		port->guid = cl_ntoh64(physp->port_guid);
+		port->lid = cl_ntoh16(info->base_lid);
+		port->lmc = ib_port_info_get_lmc(info);
+		port->is_sm = info->capability_mask & IB_PORT_CAP_IS_SM;
+	}
+}
+
+static struct fabric_node *add_node(const osm_opensm_t *osm, struct fabric *fabric,
+				    osm_node_t *source)
+{
+	const ib_node_info_t *info = &source->node_info;
+	char description[IB_NODE_DESCRIPTION_SIZE + 1] = "";
+	enum node_type type = NODE_CA;
+	struct fabric_node *node;
+
+	if (source->sw)
+		type = NODE_SWITCH;
+	else if (info->node_type == IB_NODE_TYPE_ROUTER)
+		type = NODE_ROUTER;
+	memcpy(description, source->node_desc.description, IB_NODE_DESCRIPTION_SIZE);
+	node = fabric_add_node(fabric, type, cl_ntoh64(info->node_guid),
+			       (uint8_t)(source->physp_tbl_size - 1), description);
+	if (!node)
+		return NULL;
+
+	node->system_guid = cl_ntoh64(info->sys_guid);
+	node->vendor_id = cl_ntoh32(ib_node_info_get_vendor_id(info));
+	node->device_id = cl_ntoh16(info->device_id);
+	for (unsigned int number = 0; number <= node->port_count; number++) {
+		osm_physp_t *physp = osm_node_get_physp_ptr(source, number);
+
+		if (physp_is_present(physp))
+			describe_port(osm, &node->ports[number], physp);
+	}
+	return node;
+}
+
+/* Nodes in the order of OpenSM's table, which is that of their GUIDs in network byte order. */
+struct node_pair {
+	osm_node_t *source;
+	struct fabric_node *node;
+};
+
+static int compare_to_pair(const void *key, const void *item)
+{
+	const struct node_pair *pair = item;
+
+	return COMPARE(*(const ib_net64_t *)key, pair->source->node_info.node_guid);
+}
+
+static void link_node(const struct node_pair *pair, const struct node_pair *pairs, size_t count)
+{
+	for (unsigned int number = 1; number <= pair->node->port_count; number++) {
+		const osm_physp_t *physp = osm_node_get_physp_ptr(pair->source, number);
+		struct fabric_port *port = &pair->node->ports[number];
+		const struct node_pair *other;
+		const osm_physp_t *peer;
+
+		if (port->peer || !physp_is_present(physp) ||
+		    !physp_is_present(physp->p_remote_physp))
+			continue;
+		peer = physp->p_remote_physp;
+		other = bsearch(&peer->p_node->node_info.node_guid, pairs, count, sizeof(*pairs),
+				compare_to_pair);
+		if (other)
+			fabric_link(port, &other->node->ports[peer->port_num]);
+	}
+}
+
+struct fabric *subnet_fabric(osm_opensm_t *osm)
+{
+	struct node_pair *pairs = calloc(cl_qmap_count(&osm->subn.node_guid_tbl) + 1, sizeof(*pairs));
+	struct fabric *fabric = fabric_new();
+	osm_node_t *source;
+	size_t count = 0;
+
+	if (!pairs || !fabric)
+		goto fail;
+	for_each_in_qmap(source, &osm->subn.node_guid_tbl) {
+		if (!node_is_present(source))
+			continue;
+		pairs[count] = (struct node_pair){ source, add_node(osm, fabric, source) };
+		if (!pairs[count++].node)
+			goto fail;
+	}
+	for (size_t i = 0; i < count; i++)
+		link_node(&pairs[i], pairs, count);
+	fabric->sm_guid = cl_ntoh64(osm->subn.sm_port_guid);
+	if (fabric_finish(fabric))
+		goto fail;
+	free(pairs);
+	return fabric;
+
+fail:
+	free(pairs);
+	fabric_unref(fabric);
+	return NULL;
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* OpenSM's subnet, read as a fabric. Every function needs OpenSM's lock. */
+#ifndef IBTENANT_PLUGIN_SUBNET_H
+#define IBTENANT_PLUGIN_SUBNET_H
+
+#include "lib/fabric.h"
+#include "plugin/opensm.h"
+
+/* What the last discovery found, without what has left. NULL when out of memory. */
+struct fabric *subnet_fabric(osm_opensm_t *osm);
+
+/* An endport that the last discovery found and that was not withheld, or NULL. */
+osm_port_t *subnet_find_port(osm_opensm_t *osm, uint64_t guid);
+/* The switch port that a card's or router's port is cabled to, or NULL. */
+osm_physp_t *subnet_edge_port(osm_physp_t *endport);
+uint16_t subnet_pkey_capacity(const osm_physp_t *physp);
+
+/* Whether the link may be carrying traffic. A host can lie about it, so its switch is asked. */
+bool subnet_link_is_active(osm_physp_t *endport);
+
+/* Whether OpenSM is about to leave the subnet to another manager that discovery has found. */
+bool subnet_has_other_master(osm_opensm_t *osm);
+
+#endif
