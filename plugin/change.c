@@ -97,7 +97,7 @@ enum verdict carry_out(struct plugin *plugin, struct request *request, const str
 		"changed", changed || request->generation != plugin->state.generation, "ports_changed",
 		changed, "packets", (json_int_t)(smp_packets_sent(plugin->smp) - packets),
 		"elapsed_us", (json_int_t)statistics->last_apply_time, "confirm_by",
-		json_time_or_null(plugin->state.confirm_by), "unconfirmed", unconfirmed);
+		json_time(plugin->state.confirm_by), "unconfirmed", unconfirmed);
 	return failed ? VERDICT_FINDING : VERDICT_FINE;
 }
 

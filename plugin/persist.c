@@ -26,6 +26,7 @@ static int take_snapshot(struct plugin *plugin)
 	if (view && !alarms.failed) {
 		record_snapshot(plugin->log, view, plugin_role(plugin),
 				BUF_ITEMS(&alarms, struct alarm), BUF_COUNT(&alarms, struct alarm));
+		plugin->snapshot_due = false;
 		error = 0;
 	}
 	buf_free(&alarms);
@@ -37,7 +38,8 @@ static int commit_log(struct plugin *plugin)
 {
 	/* A commit may itself find that the log has to start afresh. */
 	for (int try = 0; try < 2; try++) {
-		int error = log_wants_snapshot(plugin->log) ? take_snapshot(plugin) : 0;
+		bool wanted = plugin->snapshot_due || log_wants_snapshot(plugin->log);
+		int error = wanted ? take_snapshot(plugin) : 0;
 
 		if (!error)
 			error = log_commit(plugin->log);
@@ -89,9 +91,25 @@ int persist(struct plugin *plugin, struct diags *diags)
 	return log_error ? log_error : state_error;
 }
 
+static void review_seal(struct plugin *plugin)
+{
+	int error = log_signing_error(plugin->log);
+
+	if (error)
+		alarm_raise(plugin, "log_unsigned", "", "check the signing key in the state folder",
+			    "the audit log's checkpoints cannot be signed: %s", strerror(-error));
+	else
+		alarm_clear(plugin, "log_unsigned", "");
+	if (log_damage(plugin->log))
+		alarm_raise(plugin, "log_damaged", "",
+			    "run `ibtenant audit verify` and keep a copy; a restart clears this alarm",
+			    "the audit log is damaged: %s", log_damage(plugin->log));
+}
+
 void persist_tick(struct plugin *plugin)
 {
 	log_tick(plugin->log);
+	review_seal(plugin);
 	if (plugin->state.in_force && !store_exists(plugin->options.state_dir))
 		plugin->state_unsaved = true;
 	if (persist(plugin, NULL) == 0 && plugin->state_unpruned) {

@@ -57,6 +57,7 @@ struct plugin {
 
 	struct port_list ports;
 	struct buf alarms;
+	bool snapshot_due; /* the log has missed what another master did */
 	bool state_unsaved;
 	bool state_unpruned;
 	bool state_taken; /* another OpenSM is using the state folder */

@@ -38,7 +38,7 @@ static json_t *statistics_to_json(const struct statistics *counted)
 			 (json_int_t)counted->last_sweep_time, "last_sweep_own_us",
 			 (json_int_t)counted->last_sweep_own_time, "last_readback_us",
 			 (json_int_t)counted->last_readback_time, "last_verified",
-			 json_time_or_null(counted->last_verified));
+			 json_time(counted->last_verified));
 }
 
 static json_t *alarms_to_json(const struct plugin *plugin, bool *healthy)
@@ -87,7 +87,7 @@ json_t *plugin_status(struct plugin *plugin)
 			   digest_in_force(plugin), "policy_dir", json_text(plugin->options.policy_dir),
 			   "role", plugin_role(plugin), "phase", phases[plugin->phase], "frozen",
 			   state->frozen, "healthy", healthy, "confirm_by",
-			   json_time_or_null(state->confirm_by), "tenants", tenants, "leases", leases,
+			   json_time(state->confirm_by), "tenants", tenants, "leases", leases,
 			   "ports", ports_summary(plugin), "alarms", alarms, "statistics",
 			   statistics_to_json(&plugin->statistics));
 	if (status)

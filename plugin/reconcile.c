@@ -256,6 +256,7 @@ static void take_decisions(struct round *round)
 
 	if (plugin->reconciler->taking_over && !plugin->state.frozen)
 		freeze_on_disagreement(plugin, round->jobs, round->count);
+	plugin->snapshot_due |= plugin->reconciler->taking_over;
 	plugin->reconciler->taking_over = false;
 	if (plugin->state.frozen && round->count)
 		freeze_arrivals(plugin, round->arena, round->jobs, round->count);

@@ -161,8 +161,7 @@ static void send_packet(struct smp_channel *channel, const struct smp *packet, u
 /* Returns false after a silence. */
 static bool await_progress(struct smp_channel *channel)
 {
-	int64_t until = clock_monotonic() + SILENCE;
-	struct timespec deadline = { until / SECOND, until % SECOND * 1000 };
+	struct timespec deadline = clock_timespec(clock_monotonic() + SILENCE);
 
 	return pthread_cond_clockwait(&channel->progress, &channel->lock, CLOCK_MONOTONIC,
 				      &deadline) != ETIMEDOUT;

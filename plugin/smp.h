@@ -6,6 +6,8 @@
 #ifndef IBTENANT_PLUGIN_SMP_H
 #define IBTENANT_PLUGIN_SMP_H
 
+#include <stdbool.h>
+
 #include "plugin/opensm.h"
 
 /* How to reach a device. A copy, so it stays valid when OpenSM's objects go. */
