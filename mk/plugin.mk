@@ -32,3 +32,5 @@ libosmtenant_la_SOURCES += \
 	plugin/tables.c plugin/tables.h \
 	plugin/withhold.c plugin/withhold.h \
 	plugin/worker.c plugin/worker.h
+
+UNIT_TESTS += tests/unit/test_layout

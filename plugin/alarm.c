@@ -104,8 +104,9 @@ static void announce(struct plugin *plugin, const struct alarm *alarm)
 {
 	record_alarm(plugin->log, alarm);
 	if (!is_one_of_many(plugin, alarm->kind))
-		plugin_log(plugin, OSM_LOG_SYS, "%s %s: %s; %s", alarm->warning ? "WARNING" : "ALARM",
-			   alarm->kind, alarm->message, alarm->fix);
+		plugin_log(plugin, OSM_LOG_SYS, "%s %s: %s; %s",
+			   alarm->warning ? "WARNING" : "ALARM", alarm->kind, alarm->message,
+			   alarm->fix);
 }
 
 static void PRINTF_LIKE(3, 0)

@@ -94,9 +94,10 @@ enum verdict carry_out(struct plugin *plugin, struct request *request, const str
 	statistics->apply_time += statistics->last_apply_time;
 	request->result = json_pack(
 		"{sI sb sI sI sI so so}", "generation", (json_int_t)plugin->state.generation,
-		"changed", changed || request->generation != plugin->state.generation, "ports_changed",
-		changed, "packets", (json_int_t)(smp_packets_sent(plugin->smp) - packets),
-		"elapsed_us", (json_int_t)statistics->last_apply_time, "confirm_by",
+		"changed", changed || request->generation != plugin->state.generation,
+		"ports_changed", changed, "packets",
+		(json_int_t)(smp_packets_sent(plugin->smp) - packets), "elapsed_us",
+		(json_int_t)statistics->last_apply_time, "confirm_by",
 		json_time(plugin->state.confirm_by), "unconfirmed", unconfirmed);
 	return failed ? VERDICT_FINDING : VERDICT_FINE;
 }
@@ -189,7 +190,8 @@ enum verdict handle_apply(struct plugin *plugin, struct request *request)
 	bool started, adopted = false;
 
 	if (confirm < 0)
-		return request_fail(request, VERDICT_TROUBLE, "the time to confirm is out of range");
+		return request_fail(request, VERDICT_TROUBLE,
+				    "the time to confirm is out of range");
 	if (!require_our_folder(plugin, request))
 		return VERDICT_TROUBLE;
 	if (!prepare_files(plugin, request, &origin, &candidate))
@@ -204,10 +206,11 @@ enum verdict handle_apply(struct plugin *plugin, struct request *request)
 	generation_files_are_good(plugin);
 	if (!plugin->master) {
 		persist(plugin, &request->diags);
-		return request_fail(request, VERDICT_FINDING,
-				    "this subnet manager is %s, so no device was written: it keeps the "
-				    "policy for when it is master; apply on the master's host too",
-				    plugin_role(plugin));
+		return request_fail(
+			request, VERDICT_FINDING,
+			"this subnet manager is %s, so no device was written: it keeps the "
+			"policy for when it is master; apply on the master's host too",
+			plugin_role(plugin));
 	}
 	if (adopted && confirm)
 		generation_await_confirmation(plugin, confirm);
@@ -222,8 +225,9 @@ enum verdict handle_confirm(struct plugin *plugin, struct request *request)
 	struct origin origin = request_origin(request, "apply");
 
 	if (!plugin->state.confirm_by)
-		return request_fail(request, VERDICT_FINDING, "no change awaits confirmation%s",
-				    plugin->state.rolled_back[0] ? ": the last one was rolled back" : "");
+		return request_fail(
+			request, VERDICT_FINDING, "no change awaits confirmation%s",
+			plugin->state.rolled_back[0] ? ": the last one was rolled back" : "");
 	generation_await_confirmation(plugin, 0);
 	record_event(plugin->log, "confirm", json_object(), &origin);
 	request->result = json_pack("{sI}", "generation", (json_int_t)plugin->state.generation);
@@ -239,8 +243,9 @@ static enum verdict roll_back(struct plugin *plugin, struct request *request,
 		return request_fail(request, VERDICT_FINDING,
 				    "there is no earlier policy to roll back to");
 	if (!generation_roll_back(plugin, origin, &request->diags))
-		return request_fail(request, VERDICT_FINDING,
-				    "the earlier policy no longer holds, so nothing was rolled back");
+		return request_fail(
+			request, VERDICT_FINDING,
+			"the earlier policy no longer holds, so nothing was rolled back");
 	return carry_out(plugin, request, origin, true);
 }
 
@@ -263,7 +268,8 @@ void roll_back_if_overdue(struct plugin *plugin)
 	if (plugin->state.confirm_by)
 		alarm_raise(plugin, "rollback_failed", "",
 			    "run `ibtenant rollback` for the reason, or `ibtenant confirm`",
-			    "a change was not confirmed in time, but the earlier policy no longer holds");
+			    "a change was not confirmed in time, but the earlier policy no longer "
+			    "holds");
 	json_decref(request.result);
 	diags_free(&request.diags);
 }

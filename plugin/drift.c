@@ -124,7 +124,8 @@ static void end_pass(struct plugin *plugin, int64_t now)
 
 	if (pass->differing || pass->unread || !drift->last_record ||
 	    now - drift->last_record >= QUIET_RECORD_EVERY) {
-		record_verified(plugin->log, pass->began, pass->ports, pass->unread, pass->differing);
+		record_verified(plugin->log, pass->began, pass->ports, pass->unread,
+				pass->differing);
 		drift->last_record = now;
 	}
 	plugin->statistics.last_readback_time = pass->busy;

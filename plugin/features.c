@@ -9,10 +9,11 @@
 FEATURE duplicates_feature, intruders_feature, routing_feature, qos_feature, violations_feature,
 	posture_feature, metrics_feature;
 
-/* Intruders go before anything plans with them, and QoS hooks into the engines that routing picks. */
+/* Intruders go before anything plans with them, and QoS hooks into the engines that routing picks.
+ */
 static const struct feature *const table[] = {
 	&duplicates_feature, &intruders_feature, &routing_feature, &qos_feature,
-	&violations_feature, &posture_feature,	 &metrics_feature,
+	&violations_feature, &posture_feature,   &metrics_feature,
 };
 
 struct features {
@@ -20,7 +21,7 @@ struct features {
 };
 
 /* Once OpenSM is shutting down, the objects that features work on are being destroyed. */
-#define FOR_EACH_WITH(hook, i)                           \
+#define FOR_EACH_WITH(hook, i)                             \
 	for (size_t i = 0; (i) < ARRAY_SIZE(table); (i)++) \
 		if (plugin->features->self[i] && table[i]->hook && !osm_exit_flag)
 

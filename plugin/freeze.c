@@ -52,8 +52,9 @@ void freeze_on_disagreement(struct plugin *plugin, struct job *const *jobs, size
 void freeze_resume(struct plugin *plugin)
 {
 	if (plugin->state.frozen)
-		alarm_raise(plugin, "frozen", "", FIX,
-			    "frozen since a takeover at which this host's policy may have been stale");
+		alarm_raise(
+			plugin, "frozen", "", FIX,
+			"frozen since a takeover at which this host's policy may have been stale");
 }
 
 void freeze_end(struct plugin *plugin)

@@ -6,7 +6,7 @@
 
 struct gate {
 	uint8_t still_held[(UINT16_MAX + 1) / 8]; /* a bit for each key, limited and full */
-	struct buf stuck_hosts;			  /* of uintptr_t, sorted */
+	struct buf stuck_hosts;                   /* of uintptr_t, sorted */
 };
 
 static void mark_held(struct gate *gate, uint16_t pkey)
@@ -69,7 +69,8 @@ static bool may_gain(const struct gate *gate, const struct job *job, uint16_t pk
 		return false;
 	/* Management is meant to reach everyone, so no leftover makes the default key unsafe. */
 	if (pkey_base(pkey) != PKEY_DEFAULT &&
-	    (is_held(gate, pkey | PKEY_FULL) || (pkey_is_full(pkey) && is_held(gate, pkey_base(pkey)))))
+	    (is_held(gate, pkey | PKEY_FULL) ||
+	     (pkey_is_full(pkey) && is_held(gate, pkey_base(pkey)))))
 		return false;
 	return !gate->stuck_hosts.length ||
 	       !bsearch(&host, gate->stuck_hosts.data, BUF_COUNT(&gate->stuck_hosts, uintptr_t),

@@ -16,7 +16,7 @@
 
 struct generation {
 	char rejected[DIGEST_TEXT_SIZE]; /* of the last rejection that a sweep recorded */
-	int64_t confirm_deadline;	 /* monotonic, so that a clock set back cannot stretch it */
+	int64_t confirm_deadline;        /* monotonic, so that a clock set back cannot stretch it */
 	int64_t next_standby_check;
 };
 
@@ -50,8 +50,10 @@ static void load_stored_policy(struct plugin *plugin)
 		plugin->policy = policy_compile(state->in_force, &diags);
 	if ((error && error != -ENOENT) || (state->in_force && !plugin->policy)) {
 		alarm_raise(plugin, "state_damaged", "",
-			    "check the policy folder and add any leases again, then run `ibtenant apply`",
-			    "the last good policy cannot be used: %s", first_error(&diags, &reason));
+			    "check the policy folder and add any leases again, then run `ibtenant "
+			    "apply`",
+			    "the last good policy cannot be used: %s",
+			    first_error(&diags, &reason));
 		bundle_unref(state->in_force);
 		bundle_unref(state->previous);
 		state->in_force = state->previous = NULL;
@@ -198,7 +200,8 @@ bool generation_adopt(struct plugin *plugin, const struct candidate *candidate,
 static struct decisions *decide_regardless(struct plugin *plugin, struct policy *policy,
 					   struct fabric *fabric)
 {
-	struct decide_options options = { plugin->osm->subn.opt.allow_both_pkeys, plugin->decisions };
+	struct decide_options options = { plugin->osm->subn.opt.allow_both_pkeys,
+					  plugin->decisions };
 	struct diags ignored = { 0 };
 	/* What the fabric has come to violate shows as refused ports, each with its alarm. */
 	struct decisions *decisions = decide(policy, fabric, &options, &ignored);
@@ -215,7 +218,8 @@ bool generation_adopt_regardless(struct plugin *plugin, struct bundle *bundle,
 
 	if (!candidate.policy)
 		return false;
-	candidate.decisions = decide_regardless(plugin, candidate.policy, plugin->decisions->fabric);
+	candidate.decisions =
+		decide_regardless(plugin, candidate.policy, plugin->decisions->fabric);
 	good = candidate.decisions;
 	if (good)
 		generation_adopt(plugin, &candidate, origin);

@@ -113,10 +113,11 @@ static bool update_group(osm_opensm_t *osm, osm_mgrp_t *group, const struct mult
 	record.rate = rate_to_code(wanted->rate_mbps) | EXACTLY;
 	record.qkey = cl_hton32(wanted->qkey);
 	record.tclass = wanted->traffic_class;
-	record.sl_flow_hop =
-		ib_member_set_sl_flow_hop(service_level(osm, wanted), wanted->flow_label, hop_limit);
+	record.sl_flow_hop = ib_member_set_sl_flow_hop(service_level(osm, wanted),
+						       wanted->flow_label, hop_limit);
 	if (record.mtu == group->mcmember_rec.mtu && record.rate == group->mcmember_rec.rate &&
-	    record.qkey == group->mcmember_rec.qkey && record.tclass == group->mcmember_rec.tclass &&
+	    record.qkey == group->mcmember_rec.qkey &&
+	    record.tclass == group->mcmember_rec.tclass &&
 	    record.sl_flow_hop == group->mcmember_rec.sl_flow_hop)
 		return false;
 	group->mcmember_rec = record;
@@ -127,7 +128,8 @@ static bool update_group(osm_opensm_t *osm, osm_mgrp_t *group, const struct mult
 static bool is_wanted(const struct partition *partition, const osm_mgrp_t *group)
 {
 	for (size_t i = 0; i < partition->group_count; i++)
-		if (!memcmp(partition->groups[i].mgid, group->mcmember_rec.mgid.raw, sizeof(ib_gid_t)))
+		if (!memcmp(partition->groups[i].mgid, group->mcmember_rec.mgid.raw,
+			    sizeof(ib_gid_t)))
 			return true;
 	return false;
 }
@@ -163,10 +165,11 @@ size_t groups_match(osm_opensm_t *osm, osm_prtn_t *prtn, const struct partition 
 			refused++;
 			continue;
 		}
-		if (osm_prtn_add_mcgroup(&osm->log, &osm->subn, prtn, rate_to_code(wanted->rate_mbps),
-					 mtu_to_code(wanted->mtu), service_level(osm, wanted),
-					 wanted->scope, wanted->qkey, wanted->traffic_class,
-					 wanted->flow_label, &mgid) != IB_SUCCESS) {
+		if (osm_prtn_add_mcgroup(&osm->log, &osm->subn, prtn,
+					 rate_to_code(wanted->rate_mbps), mtu_to_code(wanted->mtu),
+					 service_level(osm, wanted), wanted->scope, wanted->qkey,
+					 wanted->traffic_class, wanted->flow_label,
+					 &mgid) != IB_SUCCESS) {
 			refused++;
 		} else if (group && update_group(osm, group, wanted)) {
 			note_members(group, rejoin);

@@ -33,7 +33,8 @@ static void locate(const struct plugin *plugin, const struct decision *decision,
 bool health_counts_as_quarantined(const struct decision *decision)
 {
 	return port_is_quarantined(decision->status) &&
-	       !(decision->status == PORT_UNKNOWN && fabric_is_aggregation_node(decision->seen->node));
+	       !(decision->status == PORT_UNKNOWN &&
+		 fabric_is_aggregation_node(decision->seen->node));
 }
 
 static void raise_quarantine(struct plugin *plugin, const struct decision *decision,
@@ -61,7 +62,8 @@ static void raise_quarantine(struct plugin *plugin, const struct decision *decis
 		break;
 	default:
 		alarm_raise(plugin, "quarantine", name, "run `ibtenant plan` for the reason",
-			    "%s at %s is refused: its keys do not fit its tables, or would join tenants",
+			    "%s at %s is refused: its keys do not fit its tables, or would join "
+			    "tenants",
 			    name, at);
 	}
 }
@@ -87,14 +89,17 @@ static void review_quarantine(struct plugin *plugin, struct whereabouts *where)
 	}
 	if (unlisted && plugin->state.in_force)
 		alarm_warn(plugin, "quarantine", "", "write an inventory with `ibtenant enroll`",
-			   "%zu cards are not named in the policy and get no tenant's keys", unlisted);
+			   "%zu cards are not named in the policy and get no tenant's keys",
+			   unlisted);
 	alarms_settle(plugin, "quarantine");
 
 	if (not_enforced)
-		alarm_warn(plugin, "not_enforced", "",
-			   "use switches that enforce partitions if tenants have root on their hosts",
-			   "%zu ports are not enforced by this switch: only their own cards check keys",
-			   not_enforced);
+		alarm_warn(
+			plugin, "not_enforced", "",
+			"use switches that enforce partitions if tenants have root on their hosts",
+			"%zu ports are not enforced by this switch: only their own cards check "
+			"keys",
+			not_enforced);
 	else
 		alarm_clear(plugin, "not_enforced", "");
 }
@@ -111,7 +116,8 @@ void health_review_ports(struct plugin *plugin, bool quarantine_too)
 			continue;
 		locate(plugin, port->decision, &where);
 		alarm_raise(plugin, "unconfirmed", buf_text(&where.name),
-			    "the plugin keeps trying; if this lasts, check the card, its cable and M_Key",
+			    "the plugin keeps trying; if this lasts, check the card, its cable and "
+			    "M_Key",
 			    "%s at %s is not confirmed%s: %s", buf_text(&where.name),
 			    buf_text(&where.at), port->withheld ? " and its link is kept down" : "",
 			    port->problem);
@@ -127,7 +133,8 @@ static void review_enforcement(struct plugin *plugin)
 {
 	osm_subn_opt_t *options = &plugin->osm->subn.opt;
 
-	plugin->enforcement_configured = !options->no_partition_enforcement && options->part_enforce &&
+	plugin->enforcement_configured = !options->no_partition_enforcement &&
+					 options->part_enforce &&
 					 !strcmp(options->part_enforce, OSM_PARTITION_ENFORCE_BOTH);
 	if (plugin->enforcement_configured)
 		alarm_clear(plugin, "enforcement_option", "");
@@ -163,10 +170,11 @@ static void review_keys(struct plugin *plugin)
 	add_if(&weak, is_default_key(options->sm_key), "sm_key");
 	add_if(&weak, is_default_key(options->sa_key), "sa_key");
 	if (weak.length)
-		alarm_warn(plugin, "keys_default", "",
-			   "set secret keys and `m_key_protection_level 2` in opensm.conf",
-			   "left at the default: %s, so root on any host could take over the fabric",
-			   buf_text(&weak));
+		alarm_warn(
+			plugin, "keys_default", "",
+			"set secret keys and `m_key_protection_level 2` in opensm.conf",
+			"left at the default: %s, so root on any host could take over the fabric",
+			buf_text(&weak));
 	else
 		alarm_clear(plugin, "keys_default", "");
 	buf_free(&weak);
@@ -176,9 +184,9 @@ static bool names_safety_net(const char *configured, const char *net)
 {
 	struct stat a, b;
 
-	return configured && (strcmp(configured, net) == 0 ||
-			      (stat(configured, &a) == 0 && stat(net, &b) == 0 &&
-			       a.st_dev == b.st_dev && a.st_ino == b.st_ino));
+	return configured &&
+	       (strcmp(configured, net) == 0 || (stat(configured, &a) == 0 && stat(net, &b) == 0 &&
+						 a.st_dev == b.st_dev && a.st_ino == b.st_ino));
 }
 
 static void review_safety_net(struct plugin *plugin)

@@ -72,9 +72,10 @@ static bool members_are_in_place(struct plugin *plugin, struct request *request,
 				     buf_text(&name), port_status_name(decision->status));
 			in_place = false;
 		} else {
-			diag_warning(&request->diags, NOWHERE,
-				     "%s is not on the fabric; it gets the key when its link comes up",
-				     buf_text(&name));
+			diag_warning(
+				&request->diags, NOWHERE,
+				"%s is not on the fabric; it gets the key when its link comes up",
+				buf_text(&name));
 		}
 	}
 	buf_free(&name);
@@ -148,7 +149,8 @@ enum verdict handle_lease_end(struct plugin *plugin, struct request *request)
 		return plugin->master ? VERDICT_FINDING : VERDICT_TROUBLE;
 	if (!tenant || !tenant->lease)
 		return request_fail(request, VERDICT_FINDING,
-				    "there is no lease named \"%s\": see `ibtenant lease list`", name);
+				    "there is no lease named \"%s\": see `ibtenant lease list`",
+				    name);
 	return end_leases(plugin, request, &tenant, 1, "end");
 }
 

@@ -124,8 +124,9 @@ static void parse_word(struct options *options, char *word, struct diags *diags)
 		return;
 	}
 	if (suggestion.best)
-		diag_error(diags, NOWHERE, "unknown option " PREFIX "%s; did you mean " PREFIX "%s?",
-			   name, suggestion.best);
+		diag_error(diags, NOWHERE,
+			   "unknown option " PREFIX "%s; did you mean " PREFIX "%s?", name,
+			   suggestion.best);
 	else
 		diag_error(diags, NOWHERE, "unknown option " PREFIX "%s", name);
 }

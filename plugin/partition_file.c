@@ -17,7 +17,7 @@ struct partition_file {
 	struct memfile live;
 	struct memfile closed;
 	char *opensm_own; /* OpenSM frees this name, so it gets it back */
-	int spare_fd;	  /* given up just before OpenSM needs a descriptor for the file */
+	int spare_fd;     /* given up just before OpenSM needs a descriptor for the file */
 	bool live_stale;
 
 	struct decisions *noted;
@@ -77,7 +77,8 @@ static bool same_keys(const struct decisions *a, const struct decisions *b)
 	if (!a || !b || a->count != b->count)
 		return false;
 	for (size_t i = 0; i < a->count; i++)
-		if (a->ports[i].guid != b->ports[i].guid || !a->ports[i].seen != !b->ports[i].seen ||
+		if (a->ports[i].guid != b->ports[i].guid ||
+		    !a->ports[i].seen != !b->ports[i].seen ||
 		    !pkeys_equivalent(a->ports[i].pkeys, b->ports[i].pkeys))
 			return false;
 	return true;
@@ -130,9 +131,10 @@ void partition_file_offer(struct plugin *plugin)
 	}
 	/* The file of the last sweep could give back a key that has been revoked since. */
 	memfile_mirror(&file->live, &file->closed);
-	alarm_raise(plugin, "closed", "", "free memory or descriptors on this host",
-		    "every port is being reduced to 0x7fff, as OpenSM could not be given its keys: %s",
-		    strerror(-error));
+	alarm_raise(
+		plugin, "closed", "", "free memory or descriptors on this host",
+		"every port is being reduced to 0x7fff, as OpenSM could not be given its keys: %s",
+		strerror(-error));
 	plugin_request_sweep(plugin);
 }
 

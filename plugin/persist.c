@@ -101,9 +101,10 @@ static void review_seal(struct plugin *plugin)
 	else
 		alarm_clear(plugin, "log_unsigned", "");
 	if (log_damage(plugin->log))
-		alarm_raise(plugin, "log_damaged", "",
-			    "run `ibtenant audit verify` and keep a copy; a restart clears this alarm",
-			    "the audit log is damaged: %s", log_damage(plugin->log));
+		alarm_raise(
+			plugin, "log_damaged", "",
+			"run `ibtenant audit verify` and keep a copy; a restart clears this alarm",
+			"the audit log is damaged: %s", log_damage(plugin->log));
 }
 
 void persist_tick(struct plugin *plugin)

@@ -37,7 +37,7 @@ struct statistics {
 struct plugin {
 	osm_opensm_t *osm;
 	struct options options;
-	pthread_mutex_t lock;	   /* take it with plugin_lock() */
+	pthread_mutex_t lock;      /* take it with plugin_lock() */
 	pthread_mutex_t turnstile; /* keeps a busy thread from starving the other */
 
 	struct log *log;

@@ -116,7 +116,8 @@ static void see_off(struct plugin *plugin, struct tracked_port *port,
 	free(port);
 }
 
-/* Fills `next` with the ports that stay and new ones for the rest. Returns false if memory ran out. */
+/* Fills `next` with the ports that stay and new ones for the rest. Returns false if memory ran out.
+ */
 static bool match_ports(const struct port_list *old, const struct decisions *decisions,
 			struct port_list *next)
 {
@@ -240,7 +241,8 @@ struct view *ports_view(const struct plugin *plugin)
 	struct view *view;
 	size_t at = 0;
 
-	view = plugin->master ? view_from_decisions(plugin->decisions) : view_new(plugin->policy, 0);
+	view = plugin->master ? view_from_decisions(plugin->decisions) :
+				view_new(plugin->policy, 0);
 	if (!view)
 		return NULL;
 	view->generation = plugin->state.generation;

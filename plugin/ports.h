@@ -31,17 +31,17 @@ struct tracked_port {
 	uint8_t switch_port;
 	const struct decision *decision; /* of the last round; NULL before its first */
 
-	struct keyset decided;	  /* its keys as the audit log has them */
+	struct keyset decided;    /* its keys as the audit log has them */
 	struct keyset authorised; /* those of them that it may have by now */
-	struct keyset exposed;	  /* all that we may have written since its tables last read back */
-	struct keyset listed;	  /* the partitions of OpenSM's that list it */
-	struct keyset seen;	  /* its own table as last read */
+	struct keyset exposed;    /* all that we may have written since its tables last read back */
+	struct keyset listed;     /* the partitions of OpenSM's that list it */
+	struct keyset seen;       /* its own table as last read */
 
-	bool arrived;	     /* its link came up, or was first seen, and no round has seen it since */
-	bool withheld;	     /* kept from going Active, so there is nothing to write to */
-	bool confirmed;	     /* both tables read back as decided */
-	bool enforced;	     /* its switch can enforce in both directions, or it has none */
-	bool changed;	     /* the last round gave it a new decision */
+	bool arrived;   /* its link came up, or was first seen, and no round has seen it since */
+	bool withheld;  /* kept from going Active, so there is nothing to write to */
+	bool confirmed; /* both tables read back as decided */
+	bool enforced;  /* its switch can enforce in both directions, or it has none */
+	bool changed;   /* the last round gave it a new decision */
 	uint8_t missed_reads;
 	const char *problem; /* static text, as in its last outcome record; NULL if none */
 	int64_t read_at;     /* wall time at which it was last found right */
@@ -50,7 +50,8 @@ struct tracked_port {
 struct port_list {
 	struct tracked_port **items; /* by GUID */
 	size_t count;
-	/* Keys of ports that stopped answering while their links stayed Active, until a sweep ends. */
+	/* Keys of ports that stopped answering while their links stayed Active, until a sweep ends.
+	 */
 	struct buf lingering; /* of uint16_t */
 };
 
@@ -64,7 +65,8 @@ void ports_forget(struct port_list *ports);
 /* The port's decision as it is in force, which on a frozen fabric is not the policy's. */
 struct decision port_decision(const struct plugin *plugin, const struct tracked_port *port);
 
-/* Each port's authorised keys, valid until the next round. The caller frees it. NULL if no memory. */
+/* Each port's authorised keys, valid until the next round. The caller frees it. NULL if no memory.
+ */
 struct holding *ports_holdings(const struct port_list *ports);
 struct view *ports_view(const struct plugin *plugin);
 

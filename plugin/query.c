@@ -7,6 +7,7 @@
 #include "plugin/features.h"
 #include "plugin/health.h"
 #include "plugin/request.h"
+#include "plugin/worker.h"
 
 static json_t *ports_summary(const struct plugin *plugin)
 {
@@ -33,9 +34,9 @@ static json_t *statistics_to_json(const struct statistics *counted)
 	return json_pack("{sI sI sI sI sI sI sI sI sI so}", "applies", (json_int_t)counted->applies,
 			 "applies_failed", (json_int_t)counted->applies_failed, "apply_us",
 			 (json_int_t)counted->apply_time, "last_apply_us",
-			 (json_int_t)counted->last_apply_time, "drifts", (json_int_t)counted->drifts,
-			 "sweeps", (json_int_t)counted->sweeps, "last_sweep_us",
-			 (json_int_t)counted->last_sweep_time, "last_sweep_own_us",
+			 (json_int_t)counted->last_apply_time, "drifts",
+			 (json_int_t)counted->drifts, "sweeps", (json_int_t)counted->sweeps,
+			 "last_sweep_us", (json_int_t)counted->last_sweep_time, "last_sweep_own_us",
 			 (json_int_t)counted->last_sweep_own_time, "last_readback_us",
 			 (json_int_t)counted->last_readback_time, "last_verified",
 			 json_time(counted->last_verified));
@@ -82,14 +83,15 @@ json_t *plugin_status(struct plugin *plugin)
 		leases += partition->lease != NULL;
 		tenants += partition->kind == PARTITION_TENANT && !partition->lease;
 	}
-	status = json_pack("{sI so so ss ss sb sb so sI sI so so so}", "generation",
+	status = json_pack("{sI so so ss ss sI sb sb so sI sI so so so}", "generation",
 			   (json_int_t)(state->in_force ? state->generation : 0), "digest",
-			   digest_in_force(plugin), "policy_dir", json_text(plugin->options.policy_dir),
-			   "role", plugin_role(plugin), "phase", phases[plugin->phase], "frozen",
-			   state->frozen, "healthy", healthy, "confirm_by",
-			   json_time(state->confirm_by), "tenants", tenants, "leases", leases,
-			   "ports", ports_summary(plugin), "alarms", alarms, "statistics",
-			   statistics_to_json(&plugin->statistics));
+			   digest_in_force(plugin), "policy_dir",
+			   json_text(plugin->options.policy_dir), "role", plugin_role(plugin),
+			   "phase", phases[plugin->phase], "waiting",
+			   (json_int_t)worker_waiting(plugin), "frozen", state->frozen, "healthy",
+			   healthy, "confirm_by", json_time(state->confirm_by), "tenants", tenants,
+			   "leases", leases, "ports", ports_summary(plugin), "alarms", alarms,
+			   "statistics", statistics_to_json(&plugin->statistics));
 	if (status)
 		features_status(plugin, status);
 	return status;
@@ -117,10 +119,10 @@ enum verdict handle_ports(struct plugin *plugin, struct request *request)
 	for (size_t i = 0; !failed && i < view->port_count; i++)
 		failed = json_array_append_new(ports, view_port_to_json(view, &view->ports[i]));
 	if (!failed)
-		request->result = json_pack("{sI so ss so sO}", "generation",
-					    (json_int_t)view->generation, "digest",
-					    digest_in_force(plugin), "role", plugin_role(plugin),
-					    "sm_guid", json_guid(view->sm_guid), "ports", ports);
+		request->result =
+			json_pack("{sI so ss so sO}", "generation", (json_int_t)view->generation,
+				  "digest", digest_in_force(plugin), "role", plugin_role(plugin),
+				  "sm_guid", json_guid(view->sm_guid), "ports", ports);
 	json_decref(ports);
 	view_free(view);
 	return request->result ? VERDICT_FINE :

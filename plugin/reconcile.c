@@ -114,7 +114,8 @@ static void take_decision(struct round *round, struct job *job, struct pkeys bef
 		decision = port_decision(plugin, port);
 		previous_tenant = tenant_name(&decision);
 	}
-	round->quarantine_changed |= !port->decision || port->decision->status != job->decision->status;
+	round->quarantine_changed |=
+		!port->decision || port->decision->status != job->decision->status;
 	port->decision = job->decision;
 	if (!port->changed)
 		return;
@@ -197,7 +198,8 @@ static bool prepare_job(struct round *round, struct job *job, bool can_keep)
 	work = !port->confirmed || is_news(port, job->decision, job->target);
 	port->changed = false;
 	if (work || round->change.in_sweep) {
-		error = can_keep ? link_load(plugin, round->arena, port->guid, &job->link) : -ENOMEM;
+		error = can_keep ? link_load(plugin, round->arena, port->guid, &job->link) :
+				   -ENOMEM;
 		if (error) {
 			leave_out(round, job, error);
 			return false;
@@ -218,8 +220,8 @@ static void collect_jobs(struct round *round)
 	round->arena = arena_new();
 	if (round->arena) {
 		round->jobs = arena_array(round->arena, plugin->ports.count, sizeof(struct job *));
-		round->links =
-			arena_array(round->arena, plugin->ports.count, sizeof(struct link_tables *));
+		round->links = arena_array(round->arena, plugin->ports.count,
+					   sizeof(struct link_tables *));
 	}
 	cl_plock_acquire(&plugin->osm->lock);
 	for (size_t i = 0; i < plugin->ports.count; i++) {
@@ -286,7 +288,8 @@ static void revoke_keys(struct round *round)
 		struct link_tables *link = &round->jobs[i]->link;
 
 		link_want_at_most(link, round->jobs[i]->target);
-		/* A fresh port's 0xffff can go in the same write as its grant: its link is still dark. */
+		/* A fresh port's 0xffff can go in the same write as its grant: its link is still
+		 * dark. */
 		if (link->active || loses_a_partition(&link->own) || loses_a_partition(&link->edge))
 			round->links[count++] = link;
 	}
@@ -343,7 +346,8 @@ static void report_outcomes(struct round *round)
 			withhold_link(round->plugin, job);
 		if (!problem && !pkeys_equivalent(keyset_pkeys(&port->authorised), job->target))
 			problem = round->on_record ?
-					  "its new keys wait until they are confirmed gone elsewhere" :
+					  "its new keys wait until they are confirmed gone "
+					  "elsewhere" :
 					  "its new keys wait until the state folder can be written";
 		if (reading.port_read)
 			keyset_assign(&port->seen, reading.port);

@@ -14,8 +14,8 @@ enum verdict {
 struct request {
 	const json_t *body;
 	const struct control_peer *peer; /* NULL for the plugin's own timers */
-	int64_t began;			 /* monotonic */
-	uint64_t generation;		 /* in force when it began */
+	int64_t began;                   /* monotonic */
+	uint64_t generation;             /* in force when it began */
 	struct diags diags;
 	json_t *result;
 };

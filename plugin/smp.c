@@ -136,7 +136,8 @@ static void send_packet(struct smp_channel *channel, const struct smp *packet, u
 {
 	osm_opensm_t *osm = channel->osm;
 	const struct smp_target *target = packet->target;
-	osm_madw_t *request = osm_mad_pool_get(&osm->mad_pool, channel->agent, MAD_BLOCK_SIZE, NULL);
+	osm_madw_t *request =
+		osm_mad_pool_get(&osm->mad_pool, channel->agent, MAD_BLOCK_SIZE, NULL);
 	ib_smp_t *smp;
 
 	if (!request) {
@@ -170,7 +171,8 @@ static bool await_progress(struct smp_channel *channel)
 static void run_batch(struct smp_channel *channel, struct smp *packets, size_t count)
 {
 	const osm_subn_opt_t *options = &channel->osm->subn.opt;
-	/* The kernel reports every timeout. This limit is for a port or a simulator that is gone. */
+	/* The kernel reports every timeout. This limit is for a port or a simulator that is gone.
+	 */
 	int64_t patience = 2 * SECOND + 2 * MILLISECOND * options->transaction_timeout *
 						(options->transaction_retries + 1);
 	size_t window = MIN_WINDOW, next = 0;

@@ -169,7 +169,8 @@ static void link_node(const struct node_pair *pair, const struct node_pair *pair
 
 struct fabric *subnet_fabric(osm_opensm_t *osm)
 {
-	struct node_pair *pairs = calloc(cl_qmap_count(&osm->subn.node_guid_tbl) + 1, sizeof(*pairs));
+	struct node_pair *pairs =
+		calloc(cl_qmap_count(&osm->subn.node_guid_tbl) + 1, sizeof(*pairs));
 	struct fabric *fabric = fabric_new();
 	osm_node_t *source;
 	size_t count = 0;

@@ -106,7 +106,8 @@ static void follow_role(struct plugin *plugin)
 
 static void on_sweep_start(struct plugin *plugin)
 {
-	/* Whatever came before has ended, and sweeps that follow each other must not starve changes. */
+	/* Whatever came before has ended, and sweeps that follow each other must not starve
+	 * changes. */
 	enter(plugin, PHASE_IDLE);
 	follow_role(plugin);
 	worker_let_requests_run(plugin);
@@ -138,7 +139,8 @@ static bool decide_for_subnet(struct plugin *plugin, struct origin *origin)
 	cl_plock_release(&plugin->osm->lock);
 
 	/* A waiting `apply` is for these files, with its own actor, plan and timer. */
-	decided = fabric && generation_decide(plugin, fabric, !worker_has_waiting_apply(plugin), origin);
+	decided = fabric &&
+		  generation_decide(plugin, fabric, !worker_has_waiting_apply(plugin), origin);
 	fabric_unref(fabric);
 	if (!plugin->sweep->has_been_master && !plugin->state.standby && generation &&
 	    generation == plugin->state.generation)

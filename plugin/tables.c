@@ -11,7 +11,8 @@
 #include "policy/layout.h"
 
 #define TRIES 3
-/* A dead device costs whole timeouts. It is left to the next round, so that others need not wait. */
+/* A dead device costs whole timeouts. It is left to the next round, so that others need not wait.
+ */
 #define TIME_FOR_TRIES SECOND
 /* Bounds the memory for packets, and the time for which OpenSM's lock is held. */
 #define LINKS_PER_BATCH 256

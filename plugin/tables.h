@@ -12,9 +12,9 @@
 struct table {
 	struct smp_target target;
 	uint8_t switch_port; /* 0 for a port's own table */
-	uint16_t size;	     /* 0 where the device has no table */
-	uint16_t room;	     /* entries allocated */
-	uint16_t *held;	     /* as last read */
+	uint16_t size;       /* 0 where the device has no table */
+	uint16_t room;       /* entries allocated */
+	uint16_t *held;      /* as last read */
 	uint16_t *wanted;
 	bool fresh;  /* all of `held` was read just now */
 	bool silent; /* the last read or write got no answer */
@@ -52,7 +52,8 @@ struct reading link_reading(const struct link_tables *link);
 
 /* Reads both tables whole. */
 void links_read(struct plugin *plugin, struct link_tables *const *links, size_t count);
-/* Writes the blocks that differ and reads them back, with a few tries; reads all that is not fresh. */
+/* Writes the blocks that differ and reads them back, with a few tries; reads all that is not fresh.
+ */
 void links_program(struct plugin *plugin, struct link_tables *const *links, size_t count);
 
 #endif

@@ -17,7 +17,8 @@ static void withhold_node(osm_opensm_t *osm, osm_node_t *node)
 	node->discovery_count = 0;
 	for (unsigned int number = 0; number < osm_node_get_num_physp(node); number++) {
 		osm_physp_t *physp = osm_node_get_physp_ptr(node, number);
-		osm_port_t *port = physp ? osm_get_port_by_guid(&osm->subn, physp->port_guid) : NULL;
+		osm_port_t *port =
+			physp ? osm_get_port_by_guid(&osm->subn, physp->port_guid) : NULL;
 
 		if (port)
 			port->discovery_count = 0;

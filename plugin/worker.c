@@ -58,7 +58,8 @@ static void reply(struct worker *worker, uint64_t ticket, enum verdict verdict,
 		  struct request *request)
 {
 	if (worker->server)
-		control_reply(worker->server, ticket, (int)verdict, &request->diags, request->result);
+		control_reply(worker->server, ticket, (int)verdict, &request->diags,
+			      request->result);
 	else
 		json_decref(request->result);
 	diags_free(&request->diags);
@@ -84,7 +85,8 @@ static void refuse(struct worker *worker, uint64_t ticket, enum verdict verdict,
 	reply(worker, ticket, request_fail(&request, verdict, "%s%s", why, detail), &request);
 }
 
-static void on_request(void *context, uint64_t ticket, const struct control_peer *peer, json_t *body)
+static void on_request(void *context, uint64_t ticket, const struct control_peer *peer,
+		       json_t *body)
 {
 	struct plugin *plugin = context;
 	struct worker *worker = plugin->worker;
@@ -99,14 +101,15 @@ static void on_request(void *context, uint64_t ticket, const struct control_peer
 
 	plugin_lock(plugin);
 	if (!entry.kind) {
-		refuse(worker, ticket, VERDICT_TROUBLE, "the plugin knows no such command: ",
-		       json_member_text(body, "command", ""));
+		refuse(worker, ticket, VERDICT_TROUBLE,
+		       "the plugin knows no such command: ", json_member_text(body, "command", ""));
 	} else if (!entry.kind->waits_for_sweep) {
 		run(plugin, &entry);
 	} else if (entry.patience < 0) {
 		refuse(worker, ticket, VERDICT_TROUBLE, "the timeout is out of range", "");
 	} else if (worker->queued == MAX_WAITING) {
-		refuse(worker, ticket, VERDICT_TROUBLE, "too many changes are waiting; try again", "");
+		refuse(worker, ticket, VERDICT_TROUBLE, "too many changes are waiting; try again",
+		       "");
 	} else {
 		json_incref(body);
 		worker->queue[worker->queued++] = entry;
@@ -144,7 +147,8 @@ static void give_up_waiting(struct plugin *plugin, int64_t now)
 			       duplicate->message);
 		else if (now - entry->since >= entry->patience)
 			refuse(worker, entry->ticket, VERDICT_FINDING,
-			       "nothing was changed, as OpenSM did not finish its sweep in time", "");
+			       "nothing was changed, as OpenSM did not finish its sweep in time",
+			       "");
 		else
 			continue;
 		dequeue(worker, at);
@@ -309,6 +313,11 @@ void worker_wake(struct plugin *plugin)
 {
 	if (plugin->worker->wake_fd >= 0)
 		eventfd_write(plugin->worker->wake_fd, 1);
+}
+
+size_t worker_waiting(const struct plugin *plugin)
+{
+	return plugin->worker->queued;
 }
 
 bool worker_has_waiting_apply(const struct plugin *plugin)

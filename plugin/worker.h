@@ -15,6 +15,7 @@ void worker_destroy(struct plugin *plugin);
 /* The rest need the plugin's lock. */
 
 void worker_wake(struct plugin *plugin);
+size_t worker_waiting(const struct plugin *plugin);
 bool worker_has_waiting_apply(const struct plugin *plugin);
 /* Waits, without the lock and for a bounded time, until the changes now waiting have been made. */
 void worker_let_requests_run(struct plugin *plugin);

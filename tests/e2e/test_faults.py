@@ -1,0 +1,120 @@
+"""Lost packets, lying cards, ports that leave, full disks and crashes in mid-change."""
+
+import errno
+
+import pytest
+
+from harness import tenant, wait_for
+from harness.changes import ACME, BANK, MOVE_A2, NOTHING, tenants
+
+
+def wait_until_confirmed(lab):
+    wait_for(lambda: not lab.status()["ports"]["unconfirmed"], "every port to be confirmed")
+
+
+@pytest.mark.parametrize("fault", ["drop", "ignore", "reject"])
+@pytest.mark.parametrize("side", ["card", "switch"])
+def test_a_host_gains_nothing_while_one_revocation_is_unconfirmed(lab, fault, side):
+    target = "a2:mlx5_0" if side == "card" else lab.edge("a2:mlx5_0")
+    with lab.shim.fault(fault, "Set", "PKeyTable", target=target):
+        result = lab.apply(MOVE_A2, exit=1).json
+        assert [port["name"] for port in result["unconfirmed"]] == ["a2:mlx5_0", "a2:mlx5_1"]
+        lab.sweep()
+        tables = lab.tables()
+        assert 0x8020 not in tables["a2:mlx5_0"].keys | tables["a2:mlx5_1"].keys
+        assert "a2:mlx5_0" in lab.alarms("unconfirmed")[0]["message"]
+        lab.ibtenant("status", exit=1)
+    wait_until_confirmed(lab)
+    assert lab.keys("a2") == BANK
+    assert lab.records("outcome", host="a2")[-1]["confirmed"]
+    assert lab.alarms("unconfirmed") == []
+
+
+def test_a_key_passes_on_only_once_every_former_holder_has_lost_it(lab):
+    with lab.shim.fault("drop", "Set", "PKeyTable", target="a1:mlx5_1"):
+        lab.apply({"tenants.d/acme.conf": None, **tenant("heir", 0x10, ["spare"])}, exit=1)
+        assert lab.keys("spare") == NOTHING
+    wait_until_confirmed(lab)
+    assert lab.keys("spare") == {0x8010, 0x7fff}
+    assert lab.keys("a1") == NOTHING
+
+
+def test_an_unrelated_grant_does_not_wait_for_a_stuck_port(lab):
+    with lab.shim.fault("drop", "Set", "PKeyTable", target="a2:mlx5_0"):
+        lab.apply(tenants(["a1"], ["b1", "b2", "spare"]), exit=1)
+        assert lab.keys("spare") == BANK
+
+
+def test_a_grant_whose_reply_was_lost_is_still_revoked(lab):
+    with lab.shim.fault("drop_reply", "Get", "PKeyTable", target="spare:mlx5_0", skip=2):
+        lab.apply(tenants(["a1", "a2", "spare"], ["b1", "b2"]), exit=1)
+        lab.apply(tenants(["a1", "a2"], ["b1", "b2"]), exit=1)
+    wait_until_confirmed(lab)
+    assert lab.keys("spare") == NOTHING
+
+
+def test_a_few_lost_packets_are_made_up_for(lab):
+    with lab.shim.fault("drop", "Set", "PKeyTable", count=3):
+        lab.apply(MOVE_A2)
+    assert lab.keys("a2") == BANK
+
+
+def test_a_new_link_that_cannot_be_confirmed_does_not_go_active(lab):
+    lab.unlink("a2:mlx5_0")
+    lab.sweep()
+    lab.apply(MOVE_A2)
+    with lab.shim.fault("ignore", "Set", "PKeyTable", target="a2:mlx5_0"):
+        lab.relink("a2:mlx5_0")
+        lab.sweep()
+        assert lab.tables()[lab.edge("a2:mlx5_0")].state == "Init"
+        assert "kept down" in lab.alarms("unconfirmed")[0]["message"]
+    wait_for(lambda: lab.tables()["a2:mlx5_0"].state == "Active", "the link")
+    assert lab.keys("a2") == BANK
+
+
+def test_a_port_that_leaves_in_mid_change_frees_the_others_and_returns_right(lab):
+    with lab.shim.fault("drop", None, "PKeyTable", target="a2:mlx5_0"):
+        lab.apply(MOVE_A2, exit=1)
+        lab.unlink("a2:mlx5_0")
+        lab.sweep()
+    wait_until_confirmed(lab)
+    assert lab.tables()["a2:mlx5_1"].keys == BANK
+    assert lab.records("port_left", host="a2")
+    lab.relink("a2:mlx5_0")
+    lab.sweep()
+    assert lab.keys("a2") == BANK
+    assert lab.records("decision", host="a2")[-1]["cause"] == "link up"
+
+
+@pytest.mark.parametrize("error", [errno.ENOSPC, errno.EROFS])
+def test_with_no_log_grants_stop_and_revocations_go_on(lab, error):
+    with lab.shim.disk_error(error):
+        assert "cannot write the audit log" in lab.apply(MOVE_A2, exit=1).stderr
+        lab.sweep()
+        assert lab.keys("a2") == {0x0100, 0x7fff}
+        assert lab.keys("a1") == ACME
+    wait_until_confirmed(lab)
+    assert lab.keys("a2") == BANK
+    assert lab.records("gap")
+    assert lab.records("decision", host="a2", tenant="bank")
+    lab.ibtenant("audit", "verify")
+
+
+@pytest.mark.parametrize("writes", [0, 2, 4, 6, 7])
+def test_a_crash_at_any_write_ends_closed_and_on_record(make_lab, writes):
+    lab = make_lab(plugin_options={"reload": "apply"})
+    with lab.shim.fault("kill_after", "Set", "PKeyTable", skip=writes, count=1):
+        lab.apply(MOVE_A2, exit=2)
+        wait_for(lambda: not lab.alive(), "the crash")
+    lab.kill()
+    tables = lab.tables()
+    held = set().union(*(tables[name].keys for card in ("a2:mlx5_0", "a2:mlx5_1")
+                         for name in (card, lab.edge(card))))
+    assert not {0x8010, 0x8020} <= held
+    if 0x8020 in held:
+        assert lab.records("decision", host="a2", tenant="bank")
+
+    lab.start()
+    assert lab.keys("a2") == (BANK if writes >= 4 else ACME)
+    assert lab.records("outcome", host="a2")[-1]["confirmed"]
+    lab.ibtenant("audit", "verify")
