@@ -27,7 +27,6 @@ struct vertex {
 	uint32_t hosts;    /* cabled ports for which port_is_host() holds */
 	uint32_t level;    /* 0 for a leaf; set by graph_find_levels() */
 	uint32_t position; /* in the order; set by graph_order() */
-	uint32_t parent;   /* the link to the earliest neighbour; NO_INDEX at position 0 */
 };
 
 struct graph {

@@ -22,6 +22,7 @@ struct ordering {
 	uint32_t *head;
 	uint32_t *tail;
 	uint32_t *next;
+	bool *queued;
 };
 
 /* The leaf with the most paths upwards: on a damaged tree, one that has lost nothing. */
@@ -55,6 +56,7 @@ static void enqueue(struct ordering *ordering, uint32_t v)
 {
 	uint32_t level = ordering->graph->vertices[v].level;
 
+	ordering->queued[v] = true;
 	ordering->next[v] = NO_INDEX;
 	if (ordering->head[level] == NO_INDEX)
 		ordering->head[level] = v;
@@ -94,14 +96,12 @@ static void place_with_all_above(struct ordering *ordering, uint32_t start)
 
 		for (uint32_t l = vertex->first_link; l < vertex->end_link; l++) {
 			uint32_t to = graph->links[l].to;
-			struct vertex *neighbour = &graph->vertices[to];
+			const struct vertex *neighbour = &graph->vertices[to];
 
 			if (neighbour->position != NO_INDEX)
 				continue;
-			if (neighbour->parent == NO_INDEX) {
-				neighbour->parent = graph->links[l].back;
+			if (!ordering->queued[to])
 				enqueue(ordering, to);
-			}
 			if (neighbour->level > vertex->level)
 				place(ordering, to);
 		}
@@ -115,6 +115,7 @@ int graph_order(struct graph *graph, const struct routing_choice *choice)
 		.head = arena_array(graph->arena, graph->count, sizeof(uint32_t)),
 		.tail = arena_array(graph->arena, graph->count, sizeof(uint32_t)),
 		.next = arena_array(graph->arena, graph->count, sizeof(uint32_t)),
+		.queued = arena_array(graph->arena, graph->count, sizeof(bool)),
 	};
 	double *paths = arena_array(graph->arena, graph->count, sizeof(double));
 	int error = graph_find_levels(graph, choice);
@@ -122,12 +123,13 @@ int graph_order(struct graph *graph, const struct routing_choice *choice)
 	if (error)
 		return error;
 	graph->order = arena_array(graph->arena, graph->count, sizeof(uint32_t));
-	if (!ordering.head || !ordering.tail || !ordering.next || !paths || !graph->order)
+	if (!ordering.head || !ordering.tail || !ordering.next || !ordering.queued || !paths ||
+	    !graph->order)
 		return -ENOMEM;
 	for (uint32_t v = 0; v < graph->count; v++) {
 		struct vertex *vertex = &graph->vertices[v];
 
-		vertex->position = vertex->parent = ordering.head[v] = NO_INDEX;
+		vertex->position = ordering.head[v] = NO_INDEX;
 		if (vertex->level > ordering.top_level)
 			ordering.top_level = vertex->level;
 	}

@@ -43,8 +43,13 @@ struct paths *paths_new(const struct graph *graph, const struct policy *policy)
 	return paths;
 }
 
-/* Returns whether every switch found a path. */
-static bool search(struct paths *paths)
+/*
+ * Every switch finds a path. Take the earliest one whose path only falls. An earlier neighbour
+ * could fall through it, unless it had a shorter path that rises first, which would turn at a
+ * switch earlier still. So there is no such neighbour: it is the pivot, which all others can rise
+ * to.
+ */
+static void search(struct paths *paths)
 {
 	const struct graph *graph = paths->graph;
 	uint32_t *distance = paths->distance;
@@ -53,7 +58,7 @@ static bool search(struct paths *paths)
 
 	for (uint32_t v = 0; v < graph->count; v++) {
 		distance[v] = NO_INDEX;
-		flags[v] &= MUST_FALL;
+		flags[v] = 0;
 		paths->legal.end[v] = graph->vertices[v].first_link;
 	}
 	paths->by_distance[0] = paths->target;
@@ -71,8 +76,7 @@ static bool search(struct paths *paths)
 		for (; link < end; link++) {
 			uint32_t far = link->to;
 
-			if (distance[far] < further ||
-			    (link->rises ? !(flags[near] & CAN_FALL) : flags[far] & MUST_FALL))
+			if (distance[far] < further || (link->rises && !(flags[near] & CAN_FALL)))
 				continue;
 			if (distance[far] == NO_INDEX) {
 				distance[far] = further;
@@ -82,7 +86,6 @@ static bool search(struct paths *paths)
 			paths->legal.links[paths->legal.end[far]++] = link->back;
 		}
 	}
-	return found == graph->count;
 }
 
 /* Whether taking this link would leave the next switch with fewer choices than it has. */
@@ -120,18 +123,7 @@ void paths_find(struct paths *paths, uint32_t target)
 	const struct graph *graph = paths->graph;
 
 	paths->target = target;
-	memset(paths->flags, 0, graph->count);
-	if (!search(paths)) {
-		/*
-		 * A short rising path has hidden a falling one that an earlier switch needs. With
-		 * one falling path from the pivot kept open, every switch can at least rise to it.
-		 */
-		memset(paths->flags, 0, graph->count);
-		for (uint32_t l = graph->vertices[target].parent; l != NO_INDEX;
-		     l = graph->vertices[graph->links[l].to].parent)
-			paths->flags[graph->links[l].to] = MUST_FALL;
-		search(paths);
-	}
+	search(paths);
 	if (memchr(paths->flags, CAN_FALL | CAN_RISE, graph->count))
 		for (uint32_t i = graph->count - 1; i > 0; i--)
 			settle_direction(paths, paths->by_distance[i]);
