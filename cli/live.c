@@ -180,6 +180,24 @@ static bool open_port(struct cli *cli, struct smp_port *port)
 	return false;
 }
 
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): LeakSanitizer's own */
+void __lsan_disable(void) __attribute__((weak));
+void __lsan_enable(void) __attribute__((weak));
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+/* libibnetdisc loses a few bytes for each port, which must not hide leaks of our own. */
+static ibnd_fabric_t *run_discovery(struct smp_port *port, ibnd_config_t *config)
+{
+	ibnd_fabric_t *found;
+
+	if (__lsan_disable)
+		__lsan_disable();
+	found = ibnd_discover_fabric(port->ca_name, port->number, NULL, config);
+	if (__lsan_enable)
+		__lsan_enable();
+	return found;
+}
+
 static bool discover(struct cli *cli, struct live *live)
 {
 	struct smp_port *port = &live->port;
@@ -193,7 +211,7 @@ static bool discover(struct cli *cli, struct live *live)
 		return false;
 	smp_port_close(port);
 	cli_progress("discovering the fabric", 0, 1);
-	live->found = ibnd_discover_fabric(port->ca_name, port->number, NULL, &config);
+	live->found = run_discovery(port, &config);
 	cli_progress("discovering the fabric", 1, 1);
 	if (!live->found || !live->found->from_node) {
 		cli_fail(cli,
