@@ -6,8 +6,6 @@
 #include "policy/qos/qos.h"
 #include "policy/routing/routing.h"
 
-#pragma weak qos_check
-
 struct decisions *evaluate(struct policy *policy, struct fabric *fabric,
 			   const struct evaluate_options *options, struct diags *diags)
 {
@@ -20,8 +18,7 @@ struct decisions *evaluate(struct policy *policy, struct fabric *fabric,
 	if (!decisions)
 		return NULL;
 	advise(decisions, options->decide.in_force, diags);
-	if (qos_check)
-		qos_check(decisions, options->configured_engines, diags);
+	qos_check(decisions, options->configured_engines, diags);
 	routing_check(decisions, options->configured_engines, diags);
 	return decisions;
 }

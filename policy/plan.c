@@ -228,10 +228,11 @@ static void add_to_identity(struct buf *identity, struct pkeys table)
 		buf_add(identity, table.keys, table.count * sizeof(*table.keys));
 }
 
-/* `port` is `after`, or `before` for an absent port that the new policy no longer names. */
-static void compare_port(struct planner *planner, const struct decision *port,
-			 const struct decision *before, const struct decision *after)
+/* An absent port has a decision only under a policy that names it, so either may be NULL. */
+static void compare_port(struct planner *planner, const struct decision *before,
+			 const struct decision *after)
 {
+	const struct decision *port = after ? after : before;
 	static const uint16_t default_key = PKEY_DEFAULT;
 	const struct pkeys closed = { &default_key, 1 };
 	struct pkeys old = before ? plan_side_keys(&planner->before, before) : closed;
@@ -239,6 +240,8 @@ static void compare_port(struct planner *planner, const struct decision *port,
 	const struct plan_side *namer = &planner->after;
 	json_t *object;
 
+	if (!port)
+		return;
 	if (after && after->status > PORT_UNKNOWN)
 		tally(&planner->quarantined, port->guid);
 	if (pkeys_equivalent(old, new) && same_text(tenant_name(before), tenant_name(after)))
@@ -273,13 +276,13 @@ static void compare_ports(struct planner *planner)
 		const struct decision *old = NULL;
 
 		for (; at < before->count && before->ports[at].guid < port->guid; at++)
-			compare_port(planner, &before->ports[at], &before->ports[at], NULL);
+			compare_port(planner, &before->ports[at], NULL);
 		if (at < before->count && before->ports[at].guid == port->guid)
 			old = &before->ports[at++];
-		compare_port(planner, port, old, port);
+		compare_port(planner, old, port);
 	}
 	for (; at < before->count; at++)
-		compare_port(planner, &before->ports[at], &before->ports[at], NULL);
+		compare_port(planner, &before->ports[at], NULL);
 }
 
 static json_t *add_warning(json_t *warnings, const struct policy *policy, struct tally tally,
