@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "policy/compile/compiler.h"
+#include "policy/port_name.h"
 
 bool link_routing(struct compiler *compiler)
 {
@@ -66,8 +67,16 @@ link_side(struct compiler *compiler, const struct section *section, enum field f
 	for (size_t i = 0; ports && i < BUF_COUNT(&found, struct keyed); i++) {
 		const struct keyed *entry = &BUF_ITEMS(&found, struct keyed)[i];
 
-		if (!i || entry[-1].key != entry->key)
-			ports[(*count)++] = (struct asserted_port){ entry->key, entry->item };
+		if (i && entry[-1].key == entry->key)
+			continue;
+		ports[(*count)++] = (struct asserted_port){ entry->key, entry->item };
+		if (!entry->item && !compiler->incomplete)
+			diag_warning(
+				compiler->diags, section->place,
+				"%s '%s' names %s, which the rest of the policy does not, so it "
+				"counts only while that port is on the fabric; check the GUID",
+				section_rules[section->kind].name, section->name,
+				name_of_port(compiler->policy, entry->key).text);
 	}
 	buf_free(&found);
 	return ports;

@@ -53,16 +53,21 @@ static void report_unknown_host(const struct selection *selection, const char *n
 			    "correct the name, or add the host with 'ibtenant enroll --update'");
 }
 
+static int compare_port_name(const void *name, const void *port)
+{
+	return name_compare(name, (*(const struct inventory_port *const *)port)->name);
+}
+
 static bool select_host_port(const struct selection *selection, const struct host *host,
 			     const char *name)
 {
+	const struct inventory_port **port = bsearch(name, host->ports, host->port_count,
+						     sizeof(*host->ports), compare_port_name);
 	struct suggestion suggestion = { .wanted = name };
 
-	for (size_t i = 0; i < host->port_count; i++) {
-		if (host->ports[i]->name && !strcasecmp(host->ports[i]->name, name)) {
-			add_port(selection, host->ports[i]);
-			return true;
-		}
+	if (port) {
+		add_port(selection, *port);
+		return true;
 	}
 	if (!selection->diags || !host->port_count)
 		return false;

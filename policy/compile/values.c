@@ -14,6 +14,7 @@
 #include "policy/units.h"
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+#define FASTEST_EVERYWHERE 600000 /* Mb/s */
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 
 struct conversion {
@@ -164,6 +165,10 @@ static bool convert_rate(const struct conversion *conversion)
 	uint64_t code;
 
 	conversion->value->number = rate_parse(conversion->text);
+	if (conversion->value->number > FASTEST_EVERYWHERE)
+		diag_warning(conversion->diags, conversion->place,
+			     "OpenSM knows rates over 600G only from version 3.3.24; with an older "
+			     "one, write \"400G\"");
 	if (conversion->value->number)
 		return true;
 	if (!parse_u64(conversion->text, &code) || code > UINT16_MAX)

@@ -157,6 +157,8 @@ ADVICE = {
     "open default": ('partition "d" { pkey = 0x7fff full = {ALL} }', "everyone reaches everyone"),
     "index 0": ('partition "p" { pkey = 1 full = {gpu-a, gpu-b} }', "NVSHMEM jobs will hang"),
     "NVIDIA's engine": ("routing { engine = ar_updn }", "needs NVIDIA's OpenSM"),
+    "XDR": (red("hosts = {gpu-a} rate = XDR"), "only from version 3.3.24"),
+    "stray GUID": (RED + "never n { from = red to = 0x77 }", "check the GUID"),
     "no members": ('tenant "t" { pkey = 1 }', "tenant 't' has no members"),
     "only limited": ('tenant "t" { pkey = 1 limited = {gpu-a} }', "only limited members"),
     "split host": ('host "z" { port a { guid = 0x98 } port b { guid = 0x99 } }\n'
@@ -186,6 +188,21 @@ MUST = STORAGE + red("hosts = {gpu-a} uses = {storage}") + "must m { from = red 
 ])
 def test_against_a_fabric(check, text, fabric, code, words):
     assert words in check(text, exit=code, fabric=topology(**fabric)).stderr
+
+
+def test_the_subnet_manager_in_a_tenant(check):
+    fabric = "# Initiated from node 0000000000000020 port 0000000000000021\n" + topology()
+    errors = check(RED + BLUE, "--json", fabric=fabric).json["diagnostics"]
+    errors = [found["message"] for found in errors if found["severity"] == "error"]
+    assert len(errors) == 1 and "gpu-a:mlx5_0 of tenant 'red'" in errors[0]
+    assert "the subnet manager's port, so move it" in errors[0]
+
+
+def test_expansion_is_limited(check):
+    big = "".join(f"host n{n} {{ port p {{ guid = {n + 0x100} }} }}\n" for n in range(4096))
+    text = 'tenant t { pkey = 1 hosts = "n[0-4095]" }\nnever n { from = sm0 to = {' + "t," * 9999
+    result = check(text + "} }", files={"big.conf": big})
+    assert "p/a.conf:2: error: the policy's lists expand to over 4194304" in result.stderr
 
 
 PLAIN = 'tenant "red" {\n pkey = 0x00ab\n hosts = {"gpu-a", "gpu-b"}\n}\n'

@@ -78,3 +78,17 @@ def test_failures_leave_the_old_files(render, tmp_path):
 ])
 def test_bad_folder(render, out, options, words):
     assert words in render(POLICY, *options, out=out, exit=2).stderr
+
+
+@pytest.mark.parametrize("text, first", [
+    ("service a { pkey = 1 hosts = n9 }", "a"),
+    ("service a { pkey = 1 hosts = n9 } service b { pkey = 2 hosts = n9 }", None),
+    ("service a { pkey = 1 hosts = n9 } partition b { pkey = 2 full = n9 index0 = true }", "b"),
+    ("partition a { pkey = 1 full = {n8, n9} index0 = {n8} }", None),
+    ("tenant a { pkey = 1 limited = n9 } partition b { pkey = 2 full = n9 }", "a"),
+])
+def test_index_0(render, tmp_path, text, first):
+    render({"inventory.conf": INVENTORY, "a.conf": text})
+    rules = contents(tmp_path / "out")["partitions.conf"].split(";")
+    assert [rule.strip().split("=")[0] for rule in rules
+            if "indx0" in rule and f"{9:#018x}" in rule] == ([first] if first else [])

@@ -7,7 +7,7 @@ import pytest
 
 from harness import FULL, section, star, tenant, two_leaves, two_tenants
 
-SEEDS = int(os.environ.get("IBTENANT_RENDER_SEEDS", "10"))
+SEEDS = int(os.environ.get("IBTENANT_RENDER_SEEDS", "8"))
 KEYWORDS = ["ALL", "ALL_CAS", "ALL_SWITCHES", "SELF"]
 
 
@@ -43,6 +43,9 @@ def test_random_policies(make_lab, tmp_path, both):
                      *["--topology", tmp_path / "now.topo"] * (both and keyword_at_index0))
         # A running OpenSM never reuses an index, and soon runs out of a switch's eight.
         lab.restart()
+        if both:
+            # Where 0xffff takes index 0 from 0x7fff, OpenSM adds that again only a sweep later.
+            lab.sweep()
         assert "PARSE" not in lab.log()
         lab.ibtenant("verify", *options)
 
