@@ -7,9 +7,7 @@ import pytest
 
 from harness import BUILD, ROOT, run, tenant, wait_for
 from harness.build import sanitizers
-
-A2_TO_BANK = {**tenant("acme", 0x10, ["a1"], uses=["storage"]),
-              **tenant("bank", 0x20, ["a2", "b1", "b2"], uses=["storage"])}
+from harness.changes import MOVE_A2
 
 
 def now():
@@ -45,7 +43,7 @@ def test_status_while_running_and_after(lab):
 
 def test_show_and_why_follow_the_plugin_and_not_the_files(lab):
     wait_until_confirmed(lab)
-    lab.write(A2_TO_BANK)
+    lab.write(MOVE_A2)
     tables = lab.tables()
     for port in lab.ibtenant("show", "tenant", "acme", "--json").json["ports"]:
         assert {int(key, 16) for key in port["seen"]} == tables.keys(port["name"])
@@ -72,7 +70,7 @@ def test_an_absent_host_reaches_nothing(lab):
 
 
 def test_plan_apply_confirm_and_rollback(lab):
-    lab.write(A2_TO_BANK)
+    lab.write(MOVE_A2)
     command = re.search(r"ibtenant (apply --plan \w+)", lab.ibtenant("plan").stdout)[1]
     text = lab.ibtenant(*command.split(), "--confirm", "10m").stdout
     assert "Generation 2 is in force: 2 ports changed and confirmed" in text
@@ -88,7 +86,7 @@ def test_plan_apply_confirm_and_rollback(lab):
 def test_the_past_and_its_gaps(lab):
     wait_until_confirmed(lab)
     before = now()
-    lab.apply(A2_TO_BANK)
+    lab.apply(MOVE_A2)
     after = now()
     lab.stop()
     down = now()
