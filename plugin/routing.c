@@ -6,6 +6,7 @@
 
 #include "lib/text.h"
 #include "plugin/feature.h"
+#include "plugin/persist.h"
 #include "plugin/routing_list.h"
 #include "policy/routing/ftree.h"
 #include "policy/routing/routing.h"
@@ -254,6 +255,8 @@ static void report(struct routing *routing, const struct osm_routing_engine *use
 	json_decref(breaches);
 	routing->pending = false;
 	routing->runs++;
+	/* A failure raises its own alarm, and the records stay queued. */
+	persist(routing->plugin, NULL);
 }
 
 static void rebuild_multicast(osm_opensm_t *osm)

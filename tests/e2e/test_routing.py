@@ -211,7 +211,7 @@ def test_routes_agrees_with_the_tables(start):
     path, = lab.ibtenant("routes", "n1-1", "n3-2", "--json").json["paths"]
     assert [hop["from"] for hop in path["hops"]] == [
         port.name for port in routes.tables.route("n1-1", "n3-2")]
-    assert 'did you mean "mgmt1"' in lab.ibtenant("routes", "mgmt", "n1-1", exit=2).stderr
+    assert "did you mean 'mgmt1'" in lab.ibtenant("routes", "mgmt", "n1-1", exit=2).stderr
 
     lab.apply(classes)
     result = lab.ibtenant("routes", "--json").json
