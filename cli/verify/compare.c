@@ -67,14 +67,14 @@ static void put_key(const struct verification *run, uint16_t key, struct buf *ou
 	buf_putc(out, ')');
 }
 
-/* Appends `verb` and the keys of `table` that `other` does not have, if there are any. */
+/* Appends `verb` and the keys of `table` that `other` does not have by `has`, if there are any. */
 static void put_surplus(const struct verification *run, const char *verb, struct pkeys table,
-			struct pkeys other, struct buf *out)
+			struct pkeys other, bool (*has)(struct pkeys, uint16_t), struct buf *out)
 {
 	size_t count = 0;
 
 	for (size_t i = 0; i < table.count; i++) {
-		if (!pkey_base(table.keys[i]) || pkeys_contain(other, table.keys[i]) ||
+		if (!pkey_base(table.keys[i]) || has(other, table.keys[i]) ||
 		    count++ >= MAX_KEYS_SHOWN)
 			continue;
 		if (count == 1)
@@ -100,8 +100,8 @@ static void compare_port(struct verification *run, struct observed_port *seen)
 
 	if (pkeys_equivalent(found, decided))
 		return;
-	put_surplus(run, "must not hold", found, decided, &text);
-	put_surplus(run, "lacks", decided, found, &text);
+	put_surplus(run, "must not hold", found, decided, pkeys_contain, &text);
+	put_surplus(run, "lacks", decided, found, pkeys_contain, &text);
 	if (!text.length) {
 		buf_printf(&text, "has 0x%04x at index 0, instead of ", found.keys[0]);
 		put_key(run, decided.keys[0], &text);
@@ -120,8 +120,9 @@ static void compare_switch_port(struct verification *run, struct observed_port *
 	struct pkeys wanted = run->has_policy ? seen->decision->pkeys : seen->reading.port;
 	struct buf text = { 0 };
 
-	put_surplus(run, "admits", seen->reading.switch_port, wanted, &text);
-	put_surplus(run, "lacks", wanted, seen->reading.switch_port, &text);
+	put_surplus(run, "admits", seen->reading.switch_port, wanted, pkeys_contain, &text);
+	/* OpenSM leaves out a key's limited form where the full one is there. */
+	put_surplus(run, "lacks", wanted, seen->reading.switch_port, pkeys_cover, &text);
 	if ((text.length || text.failed) && run->has_policy)
 		note_problem(seen, verify_report(run, &run->findings, "switch_keys", seen->port,
 						 "its switch port %s", buf_text(&text)));

@@ -7,16 +7,17 @@
 
 #include "cli/verify/verify.h"
 #include "lib/text.h"
+#include "policy/qos/lanes.h"
+#include "policy/qos/police.h"
 
-#define SERVICE_LEVELS 16
-#define DROP_LANE 15
 #define BLOCK_ENTRIES 32
 #define LOW_BLOCK 1U
 #define HIGH_BLOCK 3U
 /* Weights are small whole numbers, so a share is met only so nearly. In percent. */
 #define SHARE_TOLERANCE 2
 
-/* The Gets for one port. ENTRY is the map of what a card sends into it, on a policed edge port. */
+/* The Gets for one port. ENTRY is the map of what a card sends into it, where some SL is closed to
+ * it. */
 enum table {
 	MAP,
 	LOW,
@@ -30,7 +31,7 @@ static unsigned int lane_of(const struct live_get *map, unsigned int sl)
 	return map->data[sl / 2] >> (sl % 2 ? 0 : 4) & 0xf;
 }
 
-/* The weight of `lane`, or of all lanes for DROP_LANE. */
+/* The weight of `lane`, or of all lanes for QOS_DROP_LANE. */
 static unsigned int weight_of(const struct live_get *table, size_t entries, unsigned int lane)
 {
 	unsigned int weight = 0;
@@ -38,40 +39,30 @@ static unsigned int weight_of(const struct live_get *table, size_t entries, unsi
 	for (size_t i = 0; i < entries && i < BLOCK_ENTRIES; i++) {
 		unsigned int entry_lane = table->data[2 * i] & 0xf;
 
-		if (entry_lane != DROP_LANE && (lane == DROP_LANE || entry_lane == lane))
+		if (entry_lane != QOS_DROP_LANE && (lane == QOS_DROP_LANE || entry_lane == lane))
 			weight += table->data[2 * i + 1];
 	}
 	return weight;
 }
 
-/* The class of the tenant whose card is on this link, or NULL. */
-static const struct qos_class *class_on_link(const struct verification *run,
-					     const struct fabric_port *port)
+/* The service levels that a switch must drop from what enters by `port`. */
+static uint16_t closed_at(const struct qos_police *police, const struct fabric_port *port)
 {
-	const struct fabric_port *card = port->node->type == NODE_SWITCH ? port->peer : port;
-	const struct decision *decision = decisions_find(run->decisions, card->guid);
-
-	return decision && decision->tenant ? decision->tenant->qos : NULL;
-}
-
-static bool joins_switches(const struct fabric_port *port)
-{
-	return port->node->type == NODE_SWITCH && port->peer->node->type == NODE_SWITCH;
+	return port->node->type == NODE_SWITCH ? qos_police_ingress(police, port) : 0;
 }
 
 /* Where a policed card's packets are followed to: an uplink, or else any other cabled port. */
-static const struct fabric_port *policed_exit(const struct verification *run,
+static const struct fabric_port *policed_exit(const struct qos_police *police,
 					      const struct fabric_port *port)
 {
-	const struct qos_class *class = class_on_link(run, port);
 	const struct fabric_port *found = NULL;
 
-	if (!class || !class->police || port->node->type != NODE_SWITCH)
+	if (!closed_at(police, port))
 		return NULL;
 	for (unsigned int n = port->node->port_count; n > 0; n--) {
 		const struct fabric_port *other = &port->node->ports[n];
 
-		if (other->peer && joins_switches(other))
+		if (other->peer && other->peer->node->type == NODE_SWITCH)
 			return other;
 		if (other->peer && other != port)
 			found = other;
@@ -87,10 +78,10 @@ static void ask(struct buf *gets, const struct fabric_port *port, uint16_t attri
 	buf_add(gets, &get, sizeof(get));
 }
 
-static void ask_for_port(const struct verification *run, struct buf *gets,
+static void ask_for_port(const struct qos_police *police, struct buf *gets,
 			 const struct fabric_port *port)
 {
-	const struct fabric_port *out = policed_exit(run, port);
+	const struct fabric_port *out = policed_exit(police, port);
 	uint32_t number = port->node->type == NODE_SWITCH ? port->number : 0;
 
 	/* On a switch this is the map from port 0, which is never policed. */
@@ -106,7 +97,7 @@ static const struct qos_class *other_class_on(const struct policy *policy,
 					      const struct live_get *map,
 					      const struct qos_class *class, unsigned int lane)
 {
-	for (size_t i = 0; lane != DROP_LANE && i < policy->class_count; i++)
+	for (size_t i = 0; lane != QOS_DROP_LANE && i < policy->class_count; i++)
 		if (&policy->classes[i] != class && lane_of(map, policy->classes[i].sl) == lane)
 			return &policy->classes[i];
 	return NULL;
@@ -117,16 +108,13 @@ static void check_class(struct verification *run, const struct live_get *gets,
 {
 	const struct fabric_port *port = gets->port;
 	unsigned int lane = lane_of(&gets[MAP], class->sl);
-	unsigned int total = weight_of(&gets[LOW], port->arbitration_low_entries, DROP_LANE);
+	unsigned int total = weight_of(&gets[LOW], port->arbitration_low_entries, QOS_DROP_LANE);
 	unsigned int weight = weight_of(&gets[LOW], port->arbitration_low_entries, lane);
 	unsigned int share = total ? 100 * weight / total : 0;
-	/* A card sends for one tenant, so its map may well fold the other classes into one lane. */
 	const struct qos_class *other =
-		port->node->type == NODE_SWITCH ?
-			other_class_on(run->decisions->policy, &gets[MAP], class, lane) :
-			NULL;
+		other_class_on(run->decisions->policy, &gets[MAP], class, lane);
 
-	if (lane == DROP_LANE)
+	if (lane == QOS_DROP_LANE)
 		verify_report(run, &run->findings, "qos", port, "drops class %s (service level %u)",
 			      class->name, class->sl);
 	else if (other)
@@ -142,68 +130,73 @@ static void check_class(struct verification *run, const struct live_get *gets,
 			      class->share);
 }
 
-static void check_policing(struct verification *run, const struct live_get *gets,
-			   const struct qos_class *class)
+static void check_policing(struct verification *run, const struct live_get *gets, uint16_t closed)
 {
-	for (unsigned int sl = 0; sl < SERVICE_LEVELS; sl++) {
-		const struct qos_class *other = other_class_on(run->decisions->policy, &gets[MAP],
-							       class, lane_of(&gets[ENTRY], sl));
+	const struct policy *policy = run->decisions->policy;
 
-		if (!other)
-			continue;
-		verify_report(
-			run, &run->findings, "qos", gets->port->peer,
-			"is not policed: service level %u takes it from class %s to the lane of "
-			"class %s; policing needs the plugin",
-			sl, class->name, other->name);
-		return;
+	for (size_t i = 0; i < policy->class_count; i++) {
+		const struct qos_class *class = &policy->classes[i];
+
+		if (closed >> class->sl & 1 && lane_of(&gets[ENTRY], class->sl) != QOS_DROP_LANE)
+			verify_report(run, &run->findings, "qos", gets->port->peer,
+				      "can send in the policed class %s; policing needs the plugin",
+				      class->name);
 	}
 }
 
 /* Returns how many of `gets` were this port's. */
-static size_t check_port(struct verification *run, const struct live_get *gets)
+static size_t check_port(struct verification *run, const struct qos_police *police,
+			 const struct live_get *gets)
 {
 	const struct policy *policy = run->decisions->policy;
-	const struct qos_class *own = class_on_link(run, gets->port);
-	size_t count = policed_exit(run, gets->port) ? TABLES : ENTRY;
+	size_t count = policed_exit(police, gets->port) ? TABLES : ENTRY;
+	struct qos_tables expected;
 
+	qos_tables_build(policy->classes, policy->class_count, qos_capacity_of(gets->port),
+			 &expected);
 	for (size_t i = 0; i < count; i++) {
-		if (!gets[i].error)
+		/* A port with one lane has no such tables. */
+		if (!gets[i].error || (i != ENTRY && gets->port->data_lanes < 2))
 			continue;
 		verify_report(run, &run->findings, "unread", gets->port,
 			      "cannot read its QoS tables: %s", verify_error_text(gets[i].error));
 		return count;
 	}
 	run->qos_tables += count;
-	for (size_t i = 0; i < policy->class_count; i++)
-		if (!own || own == &policy->classes[i])
+	for (size_t i = 0; i < policy->class_count; i++) {
+		if (expected.without_lane >> policy->classes[i].sl & 1)
+			verify_report(run, &run->warnings, "qos", gets->port,
+				      "its link has no lane for class %s", policy->classes[i].name);
+		else
 			check_class(run, gets, &policy->classes[i]);
+	}
 	if (count == TABLES)
-		check_policing(run, gets, own);
+		check_policing(run, gets, closed_at(police, gets->port));
 	return count;
 }
 
 void verify_qos(struct verification *run)
 {
+	struct qos_police *police;
 	struct buf gets = { 0 };
 	size_t count;
 
-	for (size_t i = 0; run->decisions->policy->class_count && i < run->fabric->node_count;
-	     i++) {
+	if (!run->decisions->policy->class_count)
+		return;
+	police = qos_police_new(run->decisions);
+	for (size_t i = 0; police && i < run->fabric->node_count; i++) {
 		const struct fabric_node *node = run->fabric->nodes[i];
 
-		for (unsigned int n = 1; n <= node->port_count; n++) {
-			const struct fabric_port *port = &node->ports[n];
-
-			if (port->peer && (joins_switches(port) || class_on_link(run, port)))
-				ask_for_port(run, &gets, port);
-		}
+		for (unsigned int n = 1; n <= node->port_count; n++)
+			if (node->ports[n].peer)
+				ask_for_port(police, &gets, &node->ports[n]);
 	}
 	count = gets.failed ? 0 : BUF_COUNT(&gets, struct live_get);
-	if (gets.failed)
+	if (gets.failed || !police)
 		run->findings = json_append(run->findings, NULL);
 	live_get_all(run->live, BUF_ITEMS(&gets, struct live_get), count, "reading QoS tables");
 	for (size_t i = 0; i < count;)
-		i += check_port(run, &BUF_ITEMS(&gets, struct live_get)[i]);
+		i += check_port(run, police, &BUF_ITEMS(&gets, struct live_get)[i]);
 	buf_free(&gets);
+	qos_police_free(police);
 }

@@ -82,7 +82,7 @@ def test_a_switch_that_cannot_enforce_is_a_finding_only_if_strict(make_lab):
     ("0,1,2", "0:20,1:20,2:60", False, "gives class gold 20% instead of 60%"),
     ("0,1,1", "0:20,1:80", False, "puts class gold on the lane of class iron"),
     ("0,15,2", "0:20,1:60,2:20", False, "drops class gold"),
-    ("0,1,2", "0:20,1:60,2:20", True, "b[1-2]:mlx5_[0-1]: is not policed"),
+    ("0,1,2", "0:20,1:60,2:20", True, "a[1-2]:mlx5_[0-1],spare:mlx5_[0-1]: can send in the policed"),
 ])
 def test_qos_tables_must_keep_the_promise_of_each_class(lab, lanes, weights, police, message):
     lab.write({"qos.conf": section("qos", "gold", share=60, sl=1)
@@ -92,7 +92,7 @@ def test_qos_tables_must_keep_the_promise_of_each_class(lab, lanes, weights, pol
     lab.restart(opensm_options={**lab.opensm_options, "qos": True, "qos_vlarb_low": weights,
                                 "qos_sl2vl": lanes + ",0" * 13})
     text = lab.ibtenant("verify", exit=1 if message else 0).stdout
-    assert (message or "and 72 QoS tables") in text
+    assert (message or "and 102 QoS tables") in text
     lab.ibtenant("verify", "--no-qos")
 
 
