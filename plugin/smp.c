@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <opensm/osm_msgdef.h>
+
 #include "lib/clock.h"
 
 /*
@@ -17,9 +19,13 @@
 #define MAX_WINDOW 128
 #define SILENCE (10 * MILLISECOND)
 
+/* A dispatcher message of our own, clear of OpenSM's. */
+#define MISDELIVERED_MESSAGE (OSM_MSG_MAX + 16)
+
 struct smp_channel {
 	osm_opensm_t *osm;
 	osm_bind_handle_t agent;
+	cl_disp_reg_handle_t misdelivery;
 	uint64_t sent;
 
 	pthread_mutex_t lock; /* for what follows; taken under OpenSM's callback mutex */
@@ -69,6 +75,19 @@ static void on_failure(void *context, osm_madw_t *request)
 	osm_mad_pool_put(&channel->osm->mad_pool, request);
 }
 
+/*
+ * ibsim reports a lost packet to the last agent of its class, which is OpenSM's. OpenSM passes it
+ * on to us, but counts it off its own packets, and its sweeper would then wait for ever.
+ */
+static void on_misdelivered_failure(void *context, void *request)
+{
+	struct smp_channel *channel = context;
+
+	cl_atomic_inc(&channel->osm->stats.qp0_mads_outstanding_on_wire);
+	osm_stats_inc_qp0_outstanding(&channel->osm->stats);
+	finish(channel, *tag_of(request), NULL);
+}
+
 struct smp_channel *smp_open(osm_opensm_t *osm)
 {
 	struct smp_channel *channel = calloc(1, sizeof(*channel));
@@ -87,7 +106,9 @@ struct smp_channel *smp_open(osm_opensm_t *osm)
 	pthread_cond_init(&channel->progress, NULL);
 	channel->agent = osm_vendor_bind(osm->p_vendor, &binding, &osm->mad_pool, on_reply,
 					 on_failure, channel);
-	if (channel->agent == OSM_BIND_INVALID_HANDLE) {
+	channel->misdelivery = cl_disp_register(&osm->disp, MISDELIVERED_MESSAGE,
+						on_misdelivered_failure, channel);
+	if (channel->agent == OSM_BIND_INVALID_HANDLE || !channel->misdelivery) {
 		smp_close(channel);
 		return NULL;
 	}
@@ -100,6 +121,9 @@ void smp_close(struct smp_channel *channel)
 		return;
 	if (channel->agent != OSM_BIND_INVALID_HANDLE)
 		osm_vendor_unbind(channel->agent);
+	/* At shutdown, OpenSM's dispatcher has dropped its registrations already. */
+	if (channel->misdelivery && !osm_exit_flag)
+		cl_disp_unregister(channel->misdelivery);
 	pthread_cond_destroy(&channel->progress);
 	pthread_mutex_destroy(&channel->lock);
 	free(channel);
@@ -153,6 +177,7 @@ static void send_packet(struct smp_channel *channel, const struct smp *packet, u
 	request->mad_addr.dest_lid = IB_LID_PERMISSIVE;
 	request->mad_addr.addr_type.smi.source_lid = IB_LID_PERMISSIVE;
 	request->resp_expected = TRUE;
+	request->fail_msg = MISDELIVERED_MESSAGE;
 	*tag_of(request) = tag;
 	channel->sent++;
 	/* A failure is reported through on_failure(). */

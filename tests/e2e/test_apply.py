@@ -108,7 +108,7 @@ def test_path_records_and_multicast_follow_at_once(lab):
 
 def test_a_new_tenant_has_its_group_at_once_and_loses_it_with_its_last_port(lab):
     lab.apply(tenant("new", 0x30, ["spare"], mtu=1024))
-    assert lab.join("spare", 0x30)["mtu"] == 3
+    assert lab.join("spare", 0x30)["mtu"] == 1024
     lab.apply({"tenants.d/new.conf": None})
     lab.apply(tenant("other", 0x30, ["spare"], ipoib=False))
     assert lab.join("spare", 0x30) is None
@@ -117,11 +117,11 @@ def test_a_new_tenant_has_its_group_at_once_and_loses_it_with_its_last_port(lab)
 @pytest.mark.parametrize("how", ["apply", "sweep"])
 def test_a_changed_mtu_and_rate_need_no_restart(lab, how):
     before = lab.join("a1", 0x10)
-    assert (before["mtu"], before["rate"]) == (4, 3)
+    assert (before["mtu"], before["rate"]) == (2048, 3)
     lab.write(tenant("acme", 0x10, ["a1", "a2"], uses=["storage"], mtu=1024, rate="2.5G"))
     lab.apply() if how == "apply" else lab.sweep()
     after = lab.join("a2", 0x10)
-    assert (after["mtu"], after["rate"], after["mlid"]) == (3, 2, before["mlid"])
+    assert (after["mtu"], after["rate"], after["mlid"]) == (1024, 2, before["mlid"])
 
 
 def test_a_plan_can_be_applied_until_anything_changes(lab):

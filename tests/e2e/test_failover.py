@@ -73,7 +73,7 @@ def test_a_stale_standby_freezes_until_an_apply(lab):
 
 def test_a_freeze_does_not_keep_tables_that_join_tenants(lab):
     standby = start_standby(lab)
-    lab.signal(19)  # SIGSTOP, so that the old master repairs nothing
+    wait_for(lambda: lab.status()["statistics"]["last_verified"], "the read-back at start-up")
     for card, table in [("a1:mlx5_0", [0x8010, 0x8020, 0x7fff]), ("b1:mlx5_0", [0x8020, 0xffff]),
                         ("b2:mlx5_0", [0x8020, 0x8100, 0x7fff])]:
         lab.write_table(card, table)

@@ -59,6 +59,19 @@ def test_a_few_lost_packets_are_made_up_for(lab):
     assert lab.keys("a2") == BANK
 
 
+@pytest.mark.threads
+def test_packets_that_the_simulator_itself_loses_do_not_hang_opensm(lab):
+    card = lab.topology.select("a2:mlx5_0")[0].id
+    lab.console(f'Error "{card}"[1] 100 22')
+    assert lab.apply(MOVE_A2, exit=1).json["unconfirmed"][0]["problem"] \
+        == "the port does not answer"
+    lab.sweep()
+    lab.console(f'Error "{card}"[1] 0 22')
+    lab.sweep()
+    wait_until_confirmed(lab)
+    assert lab.keys("a2") == BANK
+
+
 def test_a_new_link_that_cannot_be_confirmed_does_not_go_active(lab):
     lab.unlink("a2:mlx5_0")
     lab.sweep()
