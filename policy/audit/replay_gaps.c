@@ -44,13 +44,20 @@ static void note_verified(struct replay *replay, const json_t *record)
 		time_parse(json_member_text(record, "since", ""), &replay->last_verified);
 }
 
+/* The records that waited out a gap keep their times, but the writer lived to its end. */
+static int64_t last_sign_of_life(const struct replay *replay)
+{
+	return replay->writable_again > replay->last_time ? replay->writable_again :
+							    replay->last_time;
+}
+
 void replay_watch(struct replay *replay, const struct log_line *line, const json_t *record)
 {
 	bool is_outcome = log_line_is(line, "outcome"), is_verified = log_line_is(line, "verified");
 	int64_t clock;
 
 	if (log_line_is(line, "opened") && !replay->stopped) {
-		begin(&replay->ended, replay->last_time ? replay->last_time : line->time);
+		begin(&replay->ended, replay->last_time ? last_sign_of_life(replay) : line->time);
 	} else if (log_line_is(line, "start")) {
 		replay->stopped = replay->ended = 0;
 		replay->unswept = line->time;
@@ -80,19 +87,21 @@ static struct observation observe_run(const struct replay *replay, int64_t time,
 				      const struct log_line *next, bool live)
 {
 	bool is_last = next ? log_line_is(next, "opened") : !live;
+	int64_t last = last_sign_of_life(replay);
 
 	if (replay->stopped)
 		return gap("stopped", "the subnet manager was stopped", replay->stopped);
-	if (replay->ended || (is_last && time > replay->last_time))
+	if (!replay->ended && time < replay->writable_again)
+		return gap("unwritable", "the log could not be written", replay->unwritable);
+	if (replay->ended || (is_last && time > last))
 		return gap("ended", "the subnet manager was down, or its log ends here",
-			   replay->ended ? replay->ended : replay->last_time);
-	if (!next && time > replay->last_time && time > clock_wall())
+			   replay->ended ? replay->ended : last);
+	if (!next && time > last && time > clock_wall())
 		return gap("future", "that time has not come yet", clock_wall());
-	if (time > replay->last_time &&
-	    (next ? next->time : time) - replay->last_time > LONGEST_SILENCE)
+	if (time > last && (next ? next->time : time) - last > LONGEST_SILENCE)
 		return gap("silent",
 			   "the log is silent: the subnet manager hung, or the clock jumped ahead",
-			   replay->last_time);
+			   last);
 	return (struct observation){ .observed = true, .since = replay->last_verified };
 }
 
@@ -107,8 +116,6 @@ struct observation replay_observe(const struct replay *replay, int64_t time,
 		return gap("before_log", "the log had not begun", 0);
 	if (!run.observed)
 		return run;
-	if (time < replay->writable_again)
-		return gap("unwritable", "the log could not be written", replay->unwritable);
 	if (replay->lost)
 		return gap("lost", "records were lost while the log could not be written",
 			   replay->lost);

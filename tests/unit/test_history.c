@@ -165,8 +165,10 @@ static void unwritable_log_is_a_gap(void **state)
 	read_keys(log, acme);
 	assert_true(log_commit(log) < 0);
 	during = moment();
+	test_time += 60 * MINUTE;
 	assert_int_equal(unlink(STATE "/audit") | rename("away", STATE "/audit"), 0);
 	assert_int_equal(log_commit(log), 0);
+	assert_string_equal(answer(1, during), "7fff/8010 unwritable");
 	after = moment();
 	log_append(log, "outcome", NULL);
 	assert_int_equal(log_commit(log), 0);
