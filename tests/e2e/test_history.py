@@ -125,3 +125,15 @@ def test_gaps_are_said(lab, ibtenant):
     assert warning(running) == ""
     assert "was stopped" in warning(now())
     ibtenant("--state", lab.state, "audit", "verify")
+
+
+def test_checkpoints_in_the_system_log_expose_a_cut(lab, ibtenant, tmp_path):
+    lab.stop()
+    shutil.copytree(lab.state, tmp_path / "earlier", ignore=shutil.ignore_patterns("lab", "*.sock"))
+    lab.start()
+    lab.apply(tenant("third", 0x30, ["spare"]))
+    lab.stop()
+    (tmp_path / "sent").write_text(lab.log())
+    ibtenant("--state", lab.state, "audit", "verify", "--checkpoint", "sent")
+    result = ibtenant("--state", "earlier", "audit", "verify", "--checkpoint", "sent", exit=1)
+    assert "missing from the tail" in result.stdout
