@@ -213,28 +213,66 @@ static bool index0_is_taken(const struct policy *policy, enum keyword keyword)
 	return false;
 }
 
-/* Returns whether any keyword asks for index 0. */
-static bool add_keyword_rules(const struct decisions *decisions, struct buf *out)
+static void add_keyword_rules(const struct decisions *decisions, enum keyword keyword,
+			      struct buf *out)
 {
 	const struct policy *policy = decisions->policy;
-	bool any_index0 = false;
 
-	for (enum keyword keyword = 0; keyword < KEYWORD_COUNT; keyword++) {
-		for (size_t i = 0; i < policy->partition_count; i++) {
-			const struct partition *partition = &policy->partitions[i];
-			const struct keyword_member *member = &partition->keywords[keyword];
-			bool index0 = member->index0;
+	for (size_t i = 0; i < policy->partition_count; i++) {
+		const struct partition *partition = &policy->partitions[i];
+		const struct keyword_member *member = &partition->keywords[keyword];
+		bool index0 = member->index0;
 
-			if (partition->kind != PARTITION_PLAIN || !member->membership)
-				continue;
-			if (decisions->allow_both_pkeys && partition->pkey == PKEY_DEFAULT &&
-			    member->membership == MEMBER_LIMITED)
-				index0 |= !index0_is_taken(policy, keyword);
-			add_keyword_rule(partition, keyword, member->membership, index0, out);
-			any_index0 |= member->index0;
-		}
+		if (partition->kind != PARTITION_PLAIN || !member->membership)
+			continue;
+		if (decisions->allow_both_pkeys && partition->pkey == PKEY_DEFAULT &&
+		    member->membership == MEMBER_LIMITED)
+			index0 |= !index0_is_taken(policy, keyword);
+		add_keyword_rule(partition, keyword, member->membership, index0, out);
 	}
-	return any_index0;
+}
+
+/* Gives index 0 back to the default key at ports that are excepted from a keyword's claim to it. */
+static bool restore_index0(const struct decisions *decisions, struct buf *out)
+{
+	const struct policy *policy = decisions->policy;
+	bool restored = false;
+
+	if (!decisions->allow_both_pkeys ||
+	    !(index0_is_taken(policy, KEYWORD_SELF) || index0_is_taken(policy, KEYWORD_ALL_CAS) ||
+	      index0_is_taken(policy, KEYWORD_ALL_SWITCHES) ||
+	      index0_is_taken(policy, KEYWORD_ALL_ROUTERS)))
+		return false;
+	for (size_t i = 0; i < decisions->count; i++) {
+		const struct decision *port = &decisions->ports[i];
+		char guid[GUID_TEXT_SIZE];
+
+		if (port->pkeys.keys[0] != PKEY_DEFAULT || !port->rules[0].by_keyword)
+			continue;
+		start_rule(default_partition(policy), true, out);
+		buf_printf(out, " : %s=%s ;\n", guid_format(guid, port->guid),
+			   membership_names[membership_at(port->pkeys, 0)]);
+		restored = true;
+	}
+	return restored;
+}
+
+static void add_all_keyword_rules(const struct decisions *decisions, struct buf *out)
+{
+	const struct partition *last = default_partition(decisions->policy);
+	bool sm_known = decisions->fabric && decisions->fabric->sm_guid;
+	bool sm_full =
+		last->kind == PARTITION_DEFAULT || (!last->keywords[KEYWORD_ALL].membership &&
+						    !last->keywords[KEYWORD_ALL_CAS].membership);
+
+	for (enum keyword keyword = 0; keyword < KEYWORD_SELF; keyword++)
+		add_keyword_rules(decisions, keyword, out);
+	/* Any restored port may turn out to be the subnet manager's, so SELF has the last word. */
+	if (!sm_known && restore_index0(decisions, out) && sm_full)
+		add_keyword_rule(last, KEYWORD_SELF, MEMBER_FULL, false, out);
+	add_keyword_rules(decisions, KEYWORD_SELF, out);
+	if (sm_known)
+		restore_index0(decisions, out);
 }
 
 /* A keyword cannot leave a port out, so with one to leave out, every member is named instead. */
@@ -245,12 +283,6 @@ static bool keywords_are_safe(const struct decisions *decisions)
 			return false;
 	return true;
 }
-
-struct naming {
-	const struct decisions *decisions;
-	bool keywords;       /* whether the policy's keywords are in the file */
-	bool default_index0; /* whether a limited default key must be put back at index 0 */
-};
 
 static bool needs_index0_flag(const struct decisions *decisions, const struct decision *port,
 			      enum membership membership)
@@ -266,23 +298,20 @@ static bool needs_index0_flag(const struct decisions *decisions, const struct de
 	return port->pkeys.count > 1 && port->rules[0].partition->kind == PARTITION_PLAIN;
 }
 
-static void mention_port(const struct naming *naming, const struct decision *port,
-			 struct buf *mentions)
+static void mention_port(const struct decisions *decisions, const struct decision *port,
+			 bool keywords, struct buf *mentions)
 {
-	const struct decisions *decisions = naming->decisions;
 	bool is_sm = decisions->fabric && port->guid == decisions->fabric->sm_guid;
 
 	for (size_t k = 0; k < port->pkeys.count; k++) {
 		uint16_t key = port->pkeys.keys[k];
 		bool is_default = pkey_base(key) == PKEY_DEFAULT;
-		bool limited_first = !k && key == PKEY_DEFAULT && decisions->allow_both_pkeys;
-		bool named =
-			!port->rules[k].by_keyword || (limited_first && naming->default_index0);
+		bool named = !port->rules[k].by_keyword;
 		enum membership membership;
 
-		/* The first two rules of the file give the default key as it is built in. */
-		if (!named && naming->keywords)
+		if (!named && keywords)
 			continue;
+		/* The first two rules of the file give the default key as it is built in. */
 		membership = membership_at(port->pkeys, k);
 		if (!named && is_default && membership == (is_sm ? MEMBER_FULL : MEMBER_LIMITED))
 			continue;
@@ -296,7 +325,7 @@ static void mention_port(const struct naming *naming, const struct decision *por
 void render_partitions(const struct decisions *decisions, struct buf *out)
 {
 	const struct policy *policy = decisions->policy;
-	struct naming naming = { decisions, keywords_are_safe(decisions), false };
+	bool keywords = keywords_are_safe(decisions);
 	struct buf mentions = { 0 };
 
 	/* With allow_both_pkeys, OpenSM leaves index 0 empty rather than put a limited 0x7fff
@@ -305,11 +334,11 @@ void render_partitions(const struct decisions *decisions, struct buf *out)
 	add_keyword_rule(default_partition(policy), KEYWORD_ALL, MEMBER_LIMITED,
 			 decisions->allow_both_pkeys, out);
 	add_keyword_rule(default_partition(policy), KEYWORD_SELF, MEMBER_FULL, false, out);
-	if (naming.keywords && add_keyword_rules(decisions, out))
-		naming.default_index0 = decisions->fabric && decisions->fabric->sm_guid;
+	if (keywords)
+		add_all_keyword_rules(decisions, out);
 	for (size_t i = 0; i < decisions->count; i++)
-		mention_port(&naming, &decisions->ports[i], &mentions);
-	add_partitions(policy, &mentions, naming.keywords, out);
+		mention_port(decisions, &decisions->ports[i], keywords, &mentions);
+	add_partitions(policy, &mentions, keywords, out);
 }
 
 void render_holdings(const struct policy *policy, const struct holding *holdings, size_t count,

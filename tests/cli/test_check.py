@@ -191,7 +191,7 @@ def test_against_a_fabric(check, text, fabric, code, words):
 
 
 def test_the_subnet_manager_in_a_tenant(check):
-    fabric = "# Initiated from node 0000000000000020 port 0000000000000021\n" + topology()
+    fabric = "# Subnet manager on port0x21\n" + topology()
     errors = check(RED + BLUE, "--json", fabric=fabric).json["diagnostics"]
     errors = [found["message"] for found in errors if found["severity"] == "error"]
     assert len(errors) == 1 and "gpu-a:mlx5_0 of tenant 'red'" in errors[0]

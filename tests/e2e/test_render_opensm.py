@@ -35,10 +35,11 @@ def test_random_policies(make_lab, tmp_path, both):
     lab = make_lab(topology, {"inventory.conf": inventory}, plugin=False, opensm_options={
         "partition_config_file": partitions, "allow_both_pkeys": both})
     options = ["--allow-both-pkeys"] * both
-    (tmp_path / "now.topo").write_text(lab.exec("ibnetdiscover").stdout)
     for seed in range(SEEDS):
         text, keyword_at_index0 = random_policy(random.Random(seed))
         lab.write({"random.conf": text})
+        sm = f"# Subnet manager on port {topology.guid('mgmt1'):#x}\n" * ("SELF" in text)
+        (tmp_path / "now.topo").write_text(sm + lab.topology_file.read_text())
         lab.ibtenant("render", "--out", partitions.parent, *options,
                      *["--topology", tmp_path / "now.topo"] * (both and keyword_at_index0))
         # A running OpenSM never reuses an index, and soon runs out of a switch's eight.
