@@ -38,15 +38,14 @@ def said(lab, kind):
 
 
 @pytest.mark.parametrize("policy, words", [
-    (False, "policy"), ({}, "*.conf"), ({**GOOD, "tenants.d/bank.conf": ""}, "bank.conf"),
+    (False, "cannot read the policy folder"), ({}, "*.conf"), ({**GOOD, "tenants.d/bank.conf": ""}, "bank.conf"),
     ({**GOOD, **BROKEN}, "acme.conf:1")],
     ids=["missing folder", "empty folder", "zero-byte file", "broken file"])
 def test_with_no_good_policy_ever_the_fabric_is_closed(make_lab, policy, words):
     lab = make_lab(policy=policy)
     assert_closed(lab)
     status = lab.ibtenant("status", "--json", exit=1).json
-    assert status["generation"] == 0 and lab.alarms("no_policy")
-    assert words in said(lab, "policy_rejected")
+    assert status["generation"] == 0 and words in said(lab, "no_policy")
     assert lab.records("policy_rejected") and not lab.records("policy_accepted")
 
     lab.stop()
@@ -134,7 +133,7 @@ def test_options_that_lack_the_safety_net_get_a_warning(make_lab, tmp_path):
     lab.sweep()
     assert_as_the_good_policy_says(lab)
     warning, = lab.alarms("safety_net")
-    assert f"{lab.state}/partitions.conf" in warning["fix"]
+    assert f"{lab.state}/partitions.conf" in warning["message"]
     lab.restart(opensm_options={})
     assert not lab.alarms("safety_net")
 
@@ -176,8 +175,10 @@ def test_a_restart_on_a_full_disk_keeps_running_tenants_as_they_are(lab):
         assert_as_the_good_policy_says(lab)
 
 
-@pytest.mark.parametrize("name", ["audit", "control.sock", "partitions.conf"])
-def test_something_in_the_way_of_a_state_file_opens_nothing(make_lab, name):
+@pytest.mark.parametrize("name, alarm", [("audit", "log_unwritable"),
+                                         ("control.sock", "control_socket"),
+                                         ("partitions.conf", "state_unwritable")])
+def test_something_in_the_way_of_a_state_file_opens_nothing(make_lab, name, alarm):
     lab = make_lab(start=False)
     if name == "audit":
         (lab.state / name).write_text("not a folder")
@@ -185,7 +186,7 @@ def test_something_in_the_way_of_a_state_file_opens_nothing(make_lab, name):
         (lab.state / name / "in the way").mkdir(parents=True)
     lab.start()
     lab.assert_apart(ACME, BANK, "spare")
-    assert name in lab.log()
+    assert f"ALARM {alarm}" in lab.log()
     if name == "audit":
         assert lab.keys(ACME) == {0x7fff}, "a grant with no record"
 

@@ -3,6 +3,8 @@
 import hashlib
 import json
 
+import pytest
+
 from harness import FULL, section, tenant, two_leaves, two_tenants
 
 ACME, BANK = ["a1", "a2"], ["b1", "b2"]
@@ -34,27 +36,32 @@ def test_the_administrator_agrees_with_the_tables(lab):
         assert (group["mtu"], group["rate"]) == (2048, 3)
 
 
-def test_limited_members_groups_and_plain_partitions(make_lab):
-    topology = two_leaves()
-    lab = make_lab(topology, {
-        **two_tenants(topology),
-        **tenant("acme", 0x10, ["a1"], limited=["a2", "spare"], mtu=1024, rate="100G"),
-        **tenant("bank", 0x20, BANK, ipoib=False),
-        "link.conf": section("partition", "link", pkey=0x300, full=["a1:mlx5_1"],
-                             both=["b1:mlx5_1"], bridges=["acme", "bank"])},
-        opensm_options={"allow_both_pkeys": True})
+def test_limited_members_and_the_settings_of_groups(lab):
+    lab.stop()
+    lab.write({**tenant("acme", 0x10, ["a1"], limited=["a2", "spare"], mtu=1024, rate="100G"),
+               **tenant("bank", 0x20, BANK, ipoib=False)})
+    lab.start(exit=0)
     tables = lab.tables()
     assert tables.keys("a2") == {0x0010, 0x7fff} and tables["a2:mlx5_0"].table[0] == 0x0010
     assert tables.reach("a2", "a1") and not tables.reach("a2", "spare")
-    assert tables["b1:mlx5_1"].keys == {0x8020, 0x8300, 0x0300, 0x7fff}
-    assert tables.reach("a1:mlx5_1", "b1:mlx5_1")
-    tables.assert_apart(["a1:mlx5_0", "a2"], BANK)
     group = lab.join("a1", 0x10)
     assert (group["mtu"], group["rate"]) == (1024, 16)
     assert lab.join("b1", 0x20) is None
 
 
-def test_a_description_decides_nothing_and_stays_text(make_lab):
+@pytest.mark.parametrize("allowed, keys", [(False, {0x8300}), (True, {0x8300, 0x0300})])
+def test_a_plain_partition_bridges_only_its_members(make_lab, allowed, keys):
+    link = section("partition", "link", pkey=0x300, full=["a1:mlx5_1"], both=["b1:mlx5_1"],
+                   bridges=["acme", "bank"])
+    lab = make_lab(policy={**two_tenants(two_leaves()), "link.conf": link},
+                   opensm_options={"allow_both_pkeys": allowed})
+    tables = lab.tables()
+    assert tables.keys("b1:mlx5_1") == {0x8020, 0x0100, 0x7fff} | keys
+    assert tables.reach("a1:mlx5_1", "b1:mlx5_1")
+    tables.assert_apart(["a1:mlx5_0", "a2"], BANK)
+
+
+def test_a_description_decides_nothing(make_lab):
     topology = two_leaves().add_host("rogue", "leaf2", description="a1 mlx5_0", enrolled=False)
     lab = make_lab(topology)
     assert lab.keys("rogue") == {0x7fff}
