@@ -1,0 +1,427 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* The QoS feature: follows each change of policy, closing SLs first and opening them last. */
+#include "plugin/qos.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <opensm/osm_qos_policy.h>
+
+#include "lib/clock.h"
+#include "lib/text.h"
+
+#define PORTS_PER_RECORD 256
+#define REROUTE_PATIENCE (2 * SECOND)
+
+static const char no_rules[] = "qos-levels\nqos-level\nname: DEFAULT\nend-qos-level\n"
+			       "end-qos-levels\n";
+
+static void *qos_create(struct plugin *plugin)
+{
+	struct qos *qos = calloc(1, sizeof(*qos));
+
+	if (!qos || memfile_open(&qos->rules_file, no_rules, strlen(no_rules))) {
+		free(qos);
+		return NULL;
+	}
+	qos->plugin = plugin;
+	return qos;
+}
+
+static void qos_destroy(void *self)
+{
+	struct qos *qos = self;
+
+	/* OpenSM frees this name. The engines are gone already. */
+	if (qos->now)
+		qos->plugin->osm->subn.opt.qos_policy_file = qos->configured_file;
+	qos_police_free(qos->now);
+	qos_police_free(qos->earlier);
+	memfile_close(&qos->rules_file);
+	buf_free(&qos->touched);
+	buf_free(&qos->rules);
+	buf_free(&qos->backlog);
+	buf_free(&qos->held);
+	free(qos);
+}
+
+/* Gives QoS back to opensm.conf, and leaves the devices as they are. */
+static void stand_down(struct qos *qos)
+{
+	osm_opensm_t *osm = qos->plugin->osm;
+
+	if (!qos->now)
+		return;
+	cl_plock_excl_acquire(&osm->lock);
+	qos_hand_back(qos);
+	qos_police_free(qos->now);
+	qos_police_free(qos->earlier);
+	qos->now = qos->earlier = NULL;
+	buf_reset(&qos->touched);
+	cl_plock_release(&osm->lock);
+
+	buf_reset(&qos->backlog);
+	qos_review_backlog(qos);
+	alarm_clear(qos->plugin, "qos_lanes", "");
+	qos->pass_running = false;
+}
+
+static void qos_discovered(void *self)
+{
+	struct qos *qos = self;
+
+	if (!qos->now)
+		return;
+	cl_plock_excl_acquire(&qos->plugin->osm->lock);
+	qos_hold_on(qos);
+	cl_plock_release(&qos->plugin->osm->lock);
+}
+
+/* Such a policy is never accepted, but opensm.conf can change under one that is in force. */
+static bool yields_to_engine(struct qos *qos)
+{
+	struct plugin *plugin = qos->plugin;
+	const char *engine = qos_rival_engine(plugin->osm);
+
+	if (engine && plugin->policy->class_count)
+		alarm_raise(plugin, "qos_engine", "",
+			    "choose another routing engine, or remove the QoS classes",
+			    "routing engine %s needs the service levels for itself, so the QoS "
+			    "classes are not in effect",
+			    engine);
+	else
+		alarm_clear(plugin, "qos_engine", "");
+	return engine;
+}
+
+static void review_lanes(struct qos *qos)
+{
+	const struct decisions *decisions = qos->now->decisions;
+	struct qos_shortage shortage = qos_find_shortage(decisions);
+	struct buf what = { 0 };
+
+	if (!shortage.example) {
+		alarm_clear(qos->plugin, "qos_lanes", "");
+		return;
+	}
+	qos_describe_shortage(decisions->policy, &shortage, &what);
+	alarm_raise(qos->plugin, "qos_lanes", "",
+		    "give those ports more lanes (see max_op_vls in opensm.conf), or merge classes",
+		    "%s; there, the classes left over share the lane of SL 0", buf_text(&what));
+	buf_free(&what);
+}
+
+static bool same_classes(const struct policy *a, const struct policy *b)
+{
+	for (size_t i = 0; a->class_count == b->class_count && i < a->class_count; i++) {
+		const struct qos_class *x = &a->classes[i], *y = &b->classes[i];
+
+		if (x->sl != y->sl || x->share != y->share || x->police != y->police ||
+		    x->high_priority != y->high_priority || strcmp(x->name, y->name) != 0)
+			return false;
+	}
+	return a->class_count == b->class_count;
+}
+
+static bool has_high_priority(const struct policy *policy)
+{
+	for (size_t i = 0; i < policy->class_count; i++)
+		if (policy->classes[i].high_priority)
+			return true;
+	return false;
+}
+
+/* Walks `police`'s decisions in step with another list by GUID. NULL closes nothing. */
+static uint16_t closed_before(const struct qos_police *police, uint64_t guid, size_t *at)
+{
+	if (!police)
+		return 0;
+
+	const struct decisions *decisions = police->decisions;
+
+	while (*at < decisions->count && decisions->ports[*at].guid < guid)
+		++*at;
+	if (*at == decisions->count || decisions->ports[*at].guid != guid ||
+	    !decisions->ports[*at].seen)
+		return police->policed;
+	return qos_police_closed(police, &decisions->ports[*at]);
+}
+
+static bool carries_traffic(osm_opensm_t *osm, const struct qos_task *task)
+{
+	cl_plock_acquire(&osm->lock);
+
+	osm_node_t *node = osm_get_node_by_guid(&osm->subn, task->node);
+	const osm_physp_t *port = node ? qos_sending_port(node, task->port) : NULL;
+	bool up = port && osm_physp_get_port_state(port) > IB_LINK_INIT;
+
+	cl_plock_release(&osm->lock);
+	return up;
+}
+
+/*
+ * Adds a task for each running port where, since `before`, an SL is to be closed (or else opened),
+ * and records that intent. A new link is left to the sweep that brings it up.
+ */
+static void plan_policing(struct qos *qos, const struct qos_police *before, bool closing,
+			  const struct origin *origin, struct buf *tasks)
+{
+	const struct decisions *decisions = qos->now->decisions;
+	json_t *ports = NULL;
+	size_t at = 0;
+
+	if (closing ? !qos->now->policed : !before->policed)
+		return;
+	for (size_t i = 0; i < decisions->count; i++) {
+		const struct decision *decision = &decisions->ports[i];
+		uint16_t was = closed_before(before, decision->guid, &at);
+		uint16_t is = qos_police_closed(qos->now, decision);
+
+		if (!(closing ? is & ~was : was & ~is) || !decision->seen)
+			continue;
+
+		const struct fabric_port *edge = fabric_edge_port(decision->seen);
+
+		if (!edge)
+			continue;
+
+		struct qos_task task = { .node = cl_hton64(edge->node->guid),
+					 .port = edge->number,
+					 .scope = QOS_INGRESS };
+
+		if (carries_traffic(qos->plugin->osm, &task))
+			buf_add(tasks, &task, sizeof(task));
+		ports = qos_list_port(ports ? ports : json_array(), decisions->policy, decision,
+				      closing ? is | was : is);
+		if (json_array_size(ports) == PORTS_PER_RECORD) {
+			qos_record_policing(qos, ports, origin);
+			ports = NULL;
+		}
+	}
+	qos_record_policing(qos, ports, origin);
+}
+
+/* A reroute raises no event when it starts, and an old map of its could land after our new one. */
+static void let_reroute_finish(struct qos *qos)
+{
+	osm_opensm_t *osm = qos->plugin->osm;
+	int64_t deadline = clock_monotonic() + REROUTE_PATIENCE;
+	bool writing;
+
+	cl_plock_acquire(&osm->lock);
+	writing = qos->touched.length;
+	cl_plock_release(&osm->lock);
+	while (writing && __atomic_load_n(&osm->stats.qp0_mads_outstanding, __ATOMIC_RELAXED) &&
+	       clock_monotonic() < deadline)
+		poll(NULL, 0, 1);
+}
+
+static bool carry_out(struct qos *qos, const char *action, struct buf *tasks,
+		      const struct change *change)
+{
+	struct qos_tally tally = { 0 };
+
+	if (!tasks->length && !tasks->failed)
+		return true;
+	if (!change->in_sweep)
+		let_reroute_finish(qos);
+
+	bool confirmed = qos_run_tasks(qos, tasks, &tally);
+
+	if (tally.differing)
+		qos_record_outcome(qos, action, &tally, change->origin);
+	qos_review_backlog(qos);
+	if (!confirmed) {
+		const struct alarm *alarm = alarm_find(qos->plugin, "qos_unconfirmed");
+
+		diag_error(change->diags, NOWHERE, "%s; the plugin keeps trying",
+			   alarm ? alarm->message : "the QoS tables could not be confirmed");
+	}
+	return confirmed;
+}
+
+/* Shows the hooks the new decisions. Returns those that they replace, for the caller to free. */
+static struct qos_police *publish(struct qos *qos, struct qos_police *next)
+{
+	struct qos_police *replaced = qos->now;
+
+	cl_plock_excl_acquire(&qos->plugin->osm->lock);
+	if (!replaced)
+		qos_take_over(qos);
+	qos->now = next;
+	if (!qos->earlier)
+		qos->earlier = replaced;
+	qos->memo.built = false;
+	qos_hold_on(qos);
+	cl_plock_release(&qos->plugin->osm->lock);
+	return replaced;
+}
+
+/* An SL that an earlier round failed to close is this round's business too. */
+static void add_unclosed(struct qos *qos, struct buf *tasks)
+{
+	struct qos_task *backlog = BUF_ITEMS(&qos->backlog, struct qos_task);
+	size_t kept = 0;
+
+	for (size_t i = 0; i < BUF_COUNT(&qos->backlog, struct qos_task); i++) {
+		if (backlog[i].scope == QOS_INGRESS)
+			buf_add(tasks, &backlog[i], sizeof(*backlog));
+		else
+			backlog[kept++] = backlog[i];
+	}
+	buf_truncate(&qos->backlog, kept * sizeof(*backlog));
+}
+
+static bool take_decisions(struct qos *qos, struct qos_police *next, const struct change *change)
+{
+	struct qos_police *before = publish(qos, next);
+	const struct policy *policy = next->decisions->policy;
+	bool new_classes = !before || !same_classes(before->decisions->policy, policy);
+	struct buf tasks = { 0 };
+	bool confirmed;
+
+	if (new_classes)
+		qos_record_classes(qos, change->origin);
+	if (new_classes || change->in_sweep)
+		review_lanes(qos);
+	add_unclosed(qos, &tasks);
+	plan_policing(qos, before, true, change->origin, &tasks);
+	if (before != qos->earlier)
+		qos_police_free(before);
+
+	/* In its first sweep as master, OpenSM writes everything anyway. */
+	if (!change->before)
+		qos->check_everything = true;
+	else if (new_classes)
+		qos_add_every_node(qos, (struct qos_task){ 0 }, &tasks);
+	qos->high_limit_differs = false;
+	confirmed = carry_out(qos, "tighten", &tasks, change);
+	/* The limit is part of PortInfo, which only a sweep writes. */
+	if (qos->high_limit_differs && !change->in_sweep && has_high_priority(policy))
+		plugin_request_sweep(qos->plugin);
+	return confirmed;
+}
+
+static bool qos_tighten(void *self, const struct change *change)
+{
+	struct qos *qos = self;
+	struct plugin *plugin = qos->plugin;
+	/* A frozen fabric has another manager's tables, which our policy may be too old for. */
+	bool hands_off = yields_to_engine(qos) || plugin->state.frozen;
+
+	if (hands_off || !change->before)
+		stand_down(qos);
+	if (hands_off || (!qos->now && !plugin->policy->class_count))
+		return true;
+
+	struct qos_police *next = qos_police_new(plugin->decisions);
+
+	if (!next) {
+		diag_no_memory(change->diags);
+		return false;
+	}
+	return take_decisions(qos, next, change);
+}
+
+static bool serve_path_rules(struct qos *qos, const struct change *change)
+{
+	osm_opensm_t *osm = qos->plugin->osm;
+	struct buf rules = { 0 };
+	bool served;
+
+	qos_path_rules(qos->now->decisions, &rules);
+	if (!rules.failed && !strcmp(buf_text(&rules), buf_text(&qos->rules))) {
+		buf_free(&rules);
+		return true;
+	}
+	/* The parser has global state, and the SA reads its result: both are under this lock. */
+	cl_plock_excl_acquire(&osm->lock);
+	served = !rules.failed && !memfile_replace(&qos->rules_file, rules.data, rules.length) &&
+		 (change->in_sweep || !osm_qos_parse_policy_file(&osm->subn));
+	cl_plock_release(&osm->lock);
+
+	buf_free(&qos->rules);
+	qos->rules = rules;
+	if (!served) {
+		buf_reset(&qos->rules);
+		diag_error(change->diags, NOWHERE,
+			   "OpenSM could not be given the QoS path rules; see its log");
+	}
+	return served;
+}
+
+static bool qos_loosen(void *self, const struct change *change)
+{
+	struct qos *qos = self;
+	struct plugin *plugin = qos->plugin;
+	struct qos_police *earlier = qos->earlier;
+	struct buf tasks = { 0 };
+	bool confirmed;
+
+	if (!qos->now)
+		return true;
+	if (earlier) {
+		plan_policing(qos, earlier, false, change->origin, &tasks);
+		/* No grant without a record. */
+		if (tasks.length && log_commit(plugin->log)) {
+			buf_free(&tasks);
+			return false;
+		}
+		cl_plock_excl_acquire(&plugin->osm->lock);
+		qos->earlier = NULL;
+		cl_plock_release(&plugin->osm->lock);
+		qos_police_free(earlier);
+	}
+	confirmed = carry_out(qos, "loosen", &tasks, change);
+	confirmed &= serve_path_rules(qos, change);
+	if (qos->now->decisions->policy->class_count)
+		return confirmed;
+
+	/* The last class is gone. Once no device drops its SL any more, opensm.conf rules again. */
+	if (qos->backlog.length)
+		return false;
+	stand_down(qos);
+	if (plugin->osm->subn.opt.qos && !change->in_sweep)
+		plugin_request_sweep(plugin);
+	return confirmed;
+}
+
+static void qos_tick(void *self, int64_t now)
+{
+	struct qos *qos = self;
+
+	if (!plugin_may_write(qos->plugin))
+		return;
+	if (qos->now) {
+		qos_retry(qos, now);
+		qos_watch(qos, now);
+	}
+	if (qos->links_wait && !qos->backlog.length) {
+		qos->links_wait = false;
+		plugin_request_sweep(qos->plugin);
+	}
+}
+
+static void qos_status(void *self, json_t *status)
+{
+	const struct qos *qos = self;
+
+	json_object_set_new(status, "qos",
+			    json_pack("{sb so so}", "active", qos->now != NULL, "classes",
+				      qos_classes_to_json(qos->plugin->policy), "last_verified",
+				      json_time(qos->last_verified)));
+}
+
+const struct feature qos_feature = {
+	.name = "qos",
+	.create = qos_create,
+	.destroy = qos_destroy,
+	.discovered = qos_discovered,
+	.tighten = qos_tighten,
+	.loosen = qos_loosen,
+	.routed = qos_routed,
+	.subnet_up = qos_subnet_up,
+	.tick = qos_tick,
+	.status = qos_status,
+};

@@ -1,0 +1,156 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * What the parts of the QoS feature share.
+ *
+ * With QoS on, each heavy sweep and each reroute has OpenSM write every table that differs from its
+ * cache, and every table of a new link. It asks the running engine's hooks what to write, so they
+ * give our tables, and no other map is ever sent. Between sweeps we write the tables ourselves and
+ * put what we read back into the same cache, which the SA also consults for path records.
+ */
+#ifndef IBTENANT_PLUGIN_QOS_H
+#define IBTENANT_PLUGIN_QOS_H
+
+#include "plugin/feature.h"
+#include "plugin/memfile.h"
+#include "policy/qos/police.h"
+#include "policy/qos/qos.h"
+
+/* Saves working the same out for each pair of a switch's ports. See qos_forget(). */
+struct qos_memo {
+	const osm_node_t *node;
+	uint16_t closed[UINT8_MAX + 1]; /* by that switch's input port */
+	const osm_physp_t *port;
+	struct qos_capacity capacity; /* of that port */
+	bool built;
+	struct qos_tables tables; /* for that capacity */
+	ib_slvl_table_t open_map;
+};
+
+enum qos_scope {
+	QOS_INGRESS, /* the maps for what enters a switch by one port */
+	QOS_PORT,    /* a port's arbitration and one of its maps, and a card's ingress maps */
+	QOS_NODE,    /* every table of a node */
+};
+
+/* Tables to bring in line. It names them by GUID, as OpenSM's objects can go in any sweep. */
+struct qos_task {
+	ib_net64_t node;
+	uint8_t port;
+	uint8_t scope;
+	bool reread;        /* ask the device first, rather than OpenSM's cache */
+	bool trust_replies; /* read back only the maps that police */
+};
+
+struct qos_tally {
+	size_t packets;
+	size_t differing; /* tables */
+	size_t failed;    /* tables */
+	bool unpoliced;   /* a map that polices is among the failed */
+};
+
+struct qos {
+	struct plugin *plugin;
+
+	/*
+	 * The hooks use these under OpenSM's lock alone, so they change only with that lock held
+	 * for writing. An SL is closed wherever `now` or `earlier` closes it.
+	 */
+	struct qos_police *now;     /* NULL while QoS is opensm.conf's business */
+	struct qos_police *earlier; /* from tighten() until loosen() */
+	struct buf touched;         /* ib_net64_t: the nodes that OpenSM is writing to */
+	struct qos_memo memo;
+
+	/* The rest is under the plugin's lock. */
+	struct memfile rules_file;
+	struct buf rules; /* what OpenSM has of that file */
+	char *configured_file;
+	bool configured_on;
+	bool file_said_on;
+
+	bool check_everything; /* at the next routed() */
+	bool high_limit_differs;
+	struct buf backlog; /* struct qos_task: not confirmed yet */
+	int64_t retry_at;
+	int64_t retry_pause;
+	struct buf held; /* struct qos_task: new links that this sweep must leave down */
+	bool links_wait;
+
+	int64_t pass_due;
+	bool pass_running;
+	struct qos_task pass_at;
+	int64_t last_verified;
+};
+
+/* qos_hooks.c. All need OpenSM's lock for writing, but the last four do with it for reading. */
+
+void qos_take_over(struct qos *qos);
+/* Undoes what reading opensm.conf again, or a new routing engine, may have changed. */
+void qos_hold_on(struct qos *qos);
+void qos_hand_back(struct qos *qos);
+/* An engine in use that chooses SLs or lanes itself, or NULL. */
+const char *qos_rival_engine(const osm_opensm_t *osm);
+/* Call after taking the lock: what the memo points to may have changed meanwhile. */
+void qos_forget(struct qos *qos);
+ib_slvl_table_t qos_wanted_map(struct qos *qos, osm_physp_t *out, unsigned int in);
+/* `block` is 0 and 1 for the low table, 2 and 3 for the high one. */
+void qos_wanted_weights(struct qos *qos, osm_physp_t *port, unsigned int block,
+			ib_vl_arb_table_t *weights);
+
+/* qos_tables.c. Call without OpenSM's lock. */
+
+/* Writes the tables that differ and reads them back. Returns whether all are confirmed. */
+bool qos_run_task(struct qos *qos, const struct qos_task *task, struct qos_tally *tally);
+
+/* qos_work.c. Call without OpenSM's lock. */
+
+/* Runs and frees `tasks`. Those that fail join the backlog. Returns whether none did. */
+bool qos_run_tasks(struct qos *qos, struct buf *tasks, struct qos_tally *tally);
+void qos_add_every_node(struct qos *qos, struct qos_task model, struct buf *tasks);
+/* Restates the alarm for the backlog, and plans the next attempt. */
+void qos_review_backlog(struct qos *qos);
+void qos_retry(struct qos *qos, int64_t now);
+/* Does the next part of the periodic pass over the devices. */
+void qos_watch(struct qos *qos, int64_t now);
+
+/* qos_sweep.c */
+
+void qos_routed(void *self);
+void qos_subnet_up(void *self);
+
+/* qos_record.c */
+
+json_t *qos_classes_to_json(const struct policy *policy);
+void qos_record_classes(struct qos *qos, const struct origin *origin);
+/* Appends a port and its closed SLs to the list for qos_record_policing(). */
+json_t *qos_list_port(json_t *list, const struct policy *policy, const struct decision *decision,
+		      uint16_t closed);
+void qos_record_policing(struct qos *qos, json_t *ports, const struct origin *origin);
+void qos_record_outcome(struct qos *qos, const char *action, const struct qos_tally *tally,
+			const struct origin *origin);
+void qos_record_drift(struct qos *qos, const struct qos_task *task, const struct qos_tally *tally);
+/* Appends a switch's or card's name, and the port's number if the task has one. */
+void qos_name_task(const struct qos *qos, const struct qos_task *task, struct buf *out);
+
+/* What the cache holds for a table that is not known: never wanted, and no SL is dropped by it. */
+#define QOS_UNKNOWN_BYTE 0xee
+
+/* A port that sends, and so has tables; else NULL. */
+static inline osm_physp_t *qos_sending_port(osm_node_t *node, unsigned int number)
+{
+	osm_physp_t *port =
+		number < osm_node_get_num_physp(node) ? osm_node_get_physp_ptr(node, number) : NULL;
+
+	if (port && !number)
+		return node->sw && ib_switch_info_is_enhanced_port0(&node->sw->switch_info) ? port :
+											      NULL;
+	return port && osm_physp_get_port_state(port) != IB_LINK_DOWN ? port : NULL;
+}
+
+/* Whether this is a switch's port with a card or a router behind it. */
+static inline bool qos_is_edge(const osm_physp_t *port)
+{
+	return port && port->p_node->sw && port->p_remote_physp &&
+	       !port->p_remote_physp->p_node->sw;
+}
+
+#endif
