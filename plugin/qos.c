@@ -14,7 +14,7 @@
 #define PORTS_PER_RECORD 256
 #define REROUTE_PATIENCE (2 * SECOND)
 
-static const char no_rules[] = "qos-levels\nqos-level\nname: DEFAULT\nend-qos-level\n"
+static const char no_rules[] = "qos-levels\nqos-level\nname: DEFAULT\nsl: 0\nend-qos-level\n"
 			       "end-qos-levels\n";
 
 static void *qos_create(struct plugin *plugin)
@@ -330,7 +330,7 @@ static bool serve_path_rules(struct qos *qos, const struct change *change)
 	struct buf rules = { 0 };
 	bool served;
 
-	qos_path_rules(qos->now->decisions, &rules);
+	qos_path_rules(qos->now->decisions, QOS_RULES_EXCEPTIONS, &rules);
 	if (!rules.failed && !strcmp(buf_text(&rules), buf_text(&qos->rules))) {
 		buf_free(&rules);
 		return true;
@@ -339,6 +339,7 @@ static bool serve_path_rules(struct qos *qos, const struct change *change)
 	cl_plock_excl_acquire(&osm->lock);
 	served = !rules.failed && !memfile_replace(&qos->rules_file, rules.data, rules.length) &&
 		 (change->in_sweep || !osm_qos_parse_policy_file(&osm->subn));
+	qos_clear_default_level(osm);
 	cl_plock_release(&osm->lock);
 
 	buf_free(&qos->rules);

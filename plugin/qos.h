@@ -87,6 +87,8 @@ void qos_take_over(struct qos *qos);
 /* Undoes what reading opensm.conf again, or a new routing engine, may have changed. */
 void qos_hold_on(struct qos *qos);
 void qos_hand_back(struct qos *qos);
+/* Call after each parse of the path rules: see QOS_RULES_EXCEPTIONS. */
+void qos_clear_default_level(osm_opensm_t *osm);
 /* An engine in use that chooses SLs or lanes itself, or NULL. */
 const char *qos_rival_engine(const osm_opensm_t *osm);
 /* Call after taking the lock: what the memo points to may have changed meanwhile. */

@@ -4,6 +4,8 @@
 
 #include "plugin/qos.h"
 
+#include <opensm/osm_qos_policy.h>
+
 /* A hook gets its engine's context, which is not ours. OpenSM's lock guards this. */
 static struct qos *hooked;
 
@@ -106,6 +108,12 @@ void qos_wanted_weights(struct qos *qos, osm_physp_t *port, unsigned int block,
 		weights->vl_entry[i] = (ib_vl_arb_element_t){ table[i].lane, table[i].weight };
 }
 
+void qos_clear_default_level(osm_opensm_t *osm)
+{
+	if (osm->subn.p_qos_policy && osm->subn.p_qos_policy->p_default_qos_level)
+		osm->subn.p_qos_policy->p_default_qos_level->sl_set = FALSE;
+}
+
 static void touch(struct qos *qos, const osm_physp_t *port)
 {
 	ib_net64_t guid = osm_node_get_node_guid(port->p_node);
@@ -150,6 +158,9 @@ static void update_weights(void *context, osm_physp_t *port, uint8_t number,
 
 	bool is_new = port->need_update || qos->plugin->osm->subn.need_update;
 
+	/* OpenSM has parsed the rules again under this hold of its lock, so no query came between.
+	 */
+	qos_clear_default_level(qos->plugin->osm);
 	if (!block)
 		qos_forget(qos);
 	qos_wanted_weights(qos, port, block, weights);

@@ -114,6 +114,10 @@ void qos_routed(void *self)
 
 	if (!qos->now || !qos->plugin->master)
 		return;
+	/* The hooks have done this, unless the fabric has no switch or only one lane. */
+	cl_plock_excl_acquire(&qos->plugin->osm->lock);
+	qos_clear_default_level(qos->plugin->osm);
+	cl_plock_release(&qos->plugin->osm->lock);
 	buf_reset(&qos->held);
 	add_touched(qos, &tasks);
 	for (size_t i = 0; i < BUF_COUNT(&tasks, struct qos_task); i++)

@@ -2,10 +2,8 @@
 /*
  * Writes OpenSM's QoS policy file. A path has the SL of its key, so it is the same both ways.
  *
- * The default level sets no SL. For a query that names no key, OpenSM then picks a key that both
- * ports hold and gives that partition's SL. Two ports of a tenant share the tenant's key alone
- * unless they are also in a plain partition, so only such ports need rules by GUID. As a result,
- * moving a host seldom changes the file.
+ * Rules by key miss the queries that name none. Those match rules by the GUIDs of both ports, which
+ * also choose the key: a tenant's before any other. OpenSM takes the first rule that matches.
  */
 #include <inttypes.h>
 #include <stdlib.h>
@@ -14,62 +12,80 @@
 
 #define KEYS_PER_LINE 16
 
-/* A tenant's port that holds the key of a plain partition too. */
-struct overlap {
-	const struct partition *tenant;
+struct holder {
+	const struct partition *partition;
 	uint64_t guid;
 	bool full;
 };
 
+static uint8_t default_level(const struct policy *policy)
+{
+	return policy->partitions[policy->partition_count - 1].sl;
+}
+
+static bool is_shared_plain(const struct partition *partition)
+{
+	return partition->kind == PARTITION_PLAIN && partition->pkey != PKEY_DEFAULT;
+}
+
+/* Only such a port can share with others of its tenant a key that OpenSM picks first. */
 static bool in_plain_partition(const struct decision *decision)
 {
-	for (size_t i = 0; i < decision->pkeys.count; i++) {
-		const struct partition *partition = decision->rules[i].partition;
-
-		if (partition->kind == PARTITION_PLAIN && partition->pkey != PKEY_DEFAULT)
+	for (size_t i = 0; i < decision->pkeys.count; i++)
+		if (is_shared_plain(decision->rules[i].partition))
 			return true;
-	}
 	return false;
 }
 
 static bool has_plain_partition(const struct policy *policy)
 {
 	for (size_t i = 0; i < policy->partition_count; i++)
-		if (policy->partitions[i].kind == PARTITION_PLAIN)
+		if (is_shared_plain(&policy->partitions[i]))
 			return true;
 	return false;
 }
 
-/* By tenant, with its full members first. */
-static int compare_overlaps(const void *left, const void *right)
+static bool needs_rule(const struct policy *policy, const struct decision *decision,
+		       const struct partition *partition, enum qos_rules which)
 {
-	const struct overlap *a = left, *b = right;
+	if (which == QOS_RULES_COMPLETE && partition->sl != default_level(policy))
+		return true;
+	return partition == decision->tenant && in_plain_partition(decision);
+}
 
-	if (a->tenant != b->tenant)
-		return COMPARE(a->tenant->pkey, b->tenant->pkey);
+/* Tenants first, then by key, with the full members first. */
+static int compare_holders(const void *left, const void *right)
+{
+	const struct holder *a = left, *b = right;
+	bool a_tenant = a->partition->kind == PARTITION_TENANT;
+	bool b_tenant = b->partition->kind == PARTITION_TENANT;
+
+	if (a_tenant != b_tenant)
+		return COMPARE(b_tenant, a_tenant);
+	if (a->partition != b->partition)
+		return COMPARE(a->partition->pkey, b->partition->pkey);
 	return a->full != b->full ? COMPARE(b->full, a->full) : COMPARE(a->guid, b->guid);
 }
 
-static void find_overlaps(const struct decisions *decisions, struct buf *overlaps)
+static void find_holders(const struct decisions *decisions, enum qos_rules which,
+			 struct buf *holders)
 {
-	if (!has_plain_partition(decisions->policy))
+	if (which == QOS_RULES_EXCEPTIONS && !has_plain_partition(decisions->policy))
 		return;
 	for (size_t i = 0; i < decisions->count; i++) {
 		const struct decision *decision = &decisions->ports[i];
-		const struct partition *tenant = decision->tenant;
 
-		if (!tenant || !tenant->qos || !decision->rules || !in_plain_partition(decision))
-			continue;
+		for (size_t j = 0; decision->rules && j < decision->pkeys.count; j++) {
+			struct holder holder = { decision->rules[j].partition, decision->guid,
+						 pkey_is_full(decision->pkeys.keys[j]) };
 
-		struct overlap overlap = { tenant, decision->guid,
-					   pkeys_contain(decision->pkeys,
-							 tenant->pkey | PKEY_FULL) };
-
-		buf_add(overlaps, &overlap, sizeof(overlap));
+			if (needs_rule(decisions->policy, decision, holder.partition, which))
+				buf_add(holders, &holder, sizeof(holder));
+		}
 	}
-	if (overlaps->length)
-		qsort(overlaps->data, BUF_COUNT(overlaps, struct overlap), sizeof(struct overlap),
-		      compare_overlaps);
+	if (holders->length)
+		qsort(holders->data, BUF_COUNT(holders, struct holder), sizeof(struct holder),
+		      compare_holders);
 }
 
 struct sections {
@@ -85,8 +101,7 @@ static void add_key_rule(const struct policy *policy, unsigned int sl, struct se
 	for (size_t i = 0; i < policy->partition_count; i++) {
 		const struct partition *partition = &policy->partitions[i];
 
-		/* Keys on SL 0 are listed only to keep them from the rules by GUID. */
-		if (partition->sl != sl || (!sl && partition->kind == PARTITION_TENANT))
+		if (partition->sl != sl)
 			continue;
 		if (!keys)
 			buf_printf(&file->rules, "    qos-match-rule\n        qos-level-name: sl%u",
@@ -102,9 +117,9 @@ static void add_key_rule(const struct policy *policy, unsigned int sl, struct se
 		   sl);
 }
 
-static void add_group(const char *kind, const struct overlap *ports, size_t count, struct buf *out)
+static void add_group(const char *kind, const struct holder *ports, size_t count, struct buf *out)
 {
-	buf_printf(out, "    port-group\n        name: %s%04x\n", kind, ports->tenant->pkey);
+	buf_printf(out, "    port-group\n        name: %s%04x\n", kind, ports->partition->pkey);
 	for (size_t i = 0; i < count; i++)
 		buf_printf(out, "        port-guid: 0x%016" PRIx64 "\n", ports[i].guid);
 	buf_puts(out, "    end-port-group\n");
@@ -119,10 +134,10 @@ static void add_pair_rule(const char *source, const char *destination, uint16_t 
 		   pkey, source, pkey, destination, pkey);
 }
 
-/* `ports` are one tenant's. Two limited members do not reach each other on its key. */
-static void add_tenant_rules(const struct overlap *ports, size_t count, struct sections *file)
+/* `ports` are one partition's. Two limited members do not reach each other on its key. */
+static void add_holder_rules(const struct holder *ports, size_t count, struct sections *file)
 {
-	const struct partition *tenant = ports->tenant;
+	const struct partition *partition = ports->partition;
 	size_t full = 0;
 
 	while (full < count && ports[full].full)
@@ -132,14 +147,14 @@ static void add_tenant_rules(const struct overlap *ports, size_t count, struct s
 	buf_printf(&file->levels,
 		   "    qos-level\n        name: key%04x\n        sl: %u\n        pkey: 0x%04x\n"
 		   "    end-qos-level\n",
-		   tenant->pkey, tenant->sl, tenant->pkey);
+		   partition->pkey, partition->sl, partition->pkey);
 	add_group("full", ports, full, &file->groups);
-	add_pair_rule("full", "full", tenant->pkey, &file->rules);
+	add_pair_rule("full", "full", partition->pkey, &file->rules);
 	if (full == count)
 		return;
 	add_group("limited", ports + full, count - full, &file->groups);
-	add_pair_rule("full", "limited", tenant->pkey, &file->rules);
-	add_pair_rule("limited", "full", tenant->pkey, &file->rules);
+	add_pair_rule("full", "limited", partition->pkey, &file->rules);
+	add_pair_rule("limited", "full", partition->pkey, &file->rules);
 }
 
 static void add_section(const char *name, struct buf *body, struct buf *out)
@@ -150,30 +165,34 @@ static void add_section(const char *name, struct buf *body, struct buf *out)
 	buf_free(body);
 }
 
-void qos_path_rules(const struct decisions *decisions, struct buf *out)
+void qos_path_rules(const struct decisions *decisions, enum qos_rules which, struct buf *out)
 {
 	struct sections file = { 0 };
-	struct buf overlaps = { 0 };
+	struct buf holders = { 0 };
 
-	find_overlaps(decisions, &overlaps);
+	find_holders(decisions, which, &holders);
 
-	const struct overlap *ports = BUF_ITEMS(&overlaps, struct overlap);
-	size_t count = BUF_COUNT(&overlaps, struct overlap);
+	const struct holder *ports = BUF_ITEMS(&holders, struct holder);
+	size_t count = BUF_COUNT(&holders, struct holder);
 
-	buf_puts(&file.levels, "    qos-level\n        name: DEFAULT\n    end-qos-level\n");
-	for (unsigned int sl = count ? 0 : 1; sl < QOS_LEVELS; sl++)
+	buf_printf(&file.levels,
+		   "    qos-level\n        name: DEFAULT\n        sl: %u\n    end-qos-level\n",
+		   default_level(decisions->policy));
+	/* Keys on SL 0 need a rule only to keep them from the rules by GUID and from the default.
+	 */
+	for (unsigned int sl = count || default_level(decisions->policy) ? 0 : 1; sl < QOS_LEVELS;
+	     sl++)
 		add_key_rule(decisions->policy, sl, &file);
 	for (size_t first = 0, end = 0; first < count; first = end) {
-		while (end < count && ports[end].tenant == ports[first].tenant)
+		while (end < count && ports[end].partition == ports[first].partition)
 			end++;
-		add_tenant_rules(ports + first, end - first, &file);
+		add_holder_rules(ports + first, end - first, &file);
 	}
 
-	buf_puts(out, "# Generated by ibtenant. Change the policy, not this file.\n"
-		      "# A path that matches no rule has the SL of its partition.\n");
+	buf_puts(out, "# Generated by ibpartition. Change the policy, not this file.\n");
 	add_section("port-groups", &file.groups, out);
 	add_section("qos-levels", &file.levels, out);
 	add_section("qos-match-rules", &file.rules, out);
-	out->failed |= overlaps.failed;
-	buf_free(&overlaps);
+	out->failed |= holders.failed;
+	buf_free(&holders);
 }

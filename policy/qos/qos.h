@@ -24,8 +24,18 @@ struct qos_shortage qos_find_shortage(const struct decisions *decisions);
 void qos_describe_shortage(const struct policy *policy, const struct qos_shortage *shortage,
 			   struct buf *out);
 
+enum qos_rules {
+	QOS_RULES_COMPLETE,
+	/*
+	 * For a caller that takes the SL off the default level, as no file can. OpenSM then gives a
+	 * path the SL of the key it picked, so few ports need listing and a move seldom changes
+	 * them.
+	 */
+	QOS_RULES_EXCEPTIONS,
+};
+
 /* Appends OpenSM's QoS policy file, which gives path records their SL. */
-void qos_path_rules(const struct decisions *decisions, struct buf *out);
+void qos_path_rules(const struct decisions *decisions, enum qos_rules which, struct buf *out);
 
 /* The smallest lane count and table sizes on the fabric: what qos_render() builds tables for. */
 struct qos_capacity qos_common_capacity(const struct decisions *decisions);

@@ -62,7 +62,7 @@ static bool states_a_level(const struct policy *policy)
 void qos_render(const struct decisions *decisions, const char *folder, struct buf *policy_file,
 		struct buf *options, struct diags *diags)
 {
-	qos_path_rules(decisions, policy_file);
+	qos_path_rules(decisions, QOS_RULES_COMPLETE, policy_file);
 	if (!decisions->policy->class_count && !states_a_level(decisions->policy))
 		return;
 	buf_printf(options, "qos TRUE\nqos_policy_file %s/" QOS_POLICY_FILE "\n", folder);

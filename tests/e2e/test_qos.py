@@ -82,6 +82,25 @@ def test_classes_reach_devices_paths_and_groups(qos_lab):
     assert_path(lab, "a1", "mgmt2", 0, 0x7fff)
     assert lab.join("a1", 0x10)["sl"] == GOLD
     assert lab.status()["qos"]["active"] and lab.status()["healthy"]
+    assert "ERR AC" not in lab.log()
+    lab.ibtenant("verify")
+
+
+def test_rendered_files_give_stock_opensm_the_same_shares_and_paths(qos_lab, tmp_path):
+    lab = qos_lab({
+        "storage.conf": section("service", "storage", pkey=0x100, hosts=["stor1"], qos="bronze"),
+        "plain.conf": section("partition", "side", pkey=0x1, full=["a1", "a2"])}, start=False)
+    out = tmp_path / "out"
+    lab.ibtenant("render", "--out", str(out), "--topology", str(lab.topology_file))
+    lines = (out / "opensm-options.conf").read_text().splitlines()
+    lab.start(plugin=False, opensm_options=dict(
+        line.split(None, 1) for line in lines if line and not line.startswith("#")))
+    assert "ERR AC" not in lab.log()
+    assert_shares(lab, {0: 20, GOLD: 60, BRONZE: 20})
+    assert_path(lab, "a1", "a2", GOLD, 0x10)
+    assert_path(lab, "a1", "a2", 0, 0x1, ask=0x1)
+    assert_path(lab, "a1", "stor1", BRONZE, 0x100)
+    assert_path(lab, "a1", "mgmt2", 0, 0x7fff)
 
 
 def test_policed_service_is_open_to_its_users_and_wins_no_tenant_path(qos_lab):
@@ -125,6 +144,17 @@ def test_a_move_closes_before_the_grant_and_opens_after_it(qos_lab, how):
     assert packets.index(closes[-1]) < grants[0] < packets.index(opens[0])
     assert lanes(lab, "a2", GOLD) == {DROP} and lanes(lab, "b2", GOLD) == {GOLD}
     assert_path(lab, "a1", "b2", GOLD, 0x10)
+
+
+def test_a_reroute_keeps_policing_and_paths(qos_lab):
+    lab = qos_lab()
+    with lab.shim.capture() as packets:
+        lab.apply({"routing.conf": section("routing", engine=["tenant"])})
+        wait_for(lambda: "tenant tables configured" in lab.log(), "the reroute")
+    assert {gold_lane(p) for p in map_writes(packets) if enters_by(lab, p, "b1")} <= {DROP}
+    assert lanes(lab, "b1", GOLD) == {DROP}
+    assert_shares(lab, {0: 20, GOLD: 60, BRONZE: 20})
+    assert_path(lab, "a1", "a2", GOLD, 0x10)
 
 
 def test_no_open_map_is_sent_at_link_up_or_restart(qos_lab):

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* Tests lanes and arbitration weights, by example and on seeded random classes. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "policy/qos/lanes.h"
+
+static const struct qos_capacity usual = { 8, 8, 8 };
+
+static unsigned int weight_of(const struct qos_weight *table, size_t entries, unsigned int lane)
+{
+	unsigned int weight = 0;
+
+	for (size_t i = 0; i < entries && i < QOS_MAX_LANES; i++)
+		weight += table[i].lane == lane ? table[i].weight : 0;
+	return weight;
+}
+
+static void test_a_class_keeps_its_lane(void **state)
+{
+	const struct qos_class classes[] = { { .sl = 5, .share = 30 },
+					     { .sl = 9, .share = 30 },
+					     { .sl = 1, .share = 10 } };
+	struct qos_tables tables;
+
+	(void)state;
+	for (size_t count = 2; count <= 3; count++) {
+		qos_tables_build(classes, count, usual, &tables);
+		assert_int_equal(tables.lane_of[5], 5);
+		assert_int_equal(tables.lane_of[9], 2);
+	}
+	assert_int_equal(qos_lane(&tables, 1 << 5, 5), QOS_DROP_LANE);
+	assert_int_equal(qos_lane(&tables, 1 << 5, 9), 2);
+}
+
+static void test_level_0_is_never_starved(void **state)
+{
+	const struct qos_class all = { .sl = 1, .share = 100 };
+	struct qos_tables tables;
+
+	(void)state;
+	qos_tables_build(&all, 1, usual, &tables);
+	assert_int_equal(weight_of(tables.low, 8, 0), 2);
+	assert_int_equal(weight_of(tables.low, 8, 1), 200);
+}
+
+static unsigned int random_below(uint32_t *seed, unsigned int limit)
+{
+	*seed = *seed * 1664525 + 1013904223;
+	return (*seed >> 16) % limit;
+}
+
+static void check_tables(const struct qos_class *classes, size_t count, struct qos_capacity room)
+{
+	unsigned int total = 0, used = 1;
+	struct qos_tables tables;
+
+	qos_tables_build(classes, count, room, &tables);
+	for (unsigned int lane = 0; lane < room.lanes; lane++)
+		total += weight_of(tables.low, room.low_entries, lane);
+	assert_true(weight_of(tables.low, room.low_entries, 0) > 0);
+	for (size_t i = 0; i < count; i++) {
+		unsigned int lane = tables.lane_of[classes[i].sl];
+		unsigned int low = weight_of(tables.low, room.low_entries, lane);
+
+		assert_true(lane < room.lanes);
+		assert_int_equal(lane == 0, tables.without_lane >> classes[i].sl & 1);
+		if (!lane)
+			continue;
+		assert_false(used >> lane & 1);
+		used |= 1u << lane;
+		assert_int_equal(weight_of(tables.high, room.high_entries, lane) > 0,
+				 classes[i].high_priority);
+		assert_in_range(100 * low + 2 * total, classes[i].share * total,
+				(classes[i].share + 4) * total);
+	}
+}
+
+static void test_random_classes_on_random_ports(void **state)
+{
+	static const uint8_t lanes[] = { 1, 2, 4, 8, 15 };
+	uint32_t seed = 4;
+
+	(void)state;
+	for (int round = 0; round < 20000; round++) {
+		struct qos_class classes[QOS_MAX_LANES] = { 0 };
+		struct qos_capacity room = { .lanes = lanes[random_below(&seed, 5)] };
+		unsigned int left = 100;
+		size_t count = 0;
+
+		room.low_entries = 1 + random_below(&seed, 16);
+		room.high_entries = random_below(&seed, 9);
+		for (uint8_t sl = 1; sl < QOS_LEVELS && left; sl++) {
+			if (random_below(&seed, 2))
+				continue;
+			classes[count].sl = sl;
+			classes[count].high_priority = !random_below(&seed, 4);
+			if (!classes[count].high_priority)
+				classes[count].share = 1 + random_below(&seed, left);
+			left -= classes[count++].share;
+		}
+		check_tables(classes, count, room);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_a_class_keeps_its_lane),
+		cmocka_unit_test(test_level_0_is_never_starved),
+		cmocka_unit_test(test_random_classes_on_random_ports),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
