@@ -35,6 +35,7 @@ UNIT_TESTS += tests/unit/test_clock tests/unit/test_control tests/unit/test_file
 	tests/unit/test_explain tests/unit/test_memory tests/unit/test_text
 
 EXTRA_DIST += \
+	doc/commands-json.md doc/leases.md \
 	examples/slurm/epilog examples/slurm/ibtenant.env examples/slurm/prolog \
 	scripts/build scripts/demo scripts/install-deps scripts/lint scripts/test \
 	.clang-format .clang-tidy \
