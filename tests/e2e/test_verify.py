@@ -82,7 +82,7 @@ def test_a_switch_that_cannot_enforce_is_a_finding_only_if_strict(make_lab):
     ("0,1,2", "0:20,1:20,2:60", False, "gives class gold 20% instead of 60%"),
     ("0,1,1", "0:20,1:80", False, "puts class gold on the lane of class iron"),
     ("0,15,2", "0:20,1:60,2:20", False, "drops class gold"),
-    ("0,1,2", "0:20,1:60,2:20", True, "a[1-2]:mlx5_[0-1],spare:mlx5_[0-1]: can send in the policed"),
+    ("0,1,2", "0:20,1:60,2:20", True, "spare:mlx5_[0-1]: can send in the policed class iron"),
 ])
 def test_qos_tables_must_keep_the_promise_of_each_class(lab, lanes, weights, police, message):
     lab.write({"qos.conf": section("qos", "gold", share=60, sl=1)
