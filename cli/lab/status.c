@@ -14,14 +14,19 @@ void lab_quote_log(struct lab *lab, const char *path)
 	char lines[QUOTED_LINES][400], line[sizeof(lines[0])];
 	FILE *log = fopen(path, "re");
 	size_t count = 0;
+	bool cut;
 
 	if (!log)
 		return;
 	/* This fails on a short file, which is then read from its start. */
-	(void)fseek(log, -QUOTED_BYTES, SEEK_END);
+	cut = !fseek(log, -QUOTED_BYTES, SEEK_END);
 	while (fgets(line, sizeof(line), log)) {
+		bool continued = cut;
+
+		cut = !strchr(line, '\n');
 		line[strcspn(line, "\n")] = '\0';
-		if (line[0] && !strchr("*-", line[0]) && !strstr(line, "0x04 -> "))
+		/* Leaves out banners, and the sweep's steps, which are logged only for the lab. */
+		if (!continued && line[0] && !strchr("*-", line[0]) && !strstr(line, "0x04 -> "))
 			memcpy(lines[count++ % QUOTED_LINES], line, sizeof(line));
 	}
 	fclose(log);

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from . import build
 from .command import run, run_ibtenant, write_files
-from .manager import Manager, option_words
+from .manager import Manager
 from .shim import Shim
 from .tables import FULL, KEY_BITS, Tables
 from .topology import Topology, two_leaves, two_tenants
@@ -79,12 +79,12 @@ class Lab(Manager):
     def up(self, start=True):
         """With start=False the fabric is left without a manager until start()."""
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-        self.up_result = self.command(
-            "up", "--json", "--topology", self.topology_file, "--timeout", self.timeout,
-            *(["--sm-port", self.port] if self.port else []), *([] if start else ["--no-sm"]),
-            *option_words(self.opensm_options, self.plugin_options, self.plugin), exit=(0, 1))
+        # In two steps, because a failed `lab up` removes the logs that would explain it.
+        self.up_result = self.command("up", "--json", "--topology", self.topology_file, "--no-sm",
+                                      *(["--sm-port", self.port] if self.port else []))
         self._simulator = self.up_result.json["simulator_pid"]
-        self.find_pid()
+        if start:
+            self.up_result = self.start()
         return self
 
     def down(self):
@@ -107,7 +107,11 @@ class Lab(Manager):
         self._simulator = None
 
     def __enter__(self):
-        return self.up()
+        try:
+            return self.up()
+        except BaseException:
+            self.down()
+            raise
 
     def __exit__(self, *_):
         self.down()

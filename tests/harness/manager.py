@@ -53,8 +53,8 @@ class Manager:
         if plugin is not None:
             self.plugin = plugin
         result = self.lab.command(
-            "sm", "start", self.name, "--reset", "--sm-policy", self.policy, "--sm-state",
-            self.state, "--timeout", self.lab.timeout,
+            "sm", "start", self.name, "--json", "--reset", "--sm-policy", self.policy,
+            "--sm-state", self.state, "--timeout", self.lab.timeout,
             *(["--sm-port", self.port] if self.port else []), *([] if wait else ["--no-wait"]),
             *option_words(self.opensm_options, self.plugin_options, self.plugin), exit=None)
         self.find_pid()
