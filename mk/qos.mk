@@ -6,4 +6,4 @@ libosmtenant_la_SOURCES += \
 	plugin/qos.c plugin/qos.h plugin/qos_hooks.c plugin/qos_record.c plugin/qos_sweep.c \
 	plugin/qos_tables.c plugin/qos_work.c
 UNIT_TESTS += tests/unit/test_qos
-EXTRA_DIST += doc/qos.md tests/cli/test_qos_check.py tests/e2e/test_qos.py
+EXTRA_DIST += doc/qos.md

@@ -5,6 +5,7 @@ import pytest
 from harness import section, tenant, two_leaves, two_tenants, wait_for
 
 GOLD, BRONZE, BULK, DROP = 1, 2, 11, 15
+EITHER_SWITCH = pytest.mark.parametrize("lane_maps", [True, False])
 
 
 def classes(gold=60, **more):
@@ -20,10 +21,15 @@ def tenants(acme=("a1", "a2"), bank=("b1", "b2")):
 
 @pytest.fixture
 def qos_lab(make_lab):
-    def make(files=None, **options):
+    def make(files=None, start=True, lane_maps=True, **options):
+        """ibsim's switches do not advertise their maps, as real ones do, unless `lane_maps`."""
         topology = two_leaves()
         policy = {**two_tenants(topology), **classes(), **tenants(), **(files or {})}
-        return make_lab(topology=topology, policy=policy, **options)
+        lab = make_lab(topology=topology, policy=policy, start=False, **options)
+        lab.shim.settings.lane_maps = lane_maps
+        if start:
+            lab.start()
+        return lab
     return make
 
 
@@ -68,8 +74,9 @@ def assert_path(lab, a, b, sl, key, ask=None):
         assert (path["sl"], path["pkey"] & 0x7fff) == (sl, key)
 
 
-def test_classes_reach_devices_paths_and_groups(qos_lab):
-    lab = qos_lab()
+@EITHER_SWITCH
+def test_classes_reach_devices_paths_and_groups(qos_lab, lane_maps):
+    lab = qos_lab(lane_maps=lane_maps)
     assert_shares(lab, {0: 20, GOLD: 60, BRONZE: 20})
     for host in ("a1", "stor1", "mgmt1", "mgmt2"):
         assert lanes(lab, host, GOLD) == {GOLD}, host
@@ -157,8 +164,9 @@ def test_a_reroute_keeps_policing_and_paths(qos_lab):
     assert_path(lab, "a1", "a2", GOLD, 0x10)
 
 
-def test_no_open_map_is_sent_at_link_up_or_restart(qos_lab):
-    lab = qos_lab()
+@EITHER_SWITCH
+def test_no_open_map_is_sent_at_link_up_or_restart(qos_lab, lane_maps):
+    lab = qos_lab(lane_maps=lane_maps)
     with lab.shim.capture() as packets:
         lab.unlink("b1")
         lab.sweep()
@@ -169,8 +177,9 @@ def test_no_open_map_is_sent_at_link_up_or_restart(qos_lab):
     assert lanes(lab, "b1", GOLD) == {DROP} and lanes(lab, "a1", GOLD) == {GOLD}
 
 
-def test_a_link_stays_down_until_it_is_policed(qos_lab):
-    lab = qos_lab()
+@EITHER_SWITCH
+def test_a_link_stays_down_until_it_is_policed(qos_lab, lane_maps):
+    lab = qos_lab(lane_maps=lane_maps)
     lab.unlink("b1:mlx5_0")
     lab.sweep()
     with lab.shim.fault("reject", "Set", "SL2VL", target="leaf1"):
