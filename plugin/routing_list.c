@@ -122,6 +122,18 @@ static struct known_engine *find_or_set_up(struct engine_list *list, const char 
 	return &list->known[list->known_count++];
 }
 
+/*
+ * QoS works through hooks on every engine that leaves SLs alone, minhop among them. A reroute may
+ * run before QoS looks at the list again, so an engine joins it with the hooks as they are now.
+ */
+static void share_qos_hooks(const osm_opensm_t *osm, struct osm_routing_engine *engine)
+{
+	if (!osm->default_routing_engine || engine->path_sl)
+		return;
+	engine->update_sl2vl = osm->default_routing_engine->update_sl2vl;
+	engine->update_vlarb = osm->default_routing_engine->update_vlarb;
+}
+
 static void append(struct engine_list *list, struct known_engine *known)
 {
 	struct osm_routing_engine **end = &list->osm->routing_engine_list;
@@ -129,6 +141,7 @@ static void append(struct engine_list *list, struct known_engine *known)
 	for (; *end; end = &(*end)->next)
 		if (*end == known->engine)
 			return;
+	share_qos_hooks(list->osm, known->engine);
 	known->engine->next = NULL;
 	known->freed_by_opensm = true;
 	*end = known->engine;

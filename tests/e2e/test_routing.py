@@ -140,6 +140,21 @@ def test_every_engine_can_be_chosen_and_opensm_confs_comes_back(start):
     read(lab).assert_sound()
 
 
+def test_policing_outlasts_a_change_of_engine(start):
+    lab = start(spines=[[], []], files={"qos.conf": section("qos", "gold", share=60, police=True),
+                                        **tenant("t1", 1, RED, qos="gold")})
+
+    def maps():
+        tables = lab.tables(lanes=True)
+        return [tables[host].peer.sl2vl for host in (RED[0], BLUE[0])]
+
+    before = maps()
+    assert before[0] != before[1]
+    for engine in "ftree", "tenant":
+        lab.apply(routing(engine))
+        assert settled(lab)["engine"] == engine and maps() == before
+
+
 def test_no_engine_at_all_is_an_alarm(start):
     lab = start(spines=[[], []], files={"routing.conf": ""},
                 opensm_options={"routing_engine": "ftree,no_fallback"})
