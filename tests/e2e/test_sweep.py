@@ -56,7 +56,7 @@ def test_a_plain_partition_bridges_only_its_members(make_lab, allowed, keys):
     lab = make_lab(policy={**two_tenants(two_leaves()), "link.conf": link},
                    opensm_options={"allow_both_pkeys": allowed})
     tables = lab.tables()
-    assert tables.keys("b1:mlx5_1") == {0x8020, 0x0100, 0x7fff} | keys
+    assert tables["b1:mlx5_1"].keys == {0x8020, 0x0100, 0x7fff} | keys
     assert tables.reach("a1:mlx5_1", "b1:mlx5_1")
     tables.assert_apart(["a1:mlx5_0", "a2"], BANK)
 

@@ -10,8 +10,10 @@ import time
 from . import build
 from .command import write_files
 
-# OpenSM and the simulator's library leak by themselves, so only these frames make a leak ours.
-OUR_FRAME = re.compile(r"libosmtenant|[ /](plugin|policy|lib)/[\w/]+\.c:\d+")
+# OpenSM leaks by itself, so only these frames make a leak ours. A stack ends at the first library
+# without frame pointers, so those that only the plugin uses count too.
+OUR_FRAME = re.compile(r"libosmtenant|libjansson|libconfuse|libcrypto|"
+                       r"[ /](plugin|policy|lib)/[\w/]+\.c:\d+")
 
 
 def wait_for(condition, what=None, timeout=30):

@@ -60,6 +60,14 @@ __attribute__((constructor)) static void attach(void)
 	syscall(SYS_close, fd);
 }
 
+/* LeakSanitizer reports at exit, and cannot name the functions of a plugin that is gone by then. */
+EXPORT int dlclose(void *handle)
+{
+	if (shim_in_manager && dlsym(RTLD_DEFAULT, "__lsan_do_leak_check"))
+		return 0;
+	return NEXT(dlclose)(handle);
+}
+
 static bool is_smp(const struct umad_smp *smp)
 {
 	return smp->mgmt_class == UMAD_CLASS_SUBN_LID_ROUTED ||
