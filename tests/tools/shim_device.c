@@ -15,6 +15,8 @@ enum {
 };
 enum {
 	SWITCH_KEY_CAPACITY = 14,
+	PORT_CAPABILITIES_LOW = 23,
+	HAS_LANE_MAPS = 0x40,
 	SWITCH_CAPABILITIES = 16
 };
 enum {
@@ -159,6 +161,8 @@ static void port_info_reply(uint8_t *info, const struct shim_target *target)
 		remember(lid_slot(lid), target);
 	if (shim->settings.enforcement && target->is_switch)
 		info[PORT_ENFORCEMENT] |= switch_port_slot(target)->enforcement;
+	if (shim->settings.lane_maps && target->is_switch && !target->port)
+		info[PORT_CAPABILITIES_LOW] |= HAS_LANE_MAPS;
 	/* ibsim passes nothing through a disabled port, but leaves it Active. */
 	if (info[PORT_PHYSICAL_STATE] >> 4 == PHYSICAL_DISABLED)
 		set_state(info, STATE_DOWN, PHYSICAL_DISABLED);
