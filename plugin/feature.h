@@ -25,7 +25,8 @@ struct feature {
 	/* OpenSM has stopped its threads and destroyed its routing engines by now. */
 	void (*destroy)(void *self);
 
-	/* Discovery has ended and plugin->policy is set. Ports may still be withheld (withhold.h).
+	/* Discovery has ended; called again if the sweep takes up a new policy. Ports may still be
+	 * withheld (withhold.h).
 	 */
 	void (*discovered)(void *self);
 
@@ -50,5 +51,14 @@ struct feature {
 	/* Traps and counters, on OpenSM's threads and under its locks: note them and return. */
 	void (*observe)(void *self, osm_epi_event_id_t event, void *data);
 };
+
+extern const struct feature duplicates_feature;
+extern const struct feature intruders_feature;
+extern const struct feature metrics_feature;
+extern const struct feature posture_feature;
+extern const struct feature qos_feature;
+extern const struct feature routing_feature;
+extern const struct feature traffic_feature;
+extern const struct feature violations_feature;
 
 #endif

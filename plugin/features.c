@@ -5,15 +5,11 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#define FEATURE __attribute__((weak, visibility("hidden"))) extern const struct feature
-FEATURE duplicates_feature, intruders_feature, routing_feature, qos_feature, violations_feature,
-	posture_feature, metrics_feature;
-
 /* Intruders go before anything plans with them, and QoS hooks into the engines that routing picks.
  */
 static const struct feature *const table[] = {
 	&duplicates_feature, &intruders_feature, &routing_feature, &qos_feature,
-	&violations_feature, &posture_feature,   &metrics_feature,
+	&violations_feature, &traffic_feature,   &posture_feature, &metrics_feature,
 };
 
 struct features {
@@ -31,8 +27,6 @@ int features_create(struct plugin *plugin)
 	if (!plugin->features)
 		return -ENOMEM;
 	for (size_t i = 0; i < ARRAY_SIZE(table); i++) {
-		if (!table[i])
-			continue;
 		plugin->features->self[i] = table[i]->create(plugin);
 		if (!plugin->features->self[i])
 			alarm_raise(plugin, "start_up", table[i]->name, "restart OpenSM",

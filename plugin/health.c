@@ -154,7 +154,7 @@ static void add_if(struct buf *list, bool condition, const char *item)
 		buf_printf(list, "%s%s", list->length ? ", " : "", item);
 }
 
-static bool is_default_key(ib_net64_t key)
+bool health_is_default_key(ib_net64_t key)
 {
 	/* Older releases kept the default in host byte order. */
 	return !key || key == DEFAULT_SM_KEY || cl_ntoh64(key) == DEFAULT_SM_KEY;
@@ -167,8 +167,8 @@ static void review_keys(struct plugin *plugin)
 
 	add_if(&weak, !options->m_key, "m_key");
 	add_if(&weak, options->m_key_protect_bits < 2, "m_key_protection_level");
-	add_if(&weak, is_default_key(options->sm_key), "sm_key");
-	add_if(&weak, is_default_key(options->sa_key), "sa_key");
+	add_if(&weak, health_is_default_key(options->sm_key), "sm_key");
+	add_if(&weak, health_is_default_key(options->sa_key), "sa_key");
 	if (weak.length)
 		alarm_warn(
 			plugin, "keys_default", "",
@@ -206,6 +206,12 @@ static void review_safety_net(struct plugin *plugin)
 void health_review_options(struct plugin *plugin)
 {
 	review_enforcement(plugin);
+	if (plugin->osm->subn.opt.allow_both_pkeys)
+		alarm_warn(plugin, "both_pkeys", "",
+			   "turn it off, or make those ports `both` members",
+			   "with allow_both_pkeys, OpenSM lets no port that is only a full member "
+			   "join a "
+			   "multicast group, so IPoIB is down for tenants");
 	review_keys(plugin);
 	review_safety_net(plugin);
 }

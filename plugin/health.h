@@ -11,6 +11,9 @@ void health_review_ports(struct plugin *plugin, bool quarantine_too);
 /* Overrides the options that would undo isolation, and warns of them. Call on OpenSM's thread. */
 void health_review_options(struct plugin *plugin);
 
+/* Whether an sm_key or sa_key is missing or as OpenSM ships it. */
+bool health_is_default_key(ib_net64_t key);
+
 /* A SHARP aggregation node is part of its switch: it is unknown to the inventory by design. */
 bool health_counts_as_quarantined(const struct decision *decision);
 

@@ -4,6 +4,8 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "lib/file.h"
 #include "plugin/partition_file.h"
@@ -13,7 +15,15 @@
 
 int persist_make_folder(const struct plugin *plugin)
 {
-	return folder_make(plugin->options.state_dir, STATE_DIR_MODE);
+	const struct options *options = &plugin->options;
+	int error = folder_make(options->state_dir, STATE_DIR_MODE);
+	struct stat found;
+
+	/* The group has to get through the folder to reach the control socket. */
+	if (!error && options->group != (gid_t)-1 && stat(options->state_dir, &found) == 0 &&
+	    found.st_gid != options->group && chown(options->state_dir, (uid_t)-1, options->group))
+		error = -errno;
+	return error;
 }
 
 static int take_snapshot(struct plugin *plugin)
@@ -27,6 +37,7 @@ static int take_snapshot(struct plugin *plugin)
 		record_snapshot(plugin->log, view, plugin_role(plugin),
 				BUF_ITEMS(&alarms, struct alarm), BUF_COUNT(&alarms, struct alarm));
 		plugin->snapshot_due = false;
+		plugin->statistics.snapshots++;
 		error = 0;
 	}
 	buf_free(&alarms);
@@ -62,7 +73,7 @@ static int save_state(struct plugin *plugin)
 		plugin->state_unsaved = error;
 		plugin->state_unpruned = true;
 	}
-	return error ? error : safety_net_save(plugin);
+	return error;
 }
 
 static void report(struct plugin *plugin, const char *kind, const char *what, int error,
@@ -85,9 +96,12 @@ int persist(struct plugin *plugin, struct diags *diags)
 {
 	int log_error = commit_log(plugin);
 	int state_error = save_state(plugin);
+	const char *unsaved = state_error ? "the last good policy" : STORE_PARTITION_FILE;
 
+	if (!state_error)
+		state_error = safety_net_save(plugin);
 	report(plugin, "log_unwritable", "the audit log", log_error, diags);
-	report(plugin, "state_unwritable", "the last good policy", state_error, diags);
+	report(plugin, "state_unwritable", unsaved, state_error, diags);
 	return log_error ? log_error : state_error;
 }
 

@@ -27,6 +27,7 @@ struct statistics {
 	int64_t apply_time; /* of all applies together */
 	int64_t last_apply_time;
 	uint64_t drifts;
+	uint64_t snapshots;
 	uint64_t sweeps;
 	int64_t last_sweep_time;     /* of the last whole heavy sweep */
 	int64_t last_sweep_own_time; /* the part of it spent in the plugin */

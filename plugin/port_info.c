@@ -121,6 +121,16 @@ void enforcement_turn_on(struct plugin *plugin, struct link_tables *const *links
 	for_enforceable(plugin, links, count, true);
 }
 
+bool disable_switch_port(struct plugin *plugin, const struct smp_target *target, uint8_t number)
+{
+	struct smp packet = get_port_info(target, number);
+
+	if (smp_run(plugin->smp, &packet, 1))
+		return false;
+	ib_port_info_set_port_phys_state(IB_PORT_PHYS_STATE_DISABLED, begin_write(&packet));
+	return smp_run(plugin->smp, &packet, 1) == 0;
+}
+
 /* Starts from OpenSM's copy of PortInfo, as OpenSM does: the host has no say in what is written. */
 static bool prepare_reregistration(osm_opensm_t *osm, uint64_t guid, struct smp_target *target,
 				   struct smp *packet)

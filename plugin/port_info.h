@@ -17,6 +17,9 @@ void enforcement_read(struct plugin *plugin, struct link_tables *const *links, s
 /* Turns on what is advertised and off, and reads it back. */
 void enforcement_turn_on(struct plugin *plugin, struct link_tables *const *links, size_t count);
 
+/* Switches a port of a switch off, until someone enables it. Returns whether the switch took it. */
+bool disable_switch_port(struct plugin *plugin, const struct smp_target *target, uint8_t number);
+
 /* Asks these ports' hosts to join their multicast groups again, where they support that. */
 void request_reregistration(struct plugin *plugin, const uint64_t *guids, size_t count);
 

@@ -23,6 +23,7 @@ static enum verdict handle_rotate_key(struct plugin *plugin, struct request *req
 static const struct request_kind kinds[] = {
 	{ "status", handle_status, false },
 	{ "ports", handle_ports, false },
+	{ "posture", handle_posture, false },
 	{ "plan", handle_plan, false },
 	{ "apply", handle_apply, true },
 	{ "confirm", handle_confirm, false },

@@ -40,6 +40,9 @@ struct origin request_origin(const struct request *request, const char *cause);
 enum verdict handle_status(struct plugin *plugin, struct request *request);
 enum verdict handle_ports(struct plugin *plugin, struct request *request);
 
+/* In posture.c. */
+enum verdict handle_posture(struct plugin *plugin, struct request *request);
+
 /* In change.c. */
 enum verdict handle_plan(struct plugin *plugin, struct request *request);
 enum verdict handle_apply(struct plugin *plugin, struct request *request);

@@ -51,6 +51,14 @@ osm_port_t *subnet_find_port(osm_opensm_t *osm, uint64_t guid)
 	return port && port->discovery_count && physp_is_present(port->p_physp) ? port : NULL;
 }
 
+void switch_port_name(const struct policy *policy, uint64_t switch_guid, uint8_t number,
+		      struct buf *out)
+{
+	struct fabric_node node = { .guid = switch_guid, .type = NODE_SWITCH };
+
+	cabling_name(policy, &(struct fabric_port){ .node = &node, .number = number }, out);
+}
+
 bool subnet_has_other_master(osm_opensm_t *osm)
 {
 	osm_remote_sm_t *other;
@@ -155,13 +163,14 @@ static void link_node(const struct node_pair *pair, const struct node_pair *pair
 		struct fabric_port *port = &pair->node->ports[number];
 		const struct node_pair *other;
 		const osm_physp_t *peer;
+		ib_net64_t peer_guid;
 
 		if (port->peer || !physp_is_present(physp) ||
 		    !physp_is_present(physp->p_remote_physp))
 			continue;
 		peer = physp->p_remote_physp;
-		other = bsearch(&peer->p_node->node_info.node_guid, pairs, count, sizeof(*pairs),
-				compare_to_pair);
+		peer_guid = peer->p_node->node_info.node_guid;
+		other = bsearch(&peer_guid, pairs, count, sizeof(*pairs), compare_to_pair);
 		if (other)
 			fabric_link(port, &other->node->ports[peer->port_num]);
 	}

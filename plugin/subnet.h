@@ -5,6 +5,7 @@
 
 #include "lib/fabric.h"
 #include "plugin/opensm.h"
+#include "policy/decide.h"
 
 /* What the last discovery found, without what has left. NULL when out of memory. */
 struct fabric *subnet_fabric(osm_opensm_t *osm);
@@ -17,6 +18,10 @@ uint16_t subnet_pkey_capacity(const osm_physp_t *physp);
 
 /* Whether the link may be carrying traffic. A host can lie about it, so its switch is asked. */
 bool subnet_link_is_active(osm_physp_t *endport);
+
+/* Appends "leaf01/7", or the switch's GUID in place of a name that the inventory lacks. */
+void switch_port_name(const struct policy *policy, uint64_t switch_guid, uint8_t number,
+		      struct buf *out);
 
 /* Whether OpenSM is about to leave the subnet to another manager that discovery has found. */
 bool subnet_has_other_master(osm_opensm_t *osm);

@@ -128,9 +128,9 @@ static void skip_sweep(struct plugin *plugin)
 	plugin->master = false;
 }
 
-static bool decide_for_subnet(struct plugin *plugin, struct origin *origin)
+static bool decide_on_snapshot(struct plugin *plugin, bool take_up_files,
+			       const struct origin *origin)
 {
-	uint64_t generation = plugin->state.generation;
 	struct fabric *fabric;
 	bool decided;
 
@@ -138,13 +138,25 @@ static bool decide_for_subnet(struct plugin *plugin, struct origin *origin)
 	fabric = subnet_fabric(plugin->osm);
 	cl_plock_release(&plugin->osm->lock);
 
-	/* A waiting `apply` is for these files, with its own actor, plan and timer. */
-	decided = fabric &&
-		  generation_decide(plugin, fabric, !worker_has_waiting_apply(plugin), origin);
+	decided = fabric && generation_decide(plugin, fabric, take_up_files, origin);
 	fabric_unref(fabric);
-	if (!plugin->sweep->has_been_master && !plugin->state.standby && generation &&
-	    generation == plugin->state.generation)
+	return decided;
+}
+
+static bool decide_for_subnet(struct plugin *plugin, struct origin *origin)
+{
+	uint64_t generation = plugin->state.generation;
+	/* A waiting `apply` is for these files, with its own actor, plan and timer. */
+	bool decided = decide_on_snapshot(plugin, !worker_has_waiting_apply(plugin), origin);
+
+	if (decided && generation != plugin->state.generation) {
+		/* The new inventory may show a switch or a subnet manager to be an intruder. */
+		features_discovered(plugin);
+		decided = decide_on_snapshot(plugin, false, origin);
+	} else if (plugin->state.in_force && !plugin->sweep->has_been_master &&
+		   !plugin->state.standby) {
 		origin->cause = "start";
+	}
 	return decided && ports_track(plugin, plugin->decisions) == 0;
 }
 

@@ -76,7 +76,14 @@ static void withhold_unreachable_switches(osm_opensm_t *osm, osm_node_t *first)
 	free(queue);
 }
 
-void withhold_switches(osm_opensm_t *osm, osm_node_t *const *switches, size_t count)
+void withhold_cable(osm_opensm_t *osm, osm_physp_t *end)
+{
+	if (osm->sm.ucast_mgr.cache_valid)
+		osm_ucast_cache_invalidate(&osm->sm.ucast_mgr);
+	osm_physp_unlink(end, end->p_remote_physp);
+}
+
+void withhold_unreachable(osm_opensm_t *osm)
 {
 	osm_port_t *own = osm_get_port_by_guid(&osm->subn, osm->subn.sm_port_guid);
 	osm_node_t *first = NULL;
@@ -84,13 +91,9 @@ void withhold_switches(osm_opensm_t *osm, osm_node_t *const *switches, size_t co
 
 	if (own)
 		first = own->p_node->sw ? own->p_node : discovered_switch_behind(own->p_physp);
-	if (!first || !count || !osm_get_port_by_guid(&osm->subn, first->node_info.port_guid))
+	if (!first || !osm_get_port_by_guid(&osm->subn, first->node_info.port_guid))
 		return;
 
-	/* Without its own switch the subnet manager would have no fabric to protect. */
-	for (size_t i = 0; i < count; i++)
-		if (switches[i] != first)
-			withhold_node(osm, switches[i]);
 	withhold_unreachable_switches(osm, first);
 
 	for_each_in_qmap(port, &osm->subn.port_guid_tbl) {

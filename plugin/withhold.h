@@ -10,9 +10,11 @@
 #include "plugin/opensm.h"
 
 void withhold_endport(osm_port_t *port);
-/* Withholds these switches and every node that the subnet manager reaches only through them. */
-void withhold_switches(osm_opensm_t *osm, osm_node_t *const *switches, size_t count);
 /* Withholds every card whose link is not Active yet. It needs no memory. */
 void withhold_new_links(osm_opensm_t *osm);
+
+/* For a link between switches. Call withhold_unreachable() after the last one. */
+void withhold_cable(osm_opensm_t *osm, osm_physp_t *end);
+void withhold_unreachable(osm_opensm_t *osm);
 
 #endif

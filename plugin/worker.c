@@ -178,7 +178,8 @@ static void listen_for_requests(struct plugin *plugin)
 	else
 		alarm_raise(plugin, "control_socket", "",
 			    "give each OpenSM a writable state folder of its own",
-			    "cannot listen in %s: %s", options->state_dir, strerror(-error));
+			    "cannot listen on %s/" CONTROL_SOCKET_NAME ": %s", options->state_dir,
+			    strerror(-error));
 }
 
 static void run_timers(struct plugin *plugin, int64_t now)

@@ -1,0 +1,199 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The plugin's status as a Prometheus text file. Labels are only ever checked names. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/clock.h"
+#include "lib/file.h"
+#include "lib/text.h"
+#include "plugin/feature.h"
+
+/* Rewritten this often even when nothing changes, so that its age shows a dead OpenSM. */
+#define HEARTBEAT (15 * SECOND)
+
+struct metrics {
+	struct plugin *plugin;
+	struct buf written; /* without the time stamp */
+	int64_t next_look;
+	int64_t next_heartbeat;
+};
+
+static const struct {
+	const char *name;
+	const char *type;
+	const char *group; /* the member of the status that holds `member`; NULL for the top */
+	const char *member;
+	const char *help;
+} plain_metrics[] = {
+	{ "healthy", "gauge", NULL, "healthy", "1 if no alarm stands." },
+	{ "frozen", "gauge", NULL, "frozen", "1 while the fabric is frozen after a takeover." },
+	{ "generation", "gauge", NULL, "generation", "The policy generation in force." },
+	{ "tenants", "gauge", NULL, "tenants", "Permanent tenants." },
+	{ "leases", "gauge", NULL, "leases", "Temporary tenants." },
+	{ "ports", "gauge", "ports", "total", "Card and router ports on the fabric." },
+	{ "quarantined_ports", "gauge", "ports", "quarantined", "Ports in quarantine." },
+	{ "unconfirmed_ports", "gauge", "ports", "unconfirmed", "Ports not read back as decided." },
+	{ "not_enforced_ports", "gauge", "ports", "not_enforced",
+	  "Ports whose switch cannot enforce partitions." },
+	{ "drift_total", "counter", "statistics", "drifts",
+	  "Ports found changed by someone else." },
+	{ "heavy_sweeps_total", "counter", "statistics", "sweeps", "Finished heavy sweeps." },
+	{ "apply_failures_total", "counter", "statistics", "applies_failed",
+	  "Changes that were rejected or not confirmed." },
+};
+
+static void introduce(struct buf *out, const char *name, const char *type, const char *help)
+{
+	buf_printf(out, "# HELP ibtenant_%s %s\n# TYPE ibtenant_%s %s\n", name, help, name, type);
+}
+
+static void add_integer(struct buf *out, const char *name, const char *type, const char *help,
+			int64_t value)
+{
+	introduce(out, name, type, help);
+	buf_printf(out, "ibtenant_%s %" PRId64 "\n", name, value);
+}
+
+/* Not with %f, which would follow the locale of the process. */
+static void add_seconds(struct buf *out, const char *name, int64_t microseconds)
+{
+	buf_printf(out, "ibtenant_%s %" PRId64 ".%06" PRId64 "\n", name, microseconds / SECOND,
+		   microseconds % SECOND);
+}
+
+static void add_plain_metrics(struct buf *out, const json_t *status)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(plain_metrics); i++) {
+		const char *group = plain_metrics[i].group;
+		const json_t *value = json_object_get(
+			group ? json_object_get(status, group) : status, plain_metrics[i].member);
+
+		add_integer(out, plain_metrics[i].name, plain_metrics[i].type,
+			    plain_metrics[i].help,
+			    json_is_true(value) ? 1 : json_integer_value(value));
+	}
+}
+
+static void add_alarms(struct buf *out, const json_t *alarms)
+{
+	json_t *counts = json_object(), *value;
+	struct buf labels = { 0 };
+	const char *key;
+	size_t at;
+
+	json_array_foreach(alarms, at, value) {
+		buf_reset(&labels);
+		buf_printf(&labels, "kind=\"%s\",severity=\"%s\"",
+			   json_member_text(value, "kind", ""),
+			   json_member_text(value, "severity", ""));
+		json_object_set_new(
+			counts, buf_text(&labels),
+			json_integer(json_member_integer(counts, buf_text(&labels), 0) + 1));
+	}
+	introduce(out, "alarms", "gauge", "Standing alarms and warnings.");
+	json_object_foreach(counts, key, value)
+		buf_printf(out, "ibtenant_alarms{%s} %lld\n", key, json_integer_value(value));
+	out->failed |= !counts || labels.failed;
+	json_decref(counts);
+	buf_free(&labels);
+}
+
+static void add_labelled(struct buf *out, const char *name, const char *help, json_t *values,
+			 const char *label, const char *member)
+{
+	const char *key;
+	json_t *value;
+
+	introduce(out, name, "counter", help);
+	json_object_foreach(values, key, value)
+		buf_printf(out, "ibtenant_%s{%s=\"%s\"} %lld\n", name, label, key,
+			   json_integer_value(member ? json_object_get(value, member) : value));
+}
+
+static void format_metrics(struct plugin *plugin, struct buf *out)
+{
+	const struct statistics *statistics = &plugin->statistics;
+	json_t *status = plugin_status(plugin);
+
+	out->failed |= !status;
+	add_plain_metrics(out, status);
+	add_integer(out, "master", "gauge", "1 if this subnet manager is master.", plugin->master);
+	add_alarms(out, json_object_get(status, "alarms"));
+	add_labelled(out, "violations_total", "Bad-key traps and constraint errors.",
+		     json_object_get(status, "violations"), "kind", NULL);
+	add_labelled(out, "tenant_sent_bytes_total", "Bytes sent by the tenant's cards.",
+		     json_object_get(status, "traffic"), "tenant", "sent_bytes");
+	add_labelled(out, "tenant_received_bytes_total", "Bytes received by the tenant's cards.",
+		     json_object_get(status, "traffic"), "tenant", "received_bytes");
+	json_decref(status);
+
+	introduce(out, "apply_duration_seconds", "summary",
+		  "From taking a change up to reading it back.");
+	add_seconds(out, "apply_duration_seconds_sum", statistics->apply_time);
+	buf_printf(out, "ibtenant_apply_duration_seconds_count %" PRIu64 "\n", statistics->applies);
+	introduce(out, "last_apply_duration_seconds", "gauge", "The same for the last change.");
+	add_seconds(out, "last_apply_duration_seconds", statistics->last_apply_time);
+	add_integer(out, "last_verified_timestamp_seconds", "gauge",
+		    "When every table was last read back.", statistics->last_verified / SECOND);
+}
+
+static void publish(struct metrics *self, struct buf *text, int64_t now)
+{
+	struct plugin *plugin = self->plugin;
+	size_t length = text->length;
+	int error;
+
+	add_integer(text, "updated_timestamp_seconds", "gauge", "When this file was written.",
+		    clock_wall() / SECOND);
+	if (text->failed)
+		return;
+	error = file_publish(plugin->options.metrics_file, text->data, text->length, 0644);
+	buf_reset(&self->written);
+	if (error) {
+		alarm_warn(plugin, "metrics", "",
+			   "make its folder writable, or change osmtenant.metrics",
+			   "cannot write %s: %s", plugin->options.metrics_file, strerror(-error));
+		return;
+	}
+	alarm_clear(plugin, "metrics", "");
+	buf_add(&self->written, text->data, length);
+	self->next_heartbeat = now + HEARTBEAT;
+}
+
+static void tick(void *context, int64_t now)
+{
+	struct metrics *self = context;
+	struct buf text = { 0 };
+
+	if (now < self->next_look || self->plugin->state_taken)
+		return;
+	self->next_look = now + SECOND;
+	format_metrics(self->plugin, &text);
+	if (now >= self->next_heartbeat || strcmp(buf_text(&text), buf_text(&self->written)) != 0)
+		publish(self, &text, now);
+	buf_free(&text);
+}
+
+static void *create(struct plugin *plugin)
+{
+	struct metrics *self = calloc(1, sizeof(*self));
+
+	if (self)
+		self->plugin = plugin;
+	return self;
+}
+
+static void destroy(void *context)
+{
+	struct metrics *self = context;
+
+	buf_free(&self->written);
+	free(self);
+}
+
+const struct feature metrics_feature = {
+	.name = "metrics",
+	.create = create,
+	.destroy = destroy,
+	.tick = tick,
+};
