@@ -113,6 +113,8 @@ static void disable_strays(struct duplicates *self, const struct sighting *twins
 			continue;
 		buf_add(&self->disabled, &port, sizeof(port));
 		raise_disabled(plugin, port);
+		/* The discovery under way may have seen the port while it was up. */
+		plugin_request_sweep(plugin);
 	}
 }
 
