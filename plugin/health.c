@@ -30,13 +30,6 @@ static void locate(const struct plugin *plugin, const struct decision *decision,
 		buf_puts(&where->at, "no switch port");
 }
 
-bool health_counts_as_quarantined(const struct decision *decision)
-{
-	return port_is_quarantined(decision->status) &&
-	       !(decision->status == PORT_UNKNOWN &&
-		 fabric_is_aggregation_node(decision->seen->node));
-}
-
 static void raise_quarantine(struct plugin *plugin, const struct decision *decision,
 			     const struct whereabouts *where)
 {
@@ -77,7 +70,7 @@ static void review_quarantine(struct plugin *plugin, struct whereabouts *where)
 		const struct decision *decision = plugin->ports.items[i]->decision;
 
 		not_enforced += !plugin->ports.items[i]->enforced;
-		if (!health_counts_as_quarantined(decision))
+		if (!port_is_quarantined(decision->status))
 			continue;
 		/* With no inventory, being unknown is the rule and not an event. */
 		if (decision->status == PORT_UNKNOWN && !plugin->policy->host_count) {

@@ -14,7 +14,4 @@ void health_review_options(struct plugin *plugin);
 /* Whether an sm_key or sa_key is missing or as OpenSM ships it. */
 bool health_is_default_key(ib_net64_t key);
 
-/* A SHARP aggregation node is part of its switch: it is unknown to the inventory by design. */
-bool health_counts_as_quarantined(const struct decision *decision);
-
 #endif

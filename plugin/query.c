@@ -5,7 +5,6 @@
 #include "lib/clock.h"
 #include "lib/text.h"
 #include "plugin/features.h"
-#include "plugin/health.h"
 #include "plugin/request.h"
 #include "plugin/worker.h"
 
@@ -22,7 +21,7 @@ static json_t *ports_summary(const struct plugin *plugin)
 			continue;
 		total++;
 		assigned += port->decision->status == PORT_ASSIGNED;
-		quarantined += health_counts_as_quarantined(port->decision);
+		quarantined += port_is_quarantined(port->decision->status);
 	}
 	return json_pack("{sI sI sI sI sI sI}", "total", total, "assigned", assigned, "unassigned",
 			 total - assigned - quarantined, "quarantined", quarantined, "unconfirmed",

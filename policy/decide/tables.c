@@ -7,7 +7,6 @@
 #include "policy/limits.h"
 
 #define BUCKETS 8192
-#define AGGREGATION_NODE_DEVICE 0xcf09
 
 struct listing {
 	const struct partition *partition;
@@ -271,8 +270,7 @@ static bool belongs_to_switch(const struct policy *policy, const struct fabric_p
 		return true;
 	return edge && edge->number == edge->node->port_count &&
 	       !policy_port_at(policy, edge->node->guid, edge->number) &&
-	       (seen->node->device_id == AGGREGATION_NODE_DEVICE ||
-		strstr(seen->node->description, " Aggregation Node"));
+	       fabric_is_aggregation_node(seen->node);
 }
 
 static enum port_status status_of(const struct builder *builder, const struct decision *decision)

@@ -4,7 +4,7 @@ import errno
 
 import pytest
 
-from harness import tenant, wait_for
+from harness import section, tenant, wait_for
 from harness.changes import ACME, BANK, MOVE_A2, NOTHING, tenants
 
 
@@ -69,6 +69,13 @@ def test_packets_that_the_simulator_itself_loses_do_not_hang_opensm(lab):
     lab.console(f'Error "{card}"[1] 0 22')
     lab.sweep()
     wait_until_confirmed(lab)
+    assert lab.keys("a2") == BANK
+
+
+def test_lanes_that_the_fabric_has_lost_do_not_block_a_change_of_keys(lab):
+    lab.apply({"qos.conf": "".join(section("qos", name, share=20) for name in "xyz")})
+    lab.restart(opensm_options={"max_op_vls": 2})
+    assert "warning" in lab.apply(MOVE_A2, exit=(0, 1)).stderr
     assert lab.keys("a2") == BANK
 
 
