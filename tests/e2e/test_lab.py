@@ -43,7 +43,8 @@ class Operator:
         __tracebackhide__ = True
         where = ("--state", state) if state else ()
         self.states.add(where)
-        env = {**self.env, "IBTENANT_LAB_PRELOAD": ":".join(build.sanitizer_preloads()),
+        ours = args[0] != "exec" or "ibtenant" in args
+        env = {**self.env, "IBTENANT_LAB_PRELOAD": ":".join(build.sanitizer_preloads() * ours),
                **(env or {})}
         return run(self.program, *where, "lab", *args, cwd=cwd or self.home, env=env,
                    **self.options, **options)

@@ -58,7 +58,7 @@ struct shim_settings {
 	int32_t switch_port_keys; /* table sizes to advertise; 0 for the simulator's */
 	int32_t card_keys;
 	int32_t disk_error; /* for OpenSM's writes below `disk_folder`; 0 for none */
-	int32_t lane_maps; /* switches advertise SL-to-VL maps, so OpenSM writes them */
+	int32_t lane_maps;  /* switches advertise SL-to-VL maps, so OpenSM writes them */
 	char disk_folder[1024];
 	struct shim_rule rules[SHIM_RULES];
 };
