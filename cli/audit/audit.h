@@ -36,6 +36,13 @@ bool audit_period(struct cli *cli, const char *from, const char *to, struct peri
 /* Records why a log cannot be read (-errno; 0 if there is none), and returns EXIT_TROUBLE. */
 int audit_fail_to_read(struct cli *cli, const char *state_dir, int err);
 
+/*
+ * Checks a whole log, and returns what `audit verify --json` prints; NULL with an error. `keys` and
+ * `checkpoints` are the values of that command's options, and may be NULL.
+ */
+json_t *audit_verify_folder(struct cli *cli, const char *state_dir, const char *keys,
+			    const char *checkpoints);
+
 /* Appends what a record says, in words and escaped, without its time and type. */
 void audit_describe(struct buf *out, const struct log_line *line, json_t *record);
 

@@ -21,21 +21,23 @@ enum {
 };
 
 struct basis {
+	const char *state_dir;
+	const char *outside[2]; /* the values of --key and --checkpoint */
 	struct log_trust trust;
 	/* Of the state folder's own files, where no outside ones were given. */
 	int key_error;
 	int checkpoint_error;
 };
 
-static bool load_outside(struct cli *cli, const struct arguments *arguments, int option,
-			 struct log_trust *trust)
+static bool load_outside(struct cli *cli, struct basis *basis, int option)
 {
+	struct log_trust *trust = &basis->trust;
 	struct values paths = { 0 };
-	bool ok = audit_values(cli, NULL, arguments->values[option], &paths);
+	bool ok = audit_values(cli, NULL, basis->outside[option], &paths);
 
 	for (size_t i = 0; ok && i < paths.count; i++) {
 		const char *path = paths.items[i];
-		int err = option == KEY ? log_trust_add_keys(trust, path, cli->state_dir) :
+		int err = option == KEY ? log_trust_add_keys(trust, path, basis->state_dir) :
 					  log_trust_add_checkpoints(trust, path);
 
 		ok = !err;
@@ -57,34 +59,33 @@ static bool load_outside(struct cli *cli, const struct arguments *arguments, int
 	return ok;
 }
 
-static bool load_basis(struct cli *cli, const struct arguments *arguments, struct basis *basis)
+static bool load_basis(struct cli *cli, struct basis *basis)
 {
 	char key[PATH_MAX], checkpoint[PATH_MAX];
-	int err = path_join(checkpoint, cli->state_dir, LOG_CHECKPOINT);
+	int err = path_join(checkpoint, basis->state_dir, LOG_CHECKPOINT);
 
 	if (!err)
-		err = path_join(key, cli->state_dir, LOG_PUBLIC_KEY);
+		err = path_join(key, basis->state_dir, LOG_PUBLIC_KEY);
 	if (err) {
-		audit_fail_to_read(cli, cli->state_dir, err);
+		audit_fail_to_read(cli, basis->state_dir, err);
 		return false;
 	}
 	/* The folder's own checkpoint can only add to what outside ones demand. */
 	err = log_trust_add_checkpoints(&basis->trust, checkpoint);
-	if (!arguments->values[CHECKPOINT])
+	if (!basis->outside[CHECKPOINT])
 		basis->checkpoint_error = err;
-	if (!arguments->values[KEY])
-		basis->key_error = log_trust_add_keys(&basis->trust, key, cli->state_dir);
-	return load_outside(cli, arguments, KEY, &basis->trust) &&
-	       load_outside(cli, arguments, CHECKPOINT, &basis->trust);
+	if (!basis->outside[KEY])
+		basis->key_error = log_trust_add_keys(&basis->trust, key, basis->state_dir);
+	return load_outside(cli, basis, KEY) && load_outside(cli, basis, CHECKPOINT);
 }
 
-static int read_all(const struct cli *cli, const struct log_trust *trust,
-		    struct log_reader **reader)
+static int read_all(const struct basis *basis, struct log_reader **reader)
 {
+	const struct log_trust *trust = &basis->trust;
 	const struct anchor *anchors = BUF_ITEMS(&trust->anchors, struct anchor);
 	size_t count = BUF_COUNT(&trust->anchors, struct anchor);
 	struct log_line line;
-	int got = log_reader_open(cli->state_dir, trust, INT64_MIN, 0, reader);
+	int got = log_reader_open(basis->state_dir, trust, INT64_MIN, 0, reader);
 
 	while (got >= 0 && (got = log_reader_next(*reader, &line)) > 0)
 		if (count && line.seq % PROGRESS_STEP == 0 && line.seq < anchors[count - 1].seq)
@@ -232,22 +233,23 @@ static void format_verdict(struct buf *out, const json_t *result)
 	}
 }
 
-static int verify(struct cli *cli, const struct basis *basis)
+static json_t *verify(struct cli *cli, const struct basis *basis)
 {
 	const struct log_verdict *verdict;
 	struct log_reader *reader = NULL;
-	int code, err = -ENOENT;
+	int err = -ENOENT;
 	json_t *result;
 
 	for (int i = 0; i < ATTEMPTS && err == -ENOENT; i++) {
 		log_reader_close(reader);
 		reader = NULL;
-		err = read_all(cli, &basis->trust, &reader);
+		err = read_all(basis, &reader);
 	}
 	verdict = err ? NULL : log_reader_verdict(reader);
 	if (!verdict || (!verdict->files && !verdict->problems && basis->key_error == -ENOENT)) {
 		log_reader_close(reader);
-		return audit_fail_to_read(cli, cli->state_dir, err);
+		audit_fail_to_read(cli, basis->state_dir, err);
+		return NULL;
 	}
 	if (verdict->anchors_expired)
 		diag_warning(&cli->diags, NOWHERE,
@@ -255,18 +257,31 @@ static int verify(struct cli *cli, const struct basis *basis)
 			     "record, and prove nothing about it: give a newer one",
 			     verdict->anchors_expired);
 	result = verdict_to_json(verdict, basis);
-	code = json_is_true(json_object_get(result, "intact")) ? EXIT_FINE : EXIT_FINDING;
+	if (!result)
+		diag_no_memory(&cli->diags);
 	log_reader_close(reader);
-	return cli_print_result(cli, result, format_verdict, code);
+	return result;
+}
+
+json_t *audit_verify_folder(struct cli *cli, const char *state_dir, const char *keys,
+			    const char *checkpoints)
+{
+	struct basis basis = { .state_dir = state_dir, .outside = { keys, checkpoints } };
+	json_t *result = load_basis(cli, &basis) ? verify(cli, &basis) : NULL;
+
+	log_trust_free(&basis.trust);
+	return result;
 }
 
 static int run(struct cli *cli, const struct arguments *arguments)
 {
-	struct basis basis = { 0 };
-	int code = load_basis(cli, arguments, &basis) ? verify(cli, &basis) : EXIT_TROUBLE;
+	json_t *result = audit_verify_folder(cli, cli->state_dir, arguments->values[KEY],
+					     arguments->values[CHECKPOINT]);
+	bool intact = json_is_true(json_object_get(result, "intact"));
 
-	log_trust_free(&basis.trust);
-	return code;
+	if (!result)
+		return EXIT_TROUBLE;
+	return cli_print_result(cli, result, format_verdict, intact ? EXIT_FINE : EXIT_FINDING);
 }
 
 static const struct cli_option options[] = {
