@@ -38,8 +38,8 @@ def said(lab, kind):
 
 
 @pytest.mark.parametrize("policy, words", [
-    (False, "cannot read the policy folder"), ({}, "*.conf"), ({**GOOD, "tenants.d/bank.conf": ""}, "bank.conf"),
-    ({**GOOD, **BROKEN}, "acme.conf:1")],
+    (False, "cannot read the policy folder"), ({}, "*.conf"),
+    ({**GOOD, "tenants.d/bank.conf": ""}, "bank.conf"), ({**GOOD, **BROKEN}, "acme.conf:1")],
     ids=["missing folder", "empty folder", "zero-byte file", "broken file"])
 def test_with_no_good_policy_ever_the_fabric_is_closed(make_lab, policy, words):
     lab = make_lab(policy=policy)
