@@ -107,7 +107,7 @@ static void weigh_alarms(struct verdict *verdict)
 		    !strcmp(kind, "unconfirmed"))
 			continue;
 		if (!strcmp(kind, "not_enforced"))
-			add_reason(verdict, RESULT_QUALIFIED, "alarms",
+			add_reason(verdict, RESULT_APART, "alarms",
 				   json_string("Some switch ports could not enforce keys, so "
 					       "isolation there rested on the host's own card."));
 		else if (!strcmp(text, "alarm"))

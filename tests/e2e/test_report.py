@@ -1,0 +1,179 @@
+"""audit report, on the logs of a running subnet manager."""
+
+import datetime
+import shutil
+
+from harness import section, tenant, wait_for
+from harness import browser
+from harness.changes import MOVE_A2
+
+HOSTILE = "</td><script>document.title='run'</script><img src=x> \"&amp; \x1b[2J\u202e \udcff"
+
+
+def now():
+    return datetime.datetime.now(datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+def report(lab, result, *args):
+    found = lab.ibtenant("audit", "report", "--json", *args, exit=None)
+    assert found.json["verdict"]["result"] == result, found.json["verdict"]
+    assert found.returncode == (0 if result == "apart" else 1)
+    return found.json
+
+
+def page(lab, *args):
+    return lab.ibtenant("audit", "report", *args, exit=(0, 1)).stdout
+
+
+def only(findings, kind):
+    assert findings[kind]["count"] == 1, findings[kind]
+    return findings[kind]["listed"][0]
+
+
+def test_changes_leave_the_tenants_apart(lab):
+    lab.apply(MOVE_A2, "--reason", "ticket 42")
+    swapped = {**tenant("acme", 0x20, ["a1"]), **tenant("bank", 0x10, ["a2", "b1", "b2"])}
+    lab.apply(swapped)
+    lab.ibtenant("lease", "add", "job1", "spare")
+    lab.ibtenant("lease", "end", "job1")
+    lab.stop()
+
+    found = report(lab, "apart")
+    assert not any(reason["finding"] for reason in found["verdict"]["reasons"])
+    assert found["period"]["observed_us"] == found["period"]["duration_us"] > 0
+    assert [(t["name"], t["pkey"], t["ports"]) for t in found["tenants"]] == [
+        ("acme", "0x0020", 2), ("bank", "0x0010", 6), ("job1", None, 0)]
+    assert {s["kind"]: (s["hosts"], s["tenants"]) for s in found["shared"]} == {
+        "service": (["stor1"], []), "management": (["mgmt1", "mgmt2"], ["acme", "bank"])}
+    change, = [c for c in found["timeline"]["listed"] if c["reason"] == "ticket 42"]
+    assert (change["ports"], change["moves"]) == (2, [{"host": "a2", "from": "acme", "to": "bank"}])
+    assert "uid" in change["actor"]
+    cabled = {f"{s['name']}/{p['number']}": p["tenant"]
+              for s in found["switches"] for p in s["ports"]}
+    assert cabled[lab.edge("a2:mlx5_1")] == "bank"
+    assert page(lab) == page(lab)
+
+
+def test_a_foreign_key_on_a_port_is_a_breach(make_lab):
+    lab = make_lab(plugin_options={"verify_interval": 0})
+    lab.apply({"never.conf": 'never "cards" { from = {"acme"}  to = {"bank"} }\n'})
+    before = now()
+    lab.write_table("a1:mlx5_0", [0x8010, 0x8020, 0x0100, 0x7fff])
+    assert lab.reach("a1:mlx5_0", "b1:mlx5_0") is not None
+    lab.restart()
+    after = now()
+
+    found = report(lab, "not_apart")
+    breach = only(found, "joined_as_seen")
+    assert found["joined_as_decided"]["count"] == 0
+    assert (breach["pkey"], breach["full"]) == ("0x0020", ["acme", "bank"])
+    assert breach["witnesses"][0] == "a1:mlx5_0" and breach["until"] < after
+    assert only(found, "drift")["port"] == "a1:mlx5_0"
+    assert [(a["name"], a["result"]) for a in found["assertions"]] == [("cards", "broken")]
+    assert page(lab).count('<td class="bad">reached</td>') == 2
+    report(lab, "apart", "--to", before)
+    assert report(lab, "apart", "--from", after, "--to", now())["assertions"][0]["result"] == "holds"
+
+
+def test_drift_counts_from_the_last_good_reading(make_lab):
+    lab = make_lab(plugin_options={"verify_interval": 1})
+    lab.write_table(lab.edge("a1:mlx5_0"), [0x8010, 0x8020, 0x0100, 0x7fff])
+    record = wait_for(lambda: lab.records("drift"), "the drift")[0]
+    lab.sweep()
+    drift = only(report(lab, "qualified"), "drift")
+    assert drift["from"] < drift["found"] == record["time"] < drift["until"]
+    # A period that ends before it was found cannot be called clean.
+    just_before = (datetime.datetime.fromisoformat(record["time"])
+                   - datetime.timedelta(microseconds=1))
+    assert only(report(lab, "qualified", "--to", just_before.isoformat()), "drift")["until"] is None
+
+
+def test_a_key_that_cannot_be_revoked_is_a_breach(lab):
+    with lab.shim.fault("ignore", "Set", "PKeyTable", target="a2:mlx5_0"):
+        lab.apply(MOVE_A2, exit=1)
+        found = report(lab, "not_apart")
+    assert found["joined_as_seen"]["listed"][-1]["witnesses"][0] == "a2:mlx5_0"
+    assert "a2:mlx5_0" in [port["port"] for port in found["unconfirmed"]["listed"]]
+
+
+def test_a_declared_bridge_is_shown_and_is_no_finding(lab):
+    lab.apply({"bridge.conf": section("partition", "link", pkey=0x300, full=["a1"],
+                                      limited=["b1"], bridges=["acme", "bank"])})
+    lab.apply({"bridge.conf": None})
+    found = report(lab, "apart")
+    bridge = only(found, "bridges")
+    assert (bridge["partition"], bridge["full"], bridge["limited"]) == ("link", ["acme"], ["bank"])
+    assert "except where the policy bridges" in found["verdict"]["summary"]
+    assert page(lab).count('<td class="bridge">bridged</td>') == 2
+
+
+def test_gaps_qualify_and_quarantine_outlasts_them(lab):
+    guid = lab.swap_card("a2:mlx5_0")
+    lab.sweep()
+    lab.kill()
+    down = now()
+    lab.start()
+
+    found = report(lab, "qualified")
+    gap = only(found, "gaps")
+    assert gap["from"] < down < gap["until"] and "ended" in gap["causes"]
+    held = only(found, "quarantine")
+    assert (int(held["guid"], 16), held["what"], held["until"]) == (guid, "unknown", None)
+    assert report(lab, "unproven", "--from", down, "--to", down)["period"]["observed_us"] == 0
+    assert "before_log" in report(lab, "qualified", "--from", "2020-01-01")["gaps"]["listed"][0][
+        "causes"]
+
+
+def test_a_standbys_log_fills_the_masters_gap(lab):
+    standby = lab.standby()
+    lab.stop()
+    wait_for(lambda: standby.records("outcome"), "the takeover", timeout=90)
+    standby.sweep()
+    since = now()
+    standby.apply(MOVE_A2)
+    period = ("--from", since, "--to", now())
+    report(lab, "unproven", *period)
+    found = report(lab, "apart", *period, "--also", standby.state)
+    assert [t["ports"] for t in found["tenants"]] == [2, 6] and len(found["chain"]) == 2
+    assert report(lab, "qualified", "--also", standby.state)["gaps"]["count"] == 1
+
+
+def test_a_damaged_log_proves_nothing(lab, ibtenant, tmp_path):
+    lab.apply(MOVE_A2, "--reason", "original")
+    lab.stop()
+    copy = shutil.copytree(lab.state, tmp_path / "copy", ignore=shutil.ignore_patterns("lab"))
+    path, = copy.glob("audit/*.jsonl")
+    whole = path.read_bytes()
+    for damaged in (whole.replace(b"original", b"doctored", 1), whole[:len(whole) // 2],
+                    whole.replace(b'"after":[', b'"after":{'), b"", b"\0\xff\n" * 9):
+        path.write_bytes(damaged)
+        found = ibtenant("--state", copy, "audit", "report", "--json", exit=1).json
+        assert found["verdict"]["result"] == "unproven" and found["chain"][0]["findings"]
+        text = ibtenant("--state", copy, "audit", "report", exit=1).stdout
+        assert "The log does not verify" in text and ">apart<" not in text
+
+
+def test_the_page_in_a_browser(lab, tmp_path):
+    long_name = "n" * 60
+    lab.apply({**MOVE_A2, "tenants.d/<b onclick=x>.conf": section(
+        "tenant", long_name, pkey=0x30, hosts=["spare"])}, "--reason", HOSTILE + "W" * 300)
+    path = tmp_path / "report.html"
+    path.write_text(page(lab))
+
+    seen = browser.evaluate(path, """{
+        title: page.title, first: all('section')[0].id, text: page.body.innerText,
+        active: all('script,img,link,iframe,object,[onclick],[src]').length,
+        dead: all('a').filter(a => !page.getElementById(a.getAttribute('href').slice(1))).length,
+        matrix: all('.matrix tbody tr').map(row => [...row.cells].slice(1).map(c => c.innerText)),
+        fills: all('#fabric rect').filter(r => r.textContent.endsWith(', bank'))
+                                  .map(r => getComputedStyle(r).fill),
+        swatch: getComputedStyle(all('#tenants .swatch')[1]).backgroundColor,
+        overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth}""", 760)
+    assert (seen["title"], seen["first"]) == ("Tenant isolation report", "verdict")
+    assert seen["active"] == seen["dead"] == seen["overflow"] == 0
+    assert "<script>document.title='run'</script><img src=x> \"&amp; \\x1b[2J" in seen["text"]
+    assert "<b onclick=x>.conf" in seen["text"] and "\u202e" not in seen["text"]
+    assert seen["matrix"][0] == ["itself", "apart", "apart"]
+    assert seen["fills"] == [seen["swatch"]] * 6
+    pages = browser.printed_pages(path)
+    assert "The tenants were apart" in pages[0] and "NIST 800-53, AU-9" in "".join(pages)
