@@ -51,13 +51,17 @@ static uint64_t hash(uint64_t value, const void *data, size_t size)
 /* Finds the key's slot or claims one. Several processes do this at once. */
 static struct shim_slot *slot_for(struct shim_slot *table, size_t size, uint64_t key)
 {
-	for (size_t i = 0; i < size; i++) {
-		struct shim_slot *slot = &table[((key >> 20) + i) % size];
-		uint64_t found = 0;
+	/* Routes differ in their last bytes, which hash() leaves in only a few bits. */
+	size_t start = key * UINT64_C(0x9e3779b97f4a7c15) >> 32;
 
-		if (__atomic_compare_exchange_n(&slot->key, &found, key, false, __ATOMIC_SEQ_CST,
-						__ATOMIC_SEQ_CST) ||
-		    found == key)
+	for (size_t i = 0; i < size; i++) {
+		struct shim_slot *slot = &table[(start + i) % size];
+		uint64_t found = __atomic_load_n(&slot->key, __ATOMIC_ACQUIRE);
+
+		if (!found && __atomic_compare_exchange_n(&slot->key, &found, key, false,
+							  __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+			return slot;
+		if (found == key)
 			return slot;
 	}
 	abort();
