@@ -20,6 +20,10 @@ AS_IF([test -f "$opensm_headers/opensm/osm_opensm.h"], [],
 	[AC_MSG_ERROR([no OpenSM headers in $opensm_headers: install libopensm-dev])])
 AC_SUBST([OPENSM_CPPFLAGS], ["-isystem $opensm_headers"])
 
+AC_PATH_PROG([LOWDOWN], [lowdown])
+AS_IF([test -z "$LOWDOWN"], [AC_MSG_WARN([no lowdown, so the man pages will not be built])])
+AM_CONDITIONAL([HAVE_LOWDOWN], [test -n "$LOWDOWN"])
+
 WARN_CFLAGS="-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes"
 WARN_CFLAGS="$WARN_CFLAGS -Wvla -Wundef -Wwrite-strings -Wpointer-arith"
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])

@@ -7,10 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/discover.h"
+#include "cli/paths.h"
 #include "lib/file.h"
 #include "lib/text.h"
 #include "policy/import/ufm_render.h"
@@ -164,48 +164,13 @@ static int print_result(struct cli *cli, const struct output *files, int exit_co
 				format_result, exit_code);
 }
 
-static bool same_folder(const char *a, const char *b)
-{
-	struct stat first;
-	struct stat second;
-
-	return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
-}
-
-/* Makes `path` absolute, with no final slash. It need not exist. */
-static bool make_absolute(const char *path, char out[PATH_MAX])
-{
-	char here[PATH_MAX];
-	size_t length;
-
-	if (realpath(path, out))
-		return true;
-	while (!strncmp(path, "./", 2))
-		path += 2;
-	if (path[0] == '/' ? snprintf(out, PATH_MAX, "%s", path) >= PATH_MAX :
-			     !getcwd(here, sizeof(here)) || path_join(out, here, path))
-		return false;
-	for (length = strlen(out); length > 1 && out[length - 1] == '/'; length--)
-		out[length - 1] = '\0';
-	return true;
-}
-
 static int check_folders(struct cli *cli, const char *out, const char *given, char prefix[PATH_MAX])
 {
-	bool inside;
-	char *slash;
-
 	if (!out || !*out)
 		return cli_fail(cli, "render needs --out DIR, the folder to write to");
-	if (!make_absolute(out, prefix))
+	if (!path_make_absolute(out, prefix))
 		return cli_fail(cli, "cannot use the path '%s'; choose a shorter --out", out);
-	slash = strrchr(prefix, '/');
-	*slash = '\0';
-	inside = same_folder(out, cli->policy_dir) ||
-		 (slash[1] != '.' && same_folder(prefix, cli->policy_dir));
-	*slash = '/';
-	if (inside)
+	if (folder_is_read_as_policy(prefix, cli->policy_dir))
 		return cli_fail(cli,
 				"files in %s would be read as policy; choose an --out outside %s",
 				out, cli->policy_dir);

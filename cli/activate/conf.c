@@ -1,0 +1,229 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Reads and edits opensm.conf. */
+#include "cli/activate/conf.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/paths.h"
+#include "lib/file.h"
+
+#define MAX_FILE ((size_t)1 << 20)
+#define MAX_LINE 1022 /* OpenSM reads the rest of a longer line as another */
+#define MAX_BACKUPS 1000
+#define NEW_FILE_MODE 0600 /* it is where the secret keys will go */
+#define BOM "\xef\xbb\xbf"
+
+/* Where a value is, as offsets into the text. */
+struct setting {
+	uint32_t line; /* 0 if the key is not set */
+	size_t start;
+	size_t end;
+	bool cut; /* its line is too long for OpenSM */
+};
+
+static bool check_text(struct conf *conf)
+{
+	const char *text = buf_text(&conf->original);
+
+	if (strlen(text) != conf->original.length || (strchr(text, '\r') && !strchr(text, '\n'))) {
+		diag_error(conf->diags, WHOLE_FILE(conf->path),
+			   "OpenSM cannot read this; save it as ASCII or UTF-8, with LF line ends");
+		return false;
+	}
+	if (!strncmp(text, BOM, strlen(BOM)))
+		diag_warning(conf->diags, ((struct place){ conf->path, 1 }),
+			     "OpenSM ignores a line that starts with a byte order mark; remove it");
+	return true;
+}
+
+bool conf_read(struct conf *conf, const char *path, struct diags *diags)
+{
+	int error = path_make_absolute(path, conf->path) ? 0 : -ENAMETOOLONG;
+
+	conf->diags = diags;
+	conf->arena = arena_new();
+	conf->exists = !error && (!lstat(conf->path, &conf->status) || errno != ENOENT);
+	if (conf->exists)
+		error = file_read(conf->path, MAX_FILE, &conf->original);
+	buf_puts(&conf->text, buf_text(&conf->original));
+	if (!conf->arena || conf->text.failed)
+		error = -ENOMEM;
+	if (error)
+		diag_error(
+			diags, WHOLE_FILE(path),
+			"cannot read it: %s; run this as root, or name OpenSM's options file with "
+			"--opensm-conf",
+			error == -EINVAL ? "not a regular file" : strerror(-error));
+	return !error && check_text(conf);
+}
+
+void conf_free(struct conf *conf)
+{
+	buf_free(&conf->original);
+	buf_free(&conf->text);
+	arena_free(conf->arena);
+}
+
+/* Looks at what OpenSM takes for one line: "key value # comment", the value perhaps in quotes. */
+static bool match(const char *text, size_t start, size_t end, const char *key,
+		  struct setting *setting)
+{
+	const char *comment = memchr(text + start, '#', end - start);
+	size_t length = strlen(key);
+
+	if (comment)
+		end = (size_t)(comment - text);
+	while (start < end && isblank((unsigned char)text[start]))
+		start++;
+	if (end - start < length || memcmp(text + start, key, length) != 0)
+		return false;
+	start += length;
+	if (start < end && !strchr(" \t\n", text[start]))
+		return false;
+	while (end > start && isspace((unsigned char)text[end - 1]))
+		end--;
+	while (start < end && isspace((unsigned char)text[start]))
+		start++;
+	if (end - start >= 2 && strchr("\"'", text[start]) && text[end - 1] == text[start]) {
+		start++;
+		end--;
+	}
+	setting->start = start;
+	setting->end = end;
+	return true;
+}
+
+/* The last mention wins. */
+static struct setting find(const struct conf *conf, const char *key)
+{
+	const char *text = buf_text(&conf->text);
+	struct setting found = { 0 };
+
+	for (size_t start = 0, line = 1; start < conf->text.length; line++) {
+		size_t end = start + strcspn(text + start, "\n");
+
+		for (size_t piece = start; piece < end; piece += MAX_LINE) {
+			if (!match(text, piece, end - piece > MAX_LINE ? piece + MAX_LINE : end,
+				   key, &found))
+				continue;
+			found.line = (uint32_t)line;
+			found.cut = end - start > MAX_LINE;
+		}
+		start = end + 1;
+	}
+	return found;
+}
+
+const char *conf_get(struct conf *conf, const char *key, const char *fallback)
+{
+	struct setting setting = find(conf, key);
+	char *value = arena_strndup(conf->arena, buf_text(&conf->text) + setting.start,
+				    setting.end - setting.start);
+
+	if (!value)
+		diag_no_memory(conf->diags);
+	return value && *value && strcmp(value, "(null)") != 0 ? value : fallback;
+}
+
+struct place conf_place(const struct conf *conf, const char *key)
+{
+	return (struct place){ conf->path, find(conf, key).line };
+}
+
+static void append_line(struct buf *text, const char *key, const char *value)
+{
+	const char *line_end = strstr(buf_text(text), "\r\n") ? "\r\n" : "\n";
+
+	if (text->length && text->data[text->length - 1] != '\n')
+		buf_puts(text, line_end);
+	buf_printf(text, "%s %s%s", key, value, line_end);
+}
+
+static void replace_value(struct buf *text, struct setting setting, const char *value)
+{
+	struct buf changed = { .failed = text->failed };
+
+	buf_add(&changed, text->data, setting.start);
+	if (!strchr(" \t\"'", text->data[setting.start - 1]))
+		buf_putc(&changed, ' ');
+	buf_puts(&changed, value);
+	buf_puts(&changed, text->data + setting.end);
+	buf_free(text);
+	*text = changed;
+}
+
+bool conf_set(struct conf *conf, const char *key, const char *value)
+{
+	struct setting setting = find(conf, key);
+
+	if (setting.line)
+		replace_value(&conf->text, setting, value);
+	else
+		append_line(&conf->text, key, value);
+	if (conf->text.failed)
+		return !diag_no_memory(conf->diags);
+	if (!setting.cut && !find(conf, key).cut)
+		return true;
+	diag_error(conf->diags, ((struct place){ conf->path, setting.line }),
+		   "the %s line would be longer than the %d bytes that OpenSM reads; move its "
+		   "comment, or use shorter paths",
+		   key, MAX_LINE);
+	return false;
+}
+
+/* Like file_publish(), but with the old file's owner and mode from the moment it has its name. */
+static int publish_like_original(const struct conf *conf, const char *path, const struct buf *text)
+{
+	char staged[PATH_MAX];
+	int error;
+
+	if (snprintf(staged, sizeof(staged), "%s.new-%ld", path, (long)getpid()) >= PATH_MAX)
+		return -ENAMETOOLONG;
+	error = file_publish(staged, buf_text(text), text->length, NEW_FILE_MODE);
+	if (!error && conf->exists &&
+	    (chown(staged, conf->status.st_uid, conf->status.st_gid) ||
+	     chmod(staged, conf->status.st_mode & ALLPERMS)))
+		error = -errno;
+	if (!error && rename(staged, path))
+		error = -errno;
+	if (error)
+		unlink(staged);
+	return error;
+}
+
+/* An earlier backup is never replaced: it may be the only copy from before the plugin. */
+static int back_up(const struct conf *conf, char backup[PATH_MAX])
+{
+	struct stat taken;
+
+	for (int number = 1; number <= MAX_BACKUPS; number++) {
+		if (snprintf(backup, PATH_MAX, "%s.backup-%d", conf->path, number) >= PATH_MAX)
+			return -ENAMETOOLONG;
+		if (lstat(backup, &taken))
+			return publish_like_original(conf, backup, &conf->original);
+	}
+	return -EEXIST;
+}
+
+bool conf_write(const struct conf *conf, char backup[PATH_MAX])
+{
+	const char *slash = strrchr(conf->path, '/');
+	char folder[PATH_MAX];
+	int error;
+
+	snprintf(folder, sizeof(folder), "%.*s/", (int)(slash - conf->path), conf->path);
+	error = conf->exists ? back_up(conf, backup) : folder_make(folder, 0755);
+	if (!error)
+		error = publish_like_original(conf, conf->path, &conf->text);
+	if (!error)
+		error = folder_sync(folder);
+	if (error)
+		diag_error(conf->diags, WHOLE_FILE(conf->path),
+			   "cannot write it: %s; run this as root, with room in its folder",
+			   strerror(-error));
+	return !error;
+}

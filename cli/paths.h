@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Paths that the operator gives for files that a command will write. */
+#ifndef IBTENANT_CLI_PATHS_H
+#define IBTENANT_CLI_PATHS_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+/* Makes `path` absolute, with no final slash. It need not exist. False if it is too long. */
+bool path_make_absolute(const char *path, char out[PATH_MAX]);
+/* Whether a *.conf file in `folder`, an absolute path, would be read as part of the policy. */
+bool folder_is_read_as_policy(const char *folder, const char *policy_dir);
+
+#endif

@@ -1,0 +1,141 @@
+"""The manual's commands, run as written against a lab, and real OpenSM on an activated file."""
+
+import re
+
+import pytest
+
+from harness import BUILD, ROOT, Topology, tenant, wait_for, write_files
+from harness.changes import ACME, BANK, NOTHING
+
+SECTIONS = {part.partition("\n")[0]: re.findall(r"^```sh\n(.*?)^```", part, re.M | re.S)
+            for part in (ROOT / "doc/manual.md").read_text().split("\n## ")}
+COMMAND = re.compile(r".*<<END\n(?:.*\n)*?END\n|.+\n")
+# The lab sets these itself; test_opensm_starts_on_the_activated_file covers them.
+PLUGIN_OPTIONS = ("event_plugin_name", "event_plugin_options", "partition_config_file")
+# Where OpenSM, and so `activate`, finds the plugin.
+LIBRARIES = {"LD_LIBRARY_PATH": BUILD / ".libs"}
+
+
+def run_foreign(lab, *args, env=None, **options):
+    """Shells and OpenSM leak, and need the sanitizer's runtime for the sake of our code."""
+    settings = lab.environment()
+    settings["ASAN_OPTIONS"] += ":detect_leaks=0"
+    return lab.exec(*args, env={**settings, **LIBRARIES, **(env or {})}, **options)
+
+
+class Site:
+    """The lab, standing in for the manual's hosts, paths and service manager."""
+
+    def __init__(self, lab):
+        self.lab, self.conf, self.standby = lab, lab.root / "opensm.conf", None
+
+    def restart(self):
+        options = dict(line.split(None, 1) for line in self.conf.read_text().splitlines())
+        self.lab.restart(plugin="osmtenant" in options["event_plugin_name"], opensm_options={
+            key: value for key, value in options.items() if key not in PLUGIN_OPTIONS})
+
+    def run(self, command):
+        if command == "systemctl restart opensm\n":
+            return self.restart()
+        manager = "standby" if command.startswith("ssh sm2 ") else "main"
+        codes = re.search(r"# exit ([\d or]+)", command)
+        for old, new in {"ssh sm2 ": "",
+                         "sm2:/etc/opensm/ibtenant": self.standby and self.standby.policy,
+                         "/etc/opensm/ibtenant": self.lab.policy,
+                         "/etc/opensm": self.lab.root,
+                         "/var/lib/ibtenant": self.lab.state,
+                         "ibtenant activate": f"ibtenant activate --opensm-conf {self.conf}"
+                         }.items():
+            command = command.replace(old, str(new))
+        return run_foreign(self.lab, "bash", "-eo", "pipefail", "-c", command, manager=manager,
+                           exit=tuple(map(int, codes[1].split(" or "))) if codes else 0)
+
+    def follow(self, title, blocks=slice(None)):
+        return [self.run(command) for block in SECTIONS[title][blocks]
+                for command in COMMAND.findall(block)]
+
+
+@pytest.fixture
+def cloud():
+    return Topology.parse((ROOT / "examples/gpu-cloud/fabric.topo").read_text())
+
+
+def test_every_section_with_commands_is_followed_here():
+    source = open(__file__).read()
+    titles = [title for title, blocks in SECTIONS.items() if blocks]
+    assert titles and [title for title in titles if f'follow("{title}"' not in source] == []
+
+
+def test_the_life_of_a_fabric(make_lab, cloud):
+    lab = make_lab(topology=cloud, policy=False, plugin=False, sm_port="mgmt01")
+    site = Site(lab)
+    assert lab.reach("gpu001", "gpu009")
+    site.follow("First deployment")
+    assert (lab.keys("gpu001"), lab.keys("gpu009")) == (ACME, NOTHING)
+    assert lab.alarms("keys_default") == []
+
+    site.follow("Adding a tenant")
+    assert (lab.keys("gpu008"), lab.keys("gpu009")) == (ACME, BANK)
+    site.follow("Moving a host")
+    assert lab.keys("gpu008") == BANK and lab.status()["confirm_by"] is None
+
+    lab.swap_card("gpu003:mlx5_0")
+    lab.sweep()
+    assert lab.keys("gpu003:mlx5_0") == NOTHING
+    site.follow("Swapping a card")
+    assert lab.keys("gpu003") == ACME
+
+    site.follow("An audit")
+    assert "bank" in (lab.root / "report.html").read_text()
+    site.follow("Upgrading OpenSM")
+    lab.assert_apart(["gpu001", "gpu003"], ["gpu008", "gpu009"])
+
+    site.standby = standby = lab.standby(port="mgmt02", policy={"tenants.d/bank.conf": None})
+    wait_for(lambda: standby.status()["role"] == "standby", "a standby")
+    site.follow("Failover", slice(0, 1))
+    assert standby.status()["digest"] == lab.status()["digest"]
+    missed = tenant("late", 0x30, ["gpu016"])
+    lab.apply(missed)
+    lab.kill()
+    wait_for(lambda: standby.alarms("frozen"), "the takeover")
+    standby.write(missed)
+    site.follow("Failover", slice(1, None))
+    assert not standby.status()["frozen"]
+
+
+def test_migrating_changes_no_key(make_lab):
+    lab = make_lab(policy=False, plugin=False, sm_port="mgmt1", start=False)
+    old = write_files(lab.root, {"partitions.conf": (
+        "Default=0x7fff, ipoib : ALL, SELF=full ;\n"
+        f"acme=0x10, ipoib, indx0 : {lab.guid('a1'):#x}=full, {lab.guid('a2'):#x}=full ;\n")})
+    lab.start(opensm_options={"partition_config_file": old / "partitions.conf"})
+    before = lab.tables()
+    Site(lab).follow("Migrating")
+    assert lab.status()["tenants"] == 1
+    for card in "a1:mlx5_0", "a1:mlx5_1", "b1:mlx5_0", "mgmt1":
+        assert lab.keys(card) == before.keys(card)
+
+
+@pytest.mark.parametrize("loads", [True, False], ids=["plugin", "safety net alone"])
+def test_opensm_starts_on_the_activated_file(make_lab, loads):
+    lab = make_lab(start=False)
+    conf = lab.root / "opensm.conf"
+    conf.write_text(f"log_file {lab.root}/own.log\ndump_files_dir {lab.root}\n"
+                    'event_plugin_name "absent,missing"  # not installed\n'
+                    "event_plugin_options --other 1\n")
+    result = lab.ibtenant("activate", "--json", "--opensm-conf", conf, env=LIBRARIES).json
+    assert result["checked_against"] == "fabric"
+    if not loads:
+        conf.write_text(conf.read_text().replace(' osmtenant"', '"'))
+    run_foreign(lab, "opensm", "--config", conf, "--once",
+                env={"OSM_CACHE_DIR": lab.root, "OSM_TMP_DIR": lab.root})
+    assert bool(lab.records("policy_accepted")) == loads
+    assert (lab.keys("a1"), lab.keys("b1"), lab.keys("spare")) == (ACME, BANK, NOTHING)
+
+
+def test_activating_again_keeps_the_plugins_safety_net(lab):
+    net = lab.state / "partitions.conf"
+    in_force = net.read_text()
+    lab.write(tenant("unapplied", 0x30, ["spare"]))
+    lab.ibtenant("activate", "--opensm-conf", lab.root / "opensm.conf", env=LIBRARIES)
+    assert net.read_text() == in_force
