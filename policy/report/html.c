@@ -60,9 +60,7 @@ void html_duration(struct buf *out, int64_t duration)
 {
 	char text[DURATION_TEXT_SIZE];
 
-	buf_printf(out, "<span class=\"whole\">%s</span>",
-		   duration > 0 && duration < MILLISECOND ? "&lt;1ms" :
-							    duration_format(text, duration));
+	buf_printf(out, "<span class=\"whole\">%s</span>", report_duration(text, duration));
 }
 
 void cell_time(struct page *page, const json_t *row, const char *key)

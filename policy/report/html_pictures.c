@@ -46,8 +46,14 @@ static int64_t position_of(const struct page *page, const char *tenant)
 /* Pastel, so that numbers show on it, and never red, which is for quarantine. */
 static void add_colour(struct buf *out, int64_t position)
 {
-	buf_printf(out, "hsl(%d,65%%,%d%%)", (int)((170 + position * GOLDEN_ANGLE) % 300 + 25),
-		   (int)(74 - position % 3 * 6));
+	static const char *const first[] = { "#8ec5f0", "#f5b366", "#8fd68f", "#e9a0dd",
+					     "#f2e36b", "#5fd0c8", "#b3a1f0", "#c9a68a" };
+
+	if (position >= 0 && position < (int64_t)ARRAY_SIZE(first))
+		buf_puts(out, first[position]);
+	else
+		buf_printf(out, "hsl(%d,65%%,%d%%)", (int)(position * GOLDEN_ANGLE % 300 + 25),
+			   (int)(78 - position % 3 * 7));
 }
 
 void html_swatch(struct page *page, const char *tenant)

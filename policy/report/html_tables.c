@@ -171,7 +171,7 @@ static void cell_change(struct page *page, const json_t *row, const char *key)
 void html_timeline(struct page *page)
 {
 	static const struct column columns[] = {
-		{ "Time", "time", cell_time },     { "Generation", "generation", NULL },
+		{ "Time", "time", cell_time },     { "Policy", "generation", NULL },
 		{ "Change", "type", cell_change }, { "By", "actor", cell_actor },
 		{ "Reason", "reason", NULL },      { NULL, NULL, NULL },
 	};
@@ -336,7 +336,7 @@ static void add_log(struct page *page, const json_t *log)
 
 	buf_puts(page->out, intact ? "<p><span class=\"tag good\">intact</span> " :
 				     "<p><span class=\"tag bad\">not verified</span> ");
-	add_member(page, "<b>", log, "state", "</b>: ");
+	add_member(page, "The log in <b>", log, "state", "</b> has ");
 	add_member(page, "", log, "records", " records from ");
 	cell_time(page, log, "first_time");
 	buf_puts(page->out, " to ");

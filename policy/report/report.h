@@ -35,6 +35,8 @@ struct report_request {
 json_t *report_survey(const struct report_request *request, struct diags *diags);
 /* Adds "chain", each log's verification, and "verdict". Takes both; NULL when out of memory. */
 json_t *report_conclude(json_t *findings, json_t *chain);
+/* For readers: as duration_format(), rounded up to whole seconds, or milliseconds below one. */
+char *report_duration(char out[DURATION_TEXT_SIZE], int64_t duration);
 /* Appends the page. */
 void report_html(struct buf *out, const json_t *report);
 

@@ -100,8 +100,12 @@ static void add_move(struct survey *survey, json_t *moves, const json_t *record)
 	const char *from = json_member_text(record, "previous_tenant", NULL);
 	const char *to = json_member_text(record, "tenant", NULL);
 	const char *host = json_member_text(record, "host", json_member_text(record, "guid", "?"));
+	const char *cause = json_member_text(record, "cause", "");
 	json_t *move;
 
+	/* A subnet manager that has just met a port does not know whose it was before. */
+	if (!strcmp(cause, "start") || !strcmp(cause, "failover") || !strcmp(cause, "link up"))
+		return;
 	if (json_array_size(moves) == MAX_MOVES || !strcmp(from ? from : "", to ? to : ""))
 		return;
 	move = json_pack("{sososo}", "host", json_text(host), "from", json_text(from), "to",

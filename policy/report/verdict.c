@@ -32,6 +32,15 @@ struct verdict {
 	json_t *reasons;
 };
 
+char *report_duration(char out[DURATION_TEXT_SIZE], int64_t duration)
+{
+	int64_t unit = duration < SECOND ? MILLISECOND : SECOND;
+
+	if (duration > 0 && duration < 3600 * SECOND)
+		duration = (duration + unit - 1) / unit * unit;
+	return duration_format(out, duration);
+}
+
 static void add_reason(struct verdict *verdict, enum result result, const char *kind, json_t *text)
 {
 	if (result > verdict->result)
@@ -63,7 +72,7 @@ static void weigh_spans(struct verdict *verdict)
 		const json_t *spans = json_object_get(verdict->findings, lists[i].kind);
 		int64_t count = json_member_integer(spans, "count", 0);
 
-		duration_format(longest, json_member_integer(spans, "longest_us", 0));
+		report_duration(longest, json_member_integer(spans, "longest_us", 0));
 		if (count == 1)
 			add_reason(verdict, lists[i].result, lists[i].kind,
 				   json_sprintf("%s: once, for up to %s.", lists[i].text, longest));

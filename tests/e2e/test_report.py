@@ -3,7 +3,7 @@
 import datetime
 import shutil
 
-from harness import section, tenant, wait_for
+from harness import section, tenant, two_leaves, wait_for
 from harness import browser
 from harness.changes import MOVE_A2
 
@@ -153,6 +153,22 @@ def test_a_damaged_log_proves_nothing(lab, ibtenant, tmp_path):
         assert "The log does not verify" in text and ">apart<" not in text
 
 
+def test_posture_is_found_before_the_period(lab):
+    record = wait_for(lambda: lab.records("posture"), "the posture")[-1]
+    lab.sweep()
+    assert report(lab, "apart", "--from", now(), "--to", "2999-01-01")["posture"]["checks"] == (
+        record["checks"])
+
+
+def test_a_cards_description_stays_text(make_lab):
+    topology = two_leaves()
+    topology.add_host("=1+<img src=x>", ["leaf1"], enrolled=False)
+    lab = make_lab(topology)
+    assert only(report(lab, "apart"), "quarantine")["what"] == "unknown"
+    assert "<img" not in page(lab)
+    assert ',"=' not in lab.ibtenant("audit", "export", "--format", "csv").stdout
+
+
 def test_the_page_in_a_browser(lab, tmp_path):
     long_name = "n" * 60
     lab.apply({**MOVE_A2, "tenants.d/<b onclick=x>.conf": section(
@@ -175,5 +191,6 @@ def test_the_page_in_a_browser(lab, tmp_path):
     assert "<b onclick=x>.conf" in seen["text"] and "\u202e" not in seen["text"]
     assert seen["matrix"][0] == ["itself", "apart", "apart"]
     assert seen["fills"] == [seen["swatch"]] * 6
+    assert "Management key" in seen["text"] and "checks failed" in seen["text"]
     pages = browser.printed_pages(path)
     assert "The tenants were apart" in pages[0] and "NIST 800-53, AU-9" in "".join(pages)
