@@ -26,6 +26,7 @@ libosmtenant_la_SOURCES += \
 	plugin/query.c \
 	plugin/reconcile.c plugin/reconcile.h \
 	plugin/request.c plugin/request.h \
+	plugin/route_check.c plugin/route_check.h \
 	plugin/smp.c plugin/smp.h \
 	plugin/subnet.c plugin/subnet.h \
 	plugin/sweep.c plugin/sweep.h \

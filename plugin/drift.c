@@ -8,6 +8,7 @@
 #include "lib/clock.h"
 #include "plugin/port_info.h"
 #include "plugin/reconcile.h"
+#include "plugin/route_check.h"
 
 /* Few enough that even dead ports, which cost a timeout, hold a sweep up only once. */
 #define PORTS_PER_STEP 32
@@ -68,7 +69,7 @@ static bool judge(struct plugin *plugin, struct tracked_port *port, struct link_
 {
 	struct pass *pass = &plugin->drift->pass;
 
-	if (link->own.silent || link->edge.silent) {
+	if (link->cut_off || link->own.silent || link->edge.silent) {
 		pass->unread++;
 		if (port->missed_reads++ < MISSED_READS_ALLOWED)
 			return false;
@@ -108,6 +109,7 @@ static void read_ports(struct plugin *plugin, struct tracked_port **ports, size_
 	drift->pass.ports += count;
 	drift->pass.unread += count - size;
 
+	check_routes(plugin, links, size);
 	links_read(plugin, links, size);
 	enforcement_read(plugin, links, size);
 	for (size_t i = 0; i < size && !osm_exit_flag; i++)

@@ -20,7 +20,7 @@ static bool disagrees(const struct plugin *plugin, const struct job *job)
 	static const uint16_t full_default = PKEY_DEFAULT | PKEY_FULL;
 	struct pkeys held = table_held(&job->link.own);
 
-	if (!job->link.active || follows_policy(plugin, job->decision))
+	if (!job->arrived || !job->link.active || follows_policy(plugin, job->decision))
 		return false;
 	/* The former master's port was a full member by its office alone. */
 	if (job->port->guid == cl_ntoh64(plugin->osm->sm.master_sm_guid) &&
@@ -71,7 +71,7 @@ bool freeze_holds(const struct plugin *plugin, const struct decision *decision)
 
 static bool is_running_arrival(const struct plugin *plugin, const struct job *job)
 {
-	return job->port->arrived && job->link.active && freeze_holds(plugin, job->decision);
+	return job->arrived && job->link.active && freeze_holds(plugin, job->decision);
 }
 
 /* A host can write its own table, so a key counts only if its switch port has it too. */
@@ -109,7 +109,7 @@ void freeze_arrivals(struct plugin *plugin, struct arena *arena, struct job *con
 	size_t found = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		if (jobs[i]->port->arrived && freeze_holds(plugin, jobs[i]->decision))
+		if (jobs[i]->arrived && freeze_holds(plugin, jobs[i]->decision))
 			jobs[i]->target = default_only;
 		if (complete && is_running_arrival(plugin, jobs[i]))
 			complete = read_running(arena, jobs[i], &running[found++]);

@@ -8,7 +8,7 @@
 
 #include "plugin/job.h"
 
-/* Freezes if a running port's table is not as decided. `jobs` has every port, freshly read. */
+/* Freezes if a port has arrived running, and its freshly read table is not as decided. */
 void freeze_on_disagreement(struct plugin *plugin, struct job *const *jobs, size_t count);
 
 /* Raises the alarm for a freeze that the state folder remembers. */

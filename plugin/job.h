@@ -10,7 +10,8 @@ struct job {
 	const struct decision *decision;
 	struct pkeys target; /* the decision's keys, or on a frozen fabric what the port keeps */
 	struct link_tables link;
-	bool stuck; /* a revocation is not confirmed, and the link may be carrying traffic */
+	bool arrived; /* its link came up, or was first seen, in this round */
+	bool stuck;   /* a revocation is not confirmed, and the link may be carrying traffic */
 };
 
 /* Whether both tables, as last read, let the port use this key. */

@@ -12,8 +12,8 @@ static bool is_still_held(uint16_t pkey, void *context)
 	const struct plugin *plugin = context;
 	const struct buf *lingering = &plugin->ports.lingering;
 
-	for (size_t i = 0; i < BUF_COUNT(lingering, uint16_t); i++)
-		if (pkey_base(BUF_ITEMS(lingering, uint16_t)[i]) == pkey)
+	for (size_t i = 0; i < BUF_COUNT(lingering, struct lingering_key); i++)
+		if (pkey_base(BUF_ITEMS(lingering, struct lingering_key)[i].pkey) == pkey)
 			return true;
 	for (size_t i = 0; i < plugin->ports.count; i++) {
 		const struct tracked_port *port = plugin->ports.items[i];

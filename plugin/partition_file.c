@@ -98,6 +98,11 @@ void partition_file_note_round(struct plugin *plugin, bool ports_changed)
 	file->noted_policy = policy_ref(plugin->policy);
 }
 
+void partition_file_withdraw(struct plugin *plugin)
+{
+	plugin->partition_file->live_stale = true;
+}
+
 static void render_authorised(const struct plugin *plugin, struct buf *out)
 {
 	struct holding *holdings = ports_holdings(&plugin->ports);

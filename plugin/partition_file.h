@@ -15,6 +15,8 @@ void partition_file_destroy(struct plugin *plugin);
 
 /* Call after each round, and whenever the policy in force changes without one. */
 void partition_file_note_round(struct plugin *plugin, bool ports_changed);
+/* Call when what the ports were authorised to have no longer counts. */
+void partition_file_withdraw(struct plugin *plugin);
 /* Call last before OpenSM's PKey manager runs. On any failure OpenSM gets the closed file. */
 void partition_file_offer(struct plugin *plugin);
 /* Call once the PKey manager has run. */

@@ -167,6 +167,8 @@ static void destroy(void *data)
 static void *give_up(osm_opensm_t *osm, int error)
 {
 	osm->subn.sweeping_enabled = FALSE;
+	/* Or a healthy master could hand over to it. */
+	osm->subn.sm_state = IB_SMINFO_STATE_NOTACTIVE;
 	osm_log(&osm->log, OSM_LOG_SYS,
 		"osmtenant: ALARM start_up: the plugin could not start (%s), so OpenSM will not "
 		"configure the fabric; restart OpenSM\n",

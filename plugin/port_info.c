@@ -102,7 +102,8 @@ static void for_enforceable(struct plugin *plugin, struct link_tables *const *li
 	size_t size = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		if (links[i]->enforceable & ~(turn_on ? links[i]->enforced : 0))
+		if (!links[i]->cut_off &&
+		    links[i]->enforceable & ~(turn_on ? links[i]->enforced : 0))
 			batch[size++] = links[i];
 		if (size == BATCH || (size && i + 1 == count)) {
 			(turn_on ? turn_on_batch : read_batch)(plugin, batch, packets, size);

@@ -77,7 +77,8 @@ static bool is_same_link(const struct tracked_port *port, const struct fabric_po
 	       port->switch_port == (edge ? edge->number : 0);
 }
 
-static bool switch_port_is_active(osm_opensm_t *osm, const struct tracked_port *port)
+/* With a card that answers on it, the switch port is a tracked port's concern. */
+static bool is_active_without_card(osm_opensm_t *osm, const struct lingering_key *port)
 {
 	const osm_physp_t *edge = NULL;
 	osm_node_t *node;
@@ -87,20 +88,43 @@ static bool switch_port_is_active(osm_opensm_t *osm, const struct tracked_port *
 	node = osm_get_node_by_guid(&osm->subn, cl_hton64(port->switch_guid));
 	if (node && node->discovery_count && port->switch_port < osm_node_get_num_physp(node))
 		edge = osm_node_get_physp_ptr(node, port->switch_port);
-	active = edge && osm_physp_get_port_state(edge) >= IB_LINK_ARMED;
+	active = edge && osm_physp_get_port_state(edge) >= IB_LINK_ARMED &&
+		 !(edge->p_remote_physp &&
+		   subnet_find_port(osm, cl_ntoh64(edge->p_remote_physp->port_guid)));
 	cl_plock_release(&osm->lock);
 	return active;
 }
 
 /* OpenSM takes down a link whose card has gone silent, but only at the end of the sweep. */
-static void note_lingering_keys(struct plugin *plugin, const struct tracked_port *port,
-				const struct decision *next)
+static void note_lingering_keys(struct plugin *plugin, const struct tracked_port *port)
 {
-	if (!switch_port_is_active(plugin->osm, port))
+	struct lingering_key key = { port->guid, port->switch_guid, port->switch_port, 0 };
+
+	if (!is_active_without_card(plugin->osm, &key))
 		return;
-	for (size_t i = 0; i < port->exposed.count; i++)
-		if (!next || !pkeys_cover(next->pkeys, port->exposed.keys[i]))
-			buf_add(&plugin->ports.lingering, &port->exposed.keys[i], sizeof(uint16_t));
+	for (size_t i = 0; i < port->exposed.count; i++) {
+		key.pkey = port->exposed.keys[i];
+		buf_add(&plugin->ports.lingering, &key, sizeof(key));
+	}
+}
+
+void ports_review_lingering(struct plugin *plugin)
+{
+	struct buf *lingering = &plugin->ports.lingering;
+	struct lingering_key *keys = BUF_ITEMS(lingering, struct lingering_key);
+	size_t kept = 0;
+
+	for (size_t i = 0; i < BUF_COUNT(lingering, struct lingering_key); i++)
+		if (is_active_without_card(plugin->osm, &keys[i]))
+			keys[kept++] = keys[i];
+	lingering->length = kept * sizeof(*keys);
+	lingering->failed = false;
+}
+
+static void free_port(struct tracked_port *port)
+{
+	policy_unref(port->exposed_under);
+	free(port);
 }
 
 static void see_off(struct plugin *plugin, struct tracked_port *port,
@@ -112,8 +136,8 @@ static void see_off(struct plugin *plugin, struct tracked_port *port,
 		record_port_left(plugin->log, decisions->policy, port->guid,
 				 tenant ? tenant->name : NULL);
 	}
-	note_lingering_keys(plugin, port, decisions_find(decisions, port->guid));
-	free(port);
+	note_lingering_keys(plugin, port);
+	free_port(port);
 }
 
 /* Fills `next` with the ports that stay and new ones for the rest. Returns false if memory ran out.
@@ -158,7 +182,7 @@ static void drop_others(struct plugin *plugin, const struct port_list *from,
 		if (decisions)
 			see_off(plugin, port, decisions);
 		else
-			free(port);
+			free_port(port);
 	}
 }
 
@@ -183,7 +207,7 @@ int ports_track(struct plugin *plugin, const struct decisions *decisions)
 void ports_forget(struct port_list *ports)
 {
 	for (size_t i = 0; i < ports->count; i++)
-		free(ports->items[i]);
+		free_port(ports->items[i]);
 	free(ports->items);
 	buf_free(&ports->lingering);
 	*ports = (struct port_list){ 0 };

@@ -37,6 +37,9 @@ struct tracked_port {
 	struct keyset listed;     /* the partitions of OpenSM's that list it */
 	struct keyset seen;       /* its own table as last read */
 
+	bool stuck;                   /* a revocation is not confirmed */
+	struct policy *exposed_under; /* while stuck, the policy that gave its keys; may be NULL */
+
 	bool arrived;   /* its link came up, or was first seen, and no round has seen it since */
 	bool withheld;  /* kept from going Active, so there is nothing to write to */
 	bool confirmed; /* both tables read back as decided */
@@ -47,12 +50,18 @@ struct tracked_port {
 	int64_t read_at;     /* wall time at which it was last found right */
 };
 
+/* A key of a port that has stopped answering while its link stays Active. */
+struct lingering_key {
+	uint64_t guid;
+	uint64_t switch_guid;
+	uint8_t switch_port;
+	uint16_t pkey;
+};
+
 struct port_list {
 	struct tracked_port **items; /* by GUID */
 	size_t count;
-	/* Keys of ports that stopped answering while their links stayed Active, until a sweep ends.
-	 */
-	struct buf lingering; /* of uint16_t */
+	struct buf lingering; /* of struct lingering_key */
 };
 
 /*
@@ -60,6 +69,8 @@ struct port_list {
  * Returns 0, or -ENOMEM with nothing changed.
  */
 int ports_track(struct plugin *plugin, const struct decisions *decisions);
+/* Drops the lingering keys of links that have gone down, and of ports that are back. */
+void ports_review_lingering(struct plugin *plugin);
 void ports_forget(struct port_list *ports);
 
 /* The port's decision as it is in force, which on a frozen fabric is not the policy's. */

@@ -15,6 +15,7 @@
 #include "plugin/partitions.h"
 #include "plugin/persist.h"
 #include "plugin/port_info.h"
+#include "plugin/route_check.h"
 #include "plugin/subnet.h"
 #include "plugin/withhold.h"
 
@@ -30,7 +31,9 @@ struct backoff {
 
 struct reconciler {
 	struct decisions *done; /* of the last round: the tracked ports point into it */
-	bool taking_over;
+	/* Since a takeover, nobody has vouched for the policy, and a missing leaf may yet refute
+	 * it. */
+	bool on_probation;
 	struct backoff retry;
 	struct backoff resweep; /* withheld links come back only through discovery */
 };
@@ -64,7 +67,9 @@ void reconciler_begin_takeover(struct plugin *plugin)
 {
 	ports_forget(&plugin->ports);
 	decisions_unref(plugin->reconciler->done);
-	*plugin->reconciler = (struct reconciler){ .taking_over = true };
+	*plugin->reconciler = (struct reconciler){ .on_probation = true };
+	plugin->snapshot_due = true;
+	partition_file_withdraw(plugin);
 }
 
 void reconcile_note_drift(struct plugin *plugin, struct tracked_port *port,
@@ -235,6 +240,8 @@ static void collect_jobs(struct round *round)
 			decision++;
 		slot->decision = decision;
 		if (prepare_job(round, slot, job)) {
+			job->arrived = job->port->arrived;
+			round->links[round->count] = &job->link;
 			round->jobs[round->count++] = job;
 			job = NULL;
 		}
@@ -252,16 +259,39 @@ static bool drifted_while_down(const struct round *round, struct job *job)
 	return link_problem(&job->link);
 }
 
+static bool is_vouched_for(const struct round *round)
+{
+	const struct decisions *before = round->change.before;
+
+	return strcmp(round->change.origin->cause, "apply") == 0 ||
+	       (before && strcmp(before->policy->bundle->files_digest,
+				 round->plugin->policy->bundle->files_digest) != 0);
+}
+
+static void guard_takeover(struct round *round)
+{
+	struct plugin *plugin = round->plugin;
+	size_t count = 0;
+
+	plugin->reconciler->on_probation &= !is_vouched_for(round);
+	if (!round->count || (!plugin->reconciler->on_probation && !plugin->state.frozen))
+		return;
+	for (size_t i = 0; i < round->count; i++) {
+		struct link_tables *link = &round->jobs[i]->link;
+
+		if (round->jobs[i]->arrived && link->active && !link_is_fresh(link))
+			round->links[count++] = link;
+	}
+	links_read(plugin, round->links, count);
+	if (!plugin->state.frozen)
+		freeze_on_disagreement(plugin, round->jobs, round->count);
+	if (plugin->state.frozen)
+		freeze_arrivals(plugin, round->arena, round->jobs, round->count);
+}
+
 static void take_decisions(struct round *round)
 {
 	struct plugin *plugin = round->plugin;
-
-	if (plugin->reconciler->taking_over && !plugin->state.frozen)
-		freeze_on_disagreement(plugin, round->jobs, round->count);
-	plugin->snapshot_due |= plugin->reconciler->taking_over;
-	plugin->reconciler->taking_over = false;
-	if (plugin->state.frozen && round->count)
-		freeze_arrivals(plugin, round->arena, round->jobs, round->count);
 
 	for (size_t i = 0; i < round->count; i++) {
 		struct job *job = round->jobs[i];
@@ -287,6 +317,7 @@ static void revoke_keys(struct round *round)
 	for (size_t i = 0; i < round->count; i++) {
 		struct link_tables *link = &round->jobs[i]->link;
 
+		gate_note_exposure(round->jobs[i]);
 		link_want_at_most(link, round->jobs[i]->target);
 		/* A fresh port's 0xffff can go in the same write as its grant: its link is still
 		 * dark. */
@@ -294,13 +325,8 @@ static void revoke_keys(struct round *round)
 			round->links[count++] = link;
 	}
 	links_program(round->plugin, round->links, count);
-	for (size_t i = 0; i < round->count; i++) {
-		struct job *job = round->jobs[i];
-
-		job->stuck = job->link.active && !link_holds_wanted(&job->link);
-		if (!job->stuck)
-			keyset_assign(&job->port->exposed, keyset_pkeys(&job->port->authorised));
-	}
+	for (size_t i = 0; i < round->count; i++)
+		gate_note_revocation(round->jobs[i], round->change.before);
 }
 
 static void grant_keys(struct round *round)
@@ -342,7 +368,10 @@ static void report_outcomes(struct round *round)
 		struct reading reading = link_reading(&job->link);
 		const char *problem = link_problem(&job->link);
 
-		if (problem && round->change.in_sweep && !job->link.active)
+		/* Behind a leaf that has just come back, a link is Active and yet new to the
+		 * fabric. */
+		if (problem && round->change.in_sweep &&
+		    (!job->link.active || (job->arrived && job->stuck && round->change.before)))
 			withhold_link(round->plugin, job);
 		if (!problem && !pkeys_equivalent(keyset_pkeys(&port->authorised), job->target))
 			problem = round->on_record ?
@@ -398,6 +427,9 @@ void reconcile(struct plugin *plugin, const struct origin *origin, struct diags 
 	bool rest_done;
 
 	collect_jobs(&round);
+	if (!round.change.in_sweep)
+		check_routes(plugin, round.links, round.count);
+	guard_takeover(&round);
 	take_decisions(&round);
 	revoke_keys(&round);
 	rest_done = features_tighten(plugin, &round.change);

@@ -193,6 +193,8 @@ static void on_discovery_done(struct plugin *plugin)
 
 	cl_plock_acquire(&plugin->osm->lock);
 	yielding = subnet_has_other_master(plugin->osm);
+	/* A master that was away has been a standby, whether or not it saw the other at work. */
+	plugin->state.standby |= !plugin->master && subnet_had_other_master(plugin->osm);
 	cl_plock_release(&plugin->osm->lock);
 	if (yielding)
 		become_standby(plugin);
@@ -203,7 +205,7 @@ static void on_discovery_done(struct plugin *plugin)
 
 static void on_subnet_up(struct plugin *plugin)
 {
-	buf_reset(&plugin->ports.lingering);
+	ports_review_lingering(plugin);
 	enter(plugin, PHASE_IDLE);
 	features_subnet_up(plugin);
 }

@@ -76,6 +76,23 @@ static int table_load(struct plugin *plugin, struct arena *arena, osm_physp_t *p
 	return 0;
 }
 
+/* The card is reached through its switch port, so that making sure of the switch covers both. */
+static void route_through_switch(osm_opensm_t *osm, osm_physp_t *endport, struct link_tables *link)
+{
+	osm_physp_t *edge = subnet_edge_port(endport);
+	osm_physp_t *on_switch = endport->p_node->sw ? endport : edge;
+	osm_dr_path_t path;
+
+	if (!on_switch)
+		return;
+	link->switch_guid = cl_ntoh64(on_switch->p_node->node_info.node_guid);
+	link->to_switch = smp_target_of(osm, on_switch);
+	path = link->to_switch.path;
+	if (edge && endport->port_guid != osm->subn.sm_port_guid &&
+	    osm_dr_path_extend(&path, edge->port_num) == 0)
+		link->own.target.path = path;
+}
+
 int link_load(struct plugin *plugin, struct arena *arena, uint64_t guid, struct link_tables *link)
 {
 	osm_port_t *port = subnet_find_port(plugin->osm, guid);
@@ -91,6 +108,7 @@ int link_load(struct plugin *plugin, struct arena *arena, uint64_t guid, struct 
 	link->active = subnet_link_is_active(port->p_physp);
 	if (table_load(plugin, arena, port->p_physp, &link->own))
 		return -ENOMEM;
+	route_through_switch(plugin->osm, port->p_physp, link);
 	if (!edge || !subnet_pkey_capacity(edge))
 		return 0;
 	link->enforceable = enforcement_advertised(edge->p_node->sw);
@@ -112,7 +130,7 @@ void link_want_exactly(struct link_tables *link, struct pkeys pkeys)
 				   link->edge.wanted, link->edge.size);
 }
 
-static bool table_differs(const struct table *table)
+bool table_differs(const struct table *table)
 {
 	return table->size &&
 	       memcmp(table->held, table->wanted, table->size * sizeof(uint16_t)) != 0;
@@ -120,12 +138,14 @@ static bool table_differs(const struct table *table)
 
 bool link_holds_wanted(const struct link_tables *link)
 {
-	return !link->own.silent && !link->edge.silent && !table_differs(&link->own) &&
-	       !table_differs(&link->edge);
+	return !link->cut_off && !link->own.silent && !link->edge.silent &&
+	       !table_differs(&link->own) && !table_differs(&link->edge);
 }
 
 const char *link_problem(const struct link_tables *link)
 {
+	if (link->cut_off)
+		return "its switch is not where the last sweep found it";
 	if (link->edge.silent)
 		return "its switch port does not answer";
 	if (link->own.silent)
@@ -142,9 +162,9 @@ const char *link_problem(const struct link_tables *link)
 struct reading link_reading(const struct link_tables *link)
 {
 	return (struct reading){
-		.port_read = !link->own.silent,
+		.port_read = !link->cut_off && !link->own.silent,
 		.port = table_held(&link->own),
-		.switch_read = link->edge.size && !link->edge.silent,
+		.switch_read = !link->cut_off && link->edge.size && !link->edge.silent,
 		.switch_port = table_held(&link->edge),
 	};
 }
@@ -243,6 +263,8 @@ static size_t exchange(struct plugin *plugin, uint8_t method, struct link_tables
 	size_t sent = 0;
 
 	for (size_t i = 0; i < count; i++) {
+		if (links[i]->cut_off)
+			continue;
 		add_table(&batch, method, (struct subject){ links[i]->guid, &links[i]->edge });
 		add_table(&batch, method, (struct subject){ links[i]->guid, &links[i]->own });
 	}

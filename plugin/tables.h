@@ -23,6 +23,10 @@ struct table {
 struct link_tables {
 	uint64_t guid;
 	bool active; /* the link may be carrying traffic */
+	uint64_t
+		switch_guid; /* the switch that the port is on, or is part of; 0 if there is none */
+	struct smp_target to_switch;
+	bool cut_off; /* the route to that switch is not to be trusted */
 	struct table own;
 	struct table edge;
 	uint8_t enforceable; /* the enforcement bits that the switch advertises */
@@ -41,10 +45,16 @@ static inline struct pkeys table_held(const struct table *table)
 	return (struct pkeys){ table->held, table->size };
 }
 
+static inline bool link_is_fresh(const struct link_tables *link)
+{
+	return link->own.fresh && (link->edge.fresh || !link->edge.size);
+}
+
 /* Wants no more than `allowed`, and nothing new. */
 void link_want_at_most(struct link_tables *link, struct pkeys allowed);
 void link_want_exactly(struct link_tables *link, struct pkeys pkeys);
 
+bool table_differs(const struct table *table);
 bool link_holds_wanted(const struct link_tables *link);
 /* NULL if both tables are as wanted and enforced, else static text that says what is wrong. */
 const char *link_problem(const struct link_tables *link);

@@ -3,7 +3,7 @@
 import pytest
 
 from harness import wait_for
-from harness.changes import ACME, BANK, MOVE_A2, NOTHING, key_writes
+from harness.changes import ACME, BANK, MOVE_A2, NOTHING, key_writes, tenants
 
 
 def start_standby(lab, **options):
@@ -90,3 +90,24 @@ def test_a_standby_with_no_good_policy_does_not_take_the_tenants_down(lab):
     fail_over(lab, standby)
     assert standby.status()["frozen"]
     assert (lab.keys("a1"), lab.keys("b1")) == (ACME, BANK)
+
+
+def test_a_former_master_that_returns_alone_freezes_too(lab):
+    standby = start_standby(lab)
+    fail_over(lab, standby)
+    standby.apply(MOVE_A2)
+    standby.stop()
+    lab.start()
+    assert lab.status()["frozen"]
+    assert lab.keys("a2") == BANK
+
+
+def test_a_leaf_that_the_takeover_missed_can_still_cause_a_freeze(lab):
+    standby = start_standby(lab, opensm_options={"sweep_interval": 86400})
+    lab.apply(tenants(["a1", "a2", "spare:mlx5_1"], ["b1", "b2"]))
+    with lab.shim.fault("drop", "Get", "SwitchInfo", target="leaf2"):
+        fail_over(lab, standby)
+        assert not standby.status()["frozen"]
+    standby.sweep()
+    assert standby.status()["frozen"]
+    assert lab.tables()["spare:mlx5_1"].keys <= ACME

@@ -5,7 +5,7 @@ import errno
 import pytest
 
 from harness import section, tenant, wait_for
-from harness.changes import ACME, BANK, MOVE_A2, NOTHING, tenants
+from harness.changes import ACME, BANK, MOVE_A2, NOTHING, key_writes, tenants
 
 
 def wait_until_confirmed(lab):
@@ -37,6 +37,47 @@ def test_a_key_passes_on_only_once_every_former_holder_has_lost_it(lab):
     wait_until_confirmed(lab)
     assert lab.keys("spare") == {0x8010, 0x7fff}
     assert lab.keys("a1") == NOTHING
+
+
+@pytest.mark.parametrize("enforcement", [True, False])
+def test_a_stuck_card_cannot_lock_its_former_tenant_out(make_lab, enforcement):
+    lab = make_lab(enforcement=enforcement)
+    with lab.shim.fault("ignore", "Set", "PKeyTable", target="a2:mlx5_0"):
+        lab.apply(tenants(["a1", "spare"], ["b1", "b2"]), exit=1)
+        assert (0x8010 in lab.keys("spare")) == enforcement
+        lab.write_table("a1:mlx5_0", [0xffff])
+        lab.unlink("a1:mlx5_0")
+        lab.relink("a1:mlx5_0")
+        lab.sweep()
+        assert lab.keys("a1") == ACME
+
+
+def test_a_returning_leaf_brings_no_unconfirmed_holder_back(lab):
+    uplinks = [f"leaf2/{number}" for number, (peer, _) in lab.topology.select("leaf2")[0].links.items()
+               if peer.name.startswith("spine")]
+    for uplink in uplinks:
+        lab.unlink(uplink)
+    lab.sweep()
+    lab.apply({"tenants.d/acme.conf": None, **tenant("heir", 0x10, ["spare"])})
+    with lab.shim.fault("ignore", "Set", "PKeyTable", target="a1:mlx5_1"):
+        for uplink in uplinks:
+            lab.relink(uplink)
+        lab.sweep()
+        assert lab.tables()[lab.edge("a1:mlx5_1")].state == "Init"
+
+
+def test_nothing_is_written_down_a_route_that_now_leads_elsewhere(make_lab):
+    lab = make_lab(opensm_options={"sweep_on_trap": False, "sweep_interval": 86400})
+    wait_for(lambda: lab.status()["statistics"]["last_verified"], "the first read-back")
+    lab.recable("mgmt1:mlx5_0", "leaf2/12")
+    lab.write(MOVE_A2)
+    with lab.shim.capture() as packets:
+        result = lab.request("apply")["result"]
+    assert "not where the last sweep found it" in result["unconfirmed"][0]["problem"]
+    assert not [packet for packet in key_writes(packets) if 0x8020 in packet.keys
+                and not packet.card.startswith(("a2", "b"))]
+    lab.sweep()
+    assert lab.keys("a2") == BANK
 
 
 def test_an_unrelated_grant_does_not_wait_for_a_stuck_port(lab):
