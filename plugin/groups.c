@@ -113,8 +113,9 @@ static bool update_group(osm_opensm_t *osm, osm_mgrp_t *group, const struct mult
 	record.rate = rate_to_code(wanted->rate_mbps) | EXACTLY;
 	record.qkey = cl_hton32(wanted->qkey);
 	record.tclass = wanted->traffic_class;
-	record.sl_flow_hop = ib_member_set_sl_flow_hop(service_level(osm, wanted),
-						       wanted->flow_label, hop_limit);
+	/* OpenSM's own helper for this overflows an int from SL 8 up. */
+	record.sl_flow_hop = cl_hton32((uint32_t)service_level(osm, wanted) << 28 |
+				       wanted->flow_label << 8 | hop_limit);
 	if (record.mtu == group->mcmember_rec.mtu && record.rate == group->mcmember_rec.rate &&
 	    record.qkey == group->mcmember_rec.qkey &&
 	    record.tclass == group->mcmember_rec.tclass &&
