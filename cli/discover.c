@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Gives a command its fabric, from a file or live. */
 #include "cli/discover.h"
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* ibtenant enroll: prints an inventory of the fabric, or updates the one in the policy folder. */
 #include <errno.h>
 #include <limits.h>

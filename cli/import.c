@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* ibtenant import: a policy folder from a partition file or UFM's data. */
 #include <dirent.h>
 #include <errno.h>

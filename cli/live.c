@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Discovers the fabric with libibnetdisc, and keeps the routes that it found. */
 #include "cli/live.h"
 

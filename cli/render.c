@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* ibtenant render: the policy as files for a subnet manager without the plugin. */
 #include "policy/render.h"
 

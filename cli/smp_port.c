@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Opens a local InfiniBand port, and keeps several directed-route Gets on the wire. */
 #include "cli/smp_port.h"
 

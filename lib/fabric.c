@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* The fabric graph: building, indexing and lookups. */
 #include "lib/fabric.h"
 

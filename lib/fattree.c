@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Generates rail-optimized fat trees. */
 #include "lib/fattree.h"
 

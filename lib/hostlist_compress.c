@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Folds names into a host list, one number at a time from the right. */
 #include <ctype.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Makes a fabric of what a topology file states, and checks that it fits together. */
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Recognises the lines of ibnetdiscover's output. */
 #include "lib/topology_scan.h"
 

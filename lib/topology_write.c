@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Writes a fabric for ibsim, within what its parser and its rule for GUIDs allow. */
 #include <inttypes.h>
 #include <stdio.h>

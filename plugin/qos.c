@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* The QoS feature: follows each change of policy, closing SLs first and opening them last. */
 #include "plugin/qos.h"
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Turns OpenSM's QoS on, and answers when it asks what a table is to hold. */
 #include <string.h>
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Puts QoS changes on record, as doc/qos.md describes them. */
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Confirms the tables that a sweep or a reroute has set, before new links become Active. */
 #include "plugin/qos.h"
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Writes one node's maps and arbitration tables, reads them back, and keeps OpenSM's cache true. */
 #include <string.h>
 

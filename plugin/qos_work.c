@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Runs lists of tasks, tries the failed ones again, and reads the devices for drift. */
 #include <stdlib.h>
 

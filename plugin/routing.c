@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Keeps OpenSM's routing in line with the policy, and reports where it is not. */
 #include <errno.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Runs the route planner when OpenSM asks the `tenant` engine for tables. */
 #include "plugin/routing_engine.h"
 

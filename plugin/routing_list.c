@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Puts the policy's routing engines and roots in the place of opensm.conf's. */
 #include "plugin/routing_list.h"
 

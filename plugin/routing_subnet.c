@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Reads cabling and LIDs from OpenSM's subnet, and writes multicast trees into it. */
 #include "plugin/routing_subnet.h"
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Bundles and their shared sources: building, digests and lifetimes. */
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Every check that a policy passes before it is accepted. */
 #include "policy/evaluate.h"
 

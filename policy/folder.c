@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Reads a policy folder into a bundle, without opening the files that have not changed. */
 #include <dirent.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Writes and removes the generated sources that hold leases. */
 #include "policy/lease.h"
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Compares two sets of decisions: files, partitions, ports and reach. */
 #include "policy/plan.h"
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Reach between parties, key by key. A tenant's ports count as the tenant. Any other port counts as
  * the service or partition whose key it is reached by, or as "management" on the default key.

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* A plan as text for a terminal. It may have come over the socket, so all of it is escaped. */
 #include <string.h>
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Lookups in a compiled policy, and its lifetime. */
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Writes OpenSM's partition file. A later mention of a port overrides an earlier one, so keywords
  * come first, from the widest, and named ports after them. A ';' never stands alone on a line,

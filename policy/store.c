@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * STATE/policy/state has a line of JSON, a line with that line's digest, and then an entry for each
  * source: "KIND SIZE DIGEST NAME\n", followed by the text and a line end if the source is small. A

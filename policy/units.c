@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Rates and MTUs, between human units and IBTA codes. */
 #include "policy/units.h"
 

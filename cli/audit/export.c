@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* ibtenant audit export: the log for other tools, or one tenant's signed evidence. */
 #include <errno.h>
 #include <limits.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* ibtenant audit report: one page that says whether the tenants were apart. */
 #include "policy/report/report.h"
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* The results of `ibtenant routes`, for people. */
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Reads forwarding tables and SL-to-VL maps from the switches. */
 #include <infiniband/mad.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* ibtenant routes: what the switches' forwarding tables really do. */
 #include "cli/routes/routes.h"
 

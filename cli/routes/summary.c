@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Turns a survey of the routes into the command's result. */
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Compares the keys and the enforcement that were read with what the policy decides. */
 #include <infiniband/mad.h>
 

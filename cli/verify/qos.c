@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Reads lane maps and arbitration tables, and checks that they keep each QoS class's promise.
  * It judges their effect, not their bytes, so any subnet manager's way of writing them passes.

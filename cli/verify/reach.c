@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Works out who reaches whom by the tables that were read, and where the policy says otherwise. */
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Reads the PKey tables of every endport and of the switch port that it is cabled to. */
 #include <errno.h>
 #include <infiniband/mad.h>

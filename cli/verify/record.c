@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Adds a verification to an audit log. Each one is a short run of its own, from "start" to "stop",
  * so that readers see the time between two of them as not observed.

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* ibtenant verify: reads the devices under any subnet manager, and compares them with the policy.
  */
 #include "cli/verify/verify.h"

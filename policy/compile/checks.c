@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* The last pass: limits, and warnings about what is legal but seldom meant. */
 #include "policy/compile/compiler.h"
 #include "policy/limits.h"

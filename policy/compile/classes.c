@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Links QoS classes, and gives each a service level that stays when others come and go. */
 #include <string.h>
 #include <strings.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Runs the compiler's passes over a bundle, and has what they all need. */
 #include <stdlib.h>
 #include <string.h>

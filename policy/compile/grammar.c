@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* The sections of the policy language, and the settings that each takes. */
 #include "policy/compile/syntax.h"
 

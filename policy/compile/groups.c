@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Links multicast groups, with the defaults and the rules that OpenSM has for them. */
 #include <arpa/inet.h>
 #include <stdlib.h>

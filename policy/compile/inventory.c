@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Links switches, hosts and their ports, and the ports that are named only by GUID. */
 #include <inttypes.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Expands member lists, and sees to it that a port has one tenant and one key at index 0. */
 #include <stdlib.h>
 #include <string.h>

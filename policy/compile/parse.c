@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Has libconfuse read a scanned file, and keeps what it reads as a tree of our own. */
 #include <confuse.h>
 #include <pthread.h>

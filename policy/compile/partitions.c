@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Links tenants, leases, services and plain partitions: their keys, and what they refer to. */
 #include <string.h>
 #include <strings.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Links the fabric-wide rules: the choice of routing, and `never` and `must`. */
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * The scan before libconfuse, which takes a cut-off file for a whole one, lets a repeated setting
  * replace the first, miscounts lines after comments and stops at the first unknown word.

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Turns names, host lists and GUIDs into ports and switches. */
 #include <errno.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* The tokens of a policy file, with an error for each that libconfuse would silently misread. */
 #include "policy/compile/token.h"
 

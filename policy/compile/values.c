@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* The meaning of each value and name, as far as it does not depend on other files. */
 #include <arpa/inet.h>
 #include <inttypes.h>

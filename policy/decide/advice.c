@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* What an operator should hear about decisions that are safe, but may not be what was meant. */
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* The operator's `never` and `must`, by key and by table rather than by pairs of ports. */
 #include <stdlib.h>
 

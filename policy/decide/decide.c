@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Matches the policy's ports with the fabric's, and takes them through the steps of a decision. */
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * The built-in assertion. Key by key, on the tables: a tenant's port that reaches another tenant's,
  * or would reach a card that the policy does not name, must be in that partition's `bridges`.

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Works out each port's keys from its memberships, as OpenSM does from the rendered file. */
 #include <stdlib.h>
 #include <string.h>

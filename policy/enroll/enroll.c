@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Collects the devices to enroll, and writes them as inventory sections. */
 #include "policy/enroll/enroll.h"
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Chooses names for switches, hosts and ports from their descriptions. */
 #include <ctype.h>
 #include <inttypes.h>

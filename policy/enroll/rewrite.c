@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Makes an update in the operator's own text, touching only the values that change. The text has
  * compiled already, so this needs to know no more of its syntax than where tokens begin and end.

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Works out which cards and switches were swapped, recabled or added. */
 #include "policy/enroll/update.h"
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Finds what a well-formed old file does to the fabric against its author's likely wish. */
 #include "lib/text.h"
 #include "policy/import/draft.h"

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Turns the old QoS rules by key into classes, with shares from the old lane weights. */
 #include "policy/import/draft.h"
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Runs an import's passes in order: read, play through, advise, write, prove. */
 #include "policy/import/import.h"
 

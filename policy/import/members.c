@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Names a set of ports as briefly as the inventory allows: host lists, host:port, or GUIDs. */
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Holds the old configuration, and the text helpers that its readers share. */
 #include "policy/import/old.h"
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* The option and engine names that tell upstream OpenSM from NVIDIA's. */
 #include <string.h>
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Plays the old configuration's mentions through, port by port. */
 #include "policy/import/outcome.h"
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Runs the written policy through the real evaluator, and compares with the old file's outcome. */
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Reads an opensm.conf for what bears on partitions, lanes and routing, and explains the rest. */
 #include <stdio.h>
 #include <stdlib.h>

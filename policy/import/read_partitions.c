@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Reads a partition file the way OpenSM 3.3 does, and says where that is not what it seems to say.
  *

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Reads OpenSM's QoS policy file for the rules that give a partition a service level. */
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Reads the JSON of UFM's PKey REST API: its replies for one key or all, and its request bodies. */
 #include <ctype.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Reads the flags and multicast groups of a partition file's rule. */
 #include "policy/import/rule.h"
 

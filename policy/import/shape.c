@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Decides which old partitions are tenants and services, and what each is called. */
 #include <ctype.h>
 #include <stdio.h>

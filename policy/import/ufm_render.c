@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Turns decisions into the bodies of UFM's PKey requests. */
 #include "policy/import/ufm_render.h"
 

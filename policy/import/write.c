@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Writes a draft as policy files. Of the old file's text, only cleaned names get into them. */
 #include <arpa/inet.h>
 #include <stdlib.h>

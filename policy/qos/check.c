@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Finds QoS classes that cannot work as they are written. */
 #include <string.h>
 #include <strings.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Tells a tenant's jobs their SL, their key and their IPoIB interfaces. */
 #include "policy/qos/env.h"
 

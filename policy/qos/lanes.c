@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Gives classes their lanes, and turns shares into arbitration weights. */
 #include "policy/qos/lanes.h"
 

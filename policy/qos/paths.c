@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Writes OpenSM's QoS policy file. A path has the SL of its key, so it is the same both ways.
  *

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Decides which policed SLs are closed at which port. */
 #include "policy/qos/police.h"
 

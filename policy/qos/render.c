@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Writes the QoS settings for a subnet manager without the plugin. */
 #include "policy/qos/qos.h"
 

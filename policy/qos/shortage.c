@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Compares what the classes need with the lanes and table entries of a fabric's links. */
 #include "policy/qos/qos.h"
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* The operator's `never` and `must`, against what was read from the devices. */
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Writes and checks a tenant's signed evidence. */
 #include "policy/report/evidence.h"
 

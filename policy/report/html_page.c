@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* The report's page: its style, the verdict, the order of sections and the mapping to standards. */
 #include <string.h>
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* The report's two pictures: the reach matrix, and the switches with their ports. */
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* The sections of the report that are tables. */
 #include <inttypes.h>
 #include <string.h>

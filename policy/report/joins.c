@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Finds the times when a key joined tenants: two held it, and one of them in full. It counts who
  * holds each key and trusts no assertion of the policy, so a record costs as much as its keys.

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* The fabric at the end of the period: its tenants, what they share, and where they are cabled. */
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Follows each port through the period, with its drift and its time in quarantine. */
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Lists of stretches of time, and the small steps that findings are built with. */
 #include <stdlib.h>
 

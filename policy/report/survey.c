@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Walks through a period: follows the master's records, and finds when nobody was watching. */
 #include "policy/report/survey.h"
 

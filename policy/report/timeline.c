@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* The changes of a period, each with the decisions that followed from it. */
 #include <string.h>
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Weighs the findings. Only a period with nothing to qualify it is called apart. */
 #include <inttypes.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Finds the routes that have to leave their tenant's spines or to cross another's. */
 #include "policy/routing/breach.h"
 

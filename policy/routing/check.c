@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Checks the routing section and the tenants' reservations. */
 #include <errno.h>
 #include <stdlib.h>

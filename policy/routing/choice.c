@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* What a policy asks of routing: compared with another's, and put in OpenSM's terms. */
 #include <stdio.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * The conditions under which ftree gives up, as of OpenSM 3.3.23 and 3.3.24. It ranks switches by
  * their distance from the roots, and wants all cards on one rank. With no roots file it takes the

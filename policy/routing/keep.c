@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Decides between keeping routes and balancing them afresh. */
 #include "policy/routing/planner.h"
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Finds the leaves, and from them each switch's level. Having hosts does not make a leaf, since
  * spines may have some and a leaf may have none. A wrong guess costs balance, never correctness.

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* The spanning tree that multicast groups are cut from. */
 #include "policy/routing/planner.h"
 

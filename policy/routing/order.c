@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Puts the switches in one order. A link towards its start rises, and no route may rise after it
  * has fallen. That rules out credit loops on any cabling. Every switch but the first has an earlier

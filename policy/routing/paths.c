@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Searches outwards from a target for the links that routes to it may take. */
 #include "policy/routing/paths.h"
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Picks one of each switch's choices for every LID, so that links carry equal numbers of routes.
  *

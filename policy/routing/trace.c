@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Follows one route, and looks for a cycle among all routes' turns. */
 #include <errno.h>
 

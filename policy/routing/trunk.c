@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Gives a host one way down the tree, so that routes to different hosts keep apart. */
 #include "policy/routing/trunk.h"
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Host lists: expansion, its errors, folding, and agreement with ClusterShell's nodeset. */
 #include <errno.h>
 #include <setjmp.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Random policies: the evaluator's keys, reach and assertions against brute force over all pairs.
  */
 #include <setjmp.h>

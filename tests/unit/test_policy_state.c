@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Bundles, the store, leases, service levels, plans and the holdings file. */
 #include <errno.h>
 #include <limits.h>

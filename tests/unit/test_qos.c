@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Tests lanes and arbitration weights, by example and on seeded random classes. */
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* The route planner and the survey, held to a judge that shares no code with them. */
 #include <errno.h>
 #include <setjmp.h>

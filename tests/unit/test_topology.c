@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* The fabric graph, from topology files and from the fat-tree generator. */
 #include <setjmp.h>
 #include <stdarg.h>
