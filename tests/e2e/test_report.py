@@ -72,7 +72,8 @@ def test_a_foreign_key_on_a_port_is_a_breach(make_lab):
     assert [(a["name"], a["result"]) for a in found["assertions"]] == [("cards", "broken")]
     assert page(lab).count('<td class="bad">reached</td>') == 2
     report(lab, "apart", "--to", before)
-    assert report(lab, "apart", "--from", after, "--to", now())["assertions"][0]["result"] == "holds"
+    repaired = report(lab, "apart", "--from", after, "--to", now())
+    assert repaired["assertions"][0]["result"] == "holds"
 
 
 def test_drift_counts_from_the_last_good_reading(make_lab):
@@ -173,6 +174,7 @@ def test_the_page_in_a_browser(lab, tmp_path):
     long_name = "n" * 60
     lab.apply({**MOVE_A2, "tenants.d/<b onclick=x>.conf": section(
         "tenant", long_name, pkey=0x30, hosts=["spare"])}, "--reason", HOSTILE + "W" * 300)
+    wait_for(lambda: lab.records("posture"), "the posture")
     path = tmp_path / "report.html"
     path.write_text(page(lab))
 
