@@ -1,0 +1,191 @@
+"""Draws the steps. They depend on the seed alone, never on what a subnet manager answered."""
+
+import errno
+import itertools
+import random
+from dataclasses import replace
+
+from .model import CARDS, FABRIC, FLAWS, FULL, HOSTS, STORAGE, TENANT_KEYS, Policy, Tenant
+from .model import DEFAULT, first_cabling
+
+# A step that waits for a process or a timer is rare.
+WEIGHTS = {
+    "change": 200, "edit": 50, "bad_edit": 40, "apply": 70, "trial": 25, "confirm": 25, "lapse": 6,
+    "rollback": 45, "lease": 60, "end_lease": 60, "sweep": 50, "storm": 25, "flap": 45,
+    "unplug": 20, "plug": 35, "recable": 20, "swap_card": 12, "trunk": 10, "lose_packets": 60,
+    "drift": 25, "await_drift": 10, "fail_disk": 15, "step_clock": 12, "mend": 50, "crash": 5,
+    "crash_in_change": 6, "start_standby": 4, "settle": 25}
+HOUR = 3600
+
+
+class Steps:
+    """Each method returns a step: the name of a Campaign's method, and its arguments."""
+
+    def __init__(self, seed):
+        self._random = random.Random(seed)
+        self._numbers = itertools.count(1)
+        self._cabling, self._unplugged, self._leases = first_cabling(), set(), []
+        self.policy = Policy(0, [Tenant(name, key, tuple(HOSTS[2 * n:2 * n + 2]), True)
+                                 for n, (name, key) in
+                                 enumerate(zip(["acme", "bank", "corp"], TENANT_KEYS))],
+                             first_cabling())
+
+    def draw(self):
+        while True:
+            kind, = self._random.choices(list(WEIGHTS), WEIGHTS.values())
+            arguments = getattr(self, f"_{kind}", tuple)()
+            if arguments is not None:
+                return kind, *arguments
+
+    def _chance(self, probability):
+        return self._random.random() < probability
+
+    # Policies
+
+    def _free_hosts(self, tenants):
+        taken = {host for tenant in [*tenants, *self._leases] for host in tenant.hosts}
+        return [host for host in HOSTS if host not in taken]
+
+    def _edit_tenants(self, tenants):
+        pick = self._random.choice
+        self._random.shuffle(tenants)
+        one, other = tenants[:2]
+        free = self._free_hosts(tenants)
+        spare_keys = [key for key in TENANT_KEYS if key not in {t.key for t in tenants}]
+        name = f"t{next(self._numbers)}"
+        kind = pick(["move", "move", "trade", "add", "drop", "heir", "swap keys", "rekey",
+                     "storage", "found", "close"])
+        if kind == "move" and len(one.hosts) > 1:
+            tenants[:2] = (replace(one, hosts=one.hosts[1:]),
+                           replace(other, hosts=other.hosts + one.hosts[:1]))
+        elif kind == "trade":
+            tenants[:2] = (replace(one, hosts=one.hosts[1:] + other.hosts[:1]),
+                           replace(other, hosts=other.hosts[1:] + one.hosts[:1]))
+        elif kind == "add" and free:
+            tenants[0] = replace(one, hosts=one.hosts + (pick(free),))
+        elif kind == "drop" and len(one.hosts) > 1:
+            tenants[0] = replace(one, hosts=one.hosts[1:])
+        elif kind == "heir" and free:
+            tenants[0] = replace(one, name=name, hosts=(pick(free),))
+        elif kind == "swap keys":
+            tenants[:2] = replace(one, key=other.key), replace(other, key=one.key)
+        elif kind == "rekey":
+            tenants[0] = replace(one, key=pick(spare_keys))
+        elif kind == "found" and free and len(tenants) < 4:
+            tenants.append(Tenant(name, pick(spare_keys), (pick(free),), True))
+        elif kind == "close" and len(tenants) > 3:
+            del tenants[0]
+        else:
+            tenants[0] = replace(one, storage=not one.storage)
+
+    def _edit(self):
+        tenants = list(self.policy.tenants)
+        for _ in range(self._random.choice([1, 1, 2, 3])):
+            self._edit_tenants(tenants)
+        inventory = dict(self._cabling) if self._chance(0.25) else self.policy.inventory
+        self.policy = Policy(next(self._numbers), tenants, inventory)
+        return self.policy,
+
+    _change = _trial = _lapse = _edit
+
+    def _bad_edit(self):
+        return replace(self.policy, number=next(self._numbers), flaw=self._random.choice(FLAWS)),
+
+    def _lease(self):
+        free = self._free_hosts(self.policy.tenants)
+        if not free:
+            return None
+        hosts = self._random.sample(free, min(len(free), self._random.choice([1, 2, 2])))
+        self._leases.append(Tenant(f"job{next(self._numbers)}", None, tuple(hosts),
+                                   self._chance(0.5)))
+        return self._leases[-1], self._random.choice([None, None, 0.05, HOUR])
+
+    def _end_lease(self):
+        if not self._leases:
+            return None
+        return self._leases.pop(self._random.randrange(len(self._leases))).name,
+
+    def _storm(self):
+        return self._random.randint(2, 20),
+
+    # Cables
+
+    def _card(self):
+        return self._random.choice([card for card in CARDS if card not in self._unplugged])
+
+    def _flap(self):
+        return "stor1:mlx5_0" if self._chance(0.1) else self._card(), self._chance(0.5)
+
+    def _unplug(self):
+        if len(self._unplugged) > 3:
+            return None
+        self._unplugged.add(card := self._card())
+        return card, self._chance(0.5)
+
+    def _plug(self):
+        if not self._unplugged:
+            return None
+        self._unplugged.remove(card := self._random.choice(sorted(self._unplugged)))
+        return card, self._chance(0.5)
+
+    def _recable(self):
+        """Into a free switch port, or trading places with another card."""
+        card, other = self._card(), self._card()
+        taken = {place for _, place in self._cabling.values()}
+        free = [f"{name}/{n}" for name, node in FABRIC.nodes.items() if name.startswith("leaf")
+                for n in range(1, node.port_count + 1)
+                if f"{name}/{n}" not in taken and not (n in node.links
+                                                       and node.links[n][0].is_switch)]
+        moves = {card: self._random.choice(free)}
+        if other != card and self._chance(0.6):
+            moves = {card: self._cabling[other][1], other: self._cabling[card][1]}
+        for name, place in moves.items():
+            self._cabling[name] = self._cabling[name][0], place
+        return moves, self._chance(0.5)
+
+    def _swap_card(self):
+        card = self._card()
+        guid = FABRIC.guid(card) + (next(self._numbers) << 16)
+        self._cabling[card] = guid, self._cabling[card][1]
+        return card, guid, self._chance(0.5)
+
+    def _trunk(self):
+        return self._chance(0.5),
+
+    # Faults
+
+    def _lose_packets(self):
+        pick = self._random.choice
+        action = pick(["drop", "drop", "drop_reply", "reject", "ignore"])
+        method = "Set" if action == "ignore" else pick(["Get", "Set", None])
+        if self._chance(0.2):
+            return action, method, "PKeyTable", None, None, pick([0, 3]), pick([1, 3, 10])
+        attribute = pick(["PKeyTable"] * 6 + ["PortInfo", None])
+        if action == "ignore":
+            attribute = "PKeyTable"
+        return (action, method, attribute, self._card(), pick(["card", "switch"]), pick([0, 0, 2]),
+                pick([1, 4, None, None]))
+
+    def _drift(self):
+        pick = self._random.choice
+        keys = pick([[FULL | DEFAULT], [DEFAULT], [FULL | pick(TENANT_KEYS), DEFAULT],
+                     [DEFAULT, FULL | STORAGE],
+                     [FULL | key for key in TENANT_KEYS] + [DEFAULT]])
+        return self._card(), pick(["card", "switch", "both"]), pick([0, 0, 40]), keys
+
+    _await_drift = _drift
+
+    def _fail_disk(self):
+        return errno.errorcode[self._random.choice([errno.ENOSPC, errno.EROFS])],
+
+    def _step_clock(self):
+        return self._random.choice([-48 * HOUR, -HOUR, -2, 0, 2, 2 * HOUR, 48 * HOUR]),
+
+    def _crash_in_change(self):
+        return *self._edit(), self._random.choice(["kill", "kill_after"]), self._random.randrange(12)
+
+    def _settle(self):
+        return self.last_step(patient=self._chance(0.1))[1:]
+
+    def last_step(self, patient=True):
+        return "settle", self.policy, [lease.name for lease in self._leases], patient
