@@ -188,7 +188,7 @@ class Observer:
         writes = self._writes
         if any(attribute != NODE_INFO for *_, attribute in self._pending.values()):
             return False
-        ends = [end for card in self.cards.values() if card.linked for end in (card, card.edge)]
+        ends = [*self.edges.values(), *(card for card in self.cards.values() if card.linked)]
         packets = []
         for path, first, port in map(self._address, ends):
             packets += [self._simulator.packet(path, PKEY_TABLE, first + n) for n in range(BLOCKS)]

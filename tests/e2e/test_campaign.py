@@ -1,0 +1,26 @@
+"""A short slice of the fault campaign; tests/campaign/README.md has the whole."""
+
+import pytest
+
+from campaign.campaign import Campaign
+from campaign.steps import Steps
+from harness.build import sanitizers
+
+pytestmark = pytest.mark.skipif("thread" in sanitizers(),
+                                reason="libfaketime and ThreadSanitizer wrap the same functions")
+
+
+def test_no_mix_of_faults_joins_tenants_or_grants_off_the_record(tmp_path):
+    counts = Campaign(tmp_path, seed=2).run(200).counts
+    for exercised in "grants", "states judged", "confirmed changes checked", "restarts", "failovers":
+        assert counts[exercised], f"this seed no longer gives any {exercised}"
+
+
+def test_the_observer_sees_stock_opensm_join_tenants(tmp_path):
+    findings = Campaign(tmp_path, seed=2, stock=True).run(30).findings
+    assert any("0xffff" in message for message in findings["reach"].values())
+
+
+def test_a_seed_gives_the_same_steps():
+    one, other = Steps(7), Steps(7)
+    assert [repr(one.draw()) for _ in range(500)] == [repr(other.draw()) for _ in range(500)]
