@@ -40,7 +40,7 @@ class Campaign:
 
     def __init__(self, folder, seed, stock=False):
         self.seed, self.stock, self.steps = seed, stock, Steps(seed)
-        self.history, self.counts, self.seconds = [], Counter(), Counter()
+        self.history, self.counts = [], Counter()
         self.findings = defaultdict(dict)  # kind -> {step number: the first message}
         self.policies = {}  # by text
         self._clock, self._tap = folder / "clock/offset", folder / "tap"
@@ -57,8 +57,8 @@ class Campaign:
                         for manager in (self.master, self.other)}
         self.operator = (StockOperator if stock else PluginOperator)(self)
         self._sweeps = {manager: Sweeps(manager) for manager in self.ledgers}
-        self._packet_faults, self._disk_fails, self._trunk_cut = [], False, False
-        self._drifted = set()
+        self._packet_faults, self._drifted, self._trunk_cut = [], set(), False
+        self._clock_offset, self._timers_stalled = 0, False
 
     def run(self, count):
         with contextlib.ExitStack() as cleanup:
@@ -87,19 +87,22 @@ class Campaign:
 
     def _take(self, step):
         kind, *arguments = step
-        began = time.monotonic()
         self.history.append(f"{len(self.history) + 1} {kind} {' '.join(map(str, arguments))}")
+        readings = self.observer.counts["device readings"]
         getattr(self, kind)(*arguments)
-        self.observer.read_devices()
+        if readings == self.observer.counts["device readings"]:
+            self.observer.read_devices()
         for manager in self.ledgers:
             assert not manager.pid or manager.alive(), f"OpenSM has ended:\n{manager.log_tail()}"
         self.counts[f"step {kind}"] += 1
-        self.seconds[kind] += time.monotonic() - began
 
     def note(self, command, reply):
-        if command not in ("status", "lease_list"):
-            problems = [d["message"][:70] for d in reply.get("diagnostics") or []][:1]
-            self.history[-1] += f"\n        {command}: exit {reply['exit']} {''.join(problems)}"
+        errors = [item["message"] for item in reply.get("diagnostics") or []
+                  if item["severity"] == "error"]
+        errors += [f"{port['name']}: {port['problem']}"
+                   for port in (reply.get("result") or {}).get("unconfirmed", [])]
+        self.counts[f"{command} exit {reply['exit']}"] += 1
+        self.history[-1] += f"\n        {command}: exit {reply['exit']} {'; '.join(errors):.200}"
 
     def report(self, kind, message):
         self.findings[kind].setdefault(len(self.history), message)
@@ -137,8 +140,8 @@ class Campaign:
 
     def _check_confirmed(self, expected=None):
         """Exit 0 promises that every running port has been read back."""
-        claimed = self.operator.in_force()
-        if not claimed or not self.observer.read_devices() or claimed != self.operator.in_force():
+        claimed = self.observer.read_devices() and self.operator.in_force(since_last_reply=True)
+        if not claimed:
             return
         if expected not in (None, claimed[0]):
             self.report("wrong result", f"{expected} was applied, but {claimed[0]} is in force")
@@ -300,7 +303,14 @@ class Campaign:
         self.lab.shim.set_disk_error(getattr(errno, error), self.master.state)
 
     def step_clock(self, seconds):
+        """OpenSM's own timers follow the wall clock, and stand still once it is set back."""
+        if seconds < self._clock_offset:
+            if self.other.pid:
+                return
+            self._timers_stalled = True
+        self._clock_offset = seconds
         publish(self._clock, f"{seconds:+d}\n")
+        self.counts["clock steps"] += bool(self.history)
 
     def mend(self):
         self.lab.shim.clear()
@@ -334,6 +344,7 @@ class Campaign:
         pid = self.master.pid
         self.master.kill()
         self._sweeps[self.master].update().role = None
+        self._timers_stalled = False
         self.observer.forget_packets_of(pid)
         if not self.other.pid:
             self.counts["restarts"] += 1
@@ -365,7 +376,7 @@ class Campaign:
         self.mend()
         if self.stock:
             return self.sweep()
-        if not patient:
+        if not patient or self._timers_stalled:
             self.sweep()
         if not self.operator.frozen():
             self._converge(UNAIDED_CONVERGENCE)

@@ -75,6 +75,7 @@ class PluginOperator(Operator):
 
     def __init__(self, campaign):
         super().__init__(campaign)
+        self._last_result = None
         self._asked = {}  # each lease, by name
         self._promised = {}  # (manager, lease name) -> whether it must be there, or be gone
 
@@ -84,9 +85,9 @@ class PluginOperator(Operator):
             reply = self.master.request(command, **members)
         except (ConnectionError, FileNotFoundError, json.JSONDecodeError):
             return None
-        self.campaign.counts[f"{command} exit {reply['exit']}"] += command not in (
-            "status", "lease_list")
-        self.campaign.note(command, reply)
+        if command not in ("status", "lease_list"):
+            self._last_result = reply.get("result")
+            self.campaign.note(command, reply)
         return reply
 
     def succeeds(self, command, **members):
@@ -136,9 +137,10 @@ class PluginOperator(Operator):
         if self.succeeds("lease_end", name=name):
             self._promised[self.master, name] = False
 
-    def in_force(self):
-        """The policy and leases that the manager claims, or None while that is changing."""
-        before, listed, after = self.status(), self.ask("lease_list"), self.status()
+    def in_force(self, since_last_reply=False):
+        """The policy and leases that the manager claims, or None if that has just changed."""
+        before = self._last_result if since_last_reply else self.status()
+        listed, after = self.ask("lease_list"), self.status()
         if not (before and listed and after) or before["generation"] != after["generation"]:
             return None
         leases = [replace(self._asked[lease["name"]], key=int(lease["pkey"], 16))

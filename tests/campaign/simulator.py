@@ -14,7 +14,7 @@ PERMISSIVE = 0xffff
 GET, SET = 1, 2
 NODE_INFO, PORT_INFO, PKEY_TABLE = 0x11, 0x15, 0x16
 BLOCK = struct.Struct(">32H")
-IN_FLIGHT = 8  # a datagram socket queues ten
+IN_FLIGHT = 80  # well within a socket's buffer
 
 
 class Simulator:
