@@ -139,17 +139,19 @@ class Campaign:
             self.observer.intent.policies.add(self.operator.on_disk)
 
     def _check_confirmed(self, expected=None):
-        """Exit 0 promises that every running port has been read back."""
+        """Exit 0 promises that every running port in the manager's sight has been read back."""
         claimed = self.observer.read_devices() and self.operator.in_force(since_last_reply=True)
         if not claimed:
             return
         if expected not in (None, claimed[0]):
             self.report("wrong result", f"{expected} was applied, but {claimed[0]} is in force")
-        for card, difference in self._differences(*claimed).items():
-            if card.active and not {card, card.edge} & self._drifted:
+        running = {card: text for card, text in self._differences(*claimed).items() if card.active}
+        for card, difference in running.items():
+            if not ({card, card.edge} & self._drifted
+                    or card.guid in self.ledgers[self.master].absent):
                 self.report("wrong result", f"after exit 0, {difference}")
         self.counts["confirmed changes checked"] += 1
-        if not self._drifted:
+        if not running and not self._drifted:
             self._forget_all_but(*claimed)
 
     def _converge(self, timeout):

@@ -14,6 +14,7 @@ class Ledger:
         self._folder, self._policies, self._report = folder, policies, report
         self._read = {}  # file name -> (size, checksum)
         self.decided = {}  # port GUID -> the keys of its latest decision
+        self.absent = set()  # the port GUIDs that the manager has lost sight of
         self.by_digest = {}
         self.in_force = self.previous = None
         self.accepted = Intent()  # what this manager may come back with after a restart
@@ -34,6 +35,9 @@ class Ledger:
     def _take(self, record):
         if record["type"] == "decision":
             self.decided[int(record["guid"], 16)] = {int(key, 16) for key in record["after"]}
+            self.absent.discard(int(record["guid"], 16))
+        elif record["type"] == "port_left":
+            self.absent.add(int(record["guid"], 16))
         elif record["type"] == "policy_accepted":
             self._take_change(record, self._identify(record))
         elif record["type"] == "snapshot" and record["policy"]:
