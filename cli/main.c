@@ -11,15 +11,13 @@
 #include "cli/output.h"
 #include "lib/text.h"
 
-#define WEAK __attribute__((weak))
-extern const struct command enroll_command WEAK, check_command WEAK, render_command WEAK,
-	status_command WEAK, show_command WEAK, why_command WEAK, plan_command WEAK,
-	apply_command WEAK, confirm_command WEAK, rollback_command WEAK, verify_command WEAK,
-	routes_command WEAK, posture_command WEAK, audit_command WEAK, import_command WEAK,
-	lease_command WEAK, lab_command WEAK, activate_command WEAK;
+extern const struct command enroll_command, check_command, render_command, status_command,
+	show_command, why_command, plan_command, apply_command, confirm_command, rollback_command,
+	verify_command, routes_command, posture_command, audit_command, import_command,
+	lease_command, lab_command, activate_command;
 
 /* In the order of --help. */
-static const struct command *commands[] = {
+static const struct command *const commands[] = {
 	&enroll_command,
 	&import_command,
 	&check_command,
@@ -49,16 +47,6 @@ static const struct command ibtenant_command = {
 		"or could not run.",
 	.subcommands = commands,
 };
-
-static void drop_unlinked_commands(void)
-{
-	size_t kept = 0;
-
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (commands[i])
-			commands[kept++] = commands[i];
-	commands[kept] = NULL;
-}
 
 /* A closed stdout must make writes fail, not send them to the next file or socket opened. */
 static void occupy_closed_streams(void)
@@ -110,7 +98,6 @@ int main(int argc, char **argv)
 	int exit_code = EXIT_TROUBLE;
 
 	occupy_closed_streams();
-	drop_unlinked_commands();
 	cli.policy_dir =
 		folder_from_environment("IBTENANT_POLICY", IBTENANT_POLICY_DIR, &cli.policy_given);
 	cli.state_dir =

@@ -22,7 +22,7 @@ doc/ibtenant-audit.5: doc/ibtenant-audit.5.md doc/md2man
 
 install-data-local:
 	$(MKDIR_P) '$(DESTDIR)$(docdir)'
-	$(INSTALL_DATA) $(srcdir)/doc/*.md '$(DESTDIR)$(docdir)'
+	$(INSTALL_DATA) $(srcdir)/doc/*.md $(srcdir)/doc/*.png '$(DESTDIR)$(docdir)'
 	(cd $(srcdir) && find examples -type f) | while read -r file; do \
 		if test -x "$(srcdir)/$$file"; then mode=755; else mode=644; fi; \
 		$(MKDIR_P) "$(DESTDIR)$(docdir)/$${file%/*}" && \
@@ -35,7 +35,7 @@ install-exec-hook:
 
 uninstall-local:
 	rm -f '$(DESTDIR)$(libdir)/libosmtenant.so'
-	(cd $(srcdir) && find examples -type f && cd doc && ls *.md) | while read -r file; do \
+	(cd $(srcdir) && find examples -type f && cd doc && ls *.md *.png) | while read -r file; do \
 		rm -f "$(DESTDIR)$(docdir)/$$file" || exit; \
 	done
 

@@ -57,6 +57,17 @@ struct activation {
 	json_t *changes;
 };
 
+/* Records an error and returns false. */
+PRINTF_LIKE(2, 3) static bool refuse(struct activation *self, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	diag_vadd(&self->cli->diags, SEVERITY_ERROR, NOWHERE, format, args);
+	va_end(args);
+	return false;
+}
+
 /* The rest of the last word that starts with `prefix`, and its length; NULL if there is none. */
 static const char *find_word(const char *words, const char *prefix, size_t *length)
 {
@@ -82,12 +93,10 @@ static bool choose_folder(struct activation *self, const char *prefix, const cha
 		snprintf(out, PATH_MAX, "%s",
 			 wanted); /* a link stays a link, to be switched later */
 	else if (!path_make_absolute(wanted, out))
-		return !cli_fail(self->cli, "cannot use the path '%s'; choose a shorter one",
-				 wanted);
+		return refuse(self, "cannot use the path '%s'; choose a shorter one", wanted);
 	if (out[0] != '/')
-		return !cli_fail(self->cli,
-				 "%s%s in %s is a relative path; give --policy and --state", prefix,
-				 out, self->conf.path);
+		return refuse(self, "%s%s in %s is a relative path; give --policy and --state",
+			      prefix, out, self->conf.path);
 	if (strpbrk(out, BLANKS "\n\v\f\r#\"'"))
 		return !cli_fail(
 			self->cli,
@@ -109,15 +118,15 @@ static bool choose_folders(struct activation *self)
 	cli->policy_dir = self->policy_dir;
 	cli->state_dir = self->state_dir;
 	if (path_join(self->net_path, self->state_dir, STORE_PARTITION_FILE))
-		return !cli_fail(cli, "the state folder's path is too long; choose a shorter one");
+		return refuse(self, "the state folder's path is too long; choose a shorter one");
 	memcpy(conf_dir, self->conf.path, sizeof(conf_dir));
 	*strrchr(conf_dir, '/') = '\0';
 	if (folder_is_read_as_policy(self->state_dir, self->policy_dir) ||
 	    (conf_dir[0] && folder_is_read_as_policy(conf_dir, self->policy_dir)))
-		return !cli_fail(cli,
-				 "files in %s are read as policy; keep the state folder and "
-				 "opensm.conf outside it",
-				 self->policy_dir);
+		return refuse(self,
+			      "files in %s are read as policy; keep the state folder and "
+			      "opensm.conf outside it",
+			      self->policy_dir);
 	return true;
 }
 
@@ -155,7 +164,7 @@ static bool name_plugin(struct activation *self)
 	buf_puts(&value, names);
 	if (!named)
 		buf_printf(&value, "%s" PLUGIN_NAME, *names ? " " : "");
-	done = value.failed ? !diag_no_memory(&self->cli->diags) :
+	done = value.failed ? refuse(self, "out of memory") :
 			      change(self, NAMES_KEY, buf_text(&value));
 	buf_free(&value);
 	return done;
@@ -179,7 +188,7 @@ static bool name_folders(struct activation *self)
 
 	set_word(&half, conf_get(&self->conf, WORDS_KEY, ""), POLICY_WORD, self->policy_dir);
 	set_word(&words, buf_text(&half), STATE_WORD, self->state_dir);
-	done = half.failed || words.failed ? !diag_no_memory(&self->cli->diags) :
+	done = half.failed || words.failed ? refuse(self, "out of memory") :
 					     change(self, WORDS_KEY, buf_text(&words));
 	buf_free(&half);
 	buf_free(&words);

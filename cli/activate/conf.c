@@ -164,8 +164,10 @@ bool conf_set(struct conf *conf, const char *key, const char *value)
 		replace_value(&conf->text, setting, value);
 	else
 		append_line(&conf->text, key, value);
-	if (conf->text.failed)
-		return !diag_no_memory(conf->diags);
+	if (conf->text.failed) {
+		diag_no_memory(conf->diags);
+		return false;
+	}
 	if (!setting.cut && !find(conf, key).cut)
 		return true;
 	diag_error(conf->diags, ((struct place){ conf->path, setting.line }),

@@ -23,8 +23,9 @@
 
 static const char *const plain_run[] = { "LD_PRELOAD", NULL };
 /* As `ldd -r` does: the loader searches where dlopen() would, reports, and runs nothing. */
-static const char *const loader_trace[] = { "LD_PRELOAD=" PLUGIN_FILE, "LD_TRACE_LOADED_OBJECTS=1",
-					    "LD_BIND_NOW=1", "LD_WARN=1", NULL };
+static const char *const loader_trace[] = { ("LD_PRELOAD=" PLUGIN_FILE),
+					    "LD_TRACE_LOADED_OBJECTS=1", "LD_BIND_NOW=1",
+					    "LD_WARN=1", NULL };
 
 static int wait_for_exit(const struct process *process)
 {

@@ -61,9 +61,6 @@ int audit_fail_to_read(struct cli *cli, const char *state_dir, int err)
 					 "");
 }
 
-extern const struct command audit_report_command __attribute__((weak));
-extern const struct command audit_export_command __attribute__((weak));
-
 static const struct command *const subcommands[] = {
 	&audit_show_command,
 	&audit_verify_command,

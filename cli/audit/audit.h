@@ -46,7 +46,9 @@ json_t *audit_verify_folder(struct cli *cli, const char *state_dir, const char *
 /* Appends what a record says, in words and escaped, without its time and type. */
 void audit_describe(struct buf *out, const struct log_line *line, json_t *record);
 
+extern const struct command audit_export_command;
 extern const struct command audit_policy_command;
+extern const struct command audit_report_command;
 extern const struct command audit_rotate_key_command;
 extern const struct command audit_show_command;
 extern const struct command audit_verify_command;
