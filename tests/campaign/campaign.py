@@ -386,10 +386,11 @@ class Campaign:
     def settle(self, policy, lease_names, patient):
         self._recover(patient)
         self.operator.confirm()
-        if self.operator.frozen():
-            self.edit(policy)
+        in_force, leases = until(self.operator.in_force)
+        if self.operator.frozen():  # WORKAROUND
+            self.edit(in_force)
             self.operator.apply()
-        for lease in until(self.operator.in_force)[1]:
+        for lease in leases:
             if lease.name not in lease_names:
                 self.operator.end_lease(lease.name)
         self.edit(policy)

@@ -158,6 +158,12 @@ class Intent:
         return any(self._has_key(tenant, key)
                    for _, tenant in set(self._tenants(one)) & set(self._tenants(other)))
 
+    def same_owner(self, one, other, key):
+        """Whether each card has, or has had, this key as a member of the same tenant."""
+        def owners(card):
+            return {tenant.name for _, tenant in self._tenants(card) if self._has_key(tenant, key)}
+        return bool(owners(one) & owners(other))
+
     def one_tenant_has(self, keys):
         """True of a tenant that is changing its key."""
         tenants = [tenant for policy in self.policies for tenant in policy.tenants]

@@ -164,10 +164,16 @@ class Observer:
             if one.host == other.host:
                 continue
             for key in shared_partitions(exposed[one], exposed[other]):
-                if not self.intent.allows(one, other, key):
+                if not self._may_share(one, other, key):
                     self._report("reach", f"{self.describe(one)} reaches {self.describe(other)} "
                                  f"by {key:#06x}")
                     return
+
+    def _may_share(self, one, other, key):
+        """A former member whose switch port stops it need not hold up the tenant's new members."""
+        stopped = key not in shared_partitions(one.edge.keys, other.edge.keys)
+        return (self.intent.allows(one, other, key)
+                or (stopped and self.intent.same_owner(one, other, key)))
 
     @staticmethod
     def describe(card):
