@@ -189,6 +189,15 @@ class Campaign:
         self.edit(policy)
         self.apply()
 
+    def stuck_change(self, policy, fault, unplugged):
+        name = fault[3]
+        self.lose_packets(*fault)
+        if unplugged:
+            self.unplug(name, True)
+        self.change(policy)
+        if unplugged:
+            self.plug(name, True)
+
     def bad_edit(self, policy):
         self.change(policy)
 

@@ -10,8 +10,8 @@ from .model import DEFAULT, first_cabling
 
 # A step that waits for a process or a timer is rare.
 WEIGHTS = {
-    "change": 200, "edit": 50, "bad_edit": 40, "apply": 70, "trial": 25, "confirm": 25, "lapse": 6,
-    "rollback": 45, "lease": 60, "end_lease": 60, "sweep": 50, "storm": 25, "flap": 45,
+    "change": 170, "stuck_change": 50, "edit": 50, "bad_edit": 40, "apply": 70, "trial": 25, "confirm": 10, "lapse": 6,
+    "rollback": 45, "lease": 55, "end_lease": 65, "sweep": 50, "storm": 25, "flap": 45,
     "unplug": 20, "plug": 35, "recable": 20, "swap_card": 12, "trunk": 10, "lose_packets": 60,
     "drift": 25, "await_drift": 10, "fail_disk": 15, "step_clock": 12, "mend": 50, "crash": 5,
     "crash_in_change": 6, "start_standby": 4, "settle": 25}
@@ -53,7 +53,7 @@ class Steps:
         free = self._free_hosts(tenants)
         spare_keys = [key for key in TENANT_KEYS if key not in {t.key for t in tenants}]
         name = f"t{next(self._numbers)}"
-        kind = pick(["move", "move", "trade", "add", "drop", "heir", "swap keys", "rekey",
+        kind = pick(["move", "move", "trade", "add", "add", "add", "drop", "heir", "swap keys", "rekey",
                      "storage", "found", "close"])
         if kind == "move" and len(one.hosts) > 1:
             tenants[:2] = (replace(one, hosts=one.hosts[1:]),
@@ -61,7 +61,7 @@ class Steps:
         elif kind == "trade":
             tenants[:2] = (replace(one, hosts=one.hosts[1:] + other.hosts[:1]),
                            replace(other, hosts=other.hosts[1:] + one.hosts[:1]))
-        elif kind == "add" and free:
+        elif kind == "add" and len(free) > 1:
             tenants[0] = replace(one, hosts=one.hosts + (pick(free),))
         elif kind == "drop" and len(one.hosts) > 1:
             tenants[0] = replace(one, hosts=one.hosts[1:])
@@ -87,6 +87,18 @@ class Steps:
         return self.policy,
 
     _change = _trial = _lapse = _edit
+
+    def _stuck_change(self):
+        """A change, and a fault on a card that it takes a key from, or would have."""
+        before = self.policy
+        after, = self._edit()
+        losers = [card for card in CARDS if card not in self._unplugged and
+                  before.keys_due(card, *self._cabling[card], ())
+                  - after.keys_due(card, *self._cabling[card], ()) - {STORAGE}]
+        card, pick = self._random.choice(losers) if losers else self._card(), self._random.choice
+        fault = pick(["drop", "ignore", "reject"]), "Set", "PKeyTable", card, \
+            pick(["card", "switch"]), 0, pick([None, 6])
+        return after, fault, self._chance(0.2)
 
     def _bad_edit(self):
         return replace(self.policy, number=next(self._numbers), flaw=self._random.choice(FLAWS)),
