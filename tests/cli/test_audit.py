@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 import subprocess
+import tempfile
 
 import pytest
 
@@ -124,6 +125,36 @@ def test_chain_mended_without_the_key_is_caught(ibtenant, state, moves):
     finding = ibtenant("audit", "verify", "--json", exit=1).json["findings"][0]
     assert finding["kind"] == "rewritten" and target - 20 < finding["seq"] <= target
     assert "no answer is safe" in ibtenant("why", "t0", "t1", "--at", moves[-1][0], exit=2).stderr
+
+
+def signed_by_a_stranger(seq, kind):
+    """A record with a signature that holds, under a key made for it."""
+    def openssl(*words, text=None):
+        return subprocess.run(["openssl", *words], input=text, capture_output=True,
+                              check=True).stdout
+
+    with tempfile.NamedTemporaryFile() as key:
+        openssl("ecparam", "-name", "prime256v1", "-genkey", "-noout", "-out", key.name)
+        point = openssl("ec", "-in", key.name, "-pubout", "-conv_form", "compressed",
+                        "-outform", "DER")[-33:]
+        signed = (f'{{"v":1,"seq":{seq},"time":"2020-01-01T00:00:00.000000Z","prev":"{"0" * 64}",'
+                  f'"gen":0,"type":"{kind}","alg":"ecdsa-p256-sha256","key":"{point.hex()}"')
+        signature = openssl("dgst", "-sha256", "-sign", key.name, text=signed.encode())
+    return f'{signed},"sig":"{signature.hex()}"}}\n'
+
+
+@pytest.mark.parametrize("seq, kind, finding", [(1, "checkpoint", "wrong_key"),
+                                                (1, "note", "no_checkpoint"),
+                                                (0, "checkpoint", "no_checkpoint")])
+def test_log_replaced_without_the_key_is_caught(ibtenant, state, seq, kind, finding):
+    line = signed_by_a_stranger(seq, kind)
+    (state / "audit.checkpoint").write_text(line)
+    first, *later = files(state)
+    for path in later:
+        path.unlink()
+    first.write_text(line if seq else "")
+    result = ibtenant("audit", "verify", "--json", "--key", state / "audit.pub", exit=1)
+    assert [found["kind"] for found in result.json["findings"]] == [finding]
 
 
 def test_outside_copies_catch_a_log_made_anew(ibtenant, state, tmp_path):
