@@ -79,13 +79,23 @@ const struct inventory_switch **link_switch_list(struct compiler *compiler,
 						 const struct section *section, enum field field,
 						 size_t *count);
 
+/* What a list may name. Each takes in the one before. */
+enum nameable {
+	NAMES_PORTS,
+	NAMES_PARTITIONS, /* and "management" */
+	NAMES_LEASES,
+};
+
 struct selection {
 	const struct policy *policy;
-	bool groups; /* whether tenants, services and "management" may be named too */
+	enum nameable nameable;
 	struct place place;
 	struct diags *diags; /* NULL to say nothing */
 	struct buf *found;   /* of struct keyed: a GUID, and its port if the policy has it */
 };
+
+/* A line that named a lease would fail without it, and so keep it from ending. */
+void report_lease_named(struct diags *diags, struct place place, const char *name);
 
 /* Adds the ports that `text` names, in no order. False after an error. */
 bool select_ports(const struct selection *selection, const char *text);

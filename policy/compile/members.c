@@ -52,7 +52,7 @@ static bool mention_ports(struct linker *linker, const struct section *section,
 			  const struct value *value)
 {
 	struct compiler *compiler = linker->compiler;
-	struct selection selection = { compiler->policy, false, value_place(section, value),
+	struct selection selection = { compiler->policy, NAMES_PORTS, value_place(section, value),
 				       compiler_name_diags(compiler), &linker->found };
 	size_t count;
 

@@ -104,6 +104,15 @@ static void add_default_partition(struct compiler *compiler)
 			   namesake->name);
 }
 
+/* By its section, as partition->lease may not be linked yet. */
+static bool is_lease(const struct compiler *compiler, const struct partition *partition)
+{
+	const struct section *section =
+		compiler->partition_sections[partition - compiler->partitions];
+
+	return section && section->kind == SECTION_LEASE;
+}
+
 static const struct partition *find_of_kind(struct compiler *compiler, enum partition_kind kind,
 					    const char *name, struct place place)
 {
@@ -111,6 +120,10 @@ static const struct partition *find_of_kind(struct compiler *compiler, enum part
 	const struct partition *found = policy_find_partition(policy, name);
 	struct suggestion suggestion = { .wanted = name };
 
+	if (found && is_lease(compiler, found)) {
+		report_lease_named(compiler->diags, place, found->name);
+		return NULL;
+	}
 	if (found && found->kind == kind)
 		return found;
 	if (found) {

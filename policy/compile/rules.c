@@ -28,7 +28,7 @@ bool link_routing(struct compiler *compiler)
 static bool select_side(struct compiler *compiler, const struct section *section, enum field field,
 			struct buf *found)
 {
-	struct selection selection = { compiler->policy, true, section->place,
+	struct selection selection = { compiler->policy, NAMES_PARTITIONS, section->place,
 				       compiler_name_diags(compiler), found };
 	bool all_known = true;
 

@@ -22,18 +22,31 @@ static void add_port(const struct selection *selection, const struct inventory_p
 	keyed_add(selection->found, (struct keyed){ port->guid, .item = port });
 }
 
+void report_lease_named(struct diags *diags, struct place place, const char *name)
+{
+	diag_error(diags, place,
+		   "'%s' is a lease, which could not end while the policy names it; name hosts or "
+		   "tenants instead",
+		   name);
+}
+
 static void report_unknown_host(const struct selection *selection, const char *name, size_t length)
 {
 	const struct policy *policy = selection->policy;
 	char wanted[POLICY_MAX_NAME + 1] = "";
 	struct suggestion suggestion = { .wanted = wanted };
+	bool groups = selection->nameable != NAMES_PORTS;
 	const struct partition *partition;
 
 	if (!selection->diags)
 		return;
 	memcpy(wanted, name, length < POLICY_MAX_NAME ? length : POLICY_MAX_NAME);
 	partition = policy_find_partition(policy, wanted);
-	if (partition && !selection->groups) {
+	if (partition && partition->lease && selection->nameable != NAMES_LEASES) {
+		report_lease_named(selection->diags, selection->place, wanted);
+		return;
+	}
+	if (partition && !groups) {
 		diag_error(selection->diags, selection->place,
 			   "'%s' is a %s, and this list takes hosts and ports; %s", wanted,
 			   partition_kind_name(partition->kind),
@@ -43,13 +56,13 @@ static void report_unknown_host(const struct selection *selection, const char *n
 	}
 	for (size_t i = 0; worth_suggesting(selection->diags) && i < policy->host_count; i++)
 		suggestion_offer(&suggestion, policy->hosts[i].name);
-	if (selection->groups && worth_suggesting(selection->diags)) {
+	if (groups && worth_suggesting(selection->diags)) {
 		suggestion_offer(&suggestion, MANAGEMENT);
 		for (size_t i = 0; i < policy->partition_count; i++)
 			suggestion_offer(&suggestion, policy->partitions[i].name);
 	}
 	report_unknown_name(selection->diags, selection->place,
-			    selection->groups ? "host, tenant or service" : "host", &suggestion,
+			    groups ? "host, tenant or service" : "host", &suggestion,
 			    "correct the name, or add the host with 'ibtenant enroll --update'");
 }
 
@@ -121,6 +134,7 @@ static bool select_name(const struct selection *selection, const char *name)
 	const struct compiled_policy *compiled = (const struct compiled_policy *)selection->policy;
 	const char *colon = strchrnul(name, ':');
 	const struct host *host = name_index_find(&compiled->hosts, name, (size_t)(colon - name));
+	bool groups = selection->nameable != NAMES_PORTS;
 	const struct partition *partition = NULL;
 	uint64_t guid;
 
@@ -130,11 +144,11 @@ static bool select_name(const struct selection *selection, const char *name)
 			(struct keyed){ guid, .item = policy_find_port(selection->policy, guid) });
 		return true;
 	}
-	if (selection->groups)
+	if (groups)
 		partition = policy_find_partition(selection->policy, name);
-	if (partition)
+	if (partition && (!partition->lease || selection->nameable == NAMES_LEASES))
 		return select_partition(selection, partition, host);
-	if (selection->groups && !strcasecmp(name, MANAGEMENT)) {
+	if (groups && !strcasecmp(name, MANAGEMENT)) {
 		select_management(selection);
 		return true;
 	}
@@ -190,7 +204,7 @@ int policy_select(const struct policy *policy, const char *selector, struct buf 
 		  struct diags *diags)
 {
 	struct buf found = { 0 };
-	struct selection selection = { policy, true, NOWHERE, diags, &found };
+	struct selection selection = { policy, NAMES_LEASES, NOWHERE, diags, &found };
 	bool selected = select_ports(&selection, selector);
 	const struct keyed *entries;
 

@@ -227,6 +227,31 @@ static void leases_keep_to_their_pool(void **state)
 	policy_unref(base);
 }
 
+static void no_file_can_keep_a_lease_from_ending(void **state)
+{
+	static const char *const lines[] = {
+		"never x { from = job to = n1 }",
+		"must x { from = n4 to = job }",
+		"partition p { pkey = 0x5 full = n3 bridges = job }",
+		"partition p { pkey = 0x7f00 full = n3 bridges = job }",
+	};
+	struct policy *base = compile(INVENTORY "never y { from = n3 to = n1 }");
+	struct policy *leased = lease(base, "job", "n2", NULL);
+	struct policy *namesake = lease(base, "n3", "n2", NULL);
+	struct buf guids = { 0 };
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
+		compile_bundle(with_file(leased->bundle, "b.conf", lines[i]), "'job' is a lease");
+	assert_int_equal(namesake->assertions->from->guid, 0x3);
+	assert_int_equal(policy_select(leased, "job", &guids, NULL), 0);
+	assert_int_equal(BUF_ITEMS(&guids, uint64_t)[0], 0x2);
+	buf_free(&guids);
+	policy_unref(namesake);
+	policy_unref(leased);
+	policy_unref(base);
+}
+
 static void a_class_keeps_its_service_level(void **state)
 {
 	struct policy *first = compile("qos zinc { share = 1 }");
@@ -340,6 +365,7 @@ int main(void)
 		scratch_test(reading_shares_what_is_unchanged),
 		scratch_test(store_detects_damage_and_mends_it),
 		cmocka_unit_test(leases_keep_to_their_pool),
+		cmocka_unit_test(no_file_can_keep_a_lease_from_ending),
 		cmocka_unit_test(a_class_keeps_its_service_level),
 		cmocka_unit_test(a_port_refused_already_blocks_nothing),
 		cmocka_unit_test(plan_names_ports_and_reach),
