@@ -5,16 +5,16 @@ import itertools
 import random
 from dataclasses import replace
 
-from .model import CARDS, FABRIC, FLAWS, FULL, HOSTS, STORAGE, TENANT_KEYS, Policy, Tenant
-from .model import DEFAULT, first_cabling
+from .model import (CARDS, DEFAULT, FABRIC, FLAWS, FULL, HOSTS, STORAGE, TENANT_KEYS, Policy,
+                    Tenant, first_cabling)
 
 # A step that waits for a process or a timer is rare.
 WEIGHTS = {
-    "change": 170, "stuck_change": 50, "edit": 50, "bad_edit": 40, "apply": 70, "trial": 25, "confirm": 10, "lapse": 6,
-    "rollback": 45, "lease": 55, "end_lease": 65, "sweep": 50, "storm": 25, "flap": 45,
-    "unplug": 20, "plug": 35, "recable": 20, "swap_card": 12, "trunk": 10, "lose_packets": 60,
-    "drift": 25, "await_drift": 10, "fail_disk": 15, "step_clock": 12, "mend": 50, "crash": 5,
-    "crash_in_change": 6, "start_standby": 4, "settle": 25}
+    "change": 170, "stuck_change": 50, "edit": 50, "bad_edit": 40, "apply": 70, "trial": 25,
+    "confirm": 10, "lapse": 6, "rollback": 45, "lease": 55, "end_lease": 65, "sweep": 50,
+    "storm": 25, "flap": 45, "unplug": 20, "plug": 35, "recable": 20, "swap_card": 12, "trunk": 10,
+    "lose_packets": 60, "drift": 25, "await_drift": 10, "fail_disk": 15, "step_clock": 12,
+    "mend": 50, "crash": 5, "crash_in_change": 6, "start_standby": 4, "settle": 25}
 HOUR = 3600
 
 
@@ -53,8 +53,8 @@ class Steps:
         free = self._free_hosts(tenants)
         spare_keys = [key for key in TENANT_KEYS if key not in {t.key for t in tenants}]
         name = f"t{next(self._numbers)}"
-        kind = pick(["move", "move", "trade", "add", "add", "add", "drop", "heir", "swap keys", "rekey",
-                     "storage", "found", "close"])
+        kind = pick(["move", "move", "trade", "add", "add", "add", "drop", "heir", "swap keys",
+                     "rekey", "storage", "found", "close"])
         if kind == "move" and len(one.hosts) > 1:
             tenants[:2] = (replace(one, hosts=one.hosts[1:]),
                            replace(other, hosts=other.hosts + one.hosts[:1]))
@@ -194,7 +194,8 @@ class Steps:
         return self._random.choice([-48 * HOUR, -HOUR, -2, 0, 2, 2 * HOUR, 48 * HOUR]),
 
     def _crash_in_change(self):
-        return *self._edit(), self._random.choice(["kill", "kill_after"]), self._random.randrange(12)
+        action = self._random.choice(["kill", "kill_after"])
+        return *self._edit(), action, self._random.randrange(12)
 
     def _settle(self):
         return self.last_step(patient=self._chance(0.1))[1:]

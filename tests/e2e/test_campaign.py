@@ -12,8 +12,8 @@ pytestmark = pytest.mark.skipif("thread" in sanitizers(),
 
 def test_no_mix_of_faults_joins_tenants_or_grants_off_the_record(tmp_path):
     counts = Campaign(tmp_path, seed=2).run(200).counts
-    for exercised in "grants", "states judged", "confirmed changes checked", "restarts", "failovers":
-        assert counts[exercised], f"this seed no longer gives any {exercised}"
+    for kind in "grants", "states judged", "confirmed changes checked", "restarts", "failovers":
+        assert counts[kind], f"this seed no longer gives any {kind}"
 
 
 def test_the_observer_sees_stock_opensm_join_tenants(tmp_path):
