@@ -344,7 +344,8 @@ static void format_result(struct buf *out, const json_t *result)
 		buf_printf(out, "The old file is %s.\n", backup);
 	if (!dry_run)
 		buf_puts(out, "Nothing changes on the fabric until you restart OpenSM:\n"
-			      "  systemctl restart opensm && ibtenant status\n");
+			      "  systemctl restart opensm\n"
+			      "After its first sweep, check 'ibtenant status'.\n");
 }
 
 static int print_result(struct activation *self, int exit_code)
