@@ -51,13 +51,24 @@ static bool is_too_slow(const struct old_partition *partition, const struct rost
 	       seen->rate_mbps < partition->broadcast.rate_mbps;
 }
 
+/* Only one key can take index 0, so a port is named once, with the first that it holds in full. */
+static bool is_first_full_seat(const struct roster_entry *entry)
+{
+	const struct seat *seat = entry->seat;
+
+	while (seat > entry->port->seats)
+		if (seat_is_full(--seat))
+			return false;
+	return true;
+}
+
 static bool would_hang(const struct old_partition *partition, const struct roster_entry *entry)
 {
 	const struct old_port *port = entry->port;
 
 	return partition->pkey != PKEY_DEFAULT && port->type == NODE_CA &&
 	       seat_is_full(entry->seat) && port->index0 == PKEY_DEFAULT &&
-	       !seat_is_full(old_port_seat(port, PKEY_DEFAULT));
+	       !seat_is_full(old_port_seat(port, PKEY_DEFAULT)) && is_first_full_seat(entry);
 }
 
 static bool lost_index0(const struct old_partition *partition, const struct roster_entry *entry)
