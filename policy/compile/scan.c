@@ -220,12 +220,30 @@ static bool check_setting(struct scanner *scanner, struct token word, enum field
 	return true;
 }
 
+/* Whether this unknown setting starts a rule of OpenSM's, as in "Default=0x7fff,ipoib : ALL;". */
+static bool starts_opensm_rule(const struct scanner *scanner, struct token word)
+{
+	const size_t longest_head = 256;
+
+	for (size_t i = 0; !scanner->depth && i < longest_head; i++)
+		if (!word.start[i] || strchr(":{}\"'#\n", word.start[i]))
+			return word.start[i] == ':';
+	return false;
+}
+
 static bool scan_setting(struct scanner *scanner, struct token word)
 {
 	enum field field = find_field(&scanner->open[scanner->depth], word);
 	bool append = scanner->token.kind == TOKEN_APPEND;
 	bool keep = field != FIELD_COUNT;
 
+	if (!keep && starts_opensm_rule(scanner, word)) {
+		diag_error(
+			scanner->diags, word.place,
+			"this is the syntax of OpenSM's partitions.conf, not of a policy; move the "
+			"file out of the policy folder, and convert it with 'ibtenant import'");
+		return false;
+	}
 	if (!keep)
 		report_unknown(scanner, word);
 	advance(scanner);
