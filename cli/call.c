@@ -2,11 +2,13 @@
 /* Requests to the running plugin, and what to tell the operator when they fail. */
 #include <errno.h>
 #include <string.h>
+#include <strings.h>
 
 #include "cli/cli.h"
 #include "lib/clock.h"
 #include "lib/control.h"
 #include "lib/text.h"
+#include "policy/bundle.h"
 
 /* How long the plugin waits for a sweep unless told, and how long it may need after that. */
 #define DEFAULT_SWEEP_WAIT (120 * SECOND)
@@ -57,6 +59,24 @@ static int explain_failure(struct cli *cli, int error, int64_t wait)
 	}
 }
 
+/* The text of a new lease is generated, so a line of it means nothing to whoever asked for it. */
+static void drop_places_in_new_lease(const json_t *request, json_t *diagnostics)
+{
+	const char *name = json_member_text(request, "name", "");
+	json_t *diagnostic;
+	size_t index;
+
+	json_array_foreach(diagnostics, index, diagnostic) {
+		const char *file = json_member_text(diagnostic, "file", "");
+		const char *dash = strchr(file, '-');
+
+		if (source_is_generated(file) && dash && strcasecmp(dash + 1, name) == 0) {
+			json_object_del(diagnostic, "file");
+			json_object_del(diagnostic, "line");
+		}
+	}
+}
+
 /* Returns the reply's exit code, or -errno. */
 static int call(struct cli *cli, json_t *request, int64_t wait, json_t **result)
 {
@@ -67,6 +87,7 @@ static int call(struct cli *cli, json_t *request, int64_t wait, json_t **result)
 	if (result)
 		*result = json_incref(json_object_get(reply, "result"));
 	if (code == 0) {
+		drop_places_in_new_lease(request, json_object_get(reply, "diagnostics"));
 		diags_from_json(&diags, json_object_get(reply, "diagnostics"));
 		cli_add_diags(cli, &diags,
 			      json_object_get(request, "policy_dir") ? cli->policy_dir : "");

@@ -2,6 +2,8 @@
 /* ibtenant plan: what `apply` would change. */
 #include "policy/plan.h"
 
+#include <sys/stat.h>
+
 #include "cli/change.h"
 #include "cli/discover.h"
 #include "lib/text.h"
@@ -94,6 +96,36 @@ static int plan_live(struct cli *cli)
 	return exit_code;
 }
 
+/* Whether --policy names a folder other than the one that the running plugin reads. */
+static bool is_draft(const struct cli *cli)
+{
+	struct cli quiet = { .state_dir = cli->state_dir };
+	struct stat named, own;
+	json_t *status = NULL;
+	bool other;
+
+	if (!cli->policy_given || stat(cli->policy_dir, &named) != 0)
+		return false;
+	cli_ask_plugin(&quiet, json_pack("{s:s}", "command", "status"), &status);
+	other = stat(json_member_text(status, "policy_dir", ""), &own) == 0 &&
+		(own.st_dev != named.st_dev || own.st_ino != named.st_ino);
+	json_decref(status);
+	diags_free(&quiet.diags);
+	return other;
+}
+
+/* The plugin refuses to read another folder, but a draft can be compared here. */
+static int plan_draft(struct cli *cli)
+{
+	diags_free(&cli->diags);
+	cli->diags = (struct diags){ 0 };
+	diag_note(&cli->diags, NOWHERE,
+		  "%s is not the plugin's folder, so it is compared with the policy in force as if "
+		  "every port were cabled as pinned; copy the files there to apply them",
+		  cli->policy_dir);
+	return plan_offline(cli, NULL, NULL);
+}
+
 static int run(struct cli *cli, const struct arguments *arguments)
 {
 	const char *topology = arguments->values[OPTION_TOPOLOGY];
@@ -102,6 +134,8 @@ static int run(struct cli *cli, const struct arguments *arguments)
 	if (!against && !topology) {
 		int exit_code = plan_live(cli);
 
+		if (exit_code == EXIT_TROUBLE && is_draft(cli))
+			return plan_draft(cli);
 		if (exit_code != CLI_NO_PLUGIN)
 			return exit_code;
 		diag_note(
@@ -117,10 +151,10 @@ const struct command plan_command = {
 	.summary = "show which ports and tenants 'apply' would change",
 	.description =
 		"Asks the running plugin, which knows the fabric and what each port holds. With "
-		"no\n"
-		"plugin, or with --topology, the policy folder is compared with the policy stored\n"
-		"in the state folder; --against compares two folders, as in a review. Nothing is\n"
-		"changed. Only the ID of the plugin's own plan is meant for 'apply --plan'.\n"
+		"no plugin, with --topology, or if --policy is not the plugin's folder, the files "
+		"are compared with the policy stored in the state folder; --against compares two "
+		"folders, as in a review. Nothing is changed. Only the ID of the plugin's own plan "
+		"is meant for 'apply --plan'.\n"
 		"\n"
 		"Exit status: 0 when the policy would be accepted, whether or not it changes\n"
 		"anything; 1 when it would be rejected; 2 when there is nothing to compare with.\n"

@@ -7,6 +7,7 @@
 
 #include "cli/cli.h"
 #include "cli/table.h"
+#include "cli/unapplied.h"
 #include "lib/file.h"
 #include "lib/text.h"
 #include "policy/store.h"
@@ -166,14 +167,19 @@ static void format_verdict(struct buf *out, const json_t *alarms, int exit_code)
 
 static int print_running(struct cli *cli, json_t *status, bool all, int exit_code)
 {
+	bool unapplied = folder_is_unapplied(cli, json_member_text(status, "policy_dir", NULL));
 	const json_t *alarms = json_object_get(status, "alarms");
 	struct buf text = { 0 };
 	size_t left_out;
 
+	json_object_set_new(status, "unapplied", json_boolean(unapplied));
 	if (cli->json)
 		return cli_print_json(cli, json_with(status, "running", json_true()), exit_code);
 	format_verdict(&text, alarms, exit_code);
 	fields_format(&text, fields, status);
+	if (unapplied)
+		buf_puts(&text,
+			 "\nThe policy files are not those in force: see 'ibtenant plan'.\n");
 	left_out = format_alarms(&text, alarms, false, all);
 	left_out += format_alarms(&text, alarms, true, all);
 	if (left_out)

@@ -10,6 +10,7 @@
 
 #include "cli/discover.h"
 #include "cli/table.h"
+#include "cli/unapplied.h"
 #include "lib/clock.h"
 #include "lib/text.h"
 
@@ -137,6 +138,23 @@ static bool from_plugin(struct cli *cli, struct viewpoint *viewpoint)
 	return true;
 }
 
+/* Whoever asks about a draft must not take the answer for the policy in force, or the reverse. */
+static void note_unapplied(struct cli *cli, enum viewpoint_kind kind)
+{
+	if (!folder_is_unapplied(cli, cli->policy_dir))
+		return;
+	if (kind == FROM_PLUGIN)
+		diag_note(&cli->diags, NOWHERE,
+			  "this is about the policy in force, and the files in %s differ from it: "
+			  "add --files to ask about them",
+			  cli->policy_dir);
+	else
+		diag_warning(&cli->diags, NOWHERE,
+			     "the files in %s differ from the policy that was last in force: use "
+			     "--at TIME to ask about that",
+			     cli->policy_dir);
+}
+
 bool viewpoint_load(struct cli *cli, const struct arguments *arguments, struct viewpoint *viewpoint)
 {
 	const char *const *values = arguments->values;
@@ -156,6 +174,8 @@ bool viewpoint_load(struct cli *cli, const struct arguments *arguments, struct v
 		loaded = from_plugin(cli, viewpoint);
 	if (!loaded)
 		return false;
+	if (!values[VIEWPOINT_AT] && !files)
+		note_unapplied(cli, viewpoint->kind);
 	for (size_t i = 0; i < viewpoint->view->port_count; i++)
 		viewpoint->knows_fabric |= viewpoint->view->ports[i].present;
 	if (viewpoint->kind == FROM_PLUGIN && !viewpoint->knows_fabric)

@@ -25,6 +25,7 @@ ibtenant_SOURCES += \
 	cli/load.c \
 	cli/show/hosts.c cli/show/partitions.c cli/show/ports.c cli/show/show.c cli/show/show.h \
 	cli/status.c \
+	cli/unapplied.c cli/unapplied.h \
 	cli/viewpoint.c cli/viewpoint.h \
 	cli/why.c \
 	cli/table.c cli/table.h \

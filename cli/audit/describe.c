@@ -189,6 +189,19 @@ static void describe_snapshot_ports(struct buf *out, json_t *record)
 	buf_printf(out, " %zu ports", json_array_size(json_object_get(record, "ports")));
 }
 
+/* Each check's detail and fix are left to --json. */
+static void describe_posture(struct buf *out, json_t *record)
+{
+	const json_t *check;
+	size_t i, failed = 0;
+
+	json_array_foreach(json_object_get(record, "checks"), i, check)
+		if (strcmp(json_member_text(check, "result", ""), "fail") == 0)
+			add_member(out, failed++ ? ", " : " fails: ", check, "id");
+	if (!failed)
+		buf_puts(out, " no check fails");
+}
+
 static bool is_told_elsewhere(const char *key)
 {
 	static const char *const keys[] = { "v",     "seq",   "time",  "prev",   "gen", "type",
@@ -230,6 +243,7 @@ void audit_describe(struct buf *out, const struct log_line *line, json_t *record
 		{ "policy_rejected", describe_rejected },
 		{ "alarm", describe_alarm },
 		{ "alarm_cleared", describe_alarm },
+		{ "posture", describe_posture },
 		{ "snapshot", describe_snapshot },
 		{ "snapshot_ports", describe_snapshot_ports },
 	};

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "cli/unapplied.h"
 #include "lib/clock.h"
 #include "lib/text.h"
 #include "policy/enroll/enroll.h"
@@ -124,6 +125,11 @@ static int examine(struct cli *cli, struct verification *run, struct policy *pol
 		verify_qos(run);
 	if (!run->findings || !run->warnings)
 		return cli_fail(cli, "out of memory");
+	if (run->has_policy && folder_is_unapplied(cli, cli->policy_dir))
+		diag_note(&cli->diags, NOWHERE,
+			  "the devices were compared with the files in %s, which are not those in "
+			  "force: see 'ibtenant plan'",
+			  cli->policy_dir);
 	code = print_result(cli, run, !run->has_policy || values[OPTION_REACH]);
 	return values[OPTION_RECORD] && !verify_record(cli, run) ? EXIT_TROUBLE : code;
 }

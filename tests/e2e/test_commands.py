@@ -2,10 +2,11 @@
 
 import datetime
 import re
+import shutil
 
 import pytest
 
-from harness import BUILD, ROOT, run, tenant, wait_for
+from harness import BUILD, ROOT, run, tenant, wait_for, write_files
 from harness.build import sanitizers
 from harness.changes import MOVE_A2
 
@@ -49,6 +50,38 @@ def test_show_and_why_follow_the_plugin_and_not_the_files(lab):
         assert {int(key, 16) for key in port["seen"]} == tables.keys(port["name"])
     assert "Decided: yes. Seen on the devices: yes." in lab.ibtenant("why", "a1", "a2").stdout
     lab.ibtenant("why", "a1", "a2", "--files", exit=1)
+
+
+def test_files_that_are_not_in_force_are_pointed_out(lab):
+    assert lab.ibtenant("status", "--json").json["unapplied"] is False
+    assert "differ" not in lab.ibtenant("why", "a1", "a2").stderr
+    lab.apply(MOVE_A2)
+    lab.ibtenant("rollback")
+
+    assert lab.ibtenant("status", "--json").json["unapplied"] is True
+    assert "files are not those in force" in lab.ibtenant("status").stdout
+    assert "add --files" in lab.ibtenant("why", "a1", "a2").stderr
+    assert "not those in force" in lab.ibtenant("verify", exit=1).stderr
+    lab.stop()
+    assert "last in force" in lab.ibtenant("why", "a1", "a2", exit=1).stderr
+
+
+def test_a_draft_is_planned_but_not_applied(lab, tmp_path):
+    draft = tmp_path / "draft"
+    shutil.copytree(lab.ibtenant("status", "--json").json["policy_dir"], draft)
+    write_files(draft, MOVE_A2)
+    result = lab.ibtenant("--policy", draft, "plan")
+    assert "tenant acme -> bank" in result.stdout and "apply --plan" not in result.stdout
+    assert "not the plugin's folder" in result.stderr and "error" not in result.stderr
+    assert "reads its policy from" in lab.ibtenant("--policy", draft, "apply", exit=2).stderr
+    assert lab.reach("a1", "a2")
+
+
+def test_audit_show_sums_up_the_posture(lab):
+    def shown():
+        return lab.ibtenant("audit", "show", "--type", "posture").stdout
+    wait_for(shown, "the posture record")
+    assert " posture fails: m_key, m_key_protection_level, sm_key, sa_key" in shown()
 
 
 def test_why_believes_the_devices_over_the_decision(lab):
@@ -108,7 +141,8 @@ def test_a_lease_from_start_to_end(lab):
     assert lab.tables()["spare:mlx5_0"].table[0] == int(pkey, 16) | 0x8000
     assert re.search(rf"^job-7 +{pkey} +7 +- ", lab.ibtenant("lease", "list").stdout, re.M)
     assert lab.ibtenant("show", "tenant", "job-7", "--json").json["lease"]["job"] == "7"
-    assert "acme" in lab.ibtenant("lease", "add", "job-8", "a1", exit=1).stderr
+    refusal = lab.ibtenant("lease", "add", "job-8", "a1", exit=1).stderr
+    assert refusal.startswith("ibtenant: error: lease 'job-8' takes a1") and "acme" in refusal
 
     lab.ibtenant("lease", "end", "JOB-7", "--if-exists")
     assert lab.keys("spare:mlx5_0") == {0x7fff}
