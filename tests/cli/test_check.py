@@ -52,7 +52,7 @@ ERRORS = {
     "cut off": (RED + 'tenant "blue" {\n pkey = 0x20\n hosts = {"gpu-b"', 4,
                 "opens on line 2", "open the fabric"),
     "partitions.conf": ("# old\nDefault=0x7fff,ipoib : ALL=full;\n", 2, "ibtenant import"),
-    "GUID without 0x": (red('hosts = {"2c90300000101"}'), 3, "write 0x2c90300000101"),
+    "member GUID without 0x": (red('hosts = {"2c90300000101"}'), 3, "write 0x2c90300000101"),
     "cut off word": (RED + "tena", 2, "the file ends where"),
     "open comment": (RED + "/* note\n\n", 2, "never closed", "*/"),
     "open quote": (red('hosts = {"gpu-a}'), 3, "quote is not closed"),

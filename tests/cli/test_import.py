@@ -312,4 +312,5 @@ def test_a_port_with_many_keys_is_warned_of_index_0_once(run):
     rules = "".join(f"p{key}={key}:{A}=full;\n" for key in range(1, 9))
     text = run(CLOSED + rules + f"last=9:{A}=full,{B}=full;\n").stderr
     assert text.count("jobs will hang") == 2
-    assert "old:2: warning: index 0 of gpu1 " in text and "old:10: warning: index 0 of gpu2 " in text
+    assert "old:2: warning: index 0 of gpu1 " in text
+    assert "old:10: warning: index 0 of gpu2 " in text
