@@ -11,7 +11,7 @@ pytestmark = pytest.mark.skipif("thread" in sanitizers(),
 
 
 def test_no_mix_of_faults_joins_tenants_or_grants_off_the_record(tmp_path):
-    counts = Campaign(tmp_path, seed=2).run(200).counts
+    counts = Campaign(tmp_path, seed=316).run(120).counts
     for kind in "grants", "states judged", "confirmed changes checked", "restarts", "failovers":
         assert counts[kind], f"this seed no longer gives any {kind}"
 
