@@ -78,8 +78,8 @@ enum verdict carry_out(struct plugin *plugin, struct request *request, const str
 
 	reconcile(plugin, origin, &request->diags);
 	failed = request->diags.errors;
-	for (size_t i = 0; i < plugin->ports.count; i++) {
-		const struct tracked_port *port = plugin->ports.items[i];
+	for (size_t i = 0; i < plugin->ports.touched_count; i++) {
+		const struct tracked_port *port = plugin->ports.touched[i];
 
 		changed += port->changed;
 		if (port->confirmed || !(whole_fabric || port->changed))

@@ -102,8 +102,8 @@ void health_review_ports(struct plugin *plugin, bool quarantine_too)
 	struct whereabouts where = { 0 };
 
 	alarms_review(plugin, "unconfirmed");
-	for (size_t i = 0; i < plugin->ports.count; i++) {
-		const struct tracked_port *port = plugin->ports.items[i];
+	for (size_t i = 0; i < plugin->ports.touched_count; i++) {
+		const struct tracked_port *port = plugin->ports.touched[i];
 
 		if (port->confirmed)
 			continue;

@@ -15,8 +15,8 @@ static bool is_still_held(uint16_t pkey, void *context)
 	for (size_t i = 0; i < BUF_COUNT(lingering, struct lingering_key); i++)
 		if (pkey_base(BUF_ITEMS(lingering, struct lingering_key)[i].pkey) == pkey)
 			return true;
-	for (size_t i = 0; i < plugin->ports.count; i++) {
-		const struct tracked_port *port = plugin->ports.items[i];
+	for (size_t i = 0; i < plugin->ports.touched_count; i++) {
+		const struct tracked_port *port = plugin->ports.touched[i];
 
 		if (!port->confirmed && (pkeys_cover(keyset_pkeys(&port->exposed), pkey) ||
 					 pkeys_cover(keyset_pkeys(&port->seen), pkey)))

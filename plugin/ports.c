@@ -189,7 +189,7 @@ static void drop_others(struct plugin *plugin, const struct port_list *from,
 int ports_track(struct plugin *plugin, const struct decisions *decisions)
 {
 	struct port_list *ports = &plugin->ports;
-	struct port_list next = { .items = calloc(decisions->fabric->endport_count + 1,
+	struct port_list next = { .items = calloc(2 * decisions->fabric->endport_count + 1,
 						  sizeof(struct tracked_port *)) };
 
 	if (!next.items || !match_ports(ports, decisions, &next)) {
@@ -201,6 +201,8 @@ int ports_track(struct plugin *plugin, const struct decisions *decisions)
 	free(ports->items);
 	ports->items = next.items;
 	ports->count = next.count;
+	ports->touched = next.items + next.count;
+	ports->touched_count = 0;
 	return 0;
 }
 

@@ -228,6 +228,7 @@ static void collect_jobs(struct round *round)
 		round->links = arena_array(round->arena, plugin->ports.count,
 					   sizeof(struct link_tables *));
 	}
+	plugin->ports.touched_count = 0;
 	cl_plock_acquire(&plugin->osm->lock);
 	for (size_t i = 0; i < plugin->ports.count; i++) {
 		struct job *slot;
@@ -244,7 +245,10 @@ static void collect_jobs(struct round *round)
 			round->links[round->count] = &job->link;
 			round->jobs[round->count++] = job;
 			job = NULL;
+		} else if (slot->port->confirmed) {
+			continue;
 		}
+		plugin->ports.touched[plugin->ports.touched_count++] = slot->port;
 	}
 	cl_plock_release(&plugin->osm->lock);
 }
@@ -403,8 +407,8 @@ static void plan_retries(struct plugin *plugin, bool in_sweep, bool rest_done)
 	struct reconciler *reconciler = plugin->reconciler;
 	bool unconfirmed = false, withheld = false;
 
-	for (size_t i = 0; i < plugin->ports.count; i++) {
-		const struct tracked_port *port = plugin->ports.items[i];
+	for (size_t i = 0; i < plugin->ports.touched_count; i++) {
+		const struct tracked_port *port = plugin->ports.touched[i];
 
 		withheld |= port->withheld;
 		unconfirmed |= !port->confirmed && !port->withheld;
