@@ -11,7 +11,7 @@ from harness import BUILD, Lab
 from .ledger import Ledger
 from .model import FABRIC, Intent
 from .observer import SEAT, Observer
-from .operators import PluginOperator, StockOperator, Sweeps, publish, until
+from .operators import PARTITION_FILE, PluginOperator, StockOperator, Sweeps, publish, until
 from .simulator import Simulator
 from .steps import Steps
 
@@ -330,7 +330,10 @@ class Campaign:
     # Steps: managers
 
     def _start(self, manager, priority):
-        manager.start(opensm_options={**OPENSM_OPTIONS, "sm_priority": priority}, wait=False)
+        options = {**OPENSM_OPTIONS, "sm_priority": priority}
+        if self.stock:
+            options["partition_config_file"] = manager.policy / PARTITION_FILE
+        manager.start(opensm_options=options, wait=False)
         self.observer.managers[manager.pid] = (FABRIC.select(manager.port)[0],
                                                None if self.stock else self.ledgers[manager])
         sweeps = self._sweeps[manager]
@@ -395,11 +398,7 @@ class Campaign:
     def settle(self, policy, lease_names, patient):
         self._recover(patient)
         self.operator.confirm()
-        in_force, leases = until(self.operator.in_force)
-        if self.operator.frozen():  # WORKAROUND
-            self.edit(in_force)
-            self.operator.apply()
-        for lease in leases:
+        for lease in until(self.operator.in_force)[1]:
             if lease.name not in lease_names:
                 self.operator.end_lease(lease.name)
         self.edit(policy)

@@ -10,6 +10,7 @@ from .ledger import POLICY_FILE
 
 MICROSECONDS = 1_000_000
 PATIENCE = 30
+PARTITION_FILE = "partitions.conf"
 
 
 def until(condition, timeout=PATIENCE):
@@ -186,7 +187,7 @@ class StockOperator(Operator):
         self.on_disk = policy
         for lease in self._leases.values():
             self.campaign.intend_lease(lease)
-        publish((manager or self.master).state / "partitions.conf",
+        publish((manager or self.master).policy / PARTITION_FILE,
                 policy.opensm_text(self._leases.values()))
 
     def apply(self, confirm_within=None):
