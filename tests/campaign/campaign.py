@@ -67,7 +67,7 @@ class Campaign:
                 for number in range(1, count + 1):
                     self._take(self.steps.draw() if number < count else self.steps.last_step())
                 self._check_logs()
-            except (AssertionError, TimeoutError) as error:
+            except Exception as error:
                 raise Failure(self._story(error)) from error
         self.counts.update(self.observer.counts)
         self.counts["audit records"] = sum(ledger.records for ledger in self.ledgers.values())
@@ -398,9 +398,8 @@ class Campaign:
     def settle(self, policy, lease_names, patient):
         self._recover(patient)
         self.operator.confirm()
-        for lease in until(self.operator.in_force)[1]:
-            if lease.name not in lease_names:
-                self.operator.end_lease(lease.name)
+        for name in sorted(self.operator.lease_names() - set(lease_names)):
+            self.operator.end_lease(name)
         self.edit(policy)
         self.operator.apply()
         claimed = self._converge(0.3 if self.stock else UNAIDED_CONVERGENCE)

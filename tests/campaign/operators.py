@@ -138,6 +138,9 @@ class PluginOperator(Operator):
         if self.succeeds("lease_end", name=name):
             self._promised[self.master, name] = False
 
+    def lease_names(self):
+        return {lease["name"] for lease in self.ask("lease_list")["result"]["leases"]}
+
     def in_force(self, since_last_reply=False):
         """The policy and leases that the manager claims, or None if that has just changed."""
         before = self._last_result if since_last_reply else self.status()
@@ -218,6 +221,9 @@ class StockOperator(Operator):
         self._leases.pop(name, None)
         self.write(self.on_disk)
         self.apply()
+
+    def lease_names(self):
+        return set(self._leases)
 
     def in_force(self):
         return self._good, list(self._leases.values())
