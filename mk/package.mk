@@ -47,7 +47,7 @@ dist_completion_DATA = completion/ibtenant.bash
 
 EXTRA_DIST += LICENSE doc examples scripts \
 	debian/changelog debian/control debian/copyright debian/ibtenant.install \
-	debian/ibtenant-plugin.install debian/rules debian/source
+	debian/ibtenant-plugin.install debian/ibtenant-plugin.triggers debian/rules debian/source
 
 # Whole folders are distributed, and tests and builds leave things in them.
 dist-hook:
