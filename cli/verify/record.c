@@ -97,7 +97,7 @@ static void append_run(struct log *log, const struct verification *run, const st
 	for (size_t i = 0; i < alarm_count; i++)
 		record_alarm(log, &alarms[i]);
 	record_verified(log, run->began, run->port_count, run->unread, run->differing);
-	record_stop(log);
+	log_append(log, "stop", json_pack("{s:s}", "writer", "verify"));
 }
 
 static int write_log(struct cli *cli, const struct verification *run)

@@ -63,6 +63,7 @@ void replay_watch(struct replay *replay, const struct log_line *line, const json
 		replay->unswept = line->time;
 	} else if (log_line_is(line, "stop")) {
 		replay->stopped = line->time;
+		replay->verify_stopped = !strcmp(json_member_text(record, "writer", ""), "verify");
 	} else if (log_line_is(line, "role")) {
 		replay_set_role(replay, record, line->time);
 	} else if (log_line_is(line, "gap")) {
@@ -89,6 +90,8 @@ static struct observation observe_run(const struct replay *replay, int64_t time,
 	bool is_last = next ? log_line_is(next, "opened") : !live;
 	int64_t last = last_sign_of_life(replay);
 
+	if (replay->stopped && replay->verify_stopped)
+		return gap("stopped", "no run of verify was under way", replay->stopped);
 	if (replay->stopped)
 		return gap("stopped", "the subnet manager was stopped", replay->stopped);
 	if (!replay->ended && time < replay->writable_again)
