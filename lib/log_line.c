@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Reads a log line's fixed prefix, and hashes lines. */
+/* Reads a log line's fixed prefix. */
 #include "lib/log_line.h"
 
-#include <errno.h>
-#include <openssl/evp.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Keeps numbers within JSON's signed integers. */
@@ -110,74 +107,4 @@ bool log_line_is_sealed(const struct log_line *line)
 json_t *log_line_json(const struct log_line *line)
 {
 	return json_loadb(line->text, line->length, JSON_REJECT_DUPLICATES, NULL);
-}
-
-struct hasher {
-	EVP_MD *sha256;
-	EVP_MD_CTX *context;
-};
-
-struct hasher *hasher_new(void)
-{
-	struct hasher *hasher = calloc(1, sizeof(*hasher));
-
-	if (!hasher)
-		return NULL;
-	hasher->sha256 = EVP_MD_fetch(NULL, "SHA256", NULL);
-	hasher->context = EVP_MD_CTX_new();
-	if (hasher->sha256 && hasher->context)
-		return hasher;
-	hasher_free(hasher);
-	return NULL;
-}
-
-void hasher_free(struct hasher *hasher)
-{
-	if (!hasher)
-		return;
-	EVP_MD_CTX_free(hasher->context);
-	EVP_MD_free(hasher->sha256);
-	free(hasher);
-}
-
-int hasher_hex(struct hasher *hasher, const char *text, size_t length, char out[DIGEST_TEXT_SIZE])
-{
-	unsigned char digest[DIGEST_TEXT_SIZE / 2];
-
-	if (!EVP_DigestInit_ex2(hasher->context, hasher->sha256, NULL) ||
-	    !EVP_DigestUpdate(hasher->context, text, length) ||
-	    !EVP_DigestFinal_ex(hasher->context, digest, NULL))
-		return -EIO;
-	hex_encode(digest, sizeof(digest), out);
-	return 0;
-}
-
-void hex_encode(const unsigned char *bytes, size_t size, char *out)
-{
-	static const char digits[] = "0123456789abcdef";
-
-	for (size_t i = 0; i < size; i++) {
-		*out++ = digits[bytes[i] >> 4];
-		*out++ = digits[bytes[i] & 15];
-	}
-	*out = '\0';
-}
-
-static int digit_value(char digit)
-{
-	if (digit >= '0' && digit <= '9')
-		return digit - '0';
-	return digit >= 'a' && digit <= 'f' ? digit - 'a' + 10 : -1;
-}
-
-bool hex_decode(const char *digits, size_t size, unsigned char *out)
-{
-	for (size_t i = 0; i < size; i++) {
-		int high = digit_value(digits[2 * i]), low = digit_value(digits[2 * i + 1]);
-
-		if (high < 0 || low < 0)
-			return false;
-		out[i] = (unsigned char)(high << 4 | low);
-	}
-	return true;
 }

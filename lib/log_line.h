@@ -43,17 +43,4 @@ bool log_line_clock(const struct log_line *line, int64_t *clock);
 /* The whole record, which the caller frees. NULL if it is not JSON, or when out of memory. */
 json_t *log_line_json(const struct log_line *line);
 
-/* SHA-256 as digest_hex() gives it, set up once for millions of short lines. */
-struct hasher;
-
-struct hasher *hasher_new(void);
-void hasher_free(struct hasher *hasher);
-MUST_CHECK int hasher_hex(struct hasher *hasher, const char *text, size_t length,
-			  char out[DIGEST_TEXT_SIZE]);
-
-/* Writes 2 * size lower-case digits and a NUL. */
-void hex_encode(const unsigned char *bytes, size_t size, char *out);
-/* Reads 2 * size digits, in lower case only, so that bytes have a single spelling. */
-bool hex_decode(const char *digits, size_t size, unsigned char *out);
-
 #endif
