@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* ibtenant import: a policy folder from a partition file or UFM's data. */
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -11,6 +10,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/paths.h"
 #include "lib/file.h"
 #include "lib/text.h"
 #include "lib/topology.h"
@@ -90,32 +90,6 @@ static bool read_fabric(struct cli *cli, const struct arguments *arguments,
 	return true;
 }
 
-static bool is_new_or_empty(const char *folder)
-{
-	DIR *dir = opendir(folder);
-	const struct dirent *entry;
-	bool empty = true;
-
-	if (!dir)
-		return errno == ENOENT;
-	while (empty && (entry = readdir(dir)))
-		empty = strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0;
-	closedir(dir);
-	return empty;
-}
-
-static int write_source(const char *folder, const struct source *source)
-{
-	char path[PATH_MAX], parent[PATH_MAX];
-	int error = path_join(path, folder, source->name);
-
-	if (error)
-		return error;
-	snprintf(parent, sizeof(parent), "%s", path);
-	error = folder_make(dirname(parent), 0755);
-	return error ? error : file_publish(path, source->text, source->size, 0644);
-}
-
 /* Fills a hidden folder beside `out`. rename() then replaces nothing but an empty folder. */
 static int publish(const char *out, const struct bundle *files)
 {
@@ -135,8 +109,7 @@ static int publish(const char *out, const struct bundle *files)
 		error = -errno;
 	if (error)
 		return error;
-	for (size_t i = 0; !error && i < files->count; i++)
-		error = write_source(staging, files->sources[i]);
+	error = folder_write_bundle(staging, files);
 	if (!error)
 		error = folder_sync(staging);
 	if (!error && rename(staging, out) != 0)
@@ -281,7 +254,7 @@ static int run(struct cli *cli, const struct arguments *arguments)
 
 	if (!values[OPTION_DRY_RUN] && (!out || !*out))
 		return cli_fail(cli, "say where the policy goes with --out DIR, or use --dry-run");
-	if (out && !is_new_or_empty(out))
+	if (out && !folder_is_new_or_empty(out))
 		return cli_fail(cli,
 				"%s already exists, and import never overwrites; give --out a new "
 				"or empty folder",

@@ -2,6 +2,8 @@
 /* Paths that the operator gives for files that a command will write. */
 #include "cli/paths.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,4 +46,41 @@ bool folder_is_read_as_policy(const char *folder, const char *policy_dir)
 	snprintf(parent, sizeof(parent), "%.*s", (int)(slash - folder), folder);
 	return same_folder(folder, policy_dir) ||
 	       (slash[1] != '.' && same_folder(parent, policy_dir));
+}
+
+bool folder_is_new_or_empty(const char *folder)
+{
+	DIR *dir = opendir(folder);
+	const struct dirent *entry;
+	bool empty = true;
+
+	if (!dir)
+		return errno == ENOENT;
+	while (empty && (entry = readdir(dir)))
+		empty = strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0;
+	closedir(dir);
+	return empty;
+}
+
+static int write_source(const char *folder, const struct source *source)
+{
+	char path[PATH_MAX], *slash;
+	int err = path_join(path, folder, source->name);
+
+	if (err)
+		return err;
+	slash = strrchr(path, '/');
+	*slash = '\0';
+	err = folder_make(path, 0755);
+	*slash = '/';
+	return err ? err : file_publish(path, source->text, source->size, 0644);
+}
+
+int folder_write_bundle(const char *folder, const struct bundle *bundle)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < bundle->count; i++)
+		err = write_source(folder, bundle->sources[i]);
+	return err;
 }

@@ -6,9 +6,14 @@
 #include <limits.h>
 #include <stdbool.h>
 
+#include "policy/bundle.h"
+
 /* Makes `path` absolute, with no final slash. It need not exist. False if it is too long. */
 bool path_make_absolute(const char *path, char out[PATH_MAX]);
 /* Whether a *.conf file in `folder`, an absolute path, would be read as part of the policy. */
 bool folder_is_read_as_policy(const char *folder, const char *policy_dir);
+bool folder_is_new_or_empty(const char *folder);
+/* Writes each source under its name, making folders as needed. Returns 0 or -errno. */
+int folder_write_bundle(const char *folder, const struct bundle *bundle);
 
 #endif

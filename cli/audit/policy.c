@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* ibtenant audit policy: rebuilds the policy of a past time from the log. */
-#include <dirent.h>
-#include <limits.h>
 #include <string.h>
 
 #include "cli/audit/audit.h"
-#include "lib/file.h"
+#include "cli/paths.h"
 #include "lib/text.h"
 #include "policy/audit/history.h"
 
@@ -29,36 +27,9 @@ static bool stays_inside(const char *name)
 	}
 }
 
-static bool has_entries(const char *folder)
-{
-	DIR *entries = opendir(folder);
-	int count = 0;
-
-	if (!entries)
-		return false;
-	while (count <= 2 && readdir(entries))
-		count++;
-	closedir(entries);
-	return count > 2; /* "." and ".." */
-}
-
-static int write_source(const char *folder, const struct source *source)
-{
-	char path[PATH_MAX], *slash;
-	int err = path_join(path, folder, source->name);
-
-	if (err)
-		return err;
-	slash = strrchr(path, '/');
-	*slash = '\0';
-	err = folder_make(path, 0755);
-	*slash = '/';
-	return err ? err : file_publish(path, source->text, source->size, 0644);
-}
-
 static bool write_bundle(struct cli *cli, const char *folder, const struct bundle *bundle)
 {
-	int err = 0;
+	int err;
 
 	for (size_t i = 0; i < bundle->count; i++) {
 		if (stays_inside(bundle->sources[i]->name))
@@ -68,12 +39,11 @@ static bool write_bundle(struct cli *cli, const char *folder, const struct bundl
 			 bundle->sources[i]->name);
 		return false;
 	}
-	if (has_entries(folder)) {
+	if (!folder_is_new_or_empty(folder)) {
 		cli_fail(cli, "--out %s is in use: name a new or empty folder", folder);
 		return false;
 	}
-	for (size_t i = 0; i < bundle->count && !err; i++)
-		err = write_source(folder, bundle->sources[i]);
+	err = folder_write_bundle(folder, bundle);
 	if (err)
 		cli_fail(cli, "cannot write to %s: %s", folder, strerror(-err));
 	return !err;

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "cli/lab/lab.h"
+#include "cli/paths.h"
 #include "lib/file.h"
 
 #define RECORD_VERSION 1
@@ -59,11 +60,7 @@ const char *lab_absolute(struct lab *lab, const char *path)
 {
 	char resolved[PATH_MAX];
 
-	if (realpath(path, resolved))
-		return lab_text(lab, "%s", resolved);
-	if (path[0] != '/' && getcwd(resolved, sizeof(resolved)))
-		return lab_text(lab, "%s/%s", resolved, path);
-	return lab_text(lab, "%s", path);
+	return lab_text(lab, "%s", path_make_absolute(path, resolved) ? resolved : path);
 }
 
 const char *lab_command_prefix(struct lab *lab)
