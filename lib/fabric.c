@@ -255,3 +255,12 @@ bool fabric_is_aggregation_node(const struct fabric_node *node)
 	return edge && edge->number == edge->node->port_count && edge->number % 2 &&
 	       strstr(node->description, " Aggregation Node");
 }
+
+const char *node_type_name(enum node_type type)
+{
+	static const char *const names[] = {
+		[NODE_CA] = "ca", [NODE_SWITCH] = "switch", [NODE_ROUTER] = "router"
+	};
+
+	return type < ARRAY_SIZE(names) ? names[type] : NULL;
+}

@@ -24,6 +24,9 @@ enum node_type {
 	NODE_ROUTER = 3,
 };
 
+/* "ca", "switch" or "router"; NULL for any other value. */
+const char *node_type_name(enum node_type type);
+
 struct fabric_port {
 	struct fabric_node *node;
 	struct fabric_port *peer; /* NULL with no cable */

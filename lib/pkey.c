@@ -41,6 +41,13 @@ bool pkeys_equivalent(struct pkeys a, struct pkeys b)
 	return index0(a) == index0(b) && is_subset(a, b) && is_subset(b, a);
 }
 
+int pkeys_compare(struct pkeys a, struct pkeys b)
+{
+	if (a.count != b.count)
+		return COMPARE(a.count, b.count);
+	return memcmp(a.keys, b.keys, a.count * sizeof(*a.keys));
+}
+
 uint16_t pkeys_reach(struct pkeys a, struct pkeys b)
 {
 	uint16_t lowest = 0;

@@ -35,6 +35,8 @@ bool pkeys_contain(struct pkeys table, uint16_t pkey);
 bool pkeys_cover(struct pkeys table, uint16_t pkey);
 /* The same entries and the same index 0. Order after index 0 and empty slots do not count. */
 bool pkeys_equivalent(struct pkeys a, struct pkeys b);
+/* An order that brings identical tables together, for sorting. */
+int pkeys_compare(struct pkeys a, struct pkeys b);
 /* The lowest key (its base) that both hold and at least one holds in full; 0 if there is none. */
 uint16_t pkeys_reach(struct pkeys a, struct pkeys b);
 

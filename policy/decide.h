@@ -26,6 +26,12 @@ static inline bool port_is_quarantined(enum port_status status)
 	return status >= PORT_UNKNOWN;
 }
 
+/* Quarantined, and left out even by ALL and the other keywords, which take in unknown cards. */
+static inline bool port_is_excluded(enum port_status status)
+{
+	return status > PORT_UNKNOWN;
+}
+
 /* Why a port holds a key. The place is NOWHERE for what is built in. */
 struct rule {
 	const struct partition *partition;

@@ -195,5 +195,5 @@ json_t *lease_to_json(const struct partition *tenant)
 	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "name", json_text(tenant->name), "pkey",
 			 json_pkey(tenant->pkey), "hosts", hosts_to_json(tenant), "job",
 			 json_text(lease->job), "user", json_text(lease->user), "expires",
-			 lease->expires ? json_time(lease->expires) : json_null());
+			 json_time(lease->expires));
 }

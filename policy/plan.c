@@ -242,7 +242,7 @@ static void compare_port(struct planner *planner, const struct decision *before,
 
 	if (!port)
 		return;
-	if (after && after->status > PORT_UNKNOWN)
+	if (after && port_is_excluded(after->status))
 		tally(&planner->quarantined, port->guid);
 	if (pkeys_equivalent(old, new) && same_text(tenant_name(before), tenant_name(after)))
 		return;

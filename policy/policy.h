@@ -195,6 +195,12 @@ struct policy *policy_closed(void);
 struct policy *policy_ref(struct policy *policy);
 void policy_unref(struct policy *policy);
 
+/* The partition with key 0x7fff, built in or replaced. */
+static inline const struct partition *policy_default_partition(const struct policy *policy)
+{
+	return &policy->partitions[policy->partition_count - 1];
+}
+
 /* Lookups return NULL for no match. Names match in any letter case. */
 const struct host *policy_find_host(const struct policy *policy, const char *name);
 const struct inventory_port *policy_find_port(const struct policy *policy, uint64_t guid);

@@ -186,11 +186,6 @@ static void add_partitions(const struct policy *policy, struct buf *mentions, bo
 	buf_free(mentions);
 }
 
-static const struct partition *default_partition(const struct policy *policy)
-{
-	return &policy->partitions[policy->partition_count - 1];
-}
-
 static void add_keyword_rule(const struct partition *partition, enum keyword keyword,
 			     enum membership membership, bool index0, struct buf *out)
 {
@@ -249,7 +244,7 @@ static bool restore_index0(const struct decisions *decisions, struct buf *out)
 
 		if (port->pkeys.keys[0] != PKEY_DEFAULT || !port->rules[0].by_keyword)
 			continue;
-		start_rule(default_partition(policy), true, out);
+		start_rule(policy_default_partition(policy), true, out);
 		buf_printf(out, " : %s=%s ;\n", guid_format(guid, port->guid),
 			   membership_names[membership_at(port->pkeys, 0)]);
 		restored = true;
@@ -259,7 +254,7 @@ static bool restore_index0(const struct decisions *decisions, struct buf *out)
 
 static void add_all_keyword_rules(const struct decisions *decisions, struct buf *out)
 {
-	const struct partition *last = default_partition(decisions->policy);
+	const struct partition *last = policy_default_partition(decisions->policy);
 	bool sm_known = decisions->fabric && decisions->fabric->sm_guid;
 	bool sm_full =
 		last->kind == PARTITION_DEFAULT || (!last->keywords[KEYWORD_ALL].membership &&
@@ -279,7 +274,7 @@ static void add_all_keyword_rules(const struct decisions *decisions, struct buf 
 static bool keywords_are_safe(const struct decisions *decisions)
 {
 	for (size_t i = 0; i < decisions->count; i++)
-		if (decisions->ports[i].status > PORT_UNKNOWN)
+		if (port_is_excluded(decisions->ports[i].status))
 			return false;
 	return true;
 }
@@ -331,9 +326,9 @@ void render_partitions(const struct decisions *decisions, struct buf *out)
 	/* With allow_both_pkeys, OpenSM leaves index 0 empty rather than put a limited 0x7fff
 	 * there. */
 	buf_puts(out, BANNER);
-	add_keyword_rule(default_partition(policy), KEYWORD_ALL, MEMBER_LIMITED,
+	add_keyword_rule(policy_default_partition(policy), KEYWORD_ALL, MEMBER_LIMITED,
 			 decisions->allow_both_pkeys, out);
-	add_keyword_rule(default_partition(policy), KEYWORD_SELF, MEMBER_FULL, false, out);
+	add_keyword_rule(policy_default_partition(policy), KEYWORD_SELF, MEMBER_FULL, false, out);
 	if (keywords)
 		add_all_keyword_rules(decisions, out);
 	for (size_t i = 0; i < decisions->count; i++)
@@ -345,7 +340,7 @@ void render_holdings(const struct policy *policy, const struct holding *holdings
 		     struct buf *out)
 {
 	/* Only a replaced default partition can make the subnet manager's own port limited. */
-	bool name_limited = default_partition(policy)->kind == PARTITION_PLAIN;
+	bool name_limited = policy_default_partition(policy)->kind == PARTITION_PLAIN;
 	struct buf mentions = { 0 };
 
 	buf_puts(out, BANNER);

@@ -8,12 +8,6 @@
 
 #include "lib/text.h"
 
-static const char *const type_names[] = {
-	[NODE_CA] = "ca",
-	[NODE_SWITCH] = "switch",
-	[NODE_ROUTER] = "router",
-};
-
 struct view *view_new(struct policy *policy, size_t port_count)
 {
 	struct arena *arena = arena_new();
@@ -140,7 +134,7 @@ json_t *view_port_to_json(const struct view *view, const struct view_port *port)
 {
 	const struct inventory_port *known =
 		view->policy ? policy_find_port(view->policy, port->guid) : NULL;
-	const char *type = port->type < ARRAY_SIZE(type_names) ? type_names[port->type] : NULL;
+	const char *type = node_type_name(port->type);
 	const struct json_field fields[] = {
 		{ "guid", json_guid(port->guid) },
 		{ "host", json_text(known && known->host ? known->host->name : NULL) },
@@ -169,7 +163,7 @@ static bool status_from_name(const char *name, enum port_status *status)
 static enum node_type type_from_name(const char *name)
 {
 	for (enum node_type type = NODE_CA; type <= NODE_ROUTER; type++)
-		if (strcmp(name, type_names[type]) == 0)
+		if (strcmp(name, node_type_name(type)) == 0)
 			return type;
 	return NODE_CA;
 }

@@ -233,7 +233,7 @@ static void check_presence(struct verification *run)
 
 		if (!decision->seen && decision->status == PORT_ASSIGNED)
 			verify_report(run, &run->warnings, "absent", &absent, "not on the fabric");
-		else if (decision->seen && decision->status > PORT_UNKNOWN)
+		else if (decision->seen && port_is_excluded(decision->status))
 			verify_report(run, &run->warnings, "quarantine", decision->seen,
 				      "quarantined as %s", port_status_name(decision->status));
 	}

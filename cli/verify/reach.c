@@ -19,13 +19,6 @@ static const char *tenant_name(const struct observed_port *seen)
 	return seen->decision->tenant ? seen->decision->tenant->name : "";
 }
 
-static int compare_tables(struct pkeys a, struct pkeys b)
-{
-	if (a.count != b.count)
-		return COMPARE(a.count, b.count);
-	return memcmp(a.keys, b.keys, a.count * sizeof(*a.keys));
-}
-
 /* 0 for holders of a key that are alike in all that reach depends on. */
 static int compare_likeness(const struct holder *a, const struct holder *b)
 {
@@ -37,7 +30,7 @@ static int compare_likeness(const struct holder *a, const struct holder *b)
 		order = COMPARE(a->seen->port->node->type, b->seen->port->node->type);
 	if (!order)
 		order = strcmp(tenant_name(a->seen), tenant_name(b->seen));
-	return order ? order : compare_tables(a->seen->decision->pkeys, b->seen->decision->pkeys);
+	return order ? order : pkeys_compare(a->seen->decision->pkeys, b->seen->decision->pkeys);
 }
 
 static int compare_holders(const void *left, const void *right)

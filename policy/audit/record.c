@@ -139,11 +139,7 @@ static json_t *rule_to_json(uint16_t pkey, const struct rule *rule)
 
 static const char *node_name(const struct fabric_port *port)
 {
-	if (!port)
-		return NULL;
-	if (port->node->type == NODE_SWITCH)
-		return "switch";
-	return port->node->type == NODE_ROUTER ? "router" : "ca";
+	return port ? node_type_name(port->node->type) : NULL;
 }
 
 void record_decision(struct log *log, const struct policy *policy, const struct decision *decision,

@@ -122,7 +122,7 @@ static bool select_partition(const struct selection *selection, const struct par
 static void select_management(const struct selection *selection)
 {
 	const struct policy *policy = selection->policy;
-	const struct partition *partition = &policy->partitions[policy->partition_count - 1];
+	const struct partition *partition = policy_default_partition(policy);
 
 	for (size_t i = 0; i < partition->member_count; i++)
 		if (partition->members[i].port->management)

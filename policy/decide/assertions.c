@@ -226,7 +226,7 @@ static bool warn_of_missing(struct checker *checker, const struct asserted_port 
 	for (size_t i = 0; i < count; i++) {
 		const struct decision *port = decision_of(decider, &side[i]);
 
-		if (port && port->seen && port->status <= PORT_UNKNOWN)
+		if (port && port->seen && !port_is_excluded(port->status))
 			continue;
 		diag_warning(decider->diags, checker->assertion->place,
 			     "must '%s' does not hold now: %s is %s%s", checker->assertion->name,

@@ -339,7 +339,7 @@ void quarantine(struct decider *decider, size_t index, enum port_status status)
 {
 	const struct policy *policy = decider->policy;
 	struct decision *decision = &decider->ports[index];
-	struct rule rule = { &policy->partitions[policy->partition_count - 1], NOWHERE, true };
+	struct rule rule = { policy_default_partition(policy), NOWHERE, true };
 	uint16_t key = PKEY_DEFAULT;
 
 	/* Without its full key, the subnet manager could answer nobody. */

@@ -67,16 +67,10 @@ void assertions_check_port(struct survey *survey, const struct known_port *known
 	}
 }
 
-static int compare_keys(struct pkeys a, struct pkeys b)
-{
-	return a.count != b.count ? COMPARE(a.count, b.count) :
-				    memcmp(a.keys, b.keys, a.count * sizeof(uint16_t));
-}
-
 static int compare_tables(const void *first, const void *second)
 {
 	const struct member_table *a = first, *b = second;
-	int order = compare_keys(a->keys, b->keys);
+	int order = pkeys_compare(a->keys, b->keys);
 
 	return order ? order : COMPARE(a->guid, b->guid);
 }
@@ -101,7 +95,7 @@ static size_t sample_side(struct survey *survey, const struct asserted_port *sid
 	if (read)
 		qsort(tables, read, sizeof(*tables), compare_tables);
 	for (size_t i = 0; i < read; i++)
-		if (kept < 2 || compare_keys(tables[kept - 2].keys, tables[i].keys))
+		if (kept < 2 || pkeys_compare(tables[kept - 2].keys, tables[i].keys))
 			tables[kept++] = tables[i];
 	buf_truncate(sample, kept * sizeof(*tables));
 	return count - read;
