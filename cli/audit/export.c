@@ -234,7 +234,6 @@ static const struct cli_option options[] = {
 	{ NULL, NULL, NULL },
 };
 
-extern const struct command audit_export_command;
 const struct command audit_export_command = {
 	.name = "export",
 	.summary = "write the log as JSON Lines or CSV, or a tenant's signed evidence",

@@ -79,7 +79,6 @@ static const struct cli_option options[] = {
 	{ NULL, NULL, NULL },
 };
 
-extern const struct command audit_report_command;
 const struct command audit_report_command = {
 	.name = "report",
 	.summary = "write a page that shows whether the tenants were apart",

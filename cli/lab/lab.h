@@ -209,7 +209,5 @@ int lab_print_status(struct lab *lab, const char *epilogue, int exit_code);
 int lab_report_alarms(struct lab *lab, const struct manager *manager);
 /* Adds a log's last lines to the diagnostics, as notes. */
 void lab_quote_log(struct lab *lab, const char *path);
-/* Ends every process and removes the lab's files. */
-int lab_remove(struct lab *lab);
 
 #endif

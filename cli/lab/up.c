@@ -34,7 +34,8 @@ static const struct cli_option options[] = {
 	{ 0 },
 };
 
-int lab_remove(struct lab *lab)
+/* Ends every process and removes the lab's files. */
+static int lab_remove(struct lab *lab)
 {
 	const char *folder = lab->private_state ? lab->state_dir : lab->dir;
 	int error = 0;

@@ -19,10 +19,6 @@ struct routes {
 bool read_forwarding(struct cli *cli, struct live *live, const struct buf *only,
 		     struct forwarding *forwarding);
 
-/* "leaf01/7", and "dgx01:mlx5_0" for a card. */
-json_t *routes_port_name(const struct routes *routes, const struct fabric_port *port);
-json_t *routes_switch_name(const struct routes *routes, uint32_t vertex);
-
 /* `limit` bounds the lists of links. */
 json_t *summarise_routes(const struct routes *routes, const struct survey *survey, size_t limit);
 json_t *describe_path(const struct routes *routes, const struct fabric_port *from,

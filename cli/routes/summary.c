@@ -40,7 +40,8 @@ static json_t *take_text(struct buf *text)
 	return value;
 }
 
-json_t *routes_port_name(const struct routes *routes, const struct fabric_port *port)
+/* "leaf01/7", and "dgx01:mlx5_0" for a card. */
+static json_t *routes_port_name(const struct routes *routes, const struct fabric_port *port)
 {
 	struct buf name = { 0 };
 
@@ -51,7 +52,7 @@ json_t *routes_port_name(const struct routes *routes, const struct fabric_port *
 	return take_text(&name);
 }
 
-json_t *routes_switch_name(const struct routes *routes, uint32_t vertex)
+static json_t *routes_switch_name(const struct routes *routes, uint32_t vertex)
 {
 	struct buf name = { 0 };
 

@@ -47,10 +47,4 @@ unsigned int qos_default_share(const struct qos_class *classes, size_t count);
 void qos_tables_build(const struct qos_class *classes, size_t count, struct qos_capacity capacity,
 		      struct qos_tables *tables);
 
-/* The lane of an SL, for a packet that came in by a port where the SLs in `closed` are dropped. */
-static inline uint8_t qos_lane(const struct qos_tables *tables, uint16_t closed, unsigned int sl)
-{
-	return closed >> sl & 1 ? QOS_DROP_LANE : tables->lane_of[sl];
-}
-
 #endif

@@ -42,7 +42,7 @@ void html_value(struct buf *out, const json_t *value)
 		buf_printf(out, " and %zu more", count - MAX_NAMES_SHOWN);
 }
 
-void html_time(struct buf *out, const char *time)
+static void html_time(struct buf *out, const char *time)
 {
 	char text[TIME_TEXT_SIZE];
 	int64_t parsed;

@@ -24,7 +24,6 @@ struct column {
 void html_text(struct buf *out, const char *text);
 /* A string, a number, or the first few names of an array; a dash for anything else. */
 void html_value(struct buf *out, const json_t *value);
-void html_time(struct buf *out, const char *time);
 void html_duration(struct buf *out, int64_t duration);
 void html_table(struct page *page, const json_t *rows, const struct column *columns);
 void cell_time(struct page *page, const json_t *row, const char *key);
