@@ -20,7 +20,7 @@ struct holder {
 
 static uint8_t default_level(const struct policy *policy)
 {
-	return policy->partitions[policy->partition_count - 1].sl;
+	return policy_default_partition(policy)->sl;
 }
 
 static bool is_shared_plain(const struct partition *partition)
