@@ -13,7 +13,7 @@
 #include "plugin/request.h"
 #include "policy/plan.h"
 
-static bool require_master(struct plugin *plugin, struct request *request)
+bool require_master(struct plugin *plugin, struct request *request)
 {
 	if (!plugin->master)
 		request_fail(request, VERDICT_TROUBLE,

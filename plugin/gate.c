@@ -94,6 +94,14 @@ static void mark_stuck_port(struct gate *gate, const struct policy *policy, cons
 	mark_leftovers(&gate->loose, table_held(&job->link.edge), job->target);
 }
 
+/* Where the inventory names no host, the ports of one card still belong together. */
+static uintptr_t host_of(const struct decision *decision)
+{
+	if (decision->port && decision->port->host)
+		return (uintptr_t)decision->port->host;
+	return decision->seen ? (uintptr_t)decision->seen->node : 0;
+}
+
 static void mark_lingering(struct gate *gate, const struct plugin *plugin)
 {
 	const struct buf *lingering = &plugin->ports.lingering;
@@ -101,18 +109,15 @@ static void mark_lingering(struct gate *gate, const struct plugin *plugin)
 	for (size_t i = 0; i < BUF_COUNT(lingering, struct lingering_key); i++) {
 		const struct lingering_key *key = &BUF_ITEMS(lingering, struct lingering_key)[i];
 		const struct decision *decision = decisions_find(plugin->decisions, key->guid);
+		uintptr_t host;
 
-		if (!decision || !pkeys_cover(decision->pkeys, key->pkey))
-			mark(&gate->passed, key->pkey);
+		if (decision && pkeys_cover(decision->pkeys, key->pkey))
+			continue;
+		mark(&gate->passed, key->pkey);
+		host = decision ? host_of(decision) : 0;
+		if (host)
+			buf_add(&gate->stuck_hosts, &host, sizeof(host));
 	}
-}
-
-/* Where the inventory names no host, the ports of one card still belong together. */
-static uintptr_t host_of(const struct decision *decision)
-{
-	if (decision->port && decision->port->host)
-		return (uintptr_t)decision->port->host;
-	return (uintptr_t)decision->seen->node;
 }
 
 static int compare_hosts(const void *a, const void *b)
@@ -141,12 +146,14 @@ static bool gate_build(struct gate *gate, const struct plugin *plugin, struct jo
 static bool may_gain(const struct gate *gate, const struct job *job, uint16_t pkey)
 {
 	uintptr_t host = host_of(job->decision);
+	/* A reboot empties a card's table, but not its switch port's. */
+	bool was_member = pkeys_cover(table_held(&job->link.edge), pkey);
 
 	if (!gate)
 		return false;
 	/* Management is meant to reach everyone, so no leftover makes the default key unsafe. */
-	if (pkey_base(pkey) != PKEY_DEFAULT && (would_reach(&gate->passed, pkey) ||
-						(!job->arrived && would_reach(&gate->loose, pkey))))
+	if (pkey_base(pkey) != PKEY_DEFAULT &&
+	    (would_reach(&gate->passed, pkey) || (!was_member && would_reach(&gate->loose, pkey))))
 		return false;
 	return !gate->stuck_hosts.length ||
 	       !bsearch(&host, gate->stuck_hosts.data, BUF_COUNT(&gate->stuck_hosts, uintptr_t),

@@ -39,16 +39,21 @@ static const char *first_error(const struct diags *diags, struct buf *out)
 	return "out of memory";
 }
 
-static void load_stored_policy(struct plugin *plugin)
+/* Returns an error only if it may pass, so that a good store is never taken for a damaged one. */
+static int load_stored_policy(struct plugin *plugin)
 {
 	struct stored_state *state = &plugin->state;
 	struct diags diags = { 0 };
 	struct buf reason = { 0 };
 	int error = store_load(plugin->options.state_dir, state, &diags);
+	bool transient;
 
 	if (state->in_force)
 		plugin->policy = policy_compile(state->in_force, &diags);
-	if ((error && error != -ENOENT) || (state->in_force && !plugin->policy)) {
+	if (diags.out_of_memory)
+		error = -ENOMEM;
+	transient = error == -ENOMEM || error == -EIO || error == -EMFILE || error == -ENFILE;
+	if (!transient && ((error && error != -ENOENT) || (state->in_force && !plugin->policy))) {
 		alarm_raise(plugin, "state_damaged", "",
 			    "check the policy folder and add any leases again, then run `ibtenant "
 			    "apply`",
@@ -61,16 +66,20 @@ static void load_stored_policy(struct plugin *plugin)
 	}
 	buf_free(&reason);
 	diags_free(&diags);
+	return transient ? error : 0;
 }
 
 int generation_create(struct plugin *plugin)
 {
 	struct stored_state *state = &plugin->state;
+	int error;
 
 	plugin->generation = calloc(1, sizeof(*plugin->generation));
 	if (!plugin->generation)
 		return -ENOMEM;
-	load_stored_policy(plugin);
+	error = load_stored_policy(plugin);
+	if (error)
+		return error;
 	if (!plugin->policy)
 		plugin->policy = policy_closed();
 	if (state->confirm_by)

@@ -14,7 +14,7 @@ struct candidate {
 	struct decisions *decisions;
 };
 
-/* Puts the stored policy in force, or the closed one. Returns 0 or -ENOMEM. */
+/* Puts the stored policy in force, or the closed one. Returns 0 or -errno. */
 int generation_create(struct plugin *plugin);
 void generation_destroy(struct plugin *plugin);
 

@@ -134,6 +134,10 @@ static enum verdict end_leases(struct plugin *plugin, struct request *request,
 			record_lease(plugin, action, leases[i], &origin);
 		verdict = carry_out(plugin, request, &origin, false);
 		json_object_set_new(request->result, "lease", lease_to_json(leases[0]));
+		if (plugin->state.frozen)
+			verdict = request_fail(request, VERDICT_FINDING,
+					       "the lease has ended, but the fabric is frozen: its "
+					       "hosts keep their keys until `ibtenant apply`");
 	}
 	bundle_unref(bundle);
 	policy_unref(old);
@@ -145,8 +149,10 @@ enum verdict handle_lease_end(struct plugin *plugin, struct request *request)
 	const char *name = json_member_text(request->body, "name", "");
 	const struct partition *tenant = policy_find_partition(plugin->policy, name);
 
-	if (!require_running_master(plugin, request))
-		return plugin->master ? VERDICT_FINDING : VERDICT_TROUBLE;
+	/* Also when frozen: a stale lease may be what keeps the up-to-date files from being
+	 * applied. */
+	if (!require_master(plugin, request))
+		return VERDICT_TROUBLE;
 	if (!tenant || !tenant->lease)
 		return request_fail(request, VERDICT_FINDING,
 				    "there is no lease named \"%s\": see `ibtenant lease list`",
@@ -177,7 +183,7 @@ void end_expired_leases(struct plugin *plugin)
 	int64_t now = clock_wall();
 	struct buf expired = { 0 };
 
-	if (!plugin_may_write(plugin) || plugin->state.frozen)
+	if (!plugin_may_write(plugin))
 		return;
 	for (size_t i = 0; i < plugin->policy->partition_count; i++) {
 		const struct partition *tenant = &plugin->policy->partitions[i];

@@ -78,19 +78,21 @@ static bool is_same_link(const struct tracked_port *port, const struct fabric_po
 }
 
 /* With a card that answers on it, the switch port is a tracked port's concern. */
-static bool is_active_without_card(osm_opensm_t *osm, const struct lingering_key *port)
+static bool is_active_without_card(osm_opensm_t *osm, const struct lingering_key *port,
+				   bool if_switch_is_lost)
 {
-	const osm_physp_t *edge = NULL;
+	const osm_physp_t *edge = NULL, *card;
+	bool active = if_switch_is_lost && port->switch_guid;
 	osm_node_t *node;
-	bool active;
 
 	cl_plock_acquire(&osm->lock);
 	node = osm_get_node_by_guid(&osm->subn, cl_hton64(port->switch_guid));
 	if (node && node->discovery_count && port->switch_port < osm_node_get_num_physp(node))
 		edge = osm_node_get_physp_ptr(node, port->switch_port);
-	active = edge && osm_physp_get_port_state(edge) >= IB_LINK_ARMED &&
-		 !(edge->p_remote_physp &&
-		   subnet_find_port(osm, cl_ntoh64(edge->p_remote_physp->port_guid)));
+	card = edge ? edge->p_remote_physp : NULL;
+	if (edge)
+		active = osm_physp_get_port_state(edge) >= IB_LINK_ARMED &&
+			 !(card && subnet_find_port(osm, cl_ntoh64(card->port_guid)));
 	cl_plock_release(&osm->lock);
 	return active;
 }
@@ -100,7 +102,7 @@ static void note_lingering_keys(struct plugin *plugin, const struct tracked_port
 {
 	struct lingering_key key = { port->guid, port->switch_guid, port->switch_port, 0 };
 
-	if (!is_active_without_card(plugin->osm, &key))
+	if (!is_active_without_card(plugin->osm, &key, true))
 		return;
 	for (size_t i = 0; i < port->exposed.count; i++) {
 		key.pkey = port->exposed.keys[i];
@@ -112,10 +114,13 @@ void ports_review_lingering(struct plugin *plugin)
 {
 	struct buf *lingering = &plugin->ports.lingering;
 	struct lingering_key *keys = BUF_ITEMS(lingering, struct lingering_key);
+	/* A sweep that met errors may have missed a switch that is still at work. */
+	bool in_doubt = plugin->osm->subn.subnet_initialization_error ||
+			plugin->osm->subn.force_heavy_sweep;
 	size_t kept = 0;
 
 	for (size_t i = 0; i < BUF_COUNT(lingering, struct lingering_key); i++)
-		if (is_active_without_card(plugin->osm, &keys[i]))
+		if (is_active_without_card(plugin->osm, &keys[i], in_doubt))
 			keys[kept++] = keys[i];
 	lingering->length = kept * sizeof(*keys);
 	lingering->failed = false;

@@ -61,7 +61,8 @@ struct lingering_key {
 struct port_list {
 	struct tracked_port **items; /* by GUID */
 	size_t count;
-	/* Those that the last round worked on, which include all that are changed or unconfirmed. */
+	/* Those that the last round worked on, which include all that are changed or unconfirmed.
+	 */
 	struct tracked_port **touched;
 	size_t touched_count;
 	struct buf lingering; /* of struct lingering_key */

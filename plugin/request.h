@@ -49,7 +49,8 @@ enum verdict handle_apply(struct plugin *plugin, struct request *request);
 enum verdict handle_confirm(struct plugin *plugin, struct request *request);
 enum verdict handle_rollback(struct plugin *plugin, struct request *request);
 void roll_back_if_overdue(struct plugin *plugin);
-/* Refuses, and returns false, unless this manager is the master of a fabric that is not frozen. */
+/* Refuse, and return false, unless this manager is master; the second also on a frozen fabric. */
+bool require_master(struct plugin *plugin, struct request *request);
 bool require_running_master(struct plugin *plugin, struct request *request);
 /*
  * Runs a round and sets the request's result. It is a finding if a port that the round changed is

@@ -3,6 +3,7 @@
 #include "plugin/sweep.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdlib.h>
 
 #include "lib/clock.h"
@@ -18,6 +19,7 @@
 
 /* With no alias GUID to assign, OpenSM's sweeper does nothing for this signal. */
 #define PROBE_SIGNAL OSM_SIGNAL_GUID_PROCESS_REQUEST
+#define LARGE_ROUND 512
 #define PROBE_AFTER (200 * MILLISECOND)
 
 struct sweep {
@@ -208,6 +210,9 @@ static void on_subnet_up(struct plugin *plugin)
 	ports_review_lingering(plugin);
 	enter(plugin, PHASE_IDLE);
 	features_subnet_up(plugin);
+	/* The records and tables of a large round would otherwise stay on as free heap. */
+	if (plugin->ports.touched_count >= LARGE_ROUND)
+		malloc_trim(0);
 }
 
 void sweep_handle(struct plugin *plugin, osm_epi_event_id_t event)

@@ -111,3 +111,17 @@ def test_a_leaf_that_the_takeover_missed_can_still_cause_a_freeze(lab):
     standby.sweep()
     assert standby.status()["frozen"]
     assert lab.tables()["spare:mlx5_1"].keys <= ACME
+
+
+def test_a_stale_lease_can_be_ended_on_a_frozen_fabric(lab):
+    standby = start_standby(lab)
+    assert lab.request("lease_add", name="job", hosts="spare")["exit"] == 0
+    fail_over(lab, standby)
+    files = tenants(["a1", "a2", "spare"], ["b1", "b2"])
+    standby.apply(files)
+    standby.stop()
+    lab.start()
+    assert "end the lease" in lab.apply(files, exit=1).stderr
+    assert "keep their keys" in lab.ibtenant("lease", "end", "job", exit=1).stderr
+    lab.apply()
+    assert lab.keys("spare") == ACME

@@ -52,6 +52,16 @@ def test_a_stuck_card_cannot_lock_its_former_tenant_out(make_lab, enforcement):
         assert lab.keys("a1") == ACME
 
 
+def test_a_new_member_that_links_up_waits_for_a_former_one_too(lab):
+    lab.unlink("spare:mlx5_1")
+    lab.sweep()
+    with lab.shim.fault("ignore", "Set", "PKeyTable", target="a2:mlx5_0"):
+        lab.apply(tenants(["a1", "spare"], ["a2", "b1", "b2"]), exit=1)
+        lab.relink("spare:mlx5_1")
+        lab.sweep()
+        assert 0x8010 not in lab.keys("spare")
+
+
 def test_a_returning_leaf_brings_no_unconfirmed_holder_back(lab):
     uplinks = [f"leaf2/{number}" for number, (peer, _) in lab.topology.select("leaf2")[0].links.items()
                if peer.name.startswith("spine")]
