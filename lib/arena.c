@@ -12,8 +12,12 @@
 #define FIRST_CHUNK_SIZE ((size_t)1024)
 #define LAST_CHUNK_SIZE ((size_t)64 * 1024)
 
+#ifndef __has_feature
+#define __has_feature(name) 0 /* NOLINT(bugprone-reserved-identifier): clang's, which gcc lacks */
+#endif
+
 /* Larger requests get a chunk to themselves. AddressSanitizer sees overruns only if all do. */
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 #define LARGEST_SHARED 0
 #else
 #define LARGEST_SHARED (LAST_CHUNK_SIZE / 8)

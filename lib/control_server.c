@@ -174,8 +174,9 @@ static const char *request_problem(const json_t *request)
 
 static void dispatch(struct control_server *server, struct client *client, size_t length)
 {
-	json_t *request = json_loadb(client->line.data, length, JSON_REJECT_DUPLICATES, NULL);
-	const char *problem = request_problem(request);
+	json_t *request;
+	bool no_memory = json_parse(client->line.data, length, &request) == -ENOMEM;
+	const char *problem = no_memory ? "OpenSM is out of memory" : request_problem(request);
 	struct control_peer peer = client->peer; /* the handler may answer, which frees the slot */
 
 	if (problem) {

@@ -99,8 +99,9 @@ int log_checkpoint_load(const char *state_dir, struct buf *text, struct log_line
 	if (err)
 		return err == -EFBIG ? -EBADMSG : err;
 	length = strcspn(buf_text(text), "\r\n");
+	errno = 0; /* all that tells libcrypto's want of memory from a bad signature */
 	if (!log_line_parse(buf_text(text), length, line) || !seal_holds(line->text, length))
-		return -EBADMSG;
+		return errno == ENOMEM ? -ENOMEM : -EBADMSG;
 	return 0;
 }
 

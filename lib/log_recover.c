@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "lib/file.h"
+#include "lib/text.h"
 
 struct recovery {
 	struct log *log;
@@ -22,14 +23,17 @@ struct recovery {
 	bool broken;
 };
 
-static void note_key(struct log *log, const struct log_line *line)
+static int note_key(struct log *log, const struct log_line *line)
 {
-	json_t *record = log_line_is(line, "key") ? log_line_json(line) : NULL;
+	json_t *record = NULL;
 
+	if (log_line_is(line, "key") && json_parse(line->text, line->length, &record) == -ENOMEM)
+		return -ENOMEM;
 	if (!public_key_parse(json_string_value(json_object_get(record, "new_key")),
 			      &log->chain_key))
 		seal_key(line->text, line->length, &log->chain_key);
 	json_decref(record);
+	return 0;
 }
 
 static int take_as_head(struct log *log, const struct log_line *line)
@@ -39,8 +43,8 @@ static int take_as_head(struct log *log, const struct log_line *line)
 		log->head.time = line->time;
 	if (line->generation > log->last_generation)
 		log->last_generation = line->generation;
-	if (log_line_is_sealed(line))
-		note_key(log, line);
+	if (log_line_is_sealed(line) && note_key(log, line))
+		return -ENOMEM;
 	return hasher_hex(log->hasher, line->text, line->length, log->head.hash);
 }
 
@@ -168,7 +172,7 @@ int log_recover(struct log *log)
 		recovery.checkpoint.seq = 0;
 		err = 0;
 	} else if (!err) {
-		note_key(log, &recovery.checkpoint);
+		err = note_key(log, &recovery.checkpoint);
 	}
 	if (!err)
 		err = log_files_list(log->state_dir, &files);

@@ -47,18 +47,24 @@ static void set_damaged_key_aside(const struct log *log)
 }
 
 /* A key that cannot be read just now is not lost: only a missing or damaged one is replaced. */
+static bool may_pass(int err)
+{
+	return err && err != -ENOENT && err != -EBADMSG;
+}
+
 static int find_signer(struct log *log)
 {
 	struct signer *next = NULL;
-	int err = load_signer(log, LOG_PRIVATE_KEY, &log->signer);
+	int next_err, err = load_signer(log, LOG_PRIVATE_KEY, &log->signer);
 
-	if (is_chain_key(log, log->signer) || (err && err != -ENOENT && err != -EBADMSG))
+	if (is_chain_key(log, log->signer) || may_pass(err))
 		return err;
 	/* A rotation that a crash interrupted after its record. */
-	if (!load_signer(log, LOG_NEXT_PRIVATE_KEY, &next) && is_chain_key(log, next)) {
+	next_err = load_signer(log, LOG_NEXT_PRIVATE_KEY, &next);
+	if (may_pass(next_err) || is_chain_key(log, next)) {
 		signer_free(log->signer);
 		log->signer = next;
-		return 0;
+		return next_err;
 	}
 	signer_free(next);
 	if (!err)

@@ -10,12 +10,16 @@
 
 #include "lib/file.h"
 
-static bool is_at(int fd, const char *path, struct stat *status)
+/* 1 or 0; or -errno where the system cannot tell just now, which must not pass for tampering. */
+static int is_at(int fd, const char *path, struct stat *status)
 {
 	struct stat named;
 
-	return fd >= 0 && fstat(fd, status) == 0 && stat(path, &named) == 0 &&
-	       named.st_dev == status->st_dev && named.st_ino == status->st_ino;
+	if (fd < 0)
+		return 0;
+	if (fstat(fd, status) < 0 || stat(path, &named) < 0)
+		return errno == EIO ? -EIO : errno == ENOMEM ? -ENOMEM : 0;
+	return named.st_dev == status->st_dev && named.st_ino == status->st_ino;
 }
 
 static int lock_byte(int fd, short type, off_t byte)
@@ -32,9 +36,10 @@ static int hold_folder(struct log *log)
 	char path[PATH_MAX];
 	struct stat status;
 	int fd, err = path_join(path, log->state_dir, LOG_LOCK);
+	int held = err ? err : is_at(log->lock_fd, path, &status);
 
-	if (err || is_at(log->lock_fd, path, &status))
-		return err;
+	if (held)
+		return held < 0 ? held : 0;
 	err = folder_make(log->state_dir, 0755);
 	if (err)
 		return err;
@@ -60,21 +65,25 @@ void log_tail_set_current(struct log *log, bool current)
 		log->current = current;
 }
 
-bool log_tail_intact(const struct log *log)
+int log_tail_intact(const struct log *log)
 {
 	char path[PATH_MAX];
 	struct stat status;
+	int found =
+		log_file_path(path, log->state_dir, log->file) ? 0 : is_at(log->fd, path, &status);
 
-	if (log_file_path(path, log->state_dir, log->file) || !is_at(log->fd, path, &status))
-		return false;
+	if (found <= 0)
+		return found;
 	return log->needs_trim ? (uint64_t)status.st_size >= log->size :
 				 (uint64_t)status.st_size == log->size;
 }
 
 int log_tail_trim(struct log *log)
 {
-	if (!log->needs_trim || !log_tail_intact(log))
-		return 0;
+	int intact = log->needs_trim ? log_tail_intact(log) : 0;
+
+	if (intact <= 0)
+		return intact;
 	if (ftruncate(log->fd, (off_t)log->size) < 0)
 		return -errno;
 	log->needs_trim = false;
@@ -106,7 +115,9 @@ static int begin_file(struct log *log)
 	fd = err ? err : open_for_append(log, log->head.seq + 1, O_CREAT);
 	if (fd < 0)
 		return fd;
-	if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || status.st_size)
+	if (fstat(fd, &status) < 0)
+		err = -errno;
+	else if (!S_ISREG(status.st_mode) || status.st_size)
 		err = -EEXIST;
 	if (!err)
 		err = folder_sync(folder);
@@ -125,6 +136,22 @@ static int begin_file(struct log *log)
 	log->needs_trim = log->needs_new_file = false;
 	/* A snapshot that is still queued lands in this file. */
 	log->wants_snapshot |= !log->snapshot_queued;
+	return 0;
+}
+
+/*
+ * A full file is no reason to refuse records: where no new one can be made, it grows. But once an
+ * attempt has left a new one behind, its name has promised it the next record.
+ */
+static int leave_full_file(struct log *log)
+{
+	char path[PATH_MAX];
+	int err = begin_file(log);
+
+	if (err && err != -EEXIST && !log_file_path(path, log->state_dir, log->head.seq + 1) &&
+	    !access(path, F_OK))
+		return err;
+	log->needs_new_file = false;
 	return 0;
 }
 
@@ -150,13 +177,16 @@ static int resume(struct log *log)
 
 int log_tail_prepare(struct log *log)
 {
-	int err = log->recovered ? 0 : resume(log);
+	int intact, err = log->recovered ? 0 : resume(log);
 
 	if (err)
 		return err;
 	if (log->fd < 0)
 		return begin_file(log);
-	if (!log_tail_intact(log)) {
+	intact = log_tail_intact(log);
+	if (intact < 0)
+		return intact;
+	if (!intact) {
 		/* The chain goes on from memory, so what is missing shows as a break in it. */
 		err = begin_file(log);
 		if (!err) {
@@ -167,8 +197,5 @@ int log_tail_prepare(struct log *log)
 		return err;
 	}
 	err = log_tail_trim(log);
-	/* A full file is no reason to refuse records: where no new one can be made, it grows. */
-	if (!err && log->needs_new_file && begin_file(log))
-		log->needs_new_file = false;
-	return err;
+	return !err && log->needs_new_file ? leave_full_file(log) : err;
 }

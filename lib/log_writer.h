@@ -64,8 +64,9 @@ int log_write_sealed(struct log *log, const char *type, json_t *fields, struct b
 
 /* Makes `fd` ready to append to: locks, recovers, and begins a new file where one is needed. */
 int log_tail_prepare(struct log *log);
-/* Whether the open file is still in its place, with the size that we left it at. */
-bool log_tail_intact(const struct log *log);
+/* 1 if the open file is still in its place with the size that we left it at, 0 if not, or -errno.
+ */
+int log_tail_intact(const struct log *log);
 /* Takes back what a failed commit wrote. */
 int log_tail_trim(struct log *log);
 void log_tail_set_current(struct log *log, bool current);

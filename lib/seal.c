@@ -147,10 +147,12 @@ int signer_load(const char *path, struct signer **signer)
 	int err = file_read(path, MAX_KEY_FILE, &text);
 	BIO *bio = err ? NULL : BIO_new_mem_buf(buf_text(&text), (int)text.length);
 
+	errno = 0;
 	if (bio)
 		err = signer_from(PEM_read_bio_PrivateKey(bio, NULL, NULL, (void *)no_passphrase),
 				  signer);
-	else if (!err)
+	/* Only errno tells libcrypto's want of memory from a damaged key, which gets replaced. */
+	if (bio ? err && errno == ENOMEM : !err)
 		err = -ENOMEM;
 	BIO_free(bio);
 	if (text.data)

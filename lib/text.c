@@ -2,9 +2,14 @@
 /* Numbers, names and untrusted text. Nothing here depends on the locale. */
 #include "lib/text.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "lib/clock.h"
+#include "lib/headroom.h"
+
+/* Bytes of memory for a byte of JSON, at most: "{}," takes about 250. */
+#define JSON_GROWTH 128
 
 #define MAX_SUGGESTED_LENGTH 64
 
@@ -148,6 +153,15 @@ void buf_add_json(struct buf *out, const json_t *value, size_t flags)
 {
 	if (!value || json_dump_callback(value, add_to_buf, out, flags | JSON_ENCODE_ANY) != 0)
 		out->failed = true;
+}
+
+int json_parse(const char *text, size_t size, json_t **value)
+{
+	*value = NULL;
+	if (size >= SIZE_MAX / JSON_GROWTH || !has_headroom((size + 1) * JSON_GROWTH))
+		return -ENOMEM;
+	*value = json_loadb(text, size, JSON_REJECT_DUPLICATES, NULL);
+	return *value ? 0 : -EINVAL;
 }
 
 static int lower(char byte)

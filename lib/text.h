@@ -36,6 +36,12 @@ json_t *json_with(json_t *object, const char *key, json_t *value);
 /* Appends `value` as JSON text, with jansson's `flags`. NULL makes the buffer fail. */
 void buf_add_json(struct buf *out, const json_t *value, size_t flags);
 
+/*
+ * Parses an object or array with no repeated keys. Returns 0, -EINVAL or -ENOMEM. Use it inside
+ * OpenSM, for texts of bounded size: jansson's parser misreads or aborts if an allocation fails.
+ */
+int json_parse(const char *text, size_t size, json_t **value);
+
 /* Decimal, or hex after 0x, and nothing else around it. A leading 0 does not mean octal. */
 bool parse_u64(const char *text, uint64_t *value);
 

@@ -88,7 +88,7 @@ static int save_differences(const char *folder, const struct bundle *base,
 	return result;
 }
 
-static int add_header(const struct stored_state *state, struct buf *out)
+static int start_with_header(const struct stored_state *state, struct buf *out)
 {
 	json_t *header = json_pack("{s:i, s:I, s:s, s:s, s:I, s:s, s:i, s:b, s:b}", "version",
 				   STORE_VERSION, "generation", (json_int_t)state->generation,
@@ -97,13 +97,14 @@ static int add_header(const struct stored_state *state, struct buf *out)
 				   "confirm_by", (json_int_t)state->confirm_by, "rolled_back",
 				   state->rolled_back, "last_lease_pkey", state->last_lease_pkey,
 				   "standby", state->standby, "frozen", state->frozen);
-	char *line = header ? json_dumps(header, JSON_COMPACT) : NULL;
 	char digest[DIGEST_TEXT_SIZE];
-	int result = line ? digest_hex(line, strlen(line), digest) : -ENOMEM;
+	int result;
 
+	/* Not json_dumps(), which can drop part of a key when an allocation fails. */
+	buf_add_json(out, header, JSON_COMPACT);
+	result = out->failed ? -ENOMEM : digest_hex(out->data, out->length, digest);
 	if (!result)
-		buf_printf(out, "%s\n%s\n", line, digest);
-	free(line);
+		buf_printf(out, "\n%s\n", digest);
 	json_decref(header);
 	return result;
 }
@@ -127,7 +128,7 @@ int store_save(const char *state_dir, const struct stored_state *state)
 	if (!result)
 		result = make_folder(state_dir, folder);
 	if (!result)
-		result = add_header(state, &text);
+		result = start_with_header(state, &text);
 	for (size_t i = 0; !result && state->in_force && i < state->in_force->count; i++)
 		result = save_source(folder, '=', state->in_force->sources[i], &text);
 	if (!result && state->previous)
@@ -267,9 +268,11 @@ static int load_once(struct loader *loader, struct stored_state *state)
 	result = digest_hex(line, strlen(line), digest);
 	if (result || strcmp(digest, sealed) != 0)
 		return result ? result : -EBADMSG;
-	header = json_loads(line, 0, NULL);
+	result = json_parse(line, strlen(line), &header);
+	if (result)
+		return result == -EINVAL ? -EBADMSG : result;
 	loader->arena = arena_new();
-	result = header && loader->arena ? load_body(loader, header, state) : -ENOMEM;
+	result = loader->arena ? load_body(loader, header, state) : -ENOMEM;
 	json_decref(header);
 	return result;
 }

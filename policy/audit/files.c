@@ -13,9 +13,12 @@
 /* A string, or {"hex": ...} for bytes that JSON cannot hold. */
 static json_t *bytes_to_json(const char *bytes, size_t size)
 {
-	json_t *value = memchr(bytes, '\0', size) ? NULL : json_stringn(bytes, size);
-	char *digits = value ? NULL : malloc(2 * size + 1);
+	json_t *value;
+	char *digits;
 
+	errno = 0;
+	value = memchr(bytes, '\0', size) ? NULL : json_stringn(bytes, size);
+	digits = value || errno == ENOMEM ? NULL : malloc(2 * size + 1);
 	if (digits) {
 		hex_encode((const unsigned char *)bytes, size, digits);
 		value = json_pack("{ss}", "hex", digits);

@@ -5,11 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/headroom.h"
 #include "lib/text.h"
 #include "policy/compile/syntax.h"
+#include "policy/limits.h"
 
 /* Sections nest at most this deep below the file. */
 #define LEVELS 3
+/* libconfuse's needs: a 16 KiB buffer, a stream, its options, and some copies of a token. */
+#define FIXED_HEADROOM ((size_t)48 * 1024)
+#define TOKEN_COPIES 8
 
 struct parser {
 	const struct source *source;
@@ -19,6 +24,7 @@ struct parser {
 	struct buf values[LEVELS];   /* of the open section at each level; 0 is the file */
 	struct buf sections[LEVELS]; /* likewise, its finished children */
 	cfg_opt_t *options[SECTION_KINDS];
+	size_t headroom;
 	bool no_memory;
 };
 
@@ -42,6 +48,32 @@ static unsigned int option_meaning(const cfg_opt_t *option)
 	return option->def.number & 0xff;
 }
 
+/* An upper bound. To the lexer a run of blanks is a token too, and those have no limit. */
+static size_t longest_token(const char *text)
+{
+	size_t longest = 0, line = 0, blanks = 0;
+
+	for (; *text; text++) {
+		line = *text == '\n' ? 0 : line + 1;
+		blanks = *text == ' ' || *text == '\t' ? blanks + 1 : 0;
+		if (line > longest && line <= POLICY_MAX_TOKEN)
+			longest = line;
+		if (blanks > longest)
+			longest = blanks;
+	}
+	return longest;
+}
+
+/*
+ * libconfuse's lexer ends the process when it cannot allocate. So it gets control, at the start
+ * and back from each callback, only while all that it can need is free.
+ */
+static bool may_go_on(struct parser *parser)
+{
+	parser->no_memory = parser->no_memory || !has_headroom(parser->headroom);
+	return !parser->no_memory;
+}
+
 static int on_value(cfg_t *config, cfg_opt_t *option, const char *text, void *result)
 {
 	struct parser *parser = running;
@@ -57,7 +89,7 @@ static int on_value(cfg_t *config, cfg_opt_t *option, const char *text, void *re
 	}
 	if (value_convert(&value, copy, parser->source->name, &parser->syntax->diags))
 		buf_add(&parser->values[option_level(option)], &value, sizeof(value));
-	return 0;
+	return may_go_on(parser) ? 0 : -1;
 }
 
 /* Moves a buffer's content into the tree. */
@@ -117,7 +149,7 @@ static int on_section(cfg_t *config, cfg_opt_t *option)
 	else
 		parser->syntax->incomplete = true;
 	/* Left in place, each section would be compared with all before it, and merged by title. */
-	return cfg_opt_rmnsec(option, 0);
+	return may_go_on(parser) ? cfg_opt_rmnsec(option, 0) : -1;
 }
 
 static void on_error(cfg_t *config, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
@@ -183,12 +215,11 @@ static bool run_libconfuse(struct parser *parser)
 	for (int kind = SECTION_KINDS - 1; kind >= SECTION_FILE; kind--)
 		if (kind == SECTION_FILE || parser->scan->kinds & (1U << kind))
 			parser->no_memory |= !describe(parser, (enum section_kind)kind);
-	if (parser->no_memory)
-		return false;
+	parser->headroom = FIXED_HEADROOM + TOKEN_COPIES * longest_token(parser->scan->text.data);
 
 	pthread_mutex_lock(&parse_lock);
 	running = parser;
-	config = cfg_init(parser->options[SECTION_FILE], CFGF_NONE);
+	config = may_go_on(parser) ? cfg_init(parser->options[SECTION_FILE], CFGF_NONE) : NULL;
 	if (config) {
 		cfg_set_error_function(config, on_error);
 		parsed = cfg_parse_buf(config, parser->scan->text.data) == CFG_SUCCESS;
