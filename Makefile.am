@@ -30,19 +30,21 @@ check_PROGRAMS = $(UNIT_TESTS)
 check_LTLIBRARIES =
 TESTS = $(UNIT_TESTS)
 EXTRA_PROGRAMS =
-EXTRA_DIST = autogen.sh
+EXTRA_DIST = \
+	.clang-format .clang-tidy LICENSE autogen.sh debian/changelog debian/control \
+	debian/copyright debian/ibtenant-plugin.install debian/ibtenant-plugin.triggers \
+	debian/ibtenant.install debian/rules debian/source scripts
 CLEANFILES =
 
-include mk/base.mk
-include mk/fabric.mk
-include mk/policy.mk
-include mk/audit.mk
-include mk/harness.mk
-include mk/qos.mk
-include mk/routing.mk
-include mk/import.mk
-include mk/plugin.mk
-include mk/report.mk
-include mk/guard.mk
-include mk/package.mk
-include mk/fuzz.mk
+include lib/local.mk
+include policy/local.mk
+include plugin/local.mk
+include cli/local.mk
+include tests/local.mk
+include doc/local.mk
+
+# Whole folders are distributed, and tests and builds leave things in them.
+dist-hook:
+	chmod -R u+w '$(distdir)'
+	find '$(distdir)' \( -name __pycache__ -o -name '*~' \) -prune -exec rm -rf {} +
+	cd '$(distdir)' && rm -f $(MAN_PAGES)

@@ -1,10 +1,8 @@
-libcore_la_SOURCES += \
-	policy/layout.c policy/layout.h policy/takeover.c policy/takeover.h
-
 libosmtenant_la_SOURCES += \
 	plugin/alarm.c plugin/alarm.h \
 	plugin/change.c \
 	plugin/drift.c plugin/drift.h \
+	plugin/duplicates.c \
 	plugin/feature.h \
 	plugin/features.c plugin/features.h \
 	plugin/freeze.c plugin/freeze.h \
@@ -12,9 +10,11 @@ libosmtenant_la_SOURCES += \
 	plugin/generation.c plugin/generation.h \
 	plugin/groups.c plugin/groups.h \
 	plugin/health.c plugin/health.h \
+	plugin/intruders.c \
 	plugin/job.h \
 	plugin/leases.c \
 	plugin/memfile.c plugin/memfile.h \
+	plugin/metrics.c \
 	plugin/opensm.h \
 	plugin/options.c plugin/options.h \
 	plugin/partition_file.c plugin/partition_file.h \
@@ -23,15 +23,35 @@ libosmtenant_la_SOURCES += \
 	plugin/plugin.c plugin/plugin.h \
 	plugin/port_info.c plugin/port_info.h \
 	plugin/ports.c plugin/ports.h \
+	plugin/posture.c \
+	plugin/posture_checks.c plugin/posture_checks.h \
+	plugin/qos.c plugin/qos.h \
+	plugin/qos_hooks.c \
+	plugin/qos_record.c \
+	plugin/qos_sweep.c \
+	plugin/qos_tables.c \
+	plugin/qos_work.c \
 	plugin/query.c \
 	plugin/reconcile.c plugin/reconcile.h \
 	plugin/request.c plugin/request.h \
 	plugin/route_check.c plugin/route_check.h \
+	plugin/routing.c \
+	plugin/routing_engine.c plugin/routing_engine.h \
+	plugin/routing_list.c plugin/routing_list.h \
+	plugin/routing_subnet.c plugin/routing_subnet.h \
 	plugin/smp.c plugin/smp.h \
 	plugin/subnet.c plugin/subnet.h \
+	plugin/survey.c plugin/survey.h \
 	plugin/sweep.c plugin/sweep.h \
 	plugin/tables.c plugin/tables.h \
+	plugin/traffic.c \
+	plugin/violations.c \
 	plugin/withhold.c plugin/withhold.h \
 	plugin/worker.c plugin/worker.h
 
-UNIT_TESTS += tests/unit/test_layout
+# Nothing links with the plugin. Without the .la file, libtool cannot uninstall it either.
+install-exec-hook:
+	rm -f '$(DESTDIR)$(libdir)/libosmtenant.la'
+
+uninstall-hook:
+	rm -f '$(DESTDIR)$(libdir)/libosmtenant.so'

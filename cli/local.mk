@@ -1,0 +1,80 @@
+ibtenant_SOURCES += \
+	cli/apply.c \
+	cli/arguments.c cli/arguments.h \
+	cli/call.c \
+	cli/change.c cli/change.h \
+	cli/check.c \
+	cli/cli.h \
+	cli/discover.c cli/discover.h \
+	cli/enroll.c \
+	cli/help.c cli/help.h \
+	cli/import.c \
+	cli/lease.c \
+	cli/live.c cli/live.h \
+	cli/load.c \
+	cli/main.c \
+	cli/output.c cli/output.h \
+	cli/paths.c cli/paths.h \
+	cli/plan.c \
+	cli/posture.c \
+	cli/render.c \
+	cli/smp_port.c cli/smp_port.h \
+	cli/status.c \
+	cli/table.c cli/table.h \
+	cli/unapplied.c cli/unapplied.h \
+	cli/viewpoint.c cli/viewpoint.h \
+	cli/why.c
+
+ibtenant_SOURCES += \
+	cli/activate/activate.c \
+	cli/activate/conf.c cli/activate/conf.h \
+	cli/activate/loadable.c cli/activate/loadable.h
+
+ibtenant_SOURCES += \
+	cli/audit/audit.c cli/audit/audit.h \
+	cli/audit/describe.c \
+	cli/audit/export.c \
+	cli/audit/filter.c cli/audit/filter.h \
+	cli/audit/policy.c \
+	cli/audit/report.c \
+	cli/audit/rotate_key.c \
+	cli/audit/show.c \
+	cli/audit/verify.c
+
+ibtenant_SOURCES += \
+	cli/lab/config.c \
+	cli/lab/exec.c \
+	cli/lab/lab.c cli/lab/lab.h \
+	cli/lab/manager.c \
+	cli/lab/process.c cli/lab/process.h \
+	cli/lab/record.c \
+	cli/lab/seat.c \
+	cli/lab/simulator.c \
+	cli/lab/sm.c \
+	cli/lab/state.c \
+	cli/lab/status.c \
+	cli/lab/up.c
+
+ibtenant_SOURCES += \
+	cli/routes/format.c \
+	cli/routes/read.c \
+	cli/routes/routes.c cli/routes/routes.h \
+	cli/routes/summary.c
+
+ibtenant_SOURCES += \
+	cli/show/hosts.c \
+	cli/show/partitions.c \
+	cli/show/ports.c \
+	cli/show/show.c cli/show/show.h
+
+ibtenant_SOURCES += \
+	cli/verify/compare.c \
+	cli/verify/format.c \
+	cli/verify/qos.c \
+	cli/verify/reach.c \
+	cli/verify/read.c \
+	cli/verify/record.c \
+	cli/verify/verify.c cli/verify/verify.h
+
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = completion/ibtenant.bash

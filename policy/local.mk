@@ -1,0 +1,131 @@
+libcore_la_SOURCES += \
+	policy/bundle.c policy/bundle.h \
+	policy/decide.h \
+	policy/evaluate.c policy/evaluate.h \
+	policy/explain.c policy/explain.h \
+	policy/explain_reach.c \
+	policy/folder.c \
+	policy/index.c policy/index.h \
+	policy/layout.c policy/layout.h \
+	policy/lease.c policy/lease.h \
+	policy/limits.h \
+	policy/multicast.h \
+	policy/plan.c policy/plan.h \
+	policy/plan_reach.c policy/plan_reach.h \
+	policy/plan_text.c \
+	policy/policy.c policy/policy.h \
+	policy/port_name.h \
+	policy/render.c policy/render.h \
+	policy/source.h \
+	policy/store.c policy/store.h \
+	policy/takeover.c policy/takeover.h \
+	policy/units.c policy/units.h \
+	policy/view.c policy/view.h
+
+libcore_la_SOURCES += \
+	policy/audit/files.c policy/audit/files.h \
+	policy/audit/history.c policy/audit/history.h \
+	policy/audit/history_at.c \
+	policy/audit/record.c policy/audit/record.h \
+	policy/audit/replay.c policy/audit/replay.h \
+	policy/audit/replay_gaps.c \
+	policy/audit/replay_ports.c \
+	policy/audit/replay_state.h
+
+libcore_la_SOURCES += \
+	policy/compile/checks.c \
+	policy/compile/classes.c \
+	policy/compile/compile.c \
+	policy/compile/compiler.h \
+	policy/compile/grammar.c \
+	policy/compile/groups.c \
+	policy/compile/inventory.c \
+	policy/compile/members.c \
+	policy/compile/parse.c \
+	policy/compile/partitions.c \
+	policy/compile/rules.c \
+	policy/compile/scan.c \
+	policy/compile/select.c \
+	policy/compile/syntax.h \
+	policy/compile/token.c policy/compile/token.h \
+	policy/compile/values.c
+
+libcore_la_SOURCES += \
+	policy/decide/advice.c \
+	policy/decide/assertions.c \
+	policy/decide/decide.c \
+	policy/decide/decider.h \
+	policy/decide/isolation.c \
+	policy/decide/tables.c
+
+libcore_la_SOURCES += \
+	policy/enroll/enroll.c policy/enroll/enroll.h \
+	policy/enroll/names.c \
+	policy/enroll/rewrite.c \
+	policy/enroll/update.c policy/enroll/update.h
+
+libcore_la_SOURCES += \
+	policy/import/advise.c \
+	policy/import/classes.c \
+	policy/import/draft.h \
+	policy/import/explain.c \
+	policy/import/import.c policy/import/import.h \
+	policy/import/members.c \
+	policy/import/old.c policy/import/old.h \
+	policy/import/old_options.h \
+	policy/import/option_names.c \
+	policy/import/outcome.c policy/import/outcome.h \
+	policy/import/prove.c \
+	policy/import/read_options.c \
+	policy/import/read_partitions.c \
+	policy/import/read_qos.c \
+	policy/import/read_ufm.c \
+	policy/import/recognise.c \
+	policy/import/rule.c policy/import/rule.h \
+	policy/import/shape.c \
+	policy/import/ufm_render.c policy/import/ufm_render.h \
+	policy/import/write.c
+
+libcore_la_SOURCES += \
+	policy/qos/check.c \
+	policy/qos/env.c policy/qos/env.h \
+	policy/qos/lanes.c policy/qos/lanes.h \
+	policy/qos/paths.c \
+	policy/qos/police.c policy/qos/police.h \
+	policy/qos/qos.h \
+	policy/qos/render.c \
+	policy/qos/shortage.c
+
+libcore_la_SOURCES += \
+	policy/report/assertions.c \
+	policy/report/csv.c policy/report/csv.h \
+	policy/report/evidence.c policy/report/evidence.h \
+	policy/report/html.c policy/report/html.h \
+	policy/report/html_page.c \
+	policy/report/html_pictures.c \
+	policy/report/html_tables.c \
+	policy/report/joins.c \
+	policy/report/layout.c \
+	policy/report/ports.c \
+	policy/report/report.h \
+	policy/report/spans.c \
+	policy/report/survey.c policy/report/survey.h \
+	policy/report/timeline.c \
+	policy/report/verdict.c
+
+libcore_la_SOURCES += \
+	policy/routing/breach.c policy/routing/breach.h \
+	policy/routing/check.c \
+	policy/routing/choice.c \
+	policy/routing/ftree.c policy/routing/ftree.h \
+	policy/routing/graph.c policy/routing/graph.h \
+	policy/routing/keep.c \
+	policy/routing/levels.c \
+	policy/routing/multicast.c \
+	policy/routing/order.c \
+	policy/routing/paths.c policy/routing/paths.h \
+	policy/routing/planner.c policy/routing/planner.h \
+	policy/routing/routing.h \
+	policy/routing/survey.c policy/routing/survey.h \
+	policy/routing/trace.c \
+	policy/routing/trunk.c policy/routing/trunk.h

@@ -1,0 +1,86 @@
+UNIT_TESTS += \
+	tests/unit/test_clock \
+	tests/unit/test_control \
+	tests/unit/test_exhaustion \
+	tests/unit/test_explain \
+	tests/unit/test_failure_policy \
+	tests/unit/test_failure_state \
+	tests/unit/test_file \
+	tests/unit/test_fuzz_seeds \
+	tests/unit/test_history \
+	tests/unit/test_hostlist \
+	tests/unit/test_layout \
+	tests/unit/test_log \
+	tests/unit/test_log_tamper \
+	tests/unit/test_memory \
+	tests/unit/test_policy_property \
+	tests/unit/test_policy_state \
+	tests/unit/test_qos \
+	tests/unit/test_routing \
+	tests/unit/test_text \
+	tests/unit/test_topology
+
+EXTRA_DIST += \
+	tests/README.md tests/bench tests/campaign tests/cli tests/conftest.py tests/e2e \
+	tests/fuzz/README.md tests/fuzz/run tests/fuzz/seeds tests/harness tests/pytest.ini \
+	tests/unit/failure_sweep.h tests/unit/log_fixture.h tests/unit/route_judge.h \
+	tests/unit/route_trees.h tests/unit/scratch.h
+
+# The end-to-end tests' instruments. They go without sanitizers: the shim is loaded into programs
+# that have none, and neither is under test.
+TOOL_CFLAGS = -std=gnu11 -fvisibility=hidden $(WARN_CFLAGS)
+
+noinst_PROGRAMS = tests/tools/probe
+tests_tools_probe_SOURCES = \
+	tests/tools/probe.c tests/tools/probe.h tests/tools/probe_host.c tests/tools/probe_tables.c
+tests_tools_probe_CFLAGS = $(TOOL_CFLAGS)
+tests_tools_probe_LDADD = $(RDMA_LIBS)
+
+# With no -rpath, libtool would make an archive of a library that is not installed.
+noinst_LTLIBRARIES += tests/tools/shim.la
+tests_tools_shim_la_SOURCES = \
+	tests/tools/shim.c tests/tools/shim.h tests/tools/shim_device.c tests/tools/shim_disk.c
+tests_tools_shim_la_CFLAGS = $(TOOL_CFLAGS)
+tests_tools_shim_la_LDFLAGS = -module -avoid-version -rpath /nowhere
+tests_tools_shim_la_LIBADD = -ldl
+
+# Writes the logs that the command tests and the benchmark read.
+EXTRA_PROGRAMS += tests/tools/busy_site
+CLEANFILES += tests/tools/busy_site
+tests_tools_busy_site_LDADD = libcore.la
+all-local: tests/tools/busy_site
+
+# The fault campaign's packet log. Like the shim, it goes without sanitizers.
+noinst_LTLIBRARIES += tests/tools/tap.la
+tests_tools_tap_la_SOURCES = tests/tools/tap.c
+tests_tools_tap_la_CFLAGS = $(TOOL_CFLAGS)
+tests_tools_tap_la_LDFLAGS = -module -avoid-version -rpath /nowhere
+tests_tools_tap_la_LIBADD = -ldl
+
+FUZZ_TARGETS = \
+	tests/fuzz/control.c tests/fuzz/import.c tests/fuzz/policy.c tests/fuzz/state.c \
+	tests/fuzz/target.c tests/fuzz/target.h tests/unit/small_site.h
+
+# Needs clang; tests/fuzz/run builds it.
+EXTRA_PROGRAMS += tests/fuzz/fuzzer
+CLEANFILES += tests/fuzz/fuzzer
+tests_fuzz_fuzzer_SOURCES = tests/fuzz/main.c $(FUZZ_TARGETS)
+tests_fuzz_fuzzer_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
+tests_fuzz_fuzzer_LDADD = libcore.la
+
+tests_unit_test_fuzz_seeds_SOURCES = tests/unit/test_fuzz_seeds.c $(FUZZ_TARGETS)
+
+# Fails allocations and file operations: as an archive for unit tests, and as a preload for OpenSM.
+noinst_LTLIBRARIES += tests/tools/libfailing.la tests/tools/failing.la
+tests_tools_libfailing_la_SOURCES = tests/tools/failing.c tests/tools/failing.h
+tests_tools_libfailing_la_CFLAGS = $(TOOL_CFLAGS) -fno-omit-frame-pointer
+tests_tools_failing_la_SOURCES =
+tests_tools_failing_la_CFLAGS = $(TOOL_CFLAGS)
+tests_tools_failing_la_LDFLAGS = -module -avoid-version -rpath /nowhere
+tests_tools_failing_la_LIBADD = tests/tools/libfailing.la $(JANSSON_LIBS)
+
+tests_unit_test_failure_policy_LDADD = tests/tools/libfailing.la $(LDADD)
+tests_unit_test_failure_state_LDADD = tests/tools/libfailing.la $(LDADD)
+
+installcheck-local:
+	IBTENANT_BUILD='$(bindir)' IBTENANT_EXAMPLES='$(docdir)/examples' $(srcdir)/scripts/demo
