@@ -100,7 +100,7 @@ int log_checkpoint_load(const char *state_dir, struct buf *text, struct log_line
 		return err == -EFBIG ? -EBADMSG : err;
 	length = strcspn(buf_text(text), "\r\n");
 	errno = 0; /* all that tells libcrypto's want of memory from a bad signature */
-	if (!log_line_parse(buf_text(text), length, line) || !seal_holds(line->text, length))
+	if (!log_line_parse(buf_text(text), length, line) || !log_line_can_anchor(line))
 		return errno == ENOMEM ? -ENOMEM : -EBADMSG;
 	return 0;
 }

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "lib/seal.h"
+
 /* Keeps numbers within JSON's signed integers. */
 #define MAX_DIGITS 18
 
@@ -102,6 +104,11 @@ bool log_line_is_sealed(const struct log_line *line)
 {
 	return log_line_is(line, "checkpoint") || log_line_is(line, "key") ||
 	       log_line_is(line, "retention");
+}
+
+bool log_line_can_anchor(const struct log_line *line)
+{
+	return line->seq && log_line_is_sealed(line) && seal_holds(line->text, line->length);
 }
 
 json_t *log_line_json(const struct log_line *line)

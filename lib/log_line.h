@@ -38,6 +38,11 @@ bool log_line_parse(const char *text, size_t length, struct log_line *line);
 bool log_line_is(const struct log_line *line, const char *type);
 /* Whether the line is of a type that carries a signature. */
 bool log_line_is_sealed(const struct log_line *line);
+/*
+ * Whether a copy of this line can stand for the log up to it. Anyone can sign a line: only for a
+ * number that a log can have, and a sealed type, does the reader come to ask whose key it was.
+ */
+bool log_line_can_anchor(const struct log_line *line);
 /* If the clock was behind the record's time when it was written, gives what the clock read. */
 bool log_line_clock(const struct log_line *line, int64_t *clock);
 /* The whole record, which the caller frees. NULL if it is not JSON, or when out of memory. */

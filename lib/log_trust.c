@@ -14,15 +14,6 @@
 
 typedef int take_line(struct log_trust *trust, const struct log_line *line);
 
-/*
- * Anyone can sign a line. Only if the log must have it, and as a type whose signature the reader
- * checks, does the reader come to ask whose key it was.
- */
-static bool could_be_sealed_record(const struct log_line *line)
-{
-	return line->seq && log_line_is_sealed(line);
-}
-
 /* Takes each record with a good signature, wherever it stands in the text. */
 static int take_sealed(const char *text, size_t length, struct log_trust *trust, take_line *take)
 {
@@ -37,7 +28,7 @@ static int take_sealed(const char *text, size_t length, struct log_trust *trust,
 			memchr(start, '}', rest < LOG_MAX_CHECKPOINT ? rest : LOG_MAX_CHECKPOINT);
 
 		if (brace && log_line_parse(start, (size_t)(brace + 1 - start), &line) &&
-		    could_be_sealed_record(&line) && seal_holds(line.text, line.length))
+		    log_line_can_anchor(&line))
 			err = take(trust, &line);
 		text = start + 1;
 	}
