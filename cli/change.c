@@ -66,7 +66,7 @@ static void format_summary(struct buf *out, const json_t *result)
 			   ports, plural(ports));
 		format_duration(out, json_object_get(result, "elapsed_us"));
 		buf_puts(out, ".\n");
-	} else if (json_is_true(json_object_get(result, "changed"))) {
+	} else if (json_member_true(result, "changed")) {
 		buf_puts(out, "no port's keys changed.\n");
 	} else {
 		buf_puts(out, "nothing to change.\n");

@@ -84,8 +84,6 @@ enum colour {
 
 /* Appends `text`, in colour if stdout is a terminal that wants it. */
 void cli_paint(struct buf *out, enum colour colour, const char *text);
-/* "s", unless `count` is 1. */
-const char *plural(int64_t count);
 
 /* Adds `from` to cli->diags, with `folder` put before the names of a bundle's files. */
 void cli_add_diags(struct cli *cli, const struct diags *from, const char *folder);

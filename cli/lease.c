@@ -8,13 +8,10 @@
 static json_t *joined_hosts(char **words)
 {
 	struct buf list = { 0 };
-	json_t *text;
 
 	for (; *words; words++)
 		buf_printf(&list, "%s%s", *words, words[1] ? "," : "");
-	text = list.failed ? NULL : json_text(buf_text(&list));
-	buf_free(&list);
-	return text;
+	return json_take_text(&list);
 }
 
 static void format_added(struct buf *out, const json_t *result)

@@ -27,11 +27,6 @@ int cli_fail(struct cli *cli, const char *format, ...)
 	return EXIT_TROUBLE;
 }
 
-const char *plural(int64_t count)
-{
-	return count == 1 ? "" : "s";
-}
-
 static bool is_capable_terminal(int fd)
 {
 	const char *term = getenv("TERM");

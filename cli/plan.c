@@ -24,8 +24,7 @@ static const struct cli_option options[] = {
 static void format_plan(struct buf *out, const json_t *plan)
 {
 	plan_format(plan, out);
-	if (json_is_true(json_object_get(plan, "live")) &&
-	    json_is_true(json_object_get(plan, "changed")))
+	if (json_member_true(plan, "live") && json_member_true(plan, "changed"))
 		buf_printf(out, "To make exactly this change: ibtenant apply --plan %s\n",
 			   json_member_text(plan, "id", ""));
 }

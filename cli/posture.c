@@ -90,7 +90,7 @@ static json_t *neutral_keys(const json_t *posture, size_t tenants)
 static json_t *neutral_shape(const json_t *posture)
 {
 	const json_t *tenants = json_object_get(posture, "tenants"), *tenant;
-	bool confirmed = json_is_true(json_object_get(posture, "confirmed"));
+	bool confirmed = json_member_true(posture, "confirmed");
 	json_int_t count = (json_int_t)json_array_size(tenants);
 	json_t *partitions = json_array();
 	size_t at;

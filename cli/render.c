@@ -144,7 +144,7 @@ static void format_result(struct buf *out, const json_t *result)
 		const json_t *file = json_array_get(files, i);
 
 		buf_printf(out, "%s %s\n",
-			   json_is_true(json_object_get(file, "changed")) ? "wrote" : "unchanged",
+			   json_member_true(file, "changed") ? "wrote" : "unchanged",
 			   json_member_text(file, "path", ""));
 	}
 }

@@ -45,7 +45,7 @@ static void format_manager(struct buf *out, const json_t *status)
 	format_value(out, json_object_get(status, "role"));
 	if (strcmp(phase, role) != 0)
 		buf_printf(out, ", %s", phase);
-	if (json_is_true(json_object_get(status, "frozen")))
+	if (json_member_true(status, "frozen"))
 		buf_puts(out, ", frozen");
 }
 

@@ -229,7 +229,7 @@ void viewpoint_format(struct buf *out, const json_t *source)
 		return;
 	}
 	buf_printf(out, "From the audit log at %s, generation %" PRId64 ".\n", at, generation);
-	if (!json_is_true(json_object_get(source, "observed"))) {
+	if (!json_member_true(source, "observed")) {
 		buf_printf(out, "The fabric was not observed then: %s.\n",
 			   json_member_text(source, "gap", "no record"));
 	} else if (json_member_text(source, "since", NULL)) {

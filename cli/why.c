@@ -12,11 +12,6 @@
 
 static const char *const sides[] = { "from", "to" };
 
-static bool is_true(const json_t *object, const char *key)
-{
-	return json_is_true(json_object_get(object, key));
-}
-
 static const char *side_name(const json_t *answer, const char *side)
 {
 	return json_member_text(json_object_get(answer, side), "name", "");
@@ -40,11 +35,11 @@ static void format_relation(struct buf *out, const json_t *answer, const json_t 
 	bool from = json_is_object(json_object_get(key, "from"));
 	bool to = json_is_object(json_object_get(key, "to"));
 
-	if (is_true(key, "reach"))
-		buf_puts(out, is_true(key, "decided") ?
+	if (json_member_true(key, "reach"))
+		buf_puts(out, json_member_true(key, "decided") ?
 				      "joins them" :
 				      "joins them on the devices, against the policy");
-	else if (is_true(key, "decided"))
+	else if (json_member_true(key, "decided"))
 		buf_puts(out, "would join them, but is not on the devices");
 	else if (from && to)
 		buf_puts(out, "limited members do not reach each other");
@@ -73,13 +68,13 @@ static void format_key(struct buf *out, const json_t *answer, const json_t *key)
 /* Keys that join, or are meant to, are the answer. Without any, all the others are. */
 static void format_keys(struct buf *out, const json_t *answer)
 {
-	bool joined = is_true(answer, "reach") || is_true(answer, "decided");
+	bool joined = json_member_true(answer, "reach") || json_member_true(answer, "decided");
 	size_t count = 0;
 	const json_t *key;
 	size_t index;
 
 	json_array_foreach(json_object_get(answer, "keys"), index, key) {
-		if (joined && !is_true(key, "reach") && !is_true(key, "decided"))
+		if (joined && !json_member_true(key, "reach") && !json_member_true(key, "decided"))
 			continue;
 		if (++count <= MAX_KEYS_SHOWN)
 			format_key(out, answer, key);
@@ -118,7 +113,7 @@ static void format_answer(struct buf *out, const json_t *answer)
 	const json_t *source = json_object_get(answer, "source");
 	const json_t *seen = json_object_get(answer, "seen");
 	bool from_devices = json_member_integer(source, "generation", -1) >= 0;
-	bool reach = is_true(answer, "reach");
+	bool reach = json_member_true(answer, "reach");
 
 	cli_paint(out, COLOUR_BOLD, reach ? "yes" : "no");
 	buf_printf(out, ": %s %s %s\n", side_name(answer, "from"),
@@ -128,7 +123,7 @@ static void format_answer(struct buf *out, const json_t *answer)
 		format_side(out, json_object_get(answer, sides[i]), from_devices);
 	if (from_devices) {
 		buf_printf(out, "Decided: %s. Seen on the devices: ",
-			   is_true(answer, "decided") ? "yes" : "no");
+			   json_member_true(answer, "decided") ? "yes" : "no");
 		if (json_is_boolean(seen))
 			format_value(out, seen);
 		else
@@ -158,7 +153,7 @@ static int answer_question(struct cli *cli, const struct viewpoint *viewpoint,
 		answer = json_with(answer, "seen", json_null());
 	answer = json_with(answer, "source", viewpoint_to_json(viewpoint));
 	return cli_print_result(cli, answer, format_answer,
-				is_true(answer, "reach") ? EXIT_FINE : EXIT_FINDING);
+				json_member_true(answer, "reach") ? EXIT_FINE : EXIT_FINDING);
 }
 
 static int run(struct cli *cli, const struct arguments *arguments)

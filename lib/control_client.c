@@ -76,7 +76,7 @@ static int parse_reply(const struct buf *line, json_t **reply)
 	if (json_member_integer(parsed, "v", 0) != CONTROL_VERSION || exit_code < 0 ||
 	    exit_code > 2)
 		error = -EPROTO;
-	else if (json_is_true(json_object_get(parsed, "retry")))
+	else if (json_member_true(parsed, "retry"))
 		error = -EAGAIN;
 	if (error)
 		json_decref(parsed);

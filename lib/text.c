@@ -95,6 +95,14 @@ json_t *json_text(const char *text)
 	return string;
 }
 
+json_t *json_take_text(struct buf *text)
+{
+	json_t *string = text->failed ? NULL : json_text(buf_text(text));
+
+	buf_free(text);
+	return string;
+}
+
 json_t *json_time(int64_t time)
 {
 	char text[TIME_TEXT_SIZE];
@@ -114,6 +122,11 @@ int64_t json_member_integer(const json_t *object, const char *key, int64_t fallb
 	const json_t *member = json_object_get(object, key);
 
 	return json_is_integer(member) ? json_integer_value(member) : fallback;
+}
+
+bool json_member_true(const json_t *object, const char *key)
+{
+	return json_is_true(json_object_get(object, key));
 }
 
 json_t *json_append(json_t *array, json_t *item)
@@ -263,6 +276,16 @@ int name_compare(const char *a, const char *b)
 		}
 	}
 	return padding;
+}
+
+int name_compare_items(const void *a, const void *b)
+{
+	return name_compare(*(const char *const *)a, *(const char *const *)b);
+}
+
+const char *plural(int64_t count)
+{
+	return count == 1 ? "" : "s";
 }
 
 static size_t smaller(size_t a, size_t b)

@@ -15,12 +15,16 @@
 void text_escape(struct buf *out, const char *text, size_t length);
 /* An escaped JSON string; JSON null for NULL. */
 json_t *json_text(const char *text);
+/* The same of a buffer, which it frees. NULL if the buffer failed. */
+json_t *json_take_text(struct buf *text);
 /* RFC 3339 text; JSON null for 0, which stands for no time at all. */
 json_t *json_time(int64_t time);
 /* The string member `key`, or `fallback` when it is missing or not a string. */
 const char *json_member_text(const json_t *object, const char *key, const char *fallback);
 /* The integer member `key`, or `fallback` likewise. */
 int64_t json_member_integer(const json_t *object, const char *key, int64_t fallback);
+/* Whether the member `key` is there, and true. */
+bool json_member_true(const json_t *object, const char *key);
 
 struct json_field {
 	const char *key;
@@ -53,6 +57,11 @@ json_t *json_guid(uint64_t guid);
 
 /* Orders names as people do, ignoring case: "gpu2" before "gpu10". 0 only if the same name. */
 int name_compare(const char *a, const char *b);
+/* The same for qsort() on an array of strings. */
+int name_compare_items(const void *a, const void *b);
+
+/* "s", unless `count` is 1. */
+const char *plural(int64_t count);
 
 /* "Did you mean": set `wanted`, offer every candidate, then read `best` (NULL if none is near). */
 struct suggestion {

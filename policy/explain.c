@@ -22,15 +22,6 @@ void explainer_close(struct explainer *explainer)
 	explainer->decisions = NULL;
 }
 
-/* Takes the buffer. */
-static json_t *finish_text(struct buf *text)
-{
-	json_t *string = text->failed ? NULL : json_text(buf_text(text));
-
-	buf_free(text);
-	return string;
-}
-
 json_t *explain_place(struct place place)
 {
 	struct buf text = { 0 };
@@ -38,7 +29,7 @@ json_t *explain_place(struct place place)
 	buf_puts(&text, place.file ? place.file : "built in");
 	if (place.file && place.line)
 		buf_printf(&text, ":%u", place.line);
-	return finish_text(&text);
+	return json_take_text(&text);
 }
 
 static bool grants(enum membership membership, uint16_t pkey)
@@ -123,7 +114,7 @@ json_t *explain_port_name(const struct policy *policy, uint64_t guid)
 	if (known_switch)
 		return json_text(known_switch->name);
 	policy_port_name(policy, guid, &name);
-	return finish_text(&name);
+	return json_take_text(&name);
 }
 
 static json_t *explain_entry(const struct explainer *explainer, const struct view_port *port,

@@ -296,9 +296,7 @@ static json_t *add_warning(json_t *warnings, const struct policy *policy, struct
 	if (tally.count > 1)
 		buf_printf(&text, " and %zu more", tally.count - 1);
 	buf_printf(&text, ": %s", what);
-	warnings = json_append(warnings, text.failed ? NULL : json_text(text.data));
-	buf_free(&text);
-	return warnings;
+	return json_append(warnings, json_take_text(&text));
 }
 
 static json_t *list_warnings(const struct planner *planner)

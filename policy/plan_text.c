@@ -101,7 +101,7 @@ void plan_format(const json_t *plan, struct buf *out)
 			buf_putc(out, '\n');
 		}
 	}
-	if (!json_is_true(json_object_get(plan, "changed"))) {
+	if (!json_member_true(plan, "changed")) {
 		buf_puts(out, "No changes.\n");
 		return;
 	}

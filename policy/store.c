@@ -236,8 +236,8 @@ static int load_body(struct loader *loader, const json_t *header, struct stored_
 	state->generation = (uint64_t)json_member_integer(header, "generation", 0);
 	state->confirm_by = json_member_integer(header, "confirm_by", 0);
 	state->last_lease_pkey = (uint16_t)json_member_integer(header, "last_lease_pkey", 0);
-	state->standby = json_is_true(json_object_get(header, "standby"));
-	state->frozen = json_is_true(json_object_get(header, "frozen"));
+	state->standby = json_member_true(header, "standby");
+	state->frozen = json_member_true(header, "frozen");
 	memcpy(state->rolled_back, rolled_back, strnlen(rolled_back, DIGEST_TEXT_SIZE - 1));
 	while (!result && loader->next < loader->text.data + loader->text.length)
 		result = load_entry(loader);

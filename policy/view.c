@@ -175,9 +175,9 @@ int view_port_from_json(struct view *view, const json_t *object, struct view_por
 
 	*port = (struct view_port){
 		.type = type_from_name(json_member_text(object, "type", "")),
-		.present = json_is_true(json_object_get(object, "present")),
+		.present = json_member_true(object, "present"),
 		.observed = seen && !json_is_null(seen),
-		.confirmed = json_is_true(json_object_get(object, "confirmed")),
+		.confirmed = json_member_true(object, "confirmed"),
 	};
 	if (!parse_u64(json_member_text(object, "guid", ""), &port->guid) ||
 	    !status_from_name(json_member_text(object, "status", ""), &port->status))

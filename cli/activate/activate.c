@@ -310,11 +310,11 @@ static void format_result(struct buf *out, const json_t *result)
 	const json_t *changes = json_object_get(result, "changes"), *item;
 	const char *conf = json_member_text(result, "opensm_conf", "");
 	const char *backup = json_member_text(result, "backup", NULL);
-	bool dry_run = json_is_true(json_object_get(result, "dry_run"));
+	bool dry_run = json_member_true(result, "dry_run");
 	const char *verb = dry_run ? "Would write" : "Wrote";
 	size_t i;
 
-	if (!json_is_true(json_object_get(result, "ok"))) {
+	if (!json_member_true(result, "ok")) {
 		buf_puts(out, "The policy is rejected, so nothing was changed.\n");
 		return;
 	}
@@ -323,7 +323,7 @@ static void format_result(struct buf *out, const json_t *result)
 		   json_member_text(result, "opensm_version", ""),
 		   json_member_text(result, "plugin", ""));
 	buf_printf(out, "%s the safety net %s.\n",
-		   json_is_true(json_object_get(result, "safety_net_changed")) ? verb : "Kept",
+		   json_member_true(result, "safety_net_changed") ? verb : "Kept",
 		   json_member_text(result, "safety_net", ""));
 	if (!json_array_size(changes)) {
 		buf_printf(out,

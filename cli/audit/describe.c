@@ -100,7 +100,7 @@ static void describe_decision(struct buf *out, json_t *record)
 static void describe_reading(struct buf *out, json_t *record)
 {
 	add_port(out, record);
-	buf_puts(out, json_is_true(json_object_get(record, "confirmed")) ? ": confirmed" : "");
+	buf_puts(out, json_member_true(record, "confirmed") ? ": confirmed" : "");
 	add_member(out, ": ", record, "problem");
 	add_keys(out, ", port ", record, "seen");
 	if (json_is_array(json_object_get(record, "switch_seen")))

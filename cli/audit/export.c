@@ -49,7 +49,7 @@ static int check_logs(struct exporter *exporter, enum severity severity, const c
 
 		if (!log)
 			return EXIT_TROUBLE;
-		if (!json_is_true(json_object_get(log, "intact"))) {
+		if (!json_member_true(log, "intact")) {
 			code = EXIT_FINDING;
 			diag_add(&exporter->cli->diags, severity, NOWHERE,
 				 "the audit log in %s does not verify, so %s: %s; run `ibtenant "
@@ -141,12 +141,12 @@ static int export_evidence(struct exporter *exporter)
 
 static void format_verification(struct buf *out, const json_t *result)
 {
-	if (!json_is_true(json_object_get(result, "valid"))) {
+	if (!json_member_true(result, "valid")) {
 		cli_paint(out, COLOUR_RED, "NOT VERIFIED");
 		buf_printf(out, ": %s\n", json_member_text(result, "problem", ""));
 		return;
 	}
-	if (json_is_true(json_object_get(result, "key_trusted")))
+	if (json_member_true(result, "key_trusted"))
 		cli_paint(out, COLOUR_GREEN, "verified");
 	else
 		cli_paint(out, COLOUR_YELLOW, "intact, signer not checked");
@@ -171,7 +171,7 @@ static int verify_evidence(struct cli *cli, const char *path, const char *key_pa
 	buf_free(&keys);
 	if (err)
 		return EXIT_TROUBLE;
-	valid = json_is_true(json_object_get(result, "valid"));
+	valid = json_member_true(result, "valid");
 	if (valid && !key_path)
 		diag_warning(&cli->diags, NOWHERE,
 			     "anyone can sign such a file: give the operator's " LOG_PUBLIC_KEY

@@ -204,7 +204,7 @@ static void add_count(struct buf *out, const char *before, const json_t *result,
 
 static void format_verdict(struct buf *out, const json_t *result)
 {
-	bool intact = json_is_true(json_object_get(result, "intact"));
+	bool intact = json_member_true(result, "intact");
 
 	if (intact) {
 		cli_paint(out, COLOUR_GREEN, "verified");
@@ -277,7 +277,7 @@ static int run(struct cli *cli, const struct arguments *arguments)
 {
 	json_t *result = audit_verify_folder(cli, cli->state_dir, arguments->values[KEY],
 					     arguments->values[CHECKPOINT]);
-	bool intact = json_is_true(json_object_get(result, "intact"));
+	bool intact = json_member_true(result, "intact");
 
 	if (!result)
 		return EXIT_TROUBLE;

@@ -69,7 +69,7 @@ static void format_section(struct buf *out, const char *title, const struct colu
 
 static void format_verdict(struct buf *out, const json_t *result)
 {
-	bool complete = json_is_true(json_object_get(result, "complete"));
+	bool complete = json_member_true(result, "complete");
 	bool loop = json_is_array(json_object_get(result, "credit_loop"));
 	int64_t hosts = json_member_integer(result, "hosts", 0);
 	int64_t switches = json_member_integer(result, "switches", 0);

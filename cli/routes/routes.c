@@ -90,7 +90,7 @@ static int print_paths(struct cli *cli, const struct routes *routes, const struc
 				continue;
 			json_t *path = describe_path(routes, from, to);
 
-			all_arrive &= json_is_true(json_object_get(path, "arrives"));
+			all_arrive &= json_member_true(path, "arrives");
 			paths = json_append(paths, path);
 		}
 	}
@@ -133,7 +133,7 @@ static int show_summary(struct cli *cli, struct live *live, struct routes *route
 		return EXIT_TROUBLE;
 	if (survey_routes(&routes->forwarding, routes->decisions, &survey) == 0)
 		result = summarise_routes(routes, &survey, limit);
-	fine = json_is_true(json_object_get(result, "complete")) && !survey.host_loop.length;
+	fine = json_member_true(result, "complete") && !survey.host_loop.length;
 	survey_free(&survey);
 	return cli_print_result(cli, result, format_summary, fine ? EXIT_FINE : EXIT_FINDING);
 }

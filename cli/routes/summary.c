@@ -32,14 +32,6 @@ struct summary {
 	struct tenant_totals *tenants; /* as policy.partitions */
 };
 
-static json_t *take_text(struct buf *text)
-{
-	json_t *value = text->failed ? NULL : json_text(buf_text(text));
-
-	buf_free(text);
-	return value;
-}
-
 /* "leaf01/7", and "dgx01:mlx5_0" for a card. */
 static json_t *routes_port_name(const struct routes *routes, const struct fabric_port *port)
 {
@@ -49,7 +41,7 @@ static json_t *routes_port_name(const struct routes *routes, const struct fabric
 		cabling_name(routes->decisions->policy, port, &name);
 	else
 		policy_port_name(routes->decisions->policy, port->guid, &name);
-	return take_text(&name);
+	return json_take_text(&name);
 }
 
 static json_t *routes_switch_name(const struct routes *routes, uint32_t vertex)
@@ -58,7 +50,7 @@ static json_t *routes_switch_name(const struct routes *routes, uint32_t vertex)
 
 	switch_name(routes->decisions->policy, routes->forwarding.graph->vertices[vertex].node,
 		    &name);
-	return take_text(&name);
+	return json_take_text(&name);
 }
 
 static uint8_t lane_of(const struct summary *summary, const struct link_use *use)

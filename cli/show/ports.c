@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/show/show.h"
+#include "lib/text.h"
 #include "policy/explain.h"
 
 static json_t *pin_to_json(const struct inventory_port *known)
@@ -67,7 +68,7 @@ static void format_device(struct buf *out, const json_t *port)
 
 	if (json_is_false(json_object_get(port, "present"))) {
 		buf_puts(out, "absent");
-	} else if (json_is_true(json_object_get(port, "confirmed"))) {
+	} else if (json_member_true(port, "confirmed")) {
 		buf_puts(out, "confirmed");
 	} else if (json_is_array(seen)) {
 		buf_puts(out, "UNCONFIRMED, holds ");

@@ -24,14 +24,11 @@ void verify_port_name(const struct verification *run, const struct fabric_port *
 static json_t *json_port_name(const struct verification *run, const struct fabric_port *port)
 {
 	struct buf name = { 0 };
-	json_t *text;
 
 	if (!port)
 		return json_null();
 	verify_port_name(run, port, &name);
-	text = name.failed ? NULL : json_text(buf_text(&name));
-	buf_free(&name);
-	return text;
+	return json_take_text(&name);
 }
 
 const char *verify_report(struct verification *run, json_t **list, const char *kind,

@@ -152,11 +152,6 @@ void verify_reach(struct verification *run)
 	buf_free(&list);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return name_compare(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* The cards and routers among `holders` that hold the key in full, or those that do not. */
 static json_t *member_names(const struct verification *run, const struct holder *holders,
 			    size_t count, bool full)
@@ -177,7 +172,7 @@ static json_t *member_names(const struct verification *run, const struct holder 
 			array = json_append(array, NULL);
 	}
 	if (array)
-		qsort(names, found, sizeof(*names), compare_names);
+		qsort(names, found, sizeof(*names), name_compare_items);
 	for (size_t i = 0; array && i < found; i++)
 		if (!i || strcmp(names[i], names[i - 1]) != 0)
 			array = json_append(array, json_text(names[i]));

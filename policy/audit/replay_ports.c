@@ -143,7 +143,7 @@ int port_set_observe(struct port_set *set, const json_t *record)
 		if (!port->at)
 			return -ENOMEM;
 	}
-	port->confirmed = json_is_true(json_object_get(record, "confirmed"));
+	port->confirmed = json_member_true(record, "confirmed");
 	port->observed = json_is_array(seen);
 	port->seen = (struct pkeys){ 0 };
 	return port->observed ? pkeys_from_json(seen, set->view->arena, &port->seen) : 0;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Compares what the classes need with the lanes and table entries of a fabric's links. */
+#include "lib/text.h"
 #include "policy/qos/qos.h"
 
 static struct qos_capacity needs_of(const struct policy *policy)
@@ -107,7 +108,8 @@ void qos_describe_shortage(const struct policy *policy, const struct qos_shortag
 	else
 		policy_port_name(policy, port->guid, out);
 	if (others)
-		buf_printf(out, " (and too few on %zu more link%s)", others, others > 1 ? "s" : "");
+		buf_printf(out, " (and too few on %zu more link%s)", others,
+			   plural((int64_t)others));
 }
 
 static void narrow_to(struct qos_capacity *common, struct qos_capacity has)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/text.h"
 #include "policy/report/html.h"
 
 #define MAX_WORDED_MATRIX 8
@@ -219,7 +220,7 @@ void html_matrix(struct page *page)
 {
 	const json_t *verdict = json_object_get(page->report, "verdict");
 	struct matrix matrix = { .tenants = json_array_size(page->tenants) };
-	bool whole = json_is_true(json_object_get(page->report, "all_tenants_listed"));
+	bool whole = json_member_true(page->report, "all_tenants_listed");
 
 	if (!matrix.tenants || !strcmp(json_member_text(verdict, "result", ""), "unproven")) {
 		buf_puts(page->out, matrix.tenants ? "<p>The log gives no safe answer.</p>\n" :

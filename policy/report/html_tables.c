@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "lib/text.h"
 #include "policy/report/html.h"
 
 #define MAX_TENANT_ROWS 60
@@ -159,7 +160,7 @@ static void cell_change(struct page *page, const json_t *row, const char *key)
 	add_if_text(page, ": ", row, "detail", "");
 	if (!ports)
 		return;
-	buf_printf(page->out, "<br><small>%" PRId64 " port%s", ports, ports == 1 ? "" : "s");
+	buf_printf(page->out, "<br><small>%" PRId64 " port%s", ports, plural(ports));
 	json_array_foreach(json_object_get(row, "moves"), i, move) {
 		add_member(page, i ? "; " : ", among them ", move, "host", "");
 		add_if_text(page, " from ", move, "from", "");
@@ -332,7 +333,7 @@ static void add_log(struct page *page, const json_t *log)
 		{ "Finding", "message", NULL },
 		{ NULL, NULL, NULL },
 	};
-	bool intact = json_is_true(json_object_get(log, "intact"));
+	bool intact = json_member_true(log, "intact");
 
 	buf_puts(page->out, intact ? "<p><span class=\"tag good\">intact</span> " :
 				     "<p><span class=\"tag bad\">not verified</span> ");
@@ -347,8 +348,7 @@ static void add_log(struct page *page, const json_t *log)
 	add_member(page, "<small>Key <code>", log, "key", "</code></small></p>\n");
 	if (!intact)
 		html_table(page, json_object_get(log, "findings"), columns);
-	if (!json_is_true(json_object_get(log, "outside_key")) ||
-	    !json_is_true(json_object_get(log, "outside_checkpoint")))
+	if (!json_member_true(log, "outside_key") || !json_member_true(log, "outside_checkpoint"))
 		buf_puts(page->out,
 			 "<p class=\"note\">This relies on a key or checkpoint from the log's own "
 			 "folder, where root could have replaced it. Give <code>--key</code> and "
@@ -368,7 +368,7 @@ void html_chain(struct page *page)
 static void cell_tenant(struct page *page, const json_t *row, const char *key)
 {
 	html_swatch(page, json_member_text(row, key, ""));
-	if (json_is_true(json_object_get(row, "lease")))
+	if (json_member_true(row, "lease"))
 		buf_puts(page->out, " <small>lease</small>");
 	if (!json_member_text(row, "pkey", NULL))
 		buf_puts(page->out, " <small>ended</small>");

@@ -2,6 +2,7 @@
 /* Lists of stretches of time, and the small steps that findings are built with. */
 #include <stdlib.h>
 
+#include "lib/text.h"
 #include "policy/explain.h"
 #include "policy/report/survey.h"
 
@@ -15,11 +16,6 @@ void survey_append(struct survey *survey, json_t *array, json_t *value)
 	survey->failed |= json_array_append_new(array, value) != 0;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return name_compare(*(const char *const *)a, *(const char *const *)b);
-}
-
 json_t *sorted_names(json_t *set)
 {
 	const char **names = calloc(json_object_size(set) + 1, sizeof(*names));
@@ -30,7 +26,7 @@ json_t *sorted_names(json_t *set)
 		return NULL;
 	for (void *at = json_object_iter(set); at; at = json_object_iter_next(set, at))
 		names[count++] = json_object_iter_key(at);
-	qsort(names, count, sizeof(*names), compare_names);
+	qsort(names, count, sizeof(*names), name_compare_items);
 	array = json_array();
 	for (size_t i = 0; i < count; i++)
 		array = json_append(array, json_string(names[i]));

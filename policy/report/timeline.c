@@ -2,6 +2,7 @@
 /* The changes of a period, each with the decisions that followed from it. */
 #include <string.h>
 
+#include "lib/text.h"
 #include "policy/report/survey.h"
 
 #define MAX_FILES 4
@@ -47,7 +48,6 @@ static json_t *detail_of(const struct kind *kind, const json_t *record)
 {
 	const json_t *diagnostic;
 	struct buf text = { 0 };
-	json_t *detail;
 	size_t i;
 
 	for (i = 0; i < ARRAY_SIZE(kind->members) && kind->members[i]; i++)
@@ -61,9 +61,7 @@ static json_t *detail_of(const struct kind *kind, const json_t *record)
 	json_array_foreach(json_object_get(record, "diagnostics"), i, diagnostic)
 		if (!text.length && !strcmp(json_member_text(diagnostic, "severity", ""), "error"))
 			buf_puts(&text, json_member_text(diagnostic, "message", ""));
-	detail = text.failed ? NULL : json_text(buf_text(&text));
-	buf_free(&text);
-	return detail;
+	return json_take_text(&text);
 }
 
 /* Returns the entry, borrowed; NULL when out of memory. */

@@ -90,7 +90,7 @@ static void weigh_basis(struct verdict *verdict, const json_t *chain)
 	size_t i;
 
 	json_array_foreach(chain, i, log)
-		intact &= json_is_true(json_object_get(log, "intact"));
+		intact &= json_member_true(log, "intact");
 	if (!intact)
 		add_reason(verdict, RESULT_UNPROVEN, "chain",
 			   json_string("The log does not verify, so nothing in this report can be "
@@ -98,7 +98,7 @@ static void weigh_basis(struct verdict *verdict, const json_t *chain)
 	if (json_member_integer(period, "observed_us", 0) <= 0)
 		add_reason(verdict, RESULT_UNPROVEN, "gaps",
 			   json_string("The fabric was not observed at any time in the period."));
-	else if (!json_is_true(json_object_get(verdict->findings, "policy_known")))
+	else if (!json_member_true(verdict->findings, "policy_known"))
 		add_reason(verdict, RESULT_UNPROVEN, "chain",
 			   json_string("The last policy cannot be rebuilt from the log."));
 }

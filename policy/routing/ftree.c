@@ -243,11 +243,6 @@ static enum verdict check_symmetry(struct trial *trial)
 	return verdict;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return name_compare(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* Appends the switches of rank 0, as the policy would list them. */
 static void list_roots(struct trial *trial, struct buf *out)
 {
@@ -264,7 +259,7 @@ static void list_roots(struct trial *trial, struct buf *out)
 		count += names[count] != NULL;
 	}
 	if (count)
-		qsort(names, count, sizeof(*names), compare_names);
+		qsort(names, count, sizeof(*names), name_compare_items);
 	for (size_t i = 0; i < count && i < ROOTS_SHOWN; i++)
 		buf_printf(out, "%s\"%s\"", i ? ", " : "", names[i]);
 	if (count > ROOTS_SHOWN)
