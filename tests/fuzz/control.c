@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Fuzzes the control protocol through its socket, and the leases that requests ask for. */
 #include "lib/control.h"
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Fuzzes the import of partition files, QoS policy files, opensm.conf and UFM's JSON. */
 #include "policy/import/import.h"
 

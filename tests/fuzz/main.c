@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* libFuzzer's entry point. FUZZ_TARGET names the target, and FUZZ_SCRATCH an empty folder. */
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Fuzzes policy text, from the scanner to every rendering; also host lists and topology files. */
 #include <stdlib.h>
 #include <string.h>

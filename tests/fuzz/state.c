@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Fuzzes what is read from a state folder: the audit log, and the stored policy. */
 #include <errno.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* The list of fuzz targets, and what they share. */
 #include "tests/fuzz/target.h"
 

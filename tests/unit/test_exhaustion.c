@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * libconfuse ends the process when it cannot allocate, and jansson's parser loses bytes. Here both
  * are called in a process whose heap is really used up, but for a little more each time.

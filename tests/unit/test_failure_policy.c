@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* The way from policy files to keys, with each allocation and file operation failing in turn. */
 #include "tests/unit/failure_sweep.h"
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* The store, the audit log and the control socket, with each allocation and file operation failing.
  */
 #include "tests/unit/failure_sweep.h"

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: BSD-2-Clause
+/* SPDX-License-Identifier: BSD-2-Clause */
 /* Runs every fuzz target on its seeds, among which are the inputs that once showed a fault. */
 #include <dirent.h>
 #include <limits.h>
