@@ -13,6 +13,8 @@
 #include "plugin/memfile.h"
 #include "policy/render.h"
 
+#define TRIES 3
+
 struct partition_file {
 	struct memfile live;
 	struct memfile closed;
@@ -114,11 +116,23 @@ static void render_authorised(const struct plugin *plugin, struct buf *out)
 	free(holdings);
 }
 
+static int replace_live_file(struct plugin *plugin)
+{
+	struct buf text = { 0 };
+	int error;
+
+	render_authorised(plugin, &text);
+	error = text.failed ?
+			-ENOMEM :
+			memfile_replace(&plugin->partition_file->live, text.data, text.length);
+	buf_free(&text);
+	return error;
+}
+
 void partition_file_offer(struct plugin *plugin)
 {
 	struct partition_file *file = plugin->partition_file;
-	struct buf text = { 0 };
-	int error;
+	int error = -EAGAIN;
 
 	if (file->spare_fd >= 0)
 		close(file->spare_fd);
@@ -126,9 +140,9 @@ void partition_file_offer(struct plugin *plugin)
 	if (!file->live_stale)
 		return;
 
-	render_authorised(plugin, &text);
-	error = text.failed ? -ENOMEM : memfile_replace(&file->live, text.data, text.length);
-	buf_free(&text);
+	/* Giving up takes every tenant down, so a passing failure must not be enough. */
+	for (int try = 0; error && try < TRIES; try++)
+		error = replace_live_file(plugin);
 	file->live_stale = error;
 	if (!error) {
 		alarm_clear(plugin, "closed", "");

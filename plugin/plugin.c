@@ -3,6 +3,7 @@
 #include "plugin/plugin.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -38,15 +39,17 @@ void plugin_unlock(struct plugin *plugin)
 
 void plugin_log(struct plugin *plugin, osm_log_level_t level, const char *format, ...)
 {
-	struct buf message = { 0 }, escaped = { 0 };
+	char message[MAX_LOG_MESSAGE];
+	struct buf escaped = { 0 };
 	va_list args;
 
 	va_start(args, format);
-	buf_vprintf(&message, format, args);
+	(void)vsnprintf(message, sizeof(message), format, args);
 	va_end(args);
-	text_escape(&escaped, buf_text(&message), message.length);
-	osm_log(&plugin->osm->log, level, "osmtenant: %.*s\n", MAX_LOG_MESSAGE, buf_text(&escaped));
-	buf_free(&message);
+	text_escape(&escaped, message, strlen(message));
+	/* Out of memory, the format is still our own text, and says what happened. */
+	osm_log(&plugin->osm->log, level, "osmtenant: %.*s\n", MAX_LOG_MESSAGE,
+		escaped.failed ? format : buf_text(&escaped));
 	buf_free(&escaped);
 }
 

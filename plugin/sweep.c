@@ -121,6 +121,8 @@ static void on_sweep_start(struct plugin *plugin)
 /* Nothing can be decided, so no new link comes up and running ports stay as they are. */
 static void skip_sweep(struct plugin *plugin)
 {
+	/* The alarm needs memory itself. */
+	plugin_log(plugin, OSM_LOG_SYS, "out of memory in a sweep");
 	alarm_raise(plugin, "out_of_memory", "", "free memory on this host",
 		    "the plugin could not follow a sweep, so new links are kept down");
 	cl_plock_excl_acquire(&plugin->osm->lock);
