@@ -177,7 +177,8 @@ class Observer:
 
         A manager that has started since cannot know that: a host may write its own table.
         """
-        stopped = key not in shared_partitions(one.edge.keys, other.edge.keys)
+        stopped = key not in shared_partitions(one.edge.keys - one.edge.drifted,
+                                               other.edge.keys - other.edge.drifted)
         return (self.intent.allows(one, other, key)
                 or (stopped and self.intent.same_owner(one, other, key))
                 or (stopped and key | FULL in one.inherited | other.inherited))
