@@ -73,10 +73,10 @@ static inline bool attempt(work_function *work, long first, long count, struct b
 }
 
 /*
- * Each call fails once alone, and once with all that follow it. Work may then fail, but a success
- * must be the same as with no failure at all. The sanitizers' build finds the leaks.
+ * One call in `stride` fails, once alone and once with all that follow it. Work may then fail, but
+ * a success must be the same as with no failure at all. The sanitizers' build finds the leaks.
  */
-static inline void sweep_failures(work_function *work, long kinds)
+static inline void sample_failures(work_function *work, long kinds, long stride)
 {
 	static const long counts[] = { 1, LONG_MAX };
 	struct buf expected = { 0 }, result = { 0 };
@@ -87,7 +87,7 @@ static inline void sweep_failures(work_function *work, long kinds)
 	/* libcrypto sets itself up on first use, and never tries again. */
 	assert_true(attempt(work, 0, 0, &expected) && attempt(work, 0, 0, &expected));
 	calls = failing->calls;
-	for (long first = 1; first <= calls; first++)
+	for (long first = 1; first <= calls; first += stride)
 		for (size_t i = 0; i < ARRAY_SIZE(counts); i++)
 			if (!attempt(work, first, counts[i], &result))
 				refusals++;
@@ -99,6 +99,11 @@ static inline void sweep_failures(work_function *work, long kinds)
 	assert_true(refusals > 0);
 	buf_free(&expected);
 	buf_free(&result);
+}
+
+static inline void sweep_failures(work_function *work, long kinds)
+{
+	sample_failures(work, kinds, 1);
 }
 
 /* The small site's inventory and `text`. */

@@ -224,9 +224,12 @@ static bool run_on_old_log(struct buf *result)
 
 static void log_verifies_after_any_failure(void **state)
 {
+	/* Each run makes and loads several keys, which is slow. */
+	long stride = getenv("IBTENANT_WIDE") ? 1 : 13;
+
 	(void)state;
-	sweep_failures(run_on_new_log, FAIL_MEMORY | FAIL_FILES);
-	sweep_failures(run_on_old_log, FAIL_MEMORY | FAIL_FILES);
+	sample_failures(run_on_new_log, FAIL_MEMORY | FAIL_FILES, stride);
+	sample_failures(run_on_old_log, FAIL_MEMORY | FAIL_FILES, stride);
 }
 
 /* These are thousands of runs, so they are for when the log's use of libcrypto has changed. */
