@@ -162,7 +162,9 @@ static bool may_gain(const struct gate *gate, const struct job *job, uint16_t pk
 
 static bool has_already(const struct job *job, struct pkeys authorised, uint16_t pkey)
 {
-	return pkeys_cover(authorised, pkey) || job_holds(job, pkey);
+	bool known = job->arrived || !job->stuck;
+
+	return pkeys_cover(authorised, pkey) || (known && job_holds(job, pkey));
 }
 
 static void authorise(const struct gate *gate, struct job *job)

@@ -98,7 +98,7 @@ static bool is_active_without_card(osm_opensm_t *osm, const struct lingering_key
 }
 
 /* OpenSM takes down a link whose card has gone silent, but only at the end of the sweep. */
-static void note_lingering_keys(struct plugin *plugin, const struct tracked_port *port)
+void ports_note_lingering(struct plugin *plugin, const struct tracked_port *port)
 {
 	struct lingering_key key = { port->guid, port->switch_guid, port->switch_port, 0 };
 
@@ -141,7 +141,7 @@ static void see_off(struct plugin *plugin, struct tracked_port *port,
 		record_port_left(plugin->log, decisions->policy, port->guid,
 				 tenant ? tenant->name : NULL);
 	}
-	note_lingering_keys(plugin, port);
+	ports_note_lingering(plugin, port);
 	free_port(port);
 }
 

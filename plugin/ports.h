@@ -73,6 +73,8 @@ struct port_list {
  * Returns 0, or -ENOMEM with nothing changed.
  */
 int ports_track(struct plugin *plugin, const struct decisions *decisions);
+/* For a port that OpenSM has lost: its keys linger if its link may still be Active. */
+void ports_note_lingering(struct plugin *plugin, const struct tracked_port *port);
 /* Drops the lingering keys of links that have gone down, and of ports that are back. */
 void ports_review_lingering(struct plugin *plugin);
 void ports_forget(struct port_list *ports);

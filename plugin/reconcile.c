@@ -157,6 +157,8 @@ static void leave_out(struct round *round, struct job *job, int error)
 	const char *problem = "the subnet manager ran out of memory";
 
 	if (error == -ENOENT) {
+		if (!port->withheld)
+			ports_note_lingering(round->plugin, port);
 		port->withheld = true;
 		problem = port->problem ? port->problem : "the port has stopped answering";
 	} else {
@@ -205,6 +207,9 @@ static bool prepare_job(struct round *round, struct job *job, bool can_keep)
 	if (work || round->change.in_sweep) {
 		error = can_keep ? link_load(plugin, round->arena, port->guid, &job->link) :
 				   -ENOMEM;
+		/* OpenSM has forgotten the cable, so the switch port is out of reach. */
+		if (!error && port->switch_guid && !job->link.switch_guid)
+			error = -ENOENT;
 		if (error) {
 			leave_out(round, job, error);
 			return false;
@@ -319,10 +324,14 @@ static void revoke_keys(struct round *round)
 	size_t count = 0;
 
 	for (size_t i = 0; i < round->count; i++) {
+		const struct tracked_port *port = round->jobs[i]->port;
 		struct link_tables *link = &round->jobs[i]->link;
 
 		gate_note_exposure(round->jobs[i]);
-		link_want_at_most(link, round->jobs[i]->target);
+		/* A stuck port's tables may be older than our last write, which must not be undone.
+		 */
+		link_want_at_most(link, port->stuck ? keyset_pkeys(&port->authorised) :
+						      round->jobs[i]->target);
 		/* A fresh port's 0xffff can go in the same write as its grant: its link is still
 		 * dark. */
 		if (link->active || loses_a_partition(&link->own) || loses_a_partition(&link->edge))

@@ -62,6 +62,32 @@ def test_a_new_member_that_links_up_waits_for_a_former_one_too(lab):
         assert 0x8010 not in lab.keys("spare")
 
 
+def test_a_revoking_write_never_puts_a_key_back(lab):
+    edge = lab.edge("a2:mlx5_0")
+    with lab.shim.fault("reject", "Get", "PKeyTable", target=edge):
+        lab.apply(MOVE_A2, exit=1)
+        with lab.shim.capture() as packets:
+            lab.apply({**tenant("acme", 0x10, ["a1", "a2"]), **tenant("bank", 0x20, ["b1"])}, exit=1)
+    writes = [packet.keys for packet in key_writes(packets) if packet.target == edge]
+    assert writes and not any(0x8010 in keys for keys in writes)
+    wait_until_confirmed(lab)
+    assert lab.keys("a2") == {0x8010, 0x7fff}
+
+
+def test_a_holder_whose_cable_opensm_forgets_still_holds_its_key_up(lab):
+    edge = lab.edge("a1:mlx5_0")
+    with lab.shim.fault("drop", "Set", target=edge), \
+            lab.shim.fault("drop", "Get", "PKeyTable", target=edge):
+        lab.apply({"tenants.d/acme.conf": None, **tenant("heir", 0x10, ["spare"])}, exit=1)
+        lab.unlink("b2:mlx5_0")
+        lab.sweep()
+        lab.apply(exit=1)
+        tables = lab.tables()
+        assert tables[edge].state != "Active" or tables.keys("spare") == NOTHING
+    wait_until_confirmed(lab)
+    assert lab.keys("spare") == {0x8010, 0x7fff}
+
+
 def test_a_returning_leaf_brings_no_unconfirmed_holder_back(lab):
     uplinks = [f"leaf2/{number}" for number, (peer, _) in lab.topology.select("leaf2")[0].links.items()
                if peer.name.startswith("spine")]
