@@ -347,7 +347,7 @@ bool generation_roll_back(struct plugin *plugin, const struct origin *origin, st
 	if (!good)
 		return false;
 
-	memcpy(undone, state->in_force->files_digest, sizeof(undone));
+	memcpy(undone, plugin->policy->bundle->files_digest, sizeof(undone));
 	generation_adopt(plugin, &candidate, origin);
 	candidate_release(&candidate);
 	memcpy(state->rolled_back, undone, sizeof(undone));

@@ -101,7 +101,12 @@ static bool is_active_without_card(osm_opensm_t *osm, const struct lingering_key
 void ports_note_lingering(struct plugin *plugin, const struct tracked_port *port)
 {
 	struct lingering_key key = { port->guid, port->switch_guid, port->switch_port, 0 };
+	const struct buf *noted = &plugin->ports.lingering;
 
+	/* Only a withheld port comes here twice. */
+	for (size_t i = 0; port->withheld && i < BUF_COUNT(noted, struct lingering_key); i++)
+		if (BUF_ITEMS(noted, struct lingering_key)[i].guid == port->guid)
+			return;
 	if (!is_active_without_card(plugin->osm, &key, true))
 		return;
 	for (size_t i = 0; i < port->exposed.count; i++) {

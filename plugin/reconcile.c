@@ -157,8 +157,7 @@ static void leave_out(struct round *round, struct job *job, int error)
 	const char *problem = "the subnet manager ran out of memory";
 
 	if (error == -ENOENT) {
-		if (!port->withheld)
-			ports_note_lingering(round->plugin, port);
+		ports_note_lingering(round->plugin, port);
 		port->withheld = true;
 		problem = port->problem ? port->problem : "the port has stopped answering";
 	} else {

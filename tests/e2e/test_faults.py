@@ -67,7 +67,8 @@ def test_a_revoking_write_never_puts_a_key_back(lab):
     with lab.shim.fault("reject", "Get", "PKeyTable", target=edge):
         lab.apply(MOVE_A2, exit=1)
         with lab.shim.capture() as packets:
-            lab.apply({**tenant("acme", 0x10, ["a1", "a2"]), **tenant("bank", 0x20, ["b1"])}, exit=1)
+            lab.apply({**tenant("acme", 0x10, ["a1", "a2"]), **tenant("bank", 0x20, ["b1"])},
+                      exit=1)
     writes = [packet.keys for packet in key_writes(packets) if packet.target == edge]
     assert writes and not any(0x8010 in keys for keys in writes)
     wait_until_confirmed(lab)
@@ -89,7 +90,8 @@ def test_a_holder_whose_cable_opensm_forgets_still_holds_its_key_up(lab):
 
 
 def test_a_returning_leaf_brings_no_unconfirmed_holder_back(lab):
-    uplinks = [f"leaf2/{number}" for number, (peer, _) in lab.topology.select("leaf2")[0].links.items()
+    links = lab.topology.select("leaf2")[0].links
+    uplinks = [f"leaf2/{number}" for number, (peer, _) in links.items()
                if peer.name.startswith("spine")]
     for uplink in uplinks:
         lab.unlink(uplink)

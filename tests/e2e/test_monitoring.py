@@ -12,7 +12,8 @@ SECRETS = {"m_key": "0x5ec2e7aa11223344", "sm_key": "0x5ec2e7bb11223344",
 
 
 def posture(lab, **options):
-    return {check["id"]: check for check in lab.ibtenant("posture", "--json", **options).json["checks"]}
+    checks = lab.ibtenant("posture", "--json", **options).json["checks"]
+    return {check["id"]: check for check in checks}
 
 
 def having(checks, result):
@@ -24,7 +25,8 @@ def test_a_default_fabric_fails_with_fixes_and_what_it_lacks_is_no_pass(lab):
     assert having(checks, "fail") == {"m_key", "m_key_protection_level", "sm_key", "sa_key"}
     assert having(checks, "not available") == {"enforcement", "vendor_keys", "cc_key"}
     assert "fix: set a random 64-bit m_key" in lab.ibtenant("posture", exit=1).stdout
-    assert wait_for(lambda: lab.records("posture"), "a record")[-1]["checks"] == list(checks.values())
+    record = wait_for(lambda: lab.records("posture"), "a record")[-1]
+    assert record["checks"] == list(checks.values())
 
 
 def test_weak_spots_of_the_policy_are_named(lab):

@@ -50,7 +50,8 @@ static void seeds_break_no_promise(void **state)
 				run_seed(target, folder, entry->d_name);
 				count++;
 			}
-		closedir(seeds);
+		if (seeds)
+			closedir(seeds);
 		assert_true(count > 0);
 	}
 }
