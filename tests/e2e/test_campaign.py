@@ -6,8 +6,8 @@ from campaign.campaign import Campaign
 from campaign.steps import Steps
 from harness.build import sanitizers
 
-pytestmark = pytest.mark.skipif("thread" in sanitizers(),
-                                reason="libfaketime and ThreadSanitizer wrap the same functions")
+pytestmark = pytest.mark.skipif(bool(sanitizers()),
+                                reason="libfaketime and the sanitizers wrap the same functions")
 
 
 def test_no_mix_of_faults_joins_tenants_or_grants_off_the_record(tmp_path):

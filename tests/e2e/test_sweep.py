@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from harness import FULL, section, tenant, two_leaves, two_tenants
+from harness import FULL, section, tenant, two_leaves, two_tenants, wait_for
 
 ACME, BANK = ["a1", "a2"], ["b1", "b2"]
 
@@ -99,6 +99,7 @@ def test_a_sweep_that_changes_nothing_writes_nothing(lab):
     def events():
         return [record for record in lab.records()
                 if record["type"] not in ("checkpoint", "verified")]
+    wait_for(lambda: lab.records("posture"), "the last record of start-up")
     before = events()
     with lab.shim.capture() as packets:
         lab.sweep(exit=0)
