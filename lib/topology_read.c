@@ -53,9 +53,12 @@ static struct fabric_port *resolve_end(struct statements *stated, const struct s
 
 	if (!node) {
 		diag_error(stated->diags, place,
-			   "this port is cabled to \"%.80s\", which the file does not describe, so "
-			   "it may be cut short" SAVE_AGAIN,
-			   end->id);
+			   "this port is cabled to \"%.80s\", which the file does not describe, %s",
+			   end->id,
+			   stated->grouped ?
+				   "and ibnetdiscover -g leaves out the routers of a chassis; save "
+				   "the output again, whole and without -g" :
+				   "so it may be cut short" SAVE_AGAIN);
 		return NULL;
 	}
 	if (end->number > node->port_count) {

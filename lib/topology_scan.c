@@ -208,6 +208,8 @@ static void scan_assignment(struct scan *scan, char *at)
 		next->device_id = value & 0xffff;
 	else if (take(&at, "sysimgguid="))
 		take_hex(&at, &next->system_guid);
+	else if (take(&at, "Non-Chassis Nodes"))
+		scan->out->grouped = true;
 	else if (take(&at, TOPOLOGY_SM_COMMENT))
 		take_hex(&at, &scan->out->sm_guid);
 	else if ((take(&at, "switchguid=") || take(&at, "caguid=") || take(&at, "rtguid=")) &&

@@ -45,6 +45,7 @@ struct statements {
 	struct buf links; /* of struct stated_link */
 	json_t *by_id;    /* positions in `nodes` */
 	uint64_t sm_guid;
+	bool grouped; /* by ibnetdiscover -g */
 };
 
 /* Cuts `text`, which ends in a NUL, into the strings of the statements. False after an error. */

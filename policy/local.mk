@@ -40,6 +40,7 @@ libcore_la_SOURCES += \
 	policy/compile/grammar.c \
 	policy/compile/groups.c \
 	policy/compile/inventory.c \
+	policy/compile/lost.c \
 	policy/compile/members.c \
 	policy/compile/parse.c \
 	policy/compile/partitions.c \

@@ -95,7 +95,7 @@ bool check_policy(struct compiler *compiler)
 {
 	const struct policy *policy = compiler->policy;
 	/* After an error, members are missing, and warnings about that would mislead. */
-	bool sound = !compiler->incomplete && !compiler->diags->errors;
+	bool sound = !compiler->diags->errors;
 	size_t with_keywords = 0;
 
 	for (size_t i = 0; i < policy->partition_count; i++) {

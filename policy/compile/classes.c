@@ -107,7 +107,7 @@ bool link_classes(struct compiler *compiler)
 				   "too many classes: there are %d service levels for them, and "
 				   "fewer lanes; merge some",
 				   CLASS_LEVELS);
-			compiler->incomplete = true;
+			compiler->lost.untold = true;
 			break;
 		} else {
 			link_class(compiler, section, &classes[count++], &levels);

@@ -47,7 +47,8 @@ const struct value *compiler_require(struct compiler *compiler, const struct sec
 		diag_error(compiler->diags, section->place, "%s '%s' has no %s; add %s = %s",
 			   section_rules[section->kind].name, section->name,
 			   field_rules[field].name, field_rules[field].name, example);
-	compiler->incomplete |= !value;
+	if (!value)
+		compiler_lose(compiler, section);
 	return value;
 }
 
@@ -84,9 +85,17 @@ void report_unknown_name(struct diags *diags, struct place place, const char *wh
 			   fix);
 }
 
-struct diags *compiler_name_diags(const struct compiler *compiler)
+void compiler_lose(struct compiler *compiler, const struct section *section)
 {
-	return compiler->incomplete ? NULL : compiler->diags;
+	lost_add(&compiler->lost, section->name, strlen(section->name));
+}
+
+struct diags *compiler_name_diags(const struct compiler *compiler, const char *name)
+{
+	bool may_be_lost = looks_like_guid(name) ? lost_any(&compiler->lost) :
+						   lost_has(&compiler->lost, name, strlen(name));
+
+	return may_be_lost ? NULL : compiler->diags;
 }
 
 static int compare_sections(const void *a, const void *b)
@@ -123,13 +132,14 @@ static bool parse_sources(struct compiler *compiler, const struct bundle *bundle
 		if (!syntax)
 			return !diag_no_memory(compiler->diags);
 		diags_merge(compiler->diags, &syntax->diags);
-		compiler->incomplete |= syntax->incomplete;
+		if (syntax->lost)
+			lost_merge(&compiler->lost, syntax->lost);
 		for (size_t s = 0; s < syntax->section_count; s++)
 			counts[syntax->sections[s].kind]++;
 		if (!source_is_generated(bundle->sources[i]->name))
 			total += syntax->section_count;
 	}
-	if (bundle->count && !total && !compiler->incomplete)
+	if (bundle->count && !total && !lost_any(&compiler->lost))
 		diag_error(
 			compiler->diags, WHOLE_FILE(bundle->sources[bundle->count - 1]->name),
 			"the policy is empty: its files define nothing; start with the inventory "

@@ -38,7 +38,7 @@ struct compiler {
 	struct partition *partitions;              /* likewise */
 	const struct section **partition_sections; /* for each; the built-in default has NULL */
 	size_t mentions;
-	bool incomplete; /* some definitions are lost to errors, so unknown names prove nothing */
+	struct lost_names lost;
 };
 
 bool link_inventory(struct compiler *compiler);
@@ -68,8 +68,10 @@ void report_defined_twice(struct compiler *compiler, const struct section *secti
 /* Reports an unknown `what`, with the suggestion if there is one and else with `fix`. */
 void report_unknown_name(struct diags *diags, struct place place, const char *what,
 			 const struct suggestion *suggestion, const char *fix);
-/* Where errors about unknown names go: nowhere, if they may only follow from earlier ones. */
-struct diags *compiler_name_diags(const struct compiler *compiler);
+/* Notes that an error keeps what this section defines out of the policy. */
+void compiler_lose(struct compiler *compiler, const struct section *section);
+/* Where the error that `name` is unknown goes: nowhere, if it may follow from an earlier one. */
+struct diags *compiler_name_diags(const struct compiler *compiler, const char *name);
 
 /* Finds switches by a list of names or a GUID, adding them to `found` as struct keyed. */
 void select_switches(struct compiler *compiler, const char *list, struct place place,
@@ -86,19 +88,20 @@ enum nameable {
 	NAMES_LEASES,
 };
 
-struct selection {
+struct port_query {
 	const struct policy *policy;
 	enum nameable nameable;
 	struct place place;
 	struct diags *diags; /* NULL to say nothing */
 	struct buf *found;   /* of struct keyed: a GUID, and its port if the policy has it */
+	const struct lost_names *lost; /* NULL once the policy is compiled */
 };
 
 /* A line that named a lease would fail without it, and so keep it from ending. */
 void report_lease_named(struct diags *diags, struct place place, const char *name);
 
 /* Adds the ports that `text` names, in no order. False after an error. */
-bool select_ports(const struct selection *selection, const char *text);
+bool select_ports(const struct port_query *query, const char *text);
 
 /* KEYWORD_COUNT if the text is none. */
 enum keyword keyword_find(const char *text);

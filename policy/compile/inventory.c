@@ -27,7 +27,7 @@ static void add_switch(struct compiler *compiler, struct inventory_switch *switc
 		diag_error(compiler->diags, section->place,
 			   "switch '%s' has the GUID of switch '%s' (%s); correct or remove one",
 			   section->name, added[-1].name, name_of_place(added[-1].place).text);
-		compiler->incomplete = true;
+		compiler_lose(compiler, section);
 		return;
 	}
 	*added = (struct inventory_switch){ section->name, entry->key, section->place };
@@ -94,7 +94,7 @@ static bool find_host_ports(struct compiler *compiler, const struct section *sec
 			host->name, POLICY_MAX_HOST_PORTS);
 		return false;
 	}
-	if (!section->child_count && !compiler->incomplete)
+	if (!section->child_count && !lost_any(&compiler->lost))
 		diag_error(
 			compiler->diags, section->place,
 			"host '%s' has no port; add port \"mlx5_0\" { guid = ... }, or remove it",

@@ -52,12 +52,12 @@ static bool mention_ports(struct linker *linker, const struct section *section,
 			  const struct value *value)
 {
 	struct compiler *compiler = linker->compiler;
-	struct selection selection = { compiler->policy, NAMES_PORTS, value_place(section, value),
-				       compiler_name_diags(compiler), &linker->found };
+	struct port_query query = { compiler->policy, NAMES_PORTS,    value_place(section, value),
+				    compiler->diags,  &linker->found, &compiler->lost };
 	size_t count;
 
 	buf_reset(&linker->found);
-	select_ports(&selection, value->text);
+	select_ports(&query, value->text);
 	count = BUF_COUNT(&linker->found, struct keyed);
 	linker->mentions.failed |= linker->found.failed;
 	for (size_t i = 0; i < count; i++) {
@@ -69,12 +69,12 @@ static bool mention_ports(struct linker *linker, const struct section *section,
 				  (struct keyed){ (uint64_t)(port - compiler->ports),
 						  .item = value });
 		else if (first_fault(linker, value))
-			diag_error(compiler->diags, selection.place,
+			diag_error(compiler->diags, query.place,
 				   "the policy has no port %s; a GUID that is new to it must be an "
 				   "item of its own in a list of members",
 				   name_of_port(compiler->policy, entry->key).text);
 	}
-	return compiler_count_mentions(compiler, count, selection.place);
+	return compiler_count_mentions(compiler, count, query.place);
 }
 
 static void add_keyword(struct linker *linker, const struct section *section,

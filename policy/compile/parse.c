@@ -19,7 +19,7 @@
 struct parser {
 	const struct source *source;
 	struct syntax *syntax;
-	const struct scan *scan;
+	struct scan *scan;
 	size_t closed;               /* sections so far */
 	struct buf values[LEVELS];   /* of the open section at each level; 0 is the file */
 	struct buf sections[LEVELS]; /* likewise, its finished children */
@@ -48,8 +48,12 @@ static unsigned int option_meaning(const cfg_opt_t *option)
 	return option->def.number & 0xff;
 }
 
-/* An upper bound. To the lexer a run of blanks is a token too, and those have no limit. */
-static size_t longest_token(const char *text)
+/*
+ * The lexer's time grows with the square of a token's length, and to it a run of blanks, such as a
+ * comment leaves, is a token too. So runs too long for any string are cut with a CR, which it
+ * skips. Returns an upper bound on the length of a token.
+ */
+static size_t bound_tokens(char *text)
 {
 	size_t longest = 0, line = 0, blanks = 0;
 
@@ -58,8 +62,10 @@ static size_t longest_token(const char *text)
 		blanks = *text == ' ' || *text == '\t' ? blanks + 1 : 0;
 		if (line > longest && line <= POLICY_MAX_TOKEN)
 			longest = line;
-		if (blanks > longest)
-			longest = blanks;
+		if (blanks == POLICY_MAX_TOKEN) {
+			*text = '\r';
+			blanks = 0;
+		}
 	}
 	return longest;
 }
@@ -147,7 +153,7 @@ static int on_section(cfg_t *config, cfg_opt_t *option)
 	    section_name_check(section.kind, title, section.place, &parser->syntax->diags))
 		buf_add(&parser->sections[level - 1], &section, sizeof(section));
 	else
-		parser->syntax->incomplete = true;
+		lost_add(&parser->scan->lost, section.name, strlen(section.name));
 	/* Left in place, each section would be compared with all before it, and merged by title. */
 	return may_go_on(parser) ? cfg_opt_rmnsec(option, 0) : -1;
 }
@@ -215,7 +221,7 @@ static bool run_libconfuse(struct parser *parser)
 	for (int kind = SECTION_KINDS - 1; kind >= SECTION_FILE; kind--)
 		if (kind == SECTION_FILE || parser->scan->kinds & (1U << kind))
 			parser->no_memory |= !describe(parser, (enum section_kind)kind);
-	parser->headroom = FIXED_HEADROOM + TOKEN_COPIES * longest_token(parser->scan->text.data);
+	parser->headroom = FIXED_HEADROOM + TOKEN_COPIES * bound_tokens(parser->scan->text.data);
 
 	pthread_mutex_lock(&parse_lock);
 	running = parser;
@@ -233,6 +239,16 @@ static bool run_libconfuse(struct parser *parser)
 	return parsed;
 }
 
+static void keep_lost(struct parser *parser, const struct lost_names *lost)
+{
+	struct lost_names *kept = arena_alloc(parser->syntax->arena, sizeof(*kept));
+
+	if (kept)
+		*kept = *lost;
+	parser->no_memory |= !kept;
+	parser->syntax->lost = kept;
+}
+
 static void parse(struct parser *parser)
 {
 	struct syntax *syntax = parser->syntax;
@@ -244,10 +260,11 @@ static void parse(struct parser *parser)
 	if (readable && !parser->no_memory && run_libconfuse(parser)) {
 		syntax->section_count = BUF_COUNT(&parser->sections[0], struct section);
 		syntax->sections = keep_sorted(parser, &parser->sections[0]);
-		syntax->incomplete |= scan.incomplete;
 	} else {
-		syntax->incomplete = true;
+		scan.lost.untold = true;
 	}
+	if (lost_any(&scan.lost))
+		keep_lost(parser, &scan.lost);
 	parser->scan = NULL;
 	buf_free(&scan.text);
 	buf_free(&scan.sections);

@@ -48,7 +48,7 @@ static void find_key(struct compiler *compiler, const struct section *section, s
 		diag_error(compiler->diags, value_place(section, pkey),
 			   "0x7fff is the default partition's key, which every port holds; choose "
 			   "one from 0x0001 to 0x7ffe");
-		compiler->incomplete = true;
+		compiler_lose(compiler, section);
 		return;
 	}
 	keyed_add(order, (struct keyed){ pkey_base((uint16_t)pkey->number), .item = section });
@@ -138,7 +138,7 @@ static const struct partition *find_of_kind(struct compiler *compiler, enum part
 	     i++)
 		if (policy->partitions[i].kind == kind)
 			suggestion_offer(&suggestion, policy->partitions[i].name);
-	report_unknown_name(compiler_name_diags(compiler), place, partition_kind_name(kind),
+	report_unknown_name(compiler_name_diags(compiler, name), place, partition_kind_name(kind),
 			    &suggestion, "correct the name, or define it");
 	return NULL;
 }
@@ -222,8 +222,8 @@ static void link_qos(struct compiler *compiler, const struct section *section,
 	if (!partition->qos) {
 		for (size_t i = 0; i < policy->class_count; i++)
 			suggestion_offer(&suggestion, policy->classes[i].name);
-		report_unknown_name(compiler_name_diags(compiler), value_place(section, name),
-				    "QoS class", &suggestion,
+		report_unknown_name(compiler_name_diags(compiler, name->text),
+				    value_place(section, name), "QoS class", &suggestion,
 				    "define it with qos \"NAME\" { share = PERCENT }");
 		return;
 	}

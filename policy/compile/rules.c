@@ -28,8 +28,10 @@ bool link_routing(struct compiler *compiler)
 static bool select_side(struct compiler *compiler, const struct section *section, enum field field,
 			struct buf *found)
 {
-	struct selection selection = { compiler->policy, NAMES_PARTITIONS, section->place,
-				       compiler_name_diags(compiler), found };
+	struct port_query query = {
+		compiler->policy, NAMES_PARTITIONS, section->place, compiler->diags, found,
+		&compiler->lost
+	};
 	bool all_known = true;
 
 	if (!section_value(section, field))
@@ -42,14 +44,15 @@ static bool select_side(struct compiler *compiler, const struct section *section
 
 		if (section->values[i].field != field)
 			continue;
-		selection.place = value_place(section, &section->values[i]);
-		all_known &= select_ports(&selection, section->values[i].text);
+		query.place = value_place(section, &section->values[i]);
+		all_known &= select_ports(&query, section->values[i].text);
 		if (!compiler_count_mentions(compiler, BUF_COUNT(found, struct keyed) - before,
-					     selection.place))
+					     query.place))
 			return false;
 	}
-	if (all_known && !found->length && section_value(section, field) && !compiler->incomplete)
-		diag_warning(compiler->diags, selection.place,
+	if (all_known && !found->length && section_value(section, field) &&
+	    !lost_any(&compiler->lost))
+		diag_warning(compiler->diags, query.place,
 			     "%s '%s' asserts nothing, as '%s' has no ports",
 			     section_rules[section->kind].name, section->name,
 			     field_rules[field].name);
@@ -70,7 +73,7 @@ link_side(struct compiler *compiler, const struct section *section, enum field f
 		if (i && entry[-1].key == entry->key)
 			continue;
 		ports[(*count)++] = (struct asserted_port){ entry->key, entry->item };
-		if (!entry->item && !compiler->incomplete)
+		if (!entry->item && !lost_any(&compiler->lost))
 			diag_warning(
 				compiler->diags, section->place,
 				"%s '%s' names %s, which the rest of the policy does not, so it "

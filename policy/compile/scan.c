@@ -20,7 +20,15 @@ struct open_section {
 	uint32_t lines[FIELD_COUNT]; /* where each stated setting is */
 };
 
+/* A misspelt section is read as what was meant, so that the errors in it show too. */
+struct respelling {
+	size_t offset;
+	enum section_kind kind;
+};
+
 struct scanner {
+	const struct source *source;
+	struct buf respellings; /* in the text's order */
 	struct lexer lexer;
 	struct token token;
 	struct scan *scan;
@@ -154,7 +162,8 @@ static void offer_word(struct suggestion *suggestion, struct buf *all, const cha
 	buf_printf(all, "%s%s", all->length ? ", " : "", word);
 }
 
-static void report_unknown(struct scanner *scanner, struct token word)
+/* Returns the word that was probably meant, or NULL. */
+static const char *report_unknown(struct scanner *scanner, struct token word)
 {
 	enum section_kind here = scanner->open[scanner->depth].kind;
 	const char *where = here == SECTION_FILE ? "file" : section_rules[here].name;
@@ -163,7 +172,7 @@ static void report_unknown(struct scanner *scanner, struct token word)
 	struct buf all = { 0 };
 
 	if (report_misplaced(scanner, word))
-		return;
+		return NULL;
 	memcpy(wanted, word.start, word.length < sizeof(wanted) ? word.length : sizeof(wanted) - 1);
 	for (enum section_kind kind = 0; kind < SECTION_KINDS; kind++)
 		if (section_rules[kind].parent == here && !section_rules[kind].generated)
@@ -181,6 +190,7 @@ static void report_unknown(struct scanner *scanner, struct token word)
 		diag_error(scanner->diags, word.place, "a %s has no '%s'; it takes %s", where,
 			   wanted, buf_text(&all));
 	buf_free(&all);
+	return suggestion.best;
 }
 
 static enum field find_field(const struct open_section *open, struct token word)
@@ -256,24 +266,47 @@ static bool scan_setting(struct scanner *scanner, struct token word)
 	return true;
 }
 
+static size_t offset_of(const struct scanner *scanner, struct token token)
+{
+	return (size_t)(token.start - scanner->scan->text.data);
+}
+
+/* `title` is what comes before a section's '{'. With no name, it could have defined any. */
+static void lose_section(struct scanner *scanner, struct token title)
+{
+	size_t quote = title.kind == TOKEN_STRING;
+	struct lost_names *lost = &scanner->scan->lost;
+
+	for (enum section_kind kind = SECTION_SWITCH; kind < SECTION_KINDS; kind++)
+		lost->untold |=
+			section_rules[kind].titled && token_is(title, section_rules[kind].name);
+	lost_add(lost, scanner->source->text + offset_of(scanner, title) + quote,
+		 title.length - 2 * quote);
+}
+
 /* Passes over a section that is in error, to find the errors after it. */
 static bool skip_section(struct scanner *scanner, struct token word)
 {
+	struct token previous = word;
 	size_t depth = 0;
 
-	if (is_value(scanner->token))
+	if (is_value(scanner->token)) {
+		previous = scanner->token;
 		advance(scanner);
+	}
 	if (scanner->token.kind != TOKEN_OPEN)
 		return false;
 	do {
 		if (scanner->token.kind == TOKEN_END || scanner->token.kind == TOKEN_BAD)
 			return false;
+		if (scanner->token.kind == TOKEN_OPEN && is_value(previous))
+			lose_section(scanner, previous);
 		depth += scanner->token.kind == TOKEN_OPEN;
 		depth -= scanner->token.kind == TOKEN_CLOSE;
+		previous = scanner->token;
 		advance(scanner);
 	} while (depth);
 	text_blank(word.start, scanner->token.start);
-	scanner->scan->incomplete = true;
 	return true;
 }
 
@@ -299,6 +332,25 @@ static bool open_section(struct scanner *scanner, struct token word, enum sectio
 	scanner->scan->kinds |= 1U << kind;
 	advance(scanner);
 	return true;
+}
+
+static bool scan_unknown_section(struct scanner *scanner, struct token word)
+{
+	const char *meant = report_unknown(scanner, word);
+	struct respelling respelling = { offset_of(scanner, word), SECTION_SWITCH };
+
+	for (; meant && respelling.kind < SECTION_KINDS; respelling.kind++) {
+		const struct section_rule *rule = &section_rules[respelling.kind];
+
+		if (rule->parent != scanner->open[scanner->depth].kind ||
+		    strcmp(rule->name, meant) != 0 ||
+		    (rule->titled ? !is_value(scanner->token) : scanner->token.kind != TOKEN_OPEN))
+			continue;
+		text_blank(word.start, word.start + word.length);
+		buf_add(&scanner->respellings, &respelling, sizeof(respelling));
+		return open_section(scanner, word, respelling.kind);
+	}
+	return skip_section(scanner, word);
 }
 
 static bool close_section(struct scanner *scanner)
@@ -350,8 +402,37 @@ static bool scan_statement(struct scanner *scanner)
 	if (scanner->token.kind == TOKEN_END || scanner->token.kind == TOKEN_BAD ||
 	    find_field(open, word) != FIELD_COUNT)
 		return unexpected(scanner, "'='");
-	report_unknown(scanner, word);
-	return skip_section(scanner, word);
+	return scan_unknown_section(scanner, word);
+}
+
+static bool scan_statements(struct scanner *scanner)
+{
+	advance(scanner);
+	while (scanner->token.kind != TOKEN_END || scanner->depth) {
+		if (!scan_statement(scanner) || scanner->diags->errors > DIAG_MAX)
+			return false;
+		if (scanner->token.kind == TOKEN_COMMA) {
+			*scanner->token.start = ' ';
+			advance(scanner);
+		}
+	}
+	return true;
+}
+
+static void respell(struct buf *text, const struct buf *respellings)
+{
+	const struct respelling *items = BUF_ITEMS(respellings, struct respelling);
+	struct buf mended = { .failed = respellings->failed };
+	size_t done = 0;
+
+	for (size_t i = 0; i < BUF_COUNT(respellings, struct respelling); i++) {
+		buf_add(&mended, text->data + done, items[i].offset - done);
+		buf_puts(&mended, section_rules[items[i].kind].name);
+		done = items[i].offset;
+	}
+	buf_add(&mended, text->data + done, text->length - done);
+	buf_free(text);
+	*text = mended;
 }
 
 static bool check_bytes(const struct source *source, struct diags *diags)
@@ -384,9 +465,11 @@ static void normalize(char *text)
 
 bool scan_source(const struct source *source, struct scan *scan, struct diags *diags)
 {
-	struct scanner scanner = { .scan = scan,
+	struct scanner scanner = { .source = source,
+				   .scan = scan,
 				   .diags = diags,
 				   .generated = source_is_generated(source->name) };
+	bool readable;
 
 	if (!check_bytes(source, diags))
 		return false;
@@ -400,14 +483,9 @@ bool scan_source(const struct source *source, struct scan *scan, struct diags *d
 		return false;
 	}
 	scanner.lexer = (struct lexer){ scan->text.data, { source->name, 1 }, diags };
-	advance(&scanner);
-	while (scanner.token.kind != TOKEN_END || scanner.depth) {
-		if (!scan_statement(&scanner) || diags->errors > DIAG_MAX)
-			return false;
-		if (scanner.token.kind == TOKEN_COMMA) {
-			*scanner.token.start = ' ';
-			advance(&scanner);
-		}
-	}
-	return true;
+	readable = scan_statements(&scanner);
+	if (readable && (scanner.respellings.length || scanner.respellings.failed))
+		respell(&scan->text, &scanner.respellings);
+	buf_free(&scanner.respellings);
+	return readable;
 }

@@ -17,9 +17,14 @@ static bool worth_suggesting(const struct diags *diags)
 	return diags && diags->errors < MAX_SUGGESTIONS;
 }
 
-static void add_port(const struct selection *selection, const struct inventory_port *port)
+static void add_port(const struct port_query *query, const struct inventory_port *port)
 {
-	keyed_add(selection->found, (struct keyed){ port->guid, .item = port });
+	keyed_add(query->found, (struct keyed){ port->guid, .item = port });
+}
+
+static bool stays_silent(const struct port_query *query, const char *name, size_t length)
+{
+	return !query->diags || (query->lost && lost_has(query->lost, name, length));
 }
 
 void report_lease_named(struct diags *diags, struct place place, const char *name)
@@ -30,39 +35,39 @@ void report_lease_named(struct diags *diags, struct place place, const char *nam
 		   name);
 }
 
-static void report_unknown_host(const struct selection *selection, const char *name, size_t length)
+static void report_unknown_host(const struct port_query *query, const char *name, size_t length)
 {
-	const struct policy *policy = selection->policy;
+	const struct policy *policy = query->policy;
 	char wanted[POLICY_MAX_NAME + 1] = "";
 	struct suggestion suggestion = { .wanted = wanted };
-	bool groups = selection->nameable != NAMES_PORTS;
+	bool groups = query->nameable != NAMES_PORTS;
 	const struct partition *partition;
 
-	if (!selection->diags)
+	if (stays_silent(query, name, length))
 		return;
 	memcpy(wanted, name, length < POLICY_MAX_NAME ? length : POLICY_MAX_NAME);
 	partition = policy_find_partition(policy, wanted);
-	if (partition && partition->lease && selection->nameable != NAMES_LEASES) {
-		report_lease_named(selection->diags, selection->place, wanted);
+	if (partition && partition->lease && query->nameable != NAMES_LEASES) {
+		report_lease_named(query->diags, query->place, wanted);
 		return;
 	}
 	if (partition && !groups) {
-		diag_error(selection->diags, selection->place,
+		diag_error(query->diags, query->place,
 			   "'%s' is a %s, and this list takes hosts and ports; %s", wanted,
 			   partition_kind_name(partition->kind),
 			   partition->kind == PARTITION_SERVICE ? "to use it, put it in 'uses'" :
 								  "name its hosts");
 		return;
 	}
-	for (size_t i = 0; worth_suggesting(selection->diags) && i < policy->host_count; i++)
+	for (size_t i = 0; worth_suggesting(query->diags) && i < policy->host_count; i++)
 		suggestion_offer(&suggestion, policy->hosts[i].name);
-	if (groups && worth_suggesting(selection->diags)) {
+	if (groups && worth_suggesting(query->diags)) {
 		suggestion_offer(&suggestion, MANAGEMENT);
 		for (size_t i = 0; i < policy->partition_count; i++)
 			suggestion_offer(&suggestion, policy->partitions[i].name);
 	}
-	report_unknown_name(selection->diags, selection->place,
-			    groups ? "host, tenant or service" : "host", &suggestion,
+	report_unknown_name(query->diags, query->place, groups ? "host, tenant or service" : "host",
+			    &suggestion,
 			    "correct the name, or add the host with 'ibtenant enroll --update'");
 }
 
@@ -71,7 +76,7 @@ static int compare_port_name(const void *name, const void *port)
 	return name_compare(name, (*(const struct inventory_port *const *)port)->name);
 }
 
-static bool select_host_port(const struct selection *selection, const struct host *host,
+static bool select_host_port(const struct port_query *query, const struct host *host,
 			     const char *name)
 {
 	const struct inventory_port **port = bsearch(name, host->ports, host->port_count,
@@ -79,16 +84,15 @@ static bool select_host_port(const struct selection *selection, const struct hos
 	struct suggestion suggestion = { .wanted = name };
 
 	if (port) {
-		add_port(selection, *port);
+		add_port(query, *port);
 		return true;
 	}
-	if (!selection->diags || !host->port_count)
+	if (stays_silent(query, name, strlen(name)) || !host->port_count)
 		return false;
 	for (size_t i = 0; i < host->port_count; i++)
 		suggestion_offer(&suggestion, host->ports[i]->name);
-	diag_error(selection->diags, selection->place,
-		   "host '%s' has no port '%.255s'; did you mean '%s'?", host->name, name,
-		   suggestion.best ? suggestion.best : host->ports[0]->name);
+	diag_error(query->diags, query->place, "host '%s' has no port '%.255s'; did you mean '%s'?",
+		   host->name, name, suggestion.best ? suggestion.best : host->ports[0]->name);
 	return false;
 }
 
@@ -101,13 +105,13 @@ static bool host_is_within(const struct host *host, const struct partition *part
 	return inside == host->port_count;
 }
 
-static bool select_partition(const struct selection *selection, const struct partition *partition,
+static bool select_partition(const struct port_query *query, const struct partition *partition,
 			     const struct host *namesake)
 {
 	if (namesake && !host_is_within(namesake, partition)) {
-		if (selection->diags)
+		if (query->diags)
 			diag_error(
-				selection->diags, selection->place,
+				query->diags, query->place,
 				"'%s' names both a host and a %s; write %s:PORT for the host, or "
 				"rename one",
 				partition->name, partition_kind_name(partition->kind),
@@ -115,62 +119,61 @@ static bool select_partition(const struct selection *selection, const struct par
 		return false;
 	}
 	for (size_t i = 0; i < partition->member_count; i++)
-		add_port(selection, partition->members[i].port);
+		add_port(query, partition->members[i].port);
 	return true;
 }
 
-static void select_management(const struct selection *selection)
+static void select_management(const struct port_query *query)
 {
-	const struct policy *policy = selection->policy;
+	const struct policy *policy = query->policy;
 	const struct partition *partition = policy_default_partition(policy);
 
 	for (size_t i = 0; i < partition->member_count; i++)
 		if (partition->members[i].port->management)
-			add_port(selection, partition->members[i].port);
+			add_port(query, partition->members[i].port);
 }
 
-static bool select_name(const struct selection *selection, const char *name)
+static bool select_name(const struct port_query *query, const char *name)
 {
-	const struct compiled_policy *compiled = (const struct compiled_policy *)selection->policy;
+	const struct compiled_policy *compiled = (const struct compiled_policy *)query->policy;
 	const char *colon = strchrnul(name, ':');
 	const struct host *host = name_index_find(&compiled->hosts, name, (size_t)(colon - name));
-	bool groups = selection->nameable != NAMES_PORTS;
+	bool groups = query->nameable != NAMES_PORTS;
 	const struct partition *partition = NULL;
 	uint64_t guid;
 
 	if (looks_like_guid(name) && parse_u64(name, &guid) && guid) {
-		keyed_add(
-			selection->found,
-			(struct keyed){ guid, .item = policy_find_port(selection->policy, guid) });
+		keyed_add(query->found,
+			  (struct keyed){ guid, .item = policy_find_port(query->policy, guid) });
 		return true;
 	}
 	if (groups)
-		partition = policy_find_partition(selection->policy, name);
-	if (partition && (!partition->lease || selection->nameable == NAMES_LEASES))
-		return select_partition(selection, partition, host);
+		partition = policy_find_partition(query->policy, name);
+	if (partition && (!partition->lease || query->nameable == NAMES_LEASES))
+		return select_partition(query, partition, host);
 	if (groups && !strcasecmp(name, MANAGEMENT)) {
-		select_management(selection);
+		select_management(query);
 		return true;
 	}
 	if (!host) {
-		report_unknown_host(selection, name, (size_t)(colon - name));
+		report_unknown_host(query, name, (size_t)(colon - name));
 		return false;
 	}
 	if (*colon)
-		return select_host_port(selection, host, colon + 1);
+		return select_host_port(query, host, colon + 1);
 	for (size_t i = 0; i < host->port_count; i++)
-		add_port(selection, host->ports[i]);
+		add_port(query, host->ports[i]);
 	return true;
 }
 
 static int visit_port_name(const char *name, void *context)
 {
-	const struct selection *selection = context;
+	const struct port_query *query = context;
 
-	if (BUF_COUNT(selection->found, struct keyed) <= POLICY_MAX_MENTIONS)
-		return !select_name(selection, name);
-	if (selection->diags)
-		diag_error(selection->diags, selection->place,
+	if (BUF_COUNT(query->found, struct keyed) <= POLICY_MAX_MENTIONS)
+		return !select_name(query, name);
+	if (query->diags)
+		diag_error(query->diags, query->place,
 			   "this list expands to over %d ports; remove repeated ranges",
 			   POLICY_MAX_MENTIONS);
 	return 1;
@@ -193,19 +196,19 @@ static bool expand(const char *list, int (*visit)(const char *name, void *contex
 	return !result;
 }
 
-bool select_ports(const struct selection *selection, const char *text)
+bool select_ports(const struct port_query *query, const char *text)
 {
-	struct selection context = *selection;
+	struct port_query context = *query;
 
-	return expand(text, visit_port_name, &context, selection->place, selection->diags);
+	return expand(text, visit_port_name, &context, query->place, query->diags);
 }
 
 int policy_select(const struct policy *policy, const char *selector, struct buf *guids,
 		  struct diags *diags)
 {
 	struct buf found = { 0 };
-	struct selection selection = { policy, NAMES_LEASES, NOWHERE, diags, &found };
-	bool selected = select_ports(&selection, selector);
+	struct port_query query = { policy, NAMES_LEASES, NOWHERE, diags, &found, NULL };
+	bool selected = select_ports(&query, selector);
 	const struct keyed *entries;
 
 	for (size_t i = 0; i < BUF_COUNT(guids, uint64_t); i++)
@@ -224,7 +227,7 @@ int policy_select(const struct policy *policy, const char *selector, struct buf 
 	return selected ? 0 : -1;
 }
 
-struct switch_selection {
+struct switch_query {
 	struct compiler *compiler;
 	struct place place;
 	struct buf *found;
@@ -232,24 +235,24 @@ struct switch_selection {
 
 static int visit_switch_name(const char *name, void *context)
 {
-	const struct switch_selection *selection = context;
-	const struct policy *policy = selection->compiler->policy;
-	struct diags *diags = compiler_name_diags(selection->compiler);
+	const struct switch_query *query = context;
+	const struct policy *policy = query->compiler->policy;
+	struct diags *diags = compiler_name_diags(query->compiler, name);
 	const struct inventory_switch *found =
-		name_index_find(&selection->compiler->compiled->switches, name, strlen(name));
+		name_index_find(&query->compiler->compiled->switches, name, strlen(name));
 	struct suggestion suggestion = { .wanted = name };
 	uint64_t guid;
 
 	if (!found && looks_like_guid(name) && parse_u64(name, &guid))
 		found = policy_find_switch(policy, guid);
 	if (found) {
-		keyed_add(selection->found, (struct keyed){ found->guid, .item = found });
+		keyed_add(query->found, (struct keyed){ found->guid, .item = found });
 		return 0;
 	}
 	for (size_t i = 0; worth_suggesting(diags) && i < policy->switch_count; i++)
 		suggestion_offer(&suggestion, policy->switches[i].name);
 	report_unknown_name(
-		diags, selection->place, "switch", &suggestion,
+		diags, query->place, "switch", &suggestion,
 		"correct the name, or add switch \"NAME\" { guid = ... } to the inventory");
 	return 1;
 }
@@ -257,9 +260,9 @@ static int visit_switch_name(const char *name, void *context)
 void select_switches(struct compiler *compiler, const char *list, struct place place,
 		     struct buf *found)
 {
-	struct switch_selection selection = { compiler, place, found };
+	struct switch_query query = { compiler, place, found };
 
-	expand(list, visit_switch_name, &selection, place, compiler->diags);
+	expand(list, visit_switch_name, &query, place, compiler->diags);
 }
 
 const struct inventory_switch **link_switch_list(struct compiler *compiler,

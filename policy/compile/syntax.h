@@ -104,12 +104,33 @@ struct section {
 	enum section_kind kind;
 };
 
+#define MAX_LOST_NAMES 64
+
+/* Definitions that errors have kept out. That such a name is unknown is no further error. */
+struct lost_names {
+	struct {
+		const char *text; /* lives as long as the source */
+		size_t length;
+	} names[MAX_LOST_NAMES];
+	size_t count;
+	bool untold; /* more are lost than are listed, so any name may be */
+};
+
+void lost_add(struct lost_names *lost, const char *name, size_t length);
+void lost_merge(struct lost_names *lost, const struct lost_names *more);
+bool lost_has(const struct lost_names *lost, const char *name, size_t length);
+
+static inline bool lost_any(const struct lost_names *lost)
+{
+	return lost->count || lost->untold;
+}
+
 struct syntax {
 	struct arena *arena;
 	const struct section *sections;
 	size_t section_count;
 	struct diags diags;
-	bool incomplete; /* errors have kept sections out */
+	const struct lost_names *lost; /* NULL if none is */
 };
 
 /* Errors are in the result's `diags`. NULL only when out of memory. Thread-safe. */
@@ -126,7 +147,7 @@ struct scan {
 	struct buf text;     /* safe for libconfuse, with every line where it was */
 	struct buf sections; /* of struct scanned_section, in the order in which they close */
 	uint32_t kinds;      /* a bit for each kind of section that occurs */
-	bool incomplete;
+	struct lost_names lost;
 };
 
 /* False when the file is too broken to go on. The caller frees the buffers and checks them. */

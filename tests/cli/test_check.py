@@ -280,6 +280,42 @@ def test_all_errors_come_in_one_run(check):
         ("p/a.conf", 3), ("p/a.conf", 4), ("p/a.conf", 5), ("p/b.conf", 1)]
 
 
+LATER = 'tenant "blue" { pkey = 0x20 hosts = {"gpu-x"} }\n'
+USER = 'never "n" { from = {"red"} to = {"gpu-b"} }\n'
+
+
+@pytest.mark.parametrize("first", [
+    RED.replace("tenant", "tennant"),
+    RED.replace("tenant ", "tenat"),
+    RED.replace("tenant", "customer"),
+    "tenants { " + RED.strip() + " }\n",
+    RED.replace("pkey = 0x10", ""),
+    RED.replace("0x10", "0x7fff"),
+    RED.strip() + ' port "mlx5_9" { guid = 0x99 }\n',
+    RED.strip() + ' host "a b" { port p { guid = 0x99 } }\n',
+])
+def test_a_section_in_error_neither_hides_errors_nor_adds_any(check, first):
+    found = check(first + USER + LATER, "--json").json["diagnostics"]
+    assert sorted(error["line"] for error in found) == [1, 3]
+    assert any("there is no host 'gpu-x'" in error["message"] for error in found)
+
+
+def test_errors_inside_a_misspelt_section_show(check):
+    text = (red("mtu = 5\n hosts = {gpu-x}").replace("tenant", "tennant")
+            + "hots z {\n prot p { guid = 0x21 } }\n")
+    lines = check(text).stderr.splitlines()
+    expected = {1: "did you mean 'tenant'?", 3: "code 5 is 4096", 4: "no host 'gpu-x'",
+                6: "did you mean 'host'?", 7: "did you mean 'port'?"}
+    for line, words in [*expected.items(), (7, "has the GUID")]:
+        assert any(f"a.conf:{line}" in found and words in found for found in lines), lines
+    assert len(lines) == 6
+
+
+def test_a_comment_as_long_as_a_file_may_be(check):
+    text = "#" + "x" * (30 << 20) + "\n" + red("mtu = 5")
+    assert "p/a.conf:4: error: " in check(text).stderr
+
+
 def test_a_broken_inventory_is_one_error(check):
     assert check(RED, "--json", files={"inventory.conf": INVENTORY[:-9]}).json["errors"] == 1
 

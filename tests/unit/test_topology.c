@@ -89,6 +89,9 @@ static void refuses_what_does_not_fit_together(void **state)
 		{ "Switch 8 \"S-1\"\n[1] \"H-2", "t:2: error: this port's line is damaged" },
 		{ "Switch 8 \"S-1\"\n[1] \"H-2\"[1]",
 		  "t:2: error: this port is cabled to \"H-2\"" },
+		{ "Switch 8 \"S-1\"\n[1] \"R-2\"[1](2)\n\nNon-Chassis Nodes\n",
+		  "t:2: error: this port is cabled to \"R-2\", which the file does not describe, "
+		  "and ibnetdiscover -g leaves out" },
 		{ "Switch 8 \"S-1\"\n[9] \"S-1\"[1]", "t:2: error: \"S-1\" has no port 9" },
 		{ "Switch 8 \"S-1\"\n[1] \"S-1\"[3]\n[2] \"S-1\"[3]",
 		  "t:3: error: port 3 of node" },
