@@ -11,7 +11,6 @@
 
 #define CAPABILITY_IS_SM 0x0002
 #define CAPABILITY_EXTENDED_SPEEDS 0x4000
-#define PHYSICAL_LINK_UP 5
 
 struct live {
 	struct smp_port port;

@@ -10,12 +10,11 @@
 #include <unistd.h>
 
 #include "lib/file.h"
+#include "lib/opensm_conf.h"
 #include "lib/text.h"
 
-#define MAX_KEY_FILE (1U << 20)
 /* The kernel reports each timeout itself; this only bounds the wait if it does not. */
 #define SILENCE_MS (SMP_TIMEOUT_MS * (SMP_RETRIES + 1) + 4000)
-#define PHYSICAL_LINK_UP 5
 
 union packet {
 	struct ib_user_mad header;
@@ -28,25 +27,19 @@ struct flight {
 };
 
 /* Takes a line that is a number alone, or opensm.conf's "m_key NUMBER". The last one counts. */
-static bool parse_m_key(char *text, uint64_t *m_key)
+static bool parse_m_key(const struct buf *text, uint64_t *m_key)
 {
-	char *lines = NULL;
+	size_t mark = text_bom_length(text->data, text->length);
+	struct opensm_conf conf = { .text = text->data + mark, .size = text->length - mark };
 	bool found = false;
 
-	if (!strncmp(text, "\xef\xbb\xbf", 3))
-		text += 3;
-	for (char *line = strtok_r(text, "\r\n", &lines); line;
-	     line = strtok_r(NULL, "\r\n", &lines)) {
-		char *words = NULL, *word = strtok_r(line, " \t", &words);
-		uint64_t value;
-
-		if (word && !strcmp(word, "m_key"))
-			word = strtok_r(NULL, " \t", &words);
-		if (word && parse_u64(word, &value)) {
-			*m_key = value;
-			found = true;
-		}
+	while (opensm_conf_next(&conf)) {
+		if (!strcmp(conf.key, "m_key"))
+			found |= opensm_conf_number(conf.value, m_key);
+		else
+			found |= parse_u64(strsep(&conf.key, "\r"), m_key);
 	}
+	explicit_bzero(&conf, sizeof(conf));
 	return found;
 }
 
@@ -54,8 +47,8 @@ static bool read_m_key(struct cli *cli, const char *path, uint64_t *m_key)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	struct buf text = { 0 };
-	int error = fd < 0 ? -errno : file_read_fd(fd, MAX_KEY_FILE, &text);
-	bool found = !error && text.length && parse_m_key(text.data, m_key);
+	int error = fd < 0 ? -errno : file_read_fd(fd, OPENSM_CONF_MAX_SIZE, &text);
+	bool found = !error && text.length && parse_m_key(&text, m_key);
 	struct stat status;
 
 	if (error)

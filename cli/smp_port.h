@@ -10,6 +10,8 @@
 
 #define SMP_TIMEOUT_MS 200
 #define SMP_RETRIES 3
+
+#define PHYSICAL_LINK_UP 5 /* a PortPhysicalState */
 /* Switches drop management packets that they have no room for, so few are sent at a time. */
 #define SMP_WINDOW 8
 

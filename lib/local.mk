@@ -26,6 +26,7 @@ libcore_la_SOURCES += \
 	lib/log_tail.c \
 	lib/log_trust.c lib/log_trust.h \
 	lib/log_writer.h \
+	lib/opensm_conf.c lib/opensm_conf.h \
 	lib/pkey.c lib/pkey.h \
 	lib/seal.c lib/seal.h \
 	lib/text.c lib/text.h \

@@ -11,6 +11,7 @@
 
 #define PKEY_FULL 0x8000
 #define PKEY_DEFAULT 0x7fff
+#define PKEY_COUNT (PKEY_DEFAULT + 1) /* for arrays by base */
 #define PKEY_BLOCK_SIZE 32
 
 static inline uint16_t pkey_base(uint16_t pkey)

@@ -77,6 +77,13 @@ void text_escape(struct buf *out, const char *text, size_t length)
 	}
 }
 
+size_t text_bom_length(const char *text, size_t size)
+{
+	static const char mark[] = { '\xef', '\xbb', '\xbf' };
+
+	return size >= sizeof(mark) && !memcmp(text, mark, sizeof(mark)) ? sizeof(mark) : 0;
+}
+
 json_t *json_text(const char *text)
 {
 	struct buf escaped = { 0 };

@@ -13,6 +13,9 @@
  * (C0, DEL, C1, bidirectional overrides) and bytes that are not UTF-8 become \xNN. Idempotent.
  */
 void text_escape(struct buf *out, const char *text, size_t length);
+/* The length of the UTF-8 byte order mark that `text` starts with, or 0. */
+size_t text_bom_length(const char *text, size_t size);
+
 /* An escaped JSON string; JSON null for NULL. */
 json_t *json_text(const char *text);
 /* The same of a buffer, which it frees. NULL if the buffer failed. */

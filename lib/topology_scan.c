@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/text.h"
+
 #define LAST_UNICAST_LID 0xbfff
 #define MAX_PORT_NUMBER 254
 
@@ -391,7 +393,7 @@ bool topology_scan(struct statements *statements, char *text)
 {
 	struct scan scan = { .out = statements };
 
-	take(&text, "\xef\xbb\xbf");
+	text += text_bom_length(text, strlen(text));
 	while (*text) {
 		char *line = text, *end = text + strcspn(text, "\r\n");
 

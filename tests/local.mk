@@ -13,6 +13,7 @@ UNIT_TESTS += \
 	tests/unit/test_log \
 	tests/unit/test_log_tamper \
 	tests/unit/test_memory \
+	tests/unit/test_opensm_conf \
 	tests/unit/test_policy_property \
 	tests/unit/test_policy_state \
 	tests/unit/test_qos \
@@ -24,7 +25,7 @@ EXTRA_DIST += \
 	tests/README.md tests/bench tests/campaign tests/cli tests/conftest.py tests/e2e \
 	tests/fuzz/README.md tests/fuzz/run tests/fuzz/seeds tests/harness tests/pytest.ini \
 	tests/unit/failure_sweep.h tests/unit/log_fixture.h tests/unit/route_judge.h \
-	tests/unit/route_trees.h tests/unit/scratch.h
+	tests/unit/route_trees.h tests/unit/scratch.h tests/unit/seeded.h
 
 # The end-to-end tests' instruments. They go without sanitizers: the shim is loaded into programs
 # that have none, and neither is under test.

@@ -2,7 +2,6 @@
 /* Reads and edits opensm.conf. */
 #include "cli/activate/conf.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,12 +9,11 @@
 
 #include "cli/paths.h"
 #include "lib/file.h"
+#include "lib/opensm_conf.h"
+#include "lib/text.h"
 
-#define MAX_FILE ((size_t)1 << 20)
-#define MAX_LINE 1022 /* OpenSM reads the rest of a longer line as another */
 #define MAX_BACKUPS 1000
 #define NEW_FILE_MODE 0600 /* it is where the secret keys will go */
-#define BOM "\xef\xbb\xbf"
 
 /* Where a value is, as offsets into the text. */
 struct setting {
@@ -29,12 +27,12 @@ static bool check_text(struct conf *conf)
 {
 	const char *text = buf_text(&conf->original);
 
-	if (strlen(text) != conf->original.length || (strchr(text, '\r') && !strchr(text, '\n'))) {
+	if (!opensm_conf_is_readable(text, conf->original.length)) {
 		diag_error(conf->diags, WHOLE_FILE(conf->path),
 			   "OpenSM cannot read this; save it as ASCII or UTF-8, with LF line ends");
 		return false;
 	}
-	if (!strncmp(text, BOM, strlen(BOM)))
+	if (text_bom_length(text, conf->original.length))
 		diag_warning(conf->diags, ((struct place){ conf->path, 1 }),
 			     "OpenSM ignores a line that starts with a byte order mark; remove it");
 	return true;
@@ -48,7 +46,7 @@ bool conf_read(struct conf *conf, const char *path, struct diags *diags)
 	conf->arena = arena_new();
 	conf->exists = !error && (!lstat(conf->path, &conf->status) || errno != ENOENT);
 	if (conf->exists)
-		error = file_read(conf->path, MAX_FILE, &conf->original);
+		error = file_read(conf->path, OPENSM_CONF_MAX_SIZE, &conf->original);
 	buf_puts(&conf->text, buf_text(&conf->original));
 	if (!conf->arena || conf->text.failed)
 		error = -ENOMEM;
@@ -68,53 +66,16 @@ void conf_free(struct conf *conf)
 	arena_free(conf->arena);
 }
 
-/* Looks at what OpenSM takes for one line: "key value # comment", the value perhaps in quotes. */
-static bool match(const char *text, size_t start, size_t end, const char *key,
-		  struct setting *setting)
-{
-	const char *comment = memchr(text + start, '#', end - start);
-	size_t length = strlen(key);
-
-	if (comment)
-		end = (size_t)(comment - text);
-	while (start < end && isblank((unsigned char)text[start]))
-		start++;
-	if (end - start < length || memcmp(text + start, key, length) != 0)
-		return false;
-	start += length;
-	if (start < end && !strchr(" \t\n", text[start]))
-		return false;
-	while (end > start && isspace((unsigned char)text[end - 1]))
-		end--;
-	while (start < end && isspace((unsigned char)text[start]))
-		start++;
-	if (end - start >= 2 && strchr("\"'", text[start]) && text[end - 1] == text[start]) {
-		start++;
-		end--;
-	}
-	setting->start = start;
-	setting->end = end;
-	return true;
-}
-
 /* The last mention wins. */
 static struct setting find(const struct conf *conf, const char *key)
 {
-	const char *text = buf_text(&conf->text);
+	struct opensm_conf at = { .text = conf->text.data, .size = conf->text.length };
 	struct setting found = { 0 };
 
-	for (size_t start = 0, line = 1; start < conf->text.length; line++) {
-		size_t end = start + strcspn(text + start, "\n");
-
-		for (size_t piece = start; piece < end; piece += MAX_LINE) {
-			if (!match(text, piece, end - piece > MAX_LINE ? piece + MAX_LINE : end,
-				   key, &found))
-				continue;
-			found.line = (uint32_t)line;
-			found.cut = end - start > MAX_LINE;
-		}
-		start = end + 1;
-	}
+	while (opensm_conf_next(&at))
+		if (!strcmp(at.key, key))
+			found = (struct setting){ at.line, at.value_at,
+						  at.value_at + strlen(at.value), at.cut };
 	return found;
 }
 
@@ -173,7 +134,7 @@ bool conf_set(struct conf *conf, const char *key, const char *value)
 	diag_error(conf->diags, ((struct place){ conf->path, setting.line }),
 		   "the %s line would be longer than the %d bytes that OpenSM reads; move its "
 		   "comment, or use shorter paths",
-		   key, MAX_LINE);
+		   key, OPENSM_CONF_MAX_LINE);
 	return false;
 }
 

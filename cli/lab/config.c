@@ -6,13 +6,13 @@
 
 #include "cli/lab/lab.h"
 #include "lib/file.h"
+#include "lib/opensm_conf.h"
+#include "lib/text.h"
 #include "policy/store.h"
 
 #define BLANKS " \t\r"
 #define PLUGIN_PREFIX "osmtenant."
-#define MAX_LINE 1021 /* OpenSM reads the rest of a longer line as another */
 #define MAX_PLAIN_PATH 300
-#define MAX_CONFIG ((size_t)1 << 20)
 
 struct opensm_option {
 	const char *key;
@@ -60,33 +60,28 @@ static int set(struct lab *lab, json_t *options, const char *key, const char *va
 	return 0;
 }
 
-/* Cuts "key value  # comment" in two. Returns the key, which is "" on a blank line. */
-static char *split_option(char *line, char **value)
+static int fail_too_long(struct lab *lab, const char *key)
 {
-	char *end = line + strcspn(line, "#");
-
-	while (end > line && strchr(BLANKS, end[-1]))
-		end--;
-	*end = '\0';
-	line += strspn(line, BLANKS);
-	end = line + strcspn(line, BLANKS);
-	*value = end + strspn(end, BLANKS);
-	*end = '\0';
-	return line;
+	return lab_fail(lab, "the option %s is longer than OpenSM's %d bytes", key,
+			OPENSM_CONF_MAX_LINE);
 }
 
 static int take_opensm_option(struct lab *lab, struct manager *manager, char *line)
 {
-	char *value, *key = split_option(line, &value);
+	struct opensm_conf option = { .text = line, .size = strlen(line) };
+	bool found = opensm_conf_next(&option);
 
-	if (!*value)
+	if (!found || !*option.value)
 		return lab_fail(lab,
 				"--opensm-option \"%s\" has no value; write it as in opensm.conf, "
 				"in quotes: 'sweep_interval 5'",
-				key);
-	if (is_fixed(key))
-		return lab_fail(lab, "the lab sets %s itself; leave that --opensm-option out", key);
-	return set(lab, manager->opensm_options, key, value);
+				found ? option.key : line);
+	if (is_fixed(option.key))
+		return lab_fail(lab, "the lab sets %s itself; leave that --opensm-option out",
+				option.key);
+	if (option.cut)
+		return fail_too_long(lab, option.key);
+	return set(lab, manager->opensm_options, option.key, option.value);
 }
 
 static int take_plugin_option(struct lab *lab, struct manager *manager, char *word)
@@ -118,32 +113,45 @@ static int take_each(struct lab *lab, struct manager *manager, const char *text,
 }
 
 /* A site's own file names the real manager's port, log, plugin state and generated files. */
-static int take_config_line(struct lab *lab, struct manager *manager, char *line)
+static bool is_for_the_site_only(const struct manager *manager, const char *key)
 {
-	char *value, *key = split_option(line, &value);
+	return is_fixed(key) || (manager->plugin && !strcmp(key, "partition_config_file"));
+}
 
-	if (!*value || is_fixed(key) || (manager->plugin && !strcmp(key, "partition_config_file")))
-		return 0;
-	return set(lab, manager->opensm_options, key, value);
+static int take_config(struct lab *lab, struct manager *manager, const char *path,
+		       const struct buf *text)
+{
+	size_t mark = text_bom_length(text->data, text->length);
+	struct opensm_conf conf = { .text = text->data + mark, .size = text->length - mark };
+	int error = 0;
+
+	while (opensm_conf_next(&conf)) {
+		if (conf.cut)
+			return lab_fail(
+				lab, "line %u of %s is longer than OpenSM's %d bytes; shorten it",
+				conf.line, path, OPENSM_CONF_MAX_LINE);
+		if (*conf.value && !is_for_the_site_only(manager, conf.key))
+			error |= set(lab, manager->opensm_options, conf.key, conf.value);
+	}
+	return error;
 }
 
 static int take_config_file(struct lab *lab, struct manager *manager, const char *path)
 {
 	struct buf text = { 0 };
-	int error = file_read(path, MAX_CONFIG, &text);
-	const char *lines = buf_text(&text);
+	int error = file_read(path, OPENSM_CONF_MAX_SIZE, &text);
 
-	if (!strncmp(lines, "\xef\xbb\xbf", 3))
-		lines += 3;
 	if (error)
 		error = lab_fail(lab, "cannot read %s: %s", path, strerror(-error));
 	else if (!text.length)
 		error = lab_fail(lab, "%s is empty; leave --opensm-config out for the defaults",
 				 path);
-	else if (memchr(buf_text(&text), '\0', text.length))
-		error = lab_fail(lab, "%s is not plain text; save it as ASCII or UTF-8", path);
+	else if (!opensm_conf_is_readable(text.data, text.length))
+		error = lab_fail(
+			lab, "%s is not plain text; save it as ASCII or UTF-8, with LF line ends",
+			path);
 	else
-		error = take_each(lab, manager, lines, "\r\n", take_config_line);
+		error = take_config(lab, manager, path, &text);
 	buf_free(&text);
 	return error;
 }
@@ -230,9 +238,8 @@ int config_write(struct lab *lab, const struct manager *manager)
 
 	buf_puts(&text, "# Written by `ibtenant lab` whenever this manager starts.\n");
 	json_object_foreach(options, key, value) {
-		if (strlen(key) + 1 + json_string_length(value) > MAX_LINE)
-			error = lab_fail(lab, "the option %s is longer than OpenSM's %d bytes", key,
-					 MAX_LINE);
+		if (strlen(key) + 1 + json_string_length(value) > OPENSM_CONF_MAX_LINE)
+			error = fail_too_long(lab, key);
 		buf_printf(&text, "%s %s\n", key, json_string_value(value));
 	}
 	if (text.failed)

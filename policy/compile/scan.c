@@ -10,7 +10,6 @@
 #include "policy/compile/token.h"
 #include "policy/limits.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 /* The file, a section and a section in that: the grammar goes no deeper. */
 #define MAX_DEPTH 3
 
@@ -457,8 +456,7 @@ static bool check_bytes(const struct source *source, struct diags *diags)
 /* Leaves LF as the only line end. A lone CR counts too, or a comment would hide all after it. */
 static void normalize(char *text)
 {
-	if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		text_blank(text, text + strlen(BYTE_ORDER_MARK));
+	text_blank(text, text + text_bom_length(text, strlen(text)));
 	for (char *at = strchr(text, '\r'); at; at = strchr(at, '\r'))
 		*at = at[1] == '\n' ? ' ' : '\n';
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "lib/fabric.h"
+#include "lib/opensm_conf.h"
 #include "policy/import/old_options.h"
 
 #define NAMES_IN_A_NOTE 20
@@ -187,7 +188,9 @@ static bool read_switch(struct options_reader *reader, const char *name, const c
 
 static void report_unknown(struct options_reader *reader)
 {
-	if (reader->unknown.length)
+	if (reader->unknown.failed)
+		diag_no_memory(reader->diags);
+	else if (reader->unknown.length)
 		diag_note(
 			reader->diags, WHOLE_FILE(reader->place.file),
 			"upstream OpenSM ignores these options, which are NVIDIA's or misspelt: %s",
@@ -241,47 +244,44 @@ static void read_option(struct options_reader *reader, const char *name, char *v
 		read_lane_setting(reader, name, value);
 }
 
-static void read_line(struct options_reader *reader, char *line)
+static void read_setting(struct options_reader *reader, struct opensm_conf *conf)
 {
-	char *rest = line + strcspn(line, " \t=");
-	bool equals = rest[strspn(rest, " \t")] == '=';
-	size_t length;
+	bool continued = reader->place.line == conf->line;
+	char *equals = strchr(conf->key, '=');
 
-	if (*rest)
-		*rest++ = '\0';
-	if (equals) {
+	reader->place.line = conf->line;
+	if (conf->cut && !continued)
+		diag_warning(reader->diags, reader->place,
+			     "OpenSM reads %d bytes of a line, and takes the rest for another; "
+			     "shorten this one",
+			     OPENSM_CONF_MAX_LINE);
+	if (continued && !is_upstream_option(conf->key))
+		return;
+	if (equals)
+		*equals = '\0';
+	if (equals || *conf->value == '=')
 		diag_warning(
 			reader->diags, reader->place,
 			"OpenSM misreads %.60s with '='; write the name, a space and the value",
-			line);
-		return;
-	}
-	rest = old_trim(rest);
-	length = strlen(rest);
-	if (length > 1 && strchr("\"'", *rest) && rest[length - 1] == *rest) {
-		rest[length - 1] = '\0';
-		rest++;
-	}
-	read_option(reader, line, rest);
+			conf->key);
+	else
+		read_option(reader, conf->key, conf->value);
 }
 
 void old_read_options(struct old_options *options, struct old_text text, struct diags *diags)
 {
 	struct options_reader reader = { options, diags, WHOLE_FILE(text.name), .unknown = { 0 } };
-	struct buf line = { 0 };
+	struct opensm_conf conf;
 
 	*options = (struct old_options){ .given = text.data != NULL };
 	default_lanes(&reader.settings[0].lanes);
-	old_skip_bom(&text);
-	while (old_next_line(&text, &line)) {
-		reader.place.line++;
-		if (line.length)
-			read_line(&reader, line.data);
-	}
+	if (old_skip_bom(&text))
+		diag_warning(diags, ((struct place){ text.name, 1 }),
+			     "OpenSM ignores a line that starts with a byte order mark; remove it");
+	conf = (struct opensm_conf){ .text = text.data, .size = text.size };
+	while (opensm_conf_next(&conf))
+		read_setting(&reader, &conf);
 	report_unknown(&reader);
 	settle_lanes(&reader);
-	if (line.failed)
-		diag_no_memory(diags);
-	buf_free(&line);
 	buf_free(&reader.unknown);
 }

@@ -256,6 +256,9 @@ def test_broken_qos_files_are_refused(run, qos, message):
      ["virt_enabled 2 (virtual ports) needs NVIDIA's OpenSM; upstream OpenSM ignores it",
       "ar_updn needs NVIDIA's OpenSM; upstream OpenSM ignores it"]),
     ("qos_vlarb_low 0:256\nqos true\n", ["reads 256 as 0", "reads `qos true` as FALSE"]),
+    ("\ufeffqos TRUE\n", ["options:1:", "ignores a line that starts with a byte order mark"]),
+    pytest.param("#" * 1022 + "qos true\n", ["reads 1022 bytes of a line", "`qos true` as FALSE"],
+                 id="long line"),
     ("sm_key 0x5ec2e7\nm_key=0x5ec2e7\nn2n_key 0x5ec2e7\n", ["misreads m_key", "n2n_key"]),
 ])
 def test_options_are_explained(run, options, messages):

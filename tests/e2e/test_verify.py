@@ -106,7 +106,7 @@ def test_with_no_policy_it_shows_who_reaches_whom(lab):
 
 def test_the_m_key_goes_into_every_packet_and_nowhere_else(lab):
     key_file = lab.root / "m_key"
-    key_file.write_text("sm_key 0x1\r\nm_key 0xfeedfacecafe0001\r\n")
+    key_file.write_text("sm_key 0x1\r\nm_key 0x2\r\nm_key '0xfeedfacecafe0001'# new\r\nm_key 0x3 4\n")
     with lab.shim.capture(manager=False) as packets:
         result = lab.ibtenant("verify", "--m-key-file", key_file)
     assert {packet.m_key for packet in packets if packet.event == "request"} == {0xfeedfacecafe0001}
