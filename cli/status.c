@@ -8,11 +8,11 @@
 #include "cli/cli.h"
 #include "cli/table.h"
 #include "cli/unapplied.h"
+#include "lib/digest.h"
 #include "lib/file.h"
 #include "lib/text.h"
 #include "policy/store.h"
 
-#define SHORT_DIGEST 12
 #define MAX_SHOWN_OF_A_KIND 10
 
 enum {
@@ -31,7 +31,7 @@ static void format_generation(struct buf *out, const json_t *status)
 	int64_t generation = json_member_integer(status, "generation", 0);
 
 	if (generation)
-		buf_printf(out, "%" PRId64 " (%.*s)", generation, SHORT_DIGEST,
+		buf_printf(out, "%" PRId64 " (%.*s)", generation, DIGEST_SHORT_LENGTH,
 			   json_member_text(status, "digest", ""));
 	else
 		buf_puts(out, "0 (no policy has been accepted)");

@@ -133,13 +133,13 @@ static void format_answer(struct buf *out, const json_t *answer)
 	viewpoint_format(out, source);
 }
 
-static struct selection selection_of(const char *name, const struct buf *guids)
+static struct port_set port_set_of(const char *name, const struct buf *guids)
 {
-	return (struct selection){ name, BUF_ITEMS(guids, uint64_t), BUF_COUNT(guids, uint64_t) };
+	return (struct port_set){ name, BUF_ITEMS(guids, uint64_t), BUF_COUNT(guids, uint64_t) };
 }
 
-static int answer_question(struct cli *cli, const struct viewpoint *viewpoint,
-			   struct selection from, struct selection to)
+static int answer_question(struct cli *cli, const struct viewpoint *viewpoint, struct port_set from,
+			   struct port_set to)
 {
 	bool by_devices = viewpoint->kind != FROM_FILES && viewpoint->knows_fabric;
 	struct explainer explainer;
@@ -170,8 +170,8 @@ static int run(struct cli *cli, const struct arguments *arguments)
 	known = viewpoint_select(cli, &viewpoint, names[0], &from);
 	known &= viewpoint_select(cli, &viewpoint, names[1], &to);
 	if (known)
-		exit_code = answer_question(cli, &viewpoint, selection_of(names[0], &from),
-					    selection_of(names[1], &to));
+		exit_code = answer_question(cli, &viewpoint, port_set_of(names[0], &from),
+					    port_set_of(names[1], &to));
 	buf_free(&from);
 	buf_free(&to);
 	view_free(viewpoint.view);

@@ -9,9 +9,6 @@
 
 #include "lib/util.h"
 
-#define MINUTE (60 * SECOND)
-#define HOUR (60 * MINUTE)
-#define DAY (24 * HOUR)
 /* The years 0000 to 9999, which is all that RFC 3339 can write. */
 #define EARLIEST_TIME (INT64_C(-62167219200) * SECOND)
 #define LATEST_TIME (INT64_C(253402300800) * SECOND - 1)

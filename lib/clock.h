@@ -9,6 +9,9 @@
 
 #define MILLISECOND INT64_C(1000)
 #define SECOND INT64_C(1000000)
+#define MINUTE (60 * SECOND)
+#define HOUR (60 * MINUTE)
+#define DAY (24 * HOUR)
 
 int64_t clock_wall(void);
 int64_t clock_monotonic(void);

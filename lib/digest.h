@@ -9,6 +9,7 @@
 #include "lib/util.h"
 
 #define DIGEST_TEXT_SIZE 65
+#define DIGEST_SHORT_LENGTH 12 /* the digits shown to people */
 
 /* Returns 0, or -EIO when libcrypto fails. Thread-safe. */
 MUST_CHECK int digest_hex(const void *data, size_t size, char out[DIGEST_TEXT_SIZE]);

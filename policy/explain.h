@@ -32,18 +32,18 @@ json_t *explain_port_name(const struct policy *policy, uint64_t guid);
 /* An object for each entry that is decided for the port or was seen on it. */
 json_t *explain_port(const struct explainer *explainer, const struct view_port *port);
 
-struct selection {
+struct port_set {
 	const char *name;
 	const uint64_t *guids;
 	size_t count;
 };
 
 /*
- * Whether any port of one selection reaches any of the other. "reach" goes by what was seen on a
+ * Whether any port of one set reaches any of the other. "reach" goes by what was seen on a
  * port where that is known, and else by what was decided for it. If `by_devices`, ports that are
  * not on the fabric reach nothing. The cost is linear in the number of keys held.
  */
-json_t *explain_reach(const struct explainer *explainer, const struct selection *from,
-		      const struct selection *to, bool by_devices);
+json_t *explain_reach(const struct explainer *explainer, const struct port_set *from,
+		      const struct port_set *to, bool by_devices);
 
 #endif

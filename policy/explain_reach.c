@@ -5,8 +5,6 @@
 #include "lib/text.h"
 #include "policy/explain.h"
 
-#define KEY_COUNT (PKEY_DEFAULT + 1)
-
 enum layer {
 	LAYER_DECIDED,
 	LAYER_SEEN,
@@ -22,11 +20,11 @@ struct holders {
 };
 
 struct side {
-	const struct selection *selection;
+	const struct port_set *set;
 	size_t absent;
 	size_t unobserved;
 	size_t quarantined;
-	struct holders keys[KEY_COUNT][LAYER_COUNT];
+	struct holders keys[PKEY_COUNT][LAYER_COUNT];
 };
 
 static void tally(struct side *side, enum layer layer, const struct view_port *port,
@@ -57,16 +55,15 @@ static void tally_port(struct side *side, const struct view_port *port, bool by_
 	}
 }
 
-static struct side *side_new(const struct view *view, const struct selection *selection,
-			     bool by_devices)
+static struct side *side_new(const struct view *view, const struct port_set *set, bool by_devices)
 {
 	struct side *side = calloc(1, sizeof(*side));
 
 	if (!side)
 		return NULL;
-	side->selection = selection;
-	for (size_t i = 0; i < selection->count; i++) {
-		const struct view_port *port = view_find(view, selection->guids[i]);
+	side->set = set;
+	for (size_t i = 0; i < set->count; i++) {
+		const struct view_port *port = view_find(view, set->guids[i]);
 
 		if (port)
 			tally_port(side, port, by_devices);
@@ -86,7 +83,7 @@ static bool joins(const struct side *from, const struct side *to, uint16_t pkey,
 
 static bool any_key_joins(const struct side *from, const struct side *to, enum layer layer)
 {
-	for (uint16_t pkey = 1; pkey < KEY_COUNT; pkey++)
+	for (uint16_t pkey = 1; pkey < PKEY_COUNT; pkey++)
 		if (joins(from, to, pkey, layer))
 			return true;
 	return false;
@@ -150,7 +147,7 @@ static json_t *keys_to_json(const struct explainer *explainer, const struct side
 {
 	json_t *keys = json_array();
 
-	for (uint16_t pkey = 1; keys && pkey < KEY_COUNT; pkey++)
+	for (uint16_t pkey = 1; keys && pkey < PKEY_COUNT; pkey++)
 		if (holds(from, pkey) || holds(to, pkey))
 			keys = json_append(keys, key_to_json(explainer, from, to, pkey));
 	return keys;
@@ -159,8 +156,8 @@ static json_t *keys_to_json(const struct explainer *explainer, const struct side
 static json_t *side_to_json(const struct side *side)
 {
 	const struct json_field fields[] = {
-		{ "name", json_text(side->selection->name) },
-		{ "ports", json_integer((json_int_t)side->selection->count) },
+		{ "name", json_text(side->set->name) },
+		{ "ports", json_integer((json_int_t)side->set->count) },
 		{ "absent", json_integer((json_int_t)side->absent) },
 		{ "unobserved", json_integer((json_int_t)side->unobserved) },
 		{ "quarantined", json_integer((json_int_t)side->quarantined) },
@@ -184,8 +181,8 @@ static json_t *answer_to_json(const struct explainer *explainer, const struct si
 	return json_from_fields(fields, ARRAY_SIZE(fields));
 }
 
-json_t *explain_reach(const struct explainer *explainer, const struct selection *from,
-		      const struct selection *to, bool by_devices)
+json_t *explain_reach(const struct explainer *explainer, const struct port_set *from,
+		      const struct port_set *to, bool by_devices)
 {
 	struct side *a = side_new(explainer->view, from, by_devices);
 	struct side *b = side_new(explainer->view, to, by_devices);

@@ -60,7 +60,7 @@ static uint16_t safe_form(const struct policy *policy, const struct running_port
 int takeover_separate(const struct policy *policy, struct running_port *ports, size_t count)
 {
 	/* By key: the one tenant whose ports hold it, 0 for none, or SEVERAL_TENANTS. */
-	uint16_t *holders = calloc(PKEY_DEFAULT + 1, sizeof(*holders));
+	uint16_t *holders = calloc(PKEY_COUNT, sizeof(*holders));
 
 	if (!holders)
 		return -ENOMEM;

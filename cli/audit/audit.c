@@ -5,8 +5,6 @@
 #include <errno.h>
 #include <string.h>
 
-#define DAY (86400 * SECOND)
-
 bool audit_values(struct cli *cli, const char *first, const char *repeated, struct values *values)
 {
 	char *rest;

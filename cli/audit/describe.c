@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "cli/audit/audit.h"
+#include "lib/digest.h"
 #include "lib/text.h"
 
 #define MAX_NAMES_SHOWN 8
-#define SHORT_DIGEST 12
 
 /* The log's text is escaped already, unless someone forged it. */
 static void add_value(struct buf *out, const json_t *value)
@@ -136,7 +136,7 @@ static void add_digest(struct buf *out, const char *label, const json_t *policy)
 	const char *digest = json_member_text(policy, "digest", "none");
 
 	buf_puts(out, label);
-	text_escape(out, digest, strnlen(digest, SHORT_DIGEST));
+	text_escape(out, digest, strnlen(digest, DIGEST_SHORT_LENGTH));
 }
 
 static void describe_accepted(struct buf *out, json_t *record)

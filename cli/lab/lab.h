@@ -30,6 +30,7 @@ struct seat {
 	uint64_t guid;
 	const char *node;        /* the simulator's name for the card or switch */
 	const char *description; /* escaped */
+	bool is_aggregation_node;
 };
 
 struct manager {

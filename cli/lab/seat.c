@@ -36,6 +36,7 @@ int seats_from_fabric(struct lab *lab, const struct fabric *fabric)
 			.guid = port->guid,
 			.node = lab_text(lab, "%s", topology_node_id(fabric, port, id)),
 			.description = lab_text(lab, "%s", buf_text(&description)),
+			.is_aggregation_node = fabric_is_aggregation_node(port->node),
 		};
 	}
 	buf_free(&description);
@@ -49,8 +50,9 @@ int seats_save(struct lab *lab)
 	int error = 0;
 
 	for (const struct seat *seat = lab->seats; seat < lab->seats + lab->seat_count; seat++)
-		error |= json_array_append_new(rows, json_pack("[oss]", json_guid(seat->guid),
-							       seat->node, seat->description));
+		error |= json_array_append_new(rows, json_pack("[ossb]", json_guid(seat->guid),
+							       seat->node, seat->description,
+							       seat->is_aggregation_node));
 	if (error || json_dump_file(rows, path, JSON_COMPACT))
 		error = lab_fail(lab, "cannot write %s: %s", path, strerror(errno));
 	json_decref(rows);
@@ -64,10 +66,13 @@ int seats_load(struct lab *lab)
 	bool ok = rows && !make_room(lab, json_array_size(rows));
 
 	for (size_t i = 0; ok && i < lab->seat_count; i++) {
-		ok = !json_unpack(json_array_get(rows, i), "[sss]", &guid, &node, &description) &&
+		json_t *row = json_array_get(rows, i);
+
+		ok = !json_unpack(row, "[sss]", &guid, &node, &description) &&
 		     parse_u64(guid, &lab->seats[i].guid);
 		lab->seats[i].node = lab_text(lab, "%s", ok ? node : "");
 		lab->seats[i].description = lab_text(lab, "%s", ok ? description : "");
+		lab->seats[i].is_aggregation_node = json_is_true(json_array_get(row, 3));
 	}
 	json_decref(rows);
 	return ok ? 0 : lab_fail(lab, "cannot read %s; start the lab afresh", path);
@@ -183,7 +188,7 @@ static int suitability(const struct policy *policy, const struct seat *seat, uin
 {
 	const struct inventory_port *known = policy ? policy_find_port(policy, seat->guid) : NULL;
 
-	if (seat->node[0] != 'H' || strstr(seat->description, "Aggregation Node"))
+	if (seat->node[0] != 'H' || seat->is_aggregation_node)
 		return 0;
 	return 8 * (known && known->management) + 4 * !(known && known->tenant) +
 	       2 * (seat->guid == preferred) + 1;

@@ -125,7 +125,7 @@ static int show_paths(struct cli *cli, struct live *live, struct routes *routes,
 
 static int show_summary(struct cli *cli, struct live *live, struct routes *routes, size_t limit)
 {
-	struct survey survey = { 0 };
+	struct route_survey survey = { 0 };
 	json_t *result = NULL;
 	bool fine;
 

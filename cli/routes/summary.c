@@ -87,7 +87,7 @@ static void count_link(struct summary *summary, struct used_link *link,
 	}
 }
 
-static bool count_all(struct summary *summary, const struct survey *survey)
+static bool count_all(struct summary *summary, const struct route_survey *survey)
 {
 	const struct decisions *decisions = summary->routes->decisions;
 	const struct graph *graph = summary->graph;
@@ -198,7 +198,7 @@ static json_t *loop_to_json(const struct summary *summary, const struct buf *loo
 	return list;
 }
 
-static json_t *list_dead_ends(const struct routes *routes, const struct survey *survey)
+static json_t *list_dead_ends(const struct routes *routes, const struct route_survey *survey)
 {
 	json_t *list = json_array();
 
@@ -220,7 +220,8 @@ static json_t *list_dead_ends(const struct routes *routes, const struct survey *
 	return list;
 }
 
-json_t *summarise_routes(const struct routes *routes, const struct survey *survey, size_t limit)
+json_t *summarise_routes(const struct routes *routes, const struct route_survey *survey,
+			 size_t limit)
 {
 	const struct graph *graph = routes->forwarding.graph;
 	struct summary summary = {

@@ -78,18 +78,19 @@ static bool is_misplaced(const struct inventory_port *port, const struct fabric_
 	return !edge || edge->node->guid != port->at->guid || edge->number != port->at_port;
 }
 
-static struct survey survey_port(const struct decision *decision, size_t copies)
+static struct port_facts gather_facts(const struct decision *decision, size_t copies)
 {
 	const struct fabric_port *edge = fabric_edge_port(decision->seen);
-	struct survey survey = { { decision->seen->pkey_capacity, edge ? edge->pkey_capacity : 0 },
-				 (uint8_t)decision->seen->node->type,
-				 0 };
+	struct port_facts facts = { { decision->seen->pkey_capacity,
+				      edge ? edge->pkey_capacity : 0 },
+				    (uint8_t)decision->seen->node->type,
+				    0 };
 
 	if (copies > 1)
-		survey.fault = PORT_DUPLICATE;
+		facts.fault = PORT_DUPLICATE;
 	else if (is_misplaced(decision->port, decision->seen))
-		survey.fault = PORT_MISPLACED;
-	return survey;
+		facts.fault = PORT_MISPLACED;
+	return facts;
 }
 
 static void list_ports(struct decider *decider)
@@ -121,7 +122,7 @@ static void list_ports(struct decider *decider)
 			if (!copies || is_misplaced(decision->port, decision->seen))
 				decision->seen = seen[at];
 		if (copies)
-			decider->surveys[decider->count] = survey_port(decision, copies);
+			decider->facts[decider->count] = gather_facts(decision, copies);
 	}
 }
 
@@ -131,7 +132,7 @@ static struct capacities assumed_capacities(const struct decider *decider)
 	struct capacities best = { ASSUMED_CA_PKEYS, ASSUMED_SWITCH_PORT_PKEYS };
 
 	for (size_t i = 0; i < decider->count; i++) {
-		struct capacities room = decider->surveys[i].room;
+		struct capacities room = decider->facts[i].room;
 
 		if (room.port > best.port)
 			best.port = room.port;
@@ -185,7 +186,7 @@ static void check_capacities(struct decider *decider)
 
 		if (decision->pkeys.count == 1)
 			continue;
-		room = decision->seen ? decider->surveys[i].room : assumed;
+		room = decision->seen ? decider->facts[i].room : assumed;
 		if (decision->pkeys.count <= room.port &&
 		    (!room.switch_port ||
 		     decider->tables[i]->switch_keys <= usable_switch_keys(room.switch_port)))
@@ -217,8 +218,8 @@ static void run_steps(struct decider *decider)
 	assert_isolation(decider);
 	assert_nevers(decider);
 	for (size_t i = 0; i < decider->count; i++)
-		if (decider->surveys[i].fault)
-			quarantine(decider, i, (enum port_status)decider->surveys[i].fault);
+		if (decider->facts[i].fault)
+			quarantine(decider, i, (enum port_status)decider->facts[i].fault);
 	check_capacities(decider);
 	if (decider->fabric && decider->diags->errors == errors)
 		assert_musts(decider, true);
@@ -252,7 +253,7 @@ struct decisions *decide(struct policy *policy, struct fabric *fabric,
 				   .in_force = options ? options->in_force : NULL,
 				   .diags = diags,
 				   .tables = calloc(most + 1, sizeof(struct table *)),
-				   .surveys = calloc(most + 1, sizeof(struct survey)),
+				   .facts = calloc(most + 1, sizeof(struct port_facts)),
 				   .positions = calloc(policy->port_count + 1, sizeof(uint32_t)),
 				   .sm_guid = fabric ? fabric->sm_guid : 0 };
 
@@ -260,7 +261,7 @@ struct decisions *decide(struct policy *policy, struct fabric *fabric,
 		decider.arena = shared->arena;
 		decider.ports = arena_array(shared->arena, most, sizeof(*decider.ports));
 	}
-	decider.no_memory = !decisions || !decider.ports || !decider.tables || !decider.surveys ||
+	decider.no_memory = !decisions || !decider.ports || !decider.tables || !decider.facts ||
 			    !decider.positions;
 	if (!decider.no_memory) {
 		list_ports(&decider);
@@ -270,7 +271,7 @@ struct decisions *decide(struct policy *policy, struct fabric *fabric,
 		run_steps(&decider);
 	}
 	free(decider.tables);
-	free(decider.surveys);
+	free(decider.facts);
 	free(decider.positions);
 	if (!decider.no_memory)
 		return decisions;

@@ -28,7 +28,7 @@ struct capacities {
 };
 
 /* What the fabric says of a port, gathered in one pass over its scattered nodes. */
-struct survey {
+struct port_facts {
 	struct capacities room;
 	uint8_t type;  /* enum node_type; 0 for an absent port */
 	uint8_t fault; /* PORT_MISPLACED, PORT_DUPLICATE or 0 */
@@ -42,9 +42,9 @@ struct decider {
 	const struct decisions *in_force;
 	struct diags *diags;
 	struct decision *ports;
-	struct table **tables;  /* for each port */
-	struct survey *surveys; /* likewise */
-	uint32_t *positions;    /* in `ports`, of each of the policy's */
+	struct table **tables;    /* for each port */
+	struct port_facts *facts; /* likewise */
+	uint32_t *positions;      /* in `ports`, of each of the policy's */
 	size_t count;
 	uint32_t visit; /* the last number that tables were marked with */
 	uint64_t sm_guid;

@@ -76,7 +76,7 @@ static unsigned int keywords_for(const struct decider *decider, size_t index)
 	enum node_type type = NODE_CA;
 
 	if (decision->seen)
-		type = (enum node_type)decider->surveys[index].type;
+		type = (enum node_type)decider->facts[index].type;
 	else if (!decision->port->host && policy_find_switch(decider->policy, decision->guid))
 		type = NODE_SWITCH;
 	if (type == NODE_CA)

@@ -54,7 +54,7 @@ static bool is_too_slow(const struct old_partition *partition, const struct rost
 /* Only one key can take index 0, so a port is named once, with the first that it holds in full. */
 static bool is_first_full_seat(const struct roster_entry *entry)
 {
-	const struct seat *seat = entry->seat;
+	const struct old_seat *seat = entry->seat;
 
 	while (seat > entry->port->seats)
 		if (seat_is_full(--seat))
@@ -84,7 +84,7 @@ static bool is_absent(const struct old_partition *partition, const struct roster
 
 static void advise_on_openness(struct adviser *adviser, const struct old_partition *partition)
 {
-	const struct seat *seat =
+	const struct old_seat *seat =
 		old_port_seat(&adviser->outcome->others[KEYWORD_ALL_CAS], partition->pkey);
 
 	if (seat_is_full(seat))
@@ -215,7 +215,7 @@ static void check_switch_capacity(struct adviser *adviser)
 static bool sm_may_be_full(const struct outcome *outcome)
 {
 	for (size_t i = 0; i < outcome->count; i++) {
-		const struct seat *seat = old_port_seat(&outcome->ports[i], PKEY_DEFAULT);
+		const struct old_seat *seat = old_port_seat(&outcome->ports[i], PKEY_DEFAULT);
 
 		if (outcome->ports[i].is_sm)
 			return seat_is_full(seat);
@@ -230,7 +230,7 @@ static void advise_on_self(struct adviser *adviser)
 {
 	const struct outcome *outcome = adviser->outcome;
 	const struct old_port *self = &outcome->others[KEYWORD_SELF];
-	const struct seat *in_default = old_port_seat(self, PKEY_DEFAULT);
+	const struct old_seat *in_default = old_port_seat(self, PKEY_DEFAULT);
 
 	if (!sm_may_be_full(outcome))
 		diag_warning(adviser->diags, line_of(adviser, in_default->line),
@@ -238,10 +238,10 @@ static void advise_on_self(struct adviser *adviser)
 			     "default partition, so limited hosts cannot query it; you probably "
 			     "meant SELF=full after it");
 	for (size_t i = 0; !outcome->sm_guid && i < self->seat_count; i++) {
-		const struct seat *seat = &self->seats[i];
+		const struct old_seat *seat = &self->seats[i];
 
 		for (size_t k = 0; k < ROSTER_COUNT(outcome, seat->pkey); k++) {
-			const struct seat *other = ROSTER(outcome, seat->pkey)[k].seat;
+			const struct old_seat *other = ROSTER(outcome, seat->pkey)[k].seat;
 
 			if (!other->named || other->membership == seat->membership ||
 			    other->line > seat->line ||
@@ -265,7 +265,7 @@ void draft_advise(const struct draft *draft, bool from_ufm, struct diags *diags)
 
 	for (size_t i = 0; i < draft->outcome->count; i++)
 		check_capacity(&adviser, &draft->outcome->ports[i]);
-	for (size_t key = 1; key < OLD_KEY_COUNT; key++)
+	for (size_t key = 1; key < PKEY_COUNT; key++)
 		if (draft->sections[key].name)
 			advise_on_partition(&adviser, draft->outcome->old->by_key[key]);
 	check_switch_capacity(&adviser);

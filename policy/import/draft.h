@@ -9,7 +9,7 @@
 #define DRAFT_INVENTORY_FILE "inventory.conf"
 
 /* What one old partition becomes. */
-struct section {
+struct draft_section {
 	const char *name; /* NULL for a key that the policy will not have */
 	enum partition_kind kind;
 	uint8_t class_sl; /* 0 for no class */
@@ -28,18 +28,18 @@ struct draft {
 	const struct old_options *options;
 	struct fabric *fabric;    /* may be NULL */
 	struct policy *inventory; /* the fabric's hosts alone; NULL with no fabric */
-	struct section sections[OLD_KEY_COUNT];
+	struct draft_section sections[PKEY_COUNT];
 	struct draft_class classes[OLD_SL_COUNT];
 	bool failed; /* out of memory */
 };
 
 /* Which members a list takes. */
-struct selection {
+struct member_filter {
 	enum membership membership; /* MEMBER_NONE selects those with the key at index 0 */
 	uint16_t pkey;
 };
 
-static inline bool seat_is_full(const struct seat *seat)
+static inline bool seat_is_full(const struct old_seat *seat)
 {
 	return seat && seat->membership >= MEMBER_FULL;
 }
@@ -66,8 +66,8 @@ void draft_name_ports(const struct draft *draft, const struct buf *guids, struct
 /* The same for a sentence: a few names with commas between, and how many were left out. */
 void draft_describe_ports(const struct draft *draft, const struct buf *guids, struct buf *out);
 /* The same, a line each, for the keywords that stand for the selected ports that nothing names. */
-void draft_name_keywords(const struct draft *draft, struct selection selection, struct buf *lines);
-bool selection_takes(const struct old_port *port, struct selection selection);
+void draft_name_keywords(const struct draft *draft, struct member_filter filter, struct buf *lines);
+bool filter_takes(const struct old_port *port, struct member_filter filter);
 /* Whether two ports have the same membership of this partition, and it at index 0 or not. */
 bool ports_are_alike(const struct old_port *a, const struct old_port *b, uint16_t pkey);
 

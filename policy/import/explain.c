@@ -12,15 +12,16 @@ static json_t *members_to_json(const struct draft *draft, uint16_t pkey, bool fu
 	struct buf guids = { 0 }, lines = { 0 };
 	json_t *names = json_array();
 
-	draft_name_keywords(draft, (struct selection){ full ? MEMBER_FULL : MEMBER_LIMITED, pkey },
-			    &lines);
+	draft_name_keywords(
+		draft, (struct member_filter){ full ? MEMBER_FULL : MEMBER_LIMITED, pkey }, &lines);
 	if (full)
-		draft_name_keywords(draft, (struct selection){ MEMBER_BOTH, pkey }, &lines);
+		draft_name_keywords(draft, (struct member_filter){ MEMBER_BOTH, pkey }, &lines);
 	/* A keyword other than SELF stands for any number of ports. */
 	*count = strstr(buf_text(&lines), "ALL") ? 2 : lines.length > 0;
 	for (size_t i = 0; i < ROSTER_COUNT(outcome, pkey); i++) {
 		const struct roster_entry *entry = &ROSTER(outcome, pkey)[i];
-		const struct seat *usual = old_port_seat(outcome_other(outcome, entry->port), pkey);
+		const struct old_seat *usual =
+			old_port_seat(outcome_other(outcome, entry->port), pkey);
 
 		if (seat_is_full(entry->seat) == full && (!usual || seat_is_full(usual) != full))
 			buf_add(&guids, &entry->port->guid, sizeof(entry->port->guid));
@@ -50,7 +51,7 @@ static const char *reach_of(const struct draft *draft, uint16_t pkey, size_t ful
 static json_t *partition_to_json(const struct draft *draft, uint16_t pkey)
 {
 	const struct old_partition *partition = draft->outcome->old->by_key[pkey];
-	const struct section *section = &draft->sections[pkey];
+	const struct draft_section *section = &draft->sections[pkey];
 	size_t full_count, limited_count;
 	json_t *full = members_to_json(draft, pkey, true, &full_count);
 	json_t *limited = members_to_json(draft, pkey, false, &limited_count);
@@ -73,7 +74,7 @@ json_t *draft_explain(const struct draft *draft)
 {
 	json_t *partitions = json_array();
 
-	for (uint16_t key = 1; key < OLD_KEY_COUNT; key++)
+	for (uint16_t key = 1; key < PKEY_COUNT; key++)
 		if (draft->sections[key].name)
 			partitions = json_append(partitions, partition_to_json(draft, key));
 	return partitions;

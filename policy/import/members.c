@@ -87,18 +87,18 @@ void draft_describe_ports(const struct draft *draft, const struct buf *guids, st
 	buf_free(&lines);
 }
 
-bool selection_takes(const struct old_port *port, struct selection selection)
+bool filter_takes(const struct old_port *port, struct member_filter filter)
 {
-	const struct seat *seat = old_port_seat(port, selection.pkey);
+	const struct old_seat *seat = old_port_seat(port, filter.pkey);
 
-	if (selection.membership == MEMBER_NONE)
-		return old_port_asks_index0(port, selection.pkey);
-	return seat && seat->membership == selection.membership;
+	if (filter.membership == MEMBER_NONE)
+		return old_port_asks_index0(port, filter.pkey);
+	return seat && seat->membership == filter.membership;
 }
 
 bool ports_are_alike(const struct old_port *a, const struct old_port *b, uint16_t pkey)
 {
-	const struct seat *of_a = old_port_seat(a, pkey), *of_b = old_port_seat(b, pkey);
+	const struct old_seat *of_a = old_port_seat(a, pkey), *of_b = old_port_seat(b, pkey);
 
 	if (!of_a || !of_b)
 		return of_a == of_b;
@@ -107,23 +107,23 @@ bool ports_are_alike(const struct old_port *a, const struct old_port *b, uint16_
 }
 
 /* In a policy the narrower keyword wins, so ALL goes with the exceptions to it. */
-void draft_name_keywords(const struct draft *draft, struct selection selection, struct buf *lines)
+void draft_name_keywords(const struct draft *draft, struct member_filter filter, struct buf *lines)
 {
 	const struct old_port *others = draft->outcome->others, *cards = &others[KEYWORD_ALL_CAS];
 	const struct old_port plain_sm = { .type = others[KEYWORD_SELF].type };
 	bool all = true;
 
 	for (enum keyword kind = KEYWORD_ALL_CAS; kind < KEYWORD_SELF; kind++)
-		all &= old_port_seat(&others[kind], selection.pkey) != NULL;
-	if (all && selection_takes(cards, selection))
+		all &= old_port_seat(&others[kind], filter.pkey) != NULL;
+	if (all && filter_takes(cards, filter))
 		buf_puts(lines, "ALL\n");
 	for (enum keyword kind = KEYWORD_ALL_CAS; kind < KEYWORD_COUNT; kind++) {
 		const struct old_port *wider = all ? cards : NULL;
 
 		if (kind == KEYWORD_SELF)
 			wider = outcome_other(draft->outcome, &plain_sm);
-		if (selection_takes(&others[kind], selection) &&
-		    !(wider && ports_are_alike(&others[kind], wider, selection.pkey)))
+		if (filter_takes(&others[kind], filter) &&
+		    !(wider && ports_are_alike(&others[kind], wider, filter.pkey)))
 			buf_printf(lines, "%s\n", keyword_name(kind));
 	}
 }

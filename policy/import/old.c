@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/text.h"
+
 struct old_config *old_new(const char *file)
 {
 	struct old_config *old = calloc(1, sizeof(*old));
@@ -25,7 +27,7 @@ void old_free(struct old_config *old)
 {
 	if (!old)
 		return;
-	for (size_t key = 0; key < OLD_KEY_COUNT; key++)
+	for (size_t key = 0; key < PKEY_COUNT; key++)
 		if (old->by_key[key])
 			buf_free(&old->by_key[key]->groups);
 	buf_free(&old->mentions);
@@ -76,10 +78,12 @@ bool old_mention(struct old_config *old, struct mention mention, struct diags *d
 
 bool old_skip_bom(struct old_text *text)
 {
-	if (text->size < 3 || memcmp(text->data, "\xef\xbb\xbf", 3) != 0)
+	size_t length = text_bom_length(text->data, text->size);
+
+	if (!length)
 		return false;
-	text->data += 3;
-	text->size -= 3;
+	text->data += length;
+	text->size -= length;
 	return true;
 }
 

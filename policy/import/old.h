@@ -8,7 +8,6 @@
 
 #include "policy/multicast.h"
 
-#define OLD_KEY_COUNT 0x8000
 #define OLD_MAX_MENTIONS 4194304
 #define OLD_MAX_KEYWORD_MENTIONS 8192
 #define OLD_MAX_GROUPS 16384
@@ -58,7 +57,7 @@ struct mention {
 struct old_config {
 	struct arena *arena;
 	const char *file;
-	struct old_partition *by_key[OLD_KEY_COUNT];
+	struct old_partition *by_key[PKEY_COUNT];
 	struct buf mentions; /* of struct mention */
 	size_t keyword_mentions;
 	size_t group_count;
@@ -76,8 +75,7 @@ bool old_mention(struct old_config *old, struct mention mention, struct diags *d
 
 /* Takes a byte order mark off `text`, and says whether there was one. */
 bool old_skip_bom(struct old_text *text);
-/* Moves the first line of `text` into `line`, without comment and outer blanks. False at the end.
- */
+/* Moves the first line of `text` into `line`, less comment and outer blanks. False at the end. */
 bool old_next_line(struct old_text *text, struct buf *line);
 /* Cuts the blanks off both ends, in place. */
 char *old_trim(char *text);

@@ -15,8 +15,8 @@ struct player {
 	const struct mention *keywords; /* in the file's order */
 	size_t keyword_count;
 	size_t seat_total;
-	struct seat by_key[OLD_KEY_COUNT];
-	uint16_t held[OLD_KEY_COUNT];
+	struct old_seat by_key[PKEY_COUNT];
+	uint16_t held[PKEY_COUNT];
 	size_t held_count;
 };
 
@@ -34,7 +34,7 @@ static int compare_keys(const void *a, const void *b)
 
 static int compare_seat(const void *pkey, const void *seat)
 {
-	return COMPARE(*(const uint16_t *)pkey, ((const struct seat *)seat)->pkey);
+	return COMPARE(*(const uint16_t *)pkey, ((const struct old_seat *)seat)->pkey);
 }
 
 static enum keyword keyword_of_type(enum node_type type)
@@ -52,12 +52,12 @@ static bool covers(enum keyword keyword, const struct old_port *port)
 
 static void play(struct player *player, struct old_port *port, const struct mention *mention)
 {
-	struct seat *seat = &player->by_key[mention->pkey];
+	struct old_seat *seat = &player->by_key[mention->pkey];
 
 	if (seat->membership == MEMBER_NONE)
 		player->held[player->held_count++] = mention->pkey;
-	*seat = (struct seat){ mention->line, mention->pkey, mention->membership,
-			       seat->named || mention->guid };
+	*seat = (struct old_seat){ mention->line, mention->pkey, mention->membership,
+				   seat->named || mention->guid };
 
 	/* A mention without indx0 takes the key off index 0, and no earlier key comes back. */
 	if (port->index0 != PKEY_DEFAULT && mention->index0 != (port->index0 == mention->pkey))
@@ -72,7 +72,7 @@ static void play(struct player *player, struct old_port *port, const struct ment
 
 static bool keep_seats(struct player *player, struct old_port *port)
 {
-	struct seat *seats;
+	struct old_seat *seats;
 
 	player->seat_total += player->held_count;
 	if (player->seat_total > MAX_SEATS) {
@@ -90,7 +90,7 @@ static bool keep_seats(struct player *player, struct old_port *port)
 	qsort(player->held, player->held_count, sizeof(player->held[0]), compare_keys);
 	for (size_t i = 0; i < player->held_count; i++) {
 		seats[i] = player->by_key[player->held[i]];
-		player->by_key[player->held[i]] = (struct seat){ 0 };
+		player->by_key[player->held[i]] = (struct old_seat){ 0 };
 	}
 	port->seats = seats;
 	port->seat_count = player->held_count;
@@ -265,14 +265,14 @@ void outcome_free(struct outcome *outcome)
 {
 	if (!outcome)
 		return;
-	for (size_t key = 0; key < OLD_KEY_COUNT; key++)
+	for (size_t key = 0; key < PKEY_COUNT; key++)
 		buf_free(&outcome->rosters[key]);
 	if (outcome->arena)
 		arena_free(outcome->arena);
 	free(outcome);
 }
 
-const struct seat *old_port_seat(const struct old_port *port, uint16_t pkey)
+const struct old_seat *old_port_seat(const struct old_port *port, uint16_t pkey)
 {
 	return bsearch(&pkey, port->seats, port->seat_count, sizeof(*port->seats), compare_seat);
 }

@@ -7,7 +7,7 @@
 #include "policy/import/old.h"
 
 /* A port's place in one partition. */
-struct seat {
+struct old_seat {
 	uint32_t line; /* of the mention that won; 0 for what OpenSM does unasked */
 	uint16_t pkey;
 	enum membership membership;
@@ -17,7 +17,7 @@ struct seat {
 struct old_port {
 	uint64_t guid;
 	const struct fabric_port *seen; /* NULL with no topology, or absent from it */
-	const struct seat *seats;       /* by key, so the default partition is last */
+	const struct old_seat *seats;   /* by key, so the default partition is last */
 	size_t seat_count;
 	enum node_type type; /* a port that was not seen is taken for a card's */
 	uint32_t index0_line;
@@ -31,7 +31,7 @@ struct old_port {
 
 struct roster_entry {
 	const struct old_port *port;
-	const struct seat *seat;
+	const struct old_seat *seat;
 };
 
 struct outcome {
@@ -43,7 +43,7 @@ struct outcome {
 	size_t count;
 	/* By keyword, but for ALL: what a port of that kind gets if nothing names it. */
 	struct old_port others[KEYWORD_COUNT];
-	struct buf rosters[OLD_KEY_COUNT]; /* by key: of struct roster_entry, by GUID */
+	struct buf rosters[PKEY_COUNT]; /* by key: of struct roster_entry, by GUID */
 };
 
 /* Sorts `old`'s mentions. `old` and `fabric` must outlive the result. NULL after an error. */
@@ -58,7 +58,7 @@ static inline bool old_port_asks_index0(const struct old_port *port, uint16_t pk
 }
 
 /* NULL if the port is no member. */
-const struct seat *old_port_seat(const struct old_port *port, uint16_t pkey);
+const struct old_seat *old_port_seat(const struct old_port *port, uint16_t pkey);
 /* The entry of `others` that this port would be like if nothing named it. */
 const struct old_port *outcome_other(const struct outcome *outcome, const struct old_port *port);
 /* Whether ports that nothing names are members too. */

@@ -18,7 +18,7 @@ static void format_keys(const uint16_t *keys, size_t count, struct buf *out)
 		buf_printf(out, "%s0x%04x", i ? " " : "", keys[i]);
 }
 
-static void add_keys(const struct prover *prover, const struct seat *seat, bool asked_index0,
+static void add_keys(const struct prover *prover, const struct old_seat *seat, bool asked_index0,
 		     struct buf *keys)
 {
 	uint16_t limited = seat->pkey, full = seat->pkey | PKEY_FULL;

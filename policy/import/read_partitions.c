@@ -118,7 +118,7 @@ static bool read_key(struct old_rule *rule, const char *text, uint16_t *pkey)
 	return true;
 }
 
-static bool open_partition(struct reader *reader, struct field title)
+static bool open_partition(struct reader *reader, struct rule_field title)
 {
 	struct old_rule *rule = &reader->rule;
 	const struct old_partition *earlier;
@@ -154,7 +154,7 @@ static bool read_header(struct reader *reader, char **text)
 {
 	struct old_rule *rule = &reader->rule;
 	char *header = strsep(text, ":");
-	struct field title;
+	struct rule_field title;
 
 	if (!*text) {
 		diag_error(rule->diags, rule->place,
@@ -173,7 +173,7 @@ static bool read_header(struct reader *reader, char **text)
 	return true;
 }
 
-static enum membership read_membership(struct old_rule *rule, struct field member)
+static enum membership read_membership(struct old_rule *rule, struct rule_field member)
 {
 	enum membership membership;
 	const char *blank;
@@ -213,7 +213,7 @@ static enum membership read_membership(struct old_rule *rule, struct field membe
 	return MEMBER_LIMITED;
 }
 
-static const char *advice_on_member(struct field member)
+static const char *advice_on_member(struct rule_field member)
 {
 	if (strchr(member.name, ':') || (member.value && isdigit((unsigned char)*member.value)))
 		return "if a new rule starts here, end the one before with ';'";
@@ -222,7 +222,7 @@ static const char *advice_on_member(struct field member)
 	return "write a port GUID with 0x, or ALL, ALL_CAS, ALL_SWITCHES, ALL_ROUTERS or SELF";
 }
 
-static bool read_target(struct old_rule *rule, struct field member, struct mention *mention)
+static bool read_target(struct old_rule *rule, struct rule_field member, struct mention *mention)
 {
 	char *end;
 
@@ -253,7 +253,7 @@ static bool read_target(struct old_rule *rule, struct field member, struct menti
 	return true;
 }
 
-static bool read_member(struct reader *reader, struct field member)
+static bool read_member(struct reader *reader, struct rule_field member)
 {
 	struct old_rule *rule = &reader->rule;
 	struct mention mention = { .line = rule->place.line,
@@ -283,7 +283,7 @@ static bool read_statement(struct reader *reader, char *text)
 	}
 	reader->skipping = !rule->partition && !read_header(reader, &text);
 	while (text && !reader->skipping) {
-		struct field member = field_next(&text);
+		struct rule_field member = field_next(&text);
 
 		if (strcmp(member.name, "mgid") == 0) {
 			reader->stopped = !rule_read_group(rule, member.value, text);

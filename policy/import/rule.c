@@ -31,12 +31,12 @@ static const struct {
 	{ "FlowLabel", 0xfffff },
 };
 
-struct field field_next(char **text)
+struct rule_field field_next(char **text)
 {
 	char *value = strsep(text, ",");
 	char *name = strsep(&value, "=");
 
-	return (struct field){ old_trim(name), value ? old_trim(value) : NULL };
+	return (struct rule_field){ old_trim(name), value ? old_trim(value) : NULL };
 }
 
 bool abbreviates(const char *word, const char *keyword)
@@ -124,7 +124,7 @@ static void set_group_flag(struct old_rule *rule, struct old_group *group, enum 
 }
 
 /* False if this is no flag of a group. */
-static bool read_group_flag(struct old_rule *rule, struct old_group *group, struct field field)
+static bool read_group_flag(struct old_rule *rule, struct old_group *group, struct rule_field field)
 {
 	const char *value = field.value ? field.value : "";
 	enum group_flag flag = FLAG_MTU;
@@ -173,7 +173,7 @@ static void warn_of_unknown_flag(struct old_rule *rule, const char *name)
 		     name, near.best ? "; you probably meant " : "", near.best ? near.best : "");
 }
 
-void rule_read_flag(struct old_rule *rule, struct field flag)
+void rule_read_flag(struct old_rule *rule, struct rule_field flag)
 {
 	enum membership membership;
 
@@ -299,7 +299,7 @@ bool rule_read_group(struct old_rule *rule, const char *mgid, char *flags)
 		return true;
 	}
 	while (flags) {
-		struct field flag = field_next(&flags);
+		struct rule_field flag = field_next(&flags);
 
 		if (!read_group_flag(rule, &group, flag))
 			diag_warning(rule->diags, rule->place,

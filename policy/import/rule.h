@@ -6,7 +6,7 @@
 #include "policy/import/old.h"
 
 /* "name" or "name=value". */
-struct field {
+struct rule_field {
 	char *name;
 	char *value; /* NULL without '=' */
 };
@@ -24,13 +24,13 @@ struct old_rule {
 };
 
 /* Cuts the next comma-separated field off `*text`, in place. After the last, `*text` is NULL. */
-struct field field_next(char **text);
+struct rule_field field_next(char **text);
 /* OpenSM takes any beginning of a keyword for the keyword, the empty one included. */
 bool abbreviates(const char *word, const char *keyword);
 /* MEMBER_NONE for a word that OpenSM does not know. */
 enum membership rule_membership(struct old_rule *rule, const char *word);
 
-void rule_read_flag(struct old_rule *rule, struct field flag);
+void rule_read_flag(struct old_rule *rule, struct rule_field flag);
 /* Gives the rule's partition what the header's flags say. */
 void rule_apply_flags(struct old_rule *rule);
 /* Reads "mgid=MGID" and its flags, which may be NULL. False if reading cannot go on. */

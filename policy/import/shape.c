@@ -84,7 +84,7 @@ void draft_name_sections(struct draft *draft, struct diags *diags)
 
 void draft_forget_shapes(struct draft *draft)
 {
-	for (size_t key = 0; key < OLD_KEY_COUNT; key++)
+	for (size_t key = 0; key < PKEY_COUNT; key++)
 		draft->sections[key].kind = PARTITION_PLAIN;
 }
 
@@ -111,7 +111,7 @@ static bool is_simple(const struct draft *draft, uint16_t key)
 
 static bool may_have_shape(const struct draft *draft, uint16_t key)
 {
-	const struct section *section = &draft->sections[key];
+	const struct draft_section *section = &draft->sections[key];
 
 	return section->name && section->kind == PARTITION_PLAIN &&
 	       !outcome_has_keyword(draft->outcome, key) && is_simple(draft, key);

@@ -19,7 +19,7 @@ struct writer {
 	struct buf guids;
 	struct buf files; /* of struct source_edit */
 	struct arena *arena;
-	size_t marks[OLD_KEY_COUNT]; /* `mark` on the keys that the list already has */
+	size_t marks[PKEY_COUNT]; /* `mark` on the keys that the list already has */
 	size_t mark;
 };
 
@@ -57,15 +57,15 @@ static bool is_listed(const struct writer *writer, const struct roster_entry *en
 				entry->seat->pkey);
 }
 
-static void write_members(struct writer *writer, const char *name, struct selection selection)
+static void write_members(struct writer *writer, const char *name, struct member_filter filter)
 {
-	if (writer->draft->sections[selection.pkey].kind == PARTITION_PLAIN)
-		draft_name_keywords(writer->draft, selection, &writer->lines);
+	if (writer->draft->sections[filter.pkey].kind == PARTITION_PLAIN)
+		draft_name_keywords(writer->draft, filter, &writer->lines);
 	buf_reset(&writer->guids);
-	for (size_t i = 0; i < ROSTER_COUNT(writer->outcome, selection.pkey); i++) {
-		const struct roster_entry *entry = &ROSTER(writer->outcome, selection.pkey)[i];
+	for (size_t i = 0; i < ROSTER_COUNT(writer->outcome, filter.pkey); i++) {
+		const struct roster_entry *entry = &ROSTER(writer->outcome, filter.pkey)[i];
 
-		if (is_listed(writer, entry) && selection_takes(entry->port, selection))
+		if (is_listed(writer, entry) && filter_takes(entry->port, filter))
 			buf_add(&writer->guids, &entry->port->guid, sizeof(entry->port->guid));
 	}
 	draft_name_ports(writer->draft, &writer->guids, &writer->lines);
@@ -85,14 +85,14 @@ static void write_index0(struct writer *writer, uint16_t pkey)
 	if (everyone)
 		buf_puts(&writer->text, INDENT "index0 = true\n");
 	else
-		write_members(writer, "index0", (struct selection){ MEMBER_NONE, pkey });
+		write_members(writer, "index0", (struct member_filter){ MEMBER_NONE, pkey });
 }
 
 static void write_bridges(struct writer *writer, uint16_t pkey)
 {
 	const struct old_port *others = writer->outcome->others;
-	const struct seat *card = old_port_seat(&others[KEYWORD_ALL_CAS], pkey);
-	const struct seat *router = old_port_seat(&others[KEYWORD_ALL_ROUTERS], pkey);
+	const struct old_seat *card = old_port_seat(&others[KEYWORD_ALL_CAS], pkey);
+	const struct old_seat *router = old_port_seat(&others[KEYWORD_ALL_ROUTERS], pkey);
 	/* Unknown cards and routers count as one more tenant. */
 	bool any_full = seat_is_full(card) || seat_is_full(router);
 	size_t tenants = card || router;
@@ -180,8 +180,8 @@ static void write_plain(struct writer *writer, const struct old_partition *parti
 {
 	uint16_t pkey = partition->pkey;
 
-	write_members(writer, "limited", (struct selection){ MEMBER_LIMITED, pkey });
-	write_members(writer, "both", (struct selection){ MEMBER_BOTH, pkey });
+	write_members(writer, "limited", (struct member_filter){ MEMBER_LIMITED, pkey });
+	write_members(writer, "both", (struct member_filter){ MEMBER_BOTH, pkey });
 	write_index0(writer, pkey);
 	write_bridges(writer, pkey);
 	write_groups(writer, partition);
@@ -191,9 +191,9 @@ static void write_tenant(struct writer *writer, uint16_t pkey)
 {
 	const struct old_port *any = ROSTER(writer->outcome, pkey)[0].port;
 
-	write_members(writer, "limited", (struct selection){ MEMBER_LIMITED, pkey });
+	write_members(writer, "limited", (struct member_filter){ MEMBER_LIMITED, pkey });
 	for (size_t i = 0; i < any->seat_count; i++) {
-		const struct section *section = &writer->draft->sections[any->seats[i].pkey];
+		const struct draft_section *section = &writer->draft->sections[any->seats[i].pkey];
 
 		if (section->kind == PARTITION_SERVICE)
 			buf_printf(&writer->lines, "%s\n", section->name);
@@ -204,7 +204,7 @@ static void write_tenant(struct writer *writer, uint16_t pkey)
 static void write_section(struct writer *writer, uint16_t pkey)
 {
 	const struct old_partition *partition = writer->outcome->old->by_key[pkey];
-	const struct section *section = &writer->draft->sections[pkey];
+	const struct draft_section *section = &writer->draft->sections[pkey];
 	bool plain = section->kind == PARTITION_PLAIN;
 
 	if (writer->text.length)
@@ -214,7 +214,8 @@ static void write_section(struct writer *writer, uint16_t pkey)
 	else
 		buf_printf(&writer->text, "%s \"%s\" {\n" INDENT "pkey = 0x%04x\n",
 			   partition_kind_name(section->kind), section->name, pkey);
-	write_members(writer, plain ? "full" : "hosts", (struct selection){ MEMBER_FULL, pkey });
+	write_members(writer, plain ? "full" : "hosts",
+		      (struct member_filter){ MEMBER_FULL, pkey });
 	if (section->kind == PARTITION_TENANT)
 		write_tenant(writer, pkey);
 	if (plain)
@@ -255,7 +256,7 @@ static void finish_file(struct writer *writer, const char *name)
 
 static void write_files(struct writer *writer)
 {
-	const struct section *sections = writer->draft->sections;
+	const struct draft_section *sections = writer->draft->sections;
 
 	write_section(writer, PKEY_DEFAULT);
 	for (uint16_t key = 1; key < PKEY_DEFAULT; key++)

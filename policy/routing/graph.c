@@ -4,8 +4,6 @@
 
 #include "lib/text.h"
 
-#define AGGREGATION_NODE_DEVICE 0xcf09
-
 bool port_is_host(const struct fabric_port *endport)
 {
 	const struct fabric_node *node = endport->node;
@@ -13,9 +11,10 @@ bool port_is_host(const struct fabric_port *endport)
 
 	if (node->type == NODE_SWITCH)
 		return false;
+	/* A host can claim to be anything, but not to be on a switch's last port. */
 	if (!peer || peer->number != peer->node->port_count)
 		return true;
-	return node->device_id != AGGREGATION_NODE_DEVICE &&
+	return !fabric_is_aggregation_node(node) &&
 	       (!node->system_guid || node->system_guid != peer->node->system_guid);
 }
 

@@ -26,7 +26,7 @@ struct stop {
 struct surveyor {
 	const struct forwarding *forwarding;
 	const struct graph *graph;
-	struct survey *survey;
+	struct route_survey *survey;
 	struct target *targets; /* by tenant */
 	size_t target_count;
 
@@ -116,7 +116,7 @@ static void read_tree(struct surveyor *surveyor, const struct target *to, uint32
 
 static void count_missing(struct surveyor *surveyor, const struct target *to, uint32_t lid)
 {
-	struct survey *survey = surveyor->survey;
+	struct route_survey *survey = surveyor->survey;
 	bool noted = !to->is_host;
 
 	for (uint32_t v = 0; v < surveyor->graph->count; v++) {
@@ -209,7 +209,7 @@ static void walk_all(struct surveyor *surveyor)
 }
 
 int survey_routes(const struct forwarding *forwarding, const struct decisions *decisions,
-		  struct survey *survey)
+		  struct route_survey *survey)
 {
 	const struct graph *graph = forwarding->graph;
 	struct arena *arena = graph->arena;
@@ -244,7 +244,7 @@ int survey_routes(const struct forwarding *forwarding, const struct decisions *d
 	return find_credit_loop(graph, surveyor.all_turns, &survey->switch_loop);
 }
 
-void survey_free(struct survey *survey)
+void survey_free(struct route_survey *survey)
 {
 	buf_free(&survey->uses);
 	buf_free(&survey->host_loop);

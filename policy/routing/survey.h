@@ -43,7 +43,7 @@ struct dead_end {
 };
 
 /* A route leads from a port to one LID of another. Hosts are as port_is_host() says. */
-struct survey {
+struct route_survey {
 	uint32_t hosts;
 	uint32_t hosts_without_lid;
 	uint64_t missing_host_routes;
@@ -63,8 +63,8 @@ struct survey {
 
 /* Fills in a zeroed survey. Returns 0 or -ENOMEM; call survey_free() either way. */
 int survey_routes(const struct forwarding *forwarding, const struct decisions *decisions,
-		  struct survey *survey);
-void survey_free(struct survey *survey);
+		  struct route_survey *survey);
+void survey_free(struct route_survey *survey);
 
 /* The ports by which packets that came over a link leave the switch at its end. */
 struct turns {

@@ -18,7 +18,6 @@
 
 #define STATE "state"
 #define FIRST_FILE STATE "/audit/000000000000000001.jsonl"
-#define MINUTE (60 * SECOND)
 
 static int64_t test_time = INT64_C(1600000000) * SECOND;
 

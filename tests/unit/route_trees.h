@@ -7,6 +7,7 @@
 
 #include "policy/decide.h"
 #include "tests/unit/route_judge.h"
+#include "tests/unit/seeded.h"
 
 struct shape {
 	unsigned int seed;
@@ -38,12 +39,6 @@ struct tree {
 	unsigned int next_lid;
 	uint64_t random;
 };
-
-static inline unsigned int below(uint64_t *state, unsigned int limit)
-{
-	*state = *state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-	return (unsigned int)(*state >> 33) % limit;
-}
 
 static inline struct fabric_port *next_port(struct tree *tree, unsigned int s)
 {

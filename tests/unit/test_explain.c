@@ -10,20 +10,15 @@
 
 #include "lib/text.h"
 #include "policy/explain.h"
+#include "tests/unit/seeded.h"
 
 #define PORTS 6
 #define KEYS_A_PORT 2
 
 static const uint64_t guids[PORTS] = { 1, 2, 3, 4, 5, 6 };
 
-static unsigned int below(uint32_t *seed, unsigned int limit)
-{
-	*seed = *seed * 1664525 + 1013904223;
-	return (*seed >> 16) % limit;
-}
-
 /* Base 0, an empty slot, is among the keys. */
-static struct pkeys random_table(struct view *view, uint32_t *seed)
+static struct pkeys random_table(struct view *view, uint64_t *seed)
 {
 	uint16_t *keys = arena_array(view->arena, KEYS_A_PORT, sizeof(*keys));
 
@@ -32,7 +27,7 @@ static struct pkeys random_table(struct view *view, uint32_t *seed)
 	return (struct pkeys){ keys, KEYS_A_PORT };
 }
 
-static struct view *random_view(uint32_t seed)
+static struct view *random_view(uint64_t seed)
 {
 	struct policy *policy = policy_closed();
 	struct view *view = view_new(policy, PORTS);
@@ -83,12 +78,12 @@ static struct verdicts compare_every_pair(const struct view *view)
 
 static void test_reach_by_key_equals_reach_by_pair(void **state)
 {
-	const struct selection from = { "from", guids, PORTS / 2 };
-	const struct selection to = { "to", guids + PORTS / 2, PORTS / 2 };
+	const struct port_set from = { "from", guids, PORTS / 2 };
+	const struct port_set to = { "to", guids + PORTS / 2, PORTS / 2 };
 	int yes = 0;
 
 	(void)state;
-	for (uint32_t seed = 1; seed <= 200; seed++) {
+	for (uint64_t seed = 1; seed <= 200; seed++) {
 		struct view *view = random_view(seed * 7919);
 		struct verdicts expected = compare_every_pair(view);
 		struct explainer explainer;
@@ -113,7 +108,7 @@ static void test_reach_by_key_equals_reach_by_pair(void **state)
 static void test_ports_survive_json(void **state)
 {
 	(void)state;
-	for (uint32_t seed = 1; seed <= 50; seed++) {
+	for (uint64_t seed = 1; seed <= 50; seed++) {
 		struct view *view = random_view(seed * 7919);
 		json_t *first = view_port_to_json(view, view_find(view, 3));
 		struct view_port copy;

@@ -7,6 +7,7 @@
 #include "policy/audit/files.h"
 #include "policy/audit/history.h"
 #include "policy/audit/record.h"
+#include "tests/unit/seeded.h"
 
 #define GUID 0x101
 #define STANDBY "standby"
@@ -224,7 +225,7 @@ static void time_that_came_twice_is_flagged(void **state)
 static void damage_never_gives_a_wrong_answer(void **state)
 {
 	struct log *log = start_master();
-	unsigned short seed[3] = { 7, 11, 13 };
+	uint64_t seed = 7;
 	struct buf text = { 0 };
 	int64_t time;
 	int refused = 0;
@@ -238,9 +239,8 @@ static void damage_never_gives_a_wrong_answer(void **state)
 	stop(log);
 	assert_int_equal(file_read(FIRST_FILE, SIZE_MAX / 2, &text), 0);
 	for (int round = 0; round < 400; round++) {
-		unsigned char *byte =
-			(unsigned char *)text.data + (size_t)nrand48(seed) % text.length;
-		unsigned char bit = 1U << nrand48(seed) % 8;
+		unsigned char *byte = (unsigned char *)text.data + below(&seed, text.length);
+		unsigned char bit = 1U << below(&seed, 8);
 		FILE *file = fopen(FIRST_FILE, "r+");
 		const char *said;
 

@@ -13,6 +13,7 @@
 
 #include "lib/file.h"
 #include "lib/hostlist.h"
+#include "tests/unit/seeded.h"
 
 #define NODESET "/usr/bin/nodeset"
 #define MAX_WORDS 8192
@@ -151,17 +152,17 @@ static void folds_as_people_do(void **state)
 	}
 }
 
-static struct buf random_list(unsigned int seed)
+static struct buf random_list(uint64_t seed)
 {
 	struct buf list = { 0 };
 
 	for (int pattern = 0; pattern < 60; pattern++) {
-		buf_printf(&list, "%s%c", pattern ? "," : "", 'a' + rand_r(&seed) % 6);
-		for (int brackets = 1 + rand_r(&seed) % 2; brackets; brackets--) {
-			int width = rand_r(&seed) % 4, first = rand_r(&seed) % 110;
+		buf_printf(&list, "%s%c", pattern ? "," : "", 'a' + (int)below(&seed, 6));
+		for (int brackets = 1 + (int)below(&seed, 2); brackets; brackets--) {
+			int width = (int)below(&seed, 4), first = (int)below(&seed, 110);
 
 			buf_printf(&list, "[%0*d-%0*d,%0*d]x", width, first, width,
-				   first + rand_r(&seed) % 6, width, rand_r(&seed) % 200);
+				   first + (int)below(&seed, 6), width, (int)below(&seed, 200));
 		}
 	}
 	return list;

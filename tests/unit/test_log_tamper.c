@@ -5,6 +5,8 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
+#include "tests/unit/seeded.h"
+
 #define ROUNDS 120
 
 /* One file of the log, as it was and as a round leaves it. */
@@ -14,12 +16,7 @@ struct victim {
 	struct buf bad;
 };
 
-static unsigned short seed[3] = { 2, 3, 5 };
-
-static size_t below(size_t limit)
-{
-	return (size_t)nrand48(seed) % limit;
-}
+static uint64_t seed = 235;
 
 static size_t line_start(const struct buf *text, size_t at)
 {
@@ -41,7 +38,7 @@ static void keep(struct victim *victim, size_t from, size_t to)
 static void flip_bit(struct victim *victim, size_t at)
 {
 	keep(victim, 0, victim->good.length);
-	((unsigned char *)victim->bad.data)[at] ^= 1U << below(8);
+	((unsigned char *)victim->bad.data)[at] ^= 1U << below(&seed, 8);
 }
 
 static void drop_byte(struct victim *victim, size_t at)
@@ -52,7 +49,7 @@ static void drop_byte(struct victim *victim, size_t at)
 
 static void swap_bytes(struct victim *victim, size_t at)
 {
-	size_t other = below(victim->good.length);
+	size_t other = below(&seed, victim->good.length);
 
 	keep(victim, 0, victim->good.length);
 	victim->bad.data[at] = victim->good.data[other];
@@ -80,7 +77,7 @@ static void swap_records(struct victim *victim, size_t at)
 		keep(victim, 0, end);
 		return;
 	}
-	other = end + below(good->length - end);
+	other = end + below(&seed, good->length - end);
 	keep(victim, 0, line_start(good, at));
 	keep(victim, line_start(good, other), line_end(good, other));
 	keep(victim, end, line_start(good, other));
@@ -128,7 +125,7 @@ static void try_change(uint64_t file, void (*change)(struct victim *victim, size
 
 	assert_int_equal(log_file_path(path, STATE, file), 0);
 	assert_int_equal(file_read(path, SIZE_MAX / 2, &victim.good), 0);
-	change(&victim, below(victim.good.length));
+	change(&victim, below(&seed, victim.good.length));
 	touched = first_record_touched(&victim);
 	overwrite(path, &victim.bad);
 	finding = &verify()->findings[0];
@@ -163,7 +160,7 @@ static void every_change_is_caught(void **state)
 	assert_int_equal(log_files_list(STATE, &files), 0);
 	assert_true(BUF_COUNT(&files, uint64_t) >= 3);
 	for (size_t i = 0; i < ROUNDS * ARRAY_SIZE(changes); i++)
-		try_change(BUF_ITEMS(&files, uint64_t)[below(BUF_COUNT(&files, uint64_t))],
+		try_change(BUF_ITEMS(&files, uint64_t)[below(&seed, BUF_COUNT(&files, uint64_t))],
 			   changes[i % ARRAY_SIZE(changes)], i);
 	assert_intact(verify());
 	buf_free(&files);

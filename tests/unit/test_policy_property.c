@@ -10,6 +10,7 @@
 #include <cmocka.h>
 
 #include "policy/decide.h"
+#include "tests/unit/seeded.h"
 
 #define SEEDS 3000
 #define HOSTS 9 /* h0 to h8, a port each; the last is not in the inventory */
@@ -38,8 +39,7 @@ struct model {
 
 static int pick(struct model *model, int choices)
 {
-	model->random = model->random * 6364136223846793005U + 1442695040888963407U;
-	return (int)((model->random >> 33) % (uint64_t)choices);
+	return (int)below(&model->random, (unsigned int)choices);
 }
 
 static uint16_t pkey_of(int key)

@@ -8,6 +8,7 @@
 #include <cmocka.h>
 
 #include "policy/qos/lanes.h"
+#include "tests/unit/seeded.h"
 
 static const struct qos_capacity usual = { 8, 8, 8 };
 
@@ -47,12 +48,6 @@ static void test_level_0_is_never_starved(void **state)
 	assert_int_equal(weight_of(tables.low, 8, 1), 200);
 }
 
-static unsigned int random_below(uint32_t *seed, unsigned int limit)
-{
-	*seed = *seed * 1664525 + 1013904223;
-	return (*seed >> 16) % limit;
-}
-
 static void check_tables(const struct qos_class *classes, size_t count, struct qos_capacity room)
 {
 	unsigned int total = 0, used = 1;
@@ -82,24 +77,24 @@ static void check_tables(const struct qos_class *classes, size_t count, struct q
 static void test_random_classes_on_random_ports(void **state)
 {
 	static const uint8_t lanes[] = { 1, 2, 4, 8, 15 };
-	uint32_t seed = 4;
+	uint64_t seed = 4;
 
 	(void)state;
 	for (int round = 0; round < 20000; round++) {
 		struct qos_class classes[QOS_MAX_LANES] = { 0 };
-		struct qos_capacity room = { .lanes = lanes[random_below(&seed, 5)] };
+		struct qos_capacity room = { .lanes = lanes[below(&seed, 5)] };
 		unsigned int left = 100;
 		size_t count = 0;
 
-		room.low_entries = 1 + random_below(&seed, 16);
-		room.high_entries = random_below(&seed, 9);
+		room.low_entries = 1 + below(&seed, 16);
+		room.high_entries = below(&seed, 9);
 		for (uint8_t sl = 1; sl < QOS_LEVELS && left; sl++) {
-			if (random_below(&seed, 2))
+			if (below(&seed, 2))
 				continue;
 			classes[count].sl = sl;
-			classes[count].high_priority = !random_below(&seed, 4);
+			classes[count].high_priority = !below(&seed, 4);
 			if (!classes[count].high_priority)
-				classes[count].share = 1 + random_below(&seed, left);
+				classes[count].share = 1 + below(&seed, left);
 			left -= classes[count++].share;
 		}
 		check_tables(classes, count, room);

@@ -111,7 +111,7 @@ static void add_multicast_turns(struct routed *routed)
 				routed->verdict->turn[s][in][out] |= on_tree[s][out] && in != out;
 }
 
-static void survey(struct routed *routed, struct survey *result)
+static void survey(struct routed *routed, struct route_survey *result)
 {
 	struct forwarding_table tables[MAX_SWITCHES];
 	const struct forwarding forwarding = { routed->graph, tables, NULL };
@@ -120,14 +120,14 @@ static void survey(struct routed *routed, struct survey *result)
 		tables[v] = (struct forwarding_table){
 			routed->tables.port[number_of(routed->graph->vertices[v].node)], MAX_LIDS
 		};
-	*result = (struct survey){ 0 };
+	*result = (struct route_survey){ 0 };
 	assert_int_equal(survey_routes(&forwarding, routed->decisions, result), 0);
 }
 
 static void assert_survey_agrees(struct routed *routed)
 {
 	const struct graph *graph = routed->graph;
-	struct survey result;
+	struct route_survey result;
 
 	survey(routed, &result);
 	assert_int_equal(result.missing_host_routes + result.missing_switch_routes, 0);
@@ -436,7 +436,7 @@ static void the_survey_finds_holes_and_loops(void **state)
 	const struct shape ring = { .pods = 1, .leaves = 2, .spines = 2, .cables = 1, .hosts = 1 };
 	struct routed *routed = route(ring, NULL, NULL);
 	struct tree *tree = routed->tree;
-	struct survey result;
+	struct route_survey result;
 
 	(void)state;
 	/* Everything goes the same way round: s0, s2, s1, s3. */
