@@ -7,8 +7,6 @@ import os
 import shutil
 from pathlib import Path
 
-import pytest
-
 from . import build
 from .command import run, run_ibtenant, write_files
 from .manager import Manager
@@ -121,8 +119,6 @@ class Lab(Manager):
     def standby(self, port="mgmt2", policy=None, name="standby", opensm_options=None,
                 plugin_options=None, plugin=True, start=True):
         """Another Manager, with its own state and a copy of the policy, changed by `policy`."""
-        if build.sanitizers():
-            pytest.skip("two managers on ibsim often stall when a sanitizer's runtime is preloaded")
         options = {**self.opensm_options, "sminfo_polling_timeout": 500, "polling_retry_number": 2,
                    **(opensm_options or {})}
         manager = Manager(self, name, self.root / f"{name}-policy", self.root / f"{name}-state",

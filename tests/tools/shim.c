@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <infiniband/umad.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <signal.h>
@@ -17,6 +16,7 @@
 
 #define AGENTS 8
 #define IN_FLIGHT 256
+#define TICK_MS 50
 #define STATUS_BAD_FIELD 0x1c
 
 /* A request that awaits its reply. */
@@ -72,12 +72,6 @@ static bool is_smp(const struct umad_smp *smp)
 {
 	return smp->mgmt_class == UMAD_CLASS_SUBN_LID_ROUTED ||
 	       smp->mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE;
-}
-
-/* The upper half of a transaction id belongs to the layers below. */
-static uint32_t transaction(const struct umad_smp *smp)
-{
-	return (uint32_t)be64toh(smp->tid);
 }
 
 static void log_packet(const char *event, int agent, const struct pending *entry,
@@ -148,22 +142,21 @@ static void intercept_request(int agent, struct umad_smp *smp, uint16_t lid)
 		smp->method = UMAD_METHOD_GET;
 	else
 		shim_device_request(smp, &entry.target);
-	pending[agent % AGENTS][transaction(smp) % IN_FLIGHT] = entry;
+	pending[agent % AGENTS][shim_transaction(smp) % IN_FLIGHT] = entry;
 }
 
 EXPORT int umad_send(int portid, int agentid, void *umad, int length, int timeout_ms, int retries)
 {
-	struct {
-		ib_user_mad_t header;
-		struct umad_smp smp;
-	} copy;
+	struct shim_packet copy;
 	const struct umad_smp *smp = (const void *)((ib_user_mad_t *)umad + 1);
 
-	if (!shim || length != sizeof(*smp) || !is_smp(smp) ||
-	    (smp->method != UMAD_METHOD_GET && smp->method != UMAD_METHOD_SET))
+	if (!shim || length != sizeof(*smp) || !is_smp(smp))
 		return NEXT(umad_send)(portid, agentid, umad, length, timeout_ms, retries);
 	memcpy(&copy, umad, sizeof(copy));
-	intercept_request(agentid, &copy.smp, be16toh(copy.header.addr.lid));
+	if (smp->method == UMAD_METHOD_GET || smp->method == UMAD_METHOD_SET)
+		intercept_request(agentid, &copy.smp, be16toh(copy.header.addr.lid));
+	if (shim_in_manager)
+		shim_watch(portid, agentid, &copy, timeout_ms, retries);
 	return NEXT(umad_send)(portid, agentid, &copy, length, timeout_ms, retries);
 }
 
@@ -171,10 +164,10 @@ static void intercept_reply(ib_user_mad_t *header, struct umad_smp *smp)
 {
 	/* The simulator keeps the sending agent in the transaction id. */
 	int agent = (int)(be64toh(smp->tid) >> 32 & 0xffff);
-	struct pending *entry = &pending[agent % AGENTS][transaction(smp) % IN_FLIGHT];
+	struct pending *entry = &pending[agent % AGENTS][shim_transaction(smp) % IN_FLIGHT];
 	bool good;
 
-	if (transaction(&entry->request) != transaction(smp) ||
+	if (shim_transaction(&entry->request) != shim_transaction(smp) ||
 	    entry->request.attr_id != smp->attr_id)
 		return;
 	if (entry->action == SHIM_KILL_AFTER)
@@ -197,12 +190,19 @@ static void intercept_reply(ib_user_mad_t *header, struct umad_smp *smp)
 
 EXPORT int umad_recv(int portid, void *umad, int *length, int timeout_ms)
 {
-	int agent = NEXT(umad_recv)(portid, umad, length, timeout_ms);
 	ib_user_mad_t *header = umad;
 	struct umad_smp *smp = (void *)(header + 1);
+	int agent;
 
-	if (shim && agent >= 0 && *length >= (int)sizeof(*smp) && is_smp(smp) &&
-	    (header->status || smp->method == UMAD_METHOD_GET_RESP))
-		intercept_reply(header, smp);
+	while (shim && shim_in_manager && timeout_ms < 0 && NEXT(umad_poll)(portid, TICK_MS) < 0)
+		if ((agent = shim_expire(umad)) >= 0)
+			return agent;
+	agent = NEXT(umad_recv)(portid, umad, length, timeout_ms);
+	if (!shim || agent < 0 || *length < (int)sizeof(*smp) || !is_smp(smp) ||
+	    (!header->status && smp->method != UMAD_METHOD_GET_RESP))
+		return agent;
+	if (be16toh(smp->attr_id) == UMAD_SM_ATTR_SM_INFO || smp->method == UMAD_METHOD_TRAP)
+		shim_unwatch(smp);
+	intercept_reply(header, smp);
 	return agent;
 }

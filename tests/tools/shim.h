@@ -10,6 +10,7 @@
 #define IBTENANT_TESTS_TOOLS_SHIM_H
 
 #include <dlfcn.h>
+#include <infiniband/umad.h>
 #include <infiniband/umad_sm.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -85,6 +86,17 @@ struct shim_control {
 	struct shim_slot switch_ports[SHIM_SLOTS];
 };
 
+struct shim_packet {
+	ib_user_mad_t header;
+	struct umad_smp smp;
+};
+
+/* The upper half of a transaction id belongs to the layers below. */
+static inline uint32_t shim_transaction(const struct umad_smp *smp)
+{
+	return (uint32_t)be64toh(smp->tid);
+}
+
 /* NULL where there is no lab. */
 extern struct shim_control *shim;
 extern bool shim_in_manager;
@@ -95,5 +107,12 @@ void shim_device_request(struct umad_smp *request, const struct shim_target *tar
 /* Learns from a good reply, and makes it what a real device would have sent. */
 void shim_device_reply(const struct umad_smp *request, uint16_t lid, struct umad_smp *reply,
 		       struct shim_target *target);
+
+/* Starts the clock on a request that another subnet manager must answer; ignores the rest. */
+void shim_watch(int port, int agent, const struct shim_packet *packet, int timeout, int retries);
+void shim_unwatch(const struct umad_smp *reply);
+/* Sends overdue requests again. For one that is out of tries, fills `umad` and returns its agent.
+ */
+int shim_expire(void *umad);
 
 #endif
