@@ -30,6 +30,7 @@ enum {
 
 struct process_stat {
 	bool ended;
+	bool suspended;
 	uint64_t parent;
 	uint64_t start_time;
 };
@@ -64,6 +65,7 @@ static bool read_stat(pid_t pid, struct process_stat *stat)
 	/* A zombie's other threads can still hold its sockets and locks. */
 	stat->ended =
 		strchr("ZX", fields[STAT_STATE][0]) && strtol(fields[STAT_THREADS], NULL, 10) <= 1;
+	stat->suspended = fields[STAT_STATE][0] == 'T';
 	return parse_u64(fields[STAT_PARENT], &stat->parent) &&
 	       parse_u64(fields[STAT_START_TIME], &stat->start_time);
 }
@@ -115,6 +117,15 @@ static bool ends_within(const struct process *process, int64_t limit)
 	return false;
 }
 
+/* A needless SIGCONT can cancel the stop that a tracer, such as LeakSanitizer, is waiting for. */
+static void resume_if_suspended(const struct process *process)
+{
+	struct process_stat stat;
+
+	if (read_stat(process->pid, &stat) && stat.suspended)
+		process_signal(process, SIGCONT);
+}
+
 int process_stop(const struct process *process, int64_t grace)
 {
 	int error;
@@ -123,7 +134,7 @@ int process_stop(const struct process *process, int64_t grace)
 	for (; grace > 0; grace -= SIGNAL_AGAIN) {
 		if (process_signal(process, SIGTERM) || ends_within(process, SIGNAL_AGAIN))
 			break;
-		process_signal(process, SIGCONT);
+		resume_if_suspended(process);
 	}
 	error = process_signal(process, SIGKILL);
 	if (error)

@@ -83,10 +83,6 @@ class Manager:
         self.lab.command("sm", "stop", self.name)
         code = self._reap()
         self.check_sanitizers()
-        # With a sanitizer's runtime preloaded, about one exit in a hundred hangs after this line,
-        # which OpenSM writes once it has unloaded its plugins.
-        if code == -signal.SIGKILL and build.sanitizers() and self.log().endswith("Exiting SM\n"):
-            code = 0
         assert was_alive and code == 0, f"OpenSM ended with {code}:\n{self.log_tail()}"
 
     def kill(self):
