@@ -1,13 +1,7 @@
 """A short slice of the fault campaign; tests/campaign/README.md has the whole."""
 
-import pytest
-
 from campaign.campaign import Campaign
 from campaign.steps import Steps
-from harness.build import sanitizers
-
-pytestmark = pytest.mark.skipif(bool(sanitizers()),
-                                reason="libfaketime and the sanitizers wrap the same functions")
 
 
 def test_no_mix_of_faults_joins_tenants_or_grants_off_the_record(tmp_path):

@@ -37,9 +37,12 @@ def sanitizer_preloads():
 
 def sanitizer_options(*more):
     """The environment for a program on the simulated fabric, with `more` for each sanitizer."""
-    def options(name):
-        return ":".join([f"suppressions={Path(__file__).with_name(name)}-sanitizer.supp", *more])
-    return {"ASAN_OPTIONS": options("address"), "TSAN_OPTIONS": options("thread")}
+    def options(name, *own):
+        return ":".join([f"suppressions={Path(__file__).with_name(name)}-sanitizer.supp", *own,
+                         *more])
+    # Else the allocator reads the clock under its lock, and libfaketime allocates to answer.
+    return {"ASAN_OPTIONS": options("address", "allocator_release_to_os_interval_ms=-1"),
+            "TSAN_OPTIONS": options("thread")}
 
 
 def clean_environment():
