@@ -5,6 +5,7 @@
  * the devices really got and answered. tests/campaign/observer.py mirrors struct entry.
  */
 #include <endian.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
