@@ -85,6 +85,18 @@ void features_tick(struct plugin *plugin, int64_t now)
 		table[i]->tick(plugin->features->self[i], now);
 }
 
+uint64_t features_unfinished(struct plugin *plugin, struct diags *diags)
+{
+	uint64_t latest = 0;
+
+	FOR_EACH_WITH(unfinished, i) {
+		uint64_t generation = table[i]->unfinished(plugin->features->self[i], diags);
+
+		latest = generation > latest ? generation : latest;
+	}
+	return latest;
+}
+
 void features_status(struct plugin *plugin, json_t *status)
 {
 	FOR_EACH_WITH(status, i)

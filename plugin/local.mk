@@ -28,6 +28,7 @@ libosmtenant_la_SOURCES += \
 	plugin/qos.c plugin/qos.h \
 	plugin/qos_hooks.c \
 	plugin/qos_record.c \
+	plugin/qos_rollout.c \
 	plugin/qos_sweep.c \
 	plugin/qos_tables.c \
 	plugin/qos_work.c \

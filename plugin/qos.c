@@ -2,17 +2,14 @@
 /* The QoS feature: follows each change of policy, closing SLs first and opening them last. */
 #include "plugin/qos.h"
 
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include <opensm/osm_qos_policy.h>
 
-#include "lib/clock.h"
 #include "lib/text.h"
 
 #define PORTS_PER_RECORD 256
-#define REROUTE_PATIENCE (2 * SECOND)
 
 static const char no_rules[] = "qos-levels\nqos-level\nname: DEFAULT\nsl: 0\nend-qos-level\n"
 			       "end-qos-levels\n";
@@ -41,6 +38,7 @@ static void qos_destroy(void *self)
 	memfile_close(&qos->rules_file);
 	buf_free(&qos->touched);
 	buf_free(&qos->rules);
+	buf_free(&qos->rollout.tasks);
 	buf_free(&qos->backlog);
 	buf_free(&qos->held);
 	free(qos);
@@ -61,6 +59,7 @@ static void stand_down(struct qos *qos)
 	buf_reset(&qos->touched);
 	cl_plock_release(&osm->lock);
 
+	qos_drop_rollout(qos);
 	buf_reset(&qos->backlog);
 	qos_review_backlog(qos);
 	alarm_clear(qos->plugin, "qos_lanes", "");
@@ -78,7 +77,7 @@ static void qos_discovered(void *self)
 	cl_plock_release(&qos->plugin->osm->lock);
 }
 
-/* Such a policy is never accepted, but opensm.conf can change under one that is in force. */
+/* Classes are never accepted with such an engine, but opensm.conf can change under them. */
 static bool yields_to_engine(struct qos *qos)
 {
 	struct plugin *plugin = qos->plugin;
@@ -92,7 +91,9 @@ static bool yields_to_engine(struct qos *qos)
 			    engine);
 	else
 		alarm_clear(plugin, "qos_engine", "");
-	return engine;
+	/* If it comes as the last class goes, and OpenSM will write no maps, ours must be opened.
+	 */
+	return engine && (plugin->policy->class_count || qos->configured_on);
 }
 
 static void review_lanes(struct qos *qos)
@@ -124,14 +125,6 @@ static bool same_classes(const struct policy *a, const struct policy *b)
 	return a->class_count == b->class_count;
 }
 
-static bool has_high_priority(const struct policy *policy)
-{
-	for (size_t i = 0; i < policy->class_count; i++)
-		if (policy->classes[i].high_priority)
-			return true;
-	return false;
-}
-
 /* Walks `police`'s decisions in step with another list by GUID. NULL closes nothing. */
 static uint16_t closed_before(const struct qos_police *police, uint64_t guid, size_t *at)
 {
@@ -161,24 +154,22 @@ static bool carries_traffic(osm_opensm_t *osm, const struct qos_task *task)
 }
 
 /*
- * Adds a task for each running port where, since `before`, an SL is to be closed (or else opened),
- * and records that intent. A new link is left to the sweep that brings it up.
+ * Adds a task for each running port where, since `before`, one of `levels` is to be closed (or else
+ * opened), and records that intent. A new link is left to the sweep that brings it up.
  */
 static void plan_policing(struct qos *qos, const struct qos_police *before, bool closing,
-			  const struct origin *origin, struct buf *tasks)
+			  uint16_t levels, const struct origin *origin, struct buf *tasks)
 {
 	const struct decisions *decisions = qos->now->decisions;
 	json_t *ports = NULL;
 	size_t at = 0;
 
-	if (closing ? !qos->now->policed : !before->policed)
-		return;
-	for (size_t i = 0; i < decisions->count; i++) {
+	for (size_t i = 0; levels && i < decisions->count; i++) {
 		const struct decision *decision = &decisions->ports[i];
 		uint16_t was = closed_before(before, decision->guid, &at);
 		uint16_t is = qos_police_closed(qos->now, decision);
 
-		if (!(closing ? is & ~was : was & ~is) || !decision->seen)
+		if (!(levels & (closing ? is & ~was : was & ~is)) || !decision->seen)
 			continue;
 
 		const struct fabric_port *edge = fabric_edge_port(decision->seen);
@@ -200,45 +191,6 @@ static void plan_policing(struct qos *qos, const struct qos_police *before, bool
 		}
 	}
 	qos_record_policing(qos, ports, origin);
-}
-
-/* A reroute raises no event when it starts, and an old map of its could land after our new one. */
-static void let_reroute_finish(struct qos *qos)
-{
-	osm_opensm_t *osm = qos->plugin->osm;
-	int64_t deadline = clock_monotonic() + REROUTE_PATIENCE;
-	bool writing;
-
-	cl_plock_acquire(&osm->lock);
-	writing = qos->touched.length;
-	cl_plock_release(&osm->lock);
-	while (writing && __atomic_load_n(&osm->stats.qp0_mads_outstanding, __ATOMIC_RELAXED) &&
-	       clock_monotonic() < deadline)
-		poll(NULL, 0, 1);
-}
-
-static bool carry_out(struct qos *qos, const char *action, struct buf *tasks,
-		      const struct change *change)
-{
-	struct qos_tally tally = { 0 };
-
-	if (!tasks->length && !tasks->failed)
-		return true;
-	if (!change->in_sweep)
-		let_reroute_finish(qos);
-
-	bool confirmed = qos_run_tasks(qos, tasks, &tally);
-
-	if (tally.differing)
-		qos_record_outcome(qos, action, &tally, change->origin);
-	qos_review_backlog(qos);
-	if (!confirmed) {
-		const struct alarm *alarm = alarm_find(qos->plugin, "qos_unconfirmed");
-
-		diag_error(change->diags, NOWHERE, "%s; the plugin keeps trying",
-			   alarm ? alarm->message : "the QoS tables could not be confirmed");
-	}
-	return confirmed;
 }
 
 /* Shows the hooks the new decisions. Returns those that they replace, for the caller to free. */
@@ -273,45 +225,72 @@ static void add_unclosed(struct qos *qos, struct buf *tasks)
 	buf_truncate(&qos->backlog, kept * sizeof(*backlog));
 }
 
+static void keep_lanes(struct buf *tasks)
+{
+	for (size_t i = 0; i < BUF_COUNT(tasks, struct qos_task); i++)
+		BUF_ITEMS(tasks, struct qos_task)[i].keep_lanes = true;
+}
+
 static bool take_decisions(struct qos *qos, struct qos_police *next, const struct change *change)
 {
 	struct qos_police *before = publish(qos, next);
-	const struct policy *policy = next->decisions->policy;
-	bool new_classes = !before || !same_classes(before->decisions->policy, policy);
-	struct buf tasks = { 0 };
+	bool new_classes =
+		!before || !same_classes(before->decisions->policy, next->decisions->policy);
+	uint16_t newly_policed = next->policed & ~(before ? before->policed : 0);
+	struct buf closings = { 0 }, rewrite = { 0 };
 	bool confirmed;
 
 	if (new_classes)
 		qos_record_classes(qos, change->origin);
 	if (new_classes || change->in_sweep)
 		review_lanes(qos);
-	add_unclosed(qos, &tasks);
-	plan_policing(qos, before, true, change->origin, &tasks);
+	add_unclosed(qos, &closings);
+	if (!change->before) {
+		/* In its first sweep as master, OpenSM writes everything anyway. */
+		qos->check_everything = true;
+		newly_policed = 0;
+	}
+	plan_policing(qos, before, true, next->policed & ~newly_policed, change->origin, &closings);
+	if (new_classes && change->before) {
+		/* An SL is closed wherever it must be before any switch gives it a lane. */
+		plan_policing(qos, before, true, newly_policed, change->origin, &rewrite);
+		keep_lanes(&closings);
+		keep_lanes(&rewrite);
+		qos_add_every_node(qos, (struct qos_task){ 0 }, &rewrite);
+	}
 	if (before != qos->earlier)
 		qos_police_free(before);
 
-	/* In its first sweep as master, OpenSM writes everything anyway. */
-	if (!change->before)
-		qos->check_everything = true;
-	else if (new_classes)
-		qos_add_every_node(qos, (struct qos_task){ 0 }, &tasks);
-	qos->high_limit_differs = false;
-	confirmed = carry_out(qos, "tighten", &tasks, change);
-	/* The limit is part of PortInfo, which only a sweep writes. */
-	if (qos->high_limit_differs && !change->in_sweep && has_high_priority(policy))
-		plugin_request_sweep(qos->plugin);
-	return confirmed;
+	/* A port that leaves a class must lose its SL before it gets new keys. */
+	confirmed = qos_carry_out(qos, "tighten", &closings, true, change);
+	return qos_carry_out(qos, "tighten", &rewrite, false, change) && confirmed;
+}
+
+/* A frozen fabric has another manager's tables, and opensm.conf's would end their policing. */
+static void hold_off(struct qos *qos, bool off, const struct change *change)
+{
+	struct plugin *plugin = qos->plugin;
+
+	if (!off && !qos->held_off)
+		return;
+	cl_plock_excl_acquire(&plugin->osm->lock);
+	qos_hold_off(qos, off);
+	cl_plock_release(&plugin->osm->lock);
+	if (plugin->osm->subn.opt.qos && !plugin->policy->class_count && !change->in_sweep)
+		plugin_request_sweep(plugin);
 }
 
 static bool qos_tighten(void *self, const struct change *change)
 {
 	struct qos *qos = self;
 	struct plugin *plugin = qos->plugin;
-	/* A frozen fabric has another manager's tables, which our policy may be too old for. */
-	bool hands_off = yields_to_engine(qos) || plugin->state.frozen;
+	bool yields = yields_to_engine(qos);
+	/* Our policy may be too old for a frozen fabric. */
+	bool hands_off = yields || plugin->state.frozen;
 
 	if (hands_off || !change->before)
 		stand_down(qos);
+	hold_off(qos, plugin->state.frozen && !yields && plugin->policy->class_count, change);
 	if (hands_off || (!qos->now && !plugin->policy->class_count))
 		return true;
 
@@ -352,6 +331,19 @@ static bool serve_path_rules(struct qos *qos, const struct change *change)
 	return served;
 }
 
+/* Once the last class is gone and no device drops its SL any more, opensm.conf rules again. */
+static void retire_if_idle(struct qos *qos)
+{
+	struct plugin *plugin = qos->plugin;
+
+	if (qos->now->decisions->policy->class_count || qos->earlier || qos->backlog.length ||
+	    qos_is_rolling_out(qos))
+		return;
+	stand_down(qos);
+	if (plugin->osm->subn.opt.qos && plugin->phase != PHASE_CONFIGURING)
+		plugin_request_sweep(plugin);
+}
+
 static bool qos_loosen(void *self, const struct change *change)
 {
 	struct qos *qos = self;
@@ -363,7 +355,7 @@ static bool qos_loosen(void *self, const struct change *change)
 	if (!qos->now)
 		return true;
 	if (earlier) {
-		plan_policing(qos, earlier, false, change->origin, &tasks);
+		plan_policing(qos, earlier, false, earlier->policed, change->origin, &tasks);
 		/* No grant without a record. */
 		if (tasks.length && log_commit(plugin->log)) {
 			buf_free(&tasks);
@@ -374,17 +366,9 @@ static bool qos_loosen(void *self, const struct change *change)
 		cl_plock_release(&plugin->osm->lock);
 		qos_police_free(earlier);
 	}
-	confirmed = carry_out(qos, "loosen", &tasks, change);
+	confirmed = qos_carry_out(qos, "loosen", &tasks, false, change);
 	confirmed &= serve_path_rules(qos, change);
-	if (qos->now->decisions->policy->class_count)
-		return confirmed;
-
-	/* The last class is gone. Once no device drops its SL any more, opensm.conf rules again. */
-	if (qos->backlog.length)
-		return false;
-	stand_down(qos);
-	if (plugin->osm->subn.opt.qos && !change->in_sweep)
-		plugin_request_sweep(plugin);
+	retire_if_idle(qos);
 	return confirmed;
 }
 
@@ -396,7 +380,12 @@ static void qos_tick(void *self, int64_t now)
 		return;
 	if (qos->now) {
 		qos_retry(qos, now);
-		qos_watch(qos, now);
+		/* Tables that are yet to be written have not drifted. */
+		if (qos_is_rolling_out(qos))
+			qos_roll_on(qos);
+		else
+			qos_watch(qos, now);
+		retire_if_idle(qos);
 	}
 	if (qos->links_wait && !qos->backlog.length) {
 		qos->links_wait = false;
@@ -424,5 +413,6 @@ const struct feature qos_feature = {
 	.routed = qos_routed,
 	.subnet_up = qos_subnet_up,
 	.tick = qos_tick,
+	.unfinished = qos_unfinished,
 	.status = qos_status,
 };

@@ -10,10 +10,15 @@
 #ifndef IBTENANT_PLUGIN_QOS_H
 #define IBTENANT_PLUGIN_QOS_H
 
+#include "lib/clock.h"
 #include "plugin/feature.h"
 #include "plugin/memfile.h"
 #include "policy/qos/police.h"
 #include "policy/qos/qos.h"
+
+/* For how long a round or a tick goes on with tables that nothing else has to wait for. */
+#define QOS_SLICE (100 * MILLISECOND)
+#define QOS_MAX_LOST 16
 
 /* Saves working the same out for each pair of a switch's ports. See qos_forget(). */
 struct qos_memo {
@@ -39,13 +44,27 @@ struct qos_task {
 	uint8_t scope;
 	bool reread;        /* ask the device first, rather than OpenSM's cache */
 	bool trust_replies; /* read back only the maps that police */
+	bool keep_lanes;    /* only close and open SLs, as a new lane may have no weight yet */
 };
 
+/* One stretch of work. */
 struct qos_tally {
+	int64_t deadline; /* monotonic; 0 for none */
+	bool cut_short;   /* by the deadline */
 	size_t packets;
 	size_t differing; /* tables */
 	size_t failed;    /* tables */
 	bool unpoliced;   /* a map that polices is among the failed */
+	bool high_limit_differs;
+	ib_net64_t lost[QOS_MAX_LOST]; /* switches that were not at the end of their routes */
+	size_t lost_count;
+};
+
+/* What a change has left to later ticks, so that other requests need not wait for it. */
+struct qos_rollout {
+	struct buf tasks;    /* struct qos_task, in the order to run them */
+	uint64_t generation; /* that last added to them */
+	struct qos_tally total;
 };
 
 struct qos {
@@ -66,9 +85,10 @@ struct qos {
 	char *configured_file;
 	bool configured_on;
 	bool file_said_on;
+	bool held_off; /* OpenSM's own QoS, on a frozen fabric */
 
 	bool check_everything; /* at the next routed() */
-	bool high_limit_differs;
+	struct qos_rollout rollout;
 	struct buf backlog; /* struct qos_task: not confirmed yet */
 	int64_t retry_at;
 	int64_t retry_pause;
@@ -87,6 +107,8 @@ void qos_take_over(struct qos *qos);
 /* Undoes what reading opensm.conf again, or a new routing engine, may have changed. */
 void qos_hold_on(struct qos *qos);
 void qos_hand_back(struct qos *qos);
+/* Keeps OpenSM from writing opensm.conf's tables, or lets it again. Not after qos_take_over(). */
+void qos_hold_off(struct qos *qos, bool off);
 /* Call after each parse of the path rules: see QOS_RULES_EXCEPTIONS. */
 void qos_clear_default_level(osm_opensm_t *osm);
 /* An engine in use that chooses SLs or lanes itself, or NULL. */
@@ -100,12 +122,18 @@ void qos_wanted_weights(struct qos *qos, osm_physp_t *port, unsigned int block,
 
 /* qos_tables.c. Call without OpenSM's lock. */
 
-/* Writes the tables that differ and reads them back. Returns whether all are confirmed. */
+/*
+ * Writes the tables that differ and reads them back, until the tally's deadline. Returns false if
+ * any that it came to is not confirmed.
+ */
 bool qos_run_task(struct qos *qos, const struct qos_task *task, struct qos_tally *tally);
 
 /* qos_work.c. Call without OpenSM's lock. */
 
-/* Runs and frees `tasks`. Those that fail join the backlog. Returns whether none did. */
+/*
+ * Runs `tasks`, and leaves in it those that the deadline has kept from finishing; with none left,
+ * it is freed. Those that fail join the backlog. Returns whether none did.
+ */
 bool qos_run_tasks(struct qos *qos, struct buf *tasks, struct qos_tally *tally);
 void qos_add_every_node(struct qos *qos, struct qos_task model, struct buf *tasks);
 /* Restates the alarm for the backlog, and plans the next attempt. */
@@ -113,6 +141,24 @@ void qos_review_backlog(struct qos *qos);
 void qos_retry(struct qos *qos, int64_t now);
 /* Does the next part of the periodic pass over the devices. */
 void qos_watch(struct qos *qos, int64_t now);
+
+/* qos_rollout.c. Call without OpenSM's lock. */
+
+static inline bool qos_is_rolling_out(const struct qos *qos)
+{
+	return qos->rollout.tasks.length;
+}
+
+/*
+ * Runs and frees a change's `tasks`, and records the outcome as `action`. Unless they are `urgent`,
+ * what one slice leaves joins the rollout. Returns false, with an error, if a table failed.
+ */
+bool qos_carry_out(struct qos *qos, const char *action, struct buf *tasks, bool urgent,
+		   const struct change *change);
+/* Does the next slice. */
+void qos_roll_on(struct qos *qos);
+void qos_drop_rollout(struct qos *qos);
+uint64_t qos_unfinished(void *self, struct diags *diags);
 
 /* qos_sweep.c */
 
@@ -135,6 +181,13 @@ void qos_name_task(const struct qos *qos, const struct qos_task *task, struct bu
 
 /* What the cache holds for a table that is not known: never wanted, and no SL is dropped by it. */
 #define QOS_UNKNOWN_BYTE 0xee
+
+/* Call only with work left: if so, the tally is marked as cut short. */
+static inline bool qos_out_of_time(struct qos_tally *tally)
+{
+	tally->cut_short |= tally->deadline && clock_monotonic() >= tally->deadline;
+	return tally->cut_short;
+}
 
 /* A port that sends, and so has tables; else NULL. */
 static inline osm_physp_t *qos_sending_port(osm_node_t *node, unsigned int number)

@@ -206,7 +206,8 @@ static void hook_engines(osm_opensm_t *osm, bool on)
 
 void qos_hold_on(struct qos *qos)
 {
-	qos->plugin->osm->subn.opt.qos = TRUE;
+	/* A rival has no hooks, so OpenSM would write opensm.conf's tables over ours. */
+	qos->plugin->osm->subn.opt.qos = !qos_rival_engine(qos->plugin->osm);
 	hook_engines(qos->plugin->osm, true);
 	qos_forget(qos);
 }
@@ -216,6 +217,33 @@ static bool file_says_on(const osm_subn_opt_t *options)
 	return options->file_opts && options->file_opts->qos;
 }
 
+static void note_configured(struct qos *qos)
+{
+	const osm_subn_opt_t *options = &qos->plugin->osm->subn.opt;
+
+	qos->configured_on = options->qos;
+	qos->file_said_on = file_says_on(options);
+}
+
+static void restore_configured(struct qos *qos)
+{
+	osm_subn_opt_t *options = &qos->plugin->osm->subn.opt;
+	bool edited = file_says_on(options) != qos->file_said_on;
+
+	options->qos = edited ? file_says_on(options) : qos->configured_on;
+}
+
+void qos_hold_off(struct qos *qos, bool off)
+{
+	if (off && !qos->held_off)
+		note_configured(qos);
+	if (off)
+		qos->plugin->osm->subn.opt.qos = FALSE;
+	else if (qos->held_off)
+		restore_configured(qos);
+	qos->held_off = off;
+}
+
 /* The qos_* table options stay as they are: the sweeper frees and reads them with no lock. */
 void qos_take_over(struct qos *qos)
 {
@@ -223,8 +251,7 @@ void qos_take_over(struct qos *qos)
 	osm_node_t *node;
 
 	hooked = qos;
-	qos->configured_on = subnet->opt.qos;
-	qos->file_said_on = file_says_on(&subnet->opt);
+	note_configured(qos);
 	qos->configured_file = subnet->opt.qos_policy_file;
 	subnet->opt.qos_policy_file = qos->rules_file.path;
 	buf_reset(&qos->rules);
@@ -244,11 +271,8 @@ void qos_take_over(struct qos *qos)
 
 void qos_hand_back(struct qos *qos)
 {
-	osm_subn_opt_t *options = &qos->plugin->osm->subn.opt;
-	bool edited = file_says_on(options) != qos->file_said_on;
-
 	hook_engines(qos->plugin->osm, false);
 	hooked = NULL;
-	options->qos = edited ? file_says_on(options) : qos->configured_on;
-	options->qos_policy_file = qos->configured_file;
+	restore_configured(qos);
+	qos->plugin->osm->subn.opt.qos_policy_file = qos->configured_file;
 }

@@ -58,8 +58,8 @@ void qos_record_policing(struct qos *qos, json_t *ports, const struct origin *or
 
 static json_t *outcome(const char *action, const struct qos_tally *tally)
 {
-	return json_pack("{ss sI sb}", "action", action, "tables", (json_int_t)tally->differing,
-			 "confirmed", !tally->failed);
+	return json_pack("{ss sI sb sb}", "action", action, "tables", (json_int_t)tally->differing,
+			 "confirmed", !tally->failed, "complete", !tally->cut_short);
 }
 
 void qos_record_outcome(struct qos *qos, const char *action, const struct qos_tally *tally,

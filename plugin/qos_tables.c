@@ -3,12 +3,13 @@
 #include <string.h>
 
 #include "plugin/qos.h"
+#include "plugin/route_check.h"
 
 /* A device that does not answer should cost few timeouts, so the first batch is small. */
 #define FIRST_BATCH 4
 #define BATCH 64
 
-struct table {
+struct lane_table {
 	ib_net16_t attribute;
 	uint8_t port;  /* that sends */
 	uint8_t index; /* a map's input port, or an arbitration block */
@@ -26,21 +27,38 @@ struct run {
 	struct smp_target target;
 	bool is_switch;
 	bool silent;
+	bool route_checked;
 	struct buf tables;
 	struct smp packets[BATCH];
 };
 
-static void *cached(osm_physp_t *port, const struct table *table)
+static void *cached(osm_physp_t *port, const struct lane_table *table)
 {
 	if (table->attribute == IB_MAD_ATTR_SLVL_TABLE)
 		return osm_physp_get_slvl_tbl(port, table->index);
 	return &port->vl_arb[table->index];
 }
 
-static void consider(struct run *run, osm_physp_t *port, const struct table *table)
+static void consider(struct run *run, osm_physp_t *port, const struct lane_table *table)
 {
 	if (run->task->reread || memcmp(cached(port, table), table->wanted, table->size) != 0)
 		buf_add(&run->tables, table, sizeof(*table));
+}
+
+/* Closes what `map` closes. Other SLs stay on the lane that they have, or else take lane 0. */
+static void keep_lanes(ib_slvl_table_t *map, const ib_slvl_table_t *held)
+{
+	ib_slvl_table_t unknown;
+	bool known;
+
+	memset(&unknown, QOS_UNKNOWN_BYTE, sizeof(unknown));
+	known = memcmp(held, &unknown, sizeof(unknown)) != 0;
+	for (uint8_t sl = 0; sl < QOS_LEVELS; sl++) {
+		uint8_t lane = known ? ib_slvl_table_get(held, sl) : 0;
+
+		if (ib_slvl_table_get(map, sl) != QOS_DROP_LANE)
+			ib_slvl_table_set(map, sl, lane == QOS_DROP_LANE ? 0 : lane);
+	}
 }
 
 static void consider_map(struct run *run, osm_physp_t *out, unsigned int in)
@@ -53,12 +71,14 @@ static void consider_map(struct run *run, osm_physp_t *out, unsigned int in)
 		return;
 
 	ib_slvl_table_t map = qos_wanted_map(run->qos, out, in);
-	struct table table = { .attribute = IB_MAD_ATTR_SLVL_TABLE,
-			       .port = out->port_num,
-			       .index = in,
-			       .size = sizeof(map),
-			       .polices = in && run->qos->memo.closed[in] };
+	struct lane_table table = { .attribute = IB_MAD_ATTR_SLVL_TABLE,
+				    .port = out->port_num,
+				    .index = in,
+				    .size = sizeof(map),
+				    .polices = in && run->qos->memo.closed[in] };
 
+	if (run->task->keep_lanes)
+		keep_lanes(&map, osm_physp_get_slvl_tbl(out, in));
 	memcpy(table.wanted, &map, sizeof(map));
 	consider(run, out, &table);
 }
@@ -67,13 +87,13 @@ static void consider_weights(struct run *run, osm_physp_t *port)
 {
 	const ib_port_info_t *info = &port->port_info;
 
-	run->qos->high_limit_differs |= info->vl_high_limit != QOS_HIGH_LIMIT;
+	run->tally->high_limit_differs |= info->vl_high_limit != QOS_HIGH_LIMIT;
 	for (unsigned int block = 0; block < 4 && ib_port_info_get_vl_cap(info) > 1; block++) {
 		int entries = (block < 2 ? info->vl_arb_low_cap : info->vl_arb_high_cap) -
 			      (block % 2 ? IB_NUM_VL_ARB_ELEMENTS_IN_BLOCK : 0);
-		struct table table = { .attribute = IB_MAD_ATTR_VL_ARBITRATION,
-				       .port = port->port_num,
-				       .index = block };
+		struct lane_table table = { .attribute = IB_MAD_ATTR_VL_ARBITRATION,
+					    .port = port->port_num,
+					    .index = block };
 		ib_vl_arb_table_t weights;
 
 		if (entries <= 0)
@@ -135,12 +155,12 @@ static void collect(struct run *run, osm_node_t *node, unsigned int number)
 	}
 }
 
-static bool is_confirmed(const struct table *table)
+static bool is_confirmed(const struct lane_table *table)
 {
 	return table->known && !memcmp(table->found, table->wanted, table->size);
 }
 
-static struct smp packet_for(const struct run *run, const struct table *table, uint8_t method)
+static struct smp packet_for(const struct run *run, const struct lane_table *table, uint8_t method)
 {
 	struct smp packet = { .target = &run->target,
 			      .method = method,
@@ -157,7 +177,7 @@ static struct smp packet_for(const struct run *run, const struct table *table, u
 	return packet;
 }
 
-static void exchange(struct run *run, struct table **tables, size_t count, uint8_t method)
+static void exchange(struct run *run, struct lane_table **tables, size_t count, uint8_t method)
 {
 	for (size_t i = 0; i < count; i++)
 		run->packets[i] = packet_for(run, tables[i], method);
@@ -170,9 +190,44 @@ static void exchange(struct run *run, struct table **tables, size_t count, uint8
 	}
 }
 
-static void settle_batch(struct run *run, struct table *tables, size_t count)
+static bool is_lost(const struct qos_tally *tally, ib_net64_t node)
 {
-	struct table *chosen[BATCH];
+	for (size_t i = 0; i < tally->lost_count; i++)
+		if (tally->lost[i] == node)
+			return true;
+	return false;
+}
+
+/* Another device would get this one's policing. A sweep has only just found its routes. */
+static bool route_holds(struct run *run)
+{
+	struct link_tables device = { .switch_guid = cl_ntoh64(run->task->node),
+				      .to_switch = run->target };
+	struct qos_tally *tally = run->tally;
+
+	if (run->route_checked || run->qos->plugin->phase == PHASE_CONFIGURING)
+		return true;
+	/* A dead switch costs timeouts, and has a task for each of its cards. */
+	if (is_lost(tally, run->task->node))
+		return false;
+	check_routes(run->qos->plugin, &(struct link_tables *){ &device }, 1);
+	if (device.cut_off && run->is_switch && tally->lost_count < QOS_MAX_LOST)
+		tally->lost[tally->lost_count++] = run->task->node;
+	run->route_checked = !device.cut_off;
+	return run->route_checked;
+}
+
+/* What has been read down a stale route is another device's. */
+static void give_up(struct run *run)
+{
+	for (size_t i = 0; i < BUF_COUNT(&run->tables, struct lane_table); i++)
+		BUF_ITEMS(&run->tables, struct lane_table)[i].known = false;
+	run->silent = true;
+}
+
+static void settle_batch(struct run *run, struct lane_table *tables, size_t count)
+{
+	struct lane_table *chosen[BATCH];
 	size_t writes = 0, reads = 0;
 
 	for (size_t i = 0; i < count; i++)
@@ -183,6 +238,10 @@ static void settle_batch(struct run *run, struct table *tables, size_t count)
 	for (size_t i = 0; i < count; i++)
 		if (!run->task->reread || (tables[i].known && !is_confirmed(&tables[i])))
 			chosen[writes++] = &tables[i];
+	if (writes && !route_holds(run)) {
+		give_up(run);
+		return;
+	}
 	run->tally->differing += writes;
 	exchange(run, chosen, writes, IB_MAD_METHOD_SET);
 
@@ -192,7 +251,7 @@ static void settle_batch(struct run *run, struct table *tables, size_t count)
 	exchange(run, chosen, reads, IB_MAD_METHOD_GET);
 }
 
-static void remember(const struct run *run, const struct table *tables, size_t count)
+static void remember(const struct run *run, const struct lane_table *tables, size_t count)
 {
 	osm_opensm_t *osm = run->qos->plugin->osm;
 
@@ -213,8 +272,8 @@ static void remember(const struct run *run, const struct table *tables, size_t c
 
 static void settle(struct run *run)
 {
-	struct table *tables = BUF_ITEMS(&run->tables, struct table);
-	size_t count = BUF_COUNT(&run->tables, struct table);
+	struct lane_table *tables = BUF_ITEMS(&run->tables, struct lane_table);
+	size_t count = BUF_COUNT(&run->tables, struct lane_table);
 
 	for (size_t done = 0; done < count && !run->silent;) {
 		size_t batch = done ? BATCH : FIRST_BATCH;
@@ -223,6 +282,9 @@ static void settle(struct run *run)
 			batch = count - done;
 		settle_batch(run, tables + done, batch);
 		done += batch;
+		/* The cache still differs for the rest, so the task takes them up next time. */
+		if (done < count && !run->silent && qos_out_of_time(run->tally))
+			count = done;
 	}
 	if (count)
 		remember(run, tables, count);
@@ -260,7 +322,7 @@ bool qos_run_task(struct qos *qos, const struct qos_task *task, struct qos_tally
 		cl_plock_release(&osm->lock);
 		settle(&run);
 		buf_reset(&run.tables);
-		run.silent = false;
+		run.silent = run.route_checked = false;
 	} while (number++ < last);
 	buf_free(&run.tables);
 	return tally->failed == failed;

@@ -1,15 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Runs lists of tasks, tries the failed ones again, and reads the devices for drift. */
 #include <stdlib.h>
+#include <string.h>
 
-#include "lib/clock.h"
 #include "plugin/qos.h"
 
 #define FIRST_RETRY (500 * MILLISECOND)
 #define LAST_RETRY (10 * SECOND)
-/* A tick holds the plugin's lock, so these bound how long an `apply` can wait behind one. */
+/* A tick holds the plugin's lock, so this bounds how long an `apply` can wait behind one. */
 #define WATCH_PACKETS_PER_TICK 256
-#define RETRY_TIME_PER_TICK (50 * MILLISECOND)
 
 static int compare_tasks(const void *left, const void *right)
 {
@@ -30,15 +29,26 @@ static void postpone(struct qos *qos, const struct qos_task *task)
 
 bool qos_run_tasks(struct qos *qos, struct buf *tasks, struct qos_tally *tally)
 {
-	size_t failed = tally->failed;
+	struct qos_task *list = BUF_ITEMS(tasks, struct qos_task);
+	size_t count = BUF_COUNT(tasks, struct qos_task), done = 0, failed = tally->failed;
 
-	for (size_t i = 0; i < BUF_COUNT(tasks, struct qos_task); i++)
-		if (!qos_run_task(qos, BUF_ITEMS(tasks, struct qos_task) + i, tally))
-			postpone(qos, BUF_ITEMS(tasks, struct qos_task) + i);
+	while (done < count && !(done && qos_out_of_time(tally))) {
+		if (!qos_run_task(qos, &list[done], tally))
+			postpone(qos, &list[done]);
+		else if (tally->cut_short)
+			break;
+		done++;
+	}
 	/* A list with gaps leaves the backlog incomplete, which qos_retry() makes up for. */
 	qos->backlog.failed |= tasks->failed;
 	tally->failed += tasks->failed;
-	buf_free(tasks);
+	if (done < count) {
+		memmove(list, list + done, (count - done) * sizeof(*list));
+		buf_truncate(tasks, (count - done) * sizeof(*list));
+		tasks->failed = false;
+	} else {
+		buf_free(tasks);
+	}
 	return tally->failed == failed;
 }
 
@@ -97,7 +107,7 @@ void qos_review_backlog(struct qos *qos)
 
 void qos_retry(struct qos *qos, int64_t now)
 {
-	struct qos_tally tally = { 0 };
+	struct qos_tally tally = { .deadline = clock_monotonic() + QOS_SLICE };
 	struct buf tasks = qos->backlog;
 
 	if ((!tasks.length && !tasks.failed) || now < qos->retry_at)
@@ -116,14 +126,17 @@ void qos_retry(struct qos *qos, int64_t now)
 	for (size_t i = 0; i < count; i++) {
 		const struct qos_task *task =
 			BUF_ITEMS(&tasks, struct qos_task) + (first + i) % count;
-		bool out_of_time = tally.failed && clock_monotonic() - now > RETRY_TIME_PER_TICK;
 
-		if (out_of_time || !qos_run_task(qos, task, &tally))
+		if ((i && qos_out_of_time(&tally)) || !qos_run_task(qos, task, &tally) ||
+		    tally.cut_short)
 			postpone(qos, task);
 	}
 	buf_free(&tasks);
 	if (!tally.failed && tally.differing)
 		qos_record_outcome(qos, "retry", &tally, NULL);
+	/* Only failures are a reason to pause for longer. */
+	if (!tally.failed)
+		qos->retry_pause = 0;
 	qos_review_backlog(qos);
 }
 

@@ -36,6 +36,13 @@ struct waiting {
 	int64_t patience;
 };
 
+/* A change that is in force, and whose reply waits for what a feature has yet to write. */
+struct held_reply {
+	uint64_t ticket;
+	int64_t until;
+	struct request request; /* only its result and diagnostics are still valid */
+};
+
 struct worker {
 	/* The worker thread's own. */
 	struct control_server *server;
@@ -51,6 +58,7 @@ struct worker {
 	struct waiting queue[MAX_WAITING];
 	size_t queued;
 	uint64_t dequeued;
+	struct buf held; /* struct held_reply */
 	pthread_cond_t progress;
 };
 
@@ -65,6 +73,37 @@ static void reply(struct worker *worker, uint64_t ticket, enum verdict verdict,
 	diags_free(&request->diags);
 }
 
+static void finish_held(struct worker *worker, struct held_reply *held, const char *why_early)
+{
+	if (why_early)
+		request_fail(&held->request, VERDICT_FINDING,
+			     "the change is in force, but not every QoS table is written yet: %s",
+			     why_early);
+	reply(worker, held->ticket, held->request.diags.errors ? VERDICT_FINDING : VERDICT_FINE,
+	      &held->request);
+}
+
+static void release_held(struct plugin *plugin, int64_t now)
+{
+	struct worker *worker = plugin->worker;
+	struct held_reply *held = BUF_ITEMS(&worker->held, struct held_reply);
+	size_t kept = 0;
+
+	for (size_t i = 0; i < BUF_COUNT(&worker->held, struct held_reply); i++) {
+		if (worker->stopping || osm_exit_flag)
+			finish_held(worker, &held[i], "OpenSM is shutting down");
+		else if (!features_unfinished(plugin, &held[i].request.diags))
+			finish_held(worker, &held[i], NULL);
+		else if (now >= held[i].until)
+			finish_held(
+				worker, &held[i],
+				"the plugin goes on, and `ibtenant status` shows when it is done");
+		else
+			held[kept++] = held[i];
+	}
+	buf_truncate(&worker->held, kept * sizeof(*held));
+}
+
 static void run(struct plugin *plugin, const struct waiting *entry)
 {
 	struct request request = {
@@ -73,8 +112,19 @@ static void run(struct plugin *plugin, const struct waiting *entry)
 		.began = clock_monotonic(),
 		.generation = plugin->state.generation,
 	};
+	enum verdict verdict = entry->kind->handle(plugin, &request);
+	struct held_reply held = { entry->ticket, entry->since + entry->patience, request };
+	struct worker *worker = plugin->worker;
 
-	reply(plugin->worker, entry->ticket, entry->kind->handle(plugin, &request), &request);
+	if (verdict != VERDICT_FINE || !entry->kind->waits_for_sweep ||
+	    features_unfinished(plugin, NULL) < plugin->state.generation) {
+		reply(worker, entry->ticket, verdict, &request);
+		return;
+	}
+	buf_add(&worker->held, &held, sizeof(held));
+	if (worker->held.failed)
+		finish_held(worker, &held, "there is no memory to wait for them");
+	worker->held.failed = false;
 }
 
 static void refuse(struct worker *worker, uint64_t ticket, enum verdict verdict, const char *why,
@@ -163,7 +213,8 @@ static void listen_for_requests(struct plugin *plugin)
 	struct stat found;
 	int error = path_join(path, options->state_dir, CONTROL_SOCKET_NAME);
 
-	if (!error && worker->server && (worker->queued || stat(path, &found) == 0))
+	if (!error && worker->server &&
+	    (worker->queued || worker->held.length || stat(path, &found) == 0))
 		return;
 	control_close(worker->server);
 	worker->server = NULL;
@@ -222,6 +273,7 @@ static bool work(struct plugin *plugin)
 		if (now >= worker->next_tick)
 			run_timers(plugin, now);
 	}
+	release_held(plugin, clock_monotonic());
 	return more;
 }
 
@@ -302,6 +354,8 @@ void worker_destroy(struct plugin *plugin)
 		       "nothing was changed, as OpenSM is shutting down", "");
 		dequeue(worker, 0);
 	}
+	release_held(plugin, clock_monotonic());
+	buf_free(&worker->held);
 	control_close(worker->server);
 	if (worker->wake_fd >= 0)
 		close(worker->wake_fd);

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Finds QoS classes that cannot work as they are written. */
-#include <string.h>
 #include <strings.h>
 
 #include "policy/qos/qos.h"
+#include "policy/routing/routing.h"
 
 static struct place last_class(const struct policy *policy)
 {
@@ -78,13 +78,13 @@ static void check_lanes(const struct decisions *decisions, struct diags *diags)
 	buf_free(&what);
 }
 
-static void check_engine(const char *name, size_t length, struct place place, const char *where,
+static void check_engine(const char *name, struct place place, const char *where,
 			 struct diags *diags)
 {
 	static const char *const engines[] = { "lash", "dfsssp", "nue", "torus-2QoS" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(engines); i++)
-		if (strlen(engines[i]) == length && !strncasecmp(name, engines[i], length))
+		if (!strcasecmp(name, engines[i]))
 			diag_error(
 				diags, place,
 				"routing engine %s, selected in %s, needs the service levels "
@@ -95,18 +95,13 @@ static void check_engine(const char *name, size_t length, struct place place, co
 
 static void check_engines(const struct policy *policy, const char *configured, struct diags *diags)
 {
-	static const char separators[] = ", \t\n";
 	const struct routing_choice *routing = &policy->routing;
+	char name[ENGINE_NAME_SIZE];
 
 	for (size_t i = 0; i < routing->engine_count; i++)
-		check_engine(routing->engines[i], strlen(routing->engines[i]), routing->place,
-			     "the policy", diags);
-	while (!routing->engine_count && configured && *configured) {
-		size_t length = strcspn(configured, separators);
-
-		check_engine(configured, length, policy->classes[0].place, "opensm.conf", diags);
-		configured += length + strspn(configured + length, separators);
-	}
+		check_engine(routing->engines[i], routing->place, "the policy", diags);
+	while (!routing->engine_count && routing_next_engine(&configured, name))
+		check_engine(name, policy->classes[0].place, "opensm.conf", diags);
 }
 
 /* Checks an SL that is stated as a number, on a partition or on one of its groups. */

@@ -1,8 +1,12 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """QoS classes on a simulated fabric: tables from the devices, paths from the SA."""
+import json
+import time
+
 import pytest
 
 from harness import section, tenant, two_leaves, two_tenants, wait_for
+from harness.changes import BANK, key_writes
 
 GOLD, BRONZE, BULK, DROP = 1, 2, 11, 15
 EITHER_SWITCH = pytest.mark.parametrize("lane_maps", [True, False])
@@ -67,6 +71,11 @@ def enters_by(lab, packet, host):
 
 def gold_lane(packet):
     return packet.data[0] & 0xf
+
+
+def qos_writes(packets):
+    return [p for p in packets if (p.event, p.method) == ("request", "Set")
+            and p.attribute in ("SL2VL", "VLArbitration")]
 
 
 def assert_path(lab, a, b, sl, key, ask=None):
@@ -248,3 +257,125 @@ def test_a_fabric_that_lost_lanes_raises_an_alarm_and_wraps_nothing(qos_lab):
     assert "need 3 virtual lanes, but there are only 2" in lab.alarms("qos_lanes")[0]["message"]
     assert lanes(lab, "a1", GOLD) == {GOLD} and lanes(lab, "b1", BRONZE) == {0}
     assert lanes(lab, "b1", GOLD) == {DROP}
+
+
+def send(connection, command, **members):
+    connection.sendall(json.dumps({"v": 1, "command": command, **members}).encode() + b"\n")
+
+
+def receive(connection):
+    return json.loads(connection.makefile().readline())
+
+
+def outlast_a_slice(hold):
+    wait_for(lambda: hold.hits, "the held map")
+    since = time.monotonic()
+    wait_for(lambda: time.monotonic() - since > 0.1, "the end of the slice")
+
+
+def begin_slow_apply(lab, connection, files, **members):
+    """Its round and the next tick write only four maps each. Returns the fault that holds that."""
+    first, second = (lab.shim.fault("hold", "Set", "SL2VL", skip=n, count=1) for n in (0, 4))
+    lab.write(files)
+    send(connection, "apply", **members)
+    with first:
+        outlast_a_slice(first)
+    outlast_a_slice(second)
+    return second
+
+
+def test_a_move_overtakes_the_rewrite_for_a_new_class(qos_lab):
+    lab = qos_lab(plugin_options={"verify_interval": 0})
+    silver = classes(silver={"share": 10, "police": True, "sl": 4})
+    with lab.connect() as adding, lab.connect() as moving, lab.shim.capture() as packets:
+        lab.status()  # by now both connections are accepted
+        with begin_slow_apply(lab, adding, silver):
+            lab.write(tenants(acme=["a1", "b2"], bank=["b1", "a2"]))
+            send(moving, "apply")
+        assert receive(moving)["exit"] == receive(adding)["exit"] == 0
+        done = lab.records("qos", action="rollout")
+    maps = map_writes(packets)
+    given_a_lane = [p for p in maps if p.data[2] >> 4 == 4]
+    closed = [p for p in maps if enters_by(lab, p, "b1") and p.data[2] >> 4 == DROP]
+    grant = next(p for p in key_writes(packets) if p.card.startswith("a2") and 0x8020 in p.keys)
+    assert packets.index(grant) < packets.index(closed[-1]) < packets.index(given_a_lane[0])
+    assert {gold_lane(p) for p in map_writes(packets[:packets.index(grant)])
+            if enters_by(lab, p, "a2")} >= {DROP}
+    assert [(r["confirmed"], r["complete"]) for r in done] == [(True, True)]
+    assert lab.records("alarm", kind="qos_pending") and not lab.alarms("qos_pending")
+    assert lab.keys("a2") == BANK
+    assert [lanes(lab, host, GOLD) for host in ("a2", "b2")] == [{DROP}, {GOLD}]
+    assert [lanes(lab, host, 4) for host in ("a1", "mgmt1")] == [{DROP}, {4}]
+    assert_shares(lab, {0: 10, GOLD: 60, BRONZE: 20, 4: 10})
+
+
+def test_apply_does_not_call_an_unfinished_rewrite_done(qos_lab):
+    lab = qos_lab()
+    with lab.connect() as connection:
+        begin_slow_apply(lab, connection, classes(extra={"share": 5}), timeout=1).clear()
+        reply = receive(connection)
+    assert reply["exit"] == 1 and "not every QoS table" in reply["diagnostics"][0]["message"]
+    wait_for(lambda: not lab.alarms("qos_pending"), "the rest of the tables")
+
+    plain = {**two_tenants(two_leaves()), "qos.conf": None}
+    with lab.connect() as connection, lab.shim.fault("ignore", "Set", "SL2VL", target="spine2"):
+        begin_slow_apply(lab, connection, plain).clear()
+        reply = receive(connection)
+        assert lab.status()["qos"]["active"]
+    assert reply["exit"] == 1 and "QoS tables of spine2" in reply["diagnostics"][0]["message"]
+    wait_for(lambda: not lab.status()["qos"]["active"], "the retry")
+    assert lanes(lab, "b1", GOLD) == {0}
+
+
+def test_no_table_is_written_down_a_route_that_now_leads_elsewhere(qos_lab):
+    lab = qos_lab(opensm_options={"sweep_on_trap": False, "sweep_interval": 86400})
+    wait_for(lambda: lab.status()["statistics"]["last_verified"], "the first read-back")
+    lab.recable("mgmt1:mlx5_0", "leaf2/12")
+    # This closes gold at stor1, on leaf1/7. The old route now ends at leaf2, whose 7 is an uplink.
+    lab.write(tenant("acme", 0x10, ["a1", "a2"], qos="gold"))
+    with lab.shim.capture() as packets:
+        reply = lab.request("apply")
+        lab.sweep()
+    assert "QoS tables of leaf1/7" in reply["diagnostics"][0]["message"]
+    assert not [p for p in map_writes(packets) if p.target == "leaf2/7" and gold_lane(p) == DROP]
+    wait_for(lambda: not lab.alarms("qos_unconfirmed"), "the retry")
+    assert lanes(lab, "stor1", GOLD) == {DROP}
+
+
+@pytest.mark.parametrize("configured", [False, True])
+def test_a_frozen_fabric_keeps_its_tables_until_an_apply(qos_lab, configured):
+    lab = qos_lab(opensm_options={"qos": configured})
+    lab.apply({**classes(gold=30), **tenants(acme=["a1"], bank=["a2", "b1", "b2"])})
+    lab.stop()
+    stale = lab.standby(policy={**classes(), **tenants()}, start=False)
+    with lab.shim.capture() as packets:
+        stale.start()
+        stale.sweep()
+    assert stale.status()["frozen"] and not stale.status()["qos"]["active"]
+    assert lanes(lab, "a2", GOLD) == {DROP} and not qos_writes(packets)
+    assert_path(lab, "a2", "b1", 0, 0x20)
+
+    stale.apply()
+    assert lanes(lab, "a2", GOLD) == {GOLD}
+    assert_shares(lab, {0: 20, GOLD: 60, BRONZE: 20})
+    assert_path(lab, "a1", "a2", GOLD, 0x10)
+    assert lab.join("a1", 0x10)["sl"] == GOLD
+
+
+def test_an_engine_in_opensm_conf_that_needs_the_levels(qos_lab):
+    lab = qos_lab()
+    lab.restart(opensm_options={"routing_engine": "lash,minhop"})
+    assert "engine lash needs the service levels" in lab.alarms("qos_engine")[0]["message"]
+    assert not lab.status()["qos"]["active"]
+    # A fault that already stands must not block a change.
+    assert "warning: routing engine lash" in lab.apply(classes(gold=30)).stderr
+
+    lab.apply({"routing.conf": section("routing", engine=["minhop"])})
+    assert not lab.alarms("qos_engine") and lanes(lab, "b1", GOLD) == {DROP}
+    assert_shares(lab, {0: 50, GOLD: 30, BRONZE: 20})
+
+    lab.apply({**two_tenants(two_leaves()), "qos.conf": None, "routing.conf": None})
+    wait_for(lambda: lab.status()["routing"]["engine"] == "lash", "the reroute")
+    assert DROP not in lanes(lab, "b1", GOLD) and not lab.status()["qos"]["active"]
+    refused = lab.apply({**classes(), **tenants()}, exit=1).stderr
+    assert "error: routing engine lash, selected in opensm.conf" in refused

@@ -1,0 +1,146 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Carries out a change's tasks: a slice in its round, and the rest between other requests. */
+#include <poll.h>
+
+#include "plugin/persist.h"
+#include "plugin/qos.h"
+#include "plugin/worker.h"
+
+#define REROUTE_PATIENCE (2 * SECOND)
+
+/* A reroute raises no event when it starts, and an old map of its could land after our new one. */
+static void let_reroute_finish(struct qos *qos)
+{
+	osm_opensm_t *osm = qos->plugin->osm;
+	int64_t deadline = clock_monotonic() + REROUTE_PATIENCE;
+	bool writing;
+
+	cl_plock_acquire(&osm->lock);
+	writing = qos->touched.length;
+	cl_plock_release(&osm->lock);
+	while (writing && __atomic_load_n(&osm->stats.qp0_mads_outstanding, __ATOMIC_RELAXED) &&
+	       clock_monotonic() < deadline)
+		poll(NULL, 0, 1);
+}
+
+/* The limit is part of PortInfo, which only a sweep writes. */
+static void set_high_limit(struct qos *qos, const struct qos_tally *tally)
+{
+	const struct policy *policy = qos->now->decisions->policy;
+	bool matters = false;
+
+	for (size_t i = 0; i < policy->class_count; i++)
+		matters |= policy->classes[i].high_priority;
+	if (matters && tally->high_limit_differs && qos->plugin->phase != PHASE_CONFIGURING)
+		plugin_request_sweep(qos->plugin);
+}
+
+static void report_failure(const struct qos *qos, struct diags *diags)
+{
+	const struct alarm *alarm = alarm_find(qos->plugin, "qos_unconfirmed");
+
+	diag_error(diags, NOWHERE, "%s; the plugin keeps trying",
+		   alarm ? alarm->message : "the QoS tables could not be confirmed");
+}
+
+/* During a rollout a port's SLs close and open at once, and get their lanes when it ends. */
+static void put_lanes_last(struct qos *qos, struct buf *tasks)
+{
+	for (size_t i = 0; i < BUF_COUNT(tasks, struct qos_task); i++) {
+		struct qos_task *task = BUF_ITEMS(tasks, struct qos_task) + i;
+
+		if (task->scope != QOS_INGRESS || task->keep_lanes)
+			continue;
+		buf_add(&qos->rollout.tasks, task, sizeof(*task));
+		task->keep_lanes = true;
+	}
+}
+
+/* They go first, or an older task could give a lane to an SL that they have yet to close. */
+static void join_rollout(struct qos *qos, struct buf *tasks, const struct qos_tally *tally)
+{
+	struct qos_rollout *rollout = &qos->rollout;
+
+	if (qos_is_rolling_out(qos))
+		buf_add(tasks, rollout->tasks.data, rollout->tasks.length);
+	else
+		rollout->total = (struct qos_tally){ 0 };
+	tasks->failed |= rollout->tasks.failed;
+	buf_free(&rollout->tasks);
+	rollout->tasks = *tasks;
+	*tasks = (struct buf){ 0 };
+	rollout->generation = qos->plugin->state.generation;
+	rollout->total.high_limit_differs |= tally->high_limit_differs;
+	alarm_warn(qos->plugin, "qos_pending", "", "wait; other changes can be made meanwhile",
+		   "the QoS tables are being rewritten, so the classes are not in full effect yet");
+}
+
+bool qos_carry_out(struct qos *qos, const char *action, struct buf *tasks, bool urgent,
+		   const struct change *change)
+{
+	struct qos_tally tally = { 0 };
+	bool confirmed;
+
+	if (!tasks->length && !tasks->failed)
+		return true;
+	if (!change->in_sweep)
+		let_reroute_finish(qos);
+	if (qos_is_rolling_out(qos))
+		put_lanes_last(qos, tasks);
+	tally.deadline = urgent ? 0 : clock_monotonic() + QOS_SLICE;
+	confirmed = qos_run_tasks(qos, tasks, &tally);
+	if (tasks->length)
+		join_rollout(qos, tasks, &tally);
+	else
+		set_high_limit(qos, &tally);
+	if (tally.differing)
+		qos_record_outcome(qos, action, &tally, change->origin);
+	qos_review_backlog(qos);
+	if (!confirmed)
+		report_failure(qos, change->diags);
+	return confirmed;
+}
+
+void qos_roll_on(struct qos *qos)
+{
+	struct qos_tally tally = { .deadline = clock_monotonic() + QOS_SLICE };
+	struct qos_tally *total = &qos->rollout.total;
+
+	if (!qos_run_tasks(qos, &qos->rollout.tasks, &tally))
+		qos_review_backlog(qos);
+	total->differing += tally.differing;
+	total->failed += tally.failed;
+	total->high_limit_differs |= tally.high_limit_differs;
+	worker_wake(qos->plugin);
+	if (qos_is_rolling_out(qos))
+		return;
+	qos_record_outcome(qos, "rollout", total, NULL);
+	alarm_clear(qos->plugin, "qos_pending", "");
+	set_high_limit(qos, total);
+	/* An `apply` is about to be answered. A failure raises its own alarm. */
+	persist(qos->plugin, NULL);
+}
+
+void qos_drop_rollout(struct qos *qos)
+{
+	qos->rollout.total.cut_short |= qos_is_rolling_out(qos);
+	buf_free(&qos->rollout.tasks);
+	alarm_clear(qos->plugin, "qos_pending", "");
+}
+
+uint64_t qos_unfinished(void *self, struct diags *diags)
+{
+	struct qos *qos = self;
+
+	if (qos_is_rolling_out(qos) && qos->plugin->master)
+		return qos->rollout.generation;
+	if (!diags)
+		return 0;
+	if (qos_is_rolling_out(qos) || qos->rollout.total.cut_short)
+		diag_error(diags, NOWHERE,
+			   "this subnet manager gave up QoS before all tables were written; see "
+			   "`ibtenant status`");
+	else if (qos->backlog.length || qos->backlog.failed)
+		report_failure(qos, diags);
+	return 0;
+}
