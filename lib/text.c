@@ -2,6 +2,8 @@
 /* Numbers, names and untrusted text. Nothing here depends on the locale. */
 #include "lib/text.h"
 
+#include <arpa/inet.h>
+#include <endian.h>
 #include <errno.h>
 #include <string.h>
 
@@ -12,6 +14,7 @@
 #define JSON_GROWTH 128
 
 #define MAX_SUGGESTED_LENGTH 64
+#define LINK_LOCAL_PREFIX 0xfe80
 
 static const char hex_digits[] = "0123456789abcdef";
 
@@ -237,6 +240,35 @@ char *guid_format(char out[GUID_TEXT_SIZE], uint64_t guid)
 	return out;
 }
 
+static bool guid_of_gid(const char *text, uint64_t *guid)
+{
+	uint64_t gid[2];
+
+	if (inet_pton(AF_INET6, text, gid) != 1 || be64toh(gid[0]) >> 48 != LINK_LOCAL_PREFIX)
+		return false;
+	*guid = be64toh(gid[1]);
+	return true;
+}
+
+bool guid_guess(const char *text, uint64_t *guid)
+{
+	size_t digits = 0, colons = 0;
+	uint64_t value = 0;
+
+	if (!guid_of_gid(text, &value)) {
+		for (; *text == ':' || digit_value(*text) < 16; text++) {
+			colons += *text == ':';
+			digits += *text != ':';
+			if (*text != ':')
+				value = value << 4 | digit_value(*text);
+		}
+		if (*text || digits > 16 || digits < (colons ? 16 : 12))
+			return false;
+	}
+	*guid = value;
+	return value && value != UINT64_MAX;
+}
+
 json_t *json_guid(uint64_t guid)
 {
 	char text[GUID_TEXT_SIZE];
@@ -326,21 +358,44 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
 	return rows[a_length % 3][b_length];
 }
 
-void suggestion_offer(struct suggestion *suggestion, const char *candidate)
+static bool same_but_for_zeros(const char *a, size_t a_length, const char *b, size_t b_length)
 {
-	size_t wanted_length = strlen(suggestion->wanted);
-	size_t length = strlen(candidate);
+	const char *a_end = a + a_length, *b_end = b + b_length;
+
+	while (a < a_end && b < b_end) {
+		if (is_digit(*a) && is_digit(*b)) {
+			if (compare_numbers(&a, &b))
+				return false;
+		} else if (lower(*a++) != lower(*b++)) {
+			return false;
+		}
+	}
+	return a == a_end && b == b_end;
+}
+
+/* SIZE_MAX if the two are not near. */
+static size_t name_distance(const char *wanted, const char *candidate)
+{
+	const char *end = strchr(wanted, '.') && strchr(candidate, '.') ? "" : ".";
+	size_t wanted_length = strcspn(wanted, end), length = strcspn(candidate, end);
 	size_t limit = smaller(3, 1 + wanted_length / 5);
 	size_t distance;
 
-	if (wanted_length > MAX_SUGGESTED_LENGTH || length > MAX_SUGGESTED_LENGTH)
-		return;
-	if (suggestion->best)
-		limit = smaller(limit, suggestion->distance);
+	if (!wanted_length || wanted_length > MAX_SUGGESTED_LENGTH || length > MAX_SUGGESTED_LENGTH)
+		return SIZE_MAX;
+	if (same_but_for_zeros(wanted, wanted_length, candidate, length))
+		return 0;
 	if (length > wanted_length + limit || wanted_length > length + limit)
-		return;
-	distance = edit_distance(suggestion->wanted, wanted_length, candidate, length);
-	if (distance > limit || distance >= wanted_length)
+		return SIZE_MAX;
+	distance = edit_distance(wanted, wanted_length, candidate, length);
+	return distance > limit || distance >= wanted_length ? SIZE_MAX : distance;
+}
+
+void suggestion_offer(struct suggestion *suggestion, const char *candidate)
+{
+	size_t distance = name_distance(suggestion->wanted, candidate);
+
+	if (distance == SIZE_MAX || (suggestion->best && distance > suggestion->distance))
 		return;
 	/* Ties go by name, so that the order of offers does not show. */
 	if (suggestion->best && distance == suggestion->distance &&

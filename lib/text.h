@@ -55,6 +55,11 @@ bool parse_u64(const char *text, uint64_t *value);
 #define GUID_TEXT_SIZE 19
 /* Writes "0x" and 16 lower-case digits. Returns `out`. */
 char *guid_format(char out[GUID_TEXT_SIZE], uint64_t guid);
+/*
+ * A GUID as other tools print it: 12 to 16 hex digits with no 0x, groups with colons between, or
+ * the end of a link-local GID. Such a text may be a name too, so this is for hints and searches.
+ */
+bool guid_guess(const char *text, uint64_t *guid);
 /* GUIDs are strings in JSON, whose integers are too short for them. */
 json_t *json_guid(uint64_t guid);
 
@@ -66,7 +71,10 @@ int name_compare_items(const void *a, const void *b);
 /* "s", unless `count` is 1. */
 const char *plural(int64_t count);
 
-/* "Did you mean": set `wanted`, offer every candidate, then read `best` (NULL if none is near). */
+/*
+ * "Did you mean": set `wanted`, offer every candidate, then read `best` (NULL if none is near).
+ * Case, leading zeros and a domain that only one of two names has are no distance at all.
+ */
 struct suggestion {
 	const char *wanted;
 	const char *best;

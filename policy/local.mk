@@ -49,6 +49,7 @@ libcore_la_SOURCES += \
 	policy/compile/select.c \
 	policy/compile/syntax.h \
 	policy/compile/token.c policy/compile/token.h \
+	policy/compile/unknown.c \
 	policy/compile/values.c
 
 libcore_la_SOURCES += \

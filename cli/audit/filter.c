@@ -28,7 +28,7 @@ static int add_name(const char *name, void *set)
 	uint64_t guid;
 
 	copy_in_lower_case(lower, name, strlen(name));
-	if (parse_u64(lower, &guid) &&
+	if ((guid_guess(lower, &guid) || parse_u64(lower, &guid)) &&
 	    json_object_set_new(set, guid_format(text, guid), json_true()))
 		return -ENOMEM;
 	return json_object_set_new_nocheck(set, lower, json_true()) ? -ENOMEM : 0;

@@ -155,6 +155,8 @@ const struct seat *seat_find(struct lab *lab, const char *policy_dir, const char
 
 	if (parse_u64(name, &guid))
 		seat = find_by_guid(lab, guid);
+	if (!seat && guid_guess(name, &guid))
+		seat = find_by_guid(lab, guid);
 	for (size_t i = 0; !seat && i < lab->seat_count; i++)
 		if (!strcmp(lab->seats[i].node, name))
 			seat = &lab->seats[i];

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* show hosts and show host. */
+#include <string.h>
+#include <strings.h>
+
 #include "cli/show/show.h"
 #include "policy/explain.h"
 
@@ -115,6 +118,12 @@ static json_t *build_host(const struct showing *showing)
 	struct suggestion suggestion = { .wanted = showing->name };
 	struct buf guids = { 0 };
 
+	if (!host && (strchr(showing->name, ':') || !strncasecmp(showing->name, "0x", 2))) {
+		cli_fail(showing->cli,
+			 "'%s' is not a host's name: for a port, use 'ibtenant show port'",
+			 showing->name);
+		return NULL;
+	}
 	if (!host) {
 		for (size_t i = 0; i < showing->policy->host_count; i++)
 			suggestion_offer(&suggestion, showing->policy->hosts[i].name);

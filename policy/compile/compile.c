@@ -61,30 +61,6 @@ void report_defined_twice(struct compiler *compiler, const struct section *secti
 		   section_rules[section->kind].name, section->name, name_of_place(first).text);
 }
 
-/* ibnetdiscover and UFM print GUIDs with no 0x, and the former drops leading zeros. */
-static bool is_bare_guid(const char *name)
-{
-	size_t digits = strspn(name, "0123456789abcdefABCDEF");
-
-	return !name[digits] && digits >= 12 && digits <= 16;
-}
-
-void report_unknown_name(struct diags *diags, struct place place, const char *what,
-			 const struct suggestion *suggestion, const char *fix)
-{
-	if (!diags)
-		return;
-	if (suggestion->best)
-		diag_error(diags, place, "there is no %s '%.255s'; did you mean '%s'?", what,
-			   suggestion->wanted, suggestion->best);
-	else if (is_bare_guid(suggestion->wanted))
-		diag_error(diags, place, "there is no %s '%s'; if it is a GUID, write 0x%s", what,
-			   suggestion->wanted, suggestion->wanted);
-	else
-		diag_error(diags, place, "there is no %s '%.255s'; %s", what, suggestion->wanted,
-			   fix);
-}
-
 void compiler_lose(struct compiler *compiler, const struct section *section)
 {
 	lost_add(&compiler->lost, section->name, strlen(section->name));

@@ -65,6 +65,8 @@ const struct value *compiler_require(struct compiler *compiler, const struct sec
 				     enum field field, const char *example);
 void report_defined_twice(struct compiler *compiler, const struct section *section,
 			  struct place first);
+/* Whether to search for a near name: not after a flood of errors. */
+bool worth_suggesting(const struct diags *diags);
 /* Reports an unknown `what`, with the suggestion if there is one and else with `fix`. */
 void report_unknown_name(struct diags *diags, struct place place, const char *what,
 			 const struct suggestion *suggestion, const char *fix);
@@ -80,6 +82,8 @@ void select_switches(struct compiler *compiler, const char *list, struct place p
 const struct inventory_switch **link_switch_list(struct compiler *compiler,
 						 const struct section *section, enum field field,
 						 size_t *count);
+
+#define MANAGEMENT "management"
 
 /* What a list may name. Each takes in the one before. */
 enum nameable {
@@ -99,6 +103,8 @@ struct port_query {
 
 /* A line that named a lease would fail without it, and so keep it from ending. */
 void report_lease_named(struct diags *diags, struct place place, const char *name);
+/* `name`, as HOST or HOST:PORT, is what `list` expanded to. The query must have `diags`. */
+void report_unknown_host(const struct port_query *query, const char *name, const char *list);
 
 /* Adds the ports that `text` names, in no order. False after an error. */
 bool select_ports(const struct port_query *query, const char *text);

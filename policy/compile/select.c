@@ -8,14 +8,10 @@
 #include "policy/compile/compiler.h"
 #include "policy/limits.h"
 
-/* A search for a near name visits every name, so a flood of errors goes without. */
-#define MAX_SUGGESTIONS 50
-#define MANAGEMENT "management"
-
-static bool worth_suggesting(const struct diags *diags)
-{
-	return diags && diags->errors < MAX_SUGGESTIONS;
-}
+struct list_walk {
+	const struct port_query *query;
+	const char *list;
+};
 
 static void add_port(const struct port_query *query, const struct inventory_port *port)
 {
@@ -25,50 +21,6 @@ static void add_port(const struct port_query *query, const struct inventory_port
 static bool stays_silent(const struct port_query *query, const char *name, size_t length)
 {
 	return !query->diags || (query->lost && lost_has(query->lost, name, length));
-}
-
-void report_lease_named(struct diags *diags, struct place place, const char *name)
-{
-	diag_error(diags, place,
-		   "'%s' is a lease, which could not end while the policy names it; name hosts or "
-		   "tenants instead",
-		   name);
-}
-
-static void report_unknown_host(const struct port_query *query, const char *name, size_t length)
-{
-	const struct policy *policy = query->policy;
-	char wanted[POLICY_MAX_NAME + 1] = "";
-	struct suggestion suggestion = { .wanted = wanted };
-	bool groups = query->nameable != NAMES_PORTS;
-	const struct partition *partition;
-
-	if (stays_silent(query, name, length))
-		return;
-	memcpy(wanted, name, length < POLICY_MAX_NAME ? length : POLICY_MAX_NAME);
-	partition = policy_find_partition(policy, wanted);
-	if (partition && partition->lease && query->nameable != NAMES_LEASES) {
-		report_lease_named(query->diags, query->place, wanted);
-		return;
-	}
-	if (partition && !groups) {
-		diag_error(query->diags, query->place,
-			   "'%s' is a %s, and this list takes hosts and ports; %s", wanted,
-			   partition_kind_name(partition->kind),
-			   partition->kind == PARTITION_SERVICE ? "to use it, put it in 'uses'" :
-								  "name its hosts");
-		return;
-	}
-	for (size_t i = 0; worth_suggesting(query->diags) && i < policy->host_count; i++)
-		suggestion_offer(&suggestion, policy->hosts[i].name);
-	if (groups && worth_suggesting(query->diags)) {
-		suggestion_offer(&suggestion, MANAGEMENT);
-		for (size_t i = 0; i < policy->partition_count; i++)
-			suggestion_offer(&suggestion, policy->partitions[i].name);
-	}
-	report_unknown_name(query->diags, query->place, groups ? "host, tenant or service" : "host",
-			    &suggestion,
-			    "correct the name, or add the host with 'ibtenant enroll --update'");
 }
 
 static int compare_port_name(const void *name, const void *port)
@@ -133,7 +85,7 @@ static void select_management(const struct port_query *query)
 			add_port(query, partition->members[i].port);
 }
 
-static bool select_name(const struct port_query *query, const char *name)
+static bool select_name(const struct port_query *query, const char *name, const char *list)
 {
 	const struct compiled_policy *compiled = (const struct compiled_policy *)query->policy;
 	const char *colon = strchrnul(name, ':');
@@ -156,7 +108,8 @@ static bool select_name(const struct port_query *query, const char *name)
 		return true;
 	}
 	if (!host) {
-		report_unknown_host(query, name, (size_t)(colon - name));
+		if (!stays_silent(query, name, (size_t)(colon - name)))
+			report_unknown_host(query, name, list);
 		return false;
 	}
 	if (*colon)
@@ -168,10 +121,11 @@ static bool select_name(const struct port_query *query, const char *name)
 
 static int visit_port_name(const char *name, void *context)
 {
-	const struct port_query *query = context;
+	const struct list_walk *walk = context;
+	const struct port_query *query = walk->query;
 
 	if (BUF_COUNT(query->found, struct keyed) <= POLICY_MAX_MENTIONS)
-		return !select_name(query, name);
+		return !select_name(query, name, walk->list);
 	if (query->diags)
 		diag_error(query->diags, query->place,
 			   "this list expands to over %d ports; remove repeated ranges",
@@ -198,9 +152,9 @@ static bool expand(const char *list, int (*visit)(const char *name, void *contex
 
 bool select_ports(const struct port_query *query, const char *text)
 {
-	struct port_query context = *query;
+	struct list_walk walk = { query, text };
 
-	return expand(text, visit_port_name, &context, query->place, query->diags);
+	return expand(text, visit_port_name, &walk, query->place, query->diags);
 }
 
 int policy_select(const struct policy *policy, const char *selector, struct buf *guids,

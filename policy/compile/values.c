@@ -86,9 +86,15 @@ static bool convert_guid(const struct conversion *conversion)
 
 	if (!bare_hex && parse_u64(text, guid) && *guid && *guid != UINT64_MAX)
 		return true;
-	diag_error(conversion->diags, conversion->place,
-		   "'%.80s' is not a GUID; write 0x and up to 16 hex digits, as ibstat shows it",
-		   text);
+	if (guid_guess(text, guid))
+		diag_error(conversion->diags, conversion->place,
+			   "'%s' is not a GUID as a policy spells it; write 0x%016" PRIx64, text,
+			   *guid);
+	else
+		diag_error(conversion->diags, conversion->place,
+			   "'%.80s' is not a GUID; write 0x and up to 16 hex digits, as ibstat "
+			   "shows it",
+			   text);
 	return false;
 }
 

@@ -200,7 +200,9 @@ def test_show_filters(ibtenant, state, moves):
                                            if r.get("host") in ("gpu3", "gpu4", "gpu5")]
     assert shown("--tenant", "t1") == [r for r in every
                                        if "t1" in (r.get("tenant"), r.get("previous_tenant"))]
-    for name in f"{host}:mlx5_3", hex(int(of_port[0]["guid"], 16)).upper(), of_port[0]["at"]:
+    guid = int(of_port[0]["guid"], 16)
+    for name in (f"{host}:mlx5_3", hex(guid).upper(), guid.to_bytes(8, "big").hex(":", 2),
+                 of_port[0]["at"]):
         assert shown("--port", name) == of_port
     assert shown("--type", "start", "--type", "stop") == [r for r in every
                                                           if r["type"] in ("start", "stop")]

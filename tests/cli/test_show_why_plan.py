@@ -49,7 +49,7 @@ def test_why_agrees_with_the_definition_for_every_pair_of_hosts(ask, tmp_path):
 
 
 def test_why_reports_both_unknown_names(ask):
-    errors = ask("why", "amce", "stor9", exit=2).stderr
+    errors = ask("why", "amce", "stro1", exit=2).stderr
     assert "acme" in errors and "stor1" in errors
 
 
@@ -114,6 +114,9 @@ def test_show_port_by_name_guid_or_cable(ask):
     (["tenant", "amce"], "did you mean 'acme'?"),
     (["tenant", "storage"], "'ibtenant show tenants' lists them"),
     (["host", "sparre"], "did you mean 'spare'?"),
+    (["host", "a1.example.com"], "did you mean 'a1'?"),
+    (["host", "a1:mlx5_0"], "use 'ibtenant show port'"),
+    (["port", "fe80::2:c903:0:12"], "write 0x0002c90300000012"),
     (["port", "a1"], "'a1' names 2 ports"),
     (["port", "0x12"], "no known port has the GUID 0x0000000000000012"),
 ])

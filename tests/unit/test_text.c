@@ -116,7 +116,8 @@ static void test_names_are_in_one_natural_order(void **state)
 
 static const char *suggest(const char *wanted)
 {
-	static const char *const candidates[] = { "dgx03", "dgx02", "storage", "acme", "b" };
+	static const char *const candidates[] = { "dgx03", "dgx02", "storage",
+						  "acme",  "b",     "login1.example.com" };
 	struct suggestion suggestion = { .wanted = wanted };
 
 	for (size_t i = 0; i < ARRAY_SIZE(candidates); i++)
@@ -132,6 +133,42 @@ static void test_suggestions(void **state)
 	assert_string_equal(suggest("dgx04"), "dgx02");
 	assert_null(suggest("zebra"));
 	assert_null(suggest("x"));
+	assert_string_equal(suggest("dgx3"), "dgx03");
+	assert_string_equal(suggest("DGX00003.ib.example.com"), "dgx03");
+	assert_string_equal(suggest("dxg03.example.com"), "dgx03");
+	assert_string_equal(suggest("login1"), "login1.example.com");
+	assert_null(suggest(".b"));
+}
+
+static void test_guids_as_other_tools_print_them(void **state)
+{
+	static const char *const spellings[] = {
+		"0002c90300a1b2c3",
+		"2C90300A1B2C3",
+		"0002:c903:00a1:b2c3",
+		"00:02:c9:03:00:a1:b2:c3",
+		"fe80:0000:0000:0000:0002:c903:00a1:b2c3",
+		"fe80::2:c903:a1:b2c3",
+	};
+	static const char *const others[] = {
+		"",
+		"dead:beef",
+		"00:02:c9:a1:b2:c3",
+		"0002c90300a1b2c3f",
+		"0002c90300a1b2cg",
+		"0000000000000000",
+		"fe80::",
+		"ff12:401b::1",
+	};
+	uint64_t guid;
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
+		assert_true(guid_guess(spellings[i], &guid));
+		assert_int_equal(guid, 0x0002c90300a1b2c3);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+		assert_false(guid_guess(others[i], &guid));
 }
 
 static void test_digest_matches_the_standard_vector(void **state)
@@ -192,6 +229,7 @@ int main(void)
 		cmocka_unit_test(test_numbers),
 		cmocka_unit_test(test_names_are_in_one_natural_order),
 		cmocka_unit_test(test_suggestions),
+		cmocka_unit_test(test_guids_as_other_tools_print_them),
 		cmocka_unit_test(test_digest_matches_the_standard_vector),
 		cmocka_unit_test(test_reach_needs_a_shared_key_and_one_full_member),
 		cmocka_unit_test(test_equivalence_minds_index_0_only),
