@@ -6,8 +6,8 @@
 #include "lib/text.h"
 #include "plugin/feature.h"
 #include "plugin/port_info.h"
+#include "plugin/sightings.h"
 #include "plugin/subnet.h"
-#include "plugin/survey.h"
 
 /* Discovery is overdue after this long. A survey that finds nothing only costs packets. */
 #define PATIENCE SECOND
@@ -188,7 +188,7 @@ static void tick(void *context, int64_t now)
 
 	if (now < self->next_survey || !discovery_is_overdue(plugin, now))
 		return;
-	survey_switch_ports(plugin, &survey);
+	sightings_collect(plugin, &survey);
 	if (!survey.failed) {
 		alarms_review(plugin, "duplicate_guid");
 		find_twins(self, &survey, compare_by_port, seen_before);

@@ -42,7 +42,7 @@ libosmtenant_la_SOURCES += \
 	plugin/routing_subnet.c plugin/routing_subnet.h \
 	plugin/smp.c plugin/smp.h \
 	plugin/subnet.c plugin/subnet.h \
-	plugin/survey.c plugin/survey.h \
+	plugin/sightings.c plugin/sightings.h \
 	plugin/sweep.c plugin/sweep.h \
 	plugin/tables.c plugin/tables.h \
 	plugin/traffic.c \

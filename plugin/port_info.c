@@ -150,11 +150,29 @@ static bool prepare_reregistration(osm_opensm_t *osm, uint64_t guid, struct smp_
 	return true;
 }
 
+/* Down a stale route, such a write would give another card this one's LID. */
+static void write_if_still_there(struct plugin *plugin, struct smp *writes, const uint64_t *guids,
+				 size_t count)
+{
+	struct smp questions[BATCH];
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++)
+		questions[i] = smp_get_node_info(writes[i].target);
+	smp_run(plugin->smp, questions, count);
+	for (size_t i = 0; i < count; i++)
+		if (questions[i].ok &&
+		    cl_ntoh64(smp_node_info(&questions[i]).port_guid) == guids[i])
+			writes[kept++] = writes[i];
+	smp_run(plugin->smp, writes, kept);
+}
+
 void request_reregistration(struct plugin *plugin, const uint64_t *guids, size_t count)
 {
 	osm_opensm_t *osm = plugin->osm;
 	struct smp_target targets[BATCH];
 	struct smp packets[BATCH];
+	uint64_t addressees[BATCH];
 	size_t next = 0;
 
 	while (next < count && !osm->subn.opt.no_clients_rereg) {
@@ -162,9 +180,10 @@ void request_reregistration(struct plugin *plugin, const uint64_t *guids, size_t
 
 		cl_plock_acquire(&osm->lock);
 		for (; next < count && size < BATCH; next++)
-			size += prepare_reregistration(osm, guids[next], &targets[size],
-						       &packets[size]);
+			if (prepare_reregistration(osm, guids[next], &targets[size],
+						   &packets[size]))
+				addressees[size++] = guids[next];
 		cl_plock_release(&osm->lock);
-		smp_run(plugin->smp, packets, size);
+		write_if_still_there(plugin, packets, addressees, size);
 	}
 }

@@ -47,7 +47,7 @@ static void release(struct routed_fabric *routed)
 	routed->decisions = NULL;
 }
 
-static int survey(struct routed_fabric *routed, osm_subn_t *subnet, bool healthy_only)
+static int map_subnet(struct routed_fabric *routed, osm_subn_t *subnet, bool healthy_only)
 {
 	const struct policy *policy = routed->decisions->policy;
 	int error;
@@ -125,11 +125,11 @@ static int route(struct tenant_engine *engine, struct routed_fabric *next, bool 
 		 struct engine_outcome *outcome)
 {
 	osm_subn_t *subnet = &engine->osm->subn;
-	int error = next->decisions ? survey(next, subnet, true) : -ENOMEM;
+	int error = next->decisions ? map_subnet(next, subnet, true) : -ENOMEM;
 
 	/* A cable with errors is better than none. */
 	if (error == -ENOTCONN)
-		error = survey(next, subnet, false);
+		error = map_subnet(next, subnet, false);
 	if (error)
 		return error;
 	outcome->breaches = list_breaches(next);

@@ -5,95 +5,47 @@
 #include <opensm/osm_mcast_mgr.h>
 #include <stdlib.h>
 
-struct node_pair {
-	ib_net64_t key; /* as in OpenSM's table, whose order the pairs keep */
-	osm_node_t *theirs;
-	struct fabric_node *ours;
-};
-
-static int compare_pairs(const void *a, const void *b)
-{
-	return COMPARE(((const struct node_pair *)a)->key, ((const struct node_pair *)b)->key);
-}
+#include "plugin/subnet.h"
 
 /* A port gets no more LIDs than OpenSM gave it, whatever it says of itself. */
-static void read_address(osm_subn_t *subnet, osm_physp_t *theirs, struct fabric_port *ours)
+static void read_address(osm_opensm_t *osm, osm_physp_t *physp, struct fabric_port *port)
 {
-	uint16_t lid = cl_ntoh16(osm_physp_get_base_lid(theirs));
-	uint8_t lmc = osm_physp_get_lmc(theirs);
-	const osm_port_t *owner = osm_get_port_by_lid_ho(subnet, lid);
+	osm_subn_t *subnet = &osm->subn;
+	const osm_port_t *owner;
+	uint16_t lid;
 
-	ours->guid = cl_ntoh64(osm_physp_get_port_guid(theirs));
-	if (!owner || owner->guid != osm_physp_get_port_guid(theirs))
+	if (physp->p_node->sw ? physp->port_num > 0 : physp->port_num == 0)
 		return;
-	ours->lid = lid;
-	while (ours->lmc < lmc &&
-	       osm_get_port_by_lid_ho(subnet, (uint16_t)(lid + (2U << ours->lmc) - 1)) == owner)
-		ours->lmc++;
+	lid = cl_ntoh16(osm_physp_get_base_lid(physp));
+	owner = osm_get_port_by_lid_ho(subnet, lid);
+	port->guid = cl_ntoh64(osm_physp_get_port_guid(physp));
+	if (!owner || owner->guid != osm_physp_get_port_guid(physp))
+		return;
+	port->lid = lid;
+	while (port->lmc < osm_physp_get_lmc(physp) &&
+	       osm_get_port_by_lid_ho(subnet, (uint16_t)(lid + (2U << port->lmc) - 1)) == owner)
+		port->lmc++;
 }
 
-static struct fabric_node *add_node(struct fabric *fabric, osm_node_t *node)
+static bool is_whole(osm_physp_t *end)
 {
-	const ib_node_info_t *info = &node->node_info;
-	enum node_type type = info->node_type == IB_NODE_TYPE_ROUTER ? NODE_ROUTER : NODE_CA;
-	struct fabric_node *ours =
-		fabric_add_node(fabric, node->sw ? NODE_SWITCH : type, cl_ntoh64(info->node_guid),
-				(uint8_t)(node->physp_tbl_size - 1), "");
-
-	if (ours) {
-		ours->system_guid = cl_ntoh64(info->sys_guid);
-		ours->device_id = cl_ntoh16(info->device_id);
-	}
-	return ours;
+	return end->p_remote_physp->p_remote_physp == end && end->p_remote_physp->port_num;
 }
 
-static void add_ports(osm_subn_t *subnet, const struct node_pair *pairs, size_t count,
-		      const struct node_pair *pair, bool healthy_only)
+static bool is_whole_and_healthy(osm_physp_t *end)
 {
-	for (unsigned int number = 0; number <= pair->ours->port_count; number++) {
-		osm_physp_t *port = osm_node_get_physp_ptr(pair->theirs, number);
-		osm_physp_t *peer = port && number ? port->p_remote_physp : NULL;
-		struct fabric_port *ours = &pair->ours->ports[number];
-
-		if (port && (pair->theirs->sw ? number == 0 : number > 0))
-			read_address(subnet, port, ours);
-		if (!peer || ours->peer || peer->p_remote_physp != port || !peer->port_num)
-			continue;
-		if (healthy_only && pair->theirs->sw && peer->p_node->sw &&
-		    !osm_link_is_healthy(port))
-			continue;
-		const struct node_pair key = { .key = osm_node_get_node_guid(peer->p_node) };
-		const struct node_pair *far =
-			bsearch(&key, pairs, count, sizeof(key), compare_pairs);
-
-		if (far && far->theirs == peer->p_node && peer->port_num <= far->ours->port_count)
-			fabric_link(ours, &far->ours->ports[peer->port_num]);
-	}
+	return is_whole(end) &&
+	       (!end->p_node->sw || !end->p_remote_physp->p_node->sw || osm_link_is_healthy(end));
 }
 
 struct fabric *routing_read_subnet(osm_subn_t *subnet, bool healthy_only)
 {
-	struct node_pair *pairs = calloc(cl_qmap_count(&subnet->node_guid_tbl) + 1, sizeof(*pairs));
-	struct fabric *fabric = fabric_new();
-	bool ok = pairs && fabric;
-	size_t count = 0;
-	osm_node_t *node;
+	struct subnet_reader reader = {
+		.takes_cable = healthy_only ? is_whole_and_healthy : is_whole,
+		.describe_port = read_address,
+	};
 
-	for_each_in_qmap(node, &subnet->node_guid_tbl) {
-		struct fabric_node *ours = ok ? add_node(fabric, node) : NULL;
-
-		ok = ours != NULL;
-		if (!ok)
-			break;
-		pairs[count++] = (struct node_pair){ osm_node_get_node_guid(node), node, ours };
-	}
-	for (size_t i = 0; ok && i < count; i++)
-		add_ports(subnet, pairs, count, &pairs[i], healthy_only);
-	free(pairs);
-	if (ok && fabric_finish(fabric) == 0)
-		return fabric;
-	fabric_unref(fabric);
-	return NULL;
+	return subnet_read(subnet->p_osm, &reader);
 }
 
 static void forward(osm_switch_t *sw, uint16_t mlid, uint8_t port)

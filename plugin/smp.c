@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <opensm/osm_msgdef.h>
 
@@ -18,6 +19,10 @@
 #define MIN_WINDOW 4
 #define MAX_WINDOW 128
 #define SILENCE (10 * MILLISECOND)
+
+/* The kernel sends a lost packet again, but not one that its device was too busy for. */
+#define BUSY_TRIES 5
+#define FIRST_BUSY_PAUSE_US 5000
 
 /* A dispatcher message of our own, clear of OpenSM's. */
 #define MISDELIVERED_MESSAGE (OSM_MSG_MAX + 16)
@@ -48,6 +53,7 @@ static void finish(struct smp_channel *channel, uint64_t tag, const ib_smp_t *re
 		struct smp *packet = &channel->packets[(uint32_t)tag];
 
 		packet->ok = reply && ib_smp_get_status(reply) == 0;
+		packet->due = reply && ib_smp_get_status(reply) & IB_MAD_STATUS_BUSY;
 		if (packet->ok)
 			memcpy(packet->data, reply->data, sizeof(packet->data));
 		channel->finished++;
@@ -193,11 +199,11 @@ static bool await_progress(struct smp_channel *channel)
 				      &deadline) != ETIMEDOUT;
 }
 
-static void run_batch(struct smp_channel *channel, struct smp *packets, size_t count)
+/* Sends the packets that are due. Returns false if it gave up waiting. */
+static bool run_batch(struct smp_channel *channel, struct smp *packets, size_t count)
 {
 	const osm_subn_opt_t *options = &channel->osm->subn.opt;
-	/* The kernel reports every timeout. This limit is for a port or a simulator that is gone.
-	 */
+	/* For a port that is gone, and for a malformed reply, which OpenSM drops without a word. */
 	int64_t patience = 2 * SECOND + 2 * MILLISECOND * options->transaction_timeout *
 						(options->transaction_retries + 1);
 	size_t window = MIN_WINDOW, next = 0;
@@ -208,9 +214,13 @@ static void run_batch(struct smp_channel *channel, struct smp *packets, size_t c
 	channel->packets = packets;
 	channel->finished = 0;
 	while (channel->finished < count && silent_for < patience && !osm_exit_flag) {
-		if (next < count && next - channel->finished < window) {
+		if (next < count && !packets[next].due) {
+			next++;
+			channel->finished++;
+		} else if (next < count && next - channel->finished < window) {
 			uint64_t tag = (uint64_t)channel->batch << 32 | next;
 
+			packets[next].due = false;
 			pthread_mutex_unlock(&channel->lock);
 			send_packet(channel, &packets[next++], tag);
 			pthread_mutex_lock(&channel->lock);
@@ -226,16 +236,31 @@ static void run_batch(struct smp_channel *channel, struct smp *packets, size_t c
 	}
 	channel->packets = NULL;
 	pthread_mutex_unlock(&channel->lock);
+	return channel->finished == count;
+}
+
+static bool any_is_due(const struct smp *packets, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (packets[i].due)
+			return true;
+	return false;
 }
 
 size_t smp_run(struct smp_channel *channel, struct smp *packets, size_t count)
 {
 	size_t failed = 0;
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		packets[i].ok = false;
-	if (channel && count)
-		run_batch(channel, packets, count);
+		packets[i].due = true;
+	}
+	for (int try = 0; channel && try < BUSY_TRIES && any_is_due(packets, count); try++) {
+		if (try)
+			usleep(FIRST_BUSY_PAUSE_US << (try - 1));
+		if (!run_batch(channel, packets, count))
+			break;
+	}
 	for (size_t i = 0; i < count; i++)
 		failed += !packets[i].ok;
 	return failed;

@@ -7,6 +7,7 @@
 #define IBTENANT_PLUGIN_SMP_H
 
 #include <stdbool.h>
+#include <string.h>
 
 #include "plugin/opensm.h"
 
@@ -23,7 +24,23 @@ struct smp {
 	uint32_t modifier;
 	uint8_t data[IB_SMP_DATA_SIZE] __attribute__((aligned(8))); /* sent, then the reply */
 	bool ok;
+	bool due; /* smp_run()'s own: it is yet to be sent, or its device was busy */
 };
+
+static inline struct smp smp_get_node_info(const struct smp_target *target)
+{
+	return (struct smp){ .target = target,
+			     .method = IB_MAD_METHOD_GET,
+			     .attribute = IB_MAD_ATTR_NODE_INFO };
+}
+
+static inline ib_node_info_t smp_node_info(const struct smp *reply)
+{
+	ib_node_info_t info;
+
+	memcpy(&info, reply->data, sizeof(info));
+	return info;
+}
 
 struct smp_channel;
 

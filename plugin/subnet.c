@@ -116,7 +116,7 @@ static uint8_t data_lanes(const osm_opensm_t *osm, const ib_port_info_t *info)
 	return code < sizeof(lanes_by_code) ? lanes_by_code[code] : 1;
 }
 
-static void describe_port(const osm_opensm_t *osm, struct fabric_port *port, osm_physp_t *physp)
+static void describe_port(osm_opensm_t *osm, osm_physp_t *physp, struct fabric_port *port)
 {
 	osm_node_t *node = physp->p_node;
 	const ib_port_info_t *info = &physp->port_info;
@@ -124,6 +124,8 @@ static void describe_port(const osm_opensm_t *osm, struct fabric_port *port, osm
 	const ib_port_info_t *agent = node->sw ? &node->physp_table[0].port_info : info;
 	bool extended_speeds = agent->capability_mask & IB_PORT_CAP_HAS_EXT_SPEEDS;
 
+	if (!physp_is_present(physp))
+		return;
 	port->pkey_capacity = subnet_pkey_capacity(physp);
 	port->data_lanes = data_lanes(osm, info);
 	port->arbitration_low_entries = info->vl_arb_low_cap;
@@ -139,8 +141,8 @@ static void describe_port(const osm_opensm_t *osm, struct fabric_port *port, osm
 	}
 }
 
-static struct fabric_node *add_node(const osm_opensm_t *osm, struct fabric *fabric,
-				    osm_node_t *source)
+static struct fabric_node *add_node(osm_opensm_t *osm, const struct subnet_reader *reader,
+				    struct fabric *fabric, osm_node_t *source)
 {
 	const ib_node_info_t *info = &source->node_info;
 	char description[IB_NODE_DESCRIPTION_SIZE + 1] = "";
@@ -163,8 +165,8 @@ static struct fabric_node *add_node(const osm_opensm_t *osm, struct fabric *fabr
 	for (unsigned int number = 0; number <= node->port_count; number++) {
 		osm_physp_t *physp = osm_node_get_physp_ptr(source, number);
 
-		if (physp_is_present(physp))
-			describe_port(osm, &node->ports[number], physp);
+		if (physp)
+			reader->describe_port(osm, physp, &node->ports[number]);
 	}
 	return node;
 }
@@ -182,27 +184,27 @@ static int compare_to_pair(const void *key, const void *item)
 	return COMPARE(*(const ib_net64_t *)key, pair->source->node_info.node_guid);
 }
 
-static void link_node(const struct node_pair *pair, const struct node_pair *pairs, size_t count)
+static void link_node(const struct subnet_reader *reader, const struct node_pair *pair,
+		      const struct node_pair *pairs, size_t count)
 {
 	for (unsigned int number = 1; number <= pair->node->port_count; number++) {
-		const osm_physp_t *physp = osm_node_get_physp_ptr(pair->source, number);
+		osm_physp_t *physp = osm_node_get_physp_ptr(pair->source, number);
+		const osm_physp_t *peer = physp ? physp->p_remote_physp : NULL;
 		struct fabric_port *port = &pair->node->ports[number];
 		const struct node_pair *other;
-		const osm_physp_t *peer;
 		ib_net64_t peer_guid;
 
-		if (port->peer || !physp_is_present(physp) ||
-		    !physp_is_present(physp->p_remote_physp))
+		if (port->peer || !peer || !reader->takes_cable(physp))
 			continue;
-		peer = physp->p_remote_physp;
 		peer_guid = peer->p_node->node_info.node_guid;
 		other = bsearch(&peer_guid, pairs, count, sizeof(*pairs), compare_to_pair);
-		if (other)
+		if (other && other->source == peer->p_node &&
+		    peer->port_num <= other->node->port_count)
 			fabric_link(port, &other->node->ports[peer->port_num]);
 	}
 }
 
-struct fabric *subnet_fabric(osm_opensm_t *osm)
+struct fabric *subnet_read(osm_opensm_t *osm, const struct subnet_reader *reader)
 {
 	struct node_pair *pairs =
 		calloc(cl_qmap_count(&osm->subn.node_guid_tbl) + 1, sizeof(*pairs));
@@ -213,14 +215,14 @@ struct fabric *subnet_fabric(osm_opensm_t *osm)
 	if (!pairs || !fabric)
 		goto fail;
 	for_each_in_qmap(source, &osm->subn.node_guid_tbl) {
-		if (!node_is_present(source))
+		if (reader->takes_node && !reader->takes_node(source))
 			continue;
-		pairs[count] = (struct node_pair){ source, add_node(osm, fabric, source) };
+		pairs[count] = (struct node_pair){ source, add_node(osm, reader, fabric, source) };
 		if (!pairs[count++].node)
 			goto fail;
 	}
 	for (size_t i = 0; i < count; i++)
-		link_node(&pairs[i], pairs, count);
+		link_node(reader, &pairs[i], pairs, count);
 	fabric->sm_guid = cl_ntoh64(osm->subn.sm_port_guid);
 	if (fabric_finish(fabric))
 		goto fail;
@@ -231,4 +233,15 @@ fail:
 	free(pairs);
 	fabric_unref(fabric);
 	return NULL;
+}
+
+static bool cable_is_present(osm_physp_t *end)
+{
+	return physp_is_present(end) && physp_is_present(end->p_remote_physp);
+}
+
+struct fabric *subnet_fabric(osm_opensm_t *osm)
+{
+	return subnet_read(
+		osm, &(struct subnet_reader){ node_is_present, cable_is_present, describe_port });
 }

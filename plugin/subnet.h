@@ -7,6 +7,15 @@
 #include "plugin/opensm.h"
 #include "policy/decide.h"
 
+/* What to take of OpenSM's subnet. */
+struct subnet_reader {
+	bool (*takes_node)(const osm_node_t *node); /* NULL takes all */
+	bool (*takes_cable)(osm_physp_t *end);
+	void (*describe_port)(osm_opensm_t *osm, osm_physp_t *physp, struct fabric_port *port);
+};
+
+/* NULL when out of memory. */
+struct fabric *subnet_read(osm_opensm_t *osm, const struct subnet_reader *reader);
 /* What the last discovery found, without what has left. NULL when out of memory. */
 struct fabric *subnet_fabric(osm_opensm_t *osm);
 

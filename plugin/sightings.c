@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* NodeInfo through every switch port. */
-#include "plugin/survey.h"
+#include "plugin/sightings.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #define MAX_PORTS (UINT8_MAX + 1)
 
@@ -19,11 +18,7 @@ static void add_probe(struct probes *probes, struct smp_target target, uint8_t n
 {
 	probes->targets[probes->count] = target;
 	probes->numbers[probes->count] = number;
-	probes->packets[probes->count] = (struct smp){
-		.target = &probes->targets[probes->count],
-		.method = IB_MAD_METHOD_GET,
-		.attribute = IB_MAD_ATTR_NODE_INFO,
-	};
+	probes->packets[probes->count] = smp_get_node_info(&probes->targets[probes->count]);
 	probes->count++;
 }
 
@@ -38,17 +33,19 @@ static void plan_probes(osm_opensm_t *osm, osm_node_t *node, struct probes *prob
 		const osm_physp_t *physp = osm_node_get_physp_ptr(node, number);
 		struct smp_target beyond = { probes->targets[0].path, osm->subn.opt.m_key };
 
-		if (physp && osm_physp_get_port_state(physp) > IB_LINK_DOWN &&
-		    osm_dr_path_extend(&beyond.path, (uint8_t)number) == 0)
+		if (!physp || osm_physp_get_port_state(physp) <= IB_LINK_DOWN)
+			continue;
+		if (physp->p_remote_physp)
+			beyond.m_key = smp_target_of(osm, physp->p_remote_physp).m_key;
+		if (osm_dr_path_extend(&beyond.path, (uint8_t)number) == 0)
 			add_probe(probes, beyond, (uint8_t)number);
 	}
 }
 
 static void take_answers(const struct probes *probes, ib_net64_t switch_guid, struct buf *sightings)
 {
-	ib_node_info_t own, info;
+	ib_node_info_t own = smp_node_info(&probes->packets[0]), info;
 
-	memcpy(&own, probes->packets[0].data, sizeof(own));
 	/* After recabling, the path that OpenSM remembers may lead to another switch. */
 	if (!probes->packets[0].ok || own.node_guid != switch_guid)
 		return;
@@ -63,7 +60,7 @@ static void take_answers(const struct probes *probes, ib_net64_t switch_guid, st
 
 		if (!probes->packets[i].ok)
 			continue;
-		memcpy(&info, probes->packets[i].data, sizeof(info));
+		info = smp_node_info(&probes->packets[i]);
 		sighting.guid = cl_ntoh64(info.port_guid);
 		sighting.node_guid = cl_ntoh64(info.node_guid);
 		sighting.port = ib_node_info_get_local_port_num(&info);
@@ -72,7 +69,7 @@ static void take_answers(const struct probes *probes, ib_net64_t switch_guid, st
 	}
 }
 
-void survey_switch_ports(struct plugin *plugin, struct buf *sightings)
+void sightings_collect(struct plugin *plugin, struct buf *sightings)
 {
 	struct probes *probes = malloc(sizeof(*probes));
 	cl_qmap_t *switches = &plugin->osm->subn.sw_guid_tbl;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Asks the devices who is behind each switch port, where OpenSM's discovery cannot say. */
-#ifndef IBTENANT_PLUGIN_SURVEY_H
-#define IBTENANT_PLUGIN_SURVEY_H
+#ifndef IBTENANT_PLUGIN_SIGHTINGS_H
+#define IBTENANT_PLUGIN_SIGHTINGS_H
 
 #include "plugin/plugin.h"
 
@@ -22,6 +22,6 @@ struct sighting {
  * Appends a sighting for each linked port of each switch that OpenSM knows.
  * Needs the plugin's lock and not OpenSM's. `sightings->failed` is set when memory ran out.
  */
-void survey_switch_ports(struct plugin *plugin, struct buf *sightings);
+void sightings_collect(struct plugin *plugin, struct buf *sightings);
 
 #endif
