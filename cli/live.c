@@ -1,54 +1,47 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Discovers the fabric with libibnetdisc, and keeps the routes that it found. */
+/* Makes a fabric of what a walk found, and keeps its routes for further Gets. */
 #include "cli/live.h"
 
 #include <errno.h>
-#include <infiniband/ibnetdisc.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "cli/smp_port.h"
+#include "cli/walk.h"
+#include "lib/topology.h"
 
-#define CAPABILITY_IS_SM 0x0002
 #define CAPABILITY_EXTENDED_SPEEDS 0x4000
 
 struct live {
 	struct smp_port port;
-	ibnd_fabric_t *found;
-	struct fabric *fabric;
-	ibnd_node_t **sources; /* by node index */
+	struct walk walk;
 };
 
 struct fabric *live_fabric(const struct live *live)
 {
-	return live->fabric;
-}
-
-/* libibnetdisc leaves zeros where a device did not answer; no real port has state 0. */
-static uint8_t *answered_info(ibnd_port_t *port)
-{
-	return port && mad_get_field(port->info, 0, IB_PORT_STATE_F) ? port->info : NULL;
+	return live->walk.fabric;
 }
 
 uint8_t *live_port_info(const struct live *live, const struct fabric_port *port)
 {
-	return answered_info(live->sources[port->node->index]->ports[port->number]);
+	return walked_port_info(&live->walk, port);
 }
 
 uint8_t *live_switch_info(const struct live *live, const struct fabric_node *node)
 {
-	static const uint8_t nothing[LIVE_DATA_SIZE];
-	uint8_t *info = live->sources[node->index]->switchinfo;
+	struct walked_node *walked = walked_node(&live->walk, node);
 
-	return memcmp(info, nothing, sizeof(nothing)) != 0 ? info : NULL;
+	return walked->has_switch_info ? walked->switch_info : NULL;
 }
 
 bool live_port_is_blind(const struct live *live, const struct fabric_port *switch_port)
 {
-	uint8_t *info = live_port_info(live, switch_port);
+	const struct walked_port *walked =
+		&walked_node(&live->walk, switch_port->node)->ports[switch_port->number];
+	bool up = walked_link_is_up(&live->walk, switch_port);
 
-	return !switch_port->peer &&
-	       (!info || mad_get_field(info, 0, IB_PORT_PHYS_STATE_F) == PHYSICAL_LINK_UP);
+	/* A link that is down here cannot be the one that something else claims to be on. */
+	if (switch_port->peer)
+		return walked->disputed || (walked->answered && !up);
+	return !walked->answered || up;
 }
 
 static uint32_t link_rate(uint8_t *info, bool extended_speeds)
@@ -78,8 +71,8 @@ static void copy_port(const struct live *live, struct fabric_port *port)
 	uint32_t mtu;
 
 	if (is_endport)
-		port->pkey_capacity =
-			mad_get_field(live->sources[node->index]->info, 0, IB_NODE_PARTITION_CAP_F);
+		port->pkey_capacity = mad_get_field(walked_node(&live->walk, node)->node_info, 0,
+						    IB_NODE_PARTITION_CAP_F);
 	else if (switch_info)
 		port->pkey_capacity = mad_get_field(switch_info, 0, IB_SW_PARTITION_ENFORCE_CAP_F);
 	if (!info)
@@ -99,129 +92,61 @@ static void copy_port(const struct live *live, struct fabric_port *port)
 	port->arbitration_high_entries = mad_get_field(info, 0, IB_PORT_VL_ARBITRATION_HIGH_CAP_F);
 }
 
-static bool copy_node(struct fabric *fabric, ibnd_node_t *source)
+static void copy_node(const struct live *live, struct fabric_node *node)
 {
-	bool known_type = source->type == NODE_SWITCH || source->type == NODE_ROUTER;
-	char description[LIVE_DATA_SIZE + 1] = { 0 };
-	struct fabric_node *node;
+	uint8_t *info = walked_node(&live->walk, node)->node_info;
 
-	memcpy(description, source->nodedesc, LIVE_DATA_SIZE);
-	node = fabric_add_node(fabric, known_type ? (enum node_type)source->type : NODE_CA,
-			       source->guid, (uint8_t)source->numports, description);
-	if (!node)
-		return false;
-	node->system_guid = mad_get_field64(source->info, 0, IB_NODE_SYSTEM_GUID_F);
-	node->vendor_id = mad_get_field(source->info, 0, IB_NODE_VENDORID_F);
-	node->device_id = mad_get_field(source->info, 0, IB_NODE_DEVID_F);
-	for (int n = 0; n <= (node->type == NODE_SWITCH ? 0 : source->numports); n++)
-		if (source->ports[n])
-			node->ports[n].guid = source->ports[n]->guid;
-	return true;
-}
-
-static struct fabric_port *copy_of(const struct live *live, const ibnd_port_t *source)
-{
-	return &fabric_find_node(live->fabric, source->node->guid)->ports[source->portnum];
+	node->system_guid = mad_get_field64(info, 0, IB_NODE_SYSTEM_GUID_F);
+	node->vendor_id = mad_get_field(info, 0, IB_NODE_VENDORID_F);
+	node->device_id = mad_get_field(info, 0, IB_NODE_DEVID_F);
+	for (unsigned int n = 0; n <= node->port_count; n++)
+		copy_port(live, &node->ports[n]);
 }
 
 /* The local port knows which subnet manager is master; the IsSM bit shows standbys too. */
-static void find_subnet_manager(struct live *live)
+static void find_subnet_manager(const struct live *live)
 {
-	const ibnd_node_t *local = live->found->from_node;
-	uint8_t *info = answered_info(
-		local->ports[local->type == NODE_SWITCH ? 0 : live->found->from_portnum]);
+	struct fabric *fabric = live_fabric(live);
+	uint8_t *info = live_port_info(live, live->walk.local);
 	uint32_t lid = info ? mad_get_field(info, 0, IB_PORT_SMLID_F) : 0;
 
-	for (size_t i = 0; lid && i < live->fabric->endport_count; i++)
-		if (live->fabric->endports[i]->lid == lid)
-			live->fabric->sm_guid = live->fabric->endports[i]->guid;
-}
-
-static bool copy_fabric(struct live *live)
-{
-	struct fabric *fabric = live->fabric = fabric_new();
-	ibnd_node_t *source;
-
-	for (source = live->found->nodes; source; source = source->next)
-		if (!fabric || !copy_node(fabric, source))
-			return false;
-	/* Once so that nodes can be looked up, and again when the cables are in. */
-	if (!fabric || fabric_finish(fabric))
-		return false;
-	live->sources = calloc(fabric->node_count, sizeof(ibnd_node_t *));
-	if (!live->sources)
-		return false;
-	for (source = live->found->nodes; source; source = source->next) {
-		struct fabric_node *node = fabric_find_node(fabric, source->guid);
-
-		live->sources[node->index] = source;
-		for (int n = 0; n <= source->numports; n++) {
-			if (source->ports[n] && source->ports[n]->remoteport)
-				fabric_link(&node->ports[n],
-					    copy_of(live, source->ports[n]->remoteport));
-			copy_port(live, &node->ports[n]);
-		}
-	}
-	if (fabric_finish(fabric))
-		return false;
-	find_subnet_manager(live);
-	return true;
-}
-
-static bool open_port(struct cli *cli, struct smp_port *port)
-{
-	if (!smp_port_open(port))
-		return true;
-	cli_fail(cli,
-		 "cannot send management packets from %s:%d; run as root, and load the "
-		 "ib_umad module",
-		 port->ca_name, port->number);
-	return false;
-}
-
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): LeakSanitizer's own */
-void __lsan_disable(void) __attribute__((weak));
-void __lsan_enable(void) __attribute__((weak));
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-
-/* libibnetdisc loses a few bytes for each port, which must not hide leaks of our own. */
-static ibnd_fabric_t *run_discovery(struct smp_port *port, ibnd_config_t *config)
-{
-	ibnd_fabric_t *found;
-
-	if (__lsan_disable)
-		__lsan_disable();
-	found = ibnd_discover_fabric(port->ca_name, port->number, NULL, config);
-	if (__lsan_enable)
-		__lsan_enable();
-	return found;
+	for (size_t i = 0; lid && i < fabric->endport_count; i++)
+		if (fabric->endports[i]->lid == lid)
+			fabric->sm_guid = fabric->endports[i]->guid;
 }
 
 static bool discover(struct cli *cli, struct live *live)
 {
 	struct smp_port *port = &live->port;
-	ibnd_config_t config = { .max_smps = SMP_WINDOW,
-				 .timeout_ms = SMP_TIMEOUT_MS,
-				 .retries = SMP_RETRIES,
-				 .mkey = port->m_key };
+	const struct fabric_port *local;
+	int error;
 
-	/* Tried first for the sake of the message. ibsim lets a process open its port only once. */
-	if (!open_port(cli, port))
-		return false;
-	smp_port_close(port);
 	cli_progress("discovering the fabric", 0, 1);
-	live->found = run_discovery(port, &config);
+	error = walk_fabric(&live->walk, port);
 	cli_progress("discovering the fabric", 1, 1);
-	if (!live->found || !live->found->from_node) {
+	local = live->walk.local;
+	if (error == -E2BIG) {
+		cli_fail(cli,
+			 "the fabric seems to have over %d nodes or %d ports, which is past the "
+			 "limit; "
+			 "look with ibnetdiscover for a device that invents them",
+			 TOPOLOGY_MAX_NODES, TOPOLOGY_MAX_PORTS);
+		return false;
+	}
+	if (error)
+		return !diag_no_memory(&cli->diags);
+	/* The local card alone would pass for a whole fabric on which nothing is wrong. */
+	if (!local || (local->node->type != NODE_SWITCH && !local->peer)) {
 		cli_fail(cli,
 			 "the fabric does not answer on %s:%d; if it is protected by an M_Key, "
 			 "give that with --m-key-file",
 			 port->ca_name, port->number);
 		return false;
 	}
-	if (!copy_fabric(live))
-		return !diag_no_memory(&cli->diags);
-	return open_port(cli, port);
+	for (size_t i = 0; i < live_fabric(live)->node_count; i++)
+		copy_node(live, live_fabric(live)->nodes[i]);
+	find_subnet_manager(live);
+	return true;
 }
 
 struct live *live_open(struct cli *cli, const struct live_options *options)
@@ -233,7 +158,8 @@ struct live *live_open(struct cli *cli, const struct live_options *options)
 		diag_no_memory(&cli->diags);
 		return NULL;
 	}
-	if (smp_port_find(cli, options ? options : &defaults, &live->port) && discover(cli, live))
+	if (smp_port_find(cli, options ? options : &defaults, &live->port) &&
+	    smp_port_open(cli, &live->port) && discover(cli, live))
 		return live;
 	live_close(live);
 	return NULL;
@@ -244,30 +170,11 @@ void live_close(struct live *live)
 	if (!live)
 		return;
 	smp_port_close(&live->port);
-	ibnd_destroy_fabric(live->found);
-	fabric_unref(live->fabric);
-	free(live->sources);
+	walk_free(&live->walk);
 	free(live);
-}
-
-/* A card answers for the port that it is asked on, so each port is reached by its own cable. */
-static void find_route(const void *context, const struct fabric_port *to, ib_dr_path_t *route)
-{
-	const struct live *live = context;
-	const ibnd_node_t *source = live->sources[to->node->index];
-	const struct fabric_port *edge = fabric_edge_port(to);
-	bool local = source == live->found->from_node && to->number == live->found->from_portnum;
-
-	if (!edge || local) {
-		*route = source->path_portid.drpath;
-		return;
-	}
-	*route = live->sources[edge->node->index]->path_portid.drpath;
-	if (route->cnt + 1 < IB_SUBNET_PATH_HOPS_MAX)
-		route->p[++route->cnt] = edge->number;
 }
 
 void live_get_all(struct live *live, struct live_get *gets, size_t count, const char *what)
 {
-	smp_port_get_all(&live->port, find_route, live, gets, count, what);
+	smp_port_get_all(&live->port, walk_route_to, &live->walk, gets, count, what);
 }

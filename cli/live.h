@@ -16,15 +16,16 @@
 		"m-key-file", "FILE",                                                   \
 			"take the M_Key from FILE: the number alone, or an opensm.conf" \
 	}
-#define LIVE_DEVICE_OPTION                                                            \
-	{                                                                             \
-		"device", "CA[:PORT]",                                                \
-			"the local port to send from (default: the first that is up)" \
+#define LIVE_DEVICE_OPTION                                                                    \
+	{                                                                                     \
+		"device", "CA[:PORT]",                                                        \
+			"the local port to send from (default: the subnet manager's, or the " \
+			"first active one)"                                                   \
 	}
 
 struct live_options {
 	const char *m_key_file; /* NULL for M_Key 0 */
-	const char *device;     /* "mlx5_0" or "mlx5_0:1"; NULL for the first port that is up */
+	const char *device;     /* "mlx5_0" or "mlx5_0:1"; NULL to have one chosen */
 };
 
 struct live;
@@ -47,7 +48,7 @@ struct live_get {
 		*port;      /* a card is asked through this port; any of a switch's do */
 	uint16_t attribute; /* IB_ATTR_* */
 	uint32_t modifier;
-	int error; /* set to 0, -ETIMEDOUT, -EPROTO if the device refused, or -EIO */
+	int error; /* set to 0, -ETIMEDOUT, -EBUSY, -EPROTO if the device refused, or -EIO */
 	uint8_t data[LIVE_DATA_SIZE];
 };
 

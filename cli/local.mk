@@ -23,6 +23,8 @@ ibtenant_SOURCES += \
 	cli/table.c cli/table.h \
 	cli/unapplied.c cli/unapplied.h \
 	cli/viewpoint.c cli/viewpoint.h \
+	cli/walk.c \
+	cli/walk.h \
 	cli/why.c
 
 ibtenant_SOURCES += \

@@ -2,6 +2,7 @@
 /* Opens a local InfiniBand port, and keeps several directed-route Gets on the wire. */
 #include "cli/smp_port.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -15,6 +16,12 @@
 
 /* The kernel reports each timeout itself; this only bounds the wait if it does not. */
 #define SILENCE_MS (SMP_TIMEOUT_MS * (SMP_RETRIES + 1) + 4000)
+/* The kernel sends a lost packet again, but takes "busy" for an answer. */
+#define BUSY_RETRIES 5
+#define FIRST_BUSY_PAUSE_US 10000
+#define STATE_ACTIVE 4
+/* Virtual functions count as cards. */
+#define MAX_CARDS 512
 
 union packet {
 	struct ib_user_mad header;
@@ -71,63 +78,117 @@ static bool read_m_key(struct cli *cli, const char *path, uint64_t *m_key)
 	return found;
 }
 
-static bool parse_device(struct cli *cli, const char *device, struct smp_port *port)
+static bool parse_device(struct cli *cli, const char *device, char name[UMAD_CA_NAME_LEN],
+			 int *port)
 {
 	size_t length = strcspn(device, ":");
 	uint64_t number = 0;
 
-	if (!length || length >= sizeof(port->ca_name) || strchr(device, '/') ||
+	if (!length || length >= UMAD_CA_NAME_LEN || strchr(device, '/') ||
 	    (device[length] && (!parse_u64(device + length + 1, &number) || number > 254))) {
 		cli_fail(cli, "--device takes a name such as mlx5_0 or mlx5_0:1, not \"%s\"",
 			 device);
 		return false;
 	}
-	memcpy(port->ca_name, device, length);
-	port->number = (int)number;
+	snprintf(name, UMAD_CA_NAME_LEN, "%.*s", (int)length, device);
+	*port = (int)number;
 	return true;
+}
+
+/* How good a way into the fabric a port is; 0 if it is none. */
+static int merit_of(const umad_port_t *port)
+{
+	/* A switch's own port 0 has no link. */
+	if (!port || !strcmp(port->link_layer, "Ethernet") ||
+	    (port->portnum && port->phys_state != PHYSICAL_LINK_UP))
+		return 0;
+	if (be32toh(port->capmask) & CAPABILITY_IS_SM)
+		return 3;
+	return port->state == STATE_ACTIVE ? 2 : 1;
+}
+
+struct choice {
+	int merit;
+	size_t usable;
+	bool exists; /* whether any port has the name and number that were asked for */
+};
+
+static void weigh_card(const char name[UMAD_CA_NAME_LEN], int number, struct smp_port *best,
+		       struct choice *choice)
+{
+	umad_ca_t card;
+
+	if (umad_get_ca(name, &card) < 0)
+		return;
+	for (int n = 0; n <= card.numports; n++) {
+		int merit = merit_of(card.ports[n]);
+
+		if (!card.ports[n] || (number && n != number))
+			continue;
+		choice->exists = true;
+		choice->usable += merit > 0;
+		if (merit <= choice->merit)
+			continue;
+		choice->merit = merit;
+		memcpy(best->ca_name, name, sizeof(best->ca_name));
+		best->number = n;
+	}
+	umad_release_ca(&card);
+}
+
+/*
+ * libibumad's own choice follows the order of a directory, and a host may be on several fabrics.
+ * Ours is the subnet manager's port, or else the first active one by name.
+ */
+static bool choose_port(struct cli *cli, const char *device, struct smp_port *port)
+{
+	char names[MAX_CARDS][UMAD_CA_NAME_LEN];
+	struct choice choice = { 0 };
+	int count = device ? 1 : umad_get_cas_names(names, MAX_CARDS);
+	int number = 0;
+
+	if (device && !parse_device(cli, device, names[0], &number))
+		return false;
+	for (int i = 0; i < count; i++)
+		weigh_card(names[i], number, port, &choice);
+	if (device && !choice.exists)
+		cli_fail(cli, "this host has no InfiniBand port %s; `ibstat` lists its ports",
+			 device);
+	else if (device && !choice.merit)
+		cli_fail(cli, "%s has no InfiniBand link; `ibstat` shows which ports have one",
+			 device);
+	else if (!choice.merit)
+		cli_fail(cli, "this host has no InfiniBand port that is up; run this on a "
+			      "management host, or in a lab with `ibtenant lab exec`");
+	else if (choice.usable > 1 && !device)
+		diag_note(
+			&cli->diags, NOWHERE,
+			"reading the fabric of %s:%d, one of %zu InfiniBand ports that are up here",
+			port->ca_name, port->number, choice.usable);
+	return choice.merit;
 }
 
 bool smp_port_find(struct cli *cli, const struct live_options *options, struct smp_port *port)
 {
-	umad_port_t found;
-	bool usable;
-
-	*port = (struct smp_port){ .fd = -1 };
+	*port = (struct smp_port){ .fd = -1, .agent = -1 };
 	if (options->m_key_file && !read_m_key(cli, options->m_key_file, &port->m_key))
 		return false;
-	if (options->device && !parse_device(cli, options->device, port))
-		return false;
-	if (umad_init() < 0 ||
-	    umad_get_port(options->device ? port->ca_name : NULL, port->number, &found) < 0) {
-		if (options->device)
-			cli_fail(cli,
-				 "this host has no InfiniBand port %s; `ibstat` lists its ports",
-				 options->device);
-		else
-			cli_fail(cli, "this host has no InfiniBand port that is up; run this on a "
-				      "management host, or in a lab with `ibtenant lab exec`");
-		return false;
-	}
-	snprintf(port->ca_name, sizeof(port->ca_name), "%s", found.ca_name);
-	port->number = found.portnum;
-	usable = found.phys_state == PHYSICAL_LINK_UP && strcmp(found.link_layer, "Ethernet") != 0;
-	if (!usable)
-		cli_fail(cli, "%s:%d has no InfiniBand link; `ibstat` shows which ports have one",
-			 port->ca_name, port->number);
-	umad_release_port(&found);
-	return usable;
+	umad_init();
+	return choose_port(cli, options->device, port);
 }
 
-int smp_port_open(struct smp_port *port)
+bool smp_port_open(struct cli *cli, struct smp_port *port)
 {
 	port->fd = umad_open_port(port->ca_name, port->number);
-	if (port->fd < 0)
-		return port->fd;
-	port->agent = umad_register(port->fd, IB_SMI_DIRECT_CLASS, 1, 0, NULL);
+	if (port->fd >= 0)
+		port->agent = umad_register(port->fd, IB_SMI_DIRECT_CLASS, 1, 0, NULL);
 	if (port->agent >= 0)
-		return 0;
-	smp_port_close(port);
-	return port->agent;
+		return true;
+	cli_fail(cli,
+		 "cannot send management packets from %s:%d; run as root, load the ib_umad "
+		 "module, and use a port that is not a virtual function",
+		 port->ca_name, port->number);
+	return false;
 }
 
 void smp_port_close(struct smp_port *port)
@@ -156,11 +217,14 @@ static bool send_get(struct smp_port *port, const struct flight *flight, ib_port
 static void take_answer(struct live_get *get, union packet *packet)
 {
 	uint8_t *mad = umad_get_mad(packet);
+	uint32_t status = mad_get_field(mad, 0, IB_DRSMP_STATUS_F);
 
 	if (umad_status(packet))
 		get->error = -ETIMEDOUT;
-	else if (mad_get_field(mad, 0, IB_DRSMP_STATUS_F) ||
-		 mad_get_field(mad, 0, IB_MAD_ATTRID_F) != get->attribute)
+	else if (status == IB_MAD_STS_BUSY)
+		get->error = -EBUSY;
+	else if (status || mad_get_field(mad, 0, IB_MAD_ATTRID_F) != get->attribute ||
+		 mad_get_field(mad, 0, IB_MAD_ATTRMOD_F) != get->modifier)
 		get->error = -EPROTO;
 	else
 		get->error = 0;
@@ -192,8 +256,9 @@ static size_t receive(struct smp_port *port, struct flight *flights)
 	return ended;
 }
 
-void smp_port_get_all(struct smp_port *port, smp_route_fn *find_route, const void *context,
-		      struct live_get *gets, size_t count, const char *what)
+/* Sends the Gets whose error is -EBUSY, which are `count` of those at `next`. */
+static void run_round(struct smp_port *port, smp_route_fn *find_route, const void *context,
+		      struct live_get *next, size_t count, const char *what)
 {
 	struct flight flights[SMP_WINDOW] = { 0 };
 	size_t sent = 0, done = 0, shown = 0;
@@ -204,7 +269,10 @@ void smp_port_get_all(struct smp_port *port, smp_route_fn *find_route, const voi
 
 			if (flights[i].get)
 				continue;
-			flights[i] = (struct flight){ &gets[sent++], ++port->last_transaction };
+			while (next->error != -EBUSY)
+				next++;
+			sent++;
+			flights[i] = (struct flight){ next++, ++port->last_transaction };
 			flights[i].get->error = -EIO;
 			find_route(context, flights[i].get->port, &to.drpath);
 			if (!send_get(port, &flights[i], &to)) {
@@ -218,5 +286,22 @@ void smp_port_get_all(struct smp_port *port, smp_route_fn *find_route, const voi
 			cli_progress(what, done, count);
 			shown = done;
 		}
+	}
+}
+
+void smp_port_get_all(struct smp_port *port, smp_route_fn *find_route, const void *context,
+		      struct live_get *gets, size_t count, const char *what)
+{
+	size_t waiting = count;
+
+	for (size_t i = 0; i < count; i++)
+		gets[i].error = -EBUSY;
+	for (unsigned int round = 0; waiting && round <= BUSY_RETRIES; round++) {
+		if (round)
+			usleep(FIRST_BUSY_PAUSE_US << (round - 1));
+		run_round(port, find_route, context, gets, waiting, round ? NULL : what);
+		waiting = 0;
+		for (size_t i = 0; i < count; i++)
+			waiting += gets[i].error == -EBUSY;
 	}
 }

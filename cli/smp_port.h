@@ -10,10 +10,12 @@
 
 #define SMP_TIMEOUT_MS 200
 #define SMP_RETRIES 3
-
-#define PHYSICAL_LINK_UP 5 /* a PortPhysicalState */
 /* Switches drop management packets that they have no room for, so few are sent at a time. */
 #define SMP_WINDOW 8
+
+/* Of PortInfo. */
+#define CAPABILITY_IS_SM 0x0002
+#define PHYSICAL_LINK_UP 5
 
 struct smp_port {
 	char ca_name[UMAD_CA_NAME_LEN];
@@ -24,10 +26,10 @@ struct smp_port {
 	uint32_t last_transaction;
 };
 
-/* Finds the port and reads the M_Key. False with an error in cli->diags. */
+/* Chooses the port and reads the M_Key. This and the next are false with an error in cli->diags. */
 bool smp_port_find(struct cli *cli, const struct live_options *options, struct smp_port *port);
-/* Returns 0 or -errno. */
-int smp_port_open(struct smp_port *port);
+bool smp_port_open(struct cli *cli, struct smp_port *port);
+/* Also after a failure. */
 void smp_port_close(struct smp_port *port);
 
 typedef void smp_route_fn(const void *context, const struct fabric_port *to, ib_dr_path_t *route);

@@ -110,6 +110,17 @@ struct fabric_node *fabric_add_node(struct fabric *fabric, enum node_type type, 
 	return node;
 }
 
+int fabric_describe_node(struct fabric *fabric, struct fabric_node *node, const char *text,
+			 size_t length)
+{
+	const char *copy = arena_strndup(owner(fabric)->arena, text, strnlen(text, length));
+
+	if (!copy)
+		return -ENOMEM;
+	node->description = copy;
+	return 0;
+}
+
 void fabric_link(struct fabric_port *a, struct fabric_port *b)
 {
 	a->peer = b;

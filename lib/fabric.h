@@ -78,6 +78,9 @@ void fabric_unref(struct fabric *fabric);
  */
 struct fabric_node *fabric_add_node(struct fabric *fabric, enum node_type type, uint64_t guid,
 				    uint8_t port_count, const char *description);
+/* Replaces the description by a copy of at most `length` bytes. Returns 0 or -ENOMEM. */
+int fabric_describe_node(struct fabric *fabric, struct fabric_node *node, const char *text,
+			 size_t length);
 void fabric_link(struct fabric_port *a, struct fabric_port *b);
 /* Sorts and indexes. Returns 0 or -ENOMEM. */
 int fabric_finish(struct fabric *fabric);

@@ -11,20 +11,25 @@
 #include "policy/qos/police.h"
 
 #define BLOCK_ENTRIES 32
+#define MAX_ENTRIES 64
 #define LOW_BLOCK 1U
 #define HIGH_BLOCK 3U
 /* Weights are small whole numbers, so a share is met only so nearly. In percent. */
 #define SHARE_TOLERANCE 2
 
-/* The Gets for one port. ENTRY is the map of what a card sends into it, where some SL is closed to
- * it. */
-enum table {
-	MAP,
-	LOW,
-	HIGH,
-	ENTRY,
-	TABLES
+/* One port's Gets, which are in this order. An arbitration table takes one or two. */
+struct port_gets {
+	const struct live_get *map;
+	const struct live_get *low;
+	const struct live_get *high;
+	const struct live_get *entry; /* the map of what a policed card sends in; may be NULL */
+	size_t count;
 };
+
+static uint32_t blocks_of(size_t entries)
+{
+	return entries > BLOCK_ENTRIES ? 2 : 1;
+}
 
 static unsigned int lane_of(const struct live_get *map, unsigned int sl)
 {
@@ -36,11 +41,12 @@ static unsigned int weight_of(const struct live_get *table, size_t entries, unsi
 {
 	unsigned int weight = 0;
 
-	for (size_t i = 0; i < entries && i < BLOCK_ENTRIES; i++) {
-		unsigned int entry_lane = table->data[2 * i] & 0xf;
+	for (size_t i = 0; i < entries && i < MAX_ENTRIES; i++) {
+		const uint8_t *entry = &table[i / BLOCK_ENTRIES].data[i % BLOCK_ENTRIES * 2];
+		unsigned int entry_lane = entry[0] & 0xf;
 
 		if (entry_lane != QOS_DROP_LANE && (lane == QOS_DROP_LANE || entry_lane == lane))
-			weight += table->data[2 * i + 1];
+			weight += entry[1];
 	}
 	return weight;
 }
@@ -86,10 +92,23 @@ static void ask_for_port(const struct qos_police *police, struct buf *gets,
 
 	/* On a switch this is the map from port 0, which is never policed. */
 	ask(gets, port, IB_ATTR_SLVL_TABLE, number);
-	ask(gets, port, IB_ATTR_VL_ARBITRATION, LOW_BLOCK << 16 | number);
-	ask(gets, port, IB_ATTR_VL_ARBITRATION, HIGH_BLOCK << 16 | number);
+	for (uint32_t i = 0; i < blocks_of(port->arbitration_low_entries); i++)
+		ask(gets, port, IB_ATTR_VL_ARBITRATION, (LOW_BLOCK + i) << 16 | number);
+	for (uint32_t i = 0; i < blocks_of(port->arbitration_high_entries); i++)
+		ask(gets, port, IB_ATTR_VL_ARBITRATION, (HIGH_BLOCK + i) << 16 | number);
 	if (out)
 		ask(gets, port, IB_ATTR_SLVL_TABLE, number << 8 | out->number);
+}
+
+static struct port_gets sort_out(const struct qos_police *police, const struct live_get *first)
+{
+	const struct fabric_port *port = first->port;
+	const struct live_get *high = first + 1 + blocks_of(port->arbitration_low_entries);
+	const struct live_get *rest = high + blocks_of(port->arbitration_high_entries);
+	bool policed = policed_exit(police, port);
+
+	return (struct port_gets){ first, first + 1, high, policed ? rest : NULL,
+				   (size_t)(rest - first) + policed };
 }
 
 /* A class other than `class` that `map` puts on `lane`. */
@@ -103,16 +122,16 @@ static const struct qos_class *other_class_on(const struct policy *policy,
 	return NULL;
 }
 
-static void check_class(struct verification *run, const struct live_get *gets,
+static void check_class(struct verification *run, const struct port_gets *gets,
 			const struct qos_class *class)
 {
-	const struct fabric_port *port = gets->port;
-	unsigned int lane = lane_of(&gets[MAP], class->sl);
-	unsigned int total = weight_of(&gets[LOW], port->arbitration_low_entries, QOS_DROP_LANE);
-	unsigned int weight = weight_of(&gets[LOW], port->arbitration_low_entries, lane);
+	const struct fabric_port *port = gets->map->port;
+	unsigned int lane = lane_of(gets->map, class->sl);
+	unsigned int total = weight_of(gets->low, port->arbitration_low_entries, QOS_DROP_LANE);
+	unsigned int weight = weight_of(gets->low, port->arbitration_low_entries, lane);
 	unsigned int share = total ? 100 * weight / total : 0;
 	const struct qos_class *other =
-		other_class_on(run->decisions->policy, &gets[MAP], class, lane);
+		other_class_on(run->decisions->policy, gets->map, class, lane);
 
 	if (lane == QOS_DROP_LANE)
 		verify_report(run, &run->findings, "qos", port, "drops class %s (service level %u)",
@@ -121,7 +140,7 @@ static void check_class(struct verification *run, const struct live_get *gets,
 		verify_report(run, &run->findings, "qos", port,
 			      "puts class %s on the lane of class %s", class->name, other->name);
 	else if (class->high_priority &&
-		 !weight_of(&gets[HIGH], port->arbitration_high_entries, lane))
+		 !weight_of(gets->high, port->arbitration_high_entries, lane))
 		verify_report(run, &run->findings, "qos", port, "gives class %s no high priority",
 			      class->name);
 	else if (!class->high_priority && (!weight || share + SHARE_TOLERANCE < class->share))
@@ -130,15 +149,15 @@ static void check_class(struct verification *run, const struct live_get *gets,
 			      class->share);
 }
 
-static void check_policing(struct verification *run, const struct live_get *gets, uint16_t closed)
+static void check_policing(struct verification *run, const struct live_get *entry, uint16_t closed)
 {
 	const struct policy *policy = run->decisions->policy;
 
 	for (size_t i = 0; i < policy->class_count; i++) {
 		const struct qos_class *class = &policy->classes[i];
 
-		if (closed >> class->sl & 1 && lane_of(&gets[ENTRY], class->sl) != QOS_DROP_LANE)
-			verify_report(run, &run->findings, "qos", gets->port->peer,
+		if (closed >> class->sl & 1 && lane_of(entry, class->sl) != QOS_DROP_LANE)
+			verify_report(run, &run->findings, "qos", entry->port->peer,
 				      "can send in the policed class %s; policing needs the plugin",
 				      class->name);
 	}
@@ -149,29 +168,30 @@ static size_t check_port(struct verification *run, const struct qos_police *poli
 			 const struct live_get *gets)
 {
 	const struct policy *policy = run->decisions->policy;
-	size_t count = policed_exit(police, gets->port) ? TABLES : ENTRY;
+	const struct port_gets sorted = sort_out(police, gets);
+	size_t count = sorted.count;
 	struct qos_tables expected;
 
 	qos_tables_build(policy->classes, policy->class_count, qos_capacity_of(gets->port),
 			 &expected);
 	for (size_t i = 0; i < count; i++) {
 		/* A port with one lane has no such tables. */
-		if (!gets[i].error || (i != ENTRY && gets->port->data_lanes < 2))
+		if (!gets[i].error || (&gets[i] != sorted.entry && gets->port->data_lanes < 2))
 			continue;
 		verify_report(run, &run->findings, "unread", gets->port,
 			      "cannot read its QoS tables: %s", verify_error_text(gets[i].error));
 		return count;
 	}
-	run->qos_tables += count;
+	run->qos_tables += sorted.entry ? 4 : 3;
 	for (size_t i = 0; i < policy->class_count; i++) {
 		if (expected.without_lane >> policy->classes[i].sl & 1)
 			verify_report(run, &run->warnings, "qos", gets->port,
 				      "its link has no lane for class %s", policy->classes[i].name);
 		else
-			check_class(run, gets, &policy->classes[i]);
+			check_class(run, &sorted, &policy->classes[i]);
 	}
-	if (count == TABLES)
-		check_policing(run, gets, closed_at(police, gets->port));
+	if (sorted.entry)
+		check_policing(run, sorted.entry, closed_at(police, gets->port));
 	return count;
 }
 

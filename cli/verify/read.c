@@ -109,6 +109,8 @@ const char *verify_error_text(int error)
 	switch (error) {
 	case -ETIMEDOUT:
 		return "no answer; if it has an M_Key, give that with --m-key-file";
+	case -EBUSY:
+		return "the device stays busy; try again";
 	case -EPROTO:
 		return "the device refused";
 	case -ERANGE:

@@ -59,6 +59,7 @@ def test_names_each_table_that_differs_and_the_reach_it_gives(lab):
 @pytest.mark.parametrize("action, attribute, target, name", [
     ("drop", "PKeyTable", "a1:mlx5_0", "a1:mlx5_0"),
     ("reject", "PKeyTable", "leaf1/2", "a1:mlx5_0"),
+    ("busy", "PKeyTable", "a1:mlx5_0", "a1:mlx5_0"),
     ("drop", "PortInfo", "leaf1/2", "leaf1/2"),
     ("drop", "NodeInfo", "a1:mlx5_0", "leaf1/2"),
     ("drop", "SwitchInfo", "leaf2", "a1:mlx5_1"),
@@ -68,6 +69,61 @@ def test_what_cannot_be_read_is_a_finding(lab, action, attribute, target, name):
         result = verify(lab, exit=1)
     assert ("unread", name) in found(result)
     assert {kind for kind, _ in found(result)} == {"unread"}
+
+
+def test_a_busy_device_is_asked_again(lab):
+    expected = verify(lab)
+    rules = [lab.shim.fault("busy", "Get", attribute, count=3, manager=False)
+             for attribute in ["NodeInfo", "SwitchInfo", "PortInfo", "PKeyTable"]]
+    result = lab.ibtenant("verify", "--json")
+    assert [rule.hits for rule in rules] == [3] * 4
+    assert (result.json, result.stderr) == (expected, "")
+
+
+def test_a_silent_first_switch_is_no_empty_fabric(lab):
+    with lab.shim.fault("drop", "Get", "NodeInfo", skip=1, manager=False):
+        assert "the fabric does not answer" in lab.ibtenant("verify", exit=2).stderr
+
+
+def node_info(lab, node, kind, ports, port):
+    """A patch for a NodeInfo, from its type to its port number."""
+    guid = lab.locate(node)[0].to_bytes(8, "big")
+    return {"offset": 2, "data": bytes([kind, ports, *guid * 3, 0, 64, *bytes(6), port])}
+
+
+@pytest.mark.parametrize("node, kind, ports, port", [
+    ("b2:mlx5_0", 1, 1, 200),
+    ("b2:mlx5_0", 1, 1, 0),
+    ("a1:mlx5_0", 1, 1, 1),
+    ("a1:mlx5_0", 1, 200, 200),
+    ("leaf2", 1, 36, 30),
+    ("leaf2", 2, 36, 30),
+    ("leaf1", 2, 36, 30),
+    ("leaf1", 2, 36, 2),
+])
+def test_a_card_cannot_hide_behind_what_it_says_it_is(lab, node, kind, ports, port):
+    with lab.shim.fault("patch", "Get", "NodeInfo", "b2:mlx5_0", manager=False,
+                        **node_info(lab, node, kind, ports, port)):
+        result = lab.ibtenant("verify", "--json", exit=1)
+    assert "unread" in {kind for kind, _ in found(result.json)} and not result.stderr
+
+
+def test_a_switch_port_0_with_no_link_state_still_has_its_lid(lab):
+    with lab.shim.fault("patch", "Get", "PortInfo", "leaf1/0", manager=False, offset=32,
+                        data=bytes(2)):
+        assert verify(lab, host="leaf1")["sm_guid"] == f"{lab.guid('mgmt1'):#018x}"
+
+
+def test_the_local_port_is_the_managers_or_the_first_active_one(lab):
+    lab.shim.settings.other_cards = 3
+    assert "ibsim0:1, one of 2 InfiniBand ports" in lab.ibtenant("verify", host="mgmt2").stderr
+    lab.shim.settings.other_cards = 4
+    assert "ibsim0:1, one of 3 InfiniBand ports" in lab.ibtenant("verify", host="mgmt1").stderr
+    assert "packets from d_active:1" in lab.ibtenant("verify", host="mgmt2", exit=2).stderr
+    assert not lab.ibtenant("verify", "--device", "ibsim0", host="mgmt2").stderr
+    for device, message in [("a_down", "has no InfiniBand link"), ("ibsim0:2", "no InfiniBand port"),
+                            ("b_ethernet:1", "has no InfiniBand link")]:
+        assert message in lab.ibtenant("verify", "--device", device, exit=2).stderr
 
 
 def test_a_switch_that_cannot_enforce_is_a_finding_only_if_strict(make_lab):

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from .tables import KEY_BITS
 
 CONTROL_SIZE = 16 << 20
-ACTIONS = ["pass", "drop", "drop_reply", "reject", "ignore", "hold", "kill", "kill_after"]
+ACTIONS = ["pass", "drop", "drop_reply", "reject", "ignore", "hold", "kill", "kill_after",
+           "busy", "patch"]
 METHODS = {"Get": 1, "Set": 2}
 ATTRIBUTES = {"NodeDescription": 0x10, "NodeInfo": 0x11, "SwitchInfo": 0x12, "GUIDInfo": 0x14,
               "PortInfo": 0x15, "PKeyTable": 0x16, "SL2VL": 0x17, "VLArbitration": 0x18,
@@ -23,7 +24,8 @@ class Rule(ctypes.Structure):
     """A fault in force. It ends with clear(), or with its `with` block."""
     _fields_ = [("node", ctypes.c_uint64)] + [
         (name, ctypes.c_int32) for name in
-        ("action", "from_manager", "method", "attribute", "port", "skip", "count", "matches")]
+        ("action", "from_manager", "method", "attribute", "port", "skip", "count", "matches")
+    ] + [("patch", ctypes.c_uint8 * 64)]
 
     @property
     def hits(self):
@@ -45,7 +47,7 @@ class Settings(ctypes.Structure):
     _fields_ = [("manager_packets", ctypes.c_uint64), ("client_packets", ctypes.c_uint64),
                 *[(name, ctypes.c_int32) for name in
                   ("log", "enforcement", "switch_port_keys", "card_keys", "disk_error",
-                   "lane_maps")],
+                   "lane_maps", "other_cards")],
                 ("disk_folder", ctypes.c_char * 1024), ("rules", Rule * 32)]
 
 
@@ -114,10 +116,11 @@ class Shim:
         packets += [self._packet(line) for line in lines if line["manager"] == manager]
 
     def fault(self, action, method=None, attribute=None, target=None, skip=0, count=None,
-              manager=True):
+              manager=True, offset=0, data=b""):
         """Does `action` (see shim.h) to `count` matching requests, after `skip` of them.
 
         `target` is a card, a switch or "leaf1/3". With manager=False it is other programs' packets.
+        "patch" puts `data` at `offset` in the attribute.
         """
         node, port = self._lab.locate(target) if target else (0, None)
         rules = self.settings.rules
@@ -127,6 +130,7 @@ class Shim:
         rules[slot] = Rule(node, 0, manager, METHODS[method] if method else -1,
                            ATTRIBUTES[attribute] if attribute else -1,
                            -1 if port is None else port, skip, -1 if count is None else count, 0)
+        rules[slot].patch[:2 + len(data)] = [offset, len(data), *data]
         rules[slot].action = ACTIONS.index(action)
         return rules[slot]
 

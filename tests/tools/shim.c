@@ -17,6 +17,7 @@
 #define AGENTS 8
 #define IN_FLIGHT 256
 #define TICK_MS 50
+#define STATUS_BUSY 0x01
 #define STATUS_BAD_FIELD 0x1c
 
 /* A request that awaits its reply. */
@@ -25,6 +26,7 @@ struct pending {
 	struct shim_target target;
 	uint16_t lid;
 	enum shim_action action;
+	struct shim_patch patch;
 };
 
 struct shim_control *shim;
@@ -130,15 +132,18 @@ static void intercept_request(int agent, struct umad_smp *smp, uint16_t lid)
 	struct pending entry = { .request = *smp, .target = shim_target_of(smp, lid), .lid = lid };
 	struct shim_settings *settings = &shim->settings;
 
-	for (size_t i = 0; i < SHIM_RULES && entry.action == SHIM_PASS; i++)
+	for (size_t i = 0; i < SHIM_RULES && entry.action == SHIM_PASS; i++) {
 		entry.action = apply_rule(&settings->rules[i], &entry);
+		entry.patch = settings->rules[i].patch;
+	}
 	if (entry.action == SHIM_KILL)
 		kill(getpid(), SIGKILL);
 	__atomic_fetch_add(shim_in_manager ? &settings->manager_packets : &settings->client_packets,
 			   1, __ATOMIC_RELAXED);
 	log_packet("request", agent, &entry, smp->data);
 	/* A harmless packet takes its place, so that there is a reply to make into the failure. */
-	if (entry.action == SHIM_DROP || entry.action == SHIM_REJECT || entry.action == SHIM_IGNORE)
+	if (entry.action == SHIM_DROP || entry.action == SHIM_REJECT ||
+	    entry.action == SHIM_IGNORE || entry.action == SHIM_BUSY)
 		smp->method = UMAD_METHOD_GET;
 	else
 		shim_device_request(smp, &entry.target);
@@ -179,12 +184,16 @@ static void intercept_reply(ib_user_mad_t *header, struct umad_smp *smp)
 		header->status = ETIMEDOUT;
 	} else if (entry->action == SHIM_REJECT) {
 		smp->status |= htobe16(STATUS_BAD_FIELD);
+	} else if (entry->action == SHIM_BUSY) {
+		smp->status |= htobe16(STATUS_BUSY);
 	}
 	good = !header->status && !(be16toh(smp->status) & ~UMAD_SMP_DIRECTION);
 	if (good)
 		shim_device_reply(&entry->request, entry->lid, smp, &entry->target);
 	if (good && entry->action == SHIM_IGNORE)
 		memcpy(smp->data, entry->request.data, sizeof(smp->data));
+	if (good && entry->action == SHIM_PATCH)
+		memcpy(smp->data + entry->patch.offset, entry->patch.bytes, entry->patch.length);
 	log_packet(good ? "reply" : "failure", agent, entry, smp->data);
 }
 
@@ -205,4 +214,35 @@ EXPORT int umad_recv(int portid, void *umad, int *length, int timeout_ms)
 		shim_unwatch(smp);
 	intercept_reply(header, smp);
 	return agent;
+}
+
+/* They come before the simulator's card by name, and none can be opened. */
+static const char *const other_cards[] = { "a_down", "b_ethernet", "c_unmanaged", "d_active" };
+
+EXPORT int umad_get_cas_names(char cas[][UMAD_CA_NAME_LEN], int max)
+{
+	int count = shim && !shim_in_manager ? shim->settings.other_cards : 0;
+
+	for (int i = 0; i < count; i++)
+		snprintf(cas[i], UMAD_CA_NAME_LEN, "%s", other_cards[i]);
+	return count + NEXT(umad_get_cas_names)(cas + count, max - count);
+}
+
+EXPORT int umad_get_ca(const char *ca_name, umad_ca_t *ca)
+{
+	bool other = shim && ca_name && ca_name[0] && ca_name[1] == '_';
+	int result = NEXT(umad_get_ca)(other ? "ibsim0" : ca_name, ca);
+	umad_port_t *port = other && !result ? ca->ports[1] : NULL;
+
+	if (!port)
+		return result;
+	snprintf(port->ca_name, sizeof(port->ca_name), "%s", ca_name);
+	port->capmask = 0;
+	if (strstr(ca_name, "down"))
+		port->phys_state = 2;
+	if (strstr(ca_name, "down") || strstr(ca_name, "unmanaged"))
+		port->state = strstr(ca_name, "down") ? 1 : 2;
+	if (strstr(ca_name, "ethernet"))
+		snprintf(port->link_layer, sizeof(port->link_layer), "Ethernet");
+	return 0;
 }

@@ -36,6 +36,14 @@ enum shim_action {
 	SHIM_HOLD,       /* the sending thread waits until the rule is withdrawn */
 	SHIM_KILL,       /* SIGKILL instead of sending */
 	SHIM_KILL_AFTER, /* SIGKILL instead of receiving the reply */
+	SHIM_BUSY,       /* the device does not act, and answers that it is busy */
+	SHIM_PATCH,      /* the device's answer has the rule's bytes in its attribute */
+};
+
+struct shim_patch {
+	uint8_t offset;
+	uint8_t length;
+	uint8_t bytes[62];
 };
 
 /* Applies to the requests that match all its fields; -1, and a `node` of 0, match any. */
@@ -49,6 +57,7 @@ struct shim_rule {
 	int32_t skip;  /* matches to let through first */
 	int32_t count; /* matches to act on */
 	int32_t matches;
+	struct shim_patch patch;
 };
 
 struct shim_settings {
@@ -58,8 +67,9 @@ struct shim_settings {
 	int32_t enforcement;      /* switches advertise it, and remember the bits */
 	int32_t switch_port_keys; /* table sizes to advertise; 0 for the simulator's */
 	int32_t card_keys;
-	int32_t disk_error; /* for OpenSM's writes below `disk_folder`; 0 for none */
-	int32_t lane_maps;  /* switches advertise SL-to-VL maps, so OpenSM writes them */
+	int32_t disk_error;  /* for OpenSM's writes below `disk_folder`; 0 for none */
+	int32_t lane_maps;   /* switches advertise SL-to-VL maps, so OpenSM writes them */
+	int32_t other_cards; /* programs but OpenSM see local cards that lead nowhere, too */
 	char disk_folder[1024];
 	struct shim_rule rules[SHIM_RULES];
 };
