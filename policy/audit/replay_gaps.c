@@ -51,6 +51,11 @@ static int64_t last_sign_of_life(const struct replay *replay)
 							    replay->last_time;
 }
 
+static bool is_by_verify(const json_t *record)
+{
+	return strcmp(json_member_text(record, "writer", ""), "verify") == 0;
+}
+
 void replay_watch(struct replay *replay, const struct log_line *line, const json_t *record)
 {
 	bool is_outcome = log_line_is(line, "outcome"), is_verified = log_line_is(line, "verified");
@@ -61,9 +66,10 @@ void replay_watch(struct replay *replay, const struct log_line *line, const json
 	} else if (log_line_is(line, "start")) {
 		replay->stopped = replay->ended = 0;
 		replay->unswept = line->time;
+		replay->by_verify = is_by_verify(record);
 	} else if (log_line_is(line, "stop")) {
 		replay->stopped = line->time;
-		replay->verify_stopped = !strcmp(json_member_text(record, "writer", ""), "verify");
+		replay->by_verify = is_by_verify(record);
 	} else if (log_line_is(line, "role")) {
 		replay_set_role(replay, record, line->time);
 	} else if (log_line_is(line, "gap")) {
@@ -90,8 +96,9 @@ static struct observation observe_run(const struct replay *replay, int64_t time,
 	bool is_last = next ? log_line_is(next, "opened") : !live;
 	int64_t last = last_sign_of_life(replay);
 
-	if (replay->stopped && replay->verify_stopped)
-		return gap("stopped", "no run of verify was under way", replay->stopped);
+	if (replay->by_verify && (replay->stopped || replay->unswept))
+		return gap("stopped", "no run of verify was under way",
+			   replay->stopped ? replay->stopped : replay->unswept);
 	if (replay->stopped)
 		return gap("stopped", "the subnet manager was stopped", replay->stopped);
 	if (!replay->ended && time < replay->writable_again)

@@ -28,7 +28,7 @@ struct replay {
 	int64_t last_watched;
 	int64_t last_verified;
 	bool clock_behind;
-	bool verify_stopped; /* the last "stop" was that of `verify --record`, not of the plugin */
+	bool by_verify; /* the last run was one of `verify --record`, not of the plugin */
 	/* Each is the time at which the condition began, and 0 while it does not hold. */
 	int64_t stopped;
 	int64_t ended;

@@ -116,25 +116,36 @@ static void close_trouble(struct survey *survey, struct known_port *known, enum 
 	span_close(survey, &survey->troubles[trouble], &known->troubles[trouble], true);
 }
 
-static void open_drift(struct survey *survey, struct known_port *known, const json_t *record)
+/* A writer that has just started does not know when the port was last good, but the log does. */
+static int64_t drift_start(const struct survey *survey, const json_t *record)
 {
-	int64_t since = survey->now;
-	json_t *entry;
+	int64_t since = survey->last_read_back;
 
 	time_parse(json_member_text(record, "since", ""), &since);
-	entry = open_trouble(survey, known, TROUBLE_DRIFT, since,
-			     json_member_text(record, "problem", NULL));
+	return since;
+}
+
+static void open_drift(struct survey *survey, struct known_port *known, const json_t *record)
+{
+	json_t *entry = open_trouble(survey, known, TROUBLE_DRIFT, drift_start(survey, record),
+				     json_member_text(record, "problem", NULL));
+
 	if (entry)
 		survey_set(survey, entry, "found", member_copy(record, "time"));
 }
 
-void ports_note_late_drift(struct survey *survey, const json_t *record, int64_t since)
+void ports_note_late_drift(struct survey *survey, const json_t *record)
 {
 	struct known_port late = { .port.at = json_member_text(record, "at", NULL),
 				   .port.tenant = json_member_text(record, "tenant", NULL) };
+	const struct known_port *known;
 
-	if (since > survey->now ||
+	if (drift_start(survey, record) > survey->now ||
 	    !parse_u64(json_member_text(record, "guid", ""), &late.port.guid))
+		return;
+	/* Its trouble is listed already. */
+	known = ports_find(survey, late.port.guid);
+	if (known && !known->port.confirmed && !known->changing)
 		return;
 	open_drift(survey, &late, record);
 	span_close(survey, &survey->troubles[TROUBLE_DRIFT], &late.troubles[TROUBLE_DRIFT], false);

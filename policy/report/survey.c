@@ -17,7 +17,6 @@ struct walk {
 	int64_t stopped;         /* since when the subnet manager is stopped; 0 while it is not */
 	struct spans gaps;
 	struct span gap;
-	int64_t last_read_back;
 	json_t *alarms; /* kind -> severity */
 	json_t *posture;
 };
@@ -55,7 +54,7 @@ static void pass_time(struct walk *walk, int64_t next)
 		survey->from = next;
 	} else if (last.observed) {
 		walk->begun = true;
-		walk->last_read_back = last.since;
+		survey->last_read_back = last.since;
 		span_close(survey, &walk->gaps, &walk->gap, true);
 	} else {
 		walk->begun = true;
@@ -184,12 +183,12 @@ static int look_ahead(struct walk *walk)
 
 	while ((got = history_next(survey->history, survey->now + LOOK_AHEAD, &event,
 				   walk->diags)) > 0) {
-		if (!time_parse(json_member_text(event.record, "since", ""), &since))
-			continue;
-		if (log_line_is(&event.line, "verified") && since > survey->now)
-			break;
 		if (log_line_is(&event.line, "drift"))
-			ports_note_late_drift(survey, event.record, since);
+			ports_note_late_drift(survey, event.record);
+		if (log_line_is(&event.line, "verified") &&
+		    time_parse(json_member_text(event.record, "since", ""), &since) &&
+		    since > survey->now)
+			break;
 	}
 	return got;
 }
@@ -222,7 +221,7 @@ static json_t *period_to_json(const struct walk *walk)
 	return json_pack("{so so sI sI so}", "from", json_time(survey->from), "to",
 			 json_time(survey->now), "duration_us", (json_int_t)duration, "observed_us",
 			 (json_int_t)(duration - walk->gaps.total), "last_read_back",
-			 json_time(walk->last_read_back));
+			 json_time(survey->last_read_back));
 }
 
 static json_t *findings_to_json(struct walk *walk)

@@ -51,6 +51,7 @@ struct survey {
 	bool failed;           /* for want of memory */
 	int64_t from;
 	int64_t now;
+	int64_t last_read_back; /* when the last reading of every port began; 0 if none is known */
 
 	struct buf ports; /* of struct known_port, by GUID */
 	json_t *tenants;  /* the names met, as keys */
@@ -93,7 +94,7 @@ struct pkeys port_keys(const struct known_port *known, enum basis basis);
 void ports_take_record(struct survey *survey, const char *type, const json_t *record);
 void ports_take_view(struct survey *survey);
 /* For drift that was found after the period, and may have begun in it. */
-void ports_note_late_drift(struct survey *survey, const json_t *record, int64_t since);
+void ports_note_late_drift(struct survey *survey, const json_t *record);
 void ports_end(struct survey *survey);
 void ports_free(struct survey *survey);
 

@@ -1,11 +1,13 @@
 """audit report, on the logs of a running subnet manager."""
 
 import datetime
+import hashlib
+import json
 import shutil
 
 from harness import section, tenant, two_leaves, wait_for
 from harness import browser
-from harness.changes import MOVE_A2
+from harness.changes import MOVE_A2, tenants
 
 HOSTILE = "</td><script>document.title='run'</script><img src=x> \"&amp; \x1b[2J\u202e \udcff"
 
@@ -71,7 +73,9 @@ def test_a_foreign_key_on_a_port_is_a_breach(make_lab):
     assert only(found, "drift")["port"] == "a1:mlx5_0"
     assert [(a["name"], a["result"]) for a in found["assertions"]] == [("cards", "broken")]
     assert page(lab).count('<td class="bad">reached</td>') == 2
-    report(lab, "apart", "--to", before)
+    # No reading shows that the key was not there yet.
+    assert breach["from"] < before
+    assert only(report(lab, "qualified", "--to", before), "drift")["until"] is None
     repaired = report(lab, "apart", "--from", after, "--to", now())
     assert repaired["assertions"][0]["result"] == "holds"
 
@@ -95,6 +99,61 @@ def test_a_key_that_cannot_be_revoked_is_a_breach(lab):
         found = report(lab, "not_apart")
     assert found["joined_as_seen"]["listed"][-1]["witnesses"][0] == "a2:mlx5_0"
     assert "a2:mlx5_0" in [port["port"] for port in found["unconfirmed"]["listed"]]
+
+
+def test_a_decision_that_joins_tenants_is_a_breach_whatever_was_read(lab, ibtenant, tmp_path):
+    # The evaluator never decides this, so a copy of the log is given the records of one that does.
+    wait_for(lambda: lab.records("verified"), "the first read-back")
+    lab.kill()
+    copy = shutil.copytree(lab.state, tmp_path / "copy",
+                           ignore=shutil.ignore_patterns("lab", "*.sock"))
+    path, = copy.glob("audit/*.jsonl")
+    lines = path.read_bytes().splitlines()
+    decision, outcome = (lab.records(kind, guid=f"{lab.guid('a1'):#018x}")[0]
+                         for kind in ("decision", "outcome"))
+    for record in {**decision, "after": decision["after"] + ["0x0020"]}, outcome, decision, outcome:
+        chained = {**record, "seq": len(lines) + 1, "time": now(),
+                   "prev": hashlib.sha256(lines[-1]).hexdigest()}
+        lines.append(json.dumps(chained, separators=(",", ":")).encode())
+    path.write_bytes(b"\n".join(lines) + b"\n")
+
+    found = ibtenant("--state", copy, "audit", "report", "--json", exit=1).json
+    assert found["verdict"]["result"] == "not_apart" and found["chain"][0]["intact"]
+    assert [r["kind"] for r in found["verdict"]["reasons"] if r["finding"]] == ["joined_as_decided"]
+    breach = only(found, "joined_as_decided")
+    assert (breach["pkey"], breach["full"], breach["limited"]) == ("0x0020", ["bank"], ["acme"])
+    assert sorted(breach["witnesses"]) == ["a1:mlx5_0", "b1:mlx5_0"] and breach["until"]
+    text = ibtenant("--state", copy, "audit", "report", exit=1).stdout
+    assert "Keys were decided that let" in text and '<td class="bad">' in text
+
+
+def test_runs_of_verify_make_a_report(make_lab):
+    lab = make_lab()
+    log = ("--state", lab.root / "runs")
+    wait_for(lambda: lab.status()["statistics"]["last_verified"], "the first read-back")
+    table = lab.tables()["a1:mlx5_0"].table
+
+    def run(exit=0):
+        lab.ibtenant("verify", "--record", *log, exit=exit)
+        return now()
+
+    first = run()
+    assert [t["ports"] for t in report(lab, "apart", *log)["tenants"]] == [4, 4]
+    second = run()
+    gap = only(report(lab, "qualified", *log), "gaps")
+    assert gap["causes"] == {"stopped": "no run of verify was under way"}
+    lab.write_table("a1:mlx5_0", [0x8010, 0x0100, 0x7fff, 0x8020])
+    third = run(exit=1)
+    run(exit=1)
+    lab.write_table("a1:mlx5_0", table)
+    repaired = now()
+    run()
+
+    breach = only(report(lab, "not_apart", *log), "joined_as_seen")
+    assert first < breach["from"] < second and breach["until"] > repaired
+    assert only(report(lab, "qualified", *log, "--to", second), "drift")["port"] == "a1:mlx5_0"
+    only(report(lab, "not_apart", *log, "--to", third), "drift")
+    assert "The tenants were not apart" in page(lab, *log)
 
 
 def test_a_declared_bridge_is_shown_and_is_no_finding(lab):
@@ -137,6 +196,37 @@ def test_a_standbys_log_fills_the_masters_gap(lab):
     found = report(lab, "apart", *period, "--also", standby.state)
     assert [t["ports"] for t in found["tenants"]] == [2, 6] and len(found["chain"]) == 2
     assert report(lab, "qualified", "--also", standby.state)["gaps"]["count"] == 1
+
+
+def test_two_logs_tell_one_story_of_a_crash_and_a_frozen_takeover(lab):
+    standby = lab.standby()
+    wait_for(lambda: standby.status()["role"] == "standby" and standby.status()["generation"],
+             "a standby with a policy")
+    # To the standby, this tenant's key is unknown and its hosts are acme's and bank's.
+    carol = {**tenants(["a1"], ["b1"]), **tenant("carol", 0x30, ["a2", "b2"])}
+    lab.apply(carol, "--reason", "on the master")
+    before = now()
+    lab.kill()
+    down = now()
+    wait_for(lambda: standby.status()["statistics"]["sweeps"], "the takeover", timeout=90)
+    assert standby.status()["frozen"]
+    standby.apply({**carol, **tenants(["a1", "spare"], ["b1"])}, "--reason", "on the standby")
+    also = ("--also", standby.state)
+
+    found = report(lab, "qualified", *also)
+    gap = only(found, "gaps")
+    assert gap["from"] < down < gap["until"] and list(gap["causes"]) == ["ended"]
+    assert found["alarms"]["frozen"] == "alarm" and [c["intact"] for c in found["chain"]] == [
+        True, True]
+    assert [(t["name"], t["ports"]) for t in found["tenants"]] == [
+        ("acme", 4), ("bank", 2), ("carol", 4)]
+    assert [(c["log"], c["reason"]) for c in found["timeline"]["listed"]
+            if c["type"] == "policy_accepted" and c["reason"]] == [
+        (0, "on the master"), (1, "on the standby")]
+    other_way = report(standby, "qualified", "--also", lab.state)
+    assert (other_way["gaps"], other_way["tenants"]) == (found["gaps"], found["tenants"])
+    lab.ibtenant("why", "a1", "spare", "--at", before, *also, exit=1)
+    lab.ibtenant("why", "a1", "spare", "--at", now(), *also)
 
 
 def test_a_damaged_log_proves_nothing(lab, ibtenant, tmp_path):
