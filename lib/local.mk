@@ -18,6 +18,7 @@ libcore_la_SOURCES += \
 	lib/log.c lib/log.h \
 	lib/log_check.c lib/log_check.h \
 	lib/log_check_seals.c \
+	lib/log_check_tail.c \
 	lib/log_files.c lib/log_files.h \
 	lib/log_line.c lib/log_line.h \
 	lib/log_reader.c lib/log_reader.h \

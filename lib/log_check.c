@@ -24,8 +24,9 @@ void check_report(struct log_check *check, const char *kind, struct spot spot, c
 	if (at && verdict->findings[at - 1].seq == spot.seq)
 		return;
 	verdict->problems++;
-	/* These two tell of the past. They cast no doubt on the records around them. */
-	verdict->breaks += strcmp(kind, "key_lost") != 0 && strcmp(kind, "unanchored") != 0;
+	/* These tell of missing proof. They do not show that any record read is wrong. */
+	verdict->breaks += strcmp(kind, "key_lost") != 0 && strcmp(kind, "unanchored") != 0 &&
+			   strcmp(kind, "unsigned_tail") != 0;
 	if (at == LOG_MAX_FINDINGS)
 		return;
 	va_start(args, format);
@@ -124,6 +125,22 @@ static int check_link(struct log_check *check, const struct log_line *line, stru
 	return 0;
 }
 
+/* Anyone can sign a line and send it to syslog. Only the log's own signer can say what it held. */
+static bool is_foreign(const struct log_check *check, const struct anchor *anchor)
+{
+	return !public_key_equal(&anchor->signer, &check->verdict.key) &&
+	       !public_keys_contain(&check->trust->keys, &anchor->signer);
+}
+
+static void report_foreign(struct log_check *check, struct spot spot, const struct anchor *anchor)
+{
+	check_report(check, "foreign_checkpoint", spot,
+		     "the checkpoint kept of record %" PRIu64
+		     " is signed by another key, %.16s...: "
+		     "it is forged or another subnet manager's, or this log was made anew",
+		     anchor->seq, anchor->signer.text);
+}
+
 static void check_anchors(struct log_check *check)
 {
 	const struct anchor *anchors = BUF_ITEMS(&check->trust->anchors, struct anchor);
@@ -139,6 +156,8 @@ static void check_anchors(struct log_check *check)
 			verdict->anchors_expired += anchor->seq < verdict->first_seq;
 		else if (strcmp(anchor->hash, check->last.hash) == 0)
 			verdict->anchors_matched++;
+		else if (is_foreign(check, anchor))
+			report_foreign(check, spot, anchor);
 		else
 			check_report(check, "rewritten", spot,
 				     "record %" PRIu64
@@ -218,6 +237,7 @@ int check_line(struct log_check *check, const char *text, size_t length, struct 
 		err = check_seal(check, line, spot);
 	else if (log_line_is(line, "damage"))
 		check_damage_record(check, line, spot);
+	check_tail_record(check, line, spot);
 	check_anchors(check);
 	return err ? err : 1;
 }
@@ -258,11 +278,23 @@ void check_reading_ends(struct log_check *check)
 	check_key_is_trusted(check);
 }
 
-void check_log_ends(struct log_check *check)
+static void check_anchors_past_end(struct log_check *check)
 {
 	const struct anchor *anchors = BUF_ITEMS(&check->trust->anchors, struct anchor);
-	size_t count = BUF_COUNT(&check->trust->anchors, struct anchor);
-	struct spot end = check->highest.spot;
+	size_t count = BUF_COUNT(&check->trust->anchors, struct anchor), own = count;
+	struct spot next = { check->highest.spot.seq + 1, check->highest.spot.file, 0 };
+
+	while (own && is_foreign(check, &anchors[own - 1]))
+		own--;
+	if (own && anchors[own - 1].seq >= next.seq)
+		report_missing(check, "cut_tail", next, anchors[own - 1].seq,
+			       " from the tail: a checkpoint shows that the log went further");
+	else if (count && anchors[count - 1].seq >= next.seq)
+		report_foreign(check, next, &anchors[count - 1]);
+}
+
+void check_log_ends(struct log_check *check)
+{
 	uint64_t kept_from = check->kept_from ? check->kept_from : 1;
 
 	check_reading_ends(check);
@@ -270,8 +302,6 @@ void check_log_ends(struct log_check *check)
 		report_missing(check, "cut_head", (struct spot){ kept_from, 0, 0 },
 			       check->first_file - 1,
 			       " from the head, and no retention record accounts for that");
-	if (count && anchors[count - 1].seq > end.seq)
-		report_missing(check, "cut_tail", (struct spot){ end.seq + 1, end.file, 0 },
-			       anchors[count - 1].seq,
-			       " from the tail: a checkpoint shows that the log went further");
+	check_anchors_past_end(check);
+	check_tail_ends(check);
 }

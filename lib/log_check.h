@@ -40,6 +40,11 @@ struct log_check {
 	bool key_trusted;
 	struct spot key_since;
 	uint64_t kept_from; /* retention has accounted for the records before this one */
+
+	/* log_check_tail.c: the records since the last signature. */
+	struct spot unsigned_from; /* seq is 0 if there are none */
+	int64_t unsigned_for;      /* how long they claim that the writer ran */
+	int64_t writer_ran_at;
 };
 
 void check_report(struct log_check *check, const char *kind, struct spot spot, const char *format,
@@ -58,5 +63,8 @@ void check_log_ends(struct log_check *check);
 int check_seal(struct log_check *check, const struct log_line *line, struct spot spot);
 void check_waiting_seals(struct log_check *check);
 void check_key_is_trusted(struct log_check *check);
+
+void check_tail_record(struct log_check *check, const struct log_line *line, struct spot spot);
+void check_tail_ends(struct log_check *check);
 
 #endif

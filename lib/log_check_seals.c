@@ -14,6 +14,7 @@
 struct waiting {
 	struct spot spot;
 	uint64_t covers_from; /* the first record that no earlier signature covers */
+	int64_t time;
 	size_t length;
 };
 
@@ -34,6 +35,7 @@ static bool check_signature(struct log_check *check, const struct waiting *seal,
 
 	if (seal_holds(text, seal->length)) {
 		check->verdict.signed_seq = seal->spot.seq;
+		check->verdict.signed_time = seal->time;
 		return true;
 	}
 	/* Then the chain was made to fit, and the change can be anywhere since the last signature.
@@ -63,6 +65,7 @@ void check_waiting_seals(struct log_check *check)
 	if (at && !check->verdict.breaks &&
 	    seal_holds(waiting->data + at - seal.length, seal.length)) {
 		check->verdict.signed_seq = seal.spot.seq;
+		check->verdict.signed_time = seal.time;
 	} else {
 		for (at = 0; at < waiting->length; at += sizeof(seal) + seal.length) {
 			memcpy(&seal, waiting->data + at, sizeof(seal));
@@ -124,7 +127,7 @@ static void take_effect(struct log_check *check, const struct log_line *line)
 
 int check_seal(struct log_check *check, const struct log_line *line, struct spot spot)
 {
-	struct waiting seal = { spot, check->sealed_seq + 1, line->length };
+	struct waiting seal = { spot, check->sealed_seq + 1, line->time, line->length };
 	bool is_checkpoint = log_line_is(line, "checkpoint");
 	struct public_key key = { "" };
 	bool same_key = seal_key(line->text, line->length, &key) &&

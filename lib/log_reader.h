@@ -14,7 +14,7 @@
 
 struct log_finding {
 	/* "edited", "missing", "reordered", "malformed", "cut_head", "cut_tail", "rewritten",
-	 * "wrong_key", "key_lost" or "unanchored" */
+	 * "wrong_key", "foreign_checkpoint", "key_lost", "unanchored" or "unsigned_tail" */
 	const char *kind;
 	uint64_t seq;  /* the first record in doubt */
 	uint64_t file; /* as log_file_name() takes it; 0 for no place */
@@ -34,6 +34,7 @@ struct log_verdict {
 	uint64_t first_seq;
 	uint64_t last_seq;
 	uint64_t signed_seq; /* the last record that a good signature covers */
+	int64_t signed_time;
 	int64_t first_time;
 	int64_t last_time;
 	uint64_t anchors_matched;

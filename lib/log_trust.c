@@ -99,6 +99,7 @@ static int take_anchor(struct log_trust *trust, const struct log_line *line)
 	if (!anchor)
 		return -ENOMEM;
 	anchor->seq = line->seq;
+	seal_key(line->text, line->length, &anchor->signer);
 	return digest_hex(line->text, line->length, anchor->hash);
 }
 
@@ -131,6 +132,12 @@ int log_trust_add_folder(struct log_trust *trust, const char *state_dir)
 	if (!err)
 		err = read_key_history(trust, state_dir, take_predecessor);
 	return err == -ENOMEM ? err : 0;
+}
+
+bool log_trust_anchor_counts(const struct log_trust *trust, const struct anchor *anchor,
+			     uint64_t first_seq)
+{
+	return anchor->seq >= first_seq || public_keys_contain(&trust->keys, &anchor->signer);
 }
 
 void log_trust_free(struct log_trust *trust)

@@ -4,16 +4,20 @@
 #define IBTENANT_LIB_LOG_TRUST_H
 
 #include "lib/log_line.h"
+#include "lib/seal.h"
 
 struct anchor {
 	uint64_t seq;
+	bool outside;                /* for the caller's use: it is not the state folder's own */
 	char hash[DIGEST_TEXT_SIZE]; /* of the checkpoint's line */
+	struct public_key signer;    /* anyone, until it is compared with the keys */
 };
 
 /* Start from { 0 }. Load it before the log is read, so that a live log can only be ahead of it. */
 struct log_trust {
 	struct buf keys;    /* of struct public_key */
 	struct buf anchors; /* by number */
+	bool strict;        /* every record must be signed */
 };
 
 /* These return 0 or -errno; -EBADMSG for a file that holds nothing of the kind. */
@@ -27,6 +31,12 @@ int log_trust_add_checkpoints(struct log_trust *trust, const char *path);
  * What is missing is left out. Returns 0 or -ENOMEM.
  */
 int log_trust_add_folder(struct log_trust *trust, const char *state_dir);
+/*
+ * Whether a checkpoint can tell anything about a log that starts at `first_seq`. An older one has
+ * no record to be compared with, and counts only if a trusted key signed it.
+ */
+bool log_trust_anchor_counts(const struct log_trust *trust, const struct anchor *anchor,
+			     uint64_t first_seq);
 void log_trust_free(struct log_trust *trust);
 
 #endif

@@ -17,7 +17,8 @@
 
 enum {
 	KEY,
-	CHECKPOINT
+	CHECKPOINT,
+	STRICT
 };
 
 struct basis {
@@ -70,13 +71,29 @@ static bool load_basis(struct cli *cli, struct basis *basis)
 		audit_fail_to_read(cli, basis->state_dir, err);
 		return false;
 	}
+	if (!load_outside(cli, basis, KEY) || !load_outside(cli, basis, CHECKPOINT))
+		return false;
+	for (size_t i = 0; i < BUF_COUNT(&basis->trust.anchors, struct anchor); i++)
+		BUF_ITEMS(&basis->trust.anchors, struct anchor)[i].outside = true;
 	/* The folder's own checkpoint can only add to what outside ones demand. */
 	err = log_trust_add_checkpoints(&basis->trust, checkpoint);
 	if (!basis->outside[CHECKPOINT])
 		basis->checkpoint_error = err;
 	if (!basis->outside[KEY])
 		basis->key_error = log_trust_add_keys(&basis->trust, key, basis->state_dir);
-	return load_outside(cli, basis, KEY) && load_outside(cli, basis, CHECKPOINT);
+	return true;
+}
+
+/* Whether the checkpoints that the verdict rests on are all both too old and by unknown signers. */
+static bool rests_on_strangers(const struct basis *basis, const struct log_verdict *verdict)
+{
+	const struct anchor *anchors = BUF_ITEMS(&basis->trust.anchors, struct anchor);
+
+	for (size_t i = 0; i < BUF_COUNT(&basis->trust.anchors, struct anchor); i++)
+		if ((anchors[i].outside || !basis->outside[CHECKPOINT]) &&
+		    log_trust_anchor_counts(&basis->trust, &anchors[i], verdict->first_seq))
+			return false;
+	return !basis->checkpoint_error;
 }
 
 static int read_all(const struct basis *basis, struct log_reader **reader)
@@ -135,12 +152,21 @@ static json_t *findings_to_json(const struct log_verdict *verdict, const struct 
 							      basis->checkpoint_error,
 							      "a cut tail would not show: give a "
 							      "copy with --checkpoint"));
+	if (rests_on_strangers(basis, verdict))
+		findings = json_append(
+			findings,
+			json_pack(
+				"{ss sn sn sn ss}", "kind", "foreign_checkpoint", "seq", "file",
+				"line", "message",
+				"no checkpoint given is in the log or signed by a trusted key, so "
+				"a cut tail would not show: give a newer one with --checkpoint"));
 	return findings;
 }
 
 static json_t *verdict_to_json(const struct log_verdict *verdict, const struct basis *basis)
 {
-	uint64_t problems = verdict->problems + !!basis->key_error + !!basis->checkpoint_error;
+	uint64_t problems = verdict->problems + !!basis->key_error + !!basis->checkpoint_error +
+			    rests_on_strangers(basis, verdict);
 	uint64_t covered = verdict->signed_seq ? verdict->signed_seq :
 						 verdict->first_seq - (verdict->first_seq > 0);
 	const struct json_field fields[] = {
@@ -159,6 +185,7 @@ static json_t *verdict_to_json(const struct log_verdict *verdict, const struct b
 		{ "checkpoints_matched", json_integer((json_int_t)verdict->anchors_matched) },
 		{ "checkpoints_expired", json_integer((json_int_t)verdict->anchors_expired) },
 		{ "signed_seq", number_or_null(verdict->signed_seq) },
+		{ "signed_time", json_time(verdict->signed_time) },
 		{ "unsigned_records",
 		  json_integer(verdict->last_seq > covered ?
 				       (json_int_t)(verdict->last_seq - covered) :
@@ -208,7 +235,11 @@ static void format_verdict(struct buf *out, const json_t *result)
 
 	if (intact) {
 		cli_paint(out, COLOUR_GREEN, "verified");
-		buf_puts(out, ": the audit log is intact\n");
+		buf_puts(out, ": the audit log is intact");
+		if (json_member_integer(result, "unsigned_records", 0))
+			buf_printf(out, " up to %s; what follows is not signed, and proves nothing",
+				   json_member_text(result, "signed_time", "its start"));
+		buf_putc(out, '\n');
 	} else {
 		format_findings(out, result);
 	}
@@ -263,20 +294,28 @@ static json_t *verify(struct cli *cli, const struct basis *basis)
 	return result;
 }
 
+static json_t *load_and_verify(struct cli *cli, struct basis *basis)
+{
+	json_t *result = load_basis(cli, basis) ? verify(cli, basis) : NULL;
+
+	log_trust_free(&basis->trust);
+	return result;
+}
+
 json_t *audit_verify_folder(struct cli *cli, const char *state_dir, const char *keys,
 			    const char *checkpoints)
 {
 	struct basis basis = { .state_dir = state_dir, .outside = { keys, checkpoints } };
-	json_t *result = load_basis(cli, &basis) ? verify(cli, &basis) : NULL;
 
-	log_trust_free(&basis.trust);
-	return result;
+	return load_and_verify(cli, &basis);
 }
 
 static int run(struct cli *cli, const struct arguments *arguments)
 {
-	json_t *result = audit_verify_folder(cli, cli->state_dir, arguments->values[KEY],
-					     arguments->values[CHECKPOINT]);
+	struct basis basis = { .state_dir = cli->state_dir,
+			       .outside = { arguments->values[KEY], arguments->values[CHECKPOINT] },
+			       .trust.strict = arguments->values[STRICT] };
+	json_t *result = load_and_verify(cli, &basis);
 	bool intact = json_member_true(result, "intact");
 
 	if (!result)
@@ -291,6 +330,7 @@ static const struct cli_option options[] = {
 	[CHECKPOINT] = { "checkpoint", "FILE...",
 			 "the log must contain every checkpoint in this file: a copy "
 			 "of " LOG_CHECKPOINT ", or lines as they went to syslog" },
+	[STRICT] = { "strict", NULL, "exit 1 if any record at the end is not signed yet" },
 	{ NULL, NULL, NULL },
 };
 
@@ -303,8 +343,9 @@ const struct command audit_verify_command = {
 		"public key and latest checkpoint in the state folder; only copies kept elsewhere "
 		"can show what root on that host has done.\n"
 		"\n"
-		"Exit status: 0 when the log is intact; 1 when it is not, or its key or "
-		"checkpoint is gone; 2 when there is no log to read.\n"
+		"Exit status: 0 when the log is intact; 1 when it is not, when its key or "
+		"checkpoint is gone, or when it goes on unsigned for over 15 minutes; 2 when there "
+		"is no log to read.\n"
 		"\n"
 		"Example:\n"
 		"  ibtenant --state copy audit verify --key sm1.pub --checkpoint sm1-syslog.txt",

@@ -5,12 +5,14 @@ import json
 import shutil
 import subprocess
 import tempfile
+from datetime import datetime, timedelta
 
 import pytest
 
 from harness import BUILD, run
 
 HOSTS, TENANTS = 12, 3
+TIME = "%Y-%m-%dT%H:%M:%S.%fZ"
 
 
 def write_log(state):
@@ -80,6 +82,51 @@ def test_verify_counts_what_no_signature_covers(ibtenant, state):
     (state / "audit.checkpoint").write_bytes(latest + b"\n")
     unsigned = len(lines(state)) - json.loads(latest)["seq"]
     assert unsigned and ibtenant("audit", "verify", "--json").json["unsigned_records"] == unsigned
+
+
+def append_unsigned(state, *records):
+    """Continues the chain with (time, type, until), in minutes after the last record."""
+    line = lines(state)[-1]
+    last = json.loads(line)
+    start = datetime.strptime(last["time"], TIME)
+    with files(state)[-1].open("ab") as file:
+        for seq, (minutes, kind, until) in enumerate(records, last["seq"] + 1):
+            record = {"v": 1, "seq": seq, "time": f"{start + timedelta(minutes=minutes):{TIME}}",
+                      "prev": hashlib.sha256(line).hexdigest(), "gen": last["gen"], "type": kind,
+                      "until": f"{start + timedelta(minutes=until):{TIME}}"}
+            line = json.dumps(record, separators=(",", ":")).encode()
+            file.write(line + b"\n")
+    return last
+
+
+def notes(*minutes):
+    return [(minute, "note", 0) for minute in minutes]
+
+
+@pytest.mark.parametrize("records", [
+    notes(0.01, 0.02),
+    notes(1, 10000, 10000.01),
+    [(day * 1440, "opened", 0) for day in range(1, 9)],
+    [(1, "gap", 600), *notes(*range(2, 600, 10), 600.01)],
+], ids=["a crash", "a step of the clock", "a crash at each start", "a full disk"])
+def test_a_tail_that_the_writer_can_leave_is_a_finding_only_if_strict(ibtenant, state, records):
+    ibtenant("audit", "verify", "--strict")
+    signed = append_unsigned(state, *records)
+    assert f"intact up to {signed['time']}; what follows" in ibtenant("audit", "verify").stdout
+    finding, = ibtenant("audit", "verify", "--strict", "--json", exit=1).json["findings"]
+    assert (finding["kind"], finding["seq"]) == ("unsigned_tail", signed["seq"] + 1)
+
+
+@pytest.mark.parametrize("records", [
+    notes(*range(1, 17)),
+    notes(29, 58, 87, 116),
+    [(1000, "opened", 0), (1001, "gap", 1002), *notes(*range(1003, 1020))],
+])
+def test_a_longer_unsigned_tail_is_a_finding(ibtenant, state, records):
+    signed = append_unsigned(state, *records)
+    result = ibtenant("audit", "verify", "--json", exit=1).json
+    assert (result["first_bad"], result["signed_time"]) == (signed["seq"] + 1, signed["time"])
+    assert "go on for over 15 minutes" in result["findings"][0]["message"]
 
 
 def swap(rows):
@@ -157,6 +204,31 @@ def test_log_replaced_without_the_key_is_caught(ibtenant, state, seq, kind, find
     assert [found["kind"] for found in result.json["findings"]] == [finding]
 
 
+@pytest.mark.parametrize("seq", [7, 10 ** 9])
+def test_a_strangers_checkpoint_is_named_as_such(ibtenant, state, tmp_path, seq):
+    (tmp_path / "syslog").write_text(signed_by_a_stranger(seq, "checkpoint"))
+    finding, = ibtenant("audit", "verify", "--json", "--checkpoint", "syslog",
+                        exit=1).json["findings"]
+    assert finding["kind"] == "foreign_checkpoint"
+    assert f"kept of record {seq} is signed by another key" in finding["message"]
+
+
+def test_only_a_trusted_checkpoint_may_be_older_than_the_log(ibtenant, state, tmp_path):
+    first = next(line for line in lines(state) if b'"type":"checkpoint"' in line)
+    (tmp_path / "old").write_bytes(first + b"\n")
+    (tmp_path / "forged").write_text(signed_by_a_stranger(2, "checkpoint"))
+    files(state)[0].unlink()
+
+    def kinds(*options):
+        result = ibtenant("audit", "verify", "--json", *options, exit=1).json
+        return [finding["kind"] for finding in result["findings"]]
+
+    assert kinds("--checkpoint", "old") == ["cut_head"]
+    assert kinds("--checkpoint", "forged") == ["cut_head", "foreign_checkpoint"]
+    shutil.copy(tmp_path / "forged", state / "audit.checkpoint")
+    assert kinds() == ["cut_head", "foreign_checkpoint"]
+
+
 def test_outside_copies_catch_a_log_made_anew(ibtenant, state, tmp_path):
     shutil.copy(state / "audit.pub", tmp_path / "kept.pub")
     (tmp_path / "syslog").write_bytes(b"".join(
@@ -168,7 +240,7 @@ def test_outside_copies_catch_a_log_made_anew(ibtenant, state, tmp_path):
     write_log(state)
     ibtenant("audit", "verify")
     assert "another key" in ibtenant("audit", "verify", "--key", "kept.pub", exit=1).stdout
-    assert "not the checkpoint" in ibtenant("audit", "verify", "--checkpoint", "syslog",
+    assert "this log was made anew" in ibtenant("audit", "verify", "--checkpoint", "syslog",
                                             exit=1).stdout
 
 

@@ -320,6 +320,20 @@ static void log_rewritten_under_another_key_is_caught(void **state)
 	write_short_log();
 	assert_intact(verify());
 	assert_first_finding(verify_with("real.pub", NULL), "wrong_key", 1);
+	assert_first_finding(verify_with(NULL, "real.checkpoint"), "foreign_checkpoint", 9);
+}
+
+static void log_rewritten_under_its_own_key_is_caught(void **state)
+{
+	(void)state;
+	write_short_log();
+	copy_file(STATE "/audit.key", "real.key");
+	copy_file(STATE "/audit.checkpoint", "real.checkpoint");
+	assert_int_equal(folder_remove(STATE), 0);
+	assert_int_equal(mkdir(STATE, 0700), 0);
+	copy_file("real.key", STATE "/audit.key");
+	write_short_log();
+	assert_intact(verify());
 	assert_first_finding(verify_with(NULL, "real.checkpoint"), "rewritten", 9);
 }
 
@@ -368,6 +382,7 @@ int main(void)
 		scratch_test(rotation_cut_short_by_a_crash_is_finished),
 		scratch_test(first_key_outlives_rotations_and_retention),
 		scratch_test(log_rewritten_under_another_key_is_caught),
+		scratch_test(log_rewritten_under_its_own_key_is_caught),
 		scratch_test(time_rises_when_the_clock_steps_back),
 		scratch_test(fields_cannot_pose_as_the_prefix),
 	};
