@@ -48,9 +48,9 @@ def lanes(lab, host, sl):
     return found
 
 
-def assert_shares(lab, wanted):
+def assert_shares(lab, wanted, hosts=("a1", "b2", "stor1", "mgmt1")):
     tables = lab.tables(lanes=True)
-    cards = [card for host in ("a1", "b2", "stor1", "mgmt1") for card in tables.ports(host)]
+    cards = [card for host in hosts for card in tables.ports(host)]
     trunks = [port for port in (tables[f"spine1/{n}"] for n in range(1, 5)) if port.peer]
     assert trunks
     for port in cards + [card.peer for card in cards] + trunks:
@@ -219,6 +219,24 @@ def test_apply_turns_qos_on_changes_it_and_turns_it_off_with_no_sweep(lab):
     assert not lab.status()["qos"]["active"]
     assert lab.status()["statistics"]["sweeps"] == sweeps
     assert [len(r["classes"]) for r in lab.records("qos", action="classes")] == [2, 3, 0]
+
+
+@pytest.mark.parametrize("entries", [40, 64])
+def test_long_arbitration_tables_are_written_to_their_end(make_lab, entries):
+    lab = make_lab(start=False, plugin_options={"verify_interval": 0})
+    lab.shim.settings.arbitration_entries = entries
+    lab.start()
+    assert lab.tables(lanes=True)["a1:mlx5_0"].vlarb_low == [[1, 1]] * entries
+    lab.apply({**classes(urgent={"priority": "high", "sl": 3}), **tenants()})
+    for _ in "by the plugin", "by OpenSM, from the hooks":
+        # The shim cannot tell the route by which the probe reads its own card.
+        assert_shares(lab, {0: 20, GOLD: 60, BRONZE: 20}, hosts=("a1", "b2", "stor1"))
+        high = lab.tables(lanes=True)["leaf1/2"].vlarb_high
+        assert len(high) == entries and [lane for lane, weight in high if weight] == [3]
+        lab.restart()
+    with lab.shim.capture() as packets:
+        lab.sweep()
+    assert not qos_writes(packets) and lab.status()["healthy"]
 
 
 def test_opensm_conf_rules_again_without_classes(qos_lab):

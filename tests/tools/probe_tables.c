@@ -12,6 +12,7 @@
 #define FIRST_MULTICAST_LID 0xc000
 #define ARBITRATION_LOW 1
 #define ARBITRATION_HIGH 3
+#define ARBITRATION_BLOCK_ENTRIES 32
 
 static bool has_word(char **words, const char *word)
 {
@@ -69,11 +70,16 @@ static void print_arbitration(ibnd_port_t *port, const char *name, unsigned int 
 	unsigned int size = mad_get_field(port->info, 0, size_field);
 	uint8_t data[IB_SMP_DATA_SIZE];
 
-	if (size && !smp_get(port, IB_ATTR_VL_ARBITRATION, table << 16 | port->portnum, data))
-		die("cannot read a VL arbitration table");
 	printf(",\"%s\":[", name);
-	for (unsigned int i = 0; i < size && i < sizeof(data) / 2; i++)
-		printf("%s[%d,%d]", i ? "," : "", data[2 * i] & 15, data[2 * i + 1]);
+	for (unsigned int i = 0; i < size; i++) {
+		unsigned int block = table + i / ARBITRATION_BLOCK_ENTRIES;
+		const uint8_t *entry = data + 2 * (size_t)(i % ARBITRATION_BLOCK_ENTRIES);
+
+		if (entry == data &&
+		    !smp_get(port, IB_ATTR_VL_ARBITRATION, block << 16 | port->portnum, data))
+			die("cannot read a VL arbitration table");
+		printf("%s[%d,%d]", i ? "," : "", entry[0] & 15, entry[1]);
+	}
 	putchar(']');
 }
 

@@ -26,6 +26,7 @@
 
 #define SHIM_RULES 32
 #define SHIM_SLOTS (1U << 17)
+#define SHIM_MEMORIES 1024
 
 enum shim_action {
 	SHIM_PASS,
@@ -70,6 +71,8 @@ struct shim_settings {
 	int32_t disk_error;  /* for OpenSM's writes below `disk_folder`; 0 for none */
 	int32_t lane_maps;   /* switches advertise SL-to-VL maps, so OpenSM writes them */
 	int32_t other_cards; /* programs but OpenSM see local cards that lead nowhere, too */
+	int32_t m_keys;      /* cards and switches remember their M_Key, but do not check it */
+	int32_t arbitration_entries; /* of each table, kept here; 0 for the simulator's */
 	char disk_folder[1024];
 	struct shim_rule rules[SHIM_RULES];
 };
@@ -90,10 +93,19 @@ struct shim_slot {
 	bool disabled;
 };
 
+/* What a port of a small fabric has been given, and the simulator would not keep. */
+struct shim_memory {
+	uint8_t m_key[8];
+	bool written[4];
+	uint8_t arbitration[4][UMAD_LEN_SMP_DATA];
+};
+
 struct shim_control {
 	struct shim_settings settings;
 	struct shim_slot routes[SHIM_SLOTS * 4]; /* by sender and route */
 	struct shim_slot switch_ports[SHIM_SLOTS];
+	struct shim_slot memory_slots[SHIM_MEMORIES];
+	struct shim_memory memories[SHIM_MEMORIES];
 };
 
 struct shim_packet {

@@ -18,10 +18,13 @@ enum {
 	SWITCH_CAPABILITIES = 16
 };
 enum {
+	PORT_M_KEY = 0,
 	PORT_LID = 16,
 	PORT_CAPABILITIES_LOW = 23,
 	PORT_STATE = 32,
 	PORT_PHYSICAL_STATE = 33,
+	PORT_ARBITRATION_HIGH_CAPACITY = 39,
+	PORT_ARBITRATION_LOW_CAPACITY = 40,
 	PORT_ENFORCEMENT = 43
 };
 
@@ -38,6 +41,8 @@ enum {
 #define CAN_ENFORCE 0xc0
 #define HAS_LANE_MAPS 0x40
 #define ENFORCES 0x0c
+/* In an arbitration table that nobody has written: a weight of 1 for lane 1. */
+#define UNWRITTEN_ARBITRATION 1
 #define PERMISSIVE_LID 0xffff
 #define HASH_START UINT64_C(0xcbf29ce484222325)
 
@@ -84,11 +89,33 @@ static struct shim_slot *route_slot(const struct umad_smp *request, uint16_t lid
 	return slot_for(shim->routes, SHIM_SLOTS * 4, key);
 }
 
-static struct shim_slot *switch_port_slot(const struct shim_target *target)
+static struct shim_slot *port_slot(struct shim_slot *table, size_t size,
+				   const struct shim_target *target)
 {
 	uint64_t key = hash(HASH_START, &target->node, sizeof(target->node));
 
-	return slot_for(shim->switch_ports, SHIM_SLOTS, hash(key, &target->port, 1));
+	return slot_for(table, size, hash(key, &target->port, 1));
+}
+
+static struct shim_slot *switch_port_slot(const struct shim_target *target)
+{
+	return port_slot(shim->switch_ports, SHIM_SLOTS, target);
+}
+
+static struct shim_memory *memory_of(const struct shim_target *target)
+{
+	return &shim->memories[port_slot(shim->memory_slots, SHIM_MEMORIES, target) -
+			       shim->memory_slots];
+}
+
+static bool keeps_m_key(const struct shim_target *target)
+{
+	return shim->settings.m_keys && !(target->is_switch && target->port);
+}
+
+static unsigned int arbitration_block(const struct umad_smp *request)
+{
+	return ((be32toh(request->attr_mod) >> 16) - 1) % 4;
 }
 
 static uint8_t port_in_modifier(const struct umad_smp *request)
@@ -132,13 +159,46 @@ static void set_state(uint8_t *info, uint8_t state, uint8_t physical_state)
 	info[PORT_PHYSICAL_STATE] = (info[PORT_PHYSICAL_STATE] & 0x0f) | physical_state << 4;
 }
 
+/* The simulator has no second blocks, so it is only asked for its first. */
+static void arbitration_request(struct umad_smp *request, const struct shim_target *target)
+{
+	struct shim_memory *memory = memory_of(target);
+	unsigned int block = arbitration_block(request);
+
+	if (request->method == UMAD_METHOD_SET) {
+		memcpy(memory->arbitration[block], request->data, sizeof(request->data));
+		memory->written[block] = true;
+	}
+	request->attr_mod = htobe32(1 << 16 | (be32toh(request->attr_mod) & 0xffff));
+}
+
+static void arbitration_reply(const struct umad_smp *request, struct umad_smp *reply,
+			      const struct shim_target *target)
+{
+	const struct shim_memory *memory = memory_of(target);
+	unsigned int block = arbitration_block(request);
+
+	reply->attr_mod = request->attr_mod;
+	if (memory->written[block])
+		memcpy(reply->data, memory->arbitration[block], sizeof(reply->data));
+	else
+		memset(reply->data, UNWRITTEN_ARBITRATION, sizeof(reply->data));
+}
+
 void shim_device_request(struct umad_smp *request, const struct shim_target *target)
 {
 	uint8_t *info = request->data, physical_state = info[PORT_PHYSICAL_STATE] >> 4;
 	struct shim_slot *port;
 
-	if (request->method != UMAD_METHOD_SET || !target->is_switch || !target->port ||
+	if (be16toh(request->attr_id) == UMAD_SM_ATTR_VL_ARB_TABLE &&
+	    shim->settings.arbitration_entries)
+		arbitration_request(request, target);
+	if (request->method != UMAD_METHOD_SET ||
 	    be16toh(request->attr_id) != UMAD_SM_ATTR_PORT_INFO)
+		return;
+	if (keeps_m_key(target))
+		memcpy(memory_of(target)->m_key, info + PORT_M_KEY, sizeof(uint64_t));
+	if (!target->is_switch || !target->port)
 		return;
 	port = switch_port_slot(target);
 	port->enforcement = info[PORT_ENFORCEMENT] & ENFORCES;
@@ -167,6 +227,11 @@ static void port_info_reply(uint8_t *info, const struct shim_target *target)
 		info[PORT_ENFORCEMENT] |= switch_port_slot(target)->enforcement;
 	if (shim->settings.lane_maps && target->is_switch && !target->port)
 		info[PORT_CAPABILITIES_LOW] |= HAS_LANE_MAPS;
+	if (keeps_m_key(target))
+		memcpy(info + PORT_M_KEY, memory_of(target)->m_key, sizeof(uint64_t));
+	if (shim->settings.arbitration_entries)
+		info[PORT_ARBITRATION_HIGH_CAPACITY] = info[PORT_ARBITRATION_LOW_CAPACITY] =
+			(uint8_t)shim->settings.arbitration_entries;
 	/* ibsim passes nothing through a disabled port, but leaves it Active. */
 	if (info[PORT_PHYSICAL_STATE] >> 4 == PHYSICAL_DISABLED)
 		set_state(info, STATE_DOWN, PHYSICAL_DISABLED);
@@ -194,6 +259,10 @@ void shim_device_reply(const struct umad_smp *request, uint16_t lid, struct umad
 		break;
 	case UMAD_SM_ATTR_PORT_INFO:
 		port_info_reply(data, target);
+		break;
+	case UMAD_SM_ATTR_VL_ARB_TABLE:
+		if (shim->settings.arbitration_entries)
+			arbitration_reply(request, reply, target);
 		break;
 	default:
 		break;
