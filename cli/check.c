@@ -115,10 +115,10 @@ const struct command check_command = {
 	.summary = "validate the policy, with no fabric needed",
 	.description =
 		"Compiles the policy folder, decides every port, and asserts that tenants are "
-		"apart "
-		"and that each 'never' and 'must' holds. With --topology it also checks cabling, "
-		"table sizes, link rates, QoS and routing. Leases in the state folder count if it "
-		"can be read. Nothing is changed. The language is in ibtenant-policy(5).\n"
+		"apart and that each 'never' and 'must' holds. With --topology it also checks "
+		"cabling, table sizes, link rates, QoS and routing. Leases in the state folder "
+		"count if it can be read. Nothing is changed. The language is in "
+		"ibtenant-policy(5).\n"
 		"\n"
 		"Exit status: 0 when the policy would be accepted; 1 when it would be rejected, or "
 		"has warnings under --strict; 2 when the topology cannot be read.\n"

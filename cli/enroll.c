@@ -70,15 +70,15 @@ static int replace_file(const char *path, const struct source *source)
 /* Adds each changed file to `diff`, and writes it unless this is a dry run. */
 static bool publish(struct cli *cli, const struct update *update, bool dry_run, struct buf *diff)
 {
-	for (size_t i = 0; i < update->bundle->count; i++) {
-		const struct source *new = update->bundle->sources[i];
-		const struct source *old = bundle_find(update->added.known->bundle, new->name);
-		char path[PATH_MAX];
-		int error;
+	struct bundle_diff files = { .before = update->added.known->bundle,
+				     .after = update->bundle };
 
-		if (old && !strcmp(old->digest, new->digest))
-			continue;
-		error = path_join(path, cli->policy_dir, new->name);
+	/* An update removes no file. */
+	while (bundle_diff_next(&files) && files.new) {
+		const struct source *old = files.old, *new = files.new;
+		char path[PATH_MAX];
+		int error = path_join(path, cli->policy_dir, new->name);
+
 		if (!error && !dry_run)
 			error = replace_file(path, new);
 		if (error) {
@@ -126,8 +126,7 @@ static void summarize(struct cli *cli, const struct update *update, bool changed
 	else
 		diag_note(&cli->diags, NOWHERE,
 			  "the inventory is updated; `ibtenant plan` shows what `ibtenant apply` "
-			  "would "
-			  "now change");
+			  "would now change");
 }
 
 static int update_inventory(struct cli *cli, const struct fabric *fabric, bool repin, bool dry_run)
@@ -187,18 +186,16 @@ const struct command enroll_command = {
 	.name = "enroll",
 	.summary = "print an inventory of the fabric, or update the policy's",
 	.description =
-		"Prints the switches and hosts of the live fabric or of a topology file, with "
-		"each\n"
+		"Prints the switches and hosts of the live fabric or of a topology file, with each "
 		"port pinned to the switch port that it is cabled to. Names come from "
-		"descriptions.\n"
-		"A device whose description is a factory default, or collides with another's, is\n"
-		"named by its GUID, with a warning. SHARP aggregation nodes are left out.\n"
+		"descriptions. A device whose description is a factory default, or collides with "
+		"another's, is named by its GUID, with a warning. SHARP aggregation nodes are left "
+		"out.\n"
 		"\n"
-		"--update edits the policy folder in place and prints the diff. A new card on the\n"
-		"pin of one that is gone takes its place; other new cards become new hosts. Your\n"
+		"--update edits the policy folder in place and prints the diff. A new card on the "
+		"pin of one that is gone takes its place; other new cards become new hosts. Your "
 		"names, comments and layout stay, nothing is removed, and no description can move "
-		"a\n"
-		"port to another host.\n"
+		"a port to another host.\n"
 		"\n"
 		"Exit 0: done. 1: --update left a device for you to settle. 2: could not run.\n"
 		"\n"

@@ -12,7 +12,7 @@
 
 #include "lib/file.h"
 
-static bool same_folder(const char *a, const char *b)
+bool folders_are_one(const char *a, const char *b)
 {
 	struct stat first;
 	struct stat second;
@@ -44,8 +44,8 @@ bool folder_is_read_as_policy(const char *folder, const char *policy_dir)
 	char parent[PATH_MAX];
 
 	snprintf(parent, sizeof(parent), "%.*s", (int)(slash - folder), folder);
-	return same_folder(folder, policy_dir) ||
-	       (slash[1] != '.' && same_folder(parent, policy_dir));
+	return folders_are_one(folder, policy_dir) ||
+	       (slash[1] != '.' && folders_are_one(parent, policy_dir));
 }
 
 bool folder_is_new_or_empty(const char *folder)

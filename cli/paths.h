@@ -10,6 +10,8 @@
 
 /* Makes `path` absolute, with no final slash. It need not exist. False if it is too long. */
 bool path_make_absolute(const char *path, char out[PATH_MAX]);
+/* False if either does not exist. */
+bool folders_are_one(const char *a, const char *b);
 /* Whether a *.conf file in `folder`, an absolute path, would be read as part of the policy. */
 bool folder_is_read_as_policy(const char *folder, const char *policy_dir);
 bool folder_is_new_or_empty(const char *folder);

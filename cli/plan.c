@@ -2,10 +2,11 @@
 /* ibtenant plan: what `apply` would change. */
 #include "policy/plan.h"
 
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/change.h"
 #include "cli/discover.h"
+#include "cli/paths.h"
 #include "lib/text.h"
 #include "policy/evaluate.h"
 
@@ -99,15 +100,15 @@ static int plan_live(struct cli *cli)
 static bool is_draft(const struct cli *cli)
 {
 	struct cli quiet = { .state_dir = cli->state_dir };
-	struct stat named, own;
 	json_t *status = NULL;
+	const char *own;
 	bool other;
 
-	if (!cli->policy_given || stat(cli->policy_dir, &named) != 0)
+	if (!cli->policy_given || access(cli->policy_dir, F_OK))
 		return false;
 	cli_ask_plugin(&quiet, json_pack("{s:s}", "command", "status"), &status);
-	other = stat(json_member_text(status, "policy_dir", ""), &own) == 0 &&
-		(own.st_dev != named.st_dev || own.st_ino != named.st_ino);
+	own = json_member_text(status, "policy_dir", "");
+	other = !access(own, F_OK) && !folders_are_one(own, cli->policy_dir);
 	json_decref(status);
 	diags_free(&quiet.diags);
 	return other;
@@ -117,7 +118,6 @@ static bool is_draft(const struct cli *cli)
 static int plan_draft(struct cli *cli)
 {
 	diags_free(&cli->diags);
-	cli->diags = (struct diags){ 0 };
 	diag_note(&cli->diags, NOWHERE,
 		  "%s is not the plugin's folder, so it is compared with the policy in force as if "
 		  "every port were cabled as pinned; copy the files there to apply them",

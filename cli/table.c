@@ -71,7 +71,7 @@ void format_duration(struct buf *out, const json_t *value)
 		format_value(out, value);
 	else if (duration < SECOND)
 		buf_printf(out, "%.1f ms", (double)duration / MILLISECOND);
-	else if (duration < 60 * SECOND)
+	else if (duration < MINUTE)
 		buf_printf(out, "%.1f s", (double)duration / SECOND);
 	else
 		buf_puts(out, duration_format(text, duration));

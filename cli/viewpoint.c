@@ -181,8 +181,7 @@ bool viewpoint_load(struct cli *cli, const struct arguments *arguments, struct v
 	if (viewpoint->kind == FROM_PLUGIN && !viewpoint->knows_fabric)
 		diag_note(&cli->diags, NOWHERE,
 			  "this subnet manager is not master, or has not swept yet, so this is "
-			  "what its "
-			  "policy says, not what the devices hold");
+			  "what its policy says, not what the devices hold");
 	if (view_add_absent_ports(viewpoint->view) == 0)
 		return true;
 	diag_no_memory(&cli->diags);

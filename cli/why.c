@@ -188,11 +188,9 @@ const struct command why_command = {
 	.usage = "A B",
 	.summary = "say whether A reaches B, with the keys and policy lines",
 	.description =
-		"A and B are each a host, host:port, a host list, a port GUID, a tenant, a "
-		"service\n"
-		"or \"management\". Two ports reach each other when they share a key that at "
-		"least\n"
-		"one holds as a full member. Where a device was read, what it holds counts, even\n"
+		"A and B are each a host, host:port, a host list, a port GUID, a tenant, a service "
+		"or \"management\". Two ports reach each other when they share a key that at least "
+		"one holds as a full member. Where a device was read, what it holds counts, even "
 		"against the policy; a port that is not on the fabric reaches nothing.\n"
 		"\n" VIEWPOINT_HELP "\n"
 		"Exit status: 0 if any port of A reaches one of B; 1 if none does; 2 for an\n"

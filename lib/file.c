@@ -72,6 +72,16 @@ int file_read(const char *path, size_t limit, struct buf *out)
 	return error;
 }
 
+bool file_holds(const char *path, const void *data, size_t size)
+{
+	struct buf held = { 0 };
+	bool same = !file_read(path, size, &held) && held.length == size &&
+		    !memcmp(buf_text(&held), data, size);
+
+	buf_free(&held);
+	return same;
+}
+
 int file_write_all(int fd, const void *data, size_t size)
 {
 	const char *next = data;

@@ -31,6 +31,8 @@ libcore_la_SOURCES += \
 	lib/pkey.c lib/pkey.h \
 	lib/seal.c lib/seal.h \
 	lib/text.c lib/text.h \
+	lib/text_json.c \
+	lib/text_names.c \
 	lib/topology.h \
 	lib/topology_read.c \
 	lib/topology_scan.c lib/topology_scan.h \

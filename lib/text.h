@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Numbers, names and untrusted text. */
+/* Untrusted text, numbers, names, and JSON made of them. */
 #ifndef IBTENANT_LIB_TEXT_H
 #define IBTENANT_LIB_TEXT_H
 

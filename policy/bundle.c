@@ -257,6 +257,26 @@ const struct source *bundle_find(const struct bundle *bundle, const char *name)
 	return entry ? entry->source : NULL;
 }
 
+static const struct source *source_at(const struct bundle *bundle, size_t index)
+{
+	return bundle && index < bundle->count ? bundle->sources[index] : NULL;
+}
+
+bool bundle_diff_next(struct bundle_diff *diff)
+{
+	do {
+		const struct source *old = source_at(diff->before, diff->old_at);
+		const struct source *new = source_at(diff->after, diff->new_at);
+		int order = old && new ? strcmp(old->name, new->name) : 0;
+
+		diff->old = order <= 0 ? old : NULL;
+		diff->new = order >= 0 ? new : NULL;
+		diff->old_at += diff->old != NULL;
+		diff->new_at += diff->new != NULL;
+	} while (diff->old && diff->new && !strcmp(diff->old->digest, diff->new->digest));
+	return diff->old || diff->new;
+}
+
 struct bundle *bundle_ref(struct bundle *bundle)
 {
 	if (bundle)

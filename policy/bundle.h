@@ -53,6 +53,18 @@ struct bundle *bundle_combine(const struct bundle *files, const struct bundle *g
 
 const struct source *bundle_find(const struct bundle *bundle, const char *name);
 
+/* The sources that differ, by name. Set `before`, which may be NULL, and `after`; zero the rest. */
+struct bundle_diff {
+	const struct bundle *before;
+	const struct bundle *after;
+	const struct source *old; /* NULL for one that was added */
+	const struct source *new; /* NULL for one that was removed */
+	size_t old_at;
+	size_t new_at;
+};
+
+bool bundle_diff_next(struct bundle_diff *diff);
+
 /* Both accept NULL. */
 struct bundle *bundle_ref(struct bundle *bundle);
 void bundle_unref(struct bundle *bundle);

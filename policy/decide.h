@@ -74,6 +74,10 @@ struct decisions {
 struct decisions *decide(struct policy *policy, struct fabric *fabric,
 			 const struct decide_options *options, struct diags *diags);
 
+/* Warns of what is legal but will not work as meant on this fabric. `in_force` may be NULL. */
+void decisions_advise(const struct decisions *decisions, const struct decisions *in_force,
+		      struct diags *diags);
+
 /* Both accept NULL. */
 struct decisions *decisions_ref(struct decisions *decisions);
 void decisions_unref(struct decisions *decisions);

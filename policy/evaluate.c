@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#include "policy/decide/decider.h"
 #include "policy/qos/qos.h"
 #include "policy/routing/routing.h"
 
@@ -68,7 +67,7 @@ struct decisions *evaluate(struct policy *policy, struct fabric *fabric,
 	decisions = decide(policy, fabric, &options->decide, diags);
 	if (!decisions)
 		return NULL;
-	advise(decisions, options->decide.in_force, diags);
+	decisions_advise(decisions, options->decide.in_force, diags);
 	check_service(decisions, options->configured_engines, &service);
 	if (service.errors && fabric && options->decide.in_force)
 		excuse_standing_errors(&service, fabric, options);

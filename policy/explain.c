@@ -82,25 +82,13 @@ json_t *explain_rule(const struct explainer *explainer, const struct view_port *
 	return pkey_base(pkey) == PKEY_DEFAULT ? explain_place(NOWHERE) : json_null();
 }
 
-const char *explain_kind(const struct partition *partition)
-{
-	static const char *const names[] = {
-		[PARTITION_DEFAULT] = "default",
-		[PARTITION_TENANT] = "tenant",
-		[PARTITION_SERVICE] = "service",
-		[PARTITION_PLAIN] = "partition",
-	};
-
-	return names[partition->kind];
-}
-
 json_t *explain_key(const struct policy *policy, uint16_t pkey)
 {
 	const struct partition *partition = policy_find_pkey(policy, pkey_base(pkey));
 	const struct json_field fields[] = {
 		{ "pkey", json_pkey(pkey_base(pkey)) },
 		{ "partition", json_text(partition ? partition->name : NULL) },
-		{ "kind", json_text(partition ? explain_kind(partition) : NULL) },
+		{ "kind", json_text(partition ? partition_kind_name(partition->kind) : NULL) },
 	};
 
 	return json_from_fields(fields, ARRAY_SIZE(fields));

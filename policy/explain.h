@@ -23,8 +23,6 @@ json_t *explain_place(struct place place);
 /* The line that gives the port this entry, as explain_place() writes it; JSON null if none does. */
 json_t *explain_rule(const struct explainer *explainer, const struct view_port *port,
 		     uint16_t pkey);
-/* "default", "tenant", "service" or "partition". */
-const char *explain_kind(const struct partition *partition);
 /* {"pkey", "partition", "kind"}; the last two are null for a key that the policy lacks. */
 json_t *explain_key(const struct policy *policy, uint16_t pkey);
 /* "dgx01:mlx5_0", a switch's name, or else the GUID. */

@@ -16,6 +16,7 @@ libcore_la_SOURCES += \
 	policy/policy.c policy/policy.h \
 	policy/port_name.h \
 	policy/render.c policy/render.h \
+	policy/render_ufm.c \
 	policy/source.h \
 	policy/store.c policy/store.h \
 	policy/takeover.c policy/takeover.h \
@@ -85,7 +86,6 @@ libcore_la_SOURCES += \
 	policy/import/recognise.c \
 	policy/import/rule.c policy/import/rule.h \
 	policy/import/shape.c \
-	policy/import/ufm_render.c policy/import/ufm_render.h \
 	policy/import/write.c
 
 libcore_la_SOURCES += \

@@ -7,6 +7,9 @@
 
 #define IPOIB_QKEY 0x0b1b
 #define LINK_LOCAL_SCOPE 2
+/* What OpenSM gives a group that states nothing. */
+#define GROUP_MTU 2048
+#define GROUP_RATE_MBPS 10000
 
 static inline bool mgid_is_ip(const uint8_t mgid[16])
 {
@@ -19,8 +22,8 @@ static inline struct multicast_group broadcast_group(uint16_t pkey)
 		.mgid = { 0xff, 0x10 | LINK_LOCAL_SCOPE, 0x40, 0x1b,
 			  (uint8_t)((pkey | PKEY_FULL) >> 8), (uint8_t)pkey, [12] = 0xff, 0xff,
 			  0xff, 0xff },
-		.mtu = 2048,
-		.rate_mbps = 10000,
+		.mtu = GROUP_MTU,
+		.rate_mbps = GROUP_RATE_MBPS,
 		.qkey = IPOIB_QKEY,
 		.scope = LINK_LOCAL_SCOPE,
 	};

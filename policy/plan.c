@@ -33,35 +33,19 @@ static const char *change_name(const void *before, const void *after)
 	return after ? "changed" : "removed";
 }
 
-static json_t *add_file(json_t *files, const struct source *before, const struct source *after,
-			const char *name)
-{
-	if (source_is_generated(name) ||
-	    (before && after && !strcmp(before->digest, after->digest)))
-		return files;
-	return json_append(files, json_pack("{s:o, s:s}", "name", json_text(name), "change",
-					    change_name(before, after)));
-}
-
 static json_t *compare_files(const struct bundle *before, const struct bundle *after)
 {
+	struct bundle_diff diff = { .before = before, .after = after };
 	json_t *files = json_array();
-	size_t at = 0;
 
-	for (size_t i = 0; i < after->count; i++) {
-		const struct source *source = after->sources[i];
-		const struct source *old = NULL;
+	while (bundle_diff_next(&diff)) {
+		const char *name = diff.new ? diff.new->name : diff.old->name;
 
-		for (; at < before->count && strcmp(before->sources[at]->name, source->name) < 0;
-		     at++)
-			files = add_file(files, before->sources[at], NULL,
-					 before->sources[at]->name);
-		if (at < before->count && !strcmp(before->sources[at]->name, source->name))
-			old = before->sources[at++];
-		files = add_file(files, old, source, source->name);
+		if (!source_is_generated(name))
+			files = json_append(files,
+					    json_pack("{s:o, s:s}", "name", json_text(name),
+						      "change", change_name(diff.old, diff.new)));
 	}
-	for (; at < before->count; at++)
-		files = add_file(files, before->sources[at], NULL, before->sources[at]->name);
 	return files;
 }
 

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * OpenSM's partition file. The same meaning gives the same bytes. Lines stay short and carry no
- * operator's text but checked names, since any parse error makes OpenSM open the fabric.
+ * OpenSM's partition file, and UFM's requests. The same meaning gives the same bytes. Lines stay
+ * short and carry no operator's text but checked names, since any parse error makes OpenSM open the
+ * fabric.
  */
 #ifndef IBTENANT_POLICY_RENDER_H
 #define IBTENANT_POLICY_RENDER_H
@@ -20,5 +21,14 @@ void render_holdings(const struct policy *policy, const struct holding *holdings
 
 /* The file that leaves every port but the subnet manager's with 0x7fff alone. */
 extern const char closed_partition_file[];
+
+#define UFM_REQUESTS_FILE "ufm-requests.json"
+
+/*
+ * Appends {"version": 1, "requests": [{"method", "path", "body"}]}, to be sent in that order.
+ * Each key's members are replaced, so sending them twice does no harm. What UFM's API cannot
+ * state goes into `diags` as warnings. Running out of memory sets `out->failed`.
+ */
+void render_ufm(const struct decisions *decisions, struct buf *out, struct diags *diags);
 
 #endif

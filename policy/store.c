@@ -45,12 +45,12 @@ static int publish_in(const char *folder, const char *name, const char *text, si
 /* Comparing is cheap beside a sync, and mends a copy that was deleted or damaged. */
 static int save_large(const char *folder, const struct source *source)
 {
-	struct buf kept = { 0 };
-	bool intact = !read_in(folder, source->digest, source->size, &kept) &&
-		      kept.length == source->size && !memcmp(kept.data, source->text, kept.length);
+	char path[PATH_MAX];
+	int result = path_join(path, folder, source->digest);
 
-	buf_free(&kept);
-	return intact ? 0 : publish_in(folder, source->digest, source->text, source->size);
+	if (result || file_holds(path, source->text, source->size))
+		return result;
+	return publish_in(folder, source->digest, source->text, source->size);
 }
 
 static int save_source(const char *folder, char kind, const struct source *source, struct buf *out)
@@ -68,23 +68,12 @@ static int save_source(const char *folder, char kind, const struct source *sourc
 static int save_differences(const char *folder, const struct bundle *base,
 			    const struct bundle *bundle, struct buf *out)
 {
-	size_t base_count = base ? base->count : 0;
-	size_t at = 0;
+	struct bundle_diff diff = { .before = base, .after = bundle };
 	int result = 0;
 
-	for (size_t i = 0; !result && i < bundle->count; i++) {
-		const struct source *source = bundle->sources[i];
-		const struct source *old = NULL;
-
-		while (at < base_count && strcmp(base->sources[at]->name, source->name) < 0)
-			save_source(folder, '-', base->sources[at++], out);
-		if (at < base_count && !strcmp(base->sources[at]->name, source->name))
-			old = base->sources[at++];
-		if (!old || strcmp(old->digest, source->digest) != 0)
-			result = save_source(folder, '+', source, out);
-	}
-	while (at < base_count)
-		save_source(folder, '-', base->sources[at++], out);
+	while (!result && bundle_diff_next(&diff))
+		result = diff.new ? save_source(folder, '+', diff.new, out) :
+				    save_source(folder, '-', diff.old, out);
 	return result;
 }
 

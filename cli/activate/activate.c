@@ -90,16 +90,15 @@ static bool choose_folder(struct activation *self, const char *prefix, const cha
 	if (length && !given)
 		snprintf(out, PATH_MAX, "%.*s", (int)length, old);
 	else if (wanted[0] == '/' && strlen(wanted) < PATH_MAX)
-		snprintf(out, PATH_MAX, "%s",
-			 wanted); /* a link stays a link, to be switched later */
+		snprintf(out, PATH_MAX, "%s", wanted); /* so that a link stays a link */
 	else if (!path_make_absolute(wanted, out))
 		return refuse(self, "cannot use the path '%s'; choose a shorter one", wanted);
 	if (out[0] != '/')
 		return refuse(self, "%s%s in %s is a relative path; give --policy and --state",
 			      prefix, out, self->conf.path);
 	if (strpbrk(out, BLANKS "\n\v\f\r#\"'"))
-		return !cli_fail(
-			self->cli,
+		return refuse(
+			self,
 			"opensm.conf cannot name a path with a space, a quote or '#', as '%s' "
 			"has; choose another, or a link to it",
 			out);
@@ -256,15 +255,11 @@ static bool plugin_keeps_net(const struct activation *self)
 
 static void render_net(struct activation *self, const struct decisions *decisions)
 {
-	struct buf old = { 0 };
-
 	render_partitions(decisions, &self->net);
 	if (self->net.failed)
 		diag_no_memory(&self->cli->diags);
-	else if (!file_read(self->net_path, self->net.length, &old) &&
-		 !strcmp(buf_text(&old), self->net.data))
+	else if (file_holds(self->net_path, self->net.data, self->net.length))
 		buf_reset(&self->net);
-	buf_free(&old);
 }
 
 static int check_policy(struct activation *self)
@@ -407,20 +402,17 @@ const struct command activate_command = {
 	.description =
 		"Checks that OpenSM can load the plugin, and that the policy holds on the fabric. "
 		"Then writes STATE/partitions.conf, which an OpenSM without the plugin would "
-		"enforce, "
-		"and only then sets event_plugin_name, event_plugin_options and "
-		"partition_config_file "
-		"in opensm.conf. The rest of that file stays as it is, and the old one is kept as "
-		"FILE.backup-N. Nothing changes on the fabric until you restart OpenSM.\n"
+		"enforce, and only then sets event_plugin_name, event_plugin_options and "
+		"partition_config_file in opensm.conf. The rest of that file stays as it is, and "
+		"the old one is kept as FILE.backup-N. Nothing changes on the fabric until you "
+		"restart OpenSM.\n"
 		"\n"
 		"It is safe to repeat. Folders that opensm.conf names already are kept, unless you "
 		"give --policy or --state, and so is a safety net that the plugin wrote. The M_Key "
-		"is "
-		"opensm.conf's by default.\n"
+		"is opensm.conf's by default.\n"
 		"\n"
 		"Exit status: 0 when OpenSM is set to load the plugin; 1 when the policy is "
-		"rejected; "
-		"2 when the plugin would not load, or a file cannot be read or written.\n"
+		"rejected; 2 when the plugin would not load, or a file cannot be read or written.\n"
 		"\n"
 		"Example:\n"
 		"  ibtenant activate && systemctl restart opensm",

@@ -78,7 +78,7 @@ static json_t *partition_to_json(const struct showing *showing, const struct par
 	const struct json_field fields[] = {
 		{ "name", json_text(partition->name) },
 		{ "pkey", json_pkey(partition->pkey) },
-		{ "kind", json_text(explain_kind(partition)) },
+		{ "kind", json_text(partition_kind_name(partition->kind)) },
 		{ "hosts", add_keywords(member_names(policy, partition, true), partition, true) },
 		{ "limited",
 		  add_keywords(member_names(policy, partition, false), partition, false) },

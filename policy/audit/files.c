@@ -52,24 +52,21 @@ static json_t *name_to_json(const struct source *source)
 	return bytes_to_json(source->name, strlen(source->name));
 }
 
+static json_t *source_to_json(const struct source *source)
+{
+	return json_pack("{sossso}", "name", name_to_json(source), "sha256", source->digest, "text",
+			 bytes_to_json(source->text, source->size));
+}
+
 json_t *files_to_json(const struct bundle *bundle, const struct bundle *base)
 {
+	struct bundle_diff diff = { .before = base, .after = bundle };
 	json_t *files = json_array(), *removed = json_array();
 	int failed = 0;
 
-	for (size_t i = 0; i < bundle->count; i++) {
-		const struct source *source = bundle->sources[i];
-		const struct source *old = base ? bundle_find(base, source->name) : NULL;
-
-		if (!old || strcmp(old->digest, source->digest) != 0)
-			failed |= json_array_append_new(
-				files, json_pack("{sossso}", "name", name_to_json(source), "sha256",
-						 source->digest, "text",
-						 bytes_to_json(source->text, source->size)));
-	}
-	for (size_t i = 0; base && i < base->count; i++)
-		if (!bundle_find(bundle, base->sources[i]->name))
-			failed |= json_array_append_new(removed, name_to_json(base->sources[i]));
+	while (bundle_diff_next(&diff))
+		failed |= diff.new ? json_array_append_new(files, source_to_json(diff.new)) :
+				     json_array_append_new(removed, name_to_json(diff.old));
 	if (failed) {
 		json_decref(files);
 		files = NULL;

@@ -195,8 +195,8 @@ static void examine_absent(struct adviser *adviser, const struct decision *port)
 	}
 }
 
-void advise(const struct decisions *decisions, const struct decisions *in_force,
-	    struct diags *diags)
+void decisions_advise(const struct decisions *decisions, const struct decisions *in_force,
+		      struct diags *diags)
 {
 	struct adviser adviser = { .decisions = decisions, .in_force = in_force, .diags = diags };
 

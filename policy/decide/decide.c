@@ -167,8 +167,7 @@ static void report_overflow(struct decider *decider, const struct decision *deci
 			   room.switch_port, usable_switch_keys(room.switch_port));
 	diag_add(decider->diags, severity, last_stated_place(decision),
 		 "%s needs %u keys, the default among them, but %s%s; OpenSM would drop keys or "
-		 "turn "
-		 "enforcement off. Take it out of some partitions, or share it as one service",
+		 "turn enforcement off. Take it out of some partitions, or share it as one service",
 		 name_of_port(decider->policy, decision->guid).text, decision->pkeys.count,
 		 buf_text(&holds), decision->seen ? "" : ", by the usual sizes");
 	buf_free(&holds);

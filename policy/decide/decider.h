@@ -64,10 +64,6 @@ void assert_nevers(struct decider *decider);
 /* `finally` tells that quarantine is done: what fails only then is a warning. */
 void assert_musts(struct decider *decider, bool finally);
 
-/* Warns of what is legal but will not work as meant on this fabric. */
-void advise(const struct decisions *decisions, const struct decisions *in_force,
-	    struct diags *diags);
-
 static inline size_t partition_index(const struct policy *policy, const struct rule *rule)
 {
 	return (size_t)(rule->partition - policy->partitions);

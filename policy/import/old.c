@@ -48,8 +48,8 @@ struct old_partition *old_partition(struct old_config *old, uint16_t pkey, const
 			return NULL;
 		partition->name = name;
 		partition->pkey = pkey;
-		partition->broadcast.mtu = OLD_GROUP_MTU;
-		partition->broadcast.rate_mbps = OLD_GROUP_RATE_MBPS;
+		partition->broadcast.mtu = GROUP_MTU;
+		partition->broadcast.rate_mbps = GROUP_RATE_MBPS;
 		old->by_key[pkey] = partition;
 	}
 	if (!partition->stated)

@@ -12,10 +12,6 @@
 #define OLD_MAX_KEYWORD_MENTIONS 8192
 #define OLD_MAX_GROUPS 16384
 
-/* What OpenSM gives a group that states nothing. */
-#define OLD_GROUP_MTU 2048
-#define OLD_GROUP_RATE_MBPS 10000
-
 struct old_text {
 	const char *name;
 	const char *data; /* NULL when there is no such file */

@@ -36,7 +36,7 @@ static void end_rule(struct reader *reader)
 		.old = rule->old,
 		.diags = rule->diags,
 		.place = rule->place,
-		.group = { .mtu = OLD_GROUP_MTU, .rate_mbps = OLD_GROUP_RATE_MBPS },
+		.group = { .mtu = GROUP_MTU, .rate_mbps = GROUP_RATE_MBPS },
 		.membership = MEMBER_LIMITED,
 	};
 	reader->skipping = false;

@@ -120,9 +120,9 @@ static void write_size(struct buf *text, const char *indent, const struct old_gr
 {
 	char rate[RATE_TEXT_SIZE];
 
-	if (group->mtu != usual->mtu || group->mtu != OLD_GROUP_MTU)
+	if (group->mtu != usual->mtu || group->mtu != GROUP_MTU)
 		buf_printf(text, "%smtu = %u\n", indent, group->mtu);
-	if (group->rate_mbps != usual->rate_mbps || group->rate_mbps != OLD_GROUP_RATE_MBPS)
+	if (group->rate_mbps != usual->rate_mbps || group->rate_mbps != GROUP_RATE_MBPS)
 		buf_printf(text, "%srate = \"%s\"\n", indent, rate_format(rate, group->rate_mbps));
 }
 

@@ -9,7 +9,6 @@
 #include "policy/enroll/enroll.h"
 #include "policy/evaluate.h"
 #include "policy/import/old.h"
-#include "policy/import/ufm_render.h"
 #include "policy/plan.h"
 #include "policy/qos/qos.h"
 #include "policy/render.h"
@@ -64,7 +63,7 @@ static void render_all(const struct decisions *decisions, struct diags *diags)
 	qos_render(decisions, "/etc", &out, &options, diags);
 	qos_path_rules(decisions, QOS_RULES_EXCEPTIONS, &out);
 	routing_render(decisions, "/etc", &out, &options, diags);
-	ufm_render(decisions, &out, diags);
+	render_ufm(decisions, &out, diags);
 	if (decisions->fabric)
 		routing_check_reservations(decisions, diags);
 	REQUIRE(!out.failed && !options.failed);

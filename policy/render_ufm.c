@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Turns decisions into the bodies of UFM's PKey requests. */
-#include "policy/import/ufm_render.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "lib/text.h"
+#include "policy/multicast.h"
+#include "policy/render.h"
 
 #define PKEYS_PATH "/ufmRest/resources/pkeys"
 #define KEY_TEXT_SIZE 8
@@ -71,8 +71,8 @@ static int add_request(json_t *requests, const char *method, const char *path, j
 
 static json_t *qos_body(const char *key, const struct partition *partition, struct diags *diags)
 {
-	unsigned int mtu = partition->ipoib ? partition->groups[0].mtu : 2048;
-	uint32_t rate = partition->ipoib ? partition->groups[0].rate_mbps : 10000;
+	unsigned int mtu = partition->ipoib ? partition->groups[0].mtu : GROUP_MTU;
+	uint32_t rate = partition->ipoib ? partition->groups[0].rate_mbps : GROUP_RATE_MBPS;
 
 	if (mtu < 2048)
 		diag_warning(diags, partition->place,
@@ -124,7 +124,7 @@ static int add_partition(json_t *requests, const struct partition *partition,
 				    qos_body(key, partition, diags));
 }
 
-void ufm_render(const struct decisions *decisions, struct buf *out, struct diags *diags)
+void render_ufm(const struct decisions *decisions, struct buf *out, struct diags *diags)
 {
 	const struct policy *policy = decisions->policy;
 	struct grants *grants = calloc(policy->partition_count, sizeof(*grants));
