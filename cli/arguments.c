@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "lib/clock.h"
 #include "lib/text.h"
 
 enum {
@@ -287,30 +286,4 @@ bool invocation_parse(struct cli *cli, const struct command *top, int argc, char
 void invocation_free(struct invocation *invocation)
 {
 	arena_free(invocation->arena);
-}
-
-/* Callers may name an option with or without its dashes. */
-static const char *without_dashes(const char *option)
-{
-	return option + strspn(option, "-");
-}
-
-bool cli_parse_time(struct cli *cli, const char *option, const char *text, int64_t *time)
-{
-	if (time_parse(text, time))
-		return true;
-	cli_fail(cli,
-		 "--%s: '%s' is not a time: write it as 2026-01-31T12:00:00Z, "
-		 "2026-01-31T13:00:00.5+01:00 or 2026-01-31",
-		 without_dashes(option), text);
-	return false;
-}
-
-bool cli_parse_duration(struct cli *cli, const char *option, const char *text, int64_t *duration)
-{
-	if (duration_parse(text, duration) && *duration > 0)
-		return true;
-	cli_fail(cli, "--%s: '%s' is not a duration above zero: write it as 60s, 5m, 1h30m or 7d",
-		 without_dashes(option), text);
-	return false;
 }

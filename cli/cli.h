@@ -65,15 +65,31 @@ int cli_fail(struct cli *cli, const char *format, ...) PRINTF_LIKE(2, 3);
 int cli_print_json(struct cli *cli, json_t *document, int exit_code);
 /* Prints `text` and frees it. Returns `exit_code`, or EXIT_TROUBLE if the buffer failed. */
 int cli_print(struct cli *cli, struct buf *text, int exit_code);
+/* For long output: the same once `text` has grown large, and else nothing. */
+int cli_print_if_full(struct cli *cli, struct buf *text, int exit_code);
 /* Prints `result` (taken) as JSON under --json, else as `format` words it. Returns likewise. */
 int cli_print_result(struct cli *cli, json_t *result,
 		     void (*format)(struct buf *out, const json_t *result), int exit_code);
 /* Shows progress on stderr if that is a terminal. The line is erased when done == total. */
 void cli_progress(const char *what, size_t done, size_t total);
-/* Parses a TIME option. Returns false with an error that names `option`. */
+
+/* Parses a TIME option. Returns false with an error that names `option` (no dashes). */
 bool cli_parse_time(struct cli *cli, const char *option, const char *text, int64_t *time);
 /* The same for a DURATION, which must be above zero. */
 bool cli_parse_duration(struct cli *cli, const char *option, const char *text, int64_t *duration);
+
+/* The values of a repeatable option. Start from { 0 }. */
+struct values {
+	struct buf text;
+	struct buf pointers;
+	const char *const *items;
+	size_t count;
+};
+
+/* `first`, then each value in `repeated`. Either may be NULL. False with an error. */
+bool cli_list_values(struct cli *cli, const char *first, const char *repeated,
+		     struct values *values);
+void values_free(struct values *values);
 
 enum colour {
 	COLOUR_BOLD,

@@ -283,9 +283,10 @@ const struct command import_command = {
 		"FILE is a partition file, or UFM's reply to GET "
 		"/ufmRest/resources/pkeys?guids_data=true&qos_conf=true; \"-\" is standard input. "
 		"An opensm.conf or a QoS policy file is explained, but gives no policy.\n\n"
-		"Exit 0: imported, perhaps with warnings. Exit 1: the file cannot be imported, and "
-		"nothing was written. Exit 2: wrong usage, or a file could not be read or written."
-		"\n\nExample:\n"
+		"Exit status: 0 when imported, perhaps with warnings; 1 when the file cannot be "
+		"imported, and nothing was written; 2 when a file cannot be read or written.\n"
+		"\n"
+		"Example:\n"
 		"  ibnetdiscover > fabric.topo\n"
 		"  ibtenant import /etc/opensm/partitions.conf --topology fabric.topo --out policy",
 	.options = options,

@@ -22,6 +22,7 @@ ibtenant_SOURCES += \
 	cli/status.c \
 	cli/table.c cli/table.h \
 	cli/unapplied.c cli/unapplied.h \
+	cli/values.c \
 	cli/viewpoint.c cli/viewpoint.h \
 	cli/walk.c \
 	cli/walk.h \

@@ -13,6 +13,7 @@
 #include "lib/text.h"
 
 #define ERASE_LINE "\r\033[K"
+#define PRINT_SIZE ((size_t)64 << 10)
 #define PROGRESS_INTERVAL (100 * MILLISECOND)
 
 static int64_t progress_shown_at; /* 0 when no progress line is on the terminal */
@@ -99,6 +100,11 @@ int cli_print(struct cli *cli, struct buf *text, int exit_code)
 	}
 	buf_free(text);
 	return exit_code;
+}
+
+int cli_print_if_full(struct cli *cli, struct buf *text, int exit_code)
+{
+	return text->length < PRINT_SIZE ? exit_code : cli_print(cli, text, exit_code);
 }
 
 int cli_print_json(struct cli *cli, json_t *document, int exit_code)

@@ -14,7 +14,6 @@
 #include "lib/clock.h"
 #include "lib/text.h"
 
-#define MAX_STATE_FOLDERS 8
 #define ATTEMPTS 3
 
 static bool from_files(struct cli *cli, const char *topology, struct viewpoint *viewpoint)
@@ -31,21 +30,6 @@ static bool from_files(struct cli *cli, const char *topology, struct viewpoint *
 	return viewpoint->view;
 }
 
-/* Splits `also` in place. Returns the number of folders, or 0 if there are too many. */
-static size_t list_state_folders(const struct cli *cli, char *also,
-				 const char *folders[MAX_STATE_FOLDERS])
-{
-	size_t count = 0;
-
-	folders[count++] = cli->state_dir;
-	while (also) {
-		if (count == MAX_STATE_FOLDERS)
-			return 0;
-		folders[count++] = strsep(&also, "\n");
-	}
-	return count;
-}
-
 static void warn_of_gap(struct cli *cli, const struct observation *observation)
 {
 	char since[TIME_TEXT_SIZE];
@@ -60,24 +44,14 @@ static void warn_of_gap(struct cli *cli, const struct observation *observation)
 
 static bool from_log(struct cli *cli, const char *at, const char *also, struct viewpoint *viewpoint)
 {
-	const char *folders[MAX_STATE_FOLDERS];
-	struct buf others = { 0 };
-	size_t count;
+	struct values folders = { 0 };
 
 	viewpoint->kind = FROM_LOG;
-	if (!cli_parse_time(cli, "at", at, &viewpoint->time))
-		return false;
-	if (also)
-		buf_puts(&others, also);
-	count = list_state_folders(cli, others.data, folders);
-	if (others.failed)
-		diag_no_memory(&cli->diags);
-	else if (!count)
-		cli_fail(cli, "--also: at most %d logs can be read together", MAX_STATE_FOLDERS);
-	else
-		viewpoint->view = history_at(folders, count, viewpoint->time,
+	if (cli_parse_time(cli, "at", at, &viewpoint->time) &&
+	    cli_list_values(cli, cli->state_dir, also, &folders))
+		viewpoint->view = history_at(folders.items, folders.count, viewpoint->time,
 					     &viewpoint->observation, &cli->diags);
-	buf_free(&others);
+	values_free(&folders);
 	if (viewpoint->view && !viewpoint->observation.observed)
 		warn_of_gap(cli, &viewpoint->observation);
 	return viewpoint->view;

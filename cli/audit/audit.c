@@ -5,33 +5,6 @@
 #include <errno.h>
 #include <string.h>
 
-bool audit_values(struct cli *cli, const char *first, const char *repeated, struct values *values)
-{
-	char *rest;
-
-	if (first)
-		buf_add(&values->pointers, &first, sizeof(first));
-	if (repeated)
-		buf_puts(&values->text, repeated);
-	for (rest = values->text.data; rest;) {
-		const char *value = strsep(&rest, "\n");
-
-		buf_add(&values->pointers, &value, sizeof(value));
-	}
-	values->items = BUF_ITEMS(&values->pointers, const char *);
-	values->count = BUF_COUNT(&values->pointers, const char *);
-	if (!values->text.failed && !values->pointers.failed)
-		return true;
-	diag_no_memory(&cli->diags);
-	return false;
-}
-
-void values_free(struct values *values)
-{
-	buf_free(&values->text);
-	buf_free(&values->pointers);
-}
-
 bool audit_period(struct cli *cli, const char *from, const char *to, struct period *period)
 {
 	*period = (struct period){ INT64_MIN, INT64_MAX };

@@ -12,18 +12,6 @@
 			"another state folder, such as a standby's, to read with this one" \
 	}
 
-/* The values of a repeatable option. Start from { 0 }. */
-struct values {
-	struct buf text;
-	struct buf pointers;
-	const char *const *items;
-	size_t count;
-};
-
-/* `first`, then each value in `repeated`. Either may be NULL. False with an error. */
-bool audit_values(struct cli *cli, const char *first, const char *repeated, struct values *values);
-void values_free(struct values *values);
-
 /* Both ends belong to it. */
 struct period {
 	int64_t from; /* INT64_MIN if not given */

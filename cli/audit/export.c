@@ -11,8 +11,6 @@
 #include "policy/report/csv.h"
 #include "policy/report/evidence.h"
 
-#define PRINT_SIZE 65536
-
 enum {
 	FORMAT,
 	FROM,
@@ -33,8 +31,7 @@ struct exporter {
 
 static void flush_if_full(struct exporter *exporter)
 {
-	if (exporter->out.length >= PRINT_SIZE)
-		exporter->code = cli_print(exporter->cli, &exporter->out, exporter->code);
+	exporter->code = cli_print_if_full(exporter->cli, &exporter->out, exporter->code);
 }
 
 /* Returns an exit code, and says with `severity` which logs do not verify. */
@@ -209,7 +206,7 @@ static int run(struct cli *cli, const struct arguments *arguments)
 	if (values[VERIFY])
 		return verify_evidence(cli, values[VERIFY], values[KEY]);
 	if (audit_period(cli, values[FROM], values[TO], &period) &&
-	    audit_values(cli, cli->state_dir, values[ALSO], &folders)) {
+	    cli_list_values(cli, cli->state_dir, values[ALSO], &folders)) {
 		exporter.request = (struct report_request){ .state_dirs = folders.items,
 							    .count = folders.count,
 							    .from = period.from,

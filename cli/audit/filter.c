@@ -37,7 +37,7 @@ static int add_name(const char *name, void *set)
 bool filter_add(struct cli *cli, const char *option, const char *lists, json_t **set)
 {
 	struct values values = { 0 };
-	bool ok = audit_values(cli, NULL, lists, &values);
+	bool ok = cli_list_values(cli, NULL, lists, &values);
 
 	*set = lists ? json_object() : NULL;
 	for (size_t i = 0; ok && i < values.count; i++) {

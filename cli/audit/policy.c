@@ -111,7 +111,7 @@ static int run(struct cli *cli, const struct arguments *arguments)
 	if (!values[OUT] || !*values[OUT])
 		return cli_fail(cli, "say where to write the policy: --out DIR");
 	if ((!values[AT] || cli_parse_time(cli, "at", values[AT], &time)) &&
-	    audit_values(cli, cli->state_dir, values[ALSO], &folders))
+	    cli_list_values(cli, cli->state_dir, values[ALSO], &folders))
 		code = rebuild(cli, &folders, time, values[OUT]);
 	values_free(&folders);
 	return code;

@@ -55,7 +55,7 @@ static int run(struct cli *cli, const struct arguments *arguments)
 	struct period period;
 
 	if (audit_period(cli, values[FROM], values[TO], &period) &&
-	    audit_values(cli, cli->state_dir, values[ALSO], &folders)) {
+	    cli_list_values(cli, cli->state_dir, values[ALSO], &folders)) {
 		struct report_request request = { .state_dirs = folders.items,
 						  .count = folders.count,
 						  .from = period.from,

@@ -9,8 +9,6 @@
 #include "lib/log_reader.h"
 #include "lib/text.h"
 
-#define PRINT_SIZE ((size_t)64 << 10)
-
 enum {
 	TENANT,
 	HOST,
@@ -154,8 +152,7 @@ static int list(struct listing *listing)
 	while (code == EXIT_FINE && (input = earliest(listing))) {
 		if (is_wanted(listing, &input->next))
 			add_record(listing, input);
-		if (listing->out.length >= PRINT_SIZE)
-			code = cli_print(cli, &listing->out, code);
+		code = cli_print_if_full(cli, &listing->out, code);
 		if (!advance(listing, input))
 			code = EXIT_TROUBLE;
 	}
@@ -198,7 +195,7 @@ static int run(struct cli *cli, const struct arguments *arguments)
 	    filter_add(cli, "host", values[HOST], &listing.filter.hosts) &&
 	    filter_add(cli, "port", values[PORT], &listing.filter.ports) &&
 	    filter_add(cli, "type", values[TYPE], &listing.filter.types) &&
-	    audit_values(cli, cli->state_dir, values[ALSO], &folders))
+	    cli_list_values(cli, cli->state_dir, values[ALSO], &folders))
 		code = list_folders(&listing, &folders);
 	filter_free(&listing.filter);
 	values_free(&folders);

@@ -34,7 +34,7 @@ static bool load_outside(struct cli *cli, struct basis *basis, int option)
 {
 	struct log_trust *trust = &basis->trust;
 	struct values paths = { 0 };
-	bool ok = audit_values(cli, NULL, basis->outside[option], &paths);
+	bool ok = cli_list_values(cli, NULL, basis->outside[option], &paths);
 
 	for (size_t i = 0; ok && i < paths.count; i++) {
 		const char *path = paths.items[i];

@@ -16,7 +16,7 @@ static const struct cli_option shape_options[] = { SHAPE_OPTIONS, { 0 } };
 int lab_timeout(struct lab *lab, const char *text, int64_t *timeout)
 {
 	*timeout = DEFAULT_TIMEOUT;
-	return !text || cli_parse_duration(lab->cli, "--timeout", text, timeout) ? 0 : -1;
+	return !text || cli_parse_duration(lab->cli, "timeout", text, timeout) ? 0 : -1;
 }
 
 static unsigned int shape_number(struct cli *cli, const struct arguments *arguments, size_t option,

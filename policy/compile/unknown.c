@@ -91,11 +91,13 @@ static bool guess_range(const struct policy *policy, const char *name, char *out
 	return false;
 }
 
-static bool differ_in_digits_only(const char *a, const char *b)
+static bool differ_in_numbers_only(const char *a, const char *b)
 {
 	for (;; a++, b++) {
-		a += strspn(a, DIGITS);
-		b += strspn(b, DIGITS);
+		if (strspn(a, DIGITS) && strspn(b, DIGITS)) {
+			a += strspn(a, DIGITS);
+			b += strspn(b, DIGITS);
+		}
 		if (!*a || *a == '.' || !*b || *b == '.')
 			return strchr(".", *a) && strchr(".", *b);
 		if (strncasecmp(a, b, 1) != 0)
@@ -113,7 +115,7 @@ static void suggest_host(const struct port_query *query, struct suggestion *sugg
 		suggestion_offer(suggestion, policy->hosts[i].name);
 	/* gpu07 is no misspelling of gpu17, but another machine, and may be another tenant's. */
 	if (suggestion->best && suggestion->distance &&
-	    differ_in_digits_only(suggestion->wanted, suggestion->best))
+	    differ_in_numbers_only(suggestion->wanted, suggestion->best))
 		suggestion->best = NULL;
 	if (query->nameable == NAMES_PORTS)
 		return;

@@ -102,6 +102,7 @@ ERRORS = {
                          "'sm000', which 'sm[000-001]' includes; did you mean 'sm0'?"),
     "range too long": (red('hosts = {"sm[0-9]"}'), 3,
                        "'sm1', which 'sm[0-9]' includes; correct the list"),
+    "no number": (red('hosts = {"sm"}'), 3, "did you mean 'sm0'?"),
     "another number": (red('hosts = {"sm1"}'), 3, "'sm1'; correct the name, or add the host"),
     "range without brackets": (red('hosts = {"sm0-sm3"}'), 3, "did you mean 'sm[0-3]'?"),
     "pattern": (red('hosts = {"gpu-*"}'), 3, "no patterns, so write a range"),
