@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Small macros that every folder uses. */
+/* Small macros and helpers that every folder uses. */
 #ifndef IBTENANT_LIB_UTIL_H
 #define IBTENANT_LIB_UTIL_H
+
+#include <stddef.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
@@ -9,5 +11,22 @@
 
 /* -1, 0 or 1, for qsort() and bsearch() callbacks. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* As bsearch(), but gives the index at which `key` is, or belongs. */
+static inline size_t lower_bound(const void *key, const void *items, size_t count, size_t size,
+				 int (*compare)(const void *key, const void *item))
+{
+	size_t low = 0, high = count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (compare(key, (const char *)items + middle * size) > 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
 
 #endif

@@ -27,6 +27,7 @@ libosmtenant_la_SOURCES += \
 	plugin/posture_checks.c plugin/posture_checks.h \
 	plugin/qos.c plugin/qos.h \
 	plugin/qos_hooks.c \
+	plugin/qos_policing.c \
 	plugin/qos_record.c \
 	plugin/qos_rollout.c \
 	plugin/qos_sweep.c \

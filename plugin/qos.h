@@ -142,6 +142,15 @@ void qos_retry(struct qos *qos, int64_t now);
 /* Does the next part of the periodic pass over the devices. */
 void qos_watch(struct qos *qos, int64_t now);
 
+/* qos_policing.c. Call without OpenSM's lock. */
+
+/*
+ * Adds a task for each running port where, since `before`, one of `levels` is to be closed (or else
+ * opened), and records that intent. A new link is left to the sweep that brings it up.
+ */
+void qos_plan_policing(struct qos *qos, const struct qos_police *before, bool closing,
+		       uint16_t levels, const struct origin *origin, struct buf *tasks);
+
 /* qos_rollout.c. Call without OpenSM's lock. */
 
 static inline bool qos_is_rolling_out(const struct qos *qos)

@@ -52,62 +52,33 @@ struct history *history_open_at(const char *const *state_dirs, size_t count, int
 	return NULL;
 }
 
-static int add_port(struct view *view, const struct view_port *from)
+static int copy_port(struct arena *arena, const struct view_port *from, struct view_port *port)
 {
-	struct view_port *port = &view->ports[view->port_count++];
-
 	*port = *from;
-	port->at = from->at ? arena_strdup(view->arena, from->at) : NULL;
-	port->tenant = from->tenant ? arena_strdup(view->arena, from->tenant) : NULL;
+	port->at = from->at ? arena_strdup(arena, from->at) : NULL;
+	port->tenant = from->tenant ? arena_strdup(arena, from->tenant) : NULL;
 	if ((from->at && !port->at) || (from->tenant && !port->tenant) ||
-	    pkeys_copy(view->arena, from->decided, &port->decided))
+	    pkeys_copy(arena, from->decided, &port->decided))
 		return -ENOMEM;
-	return pkeys_copy(view->arena, from->seen, &port->seen);
+	return pkeys_copy(arena, from->seen, &port->seen);
 }
 
-static int which_is_next(const struct view *a, size_t i, const struct view *b, size_t j)
+/* A copy that outlives the replay, with the policy's ports that were not on the fabric. */
+static struct view *with_absent_ports(const struct view *present)
 {
-	if (i == a->port_count || j == b->port_count)
-		return i == a->port_count ? 1 : -1;
-	return COMPARE(a->ports[i].guid, b->ports[j].guid);
-}
-
-/* Every port of `present`, and those of `planned` that it lacks. */
-static struct view *merge(const struct view *present, const struct view *planned)
-{
-	struct view *view = view_new(present->policy, present->port_count + planned->port_count);
-	size_t i = 0, j = 0;
+	struct view *view = view_new(present->policy, present->port_count);
 	int err = 0;
 
 	if (!view)
 		return NULL;
 	view->generation = present->generation;
 	view->sm_guid = present->sm_guid;
-	view->port_count = 0;
-	while (!err && (i < present->port_count || j < planned->port_count)) {
-		int order = which_is_next(present, i, planned, j);
-
-		err = add_port(view, order <= 0 ? &present->ports[i] : &planned->ports[j]);
-		i += order <= 0;
-		j += order >= 0;
-	}
-	if (!err)
+	for (size_t i = 0; !err && i < present->port_count; i++)
+		err = copy_port(view->arena, &present->ports[i], &view->ports[i]);
+	if (!err && view_add_absent_ports(view) == 0)
 		return view;
 	view_free(view);
 	return NULL;
-}
-
-static struct view *with_absent_ports(const struct view *present)
-{
-	struct diags ignored = { 0 };
-	struct decisions *decisions = decide(present->policy, NULL, NULL, &ignored);
-	struct view *planned = decisions ? view_from_decisions(decisions) : NULL;
-	struct view *view = planned ? merge(present, planned) : NULL;
-
-	view_free(planned);
-	decisions_unref(decisions);
-	diags_free(&ignored);
-	return view;
 }
 
 struct view *history_at(const char *const *state_dirs, size_t count, int64_t time,

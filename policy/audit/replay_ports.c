@@ -20,20 +20,15 @@ void port_set_free(struct port_set *set)
 	set->view = NULL;
 }
 
-/* Where the port is, or belongs. */
+static int compare_port(const void *guid, const void *port)
+{
+	return COMPARE(*(const uint64_t *)guid, ((const struct view_port *)port)->guid);
+}
+
 static size_t position(const struct view *view, uint64_t guid)
 {
-	size_t low = 0, high = view->port_count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (view->ports[middle].guid < guid)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return lower_bound(&guid, view->ports, view->port_count, sizeof(*view->ports),
+			   compare_port);
 }
 
 static struct view_port *find(const struct port_set *set, uint64_t guid)

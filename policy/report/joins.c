@@ -39,30 +39,29 @@ void joins_init(struct survey *survey)
 	}
 }
 
+static int compare_holder(const void *party, const void *holder)
+{
+	return strcmp(party, ((const struct holder *)holder)->party);
+}
+
 static struct holder *holder_of(struct key_state *key, const char *party)
 {
-	size_t count = BUF_COUNT(&key->holders, struct holder), low = 0, high = count;
 	struct holder *holders = BUF_ITEMS(&key->holders, struct holder);
+	size_t count = BUF_COUNT(&key->holders, struct holder);
+	size_t at = lower_bound(party, holders, count, sizeof(*holders), compare_holder);
 	char *copy;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		int order = strcmp(holders[middle].party, party);
-
-		if (!order)
-			return &holders[middle];
-		low = order < 0 ? middle + 1 : low;
-		high = order < 0 ? high : middle;
-	}
+	if (at < count && compare_holder(party, &holders[at]) == 0)
+		return &holders[at];
 	copy = strdup(party);
 	if (!copy || !BUF_PUSH(&key->holders, struct holder)) {
 		free(copy);
 		return NULL;
 	}
 	holders = BUF_ITEMS(&key->holders, struct holder);
-	memmove(&holders[low + 1], &holders[low], (count - low) * sizeof(*holders));
-	holders[low] = (struct holder){ .party = copy };
-	return &holders[low];
+	memmove(&holders[at + 1], &holders[at], (count - at) * sizeof(*holders));
+	holders[at] = (struct holder){ .party = copy };
+	return &holders[at];
 }
 
 static void count_key(struct survey *survey, enum basis basis, const char *party, uint16_t pkey,

@@ -8,21 +8,15 @@
 /* Leases can bring a new name every minute. */
 #define MAX_TENANTS_MET 4096
 
-/* Where the port is, or belongs. */
+static int compare_known(const void *guid, const void *known)
+{
+	return COMPARE(*(const uint64_t *)guid, ((const struct known_port *)known)->port.guid);
+}
+
 static size_t position(const struct survey *survey, uint64_t guid)
 {
-	const struct known_port *ports = BUF_ITEMS(&survey->ports, struct known_port);
-	size_t first = 0, end = BUF_COUNT(&survey->ports, struct known_port);
-
-	while (first < end) {
-		size_t middle = (first + end) / 2;
-
-		if (ports[middle].port.guid < guid)
-			first = middle + 1;
-		else
-			end = middle;
-	}
-	return first;
+	return lower_bound(&guid, survey->ports.data, BUF_COUNT(&survey->ports, struct known_port),
+			   sizeof(struct known_port), compare_known);
 }
 
 struct known_port *ports_find(const struct survey *survey, uint64_t guid)
