@@ -6,7 +6,7 @@
 
 #include "lib/topology.h"
 
-static void warn_of_blind_ports(struct cli *cli, const struct live *live)
+void cli_warn_of_blind_ports(struct cli *cli, const struct live *live)
 {
 	const struct fabric *fabric = live_fabric(live);
 	const struct fabric_port *first = NULL;
@@ -39,7 +39,7 @@ struct fabric *cli_load_fabric_with(struct cli *cli, const char *topology,
 	live = live_open(cli, options);
 	if (!live)
 		return NULL;
-	warn_of_blind_ports(cli, live);
+	cli_warn_of_blind_ports(cli, live);
 	fabric = fabric_ref(live_fabric(live));
 	live_close(live);
 	return fabric;

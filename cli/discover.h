@@ -12,4 +12,7 @@ struct fabric *cli_load_fabric(struct cli *cli, const char *topology);
 struct fabric *cli_load_fabric_with(struct cli *cli, const char *topology,
 				    const struct live_options *options);
 
+/* Warns if there are switch ports beyond which nothing could be found. */
+void cli_warn_of_blind_ports(struct cli *cli, const struct live *live);
+
 #endif

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/discover.h"
 #include "cli/routes/routes.h"
 #include "lib/text.h"
 
@@ -133,6 +134,7 @@ bool read_forwarding(struct cli *cli, struct live *live, const struct buf *only,
 		arena_array(graph->arena, graph->link_count, sizeof(*forwarding->lanes));
 	if (!reader || !forwarding->tables || !forwarding->lanes)
 		return diag_no_memory(&cli->diags) == 0;
+	cli_warn_of_blind_ports(cli, live);
 	reader->cli = cli;
 	reader->live = live;
 	reader->forwarding = forwarding;

@@ -240,8 +240,7 @@ def test_outside_copies_catch_a_log_made_anew(ibtenant, state, tmp_path):
     write_log(state)
     ibtenant("audit", "verify")
     assert "another key" in ibtenant("audit", "verify", "--key", "kept.pub", exit=1).stdout
-    assert "this log was made anew" in ibtenant("audit", "verify", "--checkpoint", "syslog",
-                                            exit=1).stdout
+    assert "was made anew" in ibtenant("audit", "verify", "--checkpoint", "syslog", exit=1).stdout
 
 
 @pytest.mark.parametrize("name, option", [("audit.pub", "--key"),

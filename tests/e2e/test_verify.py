@@ -3,6 +3,7 @@
 import pytest
 
 from harness import section, tenant
+from harness.topology import star
 
 ACME = [0x8010, 0x0100, 0x7fff]
 
@@ -121,7 +122,8 @@ def test_the_local_port_is_the_managers_or_the_first_active_one(lab):
     assert "ibsim0:1, one of 3 InfiniBand ports" in lab.ibtenant("verify", host="mgmt1").stderr
     assert "packets from d_active:1" in lab.ibtenant("verify", host="mgmt2", exit=2).stderr
     assert not lab.ibtenant("verify", "--device", "ibsim0", host="mgmt2").stderr
-    for device, message in [("a_down", "has no InfiniBand link"), ("ibsim0:2", "no InfiniBand port"),
+    for device, message in [("a_down", "has no InfiniBand link"),
+                            ("ibsim0:2", "no InfiniBand port"),
                             ("b_ethernet:1", "has no InfiniBand link")]:
         assert message in lab.ibtenant("verify", "--device", device, exit=2).stderr
 
@@ -152,6 +154,57 @@ def test_qos_tables_must_keep_the_promise_of_each_class(lab, lanes, weights, pol
     lab.ibtenant("verify", "--no-qos")
 
 
+def test_weights_in_a_tables_second_block_count(lab):
+    lab.write({"qos.conf": section("qos", "gold", share=60, sl=1)})
+    lab.shim.settings.arbitration_entries = 40
+    weights = ",".join(["0:40", "1:60"] + ["0:0"] * 37 + ["0:100"])
+    lab.restart(opensm_options={**lab.opensm_options, "qos": True, "qos_vlarb_low": weights,
+                                "qos_sl2vl": "0,1" + ",0" * 14})
+    assert "gives class gold 30% instead of 60%" in lab.ibtenant("verify", exit=1).stdout
+
+
+ODD_NODES = """Ca 2 "H-100" # "sm0 mlx5_0"
+[1](101) "S-10"[1]
+[2](102) "S-20"[1]
+Ca 2 "H-200" # "dual mlx5_0"
+[1](201) "S-10"[2]
+[2](202) "S-20"[2]
+Rt 1 "R-300" # "router"
+[1](301) "S-20"[3]
+Switch 8 "S-10" # "leaf1"
+[7] "S-20"[7]
+[8] "S-20"[8]
+Switch 8 "S-20" # "leaf2"
+[5] "S-20"[6]
+"""
+
+
+def test_two_port_cards_routers_and_a_looped_cable(ibtenant, make_lab, tmp_path):
+    (tmp_path / "odd.topo").write_text(ODD_NODES)
+    inventory = ibtenant("enroll", "--topology", "odd.topo").stdout
+    lab = start_stock(make_lab(tmp_path / "odd.topo", {
+        "inventory.conf": inventory, **tenant("one", 0x10, ["0x201"]),
+        **tenant("two", 0x20, ["0x202"])}, sm_port="0x101", plugin=False, start=False))
+    assert lab.ibtenant("enroll").stdout == inventory
+    result = verify(lab)
+    assert result["read"] == {"ports": 7, "switch_ports": 5, "qos_tables": 0}
+    assert {key["pkey"]: len(key["full"]) for key in result["reach"]} == {
+        "0x0010": 1, "0x0020": 1, "0x7fff": 1}
+
+
+def test_a_directed_route_ends_after_63_hops(make_lab):
+    topology = star()
+    for hop in range(2, 64):
+        topology.add_switch(f"leaf{hop}", ports=4).link(f"leaf{hop - 1}", f"leaf{hop}")
+    topology.add_host("last", "leaf62").add_host("beyond", "leaf63")
+    lab = start_stock(make_lab(topology, {"inventory.conf": topology.inventory()}, plugin=False,
+                               start=False))
+    result = verify(lab, exit=1)
+    assert found(result) == {("unread", "leaf63/2")}
+    assert result["read"]["ports"] == 63 + 3
+    assert "the fabric is incomplete" in lab.ibtenant("routes", "mgmt1", "last").stderr
+
+
 def test_with_no_policy_it_shows_who_reaches_whom(lab):
     reach = {key["pkey"]: key for key in verify(lab, "--no-policy")["reach"]}
     assert reach["0x0010"]["full"] == ["a1:mlx5_0", "a1:mlx5_1", "a2:mlx5_0", "a2:mlx5_1"]
@@ -162,7 +215,8 @@ def test_with_no_policy_it_shows_who_reaches_whom(lab):
 
 def test_the_m_key_goes_into_every_packet_and_nowhere_else(lab):
     key_file = lab.root / "m_key"
-    key_file.write_text("sm_key 0x1\r\nm_key 0x2\r\nm_key '0xfeedfacecafe0001'# new\r\nm_key 0x3 4\n")
+    key_file.write_text("sm_key 0x1\r\nm_key 0x2\r\nm_key '0xfeedfacecafe0001'# new\r\n"
+                        "m_key 0x3 4\n")
     with lab.shim.capture(manager=False) as packets:
         result = lab.ibtenant("verify", "--m-key-file", key_file)
     assert {packet.m_key for packet in packets if packet.event == "request"} == {0xfeedfacecafe0001}
