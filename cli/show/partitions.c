@@ -55,19 +55,11 @@ static json_t *member_names(const struct policy *policy, const struct partition 
 
 static json_t *add_keywords(json_t *names, const struct partition *partition, bool full)
 {
-	static const char *const words[KEYWORD_COUNT] = {
-		[KEYWORD_ALL] = "ALL",
-		[KEYWORD_ALL_CAS] = "ALL_CAS",
-		[KEYWORD_ALL_SWITCHES] = "ALL_SWITCHES",
-		[KEYWORD_ALL_ROUTERS] = "ALL_ROUTERS",
-		[KEYWORD_SELF] = "SELF",
-	};
-
-	for (size_t i = 0; i < KEYWORD_COUNT; i++) {
-		enum membership membership = partition->keywords[i].membership;
+	for (enum keyword keyword = 0; keyword < KEYWORD_COUNT; keyword++) {
+		enum membership membership = partition->keywords[keyword].membership;
 
 		if (membership != MEMBER_NONE && (membership >= MEMBER_FULL) == full)
-			names = json_append(names, json_text(words[i]));
+			names = json_append(names, json_text(keyword_name(keyword)));
 	}
 	return names;
 }
