@@ -10,6 +10,8 @@
 #define FIRST_CAPACITY 64
 
 /* Makes room for `size` more bytes and the terminator. */
+#define HUGE_CAPACITY ((size_t)1 << 20)
+
 static bool reserve(struct buf *buf, size_t size)
 {
 	size_t capacity = buf->capacity ? buf->capacity * 2 : FIRST_CAPACITY;
@@ -121,6 +123,14 @@ void buf_reset(struct buf *buf)
 
 void buf_free(struct buf *buf)
 {
+	/*
+	 * Once a huge block is freed, glibc keeps twice as much free heap in each of the process's
+	 * threads. It does not for one that was shrunk first.
+	 */
+	char *shrunk = buf->capacity >= HUGE_CAPACITY ? realloc(buf->data, 1) : NULL;
+
+	if (shrunk)
+		buf->data = shrunk;
 	free(buf->data);
 	*buf = (struct buf){ 0 };
 }

@@ -15,6 +15,7 @@ libcore_la_SOURCES += \
 	lib/headroom.h \
 	lib/hostlist.c lib/hostlist.h \
 	lib/hostlist_compress.c \
+	lib/keyset.c lib/keyset.h \
 	lib/log.c lib/log.h \
 	lib/log_check.c lib/log_check.h \
 	lib/log_check_seals.c \

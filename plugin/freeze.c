@@ -78,7 +78,8 @@ static bool is_running_arrival(const struct plugin *plugin, const struct job *jo
 static bool read_running(struct arena *arena, const struct job *job, struct running_port *running)
 {
 	const struct table *own = &job->link.own;
-	struct keyset keys = { arena_array(arena, own->size + 1U, sizeof(uint16_t)), 0, own->size };
+	struct keyset keys =
+		keyset_in(arena_array(arena, own->size + 1U, sizeof(uint16_t)), own->size);
 
 	for (size_t i = 0; keys.keys && i < own->size; i++) {
 		uint16_t pkey = own->held[i];
@@ -94,7 +95,7 @@ static bool read_running(struct arena *arena, const struct job *job, struct runn
 
 static struct pkeys tidied(const struct job *job, const struct running_port *running)
 {
-	struct keyset keys = { running->keys, 0, job->port->decided.room };
+	struct keyset keys = keyset_in(running->keys, job->port->decided.limit);
 
 	keyset_assign(&keys, (struct pkeys){ running->keys, running->count });
 	keyset_settle(&keys, job->link.own.held[0]);

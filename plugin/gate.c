@@ -134,6 +134,8 @@ static bool gate_build(struct gate *gate, const struct plugin *plugin, struct jo
 
 		if (!jobs[i]->stuck)
 			continue;
+		if (jobs[i]->port->exposed.incomplete)
+			return false;
 		mark_stuck_port(gate, plugin->policy, jobs[i]);
 		buf_add(&gate->stuck_hosts, &host, sizeof(host));
 	}
@@ -171,7 +173,7 @@ static void authorise(const struct gate *gate, struct job *job)
 {
 	struct tracked_port *port = job->port;
 	/* The job's `wanted` table is free until the grant, and is as large as the keyset. */
-	struct keyset next = { job->link.own.wanted, 0, job->link.own.size };
+	struct keyset next = keyset_in(job->link.own.wanted, job->link.own.size);
 	struct pkeys before = keyset_pkeys(&port->authorised);
 
 	for (size_t i = 0; i < job->target.count; i++) {

@@ -18,8 +18,9 @@ static bool is_still_held(uint16_t pkey, void *context)
 	for (size_t i = 0; i < plugin->ports.touched_count; i++) {
 		const struct tracked_port *port = plugin->ports.touched[i];
 
-		if (!port->confirmed && (pkeys_cover(keyset_pkeys(&port->exposed), pkey) ||
-					 pkeys_cover(keyset_pkeys(&port->seen), pkey)))
+		if (!port->confirmed &&
+		    (port->exposed.incomplete || pkeys_cover(keyset_pkeys(&port->exposed), pkey) ||
+		     pkeys_cover(keyset_pkeys(&port->seen), pkey)))
 			return true;
 	}
 	return false;

@@ -9,38 +9,6 @@
 #include "plugin/plugin.h"
 #include "plugin/subnet.h"
 
-void keyset_add(struct keyset *set, uint16_t pkey)
-{
-	if (pkey_base(pkey) && set->count < set->room && !pkeys_contain(keyset_pkeys(set), pkey))
-		set->keys[set->count++] = pkey;
-}
-
-void keyset_assign(struct keyset *set, struct pkeys pkeys)
-{
-	set->count = 0;
-	for (size_t i = 0; i < pkeys.count; i++)
-		keyset_add(set, pkeys.keys[i]);
-}
-
-void keyset_settle(struct keyset *set, uint16_t index0)
-{
-	if (!pkeys_cover(keyset_pkeys(set), PKEY_DEFAULT)) {
-		set->count -= set->count == set->room;
-		keyset_add(set, PKEY_DEFAULT);
-	}
-	if (pkey_base(set->keys[0]) == pkey_base(index0))
-		return;
-	for (size_t i = 0; i < set->count; i++) {
-		uint16_t pkey = set->keys[i];
-
-		if (pkey_base(pkey) == PKEY_DEFAULT) {
-			memmove(set->keys + 1, set->keys, i * sizeof(pkey));
-			set->keys[0] = pkey;
-			return;
-		}
-	}
-}
-
 static uint16_t room_for(const struct fabric_port *seen)
 {
 	return seen->pkey_capacity ? seen->pkey_capacity : 1;
@@ -50,20 +18,18 @@ static struct tracked_port *new_port(const struct fabric_port *seen)
 {
 	const struct fabric_port *edge = fabric_edge_port(seen);
 	uint16_t room = room_for(seen);
-	struct tracked_port *port = calloc(1, sizeof(*port) + sizeof(uint16_t) * 5 * room);
-	uint16_t *keys;
+	struct tracked_port *port = calloc(1, sizeof(*port));
 
 	if (!port)
 		return NULL;
-	keys = (uint16_t *)(port + 1);
 	port->guid = seen->guid;
 	port->switch_guid = edge ? edge->node->guid : 0;
 	port->switch_port = edge ? edge->number : 0;
-	port->decided = (struct keyset){ keys, 0, room };
-	port->authorised = (struct keyset){ keys += room, 0, room };
-	port->exposed = (struct keyset){ keys += room, 0, room };
-	port->listed = (struct keyset){ keys += room, 0, room };
-	port->seen = (struct keyset){ keys + room, 0, room };
+	keyset_init(&port->decided, room);
+	keyset_init(&port->authorised, room);
+	keyset_init(&port->exposed, room);
+	keyset_init(&port->listed, room);
+	keyset_init(&port->seen, room);
 	port->arrived = true;
 	return port;
 }
@@ -72,7 +38,7 @@ static bool is_same_link(const struct tracked_port *port, const struct fabric_po
 {
 	const struct fabric_port *edge = fabric_edge_port(seen);
 
-	return port->guid == seen->guid && port->decided.room == room_for(seen) &&
+	return port->guid == seen->guid && port->decided.limit == room_for(seen) &&
 	       port->switch_guid == (edge ? edge->node->guid : 0) &&
 	       port->switch_port == (edge ? edge->number : 0);
 }
@@ -109,6 +75,7 @@ void ports_note_lingering(struct plugin *plugin, const struct tracked_port *port
 			return;
 	if (!is_active_without_card(plugin->osm, &key, true))
 		return;
+	plugin->ports.lingering.failed |= port->exposed.incomplete;
 	for (size_t i = 0; i < port->exposed.count; i++) {
 		key.pkey = port->exposed.keys[i];
 		buf_add(&plugin->ports.lingering, &key, sizeof(key));
@@ -133,6 +100,11 @@ void ports_review_lingering(struct plugin *plugin)
 
 static void free_port(struct tracked_port *port)
 {
+	keyset_free(&port->decided);
+	keyset_free(&port->authorised);
+	keyset_free(&port->exposed);
+	keyset_free(&port->listed);
+	keyset_free(&port->seen);
 	policy_unref(port->exposed_under);
 	free(port);
 }

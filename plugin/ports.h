@@ -3,27 +3,10 @@
 #ifndef IBTENANT_PLUGIN_PORTS_H
 #define IBTENANT_PLUGIN_PORTS_H
 
+#include "lib/keyset.h"
 #include "policy/view.h"
 
 struct plugin;
-
-/* Keys with room for a whole table, so that changing them cannot fail. */
-struct keyset {
-	uint16_t *keys;
-	uint16_t count;
-	uint16_t room;
-};
-
-static inline struct pkeys keyset_pkeys(const struct keyset *set)
-{
-	return (struct pkeys){ set->keys, set->count };
-}
-
-/* Leaves out an empty slot and a key that is there already. */
-void keyset_add(struct keyset *set, uint16_t pkey);
-void keyset_assign(struct keyset *set, struct pkeys pkeys);
-/* Adds 0x7fff if it is missing, and puts it first unless the set starts with `index0`'s key. */
-void keyset_settle(struct keyset *set, uint16_t index0);
 
 struct tracked_port {
 	uint64_t guid;

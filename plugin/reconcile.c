@@ -19,6 +19,8 @@
 #include "plugin/subnet.h"
 #include "plugin/withhold.h"
 
+#define OUT_OF_MEMORY "the subnet manager ran out of memory"
+
 #define FIRST_RETRY (200 * MILLISECOND)
 #define LAST_RETRY (5 * SECOND)
 #define FIRST_RESWEEP SECOND
@@ -154,7 +156,7 @@ static void report_outcome(struct plugin *plugin, struct tracked_port *port,
 static void leave_out(struct round *round, struct job *job, int error)
 {
 	struct tracked_port *port = job->port;
-	const char *problem = "the subnet manager ran out of memory";
+	const char *problem = OUT_OF_MEMORY;
 
 	if (error == -ENOENT) {
 		ports_note_lingering(round->plugin, port);
@@ -385,6 +387,8 @@ static void report_outcomes(struct round *round)
 		if (problem && round->change.in_sweep &&
 		    (!job->link.active || (job->arrived && job->stuck && round->change.before)))
 			withhold_link(round->plugin, job);
+		if (!problem && (port->decided.incomplete || port->authorised.incomplete))
+			problem = OUT_OF_MEMORY;
 		if (!problem && !pkeys_equivalent(keyset_pkeys(&port->authorised), job->target))
 			problem = round->on_record ?
 					  "its new keys wait until they are confirmed gone "

@@ -19,7 +19,7 @@
 
 /* With no alias GUID to assign, OpenSM's sweeper does nothing for this signal. */
 #define PROBE_SIGNAL OSM_SIGNAL_GUID_PROCESS_REQUEST
-#define LARGE_ROUND 512
+#define MANY_PORTS 512
 #define PROBE_AFTER (200 * MILLISECOND)
 
 struct sweep {
@@ -187,6 +187,13 @@ static void act_as_master(struct plugin *plugin)
 	reconcile(plugin, &origin, NULL);
 }
 
+/* What we keep lies among what OpenSM frees, which would then stay resident as free heap. */
+static void give_back_memory(const struct plugin *plugin)
+{
+	if (plugin->ports.count >= MANY_PORTS)
+		malloc_trim(0);
+}
+
 static void on_discovery_done(struct plugin *plugin)
 {
 	bool yielding;
@@ -205,6 +212,8 @@ static void on_discovery_done(struct plugin *plugin)
 	else
 		act_as_master(plugin);
 	partition_file_offer(plugin);
+	/* Before routing, which is when OpenSM itself needs the most. */
+	give_back_memory(plugin);
 }
 
 static void on_subnet_up(struct plugin *plugin)
@@ -212,9 +221,7 @@ static void on_subnet_up(struct plugin *plugin)
 	ports_review_lingering(plugin);
 	enter(plugin, PHASE_IDLE);
 	features_subnet_up(plugin);
-	/* The records and tables of a large round would otherwise stay on as free heap. */
-	if (plugin->ports.touched_count >= LARGE_ROUND)
-		malloc_trim(0);
+	give_back_memory(plugin);
 }
 
 void sweep_handle(struct plugin *plugin, osm_epi_event_id_t event)

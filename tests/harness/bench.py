@@ -126,9 +126,10 @@ class Bench:
 
 
 def memory(pid, field="VmRSS"):
-    """A process's memory in MiB."""
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(re.search(rf"{field}:\s*(\d+) kB", status)[1]) / 1024
+    """OpenSM's memory in MiB, less the shim's tables, which the first discovery fills."""
+    status, maps = (Path(f"/proc/{pid}/{name}").read_text() for name in ("status", "smaps"))
+    shim = re.search(r"/shim/control\n.*?^Rss:\s*(\d+) kB", maps, re.S | re.M)
+    return (int(re.search(rf"{field}:\s*(\d+) kB", status)[1]) - int(shim[1])) / 1024
 
 
 def add_options(parser):

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The store, the audit log and the control socket, with each allocation and file operation failing.
  */
+#include "lib/keyset.h"
 #include "tests/unit/failure_sweep.h"
 
 #include <errno.h>
@@ -290,6 +291,33 @@ static void request_is_answered_or_dropped(void **state)
 	sweep_failures(answer_request, FAIL_MEMORY | FAIL_FILES);
 }
 
+static bool fill_keyset(struct buf *result)
+{
+	static const uint16_t table[] = { 0x8010, 0, 1, 2, 2, 3, 4, 5, 6, 7 };
+	struct keyset set;
+	bool complete;
+
+	keyset_init(&set, 7);
+	arm();
+	keyset_assign(&set, (struct pkeys){ table, ARRAY_SIZE(table) });
+	keyset_settle(&set, table[0]);
+	disarm();
+	complete = !set.incomplete;
+	assert_int_equal(set.keys[0], 0x8010);
+	assert_int_equal(set.keys[set.count - 1], PKEY_DEFAULT);
+	if (complete)
+		assert_memory_equal(set.keys, ((uint16_t[]){ 0x8010, 1, 2, 3, 4, 5, 0x7fff }), 14);
+	buf_printf(result, "%u", set.count);
+	keyset_free(&set);
+	return complete;
+}
+
+static void keyset_is_whole_or_says_that_it_is_not(void **state)
+{
+	(void)state;
+	sweep_failures(fill_keyset, FAIL_OWN);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -298,6 +326,7 @@ int main(void)
 		scratch_test(log_verifies_after_any_failure),
 		scratch_test(log_verifies_after_a_failure_in_libcrypto),
 		scratch_test(request_is_answered_or_dropped),
+		cmocka_unit_test(keyset_is_whole_or_says_that_it_is_not),
 	};
 
 	return cmocka_run_group_tests(tests, build_states, free_states);
