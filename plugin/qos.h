@@ -5,7 +5,8 @@
  * With QoS on, each heavy sweep and each reroute has OpenSM write every table that differs from its
  * cache, and every table of a new link. It asks the running engine's hooks what to write, so they
  * give our tables, and no other map is ever sent. Between sweeps we write the tables ourselves and
- * put what we read back into the same cache, which the SA also consults for path records.
+ * put what we read back into the same cache, which the SA also consults for path records. While a
+ * rollout lasts, the hooks answer for running links from that cache, so a sweep stays short.
  */
 #ifndef IBTENANT_PLUGIN_QOS_H
 #define IBTENANT_PLUGIN_QOS_H
@@ -78,6 +79,7 @@ struct qos {
 	struct qos_police *earlier; /* from tighten() until loosen() */
 	struct buf touched;         /* ib_net64_t: the nodes that OpenSM is writing to */
 	struct qos_memo memo;
+	bool rolling_out; /* the tables of running links are left to the rollout */
 
 	/* The rest is under the plugin's lock. */
 	struct memfile rules_file;
@@ -188,8 +190,11 @@ void qos_record_drift(struct qos *qos, const struct qos_task *task, const struct
 /* Appends a switch's or card's name, and the port's number if the task has one. */
 void qos_name_task(const struct qos *qos, const struct qos_task *task, struct buf *out);
 
-/* What the cache holds for a table that is not known: never wanted, and no SL is dropped by it. */
-#define QOS_UNKNOWN_BYTE 0xee
+/*
+ * What the cache holds for a table that is not known. It is never wanted, no SL is dropped by it,
+ * and OpenSM does not wrap its lanes around on a port that has two.
+ */
+#define QOS_UNKNOWN_BYTE 0x01
 
 /* Call only with work left: if so, the tally is marked as cut short. */
 static inline bool qos_out_of_time(struct qos_tally *tally)

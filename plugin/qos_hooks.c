@@ -131,6 +131,22 @@ static void forget_maps(osm_physp_t *out)
 		memset(osm_physp_get_slvl_tbl(out, in), QOS_UNKNOWN_BYTE, sizeof(ib_slvl_table_t));
 }
 
+static bool is_coming_up(const osm_physp_t *port)
+{
+	uint8_t state = port ? osm_physp_get_port_state(port) : IB_LINK_DOWN;
+
+	return state == IB_LINK_INIT || state == IB_LINK_ARMED;
+}
+
+/* If so, OpenSM is given its own cache, and sends nothing. Changes would wait for a long sweep. */
+static bool is_left_to_rollout(const struct qos *qos, const osm_physp_t *port)
+{
+	uint8_t lanes_code = ib_port_info_get_op_vls(&port->port_info);
+
+	return qos->rolling_out && !port->need_update && !qos->plugin->osm->subn.need_update &&
+	       !is_coming_up(port) && lanes_code > 1 && agreed_lanes_code(qos, port) == lanes_code;
+}
+
 /* Having this hook also keeps OpenSM from writing one map to all of a switch's ports at once. */
 static void update_map(void *context, osm_physp_t *port, uint8_t in, uint8_t out,
 		       ib_slvl_table_t *map)
@@ -140,6 +156,11 @@ static void update_map(void *context, osm_physp_t *port, uint8_t in, uint8_t out
 	/* An engine that was off the list at qos_hand_back() keeps its hooks. */
 	if (!hooked)
 		return;
+	if (is_left_to_rollout(hooked, port) &&
+	    !(in && is_coming_up(osm_node_get_physp_ptr(port->p_node, in)))) {
+		*map = *osm_physp_get_slvl_tbl(port, in);
+		return;
+	}
 	*map = qos_wanted_map(hooked, port, in);
 	if (memcmp(map, osm_physp_get_slvl_tbl(port, in), sizeof(*map)) != 0)
 		touch(hooked, port);
@@ -163,8 +184,12 @@ static void update_weights(void *context, osm_physp_t *port, uint8_t number,
 	qos_clear_default_level(qos->plugin->osm);
 	if (!block)
 		qos_forget(qos);
-	qos_wanted_weights(qos, port, block, weights);
 	port->vl_high_limit = QOS_HIGH_LIMIT;
+	if (is_left_to_rollout(qos, port)) {
+		*weights = port->vl_arb[block];
+		return;
+	}
+	qos_wanted_weights(qos, port, block, weights);
 	/* OpenSM skips the maps of a switch that does not advertise them. routed() does not. */
 	if (is_new && !block)
 		forget_maps(port);

@@ -56,6 +56,22 @@ static void put_lanes_last(struct qos *qos, struct buf *tasks)
 	}
 }
 
+/* Tells the hooks and the operator whether there is a rollout. */
+static void announce(struct qos *qos)
+{
+	struct plugin *plugin = qos->plugin;
+
+	cl_plock_excl_acquire(&plugin->osm->lock);
+	qos->rolling_out = qos_is_rolling_out(qos);
+	cl_plock_release(&plugin->osm->lock);
+	if (qos->rolling_out)
+		alarm_warn(plugin, "qos_pending", "", "wait; other changes can be made meanwhile",
+			   "the QoS tables are being rewritten, so the classes are not in full "
+			   "effect yet");
+	else
+		alarm_clear(plugin, "qos_pending", "");
+}
+
 /* They go first, or an older task could give a lane to an SL that they have yet to close. */
 static void join_rollout(struct qos *qos, struct buf *tasks, const struct qos_tally *tally)
 {
@@ -71,8 +87,7 @@ static void join_rollout(struct qos *qos, struct buf *tasks, const struct qos_ta
 	*tasks = (struct buf){ 0 };
 	rollout->generation = qos->plugin->state.generation;
 	rollout->total.high_limit_differs |= tally->high_limit_differs;
-	alarm_warn(qos->plugin, "qos_pending", "", "wait; other changes can be made meanwhile",
-		   "the QoS tables are being rewritten, so the classes are not in full effect yet");
+	announce(qos);
 }
 
 bool qos_carry_out(struct qos *qos, const char *action, struct buf *tasks, bool urgent,
@@ -115,7 +130,7 @@ void qos_roll_on(struct qos *qos)
 	if (qos_is_rolling_out(qos))
 		return;
 	qos_record_outcome(qos, "rollout", total, NULL);
-	alarm_clear(qos->plugin, "qos_pending", "");
+	announce(qos);
 	set_high_limit(qos, total);
 	/* An `apply` is about to be answered. A failure raises its own alarm. */
 	persist(qos->plugin, NULL);
@@ -125,7 +140,7 @@ void qos_drop_rollout(struct qos *qos)
 {
 	qos->rollout.total.cut_short |= qos_is_rolling_out(qos);
 	buf_free(&qos->rollout.tasks);
-	alarm_clear(qos->plugin, "qos_pending", "");
+	announce(qos);
 }
 
 uint64_t qos_unfinished(void *self, struct diags *diags)

@@ -59,9 +59,12 @@ def test_a_changed_group_asks_its_members_to_join_again(make_lab):
 def wrong_keys(packets, held):
     """The plugin's packets that lack their device's M_Key. `held` follows the writes."""
     own = next(p.agent for p in packets if p.attribute == "PKeyTable" and p.method == "Set")
+    # The shim can name a route's end only once that has answered.
+    answered = {tuple(p.path): p.target for p in packets if p.event == "reply"}
     wrong, kinds = [], set()
     for packet in requests(packets):
-        device, _, port = packet.target.partition("/")
+        target = answered[tuple(packet.path)] if packet.target == "0x0" else packet.target
+        device, _, port = target.partition("/")
         if packet.agent == own:
             kinds.add((packet.method, packet.attribute))
             wrong += [packet] * (packet.m_key != held.get(device, OLD_KEY))
@@ -74,7 +77,8 @@ def wrong_keys(packets, held):
 def test_every_packet_carries_its_devices_m_key(make_lab, lookup):
     """With m_key_lookup, the devices start with an older key, and one card never takes the new."""
     options = {"m_key": hex(OLD_KEY), "m_key_protection_level": 2, "m_key_lookup": lookup}
-    lab = make_lab(start=False, enforcement=True, opensm_options=options)
+    lab = make_lab(start=False, enforcement=True, opensm_options=options,
+                   plugin_options={"duplicates": "disable"})
     lab.shim.settings.m_keys = True
     advertise_reregistration(lab, "a1:mlx5_0")
     lab.start()
@@ -89,6 +93,13 @@ def test_every_packet_carries_its_devices_m_key(make_lab, lookup):
         wait_for(lambda: lab.status()["statistics"]["last_verified"], "the read-back")
         assert lab.join("a1", 0x10)
         lab.apply({**tenant("bank", 0x20, ["b1", "b2"]), **GOLD, **acme(qos="gold")})
+        if lookup:
+            # Looking for a duplicate GUID sends a packet through every switch port.
+            lab.unlink("spare:mlx5_0")
+            lab.sweep()
+            lab.set_guid("spare:mlx5_0", lab.guid("b1:mlx5_0"))
+            lab.relink("spare:mlx5_0")
+            wait_for(lambda: lab.alarms("port_disabled"), "the search")
     held = {}
     wrong, kinds = wrong_keys([p for p in packets if not (
         lookup and (p.target, p.method, p.attribute) == ("a2:mlx5_0", "Set", "PortInfo"))], held)

@@ -327,6 +327,30 @@ def test_a_move_overtakes_the_rewrite_for_a_new_class(qos_lab):
     assert_shares(lab, {0: 10, GOLD: 60, BRONZE: 20, 4: 10})
 
 
+@EITHER_SWITCH
+def test_a_sweep_leaves_running_links_to_the_rewrite_but_polices_a_new_one(qos_lab, lane_maps):
+    lab = qos_lab({**two_tenants(two_leaves()), "qos.conf": ""}, lane_maps=lane_maps,
+                  opensm_options={"sweep_on_trap": False, "sweep_interval": 86400})
+    lab.unlink("b1:mlx5_1")
+    lab.sweep()
+    lab.relink("b1:mlx5_1")
+    lab.write({**classes(), **tenants()})
+    with lab.shim.capture() as packets:
+        with lab.shim.fault("hold", "Set", "SL2VL", count=1) as hold:
+            lab.signal()
+            outlast_a_slice(hold)
+        done, = wait_for(lambda: lab.records("qos", action="rollout"), "the rewrite")
+    activation = max(n for n, p in enumerate(packets)
+                     if (p.event, p.method, p.attribute, p.target)
+                     == ("request", "Set", "PortInfo", lab.edge("b1:mlx5_1")))
+    in_sweep = map_writes(packets[:activation])
+    assert {gold_lane(p) for p in in_sweep if p.target == lab.edge("b1:mlx5_1")} == {DROP}
+    assert not [p for p in in_sweep if p.target.startswith("spine")]
+    assert done["confirmed"] and lanes(lab, "b1", GOLD) == {DROP}
+    assert_shares(lab, {0: 20, GOLD: 60, BRONZE: 20})
+    lab.ibtenant("verify")
+
+
 def test_apply_does_not_call_an_unfinished_rewrite_done(qos_lab):
     lab = qos_lab()
     with lab.connect() as connection:
