@@ -3,7 +3,7 @@
 from statistics import median
 
 from harness import wait_for
-from harness.bench import Figure, main
+from harness.bench import QUICK_ROUTING, Figure, main
 
 ROUNDS = 3
 
@@ -18,14 +18,14 @@ def next_pass(lab):
     return statistics()["last_readback_us"] / 1e6
 
 
-def measure(bench):
-    ports = bench.size(4096, 128)
-    options = {"verify_interval": bench.size(10, 1)}
-    with bench.cluster(ports).lab(bench.folder, plugin_options=options) as lab:
+def measure(cluster, folder):
+    ports = cluster.ports
+    options = {"verify_interval": 1 + ports // 2048}
+    with cluster.lab(folder, plugin_options=options, opensm_options=QUICK_ROUTING) as lab:
         ours = median(next_pass(lab) for _ in range(ROUNDS))
         lab.stop()
         serial = median(lab.probe("time")["seconds"] for _ in range(ROUNDS))
     yield Figure(f"full read-back, {ports:,} ports", ours * 1e3, serial * 1e3, "ms", at_most=1.5)
 
 
-main(measure)
+main(lambda bench: bench.at_each_size(measure))

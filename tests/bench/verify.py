@@ -4,7 +4,7 @@ import time
 from statistics import median
 
 from harness import IBTENANT
-from harness.bench import Figure, main
+from harness.bench import QUICK_ROUTING, Figure, main
 
 ROUNDS = 3
 
@@ -27,9 +27,9 @@ def smpquery_loop(lab):
     return seconds(lab, "sh", "-e", script)
 
 
-def measure(bench):
-    ports = bench.size(4096, 128)
-    with bench.cluster(ports).lab(bench.folder) as lab:
+def measure(cluster, folder):
+    ports = cluster.ports
+    with cluster.lab(folder, opensm_options=QUICK_ROUTING) as lab:
         lab.stop()
         rounds = [(seconds(lab, IBTENANT, "verify"),
                    seconds(lab, "ibnetdiscover") + lab.probe("time")["seconds"])
@@ -42,4 +42,4 @@ def measure(bench):
                  times_faster=20)
 
 
-main(measure)
+main(lambda bench: bench.at_each_size(measure))

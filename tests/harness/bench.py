@@ -18,6 +18,8 @@ from .topology import Topology, base_policy, section, tenant
 RAILS = 8
 TENANTS = 16
 STORAGE_PKEY = 0x100
+# For benchmarks that need routes but do not time them.
+QUICK_ROUTING = {"routing_engine": "tenant"}
 
 
 @dataclasses.dataclass
@@ -123,6 +125,11 @@ class Bench:
     @staticmethod
     def cluster(ports):
         return Cluster(ports)
+
+    def at_each_size(self, measure):
+        """The figures of measure(cluster, folder), on each size of live fabric in turn."""
+        for ports in self.size((4096, 16384), (128,)):
+            yield from measure(Cluster(ports), self.folder / str(ports))
 
 
 def memory(pid, field="VmRSS"):
