@@ -87,7 +87,11 @@ static void mark_stuck_port(struct gate *gate, const struct policy *policy, cons
 		if (!pkeys_cover(job->target, exposed.keys[i]) &&
 		    !has_same_owner(job->port->exposed_under, policy, exposed.keys[i]))
 			mark(&gate->passed, exposed.keys[i]);
-	if (is_stopped_by_switch(&job->link))
+	/*
+	 * If it was stuck when first seen, what only its card holds may be a former owner's, or the
+	 * host's own writing. So that holds up new members, but locks no present member out.
+	 */
+	if (is_stopped_by_switch(&job->link) && job->port->exposed_under)
 		return;
 	mark_leftovers(&gate->loose, exposed, job->target);
 	mark_leftovers(&gate->loose, table_held(&job->link.own), job->target);

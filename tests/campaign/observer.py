@@ -53,7 +53,6 @@ class Card(End):
     def __init__(self, name, guid, edge):
         super().__init__(name)
         self.host, self.guid, self.edge, self.linked = host_of(name), guid, edge, True
-        self.inherited = set()  # keys that only its own table had when a manager last ended
         edge.card = self
 
     @property
@@ -139,8 +138,6 @@ class Observer:
         self.follow()
         self._pending = {key: sent for key, sent in self._pending.items() if key[0] != pid}
         self.read_devices(after_crash=True)
-        for card in self.cards.values():
-            card.inherited = card.keys - card.edge.keys
 
     # The invariants
 
@@ -173,15 +170,11 @@ class Observer:
                     return
 
     def _may_share(self, one, other, key):
-        """A key that a switch port stops need hold others up only if it has changed owner.
-
-        A manager that has started since cannot know that: a host may write its own table.
-        """
+        """A key that a switch port stops need hold others up only if it has changed owner."""
         stopped = key not in shared_partitions(one.edge.keys - one.edge.drifted,
                                                other.edge.keys - other.edge.drifted)
         return (self.intent.allows(one, other, key)
-                or (stopped and self.intent.same_owner(one, other, key))
-                or (stopped and key | FULL in one.inherited | other.inherited))
+                or (stopped and self.intent.same_owner(one, other, key)))
 
     @staticmethod
     def describe(card):
@@ -216,8 +209,6 @@ class Observer:
             self.counts["writes the tap missed"] += bool(news and not after_crash)
             end.state = next(replies)[32] & 15
             end.drifted &= end.keys
-        for card in self.cards.values():
-            card.inherited &= card.keys
         self.counts["device readings"] += 1
         self._judge(self.cards.values())
         return True

@@ -52,6 +52,30 @@ def test_a_stuck_card_cannot_lock_its_former_tenant_out(make_lab, enforcement):
         assert lab.keys("a1") == ACME
 
 
+def test_a_stuck_card_still_holds_its_key_up_after_a_restart(make_lab):
+    lab = make_lab(enforcement=True)
+    with lab.shim.fault("ignore", "Set", "PKeyTable", target="a1:mlx5_1"):
+        lab.apply({"tenants.d/acme.conf": None, **tenant("heir", 0x10, ["spare"])}, exit=1)
+        lab.restart()
+        assert 0x8010 in lab.tables()["a1:mlx5_1"].keys - lab.keys(lab.edge("a1:mlx5_1"))
+        assert lab.keys("spare") == NOTHING
+    wait_until_confirmed(lab)
+    assert lab.keys("spare") == {0x8010, 0x7fff}
+
+
+def test_a_card_that_writes_itself_a_key_locks_no_member_out_after_a_restart(make_lab):
+    lab = make_lab(enforcement=True)
+    lab.stop()
+    lab.write_table("b1:mlx5_0", [0x8010, 0x7fff])
+    with lab.shim.fault("ignore", "Set", "PKeyTable", target="b1:mlx5_0"):
+        lab.start()
+        lab.write_table("a1:mlx5_0", [0xffff])
+        lab.unlink("a1:mlx5_0")
+        lab.relink("a1:mlx5_0")
+        lab.sweep()
+        assert lab.keys("a1") == ACME
+
+
 def test_a_new_member_that_links_up_waits_for_a_former_one_too(lab):
     lab.unlink("spare:mlx5_1")
     lab.sweep()
@@ -134,6 +158,13 @@ def test_a_grant_whose_reply_was_lost_is_still_revoked(lab):
 
 def test_a_few_lost_packets_are_made_up_for(lab):
     with lab.shim.fault("drop", "Set", "PKeyTable", count=3):
+        lab.apply(MOVE_A2)
+    assert lab.keys("a2") == BANK
+
+
+def test_a_busy_device_is_asked_again(lab):
+    # More often than a round would try by itself.
+    with lab.shim.fault("busy", "Set", "PKeyTable", target="a2:mlx5_0", count=4):
         lab.apply(MOVE_A2)
     assert lab.keys("a2") == BANK
 

@@ -56,6 +56,18 @@ def test_a_changed_group_asks_its_members_to_join_again(make_lab):
     assert [p.target for p in reregistrations(packets)] == ["a1:mlx5_0"]
 
 
+def test_a_card_in_a_members_place_is_not_sent_its_lid(make_lab):
+    lab = make_lab(start=False, opensm_options={"sweep_on_trap": False, "sweep_interval": 86400})
+    advertise_reregistration(lab, "a1:mlx5_0")
+    lab.start()
+    assert lab.join("a1", 0x10)
+    lab.swap_card("a1:mlx5_0")
+    with lab.shim.capture() as packets:
+        lab.apply(acme(mtu=1024), exit=(0, 1))
+    assert lab.join("a2", 0x10)["mtu"] == 1024
+    assert reregistrations(packets) == []
+
+
 def wrong_keys(packets, held):
     """The plugin's packets that lack their device's M_Key. `held` follows the writes."""
     own = next(p.agent for p in packets if p.attribute == "PKeyTable" and p.method == "Set")
