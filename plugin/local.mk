@@ -10,6 +10,7 @@ libosmtenant_la_SOURCES += \
 	plugin/generation.c plugin/generation.h \
 	plugin/groups.c plugin/groups.h \
 	plugin/health.c plugin/health.h \
+	plugin/inbox.c plugin/inbox.h \
 	plugin/intruders.c \
 	plugin/job.h \
 	plugin/leases.c \

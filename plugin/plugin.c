@@ -16,6 +16,7 @@
 #include "plugin/freeze.h"
 #include "plugin/generation.h"
 #include "plugin/health.h"
+#include "plugin/inbox.h"
 #include "plugin/partition_file.h"
 #include "plugin/persist.h"
 #include "plugin/reconcile.h"
@@ -124,6 +125,7 @@ static int start(struct plugin *plugin)
 	error = error ? error : generation_create(plugin);
 	error = error ? error : reconciler_create(plugin);
 	error = error ? error : drift_create(plugin);
+	error = error ? error : inbox_create(plugin);
 	error = error ? error : worker_create(plugin);
 	if (error)
 		return error;
@@ -146,6 +148,7 @@ static void destroy(void *data)
 	struct plugin *plugin = data;
 
 	worker_destroy(plugin);
+	inbox_destroy(plugin);
 	features_destroy(plugin);
 	if (plugin->log) {
 		record_stop(plugin->log);

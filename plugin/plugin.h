@@ -70,6 +70,7 @@ struct plugin {
 	struct reconciler *reconciler;
 	struct sweep *sweep;
 	struct drift *drift;
+	struct inbox *inbox;
 	struct worker *worker;
 };
 

@@ -5,8 +5,8 @@
 #include "lib/clock.h"
 #include "lib/text.h"
 #include "plugin/features.h"
+#include "plugin/inbox.h"
 #include "plugin/request.h"
-#include "plugin/worker.h"
 
 static json_t *ports_summary(const struct plugin *plugin)
 {
@@ -87,7 +87,7 @@ json_t *plugin_status(struct plugin *plugin)
 			   digest_in_force(plugin), "policy_dir",
 			   json_text(plugin->options.policy_dir), "role", plugin_role(plugin),
 			   "phase", phases[plugin->phase], "waiting",
-			   (json_int_t)worker_waiting(plugin), "frozen", state->frozen, "healthy",
+			   (json_int_t)inbox_waiting(plugin), "frozen", state->frozen, "healthy",
 			   healthy, "confirm_by", json_time(state->confirm_by), "tenants", tenants,
 			   "leases", leases, "ports", ports_summary(plugin), "alarms", alarms,
 			   "statistics", statistics_to_json(&plugin->statistics));

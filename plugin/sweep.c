@@ -11,6 +11,7 @@
 #include "plugin/features.h"
 #include "plugin/generation.h"
 #include "plugin/health.h"
+#include "plugin/inbox.h"
 #include "plugin/partition_file.h"
 #include "plugin/reconcile.h"
 #include "plugin/subnet.h"
@@ -112,7 +113,7 @@ static void on_sweep_start(struct plugin *plugin)
 	 * changes. */
 	enter(plugin, PHASE_IDLE);
 	follow_role(plugin);
-	worker_let_requests_run(plugin);
+	inbox_let_requests_run(plugin);
 	enter(plugin, PHASE_DISCOVERING);
 	plugin->sweep->began = plugin->phase_since;
 	plugin->sweep->own_time = 0;
@@ -151,7 +152,7 @@ static bool decide_for_subnet(struct plugin *plugin, struct origin *origin)
 {
 	uint64_t generation = plugin->state.generation;
 	/* A waiting `apply` is for these files, with its own actor, plan and timer. */
-	bool decided = decide_on_snapshot(plugin, !worker_has_waiting_apply(plugin), origin);
+	bool decided = decide_on_snapshot(plugin, !inbox_has_waiting_apply(plugin), origin);
 
 	if (decided && generation != plugin->state.generation) {
 		/* The new inventory may show a switch or a subnet manager to be an intruder. */

@@ -1,0 +1,300 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The control socket's requests, from their arrival to their reply. */
+#include "plugin/inbox.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "lib/clock.h"
+#include "lib/file.h"
+#include "lib/text.h"
+#include "plugin/features.h"
+#include "plugin/persist.h"
+#include "plugin/request.h"
+#include "plugin/sweep.h"
+
+#define DEFAULT_WAIT (120 * SECOND)
+/* Once duplicate GUIDs are known, discovery will not end by itself. */
+#define WAIT_ON_DUPLICATES SECOND
+#define SWEEP_GIVES_WAY_FOR (2 * SECOND)
+#define MAX_WAITING CONTROL_MAX_CLIENTS
+
+struct waiting {
+	uint64_t ticket;
+	const struct request_kind *kind;
+	json_t *body;
+	struct control_peer peer;
+	int64_t since;
+	int64_t patience;
+};
+
+/* A change that is in force, and whose reply waits for what a feature has yet to write. */
+struct held_reply {
+	uint64_t ticket;
+	int64_t until;
+	struct request request; /* only its result and diagnostics are still valid */
+};
+
+struct inbox {
+	struct control_server *server; /* the worker thread's own */
+
+	/* Under the plugin's lock. */
+	bool stopping;
+	struct waiting queue[MAX_WAITING];
+	size_t queued;
+	uint64_t dequeued;
+	struct buf held; /* struct held_reply */
+	pthread_cond_t progress;
+};
+
+static void reply(struct inbox *inbox, uint64_t ticket, enum verdict verdict,
+		  struct request *request)
+{
+	if (inbox->server)
+		control_reply(inbox->server, ticket, (int)verdict, &request->diags,
+			      request->result);
+	else
+		json_decref(request->result);
+	diags_free(&request->diags);
+}
+
+static void finish_held(struct inbox *inbox, struct held_reply *held, const char *why_early)
+{
+	if (why_early)
+		request_fail(&held->request, VERDICT_FINDING,
+			     "the change is in force, but not every QoS table is written yet: %s",
+			     why_early);
+	reply(inbox, held->ticket, held->request.diags.errors ? VERDICT_FINDING : VERDICT_FINE,
+	      &held->request);
+}
+
+void inbox_release_held(struct plugin *plugin, int64_t now)
+{
+	struct inbox *inbox = plugin->inbox;
+	struct held_reply *held = BUF_ITEMS(&inbox->held, struct held_reply);
+	size_t kept = 0;
+
+	for (size_t i = 0; i < BUF_COUNT(&inbox->held, struct held_reply); i++) {
+		if (inbox->stopping || osm_exit_flag)
+			finish_held(inbox, &held[i], "OpenSM is shutting down");
+		else if (!features_unfinished(plugin, &held[i].request.diags))
+			finish_held(inbox, &held[i], NULL);
+		else if (now >= held[i].until)
+			finish_held(
+				inbox, &held[i],
+				"the plugin goes on, and `ibtenant status` shows when it is done");
+		else
+			held[kept++] = held[i];
+	}
+	buf_truncate(&inbox->held, kept * sizeof(*held));
+}
+
+static void run(struct plugin *plugin, const struct waiting *entry)
+{
+	struct request request = {
+		.body = entry->body,
+		.peer = &entry->peer,
+		.began = clock_monotonic(),
+		.generation = plugin->state.generation,
+	};
+	enum verdict verdict = entry->kind->handle(plugin, &request);
+	struct held_reply held = { entry->ticket, entry->since + entry->patience, request };
+	struct inbox *inbox = plugin->inbox;
+
+	if (verdict != VERDICT_FINE || !entry->kind->waits_for_sweep ||
+	    features_unfinished(plugin, NULL) < plugin->state.generation) {
+		reply(inbox, entry->ticket, verdict, &request);
+		return;
+	}
+	buf_add(&inbox->held, &held, sizeof(held));
+	if (inbox->held.failed)
+		finish_held(inbox, &held, "there is no memory to wait for them");
+	inbox->held.failed = false;
+}
+
+static void refuse(struct inbox *inbox, uint64_t ticket, enum verdict verdict, const char *why,
+		   const char *detail)
+{
+	struct request request = { 0 };
+
+	reply(inbox, ticket, request_fail(&request, verdict, "%s%s", why, detail), &request);
+}
+
+static void on_request(void *context, uint64_t ticket, const struct control_peer *peer,
+		       json_t *body)
+{
+	struct plugin *plugin = context;
+	struct inbox *inbox = plugin->inbox;
+	struct waiting entry = {
+		.ticket = ticket,
+		.kind = request_kind_of(body),
+		.body = body,
+		.peer = *peer,
+		.since = clock_monotonic(),
+		.patience = request_duration(body, "timeout", DEFAULT_WAIT),
+	};
+
+	plugin_lock(plugin);
+	if (!entry.kind) {
+		refuse(inbox, ticket, VERDICT_TROUBLE,
+		       "the plugin knows no such command: ", json_member_text(body, "command", ""));
+	} else if (!entry.kind->waits_for_sweep) {
+		run(plugin, &entry);
+	} else if (entry.patience < 0) {
+		refuse(inbox, ticket, VERDICT_TROUBLE, "the timeout is out of range", "");
+	} else if (inbox->queued == MAX_WAITING) {
+		refuse(inbox, ticket, VERDICT_TROUBLE, "too many changes are waiting; try again",
+		       "");
+	} else {
+		json_incref(body);
+		inbox->queue[inbox->queued++] = entry;
+	}
+	plugin_unlock(plugin);
+}
+
+static void dequeue(struct inbox *inbox, size_t at)
+{
+	json_decref(inbox->queue[at].body);
+	inbox->queued--;
+	memmove(inbox->queue + at, inbox->queue + at + 1,
+		(inbox->queued - at) * sizeof(inbox->queue[0]));
+	inbox->dequeued++;
+	pthread_cond_signal(&inbox->progress);
+}
+
+static bool may_run_changes(const struct plugin *plugin)
+{
+	/* Just after start-up there is no role yet, and the first sweep is worth waiting for. */
+	return plugin->phase == PHASE_IDLE && strcmp(plugin_role(plugin), "discovering") != 0;
+}
+
+static void give_up_waiting(struct plugin *plugin, int64_t now)
+{
+	const struct alarm *duplicate = alarm_find(plugin, "duplicate_guid");
+	struct inbox *inbox = plugin->inbox;
+
+	for (size_t at = inbox->queued; at--;) {
+		const struct waiting *entry = &inbox->queue[at];
+
+		if (duplicate && now - entry->since >= WAIT_ON_DUPLICATES)
+			refuse(inbox, entry->ticket, VERDICT_FINDING,
+			       "nothing was changed, as OpenSM cannot finish discovery: ",
+			       duplicate->message);
+		else if (now - entry->since >= entry->patience)
+			refuse(inbox, entry->ticket, VERDICT_FINDING,
+			       "nothing was changed, as OpenSM did not finish its sweep in time",
+			       "");
+		else
+			continue;
+		dequeue(inbox, at);
+	}
+}
+
+void inbox_listen(struct plugin *plugin)
+{
+	struct inbox *inbox = plugin->inbox;
+	const struct options *options = &plugin->options;
+	char path[PATH_MAX];
+	struct stat found;
+	int error = path_join(path, options->state_dir, CONTROL_SOCKET_NAME);
+
+	if (!error && inbox->server &&
+	    (inbox->queued || inbox->held.length || stat(path, &found) == 0))
+		return;
+	inbox_stop_listening(plugin);
+	if (!error)
+		error = persist_make_folder(plugin);
+	if (!error)
+		error = control_listen(options->state_dir, options->group, on_request, plugin,
+				       &inbox->server);
+	plugin->state_taken = error == -EADDRINUSE;
+	if (!error)
+		alarm_clear(plugin, "control_socket", "");
+	else
+		alarm_raise(plugin, "control_socket", "",
+			    "give each OpenSM a writable state folder of its own",
+			    "cannot listen on %s/" CONTROL_SOCKET_NAME ": %s", options->state_dir,
+			    strerror(-error));
+}
+
+bool inbox_run_change(struct plugin *plugin)
+{
+	struct inbox *inbox = plugin->inbox;
+
+	if (!inbox->queued || !may_run_changes(plugin)) {
+		give_up_waiting(plugin, clock_monotonic());
+		return false;
+	}
+	sweep_tick(plugin, clock_monotonic());
+	run(plugin, &inbox->queue[0]);
+	dequeue(inbox, 0);
+	return true;
+}
+
+struct control_server *inbox_server(const struct plugin *plugin)
+{
+	return plugin->inbox->server;
+}
+
+void inbox_stop_listening(struct plugin *plugin)
+{
+	control_close(plugin->inbox->server);
+	plugin->inbox->server = NULL;
+}
+
+int inbox_create(struct plugin *plugin)
+{
+	plugin->inbox = calloc(1, sizeof(*plugin->inbox));
+	if (!plugin->inbox)
+		return -ENOMEM;
+	pthread_cond_init(&plugin->inbox->progress, NULL);
+	inbox_listen(plugin);
+	return 0;
+}
+
+void inbox_destroy(struct plugin *plugin)
+{
+	struct inbox *inbox = plugin->inbox;
+
+	if (!inbox)
+		return;
+	inbox->stopping = true;
+	while (inbox->queued) {
+		refuse(inbox, inbox->queue[0].ticket, VERDICT_TROUBLE,
+		       "nothing was changed, as OpenSM is shutting down", "");
+		dequeue(inbox, 0);
+	}
+	inbox_release_held(plugin, clock_monotonic());
+	buf_free(&inbox->held);
+	control_close(inbox->server);
+	pthread_cond_destroy(&inbox->progress);
+	free(inbox);
+	plugin->inbox = NULL;
+}
+
+size_t inbox_waiting(const struct plugin *plugin)
+{
+	return plugin->inbox->queued;
+}
+
+bool inbox_has_waiting_apply(const struct plugin *plugin)
+{
+	for (size_t i = 0; i < plugin->inbox->queued; i++)
+		if (plugin->inbox->queue[i].kind->handle == handle_apply)
+			return plugin->state.in_force;
+	return false;
+}
+
+void inbox_let_requests_run(struct plugin *plugin)
+{
+	struct inbox *inbox = plugin->inbox;
+	uint64_t last = inbox->dequeued + inbox->queued;
+	struct timespec deadline = clock_timespec(clock_monotonic() + SWEEP_GIVES_WAY_FOR);
+
+	while (plugin->master && inbox->dequeued < last && !osm_exit_flag)
+		if (pthread_cond_clockwait(&inbox->progress, &plugin->lock, CLOCK_MONOTONIC,
+					   &deadline) == ETIMEDOUT)
+			break;
+}
