@@ -10,9 +10,10 @@
 	{                                                        \
 		"reason", "TEXT", "why; goes into the audit log" \
 	}
-#define TIMEOUT_OPTION                                                                      \
-	{                                                                                   \
-		"timeout", "DURATION", "how long to wait for a running sweep (default: 2m)" \
+#define TIMEOUT_OPTION                                                                \
+	{                                                                             \
+		"timeout", "DURATION",                                                \
+			"how long to wait for a sweep or a QoS rewrite (default: 2m)" \
 	}
 
 /*
