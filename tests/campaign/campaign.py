@@ -385,6 +385,13 @@ class Campaign:
             self.counts["crashes between two writes"] += not self.master.alive()
         self.crash()
 
+    def planned_failover(self, policy):
+        """To a standby that has been given the policy in force, with no lease running."""
+        self.settle(policy, [], patient=False)
+        self.start_standby()
+        self.operator.prepare_standby(self.other)
+        self.crash()
+
     def _recover(self, patient):
         """Once faults stop, the devices must come to hold whatever the manager has in force."""
         self.mend()

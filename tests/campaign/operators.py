@@ -109,6 +109,10 @@ class PluginOperator(Operator):
             self.campaign.report("bad edit accepted", f"{self.on_disk}: {reply}")
         return bool(reply) and reply["exit"] == 0
 
+    def prepare_standby(self, manager):
+        self.write(self.on_disk, manager)
+        manager.request("apply")
+
     def confirm(self):
         self.ask("confirm")
 
@@ -196,6 +200,10 @@ class StockOperator(Operator):
     def apply(self, confirm_within=None):
         self.campaign.sweep()
         return False
+
+    def prepare_standby(self, manager):
+        self.write(self.on_disk, manager)
+        self.campaign.ledgers[manager].accepted.policies.add(self.on_disk)
 
     def confirm(self):
         pass

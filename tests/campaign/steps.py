@@ -14,7 +14,8 @@ WEIGHTS = {
     "confirm": 10, "lapse": 6, "rollback": 45, "lease": 55, "end_lease": 65, "sweep": 50,
     "storm": 25, "flap": 45, "unplug": 20, "plug": 35, "recable": 20, "swap_card": 12, "trunk": 10,
     "lose_packets": 60, "drift": 25, "await_drift": 10, "fail_disk": 15, "step_clock": 12,
-    "mend": 50, "crash": 5, "crash_in_change": 6, "start_standby": 4, "settle": 25}
+    "mend": 50, "crash": 5, "crash_in_change": 6, "start_standby": 4, "settle": 25,
+    "planned_failover": 3}
 HOUR = 3600
 
 
@@ -196,6 +197,10 @@ class Steps:
     def _crash_in_change(self):
         action = self._random.choice(["kill", "kill_after"])
         return *self._edit(), action, self._random.randrange(12)
+
+    def _planned_failover(self):
+        self._leases.clear()
+        return self.policy,
 
     def _settle(self):
         return self.last_step(patient=self._chance(0.1))[1:]
