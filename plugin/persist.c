@@ -19,11 +19,15 @@ int persist_make_folder(const struct plugin *plugin)
 	int error = folder_make(options->state_dir, STATE_DIR_MODE);
 	struct stat found;
 
+	if (error || options->group == (gid_t)-1 || stat(options->state_dir, &found))
+		return error;
 	/* The group has to get through the folder to reach the control socket. */
-	if (!error && options->group != (gid_t)-1 && stat(options->state_dir, &found) == 0 &&
-	    found.st_gid != options->group && chown(options->state_dir, (uid_t)-1, options->group))
-		error = -errno;
-	return error;
+	if (found.st_gid != options->group && chown(options->state_dir, (uid_t)-1, options->group))
+		return -errno;
+	if (!(found.st_mode & S_IXGRP) &&
+	    chmod(options->state_dir, (found.st_mode & ALLPERMS) | S_IXGRP))
+		return -errno;
+	return 0;
 }
 
 static int take_snapshot(struct plugin *plugin)

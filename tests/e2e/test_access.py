@@ -21,7 +21,9 @@ def as_user(lab, groups, *args, **options):
 
 
 def test_the_group_may_change_the_fabric_and_others_may_not(make_lab):
-    lab = make_lab(plugin_options={"group": OPERATORS, "reload": "apply"})
+    lab = make_lab(plugin_options={"group": OPERATORS, "reload": "apply"}, start=False)
+    lab.state.chmod(0o700)
+    lab.start()
     lab.write(MOVE_A2)
     refused = as_user(lab, [OTHERS], "apply", exit=2).stderr
     assert "permission denied" in refused and "osmtenant.group" in refused
