@@ -227,21 +227,19 @@ struct fabric_node *fabric_find_node(const struct fabric *fabric, uint64_t guid)
 	return found ? *found : NULL;
 }
 
+static int compare_guid_to_endport(const void *guid, const void *port)
+{
+	return COMPARE(*(const uint64_t *)guid, (*(struct fabric_port *const *)port)->guid);
+}
+
 struct fabric_port *fabric_find_endport(const struct fabric *fabric, uint64_t guid)
 {
-	size_t low = 0, high = fabric->endport_count;
+	size_t at = lower_bound(&guid, fabric->endports, fabric->endport_count,
+				sizeof(struct fabric_port *), compare_guid_to_endport);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (fabric->endports[middle]->guid < guid)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (low == fabric->endport_count || fabric->endports[low]->guid != guid)
+	if (at == fabric->endport_count || fabric->endports[at]->guid != guid)
 		return NULL;
-	return fabric->endports[low];
+	return fabric->endports[at];
 }
 
 struct fabric_port *fabric_edge_port(const struct fabric_port *endport)

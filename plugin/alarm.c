@@ -27,27 +27,20 @@ static size_t standing_count(const struct plugin *plugin)
 	return BUF_COUNT(&plugin->alarms, struct standing);
 }
 
-static int compare_alarm(const struct alarm *alarm, const char *kind, const char *subject)
+static int compare_to_standing(const void *key, const void *item)
 {
-	int order = strcmp(alarm->kind, kind);
+	const struct alarm *one = key, *other = &((const struct standing *)item)->alarm;
+	int order = strcmp(one->kind, other->kind);
 
-	return order ? order : strcmp(alarm->subject, subject);
+	return order ? order : strcmp(one->subject, other->subject);
 }
 
 /* Where the alarm is, or would go. */
 static size_t position_of(const struct plugin *plugin, const char *kind, const char *subject)
 {
-	size_t low = 0, high = standing_count(plugin);
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (compare_alarm(&first_standing(plugin)[middle].alarm, kind, subject) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return lower_bound(&(struct alarm){ .kind = kind, .subject = subject },
+			   first_standing(plugin), standing_count(plugin), sizeof(struct standing),
+			   compare_to_standing);
 }
 
 static bool is_kind_at(const struct plugin *plugin, size_t at, const char *kind)
@@ -58,8 +51,8 @@ static bool is_kind_at(const struct plugin *plugin, size_t at, const char *kind)
 
 static bool stands_at(const struct plugin *plugin, size_t at, const char *kind, const char *subject)
 {
-	return at < standing_count(plugin) &&
-	       compare_alarm(&first_standing(plugin)[at].alarm, kind, subject) == 0;
+	return is_kind_at(plugin, at, kind) &&
+	       strcmp(first_standing(plugin)[at].alarm.subject, subject) == 0;
 }
 
 static bool is_one_of_many(const struct plugin *plugin, const char *kind)

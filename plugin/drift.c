@@ -48,20 +48,16 @@ void drift_start_pass_soon(struct plugin *plugin)
 	*plugin->drift = (struct drift){ .due = clock_monotonic() };
 }
 
+static int compare_guid_to_port(const void *guid, const void *port)
+{
+	return COMPARE(*(const uint64_t *)guid, (*(struct tracked_port *const *)port)->guid);
+}
+
 /* The list may have changed since the last step, so the place in it is kept as a GUID. */
 static size_t first_from(const struct port_list *ports, uint64_t guid)
 {
-	size_t low = 0, high = ports->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (ports->items[middle]->guid < guid)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return lower_bound(&guid, ports->items, ports->count, sizeof(struct tracked_port *),
+			   compare_guid_to_port);
 }
 
 /* Returns whether the port needs a round. */

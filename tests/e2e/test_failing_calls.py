@@ -122,9 +122,7 @@ def start(lab, failure):
         ends_a_sweep(lab, lambda: lab.start(wait=False))
         assert all(port.keys <= leased for port in safe_tables(lab).ports("spare"))
     if "restart OpenSM" in lab.log()[log_start:]:
-        # On the simulator, an OpenSM that never swept can hang in its exit.
-        lab.kill()
-        lab.start()
+        lab.restart()
     else:
         ends_a_sweep(lab, lab.signal)
     settle(lab)
