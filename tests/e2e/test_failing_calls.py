@@ -122,7 +122,10 @@ def start(lab, failure):
         ends_a_sweep(lab, lambda: lab.start(wait=False))
         assert all(port.keys <= leased for port in safe_tables(lab).ports("spare"))
     if "restart OpenSM" in lab.log()[log_start:]:
-        lab.restart()
+        # Its first packet may come as it exits. ibsim's library then cancels a thread while
+        # AddressSanitizer holds a lock there, and the leak check waits for that lock for ever.
+        lab.kill()
+        lab.start()
     else:
         ends_a_sweep(lab, lab.signal)
     settle(lab)
