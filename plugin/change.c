@@ -8,6 +8,7 @@
 #include "lib/text.h"
 #include "plugin/freeze.h"
 #include "plugin/generation.h"
+#include "plugin/inbox.h"
 #include "plugin/persist.h"
 #include "plugin/reconcile.h"
 #include "plugin/request.h"
@@ -212,12 +213,28 @@ enum verdict handle_apply(struct plugin *plugin, struct request *request)
 			"policy for when it is master; apply on the master's host too",
 			plugin_role(plugin));
 	}
-	if (adopted && confirm)
+	request->trial = adopted ? confirm : 0;
+	if (request->trial)
 		generation_await_confirmation(plugin, confirm);
 	if (plugin->state.frozen)
 		record_event(plugin->log, "unfrozen", json_object(), &origin);
 	freeze_end(plugin);
 	return carry_out(plugin, request, &origin, true);
+}
+
+void conclude_late(struct plugin *plugin, struct request *request, const char *files_digest)
+{
+	if (!strcmp(plugin->state.rolled_back, files_digest))
+		request_fail(request, VERDICT_FINDING, "the change has been rolled back meanwhile");
+	if (!request->trial)
+		return;
+	/* The caller could not have confirmed it yet, so its time starts now. */
+	if (plugin->state.confirm_by &&
+	    !strcmp(plugin->policy->bundle->files_digest, files_digest)) {
+		generation_await_confirmation(plugin, request->trial);
+		persist(plugin, &request->diags);
+	}
+	json_object_set_new(request->result, "confirm_by", json_time(plugin->state.confirm_by));
 }
 
 enum verdict handle_confirm(struct plugin *plugin, struct request *request)
@@ -262,7 +279,7 @@ void roll_back_if_overdue(struct plugin *plugin)
 	struct request request = { .began = clock_monotonic() };
 
 	if (!plugin_may_write(plugin) || plugin->state.frozen ||
-	    !generation_confirmation_overdue(plugin))
+	    !generation_confirmation_overdue(plugin) || inbox_holds_trial(plugin))
 		return;
 	roll_back(plugin, &request, &origin);
 	if (plugin->state.confirm_by)

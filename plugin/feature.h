@@ -46,11 +46,10 @@ struct feature {
 	/* About ten times a second, also during sweeps and on a standby. `now` is monotonic. */
 	void (*tick)(void *self, int64_t now);
 	/*
-	 * The generation whose round left work that the ticks are still doing; the request that
-	 * made it is answered when that ends. Else 0, with an error in any `diags` if the work
-	 * failed.
+	 * Whether the round of `generation` left work that the ticks are still doing; its request
+	 * is answered when that ends. If not, and the work failed, adds an error to any `diags`.
 	 */
-	uint64_t (*unfinished)(void *self, struct diags *diags);
+	bool (*unfinished)(void *self, uint64_t generation, struct diags *diags);
 	/* Adds members to the reply to `status`. */
 	void (*status)(void *self, json_t *status);
 

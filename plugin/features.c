@@ -85,16 +85,14 @@ void features_tick(struct plugin *plugin, int64_t now)
 		table[i]->tick(plugin->features->self[i], now);
 }
 
-uint64_t features_unfinished(struct plugin *plugin, struct diags *diags)
+bool features_unfinished(struct plugin *plugin, uint64_t generation, struct diags *diags)
 {
-	uint64_t latest = 0;
+	bool unfinished = false;
 
 	FOR_EACH_WITH(unfinished, i) {
-		uint64_t generation = table[i]->unfinished(plugin->features->self[i], diags);
-
-		latest = generation > latest ? generation : latest;
+		unfinished |= table[i]->unfinished(plugin->features->self[i], generation, diags);
 	}
-	return latest;
+	return unfinished;
 }
 
 void features_status(struct plugin *plugin, json_t *status)

@@ -14,7 +14,7 @@ bool features_loosen(struct plugin *plugin, const struct change *change);
 void features_routed(struct plugin *plugin);
 void features_subnet_up(struct plugin *plugin);
 void features_tick(struct plugin *plugin, int64_t now);
-uint64_t features_unfinished(struct plugin *plugin, struct diags *diags);
+bool features_unfinished(struct plugin *plugin, uint64_t generation, struct diags *diags);
 void features_status(struct plugin *plugin, json_t *status);
 void features_observe(struct plugin *plugin, osm_epi_event_id_t event, void *data);
 

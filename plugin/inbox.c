@@ -34,7 +34,9 @@ struct waiting {
 struct held_reply {
 	uint64_t ticket;
 	int64_t until;
-	struct request request; /* only its result and diagnostics are still valid */
+	struct request request; /* without its body and peer */
+	uint64_t generation;
+	char files_digest[DIGEST_TEXT_SIZE];
 };
 
 struct inbox {
@@ -60,14 +62,15 @@ static void reply(struct inbox *inbox, uint64_t ticket, enum verdict verdict,
 	diags_free(&request->diags);
 }
 
-static void finish_held(struct inbox *inbox, struct held_reply *held, const char *why_early)
+static void finish_held(struct plugin *plugin, struct held_reply *held, const char *why_early)
 {
+	conclude_late(plugin, &held->request, held->files_digest);
 	if (why_early)
 		request_fail(&held->request, VERDICT_FINDING,
 			     "the change is in force, but not every QoS table is written yet: %s",
 			     why_early);
-	reply(inbox, held->ticket, held->request.diags.errors ? VERDICT_FINDING : VERDICT_FINE,
-	      &held->request);
+	reply(plugin->inbox, held->ticket,
+	      held->request.diags.errors ? VERDICT_FINDING : VERDICT_FINE, &held->request);
 }
 
 void inbox_release_held(struct plugin *plugin, int64_t now)
@@ -78,12 +81,12 @@ void inbox_release_held(struct plugin *plugin, int64_t now)
 
 	for (size_t i = 0; i < BUF_COUNT(&inbox->held, struct held_reply); i++) {
 		if (inbox->stopping || osm_exit_flag)
-			finish_held(inbox, &held[i], "OpenSM is shutting down");
-		else if (!features_unfinished(plugin, &held[i].request.diags))
-			finish_held(inbox, &held[i], NULL);
+			finish_held(plugin, &held[i], "OpenSM is shutting down");
+		else if (!features_unfinished(plugin, held[i].generation, &held[i].request.diags))
+			finish_held(plugin, &held[i], NULL);
 		else if (now >= held[i].until)
 			finish_held(
-				inbox, &held[i],
+				plugin, &held[i],
 				"the plugin goes on, and `ibtenant status` shows when it is done");
 		else
 			held[kept++] = held[i];
@@ -100,17 +103,19 @@ static void run(struct plugin *plugin, const struct waiting *entry)
 		.generation = plugin->state.generation,
 	};
 	enum verdict verdict = entry->kind->handle(plugin, &request);
-	struct held_reply held = { entry->ticket, entry->since + entry->patience, request };
+	struct held_reply held = { entry->ticket, entry->since + entry->patience, request,
+				   plugin->state.generation, "" };
 	struct inbox *inbox = plugin->inbox;
 
 	if (verdict != VERDICT_FINE || !entry->kind->waits_for_sweep ||
-	    features_unfinished(plugin, NULL) < plugin->state.generation) {
+	    !features_unfinished(plugin, held.generation, NULL)) {
 		reply(inbox, entry->ticket, verdict, &request);
 		return;
 	}
+	memcpy(held.files_digest, plugin->policy->bundle->files_digest, sizeof(held.files_digest));
 	buf_add(&inbox->held, &held, sizeof(held));
 	if (inbox->held.failed)
-		finish_held(inbox, &held, "there is no memory to wait for them");
+		finish_held(plugin, &held, "there is no memory to wait for them");
 	inbox->held.failed = false;
 }
 
@@ -284,6 +289,16 @@ bool inbox_has_waiting_apply(const struct plugin *plugin)
 	for (size_t i = 0; i < plugin->inbox->queued; i++)
 		if (plugin->inbox->queue[i].kind->handle == handle_apply)
 			return plugin->state.in_force;
+	return false;
+}
+
+bool inbox_holds_trial(const struct plugin *plugin)
+{
+	const struct buf *held = &plugin->inbox->held;
+
+	for (size_t i = 0; i < BUF_COUNT(held, struct held_reply); i++)
+		if (BUF_ITEMS(held, struct held_reply)[i].request.trial)
+			return true;
 	return false;
 }
 

@@ -25,6 +25,8 @@ void inbox_release_held(struct plugin *plugin, int64_t now);
 
 size_t inbox_waiting(const struct plugin *plugin);
 bool inbox_has_waiting_apply(const struct plugin *plugin);
+/* Whether an `apply --confirm` has yet to be answered. */
+bool inbox_holds_trial(const struct plugin *plugin);
 /* For the sweeper: gives up the lock until the changes now waiting have run, or for two seconds. */
 void inbox_let_requests_run(struct plugin *plugin);
 

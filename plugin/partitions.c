@@ -26,18 +26,25 @@ static osm_prtn_t *find_or_make_prtn(struct plugin *plugin, uint16_t pkey)
 				 cl_hton16(pkey_base(pkey)));
 }
 
+static void remove_member(osm_prtn_t *prtn, const osm_port_t *port)
+{
+	if (!prtn)
+		return;
+	cl_map_remove(&prtn->full_guid_tbl, port->guid);
+	cl_map_remove(&prtn->part_guid_tbl, port->guid);
+}
+
 static void set_memberships(struct plugin *plugin, const struct job *job, osm_port_t *port)
 {
 	struct pkeys keys = keyset_pkeys(&job->port->authorised);
+	const struct keyset *listed = &job->port->listed;
 	osm_prtn_t *prtn;
 
-	for (size_t i = 0; i < job->port->listed.count; i++) {
-		prtn = find_prtn(plugin->osm, job->port->listed.keys[i]);
-		if (prtn) {
-			cl_map_remove(&prtn->full_guid_tbl, port->guid);
-			cl_map_remove(&prtn->part_guid_tbl, port->guid);
-		}
-	}
+	for (size_t i = 0; i < listed->count; i++)
+		remove_member(find_prtn(plugin->osm, listed->keys[i]), port);
+	if (listed->incomplete)
+		for_each_in_qmap(prtn, &plugin->osm->subn.prtn_pkey_tbl)
+			remove_member(prtn, port);
 	/* Should memory run out here, the next heavy sweep builds these maps anew. */
 	for (size_t i = 0; i < keys.count; i++) {
 		prtn = find_or_make_prtn(plugin, keys.keys[i]);

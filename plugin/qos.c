@@ -123,6 +123,15 @@ static bool same_classes(const struct policy *a, const struct policy *b)
 	return a->class_count == b->class_count;
 }
 
+static uint16_t levels_of(const struct qos_police *police)
+{
+	uint16_t levels = 0;
+
+	for (size_t i = 0; police && i < police->decisions->policy->class_count; i++)
+		levels |= 1U << police->decisions->policy->classes[i].sl;
+	return levels;
+}
+
 /* Shows the hooks the new decisions. Returns those that they replace, for the caller to free. */
 static struct qos_police *publish(struct qos *qos, struct qos_police *next)
 {
@@ -187,7 +196,10 @@ static bool take_decisions(struct qos *qos, struct qos_police *next, const struc
 		qos_plan_policing(qos, before, true, newly_policed, change->origin, &rewrite);
 		keep_lanes(&closings);
 		keep_lanes(&rewrite);
-		qos_add_every_node(qos, (struct qos_task){ 0 }, &rewrite);
+		qos_add_every_node(
+			qos,
+			(struct qos_task){ .weights_first = levels_of(next) & ~levels_of(before) },
+			&rewrite);
 	}
 	if (before != qos->earlier)
 		qos_police_free(before);

@@ -43,9 +43,11 @@ struct qos_task {
 	ib_net64_t node;
 	uint8_t port;
 	uint8_t scope;
-	bool reread;        /* ask the device first, rather than OpenSM's cache */
-	bool trust_replies; /* read back only the maps that police */
-	bool keep_lanes;    /* only close and open SLs, as a new lane may have no weight yet */
+	bool reread;         /* ask the device first, rather than OpenSM's cache */
+	bool trust_replies;  /* read back only the maps that police */
+	bool keep_lanes;     /* only close and open SLs, as a new lane may have no weight yet */
+	bool weights_first;  /* a class is new, and its lane must not get traffic before a weight */
+	uint64_t generation; /* in a rollout, of the change that waits for it */
 };
 
 /* One stretch of work. */
@@ -63,8 +65,7 @@ struct qos_tally {
 
 /* What a change has left to later ticks, so that other requests need not wait for it. */
 struct qos_rollout {
-	struct buf tasks;    /* struct qos_task, in the order to run them */
-	uint64_t generation; /* that last added to them */
+	struct buf tasks; /* struct qos_task, in order; those that keep lanes come first */
 	struct qos_tally total;
 };
 
@@ -166,10 +167,12 @@ static inline bool qos_is_rolling_out(const struct qos *qos)
  */
 bool qos_carry_out(struct qos *qos, const char *action, struct buf *tasks, bool urgent,
 		   const struct change *change);
+/* During a rollout a port's SLs close and open at once, and get their lanes when it ends. */
+void qos_put_lanes_last(struct qos *qos, struct buf *tasks);
 /* Does the next slice. */
 void qos_roll_on(struct qos *qos);
 void qos_drop_rollout(struct qos *qos);
-uint64_t qos_unfinished(void *self, struct diags *diags);
+bool qos_unfinished(void *self, uint64_t generation, struct diags *diags);
 
 /* qos_sweep.c */
 

@@ -43,17 +43,55 @@ static void report_failure(const struct qos *qos, struct diags *diags)
 		   alarm ? alarm->message : "the QoS tables could not be confirmed");
 }
 
-/* During a rollout a port's SLs close and open at once, and get their lanes when it ends. */
-static void put_lanes_last(struct qos *qos, struct buf *tasks)
+void qos_put_lanes_last(struct qos *qos, struct buf *tasks)
 {
-	for (size_t i = 0; i < BUF_COUNT(tasks, struct qos_task); i++) {
-		struct qos_task *task = BUF_ITEMS(tasks, struct qos_task) + i;
+	struct buf *rollout = &qos->rollout.tasks;
+
+	for (size_t i = 0; rollout->length && i < BUF_COUNT(tasks, struct qos_task); i++) {
+		struct qos_task *task = BUF_ITEMS(tasks, struct qos_task) + i, last = *task;
 
 		if (task->scope != QOS_INGRESS || task->keep_lanes)
 			continue;
-		buf_add(&qos->rollout.tasks, task, sizeof(*task));
+		/* It is for the change that began the rollout to wait for these. */
+		last.generation =
+			BUF_ITEMS(rollout, struct qos_task)[BUF_COUNT(rollout, struct qos_task) - 1]
+				.generation;
+		buf_add(rollout, &last, sizeof(last));
 		task->keep_lanes = true;
 	}
+}
+
+/* In bytes: the tasks at the head of the list that give no lane. */
+static size_t closings_size(const struct buf *tasks)
+{
+	size_t count = 0;
+
+	while (count < BUF_COUNT(tasks, struct qos_task) &&
+	       BUF_ITEMS(tasks, struct qos_task)[count].keep_lanes)
+		count++;
+	return count * sizeof(struct qos_task);
+}
+
+/* Moves the tasks that give lanes into the rollout, behind the SLs that it has yet to close. */
+static void wait_for_closings(struct qos *qos, struct buf *tasks)
+{
+	struct buf *rollout = &qos->rollout.tasks, merged = { 0 };
+	size_t own = closings_size(tasks), theirs = closings_size(rollout);
+
+	if (!rollout->length || own == tasks->length)
+		return;
+	buf_add(&merged, rollout->data, theirs);
+	buf_add(&merged, tasks->data + own, tasks->length - own);
+	buf_add(&merged, rollout->data + theirs, rollout->length - theirs);
+	buf_truncate(tasks, own);
+	if (merged.failed) {
+		buf_free(&merged);
+		rollout->failed = true;
+		return;
+	}
+	merged.failed = rollout->failed;
+	buf_free(rollout);
+	*rollout = merged;
 }
 
 /* Tells the hooks and the operator whether there is a rollout. */
@@ -85,7 +123,6 @@ static void join_rollout(struct qos *qos, struct buf *tasks, const struct qos_ta
 	buf_free(&rollout->tasks);
 	rollout->tasks = *tasks;
 	*tasks = (struct buf){ 0 };
-	rollout->generation = qos->plugin->state.generation;
 	rollout->total.high_limit_differs |= tally->high_limit_differs;
 	announce(qos);
 }
@@ -100,8 +137,10 @@ bool qos_carry_out(struct qos *qos, const char *action, struct buf *tasks, bool 
 		return true;
 	if (!change->in_sweep)
 		let_reroute_finish(qos);
-	if (qos_is_rolling_out(qos))
-		put_lanes_last(qos, tasks);
+	for (size_t i = 0; i < BUF_COUNT(tasks, struct qos_task); i++)
+		BUF_ITEMS(tasks, struct qos_task)[i].generation = qos->plugin->state.generation;
+	qos_put_lanes_last(qos, tasks);
+	wait_for_closings(qos, tasks);
 	tally.deadline = urgent ? 0 : clock_monotonic() + QOS_SLICE;
 	confirmed = qos_run_tasks(qos, tasks, &tally);
 	if (tasks->length)
@@ -143,19 +182,28 @@ void qos_drop_rollout(struct qos *qos)
 	announce(qos);
 }
 
-uint64_t qos_unfinished(void *self, struct diags *diags)
+static bool has_task_of(const struct buf *tasks, uint64_t generation)
+{
+	for (size_t i = 0; i < BUF_COUNT(tasks, struct qos_task); i++)
+		if (BUF_ITEMS(tasks, struct qos_task)[i].generation == generation)
+			return true;
+	return false;
+}
+
+bool qos_unfinished(void *self, uint64_t generation, struct diags *diags)
 {
 	struct qos *qos = self;
+	bool left = has_task_of(&qos->rollout.tasks, generation);
 
-	if (qos_is_rolling_out(qos) && qos->plugin->master)
-		return qos->rollout.generation;
+	if (left && qos->plugin->master)
+		return true;
 	if (!diags)
-		return 0;
-	if (qos_is_rolling_out(qos) || qos->rollout.total.cut_short)
+		return false;
+	if (left || qos->rollout.total.cut_short)
 		diag_error(diags, NOWHERE,
 			   "this subnet manager gave up QoS before all tables were written; see "
 			   "`ibtenant status`");
 	else if (qos->backlog.length || qos->backlog.failed)
 		report_failure(qos, diags);
-	return 0;
+	return false;
 }

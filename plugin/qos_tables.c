@@ -117,20 +117,29 @@ static void consider_ingress(struct run *run, osm_node_t *node, unsigned int in)
 	}
 }
 
-/* Maps come first, so that a lane is policed before it has a weight. */
+static void consider_switch_weights(struct run *run, osm_node_t *node)
+{
+	for (unsigned int number = 0; number < osm_node_get_num_physp(node); number++)
+		if (qos_sending_port(node, number))
+			consider_weights(run, qos_sending_port(node, number));
+}
+
+/* As a rule maps come first, so that a lane is policed before it has a weight, or is left before it
+ * loses it. */
 static void consider_switch(struct run *run, osm_node_t *node)
 {
 	unsigned int ports = osm_node_get_num_physp(node);
 
+	if (run->task->weights_first)
+		consider_switch_weights(run, node);
 	for (unsigned int number = 0; number < ports; number++) {
 		osm_physp_t *out = qos_sending_port(node, number);
 
 		for (unsigned int in = 0; out && in < ports; in++)
 			consider_map(run, out, in);
 	}
-	for (unsigned int number = 0; number < ports; number++)
-		if (qos_sending_port(node, number))
-			consider_weights(run, qos_sending_port(node, number));
+	if (!run->task->weights_first)
+		consider_switch_weights(run, node);
 }
 
 static void collect(struct run *run, osm_node_t *node, unsigned int number)
@@ -149,10 +158,13 @@ static void collect(struct run *run, osm_node_t *node, unsigned int number)
 	run->target = smp_target_of(run->qos->plugin->osm, port);
 	if (qos_is_edge(port) && (scope == QOS_INGRESS || run->qos->now->policed))
 		consider_ingress(run, node, number);
-	if (scope != QOS_INGRESS) {
-		consider_map(run, port, 0);
+	if (scope == QOS_INGRESS)
+		return;
+	if (run->task->weights_first)
 		consider_weights(run, port);
-	}
+	consider_map(run, port, 0);
+	if (!run->task->weights_first)
+		consider_weights(run, port);
 }
 
 static bool is_confirmed(const struct lane_table *table)

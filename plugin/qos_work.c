@@ -118,6 +118,7 @@ void qos_retry(struct qos *qos, int64_t now)
 		qos_add_every_node(qos, (struct qos_task){ 0 }, &tasks);
 		qos->backlog.failed = tasks.failed;
 	}
+	qos_put_lanes_last(qos, &tasks);
 
 	size_t count = BUF_COUNT(&tasks, struct qos_task);
 	/* Starting at another task each time keeps one dead device from using up every turn. */

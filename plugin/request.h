@@ -16,6 +16,7 @@ struct request {
 	const struct control_peer *peer; /* NULL for the plugin's own timers */
 	int64_t began;                   /* monotonic */
 	uint64_t generation;             /* in force when it began */
+	int64_t trial;                   /* the time to confirm, if it has started that timer */
 	struct diags diags;
 	json_t *result;
 };
@@ -49,6 +50,8 @@ enum verdict handle_apply(struct plugin *plugin, struct request *request);
 enum verdict handle_confirm(struct plugin *plugin, struct request *request);
 enum verdict handle_rollback(struct plugin *plugin, struct request *request);
 void roll_back_if_overdue(struct plugin *plugin);
+/* For a change of the files with this digest, whose reply has had to wait until now. */
+void conclude_late(struct plugin *plugin, struct request *request, const char *files_digest);
 /* Refuse, and return false, unless this manager is master; the second also on a frozen fabric. */
 bool require_master(struct plugin *plugin, struct request *request);
 bool require_running_master(struct plugin *plugin, struct request *request);

@@ -8,6 +8,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 import harness  # noqa: E402
+from harness import qos  # noqa: E402
 
 
 @pytest.fixture
@@ -52,3 +53,19 @@ def make_lab(tmp_path):
 def lab(make_lab):
     """The two_tenants() policy on the two_leaves() fabric."""
     return make_lab()
+
+
+@pytest.fixture
+def qos_lab(make_lab):
+    """qos_lab(files, ...) is such a lab with the classes and tenants of harness.qos."""
+    def make(files=None, start=True, lane_maps=True, **options):
+        """ibsim's switches do not advertise their maps, as real ones do, unless `lane_maps`."""
+        topology = harness.two_leaves()
+        policy = {**harness.two_tenants(topology), **qos.classes(), **qos.tenants(),
+                  **(files or {})}
+        lab = make_lab(topology=topology, policy=policy, start=False, **options)
+        lab.shim.settings.lane_maps = lane_maps
+        if start:
+            lab.start()
+        return lab
+    return make
