@@ -214,7 +214,8 @@ int seal_line(const struct signer *signer, struct buf *out, size_t start)
 	     EVP_DigestSign(context, signature, &size, (unsigned char *)out->data + start,
 			    out->length - start) > 0;
 	EVP_MD_CTX_free(context);
-	if (!ok) {
+	/* Out of memory while encoding it, libcrypto 3.0 reports success and a size of -1. */
+	if (!ok || !size || size > sizeof(signature)) {
 		ERR_clear_error();
 		return -EIO;
 	}

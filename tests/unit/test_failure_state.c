@@ -2,6 +2,7 @@
 /* The store, the audit log and the control socket, with each allocation and file operation failing.
  */
 #include "lib/keyset.h"
+#include "lib/seal.h"
 #include "tests/unit/failure_sweep.h"
 
 #include <errno.h>
@@ -242,6 +243,30 @@ static void log_verifies_after_a_failure_in_libcrypto(void **state)
 	sweep_failures(run_on_old_log, FAIL_CRYPTO);
 }
 
+static struct signer *signer;
+
+static bool sign_a_line(struct buf *result)
+{
+	struct buf line = { 0 };
+	int error;
+
+	buf_puts(&line, "{\"type\":\"checkpoint\"");
+	arm();
+	error = seal_line(signer, &line, 0);
+	disarm();
+	buf_printf(result, "%d", !error && seal_holds(line.data, line.length));
+	buf_free(&line);
+	return !error;
+}
+
+static void signature_holds_or_is_refused(void **state)
+{
+	(void)state;
+	assert_int_equal(signer_generate(&signer), 0);
+	sweep_failures(sign_a_line, FAIL_CRYPTO);
+	signer_free(signer);
+}
+
 static void echo(void *context, uint64_t ticket, const struct control_peer *peer, json_t *request)
 {
 	struct control_server **server = context;
@@ -325,6 +350,7 @@ int main(void)
 		scratch_test(records_are_whole_or_known_to_be_lost),
 		scratch_test(log_verifies_after_any_failure),
 		scratch_test(log_verifies_after_a_failure_in_libcrypto),
+		cmocka_unit_test(signature_holds_or_is_refused),
 		scratch_test(request_is_answered_or_dropped),
 		cmocka_unit_test(keyset_is_whole_or_says_that_it_is_not),
 	};
