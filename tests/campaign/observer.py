@@ -7,7 +7,7 @@ import itertools
 import struct
 from collections import Counter
 
-from .model import (DEFAULT, FABRIC, FULL, SERVERS, STORAGE, Intent, covers, first_cabling,
+from .model import (DEFAULT, FABRIC, SERVERS, STORAGE, Intent, covers, first_cabling,
                     host_of, shared_partitions)
 from .simulator import BLOCK, NODE_INFO, PKEY_TABLE, PORT_INFO
 
