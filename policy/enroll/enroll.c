@@ -24,6 +24,24 @@ void enrollment_free(struct enrollment *enrollment)
 	arena_free(enrollment->arena);
 }
 
+static bool port_has_twin(const struct fabric *fabric, size_t at)
+{
+	uint64_t guid = fabric->endports[at]->guid;
+
+	return (at && fabric->endports[at - 1]->guid == guid) ||
+	       (at + 1 < fabric->endport_count && fabric->endports[at + 1]->guid == guid);
+}
+
+/* A switch is enrolled by its node GUID, which need not be its port's. */
+static bool switch_has_twin(const struct fabric *fabric, const struct fabric_node *node)
+{
+	size_t at = node->index;
+
+	return node->type == NODE_SWITCH &&
+	       ((at && fabric->nodes[at - 1]->guid == node->guid) ||
+		(at + 1 < fabric->node_count && fabric->nodes[at + 1]->guid == node->guid));
+}
+
 bool enrollment_admits(struct enrollment *enrollment, size_t endport_index, struct diags *diags)
 {
 	const struct fabric *fabric = enrollment->fabric;
@@ -34,13 +52,12 @@ bool enrollment_admits(struct enrollment *enrollment, size_t endport_index, stru
 		enrollment->aggregation_nodes++;
 		return false;
 	}
-	if ((endport_index && fabric->endports[endport_index - 1]->guid == port->guid) ||
-	    (endport_index + 1 < fabric->endport_count &&
-	     fabric->endports[endport_index + 1]->guid == port->guid)) {
+	if (port_has_twin(fabric, endport_index) || switch_has_twin(fabric, node)) {
 		diag_warning(diags, NOWHERE,
 			     "\"%s\" is left out, because another port has its GUID 0x%016" PRIx64
 			     " too; give one of them a new GUID, then run enroll --update",
-			     node->description, port->guid);
+			     node->description,
+			     port_has_twin(fabric, endport_index) ? port->guid : node->guid);
 		return false;
 	}
 	return true;
