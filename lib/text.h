@@ -60,6 +60,12 @@ char *guid_format(char out[GUID_TEXT_SIZE], uint64_t guid);
  * the end of a link-local GID. Such a text may be a name too, so this is for hints and searches.
  */
 bool guid_guess(const char *text, uint64_t *guid);
+
+static inline bool guid_is_valid(uint64_t guid)
+{
+	return guid && guid != UINT64_MAX;
+}
+
 /* GUIDs are strings in JSON, whose integers are too short for them. */
 json_t *json_guid(uint64_t guid);
 

@@ -84,7 +84,7 @@ static bool convert_guid(const struct conversion *conversion)
 	/* Tools print GUIDs as 16 bare hex digits, which would pass for a decimal number. */
 	bool bare_hex = strlen(text) == 16 && !looks_like_guid(text);
 
-	if (!bare_hex && parse_u64(text, guid) && *guid && *guid != UINT64_MAX)
+	if (!bare_hex && parse_u64(text, guid) && guid_is_valid(*guid))
 		return true;
 	if (guid_guess(text, guid))
 		diag_error(conversion->diags, conversion->place,

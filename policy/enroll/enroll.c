@@ -47,9 +47,18 @@ bool enrollment_admits(struct enrollment *enrollment, size_t endport_index, stru
 	const struct fabric *fabric = enrollment->fabric;
 	const struct fabric_port *port = fabric->endports[endport_index];
 	const struct fabric_node *node = port->node;
+	uint64_t guid = node->type == NODE_SWITCH ? node->guid : port->guid;
 
 	if (fabric_is_aggregation_node(node)) {
 		enrollment->aggregation_nodes++;
+		return false;
+	}
+	if (!guid_is_valid(guid)) {
+		diag_warning(diags, NOWHERE,
+			     "\"%s\" is left out, because 0x%016" PRIx64
+			     " cannot be a GUID; give it "
+			     "a real one, then run enroll --update",
+			     node->description, guid);
 		return false;
 	}
 	if (port_has_twin(fabric, endport_index) || switch_has_twin(fabric, node)) {
