@@ -52,7 +52,8 @@ def compare(folder, cluster, times_faster):
             files[pkey] = shutil.copy(lab.state / "partitions.conf", folder / f"{pkey}.conf")
         assert pkey | FULL in lab.keys(cluster.mover)
 
-        lab.restart(plugin=False)
+        # The key is written before routing, so the cache only saves waiting for each sweep's end.
+        lab.restart(plugin=False, opensm_options={**lab.opensm_options, "use_ucast_cache": True})
         for _ in range(SIGHUPS):
             pkey = cluster.move()[1]
             shutil.copy(files[pkey], lab.state / "partitions.conf")

@@ -7,6 +7,7 @@ from harness import IBTENANT
 from harness.bench import QUICK_ROUTING, Figure, main
 
 ROUNDS = 3
+LOOP_SAMPLE = 4096
 
 
 def seconds(lab, *command):
@@ -16,15 +17,19 @@ def seconds(lab, *command):
 
 
 def smpquery_loop(lab):
-    """Reads each card's table and its switch port's, as a site's own script would."""
+    """Reads each card's table and its switch port's, as a site's own script would.
+
+    Each card costs two processes, so on a larger fabric an even sample is timed and scaled up.
+    """
     tables = lab.tables()
+    sample = tables.cards[::max(1, len(tables.cards) // LOOP_SAMPLE)]
     lids = {switch.guid: switch.ports[0].lid for switch in tables.switches.values()}
     script = lab.root / "loop.sh"
     script.write_text("".join(
         f"smpquery pkeys {card.lid}\n"
         f"smpquery pkeys {lids[card.peer.node_guid]} {card.peer.number}\n"
-        for card in tables.cards))
-    return seconds(lab, "sh", "-e", script)
+        for card in sample))
+    return seconds(lab, "sh", "-e", script) * len(tables.cards) / len(sample)
 
 
 def measure(cluster, folder):
