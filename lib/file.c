@@ -117,10 +117,8 @@ static int sync_parent(const char *path)
 	return error;
 }
 
-static int fill_and_close(int fd, const void *data, size_t size, mode_t mode)
+static int sync_and_close(int fd, mode_t mode, int error)
 {
-	int error = file_write_all(fd, data, size);
-
 	if (!error && (fchmod(fd, mode) != 0 || fsync(fd) != 0))
 		error = -errno;
 	if (close(fd) != 0 && !error)
@@ -128,7 +126,8 @@ static int fill_and_close(int fd, const void *data, size_t size, mode_t mode)
 	return error;
 }
 
-int file_publish(const char *path, const void *data, size_t size, mode_t mode)
+int file_publish_with(const char *path, mode_t mode, int (*fill)(int fd, void *context),
+		      void *context)
 {
 	char *temporary;
 	int error;
@@ -137,13 +136,30 @@ int file_publish(const char *path, const void *data, size_t size, mode_t mode)
 	if (asprintf(&temporary, "%.*s.new-XXXXXX", (int)folder_length(path), path) < 0)
 		return -ENOMEM;
 	fd = mkostemp(temporary, O_CLOEXEC);
-	error = fd < 0 ? -errno : fill_and_close(fd, data, size, mode);
+	error = fd < 0 ? -errno : sync_and_close(fd, mode, fill(fd, context));
 	if (!error && rename(temporary, path) != 0)
 		error = -errno;
 	if (error && fd >= 0)
 		unlink(temporary);
 	free(temporary);
 	return error ? error : sync_parent(path);
+}
+
+struct content {
+	const void *data;
+	size_t size;
+};
+
+static int write_content(int fd, void *context)
+{
+	const struct content *content = context;
+
+	return file_write_all(fd, content->data, content->size);
+}
+
+int file_publish(const char *path, const void *data, size_t size, mode_t mode)
+{
+	return file_publish_with(path, mode, write_content, &(struct content){ data, size });
 }
 
 static int make_one_folder(const char *path, mode_t mode)

@@ -17,6 +17,9 @@ int file_write_all(int fd, const void *data, size_t size);
 
 /* Write, fsync, rename, fsync the folder: after a crash `path` is the old file or the new. */
 int file_publish(const char *path, const void *data, size_t size, mode_t mode);
+/* The same, with `fill` writing the content to the new file's descriptor. */
+int file_publish_with(const char *path, mode_t mode, int (*fill)(int fd, void *context),
+		      void *context);
 
 /* Creates the folder and its missing parents. */
 int folder_make(const char *path, mode_t mode);
