@@ -155,7 +155,7 @@ static bool may_gain(const struct gate *gate, const struct job *job, uint16_t pk
 	/* A reboot empties a card's table, but not its switch port's. */
 	bool was_member = pkeys_cover(table_held(&job->link.edge), pkey);
 
-	if (!gate)
+	if (!gate || job->port->unpoliced)
 		return false;
 	/* Management is meant to reach everyone, so no leftover makes the default key unsafe. */
 	if (pkey_base(pkey) != PKEY_DEFAULT &&

@@ -28,6 +28,7 @@ struct tracked_port {
 	bool confirmed; /* both tables read back as decided */
 	bool enforced;  /* its switch can enforce in both directions, or it has none */
 	bool changed;   /* the last round gave it a new decision */
+	bool unpoliced; /* its switch port may still pass a service level that it is to lose */
 	uint8_t missed_reads;
 	const char *problem; /* static text, as in its last outcome record; NULL if none */
 	int64_t read_at;     /* wall time at which it was last found right */

@@ -389,6 +389,8 @@ static void report_outcomes(struct round *round)
 			withhold_link(round->plugin, job);
 		if (!problem && (port->decided.incomplete || port->authorised.incomplete))
 			problem = OUT_OF_MEMORY;
+		if (!problem && port->unpoliced)
+			problem = "its switch port has not confirmed its QoS policing";
 		if (!problem && !pkeys_equivalent(keyset_pkeys(&port->authorised), job->target))
 			problem = round->on_record ?
 					  "its new keys wait until they are confirmed gone "
