@@ -24,6 +24,7 @@ ibtenant_SOURCES += \
 	cli/unapplied.c cli/unapplied.h \
 	cli/values.c \
 	cli/viewpoint.c cli/viewpoint.h \
+	cli/waive.c \
 	cli/walk.c \
 	cli/walk.h \
 	cli/why.c

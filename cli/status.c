@@ -7,7 +7,6 @@
 
 #include "cli/cli.h"
 #include "cli/table.h"
-#include "cli/unapplied.h"
 #include "lib/digest.h"
 #include "lib/file.h"
 #include "lib/text.h"
@@ -46,7 +45,7 @@ static void format_manager(struct buf *out, const json_t *status)
 	if (strcmp(phase, role) != 0)
 		buf_printf(out, ", %s", phase);
 	if (json_member_true(status, "frozen"))
-		buf_puts(out, ", frozen");
+		buf_puts(out, ", holding ports");
 }
 
 static void format_ports(struct buf *out, const json_t *ports)
@@ -58,6 +57,8 @@ static void format_ports(struct buf *out, const json_t *ports)
 		{ "unassigned", "unassigned" },
 		{ "quarantined", "quarantined" },
 		{ "unconfirmed", "unconfirmed" },
+		{ "held", "held" },
+		{ "in_doubt", "in doubt" },
 		{ "not_enforced", "not enforced by their switch" },
 	};
 
@@ -167,17 +168,15 @@ static void format_verdict(struct buf *out, const json_t *alarms, int exit_code)
 
 static int print_running(struct cli *cli, json_t *status, bool all, int exit_code)
 {
-	bool unapplied = folder_is_unapplied(cli, json_member_text(status, "policy_dir", NULL));
 	const json_t *alarms = json_object_get(status, "alarms");
 	struct buf text = { 0 };
 	size_t left_out;
 
-	json_object_set_new(status, "unapplied", json_boolean(unapplied));
 	if (cli->json)
 		return cli_print_json(cli, json_with(status, "running", json_true()), exit_code);
 	format_verdict(&text, alarms, exit_code);
 	fields_format(&text, fields, status);
-	if (unapplied)
+	if (json_member_true(status, "unapplied"))
 		buf_puts(&text,
 			 "\nThe policy files are not those in force: see 'ibtenant plan'.\n");
 	left_out = format_alarms(&text, alarms, false, all);
@@ -199,7 +198,7 @@ static json_t *stored_status(const struct cli *cli, const struct stored_state *s
 		{ "generation", json_integer((json_int_t)state->generation) },
 		{ "digest", json_text(state->in_force ? state->in_force->digest : NULL) },
 		{ "role", json_text(state->standby ? "standby" : "master") },
-		{ "frozen", json_boolean(state->frozen) },
+		{ "frozen", json_boolean(port_notes_held(&state->notes)) },
 		{ "confirm_by", json_time(state->confirm_by) },
 		{ "safety_net", json_text(has_net ? path : NULL) },
 		{ "diagnostics", diags_to_json(&cli->diags) },

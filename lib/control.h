@@ -36,6 +36,9 @@ struct control_peer {
 	uid_t login_uid; /* (uid_t)-1 if unset */
 };
 
+/* (uid_t)-1 if it is unset, or the process has gone. */
+uid_t control_login_uid(pid_t pid);
+
 struct control_server;
 
 /* Called once per well-formed request, which is borrowed. Answer, now or later, by `ticket`. */

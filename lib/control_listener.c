@@ -117,7 +117,7 @@ void listener_close(struct listener *listener)
 	free(listener->state_dir);
 }
 
-static uid_t read_login_uid(pid_t pid)
+uid_t control_login_uid(pid_t pid)
 {
 	struct buf text = { 0 };
 	uint64_t uid = NO_USER;
@@ -161,7 +161,7 @@ bool listener_admits(const struct listener *listener, int fd, struct control_pee
 		.pid = credentials.pid,
 		.uid = credentials.uid,
 		.gid = credentials.gid,
-		.login_uid = read_login_uid(credentials.pid),
+		.login_uid = control_login_uid(credentials.pid),
 	};
 	if (peer->uid == 0 || peer->uid == geteuid())
 		return true;

@@ -184,6 +184,25 @@ static int append_json(json_t *array, enum severity severity, struct place place
 						      "line", line, "message", message));
 }
 
+const char *diags_first_error(const struct diags *diags, struct buf *out)
+{
+	for (size_t i = 0; i < BUF_COUNT(&diags->items, struct diag); i++) {
+		const struct diag *diag = &BUF_ITEMS(&diags->items, struct diag)[i];
+
+		if (diag->severity != SEVERITY_ERROR)
+			continue;
+		if (diag->file && diag->line)
+			buf_printf(out, "%s:%u: ", diag->file, diag->line);
+		else if (diag->file)
+			buf_printf(out, "%s: ", diag->file);
+		buf_puts(out, diag->message);
+		if (diags->errors > 1)
+			buf_printf(out, " (and %zu more errors)", diags->errors - 1);
+		return buf_text(out);
+	}
+	return "out of memory";
+}
+
 json_t *diags_to_json(const struct diags *diags)
 {
 	const struct diag *items = BUF_ITEMS(&diags->items, struct diag);

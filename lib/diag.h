@@ -62,6 +62,8 @@ int diag_no_memory(struct diags *diags);
 void diags_merge(struct diags *into, const struct diags *from);
 /* Appends one "file:line: error: message" line for each, and the count of any dropped. */
 void diags_format(const struct diags *diags, struct buf *out);
+/* The first error on one line, and how many more there are. The result may lie in `out`. */
+const char *diags_first_error(const struct diags *diags, struct buf *out);
 /* [{"severity", "file", "line", "message"}]; file and line are null where there is none. */
 json_t *diags_to_json(const struct diags *diags);
 void diags_from_json(struct diags *diags, const json_t *array);

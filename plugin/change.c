@@ -6,33 +6,16 @@
 
 #include "lib/clock.h"
 #include "lib/text.h"
-#include "plugin/freeze.h"
+#include "plugin/doubt.h"
+#include "plugin/files.h"
 #include "plugin/generation.h"
+#include "plugin/health.h"
+#include "plugin/holds.h"
 #include "plugin/inbox.h"
+#include "plugin/mastership.h"
 #include "plugin/persist.h"
-#include "plugin/reconcile.h"
 #include "plugin/request.h"
 #include "policy/plan.h"
-
-bool require_master(struct plugin *plugin, struct request *request)
-{
-	if (!plugin->master)
-		request_fail(request, VERDICT_TROUBLE,
-			     "this subnet manager is %s, not master: run this on the master's host",
-			     plugin_role(plugin));
-	return plugin->master;
-}
-
-bool require_running_master(struct plugin *plugin, struct request *request)
-{
-	if (!require_master(plugin, request))
-		return false;
-	if (plugin->state.frozen)
-		request_fail(request, VERDICT_FINDING,
-			     "the fabric is frozen after a takeover: run `ibtenant plan`, then "
-			     "`ibtenant apply`");
-	return !plugin->state.frozen;
-}
 
 /* Without this, an operator could check one folder and apply another. */
 static bool require_our_folder(struct plugin *plugin, struct request *request)
@@ -51,69 +34,17 @@ static bool require_our_folder(struct plugin *plugin, struct request *request)
 	return false;
 }
 
-static json_t *unconfirmed_to_json(const struct plugin *plugin, const struct tracked_port *port)
-{
-	const struct fabric_port *edge = fabric_edge_port(port->decision->seen);
-	struct buf name = { 0 }, at = { 0 };
-	json_t *object;
-
-	policy_port_name(plugin->policy, port->guid, &name);
-	if (edge)
-		cabling_name(plugin->policy, edge, &at);
-	object = json_pack("{so so so so}", "guid", json_guid(port->guid), "name",
-			   json_text(buf_text(&name)), "at", json_text(at.data), "problem",
-			   json_text(port->problem));
-	buf_free(&name);
-	buf_free(&at);
-	return object;
-}
-
-enum verdict carry_out(struct plugin *plugin, struct request *request, const struct origin *origin,
-		       bool whole_fabric)
-{
-	struct statistics *statistics = &plugin->statistics;
-	uint64_t packets = smp_packets_sent(plugin->smp);
-	json_t *unconfirmed = json_array();
-	json_int_t changed = 0;
-	bool failed;
-
-	reconcile(plugin, origin, &request->diags);
-	failed = request->diags.errors;
-	for (size_t i = 0; i < plugin->ports.touched_count; i++) {
-		const struct tracked_port *port = plugin->ports.touched[i];
-
-		changed += port->changed;
-		if (port->confirmed || !(whole_fabric || port->changed))
-			continue;
-		failed = true;
-		json_array_append_new(unconfirmed, unconfirmed_to_json(plugin, port));
-	}
-
-	statistics->applies++;
-	statistics->applies_failed += failed;
-	statistics->last_apply_time = clock_monotonic() - request->began;
-	statistics->apply_time += statistics->last_apply_time;
-	request->result = json_pack(
-		"{sI sb sI sI sI so so}", "generation", (json_int_t)plugin->state.generation,
-		"changed", changed || request->generation != plugin->state.generation,
-		"ports_changed", changed, "packets",
-		(json_int_t)(smp_packets_sent(plugin->smp) - packets), "elapsed_us",
-		(json_int_t)statistics->last_apply_time, "confirm_by",
-		json_time(plugin->state.confirm_by), "unconfirmed", unconfirmed);
-	return failed ? VERDICT_FINDING : VERDICT_FINE;
-}
-
 /* Returns false after an error. With an `origin`, that is on record as a rejection. */
 static bool prepare_files(struct plugin *plugin, struct request *request,
 			  const struct origin *origin, struct candidate *candidate)
 {
 	struct fabric *fabric = plugin->master ? plugin->decisions->fabric : NULL;
-	struct bundle *bundle = generation_read_files(plugin, &request->diags);
+	struct bundle *bundle = files_read(plugin, &request->diags);
 	bool good = bundle && candidate_prepare(plugin, bundle, fabric, candidate, &request->diags);
 
 	if (!good && origin) {
 		plugin->statistics.applies_failed++;
-		generation_reject(plugin, bundle, &request->diags, origin);
+		files_reject(plugin, bundle, &request->diags, origin);
 		persist(plugin, NULL);
 	}
 	bundle_unref(bundle);
@@ -122,12 +53,15 @@ static bool prepare_files(struct plugin *plugin, struct request *request,
 
 static json_t *build_plan(struct plugin *plugin, const struct candidate *candidate)
 {
-	struct holding *held = plugin->state.frozen ? ports_holdings(&plugin->ports) : NULL;
+	bool has_holds = plugin->master && holds_any(plugin);
+	struct holding *held = has_holds ? ports_holdings(&plugin->ports) : NULL;
+	struct decisions *before = generation_decisions(plugin);
 	json_t *plan = NULL;
 
-	if (held || !plugin->state.frozen)
-		plan = plan_build(plugin->decisions, held, held ? plugin->ports.count : 0,
+	if (before && (held || !has_holds))
+		plan = plan_build(before, held, held ? plugin->ports.count : 0,
 				  candidate->decisions);
+	decisions_unref(before);
 	free(held);
 	return plan;
 }
@@ -136,7 +70,7 @@ enum verdict handle_plan(struct plugin *plugin, struct request *request)
 {
 	struct candidate candidate;
 
-	if (!require_our_folder(plugin, request) || !require_master(plugin, request))
+	if (!require_our_folder(plugin, request))
 		return VERDICT_TROUBLE;
 	if (!prepare_files(plugin, request, NULL, &candidate))
 		return VERDICT_FINDING;
@@ -150,7 +84,7 @@ static bool matches_reviewed_plan(struct plugin *plugin, struct request *request
 				  const struct candidate *candidate)
 {
 	const char *reviewed = json_member_text(request->body, "plan", NULL);
-	json_t *plan = reviewed && plugin->master ? build_plan(plugin, candidate) : NULL;
+	json_t *plan = reviewed ? build_plan(plugin, candidate) : NULL;
 	bool same = !reviewed || (plan && !strcmp(reviewed, json_member_text(plan, "id", "")));
 
 	if (!same)
@@ -160,6 +94,33 @@ static bool matches_reviewed_plan(struct plugin *plugin, struct request *request
 			     reviewed);
 	json_decref(plan);
 	return same;
+}
+
+/* That is what a folder looks like in the middle of being copied. */
+static bool deletes_most_tenants(struct plugin *plugin, const struct policy *next)
+{
+	size_t tenants = 0, ports = 0, assigned = 0;
+	struct decisions *before;
+
+	for (size_t i = 0; i < plugin->policy->partition_count; i++) {
+		const struct partition *old = &plugin->policy->partitions[i];
+
+		if (generation_deletes_tenant(old, next)) {
+			tenants++;
+			ports += old->member_count;
+		}
+	}
+	if (tenants < 2)
+		return false;
+	before = generation_decisions(plugin);
+	for (size_t i = 0; before && i < before->count; i++) {
+		const struct partition *tenant = before->ports[i].tenant;
+
+		/* Jobs come and go, and a busy day must not switch this guard off. */
+		assigned += before->ports[i].status == PORT_ASSIGNED && !(tenant && tenant->lease);
+	}
+	decisions_unref(before);
+	return 2 * ports > assigned;
 }
 
 static bool may_start(struct plugin *plugin, struct request *request,
@@ -173,7 +134,13 @@ static bool may_start(struct plugin *plugin, struct request *request,
 	if (state->confirm_by && new_files)
 		obstacle = "the last change still awaits confirmation: run `ibtenant confirm` or "
 			   "`ibtenant rollback` first";
-	else if (confirm && (!state->in_force || state->frozen || !plugin->master))
+	else if (!json_member_text(request->body, "plan", NULL) &&
+		 deletes_most_tenants(plugin, candidate->policy))
+		obstacle =
+			"these files delete several tenants and over half of the assigned ports, "
+			"so nothing was applied: if that is meant, run `ibtenant plan` and give "
+			"its ID to `ibtenant apply --plan`";
+	else if (confirm && (!state->in_force || !plugin->master || holds_any(plugin)))
 		obstacle = "--confirm needs a running policy to return to: apply without it";
 	else if (confirm && !new_files && !state->confirm_by)
 		diag_warning(&request->diags, NOWHERE,
@@ -193,7 +160,8 @@ enum verdict handle_apply(struct plugin *plugin, struct request *request)
 	if (confirm < 0)
 		return request_fail(request, VERDICT_TROUBLE,
 				    "the time to confirm is out of range");
-	if (!require_our_folder(plugin, request))
+	if (!require_our_folder(plugin, request) ||
+	    (plugin->master && !require_master(plugin, request)))
 		return VERDICT_TROUBLE;
 	if (!prepare_files(plugin, request, &origin, &candidate))
 		return VERDICT_FINDING;
@@ -204,7 +172,7 @@ enum verdict handle_apply(struct plugin *plugin, struct request *request)
 	if (!started)
 		return VERDICT_FINDING;
 
-	generation_files_are_good(plugin);
+	files_note_applied(plugin);
 	if (!plugin->master) {
 		persist(plugin, &request->diags);
 		return request_fail(
@@ -216,10 +184,15 @@ enum verdict handle_apply(struct plugin *plugin, struct request *request)
 	request->trial = adopted ? confirm : 0;
 	if (request->trial)
 		generation_await_confirmation(plugin, confirm);
-	if (plugin->state.frozen)
-		record_event(plugin->log, "unfrozen", json_object(), &origin);
-	freeze_end(plugin);
-	return carry_out(plugin, request, &origin, true);
+	health_forget_drift(plugin);
+	if (mastership_is_contested(plugin))
+		request_fail(request, VERDICT_FINDING,
+			     "another subnet manager is master too, so keys are only revoked: see "
+			     "`ibtenant status`");
+	else
+		doubt_end(plugin, &origin);
+	/* With nothing new to apply, the question is whether all of the policy is in place. */
+	return carry_out(plugin, request, &origin, !adopted);
 }
 
 void conclude_late(struct plugin *plugin, struct request *request, const char *files_digest)
@@ -254,16 +227,30 @@ enum verdict handle_confirm(struct plugin *plugin, struct request *request)
 static enum verdict roll_back(struct plugin *plugin, struct request *request,
 			      const struct origin *origin)
 {
-	if (!require_running_master(plugin, request))
-		return plugin->master ? VERDICT_FINDING : VERDICT_TROUBLE;
+	struct candidate candidate;
+	bool good;
+
+	if (!require_master(plugin, request))
+		return VERDICT_TROUBLE;
+	if (origin->actor && port_notes_count(&plugin->state.notes, HOLD_ROLLED_BACK)) {
+		record_event(plugin->log, "unfrozen", json_object(), origin);
+		holds_release(plugin, HOLD_ROLLED_BACK);
+		return carry_out(plugin, request, origin, false);
+	}
 	if (!plugin->state.previous)
 		return request_fail(request, VERDICT_FINDING,
 				    "there is no earlier policy to roll back to");
-	if (!generation_roll_back(plugin, origin, &request->diags))
+	if (!generation_prepare_rollback(plugin, &candidate, &request->diags))
 		return request_fail(
 			request, VERDICT_FINDING,
 			"the earlier policy no longer holds, so nothing was rolled back");
-	return carry_out(plugin, request, origin, true);
+	/* A host may have had its new owner's data since, so only a person may give it back. */
+	good = origin->actor || holds_add_for_rollback(plugin, candidate.decisions);
+	if (good)
+		generation_roll_back(plugin, &candidate, origin);
+	candidate_release(&candidate);
+	return good ? carry_out(plugin, request, origin, false) :
+		      request_fail(request, VERDICT_TROUBLE, "out of memory");
 }
 
 enum verdict handle_rollback(struct plugin *plugin, struct request *request)
@@ -278,11 +265,11 @@ void roll_back_if_overdue(struct plugin *plugin)
 	struct origin origin = { .cause = "rollback", .reason = "not confirmed in time" };
 	struct request request = { .began = clock_monotonic() };
 
-	if (!plugin_may_write(plugin) || plugin->state.frozen ||
-	    !generation_confirmation_overdue(plugin) || inbox_holds_trial(plugin))
+	if (!plugin_may_write(plugin) || !generation_confirmation_overdue(plugin) ||
+	    inbox_holds_trial(plugin))
 		return;
 	roll_back(plugin, &request, &origin);
-	if (plugin->state.confirm_by)
+	if (plugin->state.confirm_by && !plugin->state.lapse)
 		alarm_raise(plugin, "rollback_failed", "",
 			    "run `ibtenant rollback` for the reason, or `ibtenant confirm`",
 			    "a change was not confirmed in time, but the earlier policy no longer "

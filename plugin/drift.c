@@ -6,6 +6,8 @@
 #include <stdlib.h>
 
 #include "lib/clock.h"
+#include "plugin/health.h"
+#include "plugin/mastership.h"
 #include "plugin/port_info.h"
 #include "plugin/reconcile.h"
 #include "plugin/route_check.h"
@@ -14,6 +16,7 @@
 #define PORTS_PER_STEP 32
 /* One silence is usually a link that has just gone down, which the next sweep sees. */
 #define MISSED_READS_ALLOWED 1
+#define CLEAN_READS_TO_FORGET 10
 #define QUIET_RECORD_EVERY (600 * SECOND)
 
 struct pass {
@@ -48,18 +51,6 @@ void drift_start_pass_soon(struct plugin *plugin)
 	*plugin->drift = (struct drift){ .due = clock_monotonic() };
 }
 
-static int compare_guid_to_port(const void *guid, const void *port)
-{
-	return COMPARE(*(const uint64_t *)guid, (*(struct tracked_port *const *)port)->guid);
-}
-
-/* The list may have changed since the last step, so the place in it is kept as a GUID. */
-static size_t first_from(const struct port_list *ports, uint64_t guid)
-{
-	return lower_bound(&guid, ports->items, ports->count, sizeof(struct tracked_port *),
-			   compare_guid_to_port);
-}
-
 /* Returns whether the port needs a round. */
 static bool judge(struct plugin *plugin, struct tracked_port *port, struct link_tables *link)
 {
@@ -76,8 +67,13 @@ static bool judge(struct plugin *plugin, struct tracked_port *port, struct link_
 	link_want_exactly(link, keyset_pkeys(&port->authorised));
 	if (!link_problem(link)) {
 		port->read_at = clock_wall();
+		if (port->drifts && ++port->clean_reads >= CLEAN_READS_TO_FORGET)
+			port->drifts = 0;
 		return false;
 	}
+	/* What looks like drift may be the work of a manager that has replaced us. */
+	if (!mastership_prove(plugin) && plugin->state.lapse)
+		return false;
 	pass->differing++;
 	reconcile_note_drift(plugin, port, link);
 	return true;
@@ -127,7 +123,10 @@ static void end_pass(struct plugin *plugin, int64_t now)
 		drift->last_record = now;
 	}
 	plugin->statistics.last_readback_time = pass->busy;
-	plugin->statistics.last_verified = clock_wall();
+	plugin->statistics.readbacks++;
+	if (pass->ports && !pass->unread)
+		plugin->statistics.last_verified = clock_wall();
+	health_review_drift(plugin);
 	*pass = (struct pass){ 0 };
 }
 
@@ -147,11 +146,16 @@ bool drift_step(struct plugin *plugin, int64_t now)
 		drift->due = interval ? now + interval : 0;
 	}
 
-	first = first_from(&plugin->ports, pass->next_guid);
+	/* The list may have changed since the last step, so the place in it is a GUID. */
+	first = ports_position(&plugin->ports, pass->next_guid);
 	count = plugin->ports.count - first;
 	read_ports(plugin, plugin->ports.items + first,
 		   count < PORTS_PER_STEP ? count : PORTS_PER_STEP);
 	pass->busy += clock_monotonic() - now;
+	if (plugin->state.lapse) {
+		*pass = (struct pass){ 0 };
+		return false;
+	}
 	if (count <= PORTS_PER_STEP) {
 		end_pass(plugin, now);
 		return false;

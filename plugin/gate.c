@@ -5,33 +5,59 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "plugin/lingering.h"
 #include "plugin/port_info.h"
 
-/* A bit for each key, limited and full. */
-struct key_bits {
-	uint8_t bytes[(UINT16_MAX + 1) / 8];
+/* A port in the way of a grant, filed under one of its keys or under its host. */
+struct blocker {
+	uintptr_t under;
+	uint64_t guid;
 };
 
+/* Each of struct blocker. */
 struct gate {
-	struct key_bits passed; /* still held from a former owner's time */
-	struct key_bits loose;  /* still usable by a port that is not to have them */
-	struct buf stuck_hosts; /* of uintptr_t, sorted */
+	struct buf passed; /* keys still held from a former owner's time */
+	struct buf loose;  /* keys still usable by a port that is not to have them */
+	struct buf hosts;  /* with a revocation that is not confirmed */
 };
 
-static void mark(struct key_bits *bits, uint16_t pkey)
+static void block(struct buf *list, uintptr_t under, uint64_t guid)
 {
-	bits->bytes[pkey / 8] |= 1U << pkey % 8;
+	buf_add(list, &(struct blocker){ under, guid }, sizeof(struct blocker));
 }
 
-static bool is_marked(const struct key_bits *bits, uint16_t pkey)
+static int compare_blockers(const void *left, const void *right)
 {
-	return bits->bytes[pkey / 8] & 1U << pkey % 8;
+	const struct blocker *a = left, *b = right;
+
+	return a->under != b->under ? COMPARE(a->under, b->under) : COMPARE(a->guid, b->guid);
 }
 
-static bool would_reach(const struct key_bits *holders, uint16_t pkey)
+static bool sort_blockers(struct buf *list)
 {
-	return is_marked(holders, pkey | PKEY_FULL) ||
-	       (pkey_is_full(pkey) && is_marked(holders, pkey_base(pkey)));
+	if (list->length)
+		qsort(list->data, BUF_COUNT(list, struct blocker), sizeof(struct blocker),
+		      compare_blockers);
+	return !list->failed;
+}
+
+/* Returns a port's GUID, or 0. */
+static uint64_t blocker_under(const struct buf *list, uintptr_t under)
+{
+	const struct blocker *all = BUF_ITEMS(list, struct blocker);
+	size_t count = BUF_COUNT(list, struct blocker);
+	size_t at = lower_bound(&(struct blocker){ under, 0 }, all, count, sizeof(*all),
+				compare_blockers);
+
+	return at < count && all[at].under == under ? all[at].guid : 0;
+}
+
+/* A holder that a port with `pkey` would reach, or 0. */
+static uint64_t would_reach(const struct buf *holders, uint16_t pkey)
+{
+	uint64_t full = blocker_under(holders, pkey | PKEY_FULL);
+
+	return full || !pkey_is_full(pkey) ? full : blocker_under(holders, pkey_base(pkey));
 }
 
 void gate_note_exposure(struct job *job)
@@ -58,7 +84,7 @@ void gate_note_revocation(struct job *job, const struct decisions *before)
 	port->exposed_under = NULL;
 }
 
-static bool has_same_owner(const struct policy *then, const struct policy *now, uint16_t pkey)
+bool gate_has_same_owner(const struct policy *then, const struct policy *now, uint16_t pkey)
 {
 	const struct partition *old = then ? policy_find_pkey(then, pkey_base(pkey)) : NULL;
 	const struct partition *new = policy_find_pkey(now, pkey_base(pkey));
@@ -72,11 +98,11 @@ static bool is_stopped_by_switch(const struct link_tables *link)
 	       !table_differs(&link->edge) && (link->enforceable & link->enforced) == ENFORCE_BOTH;
 }
 
-static void mark_leftovers(struct key_bits *bits, struct pkeys held, struct pkeys target)
+static void mark_leftovers(struct gate *gate, const struct job *job, struct pkeys held)
 {
 	for (size_t i = 0; i < held.count; i++)
-		if (pkey_base(held.keys[i]) && !pkeys_cover(target, held.keys[i]))
-			mark(bits, held.keys[i]);
+		if (pkey_base(held.keys[i]) && !pkeys_cover(job->target, held.keys[i]))
+			block(&gate->loose, held.keys[i], job->port->guid);
 }
 
 static void mark_stuck_port(struct gate *gate, const struct policy *policy, const struct job *job)
@@ -85,17 +111,17 @@ static void mark_stuck_port(struct gate *gate, const struct policy *policy, cons
 
 	for (size_t i = 0; i < exposed.count; i++)
 		if (!pkeys_cover(job->target, exposed.keys[i]) &&
-		    !has_same_owner(job->port->exposed_under, policy, exposed.keys[i]))
-			mark(&gate->passed, exposed.keys[i]);
+		    !gate_has_same_owner(job->port->exposed_under, policy, exposed.keys[i]))
+			block(&gate->passed, exposed.keys[i], job->port->guid);
 	/*
 	 * If it was stuck when first seen, what only its card holds may be a former owner's, or the
 	 * host's own writing. So that holds up new members, but locks no present member out.
 	 */
 	if (is_stopped_by_switch(&job->link) && job->port->exposed_under)
 		return;
-	mark_leftovers(&gate->loose, exposed, job->target);
-	mark_leftovers(&gate->loose, table_held(&job->link.own), job->target);
-	mark_leftovers(&gate->loose, table_held(&job->link.edge), job->target);
+	mark_leftovers(gate, job, exposed);
+	mark_leftovers(gate, job, table_held(&job->link.own));
+	mark_leftovers(gate, job, table_held(&job->link.edge));
 }
 
 /* Where the inventory names no host, the ports of one card still belong together. */
@@ -108,62 +134,81 @@ static uintptr_t host_of(const struct decision *decision)
 
 static void mark_lingering(struct gate *gate, const struct plugin *plugin)
 {
-	const struct buf *lingering = &plugin->ports.lingering;
+	struct lingering all = lingering_all(plugin);
 
-	for (size_t i = 0; i < BUF_COUNT(lingering, struct lingering_key); i++) {
-		const struct lingering_key *key = &BUF_ITEMS(lingering, struct lingering_key)[i];
-		const struct decision *decision = decisions_find(plugin->decisions, key->guid);
-		uintptr_t host;
+	for (size_t i = 0; i < all.count; i++) {
+		const struct lingering_key *key = &all.keys[i];
+		const struct decision *decision =
+			key->owed ? decisions_find(plugin->decisions, key->guid) : NULL;
 
-		if (decision && pkeys_cover(decision->pkeys, key->pkey))
-			continue;
-		mark(&gate->passed, key->pkey);
-		host = decision ? host_of(decision) : 0;
-		if (host)
-			buf_add(&gate->stuck_hosts, &host, sizeof(host));
+		if (key->owed)
+			block(key->passed ? &gate->passed : &gate->loose, key->pkey, key->guid);
+		if (decision && host_of(decision))
+			block(&gate->hosts, host_of(decision), key->guid);
 	}
 }
 
-static int compare_hosts(const void *a, const void *b)
+/* If a held port has a service's key against our policy, that key may be somebody else's now. */
+static void mark_held_ports(struct gate *gate, const struct plugin *plugin)
 {
-	return COMPARE(*(const uintptr_t *)a, *(const uintptr_t *)b);
+	const struct buf *holds = &plugin->state.notes.holds;
+
+	for (size_t i = 0; i < BUF_COUNT(holds, struct hold); i++) {
+		const struct tracked_port *port =
+			ports_lookup(&plugin->ports, BUF_ITEMS(holds, struct hold)[i].guid);
+
+		for (size_t k = 0; port && port->decision && k < port->kept.count; k++) {
+			uint16_t pkey = port->kept.keys[k];
+			const struct partition *partition =
+				policy_find_pkey(plugin->policy, pkey_base(pkey));
+
+			if (partition && partition->kind != PARTITION_TENANT &&
+			    pkey_is_full(pkey) && !pkeys_cover(port->decision->pkeys, pkey))
+				block(&gate->loose, pkey, port->guid);
+		}
+	}
 }
 
 static bool gate_build(struct gate *gate, const struct plugin *plugin, struct job *const *jobs,
 		       size_t count)
 {
 	mark_lingering(gate, plugin);
+	mark_held_ports(gate, plugin);
 	for (size_t i = 0; i < count; i++) {
-		uintptr_t host = host_of(jobs[i]->decision);
-
 		if (!jobs[i]->stuck)
 			continue;
 		if (jobs[i]->port->exposed.incomplete)
 			return false;
 		mark_stuck_port(gate, plugin->policy, jobs[i]);
-		buf_add(&gate->stuck_hosts, &host, sizeof(host));
+		block(&gate->hosts, host_of(jobs[i]->decision), jobs[i]->port->guid);
 	}
-	if (gate->stuck_hosts.length)
-		qsort(gate->stuck_hosts.data, BUF_COUNT(&gate->stuck_hosts, uintptr_t),
-		      sizeof(uintptr_t), compare_hosts);
-	return !gate->stuck_hosts.failed && !plugin->ports.lingering.failed;
+	return sort_blockers(&gate->passed) && sort_blockers(&gate->loose) &&
+	       sort_blockers(&gate->hosts) && !plugin->state.notes.lingering.failed;
+}
+
+static uint64_t blocker_of(const struct gate *gate, const struct job *job, uint16_t pkey)
+{
+	uint64_t blocker = blocker_under(&gate->hosts, host_of(job->decision));
+	/* A reboot empties a card's table, but not its switch port's. */
+	bool was_member = pkeys_cover(table_held(&job->link.edge), pkey);
+
+	/* Management is meant to reach everyone, so no leftover makes the default key unsafe. */
+	if (blocker || pkey_base(pkey) == PKEY_DEFAULT)
+		return blocker;
+	blocker = would_reach(&gate->passed, pkey);
+	return blocker || was_member ? blocker : would_reach(&gate->loose, pkey);
 }
 
 static bool may_gain(const struct gate *gate, const struct job *job, uint16_t pkey)
 {
-	uintptr_t host = host_of(job->decision);
-	/* A reboot empties a card's table, but not its switch port's. */
-	bool was_member = pkeys_cover(table_held(&job->link.edge), pkey);
+	uint64_t blocker;
 
 	if (!gate || job->port->unpoliced)
 		return false;
-	/* Management is meant to reach everyone, so no leftover makes the default key unsafe. */
-	if (pkey_base(pkey) != PKEY_DEFAULT &&
-	    (would_reach(&gate->passed, pkey) || (!was_member && would_reach(&gate->loose, pkey))))
-		return false;
-	return !gate->stuck_hosts.length ||
-	       !bsearch(&host, gate->stuck_hosts.data, BUF_COUNT(&gate->stuck_hosts, uintptr_t),
-			sizeof(host), compare_hosts);
+	blocker = blocker_of(gate, job, pkey);
+	if (blocker)
+		job->port->waits_for = blocker;
+	return !blocker;
 }
 
 static bool has_already(const struct job *job, struct pkeys authorised, uint16_t pkey)
@@ -173,13 +218,16 @@ static bool has_already(const struct job *job, struct pkeys authorised, uint16_t
 	return pkeys_cover(authorised, pkey) || (known && job_holds(job, pkey));
 }
 
-static void authorise(const struct gate *gate, struct job *job)
+static void authorise(const struct gate *gate, struct job *job, bool trust_earlier_grants)
 {
 	struct tracked_port *port = job->port;
 	/* The job's `wanted` table is free until the grant, and is as large as the keyset. */
 	struct keyset next = keyset_in(job->link.own.wanted, job->link.own.size);
 	struct pkeys before = keyset_pkeys(&port->authorised);
 
+	if (!trust_earlier_grants)
+		before.count = 0;
+	port->waits_for = 0;
 	for (size_t i = 0; i < job->target.count; i++) {
 		uint16_t pkey = job->target.keys[i];
 
@@ -194,16 +242,17 @@ static void authorise(const struct gate *gate, struct job *job)
 		keyset_add(&port->exposed, port->authorised.keys[i]);
 }
 
-void gate_authorise(struct plugin *plugin, struct job *const *jobs, size_t count, bool on_record)
+void gate_authorise(struct plugin *plugin, struct job *const *jobs, size_t count,
+		    enum gate_position position)
 {
-	struct gate *gate = count ? calloc(1, sizeof(*gate)) : NULL;
-	bool open = on_record && gate && gate_build(gate, plugin, jobs, count);
+	struct gate gate = { 0 };
+	bool open = count && position == GATE_OPEN && gate_build(&gate, plugin, jobs, count);
 
 	for (size_t i = 0; i < count; i++)
-		authorise(open ? gate : NULL, jobs[i]);
-	if (gate)
-		buf_free(&gate->stuck_hosts);
-	free(gate);
+		authorise(open ? &gate : NULL, jobs[i], position != GATE_NOT_SOLE_MASTER);
+	buf_free(&gate.passed);
+	buf_free(&gate.loose);
+	buf_free(&gate.hosts);
 }
 
 void gate_revoke(struct tracked_port *port, struct pkeys target)

@@ -7,66 +7,85 @@
 #include <string.h>
 
 #include "lib/clock.h"
+#include "lib/log_reader.h"
+#include "plugin/doubt.h"
+#include "plugin/lingering.h"
 #include "plugin/partition_file.h"
 #include "policy/evaluate.h"
 
-#define FIX_POLICY "run `ibtenant check`, correct the files, then run `ibtenant apply`"
-/* A standby spends at most one part in this many of its time on looking at its files. */
-#define STANDBY_DUTY 100
-
 struct generation {
-	char rejected[DIGEST_TEXT_SIZE]; /* of the last rejection that a sweep recorded */
-	int64_t confirm_deadline;        /* monotonic, so that a clock set back cannot stretch it */
-	int64_t next_standby_check;
+	int64_t confirm_deadline; /* monotonic, so that a clock set back cannot stretch it */
 };
 
-static const char *first_error(const struct diags *diags, struct buf *out)
+static int set_damaged_store_aside(struct plugin *plugin)
 {
-	for (size_t i = 0; i < BUF_COUNT(&diags->items, struct diag); i++) {
-		const struct diag *diag = &BUF_ITEMS(&diags->items, struct diag)[i];
+	char kept[PATH_MAX];
+	int error = store_set_aside(plugin->options.state_dir, kept);
 
-		if (diag->severity != SEVERITY_ERROR)
-			continue;
-		if (diag->file && diag->line)
-			buf_printf(out, "%s:%u: ", diag->file, diag->line);
-		else if (diag->file)
-			buf_printf(out, "%s: ", diag->file);
-		buf_puts(out, diag->message);
-		if (diags->errors > 1)
-			buf_printf(out, " (and %zu more errors)", diags->errors - 1);
-		return buf_text(out);
-	}
-	return "out of memory";
+	if (error)
+		return error;
+	alarm_raise(plugin, "state_damaged", "",
+		    "check the policy folder and `ibtenant plan`, then run `ibtenant apply`",
+		    "the last good policy does not match its digests, and was moved to %s", kept);
+	doubt_note_lapse(plugin, LAPSE_RESTORED);
+	return 0;
 }
 
-/* Returns an error only if it may pass, so that a good store is never taken for a damaged one. */
+/* A store that we cannot read may be a good one, so we do not start rather than save over it. */
 static int load_stored_policy(struct plugin *plugin)
 {
 	struct stored_state *state = &plugin->state;
 	struct diags diags = { 0 };
 	struct buf reason = { 0 };
 	int error = store_load(plugin->options.state_dir, state, &diags);
-	bool transient;
 
+	plugin->past = state->in_force ? PAST_STORED : PAST_NONE;
+	if (error == -ENOENT && !safety_net_is_from_activate(plugin))
+		plugin->past = PAST_UNKNOWN;
 	if (state->in_force)
 		plugin->policy = policy_compile(state->in_force, &diags);
-	if (diags.out_of_memory)
-		error = -ENOMEM;
-	transient = error == -ENOMEM || error == -EIO || error == -EMFILE || error == -ENFILE;
-	if (!transient && ((error && error != -ENOENT) || (state->in_force && !plugin->policy))) {
-		alarm_raise(plugin, "state_damaged", "",
-			    "check the policy folder and add any leases again, then run `ibtenant "
-			    "apply`",
-			    "the last good policy cannot be used: %s",
-			    first_error(&diags, &reason));
-		bundle_unref(state->in_force);
-		bundle_unref(state->previous);
-		state->in_force = state->previous = NULL;
-		state->confirm_by = 0;
-	}
+	if (state->in_force && !plugin->policy)
+		error = diags.out_of_memory ? -ENOMEM : -ENOTSUP;
+	if (error == -EBADMSG)
+		error = set_damaged_store_aside(plugin);
+	if (error && error != -ENOENT)
+		plugin_log(plugin, OSM_LOG_SYS, "the stored policy is left as it is: %s",
+			   diags_first_error(&diags, &reason));
 	buf_free(&reason);
 	diags_free(&diags);
-	return transient ? error : 0;
+	return error == -ENOENT ? 0 : error;
+}
+
+/* `verify --record` numbers generations too, but writes none of these records. */
+static bool log_shows_policy_in_force(const struct plugin *plugin)
+{
+	struct log_reader *reader = NULL;
+	struct log_line line;
+	int result = log_reader_open(plugin->options.state_dir, NULL, INT64_MAX, 0, &reader);
+	bool found = false;
+
+	while (result >= 0 && !found && (result = log_reader_next(reader, &line)) > 0)
+		found = line.generation &&
+			(log_line_is(&line, "decision") || log_line_is(&line, "role") ||
+			 log_line_is(&line, "posture"));
+	log_reader_close(reader);
+	return found || result < 0;
+}
+
+/* A crash, a full disk or a restore can leave generations in the log that the store lacks. */
+static void catch_up_with_log(struct plugin *plugin)
+{
+	struct stored_state *state = &plugin->state;
+	uint64_t logged = log_last_generation(plugin->log);
+
+	if (state->in_force && state->generation < logged) {
+		doubt_note_lapse(plugin, LAPSE_BEHIND);
+		state->generation = logged + 1;
+		plugin->state_unsaved = true;
+	} else if (!state->in_force && logged && log_shows_policy_in_force(plugin)) {
+		doubt_note_lapse(plugin, LAPSE_RESTORED);
+	}
+	log_set_generation(plugin->log, state->in_force ? state->generation : 0);
 }
 
 int generation_create(struct plugin *plugin)
@@ -85,13 +104,7 @@ int generation_create(struct plugin *plugin)
 	if (state->confirm_by)
 		plugin->generation->confirm_deadline =
 			clock_monotonic() + (state->confirm_by - clock_wall());
-
-	/* A crash can leave a generation in the log that never reached the store. */
-	if (state->in_force && state->generation < log_last_generation(plugin->log)) {
-		state->generation = log_last_generation(plugin->log) + 1;
-		plugin->state_unsaved = true;
-	}
-	log_set_generation(plugin->log, state->in_force ? state->generation : 0);
+	catch_up_with_log(plugin);
 	return plugin->policy ? 0 : -ENOMEM;
 }
 
@@ -101,11 +114,6 @@ void generation_destroy(struct plugin *plugin)
 	policy_unref(plugin->policy);
 	stored_state_clear(&plugin->state);
 	free(plugin->generation);
-}
-
-struct bundle *generation_read_files(struct plugin *plugin, struct diags *diags)
-{
-	return bundle_read(plugin->options.policy_dir, plugin->state.in_force, diags);
 }
 
 bool generation_is_in_force(const struct plugin *plugin, const struct bundle *bundle)
@@ -157,16 +165,12 @@ static void set_decisions(struct plugin *plugin, struct decisions *decisions)
 	plugin->decisions = decisions;
 }
 
-static void forget_rejection(struct plugin *plugin)
+bool generation_deletes_tenant(const struct partition *old, const struct policy *next)
 {
-	plugin->generation->rejected[0] = '\0';
-	alarm_clear(plugin, "policy_rejected", "");
-}
+	const struct partition *namesake = policy_find_partition(next, old->name);
 
-void generation_files_are_good(struct plugin *plugin)
-{
-	forget_rejection(plugin);
-	alarm_clear(plugin, "state_damaged", "");
+	return old->kind == PARTITION_TENANT && !old->lease &&
+	       !(namesake && namesake->kind == PARTITION_TENANT);
 }
 
 bool generation_adopt(struct plugin *plugin, const struct candidate *candidate,
@@ -190,12 +194,11 @@ bool generation_adopt(struct plugin *plugin, const struct candidate *candidate,
 	if (!old || strcmp(old->files_digest, bundle->files_digest) != 0) {
 		bundle_unref(state->previous);
 		state->previous = bundle_ref(old);
-		state->rolled_back[0] = '\0';
-		forget_rejection(plugin);
 	}
 	bundle_unref(old);
 	plugin->state_unsaved = true;
 
+	lingering_note_policy(plugin, candidate->policy);
 	policy_unref(plugin->policy);
 	plugin->policy = policy_ref(candidate->policy);
 	if (candidate->decisions->fabric)
@@ -238,81 +241,10 @@ bool generation_adopt_regardless(struct plugin *plugin, struct bundle *bundle,
 	return good;
 }
 
-void generation_reject(struct plugin *plugin, const struct bundle *bundle,
-		       const struct diags *diags, const struct origin *origin)
+bool generation_decide(struct plugin *plugin, struct fabric *fabric)
 {
-	struct buf reason = { 0 };
-	const char *text = first_error(diags, &reason);
+	struct decisions *decisions = decide_regardless(plugin, plugin->policy, fabric);
 
-	record_policy_rejected(plugin->log, bundle, diags, origin);
-	if (!plugin->state.in_force)
-		alarm_raise(plugin, "no_policy", "", FIX_POLICY,
-			    "there is no good policy, so ports hold 0x7fff alone: %s", text);
-	else if (plugin->options.reload_at_sweep)
-		alarm_raise(plugin, "policy_rejected", "", FIX_POLICY,
-			    "the policy files were rejected and generation %" PRIu64
-			    " stays in force: %s",
-			    plugin->state.generation, text);
-	buf_free(&reason);
-}
-
-/* Bad files are met again at every sweep, and are recorded once. */
-static void reject_once(struct plugin *plugin, const struct bundle *bundle,
-			const struct diags *diags, const struct origin *origin)
-{
-	char digest[DIGEST_TEXT_SIZE] = "";
-	struct buf text = { 0 };
-
-	diags_format(diags, &text);
-	buf_puts(&text, bundle ? bundle->files_digest : "");
-	if (digest_hex(buf_text(&text), text.length, digest) ||
-	    strcmp(digest, plugin->generation->rejected) != 0) {
-		generation_reject(plugin, bundle, diags, origin);
-		memcpy(plugin->generation->rejected, digest, sizeof(digest));
-	}
-	buf_free(&text);
-}
-
-static bool may_take_up_files(const struct plugin *plugin)
-{
-	const struct stored_state *state = &plugin->state;
-
-	if (state->frozen || state->confirm_by)
-		return false;
-	/* Even where only `apply` may change anything, the very first start needs a policy. */
-	return plugin->options.reload_at_sweep || (!state->in_force && !plugin->decisions);
-}
-
-/* Returns whether the files were new, good and are now in force. */
-static bool take_up(struct plugin *plugin, struct fabric *fabric, const struct origin *origin)
-{
-	struct candidate candidate = { 0 };
-	struct diags diags = { 0 };
-	struct bundle *bundle = generation_read_files(plugin, &diags);
-	bool adopted = false;
-
-	if (bundle && (generation_is_in_force(plugin, bundle) ||
-		       !strcmp(bundle->files_digest, plugin->state.rolled_back)))
-		forget_rejection(plugin);
-	else if (bundle && candidate_prepare(plugin, bundle, fabric, &candidate, &diags))
-		adopted = generation_adopt(plugin, &candidate, origin);
-	else
-		reject_once(plugin, bundle, &diags, origin);
-	candidate_release(&candidate);
-	bundle_unref(bundle);
-	diags_free(&diags);
-	return adopted;
-}
-
-bool generation_decide(struct plugin *plugin, struct fabric *fabric, bool take_up_files,
-		       const struct origin *origin)
-{
-	struct decisions *decisions;
-
-	if (take_up_files && may_take_up_files(plugin) && take_up(plugin, fabric, origin))
-		return true;
-
-	decisions = decide_regardless(plugin, plugin->policy, fabric);
 	if (!decisions)
 		return false;
 	set_decisions(plugin, decisions);
@@ -320,42 +252,39 @@ bool generation_decide(struct plugin *plugin, struct fabric *fabric, bool take_u
 	return true;
 }
 
-void generation_tick(struct plugin *plugin, int64_t now)
+struct decisions *generation_decisions(struct plugin *plugin)
 {
-	int64_t pause;
-
-	if (!plugin->state.standby || now < plugin->generation->next_standby_check)
-		return;
-	if (may_take_up_files(plugin))
-		take_up(plugin, NULL, &(struct origin){ .cause = "standby" });
-	pause = (clock_monotonic() - now) * STANDBY_DUTY;
-	plugin->generation->next_standby_check = now + (pause > SECOND ? pause : SECOND);
+	return plugin->master ? decisions_ref(plugin->decisions) :
+				decide_regardless(plugin, plugin->policy, NULL);
 }
 
-bool generation_roll_back(struct plugin *plugin, const struct origin *origin, struct diags *diags)
+bool generation_prepare_rollback(struct plugin *plugin, struct candidate *candidate,
+				 struct diags *diags)
 {
-	struct stored_state *state = &plugin->state;
-	struct bundle *bundle = bundle_combine(state->previous, state->in_force);
-	char undone[DIGEST_TEXT_SIZE];
-	struct candidate candidate;
+	struct bundle *bundle = bundle_combine(plugin->state.previous, plugin->state.in_force);
 	bool good = bundle &&
-		    candidate_prepare(plugin, bundle, plugin->decisions->fabric, &candidate, diags);
+		    candidate_prepare(plugin, bundle, plugin->decisions->fabric, candidate, diags);
 
 	if (!bundle)
 		diag_no_memory(diags);
 	bundle_unref(bundle);
-	if (!good)
-		return false;
+	return good;
+}
 
-	memcpy(undone, plugin->policy->bundle->files_digest, sizeof(undone));
-	generation_adopt(plugin, &candidate, origin);
-	candidate_release(&candidate);
-	memcpy(state->rolled_back, undone, sizeof(undone));
+void generation_roll_back(struct plugin *plugin, const struct candidate *candidate,
+			  const struct origin *origin)
+{
+	memcpy(plugin->state.rolled_back, plugin->policy->bundle->files_digest, DIGEST_TEXT_SIZE);
+	generation_adopt(plugin, candidate, origin);
 	/* A second rollback must not bring back what the first one undid. */
-	bundle_unref(state->previous);
-	state->previous = NULL;
+	generation_forget_past(plugin);
+}
+
+void generation_forget_past(struct plugin *plugin)
+{
+	bundle_unref(plugin->state.previous);
+	plugin->state.previous = NULL;
 	generation_await_confirmation(plugin, 0);
-	return true;
 }
 
 void generation_await_confirmation(struct plugin *plugin, int64_t duration)

@@ -18,9 +18,6 @@ struct candidate {
 int generation_create(struct plugin *plugin);
 void generation_destroy(struct plugin *plugin);
 
-/* The policy folder with the leases in force. NULL after an error. */
-struct bundle *generation_read_files(struct plugin *plugin, struct diags *diags);
-
 /* Evaluates `bundle` on `fabric`, which may be NULL. Returns false after an error. */
 bool candidate_prepare(struct plugin *plugin, struct bundle *bundle, struct fabric *fabric,
 		       struct candidate *candidate, struct diags *diags);
@@ -36,23 +33,21 @@ bool generation_adopt(struct plugin *plugin, const struct candidate *candidate,
  */
 bool generation_adopt_regardless(struct plugin *plugin, struct bundle *bundle,
 				 const struct origin *origin, struct diags *diags);
-/* An operator has applied the files, which settles what was wrong with them or with the store. */
-void generation_files_are_good(struct plugin *plugin);
-/* Records a rejection. `bundle` may be NULL. */
-void generation_reject(struct plugin *plugin, const struct bundle *bundle,
-		       const struct diags *diags, const struct origin *origin);
+/* Whether `old` is a permanent tenant that `next` lacks. */
+bool generation_deletes_tenant(const struct partition *old, const struct policy *next);
 
-/*
- * Sets plugin->decisions for a newly discovered fabric, after taking up changed files if
- * `take_up_files` and the options allow. Returns false when out of memory.
- */
-bool generation_decide(struct plugin *plugin, struct fabric *fabric, bool take_up_files,
-		       const struct origin *origin);
-/* A standby's look at its policy folder. */
-void generation_tick(struct plugin *plugin, int64_t now);
+/* Sets plugin->decisions for a newly discovered fabric. Returns false when out of memory. */
+bool generation_decide(struct plugin *plugin, struct fabric *fabric);
+/* A new reference to the decisions in force; on a standby, for the inventory. NULL if no memory. */
+struct decisions *generation_decisions(struct plugin *plugin);
 
-/* Returns to the files before the last change, keeping today's leases. False after an error. */
-bool generation_roll_back(struct plugin *plugin, const struct origin *origin, struct diags *diags);
+/* The files before the last change, with today's leases. Returns false after an error. */
+bool generation_prepare_rollback(struct plugin *plugin, struct candidate *candidate,
+				 struct diags *diags);
+void generation_roll_back(struct plugin *plugin, const struct candidate *candidate,
+			  const struct origin *origin);
+/* Leaves nothing to roll back to, and stops the timer. */
+void generation_forget_past(struct plugin *plugin);
 /* Starts the timer for `confirm`, or stops it if `duration` is 0. */
 void generation_await_confirmation(struct plugin *plugin, int64_t duration);
 bool generation_confirmation_overdue(const struct plugin *plugin);

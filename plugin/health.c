@@ -7,8 +7,12 @@
 
 #include "lib/file.h"
 #include "lib/text.h"
+#include "plugin/holds.h"
+#include "plugin/lingering.h"
+#include "plugin/subnet.h"
 
 #define DEFAULT_SM_KEY 1
+#define RECURRING_DRIFTS 3
 
 /* A port's name and cabling, for messages. */
 struct whereabouts {
@@ -97,10 +101,68 @@ static void review_quarantine(struct plugin *plugin, struct whereabouts *where)
 		alarm_clear(plugin, "not_enforced", "");
 }
 
-void health_review_ports(struct plugin *plugin, bool quarantine_too)
+void health_describe_problem(const struct plugin *plugin, const struct tracked_port *port,
+			     struct buf *out)
+{
+	const struct hold *hold = port_notes_hold(&plugin->state.notes, port->waits_for);
+	const struct tracked_port *other = ports_lookup(&plugin->ports, port->waits_for);
+
+	buf_puts(out, port->problem ? port->problem : "");
+	if (!port->waits_for || port->waits_for == port->guid)
+		return;
+	buf_puts(out, "; ");
+	policy_port_name(plugin->policy, port->waits_for, out);
+	if (hold && other && other->confirmed) {
+		buf_puts(out, " is held with them: run `ibtenant apply`");
+	} else if (other && !other->withheld) {
+		buf_puts(out, " has not given up its old keys: reboot its host, pull its cable, or "
+			      "disable ");
+		switch_port_name(plugin->policy, other->switch_guid, other->switch_port, out);
+		buf_puts(out, " with `ibportstate`");
+	} else {
+		buf_puts(out, " is out of reach with its old keys: reconnect its switch, or make "
+			      "sure that its link is down and run `ibtenant waive`");
+	}
+}
+
+void health_review_drift(struct plugin *plugin)
 {
 	struct whereabouts where = { 0 };
 
+	alarms_review(plugin, "recurring_drift");
+	for (size_t i = 0; i < plugin->ports.count; i++) {
+		const struct tracked_port *port = plugin->ports.items[i];
+
+		if (port->drifts < RECURRING_DRIFTS)
+			continue;
+		locate(plugin, port->decision, &where);
+		alarm_raise(plugin, "recurring_drift", buf_text(&where.name),
+			    "look for another subnet manager, and set a secret m_key; `ibtenant "
+			    "apply` clears this alarm",
+			    "someone keeps changing the keys of %s at %s", buf_text(&where.name),
+			    buf_text(&where.at));
+	}
+	alarms_settle(plugin, "recurring_drift");
+	buf_free(&where.name);
+	buf_free(&where.at);
+}
+
+void health_forget_drift(struct plugin *plugin)
+{
+	if (!alarm_find(plugin, "recurring_drift"))
+		return;
+	for (size_t i = 0; i < plugin->ports.count; i++)
+		plugin->ports.items[i]->drifts = 0;
+	health_review_drift(plugin);
+}
+
+void health_review_ports(struct plugin *plugin, bool quarantine_too)
+{
+	struct whereabouts where = { 0 };
+	struct buf problem = { 0 };
+
+	holds_review_alarms(plugin);
+	lingering_review_alarms(plugin);
 	alarms_review(plugin, "unconfirmed");
 	for (size_t i = 0; i < plugin->ports.touched_count; i++) {
 		const struct tracked_port *port = plugin->ports.touched[i];
@@ -108,13 +170,16 @@ void health_review_ports(struct plugin *plugin, bool quarantine_too)
 		if (port->confirmed)
 			continue;
 		locate(plugin, port->decision, &where);
+		buf_reset(&problem);
+		health_describe_problem(plugin, port, &problem);
 		alarm_raise(plugin, "unconfirmed", buf_text(&where.name),
 			    "the plugin keeps trying; if this lasts, check the card, its cable and "
 			    "M_Key",
 			    "%s at %s is not confirmed%s: %s", buf_text(&where.name),
 			    buf_text(&where.at), port->withheld ? " and its link is kept down" : "",
-			    port->problem);
+			    buf_text(&problem));
 	}
+	buf_free(&problem);
 	alarms_settle(plugin, "unconfirmed");
 	if (quarantine_too)
 		review_quarantine(plugin, &where);

@@ -8,7 +8,7 @@
 struct job {
 	struct tracked_port *port;
 	const struct decision *decision;
-	struct pkeys target; /* the decision's keys, or on a frozen fabric what the port keeps */
+	struct pkeys target; /* the decision's keys, or what a held port keeps */
 	struct link_tables link;
 	bool arrived; /* its link came up, or was first seen, in this round */
 	bool stuck;   /* a revocation is not confirmed, and the link may be carrying traffic */
@@ -19,6 +19,14 @@ static inline bool job_holds(const struct job *job, uint16_t pkey)
 {
 	return pkeys_cover(table_held(&job->link.own), pkey) &&
 	       (!job->link.edge.size || pkeys_cover(table_held(&job->link.edge), pkey));
+}
+
+static inline bool job_holds_all(const struct job *job, struct pkeys pkeys)
+{
+	for (size_t i = 0; i < pkeys.count; i++)
+		if (!job_holds(job, pkeys.keys[i]))
+			return false;
+	return true;
 }
 
 #endif

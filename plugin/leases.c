@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Answers `lease`, and ends leases that have run out. */
+#include "plugin/leases.h"
+
 #include "lib/clock.h"
 #include "lib/text.h"
 #include "plugin/generation.h"
+#include "plugin/lingering.h"
+#include "plugin/mastership.h"
 #include "plugin/request.h"
 #include "policy/lease.h"
 
@@ -10,11 +14,19 @@
 static bool is_still_held(uint16_t pkey, void *context)
 {
 	const struct plugin *plugin = context;
-	const struct buf *lingering = &plugin->ports.lingering;
+	const struct buf *holds = &plugin->state.notes.holds;
+	struct lingering lingering = lingering_all(plugin);
 
-	for (size_t i = 0; i < BUF_COUNT(lingering, struct lingering_key); i++)
-		if (pkey_base(BUF_ITEMS(lingering, struct lingering_key)[i].pkey) == pkey)
+	for (size_t i = 0; i < lingering.count; i++)
+		if (pkey_base(lingering.keys[i].pkey) == pkey && !lingering.keys[i].waived)
 			return true;
+	for (size_t i = 0; i < BUF_COUNT(holds, struct hold); i++) {
+		const struct tracked_port *port =
+			ports_lookup(&plugin->ports, BUF_ITEMS(holds, struct hold)[i].guid);
+
+		if (port && pkeys_cover(keyset_pkeys(&port->kept), pkey))
+			return true;
+	}
 	for (size_t i = 0; i < plugin->ports.touched_count; i++) {
 		const struct tracked_port *port = plugin->ports.touched[i];
 
@@ -36,18 +48,44 @@ static void record_lease(struct plugin *plugin, const char *action, const struct
 	record_event(plugin->log, "lease", fields, origin);
 }
 
-/* Takes `bundle`, which is NULL after an error. */
-static bool adopt_bundle(struct plugin *plugin, struct request *request, struct bundle *bundle,
-			 const struct origin *origin)
+/* A held host may be somebody's by now. One that is absent is held when it links up. */
+static bool has_no_held_member(struct plugin *plugin, struct request *request,
+			       const struct partition *tenant)
 {
-	struct candidate candidate;
-	bool good = bundle && candidate_prepare(plugin, bundle, plugin->decisions->fabric,
-						&candidate, &request->diags);
+	struct buf name = { 0 };
 
-	if (good) {
-		generation_adopt(plugin, &candidate, origin);
-		candidate_release(&candidate);
+	for (size_t i = 0; i < tenant->member_count; i++) {
+		uint64_t guid = tenant->members[i].port->guid;
+
+		if (!port_notes_hold(&plugin->state.notes, guid) ||
+		    !ports_lookup(&plugin->ports, guid))
+			continue;
+		policy_port_name(plugin->policy, guid, &name);
+		request_fail(
+			request, VERDICT_FINDING,
+			"%s is held (frozen), as this host's policy may be stale: run `ibtenant "
+			"plan`, then `ibtenant apply`",
+			buf_text(&name));
+		buf_free(&name);
+		return false;
 	}
+	return true;
+}
+
+/* Takes `bundle`, which is NULL after an error. */
+static bool adopt_lease(struct plugin *plugin, struct request *request, const char *name,
+			struct bundle *bundle, const struct origin *origin)
+{
+	struct candidate candidate = { 0 };
+	bool good =
+		bundle &&
+		candidate_prepare(plugin, bundle, plugin->decisions->fabric, &candidate,
+				  &request->diags) &&
+		has_no_held_member(plugin, request, policy_find_partition(candidate.policy, name));
+
+	if (good)
+		generation_adopt(plugin, &candidate, origin);
+	candidate_release(&candidate);
 	bundle_unref(bundle);
 	return good;
 }
@@ -101,14 +139,18 @@ enum verdict handle_lease_add(struct plugin *plugin, struct request *request)
 	if (!wanted.name || !wanted.hosts || duration < 0)
 		return request_fail(request, VERDICT_TROUBLE,
 				    "a lease needs a name, hosts and a duration within ten years");
-	if (!require_running_master(plugin, request))
-		return plugin->master ? VERDICT_FINDING : VERDICT_TROUBLE;
+	if (!require_master(plugin, request))
+		return VERDICT_TROUBLE;
+	if (mastership_is_contested(plugin))
+		return request_fail(request, VERDICT_FINDING,
+				    "another subnet manager is master too, so no key is granted: "
+				    "see `ibtenant status`");
 	if (!plugin->state.in_force)
 		return request_fail(request, VERDICT_FINDING, "there is no policy in force");
-	if (!adopt_bundle(plugin, request,
-			  lease_add(plugin->policy, &wanted, plugin->state.last_lease_pkey,
-				    is_still_held, plugin, &request->diags),
-			  &origin))
+	if (!adopt_lease(plugin, request, wanted.name,
+			 lease_add(plugin->policy, &wanted, plugin->state.last_lease_pkey,
+				   is_still_held, plugin, &request->diags),
+			 &origin))
 		return VERDICT_FINDING;
 
 	tenant = policy_find_partition(plugin->policy, wanted.name);
@@ -119,46 +161,99 @@ enum verdict handle_lease_add(struct plugin *plugin, struct request *request)
 	return members_are_in_place(plugin, request, tenant) ? verdict : VERDICT_FINDING;
 }
 
-static enum verdict end_leases(struct plugin *plugin, struct request *request,
-			       const struct partition **leases, size_t count, const char *action)
+/* The caller keeps a reference to the policy that `leases` belong to, which this replaces. */
+static bool remove_leases(struct plugin *plugin, const struct buf *leases, const char *action,
+			  const struct origin *origin, struct diags *diags)
 {
-	struct origin origin = request_origin(request, "lease");
-	/* The leases belong to the policy that is about to be replaced. */
-	struct policy *old = policy_ref(plugin->policy);
-	struct bundle *bundle = lease_remove(old, leases, count);
-	enum verdict verdict = VERDICT_FINDING;
+	const struct partition **items = BUF_ITEMS(leases, const struct partition *);
+	size_t count = BUF_COUNT(leases, const struct partition *);
+	struct bundle *bundle = leases->failed ? NULL : lease_remove(plugin->policy, items, count);
+	bool removed = generation_adopt_regardless(plugin, bundle, origin, diags);
 
 	if (!bundle)
-		diag_no_memory(&request->diags);
-	if (generation_adopt_regardless(plugin, bundle, &origin, &request->diags)) {
-		for (size_t i = 0; i < count; i++)
-			record_lease(plugin, action, leases[i], &origin);
-		verdict = carry_out(plugin, request, &origin, false);
-		json_object_set_new(request->result, "lease", lease_to_json(leases[0]));
-		if (plugin->state.frozen)
-			verdict = request_fail(request, VERDICT_FINDING,
-					       "the lease has ended, but the fabric is frozen: its "
-					       "hosts keep their keys until `ibtenant apply`");
-	}
+		diag_no_memory(diags);
+	for (size_t i = 0; removed && i < count; i++)
+		record_lease(plugin, action, items[i], origin);
 	bundle_unref(bundle);
+	return removed;
+}
+
+static enum verdict end_leases(struct plugin *plugin, struct request *request,
+			       const struct buf *leases, const char *action)
+{
+	struct origin origin = request_origin(request, "lease");
+	struct policy *old = policy_ref(plugin->policy);
+	enum verdict verdict = VERDICT_FINDING;
+
+	if (remove_leases(plugin, leases, action, &origin, &request->diags)) {
+		verdict = carry_out(plugin, request, &origin, false);
+		json_object_set_new(request->result, "lease",
+				    lease_to_json(BUF_ITEMS(leases, const struct partition *)[0]));
+	}
 	policy_unref(old);
 	return verdict;
+}
+
+static void list_leases_unless(const struct policy *policy, lease_test *stays, const void *context,
+			       struct buf *out)
+{
+	for (size_t i = 0; i < policy->partition_count; i++) {
+		const struct partition *tenant = &policy->partitions[i];
+
+		if (tenant->lease && !stays(context, tenant))
+			buf_add(out, &tenant, sizeof(const struct partition *));
+	}
+}
+
+bool leases_end_unless(struct plugin *plugin, lease_test *stays, const void *context,
+		       const struct origin *origin)
+{
+	struct origin why = { origin->cause, NULL, "its hosts are not running with its key" };
+	struct policy *old = policy_ref(plugin->policy);
+	struct diags ignored = { 0 };
+	struct buf dead = { 0 };
+	bool done;
+
+	list_leases_unless(old, stays, context, &dead);
+	done = (!dead.length && !dead.failed) ||
+	       remove_leases(plugin, &dead, "end", &why, &ignored);
+	buf_free(&dead);
+	diags_free(&ignored);
+	policy_unref(old);
+	return done;
+}
+
+void leases_start_elsewhere(struct plugin *plugin)
+{
+	const struct lease_pool *pool = &plugin->policy->lease_pool;
+	uint64_t seed =
+		cl_ntoh64(plugin->osm->subn.sm_port_guid) + (plugin->state.generation << 32);
+	/* Neighbouring GUIDs must not give neighbouring keys. */
+	uint64_t scattered = seed * UINT64_C(0x9e3779b97f4a7c15) >> 40;
+
+	if (pool->last_pkey > pool->first_pkey)
+		plugin->state.last_lease_pkey =
+			(uint16_t)(pool->first_pkey +
+				   scattered % (pool->last_pkey - pool->first_pkey));
 }
 
 enum verdict handle_lease_end(struct plugin *plugin, struct request *request)
 {
 	const char *name = json_member_text(request->body, "name", "");
 	const struct partition *tenant = policy_find_partition(plugin->policy, name);
+	struct buf leases = { 0 };
+	enum verdict verdict;
 
-	/* Also when frozen: a stale lease may be what keeps the up-to-date files from being
-	 * applied. */
 	if (!require_master(plugin, request))
 		return VERDICT_TROUBLE;
 	if (!tenant || !tenant->lease)
 		return request_fail(request, VERDICT_FINDING,
 				    "there is no lease named \"%s\": see `ibtenant lease list`",
 				    name);
-	return end_leases(plugin, request, &tenant, 1, "end");
+	buf_add(&leases, &tenant, sizeof(const struct partition *));
+	verdict = end_leases(plugin, request, &leases, "end");
+	buf_free(&leases);
+	return verdict;
 }
 
 enum verdict handle_lease_list(struct plugin *plugin, struct request *request)
@@ -178,6 +273,11 @@ enum verdict handle_lease_list(struct plugin *plugin, struct request *request)
 	return VERDICT_FINE;
 }
 
+static bool is_unexpired(const void *now, const struct partition *tenant)
+{
+	return !tenant->lease->expires || tenant->lease->expires > *(const int64_t *)now;
+}
+
 void end_expired_leases(struct plugin *plugin)
 {
 	struct request request = { .began = clock_monotonic() };
@@ -186,15 +286,9 @@ void end_expired_leases(struct plugin *plugin)
 
 	if (!plugin_may_write(plugin))
 		return;
-	for (size_t i = 0; i < plugin->policy->partition_count; i++) {
-		const struct partition *tenant = &plugin->policy->partitions[i];
-
-		if (tenant->lease && tenant->lease->expires && tenant->lease->expires <= now)
-			buf_add(&expired, &tenant, sizeof(const struct partition *));
-	}
+	list_leases_unless(plugin->policy, is_unexpired, &now, &expired);
 	if (expired.length)
-		end_leases(plugin, &request, BUF_ITEMS(&expired, const struct partition *),
-			   BUF_COUNT(&expired, const struct partition *), "expire");
+		end_leases(plugin, &request, &expired, "expire");
 	buf_free(&expired);
 	json_decref(request.result);
 	diags_free(&request.diags);

@@ -1,19 +1,25 @@
 libosmtenant_la_SOURCES += \
 	plugin/alarm.c plugin/alarm.h \
+	plugin/carry_out.c \
 	plugin/change.c \
+	plugin/doubt.c plugin/doubt.h \
 	plugin/drift.c plugin/drift.h \
 	plugin/duplicates.c \
 	plugin/feature.h \
 	plugin/features.c plugin/features.h \
-	plugin/freeze.c plugin/freeze.h \
+	plugin/files.c plugin/files.h \
 	plugin/gate.c plugin/gate.h \
 	plugin/generation.c plugin/generation.h \
 	plugin/groups.c plugin/groups.h \
+	plugin/hangup.c plugin/hangup.h \
 	plugin/health.c plugin/health.h \
+	plugin/holds.c plugin/holds.h \
 	plugin/inbox.c plugin/inbox.h \
 	plugin/intruders.c \
 	plugin/job.h \
-	plugin/leases.c \
+	plugin/leases.c plugin/leases.h \
+	plugin/lingering.c plugin/lingering.h \
+	plugin/mastership.c plugin/mastership.h \
 	plugin/memfile.c plugin/memfile.h \
 	plugin/metrics.c \
 	plugin/opensm.h \
@@ -49,6 +55,7 @@ libosmtenant_la_SOURCES += \
 	plugin/tables.c plugin/tables.h \
 	plugin/traffic.c \
 	plugin/violations.c \
+	plugin/waive.c \
 	plugin/withhold.c plugin/withhold.h \
 	plugin/worker.c plugin/worker.h
 

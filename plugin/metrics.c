@@ -26,13 +26,16 @@ static const struct {
 	const char *help;
 } plain_metrics[] = {
 	{ "healthy", "gauge", NULL, "healthy", "1 if no alarm stands." },
-	{ "frozen", "gauge", NULL, "frozen", "1 while the fabric is frozen after a takeover." },
+	{ "frozen", "gauge", NULL, "frozen", "1 while some port is held." },
+	{ "unapplied", "gauge", NULL, "unapplied",
+	  "1 if the policy files are not those in force." },
 	{ "generation", "gauge", NULL, "generation", "The policy generation in force." },
 	{ "tenants", "gauge", NULL, "tenants", "Permanent tenants." },
 	{ "leases", "gauge", NULL, "leases", "Temporary tenants." },
 	{ "ports", "gauge", "ports", "total", "Card and router ports on the fabric." },
 	{ "quarantined_ports", "gauge", "ports", "quarantined", "Ports in quarantine." },
 	{ "unconfirmed_ports", "gauge", "ports", "unconfirmed", "Ports not read back as decided." },
+	{ "held_ports", "gauge", "ports", "held", "Ports that are given no new key." },
 	{ "not_enforced_ports", "gauge", "ports", "not_enforced",
 	  "Ports whose switch cannot enforce partitions." },
 	{ "drift_total", "counter", "statistics", "drifts",

@@ -46,7 +46,7 @@ static bool set_metrics(struct options *options, const char *value)
 
 static bool set_reload(struct options *options, const char *value)
 {
-	return set_choice(&options->reload_at_sweep, value, "sweep", "apply");
+	return set_choice(&options->reload_on_hangup, value, "sweep", "apply");
 }
 
 static bool set_duplicates(struct options *options, const char *value)
@@ -139,7 +139,7 @@ void options_parse(struct options *options, const char *words, struct diags *dia
 	*options = (struct options){
 		.policy_dir = IBTENANT_POLICY_DIR,
 		.state_dir = IBTENANT_STATE_DIR,
-		.reload_at_sweep = true,
+		.reload_on_hangup = true,
 		.group = (gid_t)-1,
 		.verify_interval = DEFAULT_VERIFY_INTERVAL,
 	};

@@ -12,7 +12,7 @@ struct options {
 	char policy_dir[PATH_MAX];
 	char state_dir[PATH_MAX];
 	char metrics_file[PATH_MAX];
-	bool reload_at_sweep;
+	bool reload_on_hangup;
 	bool disable_duplicates; /* switch off the wrongly cabled port of a duplicate GUID */
 	gid_t group;             /* may use the control socket; (gid_t)-1 for none */
 	int64_t verify_interval; /* 0 turns periodic reads off */

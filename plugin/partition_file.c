@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "lib/file.h"
+#include "plugin/generation.h"
 #include "plugin/memfile.h"
 #include "policy/render.h"
 
@@ -93,7 +94,7 @@ void partition_file_note_round(struct plugin *plugin, bool ports_changed)
 	bool changed = file->noted_policy != plugin->policy || !same_keys(file->noted, current);
 
 	file->live_stale |= changed || ports_changed;
-	file->net_stale |= changed || (ports_changed && plugin->state.frozen);
+	file->net_stale |= changed || (ports_changed && plugin->state.notes.holds.length);
 	decisions_unref(file->noted);
 	file->noted = decisions_ref(current);
 	policy_unref(file->noted_policy);
@@ -165,25 +166,55 @@ void partition_file_offered(struct plugin *plugin)
 		file->spare_fd = fcntl(file->closed.fd, F_DUPFD_CLOEXEC, 0);
 }
 
-static void render_safety_net(struct plugin *plugin, struct buf *out)
+void safety_net_outdate(struct plugin *plugin)
 {
-	struct decide_options options = { plugin->osm->subn.opt.allow_both_pkeys, NULL };
-	struct diags ignored = { 0 };
-	struct decisions *decisions;
+	plugin->partition_file->net_stale = true;
+}
 
-	/* A policy that may be stale must not come into force by a failed upgrade either. */
-	if (plugin->state.frozen) {
-		render_authorised(plugin, out);
-		return;
+bool safety_net_is_from_activate(const struct plugin *plugin)
+{
+	char path[PATH_MAX];
+
+	return !path_join(path, plugin->options.state_dir, STORE_PARTITION_FILE) &&
+	       !access(path, F_OK) &&
+	       !file_holds(path, closed_partition_file, strlen(closed_partition_file));
+}
+
+/* What a hold keeps from a port must not reach it by a failed upgrade either. */
+static void render_with_holds(const struct plugin *plugin, const struct decisions *decisions,
+			      struct buf *out)
+{
+	struct holding *holdings = calloc(decisions->count + 1, sizeof(*holdings));
+
+	for (size_t i = 0; holdings && i < decisions->count; i++) {
+		const struct decision *decision = &decisions->ports[i];
+		const struct tracked_port *port = ports_lookup(&plugin->ports, decision->guid);
+
+		holdings[i] = (struct holding){ decision->guid, decision->pkeys };
+		if (port_notes_hold(&plugin->state.notes, decision->guid))
+			holdings[i].pkeys = port ? keyset_pkeys(&port->kept) : (struct pkeys){ 0 };
 	}
-	decisions = plugin->master ? decisions_ref(plugin->decisions) :
-				     decide(plugin->policy, NULL, &options, &ignored);
-	if (decisions)
-		render_partitions(decisions, out);
+	if (holdings)
+		render_holdings(plugin->policy, holdings, decisions->count, out);
 	else
 		out->failed = true;
+	free(holdings);
+}
+
+static void render_safety_net(struct plugin *plugin, struct buf *out)
+{
+	bool has_holds = plugin->master && plugin->state.notes.holds.length;
+	struct decisions *decisions = generation_decisions(plugin);
+
+	if (!decisions)
+		out->failed = true;
+	else if (has_holds)
+		render_with_holds(plugin, decisions, out);
+	else if (plugin->state.in_force)
+		render_partitions(decisions, out);
+	else
+		buf_puts(out, closed_partition_file);
 	decisions_unref(decisions);
-	diags_free(&ignored);
 }
 
 static bool is_same_file(const struct stat *a, const struct stat *b)

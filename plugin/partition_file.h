@@ -22,6 +22,10 @@ void partition_file_offer(struct plugin *plugin);
 /* Call once the PKey manager has run. */
 void partition_file_offered(struct plugin *plugin);
 
+/* For a change that no round's decisions show. */
+void safety_net_outdate(struct plugin *plugin);
+/* For a state folder with no store: whether `ibtenant activate` has left a policy's net there. */
+bool safety_net_is_from_activate(const struct plugin *plugin);
 /* Writes the safety net if it is out of date, was changed or is gone. Returns 0 or -errno. */
 int safety_net_save(struct plugin *plugin);
 

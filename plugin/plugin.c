@@ -3,20 +3,24 @@
 #include "plugin/plugin.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <opensm/osm_version.h>
 
+#include "lib/clock.h"
 #include "lib/text.h"
 #include "plugin/drift.h"
 #include "plugin/features.h"
-#include "plugin/freeze.h"
+#include "plugin/files.h"
 #include "plugin/generation.h"
 #include "plugin/health.h"
 #include "plugin/inbox.h"
+#include "plugin/mastership.h"
 #include "plugin/partition_file.h"
 #include "plugin/persist.h"
 #include "plugin/reconcile.h"
@@ -25,6 +29,9 @@
 
 /* osm_log() formats into a buffer of 4,096 bytes, and does not check that it fits. */
 #define MAX_LOG_MESSAGE 3000
+/* A command that edits the state folder locks it too, but only for a moment. */
+#define LOCK_TRIES 40
+#define LOCK_PAUSE (50 * MILLISECOND)
 
 void plugin_lock(struct plugin *plugin)
 {
@@ -59,6 +66,34 @@ static void publish_checkpoint(void *context, const char *line)
 	plugin_log(context, OSM_LOG_SYS, "%s", line);
 }
 
+/* An OpenSM that could record nothing would win an election and then grant nothing. */
+static int lock_state_folder(struct plugin *plugin)
+{
+	const char *folder = plugin->options.state_dir;
+	int error = -EWOULDBLOCK;
+
+	persist_make_folder(plugin);
+	plugin->state_lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (plugin->state_lock < 0)
+		error = -errno;
+	for (int try = 0; error == -EWOULDBLOCK && try < LOCK_TRIES; try++) {
+		if (try)
+			usleep(LOCK_PAUSE);
+		/* Where the file system has no locks, the control socket still shows a second user.
+		 */
+		if (flock(plugin->state_lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+			error = 0;
+	}
+	if (error == -EWOULDBLOCK)
+		plugin_log(plugin, OSM_LOG_SYS,
+			   "another OpenSM is using the state folder %s: run one OpenSM for each "
+			   "fabric, as `ibtenant activate` arranges",
+			   folder);
+	else if (error)
+		plugin_log(plugin, OSM_LOG_SYS, "cannot open the state folder %s", folder);
+	return error == -EWOULDBLOCK ? -EBUSY : error;
+}
+
 static int open_log(struct plugin *plugin)
 {
 	struct log_options options = {
@@ -68,8 +103,6 @@ static int open_log(struct plugin *plugin)
 		.context = plugin,
 	};
 
-	/* A folder that cannot be made shows as a log that cannot be written. */
-	persist_make_folder(plugin);
 	plugin->log = log_open(plugin->options.state_dir, &options);
 	if (!plugin->log)
 		return -ENOMEM;
@@ -88,7 +121,7 @@ static void record_start_of(struct plugin *plugin)
 			       json_text(plugin->osm->osm_version), "sm_host", json_text(host),
 			       "sm_guid", json_guid(cl_ntoh64(plugin->osm->subn.sm_port_guid)),
 			       "policy_dir", json_text(options->policy_dir), "reload",
-			       options->reload_at_sweep ? "sweep" : "apply", "verify_interval_us",
+			       options->reload_on_hangup ? "sweep" : "apply", "verify_interval_us",
 			       (json_int_t)options->verify_interval));
 }
 
@@ -112,10 +145,11 @@ static int start(struct plugin *plugin)
 	options_parse(&plugin->options, plugin->osm->subn.opt.event_plugin_options, &bad_options);
 	/* The mistyped word may be the one that forbids it. */
 	if (bad_options.errors)
-		plugin->options.reload_at_sweep = false;
+		plugin->options.reload_on_hangup = false;
 
 	error = partition_file_create(plugin);
 	error = error ? error : sweep_create(plugin);
+	error = error ? error : lock_state_folder(plugin);
 	error = error ? error : open_log(plugin);
 	if (!error) {
 		record_start_of(plugin);
@@ -123,6 +157,8 @@ static int start(struct plugin *plugin)
 	}
 	diags_free(&bad_options);
 	error = error ? error : generation_create(plugin);
+	error = error ? error : files_create(plugin);
+	error = error ? error : mastership_create(plugin);
 	error = error ? error : reconciler_create(plugin);
 	error = error ? error : drift_create(plugin);
 	error = error ? error : inbox_create(plugin);
@@ -133,7 +169,6 @@ static int start(struct plugin *plugin)
 	plugin->smp = smp_open(plugin->osm);
 	if (!plugin->smp)
 		return -EIO;
-	freeze_resume(plugin);
 	health_review_options(plugin);
 	error = features_create(plugin);
 	if (error)
@@ -150,6 +185,7 @@ static void destroy(void *data)
 	worker_destroy(plugin);
 	inbox_destroy(plugin);
 	features_destroy(plugin);
+	reconciler_save_last(plugin);
 	if (plugin->log) {
 		record_stop(plugin->log);
 		log_close(plugin->log);
@@ -157,10 +193,14 @@ static void destroy(void *data)
 	smp_close(plugin->smp);
 	drift_destroy(plugin);
 	reconciler_destroy(plugin);
+	mastership_destroy(plugin);
+	files_destroy(plugin);
 	generation_destroy(plugin);
 	sweep_destroy(plugin);
 	partition_file_destroy(plugin);
 	alarms_free(plugin);
+	if (plugin->state_lock >= 0)
+		close(plugin->state_lock);
 	pthread_mutex_destroy(&plugin->lock);
 	pthread_mutex_destroy(&plugin->turnstile);
 	free(plugin);
@@ -190,6 +230,7 @@ static void *create(osm_opensm_t *osm)
 	if (!plugin)
 		return give_up(osm, -ENOMEM);
 	plugin->osm = osm;
+	plugin->state_lock = -1;
 	pthread_mutex_init(&plugin->lock, NULL);
 	pthread_mutex_init(&plugin->turnstile, NULL);
 

@@ -20,6 +20,13 @@ enum phase {
 	PHASE_CONFIGURING, /* its discovery has ended */
 };
 
+/* What the state folder told of the past at start-up. */
+enum past {
+	PAST_STORED,  /* a policy; also from the first round on */
+	PAST_NONE,    /* there has never been one, and the files are to replace what is running */
+	PAST_UNKNOWN, /* nothing: the folder is new, or was lost */
+};
+
 /* Counted since start-up. */
 struct statistics {
 	uint64_t applies;
@@ -27,12 +34,13 @@ struct statistics {
 	int64_t apply_time; /* of all applies together */
 	int64_t last_apply_time;
 	uint64_t drifts;
+	uint64_t readbacks;
 	uint64_t snapshots;
 	uint64_t sweeps;
 	int64_t last_sweep_time;     /* of the last whole heavy sweep */
 	int64_t last_sweep_own_time; /* the part of it spent in the plugin */
 	int64_t last_readback_time;  /* spent reading in the last full pass, without its pauses */
-	int64_t last_verified;       /* wall time at which that pass ended; 0 if none has */
+	int64_t last_verified;       /* wall time at which a pass last read every port, or 0 */
 };
 
 struct plugin {
@@ -43,7 +51,9 @@ struct plugin {
 
 	struct log *log;
 	struct smp_channel *smp;
+	int state_lock; /* the state folder, locked for as long as we run */
 	struct stored_state state;
+	enum past past;
 	struct policy *policy;       /* in force; policy_closed() if there never was a good one */
 	struct decisions *decisions; /* NULL until the first sweep as master; then with a fabric */
 
@@ -67,6 +77,8 @@ struct plugin {
 	struct features *features;
 	struct partition_file *partition_file;
 	struct generation *generation;
+	struct files *files;
+	struct mastership *mastership;
 	struct reconciler *reconciler;
 	struct sweep *sweep;
 	struct drift *drift;
@@ -80,7 +92,8 @@ void plugin_unlock(struct plugin *plugin);
 /* Whether work outside a sweep may send changes to the fabric now. */
 static inline bool plugin_may_write(const struct plugin *plugin)
 {
-	return plugin->master && plugin->phase == PHASE_IDLE && !osm_exit_flag;
+	return plugin->master && !plugin->state.lapse && plugin->phase == PHASE_IDLE &&
+	       !osm_exit_flag;
 }
 
 /* Writes to OpenSM's log; OSM_LOG_SYS goes to syslog too. The message is escaped. Any thread. */

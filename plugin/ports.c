@@ -6,12 +6,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "plugin/plugin.h"
-#include "plugin/subnet.h"
+#include "plugin/lingering.h"
 
 static uint16_t room_for(const struct fabric_port *seen)
 {
 	return seen->pkey_capacity ? seen->pkey_capacity : 1;
+}
+
+void port_keep_nothing(struct tracked_port *port)
+{
+	keyset_assign(&port->kept, (struct pkeys){ 0 });
+	keyset_settle(&port->kept, 0);
 }
 
 static struct tracked_port *new_port(const struct fabric_port *seen)
@@ -29,7 +34,9 @@ static struct tracked_port *new_port(const struct fabric_port *seen)
 	keyset_init(&port->authorised, room);
 	keyset_init(&port->exposed, room);
 	keyset_init(&port->listed, room);
+	keyset_init(&port->kept, room);
 	keyset_init(&port->seen, room);
+	port_keep_nothing(port);
 	port->arrived = true;
 	return port;
 }
@@ -43,67 +50,13 @@ static bool is_same_link(const struct tracked_port *port, const struct fabric_po
 	       port->switch_port == (edge ? edge->number : 0);
 }
 
-/* With a card that answers on it, the switch port is a tracked port's concern. */
-static bool is_active_without_card(osm_opensm_t *osm, const struct lingering_key *port,
-				   bool if_switch_is_lost)
-{
-	const osm_physp_t *edge = NULL, *card;
-	bool active = if_switch_is_lost && port->switch_guid;
-	osm_node_t *node;
-
-	cl_plock_acquire(&osm->lock);
-	node = osm_get_node_by_guid(&osm->subn, cl_hton64(port->switch_guid));
-	if (node && node->discovery_count && port->switch_port < osm_node_get_num_physp(node))
-		edge = osm_node_get_physp_ptr(node, port->switch_port);
-	card = edge ? edge->p_remote_physp : NULL;
-	if (edge)
-		active = osm_physp_get_port_state(edge) >= IB_LINK_ARMED &&
-			 !(card && subnet_find_port(osm, cl_ntoh64(card->port_guid)));
-	cl_plock_release(&osm->lock);
-	return active;
-}
-
-/* OpenSM takes down a link whose card has gone silent, but only at the end of the sweep. */
-void ports_note_lingering(struct plugin *plugin, const struct tracked_port *port)
-{
-	struct lingering_key key = { port->guid, port->switch_guid, port->switch_port, 0 };
-	const struct buf *noted = &plugin->ports.lingering;
-
-	/* Only a withheld port comes here twice. */
-	for (size_t i = 0; port->withheld && i < BUF_COUNT(noted, struct lingering_key); i++)
-		if (BUF_ITEMS(noted, struct lingering_key)[i].guid == port->guid)
-			return;
-	if (!is_active_without_card(plugin->osm, &key, true))
-		return;
-	plugin->ports.lingering.failed |= port->exposed.incomplete;
-	for (size_t i = 0; i < port->exposed.count; i++) {
-		key.pkey = port->exposed.keys[i];
-		buf_add(&plugin->ports.lingering, &key, sizeof(key));
-	}
-}
-
-void ports_review_lingering(struct plugin *plugin)
-{
-	struct buf *lingering = &plugin->ports.lingering;
-	struct lingering_key *keys = BUF_ITEMS(lingering, struct lingering_key);
-	/* A sweep that met errors may have missed a switch that is still at work. */
-	bool in_doubt = plugin->osm->subn.subnet_initialization_error ||
-			plugin->osm->subn.force_heavy_sweep;
-	size_t kept = 0;
-
-	for (size_t i = 0; i < BUF_COUNT(lingering, struct lingering_key); i++)
-		if (is_active_without_card(plugin->osm, &keys[i], in_doubt))
-			keys[kept++] = keys[i];
-	lingering->length = kept * sizeof(*keys);
-	lingering->failed = false;
-}
-
 static void free_port(struct tracked_port *port)
 {
 	keyset_free(&port->decided);
 	keyset_free(&port->authorised);
 	keyset_free(&port->exposed);
 	keyset_free(&port->listed);
+	keyset_free(&port->kept);
 	keyset_free(&port->seen);
 	policy_unref(port->exposed_under);
 	free(port);
@@ -118,7 +71,7 @@ static void see_off(struct plugin *plugin, struct tracked_port *port,
 		record_port_left(plugin->log, decisions->policy, port->guid,
 				 tenant ? tenant->name : NULL);
 	}
-	ports_note_lingering(plugin, port);
+	lingering_note_lost_port(plugin, port);
 	free_port(port);
 }
 
@@ -193,8 +146,25 @@ void ports_forget(struct port_list *ports)
 	for (size_t i = 0; i < ports->count; i++)
 		free_port(ports->items[i]);
 	free(ports->items);
-	buf_free(&ports->lingering);
 	*ports = (struct port_list){ 0 };
+}
+
+static int compare_guid_to_port(const void *guid, const void *port)
+{
+	return COMPARE(*(const uint64_t *)guid, (*(struct tracked_port *const *)port)->guid);
+}
+
+size_t ports_position(const struct port_list *ports, uint64_t guid)
+{
+	return lower_bound(&guid, ports->items, ports->count, sizeof(struct tracked_port *),
+			   compare_guid_to_port);
+}
+
+struct tracked_port *ports_lookup(const struct port_list *ports, uint64_t guid)
+{
+	size_t at = ports_position(ports, guid);
+
+	return at < ports->count && ports->items[at]->guid == guid ? ports->items[at] : NULL;
 }
 
 struct decision port_decision(const struct plugin *plugin, const struct tracked_port *port)

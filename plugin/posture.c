@@ -6,6 +6,7 @@
 #include "lib/clock.h"
 #include "lib/text.h"
 #include "plugin/feature.h"
+#include "plugin/holds.h"
 #include "plugin/posture_checks.h"
 #include "plugin/request.h"
 
@@ -39,8 +40,7 @@ static json_t *tenants_to_json(const struct plugin *plugin)
 enum verdict handle_posture(struct plugin *plugin, struct request *request)
 {
 	json_t *checks = posture_checks(plugin), *check;
-	bool confirmed =
-		plugin->master && !plugin->state.frozen && !alarm_find(plugin, "unconfirmed");
+	bool confirmed = plugin->master && !holds_any(plugin) && !alarm_find(plugin, "unconfirmed");
 	bool failed = false;
 	size_t at;
 

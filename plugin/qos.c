@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The QoS feature: follows each change of policy, closing SLs first and opening them last. */
 #include "plugin/qos.h"
+#include "plugin/holds.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -229,11 +230,11 @@ static bool qos_tighten(void *self, const struct change *change)
 	struct plugin *plugin = qos->plugin;
 	bool yields = yields_to_engine(qos);
 	/* Our policy may be too old for a frozen fabric. */
-	bool hands_off = yields || plugin->state.frozen;
+	bool hands_off = yields || holds_any(plugin);
 
 	if (hands_off || !change->before)
 		stand_down(qos);
-	hold_off(qos, plugin->state.frozen && !yields && plugin->policy->class_count, change);
+	hold_off(qos, holds_any(plugin) && !yields && plugin->policy->class_count, change);
 	if (hands_off || (!qos->now && !plugin->policy->class_count))
 		return true;
 

@@ -1,21 +1,32 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Answers `status` and `ports`. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "lib/clock.h"
 #include "lib/text.h"
 #include "plugin/features.h"
+#include "plugin/files.h"
+#include "plugin/holds.h"
 #include "plugin/inbox.h"
+#include "plugin/lingering.h"
+#include "plugin/mastership.h"
 #include "plugin/request.h"
 
 static json_t *ports_summary(const struct plugin *plugin)
 {
 	json_int_t total = 0, assigned = 0, quarantined = 0, unconfirmed = 0, not_enforced = 0;
+	json_int_t held = 0, in_doubt = 0;
 
+	if (plugin->master) {
+		held = (json_int_t)port_notes_held(&plugin->state.notes);
+		in_doubt = (json_int_t)port_notes_count(&plugin->state.notes, HOLD_IN_DOUBT);
+		unconfirmed = (json_int_t)lingering_owing_ports(plugin);
+	}
 	for (size_t i = 0; plugin->master && i < plugin->ports.count; i++) {
 		const struct tracked_port *port = plugin->ports.items[i];
 
-		unconfirmed += !port->confirmed;
+		unconfirmed += !port->confirmed && !lingering_is_owing(plugin, port->guid);
 		not_enforced += !port->enforced;
 		if (port->decision->seen->node->type == NODE_SWITCH)
 			continue;
@@ -23,22 +34,44 @@ static json_t *ports_summary(const struct plugin *plugin)
 		assigned += port->decision->status == PORT_ASSIGNED;
 		quarantined += port_is_quarantined(port->decision->status);
 	}
-	return json_pack("{sI sI sI sI sI sI}", "total", total, "assigned", assigned, "unassigned",
-			 total - assigned - quarantined, "quarantined", quarantined, "unconfirmed",
-			 unconfirmed, "not_enforced", not_enforced);
+	return json_pack("{sI sI sI sI sI sI sI sI}", "total", total, "assigned", assigned,
+			 "unassigned", total - assigned - quarantined, "quarantined", quarantined,
+			 "unconfirmed", unconfirmed, "not_enforced", not_enforced, "held", held,
+			 "in_doubt", in_doubt);
 }
 
 static json_t *statistics_to_json(const struct statistics *counted)
 {
-	return json_pack("{sI sI sI sI sI sI sI sI sI so}", "applies", (json_int_t)counted->applies,
-			 "applies_failed", (json_int_t)counted->applies_failed, "apply_us",
-			 (json_int_t)counted->apply_time, "last_apply_us",
-			 (json_int_t)counted->last_apply_time, "drifts",
-			 (json_int_t)counted->drifts, "sweeps", (json_int_t)counted->sweeps,
-			 "last_sweep_us", (json_int_t)counted->last_sweep_time, "last_sweep_own_us",
-			 (json_int_t)counted->last_sweep_own_time, "last_readback_us",
-			 (json_int_t)counted->last_readback_time, "last_verified",
-			 json_time(counted->last_verified));
+	return json_pack(
+		"{sI sI sI sI sI sI sI sI sI sI so}", "applies", (json_int_t)counted->applies,
+		"applies_failed", (json_int_t)counted->applies_failed, "apply_us",
+		(json_int_t)counted->apply_time, "last_apply_us",
+		(json_int_t)counted->last_apply_time, "drifts", (json_int_t)counted->drifts,
+		"sweeps", (json_int_t)counted->sweeps, "last_sweep_us",
+		(json_int_t)counted->last_sweep_time, "last_sweep_own_us",
+		(json_int_t)counted->last_sweep_own_time, "last_readback_us",
+		(json_int_t)counted->last_readback_time, "readbacks",
+		(json_int_t)counted->readbacks, "last_verified", json_time(counted->last_verified));
+}
+
+/* Every start passes through this state, so it is shown and not recorded. */
+static void add_if_not_watching(const struct plugin *plugin, struct buf *alarms)
+{
+	struct alarm alarm = {
+		.kind = "not_watching",
+		.subject = "",
+		.message =
+			"OpenSM is still finding out whether it is master, so nothing is known of "
+			"the ports",
+		.fix = "wait for its sweep; if this lasts, check this host's link to the fabric",
+		.since = plugin->phase_since ?
+				 clock_wall() - (clock_monotonic() - plugin->phase_since) :
+				 clock_wall(),
+	};
+
+	if (strcmp(plugin_role(plugin), "discovering") == 0 ||
+	    (plugin->master && plugin->state.lapse))
+		buf_add(alarms, &alarm, sizeof(alarm));
 }
 
 static json_t *alarms_to_json(const struct plugin *plugin, bool *healthy)
@@ -48,6 +81,7 @@ static json_t *alarms_to_json(const struct plugin *plugin, bool *healthy)
 	bool failed;
 
 	alarms_list(plugin, &alarms);
+	add_if_not_watching(plugin, &alarms);
 	failed = alarms.failed;
 	*healthy = true;
 	for (size_t i = 0; i < BUF_COUNT(&alarms, struct alarm); i++) {
@@ -82,15 +116,16 @@ json_t *plugin_status(struct plugin *plugin)
 		leases += partition->lease != NULL;
 		tenants += partition->kind == PARTITION_TENANT && !partition->lease;
 	}
-	status = json_pack("{sI so so ss ss sI sb sb so sI sI so so so}", "generation",
-			   (json_int_t)(state->in_force ? state->generation : 0), "digest",
-			   digest_in_force(plugin), "policy_dir",
-			   json_text(plugin->options.policy_dir), "role", plugin_role(plugin),
-			   "phase", phases[plugin->phase], "waiting",
-			   (json_int_t)inbox_waiting(plugin), "frozen", state->frozen, "healthy",
-			   healthy, "confirm_by", json_time(state->confirm_by), "tenants", tenants,
-			   "leases", leases, "ports", ports_summary(plugin), "alarms", alarms,
-			   "statistics", statistics_to_json(&plugin->statistics));
+	status = json_pack(
+		"{sI so so ss ss sI sb sb sb so sI sI so so so}", "generation",
+		(json_int_t)(state->in_force ? state->generation : 0), "digest",
+		digest_in_force(plugin), "policy_dir", json_text(plugin->options.policy_dir),
+		"role", plugin_role(plugin), "phase", phases[plugin->phase], "waiting",
+		(json_int_t)inbox_waiting(plugin), "frozen", plugin->master && holds_any(plugin),
+		"unapplied", files_are_unapplied(plugin), "healthy", healthy, "confirm_by",
+		json_time(state->confirm_by), "tenants", tenants, "leases", leases, "ports",
+		ports_summary(plugin), "alarms", alarms, "statistics",
+		statistics_to_json(&plugin->statistics));
 	if (status)
 		features_status(plugin, status);
 	return status;
@@ -100,6 +135,9 @@ enum verdict handle_status(struct plugin *plugin, struct request *request)
 {
 	bool strict = json_is_true(json_object_get(request->body, "strict"));
 
+	files_look(plugin);
+	if (plugin_may_write(plugin))
+		mastership_prove(plugin);
 	request->result = plugin_status(plugin);
 	if (!request->result)
 		return request_fail(request, VERDICT_TROUBLE, "out of memory");

@@ -8,9 +8,11 @@
 
 #include "lib/clock.h"
 #include "plugin/features.h"
-#include "plugin/freeze.h"
 #include "plugin/gate.h"
 #include "plugin/health.h"
+#include "plugin/holds.h"
+#include "plugin/lingering.h"
+#include "plugin/mastership.h"
 #include "plugin/partition_file.h"
 #include "plugin/partitions.h"
 #include "plugin/persist.h"
@@ -33,9 +35,6 @@ struct backoff {
 
 struct reconciler {
 	struct decisions *done; /* of the last round: the tracked ports point into it */
-	/* Since a takeover, nobody has vouched for the policy, and a missing leaf may yet refute
-	 * it. */
-	bool on_probation;
 	struct backoff retry;
 	struct backoff resweep; /* withheld links come back only through discovery */
 };
@@ -47,7 +46,7 @@ struct round {
 	struct job **jobs;
 	struct link_tables **links; /* scratch, with room for every job */
 	size_t count;
-	bool on_record;
+	enum gate_position gate;
 	bool quarantine_changed;
 };
 
@@ -65,11 +64,11 @@ void reconciler_destroy(struct plugin *plugin)
 	free(plugin->reconciler);
 }
 
-void reconciler_begin_takeover(struct plugin *plugin)
+void reconciler_forget(struct plugin *plugin)
 {
 	ports_forget(&plugin->ports);
 	decisions_unref(plugin->reconciler->done);
-	*plugin->reconciler = (struct reconciler){ .on_probation = true };
+	*plugin->reconciler = (struct reconciler){ 0 };
 	plugin->snapshot_due = true;
 	partition_file_withdraw(plugin);
 }
@@ -83,6 +82,8 @@ void reconcile_note_drift(struct plugin *plugin, struct tracked_port *port,
 
 	port->confirmed = false;
 	port->problem = link_problem(link);
+	port->clean_reads = 0;
+	port->drifts += port->drifts < UINT8_MAX;
 	plugin->statistics.drifts++;
 	record_drift(plugin->log, plugin->policy, &decision, &found, port->problem, port->read_at);
 	policy_port_name(plugin->policy, port->guid, &name);
@@ -133,7 +134,7 @@ static void take_decision(struct round *round, struct job *job, struct pkeys bef
 	if (port->arrived)
 		port->authorised.count = 0;
 	if (port->arrived && round->change.before)
-		origin.cause = "link up";
+		origin = (struct origin){ .cause = "link up" };
 	gate_revoke(port, job->target);
 	port->arrived = false;
 	port->confirmed = false;
@@ -159,16 +160,12 @@ static void leave_out(struct round *round, struct job *job, int error)
 	const char *problem = OUT_OF_MEMORY;
 
 	if (error == -ENOENT) {
-		ports_note_lingering(round->plugin, port);
+		lingering_note_lost_port(round->plugin, port);
 		port->withheld = true;
 		problem = port->problem ? port->problem : "the port has stopped answering";
 	} else {
 		/* What it holds is not known, so the gate must stay shut. */
-		round->on_record = false;
-	}
-	if (port->arrived && freeze_holds(round->plugin, job->decision)) {
-		keyset_settle(&port->decided, 0);
-		job->target = keyset_pkeys(&port->decided);
+		round->gate = GATE_NOT_ON_RECORD;
 	}
 	take_decision(round, job, keyset_pkeys(&port->seen));
 	report_outcome(round->plugin, port, &(struct reading){ 0 }, problem);
@@ -200,9 +197,7 @@ static bool prepare_job(struct round *round, struct job *job, bool can_keep)
 	bool work;
 	int error;
 
-	job->target = freeze_holds(plugin, job->decision) && !port->arrived ?
-			      keyset_pkeys(&port->decided) :
-			      job->decision->pkeys;
+	job->target = holds_target(plugin, port, job->decision);
 	work = !port->confirmed || is_news(port, job->decision, job->target);
 	port->changed = false;
 	if (work || round->change.in_sweep) {
@@ -260,43 +255,22 @@ static void collect_jobs(struct round *round)
 }
 
 /* After a restart the policy is the same as before, so a running port that differs has drifted. */
-static bool drifted_while_down(const struct round *round, struct job *job)
+static bool was_found_drifted(const struct round *round, struct job *job)
 {
-	if (strcmp(round->change.origin->cause, "start") != 0 || !job->link.active ||
+	bool after_restart = strcmp(round->change.origin->cause, "start") == 0;
+
+	if (!(after_restart || job->port->trespassed) || !job->link.active ||
 	    job->decision->seen->node->type == NODE_SWITCH)
 		return false;
 	link_want_exactly(&job->link, job->target);
 	return link_problem(&job->link);
 }
 
-static bool is_vouched_for(const struct round *round)
+/* Writes start from OpenSM's cache, which another master's writes have left behind. */
+static void read_if_contested(struct round *round)
 {
-	const struct decisions *before = round->change.before;
-
-	return strcmp(round->change.origin->cause, "apply") == 0 ||
-	       (before && strcmp(before->policy->bundle->files_digest,
-				 round->plugin->policy->bundle->files_digest) != 0);
-}
-
-static void guard_takeover(struct round *round)
-{
-	struct plugin *plugin = round->plugin;
-	size_t count = 0;
-
-	plugin->reconciler->on_probation &= !is_vouched_for(round);
-	if (!round->count || (!plugin->reconciler->on_probation && !plugin->state.frozen))
-		return;
-	for (size_t i = 0; i < round->count; i++) {
-		struct link_tables *link = &round->jobs[i]->link;
-
-		if (round->jobs[i]->arrived && link->active && !link_is_fresh(link))
-			round->links[count++] = link;
-	}
-	links_read(plugin, round->links, count);
-	if (!plugin->state.frozen)
-		freeze_on_disagreement(plugin, round->jobs, round->count);
-	if (plugin->state.frozen)
-		freeze_arrivals(plugin, round->arena, round->jobs, round->count);
+	if (mastership_is_contested(round->plugin))
+		links_read(round->plugin, round->links, round->count);
 }
 
 static void take_decisions(struct round *round)
@@ -307,8 +281,9 @@ static void take_decisions(struct round *round)
 		struct job *job = round->jobs[i];
 
 		take_decision(round, job, table_held(&job->link.own));
-		if (drifted_while_down(round, job))
+		if (was_found_drifted(round, job))
 			reconcile_note_drift(plugin, job->port, &job->link);
+		job->port->trespassed = false;
 	}
 }
 
@@ -343,6 +318,82 @@ static void revoke_keys(struct round *round)
 		gate_note_revocation(round->jobs[i], round->change.before);
 }
 
+/* Only its switch stops a stuck port. And the periodic read-back leaves out all that are retried.
+ */
+static void enforce_unconfirmed(struct round *round)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < round->count; i++)
+		if (round->jobs[i]->stuck || !round->jobs[i]->port->changed)
+			round->links[count++] = &round->jobs[i]->link;
+	enforcement_read(round->plugin, round->links, count);
+	enforcement_turn_on(round->plugin, round->links, count);
+}
+
+static void store_changing(struct plugin *plugin, struct buf *next)
+{
+	struct buf *stored = &plugin->state.notes.changing;
+
+	if (next->length != stored->length ||
+	    (next->length && memcmp(next->data, stored->data, next->length) != 0))
+		plugin->state_unsaved = true;
+	buf_free(stored);
+	*stored = *next;
+}
+
+/* After a crash, these tables will differ from the store with no lapse to blame. */
+static void note_changing(struct round *round)
+{
+	struct buf changing = { 0 };
+
+	for (size_t i = 0; i < round->count; i++) {
+		struct job *job = round->jobs[i];
+
+		if (job->link.active && (job->stuck || !job_holds_all(job, job->target)))
+			buf_add(&changing, &job->port->guid, sizeof(job->port->guid));
+	}
+	store_changing(round->plugin, &changing);
+}
+
+/* Not part of the round, where it would cost every change a second save. */
+static void note_changes_done(struct plugin *plugin)
+{
+	const struct buf *stored = &plugin->state.notes.changing;
+	struct buf changing = { 0 };
+
+	for (size_t i = 0; i < BUF_COUNT(stored, uint64_t); i++) {
+		const struct tracked_port *port =
+			ports_lookup(&plugin->ports, BUF_ITEMS(stored, uint64_t)[i]);
+
+		if (port && !port->confirmed)
+			buf_add(&changing, &port->guid, sizeof(port->guid));
+	}
+	store_changing(plugin, &changing);
+}
+
+void reconciler_save_last(struct plugin *plugin)
+{
+	if (!plugin->master)
+		return;
+	note_changes_done(plugin);
+	persist(plugin, NULL);
+}
+
+/* Saving may have taken long enough for another manager to take over. */
+static void set_gate(struct round *round)
+{
+	struct plugin *plugin = round->plugin;
+
+	/* An error here comes up again at the round's end, if it lasts. */
+	if (persist(plugin, NULL))
+		round->gate = GATE_NOT_ON_RECORD;
+	if (!mastership_prove(plugin) || mastership_is_contested(plugin))
+		round->gate = GATE_NOT_SOLE_MASTER;
+	for (size_t i = 0; plugin->state.lapse && i < round->count; i++)
+		round->jobs[i]->link.cut_off = true;
+}
+
 static void grant_keys(struct round *round)
 {
 	size_t count = 0;
@@ -372,6 +423,16 @@ static void withhold_link(struct plugin *plugin, struct job *job)
 	cl_plock_release(&osm->lock);
 }
 
+static const char *why_keys_wait(const struct round *round, const struct tracked_port *port)
+{
+	if (round->gate == GATE_NOT_SOLE_MASTER)
+		return "its new keys wait until this subnet manager is known to be the only master";
+	if (round->gate == GATE_NOT_ON_RECORD)
+		return "its new keys wait until the state folder can be written";
+	return port->waits_for ? "its new keys wait until they are confirmed gone elsewhere" :
+				 OUT_OF_MEMORY;
+}
+
 static void report_outcomes(struct round *round)
 {
 	int64_t now = clock_wall();
@@ -392,10 +453,7 @@ static void report_outcomes(struct round *round)
 		if (!problem && port->unpoliced)
 			problem = "its switch port has not confirmed its QoS policing";
 		if (!problem && !pkeys_equivalent(keyset_pkeys(&port->authorised), job->target))
-			problem = round->on_record ?
-					  "its new keys wait until they are confirmed gone "
-					  "elsewhere" :
-					  "its new keys wait until the state folder can be written";
+			problem = why_keys_wait(round, port);
 		if (reading.port_read)
 			keyset_assign(&port->seen, reading.port);
 		if (!problem)
@@ -440,24 +498,33 @@ void reconcile(struct plugin *plugin, const struct origin *origin, struct diags 
 		.plugin = plugin,
 		.change = { origin, reconciler->done, plugin->phase == PHASE_CONFIGURING,
 			    diags ? diags : &unread },
-		.on_record = true,
 	};
 	bool rest_done;
 
+	/* A sweep has only just asked, and its new ports need their round whatever the answer. */
+	if (!round.change.in_sweep && !mastership_prove(plugin) && plugin->state.lapse) {
+		if (diags)
+			diag_error(diags, NOWHERE,
+				   "another subnet manager has been master, so no device was "
+				   "written: see `ibtenant status`");
+		return;
+	}
 	collect_jobs(&round);
 	if (!round.change.in_sweep)
 		check_routes(plugin, round.links, round.count);
-	guard_takeover(&round);
+	read_if_contested(&round);
 	take_decisions(&round);
 	revoke_keys(&round);
+	enforce_unconfirmed(&round);
 	rest_done = features_tighten(plugin, &round.change);
 
-	/* An error here comes up again below, if it lasts. */
-	round.on_record &= persist(plugin, NULL) == 0;
-	gate_authorise(plugin, round.jobs, round.count, round.on_record);
+	lingering_review(plugin);
+	note_changing(&round);
+	set_gate(&round);
+	gate_authorise(plugin, round.jobs, round.count, round.gate);
 	partitions_update(plugin, round.jobs, round.count);
 	grant_keys(&round);
-	rest_done &= round.on_record && features_loosen(plugin, &round.change);
+	rest_done &= round.gate == GATE_OPEN && features_loosen(plugin, &round.change);
 
 	report_outcomes(&round);
 	decisions_unref(reconciler->done);
@@ -477,6 +544,7 @@ void reconcile_tick(struct plugin *plugin, int64_t now)
 
 	if (!plugin_may_write(plugin))
 		return;
+	note_changes_done(plugin);
 	if (reconciler->resweep.due && now >= reconciler->resweep.due) {
 		reconciler->resweep.due = 0;
 		plugin_request_sweep(plugin);

@@ -15,8 +15,10 @@
 
 int reconciler_create(struct plugin *plugin);
 void reconciler_destroy(struct plugin *plugin);
-/* Forgets all ports, as another manager has had them. The next round may freeze. */
-void reconciler_begin_takeover(struct plugin *plugin);
+/* At shutdown: saves what the timers have not got to yet. */
+void reconciler_save_last(struct plugin *plugin);
+/* Forgets all ports, after a lapse. Only in a sweep, which then tracks them anew. */
+void reconciler_forget(struct plugin *plugin);
 
 /* Errors in `diags` (may be NULL) are about the round as a whole; ports carry their own problem. */
 void reconcile(struct plugin *plugin, const struct origin *origin, struct diags *diags);

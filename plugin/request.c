@@ -28,6 +28,7 @@ static const struct request_kind kinds[] = {
 	{ "apply", handle_apply, true },
 	{ "confirm", handle_confirm, false },
 	{ "rollback", handle_rollback, true },
+	{ "waive", handle_waive, true },
 	{ "lease_add", handle_lease_add, true },
 	{ "lease_end", handle_lease_end, true },
 	{ "lease_list", handle_lease_list, false },

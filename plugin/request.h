@@ -52,9 +52,13 @@ enum verdict handle_rollback(struct plugin *plugin, struct request *request);
 void roll_back_if_overdue(struct plugin *plugin);
 /* For a change of the files with this digest, whose reply has had to wait until now. */
 void conclude_late(struct plugin *plugin, struct request *request, const char *files_digest);
-/* Refuse, and return false, unless this manager is master; the second also on a frozen fabric. */
+
+/* In waive.c. */
+enum verdict handle_waive(struct plugin *plugin, struct request *request);
+
+/* In carry_out.c. */
+/* Refuses, and returns false, unless this manager is master and no other has replaced it. */
 bool require_master(struct plugin *plugin, struct request *request);
-bool require_running_master(struct plugin *plugin, struct request *request);
 /*
  * Runs a round and sets the request's result. It is a finding if a port that the round changed is
  * not confirmed; with `whole_fabric`, if any port is not.

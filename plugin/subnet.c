@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <opensm/osm_db_pack.h>
-
 #include "lib/util.h"
 #include "policy/units.h"
 
@@ -59,51 +57,6 @@ void switch_port_name(const struct policy *policy, uint64_t switch_guid, uint8_t
 	struct fabric_node node = { .guid = switch_guid, .type = NODE_SWITCH };
 
 	cabling_name(policy, &(struct fabric_port){ .node = &node, .number = number }, out);
-}
-
-bool subnet_had_other_master(osm_opensm_t *osm)
-{
-	const osm_port_t *own = osm_get_port_by_guid(&osm->subn, osm->subn.sm_port_guid);
-	uint16_t lid = own ? cl_ntoh16(own->p_physp->port_info.base_lid) : 0, remembered = 0, last;
-	size_t ours = 0, others = 0;
-	osm_switch_t *sw;
-
-	/* After a reboot our port has no LID yet, but OpenSM knows the one it had. */
-	osm_db_guid2lid_get(osm->sm.lid_mgr.p_g2l, cl_ntoh64(osm->subn.sm_port_guid), &remembered,
-			    &last);
-	for_each_in_qmap(sw, &osm->subn.sw_guid_tbl) {
-		uint16_t master =
-			cl_ntoh16(sw->p_node->physp_table[0].port_info.master_sm_base_lid);
-
-		if (!node_is_present(sw->p_node) || !master || master > IB_LID_UCAST_END_HO)
-			continue;
-		if (master == lid || master == remembered)
-			ours++;
-		else
-			others++;
-	}
-	return others > ours;
-}
-
-bool subnet_has_other_master(osm_opensm_t *osm)
-{
-	osm_remote_sm_t *other;
-
-	/* A manager that is still discovering gets this far only if it is to become master. */
-	if (osm->subn.sm_state != IB_SMINFO_STATE_MASTER)
-		return false;
-	for_each_in_qmap(other, &osm->subn.sm_guid_tbl) {
-		uint8_t state = ib_sminfo_get_state(&other->smi);
-
-		if (state == IB_SMINFO_STATE_NOTACTIVE ||
-		    !subnet_find_port(osm, cl_ntoh64(other->smi.guid)))
-			continue;
-		if (state == IB_SMINFO_STATE_MASTER ||
-		    osm_sm_is_greater_than(ib_sminfo_get_priority(&other->smi), other->smi.guid,
-					   osm->subn.opt.sm_priority, osm->subn.sm_port_guid))
-			return true;
-	}
-	return false;
 }
 
 static uint8_t data_lanes(const osm_opensm_t *osm, const ib_port_info_t *info)

@@ -32,9 +32,4 @@ bool subnet_link_is_active(osm_physp_t *endport);
 void switch_port_name(const struct policy *policy, uint64_t switch_guid, uint8_t number,
 		      struct buf *out);
 
-/* Whether most switches name another port than ours as the last master that configured them. */
-bool subnet_had_other_master(osm_opensm_t *osm);
-/* Whether OpenSM is about to leave the subnet to another manager that discovery has found. */
-bool subnet_has_other_master(osm_opensm_t *osm);
-
 #endif

@@ -5,15 +5,22 @@
 #include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "lib/clock.h"
+#include "plugin/doubt.h"
 #include "plugin/drift.h"
 #include "plugin/features.h"
+#include "plugin/files.h"
 #include "plugin/generation.h"
 #include "plugin/health.h"
+#include "plugin/holds.h"
 #include "plugin/inbox.h"
+#include "plugin/lingering.h"
+#include "plugin/mastership.h"
 #include "plugin/partition_file.h"
 #include "plugin/reconcile.h"
+#include "plugin/request.h"
 #include "plugin/subnet.h"
 #include "plugin/withhold.h"
 #include "plugin/worker.h"
@@ -22,10 +29,14 @@
 #define PROBE_SIGNAL OSM_SIGNAL_GUID_PROCESS_REQUEST
 #define MANY_PORTS 512
 #define PROBE_AFTER (200 * MILLISECOND)
+/* A sweep is stuck after this long, and three times as long as the last one took. */
+#define PATIENCE (20 * SECOND)
+#define PATIENCE_PER_PORT (10 * MILLISECOND)
 
 struct sweep {
 	int64_t began;
 	int64_t own_time;
+	int64_t unfinished_since; /* the start of the first sweep after the last whole one, or 0 */
 	bool probed;
 	bool standby_recorded;
 	bool has_been_master;
@@ -68,20 +79,25 @@ static void enter(struct plugin *plugin, enum phase phase)
 
 static void stop_being_master(struct plugin *plugin)
 {
-	static const char *const port_alarms[] = { "quarantine", "unconfirmed", "not_enforced" };
+	static const char *const port_alarms[] = { "quarantine", "unconfirmed", "not_enforced",
+						   "recurring_drift" };
 
 	plugin->master = false;
 	for (size_t i = 0; i < ARRAY_SIZE(port_alarms); i++) {
 		alarms_review(plugin, port_alarms[i]);
 		alarms_settle(plugin, port_alarms[i]);
 	}
+	holds_review_alarms(plugin);
+	lingering_review_alarms(plugin);
 }
 
 static void become_standby(struct plugin *plugin)
 {
 	if (plugin->sweep->standby_recorded)
 		return;
+	doubt_note_lapse(plugin, LAPSE_OTHER_MASTER);
 	stop_being_master(plugin);
+	mastership_forget(plugin);
 	plugin->sweep->standby_recorded = true;
 	plugin->state.standby = true;
 	plugin->state_unsaved = true;
@@ -99,9 +115,12 @@ static void follow_role(struct plugin *plugin)
 
 	if (state == IB_SMINFO_STATE_STANDBY || state == IB_SMINFO_STATE_NOTACTIVE) {
 		become_standby(plugin);
-	} else if (state == IB_SMINFO_STATE_DISCOVERING && plugin->master &&
-		   plugin->phase != PHASE_CONFIGURING) {
-		/* Our own port is down. */
+		/* They are the master's concern now, and we shall not learn what became of them. */
+		lingering_forget(plugin);
+		plugin->sweep->unfinished_since = 0;
+	} else if ((state == IB_SMINFO_STATE_DISCOVERING || plugin->state.lapse) &&
+		   plugin->master && plugin->phase != PHASE_CONFIGURING) {
+		/* Our own port is down, or the next sweep has to show who is master. */
 		stop_being_master(plugin);
 		record_role(plugin->log, "discovering");
 	}
@@ -109,14 +128,18 @@ static void follow_role(struct plugin *plugin)
 
 static void on_sweep_start(struct plugin *plugin)
 {
-	/* Whatever came before has ended, and sweeps that follow each other must not starve
-	 * changes. */
+	/* Whatever came before has ended. Sweeps in a row must not starve changes or timers. */
 	enter(plugin, PHASE_IDLE);
 	follow_role(plugin);
+	files_note_hangup(plugin);
 	inbox_let_requests_run(plugin);
+	roll_back_if_overdue(plugin);
+	end_expired_leases(plugin);
 	enter(plugin, PHASE_DISCOVERING);
 	plugin->sweep->began = plugin->phase_since;
 	plugin->sweep->own_time = 0;
+	if (!plugin->sweep->unfinished_since)
+		plugin->sweep->unfinished_since = plugin->phase_since;
 }
 
 /* Nothing can be decided, so no new link comes up and running ports stay as they are. */
@@ -133,8 +156,7 @@ static void skip_sweep(struct plugin *plugin)
 	plugin->master = false;
 }
 
-static bool decide_on_snapshot(struct plugin *plugin, bool take_up_files,
-			       const struct origin *origin)
+static bool follow_fabric(struct plugin *plugin)
 {
 	struct fabric *fabric;
 	bool decided;
@@ -143,34 +165,46 @@ static bool decide_on_snapshot(struct plugin *plugin, bool take_up_files,
 	fabric = subnet_fabric(plugin->osm);
 	cl_plock_release(&plugin->osm->lock);
 
-	decided = fabric && generation_decide(plugin, fabric, take_up_files, origin);
+	decided = fabric && generation_decide(plugin, fabric);
 	fabric_unref(fabric);
-	return decided;
+	return decided && ports_track(plugin, plugin->decisions) == 0;
+}
+
+/* A new inventory may show a switch or a subnet manager to be an intruder. */
+static bool follow_new_files(struct plugin *plugin)
+{
+	features_discovered(plugin);
+	return follow_fabric(plugin);
 }
 
 static bool decide_for_subnet(struct plugin *plugin, struct origin *origin)
 {
-	uint64_t generation = plugin->state.generation;
-	/* A waiting `apply` is for these files, with its own actor, plan and timer. */
-	bool decided = decide_on_snapshot(plugin, !inbox_has_waiting_apply(plugin), origin);
+	bool after_restart = plugin->state.in_force && !plugin->sweep->has_been_master;
+	bool first_look = !plugin->master || plugin->state.lapse;
 
-	if (decided && generation != plugin->state.generation) {
-		/* The new inventory may show a switch or a subnet manager to be an intruder. */
-		features_discovered(plugin);
-		decided = decide_on_snapshot(plugin, false, origin);
-	} else if (plugin->state.in_force && !plugin->sweep->has_been_master &&
-		   !plugin->state.standby) {
+	if (!follow_fabric(plugin) ||
+	    (files_take_first(plugin, origin) && !follow_new_files(plugin)))
+		return false;
+	if (first_look)
+		lingering_note_missing_switches(plugin);
+	if (!doubt_examine(plugin, origin))
+		return false;
+	if (files_take_requested(plugin, origin))
+		return follow_new_files(plugin);
+	if (after_restart && strcmp(origin->cause, "sweep") == 0)
 		origin->cause = "start";
-	}
-	return decided && ports_track(plugin, plugin->decisions) == 0;
+	return true;
 }
 
 static void act_as_master(struct plugin *plugin)
 {
-	struct origin origin = { .cause = plugin->state.standby ? "failover" : "sweep" };
+	struct origin origin = { .cause = "sweep" };
 
-	if (plugin->state.standby)
-		reconciler_begin_takeover(plugin);
+	mastership_examine(plugin);
+	if (plugin->state.standby || plugin->state.lapse == LAPSE_OTHER_MASTER)
+		origin.cause = "failover";
+	if (plugin->state.lapse)
+		reconciler_forget(plugin);
 	if (!decide_for_subnet(plugin, &origin)) {
 		skip_sweep(plugin);
 		return;
@@ -182,9 +216,10 @@ static void act_as_master(struct plugin *plugin)
 	}
 	plugin->master = plugin->sweep->has_been_master = true;
 	plugin->sweep->standby_recorded = false;
-	/* Saved by the round, together with any freeze that it decides. */
-	plugin->state_unsaved |= plugin->state.standby;
+	/* Saved by the round, together with the holds. */
+	plugin->state_unsaved |= plugin->state.standby || plugin->past != PAST_STORED;
 	plugin->state.standby = false;
+	plugin->past = PAST_STORED;
 	reconcile(plugin, &origin, NULL);
 }
 
@@ -197,18 +232,11 @@ static void give_back_memory(const struct plugin *plugin)
 
 static void on_discovery_done(struct plugin *plugin)
 {
-	bool yielding;
-
 	enter(plugin, PHASE_CONFIGURING);
+	files_note_hangup(plugin);
 	health_review_options(plugin);
 	features_discovered(plugin);
-
-	cl_plock_acquire(&plugin->osm->lock);
-	yielding = subnet_has_other_master(plugin->osm);
-	/* A master that was away has been a standby, whether or not it saw the other at work. */
-	plugin->state.standby |= !plugin->master && subnet_had_other_master(plugin->osm);
-	cl_plock_release(&plugin->osm->lock);
-	if (yielding)
+	if (mastership_is_yielding(plugin))
 		become_standby(plugin);
 	else
 		act_as_master(plugin);
@@ -219,7 +247,10 @@ static void on_discovery_done(struct plugin *plugin)
 
 static void on_subnet_up(struct plugin *plugin)
 {
-	ports_review_lingering(plugin);
+	plugin->sweep->unfinished_since = 0;
+	mastership_note_subnet_up(plugin);
+	lingering_drop_dead_links(plugin);
+	lingering_review_alarms(plugin);
 	enter(plugin, PHASE_IDLE);
 	features_subnet_up(plugin);
 	give_back_memory(plugin);
@@ -272,8 +303,25 @@ static bool sweep_ended_silently(struct plugin *plugin)
 	return taken;
 }
 
+static void review_progress(struct plugin *plugin, int64_t now)
+{
+	int64_t since = plugin->sweep->unfinished_since;
+	int64_t patience = PATIENCE + PATIENCE_PER_PORT * (int64_t)plugin->ports.count +
+			   3 * plugin->statistics.last_sweep_time;
+
+	if (since && now - since > patience)
+		alarm_raise(
+			plugin, "sweep_stuck", "",
+			"see OpenSM's log, and check this host's link to the fabric",
+			"OpenSM is not getting to the end of a sweep, so new links stay down and "
+			"changes and read-backs wait");
+	else
+		alarm_clear(plugin, "sweep_stuck", "");
+}
+
 void sweep_tick(struct plugin *plugin, int64_t now)
 {
+	review_progress(plugin, now);
 	if (plugin->phase != PHASE_IDLE && now - plugin->phase_since > PROBE_AFTER &&
 	    sweep_ended_silently(plugin))
 		enter(plugin, PHASE_IDLE);

@@ -11,8 +11,9 @@
 #include "lib/clock.h"
 #include "plugin/drift.h"
 #include "plugin/features.h"
-#include "plugin/generation.h"
+#include "plugin/files.h"
 #include "plugin/inbox.h"
+#include "plugin/mastership.h"
 #include "plugin/persist.h"
 #include "plugin/reconcile.h"
 #include "plugin/request.h"
@@ -34,7 +35,9 @@ static void run_timers(struct plugin *plugin, int64_t now)
 	struct worker *worker = plugin->worker;
 
 	worker->next_tick = now + TICK;
+	mastership_tick(plugin, now);
 	sweep_tick(plugin, now);
+	files_tick(plugin, now);
 	if (!alarm_find(plugin, "rollback_failed") || now >= worker->next_second)
 		roll_back_if_overdue(plugin);
 	reconcile_tick(plugin, now);
@@ -43,7 +46,6 @@ static void run_timers(struct plugin *plugin, int64_t now)
 		return;
 	worker->next_second = now + SECOND;
 	end_expired_leases(plugin);
-	generation_tick(plugin, clock_monotonic());
 	inbox_listen(plugin);
 	persist_tick(plugin);
 }

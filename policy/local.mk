@@ -15,6 +15,7 @@ libcore_la_SOURCES += \
 	policy/plan_text.c \
 	policy/policy.c policy/policy.h \
 	policy/port_name.h \
+	policy/port_notes.c policy/port_notes.h \
 	policy/render.c policy/render.h \
 	policy/render_ufm.c \
 	policy/source.h \

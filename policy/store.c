@@ -3,18 +3,24 @@
  * STATE/policy/state has a line of JSON, a line with that line's digest, and then an entry for each
  * source: "KIND SIZE DIGEST NAME\n", followed by the text and a line end if the source is small. A
  * large one is the file STATE/policy/DIGEST. KIND is '=' for the policy in force; the previous one
- * is told as its differences from that, '+' and '-'. The first line has both bundles' digests.
+ * is told as its differences from that, '+' and '-'. The first line has both bundles' digests,
+ * the notes on ports, and the identity of the file that it was written to.
  */
 #include "policy/store.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "lib/arena.h"
+#include "lib/clock.h"
 #include "lib/file.h"
 #include "lib/text.h"
 #include "policy/limits.h"
@@ -25,6 +31,35 @@
 #define SMALL_SOURCE 8192
 #define MAX_STATE_SIZE (4 * POLICY_MAX_TOTAL_SIZE)
 #define LOAD_ATTEMPTS 5
+
+const char *lapse_name(enum lapse lapse)
+{
+	static const char *const names[] = { NULL, "behind", "other_master", "restored" };
+
+	return names[lapse];
+}
+
+/* A reason that only a later release knows is still a reason. */
+static enum lapse lapse_named(const char *name)
+{
+	for (enum lapse lapse = LAPSE_OTHER_MASTER; name && lapse <= LAPSE_RESTORED; lapse++)
+		if (strcmp(name, lapse_name(lapse)) == 0)
+			return lapse;
+	return name ? LAPSE_BEHIND : LAPSE_NONE;
+}
+
+/* What no copy of a file shares with it: its time of birth, or else its inode's number. */
+static int identify(int fd, const char *path, json_int_t *identity)
+{
+	struct statx status;
+
+	if (statx(fd, path, *path ? 0 : AT_EMPTY_PATH, STATX_BTIME | STATX_INO, &status))
+		return -errno;
+	*identity = (json_int_t)(status.stx_ino & INT64_MAX);
+	if (status.stx_mask & STATX_BTIME)
+		*identity = status.stx_btime.tv_sec * SECOND + status.stx_btime.tv_nsec / 1000;
+	return 0;
+}
 
 static int read_in(const char *folder, const char *name, size_t limit, struct buf *out)
 {
@@ -77,15 +112,17 @@ static int save_differences(const char *folder, const struct bundle *base,
 	return result;
 }
 
-static int start_with_header(const struct stored_state *state, struct buf *out)
+static int format_header(const struct stored_state *state, json_int_t identity, struct buf *out)
 {
-	json_t *header = json_pack("{s:i, s:I, s:s, s:s, s:I, s:s, s:i, s:b, s:b}", "version",
-				   STORE_VERSION, "generation", (json_int_t)state->generation,
-				   "in_force", state->in_force ? state->in_force->digest : "",
-				   "previous", state->previous ? state->previous->digest : "",
-				   "confirm_by", (json_int_t)state->confirm_by, "rolled_back",
-				   state->rolled_back, "last_lease_pkey", state->last_lease_pkey,
-				   "standby", state->standby, "frozen", state->frozen);
+	json_t *header =
+		json_pack("{s:i, s:I, s:s, s:s, s:I, s:s, s:i, s:b, s:s?, s:s?, s:o, s:I}",
+			  "version", STORE_VERSION, "generation", (json_int_t)state->generation,
+			  "in_force", state->in_force ? state->in_force->digest : "", "previous",
+			  state->previous ? state->previous->digest : "", "confirm_by",
+			  (json_int_t)state->confirm_by, "rolled_back", state->rolled_back,
+			  "last_lease_pkey", state->last_lease_pkey, "standby", state->standby,
+			  "lapse", lapse_name(state->lapse), "doubt", lapse_name(state->doubt),
+			  "ports", port_notes_to_json(&state->notes), "file", identity);
 	char digest[DIGEST_TEXT_SIZE];
 	int result;
 
@@ -95,6 +132,29 @@ static int start_with_header(const struct stored_state *state, struct buf *out)
 	if (!result)
 		buf_printf(out, "\n%s\n", digest);
 	json_decref(header);
+	return result;
+}
+
+struct state_file {
+	const struct stored_state *state;
+	struct buf entries;
+};
+
+static int write_state_file(int fd, void *context)
+{
+	const struct state_file *file = context;
+	struct buf text = { 0 };
+	json_int_t identity = 0;
+	int result = identify(fd, "", &identity);
+
+	if (!result)
+		result = format_header(file->state, identity, &text);
+	buf_add(&text, buf_text(&file->entries), file->entries.length);
+	if (!result)
+		result = text.failed || file->entries.failed ?
+				 -ENOMEM :
+				 file_write_all(fd, text.data, text.length);
+	buf_free(&text);
 	return result;
 }
 
@@ -110,23 +170,32 @@ static int make_folder(const char *state_dir, const char *folder)
 
 int store_save(const char *state_dir, const struct stored_state *state)
 {
-	char folder[PATH_MAX];
-	struct buf text = { 0 };
+	char folder[PATH_MAX], path[PATH_MAX];
+	struct state_file file = { .state = state };
 	int result = path_join(folder, state_dir, STORE_FOLDER);
 
 	if (!result)
+		result = path_join(path, folder, STATE_FILE);
+	if (!result)
 		result = make_folder(state_dir, folder);
-	if (!result)
-		result = start_with_header(state, &text);
 	for (size_t i = 0; !result && state->in_force && i < state->in_force->count; i++)
-		result = save_source(folder, '=', state->in_force->sources[i], &text);
+		result = save_source(folder, '=', state->in_force->sources[i], &file.entries);
 	if (!result && state->previous)
-		result = save_differences(folder, state->in_force, state->previous, &text);
+		result = save_differences(folder, state->in_force, state->previous, &file.entries);
 	if (!result)
-		result = text.failed ? -ENOMEM :
-				       publish_in(folder, STATE_FILE, text.data, text.length);
-	buf_free(&text);
+		result = file_publish_with(path, 0644, write_state_file, &file);
+	buf_free(&file.entries);
 	return result;
+}
+
+int store_set_aside(const char *state_dir, char *kept)
+{
+	char folder[PATH_MAX];
+
+	if (path_join(folder, state_dir, STORE_FOLDER) ||
+	    snprintf(kept, PATH_MAX, "%s.damaged-%" PRId64, folder, clock_wall()) >= PATH_MAX)
+		return -ENAMETOOLONG;
+	return rename(folder, kept) ? -errno : folder_sync(state_dir);
 }
 
 bool store_exists(const char *state_dir)
@@ -215,10 +284,30 @@ static int build_bundle(const struct bundle *base, const struct buf *edits, cons
 	return strcmp((*bundle)->digest, digest) ? -EBADMSG : 0;
 }
 
+static int load_doubt(const struct loader *loader, const json_t *header, struct stored_state *state)
+{
+	const json_t *written_to = json_object_get(header, "file");
+	json_int_t identity = 0;
+	char path[PATH_MAX];
+	int result = path_join(path, loader->folder, STATE_FILE);
+
+	state->doubt = lapse_named(json_member_text(header, "doubt", NULL));
+	state->lapse = lapse_named(json_member_text(header, "lapse", NULL));
+	/* The first release stored no reason, and "frozen" for a doubt about every port. */
+	if (!state->lapse && (state->standby || json_member_true(header, "frozen")))
+		state->lapse = LAPSE_OTHER_MASTER;
+	if (!result)
+		result = identify(AT_FDCWD, path, &identity);
+	if (written_to && json_integer_value(written_to) != identity)
+		state->lapse = LAPSE_RESTORED;
+	return result ? result :
+			port_notes_from_json(json_object_get(header, "ports"), &state->notes);
+}
+
 static int load_body(struct loader *loader, const json_t *header, struct stored_state *state)
 {
 	const char *rolled_back = json_member_text(header, "rolled_back", "");
-	int result = 0;
+	int result;
 
 	if (json_member_integer(header, "version", 0) != STORE_VERSION)
 		return -ENOTSUP;
@@ -226,7 +315,7 @@ static int load_body(struct loader *loader, const json_t *header, struct stored_
 	state->confirm_by = json_member_integer(header, "confirm_by", 0);
 	state->last_lease_pkey = (uint16_t)json_member_integer(header, "last_lease_pkey", 0);
 	state->standby = json_member_true(header, "standby");
-	state->frozen = json_member_true(header, "frozen");
+	result = load_doubt(loader, header, state);
 	memcpy(state->rolled_back, rolled_back, strnlen(rolled_back, DIGEST_TEXT_SIZE - 1));
 	while (!result && loader->next < loader->text.data + loader->text.length)
 		result = load_entry(loader);
@@ -272,7 +361,7 @@ static void report_load_failure(const char *state_dir, int error, struct diags *
 		diag_error(diags, NOWHERE,
 			   "the saved policy in %s/" STORE_FOLDER
 			   " is damaged: it does not match its "
-			   "digests; the plugin saves it anew when it next accepts a policy",
+			   "digests; the plugin sets it aside when it next starts",
 			   state_dir);
 	else if (error == ENOTSUP)
 		diag_error(diags, NOWHERE,
@@ -339,5 +428,6 @@ void stored_state_clear(struct stored_state *state)
 {
 	bundle_unref(state->in_force);
 	bundle_unref(state->previous);
+	port_notes_free(&state->notes);
 	*state = (struct stored_state){ 0 };
 }

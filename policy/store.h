@@ -8,27 +8,44 @@
 #define IBTENANT_POLICY_STORE_H
 
 #include "policy/bundle.h"
+#include "policy/port_notes.h"
 
 #define STORE_PARTITION_FILE "partitions.conf"
+
+/* Why a manager's policy may be out of date. Of two reasons, the later one here is kept. */
+enum lapse {
+	LAPSE_NONE,
+	LAPSE_BEHIND,       /* the audit log or running ports show a change that the store lacks */
+	LAPSE_OTHER_MASTER, /* another subnet manager has been master */
+	LAPSE_RESTORED,     /* the state is a copy, or was lost */
+};
+
+/* "behind", "other_master" or "restored"; NULL for none. */
+const char *lapse_name(enum lapse lapse);
 
 struct stored_state {
 	uint64_t generation;     /* 0 before the first good policy */
 	struct bundle *in_force; /* NULL likewise */
 	struct bundle *previous; /* what a rollback returns to; may be NULL */
 	int64_t confirm_by;      /* wall time at which in_force is rolled back; 0 for never */
-	char rolled_back[DIGEST_TEXT_SIZE]; /* files_digest not to take up again; "" for none */
+	char rolled_back[DIGEST_TEXT_SIZE]; /* files_digest that was undone; "" after an apply */
 	uint16_t last_lease_pkey;
-	bool standby; /* another subnet manager was master when this was saved */
-	bool frozen;
+	bool standby;     /* another subnet manager was master when this was saved */
+	enum lapse lapse; /* has happened, and no sweep has put the ports in doubt for it yet */
+	enum lapse doubt; /* has put ports in doubt, and no apply has ended that yet */
+	struct port_notes notes;
 };
 
 /*
  * Returns 0, -ENOENT where nothing was ever saved, or another -errno with an error in `diags`.
- * After a failure `state` is empty. It is safe to load while the plugin saves.
+ * After a failure `state` is empty. It is safe to load while the plugin saves. A state file that
+ * is not the very file that was saved, but a copy of it, loads with LAPSE_RESTORED.
  */
 int store_load(const char *state_dir, struct stored_state *state, struct diags *diags);
 /* Durable on return. Returns 0 or -errno, which leaves the previous save in effect. */
 int store_save(const char *state_dir, const struct stored_state *state);
+/* Renames a damaged store, so that no save destroys it. `kept` has PATH_MAX bytes for its path. */
+int store_set_aside(const char *state_dir, char *kept);
 /* Whether a state file is there; cheap enough to ask often. Saving again rebuilds what is lost. */
 bool store_exists(const char *state_dir);
 /* Removes the files that `state`, as last saved, does not need. */

@@ -1,11 +1,22 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Keeps tenants apart on a frozen fabric. */
+/* Keeps tenants apart among ports that are held. */
 #include "policy/takeover.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
 #define SEVERAL_TENANTS UINT16_MAX
+
+bool takeover_agrees(struct pkeys table, struct pkeys decided)
+{
+	for (size_t i = 0; i < decided.count; i++)
+		if (decided.keys[i] != PKEY_DEFAULT && !pkeys_cover(table, decided.keys[i]))
+			return false;
+	for (size_t i = 0; i < table.count; i++)
+		if (pkey_base(table.keys[i]) && !pkeys_cover(decided, pkey_base(table.keys[i])))
+			return false;
+	return true;
+}
 
 static bool is_tenant_key(const struct policy *policy, uint16_t pkey)
 {
@@ -35,6 +46,18 @@ static bool is_deliberate_bridge(const struct decision *decision, uint16_t pkey)
 	return false;
 }
 
+/*
+ * The former master may well have moved the port into this tenant. But a lease gains no members,
+ * and a master that worked beside us may have used the key for a tenant of its own.
+ */
+static bool may_have_joined(const struct policy *policy, const struct running_port *port,
+			    uint16_t tenant_key)
+{
+	const struct partition *tenant = policy_find_pkey(policy, tenant_key);
+
+	return !tenant || tenant == port->decision->tenant || !(tenant->lease || port->was_cut_off);
+}
+
 static uint16_t safe_form(const struct policy *policy, const struct running_port *port,
 			  uint16_t tenant_key, const uint16_t *holders, uint16_t pkey)
 {
@@ -42,18 +65,13 @@ static uint16_t safe_form(const struct policy *policy, const struct running_port
 	uint16_t base = pkey_base(pkey);
 
 	if (base == tenant_key)
-		return pkey;
+		return may_have_joined(policy, port, tenant_key) ? pkey : 0;
 	if (is_tenant_key(policy, pkey))
 		return 0;
 	if (!pkey_is_full(pkey) || is_deliberate_bridge(decision, pkey))
 		return pkey;
-	if (base == PKEY_DEFAULT) {
-		bool untrusted =
-			tenant_key || decision->tenant || port_is_quarantined(decision->status);
-
-		return untrusted && (tenant_key || !pkeys_contain(decision->pkeys, pkey)) ? base :
-											    pkey;
-	}
+	if (base == PKEY_DEFAULT)
+		return tenant_key || !pkeys_contain(decision->pkeys, pkey) ? base : pkey;
 	return tenant_key && holders[base] == SEVERAL_TENANTS ? 0 : pkey;
 }
 

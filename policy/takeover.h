@@ -12,7 +12,12 @@ struct running_port {
 	const struct decision *decision;
 	uint16_t *keys; /* index 0 first; changed in place, where 0 marks a removed key */
 	uint16_t count;
+	/* It was out of our reach while we were master, so we may have given its keys anew. */
+	bool was_cut_off;
 };
+
+/* Whether `table` has all that `decided` gives, and no other key. Index and form do not count. */
+bool takeover_agrees(struct pkeys table, struct pkeys decided);
 
 /* Removes or limits the keys that would join tenants. Returns 0, or -ENOMEM with no change. */
 int takeover_separate(const struct policy *policy, struct running_port *ports, size_t count);

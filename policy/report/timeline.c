@@ -17,7 +17,9 @@ static const struct kind {
 	{ "policy_rejected", { NULL } },
 	{ "lease", { "action", "tenant" } },
 	{ "confirm", { NULL } },
+	{ "doubt", { "lapse" } },
 	{ "unfrozen", { NULL } },
+	{ "waive", { NULL } },
 	{ "start", { NULL } },
 	{ "stop", { NULL } },
 	{ "role", { "role" } },
@@ -58,6 +60,8 @@ static json_t *detail_of(const struct kind *kind, const json_t *record)
 			  json_object_get(record, "files"));
 		add_files(&text, "removed", json_object_get(record, "removed"));
 	}
+	if (strcmp(kind->type, "waive") == 0)
+		add_files(&text, "ports", json_object_get(record, "ports"));
 	json_array_foreach(json_object_get(record, "diagnostics"), i, diagnostic)
 		if (!text.length && !strcmp(json_member_text(diagnostic, "severity", ""), "error"))
 			buf_puts(&text, json_member_text(diagnostic, "message", ""));

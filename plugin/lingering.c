@@ -1,0 +1,242 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The list of lingering keys. */
+#include "plugin/lingering.h"
+
+#include <string.h>
+
+#include "lib/text.h"
+#include "plugin/gate.h"
+#include "plugin/subnet.h"
+
+struct lingering lingering_all(const struct plugin *plugin)
+{
+	const struct buf *list = &plugin->state.notes.lingering;
+
+	return (struct lingering){ BUF_ITEMS(list, struct lingering_key),
+				   BUF_COUNT(list, struct lingering_key) };
+}
+
+static size_t position_of(struct lingering all, uint64_t guid)
+{
+	return lower_bound(&guid, all.keys, all.count, sizeof(*all.keys), port_notes_compare);
+}
+
+struct lingering lingering_of(const struct plugin *plugin, uint64_t guid)
+{
+	struct lingering all = lingering_all(plugin);
+	size_t first = position_of(all, guid), end = first;
+
+	while (end < all.count && all.keys[end].guid == guid)
+		end++;
+	return (struct lingering){ end > first ? all.keys + first : NULL, end - first };
+}
+
+/* A key that finds no memory leaves the list `failed`, which shuts the gate. */
+static void note_key(struct plugin *plugin, struct lingering_key key)
+{
+	struct lingering known = lingering_of(plugin, key.guid), all;
+	size_t at = position_of(lingering_all(plugin), key.guid);
+
+	for (size_t i = 0; i < known.count; i++)
+		if (known.keys[i].pkey == key.pkey)
+			return;
+	if (!BUF_PUSH(&plugin->state.notes.lingering, struct lingering_key))
+		return;
+	all = lingering_all(plugin);
+	memmove(all.keys + at + 1, all.keys + at, (all.count - 1 - at) * sizeof(key));
+	all.keys[at] = key;
+	plugin->state_unsaved = true;
+}
+
+static void note_exposure(struct plugin *plugin, const struct tracked_port *port)
+{
+	plugin->state.notes.lingering.failed |= port->exposed.incomplete;
+	for (size_t i = 0; i < port->exposed.count; i++) {
+		uint16_t pkey = port->exposed.keys[i];
+		bool passed = port->stuck &&
+			      !gate_has_same_owner(port->exposed_under, plugin->policy, pkey);
+
+		note_key(plugin, (struct lingering_key){ .guid = port->guid,
+							 .switch_guid = port->switch_guid,
+							 .switch_port = port->switch_port,
+							 .pkey = pkey,
+							 .passed = passed });
+	}
+}
+
+/* With a card that answers on it, the switch port is a tracked port's concern. */
+static bool may_be_active_without_card(osm_opensm_t *osm, uint64_t switch_guid, uint8_t number)
+{
+	const osm_physp_t *edge = NULL, *card;
+	bool active = switch_guid;
+	osm_node_t *node;
+
+	cl_plock_acquire(&osm->lock);
+	node = osm_get_node_by_guid(&osm->subn, cl_hton64(switch_guid));
+	if (node && node->discovery_count && number < osm_node_get_num_physp(node))
+		edge = osm_node_get_physp_ptr(node, number);
+	card = edge ? edge->p_remote_physp : NULL;
+	if (edge)
+		active = osm_physp_get_port_state(edge) >= IB_LINK_ARMED &&
+			 !(card && subnet_find_port(osm, cl_ntoh64(card->port_guid)));
+	cl_plock_release(&osm->lock);
+	return active;
+}
+
+/* OpenSM takes down a link whose card has gone silent, but only at the end of the sweep. */
+void lingering_note_lost_port(struct plugin *plugin, const struct tracked_port *port)
+{
+	if (may_be_active_without_card(plugin->osm, port->switch_guid, port->switch_port))
+		note_exposure(plugin, port);
+}
+
+void lingering_note_stuck_ports(struct plugin *plugin)
+{
+	for (size_t i = 0; i < plugin->ports.count; i++)
+		if (plugin->ports.items[i]->stuck)
+			note_exposure(plugin, plugin->ports.items[i]);
+}
+
+void lingering_note_missing_switches(struct plugin *plugin)
+{
+	const struct decisions *decisions = plugin->decisions;
+
+	for (size_t i = 0; i < decisions->count; i++) {
+		const struct decision *decision = &decisions->ports[i];
+		const struct inventory_port *port = decision->port;
+
+		if (decision->seen || !port || !port->at ||
+		    fabric_find_node(decisions->fabric, port->at->guid) ||
+		    lingering_of(plugin, port->guid).count)
+			continue;
+		for (size_t k = 0; k < decision->pkeys.count; k++)
+			note_key(plugin, (struct lingering_key){ .guid = port->guid,
+								 .switch_guid = port->at->guid,
+								 .switch_port = port->at_port,
+								 .pkey = decision->pkeys.keys[k] });
+	}
+}
+
+void lingering_note_policy(struct plugin *plugin, const struct policy *next)
+{
+	struct lingering all = lingering_all(plugin);
+
+	for (size_t i = 0; i < all.count; i++)
+		all.keys[i].passed |= !gate_has_same_owner(plugin->policy, next, all.keys[i].pkey);
+}
+
+static void drop_if(struct plugin *plugin,
+		    bool (*is_over)(struct plugin *plugin, const struct lingering_key *key))
+{
+	struct lingering all = lingering_all(plugin);
+	size_t kept = 0;
+
+	for (size_t i = 0; i < all.count; i++)
+		if (!is_over(plugin, &all.keys[i]))
+			all.keys[kept++] = all.keys[i];
+	buf_truncate(&plugin->state.notes.lingering, kept * sizeof(*all.keys));
+	plugin->state_unsaved |= kept < all.count;
+}
+
+/* A card has one cable. But one that turns up misplaced may only have copied the GUID. */
+static bool is_back(struct plugin *plugin, const struct lingering_key *key)
+{
+	const struct tracked_port *port = ports_lookup(&plugin->ports, key->guid);
+
+	return port && !port->withheld && !port->stuck && port->decision &&
+	       (port->decision->status != PORT_MISPLACED || port->switch_guid == key->switch_guid);
+}
+
+void lingering_review(struct plugin *plugin)
+{
+	struct lingering all;
+
+	drop_if(plugin, is_back);
+	all = lingering_all(plugin);
+	for (size_t i = 0; i < all.count; i++) {
+		struct lingering_key *key = &all.keys[i];
+		const struct decision *decision = decisions_find(plugin->decisions, key->guid);
+		bool owed = !key->waived && key->pkey != PKEY_DEFAULT &&
+			    !(decision && pkeys_cover(decision->pkeys, key->pkey));
+
+		key->newly_owed = owed && !key->owed;
+		key->owed = owed;
+	}
+}
+
+static bool is_dead(struct plugin *plugin, const struct lingering_key *key)
+{
+	if (!key->owed && !policy_find_port(plugin->policy, key->guid))
+		return true;
+	return !may_be_active_without_card(plugin->osm, key->switch_guid, key->switch_port);
+}
+
+void lingering_drop_dead_links(struct plugin *plugin)
+{
+	drop_if(plugin, is_dead);
+	plugin->state.notes.lingering.failed = false;
+}
+
+void lingering_forget(struct plugin *plugin)
+{
+	plugin->state_unsaved |= plugin->state.notes.lingering.length > 0;
+	buf_free(&plugin->state.notes.lingering);
+}
+
+bool lingering_is_owing(const struct plugin *plugin, uint64_t guid)
+{
+	struct lingering keys = lingering_of(plugin, guid);
+
+	for (size_t i = 0; i < keys.count; i++)
+		if (keys.keys[i].owed)
+			return true;
+	return false;
+}
+
+size_t lingering_owing_ports(const struct plugin *plugin)
+{
+	struct lingering all = lingering_all(plugin);
+	uint64_t last = 0;
+	size_t count = 0;
+
+	for (size_t i = 0; i < all.count; i++) {
+		if (all.keys[i].owed && all.keys[i].guid != last) {
+			last = all.keys[i].guid;
+			count++;
+		}
+	}
+	return count;
+}
+
+void lingering_review_alarms(struct plugin *plugin)
+{
+	struct lingering all = lingering_all(plugin);
+	struct buf name = { 0 }, at = { 0 }, fix = { 0 };
+	uint64_t last = 0;
+
+	alarms_review(plugin, "cut_off");
+	for (size_t i = 0; plugin->master && i < all.count; i++) {
+		const struct lingering_key *key = &all.keys[i];
+
+		if (!key->owed || key->guid == last)
+			continue;
+		last = key->guid;
+		buf_reset(&name);
+		buf_reset(&at);
+		buf_reset(&fix);
+		policy_port_name(plugin->policy, key->guid, &name);
+		switch_port_name(plugin->policy, key->switch_guid, key->switch_port, &at);
+		buf_printf(&fix,
+			   "reconnect the switch; or make sure that the link is down, and run "
+			   "`ibtenant waive %s --reason TEXT`",
+			   buf_text(&name));
+		alarm_raise(plugin, "cut_off", buf_text(&name), buf_text(&fix),
+			    "%s at %s is out of reach and may still be using key 0x%04x, so its "
+			    "host gets no new key, and that key gets no new member",
+			    buf_text(&name), buf_text(&at), pkey_base(key->pkey));
+	}
+	alarms_settle(plugin, "cut_off");
+	buf_free(&name);
+	buf_free(&at);
+	buf_free(&fix);
+}

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What a subnet manager must remember of single ports across a restart. Start from { 0 }. */
+#ifndef IBTENANT_POLICY_PORT_NOTES_H
+#define IBTENANT_POLICY_PORT_NOTES_H
+
+#include <jansson.h>
+#include <stdint.h>
+
+#include "lib/buf.h"
+
+enum hold_kind {
+	HOLD_NONE,
+	HOLD_IN_DOUBT,    /* not seen since the policy may have gone out of date */
+	HOLD_HELD,        /* seen since, and it did not bear the policy out */
+	HOLD_ROLLED_BACK, /* a timer would have passed it to another owner */
+};
+
+/* A port that does not get what the policy gives it. */
+struct hold {
+	uint64_t guid;
+	enum hold_kind kind;
+};
+
+/* A key of a port that is out of our reach while its link may still be Active. */
+struct lingering_key {
+	uint64_t guid;
+	uint64_t switch_guid;
+	uint8_t switch_port;
+	uint16_t pkey;
+	bool passed; /* the key's partition has been deleted or replaced since */
+	bool waived; /* an operator has said that the link is down */
+
+	/* Not stored. */
+	bool owed;       /* the policy no longer gives it, and it is not waived */
+	bool newly_owed; /* since the last round */
+};
+
+/* All by GUID. */
+struct port_notes {
+	struct buf holds;     /* of struct hold */
+	struct buf lingering; /* of struct lingering_key */
+	struct buf changing;  /* of uint64_t: running ports that we have not finished writing */
+};
+
+/* For lower_bound() and qsort() on any of the three, whose items start with a GUID. */
+int port_notes_compare(const void *a, const void *b);
+
+/* NULL if the port has none. */
+struct hold *port_notes_hold(const struct port_notes *notes, uint64_t guid);
+size_t port_notes_count(const struct port_notes *notes, enum hold_kind kind);
+/* The ports that are held or rolled back. */
+size_t port_notes_held(const struct port_notes *notes);
+
+/* NULL when out of memory. */
+json_t *port_notes_to_json(const struct port_notes *notes);
+/* `object` may be NULL. Returns 0, -EBADMSG or -ENOMEM. */
+int port_notes_from_json(const json_t *object, struct port_notes *notes);
+/* Returns 0 or -ENOMEM. Free `copy` either way. */
+int port_notes_copy(const struct port_notes *notes, struct port_notes *copy);
+void port_notes_free(struct port_notes *notes);
+
+#endif

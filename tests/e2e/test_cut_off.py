@@ -1,0 +1,87 @@
+"""Ports that cannot confirm a revocation: behind a lost leaf, or on a card that does not answer."""
+
+from harness import tenant, wait_for
+from harness.changes import ACME, BANK, MOVE_A2, NOTHING, tenants
+from harness.managers import cut_uplinks, mend_uplinks, reboot
+
+
+def cut_leaf2(lab):
+    cut_uplinks(lab, "leaf2")
+    lab.sweep()
+
+
+def test_a_host_with_a_rail_behind_a_lost_leaf_waits_for_it(lab):
+    cut_leaf2(lab)
+    result = lab.apply(MOVE_A2, exit=1).json
+    problems = {port["name"]: port["problem"] for port in result["unconfirmed"]}
+    assert "out of reach" in problems["a2:mlx5_1"]
+    assert "a2:mlx5_1" in problems["a2:mlx5_0"] and "ibtenant waive" in problems["a2:mlx5_0"]
+
+    lab.restart()
+    assert not lab.keys("a2:mlx5_0") & {0x8010, 0x8020}
+    assert "ibtenant waive a2:mlx5_1" in lab.ibtenant("status", exit=1).stdout
+    report = lab.ibtenant("audit", "report", "--json", exit=1).json
+    assert "cut_off" in str(report["verdict"]["reasons"])
+
+    mend_uplinks(lab, "leaf2")
+    lab.sweep()
+    wait_for(lambda: lab.status()["healthy"], "the revocation and the grant")
+    assert lab.keys("a2") == BANK
+
+
+def test_an_operator_can_waive_a_lost_leaf_on_record(lab):
+    assert "none of these" in lab.ibtenant("waive", "leaf2", "--reason", "x", exit=1).stderr
+    cut_leaf2(lab)
+    lab.apply(MOVE_A2, exit=1)
+    assert "--reason" in lab.ibtenant("waive", "leaf2", exit=2).stderr
+    assert "a3" in lab.ibtenant("waive", "a3", "--reason", "off", exit=2).stderr
+    assert "a2:mlx5_1" in lab.ibtenant("waive", "leaf2", "--reason", "powered off").stdout
+    assert lab.keys("a2:mlx5_0") == BANK
+    record, = lab.records("waive", reason="powered off")
+    assert "a2:mlx5_1" in record["ports"] and record["actor"]
+
+    lab.restart()
+    lab.ibtenant("status")
+    mend_uplinks(lab, "leaf2")
+    lab.sweep()
+    assert lab.keys("a2") == BANK
+    lab.ibtenant("status")
+
+
+def test_a_lost_leaf_holds_up_no_one_else(lab):
+    cut_leaf2(lab)
+    lab.ibtenant("status")
+    lab.apply(MOVE_A2, exit=1)
+    reboot(lab, lab, "a1:mlx5_0")
+    assert lab.keys("a1:mlx5_0") == ACME
+    result = lab.apply(tenant("new", 0x30, ["spare"]))
+    assert "does not concern" in result.stderr
+    assert lab.keys("spare:mlx5_0") == {0x8030, 0x7fff}
+
+
+def test_a_key_behind_a_lost_leaf_does_not_pass_to_a_new_tenant(lab):
+    cut_leaf2(lab)
+    lab.apply({"tenants.d/acme.conf": None}, exit=1)
+    lab.restart()
+    lab.apply(tenant("new", 0x10, ["spare"]), exit=1)
+    assert lab.keys("spare:mlx5_0") == NOTHING
+
+
+def test_the_exit_code_is_about_the_ports_that_the_change_concerns(lab):
+    with lab.shim.fault("ignore", "Set", "PKeyTable", target="a2:mlx5_0"):
+        waiting = lab.apply(MOVE_A2, exit=1).json["unconfirmed"]
+        problem, = [port["problem"] for port in waiting if port["name"] == "a2:mlx5_1"]
+        assert "a2:mlx5_0" in problem and f"disable {lab.edge('a2:mlx5_0')}" in problem
+
+        lab.apply(tenants(["a1"], ["a2", "b1", "b2", "spare"]))
+        assert lab.keys("spare") == BANK
+        assert "a2:mlx5_0" in lab.apply(exit=1).stdout
+
+
+def test_enforcement_is_restored_on_a_port_whose_revocation_is_stuck(make_lab):
+    lab = make_lab(enforcement=True)
+    edge = lab.edge("a2:mlx5_0")
+    with lab.shim.fault("ignore", "Set", "PKeyTable", target="a2:mlx5_0"):
+        lab.apply(MOVE_A2, exit=1)
+        lab.set_enforcement(edge, False, False)
+        wait_for(lambda: lab.tables()[edge].enforcement == (True, True), "enforcement")

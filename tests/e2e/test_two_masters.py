@@ -1,0 +1,136 @@
+"""Two masters at once: after a split, after a pause, and with different keys."""
+
+import signal
+
+import pytest
+
+from harness import tenant, wait_for
+from harness.changes import ACME, BANK, MOVE_A2, NOTHING, key_writes, tenants
+from harness.managers import (cut_uplinks, lease, mend_uplinks, start_standby, wait_until_master)
+
+ONE_KEY = {"pool.conf": 'leases { pkeys = "0x7000-0x7000" }\n'}
+A2_FREE = tenants(["a1"], ["b1", "b2"])
+
+
+def split(lab):
+    """Leaves the first manager with leaf1, and returns a second that is master of leaf2."""
+    other = start_standby(lab)
+    cut_uplinks(lab, "leaf2")
+    lab.sweep()
+    wait_until_master(other)
+    return other
+
+
+def mend(lab, other):
+    """Returns the manager that is left as master."""
+    mend_uplinks(lab, "leaf2")
+
+    def sole_master():
+        states = {manager: manager.status() for manager in (lab, other)}
+        roles = sorted(status["role"] for status in states.values())
+        return roles == ["master", "standby"] and next(
+            (manager for manager, status in states.items() if status["role"] == "master"
+             and status["phase"] == "idle" and status["ports"]["total"] == 13), None)
+    return wait_for(sole_master, "one master", timeout=60)
+
+
+def test_two_masters_start_at_different_keys(lab):
+    lab.apply(A2_FREE)
+    other = split(lab)
+    assert lease(lab, "one", "spare:mlx5_0") != lease(other, "two", "a2:mlx5_1")
+
+
+def test_one_key_for_two_jobs_is_taken_from_one_when_a_split_is_mended(lab):
+    lab.apply({**A2_FREE, **ONE_KEY})
+    other = split(lab)
+    assert lease(lab, "one", "spare:mlx5_0") == lease(other, "two", "a2:mlx5_1")
+    master = mend(lab, other)
+    assert not lab.tables().reach("spare:mlx5_0", "a2:mlx5_1")
+    assert master.ibtenant("status", "--json", exit=1).json["frozen"]
+    report = master.ibtenant("audit", "report", "--json", exit=1).json
+    assert report["verdict"]["result"] == "not_apart"
+
+
+def test_one_key_for_two_new_tenants_is_taken_from_one_too(lab):
+    lab.apply(A2_FREE)
+    other = split(lab)
+    lab.apply(tenant("one", 0x30, ["spare:mlx5_0"]))
+    other.apply(tenant("two", 0x30, ["a2:mlx5_1"]))
+    mend(lab, other)
+    assert not lab.tables().reach("spare:mlx5_0", "a2:mlx5_1")
+
+
+def test_a_paused_master_writes_no_key_when_it_goes_on(make_lab):
+    lab = make_lab(plugin_options={"verify_interval": 1})
+    other = start_standby(lab)
+    lab.signal(signal.SIGSTOP)
+    try:
+        wait_until_master(other)
+        other.apply(MOVE_A2)
+    finally:
+        with lab.shim.capture() as packets:
+            lab.signal(signal.SIGCONT)
+            wait_for(lambda: lab.records("role", role="standby") or lab.records("doubt"),
+                     "the old master to notice")
+            wait_for(lambda: sorted(manager.status()["role"] for manager in (lab, other))
+                     == ["master", "standby"], "one master", timeout=60)
+    assert key_writes(packets) == []
+    assert lab.keys("a2") == BANK
+    assert lab.records("drift") == []
+
+
+def test_a_paused_master_that_goes_on_alone_holds_what_the_other_moved(make_lab):
+    lab = make_lab(plugin_options={"verify_interval": 1})
+    other = start_standby(lab)
+    lab.signal(signal.SIGSTOP)
+    try:
+        wait_until_master(other)
+        other.apply(MOVE_A2)
+        other.kill()
+    finally:
+        lab.signal(signal.SIGCONT)
+    wait_for(lambda: lab.alarms("frozen"), "the hold")
+    assert lab.keys("a2") == BANK
+
+
+@pytest.mark.threads
+def test_masters_with_different_keys_both_raise_an_alarm_and_only_revoke(lab):
+    other = lab.standby(opensm_options={"sm_key": "0x5ec2e7"})
+    for manager in lab, other:
+        wait_for(lambda: manager.alarms("second_master"), f"the alarm on {manager.name}")
+    for manager in lab, other:
+        assert "master too" in manager.ibtenant("lease", "add", "job", "spare", exit=1).stderr
+    assert "only revoked" in lab.apply(MOVE_A2, exit=1).stderr
+    other.sweep()
+    lab.sweep()
+    assert not lab.keys("a2") & {0x8010, 0x8020}
+    assert (lab.keys("a1"), lab.keys("spare")) == (ACME, NOTHING)
+
+    other.stop()
+    wait_for(lambda: not lab.alarms("second_master"), "the end of the alarm")
+    lab.apply()
+    assert lab.keys("a2") == BANK
+    lab.ibtenant("status")
+
+
+def test_drift_that_keeps_returning_is_an_alarm(make_lab):
+    lab = make_lab(plugin_options={"verify_interval": "200ms"})
+    for times in 1, 2, 3:
+        assert lab.alarms("recurring_drift") == []
+        lab.write_table("a1:mlx5_0", [0x8020, 0x7fff])
+        wait_for(lambda: lab.status()["statistics"]["drifts"] == times, "the repair")
+    alarm, = wait_for(lambda: lab.alarms("recurring_drift"), "the alarm")
+    assert alarm["subject"] == "a1:mlx5_0"
+    wait_for(lambda: lab.status()["healthy"], "clean read-backs")
+
+
+def test_a_second_opensm_on_one_state_folder_never_becomes_master(lab):
+    twin = lab.standby(start=False, opensm_options={"sm_priority": 15})
+    # The lab would refuse this as a manager's state folder; a later word overrides its own.
+    twin.plugin_options = {"state": lab.state}
+    twin.start(wait=False)
+    wait_for(lambda: "another OpenSM is using the state folder" in twin.log(), "the refusal")
+    lab.sweep()
+    lab.apply(MOVE_A2)
+    assert lab.status()["role"] == "master" and lab.keys("a2") == BANK
+    twin.kill()
