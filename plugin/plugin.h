@@ -23,7 +23,7 @@ enum phase {
 /* What the state folder told of the past at start-up. */
 enum past {
 	PAST_STORED,  /* a policy; also from the first round on */
-	PAST_NONE,    /* there has never been one, and the files are to replace what is running */
+	PAST_NONE,    /* nothing that is running counts, as before the first policy */
 	PAST_UNKNOWN, /* nothing: the folder is new, or was lost */
 };
 

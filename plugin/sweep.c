@@ -154,6 +154,10 @@ static void skip_sweep(struct plugin *plugin)
 	cl_plock_release(&plugin->osm->lock);
 	plugin->osm->subn.subnet_initialization_error = TRUE;
 	plugin->master = false;
+	/* With no ports known, OpenSM now closes them all, which the next sweep must not blame on
+	 * another manager. */
+	if (!plugin->sweep->has_been_master)
+		plugin->past = PAST_NONE;
 }
 
 static bool follow_fabric(struct plugin *plugin)

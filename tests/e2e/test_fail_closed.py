@@ -75,9 +75,10 @@ def test_the_last_good_policy_outlasts_sweeps_restarts_and_kills(lab, spoil):
     for end in lab.stop, lab.kill:
         end()
         reset_devices(lab)
-        lab.start(exit=1)
+        lab.start(exit=0)
         assert_as_the_good_policy_says(lab)
-        assert lab.ibtenant("status", "--json", exit=1).json["generation"] == generation
+        status = lab.ibtenant("status", "--json").json
+        assert (status["generation"], status["unapplied"]) == (generation, True)
 
     lab.write(GOOD)
     lab.sweep(exit=0)
@@ -195,9 +196,11 @@ def test_a_state_folder_that_is_a_file_leaves_the_fabric_closed(make_lab):
     lab = make_lab(start=False)
     manager = lab.standby(port="mgmt2", start=False)
     manager.state.write_text("not a folder")
-    manager.start()
-    assert lab.keys([*ACME, *BANK, "stor1", "spare"]) == {0x7fff}
+    manager.start(wait=False)
+    wait_for(lambda: "will not configure the fabric" in manager.log(), "the refusal")
     assert str(manager.state) in manager.log()
+    assert {port.state for port in lab.tables().ports([*ACME, *BANK])} == {"Init"}
+    manager.kill()
 
 
 def test_damaged_stored_state_and_a_bad_policy_open_nothing(lab):

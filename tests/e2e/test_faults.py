@@ -6,6 +6,7 @@ import pytest
 
 from harness import section, tenant, wait_for
 from harness.changes import ACME, BANK, MOVE_A2, NOTHING, key_writes, tenants
+from harness.managers import cut_uplinks, mend_uplinks
 
 
 def wait_until_confirmed(lab):
@@ -114,16 +115,12 @@ def test_a_holder_whose_cable_opensm_forgets_still_holds_its_key_up(lab):
 
 
 def test_a_returning_leaf_brings_no_unconfirmed_holder_back(lab):
-    links = lab.topology.select("leaf2")[0].links
-    uplinks = [f"leaf2/{number}" for number, (peer, _) in links.items()
-               if peer.name.startswith("spine")]
-    for uplink in uplinks:
-        lab.unlink(uplink)
+    cut_uplinks(lab, "leaf2")
     lab.sweep()
-    lab.apply({"tenants.d/acme.conf": None, **tenant("heir", 0x10, ["spare"])})
+    lab.apply({"tenants.d/acme.conf": None, **tenant("heir", 0x10, ["spare"])}, exit=1)
+    lab.ibtenant("waive", "leaf2", "--reason", "believed to be off")
     with lab.shim.fault("ignore", "Set", "PKeyTable", target="a1:mlx5_1"):
-        for uplink in uplinks:
-            lab.relink(uplink)
+        mend_uplinks(lab, "leaf2")
         lab.sweep()
         assert lab.tables()[lab.edge("a1:mlx5_1")].state == "Init"
 
@@ -245,6 +242,10 @@ def test_a_crash_at_any_write_ends_closed_and_on_record(make_lab, writes):
         assert lab.records("decision", host="a2", tenant="bank")
 
     lab.start()
-    assert lab.keys("a2") == (BANK if writes >= 4 else ACME)
+    if writes < 4:
+        # The move was never stored, but what it has revoked is not given back.
+        assert lab.keys("a2:mlx5_0") == NOTHING and lab.status()["frozen"]
+        lab.apply()
+    assert lab.keys("a2") == BANK
     assert lab.records("outcome", host="a2")[-1]["confirmed"]
     lab.ibtenant("audit", "verify")

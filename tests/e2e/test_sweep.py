@@ -37,10 +37,10 @@ def test_the_administrator_agrees_with_the_tables(lab):
 
 
 def test_limited_members_and_the_settings_of_groups(lab):
-    lab.stop()
     lab.write({**tenant("acme", 0x10, ["a1"], limited=["a2", "spare"], mtu=1024, rate="100G"),
                **tenant("bank", 0x20, BANK, ipoib=False)})
-    lab.start(exit=0)
+    lab.apply()
+    lab.restart(exit=0)
     tables = lab.tables()
     assert tables.keys("a2") == {0x0010, 0x7fff} and tables["a2:mlx5_0"].table[0] == 0x0010
     assert tables.reach("a2", "a1") and not tables.reach("a2", "spare")
@@ -85,7 +85,7 @@ def test_an_edit_and_sighup_move_a_host_and_the_log_says_why(lab):
     assert {record["host"] for record in new("decision")} == {"a1", "a2"}
     decision, = new("decision", host="a2", port="mlx5_1")
     expected = {"guid": f"{lab.guid('a2:mlx5_1'):#018x}", "at": "leaf2/3", "tenant": "bank",
-                "previous_tenant": "acme", "cause": "sweep", "actor": None, "gen": generation + 1}
+                "previous_tenant": "acme", "cause": "sweep", "reason": "SIGHUP", "gen": generation + 1}
     assert {key: decision[key] for key in expected} == expected
     assert (decision["before"][0], decision["after"][0]) == ("0x8010", "0x8020")
     assert {"key": "0x8020", "partition": "bank", "file": "tenants.d/bank.conf",

@@ -1,5 +1,7 @@
 """Two masters at once: after a split, after a pause, and with different keys."""
 
+import fcntl
+import os
 import signal
 
 import pytest
@@ -126,10 +128,15 @@ def test_drift_that_keeps_returning_is_an_alarm(make_lab):
 
 def test_a_second_opensm_on_one_state_folder_never_becomes_master(lab):
     twin = lab.standby(start=False, opensm_options={"sm_priority": 15})
-    # The lab would refuse this as a manager's state folder; a later word overrides its own.
-    twin.plugin_options = {"state": lab.state}
-    twin.start(wait=False)
-    wait_for(lambda: "another OpenSM is using the state folder" in twin.log(), "the refusal")
+    twin.state.mkdir()
+    # The lab gives each manager a folder of its own, so the lock that another would hold is ours.
+    folder = os.open(twin.state, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        twin.start(wait=False)
+        wait_for(lambda: "another OpenSM is using the state folder" in twin.log(), "the refusal")
+    finally:
+        os.close(folder)
     lab.sweep()
     lab.apply(MOVE_A2)
     assert lab.status()["role"] == "master" and lab.keys("a2") == BANK
