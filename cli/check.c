@@ -24,21 +24,23 @@ static const struct cli_option options[] = {
 static json_t *summarize(const struct policy *policy)
 {
 	json_int_t kinds[PARTITION_PLAIN + 1] = { 0 };
-	json_int_t leases = 0;
+	json_int_t leases = 0, shares = 0;
 
 	for (size_t i = 0; i < policy->partition_count; i++) {
 		if (policy->partitions[i].lease)
 			leases++;
+		else if (policy->partitions[i].owner)
+			shares++;
 		else
 			kinds[policy->partitions[i].kind]++;
 	}
-	return json_pack("{s:s, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I}", "digest",
-			 policy->bundle->digest, "switches", (json_int_t)policy->switch_count,
-			 "hosts", (json_int_t)policy->host_count, "ports",
-			 (json_int_t)policy->port_count, "tenants", kinds[PARTITION_TENANT],
-			 "leases", leases, "services", kinds[PARTITION_SERVICE], "partitions",
-			 kinds[PARTITION_PLAIN], "classes", (json_int_t)policy->class_count,
-			 "assertions", (json_int_t)policy->assertion_count);
+	return json_pack(
+		"{s:s, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I}", "digest",
+		policy->bundle->digest, "switches", (json_int_t)policy->switch_count, "hosts",
+		(json_int_t)policy->host_count, "ports", (json_int_t)policy->port_count, "tenants",
+		kinds[PARTITION_TENANT], "leases", leases, "services", kinds[PARTITION_SERVICE],
+		"shares", shares, "partitions", kinds[PARTITION_PLAIN], "classes",
+		(json_int_t)policy->class_count, "assertions", (json_int_t)policy->assertion_count);
 }
 
 static void add_count(struct buf *out, const char *before, const json_t *object, const char *member,
@@ -62,6 +64,7 @@ static void format_result(struct buf *out, const json_t *result)
 		add_count(out, "", policy, "tenants", "tenant");
 		add_count(out, ", ", policy, "leases", "lease");
 		add_count(out, ", ", policy, "services", "service");
+		add_count(out, ", ", policy, "shares", "share");
 		add_count(out, ", ", policy, "partitions", "plain partition");
 		add_count(out, ", ", policy, "hosts", "host");
 		add_count(out, ", ", policy, "ports", "port");

@@ -74,7 +74,10 @@ struct decisions {
 struct decisions *decide(struct policy *policy, struct fabric *fabric,
 			 const struct decide_options *options, struct diags *diags);
 
-/* Warns of what is legal but will not work as meant on this fabric. `in_force` may be NULL. */
+/*
+ * Warns of what is legal but will not work as meant on this fabric. What is an error only as a
+ * change from `in_force`, which may be NULL, is reported here too.
+ */
 void decisions_advise(const struct decisions *decisions, const struct decisions *in_force,
 		      struct diags *diags);
 

@@ -88,7 +88,7 @@ json_t *explain_key(const struct policy *policy, uint16_t pkey)
 	const struct json_field fields[] = {
 		{ "pkey", json_pkey(pkey_base(pkey)) },
 		{ "partition", json_text(partition ? partition->name : NULL) },
-		{ "kind", json_text(partition ? partition_kind_name(partition->kind) : NULL) },
+		{ "kind", json_text(partition ? partition_noun(partition) : NULL) },
 	};
 
 	return json_from_fields(fields, ARRAY_SIZE(fields));

@@ -69,12 +69,46 @@ static void write_lease(const struct lease_request *request, uint16_t pkey, stru
 		   request->name, pkey);
 	add_list(out, "hosts", request->hosts, ITEM_SIZE);
 	if (request->uses)
-		add_list(out, "uses", request->uses, 0);
+		add_list(out, "wants", request->uses, 0);
 	add_text(out, "job", request->lease.job);
 	add_text(out, "user", request->lease.user);
 	if (request->lease.expires)
 		add_text(out, "expires", time_format(time, request->lease.expires));
 	buf_puts(out, "}\n");
+}
+
+static void report_not_allowed(const struct lease_pool *pool, const char *name, struct diags *diags)
+{
+	struct buf allowed = { 0 };
+
+	for (size_t i = 0; i < pool->service_count; i++)
+		buf_printf(&allowed, "%s%s", i ? ", " : "", pool->services[i]->name);
+	diag_error(diags, pool->place,
+		   "a lease may not use '%.80s': the policy allows leases %s%.200s; leave it out, "
+		   "or add the service to 'may_use' in the leases section",
+		   name, pool->service_count ? "only " : "no service", buf_text(&allowed));
+	buf_free(&allowed);
+}
+
+static bool check_services(const struct policy *policy, const char *names, struct diags *diags)
+{
+	char *copy = names ? strdup(names) : NULL, *rest = NULL;
+	const char *name;
+	bool allowed;
+
+	if (!copy)
+		return !names || !diag_no_memory(diags);
+	for (name = strtok_r(copy, ",", &rest); name; name = strtok_r(NULL, ",", &rest)) {
+		const struct partition *service = policy_find_partition(policy, name);
+
+		if (!service || !lease_pool_allows(&policy->lease_pool, service))
+			break;
+	}
+	allowed = !name;
+	if (!allowed)
+		report_not_allowed(&policy->lease_pool, name, diags);
+	free(copy);
+	return allowed;
 }
 
 static bool check_request(const struct policy *policy, const struct lease_request *request,
@@ -90,13 +124,13 @@ static bool check_request(const struct policy *policy, const struct lease_reques
 			   namesake->name);
 	else if (namesake)
 		diag_error(diags, NOWHERE, "'%s' is already a %s (%s); choose another name",
-			   namesake->name, partition_kind_name(namesake->kind),
+			   namesake->name, partition_noun(namesake),
 			   name_of_place(namesake->place).text);
 	else if (!request->hosts || !request->hosts[strspn(request->hosts, ", ")])
 		diag_error(diags, NOWHERE, "lease '%s' has no hosts; name them, as in gpu[01-04]",
 			   request->name);
 	else
-		return true;
+		return check_services(policy, request->uses, diags);
 	return false;
 }
 

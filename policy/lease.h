@@ -15,7 +15,8 @@ struct lease_request {
 /*
  * The policy's bundle with the lease added, under the next key of the pool after `after_pkey` that
  * no partition has and `is_held` does not claim. NULL after an error, which is in `diags`.
- * Whether the hosts are free is found when the bundle is compiled.
+ * The services must be ones that the pool allows. Whether the hosts are free is found when the
+ * bundle is compiled.
  */
 struct bundle *lease_add(const struct policy *policy, const struct lease_request *request,
 			 uint16_t after_pkey, bool (*is_held)(uint16_t pkey, void *context),

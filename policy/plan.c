@@ -92,7 +92,7 @@ static json_t *compare_settings(const struct partition *a, const struct partitio
 		const char *name;
 		bool differs;
 	} settings[] = {
-		{ "kind", a->kind != b->kind },
+		{ "kind", a->kind != b->kind || !a->owner != !b->owner },
 		{ "pkey", a->pkey != b->pkey },
 		{ "qos", !same_class(a->qos, b->qos) },
 		{ "sl", a->sl != b->sl },
@@ -113,11 +113,11 @@ static json_t *compare_settings(const struct partition *a, const struct partitio
 static json_t *add_partition(json_t *list, const struct partition *partition, const char *change,
 			     json_t *settings)
 {
-	return json_append(
-		list,
-		json_pack("{s:s, s:s, s:o, s:s, s:o}", "name", partition->name, "kind",
-			  partition->lease ? "lease" : partition_kind_name(partition->kind), "pkey",
-			  json_pkey(partition->pkey), "change", change, "settings", settings));
+	return json_append(list,
+			   json_pack("{s:s, s:s, s:o, s:s, s:o}", "name", partition->name, "kind",
+				     partition->lease ? "lease" : partition_noun(partition), "pkey",
+				     json_pkey(partition->pkey), "change", change, "settings",
+				     settings));
 }
 
 static json_t *compare_partitions(const struct policy *before, const struct policy *after)

@@ -101,6 +101,58 @@ const char *partition_kind_name(enum partition_kind kind)
 	return names[kind];
 }
 
+const char *partition_noun(const struct partition *partition)
+{
+	return partition->owner ? "share" : partition_kind_name(partition->kind);
+}
+
+static int compare_member(const void *guid, const void *member)
+{
+	return COMPARE(*(const uint64_t *)guid, ((const struct member *)member)->port->guid);
+}
+
+const struct member *partition_find_member(const struct partition *partition, uint64_t guid)
+{
+	if (!partition->member_count)
+		return NULL;
+	return bsearch(&guid, partition->members, partition->member_count,
+		       sizeof(*partition->members), compare_member);
+}
+
+static int compare_listed(const void *partition, const void *listed)
+{
+	return COMPARE((const struct partition *)partition,
+		       *(const struct partition *const *)listed);
+}
+
+/* Partitions lie in one array, by key, so a list by key is in the order of addresses too. */
+static bool is_listed(const struct partition *partition, const struct partition **list,
+		      size_t count)
+{
+	return count &&
+	       bsearch(partition, list, count, sizeof(const struct partition *), compare_listed);
+}
+
+bool partition_bridges(const struct partition *partition, const struct partition *tenant)
+{
+	return is_listed(tenant, partition->bridges, partition->bridge_count);
+}
+
+bool lease_pool_allows(const struct lease_pool *pool, const struct partition *service)
+{
+	return is_listed(service, pool->services, pool->service_count);
+}
+
+static int compare_asserted(const void *guid, const void *port)
+{
+	return COMPARE(*(const uint64_t *)guid, ((const struct asserted_port *)port)->guid);
+}
+
+bool asserted_ports_have(const struct asserted_port *side, size_t count, uint64_t guid)
+{
+	return count && bsearch(&guid, side, count, sizeof(*side), compare_asserted);
+}
+
 const char *keyword_name(enum keyword keyword)
 {
 	static const char *const names[KEYWORD_COUNT] = { "ALL", "ALL_CAS", "ALL_SWITCHES",

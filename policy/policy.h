@@ -90,7 +90,7 @@ enum partition_kind {
 	PARTITION_DEFAULT, /* built in; a plain partition on 0x7fff takes its place */
 	PARTITION_TENANT,
 	PARTITION_SERVICE,
-	PARTITION_PLAIN,
+	PARTITION_PLAIN, /* or a share, which is one whose members follow from tenants */
 };
 
 /* What makes a tenant temporary. */
@@ -120,6 +120,11 @@ struct partition {
 	/* Plain partitions only: the tenants that it may join, by key. */
 	const struct partition **bridges;
 	size_t bridge_count;
+	/*
+	 * Of a share, the tenant that offers it; else NULL. The shared hosts are the full members
+	 * and the guests' ports the limited ones. `bridges` has the owner and the guests.
+	 */
+	const struct partition *owner;
 
 	/* Tenants only. */
 	const struct partition **uses; /* by key */
@@ -140,6 +145,12 @@ struct asserted_port {
 struct assertion {
 	const char *name;
 	bool must;
+	/*
+	 * `from` is all of the policy's ports but those in `to` and those excepted, and the
+	 * assertion also covers the cards and routers that the policy does not name. It never
+	 * covers the subnet manager's port.
+	 */
+	bool from_all;
 	const struct asserted_port *from;
 	size_t from_count;
 	const struct asserted_port *to;
@@ -159,6 +170,8 @@ struct routing_choice {
 struct lease_pool {
 	uint16_t first_pkey;
 	uint16_t last_pkey;
+	const struct partition **services; /* that a lease may have, by key */
+	size_t service_count;
 	struct place place;
 };
 
@@ -218,9 +231,20 @@ const struct inventory_port *policy_port_at(const struct policy *policy, uint64_
  */
 int policy_select(const struct policy *policy, const char *selector, struct buf *guids,
 		  struct diags *diags);
+/* The same for a list that may name only hosts and ports. */
+int policy_select_ports(const struct policy *policy, const char *selector, struct buf *guids,
+			struct diags *diags);
 
 /* "default", "tenant", "service" or "partition". */
 const char *partition_kind_name(enum partition_kind kind);
+/* Its kind's name, or "share". */
+const char *partition_noun(const struct partition *partition);
+/* NULL unless the partition has this port as a named member. */
+const struct member *partition_find_member(const struct partition *partition, uint64_t guid);
+bool partition_bridges(const struct partition *partition, const struct partition *tenant);
+bool lease_pool_allows(const struct lease_pool *pool, const struct partition *service);
+/* Whether one side of an assertion has this port. */
+bool asserted_ports_have(const struct asserted_port *side, size_t count, uint64_t guid);
 /* "ALL", "ALL_CAS", "ALL_SWITCHES", "ALL_ROUTERS" or "SELF". */
 const char *keyword_name(enum keyword keyword);
 bool partition_has_keywords(const struct partition *partition);

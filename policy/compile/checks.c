@@ -64,7 +64,7 @@ static const struct keyword_member *any_card(const struct partition *partition)
 
 static void check_membership(struct compiler *compiler, const struct partition *partition)
 {
-	const char *kind = partition_kind_name(partition->kind);
+	const char *kind = partition_noun(partition);
 
 	if (any_card(partition)->membership >= MEMBER_FULL)
 		diag_warning(compiler->diags, any_card(partition)->place,
@@ -91,6 +91,17 @@ static void check_membership(struct compiler *compiler, const struct partition *
 	}
 }
 
+/* Only a lease that states 'uses', as those from before 'may_use' do, can have such a service. */
+static void check_lease(struct compiler *compiler, const struct partition *lease)
+{
+	for (size_t i = 0; i < lease->use_count; i++)
+		if (!lease_pool_allows(&compiler->policy->lease_pool, lease->uses[i]))
+			diag_warning(compiler->diags, lease->use_places[i],
+				     "lease '%s' keeps service '%s', which the leases section does "
+				     "not allow; end the lease, or add the service to 'may_use'",
+				     lease->name, lease->uses[i]->name);
+}
+
 bool check_policy(struct compiler *compiler)
 {
 	const struct policy *policy = compiler->policy;
@@ -103,6 +114,8 @@ bool check_policy(struct compiler *compiler)
 
 		if (sound)
 			check_membership(compiler, partition);
+		if (sound && partition->lease)
+			check_lease(compiler, partition);
 		if (partition->kind == PARTITION_PLAIN && partition_has_keywords(partition) &&
 		    ++with_keywords == POLICY_MAX_KEYWORD_PARTITIONS + 1)
 			diag_error(

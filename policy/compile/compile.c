@@ -98,6 +98,19 @@ static void sort_sections(struct section_list *list)
 	}
 }
 
+/* Shares are written inside their tenant, and linked like the sections of a file. */
+static size_t share_count(const struct section *section)
+{
+	return section->kind == SECTION_TENANT ? section->child_count : 0;
+}
+
+static void list_section(struct compiler *compiler, const struct section *section)
+{
+	struct section_list *list = &compiler->sections[section->kind];
+
+	list->items[list->count++] = section;
+}
+
 static bool parse_sources(struct compiler *compiler, const struct bundle *bundle, size_t *counts)
 {
 	size_t total = 0;
@@ -110,8 +123,10 @@ static bool parse_sources(struct compiler *compiler, const struct bundle *bundle
 		diags_merge(compiler->diags, &syntax->diags);
 		if (syntax->lost)
 			lost_merge(&compiler->lost, syntax->lost);
-		for (size_t s = 0; s < syntax->section_count; s++)
+		for (size_t s = 0; s < syntax->section_count; s++) {
 			counts[syntax->sections[s].kind]++;
+			counts[SECTION_SHARE] += share_count(&syntax->sections[s]);
+		}
 		if (!source_is_generated(bundle->sources[i]->name))
 			total += syntax->section_count;
 	}
@@ -149,9 +164,9 @@ static bool gather_sections(struct compiler *compiler, const struct bundle *bund
 		const struct syntax *syntax = source_syntax(bundle->sources[i]);
 
 		for (size_t s = 0; s < syntax->section_count; s++) {
-			struct section_list *list = &compiler->sections[syntax->sections[s].kind];
-
-			list->items[list->count++] = &syntax->sections[s];
+			list_section(compiler, &syntax->sections[s]);
+			for (size_t c = 0; c < share_count(&syntax->sections[s]); c++)
+				list_section(compiler, &syntax->sections[s].children[c]);
 		}
 	}
 	for (enum section_kind kind = 0; kind < SECTION_KINDS; kind++) {
@@ -192,8 +207,8 @@ struct policy *policy_compile(struct bundle *bundle, struct diags *diags)
 	policy = compiler.policy = &compiler.compiled->policy;
 	if (gather_sections(&compiler, bundle) && link_inventory(&compiler) &&
 	    link_classes(&compiler) && link_partitions(&compiler) && link_members(&compiler) &&
-	    link_groups(&compiler) && link_routing(&compiler) && link_assertions(&compiler) &&
-	    check_policy(&compiler) && diags->errors == errors) {
+	    link_shares(&compiler) && link_groups(&compiler) && link_routing(&compiler) &&
+	    link_assertions(&compiler) && check_policy(&compiler) && diags->errors == errors) {
 		policy->bundle = remember_service_levels(policy, bundle);
 		if (policy->bundle)
 			return policy;

@@ -45,6 +45,7 @@ bool link_inventory(struct compiler *compiler);
 bool link_classes(struct compiler *compiler);
 bool link_partitions(struct compiler *compiler);
 bool link_members(struct compiler *compiler);
+bool link_shares(struct compiler *compiler);
 bool link_groups(struct compiler *compiler);
 bool link_routing(struct compiler *compiler);
 bool link_assertions(struct compiler *compiler);
@@ -82,6 +83,16 @@ void select_switches(struct compiler *compiler, const char *list, struct place p
 const struct inventory_switch **link_switch_list(struct compiler *compiler,
 						 const struct section *section, enum field field,
 						 size_t *count);
+
+struct references {
+	const struct partition **partitions; /* by key, each once */
+	struct place *places;
+	size_t count;
+};
+
+/* The partitions that some settings of `section` name; `fields` has their FIELD_BIT()s. */
+bool link_references(struct compiler *compiler, const struct section *section, uint64_t fields,
+		     enum partition_kind kind, struct references *out);
 
 #define MANAGEMENT "management"
 

@@ -126,7 +126,7 @@ static bool link_partition_groups(struct compiler *compiler, struct partition *p
 	defaults.qkey = 0;
 	apply_settings(partition->lease ? compiler_single(compiler, SECTION_LEASES) : section,
 		       &defaults);
-	partition->ipoib = partition->kind != PARTITION_PLAIN;
+	partition->ipoib = partition->kind != PARTITION_PLAIN || partition->owner;
 	if (section)
 		partition->ipoib = section_number(section, FIELD_IPOIB, partition->ipoib);
 	buf_reset(found);

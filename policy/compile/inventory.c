@@ -245,8 +245,8 @@ static bool check_pins(struct compiler *compiler)
 bool link_inventory(struct compiler *compiler)
 {
 	static const enum section_kind with_members[] = { SECTION_MANAGEMENT, SECTION_TENANT,
-							  SECTION_SERVICE, SECTION_PARTITION,
-							  SECTION_LEASES };
+							  SECTION_SHARE,      SECTION_SERVICE,
+							  SECTION_PARTITION,  SECTION_LEASES };
 	struct compiled_policy *compiled = compiler->compiled;
 	struct buf found = { 0 };
 	bool linked;

@@ -121,7 +121,7 @@ static void report_taken(struct linker *linker, const struct partition *partitio
 {
 	const struct partition *owner = claim->owner;
 	const char *fix = "a tenant's port can be in no service and not in management, which all "
-			  "tenants reach; remove it from one";
+			  "tenants reach; remove it from one, or offer it to guests in a share";
 
 	if (partition->lease)
 		fix = "a lease takes only free hosts; end the lease, or free the host";
@@ -190,7 +190,7 @@ static bool link_lists(struct linker *linker, const struct section *section,
 
 		if (!count || members[count - 1].port != member.port) {
 			members[count] = member;
-			if (section->kind != SECTION_PARTITION)
+			if (partition->kind != PARTITION_PLAIN)
 				claim_port(linker, partition, &members[count], mention->item);
 			count++;
 		} else if (members[count - 1].membership != member.membership &&
@@ -245,11 +245,6 @@ static void put_keyword_first(struct linker *linker, struct partition *partition
 	partition->keywords[keyword].index0 = true;
 }
 
-static int compare_member(const void *port, const void *member)
-{
-	return COMPARE((const struct inventory_port *)port, ((const struct member *)member)->port);
-}
-
 static bool put_list_first(struct linker *linker, const struct section *section,
 			   struct partition *partition, const struct value *value)
 {
@@ -261,8 +256,8 @@ static bool put_list_first(struct linker *linker, const struct section *section,
 	for (size_t i = 0; i < BUF_COUNT(&linker->mentions, struct keyed); i++) {
 		const struct inventory_port *port =
 			&compiler->ports[BUF_ITEMS(&linker->mentions, struct keyed)[i].key];
-		struct member *member = bsearch(port, partition->members, partition->member_count,
-						sizeof(*member), compare_member);
+		struct member *member =
+			(struct member *)partition_find_member(partition, port->guid);
 
 		if (member)
 			put_member_first(linker, partition, member, value);
@@ -382,7 +377,8 @@ bool link_members(struct compiler *compiler)
 	linked = find_leasable(&linker) &&
 		 (!section || link_lists(&linker, section, &management)) &&
 		 link_kind(&linker, SECTION_SERVICE) && link_kind(&linker, SECTION_TENANT) &&
-		 link_kind(&linker, SECTION_LEASE) && link_kind(&linker, SECTION_PARTITION) &&
+		 link_kind(&linker, SECTION_LEASE) && link_kind(&linker, SECTION_SHARE) &&
+		 link_kind(&linker, SECTION_PARTITION) &&
 		 merge_management(&linker, last, &management);
 	free(linker.claims);
 	buf_free(&linker.found);

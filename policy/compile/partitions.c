@@ -12,11 +12,12 @@
 
 /* In this order a clash is blamed on the later, so on a lease rather than on what was there. */
 static const enum section_kind partition_sections[] = { SECTION_TENANT, SECTION_SERVICE,
-							SECTION_PARTITION, SECTION_LEASE };
+							SECTION_SHARE, SECTION_PARTITION,
+							SECTION_LEASE };
 
 static enum partition_kind kind_of(const struct section *section)
 {
-	if (section->kind == SECTION_PARTITION)
+	if (section->kind == SECTION_PARTITION || section->kind == SECTION_SHARE)
 		return PARTITION_PLAIN;
 	return section->kind == SECTION_SERVICE ? PARTITION_SERVICE : PARTITION_TENANT;
 }
@@ -71,12 +72,12 @@ static void add_partition(struct compiler *compiler, const struct section *secti
 			   "%s '%s' has key 0x%04x, and so has %s '%s' (%s): they would be one "
 			   "partition; give each its own key",
 			   section_rules[section->kind].name, section->name, pkey,
-			   partition_kind_name(partition[-1].kind), partition[-1].name,
-			   name_of_place(partition[-1].place).text);
+			   section_rules[compiler->partition_sections[index - 1]->kind].name,
+			   partition[-1].name, name_of_place(partition[-1].place).text);
 	first = name_index_add(&compiler->compiled->partitions, partition->name, partition);
 	if (first)
 		report_defined_twice(compiler, section, first->place);
-	if (partition->kind != PARTITION_PLAIN && !strcasecmp(partition->name, "management"))
+	if (section->kind != SECTION_PARTITION && !strcasecmp(partition->name, "management"))
 		diag_error(compiler->diags, section->place,
 			   "'%s' stands for the management hosts and cannot name a %s; rename it",
 			   section->name, section_rules[section->kind].name);
@@ -128,10 +129,10 @@ static const struct partition *find_of_kind(struct compiler *compiler, enum part
 		return found;
 	if (found) {
 		diag_error(compiler->diags, place, "'%s' is a %s, and this list takes %ss; %s",
-			   found->name, partition_kind_name(found->kind), partition_kind_name(kind),
-			   kind == PARTITION_SERVICE ?
-				   "to join tenants, write a partition with 'bridges'" :
-				   "remove it");
+			   found->name, partition_noun(found), partition_kind_name(kind),
+			   kind == PARTITION_SERVICE ? "to reach another tenant's hosts, be among "
+						       "the guests of its share" :
+						       "remove it");
 		return NULL;
 	}
 	for (size_t i = 0; compiler->diags->errors < DIAG_MAX / 10 && i < policy->partition_count;
@@ -143,14 +144,8 @@ static const struct partition *find_of_kind(struct compiler *compiler, enum part
 	return NULL;
 }
 
-struct references {
-	const struct partition **partitions; /* by key, each once */
-	struct place *places;
-	size_t count;
-};
-
-static bool link_references(struct compiler *compiler, const struct section *section,
-			    enum field field, enum partition_kind kind, struct references *out)
+bool link_references(struct compiler *compiler, const struct section *section, uint64_t fields,
+		     enum partition_kind kind, struct references *out)
 {
 	struct buf found = { 0 };
 	bool linked;
@@ -159,7 +154,7 @@ static bool link_references(struct compiler *compiler, const struct section *sec
 		const struct value *value = &section->values[i];
 		const struct partition *partition;
 
-		if (value->field != field)
+		if (!(fields & FIELD_BIT(value->field)))
 			continue;
 		partition = find_of_kind(compiler, kind, value->text, value_place(section, value));
 		if (partition)
@@ -185,6 +180,16 @@ static bool link_references(struct compiler *compiler, const struct section *sec
 	return linked;
 }
 
+static bool check_use_count(struct compiler *compiler, const struct references *uses)
+{
+	if (uses->count <= POLICY_MAX_USES)
+		return true;
+	diag_error(compiler->diags, uses->places[0],
+		   "this names %zu services, and the limit is %d; no port holds as many keys",
+		   uses->count, POLICY_MAX_USES);
+	return false;
+}
+
 static bool link_uses(struct compiler *compiler, const struct section *section,
 		      struct partition *tenant)
 {
@@ -192,13 +197,9 @@ static bool link_uses(struct compiler *compiler, const struct section *section,
 
 	if (!section_states(section, FIELD_USES))
 		return true;
-	if (!link_references(compiler, section, FIELD_USES, PARTITION_SERVICE, &uses))
+	if (!link_references(compiler, section, FIELD_BIT(FIELD_USES), PARTITION_SERVICE, &uses))
 		return false;
-	if (uses.count > POLICY_MAX_USES)
-		diag_error(
-			compiler->diags, uses.places[0],
-			"this names %zu services, and the limit is %d; no port holds as many keys",
-			uses.count, POLICY_MAX_USES);
+	check_use_count(compiler, &uses);
 	tenant->uses = uses.partitions;
 	tenant->use_places = uses.places;
 	tenant->use_count = uses.count;
@@ -236,6 +237,39 @@ static void link_qos(struct compiler *compiler, const struct section *section,
 	partition->sl = partition->qos->sl;
 }
 
+/*
+ * A lease gets what it asked for only while the leases section allows it. So the policy can take
+ * a service away without waiting for leases to end.
+ */
+static bool link_wants(struct compiler *compiler, const struct section *section,
+		       struct partition *tenant)
+{
+	const struct lease_pool *pool = &compiler->policy->lease_pool;
+	const struct partition **uses =
+		compiler_array(compiler, section->value_count, sizeof(struct partition *));
+	struct place *places = compiler_array(compiler, section->value_count, sizeof(*places));
+	size_t count = 0;
+
+	if (!uses || !places)
+		return false;
+	for (size_t s = 0; s < pool->service_count; s++) {
+		for (uint32_t i = 0; i < section->value_count; i++) {
+			const struct value *value = &section->values[i];
+
+			if (value->field != FIELD_WANTS ||
+			    strcasecmp(value->text, pool->services[s]->name) != 0)
+				continue;
+			uses[count] = pool->services[s];
+			places[count++] = value_place(section, value);
+			break;
+		}
+	}
+	tenant->uses = uses;
+	tenant->use_places = places;
+	tenant->use_count = count;
+	return true;
+}
+
 /* `pool` holds what the `leases` section gives to every lease. */
 static bool link_lease(struct compiler *compiler, const struct section *section,
 		       struct partition *tenant, const struct partition *pool)
@@ -254,7 +288,7 @@ static bool link_lease(struct compiler *compiler, const struct section *section,
 	tenant->uses = pool->uses;
 	tenant->use_places = pool->use_places;
 	tenant->use_count = pool->use_count;
-	return true;
+	return !section_states(section, FIELD_WANTS) || link_wants(compiler, section, tenant);
 }
 
 static bool link_settings(struct compiler *compiler, const struct section *section,
@@ -274,7 +308,8 @@ static bool link_settings(struct compiler *compiler, const struct section *secti
 			return false;
 	}
 	if (section_states(section, FIELD_BRIDGES)) {
-		if (!link_references(compiler, section, FIELD_BRIDGES, PARTITION_TENANT, &bridges))
+		if (!link_references(compiler, section, FIELD_BIT(FIELD_BRIDGES), PARTITION_TENANT,
+				     &bridges))
 			return false;
 		partition->bridges = bridges.partitions;
 		partition->bridge_count = bridges.count;
@@ -287,12 +322,47 @@ static bool link_pool(struct compiler *compiler, struct partition *defaults)
 	const struct section *section = compiler_single(compiler, SECTION_LEASES);
 	struct lease_pool *pool = &compiler->policy->lease_pool;
 	uint64_t range = (uint64_t)FIRST_LEASE_PKEY << 16 | LAST_LEASE_PKEY;
+	size_t errors = compiler->diags->errors;
+	struct references allowed;
 
 	if (section)
 		range = section_number(section, FIELD_PKEYS, range);
-	*pool = (struct lease_pool){ (uint16_t)(range >> 16), (uint16_t)range,
-				     section ? section->place : NOWHERE };
-	return !section || link_settings(compiler, section, defaults, defaults);
+	*pool = (struct lease_pool){ .first_pkey = (uint16_t)(range >> 16),
+				     .last_pkey = (uint16_t)range,
+				     .place = section ? section->place : NOWHERE };
+	if (!section)
+		return true;
+	if (!link_settings(compiler, section, defaults, defaults))
+		return false;
+	/* After an error in 'uses', reading it again would report that error twice. */
+	if (!link_references(
+		    compiler, section,
+		    FIELD_BIT(FIELD_MAY_USE) |
+			    (compiler->diags->errors == errors ? FIELD_BIT(FIELD_USES) : 0),
+		    PARTITION_SERVICE, &allowed))
+		return false;
+	pool->services = allowed.partitions;
+	pool->service_count = check_use_count(compiler, &allowed) ? allowed.count : 0;
+	return true;
+}
+
+static void find_owners(struct compiler *compiler)
+{
+	for (size_t i = 0; i < compiler->policy->partition_count; i++) {
+		const struct section *tenant = compiler->partition_sections[i];
+
+		if (!tenant || tenant->kind != SECTION_TENANT)
+			continue;
+		for (uint32_t c = 0; c < tenant->child_count; c++) {
+			const struct partition *share =
+				policy_find_partition(compiler->policy, tenant->children[c].name);
+			size_t at = share ? (size_t)(share - compiler->partitions) : i;
+
+			/* After an error, the name may be missing or another section's. */
+			if (compiler->partition_sections[at] == &tenant->children[c])
+				compiler->partitions[at].owner = &compiler->partitions[i];
+		}
+	}
 }
 
 static bool place_partitions(struct compiler *compiler, struct buf *order)
@@ -315,6 +385,7 @@ static bool place_partitions(struct compiler *compiler, struct buf *order)
 		add_partition(compiler, entry->item, (uint16_t)entry->key);
 	}
 	add_default_partition(compiler);
+	find_owners(compiler);
 	return true;
 }
 

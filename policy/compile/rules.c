@@ -34,7 +34,7 @@ static bool select_side(struct compiler *compiler, const struct section *section
 	};
 	bool all_known = true;
 
-	if (!section_value(section, field))
+	if (!section_value(section, field) && field != FIELD_FROM_ALL_BUT)
 		diag_error(compiler->diags, section->place,
 			   "%s '%s' names nothing in '%s'; add %s = {\"NAME\"}",
 			   section_rules[section->kind].name, section->name,
@@ -51,7 +51,7 @@ static bool select_side(struct compiler *compiler, const struct section *section
 			return false;
 	}
 	if (all_known && !found->length && section_value(section, field) &&
-	    !lost_any(&compiler->lost))
+	    field != FIELD_FROM_ALL_BUT && !lost_any(&compiler->lost))
 		diag_warning(compiler->diags, query.place,
 			     "%s '%s' asserts nothing, as '%s' has no ports",
 			     section_rules[section->kind].name, section->name,
@@ -73,7 +73,14 @@ link_side(struct compiler *compiler, const struct section *section, enum field f
 		if (i && entry[-1].key == entry->key)
 			continue;
 		ports[(*count)++] = (struct asserted_port){ entry->key, entry->item };
-		if (!entry->item && !lost_any(&compiler->lost))
+		if (entry->item || lost_any(&compiler->lost))
+			continue;
+		if (field == FIELD_FROM_ALL_BUT)
+			diag_error(compiler->diags, section->place,
+				   "never '%s' excepts %s, which the rest of the policy does not "
+				   "name; correct the GUID, or enroll the card",
+				   section->name, name_of_port(compiler->policy, entry->key).text);
+		else
 			diag_warning(
 				compiler->diags, section->place,
 				"%s '%s' names %s, which the rest of the policy does not, so it "
@@ -83,6 +90,48 @@ link_side(struct compiler *compiler, const struct section *section, enum field f
 	}
 	buf_free(&found);
 	return ports;
+}
+
+/* A lease or a new tenant makes a new policy, so this is always worked out with them in it. */
+static bool link_from_all(struct compiler *compiler, const struct section *section,
+			  struct assertion *never)
+{
+	const struct policy *policy = compiler->policy;
+	const struct asserted_port *excepted;
+	struct asserted_port *ports;
+	size_t count = 0;
+
+	if (section_states(section, FIELD_FROM))
+		diag_error(compiler->diags, section->place,
+			   "never '%s' has both 'from' and 'from_all_but'; keep one of the two",
+			   section->name);
+	excepted = link_side(compiler, section, FIELD_FROM_ALL_BUT, &count);
+	if (!excepted || !compiler_count_mentions(compiler, policy->port_count, section->place))
+		return false;
+	ports = compiler_array(compiler, policy->port_count, sizeof(*ports));
+	for (size_t i = 0; ports && i < policy->port_count; i++) {
+		const struct inventory_port *port = &policy->ports[i];
+
+		if (!asserted_ports_have(excepted, count, port->guid) &&
+		    !asserted_ports_have(never->to, never->to_count, port->guid))
+			ports[never->from_count++] = (struct asserted_port){ port->guid, port };
+	}
+	never->from = ports;
+	return ports;
+}
+
+static bool link_sides(struct compiler *compiler, const struct section *section,
+		       struct assertion *assertion)
+{
+	assertion->from_all = section_states(section, FIELD_FROM_ALL_BUT);
+	if (!assertion->from_all) {
+		assertion->from = link_side(compiler, section, FIELD_FROM, &assertion->from_count);
+		if (!assertion->from)
+			return false;
+	}
+	assertion->to = link_side(compiler, section, FIELD_TO, &assertion->to_count);
+	return assertion->to &&
+	       (!assertion->from_all || link_from_all(compiler, section, assertion));
 }
 
 static bool link_assertion_kind(struct compiler *compiler, enum section_kind kind,
@@ -99,11 +148,7 @@ static bool link_assertion_kind(struct compiler *compiler, enum section_kind kin
 		assertion->name = section->name;
 		assertion->must = kind == SECTION_MUST;
 		assertion->place = section->place;
-		assertion->from = link_side(compiler, section, FIELD_FROM, &assertion->from_count);
-		if (!assertion->from)
-			return false;
-		assertion->to = link_side(compiler, section, FIELD_TO, &assertion->to_count);
-		if (!assertion->to)
+		if (!link_sides(compiler, section, assertion))
 			return false;
 	}
 	return true;

@@ -173,12 +173,12 @@ static const char *report_unknown(struct scanner *scanner, struct token word)
 	if (report_misplaced(scanner, word))
 		return NULL;
 	memcpy(wanted, word.start, word.length < sizeof(wanted) ? word.length : sizeof(wanted) - 1);
-	for (enum section_kind kind = 0; kind < SECTION_KINDS; kind++)
-		if (section_rules[kind].parent == here && !section_rules[kind].generated)
-			offer_word(&suggestion, &all, section_rules[kind].name);
 	for (enum field field = 0; field < FIELD_COUNT; field++)
 		if (section_rules[here].fields & FIELD_BIT(field))
 			offer_word(&suggestion, &all, field_rules[field].name);
+	for (enum section_kind kind = 0; kind < SECTION_KINDS; kind++)
+		if (section_rules[kind].parent == here && !section_rules[kind].generated)
+			offer_word(&suggestion, &all, section_rules[kind].name);
 	if (suggestion.best && !strcmp(suggestion.best, wanted))
 		diag_error(scanner->diags, word.place,
 			   "'%s' starts a section and takes no '='; remove the '='", wanted);

@@ -48,12 +48,19 @@ static bool select_host_port(const struct port_query *query, const struct host *
 	return false;
 }
 
+/* Like a service's, a share's name stands for the hosts that it offers and not for their users. */
+static bool stands_for(const struct partition *partition, const struct member *member)
+{
+	return !partition->owner || member->membership == MEMBER_FULL;
+}
+
 static bool host_is_within(const struct host *host, const struct partition *partition)
 {
 	size_t inside = 0;
 
 	for (size_t i = 0; i < partition->member_count; i++)
-		inside += partition->members[i].port->host == host;
+		inside += partition->members[i].port->host == host &&
+			  stands_for(partition, &partition->members[i]);
 	return inside == host->port_count;
 }
 
@@ -66,12 +73,12 @@ static bool select_partition(const struct port_query *query, const struct partit
 				query->diags, query->place,
 				"'%s' names both a host and a %s; write %s:PORT for the host, or "
 				"rename one",
-				partition->name, partition_kind_name(partition->kind),
-				namesake->name);
+				partition->name, partition_noun(partition), namesake->name);
 		return false;
 	}
 	for (size_t i = 0; i < partition->member_count; i++)
-		add_port(query, partition->members[i].port);
+		if (stands_for(partition, &partition->members[i]))
+			add_port(query, partition->members[i].port);
 	return true;
 }
 
@@ -157,11 +164,11 @@ bool select_ports(const struct port_query *query, const char *text)
 	return expand(text, visit_port_name, &walk, query->place, query->diags);
 }
 
-int policy_select(const struct policy *policy, const char *selector, struct buf *guids,
-		  struct diags *diags)
+static int select_guids(const struct policy *policy, enum nameable nameable, const char *selector,
+			struct buf *guids, struct diags *diags)
 {
 	struct buf found = { 0 };
-	struct port_query query = { policy, NAMES_LEASES, NOWHERE, diags, &found, NULL };
+	struct port_query query = { policy, nameable, NOWHERE, diags, &found, NULL };
 	bool selected = select_ports(&query, selector);
 	const struct keyed *entries;
 
@@ -179,6 +186,18 @@ int policy_select(const struct policy *policy, const char *selector, struct buf 
 	if (selected && guids->failed)
 		selected = !diag_no_memory(diags);
 	return selected ? 0 : -1;
+}
+
+int policy_select(const struct policy *policy, const char *selector, struct buf *guids,
+		  struct diags *diags)
+{
+	return select_guids(policy, NAMES_LEASES, selector, guids, diags);
+}
+
+int policy_select_ports(const struct policy *policy, const char *selector, struct buf *guids,
+			struct diags *diags)
+{
+	return select_guids(policy, NAMES_PORTS, selector, guids, diags);
 }
 
 struct switch_query {

@@ -58,7 +58,7 @@ static bool report_other_kind(const struct port_query *query, const char *name)
 	else if (partition && query->nameable == NAMES_PORTS)
 		diag_error(query->diags, query->place,
 			   "'%s' is a %s, and this list takes hosts and ports; %s", name,
-			   partition_kind_name(partition->kind),
+			   partition_noun(partition),
 			   partition->kind == PARTITION_SERVICE ? "to use it, put it in 'uses'" :
 								  "name its hosts");
 	else if (known_switch)

@@ -217,5 +217,6 @@ void decisions_advise(const struct decisions *decisions, const struct decisions 
 		examine_keys(&adviser, port);
 	}
 	report_findings(&adviser);
+	check_stale_members(decisions->policy, in_force ? in_force->policy : NULL, diags);
 	free(adviser.findings);
 }

@@ -80,58 +80,127 @@ static void find_key_holders(struct checker *checker)
 	}
 }
 
-/* The first port on the `to` side that `port` reaches, and `*own`, the rule on its own side. */
+/*
+ * A port on the `to` side that `port` reaches, and `*own`, the rule on its own side. The default
+ * key comes last, because it is the one that quarantine cannot take.
+ */
 static const struct holder *find_reached(struct checker *checker, const struct decision *port,
 					 const struct rule **own)
 {
+	const struct holder *reached = NULL;
+
 	for (size_t k = 0; k < port->pkeys.count; k++) {
 		const struct key_holders *holders = holders_of(checker, &port->rules[k]);
 		const struct holder *pair =
 			pkey_is_full(port->pkeys.keys[k]) ? holders->any : holders->full;
 		const struct holder *other = pair[0].port == port ? &pair[1] : &pair[0];
 
+		if (!other->port)
+			continue;
 		*own = &port->rules[k];
-		if (other->port)
-			return other;
+		reached = other;
+		if (pkey_base(port->pkeys.keys[k]) != PKEY_DEFAULT)
+			break;
 	}
-	return NULL;
+	return reached;
+}
+
+/* The ports in a `never`'s `from` that reach its `to`. */
+struct breaches {
+	struct holder first[2];
+	size_t count;
+	bool any_new; /* not refused by the decisions in force */
+};
+
+static void check_never_from(struct checker *checker, const struct decision *port,
+			     struct breaches *breaches)
+{
+	struct decider *decider = checker->decider;
+	const struct rule *own = NULL;
+	const struct holder *other;
+
+	if (!port || (checker->assertion->from_all && port->guid == decider->sm_guid))
+		return;
+	other = find_reached(checker, port, &own);
+	if (!other)
+		return;
+	if (!breaches->count++) {
+		breaches->first[0] = (struct holder){ port, own };
+		breaches->first[1] = *other;
+	}
+	breaches->any_new |= !refused_already(decider, port->guid);
+	/* Quarantine cannot take the default key, so it would only do harm. */
+	if (own->partition->pkey != PKEY_DEFAULT || pkeys_contain(port->pkeys, 0xffff))
+		quarantine(decider, (size_t)(port - decider->ports), PORT_REFUSED);
+}
+
+static void check_never_from_unknown(struct checker *checker, struct breaches *breaches)
+{
+	const struct assertion *never = checker->assertion;
+	const struct decider *decider = checker->decider;
+
+	for (size_t i = 0; i < decider->count; i++) {
+		const struct decision *port = &decider->ports[i];
+
+		if (!port->port && decider->facts[i].type != NODE_SWITCH &&
+		    !asserted_ports_have(never->to, never->to_count, port->guid))
+			check_never_from(checker, port, breaches);
+	}
+}
+
+/* A keyword breaks the assertion even while no unknown card is plugged in. */
+static void check_open_doors(struct checker *checker)
+{
+	const struct policy *policy = checker->decider->policy;
+	const struct assertion *never = checker->assertion;
+
+	for (size_t p = 0; p < policy->partition_count; p++) {
+		const struct partition *partition = &policy->partitions[p];
+		const struct key_holders *holders = &checker->keys[p];
+		const struct holder *holder = holders->full_count ? holders->full : holders->any;
+		const struct keyword_member *door;
+
+		if (holders->assertion != never || !holders->any_count)
+			continue;
+		door = find_open_door(partition, holders->full_count);
+		if (!door)
+			continue;
+		diag_error(checker->decider->diags, never->place,
+			   "never '%s' fails: any unknown card (%s) reaches %s (%s) on key 0x%04x "
+			   "of '%s'. Change one of those two lines",
+			   never->name, name_of_place(door->place).text,
+			   name_of_port(policy, holder->port->guid).text,
+			   name_of_place(holder->rule->place).text, partition->pkey,
+			   partition->name);
+		return;
+	}
 }
 
 static void check_never(struct checker *checker)
 {
 	struct decider *decider = checker->decider;
 	const struct assertion *never = checker->assertion;
-	struct holder first[2] = { { 0 } };
-	bool all_known = true;
-	size_t count = 0;
+	struct breaches breaches = { 0 };
+	const struct holder *first = breaches.first;
 
 	find_key_holders(checker);
-	for (size_t i = 0; i < never->from_count; i++) {
-		const struct decision *port = decision_of(decider, &never->from[i]);
-		const struct rule *own = NULL;
-		const struct holder *other = port ? find_reached(checker, port, &own) : NULL;
-
-		if (!other)
-			continue;
-		if (!count++) {
-			first[0] = (struct holder){ port, own };
-			first[1] = *other;
-		}
-		all_known &= refused_already(decider, port->guid);
-		/* Quarantine cannot take the default key, so it would only do harm. */
-		if (own->partition->pkey != PKEY_DEFAULT || pkeys_contain(port->pkeys, 0xffff))
-			quarantine(decider, (size_t)(port - decider->ports), PORT_REFUSED);
+	for (size_t i = 0; i < never->from_count; i++)
+		check_never_from(checker, decision_of(decider, &never->from[i]), &breaches);
+	if (never->from_all) {
+		check_never_from_unknown(checker, &breaches);
+		check_open_doors(checker);
 	}
-	if (!count)
+	if (!breaches.count)
 		return;
-	diag_add(decider->diags, all_known ? SEVERITY_WARNING : SEVERITY_ERROR, never->place,
+	diag_add(decider->diags, breaches.any_new ? SEVERITY_ERROR : SEVERITY_WARNING, never->place,
 		 "never '%s' fails: %s (%s) reaches %s (%s) on key 0x%04x of '%s'; ports in 'from' "
-		 "that do: %zu. Change one of those two lines",
+		 "that do: %zu. Change one of those two lines%s",
 		 never->name, name_of_port(decider->policy, first[0].port->guid).text,
 		 name_of_place(first[0].rule->place).text,
 		 name_of_port(decider->policy, first[1].port->guid).text,
 		 name_of_place(first[1].rule->place).text, first[0].rule->partition->pkey,
-		 first[0].rule->partition->name, count);
+		 first[0].rule->partition->name, breaches.count,
+		 never->from_all ? ", or if that is meant, add to 'from_all_but'" : "");
 }
 
 static void group_side(struct checker *checker, const struct asserted_port *side, size_t count,

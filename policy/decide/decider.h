@@ -58,11 +58,18 @@ void quarantine(struct decider *decider, size_t index, enum port_status status);
 /* Whether the decisions in force refuse this port too. */
 bool refused_already(const struct decider *decider, uint64_t guid);
 
+/* The keyword by which an unknown card or router would reach a holder of this key, or NULL. */
+const struct keyword_member *find_open_door(const struct partition *partition, bool full);
+
 /* These report what fails, and refuse the ports at fault. */
 void assert_isolation(struct decider *decider);
 void assert_nevers(struct decider *decider);
 /* `finally` tells that quarantine is done: what fails only then is a warning. */
 void assert_musts(struct decider *decider, bool finally);
+
+/* Reports members of plain partitions that their tenants have left behind. `before` may be NULL. */
+void check_stale_members(const struct policy *policy, const struct policy *before,
+			 struct diags *diags);
 
 static inline size_t partition_index(const struct policy *policy, const struct rule *rule)
 {

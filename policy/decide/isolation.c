@@ -75,8 +75,7 @@ static const struct witness *find_stranger(const struct witness pair[2],
 	return NULL;
 }
 
-/* How a card or router that the policy does not name would be let in; NULL if it reaches nobody. */
-static const struct keyword_member *find_open_door(const struct partition *partition, bool full)
+const struct keyword_member *find_open_door(const struct partition *partition, bool full)
 {
 	static const enum keyword kinds[] = { KEYWORD_ALL_CAS, KEYWORD_ALL_ROUTERS };
 	static const struct keyword_member built_in = { .membership = MEMBER_LIMITED };
@@ -90,18 +89,6 @@ static const struct keyword_member *find_open_door(const struct partition *parti
 			return door;
 	}
 	return full && partition->pkey == PKEY_DEFAULT ? &built_in : NULL;
-}
-
-static int compare_bridge(const void *tenant, const void *bridge)
-{
-	return COMPARE((const struct partition *)tenant, *(const struct partition *const *)bridge);
-}
-
-static bool is_bridged(const struct partition *partition, const struct partition *tenant)
-{
-	return partition->bridge_count &&
-	       bsearch(tenant, partition->bridges, partition->bridge_count,
-		       sizeof(const struct partition *), compare_bridge);
 }
 
 static void describe_other_side(const struct policy *policy, const struct witness *stranger,
@@ -166,7 +153,7 @@ static bool violates(struct isolation *isolation, const struct decision *port, e
 			continue;
 		stranger = find_stranger(full ? holders->any : holders->full, port->tenant);
 		door = find_open_door(rule->partition, full);
-		if ((stranger || door) && !is_bridged(rule->partition, port->tenant)) {
+		if ((stranger || door) && !partition_bridges(rule->partition, port->tenant)) {
 			report(isolation, (struct witness){ port, rule }, stranger, door);
 			found = true;
 		}

@@ -112,7 +112,7 @@ ERRORS = {
                          "write 0x0002090200000001"),
     "unknown port": (red('hosts = {"gpu-a:mlx5_1"}'), 3, "did you mean 'mlx5_0'?"),
     "unknown service": (STORAGE + red('uses = {"storge"}'), 4, "did you mean 'storage'?"),
-    "uses a tenant": (BLUE + red('uses = {"blue"}'), 4, "'blue' is a tenant", "bridges"),
+    "uses a tenant": (BLUE + red('uses = {"blue"}'), 4, "'blue' is a tenant", "its share"),
     "unknown class": ('qos "gold" { share = 1 }\n' + red("qos = gld"), 4, "did you mean 'gold'?"),
     "unknown switch": ('routing { roots = {"leaf2"} }\n', 1, "did you mean 'leaf1'?"),
     "keyword in a tenant": (red("hosts = {ALL}"), 3, "only for plain partitions"),

@@ -60,6 +60,18 @@ def test_the_clouds_assertion_guards_the_vault(ibtenant, tmp_path):
     assert "cardholder-data" in ibtenant("--policy", "p", "check", exit=1).stderr
 
 
+def test_the_clouds_share_does_what_its_readme_says(ibtenant, tmp_path):
+    shutil.copytree(EXAMPLES / "gpu-cloud/policy", tmp_path / "p", copy_function=shutil.copyfile)
+    share, = re.findall(r"^    share .*\n", (EXAMPLES / "gpu-cloud/README.md").read_text(), re.M)
+    globex = tmp_path / "p/tenants.d/globex.conf"
+    globex.write_text(globex.read_text().replace("\n}", f"\n{share}}}"))
+    ibtenant("--policy", "p", "check", "--strict")
+    ibtenant("--policy", "p", "why", "initech", "gpu011")
+    ibtenant("--policy", "p", "why", "initech", "gpu012", exit=1)
+    globex.write_text(globex.read_text().replace("initech", "bank"))
+    assert "cardholder-data" in ibtenant("--policy", "p", "check", exit=1).stderr
+
+
 def split_into_tenants(hosts):
     """The policy's files, and {port GUID: table} worked out here, with no help from the product."""
     names, files = list(hosts), {}

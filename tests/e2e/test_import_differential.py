@@ -111,5 +111,7 @@ def test_random_files(make_pair, options):
 def test_random_tenants_and_services(make_pair):
     pair, sections = make_pair(), set()
     for seed in range(SEEDS):
+        # Straight from one set of tenants to the next, hosts would keep their old access.
+        pair.compare(FRESH)
         sections |= pair.compare(tidy_file(random.Random(seed), pair.cards), seed % 2 == 0)
     assert sections == {"tenant", "service", "partition", "default"}

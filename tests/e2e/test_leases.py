@@ -38,9 +38,32 @@ def test_a_key_is_not_used_again_until_its_revocation_is_confirmed(lab):
 def test_a_lease_obeys_tenants_and_assertions(lab):
     assert "acme" in add(lab, "job", "a1", exit=1)
     assert lab.keys("a1") == ACME
-    lab.apply({"never.conf": section("never", "no-storage", from_=["spare"], to=["stor1"])})
+    lab.apply({"never.conf": section("never", "no-storage", from_=["spare"], to=["stor1"]),
+               "pool.conf": section("leases", may_use=["storage"])})
     assert "no-storage" in add(lab, "job", "spare", uses="storage", exit=1)
     assert lab.keys("spare") == NOTHING
+
+
+def test_a_lease_gets_only_the_services_that_the_policy_allows(lab):
+    lab.apply({"vault.conf": section("service", "vault", pkey=0x101, hosts=["mgmt2"])})
+    assert "allows leases no service" in add(lab, "job", "spare", uses="vault", exit=1)
+    lab.apply({"pool.conf": section("leases", may_use=["storage"])})
+    assert "allows leases only storage" in add(lab, "job", "spare", uses="storage,vault", exit=1)
+    assert lab.keys("spare") == NOTHING
+    key = add(lab, "job", "spare", uses="storage") | 0x8000
+    assert lab.keys("spare") == {key, 0x100, 0x7fff}
+    lab.apply({"pool.conf": None})
+    assert lab.keys("spare") == {key, 0x7fff}
+
+
+def test_a_never_from_all_covers_a_lease(lab):
+    lab.apply({"pool.conf": section("leases", uses=["storage"]),
+               "never.conf": section("never", "private", to=["storage"],
+                                     from_all_but=["acme", "bank", "management"])})
+    assert "never 'private' fails: spare" in add(lab, "job", "spare", exit=1)
+    assert lab.keys("spare") == NOTHING
+    key = add(lab, "job", "spare", uses="") | 0x8000
+    assert lab.keys("spare") == {key, 0x7fff}
 
 
 def test_a_stuck_port_elsewhere_does_not_fail_a_lease(lab):

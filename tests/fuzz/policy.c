@@ -35,7 +35,16 @@ static void require_readable(const struct buf *file)
 static bool has_bridges(const struct policy *policy)
 {
 	for (size_t i = 0; i < policy->partition_count; i++)
-		if (policy->partitions[i].bridge_count)
+		if (policy->partitions[i].bridge_count && !policy->partitions[i].owner)
+			return true;
+	return false;
+}
+
+static bool is_shared_with(const struct decision *host, const struct decision *guest)
+{
+	for (size_t k = 0; k < host->pkeys.count; k++)
+		if (host->rules[k].partition->owner == host->tenant &&
+		    partition_bridges(host->rules[k].partition, guest->tenant))
 			return true;
 	return false;
 }
@@ -50,7 +59,9 @@ static void require_tenants_apart(const struct decisions *decisions)
 	for (size_t i = 0; i < decisions->count; i++)
 		for (size_t j = 0; j < i; j++)
 			if (ports[i].tenant && ports[j].tenant &&
-			    ports[i].tenant != ports[j].tenant)
+			    ports[i].tenant != ports[j].tenant &&
+			    !is_shared_with(&ports[i], &ports[j]) &&
+			    !is_shared_with(&ports[j], &ports[i]))
 				REQUIRE(!pkeys_reach(ports[i].pkeys, ports[j].pkeys));
 }
 

@@ -24,11 +24,13 @@
 	"qos \"gold\" { share = 60 police = true }\n"                                          \
 	"tenant \"acme\" { pkey = 0x10 hosts = {\"h1\"} uses = {\"storage\"} qos = \"gold\"\n" \
 	"  spines = {\"spine1\"} }\n"                                                          \
-	"tenant \"bank\" { pkey = 0x20 hosts = {\"h2:p\"} }\n"                                 \
+	"tenant \"bank\" { pkey = 0x20 hosts = {\"h2:p\"}\n"                                   \
+	"  share \"data\" { pkey = 0x21 hosts = {\"h2\"} guests = {\"acme\"} } }\n"            \
+	"leases { may_use = {\"storage\"} }\n"                                                 \
 	"partition \"lab\" { pkey = 0x30 full = {\"s1\", \"ALL_SWITCHES\"} ipoib = true\n"     \
 	"  group \"ff12:1::7\" { sl = 2 } }\n"                                                 \
 	"routing { engine = {\"tenant\", \"ftree\"} roots = {\"spine[1-2]\"} }\n"              \
-	"never \"apart\" { from = {\"acme\"} to = {\"bank\"} }\n"
+	"never \"apart\" { from_all_but = {\"acme\", \"management\"} to = {\"bank\"} }\n"
 
 static long armed_kinds;
 

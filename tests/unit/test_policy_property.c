@@ -18,7 +18,8 @@
 #define TENANTS 3
 #define SERVICES 2
 #define PLAIN 2
-#define KEYS (TENANTS + SERVICES + PLAIN + 1)
+#define SHARE (TENANTS + SERVICES) /* the key of the share that one tenant may offer */
+#define KEYS (SHARE + 1 + PLAIN + 1)
 #define DEFAULT (KEYS - 1)
 #define NONE (-1)
 
@@ -31,6 +32,7 @@ struct model {
 	bool open_to_routers[KEYS][2]; /* as a limited member, as a full one */
 	bool from[HOSTS];
 	bool to[HOSTS];
+	bool from_all;
 	int assertion; /* NONE, 0 for never, 1 for must */
 	int sm;
 	int misplaced;
@@ -62,8 +64,35 @@ static void write_list(struct model *model, const char *name, int key, enum memb
 	buf_puts(&model->text, "}\n");
 }
 
+/* It lists hosts whether or not they are the owner's. */
+static void make_share(struct model *model, int owner)
+{
+	buf_printf(&model->text, " share sh { pkey = %u\n", pkey_of(SHARE));
+	model->bridged[SHARE][owner] = true;
+	for (int t = 0; t < TENANTS; t++) {
+		if (t == owner || !pick(model, 3))
+			continue;
+		model->bridged[SHARE][t] = true;
+		buf_printf(&model->text, "  guests += {t%d}\n", t);
+	}
+	for (int h = 0; h < STRANGER; h++) {
+		int tenant = model->tenant[h];
+		bool listed = pick(model, 3);
+
+		if (listed)
+			buf_printf(&model->text, "  hosts += {h%d}\n", h);
+		if (tenant == owner)
+			model->holds[h][SHARE] = listed ? MEMBER_FULL : MEMBER_NONE;
+		else if (tenant != NONE && model->bridged[SHARE][tenant])
+			model->holds[h][SHARE] = MEMBER_LIMITED;
+	}
+	buf_puts(&model->text, " }\n");
+}
+
 static void make_roles(struct model *model)
 {
+	int owner = pick(model, 2 * TENANTS);
+
 	buf_puts(&model->text, "switch s { guid = 0x99 }\n");
 	model->tenant[STRANGER] = NONE;
 	for (int h = 0; h < STRANGER; h++) {
@@ -93,6 +122,8 @@ static void make_roles(struct model *model)
 				if (model->tenant[h] == t)
 					model->holds[h][s] = MEMBER_LIMITED;
 		}
+		if (t == owner)
+			make_share(model, t);
 		buf_puts(&model->text, "}\n");
 	}
 }
@@ -150,7 +181,7 @@ static void make_model(struct model *model, uint64_t seed)
 	model->sm = pick(model, 5) ? 0 : pick(model, STRANGER);
 	model->misplaced = pick(model, 4) ? NONE : pick(model, STRANGER);
 	make_roles(model);
-	for (int key = TENANTS + SERVICES; key < KEYS; key++)
+	for (int key = SHARE + 1; key < KEYS; key++)
 		if (!pick(model, key == DEFAULT ? 4 : 2))
 			make_plain(model, key);
 	for (int h = 0; h < HOSTS; h++)
@@ -160,8 +191,11 @@ static void make_model(struct model *model, uint64_t seed)
 	if (model->assertion == NONE)
 		return;
 	buf_printf(&model->text, "%s x {\n", model->assertion ? "must" : "never");
-	make_side(model, "from", model->from);
+	model->from_all = !model->assertion && pick(model, 2);
+	make_side(model, model->from_all ? "from_all_but" : "from", model->from);
 	make_side(model, "to", model->to);
+	for (int h = 0; model->from_all && h < HOSTS; h++)
+		model->from[h] = !model->from[h] && !model->to[h] && h != model->sm;
 	buf_puts(&model->text, "}\n");
 }
 
@@ -221,6 +255,11 @@ static bool isolation_fails(const struct model *model)
 
 static bool assertion_fails(const struct model *model)
 {
+	for (int h = 0; model->from_all && h < HOSTS; h++)
+		for (int key = 0; model->to[h] && key < KEYS; key++)
+			if (model->holds[h][key] &&
+			    model->open_to_routers[key][model->holds[h][key] == MEMBER_LIMITED])
+				return true;
 	for (int a = 0; a < HOSTS; a++)
 		for (int b = 0; b < HOSTS; b++)
 			if (a != b && model->from[a] && model->to[b] &&

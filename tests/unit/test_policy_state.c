@@ -227,6 +227,24 @@ static void leases_keep_to_their_pool(void **state)
 	policy_unref(base);
 }
 
+static void a_stored_lease_keeps_the_services_that_it_states(void **state)
+{
+	struct policy *base = compile(INVENTORY);
+	struct bundle *bundle = with_file(base->bundle, "@lease-job",
+					  "version = 1\nlease \"job\" {\n\tpkey = 0x7000\n"
+					  "\thosts = {\"n2\",}\n\tuses = {\"disk\",}\n}\n");
+	struct diags diags = { 0 };
+	struct policy *policy = policy_compile(bundle, &diags);
+
+	(void)state;
+	assert_non_null(policy);
+	assert_int_equal(policy_find_partition(policy, "job")->use_count, 1);
+	assert_says(&diags, "warning: lease 'job' keeps service 'disk'");
+	policy_unref(policy);
+	bundle_unref(bundle);
+	policy_unref(base);
+}
+
 static void no_file_can_keep_a_lease_from_ending(void **state)
 {
 	static const char *const lines[] = {
@@ -365,6 +383,7 @@ int main(void)
 		scratch_test(reading_shares_what_is_unchanged),
 		scratch_test(store_detects_damage_and_mends_it),
 		cmocka_unit_test(leases_keep_to_their_pool),
+		cmocka_unit_test(a_stored_lease_keeps_the_services_that_it_states),
 		cmocka_unit_test(no_file_can_keep_a_lease_from_ending),
 		cmocka_unit_test(a_class_keeps_its_service_level),
 		cmocka_unit_test(a_port_refused_already_blocks_nothing),
