@@ -16,6 +16,7 @@ enum {
 	OPTION_TOPOLOGY,
 	OPTION_UPDATE,
 	OPTION_DRY_RUN,
+	OPTION_ACCEPT_SWAP,
 	OPTION_REPIN,
 	OPTION_M_KEY,
 	OPTION_DEVICE
@@ -24,9 +25,10 @@ enum {
 static const struct cli_option options[] = {
 	[OPTION_TOPOLOGY] = { "topology", "FILE",
 			      "read ibnetdiscover's output (- for stdin), not the live fabric" },
-	[OPTION_UPDATE] = { "update", NULL,
-			    "merge swapped cards and new hosts into the policy folder" },
+	[OPTION_UPDATE] = { "update", NULL, "merge new hosts and switches into the policy folder" },
 	[OPTION_DRY_RUN] = { "dry-run", NULL, "with --update: show the diff and change nothing" },
+	[OPTION_ACCEPT_SWAP] = { "accept-swap", "PORTS",
+				 "with --update: accept that these ports have new cards" },
 	[OPTION_REPIN] = { "repin", NULL, "with --update: accept that known cards were recabled" },
 	[OPTION_M_KEY] = LIVE_M_KEY_OPTION,
 	[OPTION_DEVICE] = LIVE_DEVICE_OPTION,
@@ -91,6 +93,28 @@ static bool publish(struct cli *cli, const struct update *update, bool dry_run, 
 	return true;
 }
 
+static json_t *swaps_to_json(const struct update *update)
+{
+	static const char *const verdicts[] = { "accepted", "needs_consent", "claims_other_host" };
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < BUF_COUNT(&update->swaps, struct swap); i++) {
+		const struct swap *swap = &BUF_ITEMS(&update->swaps, struct swap)[i];
+		const struct partition *tenant = swap->old->tenant;
+		const struct json_field fields[] = {
+			{ "name", json_text(swap->subject) },
+			{ "from", json_guid(swap->old->guid) },
+			{ "to", json_guid(swap->card->guid) },
+			{ "description", json_text(swap->card->node->description) },
+			{ "tenant", json_text(tenant ? tenant->name : NULL) },
+			{ "verdict", json_string(verdicts[swap->verdict]) },
+		};
+
+		list = json_append(list, json_from_fields(fields, ARRAY_SIZE(fields)));
+	}
+	return list;
+}
+
 static json_t *update_to_json(const struct update *update, bool changed, bool dry_run)
 {
 	static const char *const kinds[] = { "card", "switch", "pin" };
@@ -102,9 +126,10 @@ static json_t *update_to_json(const struct update *update, bool changed, bool dr
 							 kinds[all[i].kind], "name", all[i].subject,
 							 "from", all[i].from, "to", all[i].to,
 							 "file", json_text(all[i].file)));
-	return json_pack("{s:b, s:b, s:o, s:o, s:I, s:I}", "changed", changed, "dry_run", dry_run,
-			 "replaced", changes, "added", enrollment_to_json(&update->added), "absent",
-			 (json_int_t)update->absent, "unsettled", (json_int_t)update->unsettled);
+	return json_pack("{s:b, s:b, s:o, s:o, s:o, s:I, s:I}", "changed", changed, "dry_run",
+			 dry_run, "replaced", changes, "swaps", swaps_to_json(update), "added",
+			 enrollment_to_json(&update->added), "absent", (json_int_t)update->absent,
+			 "unsettled", (json_int_t)update->unsettled);
 }
 
 static void summarize(struct cli *cli, const struct update *update, bool changed, bool dry_run)
@@ -120,7 +145,9 @@ static void summarize(struct cli *cli, const struct update *update, bool changed
 			  "the inventory keeps %zu port%s that the fabric lacks", update->absent,
 			  plural((int64_t)update->absent));
 	if (!changed)
-		diag_note(&cli->diags, NOWHERE, "nothing to change in the inventory");
+		diag_note(&cli->diags, NOWHERE,
+			  update->unsettled ? "the inventory is left as it was" :
+					      "nothing to change in the inventory");
 	else if (dry_run)
 		diag_note(&cli->diags, NOWHERE, "this was a dry run; no file is changed");
 	else
@@ -129,7 +156,8 @@ static void summarize(struct cli *cli, const struct update *update, bool changed
 			  "would now change");
 }
 
-static int update_inventory(struct cli *cli, const struct fabric *fabric, bool repin, bool dry_run)
+static int update_inventory(struct cli *cli, const struct fabric *fabric,
+			    struct update_consent consent, bool dry_run)
 {
 	struct policy *policy = cli_load_policy(cli);
 	struct diags diags = { 0 };
@@ -141,7 +169,7 @@ static int update_inventory(struct cli *cli, const struct fabric *fabric, bool r
 		return cli_fail(cli,
 				"--update needs a policy that `ibtenant check` accepts; enroll new "
 				"hosts first, and name them in tenants afterwards");
-	error = update_plan(&update, policy, fabric, repin, &diags);
+	error = update_plan(&update, policy, fabric, consent, &diags);
 	cli_add_diags(cli, &diags, cli->policy_dir);
 	if (!error && publish(cli, &update, dry_run, &diff)) {
 		code = update.unsettled ? EXIT_FINDING : EXIT_FINE;
@@ -164,18 +192,18 @@ static int run(struct cli *cli, const struct arguments *arguments)
 {
 	const char *const *values = arguments->values;
 	const struct live_options live = { values[OPTION_M_KEY], values[OPTION_DEVICE] };
+	const struct update_consent consent = { values[OPTION_REPIN], values[OPTION_ACCEPT_SWAP] };
 	struct fabric *fabric;
 	int code;
 
-	if (!values[OPTION_UPDATE] && (values[OPTION_DRY_RUN] || values[OPTION_REPIN]))
-		return cli_fail(cli,
-				"--dry-run and --repin go with --update; without it, enroll only "
-				"prints");
+	if (!values[OPTION_UPDATE] && (values[OPTION_DRY_RUN] || consent.repin || consent.swaps))
+		return cli_fail(cli, "--dry-run, --accept-swap and --repin go with --update; "
+				     "without it, enroll only prints");
 	fabric = cli_load_fabric_with(cli, values[OPTION_TOPOLOGY], &live);
 	if (!fabric)
 		return EXIT_TROUBLE;
 	if (values[OPTION_UPDATE])
-		code = update_inventory(cli, fabric, values[OPTION_REPIN], values[OPTION_DRY_RUN]);
+		code = update_inventory(cli, fabric, consent, values[OPTION_DRY_RUN]);
 	else
 		code = print_inventory(cli, fabric);
 	fabric_unref(fabric);
@@ -193,16 +221,18 @@ const struct command enroll_command = {
 		"out.\n"
 		"\n"
 		"--update edits the policy folder in place and prints the diff. A new card on the "
-		"pin of one that is gone takes its place; other new cards become new hosts. Your "
-		"names, comments and layout stay, nothing is removed, and no description can move "
-		"a port to another host.\n"
+		"pin of one that is gone takes its place, and so its keys, only if --accept-swap "
+		"names that port or its host, and the card does not describe itself as another "
+		"host. Other new cards become new hosts. Your names, comments and layout stay, "
+		"nothing is removed, and no description can move a port to another host.\n"
 		"\n"
 		"Exit status: 0 when done; 1 when --update left a device for you to settle; 2 when "
 		"it could not run.\n"
 		"\n"
 		"Examples:\n"
 		"  ibtenant enroll > /etc/opensm/ibtenant/inventory.conf\n"
-		"  ibtenant enroll --update --dry-run",
+		"  ibtenant enroll --update --dry-run\n"
+		"  ibtenant enroll --update --accept-swap gpu003:mlx5_0",
 	.options = options,
 	.run = run,
 };

@@ -122,32 +122,17 @@ static bool gives_way(const struct planner *planner, const struct inventory_port
 	return planner->repin && port && !is_on_its_pin(planner, holder, port);
 }
 
-static void swap_card(struct planner *planner, const struct inventory_port *old,
-		      const struct fabric_port *port)
-{
-	const char *claim = enrollment_claimed_host(&planner->update->added, port);
-	const struct host *claimed = claim ? policy_find_host(planner->policy, claim) : NULL;
-	const char *name = port_name(planner, old);
-
-	if (claimed && claimed != old->host)
-		diag_warning(
-			planner->diags, old->place,
-			"the new card on the cable of %s describes itself as \"%s\"; the cable "
-			"decides, so check it before you apply",
-			name, port->node->description);
-	planner->update->absent--;
-	amend_guid(planner,
-		   (struct amendment){ AMEND_CARD, name, old->guid, .file = old->place.file },
-		   port->guid);
-}
-
 static void consider_new_card(struct planner *planner, const struct fabric_port *port)
 {
 	const struct inventory_port *holder = pin_holder(planner, port);
 	const struct fabric_port *edge = fabric_edge_port(port);
 
 	if (holder && !fabric_find_endport(planner->fabric, holder->guid)) {
-		swap_card(planner, holder, port);
+		buf_add(&planner->update->swaps,
+			&(struct swap){ .subject = port_name(planner, holder),
+					.old = holder,
+					.card = port },
+			sizeof(struct swap));
 	} else if (holder && !gives_way(planner, holder)) {
 		planner->update->unsettled++;
 		diag_warning(planner->diags, holder->place,
@@ -234,6 +219,25 @@ static void plan_cards(struct planner *planner)
 	}
 }
 
+static void plan_swaps(struct planner *planner)
+{
+	struct update *update = planner->update;
+
+	for (size_t i = 0; i < BUF_COUNT(&update->swaps, struct swap); i++) {
+		const struct swap *swap = &BUF_ITEMS(&update->swaps, struct swap)[i];
+
+		if (swap->verdict != SWAP_ACCEPTED) {
+			update->unsettled++;
+			continue;
+		}
+		update->absent--;
+		amend_guid(planner,
+			   (struct amendment){ AMEND_CARD, swap->subject, swap->old->guid,
+					       .file = swap->old->place.file },
+			   swap->card->guid);
+	}
+}
+
 static void plan_pins(struct planner *planner)
 {
 	struct enrollment *added = &planner->update->added;
@@ -258,12 +262,28 @@ static void plan_pins(struct planner *planner)
 	}
 }
 
-/* Compiles the result, and looks for replaced cards that a rule still names by GUID. */
+/* Where the updated policy still names this GUID; NULL if it does not. */
+static const struct place *find_mention(const struct policy *policy, uint64_t guid)
+{
+	const struct inventory_port *port = policy_find_port(policy, guid);
+
+	for (size_t i = 0; !port && i < policy->assertion_count; i++) {
+		const struct assertion *assertion = &policy->assertions[i];
+
+		if (asserted_ports_have(assertion->from, assertion->from_count, guid) ||
+		    asserted_ports_have(assertion->to, assertion->to_count, guid))
+			return &assertion->place;
+	}
+	return port ? &port->place : NULL;
+}
+
+/* A replaced card that a rule names by GUID would keep its keys, and on any switch port. */
 static int check_result(const struct update *update, struct diags *diags)
 {
 	const struct amendment *amendments = BUF_ITEMS(&update->amendments, struct amendment);
 	struct diags found = { 0 };
 	struct policy *policy = policy_compile(update->bundle, &found);
+	bool good = policy;
 
 	if (!policy) {
 		diags_merge(diags, &found);
@@ -272,26 +292,30 @@ static int check_result(const struct update *update, struct diags *diags)
 			   "is changed; settle the above by hand");
 	}
 	for (size_t i = 0; policy && i < BUF_COUNT(&update->amendments, struct amendment); i++) {
-		const struct inventory_port *old = policy_find_port(policy, amendments[i].guid);
+		const struct place *place = find_mention(policy, amendments[i].guid);
 
-		if (old && amendments[i].kind == AMEND_CARD)
-			diag_warning(
-				diags, old->place,
-				"%s is the card that was taken out of %s, and keeps what this line "
-				"gives it; write \"%s\" instead",
-				amendments[i].from, amendments[i].subject, amendments[i].subject);
+		if (!place || amendments[i].kind != AMEND_CARD)
+			continue;
+		diag_error(
+			diags, *place,
+			"%s is the card that was taken out of %s, and this line would go on naming "
+			"it, so nothing is changed; write \"%s\" instead, and update again",
+			amendments[i].from, amendments[i].subject, amendments[i].subject);
+		good = false;
 	}
 	diags_free(&found);
 	policy_unref(policy);
-	return policy ? 0 : -1;
+	return good ? 0 : -1;
 }
 
-int update_plan(struct update *update, const struct policy *policy, const struct fabric *fabric,
-		bool repin, struct diags *diags)
+int update_plan(struct update *update, struct policy *policy, const struct fabric *fabric,
+		struct update_consent consent, struct diags *diags)
 {
-	struct planner planner = {
-		.update = update, .policy = policy, .fabric = fabric, .repin = repin, .diags = diags
-	};
+	struct planner planner = { .update = update,
+				   .policy = policy,
+				   .fabric = fabric,
+				   .repin = consent.repin,
+				   .diags = diags };
 	int error;
 
 	*update = (struct update){ 0 };
@@ -306,10 +330,14 @@ int update_plan(struct update *update, const struct policy *policy, const struct
 	}
 	plan_switches(&planner);
 	plan_cards(&planner);
-	error = enrollment_name(&update->added, diags);
+	error = update_judge_swaps(update, policy, consent.swaps, diags);
 	if (!error)
+		error = enrollment_name(&update->added, diags);
+	if (!error) {
+		plan_swaps(&planner);
 		plan_pins(&planner);
-	if (!error && (planner.moved.failed || update->amendments.failed))
+	}
+	if (!error && (planner.moved.failed || update->swaps.failed || update->amendments.failed))
 		error = diag_no_memory(diags);
 	buf_free(&planner.moved);
 	if (!error)
@@ -321,5 +349,6 @@ void update_free(struct update *update)
 {
 	enrollment_free(&update->added);
 	buf_free(&update->amendments);
+	buf_free(&update->swaps);
 	bundle_unref(update->bundle);
 }

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import ROOT, base_policy, star, tenant, write_files
+from harness import ROOT, base_policy, section, star, tenant, write_files
 
 NEW_GUID = 0x0002c90300ff0000
 
@@ -157,7 +157,7 @@ def test_a_card_swap_changes_one_value(site):
     text = (text + f"# once {old}").replace("\n", "\r\n").encode()
     site.inventory.write_bytes(text)
     site.inventory.chmod(0o640)
-    result = site.update("--json").json
+    result = site.update("--json", "--accept-swap", "a1:mlx5_1").json
     assert result["replaced"] == [
         {"kind": "card", "name": "a1:mlx5_1", "from": old, "to": new, "file": "inventory.conf"}]
     assert site.inventory.read_bytes() == text.replace(f"'{old}'".encode(), f"'{new}'".encode())
@@ -170,11 +170,11 @@ def test_a_dry_run_prints_the_diff_that_an_update_makes(site):
     site.inventory.write_text(site.before.rstrip())
     site.swap("mgmt1:mlx5_0")
     site.topology.add_switch("leaf2").link("leaf1", "leaf2").add_host("c1", ["leaf1", "leaf2"])
-    diff = site.update("--dry-run").stdout
+    diff = site.update("--dry-run", "--accept-swap=mgmt1").stdout
     assert site.inventory.read_text() == site.before.rstrip()
     subprocess.run(["patch", "-sp0", "--fuzz=0", "-o", "patched"], input=diff, text=True,
                    cwd=site.folder, check=True)
-    assert site.update().stdout == diff
+    assert site.update("--accept-swap=mgmt1").stdout == diff
     assert site.inventory.read_text() == (site.folder / "patched").read_text()
     assert re.search(r'\+host "c1" {\n\+.*"leaf1/8" }\n\+.*"leaf2/2" }\n\+}\n$', diff)
 
@@ -184,12 +184,65 @@ def test_no_description_moves_a_port(site):
     assert not site.update().stdout
 
     site.topology.add_host("guest", "leaf1", description="b1 mlx5_2")
-    site.topology.nodes["a1:mlx5_1"].description = "b1 mlx5_3"
-    site.swap("a1:mlx5_1")
     result = site.update("--json")
-    assert [change["name"] for change in result.json["replaced"]] == ["a1:mlx5_1"]
+    assert result.json["replaced"] == []
     assert list(hosts_of(result.json["added"])) == [f"card-{site.topology.guid('guest'):016x}"]
-    assert "the policy uses already" in result.stderr and "the cable decides" in result.stderr
+    assert "the policy uses already" in result.stderr
+
+
+@pytest.mark.parametrize("host, files, gets", [
+    ("a1", {}, "the keys of tenant 'acme'"),
+    ("mgmt1", {}, "the keys of management"),
+    ("b1", {"tenants.d/bank.conf": section("service", "disk", pkey=0x20, hosts=["b1"])},
+     "the keys of service 'disk'"),
+    ("b1", {"tenants.d/bank.conf": section("partition", "lab", pkey=0x20, full=["b1"])},
+     "the keys of partition 'lab'"),
+    ("b1", {"tenants.d/bank.conf": None}, "a free host's place")])
+def test_adding_hosts_accepts_no_swap(site, host, files, gets):
+    write_files(site.folder / "p", files)
+    site.topology.nodes[f"{host}:mlx5_0"].description = "localhost HCA-1"
+    old, new = site.swap(f"{host}:mlx5_0")
+    site.topology.add_host("c1", "leaf1")
+    result = site.update("--json", exit=1)
+    for words in f"would get {gets}", '"localhost HCA-1"', f"--accept-swap {host}:mlx5_0":
+        assert words in result.stderr
+    assert (result.json["replaced"], result.json["unsettled"]) == ([], 1)
+    assert result.json["swaps"] == [{
+        "name": f"{host}:mlx5_0", "from": old, "to": new, "description": "localhost HCA-1",
+        "tenant": "acme" if host == "a1" else None, "verdict": "needs_consent"}]
+    after = site.inventory.read_text()
+    assert after.startswith(site.before) and 'host "c1"' in after and new not in after
+    assert f"gets {gets}" in site.update("--accept-swap", host).stderr
+    assert site.inventory.read_text() == after.replace(old, new)
+
+
+def test_consent_covers_only_the_ports_that_it_names(site):
+    old, new = site.swap("a1:mlx5_0")
+    site.topology.nodes["b1:mlx5_0"].guid = NEW_GUID + 0x100
+    for ports, message in ("acme", "'acme' is a tenant"), ("a1:mlx5_9", "has no port 'mlx5_9'"):
+        assert message in site.update("--accept-swap", ports, exit=2).stderr
+        assert site.inventory.read_text() == site.before
+    site.update("--accept-swap", "a1:mlx5_[0-1],b1:mlx5_1", exit=1)
+    assert site.inventory.read_text() == site.before.replace(old, new)
+
+
+@pytest.mark.parametrize("description", ["b1 mlx5_3", "new-rack-7 mlx5_0", "a11 mlx5_0"])
+def test_a_card_that_claims_another_host_is_left_unsettled(site, description):
+    site.topology.nodes["a1:mlx5_0"].description = description
+    site.swap("a1:mlx5_0")
+    for consent in [], ["--accept-swap", "a1:mlx5_0"]:
+        said = site.update(*consent, exit=1).stderr
+        assert "describes itself as another host" in said and description in said
+        assert site.inventory.read_text() == site.before
+
+
+@pytest.mark.parametrize("new_card, other_card", [("A1.example.org", "a1"), ("node7", "node7")])
+def test_another_name_for_the_same_host_is_no_such_claim(site, new_card, other_card):
+    site.topology.nodes["a1:mlx5_0"].description = f"{new_card} mlx5_0"
+    site.topology.nodes["a1:mlx5_1"].description = f"{other_card} mlx5_1"
+    old, new = site.swap("a1:mlx5_0")
+    site.update("--accept-swap", "a1:mlx5_0")
+    assert site.inventory.read_text() == site.before.replace(old, new)
 
 
 def test_recabled_cards_keep_their_pins_until_repinned(site):
@@ -213,10 +266,14 @@ def test_a_switch_on_a_hosts_cable_is_not_enrolled(site):
     assert site.inventory.read_text() == site.before
 
 
-def test_a_replaced_card_that_a_rule_names_is_pointed_out(site):
+@pytest.mark.parametrize("rule", ['partition p { pkey = 5 full = {"%s"} }',
+                                  'never n { from = {"%s"} to = {"bank"} }'])
+def test_a_card_that_a_rule_names_by_guid_is_not_replaced(site, rule):
     old, _ = site.swap("a1:mlx5_0")
-    write_files(site.folder / "p", tenant("acme", 0x10, [old]))
-    assert f"{old} is the card that was taken out of a1:mlx5_0" in site.update().stderr
+    write_files(site.folder / "p", {"rule.conf": rule % old})
+    assert f"rule.conf:1: error: {old} is the card that was taken out of a1:mlx5_0" in site.update(
+        "--accept-swap", "a1", exit=2).stderr
+    assert site.inventory.read_text() == site.before
 
 
 def test_a_broken_policy_is_not_updated(site):

@@ -19,7 +19,10 @@ def test_a_swapped_card_loses_its_keys_before_its_link_is_active(lab):
     assert edge in alarm["message"] and "enroll --update" in alarm["fix"]
     lab.ibtenant("status", exit=1)
 
-    lab.ibtenant("enroll", "--update")
+    assert "tenant 'acme'" in lab.ibtenant("enroll", "--update", exit=1).stderr
+    lab.apply()
+    assert lab.tables()[guid].keys == NOTHING
+    lab.ibtenant("enroll", "--update", "--accept-swap", "a1:mlx5_0")
     lab.apply()
     assert lab.tables()[guid].keys == ACME
     lab.ibtenant("status")

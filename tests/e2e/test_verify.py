@@ -261,6 +261,7 @@ def test_a_card_swap_is_one_command_and_an_apply(make_lab):
     lab.swap_card("a1:mlx5_0")
     lab.sweep()
     assert lab.keys("a1:mlx5_0") == {0x7fff}
-    assert "a1:mlx5_0 has a new card" in lab.ibtenant("enroll", "--update").stderr
+    assert "a1:mlx5_0 has a new card" in lab.ibtenant(
+        "enroll", "--update", "--accept-swap", "a1:mlx5_0").stderr
     lab.apply()
     assert lab.keys("a1") == set(ACME)
