@@ -161,6 +161,27 @@ static void print_partitions(struct buf *out, const json_t *partitions)
 	}
 }
 
+static void print_joins(struct buf *out, const json_t *partitions)
+{
+	const json_t *partition;
+	bool any = false;
+	size_t i;
+
+	json_array_foreach(partitions, i, partition) {
+		const json_t *joins = json_object_get(partition, "joins");
+
+		if (!json_array_size(joins))
+			continue;
+		if (!any)
+			buf_puts(out, "These keys join tenants to each other or to unknown cards, "
+				      "and the policy keeps them:\n\n");
+		any = true;
+		print_names(out, json_member_text(partition, "pkey", ""), joins);
+	}
+	if (any)
+		buf_putc(out, '\n');
+}
+
 static int print_text(struct cli *cli, const struct import_result *result, const char *written,
 		      int exit_code)
 {
@@ -168,6 +189,7 @@ static int print_text(struct cli *cli, const struct import_result *result, const
 
 	if (!result->files)
 		return exit_code;
+	print_joins(&out, result->partitions);
 	buf_puts(&out, "What the old file allows, and what each key becomes:\n\n");
 	print_partitions(&out, result->partitions);
 	buf_puts(&out, "\nThe policy gives every port the same keys and the same index 0.\n");

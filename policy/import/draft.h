@@ -14,6 +14,7 @@ struct draft_section {
 	enum partition_kind kind;
 	uint8_t class_sl; /* 0 for no class */
 	bool has_class_rule;
+	const char *joins; /* the tenants that it joins, a line each; NULL for none */
 };
 
 struct draft_class {
@@ -30,7 +31,9 @@ struct draft {
 	struct policy *inventory; /* the fabric's hosts alone; NULL with no fabric */
 	struct draft_section sections[PKEY_COUNT];
 	struct draft_class classes[OLD_SL_COUNT];
-	bool failed; /* out of memory */
+	bool has_shapes;     /* else every section is a plain partition */
+	struct diags *first; /* what is said before all other diagnostics */
+	bool failed;         /* out of memory */
 };
 
 /* Which members a list takes. */
@@ -51,6 +54,9 @@ void draft_find_shapes(struct draft *draft);
 void draft_forget_shapes(struct draft *draft);
 /* The key of the port's tenant, or 0. */
 uint16_t draft_tenant_of(const struct draft *draft, const struct old_port *port);
+
+/* joins.c. Finds the keys that join tenants, and warns of each. It needs the shapes. */
+void draft_find_joins(struct draft *draft, struct diags *diags);
 
 /* classes.c. `rules` holds struct old_qos_rule. */
 void draft_add_classes(struct draft *draft, const struct buf *rules, struct diags *diags);

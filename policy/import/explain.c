@@ -5,12 +5,21 @@
 #include "lib/text.h"
 #include "policy/import/draft.h"
 
+static json_t *lines_to_json(const char *lines)
+{
+	json_t *names = json_array();
+
+	for (const char *at = lines; *at; at += strcspn(at, "\n") + 1)
+		names = json_append(names, json_stringn(at, strcspn(at, "\n")));
+	return names;
+}
+
 /* The keywords and the names of the full, or the limited, members. */
 static json_t *members_to_json(const struct draft *draft, uint16_t pkey, bool full, size_t *count)
 {
 	const struct outcome *outcome = draft->outcome;
 	struct buf guids = { 0 }, lines = { 0 };
-	json_t *names = json_array();
+	json_t *names;
 
 	draft_name_keywords(
 		draft, (struct member_filter){ full ? MEMBER_FULL : MEMBER_LIMITED, pkey }, &lines);
@@ -28,10 +37,7 @@ static json_t *members_to_json(const struct draft *draft, uint16_t pkey, bool fu
 	}
 	*count += BUF_COUNT(&guids, uint64_t);
 	draft_name_ports(draft, &guids, &lines);
-	for (const char *at = buf_text(&lines); *at && !lines.failed; at += strcspn(at, "\n") + 1)
-		names = json_append(names, json_stringn(at, strcspn(at, "\n")));
-	if (lines.failed)
-		names = json_append(names, NULL);
+	names = lines.failed ? NULL : lines_to_json(buf_text(&lines));
 	buf_free(&guids);
 	buf_free(&lines);
 	return names;
@@ -65,6 +71,7 @@ static json_t *partition_to_json(const struct draft *draft, uint16_t pkey)
 		{ "full", full },
 		{ "limited", limited },
 		{ "reach", json_string(reach_of(draft, pkey, full_count, limited_count)) },
+		{ "joins", lines_to_json(section->joins ? section->joins : "") },
 	};
 
 	return json_from_fields(fields, ARRAY_SIZE(fields));

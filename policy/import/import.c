@@ -158,6 +158,7 @@ static void make_policy(struct draft *draft, const struct buf *qos_rules,
 	if (diags->errors)
 		return;
 	draft_find_shapes(draft);
+	draft_find_joins(draft, draft->first);
 	result->files = write_tidiest(draft, diags);
 	result->partitions = draft_explain(draft);
 	if (!result->partitions)
@@ -227,6 +228,7 @@ static void import_files(const struct import_request *request, struct draft *dra
 void import_run(const struct import_request *request, struct import_result *result,
 		struct diags *diags)
 {
+	struct diags later = { 0 };
 	struct draft *draft;
 
 	*result = (struct import_result){ .kind = import_recognise(request->file) };
@@ -237,7 +239,10 @@ void import_run(const struct import_request *request, struct import_result *resu
 	if (draft)
 		draft->arena = arena_new();
 	if (draft && draft->arena) {
-		import_files(request, draft, result, diags);
+		draft->first = diags;
+		import_files(request, draft, result, &later);
+		diags_merge(diags, &later);
+		diags_free(&later);
 		arena_free(draft->arena);
 	} else {
 		diag_no_memory(diags);

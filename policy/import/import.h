@@ -27,8 +27,7 @@ struct import_request {
 struct import_result {
 	enum import_kind kind;
 	struct bundle *files; /* NULL after any error, and for a kind that gives no policy */
-	/* [{"pkey", "old_name", "line", "section", "name", "full", "limited", "reach"}], or NULL.
-	 */
+	/* As doc/migrating.md describes `partitions`, or NULL. */
 	json_t *partitions;
 };
 

@@ -86,6 +86,7 @@ void draft_forget_shapes(struct draft *draft)
 {
 	for (size_t key = 0; key < PKEY_COUNT; key++)
 		draft->sections[key].kind = PARTITION_PLAIN;
+	draft->has_shapes = false;
 }
 
 uint16_t draft_tenant_of(const struct draft *draft, const struct old_port *port)
@@ -202,6 +203,7 @@ void draft_find_shapes(struct draft *draft)
 {
 	bool dropped = true;
 
+	draft->has_shapes = true;
 	for (uint16_t key = 1; key < PKEY_DEFAULT; key++)
 		if (may_have_shape(draft, key) && is_tenant(draft, key))
 			draft->sections[key].kind = PARTITION_TENANT;

@@ -19,8 +19,6 @@ struct writer {
 	struct buf guids;
 	struct buf files; /* of struct source_edit */
 	struct arena *arena;
-	size_t marks[PKEY_COUNT]; /* `mark` on the keys that the list already has */
-	size_t mark;
 };
 
 /* Writes and empties the gathered list. */
@@ -90,28 +88,12 @@ static void write_index0(struct writer *writer, uint16_t pkey)
 
 static void write_bridges(struct writer *writer, uint16_t pkey)
 {
-	const struct old_port *others = writer->outcome->others;
-	const struct old_seat *card = old_port_seat(&others[KEYWORD_ALL_CAS], pkey);
-	const struct old_seat *router = old_port_seat(&others[KEYWORD_ALL_ROUTERS], pkey);
-	/* Unknown cards and routers count as one more tenant. */
-	bool any_full = seat_is_full(card) || seat_is_full(router);
-	size_t tenants = card || router;
+	const char *joins = writer->draft->sections[pkey].joins;
 
-	writer->mark++;
-	for (size_t i = 0; i < ROSTER_COUNT(writer->outcome, pkey); i++) {
-		const struct roster_entry *entry = &ROSTER(writer->outcome, pkey)[i];
-		uint16_t tenant = draft_tenant_of(writer->draft, entry->port);
-
-		any_full |= tenant && seat_is_full(entry->seat);
-		if (!tenant || writer->marks[tenant] == writer->mark)
-			continue;
-		writer->marks[tenant] = writer->mark;
-		buf_printf(&writer->lines, "%s\n", writer->draft->sections[tenant].name);
-		tenants++;
-	}
-	if (any_full && tenants > 1)
-		write_list(writer, "bridges");
-	buf_reset(&writer->lines);
+	if (!joins || !writer->draft->has_shapes)
+		return;
+	buf_puts(&writer->lines, joins);
+	write_list(writer, "bridges");
 }
 
 /* Leaves out what is the same as in `usual`. */
@@ -237,6 +219,8 @@ static void write_classes(struct writer *writer)
 		if (!class->used)
 			continue;
 		buf_printf(&writer->text, "\nqos \"sl%u\" {\n" INDENT "sl = %u\n", sl, sl);
+		/* The old files let any port send on any service level. */
+		buf_puts(&writer->text, INDENT "police = false\n");
 		if (class->high_priority)
 			buf_puts(&writer->text, INDENT "priority = high\n}\n");
 		else

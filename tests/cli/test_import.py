@@ -68,6 +68,7 @@ def test_tenants_and_services_are_recognised(run, ibtenant, tmp_path):
         'management { hosts = {"head"} } '
         'service "nfs" { pkey = 0x0030 hosts = {"store"} mtu = 4096 rate = "100G" }')
     assert 'tenant "red": its members reach each other' in result.stdout
+    assert "join tenants" not in result.stdout and " joins " not in result.stderr
     ibtenant("--policy", "out", "check", "--topology", "f.topo")
 
 
@@ -77,6 +78,21 @@ def test_a_partition_that_joins_tenants_names_them(run, tmp_path):
     assert words(tmp_path / "out/partitions.d/x.conf") == (
         f'partition "x" {{ pkey = 0x0030 full = {{"{A}"}} limited = {{"{B}"}} '
         'bridges = {"red", "blue"} }')
+
+
+@pytest.mark.parametrize("rule, key, said, joins", [
+    (f"x=0x30: {A}=full, {B};", "0x0030", "the tenants red, blue,", ["red", "blue"]),
+    (f"x=0x30: ALL, {B}=full;", "0x0030", "the tenants red, blue and any unknown", ["red", "blue"]),
+    ("Default=0x7fff: ALL=full;", "0x7fff", "the tenants red, blue and any", ["red", "blue"])])
+def test_keys_that_join_tenants_are_said_first(ibtenant, rule, key, said, joins):
+    text = f"{CLOSED}red=0x10,indx0: {A}=full, {C}=limted; blue=0x20,indx0: {B}=full;\n{rule}"
+    result = ibtenant("import", "-", "--dry-run", input=text)
+    first, *later = result.stderr.splitlines()
+    assert f"({key}) joins {said}" in first and "limted" in "".join(later)
+    assert result.stdout.startswith("These keys join tenants")
+    assert result.stdout.splitlines()[2].split() == [key, "red,", "blue"]
+    found = ibtenant("import", "-", "--dry-run", "--json", input=text).json["partitions"]
+    assert {p["pkey"]: p["joins"] for p in found if p["joins"]} == {key: joins}
 
 
 def test_an_open_default_partition_bridges_even_one_tenant(run, tmp_path):
@@ -237,7 +253,8 @@ def test_qos_rules_by_key_become_classes(run, tmp_path):
     assert 'qos = "sl4"' in words(tmp_path / "out/tenants.d/red.conf")
     assert 'qos = "sl2"' in words(tmp_path / "out/tenants.d/blue.conf")
     assert words(tmp_path / "out/fabric.conf").endswith(
-        'qos "sl2" { sl = 2 share = 30 } qos "sl4" { sl = 4 share = 60 }')
+        'qos "sl2" { sl = 2 police = false share = 30 } '
+        'qos "sl4" { sl = 4 police = false share = 60 }')
 
 
 @pytest.mark.parametrize("qos, message", [
