@@ -48,6 +48,7 @@ libcore_la_SOURCES += \
 	policy/compile/rules.c \
 	policy/compile/scan.c \
 	policy/compile/select.c \
+	policy/compile/shares.c \
 	policy/compile/syntax.h \
 	policy/compile/token.c policy/compile/token.h \
 	policy/compile/unknown.c \
@@ -59,12 +60,14 @@ libcore_la_SOURCES += \
 	policy/decide/decide.c \
 	policy/decide/decider.h \
 	policy/decide/isolation.c \
+	policy/decide/stale.c \
 	policy/decide/tables.c
 
 libcore_la_SOURCES += \
 	policy/enroll/enroll.c policy/enroll/enroll.h \
 	policy/enroll/names.c \
 	policy/enroll/rewrite.c \
+	policy/enroll/swaps.c \
 	policy/enroll/update.c policy/enroll/update.h
 
 libcore_la_SOURCES += \
@@ -73,6 +76,7 @@ libcore_la_SOURCES += \
 	policy/import/draft.h \
 	policy/import/explain.c \
 	policy/import/import.c policy/import/import.h \
+	policy/import/joins.c \
 	policy/import/members.c \
 	policy/import/old.c policy/import/old.h \
 	policy/import/old_options.h \

@@ -70,7 +70,7 @@ static json_t *partition_to_json(const struct showing *showing, const struct par
 	const struct json_field fields[] = {
 		{ "name", json_text(partition->name) },
 		{ "pkey", json_pkey(partition->pkey) },
-		{ "kind", json_text(partition_kind_name(partition->kind)) },
+		{ "kind", json_text(partition_noun(partition)) },
 		{ "hosts", add_keywords(member_names(policy, partition, true), partition, true) },
 		{ "limited",
 		  add_keywords(member_names(policy, partition, false), partition, false) },
@@ -84,6 +84,21 @@ static json_t *partition_to_json(const struct showing *showing, const struct par
 	for (size_t i = 0; i < partition->member_count; i++)
 		port_counts_add(&counts, showing->view, partition->members[i].port->guid);
 	return port_counts_put(json_from_fields(fields, ARRAY_SIZE(fields)), showing, &counts);
+}
+
+/* The shares that the tenant offers, or else those of which it is a guest. */
+static json_t *share_names(const struct policy *policy, const struct partition *tenant, bool own)
+{
+	json_t *names = json_array();
+
+	for (size_t i = 0; i < policy->partition_count; i++) {
+		const struct partition *share = &policy->partitions[i];
+
+		if (share->owner && (share->owner == tenant) == own &&
+		    partition_bridges(share, tenant))
+			names = json_append(names, json_text(share->name));
+	}
+	return names;
 }
 
 static json_t *tenant_to_json(const struct showing *showing, const struct partition *tenant)
@@ -194,12 +209,16 @@ static json_t *build_tenant(const struct showing *showing)
 {
 	const struct partition *tenant = find_tenant(showing);
 	struct buf guids = { 0 };
+	json_t *object;
 
 	if (!tenant)
 		return NULL;
 	for (size_t i = 0; i < tenant->member_count; i++)
 		buf_add(&guids, &tenant->members[i].port->guid, sizeof(uint64_t));
-	return json_with(tenant_to_json(showing, tenant), "ports", show_ports(showing, &guids));
+	object = tenant_to_json(showing, tenant);
+	object = json_with(object, "shares", share_names(showing->policy, tenant, true));
+	object = json_with(object, "guest_of", share_names(showing->policy, tenant, false));
+	return json_with(object, "ports", show_ports(showing, &guids));
 }
 
 static void format_lease(struct buf *out, const json_t *lease)
@@ -222,6 +241,8 @@ static void format_tenant(struct buf *out, const json_t *tenant)
 		{ "Hosts", "hosts", format_hosts },
 		{ "Limited", "limited", format_hosts },
 		{ "Uses", "uses", NULL },
+		{ "Shares", "shares", NULL },
+		{ "Guest of", "guest_of", NULL },
 		{ "QoS class", "qos", NULL },
 		{ "Service level", "sl", NULL },
 		{ "Spines", "spines", format_hosts },

@@ -37,6 +37,10 @@ json_t *qos_env_json(const struct policy *policy, const struct partition *tenant
 
 	for (size_t i = 0; i < tenant->use_count; i++)
 		interfaces = add_interface(interfaces, tenant->uses[i]);
+	for (size_t i = 0; i < policy->partition_count; i++)
+		if (policy->partitions[i].owner &&
+		    partition_bridges(&policy->partitions[i], tenant))
+			interfaces = add_interface(interfaces, &policy->partitions[i]);
 	interfaces = add_interface(interfaces, policy_find_pkey(policy, PKEY_DEFAULT));
 	return json_pack("{so so si so si so so}", "name", json_text(tenant->name), "qos",
 			 json_text(tenant->qos ? tenant->qos->name : NULL), "sl", tenant->sl,

@@ -126,6 +126,15 @@ static bool is_bridged(const struct partition *partition, const char *party)
 	return strcmp(party, REPORT_OUTSIDER) == 0;
 }
 
+/* A share's key is for its owner in full, and for its guests in limited form only. */
+static bool is_declared(const struct partition *partition, const struct holder *holder)
+{
+	if (partition && partition->owner && strcmp(holder->party, partition->owner->name) != 0 &&
+	    (holder->membership == MEMBER_FULL || strcmp(holder->party, REPORT_OUTSIDER) == 0))
+		return false;
+	return is_bridged(partition, holder->party);
+}
+
 /* The first port of each of two parties that the key joins, those at fault before others. */
 static json_t *find_witnesses(struct survey *survey, enum basis basis, uint16_t base)
 {
@@ -185,7 +194,7 @@ static void describe(struct survey *survey, const struct key_state *key,
 	for (size_t i = 0; i < BUF_COUNT(&key->holders, struct holder); i++) {
 		survey_append(survey, holders[i].membership == MEMBER_FULL ? full : limited,
 			      json_string(holders[i].party));
-		if (is_bridged(partition, holders[i].party))
+		if (is_declared(partition, &holders[i]))
 			survey_append(survey, bridged, json_string(holders[i].party));
 	}
 	survey_set(survey, entry, "partition", json_text(partition ? partition->name : NULL));
@@ -205,7 +214,7 @@ static void open_join(struct survey *survey, enum basis basis, uint16_t base)
 	json_t *entry;
 
 	for (size_t i = 0; i < BUF_COUNT(&key->holders, struct holder); i++) {
-		declared &= is_bridged(partition, holders[i].party);
+		declared &= is_declared(partition, &holders[i]);
 		wanted |= focus && strcasecmp(holders[i].party, focus) == 0;
 	}
 	if (!wanted || (declared && basis == BASIS_SEEN))

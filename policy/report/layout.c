@@ -106,9 +106,8 @@ json_t *layout_shared(struct survey *survey)
 		add_sharer(survey, policy, &ports[i].port, sharers);
 	for (size_t i = 0; i < policy->partition_count; i++) {
 		const struct partition *partition = &policy->partitions[i];
-		const char *kind = partition->pkey == PKEY_DEFAULT ?
-					   "management" :
-					   partition_kind_name(partition->kind);
+		const char *kind =
+			partition->pkey == PKEY_DEFAULT ? "management" : partition_noun(partition);
 
 		if (partition->kind != PARTITION_TENANT)
 			list = json_append(

@@ -99,7 +99,8 @@ class Policy:
                 f'    port "{card.partition(":")[2]}" {{ guid = {guid:#x}  at = "{place}" }}'
                 for card, (guid, place) in self.inventory.items() if host_of(card) == host], "}"]
         lines += [section("management", hosts=["mgmt1", "mgmt2"]),
-                  section("service", "storage", pkey=STORAGE, hosts=["stor1"])]
+                  section("service", "storage", pkey=STORAGE, hosts=["stor1"]),
+                  section("leases", may_use=["storage"])]
         lines += [section("tenant", t.name, pkey=t.key, hosts=t.hosts,
                           **({"uses": ["storage"]} if t.storage else {}))
                   for t in self._tenants_as_written()]

@@ -135,6 +135,7 @@ def lab(make_lab):
     fabric = star(*NODES, "stor1", cards=2)
     return make_lab(fabric, {
         **base_policy(fabric),
+        "leases.conf": section("leases", may_use=["storage"]),
         "storage.conf": section("service", "storage", pkey=0x100, hosts=["stor1"])})
 
 
