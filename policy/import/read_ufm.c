@@ -1,19 +1,21 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Reads the JSON of UFM's PKey REST API: its replies for one key or all, and its request bodies. */
+/* Reads and merges the JSON of UFM's PKey REST API. */
+#include "policy/import/read_ufm.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "lib/text.h"
-#include "policy/import/old.h"
 #include "policy/units.h"
 
 #define GENERATED_NAME "api_pkey_"
-#define HOW_TO_FETCH "save the reply to GET /ufmRest/resources/pkeys?guids_data=true&qos_conf=true"
+#define HOW_TO_FETCH "save the replies to " UFM_MEMBERS_QUERY " and to " UFM_QOS_QUERY
+#define RATE_OF_NEW_KEY_MBPS 2500
 
 struct ufm_reader {
-	struct old_config *old;
+	struct ufm_data *data;
 	struct diags *diags;
 	struct place place;
 	struct old_partition *partition;
@@ -64,7 +66,7 @@ static void add_member(struct ufm_reader *reader, struct mention mention)
 {
 	mention.pkey = reader->partition->pkey;
 	if (!reader->stopped)
-		reader->stopped = !old_mention(reader->old, mention, reader->diags);
+		reader->stopped = !old_mention(reader->data->old, mention, reader->diags);
 }
 
 static void read_members(struct ufm_reader *reader, const json_t *entry, const json_t *guids)
@@ -73,8 +75,20 @@ static void read_members(struct ufm_reader *reader, const json_t *entry, const j
 	enum membership usual =
 		read_membership(reader, json_object_get(entry, "membership"), MEMBER_FULL);
 	bool index0 = read_flag(reader, entry, "index0", false);
+	struct ufm_key *key = &reader->data->keys[reader->partition->pkey];
 	size_t i;
 
+	key->has_guids = true;
+	/* Replies from two moments would add up to members that the key never had together. */
+	if (json_array_size(guids) && key->members_from &&
+	    key->members_from != reader->data->documents)
+		diag_error(
+			reader->diags, reader->place,
+			"key 0x%04x: two replies list its members; give one with the members and "
+			"one with the QoS: " HOW_TO_FETCH,
+			reader->partition->pkey);
+	else if (json_array_size(guids))
+		key->members_from = reader->data->documents;
 	if (memberships && json_array_size(memberships) != json_array_size(guids))
 		diag_error(reader->diags, reader->place,
 			   "key 0x%04x: \"memberships\" needs one entry for each GUID",
@@ -139,6 +153,10 @@ static void read_qos(struct ufm_reader *reader, const json_t *qos)
 	group->mtu = (uint16_t)(kilobytes * 1024);
 	group->rate_mbps = (uint32_t)(gbps * 1000);
 	group->sl = (uint8_t)sl;
+	reader->data->keys[reader->partition->pkey].has_qos |=
+		json_is_number(json_object_get(qos, "mtu_limit")) &&
+		json_is_number(json_object_get(qos, "rate_limit")) &&
+		json_is_number(json_object_get(qos, "service_level"));
 }
 
 /* The reply for one key does not repeat the key, except in a name that UFM made up. */
@@ -158,7 +176,9 @@ static void read_entry(struct ufm_reader *reader, const char *key, const json_t 
 	const json_t *guids = json_object_get(entry, "guids");
 	const json_t *qos = json_object_get(entry, "qos_conf");
 	const char *name = json_member_text(entry, "partition_name", "");
+	const struct old_partition *earlier;
 	uint64_t pkey;
+	bool ipoib;
 
 	if (!json_is_object(entry) || !parse_hex(key, &pkey) || pkey > UINT16_MAX ||
 	    !pkey_base((uint16_t)pkey)) {
@@ -167,23 +187,24 @@ static void read_entry(struct ufm_reader *reader, const char *key, const json_t 
 			   key ? key : json_member_text(entry, "partition", ""), HOW_TO_FETCH);
 		return;
 	}
-	reader->partition = old_partition(reader->old, pkey_base((uint16_t)pkey),
+	earlier = reader->data->old->by_key[pkey_base((uint16_t)pkey)];
+	ipoib = !earlier || !earlier->stated || earlier->ipoib;
+	reader->partition = old_partition(reader->data->old, pkey_base((uint16_t)pkey),
 					  json_member_text(entry, "partition", name), 0);
 	if (!reader->partition) {
 		diag_no_memory(reader->diags);
 		return;
 	}
-	reader->partition->ipoib = read_flag(reader, entry, "ip_over_ib", true);
+	reader->partition->ipoib = read_flag(reader, entry, "ip_over_ib", ipoib);
 	read_qos(reader, qos ? qos : entry);
 	if (reader->partition->pkey == PKEY_DEFAULT)
 		read_default_membership(reader, entry);
 	if (json_is_array(guids))
 		read_members(reader, entry, guids);
-	else if (guids || reader->partition->pkey != PKEY_DEFAULT)
+	else if (guids)
 		diag_error(reader->diags, reader->place,
-			   "key 0x%04x has no \"guids\" list, so a policy made from it would take "
-			   "the key from all its hosts; " HOW_TO_FETCH,
-			   reader->partition->pkey);
+			   "key 0x%04x has no \"guids\" list, but something else of that name; %s",
+			   reader->partition->pkey, HOW_TO_FETCH);
 }
 
 static void read_document(struct ufm_reader *reader, json_t *document)
@@ -207,26 +228,114 @@ static void read_document(struct ufm_reader *reader, json_t *document)
 	}
 }
 
-void old_read_ufm(struct old_config *old, struct old_text text, struct diags *diags)
+void ufm_read_document(struct ufm_data *data, json_t *document, const char *file,
+		       struct diags *diags)
 {
-	struct ufm_reader reader = { .old = old, .diags = diags, .place = WHOLE_FILE(text.name) };
-	size_t errors = diags->errors;
-	json_error_t error;
-	json_t *document;
+	struct ufm_reader reader = { .data = data, .diags = diags, .place = WHOLE_FILE(file) };
+
+	data->documents++;
+	read_document(&reader, document);
+}
+
+void ufm_read(struct ufm_data *data, struct old_text text, struct diags *diags)
+{
+	uint32_t lines_before = 0;
+	size_t at = 0;
 
 	old_skip_bom(&text);
-	document = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, &error);
-	if (!document) {
-		diag_error(diags, (struct place){ text.name, error.line > 0 ? error.line : 0 },
-			   "not valid JSON: %s; " HOW_TO_FETCH, error.text);
+	do {
+		json_error_t error;
+		json_t *document =
+			json_loadb(text.data + at, text.size - at,
+				   JSON_REJECT_DUPLICATES | JSON_DISABLE_EOF_CHECK, &error);
+		size_t end = at + (size_t)error.position;
+
+		if (!document) {
+			diag_error(diags,
+				   (struct place){ text.name,
+						   error.line > 0 ? lines_before + error.line : 0 },
+				   "not valid JSON: %s; " HOW_TO_FETCH, error.text);
+			return;
+		}
+		ufm_read_document(data, document, text.name, diags);
+		json_decref(document);
+		for (; at < text.size && (at < end || isspace((unsigned char)text.data[at])); at++)
+			lines_before += text.data[at] == '\n';
+	} while (at < text.size);
+}
+
+void ufm_require_members(const struct ufm_data *data, struct diags *diags)
+{
+	for (uint16_t pkey = 1; pkey < PKEY_DEFAULT; pkey++)
+		if (data->old->by_key[pkey] && !data->keys[pkey].has_guids)
+			diag_error(
+				diags, WHOLE_FILE(data->old->file),
+				"key 0x%04x has no \"guids\" list, so its members are not known; "
+				"also give the reply to " UFM_MEMBERS_QUERY,
+				pkey);
+}
+
+/* In a policy, MTU and rate belong to the IPoIB group. */
+static bool has_limits_without_group(const struct old_partition *partition)
+{
+	const struct old_group *group = &partition->broadcast;
+
+	return !partition->ipoib &&
+	       (group->mtu != GROUP_MTU ||
+		(group->rate_mbps != GROUP_RATE_MBPS && group->rate_mbps != RATE_OF_NEW_KEY_MBPS));
+}
+
+static void warn_of_lost_qos(const struct ufm_data *data, struct diags *diags)
+{
+	struct place place = WHOLE_FILE(data->old->file);
+	unsigned int first = 0, count = 0;
+
+	for (unsigned int pkey = 1; pkey < PKEY_COUNT; pkey++) {
+		const struct old_partition *partition = data->old->by_key[pkey];
+
+		if (!partition || !partition->stated)
+			continue;
+		if (!data->keys[pkey].has_qos && !count++)
+			first = pkey;
+		if (has_limits_without_group(partition))
+			diag_warning(
+				diags, place,
+				"key 0x%04x has no IPoIB group, so the policy cannot state its "
+				"QoS limits on MTU and rate; `render --ufm --against` keeps UFM's",
+				pkey);
+	}
+	if (count)
+		diag_warning(
+			diags, place,
+			"the data gives no QoS for %u key%s, starting with 0x%04x: the policy "
+			"has MTU 2048, 10 Gb/s and SL 0 there, whatever UFM has; to keep UFM's, "
+			"import again with the reply to " UFM_QOS_QUERY " as a second file",
+			count, plural(count), first);
+}
+
+void old_read_ufm(struct old_config *old, struct old_text first, struct old_text second,
+		  struct diags *diags)
+{
+	struct ufm_data *data = calloc(1, sizeof(*data));
+	size_t errors = diags->errors;
+
+	if (!data) {
+		diag_no_memory(diags);
 		return;
 	}
-	read_document(&reader, document);
-	json_decref(document);
+	data->old = old;
+	ufm_read(data, first, diags);
+	if (second.data)
+		ufm_read(data, second, diags);
+	if (diags->errors == errors)
+		ufm_require_members(data, diags);
+	if (diags->errors == errors)
+		warn_of_lost_qos(data, diags);
+	free(data);
 	if (old->by_key[PKEY_DEFAULT]->stated || diags->errors > errors)
 		return;
 	old->by_key[PKEY_DEFAULT]->ipoib = true;
-	diag_warning(diags, reader.place,
+	diag_warning(diags, WHOLE_FILE(first.name),
 		     "the data leaves out the default key 0x7fff and may leave out others: the "
 		     "policy makes every port a limited member of it; for the whole fabric, %s",
 		     HOW_TO_FETCH);
