@@ -4,8 +4,11 @@
 #include <limits.h>
 
 #include "cli/cli.h"
+#include "lib/clock.h"
 #include "lib/file.h"
+#include "lib/text.h"
 #include "policy/evaluate.h"
+#include "policy/lease.h"
 #include "policy/store.h"
 
 void cli_add_diags(struct cli *cli, const struct diags *from, const char *folder)
@@ -42,6 +45,45 @@ static void load_state_if_possible(struct cli *cli, struct stored_state *state)
 	diags_free(&ignored);
 }
 
+static bool has_generated_source(const struct bundle *bundle)
+{
+	for (size_t i = 0; bundle && i < bundle->count; i++)
+		if (source_is_generated(bundle->sources[i]->name))
+			return true;
+	return false;
+}
+
+/* Only a running plugin ends a lease on time, so the store can hold some that are long over. */
+static void drop_expired_leases(struct cli *cli, struct bundle **stored)
+{
+	struct diags found = { 0 };
+	struct policy *policy =
+		has_generated_source(*stored) ? policy_compile(*stored, &found) : NULL;
+	int64_t now = clock_wall();
+	struct buf expired = { 0 };
+	char time[TIME_TEXT_SIZE];
+
+	for (size_t i = 0; policy && i < policy->partition_count; i++) {
+		const struct partition *tenant = &policy->partitions[i];
+
+		if (!tenant->lease || !tenant->lease->expires || tenant->lease->expires > now)
+			continue;
+		buf_add(&expired, &tenant, sizeof(const struct partition *));
+		diag_note(&cli->diags, NOWHERE, "the lease '%s' expired at %s, and is left out",
+			  tenant->name, time_format(time, tenant->lease->expires));
+	}
+	if (expired.length) {
+		bundle_unref(*stored);
+		*stored = lease_remove(policy, BUF_ITEMS(&expired, const struct partition *),
+				       BUF_COUNT(&expired, const struct partition *));
+	}
+	if (found.out_of_memory || expired.failed || (expired.length && !*stored))
+		diag_no_memory(&cli->diags);
+	buf_free(&expired);
+	policy_unref(policy);
+	diags_free(&found);
+}
+
 struct policy *cli_load_folder(struct cli *cli, const char *folder)
 {
 	struct stored_state state = { 0 };
@@ -50,6 +92,7 @@ struct policy *cli_load_folder(struct cli *cli, const char *folder)
 	struct bundle *bundle;
 
 	load_state_if_possible(cli, &state);
+	drop_expired_leases(cli, &state.in_force);
 	bundle = bundle_read(folder, state.in_force, &diags);
 	if (bundle)
 		policy = policy_compile(bundle, &diags);
@@ -60,13 +103,23 @@ struct policy *cli_load_folder(struct cli *cli, const char *folder)
 	return policy;
 }
 
+json_t *cli_leases_to_json(const struct policy *policy)
+{
+	json_t *leases = json_array();
+
+	for (size_t i = 0; i < policy->partition_count; i++)
+		if (policy->partitions[i].lease)
+			leases = json_append(leases, lease_to_json(&policy->partitions[i]));
+	return leases;
+}
+
 struct policy *cli_load_policy(struct cli *cli)
 {
 	return cli_load_folder(cli, cli->policy_dir);
 }
 
 /* Its warnings were given when it was accepted. */
-static struct policy *compile_stored(struct cli *cli, struct bundle *bundle)
+struct policy *cli_compile_stored(struct cli *cli, struct bundle *bundle)
 {
 	struct diags diags = { 0 };
 	struct policy *policy = bundle ? policy_compile(bundle, &diags) : policy_closed();
@@ -88,7 +141,7 @@ struct policy *cli_load_stored_policy(struct cli *cli, uint64_t *generation)
 	if (error && error != -ENOENT)
 		return NULL;
 	*generation = state.generation;
-	policy = compile_stored(cli, state.in_force);
+	policy = cli_compile_stored(cli, state.in_force);
 	stored_state_clear(&state);
 	return policy;
 }
