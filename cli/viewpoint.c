@@ -100,6 +100,7 @@ static bool from_plugin(struct cli *cli, struct viewpoint *viewpoint)
 				  "no plugin is running on %s, so this is what the policy folder "
 				  "says, not what the devices hold",
 				  cli->state_dir);
+			viewpoint->fallback = FALLBACK_NO_PLUGIN;
 			return from_files(cli, NULL, viewpoint);
 		}
 		if (!viewpoint->view || viewpoint->view->generation == stored)
@@ -152,10 +153,12 @@ bool viewpoint_load(struct cli *cli, const struct arguments *arguments, struct v
 		note_unapplied(cli, viewpoint->kind);
 	for (size_t i = 0; i < viewpoint->view->port_count; i++)
 		viewpoint->knows_fabric |= viewpoint->view->ports[i].present;
-	if (viewpoint->kind == FROM_PLUGIN && !viewpoint->knows_fabric)
+	if (viewpoint->kind == FROM_PLUGIN && !viewpoint->knows_fabric) {
+		viewpoint->fallback = FALLBACK_NOT_MASTER;
 		diag_note(&cli->diags, NOWHERE,
 			  "this subnet manager is not master, or has not swept yet, so this is "
 			  "what its policy says, not what the devices hold");
+	}
 	if (view_add_absent_ports(viewpoint->view) == 0)
 		return true;
 	diag_no_memory(&cli->diags);
@@ -169,6 +172,12 @@ static const char *const kind_names[] = {
 	[FROM_FILES] = "files",
 };
 
+static const char *const fallback_names[] = {
+	[FALLBACK_NONE] = NULL,
+	[FALLBACK_NO_PLUGIN] = "no_plugin",
+	[FALLBACK_NOT_MASTER] = "not_master",
+};
+
 json_t *viewpoint_to_json(const struct viewpoint *viewpoint)
 {
 	const struct observation *observation = &viewpoint->observation;
@@ -177,6 +186,8 @@ json_t *viewpoint_to_json(const struct viewpoint *viewpoint)
 		{ "generation", viewpoint->kind == FROM_FILES ?
 					json_null() :
 					json_integer((json_int_t)viewpoint->view->generation) },
+		{ "from_devices", json_boolean(viewpoint_knows_devices(viewpoint)) },
+		{ "fallback", json_text(fallback_names[viewpoint->fallback]) },
 		{ "at", json_time(viewpoint->time) },
 		{ "observed",
 		  viewpoint->kind == FROM_LOG ? json_boolean(observation->observed) : json_null() },
@@ -188,11 +199,24 @@ json_t *viewpoint_to_json(const struct viewpoint *viewpoint)
 	return json_from_fields(fields, ARRAY_SIZE(fields));
 }
 
+bool viewpoint_fell_back(const json_t *source)
+{
+	return json_is_string(json_object_get(source, "fallback"));
+}
+
 void viewpoint_format(struct buf *out, const json_t *source)
 {
 	int64_t generation = json_member_integer(source, "generation", -1);
 	const char *at = json_member_text(source, "at", NULL);
 
+	if (viewpoint_fell_back(source)) {
+		buf_puts(out, generation < 0 ?
+				      "From the policy files, not the fabric: no plugin is "
+				      "running, and no device was read.\n" :
+				      "From this manager's policy, not the fabric: it is not "
+				      "master, or has not swept yet.\n");
+		return;
+	}
 	if (generation < 0) {
 		buf_puts(out, "From the policy folder; no device was read.\n");
 		return;

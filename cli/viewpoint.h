@@ -25,7 +25,7 @@ enum {
 
 #define VIEWPOINT_HELP                                                                      \
 	"The answer comes from the running plugin, or from the policy folder if there is\n" \
-	"none. TIME is RFC 3339, or a plain date, which means 00:00 UTC.\n"
+	"none, and then says so. TIME is RFC 3339, or a plain date, which means 00:00 UTC.\n"
 
 enum viewpoint_kind {
 	FROM_PLUGIN,
@@ -33,19 +33,34 @@ enum viewpoint_kind {
 	FROM_FILES,
 };
 
+/* Why a question about the running fabric is answered from a policy alone. */
+enum viewpoint_fallback {
+	FALLBACK_NONE,
+	FALLBACK_NO_PLUGIN,
+	FALLBACK_NOT_MASTER,
+};
+
 struct viewpoint {
 	enum viewpoint_kind kind;
+	enum viewpoint_fallback fallback;
 	struct view *view; /* has every port of its policy, present or not */
 	bool knows_fabric; /* if not, that a port is not present means nothing */
 	int64_t time;      /* FROM_LOG only, as is the observation */
 	struct observation observation;
 };
 
+static inline bool viewpoint_knows_devices(const struct viewpoint *viewpoint)
+{
+	return viewpoint->kind != FROM_FILES && viewpoint->knows_fabric;
+}
+
 /* False with errors in cli->diags. The caller frees viewpoint->view. */
 bool viewpoint_load(struct cli *cli, const struct arguments *arguments,
 		    struct viewpoint *viewpoint);
 /* The "source" member of a result. */
 json_t *viewpoint_to_json(const struct viewpoint *viewpoint);
+/* Whether that member names a fallback, which the answer itself must then say. */
+bool viewpoint_fell_back(const json_t *source);
 /* Appends a sentence that says where a result came from, given that member. */
 void viewpoint_format(struct buf *out, const json_t *source);
 

@@ -112,12 +112,14 @@ static void format_answer(struct buf *out, const json_t *answer)
 {
 	const json_t *source = json_object_get(answer, "source");
 	const json_t *seen = json_object_get(answer, "seen");
-	bool from_devices = json_member_integer(source, "generation", -1) >= 0;
+	bool from_devices = json_member_true(source, "from_devices");
 	bool reach = json_member_true(answer, "reach");
 
 	cli_paint(out, COLOUR_BOLD, reach ? "yes" : "no");
-	buf_printf(out, ": %s %s %s\n", side_name(answer, "from"),
-		   reach ? "reaches" : "does not reach", side_name(answer, "to"));
+	buf_printf(out, ": %s %s %s%s\n", side_name(answer, "from"),
+		   reach ? "reaches" : "does not reach", side_name(answer, "to"),
+		   viewpoint_fell_back(source) ? ", by the policy files; the fabric was not read" :
+						 "");
 	format_keys(out, answer);
 	for (size_t i = 0; i < ARRAY_SIZE(sides); i++)
 		format_side(out, json_object_get(answer, sides[i]), from_devices);
@@ -141,7 +143,7 @@ static struct port_set port_set_of(const char *name, const struct buf *guids)
 static int answer_question(struct cli *cli, const struct viewpoint *viewpoint, struct port_set from,
 			   struct port_set to)
 {
-	bool by_devices = viewpoint->kind != FROM_FILES && viewpoint->knows_fabric;
+	bool by_devices = viewpoint_knows_devices(viewpoint);
 	struct explainer explainer;
 	json_t *answer = NULL;
 

@@ -252,8 +252,10 @@ enum {
 
 static int run_tenant(struct cli *cli, const struct arguments *arguments)
 {
+	static const struct show_form env = { build_env, format_env, .for_shell = true };
+
 	if (arguments->values[OPTION_ENV])
-		return show_run(cli, arguments, build_env, format_env);
+		return show_run_form(cli, arguments, &env);
 	return show_run(cli, arguments, build_tenant, format_tenant);
 }
 

@@ -217,16 +217,13 @@ static json_t *build_quarantine(const struct showing *showing)
 	json_t *port;
 	size_t index;
 
-	if (!showing->viewpoint->knows_fabric)
-		diag_note(&showing->cli->diags, NOWHERE,
-			  "no fabric is known, so no card can be found out of place");
 	json_array_foreach(ports, index, port) {
 		if (json_object_set_new(port, "fix", json_text(fix_for(port))) != 0) {
 			json_decref(ports);
 			return NULL;
 		}
 	}
-	return json_pack("{s:o}", "ports", ports);
+	return json_pack("{s:o, s:b}", "ports", ports, "known", showing->viewpoint->knows_fabric);
 }
 
 static void format_quarantine(struct buf *out, const json_t *result)
@@ -237,18 +234,26 @@ static void format_quarantine(struct buf *out, const json_t *result)
 		{ NULL, NULL, NULL },
 	};
 
-	show_table(out, columns, json_object_get(result, "ports"), "No port is in quarantine.");
+	show_table(out, columns, json_object_get(result, "ports"),
+		   json_member_true(result, "known") ?
+			   "No port is in quarantine." :
+			   "Cannot tell: a policy alone does not show where the cards are cabled.\n"
+			   "Ask the master's plugin, give --topology, or run 'ibtenant verify'.");
 }
 
 static int run_quarantine(struct cli *cli, const struct arguments *arguments)
 {
-	return show_run(cli, arguments, build_quarantine, format_quarantine);
+	static const struct show_form form = { build_quarantine, format_quarantine,
+					       .needs_fabric = true };
+
+	return show_run_form(cli, arguments, &form);
 }
 
 const struct command show_quarantine = {
 	.name = "quarantine",
 	.summary = "list the ports that get no tenant's keys, each with its fix",
-	.description = SHOW_HELP,
+	.description =
+		SHOW_HELP " It is also 2 when there is only a policy to go by, and no fabric.",
 	.options = show_options,
 	.run = run_quarantine,
 };

@@ -7,16 +7,28 @@ const struct cli_option show_options[] = {
 	{ NULL, NULL, NULL },
 };
 
-static int print(const struct showing *showing, json_t *result, value_formatter *format)
+static int print(const struct showing *showing, json_t *result, const struct show_form *form)
 {
-	if (!result && showing->cli->diags.errors)
+	struct cli *cli = showing->cli;
+	int exit_code =
+		form->needs_fabric && !showing->viewpoint->knows_fabric ? EXIT_TROUBLE : EXIT_FINE;
+	struct buf text = { 0 };
+
+	if (!result && cli->diags.errors)
 		return EXIT_TROUBLE;
 	result = json_with(result, "source", viewpoint_to_json(showing->viewpoint));
-	return cli_print_result(showing->cli, result, format, EXIT_FINE);
+	if (cli->json || !result)
+		return cli_print_json(cli, result, exit_code);
+	form->format(&text, result);
+	if (showing->viewpoint->fallback) {
+		buf_puts(&text, form->for_shell ? "# " : "");
+		viewpoint_format(&text, json_object_get(result, "source"));
+	}
+	json_decref(result);
+	return cli_print(cli, &text, exit_code);
 }
 
-int show_run(struct cli *cli, const struct arguments *arguments,
-	     json_t *(*build)(const struct showing *showing), value_formatter *format)
+int show_run_form(struct cli *cli, const struct arguments *arguments, const struct show_form *form)
 {
 	struct viewpoint viewpoint;
 	struct showing showing = { .cli = cli, .viewpoint = &viewpoint };
@@ -27,9 +39,16 @@ int show_run(struct cli *cli, const struct arguments *arguments,
 	showing.view = viewpoint.view;
 	showing.policy = viewpoint.view->policy;
 	showing.name = arguments->words[0];
-	exit_code = print(&showing, build(&showing), format);
+	exit_code = print(&showing, form->build(&showing), form);
 	view_free(viewpoint.view);
 	return exit_code;
+}
+
+int show_run(struct cli *cli, const struct arguments *arguments,
+	     json_t *(*build)(const struct showing *showing), value_formatter *format)
+{
+	return show_run_form(cli, arguments,
+			     &(struct show_form){ .build = build, .format = format });
 }
 
 json_t *show_unknown(const struct showing *showing, const char *kind,
@@ -74,7 +93,7 @@ json_t *port_counts_put(json_t *object, const struct showing *showing,
 			const struct port_counts *counts)
 {
 	bool fabric = showing->viewpoint->knows_fabric;
-	bool devices = fabric && showing->viewpoint->kind != FROM_FILES;
+	bool devices = viewpoint_knows_devices(showing->viewpoint);
 
 	object = json_with(object, "port_count", count_if(true, counts->ports));
 	object = json_with(object, "present", count_if(fabric, counts->present));

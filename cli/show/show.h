@@ -19,7 +19,16 @@ struct showing {
 	const char *name; /* the subcommand's argument, if it has one */
 };
 
-/* `build` returns NULL when out of memory, or after an error in cli->diags. */
+struct show_form {
+	/* Returns NULL when out of memory, or after an error in cli->diags. */
+	json_t *(*build)(const struct showing *showing);
+	value_formatter *format;
+	bool needs_fabric; /* a policy alone gives no answer, which is EXIT_TROUBLE */
+	bool for_shell;    /* the text is a script, so a remark must be a comment */
+};
+
+int show_run_form(struct cli *cli, const struct arguments *arguments, const struct show_form *form);
+/* The same for the usual form. */
 int show_run(struct cli *cli, const struct arguments *arguments,
 	     json_t *(*build)(const struct showing *showing), value_formatter *format);
 /* Records that there is no such thing as suggestion->wanted. Returns NULL. */

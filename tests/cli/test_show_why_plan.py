@@ -28,7 +28,8 @@ From the policy folder; no device was read.
 def test_why_not(ask):
     result = ask("why", "acme", "bank", exit=1)
     assert "no plugin is running" in result.stderr
-    assert result.stdout.startswith("no: acme does not reach bank\n")
+    assert result.stdout.startswith(
+        "no: acme does not reach bank, by the policy files; the fabric was not read\n")
     assert '0x0010, tenant "acme": only acme holds it' in result.stdout
     assert '"storage": limited members do not reach each other' in result.stdout
     answer = ask("why", "acme", "bank", "--json", exit=1).json
@@ -130,6 +131,21 @@ def test_show_quarantine(ask, tmp_path):
     port, = ask("show", "quarantine", "--topology=f.topo", "--json").json["ports"]
     assert (port["status"], port["at"], port["keys"]) == ("unknown", "leaf1/10", ["0x7fff"])
     assert "enroll --update" in port["fix"]
+
+
+@pytest.mark.parametrize("words", [["tenants"], ["ports"], ["host", "a1"], ["port", "a1:mlx5_0"],
+                                   ["tenant", "acme", "--env"]])
+def test_with_no_plugin_an_answer_says_that_it_is_from_the_files(ask, words):
+    assert "From the policy files, not the fabric" in ask("show", *words).stdout.splitlines()[-1]
+    source = ask("show", *words, "--json").json["source"]
+    assert (source["from_devices"], source["fallback"]) == (False, "no_plugin")
+    assert ask("show", *words, "--files", "--json").json["source"]["fallback"] is None
+
+
+@pytest.mark.parametrize("options", [[], ["--files"]])
+def test_the_files_alone_cannot_show_an_empty_quarantine(ask, options):
+    assert ask("show", "quarantine", *options, exit=2).stdout.startswith("Cannot tell")
+    assert ask("show", "quarantine", *options, "--json", exit=2).json["known"] is False
 
 
 def test_plan_compares_two_folders(ask, tmp_path):
