@@ -44,6 +44,11 @@ static void format_posture(struct buf *out, const json_t *posture)
 
 	json_array_foreach(json_object_get(posture, "checks"), at, check)
 		format_check(out, check);
+	if (!json_member_text(posture, "doubt", NULL))
+		return;
+	cli_paint(out, COLOUR_RED, "NOT CONFIRMED  ");
+	format_value(out, json_object_get(posture, "doubt"));
+	buf_putc(out, '\n');
 }
 
 /* `configured` is null for what cannot be seen or set here, which its reader never takes as a pass.
@@ -67,7 +72,7 @@ static json_t *neutral_key(const json_t *posture, const char *id)
 	return NULL;
 }
 
-static json_t *neutral_keys(const json_t *posture, size_t tenants)
+static json_t *neutral_keys(const json_t *posture, bool confirmed)
 {
 	static const char *const checks_by_key[][2] = {
 		{ "management_key", "m_key" },
@@ -77,8 +82,10 @@ static json_t *neutral_keys(const json_t *posture, size_t tenants)
 		{ "node2node_key", "vendor_keys" },
 		{ "manager2node_key", "vendor_keys" },
 	};
+	size_t tenants = json_array_size(json_object_get(posture, "tenants"));
 	json_t *keys =
-		json_pack("{s{sb ss so}}", "p_key", "configured", tenants > 0, "source", "ibtenant",
+		json_pack("{s{so ss so}}", "p_key", "configured",
+			  confirmed ? json_boolean(tenants > 0) : json_null(), "source", "ibtenant",
 			  "detail", json_sprintf("%zu tenants have a key", tenants));
 
 	for (size_t i = 0; i < ARRAY_SIZE(checks_by_key); i++)
@@ -87,25 +94,57 @@ static json_t *neutral_keys(const json_t *posture, size_t tenants)
 	return keys;
 }
 
-static json_t *neutral_shape(const json_t *posture)
+static json_t *neutral_partition(json_t *name, const char *pkey, const char *tenant, bool confirmed)
 {
-	const json_t *tenants = json_object_get(posture, "tenants"), *tenant;
-	bool confirmed = json_member_true(posture, "confirmed");
-	json_int_t count = (json_int_t)json_array_size(tenants);
-	json_t *partitions = json_array();
+	return json_pack("{so ss ss ss}", "name", name, "partition_key", pkey, "tenant_id", tenant,
+			 "status", confirmed ? "Ready" : "Provisioning");
+}
+
+/*
+ * The reader fails a key that is listed for two tenants, and the default key for any. So each
+ * tenant has an entry for its own key, and one for each other key that may join it to a tenant.
+ */
+static json_t *neutral_partitions(const json_t *posture, bool confirmed)
+{
+	json_t *partitions = json_array(), *own_keys = json_object(), *tenant, *holders,
+	       *membership;
+	const char *pkey, *name;
 	size_t at;
 
-	json_array_foreach(tenants, at, tenant)
-		partitions = json_append(partitions,
-					 json_pack("{sO sO sO ss}", "name",
-						   json_object_get(tenant, "name"), "partition_key",
-						   json_object_get(tenant, "pkey"), "tenant_id",
-						   json_object_get(tenant, "name"), "status",
-						   confirmed ? "Ready" : "Provisioning"));
-	return json_pack("{sb ss sO sI so sI so sO}", "success", true, "platform", "ibtenant",
-			 "site_id", json_object_get(posture, "sm_guid"), "partitions_checked",
-			 count, "partitions", partitions, "partitions_with_pkey", count, "keys",
-			 neutral_keys(posture, (size_t)count), "checks",
+	json_array_foreach(json_object_get(posture, "tenants"), at, tenant) {
+		name = json_member_text(tenant, "name", "");
+		pkey = json_member_text(tenant, "pkey", "");
+		own_keys = json_with(own_keys, name, json_string(pkey));
+		partitions = json_append(
+			partitions, neutral_partition(json_string(name), pkey, name, confirmed));
+	}
+	json_object_foreach(json_object_get(posture, "holders"), pkey, holders)
+		json_object_foreach(holders, name, membership)
+			if (strcmp(json_member_text(own_keys, name, ""), pkey) != 0)
+				partitions = json_append(
+					partitions,
+					neutral_partition(json_sprintf("%s-%s", name, pkey), pkey,
+							  name, confirmed));
+	json_decref(own_keys);
+	return partitions;
+}
+
+static json_t *neutral_shape(const json_t *posture)
+{
+	bool confirmed = json_member_true(posture, "confirmed") &&
+			 json_is_object(json_object_get(posture, "holders"));
+	json_t *partitions = neutral_partitions(posture, confirmed);
+	json_int_t count = (json_int_t)json_array_size(partitions);
+	const char *error = json_member_text(posture, "doubt",
+					     "the plugin does not say which keys the devices hold; "
+					     "restart OpenSM if ibtenant was upgraded");
+
+	return json_pack("{sb ss* ss sO sI so sI so sO}", "success", confirmed, "error",
+			 confirmed ? NULL : error, "platform", "ibtenant", "site_id",
+			 json_object_get(posture, "sm_guid"), "partitions_checked", count,
+			 "partitions", partitions, "partitions_with_pkey",
+			 (json_int_t)json_array_size(json_object_get(posture, "tenants")), "keys",
+			 neutral_keys(posture, confirmed), "checks",
 			 json_object_get(posture, "checks"));
 }
 
@@ -121,23 +160,24 @@ static int run(struct cli *cli, const struct arguments *arguments)
 	neutral = neutral_shape(posture);
 	json_decref(posture);
 	/* Its reader judges the content, and takes any other exit status for a failed query. */
-	return cli_print_json(cli, neutral, EXIT_FINE);
+	return cli_print_json(cli, neutral,
+			      json_member_true(neutral, "success") ? EXIT_FINE : EXIT_FINDING);
 }
 
 const struct command posture_command = {
 	.name = "posture",
 	.summary = "show how hardened the fabric is, with a fix for each weakness",
-	.description = "Asks the running plugin about management keys, enforcement, the default "
-		       "partition,\n"
-		       "pins, policing, foreign subnet managers, the safety net and file "
-		       "permissions. What\n"
-		       "this subnet manager or these switches cannot offer is \"not available\". "
-		       "No key is\n"
-		       "ever printed.\n"
-		       "\n"
-		       "Exit status: 0 when no check fails, and always with --neutral; 1 when one "
-		       "does; 2\n"
-		       "when no plugin answers.",
+	.description =
+		"Asks the running plugin about management keys and where they can be read, "
+		"enforcement, the default partition, pins, policing, foreign subnet managers, the "
+		"safety net and file permissions. What this subnet manager or these switches "
+		"cannot "
+		"offer is \"not available\". No key is ever printed.\n"
+		"\n"
+		"Exit status: 0 when no check fails; 1 when one does, or when this is not a master "
+		"that has confirmed every port; 2 when no plugin answers. With --neutral the "
+		"reader "
+		"judges the checks, so only the lack of confirmation gives 1.",
 	.options = options,
 	.run = run,
 };

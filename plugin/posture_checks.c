@@ -2,13 +2,9 @@
 /* The checks behind `posture`. */
 #include "plugin/posture_checks.h"
 
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "lib/file.h"
 #include "lib/text.h"
 #include "plugin/health.h"
+#include "plugin/posture_files.h"
 
 #define EXAMPLES 3
 
@@ -180,47 +176,34 @@ static enum result check_safety_net(struct plugin *plugin, struct buf *detail)
 	return check_alarm(plugin, detail, "safety_net", "opensm.conf names the generated file");
 }
 
-static void check_mode(struct offenders *offenders, const char *folder, const char *name,
-		       mode_t forbidden)
+/* Takes `found`, an object from each offender to the reason. */
+static enum result conclude_from(json_t *found, struct buf *detail, const char *fault,
+				 const char *fine)
 {
-	char path[PATH_MAX];
-	struct stat found;
+	struct offenders offenders = { detail, 0 };
+	const char *name;
+	json_t *reason;
 
-	if (name && path_join(path, folder, name))
-		return;
-	if (stat(name ? path : folder, &found) == 0 &&
-	    (found.st_mode & forbidden || (found.st_uid && found.st_uid != geteuid() && !name)) &&
-	    add_offender(offenders))
-		buf_printf(offenders->detail, "%s (mode %o, owner %u)", name ? path : folder,
-			   found.st_mode & 0777, found.st_uid);
+	if (!found)
+		return verdict(detail, false, NULL, "not checked: out of memory");
+	json_object_foreach(found, name, reason)
+		if (add_offender(&offenders))
+			buf_printf(detail, "%s (%s)", name, json_string_value(reason));
+	json_decref(found);
+	return conclude(&offenders, fault, fine);
 }
 
 static enum result check_permissions(struct plugin *plugin, struct buf *detail)
 {
-	const osm_subn_opt_t *opensm = &plugin->osm->subn.opt;
-	const struct bundle *bundle = plugin->state.in_force;
-	const char *cache_dir = getenv("OSM_CACHE_DIR");
-	const struct options *options = &plugin->options;
-	bool has_secrets = opensm->m_key || !health_is_default_key(opensm->sm_key) ||
-			   !health_is_default_key(opensm->sa_key);
-	struct offenders offenders = { detail, 0 };
+	return conclude_from(posture_open_files(plugin), detail, "open to other users",
+			     "closed to other users");
+}
 
-	check_mode(&offenders, options->policy_dir, NULL, S_IWOTH);
-	for (size_t i = 0; bundle && i < bundle->count; i++)
-		check_mode(&offenders, options->policy_dir, bundle->sources[i]->name, S_IWOTH);
-	check_mode(&offenders, options->state_dir, NULL, S_IWGRP | S_IWOTH);
-	check_mode(&offenders, options->state_dir, "audit", S_IWGRP | S_IWOTH);
-	check_mode(&offenders, options->state_dir, "audit.key", S_IRWXG | S_IRWXO);
-	if (opensm->config_file)
-		check_mode(&offenders, opensm->config_file, NULL,
-			   has_secrets ? S_IROTH | S_IWOTH : S_IWOTH);
-	/* OpenSM writes the keys to both of these. */
-	if (has_secrets && opensm->log_file)
-		check_mode(&offenders, opensm->log_file, NULL, S_IROTH);
-	if (opensm->m_key)
-		check_mode(&offenders, cache_dir ? cache_dir : OSM_DEFAULT_CACHE_DIR, "guid2mkey",
-			   S_IROTH);
-	return conclude(&offenders, "open to other users", "closed to other users");
+static enum result check_key_output(struct plugin *plugin, struct buf *detail)
+{
+	return conclude_from(posture_key_outputs(plugin), detail,
+			     "OpenSM prints its keys there when it reads opensm.conf",
+			     "no secret key goes to syslog or to an open standard output");
 }
 
 static enum result check_other_keys(struct plugin *plugin, struct buf *detail)
@@ -254,6 +237,8 @@ static const struct {
 	  "set the same random sm_key on every subnet manager" },
 	{ "sa_key", "Subnet administrator key", check_sa_key,
 	  "set a random sa_key in opensm.conf" },
+	{ "key_output", "Keys in OpenSM's output", check_key_output,
+	  "run `ibtenant activate`, restart OpenSM, and then change the keys" },
 	{ "cc_key", "Congestion control key", check_cc_key,
 	  "set a random cc_key together with congestion_control" },
 	{ "vendor_keys", "Vendor management keys", check_other_keys,
@@ -272,7 +257,8 @@ static const struct {
 	{ "safety_net", "Safety net", check_safety_net,
 	  "set partition_config_file to partitions.conf in the state folder" },
 	{ "permissions", "File permissions", check_permissions,
-	  "make root their owner and take others' access away with chmod" },
+	  "make root their owner and take others' access away with chmod; for a file that OpenSM "
+	  "writes, do that to its folder" },
 };
 
 json_t *posture_checks(struct plugin *plugin)
