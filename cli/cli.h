@@ -108,13 +108,18 @@ void cli_add_diags(struct cli *cli, const struct diags *from, const char *folder
 
 /*
  * Compiles the policy folder, together with the leases and service levels of the state folder if
- * that can be read. Diagnostics name files by their path from the current folder.
+ * that can be read, less expired leases. Diagnostics name files by their path from the current
+ * folder.
  */
 struct policy *cli_load_policy(struct cli *cli);
 /* The same for another folder. */
 struct policy *cli_load_folder(struct cli *cli, const char *folder);
+/* Compiles a bundle of the state folder, without its warnings; the closed policy for NULL. */
+struct policy *cli_compile_stored(struct cli *cli, struct bundle *bundle);
 /* The policy in force, as the state folder has it; the closed policy if there never was one. */
 struct policy *cli_load_stored_policy(struct cli *cli, uint64_t *generation);
+/* The policy's leases, each as lease_to_json() gives it. */
+json_t *cli_leases_to_json(const struct policy *policy);
 /* cli_load_policy() and evaluate(), on `fabric` or, if NULL, the inventory. NULL on any error. */
 struct decisions *cli_evaluate(struct cli *cli, struct fabric *fabric, bool allow_both_pkeys);
 /* The same with all of evaluate()'s options. */

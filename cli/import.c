@@ -40,6 +40,7 @@ static const struct cli_option options[] = {
 struct inputs {
 	struct import_request request;
 	struct buf file;
+	struct buf second;
 	struct buf qos;
 	struct buf options;
 };
@@ -260,12 +261,14 @@ static int run(struct cli *cli, const struct arguments *arguments)
 				"or empty folder",
 				out);
 	if (read_input(cli, arguments->words[0], &inputs.file, &inputs.request.file) &&
+	    read_input(cli, arguments->words[1], &inputs.second, &inputs.request.second) &&
 	    read_input(cli, values[OPTION_QOS], &inputs.qos, &inputs.request.qos) &&
 	    read_input(cli, values[OPTION_OPTIONS], &inputs.options, &inputs.request.options) &&
 	    read_fabric(cli, arguments, &inputs.request))
 		exit_code = import_to(cli, &inputs.request, out);
 	fabric_unref(inputs.request.fabric);
 	buf_free(&inputs.file);
+	buf_free(&inputs.second);
 	buf_free(&inputs.qos);
 	buf_free(&inputs.options);
 	return exit_code;
@@ -273,7 +276,7 @@ static int run(struct cli *cli, const struct arguments *arguments)
 
 const struct command import_command = {
 	.name = "import",
-	.usage = "FILE --out DIR",
+	.usage = "FILE [FILE] --out DIR",
 	.summary = "make a policy from partitions.conf or UFM's PKey data",
 	.description =
 		"Reads FILE as OpenSM really reads it, says what it allows and where OpenSM "
@@ -281,7 +284,8 @@ const struct command import_command = {
 		"index 0. The policy is compiled and compared with the original before anything is "
 		"written. The fabric is not touched.\n\n"
 		"FILE is a partition file, or UFM's reply to GET "
-		"/ufmRest/resources/pkeys?guids_data=true&qos_conf=true; \"-\" is standard input. "
+		"/ufmRest/resources/pkeys?guids_data=true, followed by its reply to GET "
+		"/ufmRest/resources/pkeys?qos_conf=true; \"-\" is standard input. "
 		"An opensm.conf or a QoS policy file is explained, but gives no policy.\n\n"
 		"Exit status: 0 when imported, perhaps with warnings; 1 when the file cannot be "
 		"imported, and nothing was written; 2 when a file cannot be read or written.\n"
@@ -291,6 +295,6 @@ const struct command import_command = {
 		"  ibtenant import /etc/opensm/partitions.conf --topology fabric.topo --out policy",
 	.options = options,
 	.min_words = 1,
-	.max_words = 1,
+	.max_words = 2,
 	.run = run,
 };

@@ -10,6 +10,7 @@ ibtenant_SOURCES += \
 	cli/help.c cli/help.h \
 	cli/import.c \
 	cli/lease.c \
+	cli/lease_stored.c cli/lease_stored.h \
 	cli/live.c cli/live.h \
 	cli/load.c \
 	cli/main.c \

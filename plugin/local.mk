@@ -26,6 +26,7 @@ libosmtenant_la_SOURCES += \
 	plugin/ports.c plugin/ports.h \
 	plugin/posture.c \
 	plugin/posture_checks.c plugin/posture_checks.h \
+	plugin/posture_files.c plugin/posture_files.h \
 	plugin/qos.c plugin/qos.h \
 	plugin/qos_hooks.c \
 	plugin/qos_policing.c \

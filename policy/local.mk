@@ -16,7 +16,9 @@ libcore_la_SOURCES += \
 	policy/policy.c policy/policy.h \
 	policy/port_name.h \
 	policy/render.c policy/render.h \
-	policy/render_ufm.c \
+	policy/render_lease.c \
+	policy/render_ufm.c policy/render_ufm.h \
+	policy/render_ufm_baseline.c \
 	policy/source.h \
 	policy/store.c policy/store.h \
 	policy/takeover.c policy/takeover.h \
@@ -82,7 +84,7 @@ libcore_la_SOURCES += \
 	policy/import/read_options.c \
 	policy/import/read_partitions.c \
 	policy/import/read_qos.c \
-	policy/import/read_ufm.c \
+	policy/import/read_ufm.c policy/import/read_ufm.h \
 	policy/import/recognise.c \
 	policy/import/rule.c policy/import/rule.h \
 	policy/import/shape.c \

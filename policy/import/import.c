@@ -7,6 +7,7 @@
 
 #include "policy/enroll/enroll.h"
 #include "policy/import/draft.h"
+#include "policy/import/read_ufm.h"
 #include "policy/routing/routing.h"
 
 static bool is_text(struct old_text text, struct diags *diags)
@@ -174,7 +175,7 @@ static void import_partitions(const struct import_request *request, struct draft
 	if (!old)
 		diag_no_memory(diags);
 	else if (result->kind == IMPORT_UFM)
-		old_read_ufm(old, request->file, diags);
+		old_read_ufm(old, request->file, request->second, diags);
 	else
 		old_read_partitions(old, request->file, diags);
 	if (old && !diags->errors)
@@ -233,6 +234,14 @@ void import_run(const struct import_request *request, struct import_result *resu
 	if (!is_text(request->file, diags) || !is_of_kind(request->qos, IMPORT_QOS, diags) ||
 	    !is_of_kind(request->options, IMPORT_OPTIONS, diags))
 		return;
+	if (!is_text(request->second, diags))
+		return;
+	if (request->second.data && result->kind != IMPORT_UFM) {
+		diag_error(diags, WHOLE_FILE(request->second.name),
+			   "only UFM's JSON comes in two files; give others with --qos, --options "
+			   "or --topology");
+		return;
+	}
 	draft = calloc(1, sizeof(*draft));
 	if (draft)
 		draft->arena = arena_new();

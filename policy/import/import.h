@@ -17,7 +17,8 @@ enum import_kind {
 };
 
 struct import_request {
-	struct old_text file; /* of any kind; only the first two give a policy */
+	struct old_text file;   /* of any kind; only the first two give a policy */
+	struct old_text second; /* UFM's other reply, if `file` is the first */
 	struct old_text qos;
 	struct old_text options;
 	struct fabric *fabric; /* may be NULL */

@@ -78,6 +78,5 @@ char *old_trim(char *text);
 
 /* After an error in `diags`, `old` is incomplete and good only for old_free(). */
 void old_read_partitions(struct old_config *old, struct old_text text, struct diags *diags);
-void old_read_ufm(struct old_config *old, struct old_text text, struct diags *diags);
 
 #endif

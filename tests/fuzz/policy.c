@@ -12,6 +12,7 @@
 #include "policy/plan.h"
 #include "policy/qos/qos.h"
 #include "policy/render.h"
+#include "policy/render_ufm.h"
 #include "policy/routing/routing.h"
 #include "tests/fuzz/target.h"
 
@@ -63,7 +64,7 @@ static void render_all(const struct decisions *decisions, struct diags *diags)
 	qos_render(decisions, "/etc", &out, &options, diags);
 	qos_path_rules(decisions, QOS_RULES_EXCEPTIONS, &out);
 	routing_render(decisions, "/etc", &out, &options, diags);
-	render_ufm(decisions, &out, diags);
+	render_ufm(decisions, NULL, &out, diags);
 	if (decisions->fabric)
 		routing_check_reservations(decisions, diags);
 	REQUIRE(!out.failed && !options.failed);
