@@ -66,23 +66,31 @@ static int rewrite_safety_net(const struct ending *ending)
 	return error;
 }
 
-static struct control_peer this_process(void)
+/* Or the plugin would take the key that it finds on them for another manager's work. */
+static int note_unrevoked(struct ending *ending)
 {
-	struct control_peer self = {
-		.pid = getpid(), .uid = geteuid(), .gid = getegid(), .login_uid = (uid_t)-1
-	};
-	struct buf text = { 0 };
+	struct port_notes *notes = &ending->state.notes;
 
-	if (file_read("/proc/self/loginuid", NAME_MAX, &text) == 0 && text.length)
-		self.login_uid = (uid_t)strtoul(text.data, NULL, 10);
-	buf_free(&text);
-	return self;
+	for (size_t i = 0; i < ending->lease->member_count; i++) {
+		const struct inventory_port *port = ending->lease->members[i].port;
+
+		port_notes_add_lingering(
+			notes, (struct lingering_key){ .guid = port->guid,
+						       .switch_guid = port->at ? port->at->guid : 0,
+						       .switch_port = port->at_port,
+						       .pkey = ending->lease->pkey | PKEY_FULL,
+						       .passed = true });
+	}
+	return notes->lingering.failed ? -ENOMEM : 0;
 }
 
 /* Moves the state on by one generation. Returns 0, or -errno if that is not on record. */
 static int adopt_and_record(struct ending *ending)
 {
-	const struct control_peer actor = this_process();
+	const struct control_peer actor = { .pid = getpid(),
+					    .uid = geteuid(),
+					    .gid = getegid(),
+					    .login_uid = control_login_uid(getpid()) };
 	const struct origin origin = { .cause = "lease",
 				       .actor = &actor,
 				       .reason = ending->reason };
@@ -106,8 +114,10 @@ static int adopt_and_record(struct ending *ending)
 static int write_all(struct ending *ending)
 {
 	struct cli *cli = ending->cli;
-	int error = rewrite_safety_net(ending), unrecorded = 0;
+	int error = note_unrevoked(ending), unrecorded = 0;
 
+	if (!error)
+		error = rewrite_safety_net(ending);
 	if (!error) {
 		unrecorded = adopt_and_record(ending);
 		error = store_save(cli->state_dir, &ending->state);

@@ -226,12 +226,14 @@ bool generation_adopt_regardless(struct plugin *plugin, struct bundle *bundle,
 				 const struct origin *origin, struct diags *diags)
 {
 	struct candidate candidate = { bundle ? policy_compile(bundle, diags) : NULL, NULL };
+	/* In a sweep, the fabric is known before we count as master. */
+	bool has_fabric = plugin->master || plugin->phase == PHASE_CONFIGURING;
 	bool good;
 
 	if (!candidate.policy)
 		return false;
-	candidate.decisions =
-		decide_regardless(plugin, candidate.policy, plugin->decisions->fabric);
+	candidate.decisions = decide_regardless(plugin, candidate.policy,
+						has_fabric ? plugin->decisions->fabric : NULL);
 	good = candidate.decisions;
 	if (good)
 		generation_adopt(plugin, &candidate, origin);

@@ -7,6 +7,7 @@
 #include "plugin/generation.h"
 #include "plugin/lingering.h"
 #include "plugin/mastership.h"
+#include "plugin/persist.h"
 #include "plugin/request.h"
 #include "policy/lease.h"
 
@@ -184,8 +185,14 @@ static enum verdict end_leases(struct plugin *plugin, struct request *request,
 	struct origin origin = request_origin(request, "lease");
 	struct policy *old = policy_ref(plugin->policy);
 	enum verdict verdict = VERDICT_FINDING;
+	bool removed = remove_leases(plugin, leases, action, &origin, &request->diags);
 
-	if (remove_leases(plugin, leases, action, &origin, &request->diags)) {
+	if (removed && !plugin->master) {
+		persist(plugin, &request->diags);
+		request_fail(request, verdict,
+			     "this standby has dropped its own lease, and written no device: the "
+			     "master's `ibtenant status` shows whether the hosts are held");
+	} else if (removed) {
 		verdict = carry_out(plugin, request, &origin, false);
 		json_object_set_new(request->result, "lease",
 				    lease_to_json(BUF_ITEMS(leases, const struct partition *)[0]));
@@ -244,7 +251,8 @@ enum verdict handle_lease_end(struct plugin *plugin, struct request *request)
 	struct buf leases = { 0 };
 	enum verdict verdict;
 
-	if (!require_master(plugin, request))
+	/* A former master's lease may be what keeps it from taking up-to-date files. */
+	if ((plugin->master || !tenant) && !require_master(plugin, request))
 		return VERDICT_TROUBLE;
 	if (!tenant || !tenant->lease)
 		return request_fail(request, VERDICT_FINDING,

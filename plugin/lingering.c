@@ -2,8 +2,6 @@
 /* The list of lingering keys. */
 #include "plugin/lingering.h"
 
-#include <string.h>
-
 #include "lib/text.h"
 #include "plugin/gate.h"
 #include "plugin/subnet.h"
@@ -16,36 +14,22 @@ struct lingering lingering_all(const struct plugin *plugin)
 				   BUF_COUNT(list, struct lingering_key) };
 }
 
-static size_t position_of(struct lingering all, uint64_t guid)
-{
-	return lower_bound(&guid, all.keys, all.count, sizeof(*all.keys), port_notes_compare);
-}
-
 struct lingering lingering_of(const struct plugin *plugin, uint64_t guid)
 {
 	struct lingering all = lingering_all(plugin);
-	size_t first = position_of(all, guid), end = first;
+	size_t first =
+		lower_bound(&guid, all.keys, all.count, sizeof(*all.keys), port_notes_compare);
+	size_t end = first;
 
 	while (end < all.count && all.keys[end].guid == guid)
 		end++;
 	return (struct lingering){ end > first ? all.keys + first : NULL, end - first };
 }
 
-/* A key that finds no memory leaves the list `failed`, which shuts the gate. */
+/* A list that has failed shuts the gate. */
 static void note_key(struct plugin *plugin, struct lingering_key key)
 {
-	struct lingering known = lingering_of(plugin, key.guid), all;
-	size_t at = position_of(lingering_all(plugin), key.guid);
-
-	for (size_t i = 0; i < known.count; i++)
-		if (known.keys[i].pkey == key.pkey)
-			return;
-	if (!BUF_PUSH(&plugin->state.notes.lingering, struct lingering_key))
-		return;
-	all = lingering_all(plugin);
-	memmove(all.keys + at + 1, all.keys + at, (all.count - 1 - at) * sizeof(key));
-	all.keys[at] = key;
-	plugin->state_unsaved = true;
+	plugin->state_unsaved |= port_notes_add_lingering(&plugin->state.notes, key);
 }
 
 static void note_exposure(struct plugin *plugin, const struct tracked_port *port)

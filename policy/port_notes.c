@@ -37,6 +37,23 @@ size_t port_notes_held(const struct port_notes *notes)
 	return port_notes_count(notes, HOLD_HELD) + port_notes_count(notes, HOLD_ROLLED_BACK);
 }
 
+bool port_notes_add_lingering(struct port_notes *notes, struct lingering_key key)
+{
+	struct lingering_key *keys = BUF_ITEMS(&notes->lingering, struct lingering_key);
+	size_t count = BUF_COUNT(&notes->lingering, struct lingering_key);
+	size_t at = lower_bound(&key, keys, count, sizeof(key), port_notes_compare);
+
+	for (; at < count && keys[at].guid == key.guid; at++)
+		if (keys[at].pkey == key.pkey)
+			return false;
+	if (!BUF_PUSH(&notes->lingering, struct lingering_key))
+		return false;
+	keys = BUF_ITEMS(&notes->lingering, struct lingering_key);
+	memmove(keys + at + 1, keys + at, (count - at) * sizeof(key));
+	keys[at] = key;
+	return true;
+}
+
 json_t *port_notes_to_json(const struct port_notes *notes)
 {
 	json_t *holds = json_array(), *lingering = json_array(), *changing = json_array();

@@ -51,6 +51,9 @@ size_t port_notes_count(const struct port_notes *notes, enum hold_kind kind);
 /* The ports that are held or rolled back. */
 size_t port_notes_held(const struct port_notes *notes);
 
+/* Returns whether the key was new. One that finds no memory leaves the list `failed`. */
+bool port_notes_add_lingering(struct port_notes *notes, struct lingering_key key);
+
 /* NULL when out of memory. */
 json_t *port_notes_to_json(const struct port_notes *notes);
 /* `object` may be NULL. Returns 0, -EBADMSG or -ENOMEM. */

@@ -215,3 +215,17 @@ def test_a_timer_from_before_another_masters_time_rolls_nothing_back(lab):
     assert lab.records("doubt", lapse="other_master", timer_dropped=True)
     assert "no earlier policy" in lab.ibtenant("rollback", exit=1).stderr
     assert lab.keys("spare") == ACME
+
+
+def test_a_former_master_can_drop_a_lease_that_keeps_it_from_new_files(lab):
+    standby = start_standby(lab)
+    lease(lab, "job", "spare")
+    fail_over(lab, standby)
+    files = tenants(["a1", "a2", "spare"], ["b1", "b2"])
+    standby.apply(files)
+    lab.start()
+    assert "end the lease" in lab.apply(files, exit=1).stderr
+    assert "written no device" in lab.ibtenant("lease", "end", "job", exit=1).stderr
+    assert "it keeps the policy" in lab.apply(exit=1).stderr
+    fail_over(standby, lab)
+    assert not lab.status()["frozen"] and lab.keys("spare") == ACME
