@@ -163,12 +163,41 @@ static void check_policing(struct verification *run, const struct live_get *entr
 	}
 }
 
+/*
+ * Returns the SLs whose policing must hold at every port. Only the plugin polices, so a class that
+ * does not state `police = true` is held to it only if some switch is seen to police.
+ */
+static uint16_t levels_to_check(struct verification *run, const struct qos_police *police,
+				const struct live_get *gets, size_t count)
+{
+	uint16_t passed = 0;
+
+	for (size_t i = 0; i < count;) {
+		struct port_gets sorted = sort_out(police, &gets[i]);
+		uint16_t closed = sorted.entry ? closed_at(police, gets[i].port) : 0;
+
+		i += sorted.count;
+		passed |= closed;
+		for (unsigned int sl = 0; closed && !sorted.entry->error && sl < QOS_LEVELS; sl++)
+			if (closed >> sl & 1 && lane_of(sorted.entry, sl) == QOS_DROP_LANE)
+				return police->policed;
+	}
+	for (size_t i = 0; i < police->class_count; i++)
+		if ((passed & ~police->demanded) >> police->classes[i].sl & 1)
+			verify_report(run, &run->warnings, "qos", NULL,
+				      "any port can send in class %s, as policing needs the "
+				      "plugin; to accept that, add police = false",
+				      police->classes[i].name);
+	return police->demanded;
+}
+
 /* Returns how many of `gets` were this port's. */
 static size_t check_port(struct verification *run, const struct qos_police *police,
-			 const struct live_get *gets)
+			 const struct live_get *gets, uint16_t levels)
 {
 	const struct policy *policy = run->decisions->policy;
 	const struct port_gets sorted = sort_out(police, gets);
+	uint16_t closed = sorted.entry ? closed_at(police, gets->port) & levels : 0;
 	size_t count = sorted.count;
 	struct qos_tables expected;
 
@@ -176,7 +205,8 @@ static size_t check_port(struct verification *run, const struct qos_police *poli
 			 &expected);
 	for (size_t i = 0; i < count; i++) {
 		/* A port with one lane has no such tables. */
-		if (!gets[i].error || (&gets[i] != sorted.entry && gets->port->data_lanes < 2))
+		if (!gets[i].error ||
+		    (&gets[i] == sorted.entry ? !closed : gets->port->data_lanes < 2))
 			continue;
 		verify_report(run, &run->findings, "unread", gets->port,
 			      "cannot read its QoS tables: %s", verify_error_text(gets[i].error));
@@ -190,8 +220,8 @@ static size_t check_port(struct verification *run, const struct qos_police *poli
 		else
 			check_class(run, &sorted, &policy->classes[i]);
 	}
-	if (sorted.entry)
-		check_policing(run, sorted.entry, closed_at(police, gets->port));
+	if (closed)
+		check_policing(run, sorted.entry, closed);
 	return count;
 }
 
@@ -199,6 +229,7 @@ void verify_qos(struct verification *run)
 {
 	struct qos_police *police;
 	struct buf gets = { 0 };
+	uint16_t levels = 0;
 	size_t count;
 
 	if (!run->decisions->policy->class_count)
@@ -215,8 +246,10 @@ void verify_qos(struct verification *run)
 	if (gets.failed || !police)
 		run->findings = json_append(run->findings, NULL);
 	live_get_all(run->live, BUF_ITEMS(&gets, struct live_get), count, "reading QoS tables");
+	if (count)
+		levels = levels_to_check(run, police, BUF_ITEMS(&gets, struct live_get), count);
 	for (size_t i = 0; i < count;)
-		i += check_port(run, police, &BUF_ITEMS(&gets, struct live_get)[i]);
+		i += check_port(run, police, &BUF_ITEMS(&gets, struct live_get)[i], levels);
 	buf_free(&gets);
 	qos_police_free(police);
 }

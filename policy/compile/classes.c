@@ -5,8 +5,8 @@
 
 #include "policy/compile/compiler.h"
 #include "policy/port_name.h"
+#include "policy/qos/running.h"
 
-#define SERVICE_LEVELS_SOURCE "@service-levels"
 /* SL 0 stays open to all. */
 #define CLASS_LEVELS 15
 
@@ -30,7 +30,9 @@ static void link_class(struct compiler *compiler, const struct section *section,
 		.name = section->name,
 		.share = (uint8_t)section_number(section, FIELD_SHARE, 0),
 		.high_priority = section_number(section, FIELD_PRIORITY, false),
-		.police = section_number(section, FIELD_POLICE, false),
+		.police = section_number(section, FIELD_POLICE, true),
+		.police_stated = section_states(section, FIELD_POLICE),
+		.sl_stated = sl,
 		.place = section->place,
 	};
 	if (section_states(section, FIELD_SHARE) && section_states(section, FIELD_PRIORITY))
@@ -81,6 +83,7 @@ static void derive_level(struct qos_class *class, struct levels *levels)
 	for (uint32_t probe = 0; !class->sl && probe < 2 * CLASS_LEVELS; probe++) {
 		uint32_t sl = 1 + (hash % CLASS_LEVELS + probe) % CLASS_LEVELS;
 
+		class->sl_displaced = probe;
 		if (!levels->owners[sl] &&
 		    (probe >= CLASS_LEVELS || !levels->used_by_partition[sl]))
 			take_level(levels, class, sl);
@@ -126,17 +129,19 @@ bool link_classes(struct compiler *compiler)
 	return true;
 }
 
-struct bundle *remember_service_levels(const struct policy *policy, struct bundle *bundle)
+struct bundle *qos_remember_levels(struct bundle *bundle, const struct qos_class *classes,
+				   size_t count)
 {
 	const struct source *old = bundle_find(bundle, SERVICE_LEVELS_SOURCE);
 	struct bundle *result = NULL;
 	struct buf text = { 0 };
 
-	if (policy->class_count)
+	if (count)
 		buf_printf(&text, "version = %d\n", POLICY_VERSION);
-	for (size_t i = 0; i < policy->class_count; i++)
-		buf_printf(&text, "service_level \"%s\" { sl = %u }\n", policy->classes[i].name,
-			   policy->classes[i].sl);
+	for (size_t i = 0; i < count; i++)
+		if (classes[i].sl)
+			buf_printf(&text, "service_level \"%s\" { sl = %u }\n", classes[i].name,
+				   classes[i].sl);
 	if (!text.failed) {
 		struct source_edit edit = { SERVICE_LEVELS_SOURCE, text.data, text.length };
 		bool same = !strcmp(old ? old->text : "", buf_text(&text));
@@ -145,4 +150,9 @@ struct bundle *remember_service_levels(const struct policy *policy, struct bundl
 	}
 	buf_free(&text);
 	return result;
+}
+
+struct bundle *remember_service_levels(const struct policy *policy, struct bundle *bundle)
+{
+	return qos_remember_levels(bundle, policy->classes, policy->class_count);
 }

@@ -46,20 +46,35 @@ static void check_shares(const struct policy *policy, struct diags *diags)
 	buf_free(&terms);
 }
 
+static void check_usual_lanes(const struct policy *policy, struct diags *diags)
+{
+	size_t count = policy->class_count;
+
+	if (count >= ASSUMED_DATA_LANES)
+		diag_error(diags, last_class(policy),
+			   "SL 0 and %zu QoS classes need %zu virtual lanes, but switches usually "
+			   "have only %u, and cards %u; merge classes, or check against the live "
+			   "fabric",
+			   count, count + 1, ASSUMED_DATA_LANES, QOS_USUAL_CARD_LANES);
+	else if (count >= QOS_USUAL_CARD_LANES)
+		diag_warning(diags, last_class(policy),
+			     "SL 0 and %zu QoS classes need %zu virtual lanes, but cards usually "
+			     "have only %u; merge classes, or give the cards more (NUM_OF_VL_P1 on "
+			     "a ConnectX) and check against the live fabric",
+			     count, count + 1, QOS_USUAL_CARD_LANES);
+}
+
 static void check_lanes(const struct decisions *decisions, struct diags *diags)
 {
 	const struct policy *policy = decisions->policy;
 	struct qos_shortage shortage = qos_find_shortage(decisions);
 	struct buf what = { 0 };
 
-	if (!decisions->fabric && policy->class_count >= ASSUMED_DATA_LANES)
-		diag_error(
-			diags, last_class(policy),
-			"SL 0 and %zu QoS classes need %zu virtual lanes, but switches and cards "
-			"usually have only %u; merge classes, or check against the live fabric",
-			policy->class_count, policy->class_count + 1, ASSUMED_DATA_LANES);
-	if (!shortage.example)
+	if (!shortage.example) {
+		if (!qos_lanes_are_known(decisions))
+			check_usual_lanes(policy, diags);
 		return;
+	}
 
 	qos_describe_shortage(policy, &shortage, &what);
 	/* Root on a host can shrink its card. That must not block changes to everyone's keys. */
@@ -115,13 +130,19 @@ static void check_level(const struct policy *policy, const struct partition *par
 
 		if (class->sl != sl)
 			continue;
-		if (class->police)
+		if (class->police && class->police_stated)
 			diag_error(
 				diags, place,
 				"\"%s\" uses SL %u, which belongs to the policed QoS class \"%s\", "
 				"so its traffic would be dropped; choose another SL, or join the "
 				"class with qos = \"%s\"",
 				partition->name, sl, class->name, class->name);
+		else if (class->police)
+			diag_note(diags, place,
+				  "\"%s\" uses SL %u, which belongs to QoS class \"%s\", so the "
+				  "class is not policed at its members; to keep them out, choose "
+				  "another SL",
+				  partition->name, sl, class->name);
 		return;
 	}
 	diag_warning(

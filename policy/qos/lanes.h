@@ -10,8 +10,11 @@
 #include "policy/policy.h"
 
 #define QOS_LEVELS 16
+#define QOS_MAX_CLASSES (QOS_LEVELS - 1)
 #define QOS_MAX_LANES 15
 #define QOS_DROP_LANE 15
+/* What a ConnectX card has unless its NUM_OF_VL_P1 is raised. Switches have more. */
+#define QOS_USUAL_CARD_LANES 4
 
 /*
  * VLHighLimit: after one high-priority packet the shared lanes get a turn. High-priority traffic

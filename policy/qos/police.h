@@ -3,27 +3,41 @@
  * Who may send on a policed class's SL. Sets of SLs are masks, with bit N for SL N.
  *
  * A connection uses one SL both ways, so an SL is open wherever it must be answered: at the holders
- * of a key that has the class, at the providers of the services that its tenants use, and at
+ * of a key that has the SL, at the providers of the services that its tenants use, and at
  * management.
  */
 #ifndef IBTENANT_POLICY_QOS_POLICE_H
 #define IBTENANT_POLICY_QOS_POLICE_H
 
 #include "policy/decide.h"
+#include "policy/qos/lanes.h"
 
-/* Immutable. It keeps its decisions alive. */
+/*
+ * It keeps its decisions alive. It starts as their policy has it. Whoever made it may put in other
+ * values before sharing it, and from then on it is immutable.
+ */
 struct qos_police {
 	struct decisions *decisions;
+	struct qos_class classes[QOS_MAX_CLASSES];
+	size_t class_count;
 	uint16_t policed;
-	uint16_t
-		user_levels[]; /* by partition: for a service, the SLs of the tenants that use it */
+	uint16_t demanded; /* those of the policed SLs whose class states `police = true` */
+	uint16_t *open;    /* by decision: the SLs that the port may send on, policed or not */
+	/* By partition: for a service, the SLs of the tenants that use it. */
+	uint16_t user_levels[];
 };
 
 /* NULL when out of memory. */
 struct qos_police *qos_police_new(struct decisions *decisions);
 void qos_police_free(struct qos_police *police);
 
-/* The SLs that a port may not send on. A NULL `decision`, for an unknown port, gives them all. */
+/* The SLs that go with the keys of any decision for that policy, even one that has no rules. */
+uint16_t qos_police_earned(const struct qos_police *police, const struct decision *decision);
+
+/*
+ * The SLs that a port may not send on. `decision` is one of the police's own, or NULL for an
+ * unknown port, which gives them all.
+ */
 uint16_t qos_police_closed(const struct qos_police *police, const struct decision *decision);
 
 /*

@@ -10,6 +10,9 @@
 void qos_check(const struct decisions *decisions, const char *configured_engines,
 	       struct diags *diags);
 
+/* Whether the fabric was read from the devices. A topology file says nothing of lanes. */
+bool qos_lanes_are_known(const struct decisions *decisions);
+
 /* The links that cannot give every class a lane. */
 struct qos_shortage {
 	size_t trunks;         /* links between switches */
@@ -37,7 +40,10 @@ enum qos_rules {
 /* Appends OpenSM's QoS policy file, which gives path records their SL. */
 void qos_path_rules(const struct decisions *decisions, enum qos_rules which, struct buf *out);
 
-/* The smallest lane count and table sizes on the fabric: what qos_render() builds tables for. */
+/*
+ * The smallest lane count and table sizes on the fabric: what qos_render() builds tables for. If
+ * they are not known, it takes a usual card's, unless the classes need more.
+ */
 struct qos_capacity qos_common_capacity(const struct decisions *decisions);
 
 #define QOS_POLICY_FILE "qos-policy.conf"

@@ -39,9 +39,18 @@ static void name_what_is_lost(const struct decisions *decisions, struct diags *d
 		if (class->police)
 			diag_warning(
 				diags, class->place,
-				"police = true needs the plugin: with these files any port can "
-				"send on SL %u and take the share of QoS class \"%s\"",
-				class->sl, class->name);
+				"%s needs the plugin: with these files any port can send on SL %u "
+				"and take the share of QoS class \"%s\"%s",
+				class->police_stated ? "police = true" : "policing", class->sl,
+				class->name,
+				class->police_stated ? "" : "; to accept that, add police = false");
+		if (class->sl_displaced)
+			diag_warning(
+				diags, class->place,
+				"the SL that the name of QoS class \"%s\" gives is taken, so it "
+				"gets SL %u, and running jobs may have another; without the "
+				"plugin nothing remembers that, so state `sl` in each class",
+				class->name, class->sl);
 		if (tables.without_lane >> class->sl & 1)
 			diag_warning(
 				diags, class->place,

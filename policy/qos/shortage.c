@@ -3,6 +3,17 @@
 #include "lib/text.h"
 #include "policy/qos/qos.h"
 
+bool qos_lanes_are_known(const struct decisions *decisions)
+{
+	const struct fabric *fabric = decisions->fabric;
+
+	/* A port's MTU and its lanes both come from PortInfo. */
+	for (size_t i = 0; fabric && i < fabric->endport_count; i++)
+		if (fabric->endports[i]->mtu)
+			return true;
+	return false;
+}
+
 static struct qos_capacity needs_of(const struct policy *policy)
 {
 	struct qos_capacity needs = { 1, 1, 0 };
@@ -131,11 +142,13 @@ static void narrow(const struct fabric_port *port, void *context)
 struct qos_capacity qos_common_capacity(const struct decisions *decisions)
 {
 	struct qos_capacity common = { UINT8_MAX, UINT8_MAX, UINT8_MAX };
+	bool fits_a_card = decisions->policy->class_count < QOS_USUAL_CARD_LANES;
 
-	if (decisions->fabric)
+	if (qos_lanes_are_known(decisions))
 		visit_links(decisions, narrow, &common);
-	if (common.lanes == UINT8_MAX)
-		return (struct qos_capacity){ ASSUMED_DATA_LANES, ASSUMED_ARBITRATION_ENTRIES,
-					      ASSUMED_ARBITRATION_ENTRIES };
-	return common;
+	if (common.lanes != UINT8_MAX)
+		return common;
+	/* OpenSM wraps a lane that a port lacks around, onto another class's or SL 0's. */
+	return (struct qos_capacity){ fits_a_card ? QOS_USUAL_CARD_LANES : ASSUMED_DATA_LANES,
+				      ASSUMED_ARBITRATION_ENTRIES, ASSUMED_ARBITRATION_ENTRIES };
 }

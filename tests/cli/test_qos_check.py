@@ -33,17 +33,38 @@ def test_mistakes_are_named_with_their_place(run, text, code, message):
     assert [line for line in lines if message in line and "qos.conf:" in line], lines
 
 
-def test_seven_classes_fit(run):
-    six = "".join(section("qos", f"c{n}", share=1) for n in range(6))
-    assert "lanes" not in run(six, "check").stderr
+@pytest.mark.parametrize("words", [[], ["--topology", "fabric.topo"]])
+def test_cards_are_taken_to_have_four_lanes(run, tmp_path, words):
+    def more(count):
+        return "".join(section("qos", f"c{n}", share=1) for n in range(count))
+
+    (tmp_path / "fabric.topo").write_text(two_leaves().text())
+    assert "lanes" not in run(more(2), "check", *words).stderr
+    for count in 3, 6:
+        assert "cards usually have only 4" in run(more(count), "check", *words).stderr
+    for count, lanes in (2, 4), (3, 8):
+        run(more(count), "render", "--out", "out", *words)
+        assert f"qos_max_vls {lanes}\n" in (tmp_path / "out/opensm-options.conf").read_text()
+
+
+def test_render_says_that_a_class_is_not_policed_unless_it_says_so_itself(run):
+    said = run(section("qos", "iron", share=5) + section("qos", "tin", share=5, police=False),
+               "render", "--out", "out").stderr
+    assert 'class "iron"; to accept that, add police = false' in said and '"tin"' not in said
+
+
+def test_render_says_when_a_level_depends_on_another_class(run):
+    assert "is taken" not in run(section("qos", "control", share=5), "render", "--out", "o").stderr
+    both = section("qos", "control", share=5) + section("qos", "economy", share=5)
+    assert "is taken" in run(both, "render", "--out", "o").stderr
 
 
 def test_render_writes_the_tables_and_says_that_policing_is_lost(run, tmp_path):
     result = run(section("qos", "urgent", priority="high", sl=2), "render", "--out", "out")
     assert "police = true needs the plugin" in result.stderr
     options = (tmp_path / "out/opensm-options.conf").read_text().splitlines()
-    assert {"qos TRUE", "qos_high_limit 0", "qos_vlarb_high 2:255", "qos_vlarb_low 0:160,4:240",
-            "qos_sl2vl 0,0,2,0,4,0,0,0,0,0,0,0,0,0,0,0"} <= set(options)
+    assert {"qos TRUE", "qos_high_limit 0", "qos_vlarb_high 2:255", "qos_vlarb_low 0:160,1:240",
+            "qos_sl2vl 0,0,2,0,1,0,0,0,0,0,0,0,0,0,0,0"} <= set(options)
     assert "pkey: 0x0010" in (tmp_path / "out/qos-policy.conf").read_text()
 
 

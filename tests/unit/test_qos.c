@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "policy/qos/lanes.h"
+#include "policy/qos/running.h"
 #include "tests/unit/seeded.h"
 
 static const struct qos_capacity usual = { 8, 8, 8 };
@@ -74,6 +74,63 @@ static void check_tables(const struct qos_class *classes, size_t count, struct q
 	}
 }
 
+static void check_reading_back(const struct qos_class *classes, size_t count,
+			       struct qos_capacity room)
+{
+	struct qos_running running = { 0 };
+	struct qos_tables tables;
+	uint16_t levels = 0;
+
+	qos_tables_build(classes, count, room, &tables);
+	assert_true(qos_running_from_tables(&running, &tables));
+	for (size_t i = 0; i < count; i++) {
+		if (tables.without_lane >> classes[i].sl & 1)
+			continue;
+		levels |= 1u << classes[i].sl;
+		assert_int_equal(running.by_sl[classes[i].sl].share, classes[i].share);
+		assert_int_equal(running.by_sl[classes[i].sl].high_priority,
+				 classes[i].high_priority);
+	}
+	assert_int_equal(running.levels, levels);
+}
+
+static void test_opensms_own_tables_are_no_classes(void **state)
+{
+	struct qos_running running = { 0 };
+	struct qos_tables tables = { .high = { { 0, 4 } } };
+
+	(void)state;
+	for (uint8_t lane = 1; lane < 8; lane++) {
+		tables.lane_of[lane] = lane;
+		tables.low[lane] = (struct qos_weight){ lane, 4 };
+	}
+	assert_false(qos_running_from_tables(&running, &tables));
+}
+
+static void test_classes_find_the_levels_that_they_run_on(void **state)
+{
+	const struct qos_running running = {
+		.by_sl = { [4] = { .sl = 4, .share = 20 }, [5] = { .sl = 5, .share = 20 } },
+		.levels = 1 << 4 | 1 << 5,
+		.policed = 1 << 4 | 1 << 5,
+	};
+	/* The first is a tenant's, and its ports also use a service in the second. */
+	const struct qos_evidence evidence[3] = { { true, 0 }, { true, 1 << 5 } };
+	struct qos_class classes[] = { { .sl = 4, .share = 20, .police = true },
+				       { .sl = 6, .share = 20, .police = true },
+				       { .sl = 5, .share = 20, .police = true } };
+
+	(void)state;
+	assert_true(qos_match_levels(&running, evidence, classes, 3));
+	assert_int_equal(classes[0].sl, 5);
+	assert_int_equal(classes[1].sl, 4);
+	assert_int_equal(classes[2].sl, 0);
+
+	classes[0].sl = 7;
+	classes[2] = (struct qos_class){ .sl = 5, .share = 1, .sl_stated = true };
+	assert_false(qos_match_levels(&running, evidence, classes, 3));
+}
+
 static void test_random_classes_on_random_ports(void **state)
 {
 	static const uint8_t lanes[] = { 1, 2, 4, 8, 15 };
@@ -98,6 +155,7 @@ static void test_random_classes_on_random_ports(void **state)
 			left -= classes[count++].share;
 		}
 		check_tables(classes, count, room);
+		check_reading_back(classes, count, room);
 	}
 }
 
@@ -106,6 +164,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_a_class_keeps_its_lane),
 		cmocka_unit_test(test_level_0_is_never_starved),
+		cmocka_unit_test(test_opensms_own_tables_are_no_classes),
+		cmocka_unit_test(test_classes_find_the_levels_that_they_run_on),
 		cmocka_unit_test(test_random_classes_on_random_ports),
 	};
 
