@@ -39,6 +39,7 @@ static void qos_destroy(void *self)
 	buf_free(&qos->rollout.tasks);
 	buf_free(&qos->backlog);
 	buf_free(&qos->held);
+	qos_forget_running(qos);
 	free(qos);
 }
 
@@ -61,7 +62,7 @@ static void stand_down(struct qos *qos)
 	buf_reset(&qos->backlog);
 	qos_review_backlog(qos);
 	alarm_clear(qos->plugin, "qos_lanes", "");
-	qos->pass_running = false;
+	qos->pass_running = qos->check_everything = false;
 }
 
 static void qos_discovered(void *self)
@@ -111,24 +112,32 @@ static void review_lanes(struct qos *qos)
 	buf_free(&what);
 }
 
-static bool same_classes(const struct policy *a, const struct policy *b)
+static bool has_class_like(const struct qos_police *police, const struct qos_class *x)
 {
-	for (size_t i = 0; a->class_count == b->class_count && i < a->class_count; i++) {
-		const struct qos_class *x = &a->classes[i], *y = &b->classes[i];
+	for (size_t i = 0; i < police->class_count; i++) {
+		const struct qos_class *y = &police->classes[i];
 
-		if (x->sl != y->sl || x->share != y->share || x->police != y->police ||
-		    x->high_priority != y->high_priority || strcmp(x->name, y->name) != 0)
-			return false;
+		if (x->sl == y->sl)
+			return x->share == y->share && x->police == y->police &&
+			       x->high_priority == y->high_priority && !strcmp(x->name, y->name);
 	}
-	return a->class_count == b->class_count;
+	return false;
+}
+
+static bool same_classes(const struct qos_police *a, const struct qos_police *b)
+{
+	for (size_t i = 0; i < a->class_count; i++)
+		if (!has_class_like(b, &a->classes[i]))
+			return false;
+	return a->class_count == b->class_count && a->policed == b->policed;
 }
 
 static uint16_t levels_of(const struct qos_police *police)
 {
 	uint16_t levels = 0;
 
-	for (size_t i = 0; police && i < police->decisions->policy->class_count; i++)
-		levels |= 1U << police->decisions->policy->classes[i].sl;
+	for (size_t i = 0; police && i < police->class_count; i++)
+		levels |= 1U << police->classes[i].sl;
 	return levels;
 }
 
@@ -170,12 +179,28 @@ static void keep_lanes(struct buf *tasks)
 		BUF_ITEMS(tasks, struct qos_task)[i].keep_lanes = true;
 }
 
+/* A new SL is closed wherever it must be before any switch gives it a lane. */
+static void plan_rewrite(struct qos *qos, const struct qos_police *before,
+			 const struct origin *origin, struct buf *tasks)
+{
+	uint16_t policed = qos->now->policed, added = levels_of(qos->now) & ~levels_of(before);
+	struct qos_task release = { .scope = QOS_RELEASE, .levels = added & policed };
+
+	qos_set_laneless(qos, (qos->laneless | added) & policed);
+	qos_plan_policing(qos, before, true, policed & ~(before ? before->policed : 0), origin,
+			  tasks);
+	if (release.levels)
+		buf_add(tasks, &release, sizeof(release));
+	keep_lanes(tasks);
+	qos_add_every_node(qos, (struct qos_task){ .weights_first = added }, tasks);
+}
+
 static bool take_decisions(struct qos *qos, struct qos_police *next, const struct change *change)
 {
 	struct qos_police *before = publish(qos, next);
-	bool new_classes =
-		!before || !same_classes(before->decisions->policy, next->decisions->policy);
-	uint16_t newly_policed = next->policed & ~(before ? before->policed : 0);
+	bool new_classes = !before || !same_classes(before, next);
+	/* Newly policed SLs are left to the rewrite, but the first round as master has none. */
+	uint16_t urgent = !change->before ? next->policed : before ? before->policed : 0;
 	struct buf closings = { 0 }, rewrite = { 0 };
 	bool confirmed;
 
@@ -183,67 +208,80 @@ static bool take_decisions(struct qos *qos, struct qos_police *next, const struc
 		qos_record_classes(qos, change->origin);
 	if (new_classes || change->in_sweep)
 		review_lanes(qos);
+	qos->check_everything |= !change->before;
 	add_unclosed(qos, &closings);
-	if (!change->before) {
-		/* In its first sweep as master, OpenSM writes everything anyway. */
-		qos->check_everything = true;
-		newly_policed = 0;
-	}
-	qos_plan_policing(qos, before, true, next->policed & ~newly_policed, change->origin,
-			  &closings);
+	qos_plan_policing(qos, before, true, urgent, change->origin, &closings);
+	qos_plan_grants(qos, &closings);
+	qos_sort_tasks(&closings);
 	if (new_classes && change->before) {
-		/* An SL is closed wherever it must be before any switch gives it a lane. */
-		qos_plan_policing(qos, before, true, newly_policed, change->origin, &rewrite);
 		keep_lanes(&closings);
-		keep_lanes(&rewrite);
-		qos_add_every_node(
-			qos,
-			(struct qos_task){ .weights_first = levels_of(next) & ~levels_of(before) },
-			&rewrite);
+		plan_rewrite(qos, before, change->origin, &rewrite);
 	}
 	if (before != qos->earlier)
 		qos_police_free(before);
 
 	/* A port that leaves a class must lose its SL before it gets new keys. */
 	confirmed = qos_carry_out(qos, "tighten", &closings, true, change);
+	if (!change->before && qos_policing_failed(qos))
+		qos_set_laneless(qos, next->policed & ~qos->found.running.levels);
 	return qos_carry_out(qos, "tighten", &rewrite, false, change) && confirmed;
 }
 
-/* A frozen fabric has another manager's tables, and opensm.conf's would end their policing. */
-static void hold_off(struct qos *qos, bool off, const struct change *change)
+/* Our tables would drop the SLs that such an engine picks, or put them all on one lane. */
+static void have_opensm_write(struct qos *qos, bool on, const struct change *change)
 {
 	struct plugin *plugin = qos->plugin;
 
-	if (!off && !qos->held_off)
+	if (!on && !qos->forced_on)
 		return;
 	cl_plock_excl_acquire(&plugin->osm->lock);
-	qos_hold_off(qos, off);
+	qos_force_on(qos, on);
 	cl_plock_release(&plugin->osm->lock);
 	if (plugin->osm->subn.opt.qos && !plugin->policy->class_count && !change->in_sweep)
 		plugin_request_sweep(plugin);
+}
+
+static bool policy_may_be_out_of_date(const struct plugin *plugin)
+{
+	return plugin->state.frozen;
+}
+
+/* With no class in the policy, the devices may still have some: to be kept, or to be removed. */
+static bool has_work(const struct qos *qos)
+{
+	const struct qos_running *running = &qos->found.running;
+
+	/* Tables that police nothing may be opensm.conf's. */
+	return qos->now || qos->plugin->policy->class_count || running->policed ||
+	       (running->levels && !qos->plugin->osm->subn.opt.qos);
 }
 
 static bool qos_tighten(void *self, const struct change *change)
 {
 	struct qos *qos = self;
 	struct plugin *plugin = qos->plugin;
-	bool yields = yields_to_engine(qos);
-	/* Our policy may be too old for a frozen fabric. */
-	bool hands_off = yields || plugin->state.frozen;
+	bool yields = yields_to_engine(qos), in_doubt = policy_may_be_out_of_date(plugin);
+	bool confirmed = true, unknown = false;
 
-	if (hands_off || !change->before)
+	if (yields || !change->before)
 		stand_down(qos);
-	hold_off(qos, plugin->state.frozen && !yields && plugin->policy->class_count, change);
-	if (hands_off || (!qos->now && !plugin->policy->class_count))
-		return true;
+	have_opensm_write(qos, yields && plugin->policy->class_count, change);
+	if (in_doubt && !yields && (!qos->found.read || (change->in_sweep && change->before)))
+		qos_read_running(qos);
+	if (!yields && has_work(qos)) {
+		struct qos_police *next = qos_police_new(plugin->decisions);
 
-	struct qos_police *next = qos_police_new(plugin->decisions);
-
-	if (!next) {
-		diag_no_memory(change->diags);
-		return false;
+		if (!next)
+			diag_no_memory(change->diags);
+		else if (in_doubt)
+			qos_keep_running(qos, next);
+		confirmed = next && take_decisions(qos, next, change);
+		unknown = !next || qos->backlog.failed;
 	}
-	return take_decisions(qos, next, change);
+	qos_mark_unpoliced(qos, unknown);
+	if (!in_doubt)
+		qos_forget_running(qos);
+	return confirmed;
 }
 
 static bool serve_path_rules(struct qos *qos, const struct change *change)
@@ -279,8 +317,8 @@ static void retire_if_idle(struct qos *qos)
 {
 	struct plugin *plugin = qos->plugin;
 
-	if (qos->now->decisions->policy->class_count || qos->earlier || qos->backlog.length ||
-	    qos_is_rolling_out(qos))
+	if (qos->now->class_count || qos->now->policed || qos->earlier || qos->backlog.length ||
+	    qos->check_everything || qos_is_rolling_out(qos))
 		return;
 	stand_down(qos);
 	if (plugin->osm->subn.opt.qos && plugin->phase != PHASE_CONFIGURING)
@@ -323,6 +361,7 @@ static void qos_tick(void *self, int64_t now)
 		return;
 	if (qos->now) {
 		qos_retry(qos, now);
+		qos_release_late(qos);
 		/* Tables that are yet to be written have not drifted. */
 		if (qos_is_rolling_out(qos))
 			qos_roll_on(qos);
@@ -339,11 +378,14 @@ static void qos_tick(void *self, int64_t now)
 static void qos_status(void *self, json_t *status)
 {
 	const struct qos *qos = self;
+	const struct policy *policy = qos->plugin->policy;
+	json_t *classes = qos->now && qos->plugin->master ?
+				  qos_classes_to_json(qos->now->classes, qos->now->class_count) :
+				  qos_classes_to_json(policy->classes, policy->class_count);
 
 	json_object_set_new(status, "qos",
-			    json_pack("{sb so so}", "active", qos->now != NULL, "classes",
-				      qos_classes_to_json(qos->plugin->policy), "last_verified",
-				      json_time(qos->last_verified)));
+			    json_pack("{sb so so}", "active", qos->now != NULL, "classes", classes,
+				      "last_verified", json_time(qos->last_verified)));
 }
 
 const struct feature qos_feature = {
@@ -351,6 +393,7 @@ const struct feature qos_feature = {
 	.create = qos_create,
 	.destroy = qos_destroy,
 	.discovered = qos_discovered,
+	.prepare = qos_prepare,
 	.tighten = qos_tighten,
 	.loosen = qos_loosen,
 	.routed = qos_routed,

@@ -16,6 +16,7 @@
 #include "plugin/memfile.h"
 #include "policy/qos/police.h"
 #include "policy/qos/qos.h"
+#include "policy/qos/running.h"
 
 /* For how long a round or a tick goes on with tables that nothing else has to wait for. */
 #define QOS_SLICE (100 * MILLISECOND)
@@ -36,6 +37,8 @@ enum qos_scope {
 	QOS_INGRESS, /* the maps for what enters a switch by one port */
 	QOS_PORT,    /* a port's arbitration and one of its maps, and a card's ingress maps */
 	QOS_NODE,    /* every table of a node */
+	QOS_RELEASE, /* no table: it follows the tasks that close new SLs, and lets them have lanes
+		      */
 };
 
 /* Tables to bring in line. It names them by GUID, as OpenSM's objects can go in any sweep. */
@@ -47,6 +50,8 @@ struct qos_task {
 	bool trust_replies;  /* read back only the maps that police */
 	bool keep_lanes;     /* only close and open SLs, as a new lane may have no weight yet */
 	bool weights_first;  /* a class is new, and its lane must not get traffic before a weight */
+	bool unpoliced;      /* when it last ran, a map that polices was not confirmed */
+	uint16_t levels;     /* the SLs of a QOS_RELEASE */
 	uint64_t generation; /* in a rollout, of the change that waits for it */
 };
 
@@ -69,6 +74,14 @@ struct qos_rollout {
 	struct qos_tally total;
 };
 
+/* What the devices held when we became master, or when our policy came into doubt. */
+struct qos_found {
+	bool read;
+	bool ours; /* the tables are such as classes give, so `running` is valid */
+	struct qos_running running;
+	struct buf ports; /* of the running cards, by GUID; private to qos_running.c */
+};
+
 struct qos {
 	struct plugin *plugin;
 
@@ -80,7 +93,9 @@ struct qos {
 	struct qos_police *earlier; /* from tighten() until loosen() */
 	struct buf touched;         /* ib_net64_t: the nodes that OpenSM is writing to */
 	struct qos_memo memo;
-	bool rolling_out; /* the tables of running links are left to the rollout */
+	bool rolling_out;  /* the tables of running links are left to the rollout */
+	uint16_t laneless; /* new policed SLs, which stay on lane 0 until every port has closed them
+			    */
 
 	/* The rest is under the plugin's lock. */
 	struct memfile rules_file;
@@ -88,7 +103,9 @@ struct qos {
 	char *configured_file;
 	bool configured_on;
 	bool file_said_on;
-	bool held_off; /* OpenSM's own QoS, on a frozen fabric */
+	bool forced_on; /* OpenSM's own QoS, for an engine that needs the SLs */
+
+	struct qos_found found;
 
 	bool check_everything; /* at the next routed() */
 	struct qos_rollout rollout;
@@ -110,8 +127,8 @@ void qos_take_over(struct qos *qos);
 /* Undoes what reading opensm.conf again, or a new routing engine, may have changed. */
 void qos_hold_on(struct qos *qos);
 void qos_hand_back(struct qos *qos);
-/* Keeps OpenSM from writing opensm.conf's tables, or lets it again. Not after qos_take_over(). */
-void qos_hold_off(struct qos *qos, bool off);
+/* Has OpenSM write its own tables whatever opensm.conf says. Not after qos_take_over(). */
+void qos_force_on(struct qos *qos, bool on);
 /* Call after each parse of the path rules: see QOS_RULES_EXCEPTIONS. */
 void qos_clear_default_level(osm_opensm_t *osm);
 /* An engine in use that chooses SLs or lanes itself, or NULL. */
@@ -127,9 +144,9 @@ void qos_wanted_weights(struct qos *qos, osm_physp_t *port, unsigned int block,
 
 /*
  * Writes the tables that differ and reads them back, until the tally's deadline. Returns false if
- * any that it came to is not confirmed.
+ * any that it came to is not confirmed. Sets the task's `unpoliced`.
  */
-bool qos_run_task(struct qos *qos, const struct qos_task *task, struct qos_tally *tally);
+bool qos_run_task(struct qos *qos, struct qos_task *task, struct qos_tally *tally);
 
 /* qos_work.c. Call without OpenSM's lock. */
 
@@ -139,6 +156,12 @@ bool qos_run_task(struct qos *qos, const struct qos_task *task, struct qos_tally
  */
 bool qos_run_tasks(struct qos *qos, struct buf *tasks, struct qos_tally *tally);
 void qos_add_every_node(struct qos *qos, struct qos_task model, struct buf *tasks);
+/* Sorts by node, scope and port, and merges tasks that are the same in these. */
+void qos_sort_tasks(struct buf *tasks);
+const struct qos_task *qos_find_task(const struct buf *sorted, const struct qos_task *like);
+bool qos_in_backlog(const struct qos *qos, ib_net64_t node);
+/* Whether some switch has failed to confirm its policing. */
+bool qos_policing_failed(const struct qos *qos);
 /* Restates the alarm for the backlog, and plans the next attempt. */
 void qos_review_backlog(struct qos *qos);
 void qos_retry(struct qos *qos, int64_t now);
@@ -153,6 +176,21 @@ void qos_watch(struct qos *qos, int64_t now);
  */
 void qos_plan_policing(struct qos *qos, const struct qos_police *before, bool closing,
 		       uint16_t levels, const struct origin *origin, struct buf *tasks);
+
+/* Adds a task for each running port of this round whose policing must be sure before a grant. */
+void qos_plan_grants(struct qos *qos, struct buf *tasks);
+/* Sets each tracked port's `unpoliced`. With `unknown`, that is all which this round works on. */
+void qos_mark_unpoliced(struct qos *qos, bool unknown);
+
+/* qos_running.c. Call without OpenSM's lock. */
+
+/* Reads into qos->found what it lacks: the classes once, and each running card's closed SLs. */
+void qos_read_running(struct qos *qos);
+void qos_forget_running(struct qos *qos);
+/* The feature's hook: gives the policy's classes the SLs that they run on. */
+void qos_prepare(void *self, const struct change *change);
+/* Changes `police` for a policy that may be out of date, so that it disturbs nothing that runs. */
+void qos_keep_running(struct qos *qos, struct qos_police *police);
 
 /* qos_rollout.c. Call without OpenSM's lock. */
 
@@ -169,6 +207,11 @@ bool qos_carry_out(struct qos *qos, const char *action, struct buf *tasks, bool 
 		   const struct change *change);
 /* During a rollout a port's SLs close and open at once, and get their lanes when it ends. */
 void qos_put_lanes_last(struct qos *qos, struct buf *tasks);
+void qos_set_laneless(struct qos *qos, uint16_t levels);
+/* Has the rollout come back to a node that was written while some SL had no lane. */
+void qos_revisit(struct qos *qos, ib_net64_t node);
+/* Starts a rollout for the SLs that got no lane in their own, once they are closed everywhere. */
+void qos_release_late(struct qos *qos);
 /* Does the next slice. */
 void qos_roll_on(struct qos *qos);
 void qos_drop_rollout(struct qos *qos);
@@ -181,7 +224,7 @@ void qos_subnet_up(void *self);
 
 /* qos_record.c */
 
-json_t *qos_classes_to_json(const struct policy *policy);
+json_t *qos_classes_to_json(const struct qos_class *classes, size_t count);
 void qos_record_classes(struct qos *qos, const struct origin *origin);
 /* Appends a port and its closed SLs to the list for qos_record_policing(). */
 json_t *qos_list_port(json_t *list, const struct policy *policy, const struct decision *decision,
@@ -216,6 +259,14 @@ static inline osm_physp_t *qos_sending_port(osm_node_t *node, unsigned int numbe
 		return node->sw && ib_switch_info_is_enhanced_port0(&node->sw->switch_info) ? port :
 											      NULL;
 	return port && osm_physp_get_port_state(port) != IB_LINK_DOWN ? port : NULL;
+}
+
+/* The key at index 0 of the card behind an edge port, without its membership bit; 0 if none. */
+static inline uint16_t qos_first_key(const osm_physp_t *edge)
+{
+	const ib_pkey_table_t *block = osm_pkey_tbl_block_get(&edge->p_remote_physp->pkeys, 0);
+
+	return block ? pkey_base(cl_ntoh16(block->pkey_entry[0])) : 0;
 }
 
 /* Whether this is a switch's port with a card or a router behind it. */

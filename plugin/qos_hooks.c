@@ -42,7 +42,6 @@ static struct qos_capacity capacity_of(const struct qos *qos, const osm_physp_t 
 
 static const struct qos_tables *tables_of(struct qos *qos, const osm_physp_t *port)
 {
-	const struct policy *policy = qos->now->decisions->policy;
 	struct qos_memo *memo = &qos->memo;
 
 	if (memo->port == port)
@@ -55,9 +54,10 @@ static const struct qos_tables *tables_of(struct qos *qos, const osm_physp_t *po
 		return &memo->tables;
 	memo->built = true;
 	memo->capacity = capacity;
-	qos_tables_build(policy->classes, policy->class_count, capacity, &memo->tables);
+	qos_tables_build(qos->now->classes, qos->now->class_count, capacity, &memo->tables);
 	for (uint8_t sl = 0; sl < QOS_LEVELS; sl++)
-		ib_slvl_table_set(&memo->open_map, sl, memo->tables.lane_of[sl]);
+		ib_slvl_table_set(&memo->open_map, sl,
+				  qos->laneless >> sl & 1 ? 0 : memo->tables.lane_of[sl]);
 	return &memo->tables;
 }
 
@@ -258,15 +258,15 @@ static void restore_configured(struct qos *qos)
 	options->qos = edited ? file_says_on(options) : qos->configured_on;
 }
 
-void qos_hold_off(struct qos *qos, bool off)
+void qos_force_on(struct qos *qos, bool on)
 {
-	if (off && !qos->held_off)
+	if (on && !qos->forced_on)
 		note_configured(qos);
-	if (off)
-		qos->plugin->osm->subn.opt.qos = FALSE;
-	else if (qos->held_off)
+	if (on)
+		qos->plugin->osm->subn.opt.qos = TRUE;
+	else if (qos->forced_on)
 		restore_configured(qos);
-	qos->held_off = off;
+	qos->forced_on = on;
 }
 
 /* The qos_* table options stay as they are: the sweeper frees and reads them with no lock. */

@@ -5,12 +5,12 @@
 #include "lib/text.h"
 #include "plugin/qos.h"
 
-json_t *qos_classes_to_json(const struct policy *policy)
+json_t *qos_classes_to_json(const struct qos_class *classes, size_t count)
 {
 	json_t *list = json_array();
 
-	for (size_t i = 0; i < policy->class_count; i++) {
-		const struct qos_class *class = &policy->classes[i];
+	for (size_t i = 0; i < count; i++) {
+		const struct qos_class *class = &classes[i];
 
 		list = json_append(list, json_pack("{so si si sb sb}", "name",
 						   json_text(class->name), "sl", class->sl, "share",
@@ -22,12 +22,12 @@ json_t *qos_classes_to_json(const struct policy *policy)
 
 void qos_record_classes(struct qos *qos, const struct origin *origin)
 {
-	const struct policy *policy = qos->now->decisions->policy;
+	const struct qos_police *now = qos->now;
 
 	record_event(qos->plugin->log, "qos",
 		     json_pack("{ss so si}", "action", "classes", "classes",
-			       qos_classes_to_json(policy), "default_share",
-			       (int)qos_default_share(policy->classes, policy->class_count)),
+			       qos_classes_to_json(now->classes, now->class_count), "default_share",
+			       (int)qos_default_share(now->classes, now->class_count)),
 		     origin);
 }
 

@@ -26,11 +26,10 @@ static void let_reroute_finish(struct qos *qos)
 /* The limit is part of PortInfo, which only a sweep writes. */
 static void set_high_limit(struct qos *qos, const struct qos_tally *tally)
 {
-	const struct policy *policy = qos->now->decisions->policy;
 	bool matters = false;
 
-	for (size_t i = 0; i < policy->class_count; i++)
-		matters |= policy->classes[i].high_priority;
+	for (size_t i = 0; i < qos->now->class_count; i++)
+		matters |= qos->now->classes[i].high_priority;
 	if (matters && tally->high_limit_differs && qos->plugin->phase != PHASE_CONFIGURING)
 		plugin_request_sweep(qos->plugin);
 }
@@ -43,20 +42,25 @@ static void report_failure(const struct qos *qos, struct diags *diags)
 		   alarm ? alarm->message : "the QoS tables could not be confirmed");
 }
 
+/* It is for the change that began the rollout to wait for what is added to its end. */
+static void append(struct buf *rollout, struct qos_task task)
+{
+	size_t count = BUF_COUNT(rollout, struct qos_task);
+
+	task.generation = BUF_ITEMS(rollout, struct qos_task)[count - 1].generation;
+	buf_add(rollout, &task, sizeof(task));
+}
+
 void qos_put_lanes_last(struct qos *qos, struct buf *tasks)
 {
 	struct buf *rollout = &qos->rollout.tasks;
 
 	for (size_t i = 0; rollout->length && i < BUF_COUNT(tasks, struct qos_task); i++) {
-		struct qos_task *task = BUF_ITEMS(tasks, struct qos_task) + i, last = *task;
+		struct qos_task *task = BUF_ITEMS(tasks, struct qos_task) + i;
 
 		if (task->scope != QOS_INGRESS || task->keep_lanes)
 			continue;
-		/* It is for the change that began the rollout to wait for these. */
-		last.generation =
-			BUF_ITEMS(rollout, struct qos_task)[BUF_COUNT(rollout, struct qos_task) - 1]
-				.generation;
-		buf_add(rollout, &last, sizeof(last));
+		append(rollout, *task);
 		task->keep_lanes = true;
 	}
 }
@@ -155,6 +159,35 @@ bool qos_carry_out(struct qos *qos, const char *action, struct buf *tasks, bool 
 	return confirmed;
 }
 
+void qos_set_laneless(struct qos *qos, uint16_t levels)
+{
+	if (levels == qos->laneless)
+		return;
+	cl_plock_excl_acquire(&qos->plugin->osm->lock);
+	qos->laneless = levels;
+	qos->memo.built = false;
+	qos_forget(qos);
+	cl_plock_release(&qos->plugin->osm->lock);
+}
+
+void qos_revisit(struct qos *qos, ib_net64_t node)
+{
+	if (qos->laneless && qos_is_rolling_out(qos))
+		append(&qos->rollout.tasks, (struct qos_task){ .node = node, .scope = QOS_NODE });
+}
+
+void qos_release_late(struct qos *qos)
+{
+	struct buf tasks = { 0 };
+
+	if (!qos->laneless || qos_is_rolling_out(qos) || qos_policing_failed(qos))
+		return;
+	qos_set_laneless(qos, 0);
+	qos_add_every_node(qos, (struct qos_task){ .weights_first = true }, &tasks);
+	qos->backlog.failed |= tasks.failed;
+	join_rollout(qos, &tasks, &(struct qos_tally){ 0 });
+}
+
 void qos_roll_on(struct qos *qos)
 {
 	struct qos_tally tally = { .deadline = clock_monotonic() + QOS_SLICE };
@@ -179,6 +212,7 @@ void qos_drop_rollout(struct qos *qos)
 {
 	qos->rollout.total.cut_short |= qos_is_rolling_out(qos);
 	buf_free(&qos->rollout.tasks);
+	qos_set_laneless(qos, 0);
 	announce(qos);
 }
 

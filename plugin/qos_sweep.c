@@ -76,6 +76,7 @@ static void confirm_node(struct qos *qos, const struct qos_task *task, struct qo
 	qos_run_tasks(qos, &tasks, &tally);
 	if (tally.unpoliced && qos->plugin->phase == PHASE_CONFIGURING)
 		hold_new_links(qos, task->node);
+	qos_revisit(qos, task->node);
 	total->differing += tally.differing;
 	total->failed += tally.failed;
 }

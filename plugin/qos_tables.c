@@ -14,18 +14,19 @@ struct lane_table {
 	uint8_t port;  /* that sends */
 	uint8_t index; /* a map's input port, or an arbitration block */
 	uint8_t size;
-	bool polices;
-	bool known; /* `found` is the device's word */
+	uint16_t closes; /* SLs */
+	bool known;      /* `found` is the device's word */
 	uint8_t wanted[IB_SMP_DATA_SIZE];
 	uint8_t found[IB_SMP_DATA_SIZE];
 };
 
 struct run {
 	struct qos *qos;
-	const struct qos_task *task;
+	struct qos_task *task;
 	struct qos_tally *tally;
 	struct smp_target target;
 	bool is_switch;
+	bool advertises_maps;
 	bool silent;
 	bool route_checked;
 	struct buf tables;
@@ -67,7 +68,7 @@ static void consider_map(struct run *run, osm_physp_t *out, unsigned int in)
 	if (!run->is_switch && !(out->port_info.capability_mask & IB_PORT_CAP_HAS_SL_MAP))
 		return;
 	if (run->is_switch && ib_port_info_get_vl_cap(&out->port_info) <= 1 &&
-	    !(out->p_node->physp_table[0].port_info.capability_mask & IB_PORT_CAP_HAS_SL_MAP))
+	    !run->advertises_maps)
 		return;
 
 	ib_slvl_table_t map = qos_wanted_map(run->qos, out, in);
@@ -75,7 +76,7 @@ static void consider_map(struct run *run, osm_physp_t *out, unsigned int in)
 				    .port = out->port_num,
 				    .index = in,
 				    .size = sizeof(map),
-				    .polices = in && run->qos->memo.closed[in] };
+				    .closes = in ? run->qos->memo.closed[in] : 0 };
 
 	if (run->task->keep_lanes)
 		keep_lanes(&map, osm_physp_get_slvl_tbl(out, in));
@@ -148,6 +149,8 @@ static void collect(struct run *run, osm_node_t *node, unsigned int number)
 	enum qos_scope scope = run->task->scope;
 
 	run->is_switch = node->sw;
+	run->advertises_maps =
+		node->sw && node->physp_table[0].port_info.capability_mask & IB_PORT_CAP_HAS_SL_MAP;
 	if (run->is_switch && scope == QOS_NODE) {
 		run->target = smp_target_of(run->qos->plugin->osm, &node->physp_table[0]);
 		consider_switch(run, node);
@@ -258,7 +261,7 @@ static void settle_batch(struct run *run, struct lane_table *tables, size_t coun
 	exchange(run, chosen, writes, IB_MAD_METHOD_SET);
 
 	for (size_t i = 0; i < writes; i++)
-		if (chosen[i]->known && (chosen[i]->polices || !run->task->trust_replies))
+		if (chosen[i]->known && (chosen[i]->closes || !run->task->trust_replies))
 			chosen[reads++] = chosen[i];
 	exchange(run, chosen, reads, IB_MAD_METHOD_GET);
 }
@@ -282,8 +285,22 @@ static void remember(const struct run *run, const struct lane_table *tables, siz
 	cl_plock_release(&osm->lock);
 }
 
+/* Whether a switch that does not advertise maps is there, and yet will not even show this one. */
+static bool lacks_maps(struct run *run, const struct lane_table *map)
+{
+	if (run->advertises_maps)
+		return false;
+	run->packets[0] = smp_get_node_info(&run->target);
+	run->packets[1] = packet_for(run, map, IB_MAD_METHOD_GET);
+	smp_run(run->qos->plugin->smp, run->packets, 2);
+	return run->packets[0].ok && !run->packets[1].ok &&
+	       smp_node_info(&run->packets[0]).node_guid == run->task->node;
+}
+
 static void settle(struct run *run)
 {
+	const struct lane_table *map = NULL;
+	uint16_t unclosed = 0;
 	struct lane_table *tables = BUF_ITEMS(&run->tables, struct lane_table);
 	size_t count = BUF_COUNT(&run->tables, struct lane_table);
 
@@ -301,22 +318,28 @@ static void settle(struct run *run)
 	if (count)
 		remember(run, tables, count);
 	run->tally->failed += run->tables.failed;
-	run->tally->unpoliced |= run->tables.failed;
 	for (size_t i = 0; i < count; i++) {
 		if (is_confirmed(&tables[i]))
 			continue;
 		run->tally->failed++;
-		run->tally->unpoliced |= tables[i].polices;
+		unclosed |= tables[i].closes;
+		map = tables[i].closes ? &tables[i] : map;
 	}
+	/* A class that does not state `police = true` does without it on a switch that cannot. */
+	run->task->unpoliced |= run->tables.failed || unclosed & run->qos->now->demanded ||
+				(map && !lacks_maps(run, map));
+	run->tally->unpoliced |= run->task->unpoliced;
 }
 
-bool qos_run_task(struct qos *qos, const struct qos_task *task, struct qos_tally *tally)
+bool qos_run_task(struct qos *qos, struct qos_task *task, struct qos_tally *tally)
 {
 	struct run run = { .qos = qos, .task = task, .tally = tally };
 	osm_opensm_t *osm = qos->plugin->osm;
 	size_t failed = tally->failed;
 	unsigned int number = task->port, last = task->port;
+	bool was_unpoliced = task->unpoliced;
 
+	task->unpoliced = false;
 	/* Each port of a card is reached by a route of its own, so they take turns. */
 	do {
 		cl_plock_acquire(&osm->lock);
@@ -337,5 +360,6 @@ bool qos_run_task(struct qos *qos, const struct qos_task *task, struct qos_tally
 		run.silent = run.route_checked = false;
 	} while (number++ < last);
 	buf_free(&run.tables);
+	task->unpoliced |= was_unpoliced && tally->cut_short;
 	return tally->failed == failed;
 }

@@ -19,12 +19,36 @@ static int compare_tasks(const void *left, const void *right)
 	return a->scope != b->scope ? COMPARE(a->scope, b->scope) : COMPARE(a->port, b->port);
 }
 
-/* What failed is marked in the cache, so the next attempt needs no first read. */
+/*
+ * What failed is marked in the cache, so the next attempt needs no first read. But a sweep may put
+ * a mere reply in place of the mark, and a port's keys wait for its policing to be read back.
+ */
 static void postpone(struct qos *qos, const struct qos_task *task)
 {
-	struct qos_task again = { .node = task->node, .port = task->port, .scope = task->scope };
+	struct qos_task again = { .node = task->node,
+				  .port = task->port,
+				  .scope = task->scope,
+				  .reread = task->unpoliced && task->scope == QOS_INGRESS,
+				  .unpoliced = task->unpoliced };
 
 	buf_add(&qos->backlog, &again, sizeof(again));
+}
+
+bool qos_policing_failed(const struct qos *qos)
+{
+	for (size_t i = 0; i < BUF_COUNT(&qos->backlog, struct qos_task); i++)
+		if (BUF_ITEMS(&qos->backlog, struct qos_task)[i].unpoliced)
+			return true;
+	return qos->backlog.failed;
+}
+
+/* Where one switch still lets every card send on an SL, a lane on any other would be theirs too. */
+static void release(struct qos *qos, uint16_t levels, struct qos_tally *tally)
+{
+	if (qos_policing_failed(qos))
+		tally->failed++;
+	else
+		qos_set_laneless(qos, qos->laneless & ~levels);
 }
 
 bool qos_run_tasks(struct qos *qos, struct buf *tasks, struct qos_tally *tally)
@@ -32,15 +56,17 @@ bool qos_run_tasks(struct qos *qos, struct buf *tasks, struct qos_tally *tally)
 	struct qos_task *list = BUF_ITEMS(tasks, struct qos_task);
 	size_t count = BUF_COUNT(tasks, struct qos_task), done = 0, failed = tally->failed;
 
+	/* A list with gaps leaves the backlog incomplete, which qos_retry() makes up for. */
+	qos->backlog.failed |= tasks->failed;
 	while (done < count && !(done && qos_out_of_time(tally))) {
-		if (!qos_run_task(qos, &list[done], tally))
+		if (list[done].scope == QOS_RELEASE)
+			release(qos, list[done].levels, tally);
+		else if (!qos_run_task(qos, &list[done], tally))
 			postpone(qos, &list[done]);
 		else if (tally->cut_short)
 			break;
 		done++;
 	}
-	/* A list with gaps leaves the backlog incomplete, which qos_retry() makes up for. */
-	qos->backlog.failed |= tasks->failed;
 	tally->failed += tasks->failed;
 	if (done < count) {
 		memmove(list, list + done, (count - done) * sizeof(*list));
@@ -66,26 +92,37 @@ void qos_add_every_node(struct qos *qos, struct qos_task model, struct buf *task
 	cl_plock_release(&osm->lock);
 }
 
-static size_t sort_backlog(struct buf *backlog)
+void qos_sort_tasks(struct buf *tasks)
 {
-	struct qos_task *tasks = BUF_ITEMS(backlog, struct qos_task);
-	size_t count = BUF_COUNT(backlog, struct qos_task), kept = 0;
+	struct qos_task *list = BUF_ITEMS(tasks, struct qos_task);
+	size_t count = BUF_COUNT(tasks, struct qos_task), kept = 0;
 
 	if (!count)
-		return 0;
-	qsort(tasks, count, sizeof(*tasks), compare_tasks);
-	for (size_t i = 0; i < count; i++)
-		if (!kept || compare_tasks(&tasks[kept - 1], &tasks[i]))
-			tasks[kept++] = tasks[i];
-	buf_truncate(backlog, kept * sizeof(*tasks));
-	return kept;
+		return;
+	qsort(list, count, sizeof(*list), compare_tasks);
+	for (size_t i = 0; i < count; i++) {
+		if (!kept || compare_tasks(&list[kept - 1], &list[i]))
+			list[kept++] = list[i];
+		list[kept - 1].reread |= list[i].reread;
+		list[kept - 1].unpoliced |= list[i].unpoliced;
+	}
+	buf_truncate(tasks, kept * sizeof(*list));
+}
+
+const struct qos_task *qos_find_task(const struct buf *sorted, const struct qos_task *like)
+{
+	size_t count = BUF_COUNT(sorted, struct qos_task);
+
+	return count ? bsearch(like, sorted->data, count, sizeof(*like), compare_tasks) : NULL;
 }
 
 void qos_review_backlog(struct qos *qos)
 {
-	size_t count = sort_backlog(&qos->backlog);
 	struct buf name = { 0 };
+	size_t count;
 
+	qos_sort_tasks(&qos->backlog);
+	count = BUF_COUNT(&qos->backlog, struct qos_task);
 	if (!count && !qos->backlog.failed) {
 		alarm_clear(qos->plugin, "qos_unconfirmed", "");
 		qos->retry_pause = 0;
@@ -95,9 +132,12 @@ void qos_review_backlog(struct qos *qos)
 		qos_name_task(qos, BUF_ITEMS(&qos->backlog, struct qos_task), &name);
 	alarm_raise(qos->plugin, "qos_unconfirmed", "",
 		    "check that device and its cable; the plugin keeps trying",
-		    "the QoS tables of %s%s do not read back as they should%s",
+		    "the QoS tables of %s%s do not read back as they should%s%s",
 		    count ? buf_text(&name) : "some devices", count > 1 ? " and others" : "",
-		    qos->links_wait ? ", so new links there are kept down" : "");
+		    qos->links_wait ? ", so new links there are kept down" : "",
+		    qos->laneless && qos_policing_failed(qos) ?
+			    "; a new class gets no lane until then" :
+			    "");
 	buf_free(&name);
 	qos->retry_pause = qos->retry_pause ? 2 * qos->retry_pause : FIRST_RETRY;
 	if (qos->retry_pause > LAST_RETRY)
@@ -125,8 +165,7 @@ void qos_retry(struct qos *qos, int64_t now)
 	size_t first = (size_t)(now / MILLISECOND);
 
 	for (size_t i = 0; i < count; i++) {
-		const struct qos_task *task =
-			BUF_ITEMS(&tasks, struct qos_task) + (first + i) % count;
+		struct qos_task *task = BUF_ITEMS(&tasks, struct qos_task) + (first + i) % count;
 
 		if ((i && qos_out_of_time(&tally)) || !qos_run_task(qos, task, &tally) ||
 		    tally.cut_short)
@@ -177,7 +216,7 @@ static void repair_node(struct qos *qos, struct qos_tally *tally)
 	qos_record_drift(qos, &qos->pass_at, tally);
 }
 
-static bool in_backlog(const struct qos *qos, ib_net64_t node)
+bool qos_in_backlog(const struct qos *qos, ib_net64_t node)
 {
 	for (size_t i = 0; i < BUF_COUNT(&qos->backlog, struct qos_task); i++)
 		if (BUF_ITEMS(&qos->backlog, struct qos_task)[i].node == node)
@@ -203,10 +242,12 @@ void qos_watch(struct qos *qos, int64_t now)
 
 		if (!advance(qos)) {
 			qos->pass_running = false;
-			qos->last_verified = clock_wall();
+			/* The pass leaves out the nodes of the backlog. */
+			if (!qos->backlog.length)
+				qos->last_verified = clock_wall();
 			return;
 		}
-		if (in_backlog(qos, qos->pass_at.node))
+		if (qos_in_backlog(qos, qos->pass_at.node))
 			continue;
 		qos_run_task(qos, &qos->pass_at, &tally);
 		if (tally.differing) {

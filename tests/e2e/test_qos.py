@@ -4,7 +4,7 @@ import pytest
 
 from harness import section, tenant, two_leaves, two_tenants, wait_for
 from harness.qos import (BRONZE, BULK, DROP, EITHER_SWITCH, GOLD, assert_shares, classes, enters_by,
-                         gold_lane, lanes, map_writes, qos_writes, tenants)
+                         give_cards_four_lanes, gold_lane, lanes, map_writes, qos_writes, tenants)
 
 
 def assert_path(lab, a, b, sl, key, ask=None):
@@ -198,6 +198,21 @@ def test_drift_is_repaired_and_recorded(qos_lab):
     assert_shares(lab, {0: 20, GOLD: 60, BRONZE: 20})
 
 
+def test_cards_with_four_lanes_behind_switches_with_eight(qos_lab):
+    lab = qos_lab(classes(bulk={"share": 10, "sl": 7}), start=False)
+    give_cards_four_lanes(lab)
+    lab.start()
+    tables = lab.tables(lanes=True)
+    card = tables["a1:mlx5_0"]
+    for port, lane in (card, 3), (card.peer, 3), (tables["spine1/1"], 7):
+        assert [entry for entry in port.vlarb_low if entry[1]] == [
+            [0, 40], [GOLD, 240], [BRONZE, 80], [lane, 40]], port.name
+    assert lanes(lab, "mgmt1", 7) == {3, 7} and lanes(lab, "b1", 7) == {DROP}
+    assert lab.status()["healthy"]
+    refused = lab.apply(classes(bulk={"share": 10, "sl": 7}, more={"share": 5}), exit=1).stderr
+    assert "need 5 virtual lanes, but there are only 4" in refused
+
+
 def test_a_fabric_that_lost_lanes_raises_an_alarm_and_wraps_nothing(qos_lab):
     lab = qos_lab()
     lab.restart(opensm_options={"max_op_vls": 2})
@@ -219,26 +234,6 @@ def test_no_table_is_written_down_a_route_that_now_leads_elsewhere(qos_lab):
     assert not [p for p in map_writes(packets) if p.target == "leaf2/7" and gold_lane(p) == DROP]
     wait_for(lambda: not lab.alarms("qos_unconfirmed"), "the retry")
     assert lanes(lab, "stor1", GOLD) == {DROP}
-
-
-@pytest.mark.parametrize("configured", [False, True])
-def test_a_frozen_fabric_keeps_its_tables_until_an_apply(qos_lab, configured):
-    lab = qos_lab(opensm_options={"qos": configured})
-    lab.apply({**classes(gold=30), **tenants(acme=["a1"], bank=["a2", "b1", "b2"])})
-    lab.stop()
-    stale = lab.standby(policy={**classes(), **tenants()}, start=False)
-    with lab.shim.capture() as packets:
-        stale.start()
-        stale.sweep()
-    assert stale.status()["frozen"] and not stale.status()["qos"]["active"]
-    assert lanes(lab, "a2", GOLD) == {DROP} and not qos_writes(packets)
-    assert_path(lab, "a2", "b1", 0, 0x20)
-
-    stale.apply()
-    assert lanes(lab, "a2", GOLD) == {GOLD}
-    assert_shares(lab, {0: 20, GOLD: 60, BRONZE: 20})
-    assert_path(lab, "a1", "a2", GOLD, 0x10)
-    assert lab.join("a1", 0x10)["sl"] == GOLD
 
 
 def test_an_engine_in_opensm_conf_that_needs_the_levels(qos_lab):

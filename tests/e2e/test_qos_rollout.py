@@ -3,6 +3,8 @@
 import json
 import time
 
+import pytest
+
 from harness import tenant, two_leaves, two_tenants, wait_for
 from harness.changes import BANK, key_writes
 from harness.qos import (BRONZE, DROP, EITHER_SWITCH, GOLD, assert_shares, classes, enters_by,
@@ -122,6 +124,21 @@ def test_a_second_change_gives_no_lane_before_the_first_has_closed_its_level(qos
     assert_shares(lab, {0: 20, GOLD: 50, BRONZE: 20, 4: 10})
 
 
+@pytest.mark.parametrize("how", ["apply", "restart"])
+def test_a_new_class_gets_no_lane_while_a_switch_has_not_closed_its_level(qos_lab, how):
+    lab = qos_lab()
+    with lab.shim.fault("reject", "Set", "SL2VL", target="leaf2"):
+        if how == "apply":
+            lab.apply(classes(silver=SILVER), exit=1)
+            lab.sweep()
+        else:
+            lab.stop()
+            lab.standby(policy=classes(silver=SILVER))
+        assert lanes(lab, "mgmt1", 4) == {0} and lanes(lab, "mgmt1", GOLD) == {GOLD}
+    wait_for(lambda: lanes(lab, "mgmt1", 4) == lanes(lab, "mgmt2", 4) == {4}, "the lane")
+    assert lanes(lab, "b1", 4) == {DROP}
+
+
 def test_no_map_uses_a_lane_while_it_has_no_weight(qos_lab):
     lab = qos_lab(plugin_options={"verify_interval": 0})
 
@@ -134,7 +151,7 @@ def test_no_map_uses_a_lane_while_it_has_no_weight(qos_lab):
         assert {"leaf1", "spine1", "b1:mlx5_0"} <= set(kinds)
         return kinds.values()
 
-    for kinds in kinds_by_device({**classes(silver={"share": 10, "sl": 4}),
+    for kinds in kinds_by_device({**classes(silver={**SILVER, "police": False}),
                                   **tenant("idle", 0x30, ["spare"], qos="silver")}):
         assert kinds == sorted(kinds, key="SL2VL".__eq__)
     for kinds in kinds_by_device({**classes(), "tenants.d/idle.conf": None}):

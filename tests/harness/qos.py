@@ -10,7 +10,7 @@ EITHER_SWITCH = pytest.mark.parametrize("lane_maps", [True, False])
 
 def classes(gold=60, **more):
     text = (section("qos", "gold", share=gold, police=True, sl=GOLD)
-            + section("qos", "bronze", share=20, sl=BRONZE))
+            + section("qos", "bronze", share=20, police=False, sl=BRONZE))
     return {"qos.conf": text + "".join(section("qos", n, **s) for n, s in more.items())}
 
 
@@ -39,6 +39,20 @@ def assert_shares(lab, wanted, hosts=("a1", "b2", "stor1", "mgmt1")):
         total = sum(weight for _, weight in port.vlarb_low)
         shares = {lane: 100 * weight / total for lane, weight in port.vlarb_low if weight}
         assert shares == pytest.approx(wanted, abs=2), port.name
+
+
+def give_cards_four_lanes(lab):
+    """As a ConnectX has; ibsim's have eight. Byte 37 of PortInfo starts with VLCap."""
+    for node in lab.topology.nodes.values():
+        if not node.is_switch:
+            lab.shim.fault("patch", None, "PortInfo", target=node.name, offset=37, data=b"\x30")
+
+
+def hide_lane_maps(lab):
+    """Takes IsSLMappingSupported out of the switches' CapabilityMask, which ends at byte 23."""
+    for node in lab.topology.nodes.values():
+        if node.is_switch:
+            lab.shim.fault("patch", None, "PortInfo", f"{node.name}/0", offset=23, data=b"\x08")
 
 
 def map_writes(packets):
