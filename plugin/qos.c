@@ -211,7 +211,7 @@ static bool take_decisions(struct qos *qos, struct qos_police *next, const struc
 	qos->check_everything |= !change->before;
 	add_unclosed(qos, &closings);
 	qos_plan_policing(qos, before, true, urgent, change->origin, &closings);
-	qos_plan_grants(qos, &closings);
+	qos_plan_grants(qos, urgent & ~qos->laneless, &closings);
 	qos_sort_tasks(&closings);
 	if (new_classes && change->before) {
 		keep_lanes(&closings);

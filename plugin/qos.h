@@ -177,8 +177,8 @@ void qos_watch(struct qos *qos, int64_t now);
 void qos_plan_policing(struct qos *qos, const struct qos_police *before, bool closing,
 		       uint16_t levels, const struct origin *origin, struct buf *tasks);
 
-/* Adds a task for each running port of this round whose policing must be sure before a grant. */
-void qos_plan_grants(struct qos *qos, struct buf *tasks);
+/* Adds a task for each running port where one of `levels` must be closed before its grant. */
+void qos_plan_grants(struct qos *qos, uint16_t levels, struct buf *tasks);
 /* Sets each tracked port's `unpoliced`. With `unknown`, that is all which this round works on. */
 void qos_mark_unpoliced(struct qos *qos, bool unknown);
 

@@ -82,17 +82,18 @@ static struct qos_task ingress_of(const struct tracked_port *port)
  * The last round does not tell what a switch holds if it has been away, or has failed since. Where
  * neither is so, the task sends nothing more than the change needs anyway.
  */
-void qos_plan_grants(struct qos *qos, struct buf *tasks)
+void qos_plan_grants(struct qos *qos, uint16_t levels, struct buf *tasks)
 {
 	const struct port_list *ports = &qos->plugin->ports;
 
-	for (size_t i = 0; qos->now->policed && i < ports->touched_count; i++) {
+	for (size_t i = 0; levels && i < ports->touched_count; i++) {
 		const struct tracked_port *port = ports->touched[i];
 		struct qos_task task = ingress_of(port);
 		int key = port->switch_guid ? running_key(qos->plugin->osm, &task) : -1;
+		uint16_t closed = qos_police_closed_at(qos->now, port->switch_guid,
+						       port->switch_port, port->guid);
 
-		if (key < 0 || !qos_police_closed_at(qos->now, port->switch_guid, port->switch_port,
-						     port->guid))
+		if (key < 0 || !(closed & levels))
 			continue;
 		task.reread = qos_in_backlog(qos, task.node);
 		if (task.reread || key != pkey_base(port->decided.keys[0]))
