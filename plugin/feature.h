@@ -30,6 +30,8 @@ struct feature {
 	 */
 	void (*discovered)(void *self);
 
+	/* First in each round. It may still put another generation in force for that round. */
+	void (*prepare)(void *self, const struct change *change);
 	/*
 	 * A change calls tighten() once keys are revoked and loosen() once they are granted;
 	 * loosen() is skipped while the log cannot be written. A hook that returns false could not

@@ -49,6 +49,12 @@ void features_discovered(struct plugin *plugin)
 		table[i]->discovered(plugin->features->self[i]);
 }
 
+void features_prepare(struct plugin *plugin, const struct change *change)
+{
+	FOR_EACH_WITH(prepare, i)
+		table[i]->prepare(plugin->features->self[i], change);
+}
+
 bool features_tighten(struct plugin *plugin, const struct change *change)
 {
 	bool confirmed = true;

@@ -9,6 +9,7 @@ int features_create(struct plugin *plugin);
 void features_destroy(struct plugin *plugin);
 
 void features_discovered(struct plugin *plugin);
+void features_prepare(struct plugin *plugin, const struct change *change);
 bool features_tighten(struct plugin *plugin, const struct change *change);
 bool features_loosen(struct plugin *plugin, const struct change *change);
 void features_routed(struct plugin *plugin);

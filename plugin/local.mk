@@ -31,6 +31,7 @@ libosmtenant_la_SOURCES += \
 	plugin/qos_policing.c \
 	plugin/qos_record.c \
 	plugin/qos_rollout.c \
+	plugin/qos_running.c \
 	plugin/qos_sweep.c \
 	plugin/qos_tables.c \
 	plugin/qos_work.c \

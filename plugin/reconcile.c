@@ -444,6 +444,7 @@ void reconcile(struct plugin *plugin, const struct origin *origin, struct diags 
 	};
 	bool rest_done;
 
+	features_prepare(plugin, &round.change);
 	collect_jobs(&round);
 	if (!round.change.in_sweep)
 		check_routes(plugin, round.links, round.count);

@@ -96,6 +96,7 @@ libcore_la_SOURCES += \
 	policy/qos/police.c policy/qos/police.h \
 	policy/qos/qos.h \
 	policy/qos/render.c \
+	policy/qos/running.c policy/qos/running.h \
 	policy/qos/shortage.c
 
 libcore_la_SOURCES += \

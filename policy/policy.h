@@ -82,6 +82,9 @@ struct qos_class {
 	uint8_t share; /* percent; 0 for a high-priority class */
 	bool high_priority;
 	bool police;
+	bool police_stated; /* else it is policed where that is possible */
+	bool sl_stated;
+	bool sl_displaced; /* it has just been given an SL, and that of its name was taken */
 	uint8_t sl; /* 1 to 15: stated, else remembered in the bundle, else derived from the name */
 	struct place place;
 };

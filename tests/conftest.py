@@ -59,12 +59,13 @@ def lab(make_lab):
 def qos_lab(make_lab):
     """qos_lab(files, ...) is such a lab with the classes and tenants of harness.qos."""
     def make(files=None, start=True, lane_maps=True, **options):
-        """ibsim's switches do not advertise their maps, as real ones do, unless `lane_maps`."""
+        """Without `lane_maps`, the switches do not advertise their maps."""
         topology = harness.two_leaves()
         policy = {**harness.two_tenants(topology), **qos.classes(), **qos.tenants(),
                   **(files or {})}
         lab = make_lab(topology=topology, policy=policy, start=False, **options)
-        lab.shim.settings.lane_maps = lane_maps
+        if not lane_maps:
+            qos.hide_lane_maps(lab)
         if start:
             lab.start()
         return lab

@@ -31,7 +31,7 @@ def test_a_default_fabric_fails_with_fixes_and_what_it_lacks_is_no_pass(lab):
 
 def test_weak_spots_of_the_policy_are_named(lab):
     lab.apply({"inventory.conf": lab.topology.inventory(pinned=False),
-               "qos.conf": section("qos", "gold", share=50),
+               "qos.conf": section("qos", "gold", share=50, police=False),
                "default.conf": section("partition", "all", pkey=0x7fff, limited=["ALL"],
                                        full=["SELF", "spare"])})
     (lab.policy / "storage.conf").chmod(0o666)

@@ -143,7 +143,7 @@ def test_a_switch_that_cannot_enforce_is_a_finding_only_if_strict(make_lab):
     ("0,1,2", "0:20,1:60,2:20", True, "spare:mlx5_[0-1]: can send in the policed class iron"),
 ])
 def test_qos_tables_must_keep_the_promise_of_each_class(lab, lanes, weights, police, message):
-    lab.write({"qos.conf": section("qos", "gold", share=60, sl=1)
+    lab.write({"qos.conf": section("qos", "gold", share=60, sl=1, police=False)
                + section("qos", "iron", share=20, sl=2, police=police),
                **tenant("acme", 0x10, ["a1", "a2"], uses=["storage"], qos="gold"),
                **tenant("bank", 0x20, ["b1", "b2"], uses=["storage"], qos="iron")})
