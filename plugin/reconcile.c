@@ -509,6 +509,7 @@ void reconcile(struct plugin *plugin, const struct origin *origin, struct diags 
 				   "written: see `ibtenant status`");
 		return;
 	}
+	features_prepare(plugin, &round.change);
 	collect_jobs(&round);
 	if (!round.change.in_sweep)
 		check_routes(plugin, round.links, round.count);
