@@ -211,6 +211,17 @@ int folder_sync(const char *path)
 	return error;
 }
 
+int file_make_private(const char *path)
+{
+	struct stat status;
+
+	if (lstat(path, &status) != 0)
+		return errno == ENOENT ? 0 : -errno;
+	if (S_ISLNK(status.st_mode) || !(status.st_mode & (S_IRWXG | S_IRWXO)))
+		return 0;
+	return chmod(path, status.st_mode & S_IRWXU) == 0 ? 0 : -errno;
+}
+
 static int remove_entry(int parent, const char *name, int depth);
 
 static int remove_contents(int parent, const char *name, int depth)

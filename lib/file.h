@@ -24,6 +24,8 @@ int file_publish_with(const char *path, mode_t mode, int (*fill)(int fd, void *c
 /* Creates the folder and its missing parents. */
 int folder_make(const char *path, mode_t mode);
 int folder_sync(const char *path);
+/* Takes all access from group and others. It follows no link, and a missing file is fine. */
+int file_make_private(const char *path);
 /* Removes the folder and all below it, following no links. */
 int folder_remove(const char *path);
 

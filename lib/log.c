@@ -38,6 +38,9 @@ struct batch {
 
 int64_t log_now(const struct log *log)
 {
+	/* Times only rise, so a late checkpoint would change the times of what is queued since. */
+	if (log->borrowed_at)
+		return log->borrowed_at;
 	return log->options.clock ? log->options.clock(log->options.context) : clock_wall();
 }
 
@@ -96,15 +99,29 @@ static bool enqueue(struct log *log, const char *type, json_t *fields)
 	return false;
 }
 
+static void lose_record(struct log *log)
+{
+	log->lost++;
+	if (!log->trouble_since)
+		log->trouble_since = log_now(log);
+}
+
+void log_lose_queued(struct log *log, const struct buf *queue)
+{
+	struct entry entry;
+
+	for (size_t at = 0; at < queue->length; at += sizeof(entry) + entry.size) {
+		memcpy(&entry, queue->data + at, sizeof(entry));
+		lose_record(log);
+	}
+}
+
 void log_append(struct log *log, const char *type, json_t *fields)
 {
-	bool full = log->error && log->queue.length >= MAX_BACKLOG;
+	bool full = log->error && log->lent_backlog + log->queue.length >= MAX_BACKLOG;
 
-	if (full || !enqueue(log, type, fields)) {
-		log->lost++;
-		if (!log->trouble_since)
-			log->trouble_since = log_now(log);
-	}
+	if (full || !enqueue(log, type, fields))
+		lose_record(log);
 	json_decref(fields);
 }
 
@@ -193,8 +210,9 @@ static void add_notices(struct batch *batch)
 			NULL);
 	if (log->trouble_since) {
 		char text[128];
-		const char *error =
-			strerror_r(log->error ? -log->error : ENOMEM, text, sizeof(text));
+		int number = log->error ? -log->error : ENOMEM;
+		const char *error = number == ETIME ? "The disk did not answer" :
+						      strerror_r(number, text, sizeof(text));
 
 		add_own(batch, (struct entry){ time, first.generation, 0, "gap" },
 			json_pack("{sssIss}", "until", until, "lost", (json_int_t)log->lost,
@@ -270,6 +288,8 @@ int log_commit(struct log *log)
 	struct batch batch;
 	int err;
 
+	if (log->lent_at)
+		return -EINPROGRESS;
 	if (!log->queue.length && !log->trouble_since && !log->tell_opened && !log->damage_kind)
 		return 0;
 	batch = begin_batch(log);
@@ -332,9 +352,9 @@ void log_close(struct log *log)
 		return;
 	if (!log_commit(log) && log->checkpoint_seq != log->head.seq)
 		(void)log_checkpoint(log);
-	if (log->fd >= 0)
+	if (!log->lent_at && log->fd >= 0)
 		close(log->fd);
-	if (log->lock_fd >= 0)
+	if (!log->lent_at && log->lock_fd >= 0)
 		close(log->lock_fd);
 	signer_free(log->signer);
 	hasher_free(log->hasher);

@@ -62,10 +62,26 @@ bool log_wants_snapshot(const struct log *log);
 void log_begin_snapshot(struct log *log);
 
 /*
- * Signs a new key with the old one, and uses it from now on. Returns 0 or -errno; -EBUSY, here as
- * from log_commit(), means that another writer holds the folder.
+ * Signs a new key with the old one, and uses it from now on. `actor` (borrowed; may be NULL) goes
+ * into the record. Returns 0 or -errno; -EBUSY, here as from log_commit(), means that another
+ * writer holds the folder.
  */
-int log_rotate_key(struct log *log);
+int log_rotate_key(struct log *log, json_t *actor);
+
+/*
+ * Moves the files and the queue into a second log, for another thread to write. NULL when out of
+ * memory. Until log_take_back(), `log` queues records and touches no file: log_commit() fails, and
+ * log_close() only frees it.
+ */
+struct log *log_lend(struct log *log);
+/* Takes `writer`. What it could not write stays ahead of what was queued meanwhile. */
+void log_take_back(struct log *log, struct log *writer);
+/*
+ * The borrower's disk does not answer, which counts as a failed commit. Pass the result to
+ * log_fall_behind(), which tells readers that records are waiting, and may hang on that disk too.
+ */
+int log_note_overdue(struct log *log);
+void log_fall_behind(int lock);
 
 /* 0, or why the last checkpoint could not be signed and published (-errno). */
 int log_signing_error(const struct log *log);

@@ -82,11 +82,12 @@ static int find_signer(struct log *log)
 	return err;
 }
 
-static json_t *key_fields(const struct log *log, const char *cause, const struct signer *signer)
+static json_t *key_fields(const struct log *log, const char *cause, const struct signer *signer,
+			  json_t *actor)
 {
-	return json_pack("{ss ss? ss}", "cause", cause, "old_key",
+	return json_pack("{ss ss? ss sO?}", "cause", cause, "old_key",
 			 log->chain_key.text[0] ? log->chain_key.text : NULL, "new_key",
-			 signer_public(signer)->text);
+			 signer_public(signer)->text, "actor", actor);
 }
 
 /* Brings the files in line with the key in memory, also if someone removed or changed them. */
@@ -126,7 +127,7 @@ static int remember_rotation(const struct log *log, const struct buf *line)
 		buf_add(&history, buf_text(line), line->length);
 		err = history.failed || line->failed ?
 			      -ENOMEM :
-			      file_publish(path, history.data, history.length, 0644);
+			      file_publish(path, history.data, history.length, 0600);
 	}
 	buf_free(&history);
 	return err;
@@ -140,8 +141,8 @@ static int settle_key(struct log *log)
 
 	if (err || is_chain_key(log, log->signer))
 		return err;
-	err = log_write_sealed(log, "key", key_fields(log, lost ? "lost" : "first", log->signer),
-			       &line);
+	err = log_write_sealed(log, "key",
+			       key_fields(log, lost ? "lost" : "first", log->signer, NULL), &line);
 	if (!err && lost)
 		(void)remember_rotation(log, &line);
 	buf_free(&line);
@@ -187,7 +188,7 @@ int log_checkpoint(struct log *log)
 	return err;
 }
 
-int log_rotate_key(struct log *log)
+int log_rotate_key(struct log *log, json_t *actor)
 {
 	struct signer *next = NULL;
 	struct buf line = { 0 };
@@ -203,7 +204,7 @@ int log_rotate_key(struct log *log)
 	if (!err)
 		err = save_signer(log, LOG_NEXT_PRIVATE_KEY, next);
 	if (!err)
-		err = log_write_sealed(log, "key", key_fields(log, "rotation", next), &line);
+		err = log_write_sealed(log, "key", key_fields(log, "rotation", next, actor), &line);
 	if (err) {
 		signer_free(next);
 		return err;

@@ -40,10 +40,10 @@ static int hold_folder(struct log *log)
 
 	if (held)
 		return held < 0 ? held : 0;
-	err = folder_make(log->state_dir, 0755);
+	err = folder_make(log->state_dir, 0750);
 	if (err)
 		return err;
-	fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0640);
+	fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
 	if (fd < 0)
 		return -errno;
 	err = lock_byte(fd, F_WRLCK, LOG_LOCK_OWNER);
@@ -54,15 +54,19 @@ static int hold_folder(struct log *log)
 	if (log->lock_fd >= 0)
 		close(log->lock_fd);
 	log->lock_fd = fd;
-	log->current = false;
 	return 0;
 }
 
 void log_tail_set_current(struct log *log, bool current)
 {
-	if (log->lock_fd >= 0 && log->current != current &&
-	    !lock_byte(log->lock_fd, current ? F_WRLCK : F_UNLCK, LOG_LOCK_CURRENT))
-		log->current = current;
+	if (log->lock_fd >= 0)
+		(void)lock_byte(log->lock_fd, current ? F_WRLCK : F_UNLCK, LOG_LOCK_CURRENT);
+}
+
+/* The writer may have closed the descriptor since. Unlocking what is not locked does nothing. */
+void log_fall_behind(int lock)
+{
+	(void)lock_byte(lock, F_UNLCK, LOG_LOCK_CURRENT);
 }
 
 int log_tail_intact(const struct log *log)
@@ -97,7 +101,7 @@ static int open_for_append(const struct log *log, uint64_t file, int flags)
 
 	if (err)
 		return err;
-	fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | flags, 0640);
+	fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | flags, 0600);
 	return fd < 0 ? -errno : fd;
 }
 
@@ -111,7 +115,7 @@ static int begin_file(struct log *log)
 	if (!err)
 		err = hold_folder(log);
 	if (!err)
-		err = folder_make(folder, 0750);
+		err = folder_make(folder, 0700);
 	fd = err ? err : open_for_append(log, log->head.seq + 1, O_CREAT);
 	if (fd < 0)
 		return fd;

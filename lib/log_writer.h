@@ -29,9 +29,13 @@ struct log {
 	bool wants_snapshot;
 	bool snapshot_queued;
 
+	/* log_lend.c: set only while the files are lent. */
+	int64_t lent_at;     /* in the lender */
+	size_t lent_backlog; /* in the lender: the length of the queue that went with them */
+	int64_t borrowed_at; /* in the borrower */
+
 	/* log_tail.c: the file that is appended to. */
 	int lock_fd;
-	bool current; /* LOG_LOCK_CURRENT is held */
 	bool recovered;
 	struct chain_head head;
 	int fd;
@@ -59,6 +63,8 @@ struct log {
 };
 
 int64_t log_now(const struct log *log);
+/* Counts the records of `queue` as lost. */
+void log_lose_queued(struct log *log, const struct buf *queue);
 /* Commits, then writes one signed record and gives its line. Takes `fields`. */
 int log_write_sealed(struct log *log, const char *type, json_t *fields, struct buf *line);
 

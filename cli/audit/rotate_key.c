@@ -13,6 +13,7 @@
 #include "lib/log_files.h"
 #include "lib/seal.h"
 #include "lib/text.h"
+#include "policy/audit/record.h"
 
 static void send_to_syslog(void *context, const char *line)
 {
@@ -23,9 +24,13 @@ static void send_to_syslog(void *context, const char *line)
 static int rotate_directly(struct cli *cli)
 {
 	const struct log_options options = { .publish_checkpoint = send_to_syslog };
+	const struct control_peer self = { .pid = getpid(),
+					   .uid = getuid(),
+					   .login_uid = control_login_uid(getpid()) };
 	char folder[PATH_MAX];
 	struct stat status;
 	struct log *log;
+	json_t *actor;
 	int err = path_join(folder, cli->state_dir, LOG_FOLDER);
 
 	if (!err && stat(folder, &status) < 0)
@@ -38,7 +43,9 @@ static int rotate_directly(struct cli *cli)
 				"made by you: run this as that user",
 				cli->state_dir, status.st_uid);
 	log = log_open(cli->state_dir, &options);
-	err = log ? log_rotate_key(log) : -ENOMEM;
+	actor = record_actor(&self);
+	err = log && actor ? log_rotate_key(log, actor) : -ENOMEM;
+	json_decref(actor);
 	if (log && log_damage(log))
 		diag_warning(&cli->diags, NOWHERE, "%s: run `ibtenant audit verify`",
 			     log_damage(log));
@@ -91,7 +98,8 @@ const struct command audit_rotate_key_command = {
 	.description =
 		"Makes a new key, records it under the old key's signature, and removes the old "
 		"private key. Copies of the old public key still verify the log. The plugin does "
-		"this if it is running; otherwise the command does it itself.\n"
+		"this if it is running; otherwise the command does it itself. Only root, or the "
+		"user that OpenSM runs as, may do it, and the record says who did.\n"
 		"\n"
 		"Exit status: 0 when the new key is in use; 2 otherwise.\n"
 		"\n"

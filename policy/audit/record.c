@@ -53,6 +53,11 @@ static json_t *actor_to_json(const struct control_peer *actor, bool with_names)
 					 user_name(actor->login_uid)));
 }
 
+json_t *record_actor(const struct control_peer *actor)
+{
+	return actor_to_json(actor, true);
+}
+
 static json_t *origin_to_json(const struct origin *origin, bool with_names)
 {
 	if (!origin)

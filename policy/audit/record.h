@@ -19,6 +19,9 @@ struct origin {
 	const char *reason;               /* may be NULL */
 };
 
+/* The "actor" member of a record: {"uid", "login_uid", "pid", "user", "login"}, or null. */
+json_t *record_actor(const struct control_peer *actor);
+
 /* "start" and "stop". `details` (taken) tells versions, the subnet manager's port and options. */
 void record_start(struct log *log, json_t *details);
 void record_stop(struct log *log);

@@ -109,6 +109,34 @@ static void second_writer_waits_its_turn(void **state)
 	assert_intact(verify());
 }
 
+static void lent_log_keeps_order_and_times(void **state)
+{
+	struct log *log = open_log(STATE, 0, 0), *writer;
+	struct buf text = { 0 };
+
+	(void)state;
+	log_append(log, "before", json_object());
+	writer = log_lend(log);
+	log_append(log, "meanwhile", json_object());
+	assert_int_equal(log_commit(log), -EINPROGRESS);
+	log_fall_behind(log_note_overdue(log));
+	assert_false(log_is_current(STATE));
+	test_time += 5 * MINUTE;
+	log_tick(writer);
+	log_take_back(log, writer);
+	assert_int_equal(log_commit(log), 0);
+	assert_true(log_is_current(STATE));
+	log_close(log);
+	assert_intact(verify());
+
+	assert_int_equal(file_read(FIRST_FILE, SIZE_MAX / 2, &text), 0);
+	assert_non_null(strstr(text.data, "\"before\""));
+	assert_non_null(strstr(strstr(text.data, "\"before\""), "\"gap\""));
+	assert_non_null(strstr(strstr(text.data, "\"gap\""), "\"meanwhile\""));
+	assert_null(strstr(text.data, "\"clock\""));
+	buf_free(&text);
+}
+
 static void full_disk_leaves_no_half_line(void **state)
 {
 	struct log *log = open_log(STATE, 0, 0);
@@ -275,7 +303,7 @@ static void rotation_cut_short_by_a_crash_is_finished(void **state)
 	write_short_log();
 	copy_file(STATE "/audit.key", "old.key");
 	log = open_log(STATE, 0, 0);
-	assert_int_equal(log_rotate_key(log), 0);
+	assert_int_equal(log_rotate_key(log, NULL), 0);
 	log_close(log);
 	assert_int_equal(rename(STATE "/audit.key", STATE "/audit.key.next"), 0);
 	copy_file("old.key", STATE "/audit.key");
@@ -297,7 +325,7 @@ static void first_key_outlives_rotations_and_retention(void **state)
 		add_notes(log, 4);
 		log_tick(log);
 		if (minute == 2 || minute == 4 || minute == 25)
-			assert_int_equal(log_rotate_key(log), 0);
+			assert_int_equal(log_rotate_key(log, NULL), 0);
 		test_time += MINUTE;
 	}
 	log_close(log);
@@ -369,6 +397,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		scratch_test(chain_goes_on_across_restarts),
 		scratch_test(second_writer_waits_its_turn),
+		scratch_test(lent_log_keeps_order_and_times),
 		scratch_test(full_disk_leaves_no_half_line),
 		scratch_test(long_outage_counts_what_it_loses),
 		scratch_test(removed_folder_is_noticed),

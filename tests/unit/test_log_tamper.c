@@ -153,7 +153,7 @@ static void every_change_is_caught(void **state)
 		add_notes(log, 4);
 		log_tick(log);
 		if (i == 3)
-			assert_int_equal(log_rotate_key(log), 0);
+			assert_int_equal(log_rotate_key(log, NULL), 0);
 	}
 	log_close(log);
 	assert_intact(verify());
