@@ -36,14 +36,15 @@ static int explain_failure(struct cli *cli, int error, int64_t wait)
 	switch (-error) {
 	case EACCES:
 		return cli_fail(cli,
-				"permission denied on %s/" CONTROL_SOCKET_NAME ": run as root, or "
-				"as a member of the group that osmtenant.group names",
+				"permission denied on %s/" CONTROL_SOCKET_NAME
+				": " CONTROL_HOW_TO_GET_ACCESS,
 				cli->state_dir);
 	case ETIMEDOUT:
-		return cli_fail(cli,
-				"the plugin did not answer within %s, and may yet carry out the "
-				"request: see OpenSM's log and 'ibtenant status'",
-				duration_format(waited, wait));
+		return cli_fail(
+			cli,
+			"the plugin did not answer within %s, so the request is "
+			"withdrawn unless it had begun: see OpenSM's log and 'ibtenant status'",
+			duration_format(waited, wait));
 	case ECONNRESET:
 		return cli_fail(cli, "the plugin closed the connection without an answer, so the "
 				     "outcome is not known: see 'ibtenant status'");

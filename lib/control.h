@@ -8,8 +8,9 @@
  * "exit" is the command line's exit code. A reply with "retry": true says that the request was not
  * looked at and may be sent again.
  *
- * The server is driven by its owner's poll loop, never
- * blocks, and is not thread-safe. A bad, slow or vanished client costs only its own connection.
+ * The server is driven by its owner's poll loop and is not thread-safe. Only control_listen() and
+ * control_close() touch the disk, and nothing else blocks. A bad, slow or vanished client costs
+ * only its own connection.
  */
 #ifndef IBTENANT_LIB_CONTROL_H
 #define IBTENANT_LIB_CONTROL_H
@@ -28,33 +29,60 @@
 #define CONTROL_MAX_CLIENTS 32
 #define CONTROL_MAX_POLLFDS (CONTROL_MAX_CLIENTS + 1)
 
+#define CONTROL_HOW_TO_GET_ACCESS                                                             \
+	"run as root, or as a member of a group that osmtenant.group, osmtenant.read_group, " \
+	"osmtenant.lease_group or osmtenant.admin_group names"
+#define CONTROL_MAX_GROUPS 4
+/* The rights of root and of the server's own user. What each bit means is the handler's affair. */
+#define CONTROL_ALL_RIGHTS (~0U)
+
+/* The groups that may use the socket. A caller has the rights of every group that it is in. */
+struct control_access {
+	struct control_group {
+		gid_t id;
+		unsigned int rights; /* 0 in an unused entry */
+	} groups[CONTROL_MAX_GROUPS];
+};
+
+bool control_access_is_shared(const struct control_access *access);
+
 /* Who is calling, as the kernel tells it. */
 struct control_peer {
 	pid_t pid;
 	uid_t uid;
 	gid_t gid;
 	uid_t login_uid; /* (uid_t)-1 if unset */
+	unsigned int rights;
 };
+
+/* (uid_t)-1 if the process has none, or is gone. */
+uid_t control_login_uid(pid_t pid);
 
 struct control_server;
 
-/* Called once per well-formed request, which is borrowed. Answer, now or later, by `ticket`. */
+/*
+ * Called once per well-formed request, which is borrowed. Answer, now or later, by `ticket`.
+ * A caller with no rights is turned away unheard, which the handler is told with a NULL request.
+ */
 typedef void control_handler(void *context, uint64_t ticket, const struct control_peer *peer,
 			     json_t *request);
 
 /*
- * Listens in the state folder, whatever the length of its path. Root, the server's own user and
- * members of `group` ((gid_t)-1 for none) may connect. Returns 0 or -errno; -EADDRINUSE if another
- * server is alive there.
+ * Listens in the state folder, whatever the length of its path. `access` may be NULL. Returns 0 or
+ * -errno; -EADDRINUSE if another server is alive there.
  */
-int control_listen(const char *state_dir, gid_t group, control_handler *handler, void *context,
-		   struct control_server **server);
+int control_listen(const char *state_dir, const struct control_access *access,
+		   control_handler *handler, void *context, struct control_server **server);
 void control_close(struct control_server *server);
+/* For a server whose socket was removed: it keeps its clients, and takes `fresh` for its socket. */
+void control_listen_anew(struct control_server *server, struct control_server *fresh);
 
 /* Fills `fds` and returns their number. Call control_serve() after poll(), at least each second. */
 size_t control_pollfds(struct control_server *server, struct pollfd fds[CONTROL_MAX_POLLFDS]);
 void control_serve(struct control_server *server, const struct pollfd *fds, size_t count);
 
+/* Whether the client still waits for its answer. It asks the kernel, so it is never out of date. */
+bool control_is_waiting(struct control_server *server, uint64_t ticket);
 /* Takes `result`, which may be NULL. A ticket whose client has gone is ignored. */
 void control_reply(struct control_server *server, uint64_t ticket, int exit_code,
 		   const struct diags *diags, json_t *result);

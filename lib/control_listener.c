@@ -14,8 +14,15 @@
 #include "lib/file.h"
 #include "lib/text.h"
 
-#define NO_GROUP ((gid_t)-1)
 #define NO_USER ((uid_t)-1)
+
+bool control_access_is_shared(const struct control_access *access)
+{
+	for (size_t i = 0; i < CONTROL_MAX_GROUPS; i++)
+		if (access->groups[i].rights)
+			return true;
+	return false;
+}
 
 /* Removes the socket that a dead server left behind. */
 static int clear_the_way(const struct control_address *address)
@@ -31,18 +38,20 @@ static int clear_the_way(const struct control_address *address)
 	return fd == -ENOENT ? 0 : fd;
 }
 
-/* Nobody can connect before listen(), so the umask, which is not ours to set, does not matter. */
+/*
+ * Nobody can connect before listen(), so the umask, which is not ours to set, does not matter.
+ * A file has one group and we may have several, so listener_admits() is what keeps others out.
+ */
 static int bind_and_listen(struct listener *listener, int fd, const struct control_address *address)
 {
 	const char *path = address->socket.sun_path;
-	bool shared = listener->group != NO_GROUP;
+	bool shared = control_access_is_shared(&listener->access);
 	struct stat status;
 	int error;
 
 	if (bind(fd, (const struct sockaddr *)&address->socket, sizeof(address->socket)) != 0)
 		return -errno;
-	if ((shared && lchown(path, NO_USER, listener->group) != 0) ||
-	    chmod(path, shared ? 0660 : 0600) != 0 || lstat(path, &status) != 0 ||
+	if (chmod(path, shared ? 0666 : 0600) != 0 || lstat(path, &status) != 0 ||
 	    listen(fd, SOMAXCONN) != 0) {
 		error = -errno;
 		unlink(path);
@@ -65,18 +74,19 @@ static int start_listening(struct listener *listener, const struct control_addre
 		close(fd);
 		return error;
 	}
-	if (listener->fd >= 0)
-		close(listener->fd);
 	listener->fd = fd;
 	return 0;
 }
 
-int listener_open(struct listener *listener, const char *state_dir, gid_t group)
+int listener_open(struct listener *listener, const char *state_dir,
+		  const struct control_access *access)
 {
 	struct control_address address;
 	int error = control_address_open(&address, state_dir);
 
-	*listener = (struct listener){ .state_dir = strdup(state_dir), .group = group, .fd = -1 };
+	*listener = (struct listener){ .state_dir = strdup(state_dir), .fd = -1 };
+	if (access)
+		listener->access = *access;
 	if (!error && !listener->state_dir)
 		error = -ENOMEM;
 	if (!error)
@@ -91,16 +101,10 @@ int listener_open(struct listener *listener, const char *state_dir, gid_t group)
 	return error;
 }
 
-void listener_mend(struct listener *listener)
+void listener_forget(struct listener *listener)
 {
-	struct control_address address;
-	struct stat status;
-
-	if (control_address_open(&address, listener->state_dir) != 0)
-		return;
-	if (lstat(address.socket.sun_path, &status) != 0 && errno == ENOENT)
-		start_listening(listener, &address);
-	control_address_close(&address);
+	close(listener->fd);
+	free(listener->state_dir);
 }
 
 void listener_close(struct listener *listener)
@@ -113,11 +117,10 @@ void listener_close(struct listener *listener)
 	    status.st_ino == listener->inode)
 		unlink(address.socket.sun_path);
 	control_address_close(&address);
-	close(listener->fd);
-	free(listener->state_dir);
+	listener_forget(listener);
 }
 
-static uid_t read_login_uid(pid_t pid)
+uid_t control_login_uid(pid_t pid)
 {
 	struct buf text = { 0 };
 	uint64_t uid = NO_USER;
@@ -133,21 +136,31 @@ static uid_t read_login_uid(pid_t pid)
 	return (uid_t)uid;
 }
 
-/* Asks the kernel, never the name service, which may block. */
-static bool has_supplementary_group(int fd, gid_t group)
+static unsigned int rights_of_group(const struct control_access *access, gid_t group)
 {
+	unsigned int rights = 0;
+
+	for (size_t i = 0; i < CONTROL_MAX_GROUPS; i++)
+		if (access->groups[i].id == group)
+			rights |= access->groups[i].rights;
+	return rights;
+}
+
+/* Asks the kernel, never the name service, which may block. */
+static unsigned int rights_of_supplementary_groups(const struct control_access *access, int fd)
+{
+	unsigned int rights = 0;
 	socklen_t size = 0;
-	bool found = false;
 	gid_t *groups;
 
 	if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, NULL, &size) == 0 || errno != ERANGE || !size)
-		return false;
+		return 0;
 	groups = malloc(size);
 	if (groups && getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, groups, &size) == 0)
 		for (size_t i = 0; i < size / sizeof(*groups); i++)
-			found |= groups[i] == group;
+			rights |= rights_of_group(access, groups[i]);
 	free(groups);
-	return found;
+	return rights;
 }
 
 bool listener_admits(const struct listener *listener, int fd, struct control_peer *peer)
@@ -155,16 +168,19 @@ bool listener_admits(const struct listener *listener, int fd, struct control_pee
 	struct ucred credentials;
 	socklen_t size = sizeof(credentials);
 
+	*peer = (struct control_peer){ .uid = NO_USER, .login_uid = NO_USER };
 	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0)
 		return false;
 	*peer = (struct control_peer){
 		.pid = credentials.pid,
 		.uid = credentials.uid,
 		.gid = credentials.gid,
-		.login_uid = read_login_uid(credentials.pid),
+		.login_uid = control_login_uid(credentials.pid),
 	};
 	if (peer->uid == 0 || peer->uid == geteuid())
-		return true;
-	return listener->group != NO_GROUP &&
-	       (peer->gid == listener->group || has_supplementary_group(fd, listener->group));
+		peer->rights = CONTROL_ALL_RIGHTS;
+	else
+		peer->rights = rights_of_group(&listener->access, peer->gid) |
+			       rights_of_supplementary_groups(&listener->access, fd);
+	return peer->rights;
 }

@@ -7,7 +7,7 @@
 
 struct listener {
 	char *state_dir;
-	gid_t group;
+	struct control_access access;
 	int fd;
 	/* Of the socket file, so that a successor's is left alone. */
 	dev_t device;
@@ -15,11 +15,12 @@ struct listener {
 };
 
 /* Results are as for control_listen(). */
-int listener_open(struct listener *listener, const char *state_dir, gid_t group);
+int listener_open(struct listener *listener, const char *state_dir,
+		  const struct control_access *access);
 void listener_close(struct listener *listener);
-/* Listens anew if the socket file was removed, as when the state folder is made again. */
-void listener_mend(struct listener *listener);
-/* Finds out who is at the other end of `fd`. Returns whether they may send requests. */
+/* The same, but leaves the socket file alone. */
+void listener_forget(struct listener *listener);
+/* Finds out who is at the other end of `fd`. Returns whether they have any right. */
 bool listener_admits(const struct listener *listener, int fd, struct control_peer *peer);
 
 #endif

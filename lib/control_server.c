@@ -48,11 +48,11 @@ struct control_server {
 	struct client clients[CONTROL_MAX_CLIENTS];
 };
 
-int control_listen(const char *state_dir, gid_t group, control_handler *handler, void *context,
-		   struct control_server **server)
+int control_listen(const char *state_dir, const struct control_access *access,
+		   control_handler *handler, void *context, struct control_server **server)
 {
 	struct control_server *made = calloc(1, sizeof(*made));
-	int error = made ? listener_open(&made->listener, state_dir, group) : -ENOMEM;
+	int error = made ? listener_open(&made->listener, state_dir, access) : -ENOMEM;
 
 	*server = NULL;
 	if (error) {
@@ -82,6 +82,13 @@ void control_close(struct control_server *server)
 	for (size_t i = 0; i < CONTROL_MAX_CLIENTS; i++)
 		drop(&server->clients[i]);
 	free(server);
+}
+
+void control_listen_anew(struct control_server *server, struct control_server *fresh)
+{
+	listener_forget(&server->listener);
+	server->listener = fresh->listener;
+	free(fresh);
 }
 
 static void send_more(struct client *client)
@@ -128,18 +135,35 @@ static json_t *build_reply(int exit_code, const struct diags *diags, json_t *res
 	return result ? json_with(reply, "result", result) : reply;
 }
 
+static struct client *waiting_client(struct control_server *server, uint64_t ticket)
+{
+	for (size_t i = 0; server && i < CONTROL_MAX_CLIENTS; i++)
+		if (server->clients[i].state == CLIENT_WAITING &&
+		    server->clients[i].ticket == ticket)
+			return &server->clients[i];
+	return NULL;
+}
+
+/* A client that has only shut down its sending side has not hung up. */
+bool control_is_waiting(struct control_server *server, uint64_t ticket)
+{
+	struct client *client = waiting_client(server, ticket);
+	struct pollfd hang_up = { .fd = client ? client->fd : -1 };
+
+	if (client && poll(&hang_up, 1, 0) == 1)
+		drop(client);
+	return client && client->state == CLIENT_WAITING;
+}
+
 void control_reply(struct control_server *server, uint64_t ticket, int exit_code,
 		   const struct diags *diags, json_t *result)
 {
-	for (size_t i = 0; server && i < CONTROL_MAX_CLIENTS; i++) {
-		struct client *client = &server->clients[i];
+	struct client *client = waiting_client(server, ticket);
 
-		if (client->state == CLIENT_WAITING && client->ticket == ticket) {
-			start_reply(client, build_reply(exit_code, diags, result));
-			return;
-		}
-	}
-	json_decref(result);
+	if (client)
+		start_reply(client, build_reply(exit_code, diags, result));
+	else
+		json_decref(result);
 }
 
 static json_t *build_refusal(const char *message)
@@ -240,6 +264,12 @@ static void evict(struct client *client)
 		drop(client);
 }
 
+static void turn_away(struct control_server *server, struct client *client)
+{
+	server->handler(server->context, client->ticket, &client->peer, NULL);
+	refuse(client, build_refusal("permission denied: " CONTROL_HOW_TO_GET_ACCESS));
+}
+
 static bool accept_one(struct control_server *server)
 {
 	struct pollfd pending = { .fd = server->listener.fd, .events = POLLIN };
@@ -263,8 +293,7 @@ static bool accept_one(struct control_server *server)
 	if (listener_admits(&server->listener, fd, &client->peer))
 		receive_more(server, client);
 	else
-		refuse(client, build_refusal("permission denied: run as root, or as a member of "
-					     "the group that osmtenant.group names"));
+		turn_away(server, client);
 	return true;
 }
 
@@ -328,6 +357,5 @@ void control_serve(struct control_server *server, const struct pollfd *fds, size
 	if (clock_monotonic() >= server->next_check) {
 		server->next_check = clock_monotonic() + SECOND;
 		server->accept_failed = false;
-		listener_mend(&server->listener);
 	}
 }

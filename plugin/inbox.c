@@ -5,14 +5,13 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "lib/clock.h"
-#include "lib/file.h"
 #include "lib/text.h"
 #include "plugin/features.h"
-#include "plugin/persist.h"
+#include "plugin/refusals.h"
 #include "plugin/request.h"
+#include "plugin/socket.h"
 #include "plugin/sweep.h"
 
 #define DEFAULT_WAIT (120 * SECOND)
@@ -40,9 +39,8 @@ struct held_reply {
 };
 
 struct inbox {
-	struct control_server *server; /* the worker thread's own */
-
-	/* Under the plugin's lock. */
+	struct socket_keeper *socket;
+	struct refusals refusals;
 	bool stopping;
 	struct waiting queue[MAX_WAITING];
 	size_t queued;
@@ -54,11 +52,8 @@ struct inbox {
 static void reply(struct inbox *inbox, uint64_t ticket, enum verdict verdict,
 		  struct request *request)
 {
-	if (inbox->server)
-		control_reply(inbox->server, ticket, (int)verdict, &request->diags,
-			      request->result);
-	else
-		json_decref(request->result);
+	control_reply(socket_server(inbox->socket), ticket, (int)verdict, &request->diags,
+		      request->result);
 	diags_free(&request->diags);
 }
 
@@ -107,6 +102,8 @@ static void run(struct plugin *plugin, const struct waiting *entry)
 				   plugin->state.generation, "" };
 	struct inbox *inbox = plugin->inbox;
 
+	if (request.denied)
+		refusals_note(&inbox->refusals, plugin->log, &entry->peer, entry->kind->name);
 	if (verdict != VERDICT_FINE || !entry->kind->waits_for_sweep ||
 	    !features_unfinished(plugin, held.generation, NULL)) {
 		reply(inbox, entry->ticket, verdict, &request);
@@ -127,11 +124,11 @@ static void refuse(struct inbox *inbox, uint64_t ticket, enum verdict verdict, c
 	reply(inbox, ticket, request_fail(&request, verdict, "%s%s", why, detail), &request);
 }
 
-static void on_request(void *context, uint64_t ticket, const struct control_peer *peer,
-		       json_t *body)
+static void take_in(struct plugin *plugin, uint64_t ticket, const struct control_peer *peer,
+		    json_t *body)
 {
-	struct plugin *plugin = context;
 	struct inbox *inbox = plugin->inbox;
+	struct request request = { .body = body, .peer = peer };
 	struct waiting entry = {
 		.ticket = ticket,
 		.kind = request_kind_of(body),
@@ -141,10 +138,12 @@ static void on_request(void *context, uint64_t ticket, const struct control_peer
 		.patience = request_duration(body, "timeout", DEFAULT_WAIT),
 	};
 
-	plugin_lock(plugin);
 	if (!entry.kind) {
 		refuse(inbox, ticket, VERDICT_TROUBLE,
 		       "the plugin knows no such command: ", json_member_text(body, "command", ""));
+	} else if (!require_right(&request, entry.kind)) {
+		refusals_note(&inbox->refusals, plugin->log, peer, entry.kind->name);
+		reply(inbox, ticket, VERDICT_TROUBLE, &request);
 	} else if (!entry.kind->waits_for_sweep) {
 		run(plugin, &entry);
 	} else if (entry.patience < 0) {
@@ -156,6 +155,19 @@ static void on_request(void *context, uint64_t ticket, const struct control_peer
 		json_incref(body);
 		inbox->queue[inbox->queued++] = entry;
 	}
+}
+
+static void on_request(void *context, uint64_t ticket, const struct control_peer *peer,
+		       json_t *body)
+{
+	struct plugin *plugin = context;
+
+	plugin_lock(plugin);
+	/* By now, the client may have given up waiting for the worker or for the lock. */
+	if (!body)
+		refusals_note(&plugin->inbox->refusals, plugin->log, peer, NULL);
+	else if (control_is_waiting(inbox_server(plugin), ticket))
+		take_in(plugin, ticket, peer, body);
 	plugin_unlock(plugin);
 }
 
@@ -197,37 +209,27 @@ static void give_up_waiting(struct plugin *plugin, int64_t now)
 	}
 }
 
-void inbox_listen(struct plugin *plugin)
+/* Whoever has pressed Ctrl-C or timed out takes it that nothing will happen. */
+static void drop_withdrawn(struct plugin *plugin)
 {
 	struct inbox *inbox = plugin->inbox;
-	const struct options *options = &plugin->options;
-	char path[PATH_MAX];
-	struct stat found;
-	int error = path_join(path, options->state_dir, CONTROL_SOCKET_NAME);
 
-	if (!error && inbox->server &&
-	    (inbox->queued || inbox->held.length || stat(path, &found) == 0))
-		return;
-	inbox_stop_listening(plugin);
-	if (!error)
-		error = persist_make_folder(plugin);
-	if (!error)
-		error = control_listen(options->state_dir, options->group, on_request, plugin,
-				       &inbox->server);
-	plugin->state_taken = error == -EADDRINUSE;
-	if (!error)
-		alarm_clear(plugin, "control_socket", "");
-	else
-		alarm_raise(plugin, "control_socket", "",
-			    "give each OpenSM a writable state folder of its own",
-			    "cannot listen on %s/" CONTROL_SOCKET_NAME ": %s", options->state_dir,
-			    strerror(-error));
+	for (size_t at = inbox->queued; at--;)
+		if (!control_is_waiting(inbox_server(plugin), inbox->queue[at].ticket))
+			dequeue(inbox, at);
+}
+
+void inbox_tick(struct plugin *plugin, int64_t now)
+{
+	socket_tick(plugin->inbox->socket, now);
+	refusals_tick(&plugin->inbox->refusals, plugin->log, now);
 }
 
 bool inbox_run_change(struct plugin *plugin)
 {
 	struct inbox *inbox = plugin->inbox;
 
+	drop_withdrawn(plugin);
 	if (!inbox->queued || !may_run_changes(plugin)) {
 		give_up_waiting(plugin, clock_monotonic());
 		return false;
@@ -240,13 +242,13 @@ bool inbox_run_change(struct plugin *plugin)
 
 struct control_server *inbox_server(const struct plugin *plugin)
 {
-	return plugin->inbox->server;
+	return socket_server(plugin->inbox->socket);
 }
 
 void inbox_stop_listening(struct plugin *plugin)
 {
-	control_close(plugin->inbox->server);
-	plugin->inbox->server = NULL;
+	socket_close(plugin->inbox->socket);
+	plugin->inbox->socket = NULL;
 }
 
 int inbox_create(struct plugin *plugin)
@@ -255,8 +257,7 @@ int inbox_create(struct plugin *plugin)
 	if (!plugin->inbox)
 		return -ENOMEM;
 	pthread_cond_init(&plugin->inbox->progress, NULL);
-	inbox_listen(plugin);
-	return 0;
+	return socket_open(plugin, on_request, &plugin->inbox->socket);
 }
 
 void inbox_destroy(struct plugin *plugin)
@@ -273,7 +274,8 @@ void inbox_destroy(struct plugin *plugin)
 	}
 	inbox_release_held(plugin, clock_monotonic());
 	buf_free(&inbox->held);
-	control_close(inbox->server);
+	socket_close(inbox->socket);
+	refusals_flush(&inbox->refusals, plugin->log);
 	pthread_cond_destroy(&inbox->progress);
 	free(inbox);
 	plugin->inbox = NULL;

@@ -1,20 +1,20 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Questions are answered at once. Changes queue until no sweep is running, and their replies may
- * wait for a feature. Call with the plugin's lock.
+ * wait for a feature. A request whose client has gone is never begun. Call with the plugin's lock.
  */
 #ifndef IBTENANT_PLUGIN_INBOX_H
 #define IBTENANT_PLUGIN_INBOX_H
 
 #include "plugin/plugin.h"
 
-/* Returns 0 or -ENOMEM; a socket that cannot be opened is an alarm. */
+/* Returns 0 or -errno; a socket that cannot be opened is an alarm. */
 int inbox_create(struct plugin *plugin);
 /* Once the worker has ended. Answers all that still wait. */
 void inbox_destroy(struct plugin *plugin);
 
-/* Makes the socket anew if it is missing, or raises an alarm. */
-void inbox_listen(struct plugin *plugin);
+/* Keeps the socket in place, and records the refusals that were only counted. */
+void inbox_tick(struct plugin *plugin, int64_t now);
 void inbox_stop_listening(struct plugin *plugin);
 /* NULL while not listening. For the worker thread, which serves it without the lock. */
 struct control_server *inbox_server(const struct plugin *plugin);

@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The plugin's status as a Prometheus text file. Labels are only ever checked names. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "lib/clock.h"
 #include "lib/file.h"
+#include "lib/io_thread.h"
 #include "lib/text.h"
+#include "plugin/disk.h"
 #include "plugin/feature.h"
 
 /* Rewritten this often even when nothing changes, so that its age shows a dead OpenSM. */
@@ -16,6 +19,12 @@ struct metrics {
 	struct buf written; /* without the time stamp */
 	int64_t next_look;
 	int64_t next_heartbeat;
+
+	struct io_thread *thread;
+	/* The thread's while it runs. */
+	char path[PATH_MAX];
+	struct buf text;
+	int error;
 };
 
 static const struct {
@@ -137,57 +146,91 @@ static void format_metrics(struct plugin *plugin, struct buf *out)
 		    "When every table was last read back.", statistics->last_verified / SECOND);
 }
 
-static void publish(struct metrics *self, struct buf *text, int64_t now)
+static void write_file(void *context)
+{
+	struct metrics *self = context;
+
+	self->error = file_publish(self->path, self->text.data, self->text.length, 0644);
+}
+
+static void report(struct metrics *self, int error)
 {
 	struct plugin *plugin = self->plugin;
-	size_t length = text->length;
-	int error;
 
-	add_integer(text, "updated_timestamp_seconds", "gauge", "When this file was written.",
-		    clock_wall() / SECOND);
-	if (text->failed)
-		return;
-	error = file_publish(plugin->options.metrics_file, text->data, text->length, 0644);
-	buf_reset(&self->written);
-	if (error) {
+	if (error)
 		alarm_warn(plugin, "metrics", "",
 			   "make its folder writable, or change osmtenant.metrics",
-			   "cannot write %s: %s", plugin->options.metrics_file, strerror(-error));
+			   "cannot write %s: %s", plugin->options.metrics_file,
+			   disk_strerror(error));
+	else
+		alarm_clear(plugin, "metrics", "");
+}
+
+static void file_written(void *context)
+{
+	struct metrics *self = context;
+
+	if (self->error)
+		buf_reset(&self->written);
+	report(self, self->error);
+}
+
+static void publish_if_due(struct metrics *self, int64_t now)
+{
+	struct buf *text = &self->text;
+
+	buf_reset(text);
+	format_metrics(self->plugin, text);
+	if (now < self->next_heartbeat && strcmp(buf_text(text), buf_text(&self->written)) == 0)
+		return;
+	buf_reset(&self->written);
+	buf_add(&self->written, buf_text(text), text->length);
+	add_integer(text, "updated_timestamp_seconds", "gauge", "When this file was written.",
+		    clock_wall() / SECOND);
+	if (text->failed) {
+		buf_reset(&self->written);
 		return;
 	}
-	alarm_clear(plugin, "metrics", "");
-	buf_add(&self->written, text->data, length);
 	self->next_heartbeat = now + HEARTBEAT;
+	io_thread_start(self->thread);
 }
 
 static void tick(void *context, int64_t now)
 {
 	struct metrics *self = context;
-	struct buf text = { 0 };
+	int busy = io_thread_poll(self->thread);
 
-	if (now < self->next_look || self->plugin->state_taken)
+	if (busy == -ETIME)
+		report(self, busy);
+	if (busy || now < self->next_look || self->plugin->state_taken)
 		return;
 	self->next_look = now + SECOND;
-	format_metrics(self->plugin, &text);
-	if (now >= self->next_heartbeat || strcmp(buf_text(&text), buf_text(&self->written)) != 0)
-		publish(self, &text, now);
-	buf_free(&text);
+	publish_if_due(self, now);
 }
 
 static void *create(struct plugin *plugin)
 {
 	struct metrics *self = calloc(1, sizeof(*self));
 
-	if (self)
-		self->plugin = plugin;
-	return self;
+	if (!self)
+		return NULL;
+	self->plugin = plugin;
+	memcpy(self->path, plugin->options.metrics_file, sizeof(self->path));
+	self->thread = io_thread_new(write_file, file_written, self, plugin->options.disk_timeout);
+	if (self->thread)
+		return self;
+	free(self);
+	return NULL;
 }
 
 static void destroy(void *context)
 {
 	struct metrics *self = context;
 
+	if (!io_thread_free(self->thread))
+		return;
 	buf_free(&self->written);
+	buf_free(&self->text);
 	free(self);
 }
 

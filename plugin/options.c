@@ -10,9 +10,11 @@
 #include "lib/clock.h"
 #include "lib/file.h"
 #include "lib/text.h"
+#include "plugin/rights.h"
 
 #define PREFIX "osmtenant."
 #define DEFAULT_VERIFY_INTERVAL (60 * SECOND)
+#define DEFAULT_DISK_TIMEOUT (10 * SECOND)
 #define MIN_ROTATE_BYTES 4096
 #define GROUP_ENTRY_SIZE ((size_t)1024 * 1024)
 
@@ -54,21 +56,52 @@ static bool set_duplicates(struct options *options, const char *value)
 	return set_choice(&options->disable_duplicates, value, "disable", "alarm");
 }
 
-static bool set_group(struct options *options, const char *value)
+static bool grant(struct control_group *group, const char *value, unsigned int rights)
 {
 	struct group entry, *found = NULL;
 	uint64_t number;
 	char *space;
 
 	if (parse_u64(value, &number) && number < (gid_t)-1) {
-		options->group = (gid_t)number;
+		*group = (struct control_group){ (gid_t)number, rights };
 		return true;
 	}
 	space = malloc(GROUP_ENTRY_SIZE);
 	if (space && getgrnam_r(value, &entry, space, GROUP_ENTRY_SIZE, &found) == 0 && found)
-		options->group = entry.gr_gid;
+		*group = (struct control_group){ entry.gr_gid, rights };
 	free(space);
 	return found;
+}
+
+static bool set_group(struct options *options, const char *value)
+{
+	return grant(&options->access.groups[0], value,
+		     RIGHT_READ | RIGHT_LEASE | RIGHT_END_OWNERLESS_LEASE);
+}
+
+static bool set_read_group(struct options *options, const char *value)
+{
+	return grant(&options->access.groups[1], value, RIGHT_READ);
+}
+
+static bool set_lease_group(struct options *options, const char *value)
+{
+	return grant(&options->access.groups[2], value, RIGHT_LEASE);
+}
+
+static bool set_admin_group(struct options *options, const char *value)
+{
+	return grant(&options->access.groups[3], value, RIGHT_READ | RIGHT_LEASE | RIGHT_CHANGE);
+}
+
+static bool set_disk_timeout(struct options *options, const char *value)
+{
+	int64_t timeout;
+
+	if (!duration_parse(value, &timeout) || timeout < SECOND || timeout > MINUTE)
+		return false;
+	options->disk_timeout = timeout;
+	return true;
 }
 
 static bool set_verify_interval(struct options *options, const char *value)
@@ -101,6 +134,10 @@ static const struct known_option {
 	{ "reload", "sweep or apply", set_reload },
 	{ "verify_interval", "a number of seconds", set_verify_interval },
 	{ "group", "the name or number of an existing group", set_group },
+	{ "read_group", "the name or number of an existing group", set_read_group },
+	{ "lease_group", "the name or number of an existing group", set_lease_group },
+	{ "admin_group", "the name or number of an existing group", set_admin_group },
+	{ "disk_timeout", "a number of seconds from 1 to 60", set_disk_timeout },
 	{ "duplicates", "alarm or disable", set_duplicates },
 	{ "metrics", "a file name", set_metrics },
 	{ "audit_rotate", "a number of bytes, 4096 or more", set_audit_rotate },
@@ -140,7 +177,7 @@ void options_parse(struct options *options, const char *words, struct diags *dia
 		.policy_dir = IBTENANT_POLICY_DIR,
 		.state_dir = IBTENANT_STATE_DIR,
 		.reload_at_sweep = true,
-		.group = (gid_t)-1,
+		.disk_timeout = DEFAULT_DISK_TIMEOUT,
 		.verify_interval = DEFAULT_VERIFY_INTERVAL,
 	};
 	if (!copy)

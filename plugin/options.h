@@ -6,15 +6,16 @@
 #include <limits.h>
 #include <sys/types.h>
 
-#include "lib/diag.h"
+#include "lib/control.h"
 
 struct options {
 	char policy_dir[PATH_MAX];
 	char state_dir[PATH_MAX];
 	char metrics_file[PATH_MAX];
 	bool reload_at_sweep;
-	bool disable_duplicates; /* switch off the wrongly cabled port of a duplicate GUID */
-	gid_t group;             /* may use the control socket; (gid_t)-1 for none */
+	bool disable_duplicates;      /* switch off the wrongly cabled port of a duplicate GUID */
+	struct control_access access; /* with the rights of rights.h */
+	int64_t disk_timeout;
 	int64_t verify_interval; /* 0 turns periodic reads off */
 	uint64_t audit_rotate_bytes;
 	int64_t audit_retention;

@@ -1,20 +1,32 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Makes the audit log and the state folder durable, and raises an alarm while they cannot be. */
+/*
+ * Makes the audit log and the state folder durable, and raises an alarm while they cannot be.
+ * A thread does the writing (see disk.h), and borrows the log's files meanwhile. So others only
+ * append to plugin->log, and never commit it. All need the plugin's lock.
+ */
 #ifndef IBTENANT_PLUGIN_PERSIST_H
 #define IBTENANT_PLUGIN_PERSIST_H
 
 #include "plugin/plugin.h"
 
+/* Opens plugin->log. Returns 0 or -errno; a folder that cannot be written is only an alarm. */
+int persist_create(struct plugin *plugin);
+/* Records the stop, and closes plugin->log. */
+void persist_destroy(struct plugin *plugin);
+/* store_load(), for start-up. -ETIME if OpenSM was told to exit before the disk answered. */
+int persist_load(struct plugin *plugin, struct stored_state *state, struct diags *diags);
+
 /*
  * Commits the log, then saves what has changed of the state and the safety net. Returns 0 when all
  * that was recorded or decided so far would survive a crash; else -errno, with an error in `diags`
- * if that is not NULL. Cheap when there is nothing to do. Needs the plugin's lock.
+ * if that is not NULL. Nothing else proves that: plugin->state_unsaved is cleared as a save begins.
  */
 int persist(struct plugin *plugin, struct diags *diags);
 
-int persist_make_folder(const struct plugin *plugin);
+/* Returns 0 or -errno. After -ETIME, the key may yet be changed. */
+int persist_rotate_key(struct plugin *plugin, const struct control_peer *actor);
 
-/* Once a second: retries, housekeeping, and putting back what was deleted. */
-void persist_tick(struct plugin *plugin);
+/* Retries, housekeeping, and putting back what was deleted. Never waits for the disk. */
+void persist_tick(struct plugin *plugin, int64_t now);
 
 #endif

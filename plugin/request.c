@@ -2,36 +2,57 @@
 /* The table of requests, and what their handlers share. */
 #include "plugin/request.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "lib/clock.h"
 #include "lib/text.h"
+#include "plugin/disk.h"
+#include "plugin/persist.h"
+#include "policy/audit/files.h"
 
 #define MAX_DURATION (SECOND * 86400 * 3660)
 
 static enum verdict handle_rotate_key(struct plugin *plugin, struct request *request)
 {
-	int error = log_rotate_key(plugin->log);
+	int error = persist_rotate_key(plugin, request->peer);
 
 	if (error)
-		return request_fail(request, VERDICT_TROUBLE, "cannot rotate the signing key: %s",
-				    strerror(-error));
+		return request_fail(
+			request, VERDICT_TROUBLE, "cannot rotate the signing key: %s%s",
+			disk_strerror(error),
+			error == -ETIME ?
+				"; once it does, the audit log shows whether the key was changed" :
+				"");
 	request->result = json_object();
 	return VERDICT_FINE;
 }
 
+/* For those who may read, but cannot open the state folder. */
+static enum verdict handle_policy(struct plugin *plugin, struct request *request)
+{
+	const struct stored_state *state = &plugin->state;
+
+	request->result = json_pack(
+		"{sI so}", "generation", (json_int_t)(state->in_force ? state->generation : 0),
+		"policy", state->in_force ? files_to_json(state->in_force, NULL) : json_null());
+	return request->result ? VERDICT_FINE :
+				 request_fail(request, VERDICT_TROUBLE, "out of memory");
+}
+
 static const struct request_kind kinds[] = {
-	{ "status", handle_status, false },
-	{ "ports", handle_ports, false },
-	{ "posture", handle_posture, false },
-	{ "plan", handle_plan, false },
-	{ "apply", handle_apply, true },
-	{ "confirm", handle_confirm, false },
-	{ "rollback", handle_rollback, true },
-	{ "lease_add", handle_lease_add, true },
-	{ "lease_end", handle_lease_end, true },
-	{ "lease_list", handle_lease_list, false },
-	{ "rotate_key", handle_rotate_key, false },
+	{ "status", handle_status, false, RIGHT_READ },
+	{ "ports", handle_ports, false, RIGHT_READ },
+	{ "policy", handle_policy, false, RIGHT_READ },
+	{ "posture", handle_posture, false, RIGHT_READ },
+	{ "plan", handle_plan, false, RIGHT_READ },
+	{ "apply", handle_apply, true, RIGHT_CHANGE },
+	{ "confirm", handle_confirm, false, RIGHT_CHANGE },
+	{ "rollback", handle_rollback, true, RIGHT_CHANGE },
+	{ "lease_add", handle_lease_add, true, RIGHT_LEASE },
+	{ "lease_end", handle_lease_end, true, RIGHT_LEASE },
+	{ "lease_list", handle_lease_list, false, RIGHT_READ | RIGHT_LEASE },
+	{ "rotate_key", handle_rotate_key, false, ROOT_ONLY },
 };
 
 const struct request_kind *request_kind_of(const json_t *body)
@@ -42,6 +63,53 @@ const struct request_kind *request_kind_of(const json_t *body)
 		if (strcmp(command, kinds[i].name) == 0)
 			return &kinds[i];
 	return NULL;
+}
+
+static const char *who_has(unsigned int rights)
+{
+	if (rights & RIGHT_READ)
+		return ", or as a member of the group that osmtenant.read_group names";
+	if (rights & RIGHT_LEASE)
+		return ", or as a member of the group that osmtenant.lease_group names";
+	if (rights & RIGHT_CHANGE)
+		return ", or as a member of the group that osmtenant.admin_group names";
+	return "";
+}
+
+bool require_right(struct request *request, const struct request_kind *kind)
+{
+	unsigned int held = request->peer->rights;
+
+	request->denied = held != CONTROL_ALL_RIGHTS && !(held & kind->rights);
+	if (request->denied)
+		request_fail(request, VERDICT_TROUBLE, "permission denied for %s: run as root%s",
+			     kind->name, who_has(kind->rights));
+	return !request->denied;
+}
+
+bool require_lease_owner(struct request *request, const struct partition *tenant)
+{
+	const struct control_peer *peer = request->peer;
+	const struct lease *lease = tenant->lease;
+
+	if (peer->rights & RIGHT_CHANGE ||
+	    (lease->has_owner ? lease->owner == peer->uid :
+				peer->rights & RIGHT_END_OWNERLESS_LEASE))
+		return true;
+	request->denied = true;
+	if (lease->has_owner)
+		request_fail(request, VERDICT_TROUBLE,
+			     "permission denied: lease %s belongs to uid %u; end it as that user "
+			     "or as root%s",
+			     tenant->name, lease->owner, who_has(RIGHT_CHANGE));
+	else
+		request_fail(request, VERDICT_TROUBLE,
+			     "permission denied: lease %s was made before leases had owners; end "
+			     "it as root, "
+			     "or as a member of the group that osmtenant.group or "
+			     "osmtenant.admin_group names",
+			     tenant->name);
+	return false;
 }
 
 enum verdict request_fail(struct request *request, enum verdict verdict, const char *format, ...)

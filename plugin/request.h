@@ -4,6 +4,7 @@
 #define IBTENANT_PLUGIN_REQUEST_H
 
 #include "plugin/plugin.h"
+#include "plugin/rights.h"
 
 enum verdict {
 	VERDICT_FINE = 0,
@@ -17,6 +18,7 @@ struct request {
 	int64_t began;                   /* monotonic */
 	uint64_t generation;             /* in force when it began */
 	int64_t trial;                   /* the time to confirm, if it has started that timer */
+	bool denied;                     /* for want of a right, which is recorded */
 	struct diags diags;
 	json_t *result;
 };
@@ -25,10 +27,15 @@ struct request_kind {
 	const char *name;
 	enum verdict (*handle)(struct plugin *plugin, struct request *request);
 	bool waits_for_sweep;
+	unsigned int rights; /* any one of these will do */
 };
 
 /* NULL for a command that the plugin does not know. */
 const struct request_kind *request_kind_of(const json_t *body);
+
+/* Each refuses, and returns false, unless the caller may do that. */
+bool require_right(struct request *request, const struct request_kind *kind);
+bool require_lease_owner(struct request *request, const struct partition *tenant);
 
 /* Adds an error and returns `verdict`. */
 enum verdict request_fail(struct request *request, enum verdict verdict, const char *format, ...)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "lib/clock.h"
+#include "plugin/disk.h"
 #include "plugin/drift.h"
 #include "plugin/features.h"
 #include "plugin/generation.h"
@@ -39,13 +40,14 @@ static void run_timers(struct plugin *plugin, int64_t now)
 		roll_back_if_overdue(plugin);
 	reconcile_tick(plugin, now);
 	features_tick(plugin, now);
-	if (now < worker->next_second)
-		return;
-	worker->next_second = now + SECOND;
-	end_expired_leases(plugin);
-	generation_tick(plugin, clock_monotonic());
-	inbox_listen(plugin);
-	persist_tick(plugin);
+	if (now >= worker->next_second) {
+		worker->next_second = now + SECOND;
+		end_expired_leases(plugin);
+		generation_tick(plugin, clock_monotonic());
+	}
+	inbox_tick(plugin, now);
+	disk_tick(plugin);
+	persist_tick(plugin, now);
 }
 
 /* Does one step of each kind of work. Returns whether more is waiting. */

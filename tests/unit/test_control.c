@@ -31,6 +31,7 @@ struct owner {
 	struct control_peer peer;
 	uint64_t held;
 	int requests;
+	int turned_away;
 };
 
 static void handle(void *context, uint64_t ticket, const struct control_peer *peer, json_t *request)
@@ -38,6 +39,10 @@ static void handle(void *context, uint64_t ticket, const struct control_peer *pe
 	const char *command = json_member_text(request, "command", "");
 	struct owner *owner = context;
 
+	if (!request) {
+		owner->turned_away++;
+		return;
+	}
 	owner->requests++;
 	if (strcmp(command, "hold") == 0)
 		owner->held = ticket;
@@ -50,8 +55,12 @@ static void handle(void *context, uint64_t ticket, const struct control_peer *pe
 
 static void start(struct owner *owner, const char *folder, gid_t group)
 {
+	struct control_access access = { { { group, 1 }, { group + 1, 2 } } };
+
 	*owner = (struct owner){ 0 };
-	assert_int_equal(control_listen(folder, group, handle, owner, &owner->server), 0);
+	assert_int_equal(control_listen(folder, group == NO_GROUP ? NULL : &access, handle, owner,
+					&owner->server),
+			 0);
 }
 
 static size_t serve(struct owner *owner)
@@ -231,6 +240,23 @@ static void test_a_vanished_client_frees_its_slot_and_its_ticket(void **state)
 	control_close(owner.server);
 }
 
+static void test_a_client_waits_until_it_closes_both_ways(void **state)
+{
+	struct owner owner;
+	int fd;
+
+	(void)state;
+	start(&owner, ".", NO_GROUP);
+	fd = connect_and_send(HOLD);
+	while (!owner.requests)
+		serve(&owner);
+	shutdown(fd, SHUT_WR);
+	assert_true(control_is_waiting(owner.server, owner.held));
+	close(fd);
+	assert_false(control_is_waiting(owner.server, owner.held));
+	control_close(owner.server);
+}
+
 static void test_one_server_at_a_time_and_a_dead_one_is_replaced(void **state)
 {
 	struct control_server *second;
@@ -244,9 +270,10 @@ static void test_one_server_at_a_time_and_a_dead_one_is_replaced(void **state)
 	assert_int_equal(bind(dead, (struct sockaddr *)&address.socket, sizeof(address.socket)), 0);
 	close(dead);
 	start(&owner, ".", NO_GROUP);
-	assert_int_equal(control_listen(".", NO_GROUP, handle, NULL, &second), -EADDRINUSE);
+	assert_int_equal(control_listen(".", NULL, handle, NULL, &second), -EADDRINUSE);
 	assert_int_equal(unlink(CONTROL_SOCKET_NAME), 0);
-	serve(&owner);
+	assert_int_equal(control_listen(".", NULL, handle, &owner, &second), 0);
+	control_listen_anew(owner.server, second);
 	assert_int_equal(stat(CONTROL_SOCKET_NAME, &status), 0);
 	assert_int_equal(status.st_mode & 0777, 0600);
 	assert_reply(&owner, connect_and_send(ECHO), "\"exit\":1");
@@ -282,12 +309,15 @@ static void test_the_peer_is_checked_whatever_the_mode(void **state)
 	assert_int_equal(chmod(".", 0755), 0);
 	start(&owner, ".", 60002);
 	assert_int_equal(stat(CONTROL_SOCKET_NAME, &status), 0);
-	assert_int_equal(status.st_mode & 0777, 0660);
+	assert_int_equal(status.st_mode & 0777, 0666);
 	assert_int_equal(exit_code_as_member_of(&owner, 60002), 1);
 	assert_int_equal(owner.peer.uid, 60001);
-	assert_int_equal(chmod(CONTROL_SOCKET_NAME, 0666), 0);
-	assert_int_equal(exit_code_as_member_of(&owner, 60003), 2);
-	assert_int_equal(owner.requests, 1);
+	assert_int_equal(owner.peer.rights, 1);
+	assert_int_equal(exit_code_as_member_of(&owner, 60003), 1);
+	assert_int_equal(owner.peer.rights, 2);
+	assert_int_equal(exit_code_as_member_of(&owner, 60004), 2);
+	assert_int_equal(owner.requests, 2);
+	assert_int_equal(owner.turned_away, 1);
 	control_close(owner.server);
 }
 
@@ -300,6 +330,7 @@ int main(void)
 		scratch_test(test_idle_clients_lock_nobody_out),
 		scratch_test(test_clients_that_never_read_lock_nobody_out),
 		scratch_test(test_a_vanished_client_frees_its_slot_and_its_ticket),
+		scratch_test(test_a_client_waits_until_it_closes_both_ways),
 		scratch_test(test_one_server_at_a_time_and_a_dead_one_is_replaced),
 		scratch_test(test_the_peer_is_checked_whatever_the_mode),
 	};

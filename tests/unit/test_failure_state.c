@@ -178,7 +178,7 @@ static bool live_through_a_run(void)
 	log_append(log, "note", json_object());
 	promised = !log_commit(log) && !log_wants_snapshot(log);
 	log_tick(log);
-	promised &= !log_rotate_key(log);
+	promised &= !log_rotate_key(log, NULL);
 	assert_null(log_damage(log));
 	log_close(log);
 	return promised;
@@ -303,7 +303,7 @@ static bool answer_request(struct buf *result)
 	struct control_server *server;
 
 	arm();
-	if (control_listen(".", (gid_t)-1, echo, &server, &server))
+	if (control_listen(".", NULL, echo, &server, &server))
 		return false;
 	exchange(server, result);
 	control_close(server);

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Who can read the state folder. These touch the disk, and return 0 or -errno. */
+#ifndef IBTENANT_PLUGIN_STATE_FOLDER_H
+#define IBTENANT_PLUGIN_STATE_FOLDER_H
+
+#include "plugin/options.h"
+
+/* Makes the folder if it is missing. */
+int state_folder_make(const struct options *options);
+/* Closes the policy, the audit log and the safety net to all but their owner. */
+int state_folder_protect(const struct options *options);
+/* Makes the folder. If groups may use the socket, protects it and lets them pass through. */
+int state_folder_share(const struct options *options);
+
+#endif
