@@ -16,7 +16,8 @@ libcore_la_LIBADD = $(JANSSON_LIBS) $(CRYPTO_LIBS) $(CONFUSE_LIBS)
 lib_LTLIBRARIES = libosmtenant.la
 libosmtenant_la_SOURCES =
 libosmtenant_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENSM_CPPFLAGS)
-libosmtenant_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version
+# nodelete: a thread that waits for a disk may return after OpenSM has unloaded the plugin.
+libosmtenant_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -Wl,-z,nodelete
 libosmtenant_la_LIBADD = libcore.la
 
 bin_PROGRAMS = ibtenant

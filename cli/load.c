@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "cli/cli.h"
+#include "cli/state.h"
 #include "lib/file.h"
 #include "policy/evaluate.h"
 #include "policy/store.h"
@@ -34,7 +35,7 @@ void cli_add_diags(struct cli *cli, const struct diags *from, const char *folder
 static void load_state_if_possible(struct cli *cli, struct stored_state *state)
 {
 	struct diags ignored = { 0 };
-	int error = store_load(cli->state_dir, state, &ignored);
+	int error = cli_load_state(cli, state, &ignored);
 
 	if (error && error != -ENOENT && cli->state_given)
 		diag_note(&cli->diags, WHOLE_FILE(cli->state_dir),
@@ -82,7 +83,7 @@ static struct policy *compile_stored(struct cli *cli, struct bundle *bundle)
 struct policy *cli_load_stored_policy(struct cli *cli, uint64_t *generation)
 {
 	struct stored_state state = { 0 };
-	int error = store_load(cli->state_dir, &state, &cli->diags);
+	int error = cli_load_state(cli, &state, &cli->diags);
 	struct policy *policy;
 
 	if (error && error != -ENOENT)

@@ -19,6 +19,7 @@ ibtenant_SOURCES += \
 	cli/posture.c \
 	cli/render.c \
 	cli/smp_port.c cli/smp_port.h \
+	cli/state.c cli/state.h \
 	cli/status.c \
 	cli/table.c cli/table.h \
 	cli/unapplied.c cli/unapplied.h \

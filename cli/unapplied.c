@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "policy/store.h"
+#include "cli/state.h"
 
 bool folder_is_unapplied(const struct cli *cli, const char *folder)
 {
@@ -13,7 +13,7 @@ bool folder_is_unapplied(const struct cli *cli, const char *folder)
 	struct bundle *files = NULL;
 	bool differs;
 
-	if (folder && store_load(cli->state_dir, &state, &ignored) == 0 && state.in_force)
+	if (folder && cli_load_state(cli, &state, &ignored) == 0 && state.in_force)
 		files = bundle_read(folder, state.in_force, &ignored);
 	differs = files && strcmp(files->files_digest, state.in_force->files_digest) != 0;
 	bundle_unref(files);

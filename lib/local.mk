@@ -15,12 +15,14 @@ libcore_la_SOURCES += \
 	lib/headroom.h \
 	lib/hostlist.c lib/hostlist.h \
 	lib/hostlist_compress.c \
+	lib/io_thread.c lib/io_thread.h \
 	lib/keyset.c lib/keyset.h \
 	lib/log.c lib/log.h \
 	lib/log_check.c lib/log_check.h \
 	lib/log_check_seals.c \
 	lib/log_check_tail.c \
 	lib/log_files.c lib/log_files.h \
+	lib/log_lend.c \
 	lib/log_line.c lib/log_line.h \
 	lib/log_reader.c lib/log_reader.h \
 	lib/log_recover.c \

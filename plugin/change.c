@@ -2,10 +2,10 @@
 /* Answers `plan`, `apply`, `confirm` and `rollback`. */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "lib/clock.h"
 #include "lib/text.h"
+#include "plugin/disk.h"
 #include "plugin/freeze.h"
 #include "plugin/generation.h"
 #include "plugin/inbox.h"
@@ -39,16 +39,18 @@ static bool require_our_folder(struct plugin *plugin, struct request *request)
 {
 	const char *given = json_member_text(request->body, "policy_dir", NULL);
 	const char *ours = plugin->options.policy_dir;
-	struct stat a, b;
+	int same = given ? disk_same_file(plugin, given, ours) : 1;
 
-	if (!given || strcmp(given, ours) == 0 ||
-	    (stat(given, &a) == 0 && stat(ours, &b) == 0 && a.st_dev == b.st_dev &&
-	     a.st_ino == b.st_ino))
-		return true;
-	request_fail(request, VERDICT_TROUBLE,
-		     "the plugin reads its policy from %s, not from %s: put the files there", ours,
-		     given);
-	return false;
+	if (same < 0)
+		request_fail(request, VERDICT_TROUBLE,
+			     "cannot tell whether %s is the plugin's policy folder, %s: %s", given,
+			     ours, disk_strerror(same));
+	else if (!same)
+		request_fail(
+			request, VERDICT_TROUBLE,
+			"the plugin reads its policy from %s, not from %s: put the files there",
+			ours, given);
+	return same > 0;
 }
 
 static json_t *unconfirmed_to_json(const struct plugin *plugin, const struct tracked_port *port)

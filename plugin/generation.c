@@ -7,7 +7,9 @@
 #include <string.h>
 
 #include "lib/clock.h"
+#include "plugin/disk.h"
 #include "plugin/partition_file.h"
+#include "plugin/persist.h"
 #include "policy/evaluate.h"
 
 #define FIX_POLICY "run `ibtenant check`, correct the files, then run `ibtenant apply`"
@@ -45,14 +47,15 @@ static int load_stored_policy(struct plugin *plugin)
 	struct stored_state *state = &plugin->state;
 	struct diags diags = { 0 };
 	struct buf reason = { 0 };
-	int error = store_load(plugin->options.state_dir, state, &diags);
+	int error = persist_load(plugin, state, &diags);
 	bool transient;
 
 	if (state->in_force)
 		plugin->policy = policy_compile(state->in_force, &diags);
 	if (diags.out_of_memory)
 		error = -ENOMEM;
-	transient = error == -ENOMEM || error == -EIO || error == -EMFILE || error == -ENFILE;
+	transient = error == -ENOMEM || error == -EIO || error == -EMFILE || error == -ENFILE ||
+		    error == -ETIME;
 	if (!transient && ((error && error != -ENOENT) || (state->in_force && !plugin->policy))) {
 		alarm_raise(plugin, "state_damaged", "",
 			    "check the policy folder and add any leases again, then run `ibtenant "
@@ -105,7 +108,7 @@ void generation_destroy(struct plugin *plugin)
 
 struct bundle *generation_read_files(struct plugin *plugin, struct diags *diags)
 {
-	return bundle_read(plugin->options.policy_dir, plugin->state.in_force, diags);
+	return disk_read_policy(plugin, diags);
 }
 
 bool generation_is_in_force(const struct plugin *plugin, const struct bundle *bundle)

@@ -3,10 +3,10 @@
 #include "plugin/health.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "lib/file.h"
 #include "lib/text.h"
+#include "plugin/disk.h"
 
 #define DEFAULT_SM_KEY 1
 
@@ -173,21 +173,13 @@ static void review_keys(struct plugin *plugin)
 	buf_free(&weak);
 }
 
-static bool names_safety_net(const char *configured, const char *net)
-{
-	struct stat a, b;
-
-	return configured &&
-	       (strcmp(configured, net) == 0 || (stat(configured, &a) == 0 && stat(net, &b) == 0 &&
-						 a.st_dev == b.st_dev && a.st_ino == b.st_ino));
-}
-
 static void review_safety_net(struct plugin *plugin)
 {
+	const char *configured = plugin->configured_partition_file;
 	char net[PATH_MAX];
 
 	if (path_join(net, plugin->options.state_dir, STORE_PARTITION_FILE) == 0 &&
-	    !names_safety_net(plugin->configured_partition_file, net))
+	    (!configured || disk_same_file(plugin, configured, net) <= 0))
 		alarm_warn(plugin, "safety_net", "", "set partition_config_file to that file",
 			   "opensm.conf lacks the safety net %s: an OpenSM that failed to load the "
 			   "plugin would not enforce the policy",

@@ -93,7 +93,7 @@ enum verdict handle_lease_add(struct plugin *plugin, struct request *request)
 		.uses = json_member_text(request->body, "uses", NULL),
 		.lease = { json_member_text(request->body, "job", NULL),
 			   json_member_text(request->body, "user", NULL),
-			   duration > 0 ? clock_wall() + duration : 0 },
+			   duration > 0 ? clock_wall() + duration : 0, true, request->peer->uid },
 	};
 	const struct partition *tenant;
 	enum verdict verdict;
@@ -158,6 +158,8 @@ enum verdict handle_lease_end(struct plugin *plugin, struct request *request)
 		return request_fail(request, VERDICT_FINDING,
 				    "there is no lease named \"%s\": see `ibtenant lease list`",
 				    name);
+	if (!require_lease_owner(request, tenant))
+		return VERDICT_TROUBLE;
 	return end_leases(plugin, request, &tenant, 1, "end");
 }
 

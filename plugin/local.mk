@@ -1,6 +1,7 @@
 libosmtenant_la_SOURCES += \
 	plugin/alarm.c plugin/alarm.h \
 	plugin/change.c \
+	plugin/disk.c plugin/disk.h \
 	plugin/drift.c plugin/drift.h \
 	plugin/duplicates.c \
 	plugin/feature.h \
@@ -21,6 +22,7 @@ libosmtenant_la_SOURCES += \
 	plugin/partition_file.c plugin/partition_file.h \
 	plugin/partitions.c plugin/partitions.h \
 	plugin/persist.c plugin/persist.h \
+	plugin/persist_job.c plugin/persist_job.h \
 	plugin/plugin.c plugin/plugin.h \
 	plugin/port_info.c plugin/port_info.h \
 	plugin/ports.c plugin/ports.h \
@@ -36,13 +38,17 @@ libosmtenant_la_SOURCES += \
 	plugin/qos_work.c \
 	plugin/query.c \
 	plugin/reconcile.c plugin/reconcile.h \
+	plugin/refusals.c plugin/refusals.h \
 	plugin/request.c plugin/request.h \
+	plugin/rights.h \
 	plugin/route_check.c plugin/route_check.h \
 	plugin/routing.c \
 	plugin/routing_engine.c plugin/routing_engine.h \
 	plugin/routing_list.c plugin/routing_list.h \
 	plugin/routing_subnet.c plugin/routing_subnet.h \
 	plugin/smp.c plugin/smp.h \
+	plugin/socket.c plugin/socket.h \
+	plugin/state_folder.c plugin/state_folder.h \
 	plugin/subnet.c plugin/subnet.h \
 	plugin/sightings.c plugin/sightings.h \
 	plugin/sweep.c plugin/sweep.h \

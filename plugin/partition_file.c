@@ -6,10 +6,8 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/file.h"
 #include "plugin/memfile.h"
 #include "policy/render.h"
 
@@ -25,7 +23,6 @@ struct partition_file {
 	struct decisions *noted;
 	struct policy *noted_policy;
 	bool net_stale;
-	struct stat net_written;
 };
 
 static void free_files(struct partition_file *file)
@@ -186,32 +183,11 @@ static void render_safety_net(struct plugin *plugin, struct buf *out)
 	diags_free(&ignored);
 }
 
-static bool is_same_file(const struct stat *a, const struct stat *b)
+bool safety_net_render(struct plugin *plugin, bool regardless, struct buf *out)
 {
-	return a->st_ino == b->st_ino && a->st_size == b->st_size &&
-	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
-}
-
-int safety_net_save(struct plugin *plugin)
-{
-	struct partition_file *file = plugin->partition_file;
-	struct buf text = { 0 };
-	char path[PATH_MAX];
-	struct stat found;
-	int error = path_join(path, plugin->options.state_dir, STORE_PARTITION_FILE);
-
-	if (error)
-		return error;
-	/* Until we have written one, the last run's file knows more of the fabric than we do. */
-	if (!file->net_stale && stat(path, &found) == 0 && found.st_size &&
-	    (!file->net_written.st_ino || is_same_file(&found, &file->net_written)))
-		return 0;
-
-	render_safety_net(plugin, &text);
-	error = text.failed ? -ENOMEM : file_publish(path, text.data, text.length, 0640);
-	buf_free(&text);
-	if (!error && stat(path, &file->net_written))
-		error = -errno;
-	file->net_stale = error;
-	return error;
+	if (!regardless && !plugin->partition_file->net_stale)
+		return false;
+	plugin->partition_file->net_stale = false;
+	render_safety_net(plugin, out);
+	return true;
 }

@@ -22,7 +22,7 @@ void partition_file_offer(struct plugin *plugin);
 /* Call once the PKey manager has run. */
 void partition_file_offered(struct plugin *plugin);
 
-/* Writes the safety net if it is out of date, was changed or is gone. Returns 0 or -errno. */
-int safety_net_save(struct plugin *plugin);
+/* Renders the safety net, for persist.c to write, if it has changed or `regardless`. Says if so. */
+bool safety_net_render(struct plugin *plugin, bool regardless, struct buf *out);
 
 #endif

@@ -11,6 +11,7 @@
 #include <opensm/osm_version.h>
 
 #include "lib/text.h"
+#include "plugin/disk.h"
 #include "plugin/drift.h"
 #include "plugin/features.h"
 #include "plugin/freeze.h"
@@ -54,29 +55,6 @@ void plugin_log(struct plugin *plugin, osm_log_level_t level, const char *format
 	buf_free(&escaped);
 }
 
-static void publish_checkpoint(void *context, const char *line)
-{
-	plugin_log(context, OSM_LOG_SYS, "%s", line);
-}
-
-static int open_log(struct plugin *plugin)
-{
-	struct log_options options = {
-		.rotate_bytes = plugin->options.audit_rotate_bytes,
-		.retention = plugin->options.audit_retention,
-		.publish_checkpoint = publish_checkpoint,
-		.context = plugin,
-	};
-
-	/* A folder that cannot be made shows as a log that cannot be written. */
-	persist_make_folder(plugin);
-	plugin->log = log_open(plugin->options.state_dir, &options);
-	if (!plugin->log)
-		return -ENOMEM;
-	log_set_generation(plugin->log, log_last_generation(plugin->log));
-	return 0;
-}
-
 static void record_start_of(struct plugin *plugin)
 {
 	const struct options *options = &plugin->options;
@@ -116,7 +94,8 @@ static int start(struct plugin *plugin)
 
 	error = partition_file_create(plugin);
 	error = error ? error : sweep_create(plugin);
-	error = error ? error : open_log(plugin);
+	error = error ? error : disk_create(plugin);
+	error = error ? error : persist_create(plugin);
 	if (!error) {
 		record_start_of(plugin);
 		report_bad_options(plugin, &bad_options);
@@ -150,10 +129,8 @@ static void destroy(void *data)
 	worker_destroy(plugin);
 	inbox_destroy(plugin);
 	features_destroy(plugin);
-	if (plugin->log) {
-		record_stop(plugin->log);
-		log_close(plugin->log);
-	}
+	persist_destroy(plugin);
+	disk_destroy(plugin);
 	smp_close(plugin->smp);
 	drift_destroy(plugin);
 	reconciler_destroy(plugin);
@@ -178,7 +155,7 @@ static void *give_up(osm_opensm_t *osm, int error)
 	osm_log(&osm->log, OSM_LOG_SYS,
 		"osmtenant: ALARM start_up: the plugin could not start (%s), so OpenSM will not "
 		"configure the fabric; restart OpenSM\n",
-		strerror(-error));
+		disk_strerror(error));
 	return NULL;
 }
 

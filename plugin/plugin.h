@@ -60,10 +60,11 @@ struct plugin {
 	struct buf alarms;
 	bool snapshot_due; /* the log has missed what another master did */
 	bool state_unsaved;
-	bool state_unpruned;
 	bool state_taken; /* another OpenSM is using the state folder */
 
 	/* Each is private to the file of its name. */
+	struct disk *disk;
+	struct persister *persister;
 	struct features *features;
 	struct partition_file *partition_file;
 	struct generation *generation;

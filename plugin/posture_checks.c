@@ -8,6 +8,7 @@
 
 #include "lib/file.h"
 #include "lib/text.h"
+#include "plugin/disk.h"
 #include "plugin/health.h"
 
 #define EXAMPLES 3
@@ -180,19 +181,52 @@ static enum result check_safety_net(struct plugin *plugin, struct buf *detail)
 	return check_alarm(plugin, detail, "safety_net", "opensm.conf names the generated file");
 }
 
-static void check_mode(struct offenders *offenders, const char *folder, const char *name,
-		       mode_t forbidden)
+static void check_mode(json_t **files, const char *folder, const char *name, mode_t forbidden)
 {
 	char path[PATH_MAX];
-	struct stat found;
 
-	if (name && path_join(path, folder, name))
-		return;
-	if (stat(name ? path : folder, &found) == 0 &&
-	    (found.st_mode & forbidden || (found.st_uid && found.st_uid != geteuid() && !name)) &&
-	    add_offender(offenders))
-		buf_printf(offenders->detail, "%s (mode %o, owner %u)", name ? path : folder,
-			   found.st_mode & 0777, found.st_uid);
+	if (!name || path_join(path, folder, name) == 0)
+		*files = json_append(*files, json_pack("{so si sb}", "path",
+						       json_string_nocheck(name ? path : folder),
+						       "forbidden", (int)forbidden, "ours", !name));
+}
+
+static json_t *find_open_files(const json_t *files)
+{
+	json_t *open_files = json_array(), *file;
+	struct stat found;
+	size_t at;
+
+	json_array_foreach(files, at, file) {
+		const char *path = json_member_text(file, "path", "");
+		struct buf text = { 0 };
+
+		if (stat(path, &found) != 0 ||
+		    !(found.st_mode & json_member_integer(file, "forbidden", 0) ||
+		      (found.st_uid && found.st_uid != geteuid() &&
+		       json_member_true(file, "ours"))))
+			continue;
+		buf_printf(&text, "%s (mode %o, owner %u)", path, found.st_mode & 0777,
+			   found.st_uid);
+		open_files = json_append(open_files, json_take_text(&text));
+	}
+	return open_files;
+}
+
+static enum result judge_files(struct plugin *plugin, json_t *files, struct buf *detail)
+{
+	struct offenders offenders = { detail, 0 };
+	json_t *open_files, *file;
+	int error = disk_look(plugin, find_open_files, files, &open_files);
+	size_t at;
+
+	if (error)
+		return verdict(detail, false, NULL, disk_strerror(error));
+	json_array_foreach(open_files, at, file)
+		if (add_offender(&offenders))
+			buf_puts(detail, json_string_value(file));
+	json_decref(open_files);
+	return conclude(&offenders, "open to other users", "closed to other users");
 }
 
 static enum result check_permissions(struct plugin *plugin, struct buf *detail)
@@ -203,24 +237,24 @@ static enum result check_permissions(struct plugin *plugin, struct buf *detail)
 	const struct options *options = &plugin->options;
 	bool has_secrets = opensm->m_key || !health_is_default_key(opensm->sm_key) ||
 			   !health_is_default_key(opensm->sa_key);
-	struct offenders offenders = { detail, 0 };
+	json_t *files = json_array();
 
-	check_mode(&offenders, options->policy_dir, NULL, S_IWOTH);
+	check_mode(&files, options->policy_dir, NULL, S_IWOTH);
 	for (size_t i = 0; bundle && i < bundle->count; i++)
-		check_mode(&offenders, options->policy_dir, bundle->sources[i]->name, S_IWOTH);
-	check_mode(&offenders, options->state_dir, NULL, S_IWGRP | S_IWOTH);
-	check_mode(&offenders, options->state_dir, "audit", S_IWGRP | S_IWOTH);
-	check_mode(&offenders, options->state_dir, "audit.key", S_IRWXG | S_IRWXO);
+		check_mode(&files, options->policy_dir, bundle->sources[i]->name, S_IWOTH);
+	check_mode(&files, options->state_dir, NULL, S_IWGRP | S_IWOTH);
+	check_mode(&files, options->state_dir, "audit", S_IWGRP | S_IWOTH);
+	check_mode(&files, options->state_dir, "audit.key", S_IRWXG | S_IRWXO);
 	if (opensm->config_file)
-		check_mode(&offenders, opensm->config_file, NULL,
+		check_mode(&files, opensm->config_file, NULL,
 			   has_secrets ? S_IROTH | S_IWOTH : S_IWOTH);
 	/* OpenSM writes the keys to both of these. */
 	if (has_secrets && opensm->log_file)
-		check_mode(&offenders, opensm->log_file, NULL, S_IROTH);
+		check_mode(&files, opensm->log_file, NULL, S_IROTH);
 	if (opensm->m_key)
-		check_mode(&offenders, cache_dir ? cache_dir : OSM_DEFAULT_CACHE_DIR, "guid2mkey",
+		check_mode(&files, cache_dir ? cache_dir : OSM_DEFAULT_CACHE_DIR, "guid2mkey",
 			   S_IROTH);
-	return conclude(&offenders, "open to other users", "closed to other users");
+	return judge_files(plugin, files, detail);
 }
 
 static enum result check_other_keys(struct plugin *plugin, struct buf *detail)

@@ -8,6 +8,7 @@
 #include <opensm/osm_qos_policy.h>
 
 #include "lib/text.h"
+#include "plugin/persist.h"
 
 static const char no_rules[] = "qos-levels\nqos-level\nname: DEFAULT\nsl: 0\nend-qos-level\n"
 			       "end-qos-levels\n";
@@ -300,7 +301,7 @@ static bool qos_loosen(void *self, const struct change *change)
 	if (earlier) {
 		qos_plan_policing(qos, earlier, false, earlier->policed, change->origin, &tasks);
 		/* No grant without a record. */
-		if (tasks.length && log_commit(plugin->log)) {
+		if (tasks.length && persist(plugin, NULL)) {
 			buf_free(&tasks);
 			return false;
 		}

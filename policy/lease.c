@@ -74,6 +74,8 @@ static void write_lease(const struct lease_request *request, uint16_t pkey, stru
 	add_text(out, "user", request->lease.user);
 	if (request->lease.expires)
 		add_text(out, "expires", time_format(time, request->lease.expires));
+	if (request->lease.has_owner)
+		buf_printf(out, "\towner = %u\n", request->lease.owner);
 	buf_puts(out, "}\n");
 }
 
@@ -192,8 +194,9 @@ json_t *lease_to_json(const struct partition *tenant)
 {
 	const struct lease *lease = tenant->lease;
 
-	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "name", json_text(tenant->name), "pkey",
-			 json_pkey(tenant->pkey), "hosts", hosts_to_json(tenant), "job",
+	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "name", json_text(tenant->name),
+			 "pkey", json_pkey(tenant->pkey), "hosts", hosts_to_json(tenant), "job",
 			 json_text(lease->job), "user", json_text(lease->user), "expires",
-			 json_time(lease->expires));
+			 json_time(lease->expires), "owner",
+			 lease->has_owner ? json_integer(lease->owner) : json_null());
 }

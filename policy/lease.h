@@ -25,7 +25,7 @@ struct bundle *lease_add(const struct policy *policy, const struct lease_request
 struct bundle *lease_remove(const struct policy *policy, const struct partition **leases,
 			    size_t count);
 
-/* {"name", "pkey", "hosts": [names], "job", "user", "expires"}. */
+/* {"name", "pkey", "hosts": [names], "job", "user", "expires", "owner"}. */
 json_t *lease_to_json(const struct partition *tenant);
 
 #endif

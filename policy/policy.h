@@ -98,6 +98,8 @@ struct lease {
 	const char *job;  /* may be NULL */
 	const char *user; /* may be NULL */
 	int64_t expires;  /* wall time; 0 for never */
+	bool has_owner;   /* false in a lease that an earlier release stored */
+	uint32_t owner;   /* the uid that made it */
 };
 
 struct partition {

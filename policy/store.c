@@ -20,7 +20,6 @@
 #include "policy/limits.h"
 
 #define STORE_VERSION 1
-#define STORE_FOLDER "policy"
 #define STATE_FILE "state"
 #define SMALL_SOURCE 8192
 #define MAX_STATE_SIZE (4 * POLICY_MAX_TOTAL_SIZE)
@@ -39,7 +38,7 @@ static int publish_in(const char *folder, const char *name, const char *text, si
 	char path[PATH_MAX];
 	int result = path_join(path, folder, name);
 
-	return result ? result : file_publish(path, text, size, 0644);
+	return result ? result : file_publish(path, text, size, 0600);
 }
 
 /* Comparing is cheap beside a sync, and mends a copy that was deleted or damaged. */
@@ -104,7 +103,7 @@ static int make_folder(const char *state_dir, const char *folder)
 
 	if (!access(folder, F_OK))
 		return 0;
-	result = folder_make(folder, 0755);
+	result = folder_make(folder, 0700);
 	return result ? result : folder_sync(state_dir);
 }
 

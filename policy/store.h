@@ -9,6 +9,7 @@
 
 #include "policy/bundle.h"
 
+#define STORE_FOLDER "policy"
 #define STORE_PARTITION_FILE "partitions.conf"
 
 struct stored_state {

@@ -9,6 +9,7 @@ UNIT_TESTS += \
 	tests/unit/test_fuzz_seeds \
 	tests/unit/test_history \
 	tests/unit/test_hostlist \
+	tests/unit/test_io_thread \
 	tests/unit/test_layout \
 	tests/unit/test_log \
 	tests/unit/test_log_tamper \

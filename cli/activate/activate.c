@@ -289,7 +289,7 @@ static int write_files(struct activation *self)
 	int error = self->net.length ? folder_make(self->state_dir, 0750) : 0;
 
 	if (!error && self->net.length)
-		error = file_publish(self->net_path, self->net.data, self->net.length, 0640);
+		error = file_publish(self->net_path, self->net.data, self->net.length, 0600);
 	if (error)
 		return cli_fail(self->cli,
 				"cannot write the safety net %s: %s; %s is unchanged. Run this as "

@@ -29,7 +29,8 @@ const struct section_rule section_rules[SECTION_KINDS] = {
 	[SECTION_MUST] = { "must", F(FROM) | F(TO), .titled = true },
 	[SECTION_LEASES] = { "leases", F(PKEYS) | F(HOSTS) | F(USES) | F(QOS) | F(MTU) | F(RATE),
 			     .titled = false },
-	[SECTION_LEASE] = { "lease", F(PKEY) | F(HOSTS) | F(USES) | F(JOB) | F(USER) | F(EXPIRES),
+	[SECTION_LEASE] = { "lease",
+			    F(PKEY) | F(HOSTS) | F(USES) | F(JOB) | F(USER) | F(EXPIRES) | F(OWNER),
 			    .titled = true, .generated = true },
 	[SECTION_SERVICE_LEVEL] = { "service_level", F(SL), .titled = true, .generated = true },
 };
@@ -67,4 +68,5 @@ const struct field_rule field_rules[FIELD_COUNT] = {
 	[FIELD_JOB] = { "job", .list = false },
 	[FIELD_USER] = { "user", .list = false },
 	[FIELD_EXPIRES] = { "expires", .list = false },
+	[FIELD_OWNER] = { "owner", .list = false },
 };

@@ -247,7 +247,9 @@ static bool link_lease(struct compiler *compiler, const struct section *section,
 	if (!lease)
 		return false;
 	*lease = (struct lease){ job ? job->text : NULL, user ? user->text : NULL,
-				 (int64_t)section_number(section, FIELD_EXPIRES, 0) };
+				 (int64_t)section_number(section, FIELD_EXPIRES, 0),
+				 section_value(section, FIELD_OWNER) != NULL,
+				 (uint32_t)section_number(section, FIELD_OWNER, 0) };
 	tenant->lease = lease;
 	tenant->qos = pool->qos;
 	tenant->sl = pool->sl;

@@ -65,6 +65,7 @@ enum field {
 	FIELD_JOB,
 	FIELD_USER,
 	FIELD_EXPIRES,
+	FIELD_OWNER,
 	FIELD_COUNT,
 };
 

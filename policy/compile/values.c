@@ -261,6 +261,7 @@ bool value_convert(struct value *value, char *text, const char *file, struct dia
 	case FIELD_SCOPE:
 		return convert_number(&conversion, 1, 15);
 	case FIELD_QKEY:
+	case FIELD_OWNER:
 		return convert_number(&conversion, 0, UINT32_MAX);
 	case FIELD_TCLASS:
 		return convert_number(&conversion, 0, UINT8_MAX);

@@ -29,7 +29,7 @@ static json_t *add_lease(const json_t *request, struct diags *diags)
 		.hosts = json_member_text(request, "hosts", "h1"),
 		.uses = json_member_text(request, "uses", NULL),
 		.lease = { json_member_text(request, "job", NULL),
-			   json_member_text(request, "user", NULL), 0 },
+			   json_member_text(request, "user", NULL), 0, true, 0 },
 	};
 	const struct policy *site = site_policy();
 	struct bundle *bundle = lease_add(site, &wanted, 0, is_never_held, NULL, diags);
@@ -116,7 +116,7 @@ void fuzz_control(struct input input)
 
 	if (!input.size)
 		return;
-	REQUIRE(control_listen(".", (gid_t)-1, handle, &server, &server) == 0);
+	REQUIRE(control_listen(".", NULL, handle, &server, &server) == 0);
 	fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0);
 	REQUIRE(connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0);
 	send_request(server, fd, input);

@@ -275,7 +275,7 @@ static bool is_never_held(uint16_t pkey, void *context)
 
 static bool lease_and_return(struct buf *result)
 {
-	struct lease_request request = { "job", "h3", "storage", { "7", "user", SECOND } };
+	struct lease_request request = { "job", "h3", "storage", { "7", "user", SECOND, true, 0 } };
 	struct bundle *leased, *returned = NULL;
 	const struct partition *tenant;
 	struct diags diags = { 0 };

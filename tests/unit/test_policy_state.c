@@ -186,7 +186,9 @@ static bool holds_0x7002(uint16_t pkey, void *context)
 static struct policy *lease(const struct policy *policy, const char *name, const char *hosts,
 			    const char *error)
 {
-	struct lease_request request = { name, hosts, NULL, { "\"} ${HOME}\\", "ann", 5000000 } };
+	struct lease_request request = {
+		name, hosts, NULL, { "\"} ${HOME}\\", "ann", 5000000, true, 7 }
+	};
 	struct diags diags = { 0 };
 	struct bundle *bundle = lease_add(policy, &request, 0x7001, holds_0x7002, NULL, &diags);
 
