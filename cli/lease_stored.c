@@ -21,7 +21,7 @@
 #include "policy/store.h"
 
 #define MAX_SAFETY_NET ((size_t)256 << 20)
-#define SAFETY_NET_MODE 0640
+#define SAFETY_NET_MODE 0600
 
 struct ending {
 	struct cli *cli;

@@ -64,7 +64,7 @@ static size_t list_lingering(const struct plugin *plugin, bool whole_fabric, jso
 	for (size_t i = 0; i < all.count; i++) {
 		const struct lingering_key *key = &all.keys[i];
 
-		if (!(whole_fabric ? key->owed : key->newly_owed) || key->guid == last ||
+		if (!(whole_fabric ? key->owed : key->concerned) || key->guid == last ||
 		    ports_lookup(&plugin->ports, key->guid))
 			continue;
 		last = key->guid;

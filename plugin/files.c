@@ -7,16 +7,17 @@
 #include <string.h>
 
 #include "lib/clock.h"
+#include "plugin/disk.h"
 #include "plugin/generation.h"
 #include "plugin/hangup.h"
 #include "plugin/holds.h"
 #include "plugin/inbox.h"
+#include "plugin/persist.h"
 
 #define FIX_POLICY "run `ibtenant check`, correct the files, then run `ibtenant apply`"
-/* The timer's looks take at most one part in this many of our time. */
-#define DUTY 100
-/* A look that takes less is made for every `status`. */
-#define CHEAP_LOOK (50 * MILLISECOND)
+#define LOOK_EVERY (2 * SECOND)
+/* How long `status` waits for a fresh look. */
+#define STATUS_WAITS (500 * MILLISECOND)
 
 /* What a SIGHUP has asked for. */
 struct reload {
@@ -31,7 +32,6 @@ struct files {
 	char rejected[DIGEST_TEXT_SIZE]; /* of the last rejection that a sweep recorded */
 	char found[DIGEST_TEXT_SIZE];    /* files_digest at the last look; "" if unreadable */
 	bool looked;
-	int64_t look_time;
 	int64_t next_look; /* monotonic */
 };
 
@@ -57,20 +57,20 @@ void files_destroy(struct plugin *plugin)
 	free(plugin->files);
 }
 
-struct bundle *files_read(struct plugin *plugin, struct diags *diags)
+static void note_found(struct files *files, const struct bundle *bundle)
 {
-	struct files *files = plugin->files;
-	int64_t start = clock_monotonic(), pause;
-	struct bundle *bundle =
-		bundle_read(plugin->options.policy_dir, plugin->state.in_force, diags);
-
 	files->looked = true;
 	files->found[0] = '\0';
 	if (bundle)
 		memcpy(files->found, bundle->files_digest, sizeof(files->found));
-	files->look_time = clock_monotonic() - start;
-	pause = files->look_time * DUTY;
-	files->next_look = start + (pause < SECOND ? SECOND : pause < MINUTE ? pause : MINUTE);
+	files->next_look = clock_monotonic() + LOOK_EVERY;
+}
+
+struct bundle *files_read(struct plugin *plugin, struct diags *diags)
+{
+	struct bundle *bundle = disk_read_policy(plugin, diags);
+
+	note_found(plugin->files, bundle);
 	return bundle;
 }
 
@@ -247,11 +247,15 @@ bool files_are_unapplied(const struct plugin *plugin)
 	       strcmp(plugin->files->found, in_force->files_digest) != 0;
 }
 
-static void look(struct plugin *plugin)
+static void look(struct plugin *plugin, int64_t patience)
 {
 	struct diags ignored = { 0 };
+	struct bundle *bundle;
 
-	bundle_unref(files_read(plugin, &ignored));
+	if (!disk_poll_policy(plugin, patience, &bundle, &ignored))
+		return;
+	note_found(plugin->files, bundle);
+	bundle_unref(bundle);
 	diags_free(&ignored);
 	if (!files_are_unapplied(plugin))
 		forget_rejection(plugin);
@@ -259,22 +263,20 @@ static void look(struct plugin *plugin)
 
 void files_look(struct plugin *plugin)
 {
-	if (plugin->state.in_force && plugin->files->look_time < CHEAP_LOOK)
-		look(plugin);
+	if (plugin->state.in_force)
+		look(plugin, STATUS_WAITS);
 }
 
 void files_tick(struct plugin *plugin, int64_t now)
 {
 	struct origin origin = { .cause = "standby" };
+	bool due = now >= plugin->files->next_look;
 
 	files_note_hangup(plugin);
 	/* A standby has no sweep to wait for. */
-	if (plugin->state.standby)
-		take_requested(plugin, NULL, &origin);
-	if (now < plugin->files->next_look)
-		return;
-	if (plugin->state.in_force)
-		look(plugin);
-	else if (plugin->state.standby)
-		take_first(plugin, NULL, &origin);
+	if (plugin->state.standby &&
+	    (take_requested(plugin, NULL, &origin) || (due && take_first(plugin, NULL, &origin))))
+		persist(plugin, NULL);
+	else if (due && plugin->state.in_force)
+		look(plugin, 0);
 }

@@ -32,7 +32,7 @@ bool files_take_requested(struct plugin *plugin, struct origin *origin);
 
 /* Whether the folder held anything but the policy in force at the last look. */
 bool files_are_unapplied(const struct plugin *plugin);
-/* Looks now, unless the folder is so large that frequent looks would keep us busy. */
+/* Looks now. If the folder is slow to answer, the last look stands. */
 void files_look(struct plugin *plugin);
 void files_tick(struct plugin *plugin, int64_t now);
 

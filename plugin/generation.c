@@ -7,69 +7,52 @@
 #include <string.h>
 
 #include "lib/clock.h"
-#include "lib/log_reader.h"
 #include "plugin/doubt.h"
 #include "plugin/lingering.h"
 #include "plugin/partition_file.h"
+#include "plugin/persist.h"
 #include "policy/evaluate.h"
 
 struct generation {
 	int64_t confirm_deadline; /* monotonic, so that a clock set back cannot stretch it */
 };
 
-static int set_damaged_store_aside(struct plugin *plugin)
+static void take_stock(struct plugin *plugin, const struct found_state *found)
 {
-	char kept[PATH_MAX];
-	int error = store_set_aside(plugin->options.state_dir, kept);
-
-	if (error)
-		return error;
-	alarm_raise(plugin, "state_damaged", "",
-		    "check the policy folder and `ibtenant plan`, then run `ibtenant apply`",
-		    "the last good policy does not match its digests, and was moved to %s", kept);
-	doubt_note_lapse(plugin, LAPSE_RESTORED);
-	return 0;
+	plugin->state = found->state;
+	plugin->past = found->state.in_force ? PAST_STORED : PAST_NONE;
+	if (found->blank)
+		plugin->past = PAST_UNKNOWN;
+	if (found->lost || found->set_aside[0])
+		doubt_note_lapse(plugin, LAPSE_RESTORED);
+	if (found->set_aside[0])
+		alarm_raise(
+			plugin, "state_damaged", "",
+			"check the policy folder and `ibtenant plan`, then run `ibtenant apply`",
+			"the last good policy does not match its digests, and was moved to %s",
+			found->set_aside);
 }
 
 /* A store that we cannot read may be a good one, so we do not start rather than save over it. */
 static int load_stored_policy(struct plugin *plugin)
 {
 	struct stored_state *state = &plugin->state;
+	struct found_state found = { 0 };
 	struct diags diags = { 0 };
 	struct buf reason = { 0 };
-	int error = store_load(plugin->options.state_dir, state, &diags);
+	int error = persist_load(plugin, &found, &diags);
 
-	plugin->past = state->in_force ? PAST_STORED : PAST_NONE;
-	if (error == -ENOENT && !safety_net_is_from_activate(plugin))
-		plugin->past = PAST_UNKNOWN;
+	take_stock(plugin, &found);
 	if (state->in_force)
 		plugin->policy = policy_compile(state->in_force, &diags);
 	if (state->in_force && !plugin->policy)
 		error = diags.out_of_memory ? -ENOMEM : -ENOTSUP;
-	if (error == -EBADMSG)
-		error = set_damaged_store_aside(plugin);
-	if (error && error != -ENOENT)
+	if (error && error != -ETIME)
 		plugin_log(plugin, OSM_LOG_SYS, "the stored policy is left as it is: %s",
 			   diags_first_error(&diags, &reason));
 	buf_free(&reason);
 	diags_free(&diags);
-	return error == -ENOENT ? 0 : error;
-}
-
-/* `verify --record` numbers generations too, but writes none of these records. */
-static bool log_shows_policy_in_force(const struct plugin *plugin)
-{
-	struct log_reader *reader = NULL;
-	struct log_line line;
-	int result = log_reader_open(plugin->options.state_dir, NULL, INT64_MAX, 0, &reader);
-	bool found = false;
-
-	while (result >= 0 && !found && (result = log_reader_next(reader, &line)) > 0)
-		found = line.generation &&
-			(log_line_is(&line, "decision") || log_line_is(&line, "role") ||
-			 log_line_is(&line, "posture"));
-	log_reader_close(reader);
-	return found || result < 0;
+	return error;
 }
 
 /* A crash, a full disk or a restore can leave generations in the log that the store lacks. */
@@ -82,8 +65,6 @@ static void catch_up_with_log(struct plugin *plugin)
 		doubt_note_lapse(plugin, LAPSE_BEHIND);
 		state->generation = logged + 1;
 		plugin->state_unsaved = true;
-	} else if (!state->in_force && logged && log_shows_policy_in_force(plugin)) {
-		doubt_note_lapse(plugin, LAPSE_RESTORED);
 	}
 	log_set_generation(plugin->log, state->in_force ? state->generation : 0);
 }

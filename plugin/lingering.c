@@ -131,7 +131,7 @@ static bool is_back(struct plugin *plugin, const struct lingering_key *key)
 	       (port->decision->status != PORT_MISPLACED || port->switch_guid == key->switch_guid);
 }
 
-void lingering_review(struct plugin *plugin)
+void lingering_review(struct plugin *plugin, const struct decisions *before)
 {
 	struct lingering all;
 
@@ -140,10 +140,13 @@ void lingering_review(struct plugin *plugin)
 	for (size_t i = 0; i < all.count; i++) {
 		struct lingering_key *key = &all.keys[i];
 		const struct decision *decision = decisions_find(plugin->decisions, key->guid);
+		const struct decision *old = before ? decisions_find(before, key->guid) : NULL;
 		bool owed = !key->waived && key->pkey != PKEY_DEFAULT &&
 			    !(decision && pkeys_cover(decision->pkeys, key->pkey));
 
-		key->newly_owed = owed && !key->owed;
+		key->concerned =
+			owed && (!key->owed || (old && decision &&
+						!pkeys_equivalent(old->pkeys, decision->pkeys)));
 		key->owed = owed;
 	}
 }

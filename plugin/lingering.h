@@ -28,7 +28,7 @@ void lingering_note_missing_switches(struct plugin *plugin);
 void lingering_note_policy(struct plugin *plugin, const struct policy *next);
 
 /* In a round, once the ports in it are examined: drops those that are back, and sets `owed`. */
-void lingering_review(struct plugin *plugin);
+void lingering_review(struct plugin *plugin, const struct decisions *before);
 /* After a sweep: drops the keys of links that have gone down. */
 void lingering_drop_dead_links(struct plugin *plugin);
 void lingering_forget(struct plugin *plugin);

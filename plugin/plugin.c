@@ -3,17 +3,15 @@
 #include "plugin/plugin.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <opensm/osm_version.h>
 
-#include "lib/clock.h"
 #include "lib/text.h"
+#include "plugin/disk.h"
 #include "plugin/drift.h"
 #include "plugin/features.h"
 #include "plugin/files.h"
@@ -29,9 +27,6 @@
 
 /* osm_log() formats into a buffer of 4,096 bytes, and does not check that it fits. */
 #define MAX_LOG_MESSAGE 3000
-/* A command that edits the state folder locks it too, but only for a moment. */
-#define LOCK_TRIES 40
-#define LOCK_PAUSE (50 * MILLISECOND)
 
 void plugin_lock(struct plugin *plugin)
 {
@@ -59,55 +54,6 @@ void plugin_log(struct plugin *plugin, osm_log_level_t level, const char *format
 	osm_log(&plugin->osm->log, level, "osmtenant: %.*s\n", MAX_LOG_MESSAGE,
 		escaped.failed ? format : buf_text(&escaped));
 	buf_free(&escaped);
-}
-
-static void publish_checkpoint(void *context, const char *line)
-{
-	plugin_log(context, OSM_LOG_SYS, "%s", line);
-}
-
-/* An OpenSM that could record nothing would win an election and then grant nothing. */
-static int lock_state_folder(struct plugin *plugin)
-{
-	const char *folder = plugin->options.state_dir;
-	int error = -EWOULDBLOCK;
-
-	persist_make_folder(plugin);
-	plugin->state_lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (plugin->state_lock < 0)
-		error = -errno;
-	for (int try = 0; error == -EWOULDBLOCK && try < LOCK_TRIES; try++) {
-		if (try)
-			usleep(LOCK_PAUSE);
-		/* Where the file system has no locks, the control socket still shows a second user.
-		 */
-		if (flock(plugin->state_lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
-			error = 0;
-	}
-	if (error == -EWOULDBLOCK)
-		plugin_log(plugin, OSM_LOG_SYS,
-			   "another OpenSM is using the state folder %s: run one OpenSM for each "
-			   "fabric, as `ibtenant activate` arranges",
-			   folder);
-	else if (error)
-		plugin_log(plugin, OSM_LOG_SYS, "cannot open the state folder %s", folder);
-	return error == -EWOULDBLOCK ? -EBUSY : error;
-}
-
-static int open_log(struct plugin *plugin)
-{
-	struct log_options options = {
-		.rotate_bytes = plugin->options.audit_rotate_bytes,
-		.retention = plugin->options.audit_retention,
-		.publish_checkpoint = publish_checkpoint,
-		.context = plugin,
-	};
-
-	plugin->log = log_open(plugin->options.state_dir, &options);
-	if (!plugin->log)
-		return -ENOMEM;
-	log_set_generation(plugin->log, log_last_generation(plugin->log));
-	return 0;
 }
 
 static void record_start_of(struct plugin *plugin)
@@ -149,8 +95,8 @@ static int start(struct plugin *plugin)
 
 	error = partition_file_create(plugin);
 	error = error ? error : sweep_create(plugin);
-	error = error ? error : lock_state_folder(plugin);
-	error = error ? error : open_log(plugin);
+	error = error ? error : disk_create(plugin);
+	error = error ? error : persist_create(plugin);
 	if (!error) {
 		record_start_of(plugin);
 		report_bad_options(plugin, &bad_options);
@@ -186,10 +132,8 @@ static void destroy(void *data)
 	inbox_destroy(plugin);
 	features_destroy(plugin);
 	reconciler_save_last(plugin);
-	if (plugin->log) {
-		record_stop(plugin->log);
-		log_close(plugin->log);
-	}
+	persist_destroy(plugin);
+	disk_destroy(plugin);
 	smp_close(plugin->smp);
 	drift_destroy(plugin);
 	reconciler_destroy(plugin);
@@ -199,8 +143,6 @@ static void destroy(void *data)
 	sweep_destroy(plugin);
 	partition_file_destroy(plugin);
 	alarms_free(plugin);
-	if (plugin->state_lock >= 0)
-		close(plugin->state_lock);
 	pthread_mutex_destroy(&plugin->lock);
 	pthread_mutex_destroy(&plugin->turnstile);
 	free(plugin);
@@ -218,7 +160,7 @@ static void *give_up(osm_opensm_t *osm, int error)
 	osm_log(&osm->log, OSM_LOG_SYS,
 		"osmtenant: ALARM start_up: the plugin could not start (%s), so OpenSM will not "
 		"configure the fabric; restart OpenSM\n",
-		strerror(-error));
+		disk_strerror(error));
 	return NULL;
 }
 
@@ -230,7 +172,6 @@ static void *create(osm_opensm_t *osm)
 	if (!plugin)
 		return give_up(osm, -ENOMEM);
 	plugin->osm = osm;
-	plugin->state_lock = -1;
 	pthread_mutex_init(&plugin->lock, NULL);
 	pthread_mutex_init(&plugin->turnstile, NULL);
 

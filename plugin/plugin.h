@@ -51,7 +51,6 @@ struct plugin {
 
 	struct log *log;
 	struct smp_channel *smp;
-	int state_lock; /* the state folder, locked for as long as we run */
 	struct stored_state state;
 	enum past past;
 	struct policy *policy;       /* in force; policy_closed() if there never was a good one */
@@ -70,10 +69,11 @@ struct plugin {
 	struct buf alarms;
 	bool snapshot_due; /* the log has missed what another master did */
 	bool state_unsaved;
-	bool state_unpruned;
 	bool state_taken; /* another OpenSM is using the state folder */
 
 	/* Each is private to the file of its name. */
+	struct disk *disk;
+	struct persister *persister;
 	struct features *features;
 	struct partition_file *partition_file;
 	struct generation *generation;

@@ -3,6 +3,7 @@
 #include "plugin/posture_checks.h"
 
 #include "lib/text.h"
+#include "plugin/disk.h"
 #include "plugin/health.h"
 #include "plugin/posture_files.h"
 
@@ -195,8 +196,12 @@ static enum result conclude_from(json_t *found, struct buf *detail, const char *
 
 static enum result check_permissions(struct plugin *plugin, struct buf *detail)
 {
-	return conclude_from(posture_open_files(plugin), detail, "open to other users",
-			     "closed to other users");
+	json_t *found;
+	int error = posture_open_files(plugin, &found);
+
+	if (error)
+		return verdict(detail, false, NULL, disk_strerror(error));
+	return conclude_from(found, detail, "open to other users", "closed to other users");
 }
 
 static enum result check_key_output(struct plugin *plugin, struct buf *detail)

@@ -13,6 +13,7 @@
 
 #include "lib/file.h"
 #include "lib/text.h"
+#include "plugin/disk.h"
 #include "plugin/health.h"
 
 /* Of symbolic links, one behind the other; the kernel's own limit. */
@@ -175,32 +176,53 @@ static bool has_secrets(const osm_subn_opt_t *opensm)
 	       !health_is_default_key(opensm->sa_key);
 }
 
-json_t *posture_open_files(const struct plugin *plugin)
+/* On the disk's thread. */
+static json_t *find_open_files(const json_t *question)
 {
-	const osm_subn_opt_t *opensm = &plugin->osm->subn.opt;
-	const char *state_dir = plugin->options.state_dir, *cache_dir = getenv("OSM_CACHE_DIR");
 	static const char *const state_files[] = { NULL, "audit", "policy", "policy/state",
 						   STORE_PARTITION_FILE };
-	json_t *found = json_object();
-	char path[PATH_MAX];
+	const char *state_dir = json_member_text(question, "state", "");
+	const char *config = json_member_text(question, "config", NULL);
+	json_t *found = json_object(), *secret;
+	size_t at;
 
-	check_policy_folder(&found, plugin->options.policy_dir);
+	check_policy_folder(&found, json_member_text(question, "policy", ""));
 	for (size_t i = 0; i < ARRAY_SIZE(state_files); i++)
 		check_file(&found, state_dir, state_files[i], S_IWGRP | S_IWOTH);
 	check_file(&found, state_dir, "audit.key", S_IRWXG | S_IRWXO);
-	if (opensm->config_file)
-		check_file(&found, opensm->config_file, NULL, S_IWOTH);
-	if (opensm->config_file && has_secrets(opensm))
-		check_secret(&found, opensm->config_file);
+	if (config)
+		check_file(&found, config, NULL, S_IWOTH);
+	json_array_foreach(json_object_get(question, "secrets"), at, secret)
+		if (json_is_string(secret))
+			check_secret(&found, json_string_value(secret));
+	return found;
+}
+
+/* A path need not be UTF-8. */
+static json_t *path_if(bool wanted, const char *path)
+{
+	return wanted && path ? json_string_nocheck(path) : json_null();
+}
+
+int posture_open_files(struct plugin *plugin, json_t **found)
+{
+	const osm_subn_opt_t *opensm = &plugin->osm->subn.opt;
+	const char *cache_dir = getenv("OSM_CACHE_DIR");
+	bool secrets = has_secrets(opensm), has_cache;
+	char cache[PATH_MAX];
+
+	has_cache = !path_join(cache, cache_dir && *cache_dir ? cache_dir : OSM_DEFAULT_CACHE_DIR,
+			       "guid2mkey");
 	/* OpenSM logs the sa_key whenever a host sends a wrong one, and the m_key when debugging.
 	 */
-	if (opensm->log_file && has_secrets(opensm))
-		check_secret(&found, opensm->log_file);
-	if (!cache_dir || !*cache_dir)
-		cache_dir = OSM_DEFAULT_CACHE_DIR;
-	if (opensm->m_key && path_join(path, cache_dir, "guid2mkey") == 0)
-		check_secret(&found, path);
-	return found;
+	return disk_look(
+		plugin, find_open_files,
+		json_pack("{so so so s[ooo]}", "policy", path_if(true, plugin->options.policy_dir),
+			  "state", path_if(true, plugin->options.state_dir), "config",
+			  path_if(true, opensm->config_file), "secrets",
+			  path_if(secrets, opensm->config_file), path_if(secrets, opensm->log_file),
+			  path_if(opensm->m_key && has_cache, cache)),
+		found);
 }
 
 static void check_standard_output(json_t **found)

@@ -519,7 +519,7 @@ void reconcile(struct plugin *plugin, const struct origin *origin, struct diags 
 	enforce_unconfirmed(&round);
 	rest_done = features_tighten(plugin, &round.change);
 
-	lingering_review(plugin);
+	lingering_review(plugin, round.change.before);
 	note_changing(&round);
 	set_gate(&round);
 	gate_authorise(plugin, round.jobs, round.count, round.gate);

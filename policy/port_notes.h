@@ -31,8 +31,8 @@ struct lingering_key {
 	bool waived; /* an operator has said that the link is down */
 
 	/* Not stored. */
-	bool owed;       /* the policy no longer gives it, and it is not waived */
-	bool newly_owed; /* since the last round */
+	bool owed;      /* the policy no longer gives it, and it is not waived */
+	bool concerned; /* it is owed, and the last round changed what its port is to have */
 };
 
 /* All by GUID. */

@@ -26,7 +26,6 @@
 #include "policy/limits.h"
 
 #define STORE_VERSION 1
-#define STORE_FOLDER "policy"
 #define STATE_FILE "state"
 #define SMALL_SOURCE 8192
 #define MAX_STATE_SIZE (4 * POLICY_MAX_TOTAL_SIZE)
@@ -74,7 +73,7 @@ static int publish_in(const char *folder, const char *name, const char *text, si
 	char path[PATH_MAX];
 	int result = path_join(path, folder, name);
 
-	return result ? result : file_publish(path, text, size, 0644);
+	return result ? result : file_publish(path, text, size, 0600);
 }
 
 /* Comparing is cheap beside a sync, and mends a copy that was deleted or damaged. */
@@ -164,7 +163,7 @@ static int make_folder(const char *state_dir, const char *folder)
 
 	if (!access(folder, F_OK))
 		return 0;
-	result = folder_make(folder, 0755);
+	result = folder_make(folder, 0700);
 	return result ? result : folder_sync(state_dir);
 }
 
@@ -183,7 +182,7 @@ int store_save(const char *state_dir, const struct stored_state *state)
 	if (!result && state->previous)
 		result = save_differences(folder, state->in_force, state->previous, &file.entries);
 	if (!result)
-		result = file_publish_with(path, 0644, write_state_file, &file);
+		result = file_publish_with(path, 0600, write_state_file, &file);
 	buf_free(&file.entries);
 	return result;
 }

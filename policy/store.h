@@ -10,6 +10,7 @@
 #include "policy/bundle.h"
 #include "policy/port_notes.h"
 
+#define STORE_FOLDER "policy"
 #define STORE_PARTITION_FILE "partitions.conf"
 
 /* Why a manager's policy may be out of date. Of two reasons, the later one here is kept. */

@@ -33,7 +33,8 @@ const struct section_rule section_rules[SECTION_KINDS] = {
 			     F(PKEYS) | F(HOSTS) | F(USES) | F(MAY_USE) | F(QOS) | F(MTU) | F(RATE),
 			     .titled = false },
 	[SECTION_LEASE] = { "lease",
-			    F(PKEY) | F(HOSTS) | F(USES) | F(WANTS) | F(JOB) | F(USER) | F(EXPIRES),
+			    F(PKEY) | F(HOSTS) | F(USES) | F(WANTS) | F(JOB) | F(USER) |
+				    F(EXPIRES) | F(OWNER),
 			    .titled = true, .generated = true },
 	[SECTION_SERVICE_LEVEL] = { "service_level", F(SL), .titled = true, .generated = true },
 };
@@ -75,4 +76,5 @@ const struct field_rule field_rules[FIELD_COUNT] = {
 	[FIELD_JOB] = { "job", .list = false },
 	[FIELD_USER] = { "user", .list = false },
 	[FIELD_EXPIRES] = { "expires", .list = false },
+	[FIELD_OWNER] = { "owner", .list = false },
 };

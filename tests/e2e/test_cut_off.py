@@ -85,3 +85,10 @@ def test_enforcement_is_restored_on_a_port_whose_revocation_is_stuck(make_lab):
         lab.apply(MOVE_A2, exit=1)
         lab.set_enforcement(edge, False, False)
         wait_for(lambda: lab.tables()[edge].enforcement == (True, True), "enforcement")
+
+
+def test_a_second_change_to_a_port_behind_a_lost_leaf_is_not_confirmed_either(lab):
+    cut_leaf2(lab)
+    lab.apply(MOVE_A2, exit=1)
+    result = lab.apply(tenants(["a1"], ["b1", "b2"]), exit=1).json
+    assert [port["name"] for port in result["unconfirmed"]] == ["a2:mlx5_1"]

@@ -42,7 +42,10 @@ def settle(lab):
         status = (ask(lab, "status") or {}).get("result")
         return status and status["healthy"] and (status["role"], status["phase"]) == (
             "master", "idle")
-    wait_for(is_well, "the plugin to be well again")
+    try:
+        wait_for(is_well, "the plugin to be well again")
+    except AssertionError as error:
+        raise AssertionError(f"{error}: {ask(lab, 'status')}") from None
 
 
 def safe_tables(lab):

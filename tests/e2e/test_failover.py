@@ -223,7 +223,9 @@ def test_a_former_master_can_drop_a_lease_that_keeps_it_from_new_files(lab):
     fail_over(lab, standby)
     files = tenants(["a1", "a2", "spare"], ["b1", "b2"])
     standby.apply(files)
-    lab.start()
+    options = standby.opensm_options
+    standby.restart(opensm_options={**options, "sm_priority": 5})
+    lab.start(opensm_options=options)
     assert "end the lease" in lab.apply(files, exit=1).stderr
     assert "written no device" in lab.ibtenant("lease", "end", "job", exit=1).stderr
     assert "it keeps the policy" in lab.apply(exit=1).stderr

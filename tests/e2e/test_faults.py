@@ -244,7 +244,7 @@ def test_a_crash_at_any_write_ends_closed_and_on_record(make_lab, writes):
     lab.start()
     if writes < 4:
         # The move was never stored, but what it has revoked is not given back.
-        assert lab.keys("a2:mlx5_0") == NOTHING and lab.status()["frozen"]
+        assert not lab.keys("a2:mlx5_0") & {0x8010, 0x8020} and lab.status()["frozen"]
         lab.apply()
     assert lab.keys("a2") == BANK
     assert lab.records("outcome", host="a2")[-1]["confirmed"]

@@ -10,9 +10,12 @@ import pytest
 from harness import section, tenant, wait_for
 from harness.changes import ACME, NOTHING
 
+MAY_USE_STORAGE = {"leases.conf": 'leases { may_use = {"storage"} }\n'}
+
 
 @pytest.fixture
 def stopped(lab):
+    lab.apply(MAY_USE_STORAGE)
     lab.ibtenant("lease", "add", "job", "spare", "--uses", "storage")
     lab.stop()
     return lab
@@ -80,6 +83,7 @@ def test_the_plugin_takes_the_keys_of_an_ended_lease_when_it_starts(stopped):
 
 
 def test_ending_a_lease_gives_a_quarantined_card_nothing(lab):
+    lab.apply(MAY_USE_STORAGE)
     lab.apply({"boot.conf": section("partition", "boot", pkey=0x200, full=["mgmt1"],
                                     limited=["ALL_CAS"])})
     lab.ibtenant("lease", "add", "job", "spare", "--uses", "storage")
