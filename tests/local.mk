@@ -24,6 +24,7 @@ UNIT_TESTS += \
 
 EXTRA_DIST += \
 	tests/README.md tests/bench tests/campaign tests/cli tests/conftest.py tests/e2e \
+	tests/fixtures \
 	tests/fuzz/README.md tests/fuzz/run tests/fuzz/seeds tests/harness tests/pytest.ini \
 	tests/unit/failure_sweep.h tests/unit/log_fixture.h tests/unit/route_judge.h \
 	tests/unit/route_trees.h tests/unit/scratch.h tests/unit/seeded.h

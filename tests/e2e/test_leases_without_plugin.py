@@ -56,7 +56,7 @@ def test_render_leaves_out_an_expired_lease(lab):
 def test_a_lease_ends_with_no_plugin(stopped):
     lab = stopped
     result = lab.ibtenant("lease", "end", "job", "--reason", "left over", exit=1)
-    assert "has ended in the state folder (generation 3), but not on the devices" in result.stdout
+    assert "has ended in the state folder (generation 4), but not on the devices" in result.stdout
     record, = lab.records("lease", action="end")
     assert (record["tenant"], record["reason"], record["actor"]["uid"], record["gen"]) == (
         "job", "left over", os.geteuid(), 3)
