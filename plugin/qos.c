@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The QoS feature: follows each change of policy, closing SLs first and opening them last. */
 #include "plugin/qos.h"
-#include "plugin/holds.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -243,9 +242,19 @@ static void have_opensm_write(struct qos *qos, bool on, const struct change *cha
 		plugin_request_sweep(plugin);
 }
 
-static bool policy_may_be_out_of_date(const struct plugin *plugin)
+/* Agreeing keys say nothing of the classes, so only an apply or new files by SIGHUP settle those.
+ */
+static bool classes_may_be_out_of_date(struct qos *qos, const struct change *change)
 {
-	return holds_any(plugin);
+	const struct plugin *plugin = qos->plugin;
+
+	if (!change->before)
+		qos->files_asked_for = change->origin->actor;
+	else if (strcmp(change->before->policy->bundle->files_digest,
+			plugin->policy->bundle->files_digest) != 0)
+		qos->files_asked_for = true;
+	return (plugin->state.doubt && !qos->files_asked_for) ||
+	       port_notes_count(&plugin->state.notes, HOLD_HELD);
 }
 
 /* With no class in the policy, the devices may still have some: to be kept, or to be removed. */
@@ -262,7 +271,7 @@ static bool qos_tighten(void *self, const struct change *change)
 {
 	struct qos *qos = self;
 	struct plugin *plugin = qos->plugin;
-	bool yields = yields_to_engine(qos), in_doubt = policy_may_be_out_of_date(plugin);
+	bool yields = yields_to_engine(qos), in_doubt = classes_may_be_out_of_date(qos, change);
 	bool confirmed = true, unknown = false;
 
 	if (yields || !change->before)

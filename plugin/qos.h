@@ -106,6 +106,7 @@ struct qos {
 	bool forced_on; /* OpenSM's own QoS, for an engine that needs the SLs */
 
 	struct qos_found found;
+	bool files_asked_for; /* since the last lapse */
 
 	bool check_everything; /* at the next routed() */
 	struct qos_rollout rollout;

@@ -5,7 +5,6 @@ The ids are only numbers, so no account is needed.
 
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -16,7 +15,7 @@ USER, COLLEAGUE = 54321, 54320
 GROUP, READERS, SCHEDULERS, ADMINS, OTHERS = range(54322, 54327)
 GROUPS = {"group": GROUP, "read_group": READERS, "lease_group": SCHEDULERS, "admin_group": ADMINS}
 # The two-tenant policy and a lease "old" of the host "spare", stored before leases had owners.
-OWNERLESS_LEASE = Path(__file__).with_name("ownerless-lease.state")
+OWNERLESS_LEASE = build.ROOT / "tests/fixtures/release-1/ownerless-lease.state"
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can take another user's ids")
 

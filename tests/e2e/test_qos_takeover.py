@@ -3,6 +3,7 @@
 import pytest
 
 from harness import section, tenant, two_leaves, two_tenants, wait_for
+from harness.managers import fail_over, reboot, start_standby
 from harness.qos import (BRONZE, DROP, GOLD, assert_shares, classes, enters_by, gold_lane, lanes,
                          map_writes, tenants)
 
@@ -119,3 +120,18 @@ def test_a_stale_master_keeps_a_class_that_it_has_never_heard_of(qos_lab, knows)
 
     stale.apply()
     wait_for(lambda: lanes(lab, "a1", 4) != {DROP}, "the end of the class")
+
+
+def test_a_standby_that_missed_only_a_change_of_shares_does_not_undo_it(qos_lab):
+    lab = qos_lab()
+    stale = start_standby(lab)
+    lab.apply(classes(gold=30))
+    fail_over(lab, stale)
+    reboot(lab, stale, "a1")
+    assert not stale.status()["frozen"]
+    assert_shares(lab, {0: 50, GOLD: 30, BRONZE: 20})
+    assert (lanes(lab, "a1", GOLD), lanes(lab, "b1", GOLD)) == ({GOLD}, {DROP})
+
+    stale.write(classes(gold=40))
+    stale.sweep()
+    assert_shares(lab, {0: 40, GOLD: 40, BRONZE: 20})
