@@ -138,6 +138,9 @@ static void intercept_request(int agent, struct umad_smp *smp, uint16_t lid)
 	}
 	if (entry.action == SHIM_KILL)
 		kill(getpid(), SIGKILL);
+	if (smp->method == UMAD_METHOD_SET && entry.action != SHIM_DROP &&
+	    !shim_m_key_admits(smp, &entry.target))
+		entry.action = SHIM_DROP;
 	__atomic_fetch_add(shim_in_manager ? &settings->manager_packets : &settings->client_packets,
 			   1, __ATOMIC_RELAXED);
 	log_packet("request", agent, &entry, smp->data);
@@ -165,6 +168,14 @@ EXPORT int umad_send(int portid, int agentid, void *umad, int length, int timeou
 	return NEXT(umad_send)(portid, agentid, &copy, length, timeout_ms, retries);
 }
 
+/* The kernel reports a timeout by handing the request back. */
+static void time_out(struct pending *entry, ib_user_mad_t *header, struct umad_smp *smp)
+{
+	entry->request.tid = smp->tid;
+	*smp = entry->request;
+	header->status = ETIMEDOUT;
+}
+
 static void intercept_reply(ib_user_mad_t *header, struct umad_smp *smp)
 {
 	/* The simulator keeps the sending agent in the transaction id. */
@@ -178,10 +189,7 @@ static void intercept_reply(ib_user_mad_t *header, struct umad_smp *smp)
 	if (entry->action == SHIM_KILL_AFTER)
 		kill(getpid(), SIGKILL);
 	if (entry->action == SHIM_DROP || entry->action == SHIM_DROP_REPLY) {
-		/* The kernel reports a timeout by handing the request back. */
-		entry->request.tid = smp->tid;
-		*smp = entry->request;
-		header->status = ETIMEDOUT;
+		time_out(entry, header, smp);
 	} else if (entry->action == SHIM_REJECT) {
 		smp->status |= htobe16(STATUS_BAD_FIELD);
 	} else if (entry->action == SHIM_BUSY) {
@@ -190,6 +198,13 @@ static void intercept_reply(ib_user_mad_t *header, struct umad_smp *smp)
 	good = !header->status && !(be16toh(smp->status) & ~UMAD_SMP_DIRECTION);
 	if (good)
 		shim_device_reply(&entry->request, entry->lid, smp, &entry->target);
+	/* A Get is checked this late because only its reply says which device a new route leads to.
+	 */
+	if (good && entry->request.method == UMAD_METHOD_GET &&
+	    !shim_m_key_admits(&entry->request, &entry->target)) {
+		time_out(entry, header, smp);
+		good = false;
+	}
 	if (good && entry->action == SHIM_IGNORE)
 		memcpy(smp->data, entry->request.data, sizeof(smp->data));
 	if (good && entry->action == SHIM_PATCH)
@@ -238,6 +253,8 @@ EXPORT int umad_get_ca(const char *ca_name, umad_ca_t *ca)
 		return result;
 	snprintf(port->ca_name, sizeof(port->ca_name), "%s", ca_name);
 	port->capmask = 0;
+	if (shim->settings.other_card_guids[(ca_name[0] - 'a') & 3])
+		port->port_guid = htobe64(shim->settings.other_card_guids[(ca_name[0] - 'a') & 3]);
 	if (strstr(ca_name, "down"))
 		port->phys_state = 2;
 	if (strstr(ca_name, "down") || strstr(ca_name, "unmanaged"))

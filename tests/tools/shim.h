@@ -41,6 +41,12 @@ enum shim_action {
 	SHIM_PATCH,      /* the device's answer has the rule's bytes in its attribute */
 };
 
+enum shim_m_keys {
+	SHIM_M_KEYS_FORGOTTEN,
+	SHIM_M_KEYS_REMEMBERED, /* by cards and switches */
+	SHIM_M_KEYS_CHECKED,    /* too, for every program but the probe */
+};
+
 struct shim_patch {
 	uint8_t offset;
 	uint8_t length;
@@ -71,8 +77,10 @@ struct shim_settings {
 	int32_t disk_error;  /* for OpenSM's writes below `disk_folder`; 0 for none */
 	int32_t lane_maps;   /* switches advertise SL-to-VL maps, so OpenSM writes them */
 	int32_t other_cards; /* programs but OpenSM see local cards that lead nowhere, too */
-	int32_t m_keys;      /* cards and switches remember their M_Key, but do not check it */
-	int32_t arbitration_entries; /* of each table, kept here; 0 for the simulator's */
+	int32_t m_keys;      /* an enum shim_m_keys */
+	int32_t arbitration_entries;  /* of each table, kept here; 0 for the simulator's */
+	int32_t m_key_clock;          /* seconds, for M_Key leases; only the test moves it */
+	uint64_t other_card_guids[4]; /* of their ports; 0 for the simulator's own */
 	char disk_folder[1024];
 	struct shim_rule rules[SHIM_RULES];
 };
@@ -96,6 +104,9 @@ struct shim_slot {
 /* What a port of a small fabric has been given, and the simulator would not keep. */
 struct shim_memory {
 	uint8_t m_key[8];
+	uint8_t protection;
+	uint16_t lease;
+	int32_t lease_end; /* by m_key_clock; 0 unless a wrong key has started the lease */
 	bool written[4];
 	uint8_t arbitration[4][UMAD_LEN_SMP_DATA];
 };
@@ -129,6 +140,16 @@ void shim_device_request(struct umad_smp *request, const struct shim_target *tar
 /* Learns from a good reply, and makes it what a real device would have sent. */
 void shim_device_reply(const struct umad_smp *request, uint16_t lid, struct umad_smp *reply,
 		       struct shim_target *target);
+
+struct shim_memory *shim_memory_of(const struct shim_target *target);
+
+/* Whether the device acts on the request. A wrong M_Key starts its lease, and the right one ends
+ * it. */
+bool shim_m_key_admits(const struct umad_smp *request, const struct shim_target *target);
+/* For a Set of PortInfo, and for the reply to any PortInfo request. */
+void shim_m_key_store(const uint8_t *info, const struct shim_target *target);
+void shim_m_key_show(const struct umad_smp *request, uint8_t *info,
+		     const struct shim_target *target);
 
 /* Starts the clock on a request that another subnet manager must answer; ignores the rest. */
 void shim_watch(int port, int agent, const struct shim_packet *packet, int timeout, int retries);

@@ -18,7 +18,6 @@ enum {
 	SWITCH_CAPABILITIES = 16
 };
 enum {
-	PORT_M_KEY = 0,
 	PORT_LID = 16,
 	PORT_CAPABILITIES_LOW = 23,
 	PORT_STATE = 32,
@@ -102,15 +101,10 @@ static struct shim_slot *switch_port_slot(const struct shim_target *target)
 	return port_slot(shim->switch_ports, SHIM_SLOTS, target);
 }
 
-static struct shim_memory *memory_of(const struct shim_target *target)
+struct shim_memory *shim_memory_of(const struct shim_target *target)
 {
 	return &shim->memories[port_slot(shim->memory_slots, SHIM_MEMORIES, target) -
 			       shim->memory_slots];
-}
-
-static bool keeps_m_key(const struct shim_target *target)
-{
-	return shim->settings.m_keys && !(target->is_switch && target->port);
 }
 
 static unsigned int arbitration_block(const struct umad_smp *request)
@@ -162,7 +156,7 @@ static void set_state(uint8_t *info, uint8_t state, uint8_t physical_state)
 /* The simulator has no second blocks, so it is only asked for its first. */
 static void arbitration_request(struct umad_smp *request, const struct shim_target *target)
 {
-	struct shim_memory *memory = memory_of(target);
+	struct shim_memory *memory = shim_memory_of(target);
 	unsigned int block = arbitration_block(request);
 
 	if (request->method == UMAD_METHOD_SET) {
@@ -175,7 +169,7 @@ static void arbitration_request(struct umad_smp *request, const struct shim_targ
 static void arbitration_reply(const struct umad_smp *request, struct umad_smp *reply,
 			      const struct shim_target *target)
 {
-	const struct shim_memory *memory = memory_of(target);
+	const struct shim_memory *memory = shim_memory_of(target);
 	unsigned int block = arbitration_block(request);
 
 	reply->attr_mod = request->attr_mod;
@@ -196,8 +190,7 @@ void shim_device_request(struct umad_smp *request, const struct shim_target *tar
 	if (request->method != UMAD_METHOD_SET ||
 	    be16toh(request->attr_id) != UMAD_SM_ATTR_PORT_INFO)
 		return;
-	if (keeps_m_key(target))
-		memcpy(memory_of(target)->m_key, info + PORT_M_KEY, sizeof(uint64_t));
+	shim_m_key_store(info, target);
 	if (!target->is_switch || !target->port)
 		return;
 	port = switch_port_slot(target);
@@ -227,8 +220,6 @@ static void port_info_reply(uint8_t *info, const struct shim_target *target)
 		info[PORT_ENFORCEMENT] |= switch_port_slot(target)->enforcement;
 	if (shim->settings.lane_maps && target->is_switch && !target->port)
 		info[PORT_CAPABILITIES_LOW] |= HAS_LANE_MAPS;
-	if (keeps_m_key(target))
-		memcpy(info + PORT_M_KEY, memory_of(target)->m_key, sizeof(uint64_t));
 	if (shim->settings.arbitration_entries)
 		info[PORT_ARBITRATION_HIGH_CAPACITY] = info[PORT_ARBITRATION_LOW_CAPACITY] =
 			(uint8_t)shim->settings.arbitration_entries;
@@ -259,6 +250,7 @@ void shim_device_reply(const struct umad_smp *request, uint16_t lid, struct umad
 		break;
 	case UMAD_SM_ATTR_PORT_INFO:
 		port_info_reply(data, target);
+		shim_m_key_show(request, data, target);
 		break;
 	case UMAD_SM_ATTR_VL_ARB_TABLE:
 		if (shim->settings.arbitration_entries)
