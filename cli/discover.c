@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 
+#include "cli/opensm_program.h"
+#include "lib/link_speed.h"
 #include "lib/topology.h"
 
 void cli_warn_of_blind_ports(struct cli *cli, const struct live *live)
@@ -26,6 +28,30 @@ void cli_warn_of_blind_ports(struct cli *cli, const struct live *live)
 			     " (\"%s\"); check the M_Key, and "
 			     "look for two cards with one GUID",
 			     count, first->number, first->node->guid, first->node->description);
+}
+
+bool cli_check_link_speeds(struct cli *cli, const struct fabric *fabric, const char *version,
+			   enum severity severity)
+{
+	struct buf problem = { 0 }, fix = { 0 };
+	struct opensm_program program;
+	enum speed_support support;
+
+	if (fabric_fastest_lane_mbps(fabric) < LANE_MBPS_NDR)
+		return true;
+	if (!version && opensm_program_find(NULL, &program)) {
+		diag_note(&cli->diags, NOWHERE,
+			  "the fabric has NDR or faster links, which OpenSM before 3.3.24 does not "
+			  "know; run this on the subnet manager's host to check its version");
+		return true;
+	}
+	support = link_speed_support(fabric, version ? version : program.version, &problem, &fix);
+	if (support != SPEED_SUPPORTED)
+		diag_add(&cli->diags, support == SPEED_UNSUPPORTED ? severity : SEVERITY_NOTE,
+			 NOWHERE, "%s; %s", buf_text(&problem), buf_text(&fix));
+	buf_free(&problem);
+	buf_free(&fix);
+	return support != SPEED_UNSUPPORTED;
 }
 
 struct fabric *cli_load_fabric_with(struct cli *cli, const char *topology,

@@ -15,4 +15,11 @@ struct fabric *cli_load_fabric_with(struct cli *cli, const char *topology,
 /* Warns if there are switch ports beyond which nothing could be found. */
 void cli_warn_of_blind_ports(struct cli *cli, const struct live *live);
 
+/*
+ * Says so if the OpenSM of `version`, or else the one installed here, cannot manage the fabric's
+ * links. Returns false then, with a diagnostic of that `severity`.
+ */
+bool cli_check_link_speeds(struct cli *cli, const struct fabric *fabric, const char *version,
+			   enum severity severity);
+
 #endif

@@ -32,6 +32,7 @@ struct fabric_port {
 	struct fabric_port *peer; /* NULL with no cable */
 	uint64_t guid;            /* 0 on a switch's outer ports, and where not known */
 	uint32_t rate_mbps;       /* of the link, as marketed (4xEDR is 100000); 0 if not known */
+	uint32_t lane_mbps;       /* of one of its lanes (EDR is 25000); 0 if not known */
 	uint16_t lid;             /* 0 if none */
 	uint16_t mtu;             /* bytes; 0 if not known */
 	uint16_t pkey_capacity;   /* 0 on a switch port that has no table */

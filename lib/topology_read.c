@@ -100,8 +100,10 @@ static bool build_link(struct statements *stated, const struct stated_link *link
 		return false;
 	}
 	fabric_link(near, far);
-	if (link->rate_mbps && (!near->rate_mbps || link->rate_mbps < near->rate_mbps))
+	if (link->rate_mbps && (!near->rate_mbps || link->rate_mbps < near->rate_mbps)) {
 		near->rate_mbps = far->rate_mbps = link->rate_mbps;
+		near->lane_mbps = far->lane_mbps = link->lane_mbps;
+	}
 	return true;
 }
 

@@ -94,8 +94,8 @@ static void take_lid_and_lmc(char **at, uint16_t *lid, uint8_t *lmc)
 		*lmc = value & 7;
 }
 
-/* "4xEDR" or "4x EDR". 0 for what is not known. */
-static uint32_t take_rate(char **at)
+/* "4xEDR" or "4x EDR". A rate that is not known stays 0. */
+static void take_rate(char **at, struct stated_link *link)
 {
 	static const struct {
 		const char *name;
@@ -106,11 +106,11 @@ static uint32_t take_rate(char **at)
 	uint64_t width;
 
 	if (!take_number(at, &width) || !take(at, "x") || width > 12)
-		return 0;
-	for (size_t i = 0; i < ARRAY_SIZE(speeds); i++)
+		return;
+	for (size_t i = 0; !link->lane_mbps && i < ARRAY_SIZE(speeds); i++)
 		if (take(at, speeds[i].name))
-			return (uint32_t)width * speeds[i].lane_mbps;
-	return 0;
+			link->lane_mbps = speeds[i].lane_mbps;
+	link->rate_mbps = (uint32_t)width * link->lane_mbps;
 }
 
 static bool take_id(char **at, const char **id)
@@ -293,7 +293,7 @@ static bool scan_port_line(struct scan *scan, char *at)
 		take_description(&at, &description);
 		if (take(&at, "lid"))
 			take_lid(&at, &link.far.lid);
-		link.rate_mbps = take_rate(&at);
+		take_rate(&at, &link);
 	}
 	return add_link(scan, &link);
 }
@@ -360,7 +360,7 @@ static bool scan_listed_port(struct scan *scan, char *at, enum node_type type,
 		return fail(scan, "this port's line is damaged or cut short");
 	*start++ = '\0';
 	*end = '\0';
-	link->rate_mbps = take_rate(&at);
+	take_rate(&at, link);
 	at += strcspn(at, "-");
 	if (!take(&at, "-"))
 		return note_listed_node(scan, type, &link->near, start);

@@ -34,6 +34,7 @@ struct stated_link {
 	struct stated_end near;
 	struct stated_end far;
 	uint32_t rate_mbps;
+	uint32_t lane_mbps;
 	uint32_t line;
 };
 
