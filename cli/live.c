@@ -6,9 +6,8 @@
 #include <stdlib.h>
 
 #include "cli/walk.h"
+#include "lib/link_speed.h"
 #include "lib/topology.h"
-
-#define CAPABILITY_EXTENDED_SPEEDS 0x4000
 
 struct live {
 	struct smp_port port;
@@ -44,19 +43,12 @@ bool live_port_is_blind(const struct live *live, const struct fabric_port *switc
 	return !walked->answered || up;
 }
 
-static uint32_t link_rate(uint8_t *info, bool extended_speeds)
+static uint32_t link_width(uint8_t *info)
 {
 	static const uint8_t lanes[] = { [1] = 1, [2] = 4, [4] = 8, [8] = 12, [16] = 2 };
-	static const uint32_t basic[] = { [1] = 2500, [2] = 5000, [4] = 10000, [15] = 0 };
-	static const uint32_t extended[] = {
-		[1] = 14000, [2] = 25000, [4] = 50000, [8] = 100000, [15] = 0
-	};
 	uint32_t width = mad_get_field(info, 0, IB_PORT_LINK_WIDTH_ACTIVE_F);
-	uint32_t speed = extended[mad_get_field(info, 0, IB_PORT_LINK_SPEED_EXT_ACTIVE_F)];
 
-	if (!extended_speeds || !speed)
-		speed = basic[mad_get_field(info, 0, IB_PORT_LINK_SPEED_ACTIVE_F)];
-	return width < ARRAY_SIZE(lanes) ? lanes[width] * speed : 0;
+	return width < ARRAY_SIZE(lanes) ? lanes[width] : 0;
 }
 
 static void copy_port(const struct live *live, struct fabric_port *port)
@@ -83,8 +75,10 @@ static void copy_port(const struct live *live, struct fabric_port *port)
 		port->lmc = mad_get_field(info, 0, IB_PORT_LMC_F);
 		port->is_sm = capabilities & CAPABILITY_IS_SM;
 	}
-	if (port->peer)
-		port->rate_mbps = link_rate(info, capabilities & CAPABILITY_EXTENDED_SPEEDS);
+	if (port->peer) {
+		port->lane_mbps = port_info_lane_mbps(info, end_info);
+		port->rate_mbps = port->lane_mbps * link_width(info);
+	}
 	mtu = mad_get_field(info, 0, IB_PORT_MTU_CAP_F);
 	port->mtu = mtu >= 1 && mtu <= 5 ? 128U << mtu : 0;
 	port->data_lanes = lanes[mad_get_field(info, 0, IB_PORT_VL_CAP_F)];
@@ -139,7 +133,8 @@ static bool discover(struct cli *cli, struct live *live)
 	if (!local || (local->node->type != NODE_SWITCH && !local->peer)) {
 		cli_fail(cli,
 			 "the fabric does not answer on %s:%d; if it is protected by an M_Key, "
-			 "give that with --m-key-file",
+			 "give the master's opensm.conf with --m-key-file, or to `activate` with "
+			 "--keys-from",
 			 port->ca_name, port->number);
 		return false;
 	}
@@ -149,16 +144,41 @@ static bool discover(struct cli *cli, struct live *live)
 	return true;
 }
 
+static bool find_m_keys(struct cli *cli, const char *key_file, const struct opensm_files *files,
+			struct smp_port *port)
+{
+	struct opensm_program program;
+	struct opensm_files found;
+
+	if (key_file)
+		return m_keys_from_file(&port->m_keys, key_file, &cli->diags);
+	if (!files) {
+		/* With no OpenSM here, a copy of the master's file may be in the usual place. */
+		opensm_program_find(NULL, &program);
+		opensm_unit_files("", &program, port->guid, &found);
+		opensm_files_from_environment(&found);
+	}
+	return m_keys_from_opensm(&port->m_keys, files ? files : &found, &cli->diags);
+}
+
 struct live *live_open(struct cli *cli, const struct live_options *options)
 {
 	static const struct live_options defaults;
+
+	return live_open_for(cli, options ? options : &defaults, NULL);
+}
+
+struct live *live_open_for(struct cli *cli, const struct live_options *options,
+			   const struct opensm_files *files)
+{
 	struct live *live = calloc(1, sizeof(*live));
 
 	if (!live) {
 		diag_no_memory(&cli->diags);
 		return NULL;
 	}
-	if (smp_port_find(cli, options ? options : &defaults, &live->port) &&
+	if (smp_port_find(cli, options->device, &live->port) &&
+	    find_m_keys(cli, options->m_key_file, files, &live->port) &&
 	    smp_port_open(cli, &live->port) && discover(cli, live))
 		return live;
 	live_close(live);

@@ -11,10 +11,11 @@
 #define LIVE_DATA_SIZE 64
 
 /* For the option table of each command that reads the live fabric. */
-#define LIVE_M_KEY_OPTION                                                               \
-	{                                                                               \
-		"m-key-file", "FILE",                                                   \
-			"take the M_Key from FILE: the number alone, or an opensm.conf" \
+#define LIVE_M_KEY_OPTION                                                                  \
+	{                                                                                  \
+		"m-key-file", "FILE",                                                      \
+			"take the M_Key from FILE, which holds the number alone or is an " \
+			"opensm.conf (default: the keys that this host's OpenSM uses)"     \
 	}
 #define LIVE_DEVICE_OPTION                                                                    \
 	{                                                                                     \
@@ -24,14 +25,18 @@
 	}
 
 struct live_options {
-	const char *m_key_file; /* NULL for M_Key 0 */
+	const char *m_key_file; /* NULL for the keys of this host's OpenSM */
 	const char *device;     /* "mlx5_0" or "mlx5_0:1"; NULL to have one chosen */
 };
 
 struct live;
+struct opensm_files;
 
 /* Discovers the fabric. `options` may be NULL. NULL with errors in cli->diags. */
 struct live *live_open(struct cli *cli, const struct live_options *options);
+/* The same for a caller that knows OpenSM's files. */
+struct live *live_open_for(struct cli *cli, const struct live_options *options,
+			   const struct opensm_files *files);
 /* Accepts NULL. */
 void live_close(struct live *live);
 

@@ -4,14 +4,10 @@
 
 #include <endian.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/file.h"
-#include "lib/opensm_conf.h"
 #include "lib/text.h"
 
 /* The kernel reports each timeout itself; this only bounds the wait if it does not. */
@@ -32,51 +28,6 @@ struct flight {
 	struct live_get *get; /* NULL when the slot is free */
 	uint32_t transaction;
 };
-
-/* Takes a line that is a number alone, or opensm.conf's "m_key NUMBER". The last one counts. */
-static bool parse_m_key(const struct buf *text, uint64_t *m_key)
-{
-	size_t mark = text_bom_length(text->data, text->length);
-	struct opensm_conf conf = { .text = text->data + mark, .size = text->length - mark };
-	bool found = false;
-
-	while (opensm_conf_next(&conf)) {
-		if (!strcmp(conf.key, "m_key"))
-			found |= opensm_conf_number(conf.value, m_key);
-		else
-			found |= parse_u64(strsep(&conf.key, "\r"), m_key);
-	}
-	explicit_bzero(&conf, sizeof(conf));
-	return found;
-}
-
-static bool read_m_key(struct cli *cli, const char *path, uint64_t *m_key)
-{
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	struct buf text = { 0 };
-	int error = fd < 0 ? -errno : file_read_fd(fd, OPENSM_CONF_MAX_SIZE, &text);
-	bool found = !error && text.length && parse_m_key(&text, m_key);
-	struct stat status;
-
-	if (error)
-		diag_error(&cli->diags, WHOLE_FILE(path), "cannot read the M_Key: %s",
-			   strerror(-error));
-	else if (!found)
-		diag_error(
-			&cli->diags, WHOLE_FILE(path),
-			"no M_Key here; write it alone on a line, as 0x and up to 16 hex digits, "
-			"or give an opensm.conf that sets m_key");
-	else if (*m_key && !fstat(fd, &status) && S_ISREG(status.st_mode) &&
-		 (status.st_mode & S_IROTH))
-		diag_warning(&cli->diags, WHOLE_FILE(path),
-			     "every user can read this M_Key; chmod 600 the file");
-	if (fd >= 0)
-		close(fd);
-	if (text.data)
-		explicit_bzero(text.data, text.length);
-	buf_free(&text);
-	return found;
-}
 
 static bool parse_device(struct cli *cli, const char *device, char name[UMAD_CA_NAME_LEN],
 			 int *port)
@@ -107,50 +58,74 @@ static int merit_of(const umad_port_t *port)
 	return port->state == STATE_ACTIVE ? 2 : 1;
 }
 
-struct choice {
-	int merit;
-	size_t usable;
-	bool exists; /* whether any port has the name and number that were asked for */
-};
-
-static void weigh_card(const char name[UMAD_CA_NAME_LEN], int number, struct smp_port *best,
-		       struct choice *choice)
+static void list_card(const char name[UMAD_CA_NAME_LEN], struct buf *ports)
 {
 	umad_ca_t card;
 
 	if (umad_get_ca(name, &card) < 0)
 		return;
 	for (int n = 0; n <= card.numports; n++) {
-		int merit = merit_of(card.ports[n]);
+		struct local_port port = { .number = n, .merit = merit_of(card.ports[n]) };
 
-		if (!card.ports[n] || (number && n != number))
+		if (!card.ports[n])
 			continue;
-		choice->exists = true;
-		choice->usable += merit > 0;
-		if (merit <= choice->merit)
-			continue;
-		choice->merit = merit;
-		memcpy(best->ca_name, name, sizeof(best->ca_name));
-		best->number = n;
+		memcpy(port.ca_name, name, sizeof(port.ca_name));
+		port.guid = be64toh(card.ports[n]->port_guid);
+		buf_add(ports, &port, sizeof(port));
 	}
 	umad_release_ca(&card);
+}
+
+void local_ports_list(struct buf *ports)
+{
+	char names[MAX_CARDS][UMAD_CA_NAME_LEN];
+	int count = umad_init() ? 0 : umad_get_cas_names(names, MAX_CARDS);
+
+	for (int i = 0; i < count; i++)
+		list_card(names[i], ports);
+}
+
+struct choice {
+	int merit;
+	size_t usable;
+	bool exists; /* whether any port has the name and number that were asked for */
+};
+
+static void weigh_port(const struct local_port *port, struct smp_port *best, struct choice *choice)
+{
+	choice->exists = true;
+	choice->usable += port->merit > 0;
+	if (port->merit <= choice->merit)
+		return;
+	choice->merit = port->merit;
+	memcpy(best->ca_name, port->ca_name, sizeof(best->ca_name));
+	best->number = port->number;
+	best->guid = port->guid;
 }
 
 /*
  * libibumad's own choice follows the order of a directory, and a host may be on several fabrics.
  * Ours is the subnet manager's port, or else the first active one by name.
  */
-static bool choose_port(struct cli *cli, const char *device, struct smp_port *port)
+bool smp_port_find(struct cli *cli, const char *device, struct smp_port *port)
 {
-	char names[MAX_CARDS][UMAD_CA_NAME_LEN];
+	char name[UMAD_CA_NAME_LEN];
 	struct choice choice = { 0 };
-	int count = device ? 1 : umad_get_cas_names(names, MAX_CARDS);
+	struct buf ports = { 0 };
 	int number = 0;
 
-	if (device && !parse_device(cli, device, names[0], &number))
+	*port = (struct smp_port){ .fd = -1, .agent = -1 };
+	if (device && !parse_device(cli, device, name, &number))
 		return false;
-	for (int i = 0; i < count; i++)
-		weigh_card(names[i], number, port, &choice);
+	local_ports_list(&ports);
+	for (size_t i = 0; i < BUF_COUNT(&ports, struct local_port); i++) {
+		const struct local_port *local = &BUF_ITEMS(&ports, struct local_port)[i];
+
+		if (!device ||
+		    (!strcmp(local->ca_name, name) && (!number || local->number == number)))
+			weigh_port(local, port, &choice);
+	}
+	buf_free(&ports);
 	if (device && !choice.exists)
 		cli_fail(cli, "this host has no InfiniBand port %s; `ibstat` lists its ports",
 			 device);
@@ -166,15 +141,6 @@ static bool choose_port(struct cli *cli, const char *device, struct smp_port *po
 			"reading the fabric of %s:%d, one of %zu InfiniBand ports that are up here",
 			port->ca_name, port->number, choice.usable);
 	return choice.merit;
-}
-
-bool smp_port_find(struct cli *cli, const struct live_options *options, struct smp_port *port)
-{
-	*port = (struct smp_port){ .fd = -1, .agent = -1 };
-	if (options->m_key_file && !read_m_key(cli, options->m_key_file, &port->m_key))
-		return false;
-	umad_init();
-	return choose_port(cli, options->device, port);
 }
 
 bool smp_port_open(struct cli *cli, struct smp_port *port)
@@ -196,6 +162,7 @@ void smp_port_close(struct smp_port *port)
 	if (port->fd >= 0)
 		umad_close_port(port->fd);
 	port->fd = -1;
+	m_keys_free(&port->m_keys);
 }
 
 static bool send_get(struct smp_port *port, const struct flight *flight, ib_portid_t *to)
@@ -205,7 +172,7 @@ static bool send_get(struct smp_port *port, const struct flight *flight, ib_port
 			     .attr = { flight->get->attribute, flight->get->modifier },
 			     .dataoffs = IB_SMP_DATA_OFFS,
 			     .datasz = IB_SMP_DATA_SIZE,
-			     .mkey = port->m_key,
+			     .mkey = m_keys_for_route(&port->m_keys, port->guid, &to->drpath),
 			     .trid = flight->transaction };
 	union packet packet = { .bytes = { 0 } };
 

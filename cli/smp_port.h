@@ -7,6 +7,7 @@
 #include <infiniband/umad.h>
 
 #include "cli/live.h"
+#include "cli/m_keys.h"
 
 #define SMP_TIMEOUT_MS 200
 #define SMP_RETRIES 3
@@ -22,12 +23,23 @@ struct smp_port {
 	int number;
 	int fd;
 	int agent;
-	uint64_t m_key;
+	uint64_t guid;
+	struct m_keys m_keys;
 	uint32_t last_transaction;
 };
 
-/* Chooses the port and reads the M_Key. This and the next are false with an error in cli->diags. */
-bool smp_port_find(struct cli *cli, const struct live_options *options, struct smp_port *port);
+struct local_port {
+	char ca_name[UMAD_CA_NAME_LEN];
+	int number;
+	uint64_t guid;
+	int merit; /* how good a way into a fabric it is; 0 if it has no InfiniBand link */
+};
+
+/* Appends this host's ports (struct local_port), by name. */
+void local_ports_list(struct buf *ports);
+
+/* Chooses the port, with no M_Keys yet. This and the next are false with an error in cli->diags. */
+bool smp_port_find(struct cli *cli, const char *device, struct smp_port *port);
 bool smp_port_open(struct cli *cli, struct smp_port *port);
 /* Also after a failure. */
 void smp_port_close(struct smp_port *port);

@@ -88,3 +88,15 @@ bool opensm_conf_number(const char *value, uint64_t *number)
 	*number = read;
 	return true;
 }
+
+bool opensm_conf_is_key(const char *option)
+{
+	return !strcmp(option, "m_key") || !strcmp(option, "sm_key") || !strcmp(option, "sa_key") ||
+	       !strcmp(option, "cc_key");
+}
+
+/* The default of sm_key and sa_key is 1, which older releases kept in host byte order. */
+bool opensm_conf_key_is_secret(const char *option, uint64_t value)
+{
+	return value && (option[0] != 's' || (value != 1 && value != UINT64_C(1) << 56));
+}

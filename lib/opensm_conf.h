@@ -41,4 +41,9 @@ bool opensm_conf_is_readable(const char *text, size_t size);
 /* A value as a number, where a leading 0 means octal. False if OpenSM would ignore the setting. */
 bool opensm_conf_number(const char *value, uint64_t *number);
 
+/* Whether the option is one of the keys that guard a fabric. */
+bool opensm_conf_is_key(const char *option);
+/* Whether such an option's value is any but the defaults that everyone knows. */
+bool opensm_conf_key_is_secret(const char *option, uint64_t value);
+
 #endif

@@ -13,6 +13,7 @@
 #define BLANKS " \t\r"
 #define PLUGIN_PREFIX "osmtenant."
 #define MAX_PLAIN_PATH 300
+#define STAND_IN_KEY "0x1ab01ab01ab01ab0"
 
 struct opensm_option {
 	const char *key;
@@ -118,6 +119,17 @@ static bool is_for_the_site_only(const struct manager *manager, const char *key)
 	return is_fixed(key) || (manager->plugin && !strcmp(key, "partition_config_file"));
 }
 
+/* The lab's OpenSM prints its keys to the host's syslog, so it never gets the site's own. */
+static const char *without_secret(const char *key, const char *value)
+{
+	uint64_t number;
+
+	if (!opensm_conf_is_key(key) ||
+	    (opensm_conf_number(value, &number) && !opensm_conf_key_is_secret(key, number)))
+		return value;
+	return STAND_IN_KEY;
+}
+
 static int take_config(struct lab *lab, struct manager *manager, const char *path,
 		       const struct buf *text)
 {
@@ -131,7 +143,8 @@ static int take_config(struct lab *lab, struct manager *manager, const char *pat
 				lab, "line %u of %s is longer than OpenSM's %d bytes; shorten it",
 				conf.line, path, OPENSM_CONF_MAX_LINE);
 		if (*conf.value && !is_for_the_site_only(manager, conf.key))
-			error |= set(lab, manager->opensm_options, conf.key, conf.value);
+			error |= set(lab, manager->opensm_options, conf.key,
+				     without_secret(conf.key, conf.value));
 	}
 	return error;
 }

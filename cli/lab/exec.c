@@ -136,6 +136,10 @@ static int build_environment(struct lab *lab, const struct arguments *arguments,
 					own_folder, path && *path ? path : "/usr/bin:/bin"));
 	settings_add(settings, lab_text(lab, "IBTENANT_STATE=%s", manager->state_dir));
 	settings_add(settings, lab_text(lab, "IBTENANT_POLICY=%s", manager->policy_dir));
+	settings_add(settings, lab_text(lab, "IBTENANT_OPENSM_CONF=%s",
+					manager_path(lab, manager, "opensm.conf")));
+	settings_add(settings,
+		     lab_text(lab, "IBTENANT_OPENSM_CACHE=%s", manager_path(lab, manager, "")));
 	return simulator_environment(lab, node, settings);
 }
 
