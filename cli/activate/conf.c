@@ -138,6 +138,34 @@ bool conf_set(struct conf *conf, const char *key, const char *value)
 	return false;
 }
 
+bool conf_drop_earlier(struct conf *conf, const char *key)
+{
+	struct opensm_conf at = { .text = conf->text.data, .size = conf->text.length };
+	uint32_t last = find(conf, key).line;
+	struct buf changed = { 0 };
+	size_t copied = 0;
+
+	while (opensm_conf_next(&at) && at.line < last) {
+		const char *line_end = memrchr(at.text, '\n', at.value_at);
+		size_t start = line_end ? (size_t)(line_end - at.text) + 1 : 0;
+
+		if (strcmp(at.key, key) != 0 || at.cut)
+			continue;
+		buf_add(&changed, at.text + copied, start - copied);
+		buf_putc(&changed, '#');
+		copied = start;
+	}
+	buf_puts(&changed, buf_text(&conf->text) + copied);
+	buf_free(&conf->text);
+	conf->text = changed;
+	return !changed.failed || !diag_no_memory(conf->diags);
+}
+
+static bool is_exposed(const struct conf *conf)
+{
+	return conf->holds_secrets && (conf->status.st_mode & S_IROTH);
+}
+
 /* Like file_publish(), but with the old file's owner and mode from the moment it has its name. */
 static int publish_like_original(const struct conf *conf, const char *path, const struct buf *text)
 {
@@ -149,7 +177,7 @@ static int publish_like_original(const struct conf *conf, const char *path, cons
 	error = file_publish(staged, buf_text(text), text->length, NEW_FILE_MODE);
 	if (!error && conf->exists &&
 	    (chown(staged, conf->status.st_uid, conf->status.st_gid) ||
-	     chmod(staged, conf->status.st_mode & ALLPERMS)))
+	     chmod(staged, is_exposed(conf) ? NEW_FILE_MODE : conf->status.st_mode & ALLPERMS)))
 		error = -errno;
 	if (!error && rename(staged, path))
 		error = -errno;
@@ -178,6 +206,8 @@ bool conf_write(const struct conf *conf, char backup[PATH_MAX])
 	char folder[PATH_MAX];
 	int error;
 
+	if (!is_exposed(conf) && !strcmp(buf_text(&conf->text), buf_text(&conf->original)))
+		return true;
 	snprintf(folder, sizeof(folder), "%.*s/", (int)(slash - conf->path), conf->path);
 	error = conf->exists ? back_up(conf, backup) : folder_make(folder, 0755);
 	if (!error)

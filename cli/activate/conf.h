@@ -16,6 +16,7 @@
 struct conf {
 	char path[PATH_MAX]; /* with links followed */
 	bool exists;
+	bool holds_secrets; /* set it to have a file that all can read made private */
 	struct stat status;
 	struct buf original;
 	struct buf text;
@@ -33,8 +34,11 @@ const char *conf_get(struct conf *conf, const char *key, const char *fallback);
 struct place conf_place(const struct conf *conf, const char *key);
 /* Changes the line in effect, or appends one. Fails if OpenSM would not read it whole. */
 bool conf_set(struct conf *conf, const char *key, const char *value);
+/* Comments out all lines but the last that set `key`, which OpenSM would go through at each sweep.
+ */
+bool conf_drop_earlier(struct conf *conf, const char *key);
 
-/* Copies the old file to a new name, written to `backup`, then replaces it in one step. */
+/* If it has changed, copies the old file to a new name, written to `backup`, then replaces it. */
 bool conf_write(const struct conf *conf, char backup[PATH_MAX]);
 
 #endif

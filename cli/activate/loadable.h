@@ -3,17 +3,16 @@
 #ifndef IBTENANT_CLI_ACTIVATE_LOADABLE_H
 #define IBTENANT_CLI_ACTIVATE_LOADABLE_H
 
-#include <limits.h>
-
 #include "cli/cli.h"
+#include "cli/opensm_program.h"
 
 struct installation {
-	char opensm[PATH_MAX];
+	struct opensm_program opensm;
 	char plugin[PATH_MAX];
-	char version[128]; /* "OpenSM 3.3.23" */
 };
 
-/* `opensm` is the program, or NULL to search for it. False with an error in cli->diags. */
-bool plugin_is_loadable(struct cli *cli, const char *opensm, struct installation *found);
+/* `opensm` is the program, or NULL to search for it. Both are false with an error in cli->diags. */
+bool opensm_is_installed(struct cli *cli, const char *opensm, struct installation *found);
+bool plugin_is_loadable(struct cli *cli, struct installation *found);
 
 #endif

@@ -2,10 +2,12 @@
 
 import os
 import re
+import shutil
 
 import pytest
 
 from harness import ROOT, build, run, write_files
+from harness.site import KEYS, debian_root, options_in
 
 CLOUD = ROOT / "examples/gpu-cloud"
 PLUGIN = build.BUILD / ".libs/libosmtenant.so"
@@ -20,11 +22,11 @@ def conf(tmp_path):
 def activate(ibtenant, tmp_path, conf):
     (tmp_path / "policy").symlink_to(CLOUD / "policy")
 
-    def call(*args, env=None, **options):
+    def call(*args, env=None, root=None, topology=CLOUD / "fabric.topo", **options):
         env = {"LD_LIBRARY_PATH": PLUGIN.parent, "IBTENANT_POLICY": tmp_path / "policy",
-               **(env or {})}
-        return ibtenant("activate", "--opensm-conf", conf, "--topology", CLOUD / "fabric.topo",
-                        *args, env=env, **options)
+               "IBTENANT_OPENSM_CACHE": tmp_path / "cache", **(env or {})}
+        where = ["--root", root] if root else ["--opensm-conf", conf]
+        return ibtenant("activate", *where, "--topology", topology, *args, env=env, **options)
     return call
 
 
@@ -37,7 +39,8 @@ def files_in(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.iterdir()}
 
 
-OURS = "event_plugin_name osmtenant\nevent_plugin_options {words}\npartition_config_file {net}\n"
+OURS = ("event_plugin_name osmtenant\nevent_plugin_options {words}\npartition_config_file {net}\n"
+        "sm_priority 15\n")
 REST = OURS.partition("\n")[2]
 EDITS = {
     "empty": ("", OURS),
@@ -63,25 +66,25 @@ EDITS = {
                     "event_plugin_name osmtenant\n"
                     "event_plugin_options --x 1 osmtenant.policy={dir}/policy "
                     "osmtenant.reload=apply osmtenant.state={dir}/state\n"
-                    "partition_config_file {net}\n"),
+                    "partition_config_file {net}\nsm_priority 15\n"),
 }
 
 
 @pytest.mark.parametrize("before, after", EDITS.values(), ids=EDITS)
-def test_only_three_values_change_and_only_once(activate, conf, tmp_path, before, after):
+def test_without_keys_only_four_values_change_and_only_once(activate, conf, tmp_path, before, after):
     conf.write_bytes(before.encode())
-    backup = activate("--json").json["backup"]
+    backup = activate("--json", "--no-keys").json["backup"]
     assert conf.read_bytes() == expand(after, tmp_path)
     assert backup == f"{conf}.backup-1" and open(backup, "rb").read() == before.encode()
 
     files = files_in(tmp_path)
-    again = activate("--json").json
+    again = activate("--json", "--no-keys").json
     assert (again["changes"], again["backup"], again["safety_net_changed"]) == ([], None, False)
     assert files_in(tmp_path) == files
 
 
 def test_a_missing_file_is_created_and_the_net_is_what_render_writes(activate, ibtenant, conf):
-    assert "restart OpenSM" in activate().stdout
+    assert "restart OpenSM" in activate("--no-keys").stdout
     assert conf.read_bytes() == expand(OURS, conf.parent)
     assert conf.stat().st_mode & 0o777 == 0o600
     ibtenant("--policy", "policy", "render", "--out", "out", "--topology", CLOUD / "fabric.topo")
@@ -123,6 +126,101 @@ def test_a_dry_run_shows_the_changes_and_writes_nothing(activate, conf, tmp_path
     assert files_in(tmp_path) == files
 
 
+def test_keys_are_made_once_shown_nowhere_and_kept_private(activate, conf):
+    run(shutil.which("opensm") or "/usr/sbin/opensm", "--config", "/dev/null", "--create-config",
+        conf)
+    conf.write_text("m_key 0x0\n" + conf.read_text())
+    conf.chmod(0o644)
+    results = [activate("--dry-run"), activate("--json")]
+    options = options_in(conf)
+    keys = {int(options[key], 0) for key in KEYS}
+    assert len(keys) == 3 and min(keys) > 1
+    assert len(re.findall(r"^m_key ", conf.read_text(), re.M)) == 1
+    assert (options["m_key_protection_level"], options["m_key_lease_period"],
+            options["sm_priority"]) == ("2", "60", "15")
+    assert conf.stat().st_mode & 0o777 == 0o600
+    assert not [key for key in keys for result in results if f"{key:x}" in str(result)]
+    assert activate("--json").json["changes"] == [] and options_in(conf) == options
+
+
+def test_keys_and_a_priority_that_are_set_stay(activate, conf):
+    mine = {"m_key": "077", "sa_key": "0x5", "m_key_protection_level": "3",
+            "m_key_lease_period": "600", "sm_priority": "4"}
+    conf.write_text("".join(f"{key} {value}\n" for key, value in mine.items()))
+    activate()
+    options = options_in(conf)
+    assert options.items() >= mine.items() and int(options["sm_key"], 0) > 1
+
+
+@pytest.mark.parametrize("encode", [
+    str.encode, lambda text: ("# copied\n" + text).replace("\n", "\r\n").encode("utf-8-sig")],
+    ids=["plain", "from Windows"])
+def test_a_standby_takes_the_masters_keys_and_a_lower_priority(activate, conf, tmp_path, encode):
+    write_files(tmp_path, {"sm1.conf": encode("m_key 0xa1\nsm_key '0xa2'\nsm_priority 9\n"),
+                           "cache/guid2mkey": "0x0000000000000011 0x0000000000000000\n"})
+    conf.write_text("sa_key 0xb3\n")
+    assert activate("--json", "--keys-from", "sm1.conf").json["guid2mkey_removed"]
+    options = options_in(conf)
+    assert [int(options[key], 0) for key in (*KEYS, "sm_priority")] == [0xa1, 0xa2, 1, 8]
+    assert not (tmp_path / "cache/guid2mkey").exists()
+
+
+def test_the_file_that_opensm_reads_is_the_one_edited(activate, tmp_path):
+    """The copy of OpenSM stands for one that was configured with another folder, as RHEL's is."""
+    program = write_files(tmp_path / "bin", {"opensm": open("/usr/sbin/opensm", "rb").read().replace(
+        b"/etc/opensm/opensm.conf", b"/etc/rdma///opensm.conf")}) / "opensm"
+    program.chmod(0o755)
+    root = write_files(tmp_path / "root", {"usr/lib/systemd/system/opensm.service": "[Service]\n"})
+    result = activate("--json", "--opensm", program, root=root).json
+    assert "osmtenant" in (root / "etc/rdma/opensm.conf").read_text()
+    assert not (root / "etc/opensm").exists()
+    assert result["service_files"] == [f"{root}/etc/systemd/system/opensm.service.d/ibtenant.conf"]
+
+
+@pytest.mark.parametrize("words", ["-F /srv/sm.conf", "--config=/srv/sm.conf",
+                                   '-g %I \\\n  --config "/srv/sm.conf"'])
+def test_a_file_that_the_unit_names_comes_first(activate, tmp_path, words):
+    root = debian_root(tmp_path / "root")
+    write_files(root, {"etc/systemd/system/opensm@.service.d/site.conf":
+                       f"[Service]\nExecStart=\nExecStart=/usr/sbin/opensm {words}\n"
+                       "#ExecStart=/usr/sbin/opensm -F /old.conf\n"})
+    assert activate("--json", root=root).json["opensm_conf"] == f"{root}/srv/sm.conf"
+
+
+def test_systemd_is_told_of_the_drop_in_before_any_key_is_written(activate, tmp_path):
+    root = debian_root(tmp_path / "root")
+    (root / "run/systemd/system").mkdir(parents=True)
+    mock = write_files(tmp_path / "bin", {"systemctl": '#!/bin/sh\necho "$@" >"$0.log"; exit 1\n'})
+    (mock / "systemctl").chmod(0o755)
+    result = activate(root=root, env={"PATH": mock}, exit=2)
+    assert "daemon-reload` failed" in result.stderr
+    assert (mock / "systemctl.log").read_text() == "daemon-reload\n"
+    assert not (root / "etc/opensm/opensm.conf").exists()
+
+
+def test_the_service_is_left_alone_for_a_file_that_it_does_not_read(activate, conf, tmp_path):
+    root = debian_root(tmp_path / "root")
+    before = sorted(root.rglob("*"))
+    assert "none is changed" in activate("--opensm-conf", conf, root=root).stderr
+    assert sorted(root.rglob("*")) == before
+
+
+@pytest.mark.parametrize("speed, said", [("4xNDR", "predates NDR"), ("2xNDR", "predates NDR"),
+                                         ("4xXDR", "has XDR links"), ("12xHDR", None)])
+def test_links_that_opensm_does_not_know_need_consent(activate, ibtenant, conf, speed, said):
+    topology = conf.with_name("fast.topo")
+    topology.write_text((CLOUD / "fabric.topo").read_text().replace("4xHDR", speed))
+    check = ibtenant("--policy", "policy", "check", "--strict", "--topology", topology,
+                     exit=int(bool(said)))
+    if not said:
+        return
+    refused = activate(topology=topology, exit=2)
+    assert "--allow-unsupported-speed" in refused.stderr and not conf.exists()
+    for result in (check, refused, ibtenant("enroll", "--topology", topology),
+                   activate("--allow-unsupported-speed", topology=topology)):
+        assert said in result.stderr and "NVIDIA's subnet manager" in result.stderr
+
+
 REFUSALS = {
     "bad policy": (b"", ["--policy", "bad"], 1, "bad/a.conf:1: error"),
     "no policy": (b"", ["--policy", "absent"], 1, "absent"),
@@ -133,6 +231,12 @@ REFUSALS = {
                             "opensm.conf:2: error: the event_plugin_options line would be longer"),
     "set by a long comment": (b"#" * 1022 + b"event_plugin_name x\n", [], 2, "1022 bytes"),
     "utf-16": ("qos TRUE\n".encode("utf-16"), [], 2, "save it as ASCII or UTF-8"),
+    "not a key": (b"\nm_key 0x5ec2e7 5\n", [], 2, "opensm.conf:2: error: OpenSM ignores this m_key"),
+    "two sources of keys": (b"", ["--no-keys", "--new-keys"], 2, "give only one of"),
+    "no file of keys": (b"", ["--keys-from", "absent"], 2, "absent is not a file"),
+    "no keys in it": (b"", ["--keys-from", "bad/a.conf"], 2, "sets no secret key"),
+    "new keys unseen": (b"", ["--new-keys"], 2, "--new-keys must read the fabric"),
+    "no root": (b"", ["--root", "absent"], 2, "--root takes a folder"),
     "no opensm": (b"", ["--opensm", "./absent"], 2, "cannot run ./absent"),
     "not opensm": (b"", ["--opensm", "/bin/true"], 2, "does not give an OpenSM version"),
 }

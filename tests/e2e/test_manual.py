@@ -4,16 +4,13 @@ import re
 
 import pytest
 
-from harness import BUILD, ROOT, Topology, tenant, wait_for, write_files
+from harness import ROOT, Topology, tenant, wait_for, write_files
 from harness.changes import ACME, BANK, NOTHING
+from harness.site import LIBRARIES, options_in, start_on
 
 SECTIONS = {part.partition("\n")[0]: re.findall(r"^```sh\n(.*?)^```", part, re.M | re.S)
             for part in (ROOT / "doc/manual.md").read_text().split("\n## ")}
 COMMAND = re.compile(r".*<<END\n(?:.*\n)*?END\n|.+\n")
-# The lab sets these itself; test_opensm_starts_on_the_activated_file covers them.
-PLUGIN_OPTIONS = ("event_plugin_name", "event_plugin_options", "partition_config_file")
-# Where OpenSM, and so `activate`, finds the plugin.
-LIBRARIES = {"LD_LIBRARY_PATH": BUILD / ".libs"}
 
 
 def run_foreign(lab, *args, env=None, **options):
@@ -27,27 +24,25 @@ class Site:
     """The lab, standing in for the manual's hosts, paths and service manager."""
 
     def __init__(self, lab):
-        self.lab, self.conf, self.standby = lab, lab.root / "opensm.conf", None
-
-    def restart(self):
-        options = dict(line.split(None, 1) for line in self.conf.read_text().splitlines())
-        self.lab.restart(plugin="osmtenant" in options["event_plugin_name"], opensm_options={
-            key: value for key, value in options.items() if key not in PLUGIN_OPTIONS})
+        self.lab, self.standby = lab, None
 
     def run(self, command):
-        if command == "systemctl restart opensm\n":
-            return self.restart()
-        manager = "standby" if command.startswith("ssh sm2 ") else "main"
+        manager = self.standby if command.startswith("ssh sm2 ") else self.lab
+        conf = self.lab.root / ("opensm.conf" if manager is self.lab else "sm2.conf")
+        if service := re.search(r"systemctl (\w+) opensm", command):
+            if service[1] != "start" and manager.pid:
+                manager.stop()
+            return service[1] != "stop" and start_on(manager, conf)
         codes = re.search(r"# exit ([\d or]+)", command)
-        for old, new in {"ssh sm2 ": "",
+        for old, new in {"ssh sm2 ": "", "scp ": "cp ", "sm2:/root/": "", "/root/sm1": "sm1",
                          "sm2:/etc/opensm/ibtenant": self.standby and self.standby.policy,
                          "/etc/opensm/ibtenant": self.lab.policy,
                          "/etc/opensm": self.lab.root,
                          "/var/lib/ibtenant": self.lab.state,
-                         "ibtenant activate": f"ibtenant activate --opensm-conf {self.conf}"
+                         "ibtenant activate": f"ibtenant activate --opensm-conf {conf}"
                          }.items():
             command = command.replace(old, str(new))
-        return run_foreign(self.lab, "bash", "-eo", "pipefail", "-c", command, manager=manager,
+        return run_foreign(self.lab, "bash", "-eo", "pipefail", "-c", command, manager=manager.name,
                            exit=tuple(map(int, codes[1].split(" or "))) if codes else 0)
 
     def follow(self, title, blocks=slice(None)):
@@ -67,7 +62,9 @@ def test_every_section_with_commands_is_followed_here():
 
 
 def test_the_life_of_a_fabric(make_lab, cloud):
-    lab = make_lab(topology=cloud, policy=False, plugin=False, sm_port="mgmt01")
+    lab = make_lab(topology=cloud, policy=False, plugin=False, sm_port="mgmt01", start=False)
+    lab.shim.check_m_keys()
+    lab.start()
     site = Site(lab)
     assert lab.reach("gpu001", "gpu009")
     site.follow("First deployment")
@@ -101,6 +98,36 @@ def test_the_life_of_a_fabric(make_lab, cloud):
     standby.write(missed)
     site.follow("Failover", slice(1, None))
     assert not standby.status()["frozen"]
+
+
+def test_two_managers_set_and_change_keys_and_neither_is_locked_out(make_lab):
+    lab = make_lab(start=False, sm_port="mgmt1")
+    lab.shim.check_m_keys()
+    site = Site(lab)
+    site.standby = standby = lab.standby()
+    # It has been master, so its guid2mkey says that no device has a key.
+    assert standby.status()["role"] == "master"
+    standby.stop()
+    site.run("ibtenant activate")
+    site.run("systemctl start opensm")
+    site.follow("Secret keys", slice(0, 1))
+    first = options_in(lab.root / "opensm.conf")
+
+    site.follow("Secret keys", slice(1, 2))
+    site.follow("Secret keys", slice(0, 1))
+    keys = options_in(lab.root / "opensm.conf")
+    for key in "m_key", "sm_key", "sa_key":
+        assert first[key] != keys[key] == options_in(lab.root / "sm2.conf")[key]
+    assert (lab.status()["role"], standby.status()["role"]) == ("master", "standby")
+    for key, exit in (first["m_key"], 255), (keys["m_key"], 0):
+        lab.exec("smpquery", "-y", key, "-D", "nodeinfo", "0,1", host="a1", exit=exit)
+
+    lab.kill()
+    wait_for(lambda: standby.status()["role"] == "master", "the takeover")
+    standby.sweep()
+    standby.apply({**tenant("acme", 0x10, ["a1"]), **tenant("bank", 0x20, ["a2", "b1", "b2"])})
+    assert lab.reach("a2", "b1") and not lab.reach("a2", "a1")
+    standby.ibtenant("verify")
 
 
 def test_migrating_changes_no_key(make_lab):

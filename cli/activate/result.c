@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What `activate` reports. */
+#include "cli/activate/activation.h"
+#include "lib/text.h"
+
+static void format_changes(struct buf *out, const json_t *result, const char *verb)
+{
+	const json_t *changes = json_object_get(result, "changes"), *item;
+	const char *backup = json_member_text(result, "backup", NULL);
+	size_t i;
+
+	if (json_array_size(changes))
+		buf_printf(out, "%s %s:\n", verb, json_member_text(result, "opensm_conf", ""));
+	json_array_foreach(changes, i, item) {
+		const char *key = json_member_text(item, "option", "");
+
+		if (json_member_text(item, "from", NULL))
+			buf_printf(out, "  - %s %s\n", key, json_member_text(item, "from", ""));
+		buf_printf(out, "  + %s %s\n", key, json_member_text(item, "to", ""));
+	}
+	if (backup)
+		buf_printf(out, "The old file is %s.\n", backup);
+	json_array_foreach(json_object_get(result, "service_files"), i, item)
+		buf_printf(out, "%s %s.\n", verb, json_string_value(item));
+}
+
+static void format_next_steps(struct buf *out, const json_t *result)
+{
+	if (!json_array_size(json_object_get(result, "changes")) &&
+	    !json_array_size(json_object_get(result, "service_files"))) {
+		buf_printf(out,
+			   "%s names the plugin already. If 'ibtenant status' finds none running, "
+			   "restart OpenSM.\n",
+			   json_member_text(result, "opensm_conf", ""));
+		return;
+	}
+	if (json_member_true(result, "dry_run"))
+		return;
+	/* `systemctl restart` would also restart the instances that are no longer wanted. */
+	buf_puts(out, "The policy is not in force until you restart OpenSM:\n"
+		      "  systemctl stop opensm; systemctl start opensm\n"
+		      "After its first sweep, check 'ibtenant status'.\n");
+	if (json_member_true(result, "keys_changed"))
+		buf_puts(out,
+			 "Every other subnet manager of this fabric needs these keys before it "
+			 "starts:\n  ibtenant activate --keys-from COPY-OF-THIS-FILE\n");
+}
+
+static void format_result(struct buf *out, const json_t *result)
+{
+	bool dry_run = json_member_true(result, "dry_run");
+	const char *verb = dry_run ? "Would write" : "Wrote";
+
+	if (!json_member_true(result, "ok")) {
+		buf_puts(out, "The policy is rejected, so nothing was changed.\n");
+		return;
+	}
+	buf_printf(out, "The policy is valid for the %s, and %s can load %s.\n",
+		   json_member_text(result, "checked_against", ""),
+		   json_member_text(result, "opensm_version", ""),
+		   json_member_text(result, "plugin", ""));
+	buf_printf(out, "%s the safety net %s.\n",
+		   json_member_true(result, "safety_net_changed") ? verb : "Kept",
+		   json_member_text(result, "safety_net", ""));
+	format_changes(out, result, verb);
+	if (json_member_text(result, "port", NULL))
+		buf_printf(out, "The fabric is that of port %s.\n",
+			   json_member_text(result, "port", ""));
+	if (json_member_true(result, "guid2mkey_removed"))
+		buf_printf(out, "%s guid2mkey, whose old keys would lock OpenSM out.\n",
+			   dry_run ? "Would remove" : "Removed");
+	format_next_steps(out, result);
+}
+
+static json_t *list_service_files(const struct activation *self, bool ok)
+{
+	json_t *paths = json_array();
+
+	for (size_t i = 0; ok && i < SERVICE_FILES; i++)
+		if (self->service[i].text.length)
+			paths = json_append(paths, json_text(self->service[i].path));
+	return paths;
+}
+
+int activation_print(struct activation *self, int exit_code)
+{
+	const struct json_field fields[] = {
+		{ "ok", json_boolean(exit_code == EXIT_FINE) },
+		{ "dry_run", json_boolean(self->values[OPTION_DRY_RUN]) },
+		{ "checked_against", json_text(self->checked_against) },
+		{ "opensm_version", json_text(self->installation.opensm.version) },
+		{ "plugin", json_text(self->installation.plugin) },
+		{ "safety_net", json_text(self->net_path) },
+		{ "safety_net_changed", json_boolean(self->net.length) },
+		{ "opensm_conf", json_text(self->conf.path) },
+		{ "changes", exit_code == EXIT_FINE ? json_incref(self->changes) : json_array() },
+		{ "backup", json_text(self->backup[0] ? self->backup : NULL) },
+		{ "port", self->port ? json_guid(self->port->guid) : json_null() },
+		{ "keys_changed", json_boolean(self->keys_changed) },
+		{ "guid2mkey_removed", json_boolean(self->guid2mkey_is_stale) },
+		{ "service_files", list_service_files(self, exit_code == EXIT_FINE) },
+		{ "diagnostics", diags_to_json(&self->cli->diags) },
+	};
+
+	return cli_print_result(self->cli, json_from_fields(fields, ARRAY_SIZE(fields)),
+				format_result, exit_code);
+}
