@@ -37,7 +37,7 @@ static void format_next_steps(struct buf *out, const json_t *result)
 	if (json_member_true(result, "dry_run"))
 		return;
 	/* `systemctl restart` would also restart the instances that are no longer wanted. */
-	buf_puts(out, "The policy is not in force until you restart OpenSM:\n"
+	buf_puts(out, "To put this into effect, restart OpenSM:\n"
 		      "  systemctl stop opensm; systemctl start opensm\n"
 		      "After its first sweep, check 'ibtenant status'.\n");
 	if (json_member_true(result, "keys_changed"))

@@ -22,11 +22,6 @@
 /* What a unit file or the dynamic loader would not take for a part of a path. */
 #define NOT_IN_UNITS " \t\n\"'\\%$:"
 
-#define for_each_local_port(port, self)                                                            \
-	for (const struct local_port *port = BUF_ITEMS(&(self)->local_ports, struct local_port);   \
-	     port && (const char *)(port) < (self)->local_ports.data + (self)->local_ports.length; \
-	     (port)++)
-
 /* The file's text, and where the value of its last PORTS line is. */
 struct ports_setting {
 	struct buf text;
@@ -80,8 +75,10 @@ static bool choose_port(struct activation *self, uint64_t configured)
 	diags_free(&quiet.diags);
 	read_ports(self, &ports);
 	self->port = NULL;
-	for_each_local_port(port, self)
-	{
+	for (size_t i = 0; i < BUF_COUNT(&self->local_ports, struct local_port); i++) {
+		const struct local_port *port =
+			&BUF_ITEMS(&self->local_ports, struct local_port)[i];
+
 		if (!device && port->merit &&
 		    (port->guid == configured || ports_lists(&ports, port->guid))) {
 			self->port = port;
@@ -145,10 +142,10 @@ static bool finish_file(struct activation *self, enum service_file_kind kind, co
 }
 
 /* The new file starts as a copy of the shared one, which the other fabrics keep. */
-static bool move_to_own_files(struct activation *self)
+static bool move_to_own_files(struct activation *self, const struct opensm_files *shared)
 {
 	struct buf *text = &self->service[FILE_PORT_DROP_IN].text;
-	struct opensm_files shared = self->files, *own = &self->files;
+	struct opensm_files *own = &self->files;
 	char guid[GUID_TEXT_SIZE], unit[32];
 	struct conf old = self->conf;
 	size_t root = strlen(self->root);
@@ -156,14 +153,14 @@ static bool move_to_own_files(struct activation *self)
 
 	guid_format(guid, self->port->guid);
 	snprintf(unit, sizeof(unit), "opensm@%s", guid);
-	if (!path_make_absolute(shared.conf, own->conf) || strncmp(own->conf, self->root, root) ||
-	    strncmp(shared.cache, self->root, root) ||
-	    snprintf(shared.conf, PATH_MAX, "%.*s/opensm.%s.conf",
-		     (int)(strrchr(own->conf, '/') - own->conf), own->conf, guid) >= PATH_MAX ||
-	    path_join(own->cache, shared.cache, guid) ||
-	    strpbrk(shared.conf + root, NOT_IN_UNITS) || strpbrk(own->cache + root, NOT_IN_UNITS))
-		return activation_refuse(self, "a unit cannot name a file beside %s", old.path);
-	memcpy(own->conf, shared.conf, PATH_MAX);
+	if (snprintf(own->conf, PATH_MAX, "%.*s/opensm.%s.conf",
+		     (int)(strrchr(shared->conf, '/') - shared->conf), shared->conf,
+		     guid) >= PATH_MAX ||
+	    path_join(own->cache, shared->cache, guid) || strpbrk(own->conf + root, NOT_IN_UNITS) ||
+	    strpbrk(own->cache + root, NOT_IN_UNITS))
+		return activation_refuse(self, "a unit cannot name a file beside %s", shared->conf);
+	if (self->installation.opensm.path[0] != '/')
+		return activation_refuse(self, "a unit needs a full path; give --opensm one");
 	self->conf = (struct conf){ 0 };
 	done = conf_read(&self->conf, own->conf, old.diags);
 	if (!self->conf.exists)
@@ -194,7 +191,7 @@ static bool keep_apart_from(struct activation *self, const struct local_port *ot
 					 self->port->ca_name, self->port->number, other->ca_name,
 					 other->number);
 	opensm_unit_files(self->root, &self->installation.opensm, other->guid, &files);
-	if (is_same_path(files.conf, self->files.conf) && !move_to_own_files(self))
+	if (is_same_path(files.conf, self->files.conf) && !move_to_own_files(self, &files))
 		return false;
 	fine = conf_read(&conf, files.conf, &self->cli->diags);
 	if (fine && plugin_options_share_state(self, &conf))
@@ -216,8 +213,9 @@ static bool rewrite_ports(struct activation *self, const struct ports_setting *p
 
 	buf_add(text, ports->text.data, ports->start);
 	buf_putc(text, '"');
-	for_each_local_port(port, self)
-	{
+	for (size_t i = 0; i < BUF_COUNT(&self->local_ports, struct local_port); i++) {
+		const struct local_port *port =
+			&BUF_ITEMS(&self->local_ports, struct local_port)[i];
 		bool is_started = ports_has(ports, "ALL") || ports_lists(ports, port->guid);
 		bool is_elsewhere = port != self->port && is_started && port->merit &&
 				    !fabric_find_endport(fabric, port->guid);

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 
 import pytest
 
@@ -71,7 +70,7 @@ EDITS = {
 
 
 @pytest.mark.parametrize("before, after", EDITS.values(), ids=EDITS)
-def test_without_keys_only_four_values_change_and_only_once(activate, conf, tmp_path, before, after):
+def test_without_keys_only_four_values_change_once(activate, conf, tmp_path, before, after):
     conf.write_bytes(before.encode())
     backup = activate("--json", "--no-keys").json["backup"]
     assert conf.read_bytes() == expand(after, tmp_path)
@@ -127,8 +126,7 @@ def test_a_dry_run_shows_the_changes_and_writes_nothing(activate, conf, tmp_path
 
 
 def test_keys_are_made_once_shown_nowhere_and_kept_private(activate, conf):
-    run(shutil.which("opensm") or "/usr/sbin/opensm", "--config", "/dev/null", "--create-config",
-        conf)
+    run("/usr/sbin/opensm", "--config", "/dev/null", "--create-config", conf)
     conf.write_text("m_key 0x0\n" + conf.read_text())
     conf.chmod(0o644)
     results = [activate("--dry-run"), activate("--json")]
@@ -167,8 +165,9 @@ def test_a_standby_takes_the_masters_keys_and_a_lower_priority(activate, conf, t
 
 def test_the_file_that_opensm_reads_is_the_one_edited(activate, tmp_path):
     """The copy of OpenSM stands for one that was configured with another folder, as RHEL's is."""
-    program = write_files(tmp_path / "bin", {"opensm": open("/usr/sbin/opensm", "rb").read().replace(
-        b"/etc/opensm/opensm.conf", b"/etc/rdma///opensm.conf")}) / "opensm"
+    image = open("/usr/sbin/opensm", "rb").read()
+    program = tmp_path / "opensm"
+    program.write_bytes(image.replace(b"/etc/opensm/opensm.conf", b"/etc/rdma///opensm.conf"))
     program.chmod(0o755)
     root = write_files(tmp_path / "root", {"usr/lib/systemd/system/opensm.service": "[Service]\n"})
     result = activate("--json", "--opensm", program, root=root).json
@@ -231,7 +230,7 @@ REFUSALS = {
                             "opensm.conf:2: error: the event_plugin_options line would be longer"),
     "set by a long comment": (b"#" * 1022 + b"event_plugin_name x\n", [], 2, "1022 bytes"),
     "utf-16": ("qos TRUE\n".encode("utf-16"), [], 2, "save it as ASCII or UTF-8"),
-    "not a key": (b"\nm_key 0x5ec2e7 5\n", [], 2, "opensm.conf:2: error: OpenSM ignores this m_key"),
+    "not a key": (b"\nm_key 0x5e 5\n", [], 2, "opensm.conf:2: error: OpenSM ignores this m_key"),
     "two sources of keys": (b"", ["--no-keys", "--new-keys"], 2, "give only one of"),
     "no file of keys": (b"", ["--keys-from", "absent"], 2, "absent is not a file"),
     "no keys in it": (b"", ["--keys-from", "bad/a.conf"], 2, "sets no secret key"),

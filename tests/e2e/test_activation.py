@@ -1,4 +1,4 @@
-"""`activate` on a live fabric: secret keys against ports that check them, the service, and speeds."""
+"""`activate` on a live fabric: keys against ports that check them, the service, and speeds."""
 
 import re
 import shutil
