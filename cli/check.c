@@ -91,6 +91,8 @@ static int run(struct cli *cli, const struct arguments *arguments)
 
 	if (topology && !fabric)
 		return EXIT_TROUBLE;
+	if (fabric)
+		cli_check_link_speeds(cli, fabric, NULL, SEVERITY_WARNING);
 	decisions = cli_evaluate(cli, fabric, arguments->values[OPTION_ALLOW_BOTH]);
 	if (decisions && fabric)
 		check_reservations(cli, decisions);

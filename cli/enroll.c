@@ -174,6 +174,7 @@ static int run(struct cli *cli, const struct arguments *arguments)
 	fabric = cli_load_fabric_with(cli, values[OPTION_TOPOLOGY], &live);
 	if (!fabric)
 		return EXIT_TROUBLE;
+	cli_check_link_speeds(cli, fabric, NULL, SEVERITY_WARNING);
 	if (values[OPTION_UPDATE])
 		code = update_inventory(cli, fabric, values[OPTION_REPIN], values[OPTION_DRY_RUN]);
 	else

@@ -12,7 +12,10 @@ ibtenant_SOURCES += \
 	cli/lease.c \
 	cli/live.c cli/live.h \
 	cli/load.c \
+	cli/m_keys.c cli/m_keys.h \
 	cli/main.c \
+	cli/opensm_program.c cli/opensm_program.h \
+	cli/opensm_unit.c cli/opensm_unit.h \
 	cli/output.c cli/output.h \
 	cli/paths.c cli/paths.h \
 	cli/plan.c \
@@ -29,9 +32,13 @@ ibtenant_SOURCES += \
 	cli/why.c
 
 ibtenant_SOURCES += \
-	cli/activate/activate.c \
+	cli/activate/activate.c cli/activate/activation.h \
 	cli/activate/conf.c cli/activate/conf.h \
-	cli/activate/loadable.c cli/activate/loadable.h
+	cli/activate/keys.c \
+	cli/activate/loadable.c cli/activate/loadable.h \
+	cli/activate/plugin_options.c \
+	cli/activate/result.c \
+	cli/activate/service.c
 
 ibtenant_SOURCES += \
 	cli/audit/audit.c cli/audit/audit.h \

@@ -16,6 +16,7 @@ libcore_la_SOURCES += \
 	lib/hostlist.c lib/hostlist.h \
 	lib/hostlist_compress.c \
 	lib/keyset.c lib/keyset.h \
+	lib/link_speed.c lib/link_speed.h \
 	lib/log.c lib/log.h \
 	lib/log_check.c lib/log_check.h \
 	lib/log_check_seals.c \

@@ -63,6 +63,7 @@ extern const struct feature metrics_feature;
 extern const struct feature posture_feature;
 extern const struct feature qos_feature;
 extern const struct feature routing_feature;
+extern const struct feature speeds_feature;
 extern const struct feature traffic_feature;
 extern const struct feature violations_feature;
 

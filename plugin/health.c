@@ -165,7 +165,7 @@ static void review_keys(struct plugin *plugin)
 	if (weak.length)
 		alarm_warn(
 			plugin, "keys_default", "",
-			"set secret keys and `m_key_protection_level 2` in opensm.conf",
+			"stop OpenSM, and run `ibtenant activate` to make secret keys",
 			"left at the default: %s, so root on any host could take over the fabric",
 			buf_text(&weak));
 	else

@@ -43,6 +43,7 @@ libosmtenant_la_SOURCES += \
 	plugin/routing_list.c plugin/routing_list.h \
 	plugin/routing_subnet.c plugin/routing_subnet.h \
 	plugin/smp.c plugin/smp.h \
+	plugin/speeds.c \
 	plugin/subnet.c plugin/subnet.h \
 	plugin/sightings.c plugin/sightings.h \
 	plugin/sweep.c plugin/sweep.h \
@@ -52,9 +53,16 @@ libosmtenant_la_SOURCES += \
 	plugin/withhold.c plugin/withhold.h \
 	plugin/worker.c plugin/worker.h
 
-# Nothing links with the plugin. Without the .la file, libtool cannot uninstall it either.
+# It is preloaded into an OpenSM that has no sanitizer's runtime.
+lib_LTLIBRARIES += libosmredact.la
+libosmredact_la_SOURCES = plugin/redact/redact.c
+libosmredact_la_CFLAGS = -std=gnu11 -fvisibility=hidden $(WARN_CFLAGS)
+libosmredact_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version
+libosmredact_la_LIBADD = -ldl
+
+# Nothing links with either. Without the .la files, libtool cannot uninstall them.
 install-exec-hook:
-	rm -f '$(DESTDIR)$(libdir)/libosmtenant.la'
+	rm -f '$(DESTDIR)$(libdir)/libosmtenant.la' '$(DESTDIR)$(libdir)/libosmredact.la'
 
 uninstall-hook:
-	rm -f '$(DESTDIR)$(libdir)/libosmtenant.so'
+	rm -f '$(DESTDIR)$(libdir)/libosmtenant.so' '$(DESTDIR)$(libdir)/libosmredact.so'

@@ -7,6 +7,7 @@
 
 #include <opensm/osm_db_pack.h>
 
+#include "lib/link_speed.h"
 #include "lib/util.h"
 #include "policy/units.h"
 
@@ -133,6 +134,7 @@ static void describe_port(osm_opensm_t *osm, osm_physp_t *physp, struct fabric_p
 	port->mtu = mtu_from_code(ib_port_info_get_mtu_cap(info));
 	if (physp->p_remote_physp)
 		port->rate_mbps = rate_from_code(ib_port_info_compute_rate(info, extended_speeds));
+	port->lane_mbps = port_info_lane_mbps(info, agent);
 	if (agent == info) {
 		port->guid = cl_ntoh64(physp->port_guid);
 		port->lid = cl_ntoh16(info->base_lid);

@@ -348,7 +348,8 @@ const struct command audit_verify_command = {
 		"is no log to read.\n"
 		"\n"
 		"Example:\n"
-		"  ibtenant --state copy audit verify --key sm1.pub --checkpoint sm1-syslog.txt",
+		"  ibtenant --state copy audit verify --key sm1.pub --checkpoint "
+		"sm1-checkpoints.txt",
 	.options = options,
 	.run = run,
 };

@@ -195,7 +195,7 @@ const struct command verify_command = {
 		"\n"
 		"Examples:\n"
 		"  ibtenant verify --no-policy\n"
-		"  ibtenant verify --m-key-file /etc/opensm/opensm.conf --record",
+		"  ibtenant verify --record",
 	.options = options,
 	.run = run_verify,
 };
