@@ -11,14 +11,7 @@
 #include <opensm/osm_msgdef.h>
 
 #include "lib/clock.h"
-
-/*
- * Management packets have no flow control, so few are in flight at once. A device that does not
- * answer must not hold up the others for a whole timeout, so the window opens after each silence.
- */
-#define MIN_WINDOW 4
-#define MAX_WINDOW 128
-#define SILENCE (10 * MILLISECOND)
+#include "plugin/smp_window.h"
 
 /* The kernel sends a lost packet again, but not one that its device was too busy for. */
 #define BUSY_TRIES 5
@@ -35,9 +28,8 @@ struct smp_channel {
 
 	pthread_mutex_t lock; /* for what follows; taken under OpenSM's callback mutex */
 	pthread_cond_t progress;
-	uint32_t batch; /* tells a late reply to an abandoned batch from a current one */
-	struct smp *packets;
-	size_t finished;
+	uint32_t batch;           /* tells a late reply to an abandoned batch from a current one */
+	struct smp_window window; /* its `packets` are NULL between batches */
 };
 
 /* The vendor layer keeps a packet's context for us; any 64-bit member of it will do. */
@@ -46,17 +38,23 @@ static ib_net64_t *tag_of(osm_madw_t *request)
 	return &request->context.pkey_context.node_guid;
 }
 
+static bool answers(const ib_smp_t *reply, const struct smp *packet)
+{
+	return reply->method == IB_MAD_METHOD_GET_RESP && reply->attr_id == packet->attribute &&
+	       cl_ntoh32(reply->attr_mod) == packet->modifier;
+}
+
 static void finish(struct smp_channel *channel, uint64_t tag, const ib_smp_t *reply)
 {
 	pthread_mutex_lock(&channel->lock);
-	if (channel->packets && tag >> 32 == channel->batch) {
-		struct smp *packet = &channel->packets[(uint32_t)tag];
+	if (channel->window.packets && tag >> 32 == channel->batch) {
+		struct smp *packet = &channel->window.packets[(uint32_t)tag];
 
-		packet->ok = reply && ib_smp_get_status(reply) == 0;
-		packet->due = reply && ib_smp_get_status(reply) & IB_MAD_STATUS_BUSY;
+		packet->ok = reply && answers(reply, packet) && ib_smp_get_status(reply) == 0;
+		packet->busy = reply && ib_smp_get_status(reply) & IB_MAD_STATUS_BUSY;
 		if (packet->ok)
 			memcpy(packet->data, reply->data, sizeof(packet->data));
-		channel->finished++;
+		window_land(&channel->window, packet, reply != NULL, clock_monotonic());
 		pthread_cond_signal(&channel->progress);
 	}
 	pthread_mutex_unlock(&channel->lock);
@@ -193,7 +191,7 @@ static void send_packet(struct smp_channel *channel, const struct smp *packet, u
 /* Returns false after a silence. */
 static bool await_progress(struct smp_channel *channel)
 {
-	struct timespec deadline = clock_timespec(clock_monotonic() + SILENCE);
+	struct timespec deadline = clock_timespec(clock_monotonic() + SMP_SILENCE);
 
 	return pthread_cond_clockwait(&channel->progress, &channel->lock, CLOCK_MONOTONIC,
 				      &deadline) != ETIMEDOUT;
@@ -206,45 +204,44 @@ static bool run_batch(struct smp_channel *channel, struct smp *packets, size_t c
 	/* For a port that is gone, and for a malformed reply, which OpenSM drops without a word. */
 	int64_t patience = 2 * SECOND + 2 * MILLISECOND * options->transaction_timeout *
 						(options->transaction_retries + 1);
-	size_t window = MIN_WINDOW, next = 0;
+	struct smp_window *window = &channel->window;
 	int64_t silent_for = 0;
+	bool ended = false;
 
 	pthread_mutex_lock(&channel->lock);
 	channel->batch++;
-	channel->packets = packets;
-	channel->finished = 0;
-	while (channel->finished < count && silent_for < patience && !osm_exit_flag) {
-		if (next < count && !packets[next].due) {
-			next++;
-			channel->finished++;
-		} else if (next < count && next - channel->finished < window) {
-			uint64_t tag = (uint64_t)channel->batch << 32 | next;
+	window_start(window, packets, count, MILLISECOND * options->transaction_timeout);
+	while (!ended && silent_for < patience && !osm_exit_flag) {
+		const struct smp *next = window_take(window, clock_monotonic());
 
-			packets[next].due = false;
+		if (next) {
+			uint64_t tag = (uint64_t)channel->batch << 32 | (size_t)(next - packets);
+
 			pthread_mutex_unlock(&channel->lock);
-			send_packet(channel, &packets[next++], tag);
+			send_packet(channel, next, tag);
 			pthread_mutex_lock(&channel->lock);
-		} else if (await_progress(channel)) {
-			silent_for = 0;
-			/* Only packets that are still unanswered keep the window open. */
-			if (window > MIN_WINDOW && next - channel->finished + MIN_WINDOW < window)
-				window = next - channel->finished + MIN_WINDOW;
+		} else if (!window->flying) {
+			ended = true;
 		} else {
-			silent_for += SILENCE;
-			window = window < MAX_WINDOW ? window + MIN_WINDOW : window;
+			silent_for = await_progress(channel) ? 0 : silent_for + SMP_SILENCE;
 		}
 	}
-	channel->packets = NULL;
+	window->packets = NULL;
 	pthread_mutex_unlock(&channel->lock);
-	return channel->finished == count;
+	return ended;
 }
 
-static bool any_is_due(const struct smp *packets, size_t count)
+/* Returns whether there were any. */
+static bool make_busy_due(struct smp *packets, size_t count)
 {
-	for (size_t i = 0; i < count; i++)
-		if (packets[i].due)
-			return true;
-	return false;
+	bool any = false;
+
+	for (size_t i = 0; i < count; i++) {
+		packets[i].due = packets[i].busy;
+		packets[i].busy = false;
+		any |= packets[i].due;
+	}
+	return any;
 }
 
 size_t smp_run(struct smp_channel *channel, struct smp *packets, size_t count)
@@ -252,13 +249,13 @@ size_t smp_run(struct smp_channel *channel, struct smp *packets, size_t count)
 	size_t failed = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		packets[i].ok = false;
+		packets[i].ok = packets[i].busy = false;
 		packets[i].due = true;
 	}
-	for (int try = 0; channel && try < BUSY_TRIES && any_is_due(packets, count); try++) {
+	for (int try = 0; channel && try < BUSY_TRIES; try++) {
 		if (try)
 			usleep(FIRST_BUSY_PAUSE_US << (try - 1));
-		if (!run_batch(channel, packets, count))
+		if (!run_batch(channel, packets, count) || !make_busy_due(packets, count))
 			break;
 	}
 	for (size_t i = 0; i < count; i++)

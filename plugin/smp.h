@@ -24,14 +24,29 @@ struct smp {
 	uint32_t modifier;
 	uint8_t data[IB_SMP_DATA_SIZE] __attribute__((aligned(8))); /* sent, then the reply */
 	bool ok;
-	bool due; /* smp_run()'s own: it is yet to be sent, or its device was busy */
+
+	/* smp_run()'s own. */
+	bool due;  /* it is yet to be sent */
+	bool busy; /* its device asked for another try */
 };
 
-static inline struct smp smp_get_node_info(const struct smp_target *target)
+static inline struct smp smp_get(const struct smp_target *target, ib_net16_t attribute,
+				 uint32_t modifier)
 {
 	return (struct smp){ .target = target,
 			     .method = IB_MAD_METHOD_GET,
-			     .attribute = IB_MAD_ATTR_NODE_INFO };
+			     .attribute = attribute,
+			     .modifier = modifier };
+}
+
+static inline struct smp smp_get_node_info(const struct smp_target *target)
+{
+	return smp_get(target, IB_MAD_ATTR_NODE_INFO, 0);
+}
+
+static inline const ib_port_info_t *smp_port_info(const struct smp *reply)
+{
+	return (const ib_port_info_t *)(const void *)reply->data;
 }
 
 static inline ib_node_info_t smp_node_info(const struct smp *reply)
@@ -52,8 +67,9 @@ void smp_close(struct smp_channel *channel);
 struct smp_target smp_target_of(const osm_opensm_t *osm, osm_physp_t *port);
 
 /*
- * Sends the packets in order, a few at a time, and waits for them all. Returns how many failed.
- * One caller at a time: hold the plugin's lock, and not OpenSM's. A NULL channel fails them all.
+ * Sends the packets a few at a time, each device's in order, and waits for them all. Returns how
+ * many failed. One caller at a time: hold the plugin's lock, and not OpenSM's. A NULL channel fails
+ * them all.
  */
 size_t smp_run(struct smp_channel *channel, struct smp *packets, size_t count);
 uint64_t smp_packets_sent(const struct smp_channel *channel);
