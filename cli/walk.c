@@ -9,6 +9,8 @@
 #include "lib/topology.h"
 
 #define MAX_PORT_NUMBER 254
+/* In PortInfo's modifier. Without it, a port need not show a speed above QDR. */
+#define KNOWS_EXTENDED_SPEEDS (UINT32_C(1) << 31)
 
 struct walker {
 	struct walk *walk;
@@ -142,7 +144,8 @@ static struct fabric_node *add_node(struct walker *walker, const struct identity
 	node->ports[0].guid = said->port_guid;
 	ask(&walker->questions, node->ports, IB_ATTR_SWITCH_INFO, 0);
 	for (unsigned int n = 0; n <= node->port_count; n++)
-		ask(&walker->questions, &node->ports[n], IB_ATTR_PORT_INFO, n);
+		ask(&walker->questions, &node->ports[n], IB_ATTR_PORT_INFO,
+		    KNOWS_EXTENDED_SPEEDS | n);
 	return node;
 }
 
@@ -169,7 +172,8 @@ static int take_probe(struct walker *walker, struct live_get *probe)
 	port = &node->ports[said.port_number];
 	if (node->type != NODE_SWITCH && !port->guid) {
 		port->guid = said.port_guid;
-		ask(&walker->questions, port, IB_ATTR_PORT_INFO, port->number);
+		ask(&walker->questions, port, IB_ATTR_PORT_INFO,
+		    KNOWS_EXTENDED_SPEEDS | port->number);
 	}
 	if (from)
 		fabric_link(from, port);
@@ -215,6 +219,17 @@ static int take_answer(struct walker *walker, const struct live_get *get)
 	return 0;
 }
 
+/* A device from before the extended speeds may refuse the bit, and is asked again without it. */
+static void ask_old_devices(struct walker *walker, struct live_get *gets, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (gets[i].error != -EPROTO || !(gets[i].modifier & KNOWS_EXTENDED_SPEEDS))
+			continue;
+		gets[i].modifier &= ~KNOWS_EXTENDED_SPEEDS;
+		smp_port_get_all(walker->port, walk_route_to, walker->walk, &gets[i], 1, NULL);
+	}
+}
+
 /* Sends the probes, and then the questions that they raise, which leave the next hop's probes. */
 static int take_hop(struct walker *walker)
 {
@@ -231,6 +246,7 @@ static int take_hop(struct walker *walker)
 	gets = BUF_ITEMS(&walker->questions, struct live_get);
 	count = BUF_COUNT(&walker->questions, struct live_get);
 	smp_port_get_all(walker->port, walk_route_to, walker->walk, gets, count, NULL);
+	ask_old_devices(walker, gets, count);
 	for (size_t i = 0; !error && i < count; i++)
 		error = gets[i].error ? 0 : take_answer(walker, &gets[i]);
 	buf_reset(&walker->questions);

@@ -13,20 +13,21 @@
 #define EXTENDED_SPEEDS_MODIFIER (UINT32_C(1) << 31)
 #define BATCH 32
 
-uint8_t enforcement_advertised(const osm_switch_t *sw)
+uint8_t enforcement_advertised_in(const ib_switch_info_t *info)
 {
-	return (sw->switch_info.flags & CAN_ENFORCE_INBOUND ? ENFORCE_INBOUND : 0) |
-	       (sw->switch_info.flags & CAN_ENFORCE_OUTBOUND ? ENFORCE_OUTBOUND : 0);
+	return (info->flags & CAN_ENFORCE_INBOUND ? ENFORCE_INBOUND : 0) |
+	       (info->flags & CAN_ENFORCE_OUTBOUND ? ENFORCE_OUTBOUND : 0);
 }
 
 static struct smp get_port_info(const struct smp_target *target, uint8_t port_number)
 {
-	return (struct smp){
-		.target = target,
-		.method = IB_MAD_METHOD_GET,
-		.attribute = IB_MAD_ATTR_PORT_INFO,
-		.modifier = port_number,
-	};
+	return smp_get(target, IB_MAD_ATTR_PORT_INFO, port_number);
+}
+
+/* Of a port that is Down only the state is defined, so the rest is not used or written back. */
+static bool is_valid(const struct smp *reply)
+{
+	return reply->ok && ib_port_info_get_port_state(smp_port_info(reply)) != IB_LINK_DOWN;
 }
 
 static ib_port_info_t *info_in(struct smp *packet)
@@ -71,7 +72,7 @@ static void read_batch(struct plugin *plugin, struct link_tables **links, struct
 
 		if (!packets[i].ok) {
 			links[i]->edge.silent = true;
-		} else if (enforced != links[i]->enforced) {
+		} else if (is_valid(&packets[i]) && enforced != links[i]->enforced) {
 			links[i]->enforced = enforced;
 			cache_enforcement(plugin->osm, links[i]);
 		}
@@ -85,7 +86,7 @@ static void turn_on_batch(struct plugin *plugin, struct link_tables **links, str
 
 	read_batch(plugin, links, packets, count);
 	for (size_t i = 0; i < count; i++) {
-		if (!packets[i].ok)
+		if (!is_valid(&packets[i]))
 			continue;
 		begin_write(&packets[i])->vl_enforce |= links[i]->enforceable;
 		packets[writes++] = packets[i];
@@ -126,7 +127,7 @@ bool disable_switch_port(struct plugin *plugin, const struct smp_target *target,
 {
 	struct smp packet = get_port_info(target, number);
 
-	if (smp_run(plugin->smp, &packet, 1))
+	if (smp_run(plugin->smp, &packet, 1) || !is_valid(&packet))
 		return false;
 	ib_port_info_set_port_phys_state(IB_PORT_PHYS_STATE_DISABLED, begin_write(&packet));
 	return smp_run(plugin->smp, &packet, 1) == 0;

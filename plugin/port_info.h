@@ -10,9 +10,14 @@
 #define ENFORCE_OUTBOUND 0x04
 #define ENFORCE_BOTH (ENFORCE_INBOUND | ENFORCE_OUTBOUND)
 
-uint8_t enforcement_advertised(const osm_switch_t *sw);
+uint8_t enforcement_advertised_in(const ib_switch_info_t *info);
 
-/* Refreshes `enforced` where the switch advertises enforcement. */
+static inline uint8_t enforcement_advertised(const osm_switch_t *sw)
+{
+	return enforcement_advertised_in(&sw->switch_info);
+}
+
+/* Refreshes `enforced` where the switch advertises enforcement and the link is up. */
 void enforcement_read(struct plugin *plugin, struct link_tables *const *links, size_t count);
 /* Turns on what is advertised and off, and reads it back. */
 void enforcement_turn_on(struct plugin *plugin, struct link_tables *const *links, size_t count);

@@ -20,10 +20,21 @@ osm_physp_t *subnet_edge_port(osm_physp_t *endport)
 uint16_t subnet_pkey_capacity(const osm_physp_t *physp)
 {
 	const osm_node_t *node = physp->p_node;
+	uint16_t claimed =
+		cl_ntoh16(node->sw && physp->port_num ? node->sw->switch_info.enforce_cap :
+							node->node_info.partition_cap);
 
-	if (node->sw && physp->port_num)
-		return cl_ntoh16(node->sw->switch_info.enforce_cap);
-	return cl_ntoh16(node->node_info.partition_cap);
+	return claimed < MAX_TABLE_KEYS ? claimed : MAX_TABLE_KEYS;
+}
+
+const void *subnet_port_owner(const struct policy *policy, const osm_port_t *port)
+{
+	const struct inventory_port *known =
+		policy ? policy_find_port(policy, cl_ntoh64(port->guid)) : NULL;
+
+	if (known && known->tenant)
+		return known->tenant;
+	return known && known->host ? (const void *)known->host : port;
 }
 
 bool subnet_link_is_active(osm_physp_t *endport)
@@ -198,7 +209,7 @@ static void link_node(const struct subnet_reader *reader, const struct node_pair
 			continue;
 		peer_guid = peer->p_node->node_info.node_guid;
 		other = bsearch(&peer_guid, pairs, count, sizeof(*pairs), compare_to_pair);
-		if (other && other->source == peer->p_node &&
+		if (other && other->source == peer->p_node && peer->port_num &&
 		    peer->port_num <= other->node->port_count)
 			fabric_link(port, &other->node->ports[peer->port_num]);
 	}

@@ -7,6 +7,9 @@
 #include "plugin/opensm.h"
 #include "policy/decide.h"
 
+/* A device states the size of its own key table. Real ones hold 128 keys at most. */
+#define MAX_TABLE_KEYS 4096
+
 /* What to take of OpenSM's subnet. */
 struct subnet_reader {
 	bool (*takes_node)(const osm_node_t *node); /* NULL takes all */
@@ -24,6 +27,9 @@ osm_port_t *subnet_find_port(osm_opensm_t *osm, uint64_t guid);
 /* The switch port that a card's or router's port is cabled to, or NULL. */
 osm_physp_t *subnet_edge_port(osm_physp_t *endport);
 uint16_t subnet_pkey_capacity(const osm_physp_t *physp);
+
+/* For comparing only: the port's tenant, else its host, else itself. `policy` may be NULL. */
+const void *subnet_port_owner(const struct policy *policy, const osm_port_t *port);
 
 /* Whether the link may be carrying traffic. A host can lie about it, so its switch is asked. */
 bool subnet_link_is_active(osm_physp_t *endport);

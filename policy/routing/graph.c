@@ -32,7 +32,8 @@ static bool add_vertex(struct graph *graph, const struct fabric_node *node)
 		const struct fabric_port *peer = node->ports[number].peer;
 
 		vertex->link_at[number] = NO_INDEX;
-		if (!peer || peer->node == node)
+		/* Port 0 is a switch's own, so no cable can end there. */
+		if (!peer || peer->node == node || !peer->number)
 			continue;
 		if (peer->node->type != NODE_SWITCH) {
 			vertex->hosts += port_is_host(peer);

@@ -459,6 +459,22 @@ static void the_survey_finds_holes_and_loops(void **state)
 	routed_free(routed);
 }
 
+static void a_cable_to_port_0_is_no_link(void **state)
+{
+	struct fabric *fabric = fabric_new();
+	struct fabric_node *liar = fabric_add_node(fabric, NODE_SWITCH, 1, 4, "");
+	struct fabric_node *other = fabric_add_node(fabric, NODE_SWITCH, 2, 4, "");
+	struct graph *graph;
+
+	(void)state;
+	fabric_link(&other->ports[1], &liar->ports[0]);
+	assert_int_equal(fabric_finish(fabric), 0);
+	graph = graph_new(fabric);
+	assert_int_equal(graph->link_count, 0);
+	graph_free(graph);
+	fabric_unref(fabric);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -472,6 +488,7 @@ int main(void)
 		cmocka_unit_test(breaches_are_exactly_the_routes_off_their_spines),
 		cmocka_unit_test(cores_can_be_reserved),
 		cmocka_unit_test(the_survey_finds_holes_and_loops),
+		cmocka_unit_test(a_cable_to_port_0_is_no_link),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
