@@ -118,6 +118,18 @@ static void disable_strays(struct duplicates *self, const struct sighting *twins
 	}
 }
 
+/* A manager that has yet to finish a discovery may be about to find that another is master. */
+static bool is_master(struct plugin *plugin)
+{
+	osm_opensm_t *osm = plugin->osm;
+	bool master;
+
+	cl_spinlock_acquire(&osm->sm.state_lock);
+	master = osm->subn.sm_state == IB_SMINFO_STATE_MASTER;
+	cl_spinlock_release(&osm->sm.state_lock);
+	return master && plugin->master;
+}
+
 static void report_twins(struct duplicates *self, uint64_t guid, struct sighting *twins,
 			 size_t count, bool seen_before)
 {
@@ -134,15 +146,15 @@ static void report_twins(struct duplicates *self, uint64_t guid, struct sighting
 	}
 	policy_port_name(plugin->policy, twins[0].guid, &name);
 	alarm_raise(plugin, "duplicate_guid", guid_format(text, guid),
-		    "unplug or disable the port that is not its place, or set "
-		    "osmtenant.duplicates=disable",
+		    "unplug or disable the port that is not its place; with "
+		    "osmtenant.duplicates=disable, a running master does that itself",
 		    "duplicate GUID %s (%s) answers on %s; no change can land until one is gone",
 		    text, buf_text(&name), buf_text(&places));
 	buf_free(&name);
 	buf_free(&places);
 
-	/* A cable that moves during one survey looks like a twin. Only a master may write. */
-	if (plugin->options.disable_duplicates && seen_before && !plugin->state.standby)
+	/* A cable that moves during one survey looks like a twin. */
+	if (plugin->options.disable_duplicates && seen_before && is_master(plugin))
 		disable_strays(self, twins, count);
 }
 

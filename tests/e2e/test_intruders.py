@@ -40,6 +40,25 @@ def test_the_wrongly_cabled_twin_can_be_disabled(make_lab):
     assert tables.keys("a1") == ACME
 
 
+def test_a_manager_that_is_not_master_yet_disables_nothing(make_lab):
+    lab = make_lab(plugin_options={"duplicates": "disable"})
+    lab.stop()
+    lab.unlink("spare:mlx5_0")
+    lab.set_guid("spare:mlx5_0", lab.guid("a1:mlx5_0"))
+    lab.relink("spare:mlx5_0")
+    lab.start(wait=False)
+    wait_for(lambda: "ALARM duplicate_guid" in lab.log(), "the watchdog")
+    # A master acts on the second survey that shows the twin. Each one restates the alarm.
+    edge = lab.edge("b1:mlx5_0")
+    lab.unlink("b1:mlx5_0")
+    lab.set_guid("b1:mlx5_0", lab.guid("a1:mlx5_0"))
+    lab.relink("b1:mlx5_0")
+    wait_for(lambda: lab.alarms("port_disabled") or
+             any(edge in alarm["message"] for alarm in lab.alarms("duplicate_guid")), "a survey")
+    assert lab.alarms("port_disabled") == []
+    assert lab.status()["role"] == "discovering"
+
+
 @pytest.mark.parametrize("pinned", [True, False])
 def test_a_switch_on_a_hosts_port_stays_down_and_enforced(make_lab, pinned):
     topology = two_leaves()
