@@ -6,6 +6,7 @@
 
 #include <opensm/osm_multicast.h>
 
+#include "plugin/subnet.h"
 #include "policy/units.h"
 
 #define EXACTLY (IB_PATH_SELECTOR_EXACTLY << 6)
@@ -77,6 +78,57 @@ void groups_empty(osm_opensm_t *osm, osm_prtn_t *prtn)
 		empty_group(osm, prtn->mgrps[i]);
 }
 
+static bool is_ip_group(const ib_member_rec_t *record)
+{
+	uint16_t signature = cl_ntoh16(record->mgid.ip_multicast.signature);
+
+	return signature == IPV4_SIGNATURE || signature == IPV6_SIGNATURE;
+}
+
+bool group_names_another_key(const ib_member_rec_t *record)
+{
+	return is_ip_group(record) &&
+	       ib_pkey_get_base(record->mgid.ip_multicast.p_key) != ib_pkey_get_base(record->pkey);
+}
+
+void groups_remove_squatters(osm_opensm_t *osm, const struct partition *partition)
+{
+	for (size_t i = 0; i < partition->group_count; i++) {
+		osm_mgrp_t *group;
+		ib_gid_t mgid;
+
+		memcpy(mgid.raw, partition->groups[i].mgid, sizeof(mgid.raw));
+		group = osm_get_mgrp_by_mgid(&osm->subn, &mgid);
+		if (group && !group->well_known && key_of(group) != partition->pkey)
+			remove_group(osm, group);
+	}
+}
+
+bool groups_share_is_used(osm_opensm_t *osm, const struct policy *policy, const osm_port_t *port)
+{
+	osm_subn_t *subnet = &osm->subn;
+	size_t lids = subnet->max_mcast_lid_ho + 1U - IB_LID_MCAST_START_HO, held = 0, unused = 0;
+	const void *owner = subnet_port_owner(policy, port);
+
+	if (2 * cl_fmap_count(&subnet->mgrp_mgid_tbl) < lids)
+		return false;
+	for (size_t i = 0; i < lids; i++) {
+		const osm_mgrp_box_t *box = subnet->mboxes[i];
+		const osm_mgrp_t *group;
+		const osm_mcm_port_t *member;
+
+		unused += !box;
+		if (!box)
+			continue;
+		/* OpenSM does not remember who made a group, so it counts for its first member. */
+		group = PARENT_STRUCT(cl_qlist_head(&box->mgrp_list), osm_mgrp_t, list_item);
+		member = (osm_mcm_port_t *)cl_qmap_head(&group->mcm_port_tbl);
+		held += !group->well_known && cl_qmap_count(&group->mcm_port_tbl) &&
+			subnet_port_owner(policy, member->port) == owner;
+	}
+	return held >= unused;
+}
+
 /* Hosts copy the broadcast group's values into the IP groups that they create themselves. */
 static void remove_derived_groups(osm_opensm_t *osm, uint16_t pkey, struct buf *rejoin)
 {
@@ -85,11 +137,10 @@ static void remove_derived_groups(osm_opensm_t *osm, uint16_t pkey, struct buf *
 
 	while (next != cl_fmap_end(groups)) {
 		osm_mgrp_t *group = (osm_mgrp_t *)next;
-		uint16_t signature = cl_ntoh16(group->mcmember_rec.mgid.ip_multicast.signature);
 
 		next = cl_fmap_next(next);
 		if (group->well_known || key_of(group) != pkey ||
-		    (signature != IPV4_SIGNATURE && signature != IPV6_SIGNATURE))
+		    !is_ip_group(&group->mcmember_rec))
 			continue;
 		note_members(group, rejoin);
 		remove_group(osm, group);

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Devices that claim to be what the inventory says they are not: switches and subnet managers. */
+/* Switches where the inventory has none, or has a host. */
 #include <stdlib.h>
 
-#include "lib/clock.h"
 #include "lib/text.h"
 #include "plugin/feature.h"
 #include "plugin/subnet.h"
@@ -18,7 +17,6 @@ struct intruders {
 	struct plugin *plugin;
 	cl_qmap_t host_ports; /* by the switch's GUID; only switches of the inventory */
 	int64_t last_sweep;
-	int64_t next_look;
 };
 
 static void *create(struct plugin *plugin)
@@ -136,69 +134,12 @@ static void guard_switches(struct intruders *self)
 	self->last_sweep = plugin->phase_since;
 }
 
-static bool may_be_manager(const struct plugin *plugin, uint64_t guid)
-{
-	const struct inventory_port *port = policy_find_port(plugin->policy, guid);
-	const struct decision *decision =
-		plugin->decisions ? decisions_find(plugin->decisions, guid) : NULL;
-
-	/* With no policy there is nothing to tell a partner from a stranger by. */
-	if (!plugin->state.in_force || guid == cl_ntoh64(plugin->osm->subn.sm_port_guid))
-		return true;
-	if (decision && decision->status == PORT_MISPLACED)
-		return false;
-	/* A policy that replaces the default partition names its managers there. */
-	return (port && port->management) ||
-	       (decision && !decision->tenant &&
-		pkeys_contain(decision->pkeys, PKEY_DEFAULT | PKEY_FULL));
-}
-
-static void raise_foreign_manager(struct plugin *plugin, osm_port_t *port)
-{
-	const osm_physp_t *edge = subnet_edge_port(port->p_physp);
-	struct buf name = { 0 }, at = { 0 };
-
-	policy_port_name(plugin->policy, cl_ntoh64(port->guid), &name);
-	if (edge)
-		switch_port_name(plugin->policy, node_guid(edge->p_node), edge->port_num, &at);
-	alarm_raise(plugin, "foreign_sm", buf_text(&name),
-		    "stop it, or add its host to `management`; set a secret sm_key and m_key",
-		    "a subnet manager outside management runs on %s%s%s", buf_text(&name),
-		    edge ? " at " : "", buf_text(&at));
-	buf_free(&name);
-	buf_free(&at);
-}
-
-/* One with another sm_key is not in OpenSM's list of managers, so the capability bit is used. */
-static void guard_mastership(struct plugin *plugin, bool strike_off)
-{
-	osm_subn_t *subnet = &plugin->osm->subn;
-	osm_port_t *port;
-
-	alarms_review(plugin, "foreign_sm");
-	for_each_in_qmap(port, &subnet->port_guid_tbl) {
-		cl_map_item_t *listed;
-
-		if (!(port->p_physp->port_info.capability_mask & IB_PORT_CAP_IS_SM) ||
-		    may_be_manager(plugin, cl_ntoh64(port->guid)))
-			continue;
-		if (port->discovery_count)
-			raise_foreign_manager(plugin, port);
-		/* OpenSM hands over only to a manager in this list. */
-		listed = strike_off ? cl_qmap_remove(&subnet->sm_guid_tbl, port->guid) : NULL;
-		if (listed != cl_qmap_end(&subnet->sm_guid_tbl))
-			free(listed);
-	}
-	alarms_settle(plugin, "foreign_sm");
-}
-
 static void discovered(void *context)
 {
 	struct intruders *self = context;
 
 	cl_plock_excl_acquire(&self->plugin->osm->lock);
 	guard_switches(self);
-	guard_mastership(self->plugin, true);
 	cl_plock_release(&self->plugin->osm->lock);
 }
 
@@ -240,26 +181,10 @@ static bool tighten(void *context, const struct change *change)
 	return true;
 }
 
-/* A standby's discovery raises no event, and an `apply` may have made a stranger a partner. */
-static void tick(void *context, int64_t now)
-{
-	struct intruders *self = context;
-	struct plugin *plugin = self->plugin;
-
-	if (plugin->phase != PHASE_IDLE || now < self->next_look ||
-	    (plugin->master && !alarm_find(plugin, "foreign_sm")))
-		return;
-	self->next_look = now + SECOND;
-	cl_plock_acquire(&plugin->osm->lock);
-	guard_mastership(plugin, false);
-	cl_plock_release(&plugin->osm->lock);
-}
-
 const struct feature intruders_feature = {
 	.name = "guard against intruders",
 	.create = create,
 	.destroy = destroy,
 	.discovered = discovered,
 	.tighten = tighten,
-	.tick = tick,
 };

@@ -97,6 +97,8 @@ void partitions_update(struct plugin *plugin, struct job *const *jobs, size_t co
 			set_memberships(plugin, jobs[i], port);
 		keyset_assign(&tracked->listed, keyset_pkeys(&tracked->authorised));
 	}
+	for (size_t i = 0; i < plugin->policy->partition_count; i++)
+		groups_remove_squatters(osm, &plugin->policy->partitions[i]);
 	for (cl_map_item_t *next = cl_qmap_head(table); next != cl_qmap_end(table);) {
 		osm_prtn_t *prtn = (osm_prtn_t *)next;
 

@@ -91,6 +91,10 @@ static void observe_trap(struct violations *self, const ib_mad_notice_attr_t *no
 	}
 	if (kind == BAD_P_KEY)
 		offence.pkey = (uint16_t)cl_ntoh32(notice->data_details.ntc_257_258.key);
+	/* A limited member's broadcast, such as ARP, also arrives at the other limited members. */
+	if (kind == BAD_P_KEY && offence.target_lid >= IB_LID_MCAST_START_HO &&
+	    !pkey_is_full(offence.pkey))
+		return;
 	if (kind == SWITCH_P_KEY)
 		offence.pkey = cl_ntoh16(notice->data_details.ntc_259.pkey);
 	count_offence(self, offence, 1);

@@ -51,14 +51,13 @@ static void open_port(void)
 	probe_port = mad_rpc_open_port(NULL, 0, classes, 3);
 	if (!probe_port)
 		die("cannot open the port");
-	/* The simulator reports lost packets at once, so only a busy machine needs this long. */
-	mad_rpc_set_timeout(probe_port, 20000);
+	mad_rpc_set_timeout(probe_port, PATIENCE_MS);
 }
 
 ibnd_fabric_t *fabric(void)
 {
 	static ibnd_fabric_t *discovered;
-	struct ibnd_config config = { .timeout_ms = 20000 };
+	struct ibnd_config config = { .timeout_ms = PATIENCE_MS };
 
 	if (discovered)
 		return discovered;
@@ -215,6 +214,11 @@ static const struct {
 	{ "await", 3, command_await, "NODE-GUID PORT KEY" },
 	{ "join", 2, command_join, "MGID KEY [create]" },
 	{ "leave", 2, command_leave, "MGID KEY" },
+	{ "join-for", 3, command_join_for, "PORT-GUID MGID KEY" },
+	{ "fill-groups", 1, command_fill_groups, "KEY" },
+	{ "alias", 2, command_alias, "LID GUID" },
+	{ "service", 4, command_service, "set|get|delete PORT-GUID KEY ID..." },
+	{ "m-key", 1, command_m_key, "SA-KEY" },
 	{ "path", 1, command_path, "PORT-GUID [KEY]" },
 	{ "trap", 6, command_trap, "NUMBER LID1 LID2 KEY GUID1 GUID2 [SWITCH-PORT]" },
 };

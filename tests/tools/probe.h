@@ -12,6 +12,8 @@
 
 #define KEYS_PER_BLOCK 32
 #define MAX_KEYS 1024
+/* The simulator reports lost packets at once, so only a busy machine needs this long. */
+#define PATIENCE_MS 20000
 
 extern struct ibmad_port *probe_port;
 
@@ -32,7 +34,12 @@ bool read_keys(ibnd_port_t *port, uint16_t keys[MAX_KEYS]);
 void command_tables(char **words);
 void command_time(char **words);
 void command_join(char **words);
+void command_join_for(char **words);
 void command_leave(char **words);
+void command_fill_groups(char **words);
+void command_alias(char **words);
+void command_service(char **words);
+void command_m_key(char **words);
 void command_path(char **words);
 void command_trap(char **words);
 

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* probe: what a host or a switch sends to the subnet manager: joins, path queries and traps. */
+/* probe: what a host or a switch sends to the subnet manager: records, path queries and traps. */
 #include <arpa/inet.h>
 #include <infiniband/umad.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -32,6 +33,22 @@ enum {
 	PATH_MTU = 54,
 	PATH_RATE = 55
 };
+enum {
+	ALIAS_LID = 0,
+	ALIAS_SECOND_GUID = 16
+};
+enum {
+	SERVICE_ID = 0,
+	SERVICE_GID = 8,
+	SERVICE_PKEY = 24
+};
+enum {
+	PORT_LID = 0,
+	PORT_M_KEY = 4
+};
+#define ALIAS_MASK (BIT(0) | BIT(1) | BIT(5))
+#define SERVICE_MASK (BIT(0) | BIT(1) | BIT(2))
+#define PORT_MASK BIT(0)
 #define JOIN_MASK (BIT(0) | BIT(1) | BIT(7) | BIT(16))
 #define CREATE_MASK (BIT(2) | BIT(6) | BIT(12) | BIT(13))
 #define PATH_MASK (BIT(2) | BIT(3) | BIT(12))
@@ -88,11 +105,11 @@ static struct self find_self(void)
 	};
 }
 
-/* Prints null and returns false if the administrator refuses. No answer at all is an error. */
-static bool ask_administrator(struct self *self, int method, unsigned int attribute, uint64_t mask,
-			      uint8_t *record)
+static ib_rpc_t sa_request(struct self *self, int method, unsigned int attribute, uint64_t mask)
 {
-	ib_rpc_t rpc = {
+	self->manager.qp = 1;
+	self->manager.qkey = IB_DEFAULT_QP1_QKEY;
+	return (ib_rpc_t){
 		.mgtclass = IB_SA_CLASS,
 		.method = method,
 		.attr.id = attribute,
@@ -100,9 +117,14 @@ static bool ask_administrator(struct self *self, int method, unsigned int attrib
 		.datasz = IB_SA_DATA_SIZE,
 		.dataoffs = IB_SA_DATA_OFFS,
 	};
+}
 
-	self->manager.qp = 1;
-	self->manager.qkey = IB_DEFAULT_QP1_QKEY;
+/* Prints null and returns false if the administrator refuses. No answer at all is an error. */
+static bool ask_administrator(struct self *self, int method, unsigned int attribute, uint64_t mask,
+			      uint8_t *record)
+{
+	ib_rpc_t rpc = sa_request(self, method, attribute, mask);
+
 	if (mad_rpc(probe_port, &rpc, &self->manager, record, record))
 		return true;
 	if (!rpc.rstatus)
@@ -111,33 +133,107 @@ static bool ask_administrator(struct self *self, int method, unsigned int attrib
 	return false;
 }
 
-static void change_membership(int method, char **words)
+static bool change_membership(int method, const char *mgid, uint64_t pkey, bool create,
+			      uint64_t guid)
 {
 	uint8_t record[IB_SA_DATA_SIZE] = { 0 };
 	struct self self = find_self();
 
-	if (inet_pton(AF_INET6, words[0], record + GROUP_MGID) != 1)
-		die("\"%s\" is not an MGID", words[0]);
-	put_gid(record + GROUP_PORT_GID, self.guid);
+	if (inet_pton(AF_INET6, mgid, record + GROUP_MGID) != 1)
+		die("\"%s\" is not an MGID", mgid);
+	put_gid(record + GROUP_PORT_GID, guid ? guid : self.guid);
 	put(record + GROUP_QKEY, 4, 0x0b1b);
-	put(record + GROUP_PKEY, 2, number(words[1]));
+	put(record + GROUP_PKEY, 2, pkey);
 	record[GROUP_JOIN_STATE] = 1;
-	if (ask_administrator(&self, method, IB_SA_ATTR_MCRECORD,
-			      JOIN_MASK | (words[2] ? CREATE_MASK : 0), record))
-		printf("{\"mlid\":%u,\"pkey\":%u,\"sl\":%d,\"mtu\":%d,\"rate\":%d}\n",
-		       get16(record + GROUP_MLID), get16(record + GROUP_PKEY),
-		       record[GROUP_SL] >> 4, 128 << (record[GROUP_MTU] & 7),
-		       record[GROUP_RATE] & 63);
+	if (!ask_administrator(&self, method, IB_SA_ATTR_MCRECORD,
+			       JOIN_MASK | (create ? CREATE_MASK : 0), record))
+		return false;
+	printf("{\"mlid\":%u,\"pkey\":%u,\"sl\":%d,\"mtu\":%d,\"rate\":%d}\n",
+	       get16(record + GROUP_MLID), get16(record + GROUP_PKEY), record[GROUP_SL] >> 4,
+	       128 << (record[GROUP_MTU] & 7), record[GROUP_RATE] & 63);
+	return true;
 }
 
 void command_join(char **words)
 {
-	change_membership(IB_MAD_METHOD_SET, words);
+	change_membership(IB_MAD_METHOD_SET, words[0], number(words[1]), words[2], 0);
+}
+
+void command_join_for(char **words)
+{
+	change_membership(IB_MAD_METHOD_SET, words[1], number(words[2]), true, number(words[0]));
 }
 
 void command_leave(char **words)
 {
-	change_membership(IB_MAD_METHOD_DELETE, words);
+	change_membership(IB_MAD_METHOD_DELETE, words[0], number(words[1]), false, 0);
+}
+
+/* Prints a line for each new group, until one is refused. */
+void command_fill_groups(char **words)
+{
+	uint64_t pkey = number(words[0]);
+	char mgid[INET6_ADDRSTRLEN];
+	unsigned int count = 0;
+
+	do
+		snprintf(mgid, sizeof(mgid), "ff15::%x:%x", (unsigned int)pkey, ++count);
+	while (change_membership(IB_MAD_METHOD_SET, mgid, pkey, true, 0));
+}
+
+void command_alias(char **words)
+{
+	uint8_t record[IB_SA_DATA_SIZE] = { 0 };
+	struct self self = find_self();
+
+	put(record + ALIAS_LID, 2, number(words[0]));
+	put(record + ALIAS_SECOND_GUID, 8, number(words[1]));
+	if (ask_administrator(&self, IB_MAD_METHOD_SET, IB_SA_ATTR_GUIDINFORECORD, ALIAS_MASK,
+			      record))
+		puts("true");
+}
+
+/* Prints a line for each ID. */
+void command_service(char **words)
+{
+	struct self self = find_self();
+	int method = strcmp(words[0], "set") == 0 ? IB_MAD_METHOD_SET : IB_MAD_METHOD_GET;
+
+	if (strcmp(words[0], "delete") == 0)
+		method = IB_MAD_METHOD_DELETE;
+	for (char **id = words + 3; *id; id++) {
+		uint8_t record[IB_SA_DATA_SIZE] = { 0 };
+
+		put(record + SERVICE_ID, 8, number(*id));
+		put_gid(record + SERVICE_GID, number(words[1]));
+		put(record + SERVICE_PKEY, 2, number(words[2]));
+		if (ask_administrator(&self, method, IB_SA_ATTR_SERVICERECORD, SERVICE_MASK,
+				      record))
+			puts("true");
+	}
+}
+
+/* Prints the M_Key in the port's own record. libibmad's calls have no place for the SA's key. */
+void command_m_key(char **words)
+{
+	uint8_t record[IB_SA_DATA_SIZE] = { 0 };
+	uint64_t packet[128] = { 0 };
+	uint8_t *mad = umad_get_mad(packet);
+	struct self self = find_self();
+	int port = mad_rpc_portid(probe_port), length = IB_MAD_SIZE;
+	ib_rpc_t rpc = sa_request(&self, IB_MAD_METHOD_GET, IB_SA_ATTR_PORTINFORECORD, PORT_MASK);
+
+	put(record + PORT_LID, 2, self.lid);
+	if (mad_build_pkt(packet, &rpc, &self.manager, NULL, record) < 0)
+		die("cannot build the query");
+	mad_set_field64(mad, 0, IB_SA_MKEY_F, number(words[0]));
+	if (umad_send(port, mad_rpc_class_agent(probe_port, IB_SA_CLASS), packet, IB_MAD_SIZE,
+		      PATIENCE_MS, 0) ||
+	    umad_recv(port, packet, &length, PATIENCE_MS) < 0 || umad_status(packet) ||
+	    mad_get_field(mad, 0, IB_MAD_STATUS_F))
+		die("no record from the subnet administrator");
+	printf("%" PRIu64 "\n",
+	       mad_get_field64(mad + IB_SA_DATA_OFFS + PORT_M_KEY, 0, IB_PORT_MKEY_F));
 }
 
 void command_path(char **words)
