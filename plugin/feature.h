@@ -59,10 +59,14 @@ struct feature {
 
 extern const struct feature duplicates_feature;
 extern const struct feature intruders_feature;
+extern const struct feature managers_feature;
 extern const struct feature metrics_feature;
+extern const struct feature node_info_feature;
 extern const struct feature posture_feature;
 extern const struct feature qos_feature;
 extern const struct feature routing_feature;
+extern const struct feature sa_guard_feature;
+extern const struct feature standby_feature;
 extern const struct feature traffic_feature;
 extern const struct feature violations_feature;
 

@@ -8,8 +8,9 @@
 /* Intruders go before anything plans with them, and QoS hooks into the engines that routing picks.
  */
 static const struct feature *const table[] = {
-	&duplicates_feature, &intruders_feature, &routing_feature, &qos_feature,
-	&violations_feature, &traffic_feature,   &posture_feature, &metrics_feature,
+	&duplicates_feature, &intruders_feature, &node_info_feature, &managers_feature,
+	&sa_guard_feature,   &standby_feature,   &routing_feature,   &qos_feature,
+	&violations_feature, &traffic_feature,   &posture_feature,   &metrics_feature,
 };
 
 struct features {

@@ -14,8 +14,10 @@ libosmtenant_la_SOURCES += \
 	plugin/intruders.c \
 	plugin/job.h \
 	plugin/leases.c \
+	plugin/managers.c plugin/managers.h \
 	plugin/memfile.c plugin/memfile.h \
 	plugin/metrics.c \
+	plugin/node_info.c plugin/node_info.h \
 	plugin/opensm.h \
 	plugin/options.c plugin/options.h \
 	plugin/partition_file.c plugin/partition_file.h \
@@ -42,13 +44,19 @@ libosmtenant_la_SOURCES += \
 	plugin/routing_engine.c plugin/routing_engine.h \
 	plugin/routing_list.c plugin/routing_list.h \
 	plugin/routing_subnet.c plugin/routing_subnet.h \
+	plugin/sa_guard.c \
+	plugin/sa_records.c plugin/sa_records.h \
+	plugin/screen.c plugin/screen.h \
 	plugin/smp.c plugin/smp.h \
+	plugin/smp_window.c plugin/smp_window.h \
+	plugin/standby.c \
 	plugin/subnet.c plugin/subnet.h \
 	plugin/sightings.c plugin/sightings.h \
 	plugin/sweep.c plugin/sweep.h \
 	plugin/tables.c plugin/tables.h \
 	plugin/traffic.c \
 	plugin/violations.c \
+	plugin/walk.c plugin/walk.h \
 	plugin/withhold.c plugin/withhold.h \
 	plugin/worker.c plugin/worker.h
 

@@ -18,8 +18,12 @@ UNIT_TESTS += \
 	tests/unit/test_policy_state \
 	tests/unit/test_qos \
 	tests/unit/test_routing \
+	tests/unit/test_smp_window \
 	tests/unit/test_text \
 	tests/unit/test_topology
+
+tests_unit_test_smp_window_SOURCES = tests/unit/test_smp_window.c plugin/smp_window.c
+tests_unit_test_smp_window_CPPFLAGS = $(AM_CPPFLAGS) $(OPENSM_CPPFLAGS)
 
 EXTRA_DIST += \
 	tests/README.md tests/bench tests/campaign tests/cli tests/conftest.py tests/e2e \

@@ -301,7 +301,8 @@ static void build_table(struct builder *builder, size_t index)
 	collect_keys(builder, decision->port);
 
 	first = builder->index0;
-	if (first < 0 && builder->services == 1)
+	/* The performance manager and the diagnostic tools send with index 0. */
+	if (first < 0 && builder->services == 1 && !decision->port->management)
 		first = builder->service;
 	if (first < 0)
 		first = builder->keyword_index0;

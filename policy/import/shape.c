@@ -162,9 +162,10 @@ static bool is_service(const struct draft *draft, uint16_t key)
 	return providers && users && users == tenant_ports;
 }
 
-/* A port with one service has its key at index 0; one with several has the default key there. */
+/* A port with one service has its key at index 0, unless it is in management. */
 static bool drop_misindexed_services(struct draft *draft, const struct old_port *port)
 {
+	bool management = is_management(draft, port);
 	size_t count = 0;
 	uint16_t last = 0;
 
@@ -174,10 +175,11 @@ static bool drop_misindexed_services(struct draft *draft, const struct old_port 
 			count++;
 			last = port->seats[i].pkey;
 		}
-	if (!count || port->index0 == (count == 1 ? last : PKEY_DEFAULT))
+	if (!count || port->index0 == (count == 1 && !management ? last : PKEY_DEFAULT))
 		return false;
 	for (size_t i = 0; i < port->seat_count; i++)
-		if (seat_is_full(&port->seats[i]) && port->seats[i].pkey != port->index0 &&
+		if (seat_is_full(&port->seats[i]) &&
+		    (management || port->seats[i].pkey != port->index0) &&
 		    draft->sections[port->seats[i].pkey].kind == PARTITION_SERVICE)
 			draft->sections[port->seats[i].pkey].kind = PARTITION_PLAIN;
 	return true;
