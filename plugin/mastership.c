@@ -9,6 +9,7 @@
 
 #include "lib/clock.h"
 #include "plugin/doubt.h"
+#include "plugin/managers.h"
 #include "plugin/subnet.h"
 
 /* Shorter than any takeover, so a pause that allowed one always makes the proof too old. */
@@ -124,9 +125,10 @@ static uint16_t other_master_of_switches(osm_opensm_t *osm)
 	return other;
 }
 
-/* Only a manager that has configured ports is asked, so a host cannot stop grants by a claim. */
-static struct rival manager_with_lid(osm_opensm_t *osm, uint16_t lid)
+/* One outside management is not asked, as that would show it the M_Key. Its writes are lapses. */
+static struct rival manager_with_lid(const struct plugin *plugin, uint16_t lid)
 {
+	osm_opensm_t *osm = plugin->osm;
 	struct rival found = { 0 };
 	osm_port_t *port;
 
@@ -135,7 +137,8 @@ static struct rival manager_with_lid(osm_opensm_t *osm, uint16_t lid)
 		const ib_port_info_t *info = &port->p_physp->port_info;
 
 		if (port->discovery_count && port->guid != osm->subn.sm_port_guid &&
-		    info->capability_mask & IB_PORT_CAP_IS_SM && cl_ntoh16(info->base_lid) == lid)
+		    info->capability_mask & IB_PORT_CAP_IS_SM && cl_ntoh16(info->base_lid) == lid &&
+		    port_is_management(plugin->policy, port->p_physp))
 			found = (struct rival){ cl_ntoh64(port->guid), lid,
 						smp_target_of(osm, port->p_physp) };
 	}
@@ -179,7 +182,7 @@ void mastership_examine(struct plugin *plugin)
 	self->predecessor = named > 0 ? (uint16_t)named : 0;
 	self->proved_at = named >= 0 ? clock_monotonic() : 0;
 	if (other || was_contested)
-		rival = manager_with_lid(plugin->osm, other ? other : self->rival.lid);
+		rival = manager_with_lid(plugin, other ? other : self->rival.lid);
 	if (claims_to_be_master(plugin, &rival)) {
 		self->rival = rival;
 		raise_contested(plugin, &rival);
