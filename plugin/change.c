@@ -187,12 +187,14 @@ enum verdict handle_apply(struct plugin *plugin, struct request *request)
 	if (request->trial)
 		generation_await_confirmation(plugin, confirm);
 	health_forget_drift(plugin);
-	if (mastership_is_contested(plugin))
+	if (mastership_is_contested(plugin)) {
+		holds_revoke(plugin);
 		request_fail(request, VERDICT_FINDING,
 			     "another subnet manager is master too, so keys are only revoked: see "
 			     "`ibtenant status`");
-	else
+	} else {
 		doubt_end(plugin, &origin);
+	}
 	/* With nothing new to apply, the question is whether all of the policy is in place. */
 	return carry_out(plugin, request, &origin, !adopted);
 }

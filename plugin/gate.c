@@ -211,29 +211,30 @@ static bool may_gain(const struct gate *gate, const struct job *job, uint16_t pk
 	return !blocker;
 }
 
-static bool has_already(const struct job *job, struct pkeys authorised, uint16_t pkey)
+static bool has_already(const struct job *job, bool sole_master, uint16_t pkey)
 {
+	bool authorised = pkeys_cover(keyset_pkeys(&job->port->authorised), pkey);
 	bool known = job->arrived || !job->stuck;
 
-	return pkeys_cover(authorised, pkey) || (known && job_holds(job, pkey));
+	/* A flap leaves the tables as they were, so to bring such a link up is to grant. */
+	if (!sole_master)
+		return job->link.active && job_holds(job, pkey) && (known || authorised);
+	return authorised || (known && job_holds(job, pkey));
 }
 
-static void authorise(const struct gate *gate, struct job *job, bool trust_earlier_grants)
+static void authorise(const struct gate *gate, struct job *job, bool sole_master)
 {
 	struct tracked_port *port = job->port;
 	/* The job's `wanted` table is free until the grant, and is as large as the keyset. */
 	struct keyset next = keyset_in(job->link.own.wanted, job->link.own.size);
-	struct pkeys before = keyset_pkeys(&port->authorised);
 
-	if (!trust_earlier_grants)
-		before.count = 0;
 	port->waits_for = 0;
 	for (size_t i = 0; i < job->target.count; i++) {
 		uint16_t pkey = job->target.keys[i];
 
-		if (has_already(job, before, pkey) || may_gain(gate, job, pkey))
+		if (has_already(job, sole_master, pkey) || may_gain(gate, job, pkey))
 			keyset_add(&next, pkey);
-		else if (has_already(job, before, pkey_base(pkey)))
+		else if (has_already(job, sole_master, pkey_base(pkey)))
 			keyset_add(&next, pkey_base(pkey));
 	}
 	keyset_assign(&port->authorised, keyset_pkeys(&next));
@@ -255,19 +256,19 @@ void gate_authorise(struct plugin *plugin, struct job *const *jobs, size_t count
 	buf_free(&gate.hosts);
 }
 
-void gate_revoke(struct tracked_port *port, struct pkeys target)
+void gate_revoke(struct keyset *keys, struct pkeys target)
 {
-	struct pkeys before = keyset_pkeys(&port->authorised);
+	struct pkeys before = keyset_pkeys(keys);
 
 	/* In place: the set never grows past the key being read. */
-	port->authorised.count = 0;
+	keys->count = 0;
 	for (size_t i = 0; i < before.count; i++) {
 		uint16_t pkey = before.keys[i];
 
 		if (pkeys_cover(target, pkey))
-			keyset_add(&port->authorised, pkey);
+			keyset_add(keys, pkey);
 		else if (pkeys_cover(target, pkey_base(pkey)))
-			keyset_add(&port->authorised, pkey_base(pkey));
+			keyset_add(keys, pkey_base(pkey));
 	}
-	keyset_settle(&port->authorised, target.keys[0]);
+	keyset_settle(keys, target.keys[0]);
 }

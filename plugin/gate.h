@@ -30,7 +30,7 @@ void gate_note_revocation(struct job *job, const struct decisions *before);
 void gate_authorise(struct plugin *plugin, struct job *const *jobs, size_t count,
 		    enum gate_position position);
 
-/* Takes from port->authorised what `target` does not give. */
-void gate_revoke(struct tracked_port *port, struct pkeys target);
+/* Takes from `keys` what `target` does not give. */
+void gate_revoke(struct keyset *keys, struct pkeys target);
 
 #endif

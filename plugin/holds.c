@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "lib/text.h"
+#include "plugin/gate.h"
 #include "plugin/partition_file.h"
 #include "plugin/subnet.h"
 
@@ -84,6 +85,17 @@ bool holds_add_for_rollback(struct plugin *plugin, const struct decisions *next)
 			port_keep_nothing(port);
 	}
 	return true;
+}
+
+void holds_revoke(struct plugin *plugin)
+{
+	for (size_t i = 0; i < plugin->ports.count; i++) {
+		struct tracked_port *port = plugin->ports.items[i];
+
+		if (port_notes_hold(&plugin->state.notes, port->guid))
+			gate_revoke(&port->kept,
+				    decisions_find(plugin->decisions, port->guid)->pkeys);
+	}
 }
 
 static void drop_kind(struct buf *list, enum hold_kind kind)

@@ -135,7 +135,7 @@ static void take_decision(struct round *round, struct job *job, struct pkeys bef
 		port->authorised.count = 0;
 	if (port->arrived && round->change.before)
 		origin = (struct origin){ .cause = "link up" };
-	gate_revoke(port, job->target);
+	gate_revoke(&port->authorised, job->target);
 	port->arrived = false;
 	port->confirmed = false;
 	decision = port_decision(plugin, port);

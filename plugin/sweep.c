@@ -98,6 +98,7 @@ static void become_standby(struct plugin *plugin)
 	doubt_note_lapse(plugin, LAPSE_OTHER_MASTER);
 	stop_being_master(plugin);
 	mastership_forget(plugin);
+	plugin->statistics.last_verified = 0;
 	plugin->sweep->standby_recorded = true;
 	plugin->state.standby = true;
 	plugin->state_unsaved = true;

@@ -141,3 +141,14 @@ def test_a_second_opensm_on_one_state_folder_never_becomes_master(lab):
     lab.apply(MOVE_A2)
     assert lab.status()["role"] == "master" and lab.keys("a2") == BANK
     twin.kill()
+
+
+def test_with_two_masters_a_flap_grants_nothing_and_an_apply_revokes_from_held_ports(lab):
+    other = lab.standby(opensm_options={"sm_key": "0x5ec2e7"}, policy=A2_FREE)
+    wait_for(lambda: lab.alarms("second_master") and other.alarms("frozen"), "the contest")
+    other.apply(exit=1)
+    assert lab.keys("a2") == NOTHING
+    lab.unlink("b1:mlx5_0")
+    lab.relink("b1:mlx5_0")
+    wait_for(lambda: lab.tables()["b1:mlx5_0"].state == "Active", "the link")
+    assert lab.keys("b1:mlx5_0") == NOTHING
