@@ -32,7 +32,7 @@ check_LTLIBRARIES =
 TESTS = $(UNIT_TESTS)
 EXTRA_PROGRAMS =
 EXTRA_DIST = \
-	CONTRIBUTING.md README.md \
+	CHANGELOG.md CONTRIBUTING.md README.md \
 	.clang-format .clang-tidy LICENSE autogen.sh debian/changelog debian/control \
 	debian/copyright debian/ibtenant-plugin.install debian/ibtenant-plugin.triggers \
 	debian/ibtenant.install debian/rules debian/source scripts

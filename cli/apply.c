@@ -31,7 +31,9 @@ const struct command apply_command = {
 	.summary = "put the policy folder in force, and confirm it on the devices",
 	.description =
 		"The plugin reads its policy folder and writes only the ports that change,\n"
-		"revocations before grants. It needs no sweep.\n"
+		"revocations before grants. It needs no sweep. After a takeover or a restore, it\n"
+		"vouches for the files and ends every hold. To delete several tenants with over\n"
+		"half of the assigned ports, give --plan.\n"
 		"\n"
 		"Exit status: 0 when every changed card and switch port has read back right;\n"
 		"1 when the policy is rejected or the plan is stale, and nothing has changed, or\n"
@@ -88,8 +90,9 @@ const struct command rollback_command = {
 	.name = "rollback",
 	.summary = "return to the policy that was in force before this one",
 	.description =
-		"The policy folder is left as it is, and sweeps do not take it up again until its\n"
-		"files change.\n"
+		"The policy folder is left as it is, and only 'ibtenant apply' takes it up again.\n"
+		"After a missed 'confirm', this gives back the hosts that the timer left with no\n"
+		"owner.\n"
 		"\n"
 		"Exit status: 0 when the devices have read back right; 1 when there is nothing to\n"
 		"return to, or some ports are not confirmed; 2 when no plugin answers.",

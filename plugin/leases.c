@@ -64,7 +64,7 @@ static bool has_no_held_member(struct plugin *plugin, struct request *request,
 		policy_port_name(plugin->policy, guid, &name);
 		request_fail(
 			request, VERDICT_FINDING,
-			"%s is held (frozen), as this host's policy may be stale: run `ibtenant "
+			"%s is held, as this host's policy may be stale: run `ibtenant "
 			"plan`, then `ibtenant apply`",
 			buf_text(&name));
 		buf_free(&name);

@@ -7,7 +7,7 @@
 
 /*
  * Compares two sets of decisions on one fabric. `held` (by GUID, may be NULL) says what ports hold
- * where that is not what `before` gives them, as on a frozen fabric. NULL when out of memory.
+ * where that is not what `before` gives them, as for held ports. NULL when out of memory.
  *
  * The result's "id" is a short digest of both bundles and of the ports' changes: a plan is stale
  * when building it again gives another id. The other members:

@@ -37,7 +37,7 @@ void record_policy_rejected(struct log *log, const struct bundle *bundle, const 
 
 /*
  * "decision": the intent, before any grant. `decision->rules` is NULL for keys that no policy line
- * gives, as on a frozen fabric. `previous_tenant` may be NULL.
+ * gives, as on a held port. `previous_tenant` may be NULL.
  */
 void record_decision(struct log *log, const struct policy *policy, const struct decision *decision,
 		     struct pkeys before, const char *previous_tenant, const struct origin *origin);

@@ -84,6 +84,14 @@ def test_the_life_of_a_fabric(make_lab, cloud):
 
     site.follow("An audit")
     assert "bank" in (lab.root / "report.html").read_text()
+    site.follow("Backup and restore", slice(0, 1))
+    lab.apply(tenant("newer", 0x40, ["gpu015"]))
+    lab.stop()
+    (lab.root / "aside").mkdir()
+    for path in [lab.state / "policy", lab.state / "partitions.conf", *lab.state.glob("audit*")]:
+        path.rename(lab.root / "aside" / path.name)
+    site.follow("Backup and restore", slice(1, None))
+    assert lab.keys("gpu015") == {0x8040, 0x7fff} and lab.status()["healthy"]
     site.follow("Upgrading OpenSM")
     lab.assert_apart(["gpu001", "gpu003"], ["gpu008", "gpu009"])
 
