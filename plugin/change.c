@@ -76,6 +76,7 @@ enum verdict handle_plan(struct plugin *plugin, struct request *request)
 		return VERDICT_TROUBLE;
 	if (!prepare_files(plugin, request, NULL, &candidate))
 		return VERDICT_FINDING;
+	holds_warn_of_release(plugin, &request->diags);
 	request->result = build_plan(plugin, &candidate);
 	candidate_release(&candidate);
 	return request->result ? VERDICT_FINE :
@@ -193,7 +194,9 @@ enum verdict handle_apply(struct plugin *plugin, struct request *request)
 			     "another subnet manager is master too, so keys are only revoked: see "
 			     "`ibtenant status`");
 	} else {
+		holds_warn_of_release(plugin, &request->diags);
 		doubt_end(plugin, &origin);
+		mastership_note_applied(plugin);
 	}
 	/* With nothing new to apply, the question is whether all of the policy is in place. */
 	return carry_out(plugin, request, &origin, !adopted);
@@ -218,11 +221,13 @@ enum verdict handle_confirm(struct plugin *plugin, struct request *request)
 {
 	struct origin origin = request_origin(request, "apply");
 
-	if (!plugin->state.confirm_by)
+	if (!plugin->state.confirm_by && !plugin->state.timer_dropped)
 		return request_fail(
 			request, VERDICT_FINDING, "no change awaits confirmation%s",
 			plugin->state.rolled_back[0] ? ": the last one was rolled back" : "");
 	generation_await_confirmation(plugin, 0);
+	plugin->state.timer_dropped = false;
+	holds_review_alarms(plugin);
 	record_event(plugin->log, "confirm", json_object(), &origin);
 	request->result = json_pack("{sI}", "generation", (json_int_t)plugin->state.generation);
 	return persist(plugin, &request->diags) ? VERDICT_FINDING : VERDICT_FINE;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "lib/text.h"
+#include "plugin/changing.h"
 #include "plugin/generation.h"
 #include "plugin/holds.h"
 #include "plugin/leases.h"
@@ -22,6 +23,7 @@ struct arrival {
 
 struct inquiry {
 	struct plugin *plugin;
+	const struct decisions *earlier; /* of our last sweep as master; may be NULL */
 	struct arena *arena;
 	struct buf arrivals; /* of struct arrival, by GUID */
 };
@@ -37,7 +39,7 @@ void doubt_note_lapse(struct plugin *plugin, enum lapse lapse)
 	if (lapse <= plugin->state.lapse)
 		return;
 	if (plugin->master)
-		lingering_note_stuck_ports(plugin);
+		lingering_note_unconfirmed_ports(plugin);
 	plugin->state.lapse = lapse;
 	plugin->state_unsaved = true;
 }
@@ -83,16 +85,22 @@ static bool collect_arrivals(struct inquiry *inquiry)
 	return error != -ENOMEM && !inquiry->arrivals.failed;
 }
 
-/* A host can write its own table, so a key counts only if its switch port has it too. */
-static bool find_running_keys(struct arena *arena, struct arrival *arrival)
+/*
+ * A host can write its own table, so a key counts only if its switch port has it too. If one of the
+ * two does not answer, the other may bear the policy out alone.
+ */
+static bool find_running_keys(struct inquiry *inquiry, struct arrival *arrival)
 {
 	const struct link_tables *link = &arrival->link;
 	const struct table *first = link->own.silent ? &link->edge : &link->own;
-	struct pkeys second = table_held(link->edge.size ? &link->edge : &link->own);
-	struct keyset keys =
-		keyset_in(arena_array(arena, first->size + 1U, sizeof(uint16_t)), first->size);
+	struct pkeys decided = decision_for(inquiry->plugin, arrival->port)->pkeys;
+	bool alone = !link->edge.size ||
+		     (link->edge.silent && takeover_agrees(table_held(first), decided));
+	struct pkeys second = table_held(alone ? first : &link->edge);
+	struct keyset keys = keyset_in(
+		arena_array(inquiry->arena, first->size + 1U, sizeof(uint16_t)), first->size);
 
-	for (size_t i = 0; keys.keys && !link->edge.silent && i < first->size; i++) {
+	for (size_t i = 0; keys.keys && !first->silent && i < first->size; i++) {
 		uint16_t pkey = first->held[i];
 
 		if (pkeys_cover(second, pkey))
@@ -113,11 +121,13 @@ static bool read_arrivals(struct inquiry *inquiry)
 
 	if (!unread)
 		return false;
-	for_each_arrival(arrival, inquiry) if (!link_is_fresh(&arrival->link)) unread[count++] =
-		&arrival->link;
+	for_each_arrival(arrival, inquiry)
+		if (!link_is_fresh(&arrival->link))
+			unread[count++] = &arrival->link;
 	links_read(inquiry->plugin, unread, count);
-	for_each_arrival(arrival,
-			 inquiry) if (!find_running_keys(inquiry->arena, arrival)) return false;
+	for_each_arrival(arrival, inquiry)
+		if (!find_running_keys(inquiry, arrival))
+			return false;
 	return true;
 }
 
@@ -132,7 +142,6 @@ static bool is_factory_table(struct pkeys table)
 /* What a host can have done alone, or we may have left half done, is no sign of a lapse. */
 static bool contradicts_store(const struct plugin *plugin, const struct arrival *arrival)
 {
-	const struct port_notes *notes = &plugin->state.notes;
 	const struct link_tables *link = &arrival->link;
 	const struct table *witness = link->edge.size ? &link->edge : &link->own;
 	struct pkeys decided = decision_for(plugin, arrival->port)->pkeys;
@@ -142,10 +151,8 @@ static bool contradicts_store(const struct plugin *plugin, const struct arrival 
 	    takeover_agrees(table_held(witness), decided) ||
 	    takeover_agrees(arrival->running, decided))
 		return false;
-	return !port_notes_hold(notes, guid) && !lingering_of(plugin, guid).count &&
-	       !(notes->changing.length &&
-		 bsearch(&guid, notes->changing.data, BUF_COUNT(&notes->changing, uint64_t),
-			 sizeof(guid), port_notes_compare));
+	return !port_notes_hold(&plugin->state.notes, guid) && !lingering_of(plugin, guid).count &&
+	       !changing_includes(plugin, guid);
 }
 
 static void look_for_lapse(struct inquiry *inquiry)
@@ -155,8 +162,10 @@ static void look_for_lapse(struct inquiry *inquiry)
 
 	if (plugin->past == PAST_NONE || plugin->state.lapse)
 		return;
-	for_each_arrival(arrival, inquiry) if (contradicts_store(plugin, arrival)) doubt_note_lapse(
-		plugin, plugin->past == PAST_UNKNOWN ? LAPSE_RESTORED : LAPSE_BEHIND);
+	for_each_arrival(arrival, inquiry)
+		if (contradicts_store(plugin, arrival))
+			doubt_note_lapse(plugin, plugin->past == PAST_UNKNOWN ? LAPSE_RESTORED :
+										LAPSE_BEHIND);
 }
 
 static enum hold_kind after_lapse(const void *context, const struct decision *decision,
@@ -168,7 +177,8 @@ static enum hold_kind after_lapse(const void *context, const struct decision *de
 	if (is_beyond_doubt(plugin, decision) ||
 	    (is_former_master(plugin, decision) && !decision->seen))
 		return HOLD_NONE;
-	/* We have had it under our eyes all along. */
+	/* Only if this sweep found the lapse itself are there ports that we have watched all along.
+	 */
 	if (port && !port->arrived)
 		return before;
 	return before == HOLD_HELD ? HOLD_HELD : HOLD_IN_DOUBT;
@@ -187,7 +197,7 @@ static const struct arrival *find_arrival(const struct inquiry *inquiry, uint64_
 		       sizeof(struct arrival), compare_guid_to_arrival);
 }
 
-/* Whether some member runs with the lease's key, and none runs without it. */
+/* Whether some member is running, and each has the lease's key or is still waiting for it. */
 static bool is_still_running(const void *context, const struct partition *lease)
 {
 	const struct inquiry *inquiry = context;
@@ -198,7 +208,8 @@ static bool is_still_running(const void *context, const struct partition *lease)
 		const struct tracked_port *port = ports_lookup(&inquiry->plugin->ports, guid);
 		const struct arrival *arrival = find_arrival(inquiry, guid);
 
-		if (arrival && !pkeys_cover(arrival->running, lease->pkey | PKEY_FULL))
+		if (arrival && !pkeys_cover(arrival->running, lease->pkey | PKEY_FULL) &&
+		    !lingering_is_as_left(inquiry->plugin, guid, arrival->running))
 			return false;
 		seen |= arrival || (port && !port->arrived);
 	}
@@ -210,6 +221,7 @@ static bool begin_doubt(struct inquiry *inquiry, const struct origin *origin)
 {
 	struct plugin *plugin = inquiry->plugin;
 	struct stored_state *state = &plugin->state;
+	bool timer_dropped;
 
 	if (!holds_restate(plugin, plugin->decisions, after_lapse, plugin) ||
 	    !leases_end_unless(plugin, is_still_running, inquiry, origin))
@@ -218,12 +230,23 @@ static bool begin_doubt(struct inquiry *inquiry, const struct origin *origin)
 		     json_pack("{sssb}", "lapse", lapse_name(state->lapse), "timer_dropped",
 			       state->confirm_by != 0),
 		     origin);
+	timer_dropped = state->timer_dropped || state->confirm_by;
 	generation_forget_past(plugin);
+	state->timer_dropped = timer_dropped;
 	leases_start_elsewhere(plugin);
 	buf_reset(&state->notes.changing);
 	state->doubt = state->lapse > state->doubt ? state->lapse : state->doubt;
 	state->lapse = LAPSE_NONE;
 	return true;
+}
+
+static bool was_out_of_sight(const struct inquiry *inquiry, uint64_t guid)
+{
+	const struct decision *then =
+		inquiry->earlier ? decisions_find(inquiry->earlier, guid) : NULL;
+
+	return lingering_of(inquiry->plugin, guid).count ||
+	       (inquiry->earlier && !(then && then->seen));
 }
 
 /* Our own revocations stand, whoever else has been master meanwhile. */
@@ -234,7 +257,8 @@ static bool copy_unrevoked(struct inquiry *inquiry, const struct arrival *arriva
 	struct lingering lingering = lingering_of(inquiry->plugin, decision->guid);
 	uint16_t *keys = arena_array(inquiry->arena, arrival->running.count + 1U, sizeof(*keys));
 
-	*out = (struct running_port){ decision, keys, arrival->running.count, lingering.count > 0 };
+	*out = (struct running_port){ decision, keys, arrival->running.count,
+				      was_out_of_sight(inquiry, decision->guid) };
 	for (size_t i = 0; keys && i < out->count; i++) {
 		keys[i] = arrival->running.keys[i];
 		for (size_t k = 0; k < lingering.count; k++)
@@ -265,6 +289,13 @@ static void judge(struct plugin *plugin, const struct arrival *arrival,
 
 	if (!hold || hold->kind == HOLD_ROLLED_BACK)
 		return;
+	holds_note_change(plugin);
+	/* No other master has touched it, so what we have decided for it since is the latest. */
+	if (hold->kind == HOLD_IN_DOUBT &&
+	    lingering_is_as_left(plugin, port->guid, arrival->running)) {
+		hold->kind = HOLD_NONE;
+		return;
+	}
 	keyset_assign(&port->kept, (struct pkeys){ separated->keys, separated->count });
 	keyset_settle(&port->kept, arrival->running.keys[0]);
 	for (size_t i = 0; i < arrival->running.count; i++)
@@ -274,7 +305,6 @@ static void judge(struct plugin *plugin, const struct arrival *arrival,
 			!separated->decision->seen->is_sm;
 	hold->kind =
 		bears_policy_out(arrival, separated->decision, hold->kind) ? HOLD_NONE : HOLD_HELD;
-	holds_note_change(plugin);
 }
 
 static bool judge_arrivals(struct inquiry *inquiry)
@@ -295,9 +325,10 @@ static bool judge_arrivals(struct inquiry *inquiry)
 	return true;
 }
 
-bool doubt_examine(struct plugin *plugin, const struct origin *origin)
+bool doubt_examine(struct plugin *plugin, const struct decisions *earlier,
+		   const struct origin *origin)
 {
-	struct inquiry inquiry = { plugin, arena_new(), { 0 } };
+	struct inquiry inquiry = { plugin, earlier, arena_new(), { 0 } };
 	bool done = inquiry.arena && collect_arrivals(&inquiry) && read_arrivals(&inquiry);
 
 	if (done)
@@ -316,6 +347,7 @@ void doubt_end(struct plugin *plugin, const struct origin *origin)
 		record_event(plugin->log, "unfrozen", json_object(), origin);
 	plugin->state_unsaved |= plugin->state.doubt;
 	plugin->state.doubt = LAPSE_NONE;
+	plugin->state.timer_dropped = false;
 	holds_release(plugin, HOLD_IN_DOUBT);
 	holds_release(plugin, HOLD_HELD);
 	holds_release(plugin, HOLD_ROLLED_BACK);

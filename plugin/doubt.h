@@ -25,9 +25,11 @@ void doubt_note_lapse(struct plugin *plugin, enum lapse lapse);
 
 /*
  * In a sweep, before its round: reads the ports that have arrived running, and decides which are
- * held. After a lapse it also ends what we knew before it. Returns false when out of memory.
+ * held. After a lapse it also ends what we knew before it. `earlier` is of our last sweep, or NULL
+ * if that was in another run or we have stood by since. Returns false when out of memory.
  */
-bool doubt_examine(struct plugin *plugin, const struct origin *origin);
+bool doubt_examine(struct plugin *plugin, const struct decisions *earlier,
+		   const struct origin *origin);
 
 /* An operator has vouched for the policy in force, so every port follows it. */
 void doubt_end(struct plugin *plugin, const struct origin *origin);

@@ -16,9 +16,10 @@ struct blocker {
 
 /* Each of struct blocker. */
 struct gate {
-	struct buf passed; /* keys still held from a former owner's time */
-	struct buf loose;  /* keys still usable by a port that is not to have them */
-	struct buf hosts;  /* with a revocation that is not confirmed */
+	struct buf passed;        /* keys still held from a former owner's time */
+	struct buf loose;         /* keys still usable by a port that is not to have them */
+	struct buf unknown_hosts; /* with a port that may hold any key */
+	struct buf hosts;         /* with a revocation that is not confirmed */
 };
 
 static void block(struct buf *list, uintptr_t under, uint64_t guid)
@@ -87,9 +88,9 @@ void gate_note_revocation(struct job *job, const struct decisions *before)
 bool gate_has_same_owner(const struct policy *then, const struct policy *now, uint16_t pkey)
 {
 	const struct partition *old = then ? policy_find_pkey(then, pkey_base(pkey)) : NULL;
-	const struct partition *new = policy_find_pkey(now, pkey_base(pkey));
+	const struct partition *current = policy_find_pkey(now, pkey_base(pkey));
 
-	return old && new &&strcmp(old->name, new->name) == 0;
+	return old && current && strcmp(old->name, current->name) == 0;
 }
 
 static bool is_stopped_by_switch(const struct link_tables *link)
@@ -141,10 +142,11 @@ static void mark_lingering(struct gate *gate, const struct plugin *plugin)
 		const struct decision *decision =
 			key->owed ? decisions_find(plugin->decisions, key->guid) : NULL;
 
-		if (key->owed)
+		if (key->owed && key->pkey != PKEY_UNKNOWN)
 			block(key->passed ? &gate->passed : &gate->loose, key->pkey, key->guid);
 		if (decision && host_of(decision))
-			block(&gate->hosts, host_of(decision), key->guid);
+			block(key->pkey == PKEY_UNKNOWN ? &gate->unknown_hosts : &gate->hosts,
+			      host_of(decision), key->guid);
 	}
 }
 
@@ -183,7 +185,8 @@ static bool gate_build(struct gate *gate, const struct plugin *plugin, struct jo
 		block(&gate->hosts, host_of(jobs[i]->decision), jobs[i]->port->guid);
 	}
 	return sort_blockers(&gate->passed) && sort_blockers(&gate->loose) &&
-	       sort_blockers(&gate->hosts) && !plugin->state.notes.lingering.failed;
+	       sort_blockers(&gate->hosts) && sort_blockers(&gate->unknown_hosts) &&
+	       !plugin->state.notes.lingering.failed;
 }
 
 static uint64_t blocker_of(const struct gate *gate, const struct job *job, uint16_t pkey)
@@ -196,7 +199,10 @@ static uint64_t blocker_of(const struct gate *gate, const struct job *job, uint1
 	if (blocker || pkey_base(pkey) == PKEY_DEFAULT)
 		return blocker;
 	blocker = would_reach(&gate->passed, pkey);
-	return blocker || was_member ? blocker : would_reach(&gate->loose, pkey);
+	if (blocker || was_member)
+		return blocker;
+	blocker = blocker_under(&gate->unknown_hosts, host_of(job->decision));
+	return blocker ? blocker : would_reach(&gate->loose, pkey);
 }
 
 static bool may_gain(const struct gate *gate, const struct job *job, uint16_t pkey)
@@ -254,6 +260,7 @@ void gate_authorise(struct plugin *plugin, struct job *const *jobs, size_t count
 	buf_free(&gate.passed);
 	buf_free(&gate.loose);
 	buf_free(&gate.hosts);
+	buf_free(&gate.unknown_hosts);
 }
 
 void gate_revoke(struct keyset *keys, struct pkeys target)

@@ -25,6 +25,10 @@ static void take_stock(struct plugin *plugin, const struct found_state *found)
 		plugin->past = PAST_UNKNOWN;
 	if (found->lost || found->set_aside[0])
 		doubt_note_lapse(plugin, LAPSE_RESTORED);
+	/* The last run may have found a partner's traces, and overwritten them with nothing saved.
+	 */
+	if (plugin->state.running && plugin->state.has_partner)
+		doubt_note_lapse(plugin, LAPSE_OTHER_MASTER);
 	if (found->set_aside[0])
 		alarm_raise(
 			plugin, "state_damaged", "",

@@ -163,12 +163,25 @@ static size_t name_ports(const struct plugin *plugin, enum hold_kind kind, struc
 	return count;
 }
 
+void holds_warn_of_release(const struct plugin *plugin, struct diags *diags)
+{
+	struct buf ports = { 0 };
+
+	if (name_ports(plugin, HOLD_IN_DOUBT, &ports))
+		diag_warning(
+			diags, NOWHERE,
+			"`apply` vouches that these files are up to date for absent ports too: "
+			"%s will get the keys that the files give them",
+			buf_text(&ports));
+	buf_free(&ports);
+}
+
 void holds_review_alarms(struct plugin *plugin)
 {
 	static const char *const reasons[] = {
 		[LAPSE_NONE] = "",
 		[LAPSE_BEHIND] = "running ports or the audit log show a change that it lacks",
-		[LAPSE_OTHER_MASTER] = "another subnet manager has been master",
+		[LAPSE_OTHER_MASTER] = "another subnet manager may have been master",
 		[LAPSE_RESTORED] = "its state folder was restored or lost",
 	};
 	const char *reason = reasons[plugin->state.doubt];
@@ -196,6 +209,15 @@ void holds_review_alarms(struct plugin *plugin)
 			    "force may be old ones");
 	else
 		alarm_clear(plugin, "state_restored", "");
+
+	if (plugin->master && plugin->state.timer_dropped)
+		alarm_raise(plugin, "timer_dropped", "",
+			    "run `ibtenant confirm` to keep it, or apply the earlier files",
+			    "a change is not confirmed and can no longer be rolled back, as this "
+			    "host's policy may be stale: %s",
+			    reason);
+	else
+		alarm_clear(plugin, "timer_dropped", "");
 
 	if (name_ports(plugin, HOLD_ROLLED_BACK, &ports))
 		alarm_raise(

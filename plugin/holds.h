@@ -34,6 +34,8 @@ void holds_note_change(struct plugin *plugin);
 /* Drops the holds of kind HOLD_NONE. With `examined`, ports whose links are down lose `kept`. */
 void holds_settle(struct plugin *plugin, bool examined);
 
+/* For `plan` and `apply`: a plan lists the held ports, but absent ones have no keys to compare. */
+void holds_warn_of_release(const struct plugin *plugin, struct diags *diags);
 void holds_review_alarms(struct plugin *plugin);
 
 #endif

@@ -44,7 +44,8 @@ static void note_exposure(struct plugin *plugin, const struct tracked_port *port
 							 .switch_guid = port->switch_guid,
 							 .switch_port = port->switch_port,
 							 .pkey = pkey,
-							 .passed = passed });
+							 .passed = passed,
+							 .witnessed = true });
 	}
 }
 
@@ -74,31 +75,59 @@ void lingering_note_lost_port(struct plugin *plugin, const struct tracked_port *
 		note_exposure(plugin, port);
 }
 
-void lingering_note_stuck_ports(struct plugin *plugin)
+void lingering_note_unconfirmed_ports(struct plugin *plugin)
 {
 	for (size_t i = 0; i < plugin->ports.count; i++)
-		if (plugin->ports.items[i]->stuck)
+		if (!plugin->ports.items[i]->confirmed)
 			note_exposure(plugin, plugin->ports.items[i]);
+}
+
+static const struct inventory_switch *first_missing_switch(const struct decisions *decisions)
+{
+	for (size_t i = 0; i < decisions->policy->switch_count; i++)
+		if (!fabric_find_node(decisions->fabric, decisions->policy->switches[i].guid))
+			return &decisions->policy->switches[i];
+	return NULL;
 }
 
 void lingering_note_missing_switches(struct plugin *plugin)
 {
 	const struct decisions *decisions = plugin->decisions;
+	const struct inventory_switch *missing = first_missing_switch(decisions);
 
-	for (size_t i = 0; i < decisions->count; i++) {
+	for (size_t i = 0; missing && i < decisions->count; i++) {
 		const struct decision *decision = &decisions->ports[i];
 		const struct inventory_port *port = decision->port;
+		struct lingering_key key = { .guid = decision->guid, .pkey = PKEY_UNKNOWN };
+		struct lingering known = lingering_of(plugin, key.guid);
 
-		if (decision->seen || !port || !port->at ||
-		    fabric_find_node(decisions->fabric, port->at->guid) ||
-		    lingering_of(plugin, port->guid).count)
+		if (decision->seen || !port)
 			continue;
-		for (size_t k = 0; k < decision->pkeys.count; k++)
-			note_key(plugin, (struct lingering_key){ .guid = port->guid,
-								 .switch_guid = port->at->guid,
-								 .switch_port = port->at_port,
-								 .pkey = decision->pkeys.keys[k] });
+		/* A port with no pin may be behind any switch. */
+		key.switch_guid = port->at ? port->at->guid : missing->guid;
+		key.switch_port = port->at_port;
+		if (fabric_find_node(decisions->fabric, key.switch_guid))
+			continue;
+		key.waived = known.count && known.keys[0].waived;
+		if (plugin->state.lapse)
+			note_key(plugin, key);
+		for (size_t k = 0; !known.count && k < decision->pkeys.count; k++) {
+			key.pkey = decision->pkeys.keys[k];
+			note_key(plugin, key);
+		}
 	}
+}
+
+bool lingering_is_as_left(const struct plugin *plugin, uint64_t guid, struct pkeys running)
+{
+	struct lingering left = lingering_of(plugin, guid);
+	size_t matches = 0, witnessed = 0;
+
+	for (size_t i = 0; i < left.count; i++) {
+		witnessed += left.keys[i].witnessed;
+		matches += left.keys[i].witnessed && pkeys_contain(running, left.keys[i].pkey);
+	}
+	return witnessed && matches == witnessed && matches == running.count;
 }
 
 void lingering_note_policy(struct plugin *plugin, const struct policy *next)
@@ -142,7 +171,8 @@ void lingering_review(struct plugin *plugin, const struct decisions *before)
 		const struct decision *decision = decisions_find(plugin->decisions, key->guid);
 		const struct decision *old = before ? decisions_find(before, key->guid) : NULL;
 		bool owed = !key->waived && key->pkey != PKEY_DEFAULT &&
-			    !(decision && pkeys_cover(decision->pkeys, key->pkey));
+			    !(decision && key->pkey != PKEY_UNKNOWN &&
+			      pkeys_cover(decision->pkeys, key->pkey));
 
 		key->concerned =
 			owed && (!key->owed || (old && decision &&
@@ -153,7 +183,7 @@ void lingering_review(struct plugin *plugin, const struct decisions *before)
 
 static bool is_dead(struct plugin *plugin, const struct lingering_key *key)
 {
-	if (!key->owed && !policy_find_port(plugin->policy, key->guid))
+	if (key->pkey == PKEY_DEFAULT && !policy_find_port(plugin->policy, key->guid))
 		return true;
 	return !may_be_active_without_card(plugin->osm, key->switch_guid, key->switch_port);
 }
@@ -195,35 +225,50 @@ size_t lingering_owing_ports(const struct plugin *plugin)
 	return count;
 }
 
+static void raise_cut_off(struct plugin *plugin, const struct lingering_key *key)
+{
+	const struct inventory_switch *named = policy_find_switch(plugin->policy, key->switch_guid);
+	struct buf name = { 0 }, at = { 0 }, fix = { 0 };
+	char guid[GUID_TEXT_SIZE];
+
+	if (key->pkey == PKEY_UNKNOWN)
+		buf_puts(&name, named ? named->name : guid_format(guid, key->switch_guid));
+	else
+		policy_port_name(plugin->policy, key->guid, &name);
+	switch_port_name(plugin->policy, key->switch_guid, key->switch_port, &at);
+	buf_printf(&fix,
+		   "reconnect the switch; or make sure that it is down, and run `ibtenant waive %s "
+		   "--reason TEXT`",
+		   buf_text(&name));
+	if (key->pkey == PKEY_UNKNOWN)
+		alarm_raise(
+			plugin, "cut_off", buf_text(&name), buf_text(&fix),
+			"switch %s was out of reach when the ports were put in doubt, so nothing "
+			"is known of its ports' keys, and their hosts get no new key",
+			buf_text(&name));
+	else
+		alarm_raise(plugin, "cut_off", buf_text(&name), buf_text(&fix),
+			    "%s at %s is out of reach and may still be using key 0x%04x, so its "
+			    "host gets no new key, and that key gets no new member",
+			    buf_text(&name), buf_text(&at), pkey_base(key->pkey));
+	buf_free(&name);
+	buf_free(&at);
+	buf_free(&fix);
+}
+
 void lingering_review_alarms(struct plugin *plugin)
 {
 	struct lingering all = lingering_all(plugin);
-	struct buf name = { 0 }, at = { 0 }, fix = { 0 };
 	uint64_t last = 0;
 
 	alarms_review(plugin, "cut_off");
 	for (size_t i = 0; plugin->master && i < all.count; i++) {
 		const struct lingering_key *key = &all.keys[i];
 
-		if (!key->owed || key->guid == last)
-			continue;
-		last = key->guid;
-		buf_reset(&name);
-		buf_reset(&at);
-		buf_reset(&fix);
-		policy_port_name(plugin->policy, key->guid, &name);
-		switch_port_name(plugin->policy, key->switch_guid, key->switch_port, &at);
-		buf_printf(&fix,
-			   "reconnect the switch; or make sure that the link is down, and run "
-			   "`ibtenant waive %s --reason TEXT`",
-			   buf_text(&name));
-		alarm_raise(plugin, "cut_off", buf_text(&name), buf_text(&fix),
-			    "%s at %s is out of reach and may still be using key 0x%04x, so its "
-			    "host gets no new key, and that key gets no new member",
-			    buf_text(&name), buf_text(&at), pkey_base(key->pkey));
+		if (key->owed && (key->guid != last || key->pkey == PKEY_UNKNOWN))
+			raise_cut_off(plugin, key);
+		if (key->owed && key->pkey != PKEY_UNKNOWN)
+			last = key->guid;
 	}
 	alarms_settle(plugin, "cut_off");
-	buf_free(&name);
-	buf_free(&at);
-	buf_free(&fix);
 }

@@ -18,11 +18,17 @@ struct lingering {
 struct lingering lingering_all(const struct plugin *plugin);
 struct lingering lingering_of(const struct plugin *plugin, uint64_t guid);
 
+/* Whether a port is running with just the keys that we left it with, earlier in this run. */
+bool lingering_is_as_left(const struct plugin *plugin, uint64_t guid, struct pkeys running);
+
 /* For a port that OpenSM has lost. Nothing is noted if its link is known to be down. */
 void lingering_note_lost_port(struct plugin *plugin, const struct tracked_port *port);
-/* Call before the tracked ports are forgotten, so that their unconfirmed revocations are not. */
-void lingering_note_stuck_ports(struct plugin *plugin);
-/* For a first sweep: a port pinned to a missing switch may hold what the policy gives it. */
+/* Call before the tracked ports are forgotten, so that our unfinished work on them is not. */
+void lingering_note_unconfirmed_ports(struct plugin *plugin);
+/*
+ * For a first sweep: a port behind a missing switch may hold what the policy gives it, and after a
+ * lapse any key at all.
+ */
 void lingering_note_missing_switches(struct plugin *plugin);
 /* Call when `next` is about to replace the policy in force. */
 void lingering_note_policy(struct plugin *plugin, const struct policy *next);

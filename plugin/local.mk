@@ -2,6 +2,7 @@ libosmtenant_la_SOURCES += \
 	plugin/alarm.c plugin/alarm.h \
 	plugin/carry_out.c \
 	plugin/change.c \
+	plugin/changing.c plugin/changing.h \
 	plugin/disk.c plugin/disk.h \
 	plugin/doubt.c plugin/doubt.h \
 	plugin/drift.c plugin/drift.h \

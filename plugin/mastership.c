@@ -27,6 +27,7 @@ struct mastership {
 	int64_t proved_at; /* monotonic */
 	int64_t next_look;
 	uint16_t predecessor; /* its LID stays in our port until our sweep has written ours */
+	bool sees_partner;    /* at the last sweep */
 	struct rival rival;
 };
 
@@ -112,17 +113,57 @@ static int ask_own_port(struct plugin *plugin)
 	return other;
 }
 
-static uint16_t other_master_of_switches(osm_opensm_t *osm)
+/* What discovery has read of masters, past and present. */
+struct traces {
+	uint16_t other; /* the LID of another master that some switch names, or 0 */
+	bool ours;      /* some switch, or our own port, names us */
+	bool partner;   /* another subnet manager is running in management */
+};
+
+static struct traces find_traces(const struct plugin *plugin)
 {
-	uint16_t other = 0;
-	osm_switch_t *sw;
+	osm_opensm_t *osm = plugin->osm;
+	struct traces traces = { 0 };
+	osm_port_t *port;
 
 	cl_plock_acquire(&osm->lock);
-	for_each_in_qmap(sw, &osm->subn.sw_guid_tbl)
-		if (!other && subnet_find_port(osm, cl_ntoh64(sw->p_node->node_info.port_guid)))
-			other = other_master_in(osm, &sw->p_node->physp_table[0].port_info);
+	for_each_in_qmap(port, &osm->subn.port_guid_tbl) {
+		const ib_port_info_t *info = &port->p_physp->port_info;
+		uint16_t named = cl_ntoh16(info->master_sm_base_lid), other;
+		bool own = port->guid == osm->subn.sm_port_guid;
+
+		if (!port->discovery_count)
+			continue;
+		traces.partner |= !own && info->capability_mask & IB_PORT_CAP_IS_SM &&
+				  port_is_management(plugin->policy, port->p_physp);
+		/* A host could say anything. */
+		if ((!own && !port->p_node->sw) || !named || named > IB_LID_UCAST_END_HO)
+			continue;
+		other = other_master_in(osm, info);
+		traces.ours |= !other;
+		if (other && !own)
+			traces.other = other;
+	}
 	cl_plock_release(&osm->lock);
-	return other;
+	return traces;
+}
+
+/* A power cut wipes out all traces, those of a partner's time as master too. */
+static void review_partner(struct plugin *plugin, const struct traces *traces)
+{
+	struct stored_state *state = &plugin->state;
+
+	if (state->has_partner && !plugin->master && !traces->ours)
+		doubt_note_lapse(plugin, LAPSE_OTHER_MASTER);
+	plugin->mastership->sees_partner = traces->partner;
+	plugin->state_unsaved |= traces->partner && !state->has_partner;
+	state->has_partner |= traces->partner;
+}
+
+void mastership_note_applied(struct plugin *plugin)
+{
+	plugin->state_unsaved |= plugin->state.has_partner != plugin->mastership->sees_partner;
+	plugin->state.has_partner = plugin->mastership->sees_partner;
 }
 
 /* One outside management is not asked, as that would show it the M_Key. Its writes are lapses. */
@@ -138,7 +179,7 @@ static struct rival manager_with_lid(const struct plugin *plugin, uint16_t lid)
 
 		if (port->discovery_count && port->guid != osm->subn.sm_port_guid &&
 		    info->capability_mask & IB_PORT_CAP_IS_SM && cl_ntoh16(info->base_lid) == lid &&
-		    port_is_management(plugin->policy, port->p_physp))
+		    (!plugin->state.in_force || port_is_management(plugin->policy, port->p_physp)))
 			found = (struct rival){ cl_ntoh64(port->guid), lid,
 						smp_target_of(osm, port->p_physp) };
 	}
@@ -175,12 +216,14 @@ void mastership_examine(struct plugin *plugin)
 {
 	struct mastership *self = plugin->mastership;
 	int named = ask_own_port(plugin);
-	uint16_t other = named > 0 ? (uint16_t)named : other_master_of_switches(plugin->osm);
+	struct traces traces = find_traces(plugin);
+	uint16_t other = named > 0 ? (uint16_t)named : traces.other;
 	bool was_contested = self->rival.guid;
 	struct rival rival = { 0 };
 
 	self->predecessor = named > 0 ? (uint16_t)named : 0;
 	self->proved_at = named >= 0 ? clock_monotonic() : 0;
+	review_partner(plugin, &traces);
 	if (other || was_contested)
 		rival = manager_with_lid(plugin, other ? other : self->rival.lid);
 	if (claims_to_be_master(plugin, &rival)) {

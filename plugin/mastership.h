@@ -16,6 +16,8 @@ void mastership_destroy(struct plugin *plugin);
 bool mastership_is_yielding(struct plugin *plugin);
 /* After discovery, unless yielding: notes a lapse if there has been another master. */
 void mastership_examine(struct plugin *plugin);
+/* An `apply` while no partner runs says that there is none any more. */
+void mastership_note_applied(struct plugin *plugin);
 void mastership_note_subnet_up(struct plugin *plugin);
 void mastership_forget(struct plugin *plugin);
 

@@ -138,9 +138,11 @@ enum verdict handle_status(struct plugin *plugin, struct request *request)
 	files_look(plugin);
 	if (plugin_may_write(plugin))
 		mastership_prove(plugin);
-	/* A new standby has not read the fabric until its first tick. */
-	if (plugin->state.standby && !plugin->statistics.last_verified)
+	/* A new standby has no policy and no reading until its first tick. */
+	if (plugin->state.standby && !plugin->statistics.last_verified) {
+		files_tick(plugin, clock_monotonic());
 		features_tick(plugin, clock_monotonic());
+	}
 	request->result = plugin_status(plugin);
 	if (!request->result)
 		return request_fail(request, VERDICT_TROUBLE, "out of memory");

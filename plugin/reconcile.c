@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "lib/clock.h"
+#include "plugin/changing.h"
 #include "plugin/features.h"
 #include "plugin/gate.h"
 #include "plugin/health.h"
@@ -331,52 +332,13 @@ static void enforce_unconfirmed(struct round *round)
 	enforcement_turn_on(round->plugin, round->links, count);
 }
 
-static void store_changing(struct plugin *plugin, struct buf *next)
-{
-	struct buf *stored = &plugin->state.notes.changing;
-
-	if (next->length != stored->length ||
-	    (next->length && memcmp(next->data, stored->data, next->length) != 0))
-		plugin->state_unsaved = true;
-	buf_free(stored);
-	*stored = *next;
-}
-
-/* After a crash, these tables will differ from the store with no lapse to blame. */
-static void note_changing(struct round *round)
-{
-	struct buf changing = { 0 };
-
-	for (size_t i = 0; i < round->count; i++) {
-		struct job *job = round->jobs[i];
-
-		if (job->link.active && (job->stuck || !job_holds_all(job, job->target)))
-			buf_add(&changing, &job->port->guid, sizeof(job->port->guid));
-	}
-	store_changing(round->plugin, &changing);
-}
-
-/* Not part of the round, where it would cost every change a second save. */
-static void note_changes_done(struct plugin *plugin)
-{
-	const struct buf *stored = &plugin->state.notes.changing;
-	struct buf changing = { 0 };
-
-	for (size_t i = 0; i < BUF_COUNT(stored, uint64_t); i++) {
-		const struct tracked_port *port =
-			ports_lookup(&plugin->ports, BUF_ITEMS(stored, uint64_t)[i]);
-
-		if (port && !port->confirmed)
-			buf_add(&changing, &port->guid, sizeof(port->guid));
-	}
-	store_changing(plugin, &changing);
-}
-
 void reconciler_save_last(struct plugin *plugin)
 {
-	if (!plugin->master)
+	if (!plugin->reconciler || !plugin->reconciler->done)
 		return;
-	note_changes_done(plugin);
+	changing_drop_confirmed(plugin);
+	plugin->state.running = false;
+	plugin->state_unsaved = true;
 	persist(plugin, NULL);
 }
 
@@ -520,7 +482,7 @@ void reconcile(struct plugin *plugin, const struct origin *origin, struct diags 
 	rest_done = features_tighten(plugin, &round.change);
 
 	lingering_review(plugin, round.change.before);
-	note_changing(&round);
+	changing_note(plugin, round.jobs, round.count);
 	set_gate(&round);
 	gate_authorise(plugin, round.jobs, round.count, round.gate);
 	partitions_update(plugin, round.jobs, round.count);
@@ -545,7 +507,7 @@ void reconcile_tick(struct plugin *plugin, int64_t now)
 
 	if (!plugin_may_write(plugin))
 		return;
-	note_changes_done(plugin);
+	changing_drop_confirmed(plugin);
 	if (reconciler->resweep.due && now >= reconciler->resweep.due) {
 		reconciler->resweep.due = 0;
 		plugin_request_sweep(plugin);

@@ -15,7 +15,7 @@
 
 int reconciler_create(struct plugin *plugin);
 void reconciler_destroy(struct plugin *plugin);
-/* At shutdown: saves what the timers have not got to yet. */
+/* At shutdown: saves what the timers have not got to yet, and that we stopped in good order. */
 void reconciler_save_last(struct plugin *plugin);
 /* Forgets all ports, after a lapse. Only in a sweep, which then tracks them anew. */
 void reconciler_forget(struct plugin *plugin);

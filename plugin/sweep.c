@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "lib/clock.h"
 #include "plugin/doubt.h"
@@ -40,6 +39,7 @@ struct sweep {
 	bool probed;
 	bool standby_recorded;
 	bool has_been_master;
+	bool has_stood_by; /* since it last was master, and not only while waiting for a handover */
 };
 
 int sweep_create(struct plugin *plugin)
@@ -100,7 +100,7 @@ static void become_standby(struct plugin *plugin)
 	mastership_forget(plugin);
 	plugin->statistics.last_verified = 0;
 	plugin->sweep->standby_recorded = true;
-	plugin->state.standby = true;
+	plugin->state.standby = plugin->state.has_partner = true;
 	plugin->state_unsaved = true;
 	record_role(plugin->log, "standby");
 }
@@ -118,6 +118,7 @@ static void follow_role(struct plugin *plugin)
 		become_standby(plugin);
 		/* They are the master's concern now, and we shall not learn what became of them. */
 		lingering_forget(plugin);
+		plugin->sweep->has_stood_by = true;
 		plugin->sweep->unfinished_since = 0;
 	} else if ((state == IB_SMINFO_STATE_DISCOVERING || plugin->state.lapse) &&
 		   plugin->master && plugin->phase != PHASE_CONFIGURING) {
@@ -182,21 +183,29 @@ static bool follow_new_files(struct plugin *plugin)
 	return follow_fabric(plugin);
 }
 
-static bool decide_for_subnet(struct plugin *plugin, struct origin *origin)
+static bool examine_subnet(struct plugin *plugin, struct origin *origin)
+{
+	struct decisions *earlier =
+		plugin->sweep->has_stood_by ? NULL : decisions_ref(plugin->decisions);
+	bool done = follow_fabric(plugin) &&
+		    (!files_take_first(plugin, origin) || follow_new_files(plugin));
+
+	if (done && (!plugin->master || plugin->state.lapse))
+		lingering_note_missing_switches(plugin);
+	done = done && doubt_examine(plugin, earlier, origin);
+	decisions_unref(earlier);
+	return done;
+}
+
+static bool decide_for_subnet(struct plugin *plugin, struct origin *origin, bool takeover)
 {
 	bool after_restart = plugin->state.in_force && !plugin->sweep->has_been_master;
-	bool first_look = !plugin->master || plugin->state.lapse;
 
-	if (!follow_fabric(plugin) ||
-	    (files_take_first(plugin, origin) && !follow_new_files(plugin)))
-		return false;
-	if (first_look)
-		lingering_note_missing_switches(plugin);
-	if (!doubt_examine(plugin, origin))
+	if (!examine_subnet(plugin, origin))
 		return false;
 	if (files_take_requested(plugin, origin))
 		return follow_new_files(plugin);
-	if (after_restart && strcmp(origin->cause, "sweep") == 0)
+	if (after_restart && !takeover)
 		origin->cause = "start";
 	return true;
 }
@@ -204,13 +213,15 @@ static bool decide_for_subnet(struct plugin *plugin, struct origin *origin)
 static void act_as_master(struct plugin *plugin)
 {
 	struct origin origin = { .cause = "sweep" };
+	bool takeover;
 
 	mastership_examine(plugin);
-	if (plugin->state.standby || plugin->state.lapse == LAPSE_OTHER_MASTER)
+	takeover = plugin->state.standby || plugin->state.lapse == LAPSE_OTHER_MASTER;
+	if (takeover)
 		origin.cause = "failover";
 	if (plugin->state.lapse)
 		reconciler_forget(plugin);
-	if (!decide_for_subnet(plugin, &origin)) {
+	if (!decide_for_subnet(plugin, &origin, takeover)) {
 		skip_sweep(plugin);
 		return;
 	}
@@ -220,9 +231,10 @@ static void act_as_master(struct plugin *plugin)
 		drift_start_pass_soon(plugin);
 	}
 	plugin->master = plugin->sweep->has_been_master = true;
-	plugin->sweep->standby_recorded = false;
+	plugin->sweep->standby_recorded = plugin->sweep->has_stood_by = false;
 	/* Saved by the round, together with the holds. */
-	plugin->state_unsaved |= plugin->state.standby || plugin->past != PAST_STORED;
+	plugin->state_unsaved |= plugin->state.standby || !plugin->state.running;
+	plugin->state.running = true;
 	plugin->state.standby = false;
 	plugin->past = PAST_STORED;
 	reconcile(plugin, &origin, NULL);

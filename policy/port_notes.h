@@ -21,6 +21,9 @@ struct hold {
 	enum hold_kind kind;
 };
 
+/* In place of a key: the port was out of reach at a lapse, so it may hold any. */
+#define PKEY_UNKNOWN 0
+
 /* A key of a port that is out of our reach while its link may still be Active. */
 struct lingering_key {
 	uint64_t guid;
@@ -31,6 +34,7 @@ struct lingering_key {
 	bool waived; /* an operator has said that the link is down */
 
 	/* Not stored. */
+	bool witnessed; /* we left the port with it, in this run */
 	bool owed;      /* the policy no longer gives it, and it is not waived */
 	bool concerned; /* it is owed, and the last round changed what its port is to have */
 };

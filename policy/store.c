@@ -113,15 +113,16 @@ static int save_differences(const char *folder, const struct bundle *base,
 
 static int format_header(const struct stored_state *state, json_int_t identity, struct buf *out)
 {
-	json_t *header =
-		json_pack("{s:i, s:I, s:s, s:s, s:I, s:s, s:i, s:b, s:s?, s:s?, s:o, s:I}",
-			  "version", STORE_VERSION, "generation", (json_int_t)state->generation,
-			  "in_force", state->in_force ? state->in_force->digest : "", "previous",
-			  state->previous ? state->previous->digest : "", "confirm_by",
-			  (json_int_t)state->confirm_by, "rolled_back", state->rolled_back,
-			  "last_lease_pkey", state->last_lease_pkey, "standby", state->standby,
-			  "lapse", lapse_name(state->lapse), "doubt", lapse_name(state->doubt),
-			  "ports", port_notes_to_json(&state->notes), "file", identity);
+	json_t *header = json_pack(
+		"{s:i, s:I, s:s, s:s, s:I, s:s, s:i, s:b, s:b, s:b, s:b, s:s?, s:s?, s:o, s:I}",
+		"version", STORE_VERSION, "generation", (json_int_t)state->generation, "in_force",
+		state->in_force ? state->in_force->digest : "", "previous",
+		state->previous ? state->previous->digest : "", "confirm_by",
+		(json_int_t)state->confirm_by, "rolled_back", state->rolled_back, "last_lease_pkey",
+		state->last_lease_pkey, "standby", state->standby, "running", state->running,
+		"has_partner", state->has_partner, "timer_dropped", state->timer_dropped, "lapse",
+		lapse_name(state->lapse), "doubt", lapse_name(state->doubt), "ports",
+		port_notes_to_json(&state->notes), "file", identity);
 	char digest[DIGEST_TEXT_SIZE];
 	int result;
 
@@ -314,6 +315,9 @@ static int load_body(struct loader *loader, const json_t *header, struct stored_
 	state->confirm_by = json_member_integer(header, "confirm_by", 0);
 	state->last_lease_pkey = (uint16_t)json_member_integer(header, "last_lease_pkey", 0);
 	state->standby = json_member_true(header, "standby");
+	state->running = json_member_true(header, "running");
+	state->has_partner = json_member_true(header, "has_partner");
+	state->timer_dropped = json_member_true(header, "timer_dropped");
 	result = load_doubt(loader, header, state);
 	memcpy(state->rolled_back, rolled_back, strnlen(rolled_back, DIGEST_TEXT_SIZE - 1));
 	while (!result && loader->next < loader->text.data + loader->text.length)

@@ -31,9 +31,12 @@ struct stored_state {
 	int64_t confirm_by;      /* wall time at which in_force is rolled back; 0 for never */
 	char rolled_back[DIGEST_TEXT_SIZE]; /* files_digest that was undone; "" after an apply */
 	uint16_t last_lease_pkey;
-	bool standby;     /* another subnet manager was master when this was saved */
-	enum lapse lapse; /* has happened, and no sweep has put the ports in doubt for it yet */
-	enum lapse doubt; /* has put ports in doubt, and no apply has ended that yet */
+	bool standby; /* another subnet manager was master when this was saved */
+	bool running; /* as master; left set by a crash, or by a disk that failed before the stop */
+	bool has_partner; /* another has been seen, and no apply has been made without one since */
+	bool timer_dropped; /* a lapse ended the timer of a change that is still not confirmed */
+	enum lapse lapse;   /* has happened, and no sweep has put the ports in doubt for it yet */
+	enum lapse doubt;   /* has put ports in doubt, and no apply has ended that yet */
 	struct port_notes notes;
 };
 

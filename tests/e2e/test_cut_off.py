@@ -1,8 +1,10 @@
 """Ports that cannot confirm a revocation: behind a lost leaf, or on a card that does not answer."""
 
-from harness import tenant, wait_for
+import re
+
+from harness import section, tenant, two_leaves, two_tenants, wait_for
 from harness.changes import ACME, BANK, MOVE_A2, NOTHING, tenants
-from harness.managers import cut_uplinks, mend_uplinks, reboot
+from harness.managers import cut_uplinks, fail_over, mend_uplinks, reboot, start_standby
 
 
 def cut_leaf2(lab):
@@ -92,3 +94,73 @@ def test_a_second_change_to_a_port_behind_a_lost_leaf_is_not_confirmed_either(la
     lab.apply(MOVE_A2, exit=1)
     result = lab.apply(tenants(["a1"], ["b1", "b2"]), exit=1).json
     assert [port["name"] for port in result["unconfirmed"]] == ["a2:mlx5_1"]
+
+
+def without_hosts(lab, pattern):
+    inventory = (lab.policy / "inventory.conf").read_text()
+    return {"inventory.conf": re.sub(rf'host "{pattern}" {{.*?\n}}\n', "", inventory, flags=re.S)}
+
+
+HEIR = {"tenants.d/acme.conf": None, **tenant("heir", 0x10, ["spare"])}
+
+
+def test_ports_with_no_pin_may_be_behind_a_leaf_that_is_missing_at_the_start(make_lab):
+    topology = two_leaves()
+    lab = make_lab(topology, {**two_tenants(topology),
+                              "inventory.conf": topology.inventory(pinned=False)})
+    lab.stop()
+    cut_uplinks(lab, "leaf2")
+    lab.start()
+    lab.apply(HEIR, exit=1)
+    mend_uplinks(lab, "leaf2")
+    lab.sweep()
+    wait_for(lambda: lab.status()["healthy"], "the revocations and the grants")
+    assert (lab.keys("a1"), lab.keys("spare")) == (NOTHING, {0x8010, 0x7fff})
+
+
+def test_a_waived_port_that_has_left_the_inventory_loses_its_keys_when_it_returns(lab):
+    cut_leaf2(lab)
+    lab.apply({**without_hosts(lab, "a[12]"), **HEIR}, exit=1)
+    lab.ibtenant("waive", "leaf2", "--reason", "believed to be off")
+    lab.sweep()
+    lab.restart()
+    mend_uplinks(lab, "leaf2")
+    lab.sweep()
+    assert lab.keys("a1") == NOTHING
+
+
+def standby_on_leaf1(lab):
+    lab.apply({"management.conf": section("management", hosts=["mgmt1", "mgmt2", "b2"]),
+               **tenants(["a1", "a2"], ["b1"])})
+    return start_standby(lab, port="b2:mlx5_0")
+
+
+def test_a_new_master_knows_nothing_of_the_keys_behind_a_lost_leaf(lab):
+    standby = standby_on_leaf1(lab)
+    cut_leaf2(lab)
+    for manager in lab, standby:
+        manager.apply(tenants(["a1"], ["a2", "b1"]), exit=1)
+    fail_over(lab, standby)
+    standby.apply(exit=1)
+    assert not lab.keys("a2:mlx5_0") & {0x8010, 0x8020}
+    assert [alarm["subject"] for alarm in standby.alarms("cut_off")] == ["leaf2"]
+    reboot(lab, standby, "a1:mlx5_0")
+    assert lab.keys("a1:mlx5_0") == ACME
+    standby.ibtenant("waive", "leaf2", "--reason", "powered off")
+    assert lab.keys("a2:mlx5_0") == BANK
+    standby.ibtenant("status")
+
+
+def test_a_port_that_a_new_master_never_knew_brings_no_reused_key_back(lab):
+    standby = standby_on_leaf1(lab)
+    cut_leaf2(lab)
+    files = {**without_hosts(lab, "a[12]"), **HEIR}
+    for manager in lab, standby:
+        manager.apply(files, exit=1)
+    fail_over(lab, standby)
+    standby.ibtenant("waive", "leaf2", "--reason", "believed to be off")
+    standby.apply()
+    assert 0x8010 in lab.keys("spare:mlx5_0")
+    mend_uplinks(lab, "leaf2")
+    standby.sweep()
+    assert not lab.reach("a1", "spare")

@@ -12,7 +12,10 @@ from harness.managers import (NO_TIMED_SWEEPS, cut_uplinks, fail_over, lease, me
 
 @pytest.mark.threads
 def test_a_standby_checks_its_policy_and_never_writes(lab):
-    standby = start_standby(lab)
+    standby = lab.standby()
+    status = standby.status()
+    assert status["statistics"]["last_verified"] or not status["healthy"]
+    wait_for(lambda: standby.status()["generation"], "its first policy")
     with lab.shim.capture() as packets:
         standby.write({"broken.conf": "tenant {"})
         standby.signal()
@@ -85,6 +88,7 @@ def test_a_host_that_was_off_at_a_takeover_gets_no_tenants_key(lab):
     lab.apply(MOVE_A2)
     fail_over(lab, standby)
     assert "a2:mlx5_0" in standby.alarms("in_doubt")[0]["message"]
+    assert "absent ports too: 2 ports (a2:mlx5_0" in standby.ibtenant("plan").stderr
     assert f"{lab.guid('a2'):016x}" not in (standby.state / "partitions.conf").read_text()
     standby.restart()
     lab.relink("a2")
@@ -231,3 +235,39 @@ def test_a_former_master_can_drop_a_lease_that_keeps_it_from_new_files(lab):
     assert "it keeps the policy" in lab.apply(exit=1).stderr
     fail_over(standby, lab)
     assert not lab.status()["frozen"] and lab.keys("spare") == ACME
+
+
+def test_a_switch_port_that_does_not_answer_at_a_takeover_costs_no_key(lab):
+    standby = start_standby(lab)
+    with lab.shim.fault("drop", "Get", "PKeyTable", target=lab.edge("a1:mlx5_0")):
+        lab.kill()
+        wait_for(lambda: standby.status()["role"] == "master", "the takeover")
+    standby.sweep()
+    wait_for(lambda: standby.status()["healthy"], "the read-back")
+    assert lab.keys("a1") == ACME
+
+
+def cut_power(lab):
+    nodes = lab.topology.nodes.values()
+    for node in nodes:
+        lab.console(f'Clear "{node.id}"')
+    for node in nodes:
+        # A cable that came back with its other end is an error here.
+        lab.console(f'ReLink "{node.id}"', exit=None)
+
+
+def test_after_a_power_cut_a_manager_with_a_partner_cannot_know_who_was_last(lab):
+    standby = start_standby(lab)
+    lab.sweep()
+    fail_over(lab, standby)
+    standby.apply(MOVE_A2)
+    standby.stop()
+    cut_power(lab)
+    lab.start()
+    assert lab.keys("a2") == NOTHING and lab.status()["frozen"]
+
+    lab.apply(MOVE_A2)
+    lab.stop()
+    cut_power(lab)
+    lab.start()
+    assert lab.keys("a2") == BANK, "with no partner left, nobody else can have been master"

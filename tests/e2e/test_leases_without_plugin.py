@@ -59,7 +59,7 @@ def test_a_lease_ends_with_no_plugin(stopped):
     assert "has ended in the state folder (generation 4), but not on the devices" in result.stdout
     record, = lab.records("lease", action="end")
     assert (record["tenant"], record["reason"], record["actor"]["uid"], record["gen"]) == (
-        "job", "left over", os.geteuid(), 3)
+        "job", "left over", os.geteuid(), 4)
     assert "job=" not in render(lab)[1]
     assert "no lease named" in lab.ibtenant("lease", "end", "job", exit=1).stderr
     lab.ibtenant("lease", "end", "job", "--if-exists")
@@ -68,7 +68,7 @@ def test_a_lease_ends_with_no_plugin(stopped):
     start_on_safety_net(lab)
     assert (lab.keys("spare"), lab.keys("a1")) == (NOTHING, ACME)
     lab.restart(plugin=True, opensm_options={})
-    assert (lab.status()["generation"], lab.status()["leases"]) == (3, 0)
+    assert (lab.status()["generation"], lab.status()["leases"]) == (4, 0)
     lab.ibtenant("audit", "verify")
 
 

@@ -133,7 +133,7 @@ def test_a_new_class_gets_no_lane_while_a_switch_has_not_closed_its_level(qos_la
             lab.sweep()
         else:
             lab.stop()
-            lab.standby(policy=classes(silver=SILVER))
+            lab.standby(policy=classes(silver=SILVER)).apply(exit=1)
         assert lanes(lab, "mgmt1", 4) == {0} and lanes(lab, "mgmt1", GOLD) == {GOLD}
     wait_for(lambda: lanes(lab, "mgmt1", 4) == lanes(lab, "mgmt2", 4) == {4}, "the lane")
     assert lanes(lab, "b1", 4) == {DROP}

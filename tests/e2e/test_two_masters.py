@@ -1,5 +1,6 @@
 """Two masters at once: after a split, after a pause, and with different keys."""
 
+import errno
 import fcntl
 import os
 import signal
@@ -20,6 +21,7 @@ def split(lab):
     cut_uplinks(lab, "leaf2")
     lab.sweep()
     wait_until_master(other)
+    other.ibtenant("waive", "leaf1", "--reason", "believed to be off")
     return other
 
 
@@ -60,6 +62,23 @@ def test_one_key_for_two_new_tenants_is_taken_from_one_too(lab):
     other.apply(tenant("two", 0x30, ["a2:mlx5_1"]))
     mend(lab, other)
     assert not lab.tables().reach("spare:mlx5_0", "a2:mlx5_1")
+
+
+def test_a_master_finishes_its_own_changes_after_a_split(lab):
+    other = split(lab)
+    key = lease(lab, "job", "spare")
+    lab.apply(MOVE_A2, exit=1)
+    assert mend(lab, other) is lab
+    wait_for(lambda: lab.status()["healthy"], "the grants")
+    assert (lab.keys("spare"), lab.keys("a2")) == ({key, 0x7fff}, BANK)
+
+
+def test_a_timer_that_a_split_has_dropped_is_an_alarm(lab):
+    lab.apply(A2_FREE, "--confirm", "1h")
+    assert mend(lab, split(lab)) is lab
+    assert lab.alarms("timer_dropped") and lab.status()["confirm_by"] is None
+    lab.ibtenant("confirm")
+    lab.ibtenant("status")
 
 
 def test_a_paused_master_writes_no_key_when_it_goes_on(make_lab):
@@ -152,3 +171,25 @@ def test_with_two_masters_a_flap_grants_nothing_and_an_apply_revokes_from_held_p
     lab.relink("b1:mlx5_0")
     wait_for(lambda: lab.tables()["b1:mlx5_0"].state == "Active", "the link")
     assert lab.keys("b1:mlx5_0") == NOTHING
+
+
+def test_a_takeover_that_a_full_disk_kept_from_being_saved_is_not_forgotten(lab):
+    other = start_standby(lab)
+    lab.sweep()
+    lab.signal(signal.SIGSTOP)
+    try:
+        wait_until_master(other)
+        lab.unlink("a2")
+        other.sweep()
+        other.apply(MOVE_A2)
+        other.kill()
+        lab.shim.set_disk_error(errno.ENOSPC)
+    finally:
+        lab.signal(signal.SIGCONT)
+    lab.sweep()
+    lab.kill()
+    lab.shim.clear()
+    lab.start()
+    lab.relink("a2")
+    lab.sweep()
+    assert lab.keys("a2") == NOTHING
