@@ -62,11 +62,10 @@ static bool has_no_held_member(struct plugin *plugin, struct request *request,
 		    !ports_lookup(&plugin->ports, guid))
 			continue;
 		policy_port_name(plugin->policy, guid, &name);
-		request_fail(
-			request, VERDICT_FINDING,
-			"%s is held, as this host's policy may be stale: run `ibtenant "
-			"plan`, then `ibtenant apply`",
-			buf_text(&name));
+		request_fail(request, VERDICT_FINDING,
+			     "%s is held, as this host's policy may be stale: run `ibtenant "
+			     "plan`, then `ibtenant apply`",
+			     buf_text(&name));
 		buf_free(&name);
 		return false;
 	}

@@ -23,7 +23,9 @@ struct lingering lingering_of(const struct plugin *plugin, uint64_t guid)
 
 	while (end < all.count && all.keys[end].guid == guid)
 		end++;
-	return (struct lingering){ end > first ? all.keys + first : NULL, end - first };
+	if (end == first)
+		return (struct lingering){ 0 };
+	return (struct lingering){ all.keys + first, end - first };
 }
 
 /* A list that has failed shuts the gate. */

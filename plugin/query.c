@@ -138,8 +138,8 @@ enum verdict handle_status(struct plugin *plugin, struct request *request)
 	files_look(plugin);
 	if (plugin_may_write(plugin))
 		mastership_prove(plugin);
-	/* A new standby has no policy and no reading until its first tick. */
-	if (plugin->state.standby && !plugin->statistics.last_verified) {
+	/* A standby takes its first policy, and compares each with the fabric, only in a tick. */
+	if (plugin->state.standby) {
 		files_tick(plugin, clock_monotonic());
 		features_tick(plugin, clock_monotonic());
 	}

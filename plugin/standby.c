@@ -11,7 +11,7 @@
 #include "plugin/subnet.h"
 #include "plugin/walk.h"
 
-/* A reading goes in slices between requests. The first is long, as nothing is known yet. */
+/* A reading goes in slices between requests. For a new policy, the first slice is long. */
 #define SLICE (50 * MILLISECOND)
 #define FIRST_SLICE (2 * SECOND)
 /* A finding may be a change that the master was in the middle of, so it is looked at again soon. */
@@ -219,7 +219,9 @@ static bool is_standby(const struct plugin *plugin)
 static void read_slice(struct standby *self)
 {
 	struct plugin *plugin = self->plugin;
-	int64_t began = clock_monotonic(), slice = self->watching ? SLICE : FIRST_SLICE;
+	bool first = !self->watching ||
+		     (!self->walk.fabric && self->generation != plugin->state.generation);
+	int64_t began = clock_monotonic(), slice = first ? FIRST_SLICE : SLICE;
 	int more;
 
 	self->watching = true;

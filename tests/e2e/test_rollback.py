@@ -11,7 +11,8 @@ def wait_for_rollback(lab):
 
 
 def test_a_timer_undoes_a_change_that_moved_no_host_between_tenants(lab):
-    assert lab.apply(tenants(["a1", "spare"], ["b1", "b2"]), "--confirm", "300ms").json["confirm_by"]
+    trial = lab.apply(tenants(["a1", "spare"], ["b1", "b2"]), "--confirm", "300ms")
+    assert trial.json["confirm_by"]
     wait_for_rollback(lab)
     assert (lab.keys("a2"), lab.keys("spare")) == (ACME, NOTHING)
     assert "was rolled back" in lab.ibtenant("confirm", exit=1).stderr

@@ -85,7 +85,8 @@ def test_an_edit_and_sighup_move_a_host_and_the_log_says_why(lab):
     assert {record["host"] for record in new("decision")} == {"a1", "a2"}
     decision, = new("decision", host="a2", port="mlx5_1")
     expected = {"guid": f"{lab.guid('a2:mlx5_1'):#018x}", "at": "leaf2/3", "tenant": "bank",
-                "previous_tenant": "acme", "cause": "sweep", "reason": "SIGHUP", "gen": generation + 1}
+                "previous_tenant": "acme", "cause": "sweep", "reason": "SIGHUP",
+                "gen": generation + 1}
     assert {key: decision[key] for key in expected} == expected
     assert (decision["before"][0], decision["after"][0]) == ("0x8010", "0x8020")
     assert {"key": "0x8020", "partition": "bank", "file": "tenants.d/bank.conf",

@@ -115,7 +115,8 @@ static void assert_loads(const struct stored_state *saved)
 	assert_string_equal(loaded.in_force->digest, saved->in_force->digest);
 	assert_string_equal(loaded.previous->digest, saved->previous->digest);
 	assert_string_equal(loaded.rolled_back, saved->rolled_back);
-	assert_true(loaded.generation == 7 && loaded.confirm_by == 9 && loaded.frozen);
+	assert_true(loaded.generation == 7 && loaded.confirm_by == 9 &&
+		    loaded.doubt == LAPSE_BEHIND);
 	assert_true(loaded.last_lease_pkey == 0x7001 && !loaded.standby);
 	stored_state_clear(&loaded);
 }
@@ -136,7 +137,7 @@ static void store_detects_damage_and_mends_it(void **state)
 				      .confirm_by = 9,
 				      .rolled_back = "abc",
 				      .last_lease_pkey = 0x7001,
-				      .frozen = true };
+				      .doubt = LAPSE_BEHIND };
 	struct buf text = { 0 };
 	struct stored_state none;
 	struct bundle *base;
