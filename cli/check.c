@@ -99,7 +99,7 @@ static int run(struct cli *cli, const struct arguments *arguments)
 	decisions = cli_evaluate(cli, fabric, arguments->values[OPTION_ALLOW_BOTH]);
 	if (decisions && fabric)
 		check_reservations(cli, decisions);
-	valid = decisions && !cli->diags.errors;
+	valid = decisions && cli_check_change(cli, decisions->policy, NULL);
 	ok = valid && !(arguments->values[OPTION_STRICT] && cli->diags.warnings);
 	result = json_pack("{s:b, s:I, s:I, s:o, s:o}", "ok", ok, "errors",
 			   (json_int_t)cli->diags.errors, "warnings",
@@ -121,8 +121,10 @@ const struct command check_command = {
 	.description =
 		"Compiles the policy folder, decides every port, and asserts that tenants are "
 		"apart and that each 'never' and 'must' holds. With --topology it also checks "
-		"cabling, table sizes, link rates, QoS and routing. Leases in the state folder "
-		"count if it can be read. Nothing is changed. The language is in "
+		"cabling, table sizes, link rates, QoS and routing. If the state folder can be "
+		"read, its "
+		"leases count, and a port that leaves a tenant of its policy must not keep that "
+		"tenant's access. Nothing is changed. The language is in "
 		"ibtenant-policy(5).\n"
 		"\n"
 		"Exit status: 0 when the policy would be accepted; 1 when it would be rejected, or "

@@ -125,6 +125,11 @@ struct decisions *cli_evaluate(struct cli *cli, struct fabric *fabric, bool allo
 /* The same with all of evaluate()'s options. */
 struct decisions *cli_evaluate_with(struct cli *cli, struct fabric *fabric,
 				    const struct evaluate_options *options);
+/*
+ * Refuses what `apply` would refuse only as a change: from `record`, which `render` kept, or if
+ * that is NULL from the state folder's policy, where one can be read. False after an error.
+ */
+bool cli_check_change(struct cli *cli, const struct policy *policy, const json_t *record);
 
 /*
  * Sends a request (taken) to the plugin and adds the reply's diagnostics to cli->diags. Returns the

@@ -11,6 +11,7 @@
 #include "policy/evaluate.h"
 #include "policy/lease.h"
 #include "policy/store.h"
+#include "policy/tenancy.h"
 
 void cli_add_diags(struct cli *cli, const struct diags *from, const char *folder)
 {
@@ -174,4 +175,26 @@ struct decisions *cli_evaluate(struct cli *cli, struct fabric *fabric, bool allo
 	const struct evaluate_options options = { .decide.allow_both_pkeys = allow_both_pkeys };
 
 	return cli_evaluate_with(cli, fabric, &options);
+}
+
+bool cli_check_change(struct cli *cli, const struct policy *policy, const json_t *record)
+{
+	struct diags ignored = { 0 }, found = { 0 };
+	struct stored_state state = { 0 };
+	struct policy *stored = NULL;
+
+	if (!record && !cli_load_state(cli, &state, &ignored) && state.in_force)
+		stored = policy_compile(state.in_force, &ignored);
+	if (ignored.out_of_memory)
+		diag_no_memory(&cli->diags);
+	tenancy_check_change((struct tenancy){ stored, record }, policy, &found);
+	cli_add_diags(cli, &found, cli->policy_dir);
+	if (found.errors && stored)
+		diag_note(&cli->diags, NOWHERE, "the change is from the policy stored in %s",
+			  cli->state_dir);
+	policy_unref(stored);
+	stored_state_clear(&state);
+	diags_free(&ignored);
+	diags_free(&found);
+	return !cli->diags.errors;
 }

@@ -23,6 +23,7 @@ libcore_la_SOURCES += \
 	policy/source.h \
 	policy/store.c policy/store.h \
 	policy/takeover.c policy/takeover.h \
+	policy/tenancy.c policy/tenancy.h \
 	policy/units.c policy/units.h \
 	policy/view.c policy/view.h
 

@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #include "policy/decide/decider.h"
+#include "policy/tenancy.h"
 
 #define SHARE_INSTEAD "a share follows its tenants by itself"
 
@@ -20,7 +21,8 @@ struct standing {
 
 struct examiner {
 	const struct policy *policy;
-	const struct policy *before; /* may be NULL */
+	struct tenancy before;
+	bool warns;
 	struct diags *diags;
 	struct standing *standings; /* for each partition */
 	bool *provides;             /* for each port: it is a service's host */
@@ -33,19 +35,14 @@ static bool may_report(struct examiner *examiner, enum severity severity)
 }
 
 /* The tenant that the change takes this port out of. A new name or a new key alone is no move. */
-static const struct partition *tenant_left(const struct examiner *examiner,
-					   const struct inventory_port *port)
+static const char *tenant_left(const struct examiner *examiner, const struct inventory_port *port)
 {
-	const struct inventory_port *old =
-		examiner->before ? policy_find_port(examiner->before, port->guid) : NULL;
-	const struct partition *former = old ? old->tenant : NULL;
+	struct former_tenant former = tenancy_tenant_of(examiner->before, port->guid);
 
-	if (!former || former->lease)
+	if (former.name && port->tenant &&
+	    (port->tenant->pkey == former.pkey || !strcasecmp(port->tenant->name, former.name)))
 		return NULL;
-	if (port->tenant &&
-	    (port->tenant->pkey == former->pkey || !strcasecmp(port->tenant->name, former->name)))
-		return NULL;
-	return former;
+	return former.name;
 }
 
 static struct standing *standing_of(struct examiner *examiner, const struct partition *partition,
@@ -121,17 +118,13 @@ static bool grants_access(const struct partition *partition, const struct member
 static bool check_leavers(struct examiner *examiner, const struct partition *partition,
 			  const struct witnesses *witnesses)
 {
-	const struct partition *old =
-		examiner->before ? policy_find_pkey(examiner->before, partition->pkey) : NULL;
-
-	for (size_t i = 0; old && old->kind == PARTITION_PLAIN && i < partition->member_count;
-	     i++) {
+	for (size_t i = 0; i < partition->member_count; i++) {
 		const struct member *member = &partition->members[i];
-		const struct partition *former = tenant_left(examiner, member->port);
+		const char *former = tenant_left(examiner, member->port);
 		const struct member *reached;
 
 		if (!former || !grants_access(partition, member) ||
-		    !partition_find_member(old, member->port->guid))
+		    !tenancy_had_member(examiner->before, partition->pkey, member->port->guid))
 			continue;
 		reached = find_kept_reach(examiner, partition, member, witnesses);
 		if (!reached)
@@ -141,8 +134,8 @@ static bool check_leavers(struct examiner *examiner, const struct partition *par
 				   "%s leaves tenant '%s' but stays in partition '%s', where it "
 				   "reaches %s of tenant '%s'; take it out here, and if it is to "
 				   "have that access, add it again in a later change",
-				   name_of_port(examiner->policy, member->port->guid).text,
-				   former->name, partition->name,
+				   name_of_port(examiner->policy, member->port->guid).text, former,
+				   partition->name,
 				   name_of_port(examiner->policy, reached->port->guid).text,
 				   reached->port->tenant->name);
 		return false;
@@ -188,7 +181,7 @@ static void check_bridges_are_used(struct examiner *examiner, const struct parti
 	}
 }
 
-static void examine(struct examiner *examiner)
+static void examine_partitions(struct examiner *examiner)
 {
 	const struct policy *policy = examiner->policy;
 
@@ -206,7 +199,8 @@ static void examine(struct examiner *examiner)
 		if (partition->kind != PARTITION_PLAIN || partition->owner)
 			continue;
 		survey_tenants(examiner, partition, &witnesses);
-		if (check_leavers(examiner, partition, &witnesses) && partition->bridge_count) {
+		if (check_leavers(examiner, partition, &witnesses) && examiner->warns &&
+		    partition->bridge_count) {
 			check_tenantless(examiner, partition);
 			check_bridges_are_used(examiner, partition);
 		}
@@ -218,21 +212,33 @@ static void examine(struct examiner *examiner)
 				 examiner->reports[severity] - MAX_REPORTS);
 }
 
-void check_stale_members(const struct policy *policy, const struct policy *before,
-			 struct diags *diags)
+static void examine(const struct policy *policy, struct tenancy before, bool warns,
+		    struct diags *diags)
 {
 	struct examiner examiner = {
 		.policy = policy,
 		.before = before,
+		.warns = warns,
 		.diags = diags,
 		.standings = calloc(policy->partition_count, sizeof(struct standing)),
 		.provides = calloc(policy->port_count + 1, sizeof(bool)),
 	};
 
 	if (examiner.standings && examiner.provides)
-		examine(&examiner);
+		examine_partitions(&examiner);
 	else
 		diag_no_memory(diags);
 	free(examiner.standings);
 	free(examiner.provides);
+}
+
+void check_stale_members(const struct policy *policy, const struct policy *before,
+			 struct diags *diags)
+{
+	examine(policy, (struct tenancy){ .policy = before }, true, diags);
+}
+
+void tenancy_check_change(struct tenancy before, const struct policy *policy, struct diags *diags)
+{
+	examine(policy, before, false, diags);
 }

@@ -101,3 +101,26 @@ def test_a_stale_member_of_a_bridge_is_a_finding(ask, change, message):
 def test_from_all_but_covers_whoever_comes_later(ask, change, who):
     ask(never(from_all_but=["acme", "bank", "management"], to=["storage"]), "check", "--strict")
     assert f"never 'private' fails: {who}" in ask(change, "check", exit=1).stderr
+
+
+@pytest.mark.parametrize("before, change, after", [
+    (link(full=["a1", "a2"], limited=["b1", "b2"], bridges=["acme", "bank"]),
+     tenant("bank", 0x20, ["a1", "b1", "b2"]),
+     link(full=["a2"], limited=["b1", "b2"], bridges=["acme", "bank"])),
+    (link(full=["a1", "a2"]), {}, link(full=["a2"]))], ids=["to a tenant", "to none"])
+def test_render_refuses_a_leaver_that_keeps_its_access(ask, tmp_path, before, change, after):
+    ask(before, "render", "--out", "out")
+    files = {path: path.read_text() for path in (tmp_path / "out").iterdir()}
+    assert "a1:mlx5_0 leaves tenant 'acme' but stays in partition 'link'" in ask(
+        {**tenant("acme", 0x10, ["a2"]), **change}, "render", "--out", "out", exit=1).stderr
+    assert {path: path.read_text() for path in (tmp_path / "out").iterdir()} == files
+    ask(after, "render", "--out", "out")
+    ask(before, "render", "--out", "out")
+
+
+@pytest.mark.parametrize("old, new", [("}", ""), ('"tenant"', '"name"'), ('"0x', '"0X0')])
+def test_render_does_not_overlook_a_damaged_record(ask, tmp_path, old, new):
+    ask({}, "render", "--out", "out")
+    record = tmp_path / "out/tenancy.json"
+    record.write_text(record.read_text().replace(old, new, 1))
+    assert "not the file that render wrote" in ask({}, "render", "--out", "out", exit=2).stderr

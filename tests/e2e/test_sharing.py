@@ -101,3 +101,12 @@ def test_a_host_may_move_between_tenants_that_have_the_same_access(lab):
     lab.apply({**tenant("corp", 0x30, ["spare"]), **BRIDGE})
     lab.apply({**tenant("bank", 0x20, ["b1"]), **tenant("corp", 0x30, ["spare", "b2"])})
     assert lab.keys("b2") == {0x8030, 0x0300, 0x7fff}
+
+
+def test_check_and_render_refuse_the_leaver_that_apply_refuses(lab):
+    lab.apply({"link.conf": section("partition", "link", pkey=0x300, full=["a1", "a2"],
+                                    limited=["b1", "b2"], bridges=["acme", "bank"])})
+    lab.write({**tenant("acme", 0x10, ["a2"]), **tenant("bank", 0x20, ["a1", "b1", "b2"])})
+    for words in ["apply"], ["check"], ["render", "--out", lab.root / "out"]:
+        assert "a1:mlx5_0 leaves tenant 'acme'" in lab.ibtenant(*words, exit=1).stderr
+    assert not (lab.root / "out").exists()
