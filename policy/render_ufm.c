@@ -3,6 +3,7 @@
 #include "policy/render_ufm.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,6 +37,8 @@ struct planner {
 	json_t *revocations;
 	json_t *grants;
 	json_t *may_hold;
+	json_t *unconfirmed; /* by port_id(): whether UFM may still have it as a full member */
+	bool is_repeat;      /* the last file stays, so nothing depends on whether it was sent */
 	bool failed;
 };
 
@@ -172,16 +175,58 @@ static bool is_revoked(const struct key_plan *key, const struct grant *held)
 	return !is_same(held, find_port(key->wanted, held));
 }
 
+struct port_id {
+	char text[sizeof("0x7fff/") + 16];
+};
+
+static struct port_id port_id(const struct grant *grant)
+{
+	struct port_id id;
+
+	snprintf(id.text, sizeof(id.text), "0x%x/%016" PRIx64, grant->pkey, grant->guid);
+	return id;
+}
+
+/* The old form of a port that stays is only noted, or each later file would cut the port off. */
 static void add_may_hold(struct planner *planner, const struct key_plan *key)
 {
 	struct guid_lists lists = { 0 };
 
 	for (size_t i = 0; i < key->wanted.count; i++)
 		list_guid(planner, &lists, &key->wanted.items[i]);
-	for (size_t i = 0; i < key->held.count; i++)
-		if (is_revoked(key, &key->held.items[i]))
-			list_guid(planner, &lists, &key->held.items[i]);
+	for (size_t i = 0; i < key->held.count; i++) {
+		const struct grant *held = &key->held.items[i];
+		struct port_id id = port_id(held);
+
+		if (!find_port(key->wanted, held))
+			list_guid(planner, &lists, held);
+		else if (is_revoked(key, held) && !json_member_true(planner->unconfirmed, id.text))
+			planner->failed |= json_object_set_new(planner->unconfirmed, id.text,
+							       json_boolean(held->full)) != 0;
+	}
 	add_bodies(planner, key, &lists, false);
+}
+
+/* Without a PUT, a port's form is right only if the file that changed it was sent. */
+static void report_unconfirmed(const struct planner *planner, const struct key_plan *key)
+{
+	for (size_t i = 0; !planner->is_repeat && i < key->wanted.count; i++) {
+		const struct grant *grant = &key->wanted.items[i],
+				   *held = find_port(key->held, grant);
+		const json_t *was_full = json_object_get(planner->unconfirmed, port_id(grant).text);
+		bool may_leak = json_is_true(was_full) && !grant->full;
+
+		if (was_full && is_same(grant, held))
+			diag_add(planner->diags, may_leak ? SEVERITY_ERROR : SEVERITY_WARNING,
+				 NOWHERE,
+				 "0x%016" PRIx64 " %s \"%s\" unless earlier requests were sent; to "
+				 "settle that without cutting it off, give --against UFM's reply "
+				 "to " UFM_MEMBERS_QUERY,
+				 grant->guid,
+				 may_leak ? "is still a full member of" :
+					    "keeps its old membership or index in",
+				 key->partition->name);
+	}
 }
 
 /* Returns whether there was anything to revoke. */
@@ -254,6 +299,8 @@ static bool grant_members(struct planner *planner, const struct key_plan *key)
 			  (!key->known || !at_index0 || at_index0 == key->wanted.count);
 	if (replace)
 		replace_members(planner, key, index0);
+	else
+		report_unconfirmed(planner, key);
 	for (size_t i = 0; i < key->wanted.count; i++) {
 		const struct grant *grant = &key->wanted.items[i];
 		bool in_place =
@@ -373,14 +420,18 @@ static void check_default_key(const struct planner *planner, struct grant_range 
 
 /* The file without its "target". NULL when out of memory. */
 static json_t *plan(const struct decisions *decisions, const struct ufm_baseline *baseline,
-		    struct diags *diags)
+		    bool is_repeat, struct diags *diags)
 {
+	json_t *unconfirmed = baseline ? json_object_get(baseline->last, "unconfirmed") : NULL;
 	struct planner planner = { .baseline = baseline,
 				   .exact = baseline && baseline->exact,
 				   .diags = diags,
 				   .revocations = json_array(),
 				   .grants = json_array(),
-				   .may_hold = json_array() };
+				   .may_hold = json_array(),
+				   .unconfirmed = unconfirmed ? json_deep_copy(unconfirmed) :
+								json_object(),
+				   .is_repeat = is_repeat };
 	struct buf wanted_list = { 0 }, held_list = { 0 };
 	struct grant_range wanted, held;
 	json_int_t revocations;
@@ -406,17 +457,17 @@ static json_t *plan(const struct decisions *decisions, const struct ufm_baseline
 	json_decref(planner.grants);
 	buf_free(&wanted_list);
 	buf_free(&held_list);
-	return json_pack("{s:o, s:I, s:o, s:o}", "version",
+	return json_pack("{s:o, s:I, s:o, s:o, s:o}", "version",
 			 planner.failed ? NULL : json_integer(UFM_REQUESTS_VERSION), "revocations",
-			 revocations, "requests", planner.revocations, "may_hold",
-			 planner.may_hold);
+			 revocations, "requests", planner.revocations, "may_hold", planner.may_hold,
+			 "unconfirmed", planner.unconfirmed);
 }
 
 /* Identifies what UFM is to hold in the end, whatever it holds now. */
 static json_t *target_of(const struct decisions *decisions)
 {
 	struct diags repeated = { 0 };
-	json_t *whole = plan(decisions, NULL, &repeated);
+	json_t *whole = plan(decisions, NULL, false, &repeated);
 	char digest[DIGEST_TEXT_SIZE];
 	struct buf text = { 0 };
 	bool failed;
@@ -432,9 +483,10 @@ static json_t *target_of(const struct decisions *decisions)
 void render_ufm(const struct decisions *decisions, const struct ufm_baseline *baseline,
 		struct buf *out, struct diags *diags)
 {
-	json_t *file = json_with(plan(decisions, baseline, diags), "target", target_of(decisions));
 	const json_t *last = baseline ? baseline->last : NULL;
-	bool same = json_equal(json_object_get(file, "target"), json_object_get(last, "target"));
+	json_t *target = target_of(decisions);
+	bool same = json_equal(target, json_object_get(last, "target"));
+	json_t *file = json_with(plan(decisions, baseline, same, diags), "target", target);
 
 	if (!baseline)
 		diag_warning(

@@ -6,7 +6,8 @@
  * is not exact, as nobody tells us whether it was sent. So each file lists every membership that
  * UFM may hold, before or after it is sent. The next file revokes those that the policy does not
  * give, and states all that it does. The members then end up right whichever earlier files were
- * sent.
+ * sent. The exception is a port that stays in a key with another membership or index. It is taken
+ * out and added again only once, so where no PUT can state its key, only UFM's reply settles it.
  */
 #ifndef IBTENANT_POLICY_RENDER_UFM_H
 #define IBTENANT_POLICY_RENDER_UFM_H

@@ -77,12 +77,14 @@ static bool read_last(struct ufm_baseline *baseline, const char *name, struct di
 {
 	const json_t *requests = json_object_get(baseline->last, "requests");
 	json_t *bodies = json_incref(json_object_get(baseline->last, "may_hold"));
+	const json_t *unconfirmed = json_object_get(baseline->last, "unconfirmed");
 	size_t errors = diags->errors;
 	bool good;
 
 	if (!bodies)
 		bodies = bodies_with_members(requests);
 	good = json_is_array(requests) && json_is_array(bodies) &&
+	       (!unconfirmed || json_is_object(unconfirmed)) &&
 	       json_member_integer(baseline->last, "version", 0) == UFM_REQUESTS_VERSION;
 	if (good && json_array_size(bodies))
 		ufm_read_document(&baseline->data, bodies, name, diags);

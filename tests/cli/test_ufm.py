@@ -100,7 +100,38 @@ def test_any_series_of_policies_revokes_first_and_ends_right(running, seed):
         running.render(*sections, against=choose.random() < 0.3)
         if choose.random() < 0.6:
             before, wanted = running.ufm.held(), running.wanted()
-            assert all(held <= before or held <= wanted for held in running.send())
+            staying = {held for held in before if held[:2] in {want[:2] for want in wanted}}
+            assert all(held <= before or held <= wanted | staying for held in running.send())
+
+
+def store(full, limited):
+    """No PUT can state this key, as only n9 has it at index 0."""
+    return section("partition", "store", pkey=0x300, full=["n9", *full], limited=limited,
+                   index0=["n9"])
+
+
+@pytest.mark.parametrize("limited, full", [
+    (RED.replace('"n1", "n2"}', '"n1"} limited = {"n2"}'), RED),
+    (RED + store([], ["n1", "n2"]), RED + store(["n2"], ["n1"]))], ids=["tenant", "mixed"])
+def test_a_port_that_became_full_is_not_cut_off_by_later_changes(site, limited, full):
+    for policy in limited, full:
+        site.render(DISK, policy)
+        site.send()
+    before = site.ufm.held()
+    for host in "n5", "n6":
+        site.render(DISK, full, BLUE.replace("n4", host))
+        assert all(before <= held for held in site.send())
+
+
+def test_a_port_that_may_still_be_full_is_settled_by_ufms_list(site):
+    site.render(DISK, RED, store(["n2"], ["n1"]))
+    site.send()
+    narrowed = DISK, RED, store([], ["n1", "n2"])
+    site.render(*narrowed)
+    assert "unchanged out/ufm-requests.json" in site.render(*narrowed).stdout
+    assert 'is still a full member of "store" unless' in site.render(*narrowed, BLUE, exit=1).stderr
+    site.render(*narrowed, BLUE, against=True)
+    site.send()
 
 
 def test_ufms_own_list_gives_only_the_difference(running):
