@@ -9,6 +9,8 @@
 #include "lib/link_speed.h"
 #include "lib/topology.h"
 
+#define STATE_ARMED 3
+
 struct live {
 	struct smp_port port;
 	struct walk walk;
@@ -51,9 +53,31 @@ static uint32_t link_width(uint8_t *info)
 	return width < ARRAY_SIZE(lanes) ? lanes[width] : 0;
 }
 
-static void copy_port(const struct live *live, struct fabric_port *port)
+/* What the port is capable of, up to `limit`. That is coded as VLCap is, and 0 means none. */
+static uint8_t data_lanes(uint8_t *info, uint64_t limit)
 {
 	static const uint8_t lanes[] = { [1] = 1, [2] = 2, [3] = 4, [4] = 8, [5] = 15, [15] = 0 };
+	uint32_t code = mad_get_field(info, 0, IB_PORT_VL_CAP_F);
+
+	return lanes[limit && limit < code ? limit : code];
+}
+
+void live_assume_lanes(struct live *live, uint64_t max_op_vls)
+{
+	for (size_t i = 0; i < live_fabric(live)->node_count; i++) {
+		struct fabric_node *node = live_fabric(live)->nodes[i];
+
+		for (unsigned int n = 0; n <= node->port_count; n++) {
+			uint8_t *info = live_port_info(live, &node->ports[n]);
+
+			if (info)
+				node->ports[n].data_lanes = data_lanes(info, max_op_vls);
+		}
+	}
+}
+
+static void copy_port(const struct live *live, struct fabric_port *port)
+{
 	const struct fabric_node *node = port->node;
 	bool is_endport = node->type != NODE_SWITCH || !port->number;
 	uint8_t *info = live_port_info(live, port);
@@ -81,7 +105,10 @@ static void copy_port(const struct live *live, struct fabric_port *port)
 	}
 	mtu = mad_get_field(info, 0, IB_PORT_MTU_CAP_F);
 	port->mtu = mtu >= 1 && mtu <= 5 ? 128U << mtu : 0;
-	port->data_lanes = lanes[mad_get_field(info, 0, IB_PORT_VL_CAP_F)];
+	/* OperationalVLs means nothing until a subnet manager has set the link up. */
+	port->data_lanes = data_lanes(info, mad_get_field(info, 0, IB_PORT_STATE_F) >= STATE_ARMED ?
+						    mad_get_field(info, 0, IB_PORT_OPER_VLS_F) :
+						    0);
 	port->arbitration_low_entries = mad_get_field(info, 0, IB_PORT_VL_ARBITRATION_LOW_CAP_F);
 	port->arbitration_high_entries = mad_get_field(info, 0, IB_PORT_VL_ARBITRATION_HIGH_CAP_F);
 }

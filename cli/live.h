@@ -39,6 +39,8 @@ struct live *live_open_for(struct cli *cli, const struct live_options *options,
 			   const struct opensm_files *files);
 /* Accepts NULL. */
 void live_close(struct live *live);
+/* Gives the fabric's ports the lanes that they will have under an OpenSM with this option. */
+void live_assume_lanes(struct live *live, uint64_t max_op_vls);
 
 /* Valid until live_close(), unless the caller takes a reference. */
 struct fabric *live_fabric(const struct live *live);

@@ -133,7 +133,7 @@ static void check_class(struct verification *run, const struct port_gets *gets,
 	const struct qos_class *other =
 		other_class_on(run->decisions->policy, gets->map, class, lane);
 
-	if (lane == QOS_DROP_LANE)
+	if (lane == QOS_DROP_LANE || lane >= qos_capacity_of(port).lanes)
 		verify_report(run, &run->findings, "qos", port, "drops class %s (service level %u)",
 			      class->name, class->sl);
 	else if (other)

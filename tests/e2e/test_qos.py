@@ -219,6 +219,8 @@ def test_a_fabric_that_lost_lanes_raises_an_alarm_and_wraps_nothing(qos_lab):
     assert "need 3 virtual lanes, but there are only 2" in lab.alarms("qos_lanes")[0]["message"]
     assert lanes(lab, "a1", GOLD) == {GOLD} and lanes(lab, "b1", BRONZE) == {0}
     assert lanes(lab, "b1", GOLD) == {DROP}
+    said = lab.ibtenant("verify", exit=(0, 1)).stdout
+    assert "its link has no lane for class bronze" in said and "instead of" not in said
 
 
 def test_no_table_is_written_down_a_route_that_now_leads_elsewhere(qos_lab):

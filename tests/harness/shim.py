@@ -48,7 +48,7 @@ class Settings(ctypes.Structure):
     _fields_ = [("manager_packets", ctypes.c_uint64), ("client_packets", ctypes.c_uint64),
                 *[(name, ctypes.c_int32) for name in
                   ("log", "enforcement", "switch_port_keys", "card_keys", "disk_error",
-                   "lane_maps", "other_cards", "m_keys", "arbitration_entries", "m_key_clock")],
+                   "other_cards", "m_keys", "arbitration_entries", "m_key_clock")],
                 ("other_card_guids", ctypes.c_uint64 * 4),
                 ("disk_folder", ctypes.c_char * 1024), ("rules", Rule * 32)]
 

@@ -75,7 +75,6 @@ struct shim_settings {
 	int32_t switch_port_keys; /* table sizes to advertise; 0 for the simulator's */
 	int32_t card_keys;
 	int32_t disk_error;  /* for OpenSM's writes below `disk_folder`; 0 for none */
-	int32_t lane_maps;   /* switches advertise SL-to-VL maps, so OpenSM writes them */
 	int32_t other_cards; /* programs but OpenSM see local cards that lead nowhere, too */
 	int32_t m_keys;      /* an enum shim_m_keys */
 	int32_t arbitration_entries;  /* of each table, kept here; 0 for the simulator's */

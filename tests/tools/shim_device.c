@@ -19,7 +19,6 @@ enum {
 };
 enum {
 	PORT_LID = 16,
-	PORT_CAPABILITIES_LOW = 23,
 	PORT_STATE = 32,
 	PORT_PHYSICAL_STATE = 33,
 	PORT_ARBITRATION_HIGH_CAPACITY = 39,
@@ -38,7 +37,6 @@ enum {
 };
 
 #define CAN_ENFORCE 0xc0
-#define HAS_LANE_MAPS 0x40
 #define ENFORCES 0x0c
 /* In an arbitration table that nobody has written: a weight of 1 for lane 1. */
 #define UNWRITTEN_ARBITRATION 1
@@ -218,8 +216,6 @@ static void port_info_reply(uint8_t *info, const struct shim_target *target)
 		remember(lid_slot(lid), target);
 	if (shim->settings.enforcement && target->is_switch)
 		info[PORT_ENFORCEMENT] |= switch_port_slot(target)->enforcement;
-	if (shim->settings.lane_maps && target->is_switch && !target->port)
-		info[PORT_CAPABILITIES_LOW] |= HAS_LANE_MAPS;
 	if (shim->settings.arbitration_entries)
 		info[PORT_ARBITRATION_HIGH_CAPACITY] = info[PORT_ARBITRATION_LOW_CAPACITY] =
 			(uint8_t)shim->settings.arbitration_entries;
