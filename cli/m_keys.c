@@ -89,7 +89,8 @@ static int compare_cached(const void *a, const void *b)
 					  COMPARE(one->port, other->port);
 }
 
-static bool read_cache(const char *folder, const char *name, struct buf *out, struct diags *diags)
+static bool read_cache(const char *folder, const char *name, bool has_key, struct buf *out,
+		       struct diags *diags)
 {
 	char path[PATH_MAX], *rest, *line;
 	struct buf text = { 0 };
@@ -110,11 +111,14 @@ static bool read_cache(const char *folder, const char *name, struct buf *out, st
 		qsort(out->data, BUF_COUNT(out, struct cached), sizeof(struct cached),
 		      compare_cached);
 	error = out->failed ? -ENOMEM : error;
-	if (error && error != -ENOENT)
+	/* The folder is private even on a fabric with no M_Key, where nothing in it is needed. */
+	if (error == -ENOENT || (error == -EACCES && !has_key))
+		return true;
+	if (error)
 		diag_error(diags, WHOLE_FILE(folder),
 			   "cannot read OpenSM's %s: %s; run this as root, or give --m-key-file",
 			   name, strerror(-error));
-	return !error || error == -ENOENT;
+	return !error;
 }
 
 bool m_keys_from_opensm(struct m_keys *keys, const struct opensm_files *files, struct diags *diags)
@@ -125,8 +129,8 @@ bool m_keys_from_opensm(struct m_keys *keys, const struct opensm_files *files, s
 	    !read_options(keys, files->conf, &options, diags))
 		return false;
 	return options.no_lookup || !files->cache[0] ||
-	       (read_cache(files->cache, GUID2MKEY_FILE, &keys->by_guid, diags) &&
-		read_cache(files->cache, "neighbors", &keys->neighbors, diags));
+	       (read_cache(files->cache, GUID2MKEY_FILE, keys->configured, &keys->by_guid, diags) &&
+		read_cache(files->cache, "neighbors", keys->configured, &keys->neighbors, diags));
 }
 
 void m_keys_free(struct m_keys *keys)

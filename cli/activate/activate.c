@@ -57,6 +57,14 @@ bool activation_change(struct activation *self, const char *option, const char *
 	return conf_set(&self->conf, option, value);
 }
 
+bool activation_is_local(const struct activation *self, uint64_t guid)
+{
+	for (size_t i = 0; i < BUF_COUNT(&self->local_ports, struct local_port); i++)
+		if (BUF_ITEMS(&self->local_ports, struct local_port)[i].guid == guid)
+			return true;
+	return false;
+}
+
 static bool is_true(struct conf *conf, const char *key)
 {
 	return !strcmp(conf_get(conf, key, ""), "TRUE");
@@ -114,6 +122,16 @@ static bool load_fabric(struct activation *self)
 	self->fabric = topology ? cli_load_fabric(self->cli, topology) :
 				  fabric_ref(live_fabric(self->live));
 	return self->fabric;
+}
+
+/* The links have the lanes of the last start, and get those of these options at the next. */
+static void foresee_lanes(struct activation *self)
+{
+	uint64_t max_op_vls = UINT8_MAX;
+
+	opensm_conf_number(conf_get(&self->conf, "max_op_vls", ""), &max_op_vls);
+	if (self->live)
+		live_assume_lanes(self->live, max_op_vls);
 }
 
 static bool check_speeds(struct activation *self)
@@ -217,6 +235,7 @@ static int activate(struct activation *self)
 	    !service_settle_unit(self) || !plugin_options_settle(self))
 		return EXIT_TROUBLE;
 	advise_on_enforcement(self);
+	foresee_lanes(self);
 	exit_code = settle_policy_and_keys(self);
 	if (exit_code == EXIT_FINE && !self->values[OPTION_DRY_RUN])
 		exit_code = write_files(self);

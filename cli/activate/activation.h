@@ -67,6 +67,8 @@ struct activation {
 bool activation_refuse(struct activation *self, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Sets an option of opensm.conf, and lists the change. A key's value is left out of the list. */
 bool activation_change(struct activation *self, const char *option, const char *value);
+/* Whether the port is one of this host's. */
+bool activation_is_local(const struct activation *self, uint64_t guid);
 
 /* plugin_options.c: chooses the two folders, and names them and the plugin in opensm.conf. */
 bool plugin_options_settle(struct activation *self);

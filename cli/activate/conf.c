@@ -13,7 +13,8 @@
 #include "lib/text.h"
 
 #define MAX_BACKUPS 1000
-#define NEW_FILE_MODE 0600 /* it is where the secret keys will go */
+#define PRIVATE_MODE 0600
+#define PUBLIC_MODE 0644
 
 /* Where a value is, as offsets into the text. */
 struct setting {
@@ -174,10 +175,11 @@ static int publish_like_original(const struct conf *conf, const char *path, cons
 
 	if (snprintf(staged, sizeof(staged), "%s.new-%ld", path, (long)getpid()) >= PATH_MAX)
 		return -ENAMETOOLONG;
-	error = file_publish(staged, buf_text(text), text->length, NEW_FILE_MODE);
+	error = file_publish(staged, buf_text(text), text->length,
+			     conf->exists || conf->holds_secrets ? PRIVATE_MODE : PUBLIC_MODE);
 	if (!error && conf->exists &&
 	    (chown(staged, conf->status.st_uid, conf->status.st_gid) ||
-	     chmod(staged, is_exposed(conf) ? NEW_FILE_MODE : conf->status.st_mode & ALLPERMS)))
+	     chmod(staged, is_exposed(conf) ? PRIVATE_MODE : conf->status.st_mode & ALLPERMS)))
 		error = -errno;
 	if (!error && rename(staged, path))
 		error = -errno;

@@ -27,6 +27,7 @@
 #define HIGHEST_PRIORITY 15
 
 #define TAKE_KEYS "copy the master's opensm.conf here, and give it with --keys-from"
+#define RAISE_MASTER "run `ibtenant activate` on the master and restart it, then run this again"
 
 static const char *const key_options[] = { "m_key", "sm_key", "sa_key" };
 
@@ -37,6 +38,7 @@ struct others {
 	uint64_t sm_key;   /* the master's; 0 if it did not say */
 	uint64_t priority; /* the master's, if it is known */
 	bool has_priority;
+	bool keys_wait; /* no keys are made until they have stopped */
 };
 
 /* The value in effect, which is OpenSM's default if none is set. */
@@ -46,6 +48,14 @@ static uint64_t number_in(struct conf *conf, const char *option)
 
 	opensm_conf_number(conf_get(conf, option, ""), &value);
 	return value;
+}
+
+/* OpenSM takes one that is out of range for 0. */
+static uint64_t priority_in(struct conf *conf)
+{
+	uint64_t priority = number_in(conf, PRIORITY_OPTION);
+
+	return priority <= HIGHEST_PRIORITY ? priority : 0;
 }
 
 static size_t count_secrets(struct conf *conf)
@@ -90,14 +100,6 @@ static bool set_if_zero(struct activation *self, const char *option, uint64_t va
 	return number_in(&self->conf, option) || set_number(self, option, value);
 }
 
-static bool is_local(const struct activation *self, uint64_t guid)
-{
-	for (size_t i = 0; i < BUF_COUNT(&self->local_ports, struct local_port); i++)
-		if (BUF_ITEMS(&self->local_ports, struct local_port)[i].guid == guid)
-			return true;
-	return false;
-}
-
 /* Only the master is asked: the question hands the M_Key to whatever program answers it. */
 static void ask_master(struct activation *self, struct others *others)
 {
@@ -119,7 +121,7 @@ static void find_others(struct activation *self, const struct policy *policy, st
 		const struct fabric_port *port = fabric->endports[i];
 		const struct inventory_port *listed = policy_find_port(policy, port->guid);
 
-		if (!port->is_sm || is_local(self, port->guid))
+		if (!port->is_sm || activation_is_local(self, port->guid))
 			continue;
 		if (port->guid == fabric->sm_guid)
 			others->master = port;
@@ -136,11 +138,27 @@ static void find_others(struct activation *self, const struct policy *policy, st
 		ask_master(self, others);
 }
 
+/* The master ignores such a line, unless the mark came with the copy. Either could be so. */
+static bool starts_plainly(struct conf *conf)
+{
+	size_t mark = text_bom_length(buf_text(&conf->original), conf->original.length);
+	struct opensm_conf at = { .text = buf_text(&conf->original) + mark,
+				  .size = conf->original.length - mark };
+
+	if (!mark || !opensm_conf_next(&at) || at.line > 1)
+		return true;
+	diag_error(conf->diags, ((struct place){ conf->path, 1 }),
+		   "a byte order mark hides this setting; copy the master's file byte for byte, or "
+		   "remove the mark there too");
+	return false;
+}
+
 static bool take_keys(struct activation *self, struct others *others)
 {
 	const char *path = self->values[OPTION_KEYS_FROM];
 	struct conf from = { 0 };
-	bool done = conf_read(&from, path, &self->cli->diags) && keys_are_numbers(&from);
+	bool done = conf_read(&from, path, &self->cli->diags) && starts_plainly(&from) &&
+		    keys_are_numbers(&from);
 
 	if (done && !count_secrets(&from))
 		done = activation_refuse(
@@ -150,8 +168,8 @@ static bool take_keys(struct activation *self, struct others *others)
 		done = set_number(self, key_options[i], number_in(&from, key_options[i]));
 	done = done && set_number(self, LEVEL_OPTION, number_in(&from, LEVEL_OPTION)) &&
 	       set_number(self, LEASE_OPTION, number_in(&from, LEASE_OPTION));
-	if (done && !others->has_priority && number_in(&from, PRIORITY_OPTION)) {
-		others->priority = number_in(&from, PRIORITY_OPTION);
+	if (done && !others->has_priority) {
+		others->priority = priority_in(&from);
 		others->has_priority = true;
 	}
 	conf_free(&from);
@@ -213,7 +231,8 @@ static bool choose_keys(struct activation *self, struct others *others)
 		return replace_keys(self, others);
 	if (!others->any)
 		return make_keys(self, false);
-	if (count_secrets(&self->conf) < ARRAY_SIZE(key_options))
+	others->keys_wait = count_secrets(&self->conf) < ARRAY_SIZE(key_options);
+	if (others->keys_wait)
 		diag_warning(&self->cli->diags, NOWHERE,
 			     "no keys are made, as the subnet manager on 0x%016" PRIx64
 			     " (\"%s\") would not have them; stop it and run this again, then "
@@ -222,14 +241,50 @@ static bool choose_keys(struct activation *self, struct others *others)
 	return true;
 }
 
+/* Between equal priorities, the lower GUID wins. */
+static bool set_standby_priority(struct activation *self, const struct others *others)
+{
+	uint64_t own = priority_in(&self->conf);
+
+	if (own && (own < others->priority || !self->values[OPTION_KEYS_FROM]))
+		return true;
+	if (!others->priority &&
+	    !(others->master && self->port && others->master->guid < self->port->guid))
+		return activation_refuse(self,
+					 "the master has priority 0, so OpenSM here could take "
+					 "the fabric from it; " RAISE_MASTER);
+	if (others->priority <= 1)
+		diag_warning(&self->cli->diags, NOWHERE,
+			     "the master has priority %" PRIu64 ", which leaves this standby 0, as "
+			     "any new OpenSM has; " RAISE_MASTER,
+			     others->priority);
+	return set_number(self, PRIORITY_OPTION, others->priority ? others->priority - 1 : 0);
+}
+
 /* A new OpenSM has priority 0 and must lose the election. A standby must not win it. */
 static bool set_priority(struct activation *self, const struct others *others)
 {
-	uint64_t priority = HIGHEST_PRIORITY;
+	const struct fabric *fabric = self->live ? live_fabric(self->live) : NULL;
+	uint64_t last_master = fabric ? fabric->sm_guid : 0, own = priority_in(&self->conf);
+	bool was_master = last_master && activation_is_local(self, last_master);
+	/* After new keys, every other manager must be added again as a standby. */
+	bool is_master = was_master || self->keys_changed;
+	bool is_alone = !last_master && !others->any && (fabric || !self->port);
 
-	if (others->has_priority && others->priority <= HIGHEST_PRIORITY)
-		priority = others->priority > 1 ? others->priority - 1 : 1;
-	return set_if_zero(self, PRIORITY_OPTION, priority);
+	/* Which of the two is to be master shows only in the run that settles the keys. */
+	if (others->keys_wait)
+		return true;
+	if (others->has_priority &&
+	    !(was_master && fabric_find_endport(fabric, last_master)->is_sm))
+		return set_standby_priority(self, others);
+	/* A master at 1 would leave its standby only 0. */
+	if (!others->master && (is_master ? own <= 1 : is_alone && !own))
+		return set_number(self, PRIORITY_OPTION, HIGHEST_PRIORITY);
+	if (!own)
+		diag_warning(&self->cli->diags, NOWHERE,
+			     "no priority is set, as another subnet manager may be the master, and "
+			     "its priority cannot be read; run this again once the master runs");
+	return true;
 }
 
 /* Whether OpenSM would get into a device with these options and its guid2mkey. */
@@ -325,11 +380,11 @@ bool keys_settle(struct activation *self, const struct policy *policy)
 
 	if (self->live)
 		find_others(self, policy, &others);
-	if (!keys_are_numbers(&self->conf) || !choose_keys(self, &others) ||
-	    !set_priority(self, &others))
+	if (!keys_are_numbers(&self->conf) || !choose_keys(self, &others))
 		return false;
-	self->conf.holds_secrets = count_secrets(&self->conf);
-	return check_m_key(self, &others) && check_sm_key(self, &others) && check_stopped(self);
+	self->conf.holds_secrets |= count_secrets(&self->conf) > 0;
+	return check_m_key(self, &others) && check_sm_key(self, &others) &&
+	       set_priority(self, &others) && check_stopped(self);
 }
 
 bool keys_forget_stale(struct activation *self)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Has systemd run one OpenSM on this fabric, restart it, and keep its keys out of the logs. */
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,7 +44,9 @@ static void read_ports(const struct activation *self, struct ports_setting *port
 		if (strncmp(at, PORTS_SETTING, strlen(PORTS_SETTING)) != 0)
 			continue;
 		ports->start = (size_t)(at - text) + strlen(PORTS_SETTING);
-		ports->end = (size_t)(at - text) + strcspn(at, "\r\n");
+		ports->end = (size_t)(at - text) + strcspn(at, "#\r\n");
+		while (strchr(" \t", text[ports->end - 1]))
+			ports->end--;
 	}
 }
 
@@ -53,14 +56,26 @@ static bool ports_has(const struct ports_setting *ports, const char *word)
 		      strlen(word));
 }
 
-static bool ports_lists(const struct ports_setting *ports, uint64_t guid)
+/* The next GUID of the list, or 0. Start with `*at` at ports->start. */
+static uint64_t ports_next(const struct ports_setting *ports, size_t *at)
 {
 	const char *text = buf_text(&ports->text);
+	uint64_t guid = 0;
 
-	for (size_t at = ports->start; at < ports->end; at += strcspn(text + at, " \t\"'\n") + 1)
-		if (text[at] == '0' && strtoull(text + at, NULL, 16) == guid)
-			return true;
-	return false;
+	for (; !guid && *at < ports->end; *at += strcspn(text + *at, " \t\"'\n") + 1)
+		if (text[*at] == '0')
+			guid = strtoull(text + *at, NULL, 16);
+	return guid;
+}
+
+static bool ports_lists(const struct ports_setting *ports, uint64_t guid)
+{
+	size_t at = ports->start;
+	uint64_t listed;
+
+	while ((listed = ports_next(ports, &at)) && listed != guid)
+		continue;
+	return listed;
 }
 
 /* The port that --device names; else one that OpenSM is set to run on; else the best. */
@@ -163,8 +178,10 @@ static bool move_to_own_files(struct activation *self, const struct opensm_files
 		return activation_refuse(self, "a unit needs a full path; give --opensm one");
 	self->conf = (struct conf){ 0 };
 	done = conf_read(&self->conf, own->conf, old.diags);
-	if (!self->conf.exists)
+	if (!self->conf.exists) {
 		buf_puts(&self->conf.text, buf_text(&old.text));
+		self->conf.holds_secrets = old.exists && !(old.status.st_mode & S_IROTH);
+	}
 	conf_free(&old);
 	buf_printf(text,
 		   HEADING
@@ -204,30 +221,64 @@ static bool keep_apart_from(struct activation *self, const struct local_port *ot
 	return fine;
 }
 
+static void warn_of_port(struct activation *self, uint64_t guid, const char *text)
+{
+	diag_warning(&self->cli->diags, WHOLE_FILE(PORTS_FILE), "port 0x%016" PRIx64 " %s", guid,
+		     text);
+}
+
+/* Whether PORTS starts an OpenSM on this other port, and is to go on doing so. */
+static bool keeps_port(struct activation *self, const struct ports_setting *ports,
+		       const struct local_port *port)
+{
+	bool is_listed = ports_lists(ports, port->guid);
+
+	if (!is_listed && !ports_has(ports, "ALL"))
+		return false;
+	if ((self->live && fabric_find_endport(live_fabric(self->live), port->guid)) ||
+	    fabric_find_endport(self->fabric, port->guid)) {
+		warn_of_port(self, port->guid,
+			     "is dropped from PORTS, as this fabric needs only one OpenSM here");
+		return false;
+	}
+	if (!port->merit)
+		warn_of_port(self, port->guid,
+			     is_listed ?
+				     "has no InfiniBand link, and stays in PORTS for another "
+				     "fabric; take it out if it is cabled to this one" :
+				     "has no InfiniBand link, and is dropped from PORTS; if it "
+				     "manages another fabric, list it there and run this again");
+	return is_listed || port->merit;
+}
+
 static bool rewrite_ports(struct activation *self, const struct ports_setting *ports)
 {
-	const struct fabric *fabric = self->live ? live_fabric(self->live) : self->fabric;
 	struct buf *text = &self->service[FILE_PORTS].text;
-	const char *separator = "";
 	char guid[GUID_TEXT_SIZE];
+	uint64_t listed;
 
 	buf_add(text, ports->text.data, ports->start);
 	buf_putc(text, '"');
+	for (size_t at = ports->start; (listed = ports_next(ports, &at));) {
+		if (activation_is_local(self, listed))
+			continue;
+		warn_of_port(self, listed,
+			     "is not on this host, but stays in PORTS; take it out if its card is "
+			     "gone for good");
+		buf_printf(text, "%s ", guid_format(guid, listed));
+	}
 	for (size_t i = 0; i < BUF_COUNT(&self->local_ports, struct local_port); i++) {
 		const struct local_port *port =
 			&BUF_ITEMS(&self->local_ports, struct local_port)[i];
-		bool is_started = ports_has(ports, "ALL") || ports_lists(ports, port->guid);
-		bool is_elsewhere = port != self->port && is_started && port->merit &&
-				    !fabric_find_endport(fabric, port->guid);
 
-		if (is_elsewhere && !keep_apart_from(self, port))
-			return false;
-		if (!is_elsewhere && port != self->port)
+		if (port == self->port || !keeps_port(self, ports, port))
 			continue;
-		buf_printf(text, "%s%s", separator, guid_format(guid, port->guid));
-		separator = " ";
+		if (!keep_apart_from(self, port))
+			return false;
+		buf_printf(text, "%s ", guid_format(guid, port->guid));
 	}
-	buf_printf(text, "\"%s", ports->text.data + ports->end);
+	buf_printf(text, "%s\"%s", guid_format(guid, self->port->guid),
+		   ports->text.data + ports->end);
 	return finish_file(self, FILE_PORTS, NULL);
 }
 
@@ -319,6 +370,28 @@ static bool write_file(struct activation *self, enum service_file_kind kind)
 					   file->path, strerror(-error));
 }
 
+/* This file is the operator's, so it keeps its owner and mode, and gets a backup. */
+static bool write_ports(struct activation *self)
+{
+	const struct service_file *file = &self->service[FILE_PORTS];
+	char backup[PATH_MAX] = "";
+	struct conf conf = { 0 };
+	bool done;
+
+	if (!file->text.length)
+		return true;
+	done = conf_read(&conf, file->path, &self->cli->diags);
+	buf_reset(&conf.text);
+	buf_puts(&conf.text, buf_text(&file->text));
+	if (done && conf.text.failed)
+		done = activation_refuse(self, "out of memory");
+	done = done && conf_write(&conf, backup);
+	if (done)
+		diag_note(&self->cli->diags, WHOLE_FILE(file->path), "the old file is %s", backup);
+	conf_free(&conf);
+	return done;
+}
+
 static bool reload_systemd(struct activation *self)
 {
 	static const char *const argv[] = { "systemctl", "daemon-reload", NULL };
@@ -356,6 +429,6 @@ bool service_write_before_conf(struct activation *self)
 
 bool service_write_after_conf(struct activation *self)
 {
-	return write_file(self, FILE_PORT_DROP_IN) && write_file(self, FILE_PORTS) &&
+	return write_file(self, FILE_PORT_DROP_IN) && write_ports(self) &&
 	       (!self->service[FILE_PORT_DROP_IN].text.length || reload_systemd(self));
 }

@@ -85,7 +85,7 @@ def test_without_keys_only_four_values_change_once(activate, conf, tmp_path, bef
 def test_a_missing_file_is_created_and_the_net_is_what_render_writes(activate, ibtenant, conf):
     assert "restart OpenSM" in activate("--no-keys").stdout
     assert conf.read_bytes() == expand(OURS, conf.parent)
-    assert conf.stat().st_mode & 0o777 == 0o600
+    assert conf.stat().st_mode & 0o777 == 0o644
     ibtenant("--policy", "policy", "render", "--out", "out", "--topology", CLOUD / "fabric.topo")
     net, rendered = (conf.parent / name / "partitions.conf" for name in ("state", "out"))
     assert net.read_text() == rendered.read_text()
@@ -161,6 +161,27 @@ def test_a_standby_takes_the_masters_keys_and_a_lower_priority(activate, conf, t
     options = options_in(conf)
     assert [int(options[key], 0) for key in (*KEYS, "sm_priority")] == [0xa1, 0xa2, 1, 8]
     assert not (tmp_path / "cache/guid2mkey").exists()
+
+
+@pytest.mark.parametrize("master, own, result", [
+    (15, 15, 14), (9, 12, 8), (9, 4, 4), (2, 0, 1), (1, 1, 0), (0, 0, None), (16, 3, None)])
+def test_a_standby_is_left_below_the_master(activate, conf, tmp_path, master, own, result):
+    write_files(tmp_path, {"sm1.conf": f"m_key 0xa1\nsm_priority {master}\n"})
+    conf.write_text(f"sm_priority {own}\n")
+    said = activate("--keys-from", "sm1.conf", exit=2 if result is None else 0).stderr
+    assert ("`ibtenant activate` on the master" in said) == (not result)
+    assert int(options_in(conf)["sm_priority"]) == (own if result is None else result)
+
+
+def test_a_key_behind_a_byte_order_mark_is_not_left_out(activate, conf, tmp_path):
+    write_files(tmp_path, {"sm1.conf": "m_key 0xa\nsm_key 0xb\nsm_priority 9".encode("utf-8-sig")})
+    assert "sm1.conf:1: error: a byte order" in activate("--keys-from", "sm1.conf", exit=2).stderr
+    assert not conf.exists()
+
+
+def test_a_new_file_with_keys_is_private(activate, conf):
+    activate()
+    assert conf.stat().st_mode & 0o777 == 0o600
 
 
 def test_the_file_that_opensm_reads_is_the_one_edited(activate, tmp_path):

@@ -1,11 +1,12 @@
 """`activate` on a live fabric: keys against ports that check them, the service, and speeds."""
 
+import os
 import re
 import shutil
 
 import pytest
 
-from harness import ROOT, run, wait_for, write_files
+from harness import ROOT, build, run, wait_for, write_files
 from harness.changes import ACME
 from harness.site import KEYS, LIBRARIES, debian_root, options_in, start_on
 
@@ -90,9 +91,41 @@ def test_beside_a_manager_with_default_keys_none_are_made(fabric):
     fabric.start(opensm_options={"sm_priority": 7})
     standby = second_host(fabric)
     assert "no keys are made" in activate(standby).stderr
-    assert not set(KEYS) & set(options_in(conf_of(standby)))
+    assert not {*KEYS, "sm_priority"} & set(options_in(conf_of(standby)))
+    activate(standby, "--no-keys")
     assert options_in(conf_of(standby))["sm_priority"] == "6"
     assert "stop it first" in activate(standby, "--new-keys", exit=2).stderr
+
+
+@pytest.mark.parametrize("priority, keys", [(0, {}), (1, {}), (1, SECRETS)])
+def test_an_upgrade_leaves_the_master_above_its_standby(make_lab, priority, keys):
+    """The standby has the lower GUID, so it would win a tie."""
+    lab = make_lab(start=False, sm_port="mgmt2")
+    options = {**keys, "sm_priority": priority}
+    standby = lab.standby(port="mgmt1", opensm_options=options)
+    conf_of(lab, options), conf_of(standby, options)
+    if not keys:
+        assert "no keys are made" in activate(lab).stderr
+    standby.stop()
+    lab.start(opensm_options=options)
+    if not priority:
+        assert "could take the fabric" in activate(standby, "--no-keys", exit=2).stderr
+    lab.stop()
+    activate(lab)
+    start_on(lab, conf_of(lab))
+    activate(standby, "--keys-from", conf_of(lab))
+    assert [int(options_in(conf_of(sm))["sm_priority"]) for sm in (lab, standby)] == [
+        15, priority or 14]
+    start_on(standby, conf_of(standby))
+    assert (lab.status()["role"], standby.status()["role"]) == ("master", "standby")
+
+
+def test_no_priority_is_guessed_while_the_master_is_stopped(fabric):
+    standby = second_host(fabric)
+    fabric.start(opensm_options={"sm_priority": 7})
+    fabric.stop()
+    assert "no priority is set" in activate(standby, "--no-keys").stderr
+    assert "sm_priority" not in options_in(conf_of(standby))
 
 
 @pytest.mark.parametrize("master, said", [
@@ -202,7 +235,10 @@ def test_one_instance_is_left_on_the_fabric_and_it_restarts(fabric):
     # A port that is down, one for Ethernet, and a second one on this fabric.
     fabric.shim.settings.other_cards = 3
     fabric.shim.settings.other_card_guids[:3] = [0xa1, 0xb1, fabric.guid("mgmt2")]
-    activate(fabric, "--device", "ibsim0", root=root)
+    said = activate(fabric, "--device", "ibsim0", root=root).stderr
+    assert {int(guid, 0) for guid in re.findall(r"port (\w+) .*dropped from PORTS", said)} == {
+        0xa1, 0xb1, fabric.guid("mgmt2")}
+    assert (root / "etc/default/opensm.backup-1").read_text().endswith("PORTS=ALL\n")
     guid = f"{fabric.guid('mgmt1'):#018x}"
     assert (root / "etc/default/opensm").read_text() == f'#PORTS="0x1"\nPORTS="{guid}"\n'
     assert unit_settings(root)["Restart"] == "always"
@@ -236,6 +272,47 @@ def test_another_fabric_keeps_its_opensm_and_its_options(fabric):
 
     shared.write_text(f"event_plugin_options osmtenant.state={fabric.state}\n")
     assert "same state folder" in activate(fabric, "--device", "ibsim0", root=root, exit=2).stderr
+
+
+def test_a_listed_port_stays_though_its_link_is_down_or_its_card_is_out(fabric):
+    guid = f"{fabric.guid('mgmt1'):#018x}"
+    root = debian_root(fabric.root / "root")
+    write_files(root, {"etc/default/opensm": f'PORTS="{guid} 0xa1 0xe1" # not ALL, 0xf1\n'})
+    fabric.shim.settings.other_cards = 1
+    fabric.shim.settings.other_card_guids[0] = 0xa1
+    assert activate(fabric, "--device", "ibsim0", root=root).stderr.count("stays in PORTS") == 2
+    assert (root / "etc/default/opensm").read_text() == (
+        f'PORTS="{0xe1:#018x} {0xa1:#018x} {guid}" # not ALL, 0xf1\n')
+    assert not (root / "etc/opensm/opensm.conf").exists()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can take another user's ids")
+def test_without_keys_any_user_can_read_the_fabric(fabric):
+    root = debian_root(fabric.root / "root")
+    activate(fabric, "--no-keys", root=root)
+    conf = root / "etc/opensm/opensm.conf"
+    start_on(fabric, conf)
+    # Root without its capabilities, among another user's files, can still reach the simulator.
+    for path in conf, root / "var/cache/opensm":
+        os.chown(path, 54321, 54321)
+
+    def enroll(**options):
+        return fabric.exec("env", f"IBTENANT_OPENSM_CONF={conf}",
+                           f"IBTENANT_OPENSM_CACHE={root}/var/cache/opensm", "setpriv",
+                           "--bounding-set=-dac_override,-dac_read_search", build.IBTENANT,
+                           "enroll", host="mgmt2", **options)
+    assert 'host "a1"' in enroll().stdout
+    conf.write_text(f"m_key {OTHER_KEY}\n")
+    assert "cannot read OpenSM's guid2mkey" in enroll(exit=2).stderr
+
+
+def test_lanes_are_those_of_the_next_start(qos_lab):
+    lab = qos_lab()
+    lab.restart(opensm_options={"max_op_vls": 2})
+    activate(lab, "--dry-run")
+    lab.restart(opensm_options={})
+    conf_of(lab, {"max_op_vls": 2})
+    assert "but there are only 2" in activate(lab, "--dry-run", exit=1).stderr
 
 
 @pytest.mark.parametrize("through_the_unit", [True, False])
