@@ -239,9 +239,10 @@ void import_run(const struct import_request *request, struct import_result *resu
 	if (!is_text(request->second, diags))
 		return;
 	if (request->second.data && result->kind != IMPORT_UFM) {
-		diag_error(diags, WHOLE_FILE(request->second.name),
-			   "only UFM's JSON comes in two files; give others with --qos, --options "
-			   "or --topology");
+		diag_error(diags, WHOLE_FILE(request->file.name),
+			   "this is %s, and only UFM's JSON comes in two files; give others with "
+			   "--qos, --options or --topology",
+			   request->file.size ? "no reply of UFM's" : "empty");
 		return;
 	}
 	draft = calloc(1, sizeof(*draft));
