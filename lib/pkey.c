@@ -36,6 +36,14 @@ static bool is_subset(struct pkeys part, struct pkeys whole)
 	return true;
 }
 
+bool pkeys_cover_all(struct pkeys table, struct pkeys wanted)
+{
+	for (size_t i = 0; i < wanted.count; i++)
+		if (!pkeys_cover(table, wanted.keys[i]))
+			return false;
+	return true;
+}
+
 bool pkeys_equivalent(struct pkeys a, struct pkeys b)
 {
 	return index0(a) == index0(b) && is_subset(a, b) && is_subset(b, a);

@@ -34,6 +34,7 @@ struct pkeys {
 bool pkeys_contain(struct pkeys table, uint16_t pkey);
 /* Whether the table gives at least what `pkey` does: the entry itself, or its full form. */
 bool pkeys_cover(struct pkeys table, uint16_t pkey);
+bool pkeys_cover_all(struct pkeys table, struct pkeys wanted);
 /* The same entries and the same index 0. Order after index 0 and empty slots do not count. */
 bool pkeys_equivalent(struct pkeys a, struct pkeys b);
 /* An order that brings identical tables together, for sorting. */

@@ -55,6 +55,26 @@ static size_t list_tracked(const struct plugin *plugin, bool whole_fabric, json_
 	return found;
 }
 
+static size_t list_held(const struct plugin *plugin, json_t *list)
+{
+	const struct buf *holds = &plugin->state.notes.holds;
+	size_t found = 0;
+
+	for (size_t i = 0; i < BUF_COUNT(holds, struct hold); i++) {
+		const struct tracked_port *port =
+			ports_lookup(&plugin->ports, BUF_ITEMS(holds, struct hold)[i].guid);
+
+		if (!port || !port->held_back)
+			continue;
+		found++;
+		json_array_append_new(
+			list, unconfirmed_to_json(plugin, port->guid, port->switch_guid,
+						  port->switch_port,
+						  json_string("it is held, and gets no new key")));
+	}
+	return found;
+}
+
 static size_t list_lingering(const struct plugin *plugin, bool whole_fabric, json_t *list)
 {
 	struct lingering all = lingering_all(plugin);
@@ -89,6 +109,7 @@ enum verdict carry_out(struct plugin *plugin, struct request *request, const str
 
 	reconcile(plugin, origin, &request->diags);
 	failed = list_tracked(plugin, whole_fabric, unconfirmed);
+	failed |= list_held(plugin, unconfirmed) > 0;
 	failed |= list_lingering(plugin, whole_fabric, unconfirmed) || request->diags.errors;
 	for (size_t i = 0; i < plugin->ports.touched_count; i++)
 		changed += plugin->ports.touched[i]->changed;

@@ -290,9 +290,10 @@ static void judge(struct plugin *plugin, const struct arrival *arrival,
 	if (!hold || hold->kind == HOLD_ROLLED_BACK)
 		return;
 	holds_note_change(plugin);
-	/* No other master has touched it, so what we have decided for it since is the latest. */
+	/* A port that is as we left it only owes our revocation. A grant needs more proof. */
 	if (hold->kind == HOLD_IN_DOUBT &&
-	    lingering_is_as_left(plugin, port->guid, arrival->running)) {
+	    lingering_is_as_left(plugin, port->guid, arrival->running) &&
+	    pkeys_cover_all(arrival->running, separated->decision->pkeys)) {
 		hold->kind = HOLD_NONE;
 		return;
 	}

@@ -87,6 +87,34 @@ bool holds_add_for_rollback(struct plugin *plugin, const struct decisions *next)
 	return true;
 }
 
+static void follow_change(struct tracked_port *port, struct pkeys next)
+{
+	struct pkeys before = port->decision->pkeys, kept = keyset_pkeys(&port->kept);
+	uint16_t index0 = kept.keys[0];
+
+	/* In place: the set never grows past the key being read. */
+	port->kept.count = 0;
+	for (size_t i = 0; i < kept.count; i++)
+		if (pkeys_cover(next, kept.keys[i]) || !pkeys_cover(before, kept.keys[i]))
+			keyset_add(&port->kept, kept.keys[i]);
+	keyset_settle(&port->kept, index0);
+	port->held_back = !pkeys_equivalent(before, next) &&
+			  !pkeys_equivalent(keyset_pkeys(&port->kept), next);
+}
+
+void holds_follow_change(struct plugin *plugin)
+{
+	const struct buf *holds = &plugin->state.notes.holds;
+
+	for (size_t i = 0; i < BUF_COUNT(holds, struct hold); i++) {
+		uint64_t guid = BUF_ITEMS(holds, struct hold)[i].guid;
+		struct tracked_port *port = ports_lookup(&plugin->ports, guid);
+
+		if (port && port->decision)
+			follow_change(port, decisions_find(plugin->decisions, guid)->pkeys);
+	}
+}
+
 void holds_revoke(struct plugin *plugin)
 {
 	for (size_t i = 0; i < plugin->ports.count; i++) {

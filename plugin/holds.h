@@ -25,6 +25,8 @@ bool holds_restate(struct plugin *plugin, const struct decisions *decisions, hol
 		   const void *context);
 /* Holds each port that `next` would take from one owner and give to another. False likewise. */
 bool holds_add_for_rollback(struct plugin *plugin, const struct decisions *next);
+/* Before a round: what a change takes from a held port goes, and what it gives is `held_back`. */
+void holds_follow_change(struct plugin *plugin);
 /* Leaves each held port only those of its keys that the policy gives it too. */
 void holds_revoke(struct plugin *plugin);
 void holds_release(struct plugin *plugin, enum hold_kind kind);

@@ -23,10 +23,8 @@ static inline bool job_holds(const struct job *job, uint16_t pkey)
 
 static inline bool job_holds_all(const struct job *job, struct pkeys pkeys)
 {
-	for (size_t i = 0; i < pkeys.count; i++)
-		if (!job_holds(job, pkeys.keys[i]))
-			return false;
-	return true;
+	return pkeys_cover_all(table_held(&job->link.own), pkeys) &&
+	       (!job->link.edge.size || pkeys_cover_all(table_held(&job->link.edge), pkeys));
 }
 
 #endif

@@ -30,6 +30,7 @@ struct tracked_port {
 	bool enforced;   /* its switch can enforce in both directions, or it has none */
 	bool changed;    /* the last round gave it a new decision */
 	bool unpoliced;  /* its switch port may still pass a service level that it is to lose */
+	bool held_back;  /* the last round changed its decision, and its hold keeps that from it */
 	bool trespassed; /* it was found running with a key that its hold does not let it keep */
 	uint8_t missed_reads;
 	uint8_t drifts;      /* since it was last found right many times in a row */

@@ -472,6 +472,7 @@ void reconcile(struct plugin *plugin, const struct origin *origin, struct diags 
 		return;
 	}
 	features_prepare(plugin, &round.change);
+	holds_follow_change(plugin);
 	collect_jobs(&round);
 	if (!round.change.in_sweep)
 		check_routes(plugin, round.links, round.count);

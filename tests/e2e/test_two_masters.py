@@ -64,13 +64,26 @@ def test_one_key_for_two_new_tenants_is_taken_from_one_too(lab):
     assert not lab.tables().reach("spare:mlx5_0", "a2:mlx5_1")
 
 
-def test_a_master_finishes_its_own_changes_after_a_split(lab):
+def test_a_split_costs_a_master_no_lease_and_its_waiting_grants_need_an_apply(lab):
     other = split(lab)
     key = lease(lab, "job", "spare")
-    lab.apply(MOVE_A2, exit=1)
+    lab.apply(tenants(["a1"], ["a2", "b1"]), exit=1)
     assert mend(lab, other) is lab
-    wait_for(lambda: lab.status()["healthy"], "the grants")
+    assert key in lab.keys("spare:mlx5_0") and lab.keys("b2") == NOTHING
+    assert not lab.keys("a2") & {0x8010, 0x8020} and lab.status()["ports"]["held"] == 3
+    lab.apply()
     assert (lab.keys("spare"), lab.keys("a2")) == ({key, 0x7fff}, BANK)
+
+
+def test_the_survivor_of_two_masters_gives_back_no_key_that_the_other_revoked(make_lab):
+    lab = make_lab(plugin_options={"verify_interval": "200ms"})
+    other = lab.standby(opensm_options={"sm_key": "0x5ec2e7"})
+    wait_for(lambda: lab.alarms("second_master") and other.alarms("second_master"), "the contest")
+    other.apply(MOVE_A2, exit=1)
+    wait_for(lambda: lab.records("drift", host="a2"), "the first master to notice")
+    other.stop()
+    wait_for(lambda: lab.alarms("frozen"), "the hold")
+    assert not lab.keys("a2") & {0x8010, 0x8020}
 
 
 def test_a_timer_that_a_split_has_dropped_is_an_alarm(lab):
@@ -167,6 +180,9 @@ def test_with_two_masters_a_flap_grants_nothing_and_an_apply_revokes_from_held_p
     wait_for(lambda: lab.alarms("second_master") and other.alarms("frozen"), "the contest")
     other.apply(exit=1)
     assert lab.keys("a2") == NOTHING
+    other.apply(MOVE_A2, exit=1)
+    other.apply(A2_FREE, exit=1)
+    assert "it is held" in other.ibtenant("rollback", exit=1).stdout
     lab.unlink("b1:mlx5_0")
     lab.relink("b1:mlx5_0")
     wait_for(lambda: lab.tables()["b1:mlx5_0"].state == "Active", "the link")
