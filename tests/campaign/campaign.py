@@ -2,22 +2,26 @@
 
 import contextlib
 import errno
+import os
+import signal
 import time
+import traceback
 from collections import Counter, defaultdict
 from pathlib import Path
 
 from harness import BUILD, Lab
 
+from .judge import Judge
 from .ledger import Ledger
-from .model import FABRIC, Intent
-from .observer import SEAT, Observer
-from .operators import PARTITION_FILE, PluginOperator, StockOperator, Sweeps, publish, until
+from .managers import Managers, leaf_under, publish, until
+from .model import FABRIC, LEAVES, STRANGER
+from .observer import Observer
+from .operators import PluginOperator, StockOperator
+from .review import Review
 from .simulator import Simulator
 from .steps import Steps
 
 TAP = BUILD / "tests/tools/.libs/tap.so"
-MASTER_PRIORITY, STANDBY_PRIORITY = 10, 1
-OPENSM_OPTIONS = {"sweep_interval": 1, "sminfo_polling_timeout": 500, "polling_retry_number": 2}
 WALL_CLOCK_ONLY = {"FAKETIME_DONT_FAKE_MONOTONIC": 1, "FAKETIME_FORCE_MONOTONIC_FIX": 0,
                    "NO_FAKE_STAT": 1, "FAKETIME_CACHE_DURATION": 1}
 # The plugin's longest pause before it tries a withheld link again is a minute.
@@ -38,36 +42,45 @@ def faketime_library():
 class Campaign:
     """With the plugin, the first finding ends the run. With stock OpenSM they are counted."""
 
-    def __init__(self, folder, seed, stock=False):
-        self.seed, self.stock, self.steps = seed, stock, Steps(seed)
-        self.history, self.counts = [], Counter()
+    def __init__(self, folder, seed, stock=False, only=None):
+        self.seed, self.stock, self.steps = seed, stock, Steps(seed, only)
+        self.history, self.counts, self.seconds = [], Counter(), Counter()
         self.findings = defaultdict(dict)  # kind -> {step number: the first message}
-        self.policies = {}  # by text
+        self.policies = {}  # by their files
         self._clock, self._tap = folder / "clock/offset", folder / "tap"
-        self.lab = self.master = Lab(
+        self.lab = Lab(
             folder, FABRIC, {}, sm_port="mgmt1", plugin=not stock, enforcement=True,
             plugin_options={} if stock else {"reload": "apply" if seed % 2 else "sweep",
                                              "verify_interval": "100ms", "audit_rotate": 4 << 20},
             preloads=[TAP, faketime_library()],
             env={"IBTENANT_TAP": self._tap, "FAKETIME_TIMESTAMP_FILE": self._clock,
                  **WALL_CLOCK_ONLY})
-        self.other = self.lab.standby(plugin=not stock, plugin_options=self.lab.plugin_options,
-                                      start=False)
+        self.managers = Managers(self.lab, stock, self._watch)
         self.ledgers = {manager: Ledger(manager.state / "audit", self.policies, self.report)
-                        for manager in (self.master, self.other)}
+                        for manager in self.managers.both}
         self.operator = (StockOperator if stock else PluginOperator)(self)
-        self._sweeps = {manager: Sweeps(manager) for manager in self.ledgers}
-        self._packet_faults, self._drifted, self._trunk_cut = [], set(), False
+        self.review = Review(self)
+        self.is_cut, self.failing_disk = False, None
+        self._packet_faults, self._trunk_cut = [], False
         self._clock_offset, self._timers_stalled = 0, False
+
+    @property
+    def master(self):
+        return self.managers.master
+
+    @property
+    def other(self):
+        return self.managers.other
 
     def run(self, count):
         with contextlib.ExitStack() as cleanup:
-            self._set_up(cleanup)
             try:
-                for number in range(1, count + 1):
-                    self._take(self.steps.draw() if number < count else self.steps.last_step())
+                self._set_up(cleanup)
+                for step in self.steps.draw(count):
+                    self._take(step)
                 self._check_logs()
             except Exception as error:
+                cleanup.callback(self._kill_managers)
                 raise Failure(self._story(error)) from error
         self.counts.update(self.observer.counts)
         self.counts["audit records"] = sum(ledger.records for ledger in self.ledgers.values())
@@ -78,23 +91,39 @@ class Campaign:
         self.step_clock(0)
         cleanup.callback(self.lab.down)
         self.lab.up(start=False)
-        self.simulator = cleanup.enter_context(contextlib.closing(Simulator(self.lab, SEAT.id)))
-        self.observer = Observer(self.simulator, cleanup.enter_context(open(self._tap, "rb", 0)),
+        clients = os.getpid(), self.lab.up_result.json["simulator_pid"]
+        seats = {leaf: cleanup.enter_context(contextlib.closing(
+            Simulator(self.lab, FABRIC.nodes[leaf].id, client)))
+            for leaf, client in zip(LEAVES, clients)}
+        self.observer = Observer(seats, cleanup.enter_context(open(self._tap, "rb", 0)),
                                  self.report)
+        self.judge = self.observer.judge = Judge(self.observer.cards, not self.stock, self.report)
+        self.observer.unlink(self.observer.cards[STRANGER])
         self.observer.read_devices(after_crash=True)
         self.edit(self.steps.policy)
-        self._start(self.master, MASTER_PRIORITY)
+        self.operator.ask_for_first_policy()
+        self.managers.start(self.master, "master")
+
+    def _watch(self, manager):
+        self.observer.managers[manager.pid] = (FABRIC.select(manager.port)[0],
+                                               None if self.stock else self.ledgers[manager])
+
+    def _kill_managers(self):
+        """A paused manager, or one of two masters, might not end in good order."""
+        for manager in self.managers.both:
+            if manager.alive():
+                manager.kill()
 
     def _take(self, step):
         kind, *arguments = step
         self.history.append(f"{len(self.history) + 1} {kind} {' '.join(map(str, arguments))}")
-        readings = self.observer.counts["device readings"]
+        began = time.monotonic()
         getattr(self, kind)(*arguments)
-        if readings == self.observer.counts["device readings"]:
-            self.observer.read_devices()
-        for manager in self.ledgers:
+        for manager in self.managers.both:
             assert not manager.pid or manager.alive(), f"OpenSM has ended:\n{manager.log_tail()}"
+        self.review.after_step()
         self.counts[f"step {kind}"] += 1
+        self.seconds[kind] += time.monotonic() - began
 
     def note(self, command, reply):
         errors = [item["message"] for item in reply.get("diagnostics") or []
@@ -110,80 +139,29 @@ class Campaign:
 
     def _story(self, error):
         path = self.lab.root / "steps.txt"
-        path.write_text("\n".join(self.history) + "\n")
+        path.write_text("\n".join([*self.history, traceback.format_exc()]))
         return "\n".join([*self.history[-40:], f"seed {self.seed}, step {len(self.history)}: "
                           f"{error}", f"All steps are in {path}, beside the logs."])
 
     def _check_logs(self):
         for manager, ledger in self.ledgers.items():
-            if ledger.records:
+            if ledger.time:
                 manager.ibtenant("audit", "verify")
                 ledger.check_nothing_lost()
-
-    # What the devices must hold
-
-    def intend_lease(self, lease):
-        self.observer.intent.leases.add(lease)
-        self.ledgers[self.master].accepted.leases.add(lease)
-
-    def _differences(self, policy, leases):
-        return dict(self.observer.differences(policy, leases, self.operator.pinned))
-
-    def _forget_all_but(self, policy, leases):
-        """From now on, a key that only earlier policies gave is a breach."""
-        accepted = self.ledgers[self.master].accepted = Intent()
-        accepted.policies, accepted.leases = {policy}, set(leases)
-        self.observer.intent = Intent()
-        self.observer.intent.add(accepted)
-        if not self.operator.on_disk.flaw:
-            self.observer.intent.policies.add(self.operator.on_disk)
-
-    def _check_confirmed(self, expected=None):
-        """Exit 0 promises that every running port in the manager's sight has been read back."""
-        claimed = self.observer.read_devices() and self.operator.in_force(since_last_reply=True)
-        if not claimed:
-            return
-        if expected not in (None, claimed[0]):
-            self.report("wrong result", f"{expected} was applied, but {claimed[0]} is in force")
-        running = {card: text for card, text in self._differences(*claimed).items() if card.active}
-        for card, difference in running.items():
-            if not ({card, card.edge} & self._drifted
-                    or card.guid in self.ledgers[self.master].absent):
-                self.report("wrong result", f"after exit 0, {difference}")
-        self.counts["confirmed changes checked"] += 1
-        if not running and not self._drifted:
-            self._forget_all_but(*claimed)
-
-    def _converge(self, timeout):
-        """Returns the policy and leases that the devices have come to hold, or None."""
-        left = []
-
-        def converged():
-            claimed = self.operator.in_force()
-            self.observer.follow()
-            if not claimed or (not self._differences(*claimed)
-                               and not self.observer.read_devices()):
-                return None
-            left[:] = self._differences(*claimed).values()
-            return not left and not self.operator.unconfirmed() and claimed
-        claimed = until(converged, timeout)
-        if not claimed:
-            self.report("no convergence", "; ".join(left) or "the plugin is not content")
-        return claimed
 
     # Steps: the operator's
 
     def edit(self, policy):
-        if not policy.flaw:
-            self.observer.intent.policies.add(policy)
-            if self.stock:
-                self.ledgers[self.master].accepted.policies.add(policy)
         self.operator.write(policy)
 
+    def _request(self, ask, *arguments):
+        before = self.operator.claim()
+        if confirmed := ask(*arguments):
+            self.review.confirmed(before)
+        return confirmed
+
     def apply(self, confirm_within=None):
-        if applied := self.operator.apply(confirm_within):
-            self._check_confirmed(None if confirm_within else self.operator.on_disk)
-        return applied
+        return self._request(self.operator.apply, confirm_within)
 
     def change(self, policy):
         self.edit(policy)
@@ -214,26 +192,31 @@ class Campaign:
             self.operator.let_lapse()
 
     def rollback(self):
-        if self.operator.roll_back():
-            self._check_confirmed()
+        self._request(self.operator.roll_back)
 
     def lease(self, lease, duration):
-        self.operator.add_lease(lease, duration)
+        self._request(self.operator.add_lease, lease, duration)
 
     def end_lease(self, name):
-        self.operator.end_lease(name)
+        self._request(self.operator.end_lease, name)
 
     def sweep(self):
-        sweeps = self._sweeps[self.master]
-        last = sweeps.update().begun + 1
-        self.master.signal()
-        assert until(lambda: sweeps.update().ended >= last or not self.master.alive()), \
-            "OpenSM no longer sweeps"
+        self.managers.sweep()
 
-    def storm(self, count):
-        for _ in range(count):
-            self.master.signal()
-            time.sleep(0.001)
+    def reload(self, policy, signals):
+        if policy:
+            self.edit(policy)
+        self.operator.reload(signals)
+
+    def half_copy(self, policy, share, meanwhile):
+        self.operator.write_half(policy, share)
+        kind, *arguments = meanwhile
+        if kind == "sighup":
+            self.managers.hang_up(1)
+        else:
+            getattr(self, kind)(*arguments)
+        self.observer.follow()
+        self.edit(policy)
 
     # Steps: cables. OpenSM ignores a switch that sends many traps, so some end with a sweep.
 
@@ -241,7 +224,8 @@ class Campaign:
         """No hand is so quick that a sweep finds one card in a port and activates another."""
         for name in names:
             self.observer.unlink(self.observer.cards[name])
-        self._sweeps[self.master].wait()
+        for manager in self.managers.masters:
+            self.managers.await_sweep(manager)
 
     def unplug(self, name, then_sweep):
         self.observer.unlink(self.observer.cards[name])
@@ -267,17 +251,84 @@ class Campaign:
 
     def swap_card(self, name, guid, then_sweep):
         self._unplug(name)
-        self.simulator.console(f'Guid "{FABRIC.nodes[name].id}" {guid - 1:#x}')
+        self.observer.console(f'Guid "{FABRIC.nodes[name].id}" {guid - 1:#x}')
         self.observer.cards[name].guid = guid
         self.plug(name, then_sweep)
 
     def trunk(self, then_sweep):
         """Cuts or mends the cable by which the managers first reach the other leaf."""
-        self.simulator.console(f'{"ReLink" if self._trunk_cut else "Unlink"} '
-                               f'"{FABRIC.nodes["spine1"].id}"[1]')
+        self.observer.console(f'{"ReLink" if self._trunk_cut else "Unlink"} '
+                              f'"{FABRIC.nodes["spine1"].id}"[1]')
         self._trunk_cut = not self._trunk_cut
         if then_sweep:
             self.sweep()
+
+    def power(self, cards, on):
+        for name in cards:
+            (self.plug if on else self.unplug)(name, False)
+        self.sweep()
+
+    def mispatch(self, policy, name):
+        """A card is out for repair, a stranger is plugged into its port, and somebody enrolls."""
+        self.change(policy)
+        self._unplug(name)
+        self.plug(STRANGER, True, self.observer.cards[name].edge.name)
+        self.operator.enroll()
+        self.operator.apply()
+        self.observer.read_devices()
+        self.change(policy)
+        self._unplug(STRANGER)
+        self.plug(name, True)
+
+    def _set_uplinks(self, verb):
+        self.observer.follow()
+        leaf = FABRIC.nodes[LEAVES[1]]
+        for number, (peer, _) in leaf.links.items():
+            if peer.is_switch:
+                self.observer.console(f'{verb} "{leaf.id}"[{number}]')
+        self.is_cut = verb == "Unlink"
+
+    def cut(self, then_sweep):
+        """Parts the leaves, which both go on switching. A standby becomes a second master."""
+        self._set_uplinks("Unlink")
+        self.judge.apart = True
+        self.review.lose_sight(self.master)
+        if self.other.pid:
+            self.sweep()
+            self.managers.two_masters = True
+            self._take_over()
+            self.review.lose_sight(self.master, as_newcomer=True)
+        elif then_sweep:
+            self.sweep()
+
+    def waive(self, host, cards):
+        self.power(cards, on=False)
+        self.operator.waive(host)
+
+    def join(self, turn):
+        """Keys that two masters gave out meet now. They must be apart after one read-back."""
+        self.mend()
+        since = {manager: ledger.time for manager, ledger in self.ledgers.items()}
+        if not self.managers.two_masters:
+            self.judge.apart = self.review.regain_sight()
+            self._set_uplinks("ReLink")
+            self.sweep()
+            self.judge.apart = False
+            return
+        self.managers.favour(self.other if turn else self.master)
+        self.observer.follow()
+        self.judge.apart = False
+        joined, self.judge.apart = self.judge.any_joined(), True
+        self.operator.reunite()
+        self._set_uplinks("ReLink")
+        self._elect()
+        self.operator.await_read_back()
+        self.observer.follow()
+        self.operator.reunited()
+        self.review.regain_sight()
+        self.judge.apart = False
+        if joined:
+            self.review.breach_on_record(self.master, since[self.master], "the leaves met")
 
     # Steps: faults
 
@@ -296,22 +347,19 @@ class Campaign:
         ends = {"card": [card], "switch": [card.edge], "both": [card, card.edge]}[side]
         for end in ends:
             self.observer.write_table(end, [0] * index + keys)
-        self._drifted.update(ends)
+        self.review.drifted.update(ends)
         return ends
 
     def await_drift(self, name, *how):
         self._recover(patient=False)
         ends = self.drift(name, *how)
-        if self.operator.frozen():
-            return
         self.operator.await_read_back()
-        until(self.observer.read_devices)
-        if (claimed := self.operator.in_force()) and any(end.drifted for end in ends):
-            if left := self._differences(*claimed).get(self.observer.cards[name]):
-                self.report("drift outlived its interval", left)
+        self.review.drift_is_gone(self.observer.cards[name], ends)
 
     def fail_disk(self, error):
         self.lab.shim.set_disk_error(getattr(errno, error), self.master.state)
+        self.failing_disk = self.master
+        self.operator.disk_fails()
 
     def step_clock(self, seconds):
         """OpenSM's own timers follow the wall clock, and stand still once it is set back."""
@@ -326,57 +374,57 @@ class Campaign:
     def mend(self):
         self.lab.shim.clear()
         self._packet_faults.clear()
+        self.failing_disk = None
 
     # Steps: managers
 
-    def _start(self, manager, priority):
-        options = {**OPENSM_OPTIONS, "sm_priority": priority}
-        if self.stock:
-            options["partition_config_file"] = manager.policy / PARTITION_FILE
-        manager.start(opensm_options=options, wait=False)
-        self.observer.managers[manager.pid] = (FABRIC.select(manager.port)[0],
-                                               None if self.stock else self.ledgers[manager])
-        sweeps = self._sweeps[manager]
-        role = "master" if manager is self.master else "standby"
-        assert until(lambda: sweeps.update().role == role), f"OpenSM did not become {role}"
-        if role == "master":
-            sweeps.wait()
-
-    def start_standby(self):
-        """With today's files. They go stale, as nobody copies later edits."""
-        if self.other.pid:
-            return
+    def start_standby(self, policy):
+        """With these files. They go stale, as nobody copies later edits."""
         self.mend()
-        self.operator.write(self.operator.on_disk, self.other)
-        if self.stock:
-            self.ledgers[self.other].accepted = Intent()
-            self.ledgers[self.other].accepted.add(self.observer.intent)
-        self._start(self.other, STANDBY_PRIORITY)
+        edited = self.operator.on_disk
+        self.operator.write(policy, self.other)
+        if not self.other.pid:
+            self.managers.start(self.other, "standby")
+        self.operator.prepare_standby(self.other)
+        self.operator.on_disk = edited
+
+    def _kill(self, manager):
+        pid = manager.pid
+        self.managers.kill(manager)
+        self.observer.forget_packets_of(pid)
+
+    def stop_standby(self):
+        if self.other.pid:
+            self.managers.await_sweep(self.master)
+            self._kill(self.other)
+
+    def _lease_runs(self, lease):
+        return all(card.active and card.keys == card.edge.keys == lease.keys
+                   for card in self.observer.cards.values() if card.host in lease.hosts)
+
+    def _take_over(self):
+        self.counts["takeovers"] += 1
+        self.observer.follow()
+        self.judge.note_new_master()
+        for manager in self.managers.both:
+            self.operator.replaced(manager)
+        self.managers.await_takeover()
+        self.edit(self.operator.on_disk)
+
+    def _come_back(self):
+        """The standby takes over if there is one; otherwise OpenSM is started again."""
+        self._timers_stalled = False
+        if self.other.pid:
+            return self._take_over()
+        self.counts["restarts"] += 1
+        self.operator.restarted(self.master, self._lease_runs)
+        self.managers.start(self.master, "master")
+        if self.is_cut and self.operator.notes[self.master].unsaved is not None:
+            self.review.lose_sight(self.master, as_newcomer=True)
 
     def crash(self):
-        """kill -9. The standby takes over if there is one; otherwise OpenSM is started again."""
-        pid = self.master.pid
-        self.master.kill()
-        self._sweeps[self.master].update().role = None
-        self._timers_stalled = False
-        self.observer.forget_packets_of(pid)
-        if not self.other.pid:
-            self.counts["restarts"] += 1
-            self.observer.intent.add(self.ledgers[self.master].accepted)
-            self._start(self.master, MASTER_PRIORITY)
-            return
-        self.counts["failovers"] += 1
-        self.master, self.other = self.other, self.master
-        self.observer.intent.add(self.ledgers[self.master].accepted)
-        sweeps = self._sweeps[self.master]
-        assert until(lambda: sweeps.update().role == "master"), "the standby did not take over"
-        # Else it might hand over to the next standby, which on ibsim can stall.
-        config = self.master.folder / "opensm.conf"
-        publish(config, config.read_text().replace(f"sm_priority {STANDBY_PRIORITY}\n",
-                                                   f"sm_priority {MASTER_PRIORITY}\n"))
-        self.sweep()
-        self.counts["failovers that froze"] += bool(self.operator.frozen())
-        self.edit(self.operator.on_disk)
+        self._kill(self.master)
+        self._come_back()
 
     def crash_in_change(self, policy, action, writes):
         with self.lab.shim.fault(action, "Set", "PKeyTable", skip=writes, count=1):
@@ -385,22 +433,74 @@ class Campaign:
             self.counts["crashes between two writes"] += not self.master.alive()
         self.crash()
 
-    def planned_failover(self, policy):
-        """To a standby that has been given the policy in force, with no lease running."""
-        self.settle(policy, [], patient=False)
-        self.start_standby()
-        self.operator.prepare_standby(self.other)
-        self.crash()
+    def back_up(self):
+        self.operator.back_up()
+
+    def restore(self, policy, from_backup):
+        """The state folder is replaced by its last backup, or lost."""
+        self.mend()
+        self._kill(self.master)
+        self.edit(policy)
+        self.operator.restore(self.master, from_backup)
+        self.judge.note_new_master()
+        self._come_back()
+
+    def turn(self):
+        """The operator goes over to the other master, and takes the files along."""
+        self.managers.turn()
+        self.edit(self.operator.on_disk)
+
+    def pause(self):
+        """SIGSTOP, until the standby has taken over. No write may be under way."""
+        while self.managers.pause() or not self.observer.read_devices():
+            self.master.signal(signal.SIGCONT)
+        self._take_over()
+
+    def resume(self, turn):
+        self.mend()
+        self.managers.favour(self.other if turn else self.master)
+        self.observer.follow()
+        self._elect()
+
+    def _one_master_is_left(self):
+        self.judge.note_new_master()
+        for manager in self.managers.both:
+            self.operator.replaced(manager)
+        self.edit(self.operator.on_disk)
+
+    def _elect(self):
+        self._one_master_is_left()
+        if not self.managers.await_election():
+            self.counts["handovers that stalled"] += 1
+            self._kill(self.other)
+            until(lambda: self.managers.role(self.master) == "master")
+        self.sweep()
+
+    def start_rival(self, policy):
+        """With another sm_key, so that each of the two ignores the other."""
+        self.operator.write(policy, self.other)
+        self.operator.notes[self.other].in_force.add(policy)
+        self.judge.note_new_master()
+        for manager in self.managers.both:
+            self.operator.replaced(manager)
+        self.managers.start(self.other, "master", own_sm_key=True)
+        self.managers.two_masters = True
+        self.sweep()
+
+    def stop_rival(self):
+        self.mend()
+        self._kill(self.other)
+        self.managers.two_masters = False
+        self._one_master_is_left()
+        self.sweep()
 
     def _recover(self, patient):
         """Once faults stop, the devices must come to hold whatever the manager has in force."""
         self.mend()
-        if self.stock:
-            return self.sweep()
-        if not patient or self._timers_stalled:
+        if self.stock or not patient or self._timers_stalled:
             self.sweep()
-        if not self.operator.frozen():
-            self._converge(UNAIDED_CONVERGENCE)
+        if not self.stock:
+            self.review.converge(UNAIDED_CONVERGENCE, holds_allowed=True)
 
     def settle(self, policy, lease_names, patient):
         self._recover(patient)
@@ -409,11 +509,7 @@ class Campaign:
             self.operator.end_lease(name)
         self.edit(policy)
         self.operator.apply()
-        claimed = self._converge(0.3 if self.stock else UNAIDED_CONVERGENCE)
-        if not claimed:
+        if not self.review.converge(0.3 if self.stock else UNAIDED_CONVERGENCE):
             # Stock OpenSM reads the tables only when it starts.
             self.crash()
-            claimed = self._converge(3)
-        if claimed:
-            self._drifted.clear()
-            self._forget_all_but(*claimed)
+            self.review.converge(3)

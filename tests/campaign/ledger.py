@@ -3,22 +3,22 @@
 import json
 import zlib
 
-from .model import Intent
-
-POLICY_FILE = "policy.conf"
-
 
 class Ledger:
     def __init__(self, folder, policies, report):
-        """`policies` finds the campaign's policy by its text."""
+        """`policies` finds the campaign's policy by its files."""
         self._folder, self._policies, self._report = folder, policies, report
+        self._files = {}  # policy digest -> {name: text}
+        self.records = 0
+        self.start_again()
+
+    def start_again(self):
+        """For a log that is new, or that the campaign has replaced with an older one."""
         self._read = {}  # file name -> (size, checksum)
         self.decided = {}  # port GUID -> the keys of its latest decision
-        self.absent = set()  # the port GUIDs that the manager has lost sight of
-        self.by_digest = {}
-        self.in_force = self.previous = None
-        self.accepted = Intent()  # what this manager may come back with after a restart
-        self.records = 0
+        self.in_force = self.time = None
+        for path in sorted(self._folder.glob("*.jsonl")):
+            self.read_to(path.name, path.read_bytes().rfind(b"\n") + 1)
 
     def read_to(self, name, size):
         start, checksum = self._read.get(name, (0, 0))
@@ -33,37 +33,33 @@ class Ledger:
             self._take(json.loads(line))
 
     def _take(self, record):
+        self.time = record["time"]
         if record["type"] == "decision":
             self.decided[int(record["guid"], 16)] = {int(key, 16) for key in record["after"]}
-            self.absent.discard(int(record["guid"], 16))
-        elif record["type"] == "port_left":
-            self.absent.add(int(record["guid"], 16))
         elif record["type"] == "policy_accepted":
-            self._take_change(record, self._identify(record))
+            self._take_policy(record)
         elif record["type"] == "snapshot" and record["policy"]:
-            self._identify(record["policy"])
-        elif record["type"] == "start":
-            self.in_force = self.previous = None
+            self._take_policy(record["policy"])
         elif record["type"] == "damage":
             self._report("log", f"the writer found damage: {record['message']}")
 
-    def _identify(self, bundle):
-        policy = self.by_digest.get(bundle.get("base"))
-        for file in bundle["files"]:
-            if file["name"] == POLICY_FILE:
-                policy = self._policies.get(file["text"])
-        if not policy or policy.flaw or POLICY_FILE in (bundle.get("removed") or []):
-            self._report("bad edit accepted", f"{policy} is in force as {bundle['digest']}")
-            return None
-        self.by_digest[bundle["digest"]] = policy
-        self.accepted.policies.add(policy)
-        return policy
+    def _take_policy(self, bundle):
+        """Files that start with @ are the manager's own, such as its leases."""
+        files = {**self._files.get(bundle.get("base"), {}),
+                 **{file["name"]: file["text"] for file in bundle["files"]}}
+        self._files[bundle["digest"]] = {
+            name: text for name, text in files.items()
+            if name[0] != "@" and name not in (bundle.get("removed") or [])}
+        self.in_force = self.policy(bundle["digest"])
+        if not self.in_force:
+            self._report("in force unasked", "a half-copied folder is in force: "
+                         + ", ".join(sorted(self._files[bundle["digest"]])))
+        elif self.in_force.flaw:
+            self._report("bad edit accepted", f"{self.in_force} is in force")
 
-    def _take_change(self, record, policy):
-        if record["cause"] == "rollback" and self.previous not in (None, policy):
-            self._report("wrong result", f"rolled back to {policy}, not to {self.previous}")
-        if policy is not self.in_force:
-            self.in_force, self.previous = policy, self.in_force
+    def policy(self, digest):
+        """None until its record is durable."""
+        return digest in self._files and self._policies.get(frozenset(self._files[digest].items()))
 
     def check_nothing_lost(self):
         for name, (size, checksum) in self._read.items():

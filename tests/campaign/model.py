@@ -1,15 +1,25 @@
 """What the operator means: policies, their text for either subnet manager, and the keys due."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from harness import Topology, section
 
 FULL, DEFAULT, STORAGE = 0x8000, 0x7fff, 0x0100
 HOSTS = [f"h{n}" for n in range(1, 10)]
 CARDS = [f"{host}:mlx5_{n}" for host in HOSTS for n in (0, 1)]
-LEAF_PORTS = 15
+STRANGER = "rack2:mlx5_0"  # in no inventory, and unplugged until it is mispatched
+LEAVES, LEAF_PORTS = ("leaf1", "leaf2"), 15
+INVENTORY_FILE = "inventory.conf"
 TENANT_KEYS = [0x10, 0x20, 0x30, 0x40, 0x50]
 FLAWS = ["cut short", "empty", "missing", "misspelt", "one key twice", "one host twice"]
+
+
+def host_of(card):
+    return card.partition(":")[0]
+
+
+def leaf_of(place):
+    return place.partition("/")[0]
 
 
 def topology():
@@ -22,7 +32,7 @@ def topology():
         fabric.add_host(host, ["leaf1", "leaf2"])
     for spine in "spine1", "spine2":
         fabric.link("leaf1", spine).link("leaf2", spine)
-    return fabric
+    return fabric.add_host(host_of(STRANGER), "leaf1")
 
 
 FABRIC = topology()
@@ -33,11 +43,7 @@ SERVERS = {"mgmt1:mlx5_0": {FULL | DEFAULT}, "mgmt2:mlx5_0": {FULL | DEFAULT},
 def first_cabling():
     """{card: (port GUID, switch port)}, as in the topology."""
     return {name: (node.port_guid, f"{node.links[1][0].name}/{node.links[1][1]}")
-            for name, node in FABRIC.nodes.items() if not node.is_switch}
-
-
-def host_of(card):
-    return card.partition(":")[0]
+            for name, node in FABRIC.nodes.items() if not node.is_switch and name != STRANGER}
 
 
 @dataclass(frozen=True)
@@ -46,7 +52,11 @@ class Tenant:
     name: str
     key: int
     hosts: tuple
-    storage: bool
+    storage: bool = True
+
+    @property
+    def keys(self):
+        return {FULL | self.key, DEFAULT} | ({STORAGE} if self.storage else set())
 
 
 @dataclass(eq=False)
@@ -60,18 +70,31 @@ class Policy:
         tenants = " ".join(f"{t.name}={t.key:#x}:{','.join(t.hosts)}" for t in self.tenants)
         return f"<policy {self.number} {tenants}{f' ({self.flaw})' if self.flaw else ''}>"
 
-    def tenant_of(self, card, guid, leases=()):
-        if self.inventory[card][0] != guid:
-            return None
-        return next((t for t in [*self.tenants, *leases] if host_of(card) in t.hosts), None)
+    def knows(self, card, guid, place=None):
+        """Whether the inventory has this very card and, if `place` is given, has it there."""
+        listed, pin = self.inventory.get(card, (None, None))
+        return listed == guid and place in (None, pin)
 
-    def keys_due(self, card, guid, place, leases, pinned=True):
+    def tenant_of(self, host, leases=()):
+        return next((t for t in [*self.tenants, *leases] if host in t.hosts), None)
+
+    def keys_due(self, card, guid, place=None, leases=()):
         if card in SERVERS:
             return SERVERS[card]
-        tenant = self.tenant_of(card, guid, leases)
-        if not tenant or (pinned and self.inventory[card][1] != place):
-            return {DEFAULT}
-        return {FULL | tenant.key, DEFAULT} | ({STORAGE} if tenant.storage else set())
+        tenant = self.knows(card, guid, place) and self.tenant_of(host_of(card), leases)
+        return tenant.keys if tenant else {DEFAULT}
+
+    def deletes_a_tenant_of(self, other):
+        return bool({t.name for t in other.tenants} - {t.name for t in self.tenants})
+
+    def after_timer(self, trial):
+        """What a timer may bring back of this policy: no port passes from one owner to another."""
+        def returns(card):
+            before, now = self.tenant_of(host_of(card)), trial.tenant_of(host_of(card))
+            return (not before or not now or before.name == now.name
+                    or not trial.knows(card, *self.inventory[card]))
+        return replace(self, inventory={card: entry for card, entry in self.inventory.items()
+                                        if returns(card)})
 
     def _tenants_as_written(self):
         first, second, *rest = self.tenants
@@ -89,22 +112,28 @@ class Policy:
             return text.replace(*word, 1)
         return {"empty": "", "missing": None}.get(self.flaw, text)
 
-    def ibtenant_text(self):
-        """All in one file, so that a sweep never meets half of an edit."""
-        lines = [f"# policy {self.number}"]
-        lines += [f'switch "{name}" {{ guid = {node.guid:#x} }}'
-                  for name, node in FABRIC.nodes.items() if node.is_switch]
+    def _inventory_text(self):
+        lines = [f'switch "{name}" {{ guid = {node.guid:#x} }}'
+                 for name, node in FABRIC.nodes.items() if node.is_switch]
         for host in sorted({host_of(card) for card in self.inventory}):
             lines += [f'host "{host}" {{', *[
                 f'    port "{card.partition(":")[2]}" {{ guid = {guid:#x}  at = "{place}" }}'
                 for card, (guid, place) in self.inventory.items() if host_of(card) == host], "}"]
-        lines += [section("management", hosts=["mgmt1", "mgmt2"]),
-                  section("service", "storage", pkey=STORAGE, hosts=["stor1"]),
-                  section("leases", may_use=["storage"])]
-        lines += [section("tenant", t.name, pkey=t.key, hosts=t.hosts,
-                          **({"uses": ["storage"]} if t.storage else {}))
-                  for t in self._tenants_as_written()]
-        return self._damaged("\n".join(lines), 'hosts = {"h', ("pkey =", "pkye ="))
+        return "\n".join(lines) + "\n"
+
+    def ibtenant_files(self):
+        """{name: text}, with a file for each tenant. No two policies have the same fabric.conf."""
+        tenants = {f"tenants.d/{t.name}.conf":
+                   section("tenant", t.name, pkey=t.key, hosts=t.hosts,
+                           **({"uses": ["storage"]} if t.storage else {}))
+                   for t in self._tenants_as_written()}
+        files = {INVENTORY_FILE: self._inventory_text(), **tenants, "fabric.conf": "".join([
+            f"# policy {self.number}\n", section("management", hosts=["mgmt1", "mgmt2"]),
+            section("service", "storage", pkey=STORAGE, hosts=["stor1"]),
+            section("leases", uses=["storage"])])}
+        for name in files if self.flaw in ("empty", "missing") else [min(tenants)]:
+            files[name] = self._damaged(files[name], 'hosts = {"h', ("pkey =", "pkye ="))
+        return {name: text for name, text in files.items() if text is not None}
 
     def opensm_text(self, leases):
         """The partitions.conf that a careful operator would write by hand."""
@@ -131,42 +160,3 @@ def shared_partitions(one, other):
     """The partitions through which the holders of these two sets of keys reach each other."""
     return {key & DEFAULT for a, b in ((one, other), (other, one)) for key in a
             if key & FULL and (key in b or key & DEFAULT in b)}
-
-
-class Intent:
-    """The policies and leases that the devices may still, or already, follow."""
-
-    def __init__(self):
-        self.policies, self.leases = set(), set()
-
-    def add(self, other):
-        self.policies |= other.policies
-        self.leases |= other.leases
-
-    def _tenants(self, card):
-        for policy in self.policies:
-            if tenant := policy.tenant_of(card.name, card.guid):
-                yield policy, tenant
-        if any(policy.inventory[card.name][0] == card.guid for policy in self.policies):
-            yield from ((None, lease) for lease in self.leases if card.host in lease.hosts)
-
-    @staticmethod
-    def _has_key(tenant, key):
-        return tenant.key == key if tenant.key else key not in (DEFAULT, STORAGE, *TENANT_KEYS)
-
-    def allows(self, one, other, key):
-        """Whether a single policy or lease has both cards in the tenant that has this key."""
-        return any(self._has_key(tenant, key)
-                   for _, tenant in set(self._tenants(one)) & set(self._tenants(other)))
-
-    def same_owner(self, one, other, key):
-        """Whether each card has, or has had, this key as a member of the same tenant."""
-        def owners(card):
-            return {tenant.name for _, tenant in self._tenants(card) if self._has_key(tenant, key)}
-        return bool(owners(one) & owners(other))
-
-    def one_tenant_has(self, keys):
-        """True of a tenant that is changing its key."""
-        tenants = [tenant for policy in self.policies for tenant in policy.tenants]
-        return any(keys <= {t.key for t in tenants if t.name == name}
-                   for name in {t.name for t in tenants})

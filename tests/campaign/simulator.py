@@ -18,14 +18,17 @@ IN_FLIGHT = 80  # well within a socket's buffer
 
 
 class Simulator:
-    def __init__(self, lab, seat):
-        """Joins the lab's fabric at the node whose id is `seat`."""
+    def __init__(self, lab, seat, client):
+        """Joins the lab's fabric at the node whose id is `seat`.
+
+        ibsim tells its clients apart by `client`, which must be the id of a running process.
+        """
         self._name = lab.up_result.json["socket_name"]
-        with self._socket(f"ctl{os.getpid()}") as control:
+        with self._socket(f"ctl{client}") as control:
             control.connect(self._address("ctl"))
-            self._packets = self._socket(f"in{os.getpid()}")
+            self._packets = self._socket(f"in{client}")
             control.send(CONTROL.pack(MAGIC, 0, CONNECT, CLIENT.size,
-                                      CLIENT.pack(os.getpid(), 0, 0, seat.encode())))
+                                      CLIENT.pack(client, 0, 0, seat.encode())))
             _, _, kind, _, data = CONTROL.unpack(control.recv(CONTROL.size))
         assert kind == CONNECT, "ibsim refused another client"
         self._packets.connect(self._address(f"out{CLIENT.unpack_from(data)[0]}"))

@@ -6,23 +6,34 @@ import random
 from dataclasses import replace
 
 from .model import (CARDS, DEFAULT, FABRIC, FLAWS, FULL, HOSTS, STORAGE, TENANT_KEYS, Policy,
-                    Tenant, first_cabling)
+                    Tenant, first_cabling, host_of)
 
 # A step that waits for a process or a timer is rare.
 WEIGHTS = {
     "change": 170, "stuck_change": 50, "edit": 50, "bad_edit": 40, "apply": 70, "trial": 25,
-    "confirm": 10, "lapse": 6, "rollback": 45, "lease": 55, "end_lease": 65, "sweep": 50,
-    "storm": 25, "flap": 45, "unplug": 20, "plug": 35, "recable": 20, "swap_card": 12, "trunk": 10,
+    "confirm": 10, "lapse": 6, "rollback": 45, "lease": 55, "end_lease": 65, "sweep": 40,
+    "reload": 35, "flap": 45, "unplug": 20, "plug": 35, "recable": 20, "swap_card": 12, "trunk": 10,
     "lose_packets": 60, "drift": 25, "await_drift": 10, "fail_disk": 15, "step_clock": 12,
-    "mend": 50, "crash": 5, "crash_in_change": 6, "start_standby": 4, "settle": 25,
-    "planned_failover": 3}
+    "mend": 50, "crash": 4, "crash_in_change": 5, "start_standby": 3, "settle": 25, "back_up": 8}
+# Each is a run of steps, which may put the fabric into a state that the next must not meet.
+EPISODES = {
+    "half_copy": 15, "mispatch": 4, "restored_state": 3, "lost_state": 2, "moved_while_off": 3,
+    "fail_back": 2, "cut_off_leaf": 8, "split": 3, "paused_master": 2, "two_masters": 3}
+# What goes on during an episode.
+EVERYDAY = {"change": 30, "lease": 20, "end_lease": 12, "flap": 15, "sweep": 5, "apply": 5,
+            "stuck_change": 5, "mend": 5, "rollback": 3}
 HOUR = 3600
 
 
 class Steps:
-    """Each method returns a step: the name of a Campaign's method, and its arguments."""
+    """A step is the name of a Campaign's method, and its arguments.
 
-    def __init__(self, seed):
+    The method `_KIND` here returns the arguments for a kind of step, or None if it cannot be taken
+    now. For an episode it yields whole steps. With `only`, there is that episode and everyday work.
+    """
+
+    def __init__(self, seed, only=None):
+        self._weights = {**EVERYDAY, "settle": 10, only: 30} if only else WEIGHTS | EPISODES
         self._random = random.Random(seed)
         self._numbers = itertools.count(1)
         self._cabling, self._unplugged, self._leases = first_cabling(), set(), []
@@ -31,12 +42,21 @@ class Steps:
                                  enumerate(zip(["acme", "bank", "corp"], TENANT_KEYS))],
                              first_cabling())
 
-    def draw(self):
-        while True:
-            kind, = self._random.choices(list(WEIGHTS), WEIGHTS.values())
-            arguments = getattr(self, f"_{kind}", tuple)()
-            if arguments is not None:
-                return kind, *arguments
+    def draw(self, count):
+        """Yields that many steps, or the few more that it takes to end an episode."""
+        while count > 1:
+            for step in self._draw(self._weights):
+                count -= 1
+                yield step
+        yield "settle", *self._settle(patient=True)
+
+    def _draw(self, weights, count=1):
+        while count:
+            kind, = self._random.choices(list(weights), weights.values())
+            drawn = getattr(self, f"_{kind}", tuple)()
+            if drawn is not None:
+                count -= 1
+                yield from drawn if kind in EPISODES else [(kind, *drawn)]
 
     def _chance(self, probability):
         return self._random.random() < probability
@@ -94,8 +114,8 @@ class Steps:
         before = self.policy
         after, = self._edit()
         losers = [card for card in CARDS if card not in self._unplugged and
-                  before.keys_due(card, *self._cabling[card], ())
-                  - after.keys_due(card, *self._cabling[card], ()) - {STORAGE}]
+                  before.keys_due(card, *self._cabling[card])
+                  - after.keys_due(card, *self._cabling[card]) - {STORAGE}]
         card, pick = self._random.choice(losers) if losers else self._card(), self._random.choice
         fault = pick(["drop", "ignore", "reject"]), "Set", "PKeyTable", card, \
             pick(["card", "switch"]), 0, pick([None, 6])
@@ -109,8 +129,7 @@ class Steps:
         if not free:
             return None
         hosts = self._random.sample(free, min(len(free), self._random.choice([1, 2, 2])))
-        self._leases.append(Tenant(f"job{next(self._numbers)}", None, tuple(hosts),
-                                   self._chance(0.5)))
+        self._leases.append(Tenant(f"job{next(self._numbers)}", None, tuple(hosts)))
         return self._leases[-1], self._random.choice([None, None, 0.05, HOUR])
 
     def _end_lease(self):
@@ -118,8 +137,8 @@ class Steps:
             return None
         return self._leases.pop(self._random.randrange(len(self._leases))).name,
 
-    def _storm(self):
-        return self._random.randint(2, 20),
+    def _reload(self):
+        return self._edit()[0] if self._chance(0.6) else None, self._random.choice([1, 1, 2, 20])
 
     # Cables
 
@@ -198,12 +217,121 @@ class Steps:
         action = self._random.choice(["kill", "kill_after"])
         return *self._edit(), action, self._random.randrange(12)
 
-    def _planned_failover(self):
-        self._leases.clear()
+    def _start_standby(self):
         return self.policy,
 
-    def _settle(self):
-        return self.last_step(patient=self._chance(0.1))[1:]
+    def _settle(self, patient=False):
+        return self.policy, [lease.name for lease in self._leases], patient or self._chance(0.05)
 
-    def last_step(self, patient=True):
-        return "settle", self.policy, [lease.name for lease in self._leases], patient
+    # Episodes
+
+    def _meanwhile(self, **more):
+        return self._draw(EVERYDAY | more, self._random.randint(2, 7))
+
+    def _move(self, host):
+        """A change that gives a tenant's host to another tenant, in exchange for one of theirs."""
+        one = self.policy.tenant_of(host)
+        other = self._random.choice([t for t in self.policy.tenants if t is not one])
+        trade = {host: other.hosts[0], other.hosts[0]: host}
+        self.policy = Policy(next(self._numbers), [
+            replace(t, hosts=tuple(trade.get(name, name) for name in t.hosts))
+            for t in self.policy.tenants], self.policy.inventory)
+        return "change", self.policy
+
+    def _tenant_host(self):
+        return self._random.choice(self._random.choice(self.policy.tenants).hosts)
+
+    def _plugged(self, host):
+        return [card for card in CARDS if host_of(card) == host and card not in self._unplugged]
+
+    def _half_copy(self):
+        """With tenants.d away, not even SIGHUP may change anything."""
+        share = self._random.choice([0, 0.3, 0.5, 0.7])
+        meanwhile = self._random.choices(
+            [("flap", self._card(), True), ("sweep",), ("crash",), ("sighup",)],
+            [5, 2, 1, 0 if share else 5])[0]
+        yield "half_copy", *self._edit(), share, meanwhile
+
+    def _mispatch(self):
+        if cards := self._plugged(self._tenant_host()):
+            yield "mend",
+            yield "mispatch", self.policy, self._random.choice(cards)
+
+    def _restored_state(self):
+        if self._chance(0.7):
+            yield "back_up",
+            yield from self._meanwhile()
+        yield "restore", self.policy, True
+        yield from self._meanwhile(change=10)
+
+    def _lost_state(self):
+        """The files that it starts from may be older, or newer, than what was last asked for."""
+        older = self.policy
+        yield from self._meanwhile()
+        yield "restore", older if self._chance(0.5) else self._edit()[0], False
+        yield from self._meanwhile(change=10)
+
+    def _moved_while_off(self):
+        """No running port tells the manager that comes next of the move."""
+        restore, host = self._chance(0.3), self._tenant_host()
+        yield "settle", *self._settle()
+        yield ("back_up",) if restore else ("start_standby", self.policy)
+        before, move = self.policy, self._move(host)
+        cards = [card for name in HOSTS for card in self._plugged(name)
+                 if before.keys_due(card, *before.inventory[card])
+                 != self.policy.keys_due(card, *before.inventory[card])]
+        yield "power", cards, False
+        yield move
+        yield ("restore", self.policy, True) if restore else ("crash",)
+        yield "power", cards, True
+
+    def _fail_back(self):
+        yield from self._draw({"lease": 2, "trial": 1}, 2)
+        for _ in range(2):
+            yield "start_standby", self.policy
+            yield "crash",
+            yield from self._meanwhile()
+
+    def _cut_off_leaf(self):
+        yield "stop_standby",
+        yield "cut", self._chance(0.7)
+        host = self._tenant_host()
+        if self._chance(0.5):
+            yield self._move(host)
+        yield from self._meanwhile(crash=5, lapse=3)
+        cards = self._plugged(host) if self._chance(0.3) else []
+        if cards:
+            yield "waive", host, cards
+        yield "join", False
+        if cards:
+            yield "power", cards, True
+
+    def _split(self):
+        yield "settle", *self._settle()
+        yield "start_standby", self.policy
+        yield from self._draw(EVERYDAY, self._random.choice([0, 0, 2]))
+        yield "cut", True
+        for _ in range(2):
+            yield from self._meanwhile(lease=40)
+            yield "turn",
+        yield "join", self._chance(0.5)
+        yield from self._meanwhile(change=10)
+
+    def _paused_master(self):
+        yield "settle", *self._settle()
+        yield "start_standby", self.policy
+        yield "pause",
+        yield self._move(self._tenant_host())
+        yield from self._meanwhile()
+        yield "resume", self._chance(0.7)
+        yield from self._meanwhile(change=10)
+
+    def _two_masters(self):
+        older = self.policy
+        yield "stop_standby",
+        yield self._move(self._tenant_host())
+        yield "settle", *self._settle()
+        yield "start_rival", self._random.choice([older, self.policy])
+        yield from self._meanwhile(turn=20)
+        yield "stop_rival",
+        yield from self._meanwhile(change=10)
