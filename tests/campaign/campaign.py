@@ -221,14 +221,14 @@ class Campaign:
     # Steps: cables. OpenSM ignores a switch that sends many traps, so some end with a sweep.
 
     def _unplug(self, *names):
-        """No hand is so quick that a sweep finds one card in a port and activates another."""
+        """No hand is so quick that one sweep examines a link and activates its successor."""
         for name in names:
             self.observer.unlink(self.observer.cards[name])
         for manager in self.managers.masters:
             self.managers.await_sweep(manager)
 
     def unplug(self, name, then_sweep):
-        self.observer.unlink(self.observer.cards[name])
+        self._unplug(name)
         if then_sweep:
             self.sweep()
 

@@ -148,19 +148,22 @@ class Review:
                 self._report("drift outlived its interval", str(card))
 
     @staticmethod
-    def _is_held(claim, card):
-        """Whether a doubt or an incomplete rollback, which `status` shows, may account for it."""
-        return card.active and card.keys == card.edge.keys and (
-            claim.status["frozen"] or "rollback_incomplete" in claim.alarms)
+    def _without_holds(claim, cards):
+        """A hold accounts for running cards that differ, but for no more than `status` counts."""
+        held = [card for card in cards if card.active and card.keys == card.edge.keys]
+        counted = claim.status["ports"].get("held", len(held)) if claim.status["frozen"] else 0
+        if len(held) <= counted or "rollback_incomplete" in claim.alarms:
+            return [card for card in cards if card not in held]
+        return cards
 
     def converge(self, timeout, holds_allowed=False):
         """Returns whether all links have come up with just the keys due."""
         left = []
 
         def differences(claim):
-            return [difference for card in self._cards
-                    if (difference := self._difference(claim, card))
-                    and not (holds_allowed and self._is_held(claim, card))]
+            cards = [card for card in self._cards if self._difference(claim, card)]
+            return [self._difference(claim, card)
+                    for card in (self._without_holds(claim, cards) if holds_allowed else cards)]
 
         def converged():
             claim = self._operator.claim()
