@@ -381,12 +381,10 @@ class Campaign:
     def start_standby(self, policy):
         """With these files. They go stale, as nobody copies later edits."""
         self.mend()
-        edited = self.operator.on_disk
         self.operator.write(policy, self.other)
         if not self.other.pid:
             self.managers.start(self.other, "standby")
         self.operator.prepare_standby(self.other)
-        self.operator.on_disk = edited
 
     def _kill(self, manager):
         pid = manager.pid
@@ -402,14 +400,16 @@ class Campaign:
         return all(card.active and card.keys == card.edge.keys == lease.keys
                    for card in self.observer.cards.values() if card.host in lease.hosts)
 
-    def _take_over(self):
-        self.counts["takeovers"] += 1
+    def _master_changes(self):
         self.observer.follow()
         self.judge.note_new_master()
         for manager in self.managers.both:
             self.operator.replaced(manager)
+
+    def _take_over(self):
+        self.counts["takeovers"] += 1
+        self._master_changes()
         self.managers.await_takeover()
-        self.edit(self.operator.on_disk)
 
     def _come_back(self):
         """The standby takes over if there is one; otherwise OpenSM is started again."""
@@ -447,8 +447,8 @@ class Campaign:
 
     def turn(self):
         """The operator goes over to the other master, and takes the files along."""
+        self.operator.write(self.operator.on_disk, self.other)
         self.managers.turn()
-        self.edit(self.operator.on_disk)
 
     def pause(self):
         """SIGSTOP, until the standby has taken over. No write may be under way."""
@@ -459,17 +459,10 @@ class Campaign:
     def resume(self, turn):
         self.mend()
         self.managers.favour(self.other if turn else self.master)
-        self.observer.follow()
         self._elect()
 
-    def _one_master_is_left(self):
-        self.judge.note_new_master()
-        for manager in self.managers.both:
-            self.operator.replaced(manager)
-        self.edit(self.operator.on_disk)
-
     def _elect(self):
-        self._one_master_is_left()
+        self._master_changes()
         if not self.managers.await_election():
             self.counts["handovers that stalled"] += 1
             self._kill(self.other)
@@ -480,9 +473,7 @@ class Campaign:
         """With another sm_key, so that each of the two ignores the other."""
         self.operator.write(policy, self.other)
         self.operator.notes[self.other].in_force.add(policy)
-        self.judge.note_new_master()
-        for manager in self.managers.both:
-            self.operator.replaced(manager)
+        self._master_changes()
         self.managers.start(self.other, "master", own_sm_key=True)
         self.managers.two_masters = True
         self.sweep()
@@ -491,7 +482,7 @@ class Campaign:
         self.mend()
         self._kill(self.other)
         self.managers.two_masters = False
-        self._one_master_is_left()
+        self._master_changes()
         self.sweep()
 
     def _recover(self, patient):

@@ -54,13 +54,18 @@ class Operator:
     """A change returns whether it was confirmed."""
 
     def __init__(self, campaign):
-        self.campaign, self.managers, self.on_disk = campaign, campaign.managers, None
+        self.campaign, self.managers = campaign, campaign.managers
+        self._folders = {}  # manager -> the policy in its folder
         self.notes = {manager: Notes() for manager in self.managers.both}
         self._latest = []
 
     @property
     def master(self):
         return self.managers.master
+
+    @property
+    def on_disk(self):
+        return self._folders[self.master]
 
     @property
     def judge(self):
@@ -104,7 +109,7 @@ class Operator:
                 publish(folder / name, text)
 
     def write(self, policy, manager=None):
-        self.on_disk = policy
+        self._folders[manager or self.master] = policy
         self._put((manager or self.master).policy, self._files(policy))
 
     def ask_for_first_policy(self):
@@ -359,7 +364,7 @@ class PluginOperator(Operator):
         notes = self.notes[manager]
         self._query("apply", manager)
         notes.previous |= notes.in_force
-        notes.in_force.add(self.on_disk)
+        notes.in_force.add(self._folders[manager])
 
     def disk_fails(self):
         notes = self.notes[self.master]
@@ -443,6 +448,7 @@ class StockOperator(Operator):
 
     def reload(self, signals=1):
         self.campaign.observer.follow()
+        self.write(self.on_disk)
         if not self.on_disk.flaw and self.on_disk is not self._good:
             self._previous, self._good = self._good, self.on_disk
         request = self._open(self._good)
@@ -471,12 +477,10 @@ class StockOperator(Operator):
                    for host in lease.hosts):
             lease = replace(lease, key=next(self._keys))
             self._leases[lease.name] = self.judge.open(Request(self._good, lease))
-        self.write(self.on_disk)
         return self.reload()
 
     def end_lease(self, name):
         request = self._leases.pop(name, None)
-        self.write(self.on_disk)
         self.reload()
         self._close([request])
         return False

@@ -286,10 +286,15 @@ class Steps:
         yield "power", cards, True
 
     def _fail_back(self):
-        yield from self._draw({"lease": 2, "trial": 1}, 2)
+        if lease := self._lease():
+            yield "lease", lease[0], None
         for _ in range(2):
             yield "start_standby", self.policy
+            if self._chance(0.3):
+                yield "trial", *self._edit()
             yield "crash",
+            if self._chance(0.6):
+                yield "apply",
             yield from self._meanwhile()
 
     def _cut_off_leaf(self):
