@@ -401,9 +401,10 @@ class Campaign:
                    for card in self.observer.cards.values() if card.host in lease.hosts)
 
     def _master_changes(self):
+        """A master cannot know that another has taken over beyond a cut."""
         self.observer.follow()
         self.judge.note_new_master()
-        for manager in self.managers.both:
+        for manager in [self.other] if self.is_cut else self.managers.both:
             self.operator.replaced(manager)
 
     def _take_over(self):

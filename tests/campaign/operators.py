@@ -349,7 +349,8 @@ class PluginOperator(Operator):
         seen = set()
 
         def passed():
-            seen.add(self.status()["statistics"]["last_verified"])
+            statistics = self.status()["statistics"]
+            seen.add(statistics.get("readbacks", statistics["last_verified"]))
             return len(seen) > 2
         until(passed, timeout=10)
 

@@ -35,6 +35,7 @@ class Steps:
     def __init__(self, seed, only=None):
         self._weights = {**EVERYDAY, "settle": 10, only: 30} if only else WEIGHTS | EPISODES
         self._random = random.Random(seed)
+        self.episodes = []  # those drawn so far
         self._numbers = itertools.count(1)
         self._cabling, self._unplugged, self._leases = first_cabling(), set(), []
         self.policy = Policy(0, [Tenant(name, key, tuple(HOSTS[2 * n:2 * n + 2]), True)
@@ -54,9 +55,12 @@ class Steps:
         while count:
             kind, = self._random.choices(list(weights), weights.values())
             drawn = getattr(self, f"_{kind}", tuple)()
-            if drawn is not None:
-                count -= 1
-                yield from drawn if kind in EPISODES else [(kind, *drawn)]
+            count -= drawn is not None
+            if kind in EPISODES:
+                self.episodes.append(kind)
+                yield from drawn
+            elif drawn is not None:
+                yield kind, *drawn
 
     def _chance(self, probability):
         return self._random.random() < probability
