@@ -84,7 +84,7 @@ class Managers:
         self.master, self.other = self.other, self.master
 
     def role(self, manager):
-        return self._sweeps[manager].update().role
+        return manager.pid and self._sweeps[manager].update().role
 
     def _await_role(self, manager, role):
         assert until(lambda: self.role(manager) == role), f"{manager.name} did not become {role}"

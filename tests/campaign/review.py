@@ -3,11 +3,11 @@
 from datetime import datetime, timedelta
 
 from .managers import leaf_under, until
-from .model import SERVERS, covers
+from .model import DEFAULT, SERVERS, TENANT_KEYS, covers
 from .observer import show
 
-# An alarm is in the log within about a second.
-RECORD_PATIENCE = 5
+# An alarm is in the log, and a standby has read the fabric, within about a second.
+ALARM_PATIENCE = 5
 
 
 class Review:
@@ -60,8 +60,8 @@ class Review:
         return unknown
 
     def _leftovers(self, manager, claim):
-        """The running cards with a key that this master has taken away, or never gave."""
-        return {card: key for card, key in self._running()
+        """Each running (card, key) whose key this master has taken away, or never gave."""
+        return {(card, key) for card, key in self._running()
                 if not covers(claim.keys_due(card), key)
                 and (self._in_sight(manager, card) or (card, key) in self._remembered[manager])}
 
@@ -84,11 +84,13 @@ class Review:
             assert managers.role(manager) == "master", f"{manager.name} is no longer master"
             if claim:
                 self._review_master(manager, claim, writes)
+        if claims[managers.master] and managers.role(managers.other) == "standby":
+            self._review_standby(managers.other, claims[managers.master], writes)
 
     def _breach(self, manager, claim):
         if self._campaign.managers.two_masters and not self._campaign.is_cut:
             return "two masters write to the fabric"
-        for card, key in self._leftovers(manager, claim).items():
+        for card, key in self._leftovers(manager, claim):
             return f"{card} still has {key:#06x}"
         return None
 
@@ -108,6 +110,20 @@ class Review:
             self.breach_on_record(manager, self._campaign.ledgers[manager].time, breach,
                                   lambda: writes != self._observer.writes)
 
+    def _review_standby(self, standby, masters_claim, writes):
+        """It can know of a tenant's key that its own policy does not give either."""
+        leftovers = self._leftovers(self._campaign.master, masters_claim)
+        claim = leftovers and self._operator.claim(standby)
+        for card, key in sorted(leftovers, key=str) if claim else ():
+            if key & DEFAULT not in TENANT_KEYS or covers(claim.keys_due(card), key):
+                continue
+            self._campaign.counts["breaches that a standby must show"] += 1
+            if not until(lambda: not (self._operator.claim(standby) or claim).silent
+                         or writes != self._observer.writes, ALARM_PATIENCE):
+                self._report("silent status", f"{card} still has {key:#06x}, and the standby has "
+                             "no alarm for it")
+            return
+
     def breach_on_record(self, manager, since, breach, is_over=bool):
         """`since` is the time of one of its records, as the log's clock is not the campaign's."""
         if self._campaign.stock:
@@ -115,7 +131,7 @@ class Review:
         start = (datetime.fromisoformat(since) - timedelta(milliseconds=1)).isoformat()
         self._campaign.counts["breaches that the report must show"] += 1
         if not until(lambda: self._operator.verdict(manager, start) != "apart" or is_over(),
-                     RECORD_PATIENCE):
+                     ALARM_PATIENCE):
             self._report("report says apart", f"{breach}, and {manager.name}'s report from {start} "
                          "says apart")
 
@@ -129,7 +145,7 @@ class Review:
                 == (self._operator.status() or {}).get("generation")):
             return
         changed = before.status["generation"] != claim.status["generation"]
-        leftovers = self._leftovers(manager, claim)
+        leftovers = {card for card, _ in self._leftovers(manager, claim)}
         for card in self._cards:
             concerned = not changed or before.keys_due(card) != claim.keys_due(card)
             if not concerned or not card.active or {card, card.edge} & self.drifted:

@@ -11,7 +11,7 @@ SEEDS = {"half_copy": 20, "mispatch": 2, "restored_state": 20, "lost_state": 2,
 
 
 def test_no_mix_of_faults_joins_tenants_or_grants_off_the_record(tmp_path):
-    counts = Campaign(tmp_path, seed=MIXSEED).run(60).counts
+    counts = Campaign(tmp_path, seed=269).run(60).counts
     for kind in ("grants", "states judged", "confirmed changes checked", "restarts",
                  "breaches that status must show", "breaches that the report must show"):
         assert counts[kind], f"this seed no longer gives any {kind}"
@@ -24,7 +24,7 @@ def test_an_episode_grants_nothing_that_nobody_asked_for(tmp_path, episode):
 
 
 def test_the_observer_sees_stock_opensm_join_tenants(tmp_path):
-    findings = Campaign(tmp_path, seed=STOCKSEED, stock=True).run(4).findings
+    findings = Campaign(tmp_path, seed=469, stock=True).run(4).findings
     assert any("0xffff" in message for message in findings["reach"].values())
 
 
