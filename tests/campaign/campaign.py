@@ -13,7 +13,7 @@ from harness import BUILD, Lab
 
 from .judge import Judge
 from .ledger import Ledger
-from .managers import Managers, leaf_under, publish, until
+from .managers import Managers, publish, until
 from .model import FABRIC, LEAVES, STRANGER
 from .observer import Observer
 from .operators import PluginOperator, StockOperator

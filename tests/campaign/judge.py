@@ -79,7 +79,7 @@ class Judge:
     # What a manager that was away cannot know
 
     def note_new_master(self):
-        """It cannot know of a revocation that never reached the port, until the operator asks it."""
+        """It cannot know of a revocation that never reached the port, until it is asked anew."""
         self._found = {card: card.keys & card.edge.keys for card in self._cards if card.active}
 
     def was_found(self, hosts, partition):
