@@ -242,6 +242,12 @@ class Steps:
             for t in self.policy.tenants], self.policy.inventory)
         return "change", self.policy
 
+    def _unfinished_change(self):
+        """At times a manager loses the fabric while grants wait for a port that stays stuck."""
+        if self._chance(0.4):
+            policy, fault, _ = self._stuck_change()
+            yield "stuck_change", policy, (*fault[:-1], None), False
+
     def _tenant_host(self):
         return self._random.choice(self._random.choice(self.policy.tenants).hosts)
 
@@ -296,6 +302,7 @@ class Steps:
             yield "start_standby", self.policy
             if self._chance(0.3):
                 yield "trial", *self._edit()
+            yield from self._unfinished_change()
             yield "crash",
             if self._chance(0.6):
                 yield "apply",
@@ -329,6 +336,7 @@ class Steps:
     def _paused_master(self):
         yield "settle", *self._settle()
         yield "start_standby", self.policy
+        yield from self._unfinished_change()
         yield "pause",
         yield self._move(self._tenant_host())
         yield from self._meanwhile()
@@ -340,6 +348,7 @@ class Steps:
         yield "stop_standby",
         yield self._move(self._tenant_host())
         yield "settle", *self._settle()
+        yield from self._unfinished_change()
         yield "start_rival", self._random.choice([older, self.policy])
         yield from self._meanwhile(turn=20)
         yield "stop_rival",
