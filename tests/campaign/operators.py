@@ -57,7 +57,7 @@ class Operator:
         self.campaign, self.managers = campaign, campaign.managers
         self._folders = {}  # manager -> the policy in its folder
         self.notes = {manager: Notes() for manager in self.managers.both}
-        self._latest = []
+        self._latest, self._last_asked = [], None  # the last policy's requests, and of whom
 
     @property
     def master(self):
@@ -87,7 +87,7 @@ class Operator:
     def _replace_policies(self, requests):
         self._close(self.judge.policies(self._leaves) - set(requests))
         self.judge.forget_found()
-        self._latest = requests
+        self._latest, self._last_asked = requests, self.master
 
     def reunite(self):
         """After a split, what was last asked of either master goes for both leaves."""
@@ -391,7 +391,10 @@ class PluginOperator(Operator):
         notes.in_force |= {item for item in notes.unsaved or () if isinstance(item, Policy)}
         if self.campaign.ledgers[manager].in_force not in notes.timer:
             self._stop_timer(manager, notes)
-        self.notes[manager] = Notes(notes.in_force, leases=notes.leases)
+        # If the other was asked nothing since, the way back is still the operator's own.
+        up_to_date = manager.pid and manager is self._last_asked
+        self.notes[manager] = Notes(notes.in_force, notes.previous if up_to_date else set(),
+                                    leases=notes.leases)
 
     def _backup(self, manager):
         return self.campaign.lab.root / f"{manager.name}-backup"
