@@ -73,15 +73,14 @@ class Campaign:
         return self.managers.other
 
     def run(self, count):
-        with contextlib.ExitStack() as cleanup:
-            try:
+        try:
+            with contextlib.ExitStack() as cleanup:
                 self._set_up(cleanup)
                 for step in self.steps.draw(count):
                     self._take(step)
                 self._check_logs()
-            except Exception as error:
-                cleanup.callback(self._kill_managers)
-                raise Failure(self._story(error)) from error
+        except Exception as error:
+            raise Failure(self._story(error)) from error
         self.counts.update(self.observer.counts)
         self.counts["audit records"] = sum(ledger.records for ledger in self.ledgers.values())
         return self
@@ -90,6 +89,7 @@ class Campaign:
         self._tap.touch()
         self.step_clock(0)
         cleanup.callback(self.lab.down)
+        cleanup.push(self._kill_managers)
         self.lab.up(start=False)
         clients = os.getpid(), self.lab.up_result.json["simulator_pid"]
         seats = {leaf: cleanup.enter_context(contextlib.closing(
@@ -108,9 +108,9 @@ class Campaign:
         self.observer.managers[manager.pid] = (FABRIC.select(manager.port)[0],
                                                None if self.stock else self.ledgers[manager])
 
-    def _kill_managers(self):
-        """A paused manager, or one of two masters, might not end in good order."""
-        for manager in self.managers.both:
+    def _kill_managers(self, failure, *_):
+        """A run that is cut short may leave one paused, which would not end in good order."""
+        for manager in self.managers.both if failure else ():
             if manager.alive():
                 manager.kill()
 
