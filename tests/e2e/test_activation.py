@@ -300,7 +300,7 @@ def test_without_keys_any_user_can_read_the_fabric(fabric):
         return fabric.exec("env", f"IBTENANT_OPENSM_CONF={conf}",
                            f"IBTENANT_OPENSM_CACHE={root}/var/cache/opensm", "setpriv",
                            "--bounding-set=-dac_override,-dac_read_search", build.IBTENANT,
-                           "enroll", host="mgmt2", **options)
+                           "enroll", host="mgmt2", env=fabric.environment(), **options)
     assert 'host "a1"' in enroll().stdout
     conf.write_text(f"m_key {OTHER_KEY}\n")
     assert "cannot read OpenSM's guid2mkey" in enroll(exit=2).stderr

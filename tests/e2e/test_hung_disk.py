@@ -1,5 +1,7 @@
 """A disk that does not answer counts as a full one. The shim makes OpenSM's calls on it wait."""
 
+import signal
+
 import pytest
 
 from harness import wait_for
@@ -100,7 +102,9 @@ def test_a_start_waits_for_the_state_folder_and_can_be_stopped(make_lab):
     lab.stop()
     with lab.shim.disk_error(HANG_ALL):
         start_and_see_it_wait(1)
-        lab.stop()
+        lab.signal(signal.SIGTERM)
+        wait_for(lambda: lab.log().count("Exiting SM") == 2, "OpenSM to leave its main loop")
+        lab.stop_after_failed_start()
         start_and_see_it_wait(lab.log().count("waits for the state folder") + 1)
         assert lab.keys("a2") == ACME
     wait_for((lab.state / "control.sock").exists, "the socket")

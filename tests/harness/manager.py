@@ -91,6 +91,13 @@ class Manager:
         code = self._reap()
         assert code == -signal.SIGKILL, f"OpenSM had ended with {code}:\n{self.log_tail()}"
 
+    def stop_after_failed_start(self):
+        """Its first packet may come as it exits. ibsim's library then cancels a thread while
+        AddressSanitizer holds a lock there, and the leak check waits for that lock for ever."""
+        self.lab.command("sm", "stop", self.name, *["--kill"] * ("address" in build.sanitizers()))
+        code = self._reap()
+        assert code == 0 or "address" in build.sanitizers(), self.log_tail()
+
     def restart(self, **options):
         self.stop()
         return self.start(**options)
