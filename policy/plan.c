@@ -151,9 +151,11 @@ static json_t *keys_missing_from(struct pkeys table, struct pkeys other)
 	return keys;
 }
 
-static const char *tenant_name(const struct decision *port)
+static const char *tenant_name(const struct plan_side *side, const struct decision *port)
 {
-	return port && port->tenant ? port->tenant->name : NULL;
+	const struct partition *tenant = port ? plan_side_tenant(side, port) : NULL;
+
+	return tenant ? tenant->name : NULL;
 }
 
 static json_t *status_to_json(const struct decision *port)
@@ -228,7 +230,8 @@ static void compare_port(struct planner *planner, const struct decision *before,
 		return;
 	if (after && port_is_excluded(after->status))
 		tally(&planner->quarantined, port->guid);
-	if (pkeys_equivalent(old, new) && same_text(tenant_name(before), tenant_name(after)))
+	if (pkeys_equivalent(old, new) &&
+	    same_text(tenant_name(&planner->before, before), tenant_name(&planner->after, after)))
 		return;
 	buf_add(&planner->identity, &port->guid, sizeof(port->guid));
 	add_to_identity(&planner->identity, old);
@@ -238,8 +241,9 @@ static void compare_port(struct planner *planner, const struct decision *before,
 	if (before && (!after || !after->port))
 		namer = &planner->before;
 	object = describe_port(namer->decisions->policy, port);
-	object = json_with(object, "tenant_before", json_text(tenant_name(before)));
-	object = json_with(object, "tenant_after", json_text(tenant_name(after)));
+	object = json_with(object, "tenant_before",
+			   json_text(tenant_name(&planner->before, before)));
+	object = json_with(object, "tenant_after", json_text(tenant_name(&planner->after, after)));
 	object = json_with(object, "status_before", status_to_json(before));
 	object = json_with(object, "status_after", status_to_json(after));
 	object = json_with(object, "before", pkeys_to_json(old));

@@ -40,6 +40,17 @@ struct pkeys plan_side_keys(const struct plan_side *side, const struct decision 
 	return held ? held->pkeys : port->pkeys;
 }
 
+const struct partition *plan_side_tenant(const struct plan_side *side, const struct decision *port)
+{
+	struct pkeys table = plan_side_keys(side, port);
+	const struct partition *first;
+
+	if (table.keys == port->pkeys.keys || !table.count || pkeys_equivalent(table, port->pkeys))
+		return port->tenant;
+	first = policy_find_pkey(side->decisions->policy, pkey_base(table.keys[0]));
+	return first && first->kind == PARTITION_TENANT ? first : NULL;
+}
+
 /* Sorted, a key's holders come together: by their tenant's key, or 0, and the full ones first. */
 static void list_holders(const struct plan_side *side, struct buf *holders)
 {
@@ -48,7 +59,8 @@ static void list_holders(const struct plan_side *side, struct buf *holders)
 	for (size_t i = 0; i < side->decisions->count; i++) {
 		const struct decision *port = &side->decisions->ports[i];
 		struct pkeys table = plan_side_keys(side, port);
-		uint64_t tenant = port->tenant ? port->tenant->pkey : 0;
+		const struct partition *owner = plan_side_tenant(side, port);
+		uint64_t tenant = owner ? owner->pkey : 0;
 
 		if (table.keys == last)
 			continue;
@@ -60,7 +72,7 @@ static void list_holders(const struct plan_side *side, struct buf *holders)
 				keyed_add(holders,
 					  (struct keyed){ key << 16 | tenant << 1 |
 								  !pkey_is_full(table.keys[k]),
-							  .item = port->tenant });
+							  .item = owner });
 		}
 	}
 }

@@ -13,6 +13,8 @@ struct plan_side {
 };
 
 struct pkeys plan_side_keys(const struct plan_side *side, const struct decision *port);
+/* For a port with other keys than were decided, the tenant whose key is at its index 0. */
+const struct partition *plan_side_tenant(const struct plan_side *side, const struct decision *port);
 
 /* [{"tenant", "other", "change"}], by name. NULL when out of memory. */
 json_t *plan_reach(const struct plan_side *before, const struct plan_side *after,
