@@ -158,7 +158,7 @@ enum verdict handle_apply(struct plugin *plugin, struct request *request)
 	int64_t confirm = request_duration(request->body, "confirm", 0);
 	struct origin origin = request_origin(request, "apply");
 	struct candidate candidate;
-	bool started, adopted = false;
+	bool started, adopted = false, ends_holds = holds_any(plugin);
 
 	if (confirm < 0)
 		return request_fail(request, VERDICT_TROUBLE,
@@ -198,8 +198,8 @@ enum verdict handle_apply(struct plugin *plugin, struct request *request)
 		doubt_end(plugin, &origin);
 		mastership_note_applied(plugin);
 	}
-	/* With nothing new to apply, the question is whether all of the policy is in place. */
-	return carry_out(plugin, request, &origin, !adopted);
+	/* To vouch, or to apply nothing new, is to ask whether all of the policy is in place. */
+	return carry_out(plugin, request, &origin, !adopted || ends_holds);
 }
 
 void conclude_late(struct plugin *plugin, struct request *request, const char *files_digest)

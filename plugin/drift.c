@@ -75,6 +75,8 @@ static bool judge(struct plugin *plugin, struct tracked_port *port, struct link_
 	if (!mastership_prove(plugin) && plugin->state.lapse)
 		return false;
 	pass->differing++;
+	port->clean_reads = 0;
+	port->drifts += port->drifts < UINT8_MAX;
 	reconcile_note_drift(plugin, port, link);
 	return true;
 }

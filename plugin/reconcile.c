@@ -83,8 +83,6 @@ void reconcile_note_drift(struct plugin *plugin, struct tracked_port *port,
 
 	port->confirmed = false;
 	port->problem = link_problem(link);
-	port->clean_reads = 0;
-	port->drifts += port->drifts < UINT8_MAX;
 	plugin->statistics.drifts++;
 	record_drift(plugin->log, plugin->policy, &decision, &found, port->problem, port->read_at);
 	policy_port_name(plugin->policy, port->guid, &name);

@@ -272,3 +272,13 @@ def test_after_a_power_cut_a_manager_with_a_partner_cannot_know_who_was_last(lab
     cut_power(lab)
     lab.start()
     assert lab.keys("a2") == BANK, "with no partner left, nobody else can have been master"
+
+
+def test_the_apply_that_ends_a_hold_waits_for_the_port_to_confirm(lab):
+    standby = start_standby(lab)
+    files = tenant("acme", 0x10, ["a1", "a2"])
+    with lab.shim.fault("ignore", "Set", "PKeyTable", target=lab.edge("a1:mlx5_0")):
+        lab.apply(files, exit=1)
+        fail_over(lab, standby)
+        unconfirmed = standby.apply(files, exit=1).json["unconfirmed"]
+    assert [port["name"] for port in unconfirmed] == ["a1:mlx5_0"]
