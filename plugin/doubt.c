@@ -197,7 +197,7 @@ static const struct arrival *find_arrival(const struct inquiry *inquiry, uint64_
 		       sizeof(struct arrival), compare_guid_to_arrival);
 }
 
-/* Whether some member is running, and each has the lease's key or is still waiting for it. */
+/* Whether some member is running, and each has the lease's key or was kept from it by us. */
 static bool is_still_running(const void *context, const struct partition *lease)
 {
 	const struct inquiry *inquiry = context;
@@ -206,12 +206,16 @@ static bool is_still_running(const void *context, const struct partition *lease)
 	for (size_t i = 0; i < lease->member_count; i++) {
 		uint64_t guid = lease->members[i].port->guid;
 		const struct tracked_port *port = ports_lookup(&inquiry->plugin->ports, guid);
+		const struct hold *hold = port_notes_hold(&inquiry->plugin->state.notes, guid);
 		const struct arrival *arrival = find_arrival(inquiry, guid);
 
-		if (arrival && !pkeys_cover(arrival->running, lease->pkey | PKEY_FULL) &&
-		    !lingering_is_as_left(inquiry->plugin, guid, arrival->running))
+		if (!arrival)
+			seen |= port && !port->arrived;
+		else if (pkeys_cover(arrival->running, lease->pkey | PKEY_FULL) ||
+			 lingering_is_as_left(inquiry->plugin, guid, arrival->running))
+			seen = true;
+		else if (!hold || hold->kind != HOLD_HELD)
 			return false;
-		seen |= arrival || (port && !port->arrived);
 	}
 	return seen;
 }

@@ -120,7 +120,7 @@ void worker_start(struct plugin *plugin)
 		return;
 	inbox_stop_listening(plugin);
 	alarm_raise(plugin, "start_up", "worker", "restart OpenSM",
-		    "the plugin's thread could not start, so policy changes only at sweeps: %s",
+		    "the plugin's thread could not start, so policy changes only at SIGHUP: %s",
 		    strerror(error));
 }
 

@@ -35,7 +35,10 @@ def mend(lab, other):
         return roles == ["master", "standby"] and next(
             (manager for manager, status in states.items() if status["role"] == "master"
              and status["phase"] == "idle" and status["ports"]["total"] == 13), None)
-    return wait_for(sole_master, "one master", timeout=60)
+    master = wait_for(sole_master, "one master", timeout=60)
+    # The loser may have been in mid-sweep, and then the master examines the ports a second time.
+    master.sweep()
+    return master
 
 
 def test_two_masters_start_at_different_keys(lab):
