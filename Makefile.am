@@ -8,10 +8,14 @@ AM_CPPFLAGS = -I$(top_srcdir) -D_GNU_SOURCE \
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden $(WARN_CFLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = -Wl,-z,now -Wl,-z,relro -Wl,--as-needed
 
-# lib/ and policy/, compiled once for the plugin, the command and the tests.
+# lib/, policy/ and the audit records, compiled once for the plugin, the command and the tests.
 noinst_LTLIBRARIES = libcore.la
 libcore_la_SOURCES =
 libcore_la_LIBADD = $(JANSSON_LIBS) $(CRYPTO_LIBS) $(CONFUSE_LIBS)
+
+# What reads the audit log back. The plugin only writes it, and does not link this.
+noinst_LTLIBRARIES += libpast.la
+libpast_la_SOURCES =
 
 lib_LTLIBRARIES = libosmtenant.la
 libosmtenant_la_SOURCES =
@@ -22,10 +26,10 @@ libosmtenant_la_LIBADD = libcore.la
 
 bin_PROGRAMS = ibtenant
 ibtenant_SOURCES =
-ibtenant_LDADD = libcore.la $(RDMA_LIBS)
+ibtenant_LDADD = libpast.la libcore.la $(RDMA_LIBS)
 
 # What a unit test links with.
-LDADD = libcore.la $(CMOCKA_LIBS)
+LDADD = libpast.la libcore.la $(CMOCKA_LIBS)
 UNIT_TESTS =
 check_PROGRAMS = $(UNIT_TESTS)
 check_LTLIBRARIES =
@@ -40,6 +44,7 @@ CLEANFILES =
 
 include lib/local.mk
 include policy/local.mk
+include audit/local.mk
 include plugin/local.mk
 include cli/local.mk
 include tests/local.mk

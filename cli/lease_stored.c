@@ -12,10 +12,10 @@
 #include <syslog.h>
 #include <unistd.h>
 
+#include "audit/record.h"
 #include "lib/file.h"
 #include "lib/log_files.h"
 #include "lib/text.h"
-#include "policy/audit/record.h"
 #include "policy/lease.h"
 #include "policy/render.h"
 #include "policy/store.h"

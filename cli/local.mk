@@ -48,6 +48,7 @@ ibtenant_SOURCES += \
 	cli/audit/describe.c \
 	cli/audit/export.c \
 	cli/audit/filter.c cli/audit/filter.h \
+	cli/audit/logs.c cli/audit/logs.h \
 	cli/audit/policy.c \
 	cli/audit/report.c \
 	cli/audit/rotate_key.c \

@@ -4,8 +4,8 @@
 
 #include <errno.h>
 
+#include "audit/files.h"
 #include "lib/text.h"
-#include "policy/audit/files.h"
 
 static int ask_plugin(const struct cli *cli, struct stored_state *state)
 {

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cli/audit/logs.h"
 #include "cli/discover.h"
 #include "cli/table.h"
 #include "cli/unapplied.h"
@@ -47,8 +48,7 @@ static bool from_log(struct cli *cli, const char *at, const char *also, struct v
 	struct values folders = { 0 };
 
 	viewpoint->kind = FROM_LOG;
-	if (cli_parse_time(cli, "at", at, &viewpoint->time) &&
-	    cli_list_values(cli, cli->state_dir, also, &folders))
+	if (cli_parse_time(cli, "at", at, &viewpoint->time) && audit_list_logs(cli, also, &folders))
 		viewpoint->view = history_at(folders.items, folders.count, viewpoint->time,
 					     &viewpoint->observation, &cli->diags);
 	values_free(&folders);

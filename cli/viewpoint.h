@@ -3,8 +3,8 @@
 #ifndef IBTENANT_CLI_VIEWPOINT_H
 #define IBTENANT_CLI_VIEWPOINT_H
 
+#include "audit/history/history.h"
 #include "cli/cli.h"
-#include "policy/audit/history.h"
 
 /* The first entries of the option table of each command that has a viewpoint. */
 enum {

@@ -6,7 +6,7 @@
 #ifndef IBTENANT_PLUGIN_ALARM_H
 #define IBTENANT_PLUGIN_ALARM_H
 
-#include "policy/audit/record.h"
+#include "audit/record.h"
 
 struct plugin;
 

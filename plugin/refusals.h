@@ -7,7 +7,7 @@
 #ifndef IBTENANT_PLUGIN_REFUSALS_H
 #define IBTENANT_PLUGIN_REFUSALS_H
 
-#include "policy/audit/record.h"
+#include "audit/record.h"
 
 #define REFUSALS_TOLD_APART 32
 

@@ -5,11 +5,11 @@
 #include <errno.h>
 #include <string.h>
 
+#include "audit/files.h"
 #include "lib/clock.h"
 #include "lib/text.h"
 #include "plugin/disk.h"
 #include "plugin/persist.h"
-#include "policy/audit/files.h"
 
 #define MAX_DURATION (SECOND * 86400 * 3660)
 

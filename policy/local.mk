@@ -28,16 +28,6 @@ libcore_la_SOURCES += \
 	policy/view.c policy/view.h
 
 libcore_la_SOURCES += \
-	policy/audit/files.c policy/audit/files.h \
-	policy/audit/history.c policy/audit/history.h \
-	policy/audit/history_at.c \
-	policy/audit/record.c policy/audit/record.h \
-	policy/audit/replay.c policy/audit/replay.h \
-	policy/audit/replay_gaps.c \
-	policy/audit/replay_ports.c \
-	policy/audit/replay_state.h
-
-libcore_la_SOURCES += \
 	policy/compile/checks.c \
 	policy/compile/classes.c \
 	policy/compile/compile.c \
@@ -106,23 +96,6 @@ libcore_la_SOURCES += \
 	policy/qos/render.c \
 	policy/qos/running.c policy/qos/running.h \
 	policy/qos/shortage.c
-
-libcore_la_SOURCES += \
-	policy/report/assertions.c \
-	policy/report/csv.c policy/report/csv.h \
-	policy/report/evidence.c policy/report/evidence.h \
-	policy/report/html.c policy/report/html.h \
-	policy/report/html_page.c \
-	policy/report/html_pictures.c \
-	policy/report/html_tables.c \
-	policy/report/joins.c \
-	policy/report/layout.c \
-	policy/report/ports.c \
-	policy/report/report.h \
-	policy/report/spans.c \
-	policy/report/survey.c policy/report/survey.h \
-	policy/report/timeline.c \
-	policy/report/verdict.c
 
 libcore_la_SOURCES += \
 	policy/routing/breach.c policy/routing/breach.h \

@@ -74,7 +74,7 @@ EXTRA_PROGRAMS += tests/fuzz/fuzzer
 CLEANFILES += tests/fuzz/fuzzer
 tests_fuzz_fuzzer_SOURCES = tests/fuzz/main.c $(FUZZ_TARGETS)
 tests_fuzz_fuzzer_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
-tests_fuzz_fuzzer_LDADD = libcore.la
+tests_fuzz_fuzzer_LDADD = libpast.la libcore.la
 
 tests_unit_test_fuzz_seeds_SOURCES = tests/unit/test_fuzz_seeds.c $(FUZZ_TARGETS)
 

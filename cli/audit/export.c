@@ -4,12 +4,13 @@
 #include <limits.h>
 #include <string.h>
 
+#include "audit/report/csv.h"
+#include "audit/report/evidence.h"
 #include "cli/audit/audit.h"
+#include "cli/audit/logs.h"
 #include "lib/file.h"
 #include "lib/log_files.h"
 #include "lib/text.h"
-#include "policy/report/csv.h"
-#include "policy/report/evidence.h"
 
 enum {
 	FORMAT,
@@ -206,7 +207,7 @@ static int run(struct cli *cli, const struct arguments *arguments)
 	if (values[VERIFY])
 		return verify_evidence(cli, values[VERIFY], values[KEY]);
 	if (audit_period(cli, values[FROM], values[TO], &period) &&
-	    cli_list_values(cli, cli->state_dir, values[ALSO], &folders)) {
+	    audit_list_logs(cli, values[ALSO], &folders)) {
 		exporter.request = (struct report_request){ .state_dirs = folders.items,
 							    .count = folders.count,
 							    .from = period.from,

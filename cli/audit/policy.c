@@ -2,10 +2,11 @@
 /* ibtenant audit policy: rebuilds the policy of a past time from the log. */
 #include <string.h>
 
+#include "audit/history/history.h"
 #include "cli/audit/audit.h"
+#include "cli/audit/logs.h"
 #include "cli/paths.h"
 #include "lib/text.h"
-#include "policy/audit/history.h"
 
 enum {
 	AT,
@@ -111,7 +112,7 @@ static int run(struct cli *cli, const struct arguments *arguments)
 	if (!values[OUT] || !*values[OUT])
 		return cli_fail(cli, "say where to write the policy: --out DIR");
 	if ((!values[AT] || cli_parse_time(cli, "at", values[AT], &time)) &&
-	    cli_list_values(cli, cli->state_dir, values[ALSO], &folders))
+	    audit_list_logs(cli, values[ALSO], &folders))
 		code = rebuild(cli, &folders, time, values[OUT]);
 	values_free(&folders);
 	return code;

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* ibtenant audit report: one page that says whether the tenants were apart. */
-#include "policy/report/report.h"
+#include "audit/report/report.h"
 
 #include <string.h>
 
 #include "cli/audit/audit.h"
+#include "cli/audit/logs.h"
 #include "lib/text.h"
 
 enum {
@@ -14,23 +15,6 @@ enum {
 	KEY,
 	CHECKPOINT
 };
-
-/* Outside checkpoints belong to one log, so they are taken as the first folder's. */
-static json_t *verify_logs(struct cli *cli, const struct values *folders, const char *const *values)
-{
-	json_t *chain = json_array();
-
-	for (size_t i = 0; chain && i < folders->count; i++) {
-		const char *checkpoints = i ? NULL : values[CHECKPOINT];
-		json_t *log = audit_verify_folder(cli, folders->items[i], values[KEY], checkpoints);
-
-		log = json_with(log, "state", json_text(folders->items[i]));
-		log = json_with(log, "outside_key", json_boolean(values[KEY]));
-		chain = json_append(
-			chain, json_with(log, "outside_checkpoint", json_boolean(checkpoints)));
-	}
-	return chain;
-}
 
 static int print_report(struct cli *cli, const struct report_request *request, json_t *chain)
 {
@@ -55,13 +39,15 @@ static int run(struct cli *cli, const struct arguments *arguments)
 	struct period period;
 
 	if (audit_period(cli, values[FROM], values[TO], &period) &&
-	    cli_list_values(cli, cli->state_dir, values[ALSO], &folders)) {
+	    audit_list_logs(cli, values[ALSO], &folders)) {
 		struct report_request request = { .state_dirs = folders.items,
 						  .count = folders.count,
 						  .from = period.from,
 						  .to = period.to };
 
-		code = print_report(cli, &request, verify_logs(cli, &folders, values));
+		code = print_report(
+			cli, &request,
+			audit_verify_logs(cli, &folders, values[KEY], values[CHECKPOINT]));
 	}
 	values_free(&folders);
 	return code;

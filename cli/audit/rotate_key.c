@@ -7,13 +7,13 @@
 #include <syslog.h>
 #include <unistd.h>
 
+#include "audit/record.h"
 #include "cli/audit/audit.h"
 #include "lib/file.h"
 #include "lib/log.h"
 #include "lib/log_files.h"
 #include "lib/seal.h"
 #include "lib/text.h"
-#include "policy/audit/record.h"
 
 static void send_to_syslog(void *context, const char *line)
 {

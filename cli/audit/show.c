@@ -6,6 +6,7 @@
 
 #include "cli/audit/audit.h"
 #include "cli/audit/filter.h"
+#include "cli/audit/logs.h"
 #include "lib/log_reader.h"
 #include "lib/text.h"
 
@@ -195,7 +196,7 @@ static int run(struct cli *cli, const struct arguments *arguments)
 	    filter_add(cli, "host", values[HOST], &listing.filter.hosts) &&
 	    filter_add(cli, "port", values[PORT], &listing.filter.ports) &&
 	    filter_add(cli, "type", values[TYPE], &listing.filter.types) &&
-	    cli_list_values(cli, cli->state_dir, values[ALSO], &folders))
+	    audit_list_logs(cli, values[ALSO], &folders))
 		code = list_folders(&listing, &folders);
 	filter_free(&listing.filter);
 	values_free(&folders);

@@ -7,11 +7,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "audit/history/history.h"
 #include "cli/verify/verify.h"
 #include "lib/clock.h"
 #include "lib/file.h"
 #include "lib/text.h"
-#include "policy/audit/history.h"
 #include "policy/store.h"
 
 #define MAX_ALARMS 100

@@ -3,8 +3,8 @@
 #ifndef IBTENANT_CLI_VERIFY_VERIFY_H
 #define IBTENANT_CLI_VERIFY_VERIFY_H
 
+#include "audit/record.h"
 #include "cli/live.h"
-#include "policy/audit/record.h"
 
 /* An endport, as its own device and its switch port have it. */
 struct observed_port {

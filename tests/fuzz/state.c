@@ -4,10 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "audit/history/history.h"
 #include "lib/file.h"
 #include "lib/log.h"
 #include "lib/log_files.h"
-#include "policy/audit/history.h"
 #include "policy/store.h"
 #include "tests/fuzz/target.h"
 

@@ -11,9 +11,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "audit/record.h"
 #include "lib/clock.h"
 #include "lib/text.h"
-#include "policy/audit/record.h"
 
 #define PORTS 8
 #define FIRST_GUID UINT64_C(0x0002c90300000000)

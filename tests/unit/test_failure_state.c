@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
-#include "policy/audit/record.h"
+#include "audit/record.h"
 #include "policy/store.h"
 #include "tests/unit/log_fixture.h"
 

@@ -4,9 +4,9 @@
 
 #include <stdio.h>
 
-#include "policy/audit/files.h"
-#include "policy/audit/history.h"
-#include "policy/audit/record.h"
+#include "audit/files.h"
+#include "audit/history/history.h"
+#include "audit/record.h"
 #include "tests/unit/seeded.h"
 
 #define GUID 0x101

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What the parts of the replayer share. Not for other code. */
+#ifndef IBTENANT_AUDIT_HISTORY_REPLAY_STATE_H
+#define IBTENANT_AUDIT_HISTORY_REPLAY_STATE_H
+
+#include "audit/history/replay.h"
+
+/* A change builds on the policy in force, which need not be the last one recorded. */
+#define RECENT_BUNDLES 4
+
+/* A view whose ports can come and go. What they pointed to is freed with it, at a snapshot. */
+struct port_set {
+	struct view *view;
+	struct buf ports;
+};
+
+struct replay {
+	struct port_set set;
+	struct bundle *bundles[RECENT_BUNDLES]; /* the one in force first */
+	json_t *alarms;
+	const char *role;
+
+	/* A snapshot takes effect with its last part. */
+	json_t *snapshot;
+	struct port_set incoming;
+
+	int64_t last_time;
+	int64_t last_watched;
+	int64_t last_verified;
+	bool clock_behind;
+	bool by_verify; /* the last run was one of `verify --record`, not of the plugin */
+	/* Each is the time at which the condition began, and 0 while it does not hold. */
+	int64_t stopped;
+	int64_t ended;
+	int64_t not_master;
+	int64_t unswept;
+	int64_t damaged;
+	int64_t lost;
+	int64_t unwritable;
+	int64_t writable_again;
+};
+
+/* These return 0, -EINVAL or -ENOMEM. */
+int port_set_init(struct port_set *set);
+void port_set_free(struct port_set *set);
+int port_set_add_snapshot(struct port_set *set, const json_t *ports);
+int port_set_decide(struct port_set *set, const json_t *decision);
+/* An "outcome" or a "drift". */
+int port_set_observe(struct port_set *set, const json_t *record);
+int port_set_leave(struct port_set *set, const json_t *record);
+
+/* Follows runs, roles and gaps. Called for each record, after it was applied. */
+void replay_watch(struct replay *replay, const struct log_line *line, const json_t *record);
+void replay_set_role(struct replay *replay, const json_t *record, int64_t time);
+
+#endif

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The audit log's records, as ibtenant-audit(5) describes them. Each function queues its record;
+ * the caller commits. Any text is escaped here.
+ */
+#ifndef IBTENANT_AUDIT_RECORD_H
+#define IBTENANT_AUDIT_RECORD_H
+
+#include "lib/control.h"
+#include "lib/log.h"
+#include "policy/view.h"
+
+/* What set a change off. */
+struct origin {
+	/* "start", "sweep", "apply", "rollback", "link up", "drift", "lease", "failover", "verify"
+	 */
+	const char *cause;
+	const struct control_peer *actor; /* NULL when the subnet manager acts by itself */
+	const char *reason;               /* may be NULL */
+};
+
+/* The "actor" member of a record: {"uid", "login_uid", "pid", "user", "login"}, or null. */
+json_t *record_actor(const struct control_peer *actor);
+
+/* "start" and "stop". `details` (taken) tells versions, the subnet manager's port and options. */
+void record_start(struct log *log, json_t *details);
+void record_stop(struct log *log);
+/* "role": "master" or "standby". A standby observes nothing. */
+void record_role(struct log *log, const char *role);
+
+/* "policy_accepted", with the files that differ from `base`; with all of them if that is NULL. */
+void record_policy_accepted(struct log *log, const struct bundle *bundle, const struct bundle *base,
+			    const struct origin *origin);
+/* "policy_rejected". `bundle` is NULL when the files could not be read. */
+void record_policy_rejected(struct log *log, const struct bundle *bundle, const struct diags *diags,
+			    const struct origin *origin);
+
+/*
+ * "decision": the intent, before any grant. `decision->rules` is NULL for keys that no policy line
+ * gives, as on a held port. `previous_tenant` may be NULL.
+ */
+void record_decision(struct log *log, const struct policy *policy, const struct decision *decision,
+		     struct pkeys before, const char *previous_tenant, const struct origin *origin);
+
+/* What was read from a port and its switch port. */
+struct reading {
+	bool port_read;
+	struct pkeys port;
+	bool switch_read; /* false also where there is no switch table */
+	struct pkeys switch_port;
+};
+
+/* "outcome": `problem` is NULL when the devices read back as decided, else it says why not. */
+void record_outcome(struct log *log, const struct policy *policy, const struct decision *decision,
+		    const struct reading *reading, const char *problem);
+/* "drift": the devices differed, and can have done so since `since` (wall time; 0 if not known). */
+void record_drift(struct log *log, const struct policy *policy, const struct decision *decision,
+		  const struct reading *found, const char *what, int64_t since);
+/* "port_left". `tenant` may be NULL. */
+void record_port_left(struct log *log, const struct policy *policy, uint64_t guid,
+		      const char *tenant);
+/* "verified": a pass over all devices, begun at `since`, has ended. */
+void record_verified(struct log *log, int64_t since, size_t ports, size_t unread, size_t differing);
+
+/* A condition that needs an operator. `kind` and `subject` together identify it. */
+struct alarm {
+	const char *kind;
+	const char *subject; /* may be "" */
+	const char *message;
+	const char *fix;
+	bool warning; /* shown and recorded, with no effect on exit codes */
+	int64_t since;
+};
+
+/* {"kind", "subject", "message", "fix", "severity": "alarm"|"warning", "since"} */
+json_t *alarm_to_json(const struct alarm *alarm);
+/* "alarm" and "alarm_cleared". */
+void record_alarm(struct log *log, const struct alarm *alarm);
+void record_alarm_cleared(struct log *log, const struct alarm *alarm);
+
+/* Any other event, such as "lease", "confirm" or "routing". Takes `fields`; `origin` may be NULL.
+ */
+void record_event(struct log *log, const char *type, json_t *fields, const struct origin *origin);
+
+/*
+ * All that a reader needs to start here: the whole bundle, every present port, the role and the
+ * open alarms. It calls log_begin_snapshot().
+ */
+void record_snapshot(struct log *log, const struct view *view, const char *role,
+		     const struct alarm *alarms, size_t alarm_count);
+
+#endif
