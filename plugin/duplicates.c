@@ -18,6 +18,7 @@
 struct disabled_port {
 	uint64_t switch_guid;
 	uint8_t number;
+	bool in_this_discovery; /* which may have read the port before that */
 };
 
 struct duplicates {
@@ -106,7 +107,7 @@ static void disable_strays(struct duplicates *self, const struct sighting *twins
 	for (size_t i = 0; i < count; i++)
 		at_home += is_at_home(plugin, &twins[i]);
 	for (size_t i = 0; at_home == 1 && i < count; i++) {
-		struct disabled_port port = { twins[i].switch_guid, twins[i].switch_port };
+		struct disabled_port port = { twins[i].switch_guid, twins[i].switch_port, true };
 
 		if (is_at_home(plugin, &twins[i]) || twins[i].toward_manager ||
 		    !disable_switch_port(plugin, &twins[i].to_switch, port.number))
@@ -235,8 +236,9 @@ static void discovered(void *context)
 	alarms_review(plugin, "port_disabled");
 	cl_plock_acquire(&plugin->osm->lock);
 	for (size_t i = 0; i < BUF_COUNT(&self->disabled, struct disabled_port); i++) {
-		if (!is_still_disabled(plugin->osm, ports[i]))
+		if (!ports[i].in_this_discovery && !is_still_disabled(plugin->osm, ports[i]))
 			continue;
+		ports[i].in_this_discovery = false;
 		raise_disabled(plugin, ports[i]);
 		ports[kept++] = ports[i];
 	}
