@@ -3,26 +3,60 @@ libcore_la_SOURCES += \
 	audit/record.c audit/record.h
 
 libpast_la_SOURCES += \
+	audit/export/evidence.c audit/export/evidence.h
+
+libpast_la_SOURCES += \
 	audit/history/history.c audit/history/history.h \
 	audit/history/history_at.c \
+	audit/history/port_record.c audit/history/port_record.h \
 	audit/history/replay.c audit/history/replay.h \
 	audit/history/replay_gaps.c \
 	audit/history/replay_ports.c \
 	audit/history/replay_state.h
 
 libpast_la_SOURCES += \
+	audit/page/html.c audit/page/html.h \
+	audit/page/html_page.c \
+	audit/page/html_pictures.c \
+	audit/page/html_tables.c \
+	audit/page/page.h
+
+libpast_la_SOURCES += \
+	audit/past/changes.c \
+	audit/past/drift.c \
+	audit/past/key_uses.c \
+	audit/past/load.c \
+	audit/past/loader.h \
+	audit/past/past.c audit/past/past.h \
+	audit/past/pool.c audit/past/pool.h \
+	audit/past/ports.c \
+	audit/past/reach.c audit/past/reach.h \
+	audit/past/rounds.c \
+	audit/past/selection.c audit/past/selection.h \
+	audit/past/spans.c audit/past/spans.h \
+	audit/past/splits.c audit/past/splits.h \
+	audit/past/statements.c \
+	audit/past/tenants.c \
+	audit/past/watch.c
+
+libpast_la_SOURCES += \
+	audit/report/alarms.c \
 	audit/report/assertions.c \
-	audit/report/csv.c policy/report/csv.h \
-	audit/report/evidence.c policy/report/evidence.h \
-	audit/report/html.c policy/report/html.h \
-	audit/report/html_page.c \
-	audit/report/html_pictures.c \
-	audit/report/html_tables.c \
+	audit/report/csv.c audit/report/csv.h \
+	audit/report/doubts.c audit/report/doubts.h \
+	audit/report/holders.c \
 	audit/report/joins.c \
 	audit/report/layout.c \
-	audit/report/ports.c \
-	audit/report/report.h \
-	audit/report/spans.c \
-	audit/report/survey.c policy/report/survey.h \
+	audit/report/lists.c audit/report/lists.h \
+	audit/report/parts.h \
+	audit/report/questions.h \
+	audit/report/reachers.c audit/report/reachers.h \
+	audit/report/report.c audit/report/report.h \
+	audit/report/shared.c \
+	audit/report/tenant.c \
 	audit/report/timeline.c \
-	audit/report/verdict.c
+	audit/report/troubles.c \
+	audit/report/verdict.c \
+	audit/report/watching.c \
+	audit/report/what_reached.c \
+	audit/report/why.c

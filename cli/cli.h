@@ -19,6 +19,7 @@ struct cli {
 	bool state_given;
 	bool json;
 	const struct command *command;
+	char *const *argv;
 	struct diags diags; /* main() prints these to stderr when the command returns */
 };
 

@@ -32,7 +32,8 @@ ibtenant_SOURCES += \
 	cli/waive.c \
 	cli/walk.c \
 	cli/walk.h \
-	cli/why.c
+	cli/why.c \
+	cli/why_past.c cli/why_past.h
 
 ibtenant_SOURCES += \
 	cli/activate/activate.c cli/activate/activation.h \
@@ -48,8 +49,11 @@ ibtenant_SOURCES += \
 	cli/audit/describe.c \
 	cli/audit/export.c \
 	cli/audit/filter.c cli/audit/filter.h \
+	cli/audit/holders.c \
 	cli/audit/logs.c cli/audit/logs.h \
 	cli/audit/policy.c \
+	cli/audit/question.c cli/audit/question.h \
+	cli/audit/reach.c \
 	cli/audit/report.c \
 	cli/audit/rotate_key.c \
 	cli/audit/show.c \

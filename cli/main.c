@@ -79,7 +79,7 @@ static int run(struct cli *cli, const struct invocation *invocation)
 int main(int argc, char **argv)
 {
 	struct invocation invocation;
-	struct cli cli = { 0 };
+	struct cli cli = { .argv = argv };
 	int exit_code = EXIT_TROUBLE;
 
 	occupy_closed_streams();

@@ -18,7 +18,7 @@ enum {
 /* clang-format off */
 #define VIEWPOINT_OPTIONS \
 	{ "at", "TIME", "answer for this time, from the audit log" }, \
-	{ "also", "STATE...", "with --at: also read the log of another subnet manager" }, \
+	{ "also", "STATE...", "about the past: also read the log of another subnet manager" }, \
 	{ "files", NULL, "answer from the policy folder, applied or not" }, \
 	{ "topology", "FILE", "the same, on the fabric in this ibnetdiscover output" }
 /* clang-format on */

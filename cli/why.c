@@ -5,10 +5,17 @@
 
 #include "cli/table.h"
 #include "cli/viewpoint.h"
+#include "cli/why_past.h"
 #include "lib/text.h"
 #include "policy/explain.h"
 
 #define MAX_KEYS_SHOWN 20
+
+enum {
+	FROM = VIEWPOINT_OPTION_COUNT,
+	TO,
+	MAX_GAP
+};
 
 static const char *const sides[] = { "from", "to" };
 
@@ -108,20 +115,42 @@ static void format_side(struct buf *out, const json_t *side, bool from_devices)
 	}
 }
 
+/* The keys of one moment do not explain a round that was under way, or drift found later. */
+static bool keys_explain(const json_t *answer)
+{
+	bool joined = false;
+	const json_t *key;
+	size_t index;
+
+	json_array_foreach(json_object_get(answer, "keys"), index, key)
+		joined |= json_member_true(key, "reach");
+	return json_equal(json_object_get(answer, "reach"), json_boolean(joined));
+}
+
 static void format_answer(struct buf *out, const json_t *answer)
 {
 	const json_t *source = json_object_get(answer, "source");
 	const json_t *seen = json_object_get(answer, "seen");
 	bool from_devices = json_member_true(source, "from_devices");
 	bool reach = json_member_true(answer, "reach");
+	const json_t *doubt;
+	size_t i;
 
+	if (!keys_explain(answer)) {
+		why_format_headline(out, answer);
+		why_format_spans(out, answer);
+		json_array_foreach(json_object_get(json_object_get(answer, "doubts"), "listed"), i, doubt)
+			buf_printf(out, "At that time, %s.\n", json_member_text(doubt, "why", ""));
+		buf_printf(out, "From the audit log at %s.\n", json_member_text(source, "at", ""));
+		return;
+	}
 	cli_paint(out, COLOUR_BOLD, reach ? "yes" : "no");
 	buf_printf(out, ": %s %s %s%s\n", side_name(answer, "from"),
 		   reach ? "reaches" : "does not reach", side_name(answer, "to"),
 		   viewpoint_fell_back(source) ? ", by the policy files; the fabric was not read" :
 						 "");
 	format_keys(out, answer);
-	for (size_t i = 0; i < ARRAY_SIZE(sides); i++)
+	for (i = 0; i < ARRAY_SIZE(sides); i++)
 		format_side(out, json_object_get(answer, sides[i]), from_devices);
 	if (from_devices) {
 		buf_printf(out, "Decided: %s. Seen on the devices: ",
@@ -140,9 +169,10 @@ static struct port_set port_set_of(const char *name, const struct buf *guids)
 	return (struct port_set){ name, BUF_ITEMS(guids, uint64_t), BUF_COUNT(guids, uint64_t) };
 }
 
-static int answer_question(struct cli *cli, const struct viewpoint *viewpoint, struct port_set from,
-			   struct port_set to)
+static int answer_question(struct cli *cli, const struct viewpoint *viewpoint,
+			   struct question_options options, struct port_set from, struct port_set to)
 {
+	const char *const names[] = { from.name, to.name };
 	bool by_devices = viewpoint_knows_devices(viewpoint);
 	struct explainer explainer;
 	json_t *answer = NULL;
@@ -154,12 +184,30 @@ static int answer_question(struct cli *cli, const struct viewpoint *viewpoint, s
 	if (viewpoint->kind == FROM_LOG && !viewpoint->observation.observed)
 		answer = json_with(answer, "seen", json_null());
 	answer = json_with(answer, "source", viewpoint_to_json(viewpoint));
-	return cli_print_result(cli, answer, format_answer,
-				json_member_true(answer, "reach") ? EXIT_FINE : EXIT_FINDING);
+	if (answer && viewpoint->kind == FROM_LOG &&
+	    !why_at_moment(cli, names, options, viewpoint->time, answer)) {
+		json_decref(answer);
+		return EXIT_TROUBLE;
+	}
+	return cli_print_result(cli, answer, format_answer, why_exit_code(answer));
+}
+
+static int answer_for_period(struct cli *cli, const struct arguments *arguments,
+			     struct question_options options)
+{
+	const char *const names[] = { arguments->words[0], arguments->words[1] };
+	const char *const *values = arguments->values;
+
+	if (values[VIEWPOINT_AT] || values[VIEWPOINT_FILES] || values[VIEWPOINT_TOPOLOGY])
+		return cli_fail(cli, "--from and --to ask the audit log about a period: leave out "
+				     "--at, --files and --topology");
+	return why_in_period(cli, names, options);
 }
 
 static int run(struct cli *cli, const struct arguments *arguments)
 {
+	const char *const *values = arguments->values;
+	struct question_options options = { values[FROM], values[TO], values[VIEWPOINT_ALSO], values[MAX_GAP] };
 	char *const *names = arguments->words;
 	int exit_code = EXIT_TROUBLE;
 	struct viewpoint viewpoint;
@@ -167,12 +215,16 @@ static int run(struct cli *cli, const struct arguments *arguments)
 	struct buf to = { 0 };
 	bool known;
 
+	if (options.from || options.to)
+		return answer_for_period(cli, arguments, options);
+	if (options.max_gap && !values[VIEWPOINT_AT])
+		return cli_fail(cli, "--max-gap is about the audit log: add --at or --from");
 	if (!viewpoint_load(cli, arguments, &viewpoint))
 		return EXIT_TROUBLE;
 	known = viewpoint_select(cli, &viewpoint, names[0], &from);
 	known &= viewpoint_select(cli, &viewpoint, names[1], &to);
 	if (known)
-		exit_code = answer_question(cli, &viewpoint, port_set_of(names[0], &from),
+		exit_code = answer_question(cli, &viewpoint, options, port_set_of(names[0], &from),
 					    port_set_of(names[1], &to));
 	buf_free(&from);
 	buf_free(&to);
@@ -182,6 +234,9 @@ static int run(struct cli *cli, const struct arguments *arguments)
 
 static const struct cli_option options[] = {
 	VIEWPOINT_OPTIONS,
+	{ "from", "TIME", "answer for any time from then on, from the audit log, with the spans" },
+	TO_OPTION,
+	MAX_GAP_OPTION,
 	{ NULL, NULL, NULL },
 };
 
@@ -195,12 +250,14 @@ const struct command why_command = {
 		"one holds as a full member. Where a device was read, what it holds counts, even "
 		"against the policy; a port that is not on the fabric reaches nothing.\n"
 		"\n" VIEWPOINT_HELP "\n"
-		"Exit status: 0 if any port of A reaches one of B; 1 if none does; 2 for an\n"
-		"unknown name, a policy with errors, or a time before the log began.\n"
+		"Exit status: 0 if any port of A reaches one of B; 1 if none does; 2 for an "
+		"unknown name or a policy with errors, and when the log cannot tell: nobody "
+		"watched then, a port did not answer, or the log is damaged.\n"
 		"\n"
 		"Examples:\n"
 		"  ibtenant why dgx01 stor01\n"
-		"  ibtenant why acme bank --at 2026-03-03T14:00:00Z",
+		"  ibtenant why acme bank --at 2026-03-03T14:00:00Z\n"
+		"  ibtenant why acme bank --from 2026-01-01 --to 2026-03-31",
 	.options = options,
 	.min_words = 2,
 	.max_words = 2,

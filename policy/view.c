@@ -152,7 +152,7 @@ json_t *view_port_to_json(const struct view *view, const struct view_port *port)
 	return json_from_fields(fields, ARRAY_SIZE(fields));
 }
 
-static bool status_from_name(const char *name, enum port_status *status)
+bool view_status_from_name(const char *name, enum port_status *status)
 {
 	for (*status = PORT_ASSIGNED; *status <= PORT_REFUSED; ++*status)
 		if (strcmp(name, port_status_name(*status)) == 0)
@@ -160,7 +160,7 @@ static bool status_from_name(const char *name, enum port_status *status)
 	return false;
 }
 
-static enum node_type type_from_name(const char *name)
+enum node_type view_type_from_name(const char *name)
 {
 	for (enum node_type type = NODE_CA; type <= NODE_ROUTER; type++)
 		if (strcmp(name, node_type_name(type)) == 0)
@@ -174,13 +174,13 @@ int view_port_from_json(struct view *view, const json_t *object, struct view_por
 	int error;
 
 	*port = (struct view_port){
-		.type = type_from_name(json_member_text(object, "type", "")),
+		.type = view_type_from_name(json_member_text(object, "type", "")),
 		.present = json_member_true(object, "present"),
 		.observed = seen && !json_is_null(seen),
 		.confirmed = json_member_true(object, "confirmed"),
 	};
 	if (!parse_u64(json_member_text(object, "guid", ""), &port->guid) ||
-	    !status_from_name(json_member_text(object, "status", ""), &port->status))
+	    !view_status_from_name(json_member_text(object, "status", ""), &port->status))
 		return -EINVAL;
 	if (copy_text(view, json_member_text(object, "at", NULL), &port->at) != 0 ||
 	    copy_text(view, json_member_text(object, "tenant", NULL), &port->tenant) != 0)

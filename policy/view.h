@@ -47,5 +47,8 @@ const struct view_port *view_find(const struct view *view, uint64_t guid);
 json_t *view_port_to_json(const struct view *view, const struct view_port *port);
 /* Returns 0, -EINVAL or -ENOMEM. */
 int view_port_from_json(struct view *view, const json_t *object, struct view_port *port);
+/* The reverse of port_status_name() and of node_type_name(), where an unknown name is a card. */
+bool view_status_from_name(const char *name, enum port_status *status);
+enum node_type view_type_from_name(const char *name);
 
 #endif

@@ -175,7 +175,8 @@ int history_next(struct history *history, int64_t until, struct history_event *e
 	event->line.text = source->text.data;
 	event->line.prev = source->text.data + (source->next.prev - source->next.text);
 	json_decref(history->record);
-	event->record = history->record = log_line_json(&event->line);
+	event->record = history->record =
+		replay_needs_json(&event->line) ? log_line_json(&event->line) : NULL;
 	err = replay_apply(source->replay, &event->line, event->record);
 	if (!err)
 		err = read_ahead(source);

@@ -23,7 +23,9 @@ struct history;
 struct history_event {
 	size_t source; /* by position in `state_dirs` */
 	struct log_line line;
-	json_t *record; /* borrowed, like the line, until the next call; NULL if it is not JSON */
+	/* Borrowed, like the line, until the next call. NULL unless replay_needs_json(), or if
+	 * damaged. */
+	json_t *record;
 };
 
 /*

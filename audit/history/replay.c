@@ -17,9 +17,10 @@ struct replay *replay_new(void)
 		return NULL;
 	replay->role = "discovering";
 	replay->alarms = json_object();
-	if (replay->alarms)
+	replay->writer = json_object();
+	if (replay->alarms && replay->writer)
 		return replay;
-	free(replay);
+	replay_free(replay);
 	return NULL;
 }
 
@@ -39,6 +40,8 @@ void replay_free(struct replay *replay)
 	for (size_t i = 0; i < RECENT_BUNDLES; i++)
 		bundle_unref(replay->bundles[i]);
 	json_decref(replay->alarms);
+	json_decref(replay->writer);
+	port_record_free(&replay->port);
 	free(replay);
 }
 
@@ -124,6 +127,32 @@ static int finish_snapshot(struct replay *replay, int64_t time)
 	return err;
 }
 
+static int note_writer(struct replay *replay, json_t *record)
+{
+	static const char *const members[] = { "writer",  "site",    "sm_host",
+					       "sm_guid", "version", "simulated" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++) {
+		json_t *value = json_object_get(record, members[i]);
+
+		if (value && !json_is_null(value) &&
+		    json_object_set(replay->writer, members[i], value))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int add_snapshot_ports(struct replay *replay, const struct log_line *line)
+{
+	size_t offset = 0;
+	int got;
+
+	while ((got = port_record_next(&replay->port, line, &offset)) > 0)
+		if (port_set_take(&replay->incoming, &replay->port))
+			return -ENOMEM;
+	return got;
+}
+
 static int apply_snapshot_part(struct replay *replay, const struct log_line *line, json_t *record)
 {
 	int err;
@@ -132,8 +161,9 @@ static int apply_snapshot_part(struct replay *replay, const struct log_line *lin
 		drop_incoming(replay);
 		replay->snapshot = json_incref(record);
 		err = port_set_init(&replay->incoming);
+		err = err ? err : note_writer(replay, record);
 	} else if (replay->snapshot) {
-		err = port_set_add_snapshot(&replay->incoming, json_object_get(record, "ports"));
+		err = add_snapshot_ports(replay, line);
 	} else {
 		return 0;
 	}
@@ -145,29 +175,18 @@ static int apply_snapshot_part(struct replay *replay, const struct log_line *lin
 	return err;
 }
 
-static int apply_decision(struct replay *replay, json_t *record)
+static int apply_port(struct replay *replay, const struct log_line *line)
 {
-	return port_set_decide(&replay->set, record);
-}
+	int err = port_record_read(&replay->port, line);
 
-static int apply_reading(struct replay *replay, json_t *record)
-{
-	return port_set_observe(&replay->set, record);
-}
-
-static int apply_port_left(struct replay *replay, json_t *record)
-{
-	return port_set_leave(&replay->set, record);
+	replay->has_port = !err;
+	return err || !replay_has_state(replay) ? err : port_set_take(&replay->set, &replay->port);
 }
 
 static const struct change {
 	const char *type;
 	int (*apply)(struct replay *replay, json_t *record);
 } changes[] = {
-	{ "decision", apply_decision },
-	{ "outcome", apply_reading },
-	{ "drift", apply_reading },
-	{ "port_left", apply_port_left },
 	{ "policy_accepted", apply_policy },
 	{ "alarm", apply_alarm },
 	{ "alarm_cleared", apply_alarm_cleared },
@@ -177,6 +196,12 @@ static int apply_change(struct replay *replay, const struct log_line *line, json
 {
 	if (log_line_is(line, "snapshot") || log_line_is(line, "snapshot_ports"))
 		return apply_snapshot_part(replay, line, record);
+	if (port_event_of(line))
+		return apply_port(replay, line);
+	if (log_line_is(line, "start")) {
+		json_object_clear(replay->writer);
+		return note_writer(replay, record);
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(changes) && replay_has_state(replay); i++)
 		if (log_line_is(line, changes[i].type))
 			return changes[i].apply(replay, record);
@@ -185,13 +210,20 @@ static int apply_change(struct replay *replay, const struct log_line *line, json
 
 bool replay_needs_json(const struct log_line *line)
 {
-	return !log_line_is_sealed(line);
+	return !port_event_of(line) && !log_line_is(line, "checkpoint");
+}
+
+const struct port_record *replay_port(const struct replay *replay)
+{
+	return replay->has_port ? &replay->port : NULL;
 }
 
 int replay_apply(struct replay *replay, const struct log_line *line, json_t *record)
 {
-	int err = !record && replay_needs_json(line) ? -EINVAL : apply_change(replay, line, record);
+	int err;
 
+	replay->has_port = false;
+	err = !record && replay_needs_json(line) ? -EINVAL : apply_change(replay, line, record);
 	replay_watch(replay, line, record);
 	if (replay_has_state(replay))
 		replay->set.view->generation = line->generation;
@@ -256,6 +288,16 @@ const char *replay_role(const struct replay *replay)
 json_t *replay_alarms(const struct replay *replay)
 {
 	return replay->alarms;
+}
+
+json_t *replay_writer(const struct replay *replay)
+{
+	return replay->writer;
+}
+
+bool replay_is_running(const struct replay *replay)
+{
+	return replay->last_time && !replay->stopped && !replay->ended;
 }
 
 int64_t replay_last_watched(const struct replay *replay)

@@ -3,8 +3,7 @@
 #ifndef IBTENANT_AUDIT_HISTORY_REPLAY_H
 #define IBTENANT_AUDIT_HISTORY_REPLAY_H
 
-#include "lib/log_line.h"
-#include "policy/view.h"
+#include "audit/history/port_record.h"
 
 /* How far an answer can be trusted. */
 struct observation {
@@ -33,6 +32,8 @@ void replay_free(struct replay *replay);
 int replay_apply(struct replay *replay, const struct log_line *line, json_t *record);
 /* Whether replay_apply() needs the JSON of such a line. */
 bool replay_needs_json(const struct log_line *line);
+/* What the last record said of a port, if it was about just one; else NULL. */
+const struct port_record *replay_port(const struct replay *replay);
 /* Nothing is known for sure from here to the next snapshot. */
 void replay_note_damage(struct replay *replay);
 
@@ -52,6 +53,10 @@ struct bundle *replay_bundle(const struct replay *replay);
 const char *replay_role(const struct replay *replay);
 /* The standing alarms as alarm_to_json() gives them: the values of a borrowed object. */
 json_t *replay_alarms(const struct replay *replay);
+/* Borrowed: "writer", "site", "sm_host", "sm_guid", "version" and "simulated", if recorded. */
+json_t *replay_writer(const struct replay *replay);
+/* Whether the writer of the last record had started, and not stopped. */
+bool replay_is_running(const struct replay *replay);
 /* The time of the last record that was written while watching the fabric; 0 for none. */
 int64_t replay_last_watched(const struct replay *replay);
 

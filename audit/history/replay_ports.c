@@ -5,8 +5,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "lib/text.h"
-
 int port_set_init(struct port_set *set)
 {
 	*set = (struct port_set){ .view = view_new(NULL, 0) };
@@ -55,91 +53,56 @@ static int put(struct port_set *set, const struct view_port *port)
 	return 0;
 }
 
-int port_set_add_snapshot(struct port_set *set, const json_t *ports)
+static int keep_text(struct view *view, const char **text)
 {
-	struct view_port port;
-	const json_t *item;
-	size_t i;
-
-	json_array_foreach(ports, i, item) {
-		int err = view_port_from_json(set->view, item, &port);
-
-		if (!err)
-			err = put(set, &port);
-		if (err)
-			return err;
-	}
-	return 0;
+	if (!*text)
+		return 0;
+	*text = arena_strdup(view->arena, *text);
+	return *text ? 0 : -ENOMEM;
 }
 
-static int find_named(const struct port_set *set, const json_t *record, struct view_port **port)
-{
-	uint64_t guid;
-
-	if (!parse_u64(json_member_text(record, "guid", ""), &guid))
-		return -EINVAL;
-	*port = find(set, guid);
-	return 0;
-}
-
-int port_set_leave(struct port_set *set, const json_t *record)
+static void drop(struct port_set *set, struct view_port *port)
 {
 	struct view *view = set->view;
-	struct view_port *port = NULL;
-	int err = find_named(set, record, &port);
 
-	if (!port)
-		return err;
 	view->port_count--;
 	memmove(port, port + 1, (size_t)(view->ports + view->port_count - port) * sizeof(*port));
 	buf_truncate(&set->ports, view->port_count * sizeof(*port));
-	return 0;
 }
 
-int port_set_decide(struct port_set *set, const json_t *decision)
+static int take_reading(struct view *view, struct view_port *port, const struct view_port *read)
 {
-	const struct view_port *old;
-	struct view_port port;
-	json_t *fields;
-	int err;
-
-	if (json_is_null(json_object_get(decision, "node")))
-		return port_set_leave(set, decision);
-	fields = json_pack("{sO? sO? sO? sO? sO? sO? sb}", "guid",
-			   json_object_get(decision, "guid"), "at", json_object_get(decision, "at"),
-			   "tenant", json_object_get(decision, "tenant"), "status",
-			   json_object_get(decision, "status"), "type",
-			   json_object_get(decision, "node"), "keys",
-			   json_object_get(decision, "after"), "present", true);
-	err = fields ? view_port_from_json(set->view, fields, &port) : -ENOMEM;
-	json_decref(fields);
-	if (err)
-		return err;
-	/* A decision changes nothing on the device: what was last seen there still stands. */
-	old = find(set, port.guid);
-	if (old) {
-		port.observed = old->observed;
-		port.seen = old->seen;
-	}
-	return put(set, &port);
-}
-
-int port_set_observe(struct port_set *set, const json_t *record)
-{
-	const json_t *seen = json_object_get(record, "seen");
-	const char *at = json_member_text(record, "at", NULL);
-	struct view_port *port = NULL;
-	int err = find_named(set, record, &port);
-
-	if (!port)
-		return err;
-	if (at && (!port->at || strcmp(at, port->at) != 0)) {
-		port->at = arena_strdup(set->view->arena, at);
-		if (!port->at)
+	port->confirmed = read->confirmed;
+	port->observed = read->observed;
+	if (read->at && (!port->at || strcmp(read->at, port->at) != 0)) {
+		port->at = read->at;
+		if (keep_text(view, &port->at))
 			return -ENOMEM;
 	}
-	port->confirmed = json_member_true(record, "confirmed");
-	port->observed = json_is_array(seen);
-	port->seen = (struct pkeys){ 0 };
-	return port->observed ? pkeys_from_json(seen, set->view->arena, &port->seen) : 0;
+	return pkeys_copy(view->arena, read->seen, &port->seen);
+}
+
+int port_set_take(struct port_set *set, const struct port_record *record)
+{
+	struct view_port port = record->port, *old = find(set, port.guid);
+	struct view *view = set->view;
+
+	if (record->event == PORT_EVENT_OUTCOME || record->event == PORT_EVENT_DRIFT)
+		return old ? take_reading(view, old, &port) : 0;
+	if (!port.present) {
+		if (old)
+			drop(set, old);
+		return 0;
+	}
+	/* A decision changes nothing on the device: what was last seen there still stands. */
+	if (record->event == PORT_EVENT_DECISION) {
+		port.observed = old && old->observed;
+		port.seen = old ? old->seen : (struct pkeys){ 0 };
+	} else if (pkeys_copy(view->arena, record->port.seen, &port.seen)) {
+		return -ENOMEM;
+	}
+	if (keep_text(view, &port.at) || keep_text(view, &port.tenant) ||
+	    pkeys_copy(view->arena, record->port.decided, &port.decided))
+		return -ENOMEM;
+	return put(set, &port);
 }

@@ -19,6 +19,9 @@ struct replay {
 	struct bundle *bundles[RECENT_BUNDLES]; /* the one in force first */
 	json_t *alarms;
 	const char *role;
+	json_t *writer;
+	struct port_record port; /* of the last record, if `has_port` */
+	bool has_port;
 
 	/* A snapshot takes effect with its last part. */
 	json_t *snapshot;
@@ -40,14 +43,10 @@ struct replay {
 	int64_t writable_again;
 };
 
-/* These return 0, -EINVAL or -ENOMEM. */
+/* These return 0 or -ENOMEM. */
 int port_set_init(struct port_set *set);
 void port_set_free(struct port_set *set);
-int port_set_add_snapshot(struct port_set *set, const json_t *ports);
-int port_set_decide(struct port_set *set, const json_t *decision);
-/* An "outcome" or a "drift". */
-int port_set_observe(struct port_set *set, const json_t *record);
-int port_set_leave(struct port_set *set, const json_t *record);
+int port_set_take(struct port_set *set, const struct port_record *record);
 
 /* Follows runs, roles and gaps. Called for each record, after it was applied. */
 void replay_watch(struct replay *replay, const struct log_line *line, const json_t *record);

@@ -1,220 +1,313 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The operator's `never` and `must`, against what was read from the devices. */
+/*
+ * The operator's `never` and `must` over the period. A policy is accepted only if they hold as
+ * decided, so the devices are asked only while some port differed, or the assertion had lapsed.
+ */
 #include <stdlib.h>
 #include <string.h>
 
-#include "audit/report/survey.h"
-#include "policy/explain.h"
+#include "audit/past/selection.h"
+#include "audit/report/parts.h"
 
-struct member_table {
-	uint64_t guid;
-	struct pkeys keys;
+struct violation {
+	struct span span;
+	const struct stint *stints[2];
 };
 
-static void note_broken(struct survey *survey, const struct assertion *assertion, uint64_t a,
-			uint64_t b)
+struct checker {
+	const struct scope *scope;
+	struct buf differing; /* spans in which some port did not hold what was decided */
+	struct buf odd;       /* of const struct stint *: those, and the absent and unread ones */
+
+	const struct statement *statement;
+	struct selection sides[2];
+	struct buf window; /* spans that are being checked */
+	bool lapsed;
+	struct buf spans;
+	struct buf violations;
+};
+
+static bool is_a_manager(const struct past *past, uint64_t guid)
 {
-	if (!json_object_get(survey->broken_assertions, assertion->name))
-		survey_set(survey, survey->broken_assertions, assertion->name,
-			   json_pack("{ss ss so ss so s[oo]}", "name", assertion->name, "kind",
-				     assertion->must ? "must" : "never", "place",
-				     explain_place(assertion->place), "result", "broken", "time",
-				     json_time(survey->now), "witnesses",
-				     survey_port_name(survey, a), survey_port_name(survey, b)));
-}
-
-/*
- * Of the ports that a `from_all` assertion would cover, the evaluator leaves the full default key
- * to the subnet manager's alone.
- */
-static bool is_in_from(const struct policy *policy, const struct assertion *assertion,
-		       const struct view_port *port)
-{
-	if (assertion->from_all && pkeys_contain(port->decided, PKEY_FULL | PKEY_DEFAULT))
-		return false;
-	if (assertion->from_all && !policy_find_port(policy, port->guid))
-		return port->type != NODE_SWITCH &&
-		       !asserted_ports_have(assertion->to, assertion->to_count, port->guid);
-	return asserted_ports_have(assertion->from, assertion->from_count, port->guid);
-}
-
-/*
- * A port that waits for its read-back still has the keys that the decision leaves it. After a
- * restart nothing has been read yet, and it is taken to have those that are decided.
- */
-static bool reaches(struct pkeys table, const struct known_port *other)
-{
-	struct pkeys decided = other->port.decided;
-
-	for (size_t i = 0; other->changing && i < decided.count; i++)
-		if ((!other->port.observed || pkeys_contain(other->port.seen, decided.keys[i])) &&
-		    pkeys_reach(table, (struct pkeys){ &decided.keys[i], 1 }))
-			return true;
-	return pkeys_reach(table, port_keys(other, BASIS_SEEN));
-}
-
-static bool breaks(struct survey *survey, const struct assertion *never,
-		   const struct known_port *known, const struct known_port *other)
-{
-	if (!other || other == known || !reaches(port_keys(known, BASIS_SEEN), other))
-		return false;
-	note_broken(survey, never, known->port.guid, other->port.guid);
-	return true;
-}
-
-static void check_against(struct survey *survey, const struct assertion *never,
-			  const struct known_port *known, const struct asserted_port *side,
-			  size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (breaks(survey, never, known, ports_find(survey, side[i].guid)))
-			return;
-}
-
-static void check_against_from(struct survey *survey, const struct policy *policy,
-			       const struct assertion *never, const struct known_port *known)
-{
-	const struct known_port *ports = BUF_ITEMS(&survey->ports, struct known_port);
-
-	if (!never->from_all) {
-		check_against(survey, never, known, never->from, never->from_count);
-		return;
-	}
-	for (size_t i = 0; i < BUF_COUNT(&survey->ports, struct known_port); i++)
-		if (is_in_from(policy, never, &ports[i].port) &&
-		    breaks(survey, never, known, &ports[i]))
-			return;
-}
-
-/* What is decided has passed every `never`, so only a port that holds more can break one. */
-void assertions_check_port(struct survey *survey, const struct known_port *known)
-{
-	struct pkeys seen = port_keys(known, BASIS_SEEN);
-	const struct policy *policy = NULL;
-
-	for (size_t i = 0; i < seen.count && !policy; i++)
-		if (pkey_base(seen.keys[i]) && !pkeys_cover(known->port.decided, seen.keys[i]))
-			policy = survey_policy(survey);
-	for (size_t i = 0; policy && i < policy->assertion_count; i++) {
-		const struct assertion *never = &policy->assertions[i];
-
-		if (never->must || json_object_get(survey->broken_assertions, never->name))
-			continue;
-		if (is_in_from(policy, never, &known->port))
-			check_against(survey, never, known, never->to, never->to_count);
-		if (asserted_ports_have(never->to, never->to_count, known->port.guid))
-			check_against_from(survey, policy, never, known);
-	}
-}
-
-static int compare_tables(const void *first, const void *second)
-{
-	const struct member_table *a = first, *b = second;
-	int order = pkeys_compare(a->keys, b->keys);
-
-	return order ? order : COMPARE(a->guid, b->guid);
-}
-
-/* False if the port is absent or was not read. */
-static bool add_table(const struct known_port *known, struct buf *sample)
-{
-	if (!known || !port_keys(known, BASIS_SEEN).count)
-		return false;
-	buf_add(sample, &(struct member_table){ known->port.guid, known->port.seen },
-		sizeof(struct member_table));
-	return true;
-}
-
-/* These two return how many ports were not read. */
-static size_t add_side(struct survey *survey, const struct asserted_port *side, size_t count,
-		       struct buf *sample)
-{
-	size_t unread = 0;
-
-	for (size_t i = 0; i < count; i++)
-		unread += !add_table(ports_find(survey, side[i].guid), sample);
-	return unread;
-}
-
-static size_t add_from_all(struct survey *survey, const struct policy *policy,
-			   const struct assertion *never, struct buf *sample)
-{
-	const struct known_port *ports = BUF_ITEMS(&survey->ports, struct known_port);
-	size_t unread = 0;
-
-	for (size_t i = 0; i < BUF_COUNT(&survey->ports, struct known_port); i++)
-		if (is_in_from(policy, never, &ports[i].port))
-			unread += !add_table(&ports[i], sample);
-	for (size_t i = 0; i < never->from_count; i++)
-		unread += !ports_find(survey, never->from[i].guid);
-	return unread;
-}
-
-/* Keeps two ports for each table, as a port does not reach itself. */
-static void thin_out(struct survey *survey, struct buf *sample)
-{
-	struct member_table *tables = BUF_ITEMS(sample, struct member_table);
-	size_t count = BUF_COUNT(sample, struct member_table), kept = 0;
-
-	survey->failed |= sample->failed;
-	if (count)
-		qsort(tables, count, sizeof(*tables), compare_tables);
-	for (size_t i = 0; i < count; i++)
-		if (kept < 2 || pkeys_compare(tables[kept - 2].keys, tables[i].keys))
-			tables[kept++] = tables[i];
-	buf_truncate(sample, kept * sizeof(*tables));
-}
-
-/* Returns how many of its ports are absent or were not read. */
-static size_t check_now(struct survey *survey, const struct policy *policy,
-			const struct assertion *assertion)
-{
-	struct buf from = { 0 }, to = { 0 };
-	size_t unread = add_side(survey, assertion->to, assertion->to_count, &to);
-
-	if (assertion->from_all)
-		unread += add_from_all(survey, policy, assertion, &from);
-	else
-		unread += add_side(survey, assertion->from, assertion->from_count, &from);
-	thin_out(survey, &from);
-	thin_out(survey, &to);
-	for (size_t f = 0; f < BUF_COUNT(&from, struct member_table); f++) {
-		for (size_t t = 0; t < BUF_COUNT(&to, struct member_table); t++) {
-			const struct member_table *a = &BUF_ITEMS(&from, struct member_table)[f];
-			const struct member_table *b = &BUF_ITEMS(&to, struct member_table)[t];
-
-			if (a->guid != b->guid &&
-			    !!pkeys_reach(a->keys, b->keys) != assertion->must)
-				note_broken(survey, assertion, a->guid, b->guid);
-		}
-	}
-	buf_free(&from);
-	buf_free(&to);
-	return unread;
-}
-
-json_t *assertions_to_json(struct survey *survey)
-{
-	const struct policy *policy = survey_policy(survey);
-	json_t *results = survey->broken_assertions, *names, *list = json_array(), *name;
+	const json_t *writer;
+	uint64_t known;
 	size_t i;
 
-	for (i = 0; policy && i < policy->assertion_count; i++) {
-		const struct assertion *assertion = &policy->assertions[i];
-		size_t unread = check_now(survey, policy, assertion);
+	json_array_foreach(past->writers, i, writer)
+		if (parse_u64(json_member_text(writer, "sm_guid", ""), &known) && known == guid)
+			return true;
+	return false;
+}
 
-		if (!json_object_get(results, assertion->name))
-			survey_set(survey, results, assertion->name,
-				   json_pack("{ss ss so ss sn s[]}", "name", assertion->name,
-					     "kind", assertion->must ? "must" : "never", "place",
-					     explain_place(assertion->place), "result",
-					     unread ? "holds in part" : "holds", "time",
-					     "witnesses"));
+/* While `from_all_but` is in force, only the subnet manager can be management and not excepted. */
+static bool is_exempt(const struct checker *checker, const struct stint *stint)
+{
+	enum party_kind kind = stint->state->party->kind;
+
+	return kind == PARTY_SWITCH ||
+	       (kind == PARTY_MANAGEMENT &&
+		(!checker->lapsed || is_a_manager(checker->scope->past, stint->label->guid)));
+}
+
+static unsigned int sides_of(const struct stint *stint, void *context)
+{
+	const struct checker *checker = context;
+	bool from, to;
+
+	if (!spans_find(&checker->window, stint->from, stint->until))
+		return 0;
+	from = selection_has(&checker->sides[0], stint);
+	to = selection_has(&checker->sides[1], stint);
+	if (checker->statement->from_all)
+		from = !from && !to && !is_exempt(checker, stint);
+	return (from ? SIDE_NEAR : 0) | (to ? SIDE_FAR : 0);
+}
+
+static void note_violation(struct checker *checker, struct violation violation)
+{
+	size_t count = BUF_COUNT(&checker->violations, struct violation);
+	const struct violation *last =
+		count ? &BUF_ITEMS(&checker->violations, struct violation)[count - 1] : NULL;
+
+	spans_add(&checker->spans, violation.span);
+	if (!last || last->span.from != violation.span.from ||
+	    last->stints[0]->state->party != violation.stints[0]->state->party)
+		*PUSH(&checker->violations, struct violation) = violation;
+}
+
+static void visit(const struct link *link, void *context)
+{
+	struct checker *checker = context;
+	int64_t from = checker->scope->past->from;
+	struct buf spans = { 0 };
+
+	spans_intersect(&link->spans[BASIS_SEEN], &checker->window, &spans);
+	FOR_EACH(const struct span, span, &spans) {
+		struct violation violation = { .span = *span };
+
+		if (span->until > from &&
+		    reach_witnesses(link, BASIS_SEEN, span->from > from ? span->from : from,
+				    violation.stints))
+			note_violation(checker, violation);
 	}
-	names = sorted_names(results);
-	survey->failed |= !names;
-	json_array_foreach(names, i, name)
-		list = json_append(list, member_copy(results, json_string_value(name)));
-	json_decref(names);
-	return list;
+	buf_free(&spans);
+}
+
+static void check_against(struct checker *checker, const struct stint *odd, unsigned int wanted,
+			  const struct buf *others)
+{
+	FOR_EACH(const struct stint *const, item, others) {
+		const struct stint *other = *item;
+		struct span both = stint_span(odd->from > other->from ? odd : other);
+		const struct span *window;
+
+		both.until = odd->until < other->until ? odd->until : other->until;
+		window = spans_find(&checker->window, both.from, both.until);
+		if (both.from >= both.until || !window || other->label->guid == odd->label->guid ||
+		    pkeys_reach(*odd->state->keys[BASIS_SEEN], *other->state->keys[BASIS_SEEN]))
+			continue;
+		both.from = window->from > both.from ? window->from : both.from;
+		note_violation(checker, (struct violation){ both,
+							    { wanted == SIDE_FAR ? odd : other,
+							      wanted == SIDE_FAR ? other : odd } });
+	}
+}
+
+static bool was_read(const struct stint *stint)
+{
+	return stint->state->present && !stint->state->unread;
+}
+
+static void check_must(struct checker *checker)
+{
+	struct buf sides[SIDE_FAR + 1] = { 0 };
+
+	FOR_EACH(const struct stint, stint, &checker->scope->past->stints)
+		for (unsigned int side = SIDE_NEAR; side <= SIDE_FAR; side++)
+			if (was_read(stint) && sides_of(stint, checker) & side)
+				*PUSH(&sides[side], const struct stint *) = stint;
+	for (unsigned int side = SIDE_NEAR; side <= SIDE_FAR; side++) {
+		unsigned int other = SIDE_NEAR + SIDE_FAR - side;
+
+		FOR_EACH(const struct stint *const, stint, &sides[side])
+			if ((*stint)->state->trouble)
+				check_against(checker, *stint, other, &sides[other]);
+	}
+	buf_free(&sides[SIDE_NEAR]);
+	buf_free(&sides[SIDE_FAR]);
+}
+
+static void describe_violation(const struct past *past, const struct listed_span *listed,
+			       json_t *entry)
+{
+	const struct checker *checker = listed->subject;
+	const struct violation *first = NULL;
+	json_t *names = need(json_object());
+
+	FOR_EACH(const struct violation, violation, &checker->violations) {
+		if (!span_meets(&listed->span, violation->span.from, violation->span.until))
+			continue;
+		put(names, violation->stints[0]->state->party->label, json_true());
+		first = !first || violation->span.from < first->span.from ? violation : first;
+	}
+	put(entry, "by", sorted_names(names));
+	put(entry, "witnesses",
+	    first ? json_pack("[oo]", label_to_json(first->stints[0]->label),
+			      label_to_json(first->stints[1]->label)) :
+		    json_array());
+	put(entry, "change", change_to_json(past, listed->span.change));
+}
+
+static json_t *check(struct checker *checker, bool lapsed)
+{
+	const struct statement *statement = checker->statement;
+	const struct past *past = checker->scope->past;
+	struct span_list list = { 0 };
+
+	checker->lapsed = lapsed;
+	buf_truncate(&checker->window, 0);
+	buf_truncate(&checker->spans, 0);
+	buf_truncate(&checker->violations, 0);
+	if (lapsed)
+		spans_add_all(&checker->window, &statement->lapses);
+	else
+		spans_intersect(&statement->in_force, &checker->differing, &checker->window);
+	if (checker->window.length && !statement->must)
+		reach_ask(past, &(struct reach_question){ sides_of, visit, checker, true });
+	else if (checker->window.length && !lapsed)
+		check_must(checker);
+	span_list_add(&list, past, &checker->spans, checker);
+	return span_list_finish(&list, past, checker->scope->limit, describe_violation);
+}
+
+static bool names(const struct checker *checker, const struct stint *stint)
+{
+	return selection_has(&checker->sides[0], stint) || selection_has(&checker->sides[1], stint);
+}
+
+/* An absent port cannot break a `never`, but it leaves a `must` unmet. */
+static bool is_known_in_part(const struct checker *checker)
+{
+	const struct past *past = checker->scope->past;
+
+	FOR_EACH(const struct stint *const, item, &checker->odd) {
+		const struct stint *stint = *item;
+
+		if (stint->state->unread ?
+			    checker->statement->from_all || names(checker, stint) :
+			    checker->statement->must && !stint->state->present &&
+				    stint->until > past->to && names(checker, stint))
+			return true;
+	}
+	return spans_find(&past->unwatched, past->from, past->to + 1);
+}
+
+static bool concerns_focus(const struct checker *checker)
+{
+	FOR_EACH(const struct stint, stint, &checker->scope->past->stints)
+		if (stint->state->party == checker->scope->focus && names(checker, stint))
+			return true;
+	return false;
+}
+
+static void describe_change(const struct past *past, const struct listed_span *listed, json_t *entry)
+{
+	put(entry, "change", change_to_json(past, listed->span.change));
+}
+
+static json_t *list_times(const struct scope *scope, const struct buf *spans)
+{
+	struct span_list list = { 0 };
+	struct buf copy = { 0 };
+
+	spans_add_all(&copy, spans);
+	span_list_add(&list, scope->past, &copy, NULL);
+	buf_free(&copy);
+	return span_list_finish(&list, scope->past, scope->limit, describe_change);
+}
+
+static json_t *statement_to_json(struct checker *checker, json_t *in_force, json_t *lapses)
+{
+	const struct statement *statement = checker->statement;
+	json_t *broken = check(checker, false), *while_lapsed = check(checker, true);
+	const json_t *first = json_array_get(json_object_get(broken, "listed"), 0);
+	const char *result = first                                   ? "broken" :
+			     json_member_integer(lapses, "count", 0) ? "lapsed" :
+			     is_known_in_part(checker)               ? "holds in part" :
+								       "holds";
+
+	if (!first)
+		first = json_array_get(json_object_get(while_lapsed, "listed"), 0);
+	return json_pack("{so ss so so ss sO? so sO sO so so}", "name", json_text(statement->name),
+			 "kind", statement->must ? "must" : "never", "statement",
+			 json_text(statement->text), "place", json_text(statement->place), "result",
+			 result, "time", json_object_get(first, "from"), "witnesses",
+			 first ? json_incref(json_object_get(first, "witnesses")) : json_array(),
+			 "in_force", in_force, "lapses", lapses, "broken", broken,
+			 "broken_while_lapsed", while_lapsed);
+}
+
+static void add_statement(struct checker *checker, json_t *list)
+{
+	const struct statement *statement = checker->statement;
+	const struct scope *scope = checker->scope;
+	json_t *in_force = list_times(scope, &statement->in_force);
+	json_t *lapses = list_times(scope, &statement->lapses);
+
+	for (size_t i = 0; i < 2; i++)
+		selection_init(&checker->sides[i], scope->past,
+			       BUF_ITEMS(&statement->items[i], const char *),
+			       BUF_COUNT(&statement->items[i], const char *), NULL);
+	if (json_member_integer(in_force, "count", 0) + json_member_integer(lapses, "count", 0) &&
+	    (!scope->focus || concerns_focus(checker)))
+		append(list, statement_to_json(checker, in_force, lapses));
+	selection_free(&checker->sides[0]);
+	selection_free(&checker->sides[1]);
+	json_decref(in_force);
+	json_decref(lapses);
+}
+
+static int compare_statements(const void *first, const void *second)
+{
+	const struct statement *a = *(struct statement *const *)first;
+	const struct statement *b = *(struct statement *const *)second;
+	int order = name_compare(a->name, b->name);
+
+	return order ? order : strcmp(a->text, b->text);
+}
+
+void add_assertions(struct scope *scope)
+{
+	const struct past *past = scope->past;
+	struct checker checker = { .scope = scope };
+	json_t *list = need(json_array());
+	struct buf sorted = { 0 };
+
+	FOR_EACH(const struct stint, stint, &past->stints) {
+		struct span span = stint_span(stint);
+
+		if (!past_covers(past, past_start(past, &span), stint->until))
+			continue;
+		if (stint->state->trouble)
+			spans_add(&checker.differing, span);
+		if (!was_read(stint))
+			*PUSH(&checker.odd, const struct stint *) = stint;
+	}
+	spans_tidy(&checker.differing);
+	FOR_EACH(struct statement *const, statement, &past->statements)
+		*PUSH(&sorted, struct statement *) = *statement;
+	if (sorted.length)
+		qsort(sorted.data, BUF_COUNT(&sorted, struct statement *), sizeof(struct statement *),
+		      compare_statements);
+	FOR_EACH(struct statement *const, statement, &sorted) {
+		checker.statement = *statement;
+		add_statement(&checker, list);
+	}
+	put(scope->findings, "assertions", list);
+	buf_free(&sorted);
+	buf_free(&checker.differing);
+	buf_free(&checker.odd);
+	buf_free(&checker.window);
+	buf_free(&checker.spans);
+	buf_free(&checker.violations);
 }

@@ -1,270 +1,288 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Finds the times when a key joined tenants: two held it, and one of them in full. It counts who
- * holds each key and trusts no assertion of the policy, so a record costs as much as its keys.
+ * What reached the tenants, and the times when that was a breach. It goes by who held each key,
+ * and trusts no assertion of the policy.
  */
-#include <stdlib.h>
-#include <string.h>
-#include <strings.h>
+#include <stddef.h>
 
-#include "audit/report/survey.h"
+#include "audit/report/parts.h"
 
-#define KEY_COUNT (PKEY_DEFAULT + 1)
-
-struct holder {
-	char *party;
-	int counts[2];  /* of limited and of full entries */
-	int membership; /* when last judged */
+/* The first two are by basis. */
+enum join_list {
+	JOINED_AS_DECIDED,
+	JOINED_AS_SEEN,
+	JOINED_BY_BRIDGE,
+	JOIN_LISTS
 };
 
-struct key_state {
-	struct buf holders; /* by party; those that hold nothing stay until the key is judged */
-	struct span span;
-	struct spans *spans; /* that `span` belongs to */
-	bool stale;
+struct witnesses {
+	int64_t time;
+	const struct stint *stints[2];
 };
 
-static int membership(const struct holder *holder)
+struct joined_key {
+	uint32_t list; /* with `pkey`, the key in its pool */
+	uint32_t pkey;
+	struct buf spans;
+	struct buf members;   /* of struct joined_party * */
+	struct buf witnesses; /* of struct witnesses */
+};
+
+struct joined_party {
+	const struct joined_key *key; /* with `party`, the key in its pool */
+	const struct party *party;
+	struct buf spans;
+	struct buf full;
+};
+
+struct joins {
+	struct scope *scope;
+	struct pool pool;
+	struct pool moments; /* each key's times that have witnesses */
+	struct buf keys;     /* of struct joined_key * */
+};
+
+static void add_member(struct joins *joins, struct joined_key *key, const struct holder *holder,
+		       const struct buf *spans)
 {
-	if (holder->counts[1])
-		return MEMBER_FULL;
-	return holder->counts[0] ? MEMBER_LIMITED : MEMBER_NONE;
+	struct joined_party wanted = { .key = key, .party = holder->party };
+	struct joined_party *member =
+		pool_add(&joins->pool, &wanted, offsetof(struct joined_party, spans), sizeof(wanted));
+
+	if (!member->spans.length)
+		*PUSH(&key->members, struct joined_party *) = member;
+	spans_add_all(&member->spans, spans);
+	spans_intersect(&holder->full[key->list == JOINED_AS_SEEN], spans, &member->full);
 }
 
-void joins_init(struct survey *survey)
+static void add_witnesses(struct joins *joins, struct joined_key *key, const struct link *link,
+			  int64_t time)
 {
-	for (enum basis basis = 0; basis < BASIS_COUNT; basis++) {
-		survey->keys[basis] = calloc(KEY_COUNT, sizeof(struct key_state));
-		survey->failed |= !survey->keys[basis];
-	}
-}
+	const int64_t moment[] = { key->list, key->pkey, time };
+	struct witnesses found = { .time = time };
+	const struct stint *first;
 
-static int compare_holder(const void *party, const void *holder)
-{
-	return strcmp(party, ((const struct holder *)holder)->party);
-}
-
-static struct holder *holder_of(struct key_state *key, const char *party)
-{
-	struct holder *holders = BUF_ITEMS(&key->holders, struct holder);
-	size_t count = BUF_COUNT(&key->holders, struct holder);
-	size_t at = lower_bound(party, holders, count, sizeof(*holders), compare_holder);
-	char *copy;
-
-	if (at < count && compare_holder(party, &holders[at]) == 0)
-		return &holders[at];
-	copy = strdup(party);
-	if (!copy || !BUF_PUSH(&key->holders, struct holder)) {
-		free(copy);
-		return NULL;
-	}
-	holders = BUF_ITEMS(&key->holders, struct holder);
-	memmove(&holders[at + 1], &holders[at], (count - at) * sizeof(*holders));
-	holders[at] = (struct holder){ .party = copy };
-	return &holders[at];
-}
-
-static void count_key(struct survey *survey, enum basis basis, const char *party, uint16_t pkey,
-		      int step)
-{
-	uint16_t base = pkey_base(pkey);
-	struct key_state *key = &survey->keys[basis][base];
-	struct holder *holder = holder_of(key, party);
-
-	if (!holder) {
-		survey->failed = true;
+	if (pool_find(&joins->moments, moment, sizeof(moment)) ||
+	    !reach_witnesses(link, key->list == JOINED_AS_SEEN, time, found.stints))
 		return;
+	pool_add(&joins->moments, moment, sizeof(moment), sizeof(moment));
+	first = found.stints[0];
+	if (found.stints[1]->state->trouble > first->state->trouble) {
+		found.stints[0] = found.stints[1];
+		found.stints[1] = first;
 	}
-	holder->counts[pkey_is_full(pkey)] += step;
-	if (!key->stale && membership(holder) != holder->membership) {
-		key->stale = true;
-		buf_add(&survey->stale[basis], &base, sizeof(base));
-		survey->failed |= survey->stale[basis].failed;
-	}
+	*PUSH(&key->witnesses, struct witnesses) = found;
 }
 
-void joins_count(struct survey *survey, const struct known_port *known, int step)
+static void add_join(struct joins *joins, enum join_list list, const struct link *link,
+		     const struct buf *spans)
 {
-	const char *party = port_party(&known->port);
+	struct joined_key wanted = { .list = list, .pkey = link->pkey }, *key;
+	int64_t from = joins->scope->past->from;
 
-	for (enum basis basis = 0; party && basis < BASIS_COUNT; basis++) {
-		struct pkeys table = port_keys(known, basis);
-
-		for (size_t i = 0; i < table.count; i++)
-			if (pkey_base(table.keys[i]))
-				count_key(survey, basis, party, table.keys[i], step);
-	}
+	if (!spans->length)
+		return;
+	key = pool_add(&joins->pool, &wanted, offsetof(struct joined_key, spans), sizeof(wanted));
+	if (!key->members.length)
+		*PUSH(&joins->keys, struct joined_key *) = key;
+	spans_add_all(&key->spans, spans);
+	add_member(joins, key, link->near, spans);
+	add_member(joins, key, link->far, spans);
+	FOR_EACH(const struct span, span, spans)
+		if (span->until > from)
+			add_witnesses(joins, key, link, span->from > from ? span->from : from);
 }
 
-/* Drops the holders that are gone, and counts the full ones. Returns whether any has changed. */
-static bool settle(struct key_state *key, size_t *full)
+static unsigned int sides_of(const struct stint *stint, void *context)
 {
-	struct holder *holders = BUF_ITEMS(&key->holders, struct holder);
-	bool changed = false;
-	size_t kept = 0;
+	const struct party *focus = ((struct joins *)context)->scope->focus;
+	const struct party *party = stint->state->party;
 
-	for (size_t i = 0; i < BUF_COUNT(&key->holders, struct holder); i++) {
-		changed |= holders[i].membership != membership(&holders[i]);
-		holders[i].membership = membership(&holders[i]);
-		*full += holders[i].membership == MEMBER_FULL;
-		if (holders[i].membership)
-			holders[kept++] = holders[i];
-		else
-			free(holders[i].party);
-	}
-	buf_truncate(&key->holders, kept * sizeof(*holders));
-	key->stale = false;
-	return changed;
+	if (focus)
+		return party == focus ? SIDE_NEAR : SIDE_FAR;
+	return party_is_tenant(party) ? SIDE_NEAR | SIDE_FAR : SIDE_FAR;
 }
 
-/* Naming a tenant in `bridges` lets it meet outsiders on that key too. */
-static bool is_bridged(const struct partition *partition, const char *party)
+/* Leases are summed up. */
+static const struct party *subject_of(const struct scope *scope, const struct party *tenant)
 {
-	for (size_t i = 0; partition && i < partition->bridge_count; i++)
-		if (strcmp(partition->bridges[i]->name, party) == 0)
-			return true;
-	return strcmp(party, REPORT_OUTSIDER) == 0;
+	return tenant->kind == PARTY_LEASE && !scope->focus ? NULL : tenant;
 }
 
-/* A share's key is for its owner in full, and for its guests in limited form only. */
-static bool is_declared(const struct partition *partition, const struct holder *holder)
+static void visit(const struct link *link, void *context)
 {
-	if (partition && partition->owner && strcmp(holder->party, partition->owner->name) != 0 &&
-	    (holder->membership == MEMBER_FULL || strcmp(holder->party, REPORT_OUTSIDER) == 0))
-		return false;
-	return is_bridged(partition, holder->party);
+	const struct party *near = link->near->party, *far = link->far->party;
+	struct joins *joins = context;
+	struct scope *scope = joins->scope;
+
+	reachers_add(&scope->reachers, subject_of(scope, near), far, link);
+	scope->reached_by_hosts |= far->kind == PARTY_HOST && link->spans[BASIS_DECIDED].length;
+	if (link->far->sides & SIDE_NEAR)
+		reachers_add(&scope->reachers, subject_of(scope, far), near, link);
+	add_join(joins, JOINED_AS_DECIDED, link, &link->breach[BASIS_DECIDED]);
+	add_join(joins, JOINED_AS_SEEN, link, &link->breach[BASIS_SEEN]);
+	add_join(joins, JOINED_BY_BRIDGE, link, &link->bridged);
 }
 
-/* The first port of each of two parties that the key joins, those at fault before others. */
-static json_t *find_witnesses(struct survey *survey, enum basis basis, uint16_t base)
+static const struct witnesses *witnesses_in(const struct joined_key *key, const struct span *span)
 {
-	const struct known_port *ports = BUF_ITEMS(&survey->ports, struct known_port);
-	size_t count = BUF_COUNT(&survey->ports, struct known_port);
-	const struct known_port *first = NULL;
-	uint16_t wanted;
+	const struct witnesses *first = NULL;
 
-	for (size_t i = 0; i < count; i++) {
-		struct pkeys table = port_keys(&ports[i], basis);
+	FOR_EACH(const struct witnesses, found, &key->witnesses)
+		if (span_meets(span, found->time, found->time + 1) &&
+		    (!first || found->time < first->time))
+			first = found;
+	return first;
+}
 
-		if (!port_party(&ports[i].port))
+static void describe_witnesses(const struct witnesses *found, json_t *entry)
+{
+	json_t *names = need(json_array());
+
+	for (size_t i = 0; found && i < ARRAY_SIZE(found->stints); i++)
+		append(names, label_to_json(found->stints[i]->label));
+	put(entry, "witnesses", names);
+	put(entry, "found", json_time(found ? found->stints[0]->state->found : 0));
+}
+
+static void describe_join(const struct past *past, const struct listed_span *listed, json_t *entry)
+{
+	const struct joined_key *key = listed->subject;
+	const struct span *span = &listed->span;
+	const struct key_use *use = past_key_use(past, (uint16_t)key->pkey, span);
+	json_t *full = need(json_object()), *limited = need(json_object());
+	json_t *bridged = need(json_object()), *hosts = need(json_object());
+
+	FOR_EACH(struct joined_party *const, member, &key->members) {
+		const struct party *party = (*member)->party;
+		const char *name = party_is_tenant(party) ? party->label : REPORT_OUTSIDER;
+
+		if (!spans_find(&(*member)->spans, span->from, span->until))
 			continue;
-		if (!first && pkeys_contain(table, base | PKEY_FULL))
-			first = &ports[i];
-		if (pkeys_cover(table, base) && !pkeys_cover(ports[i].port.decided, base)) {
-			first = &ports[i];
-			break;
-		}
+		put(spans_find(&(*member)->full, span->from, span->until) ? full : limited, name,
+		    json_true());
+		if (key->list == JOINED_BY_BRIDGE)
+			put(bridged, name, json_true());
+		if (!party_is_tenant(party))
+			put(hosts, party->label, json_true());
 	}
-	if (!first)
-		return json_array();
-	wanted = pkeys_contain(port_keys(first, basis), base | PKEY_FULL) ? base : base | PKEY_FULL;
-	for (size_t i = 0; i < count; i++) {
-		const char *party = port_party(&ports[i].port);
-
-		if (party && strcmp(party, port_party(&first->port)) != 0 &&
-		    pkeys_cover(port_keys(&ports[i], basis), wanted))
-			return json_pack("[oo]", survey_port_name(survey, first->port.guid),
-					 survey_port_name(survey, ports[i].port.guid));
-	}
-	return json_array();
+	put(entry, "pkey", json_pkey((uint16_t)key->pkey));
+	put(entry, "partition", json_text(use ? use->name : NULL));
+	put(entry, "full", sorted_names(full));
+	put(entry, "limited", sorted_names(limited));
+	put(entry, "bridged", sorted_names(bridged));
+	put(entry, "hosts", sorted_names(hosts));
+	put(entry, "change", change_to_json(past, span->change));
+	describe_witnesses(witnesses_in(key, span), entry);
 }
 
-/* A drift that is found now can have stood since its port was last read. */
-static int64_t earliest_start(const struct survey *survey, enum basis basis, uint16_t base)
+static void describe_incident(const struct past *past, const struct listed_span *listed, json_t *entry)
 {
-	const struct known_port *ports = BUF_ITEMS(&survey->ports, struct known_port);
-	int64_t from = survey->now;
+	json_t *tenants = need(json_object()), *hosts = need(json_object());
+	json_t *pkeys = need(json_object());
+	const struct joins *joins = listed->subject;
+	const struct span *span = &listed->span;
+	const struct witnesses *first = NULL;
+	bool bases[BASIS_COUNT] = { false };
 
-	for (size_t i = 0; i < BUF_COUNT(&survey->ports, struct known_port); i++) {
-		const struct span *drift = &ports[i].troubles[TROUBLE_DRIFT];
+	FOR_EACH(struct joined_key *const, item, &joins->keys) {
+		const struct joined_key *key = *item;
+		const struct witnesses *found = witnesses_in(key, span);
+		json_t *pkey;
 
-		if (basis == BASIS_SEEN && drift->open && drift->from < from &&
-		    pkeys_cover(port_keys(&ports[i], basis), base))
-			from = drift->from;
-	}
-	return from;
-}
-
-static void describe(struct survey *survey, const struct key_state *key,
-		     const struct partition *partition, json_t *entry)
-{
-	const struct holder *holders = BUF_ITEMS(&key->holders, struct holder);
-	json_t *full = json_array(), *limited = json_array(), *bridged = json_array();
-
-	for (size_t i = 0; i < BUF_COUNT(&key->holders, struct holder); i++) {
-		survey_append(survey, holders[i].membership == MEMBER_FULL ? full : limited,
-			      json_string(holders[i].party));
-		if (is_declared(partition, &holders[i]))
-			survey_append(survey, bridged, json_string(holders[i].party));
-	}
-	survey_set(survey, entry, "partition", json_text(partition ? partition->name : NULL));
-	survey_set(survey, entry, "full", full);
-	survey_set(survey, entry, "limited", limited);
-	survey_set(survey, entry, "bridged", bridged);
-}
-
-static void open_join(struct survey *survey, enum basis basis, uint16_t base)
-{
-	struct key_state *key = &survey->keys[basis][base];
-	const struct holder *holders = BUF_ITEMS(&key->holders, struct holder);
-	const char *focus = survey->request->tenant;
-	const struct policy *policy = survey_policy(survey);
-	const struct partition *partition = policy ? policy_find_pkey(policy, base) : NULL;
-	bool declared = true, wanted = !focus;
-	json_t *entry;
-
-	for (size_t i = 0; i < BUF_COUNT(&key->holders, struct holder); i++) {
-		declared &= is_declared(partition, &holders[i]);
-		wanted |= focus && strcasecmp(holders[i].party, focus) == 0;
-	}
-	if (!wanted || (declared && basis == BASIS_SEEN))
-		return;
-	key->spans = declared ? &survey->bridges : &survey->breaches[basis];
-	entry = span_open(survey, key->spans, &key->span, earliest_start(survey, basis, base));
-	if (!entry)
-		return;
-	survey_set(survey, entry, "pkey", json_pkey(base));
-	survey_set(survey, entry, "witnesses", find_witnesses(survey, basis, base));
-	describe(survey, key, partition, entry);
-}
-
-void joins_judge(struct survey *survey, enum basis basis)
-{
-	for (size_t i = 0; i < BUF_COUNT(&survey->stale[basis], uint16_t); i++) {
-		uint16_t base = BUF_ITEMS(&survey->stale[basis], uint16_t)[i];
-		struct key_state *key = &survey->keys[basis][base];
-		size_t full = 0;
-
-		if (!settle(key, &full))
+		if (key->list == JOINED_BY_BRIDGE || !spans_find(&key->spans, span->from, span->until))
 			continue;
-		span_close(survey, key->spans, &key->span, true);
-		if (full && BUF_COUNT(&key->holders, struct holder) > 1)
-			open_join(survey, basis, base);
+		bases[key->list] = true;
+		pkey = need(json_pkey((uint16_t)key->pkey));
+		put(pkeys, json_string_value(pkey), pkey);
+		first = found && (!first || found->time < first->time) ? found : first;
+		FOR_EACH(struct joined_party *const, member, &key->members)
+			if (spans_find(&(*member)->spans, span->from, span->until))
+				put(party_is_tenant((*member)->party) ? tenants : hosts,
+				    (*member)->party->label, json_true());
 	}
-	buf_truncate(&survey->stale[basis], 0);
+	put(entry, "tenants", sorted_names(tenants));
+	put(entry, "hosts", sorted_names(hosts));
+	put(entry, "pkeys", sorted_names(pkeys));
+	put(entry, "decided", json_boolean(bases[BASIS_DECIDED]));
+	put(entry, "seen", json_boolean(bases[BASIS_SEEN]));
+	put(entry, "change", change_to_json(past, span->change));
+	describe_witnesses(first, entry);
 }
 
-void joins_end(struct survey *survey)
+static void list_joins(struct joins *joins)
 {
-	for (enum basis basis = 0; basis < BASIS_COUNT; basis++)
-		for (size_t i = 0; i < KEY_COUNT; i++)
-			span_close(survey, survey->keys[basis][i].spans,
-				   &survey->keys[basis][i].span, false);
-}
+	static const char *const names[] = { "joined_as_decided", "joined_as_seen", "bridges" };
+	struct span_list lists[JOIN_LISTS] = { 0 }, incidents = { 0 };
+	struct scope *scope = joins->scope;
 
-void joins_free(struct survey *survey)
-{
-	for (enum basis basis = 0; basis < BASIS_COUNT; basis++) {
-		for (size_t i = 0; survey->keys[basis] && i < KEY_COUNT; i++) {
-			struct buf *holders = &survey->keys[basis][i].holders;
-
-			for (size_t k = 0; k < BUF_COUNT(holders, struct holder); k++)
-				free(BUF_ITEMS(holders, struct holder)[k].party);
-			buf_free(holders);
+	FOR_EACH(struct joined_key *, key, &joins->keys) {
+		FOR_EACH(struct joined_party *, member, &(*key)->members) {
+			spans_tidy(&(*member)->spans);
+			spans_tidy(&(*member)->full);
+			past_clip(scope->past, &(*member)->spans);
+			past_clip(scope->past, &(*member)->full);
 		}
-		free(survey->keys[basis]);
-		buf_free(&survey->stale[basis]);
-		json_decref(survey->breaches[basis].listed);
+		span_list_add(&lists[(*key)->list], scope->past, &(*key)->spans, *key);
+		if ((*key)->list != JOINED_BY_BRIDGE)
+			spans_add_all(&scope->breaches, &(*key)->spans);
 	}
-	json_decref(survey->bridges.listed);
+	span_list_add(&incidents, scope->past, &scope->breaches, joins);
+	put(scope->findings, "incidents",
+	    span_list_finish(&incidents, scope->past, scope->limit, describe_incident));
+	for (size_t i = 0; i < JOIN_LISTS; i++)
+		put(scope->findings, names[i],
+		    span_list_finish(&lists[i], scope->past, scope->limit, describe_join));
+}
+
+static void describe_split(const struct past *past, const struct listed_span *listed, json_t *entry)
+{
+	const struct split *split = listed->subject;
+
+	put(entry, "host", json_text(split->host));
+	put(entry, "tenants",
+	    json_pack("[oo]", json_text(split->tenants[0]->label), json_text(split->tenants[1]->label)));
+	put(entry, "change", change_to_json(past, listed->span.change));
+}
+
+static void list_splits(struct scope *scope)
+{
+	struct span_list list = { 0 };
+	struct splits splits = { 0 };
+
+	splits_find(scope->past, &splits);
+	FOR_EACH(struct split *, item, &splits.items) {
+		const struct party **tenants = (*item)->tenants;
+
+		if (scope->focus && tenants[0] != scope->focus && tenants[1] != scope->focus)
+			continue;
+		for (size_t i = 0; i < 2; i++)
+			reachers_add_split(&scope->reachers, subject_of(scope, tenants[i]), tenants[!i],
+					   *item);
+		span_list_add(&list, scope->past, &(*item)->spans, *item);
+	}
+	put(scope->findings, "split_hosts",
+	    span_list_finish(&list, scope->past, scope->limit, describe_split));
+	splits_free(&splits);
+}
+
+void add_joins(struct scope *scope)
+{
+	struct joins joins = { .scope = scope };
+
+	reach_ask(scope->past, &(struct reach_question){ sides_of, visit, &joins, false });
+	list_joins(&joins);
+	list_splits(scope);
+	FOR_EACH(struct joined_key *, key, &joins.keys) {
+		FOR_EACH(struct joined_party *, member, &(*key)->members) {
+			buf_free(&(*member)->spans);
+			buf_free(&(*member)->full);
+		}
+		buf_free(&(*key)->spans);
+		buf_free(&(*key)->members);
+		buf_free(&(*key)->witnesses);
+	}
+	buf_free(&joins.keys);
+	pool_free(&joins.pool);
+	pool_free(&joins.moments);
 }

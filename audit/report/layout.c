@@ -1,174 +1,193 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The fabric at the end of the period: its tenants, what they share, and where they are cabled. */
+/* The tenants of the period, its leases summed up, and how ports were cabled at its end. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "audit/report/survey.h"
+#include "audit/report/parts.h"
 
 #define MAX_PORT_NUMBER 255
+/* Leases can bring a new name every minute. */
+#define MAX_LEASES_LISTED 4096
 
-/* Who holds a partition's key, as sets of names. */
-struct sharers {
-	json_t *hosts; /* full members outside the tenants */
-	json_t *tenants;
-	json_t *full_tenants;
+static bool is_at_end(const struct past *past, const struct stint *stint)
+{
+	return stint->from <= past->to && stint->until > past->to && stint->state->present;
+}
+
+struct tenant_end {
+	int64_t ports;
+	json_t *uses; /* the services' names, as keys; may be NULL */
 };
 
-static json_t *new_tenant(const char *name, const struct partition *tenant)
+static void count_ports(const struct past *past, struct tenant_end *ends)
 {
-	json_t *uses = json_array();
+	FOR_EACH(const struct stint, stint, &past->stints) {
+		const struct pkeys *keys = stint->state->keys[BASIS_DECIDED];
+		struct tenant_end *end = &ends[stint->state->party->number];
 
-	for (size_t i = 0; tenant && i < tenant->use_count; i++)
-		uses = json_append(uses, json_text(tenant->uses[i]->name));
-	return json_pack("{so so sb si so}", "name", json_text(name), "pkey",
-			 tenant ? json_pkey(tenant->pkey) : json_null(), "lease",
-			 tenant && tenant->lease, "ports", 0, "uses", uses);
-}
-
-json_t *layout_tenants(struct survey *survey)
-{
-	const struct known_port *ports = BUF_ITEMS(&survey->ports, struct known_port);
-	const struct policy *policy = survey_policy(survey);
-	json_t *tenants = survey->tenants, *list = json_array(), *names, *name;
-	size_t i;
-
-	for (i = 0; policy && i < policy->partition_count; i++) {
-		const struct partition *tenant = &policy->partitions[i];
-
-		if (tenant->kind == PARTITION_TENANT)
-			survey_set(survey, tenants, tenant->name, new_tenant(tenant->name, tenant));
-	}
-	names = sorted_names(tenants);
-	survey->failed |= !names;
-	json_array_foreach(names, i, name) {
-		const char *text = json_string_value(name);
-
-		if (!json_is_object(json_object_get(tenants, text)))
-			survey_set(survey, tenants, text, new_tenant(text, NULL));
-		list = json_append(list, member_copy(tenants, text));
-	}
-	json_decref(names);
-	for (i = 0; i < BUF_COUNT(&survey->ports, struct known_port); i++) {
-		const char *tenant = ports[i].port.tenant;
-		json_t *count =
-			json_object_get(json_object_get(tenants, tenant ? tenant : ""), "ports");
-
-		json_integer_set(count, json_integer_value(count) + 1);
-	}
-	return list;
-}
-
-static void add_name(struct survey *survey, json_t **set, const char *name)
-{
-	if (!*set)
-		*set = json_object();
-	survey_set(survey, *set, name, json_true());
-}
-
-static void add_sharer(struct survey *survey, const struct policy *policy,
-		       const struct view_port *port, struct sharers *sharers)
-{
-	const struct inventory_port *named = policy_find_port(policy, port->guid);
-	char guid[GUID_TEXT_SIZE];
-	const char *host = named && named->host ? named->host->name : guid_format(guid, port->guid);
-
-	for (size_t i = 0; i < port->decided.count; i++) {
-		uint16_t pkey = port->decided.keys[i];
-		const struct partition *partition = policy_find_pkey(policy, pkey_base(pkey));
-		struct sharers *those;
-
-		if (!partition || partition->kind == PARTITION_TENANT)
+		if (!is_at_end(past, stint) || !party_is_tenant(stint->state->party))
 			continue;
-		those = &sharers[partition - policy->partitions];
-		if (port->tenant)
-			add_name(survey, &those->tenants, port->tenant);
-		if (port->tenant && pkey_is_full(pkey))
-			add_name(survey, &those->full_tenants, port->tenant);
-		if (!port->tenant && pkey_is_full(pkey))
-			add_name(survey, &those->hosts, host);
+		end->ports++;
+		end->uses = end->uses ? end->uses : need(json_object());
+		for (size_t i = 0; i < keys->count; i++) {
+			const struct key_use *use = past_key_use(past, pkey_base(keys->keys[i]),
+								 &(struct span){ past->to, past->to + 1, 0 });
+
+			if (use && use->kind == PARTITION_SERVICE)
+				put(end->uses, use->name, json_true());
+		}
 	}
 }
 
-json_t *layout_shared(struct survey *survey)
+static json_t *tenant_to_json(struct scope *scope, const struct party *tenant, struct tenant_end *end)
 {
-	const struct known_port *ports = BUF_ITEMS(&survey->ports, struct known_port);
-	const struct policy *policy = survey_policy(survey);
-	struct sharers *sharers;
-	json_t *list;
+	const struct past *past = scope->past;
+	int64_t born = past_start(past, &tenant->life);
+	bool ended = tenant->life.until <= past->to, lease = tenant->kind == PARTY_LEASE;
+	json_t *uses = sorted_names(end->uses);
 
-	if (!policy)
-		return json_array();
-	sharers = calloc(policy->partition_count, sizeof(*sharers));
-	if (!sharers)
-		return NULL;
-	list = json_array();
-	for (size_t i = 0; i < BUF_COUNT(&survey->ports, struct known_port); i++)
-		add_sharer(survey, policy, &ports[i].port, sharers);
-	for (size_t i = 0; i < policy->partition_count; i++) {
-		const struct partition *partition = &policy->partitions[i];
-		const char *kind =
-			partition->pkey == PKEY_DEFAULT ? "management" : partition_noun(partition);
-
-		if (partition->kind != PARTITION_TENANT)
-			list = json_append(
-				list, json_pack("{ss ss so so so so}", "name", partition->name,
-						"kind", kind, "pkey", json_pkey(partition->pkey),
-						"hosts", sorted_names(sharers[i].hosts), "tenants",
-						sorted_names(sharers[i].tenants), "full_tenants",
-						sorted_names(sharers[i].full_tenants)));
-		json_decref(sharers[i].hosts);
-		json_decref(sharers[i].tenants);
-		json_decref(sharers[i].full_tenants);
-	}
-	free(sharers);
-	return list;
+	end->uses = NULL;
+	return json_pack("{so so so sb sI so so so so}", "name", json_text(tenant->name), "label",
+			 json_text(tenant->label), "pkey",
+			 ended ? json_null() : json_pkey(tenant->pkey), "lease", lease,
+			 "ports", (json_int_t)end->ports, "uses", uses, "from",
+			 json_time(born > past->from ? born : 0), "until",
+			 json_time(ended ? tenant->life.until : 0), "reach",
+			 lease ? json_null() : reachers_to_json(&scope->reachers, tenant));
 }
 
-static const char *role_of(const struct view_port *port)
+static int compare_tenants(const void *first, const void *second)
 {
-	if (port->tenant)
+	const struct party *a = *(struct party *const *)first, *b = *(struct party *const *)second;
+	int order = name_compare(a->name, b->name);
+
+	return order ? order : COMPARE(a->number, b->number);
+}
+
+static void add_tenants(struct scope *scope)
+{
+	const struct past *past = scope->past;
+	size_t count = BUF_COUNT(&past->parties, struct party *), ended_leases = 0;
+	struct tenant_end *ends = need(calloc(count + 1, sizeof(*ends)));
+	json_t *list = need(json_array());
+	struct buf tenants = { 0 };
+
+	count_ports(past, ends);
+	FOR_EACH(struct party *const, party, &past->parties)
+		if (past_has_tenant(past, *party) &&
+		    ((*party)->kind != PARTY_LEASE || (*party)->life.until > past->to ||
+		     ended_leases++ < MAX_LEASES_LISTED))
+			*PUSH(&tenants, struct party *) = *party;
+	if (tenants.length)
+		qsort(tenants.data, BUF_COUNT(&tenants, struct party *), sizeof(struct party *),
+		      compare_tenants);
+	FOR_EACH(struct party *const, tenant, &tenants)
+		append(list, tenant_to_json(scope, *tenant, &ends[(*tenant)->number]));
+	put(scope->findings, "tenants", list);
+	put(scope->findings, "all_tenants_listed", json_boolean(ended_leases <= MAX_LEASES_LISTED));
+	for (size_t i = 0; i < count; i++)
+		json_decref(ends[i].uses);
+	free(ends);
+	buf_free(&tenants);
+}
+
+static void count_in(json_t *counts, const char *name)
+{
+	put(counts, name, json_integer(json_member_integer(counts, name, 0) + 1));
+}
+
+static void count_maker(json_t *counts, const struct change *change)
+{
+	json_t *actor = change && change->actor ? json_loads(change->actor, 0, NULL) : NULL;
+	const char *name = json_member_text(actor, "sudo_user", json_member_text(actor, "login", NULL));
+	struct buf text = { 0 };
+
+	name = name ? name : json_member_text(actor, "user", NULL);
+	if (actor && !name)
+		buf_printf(&text, "uid %lld", (long long)json_member_integer(actor, "uid", 0));
+	count_in(counts, name ? name : actor ? buf_text(&text) : "(not known)");
+	buf_free(&text);
+	json_decref(actor);
+}
+
+static void add_leases(struct scope *scope)
+{
+	json_t *users = need(json_object()), *makers = need(json_object());
+	const struct past *past = scope->past;
+	int64_t count = 0, running = 0, longest = 0;
+
+	FOR_EACH(struct party *const, item, &past->parties) {
+		const struct party *lease = *item;
+		struct span life = lease->life;
+
+		if (lease->kind != PARTY_LEASE || !past_has_tenant(past, lease))
+			continue;
+		count++;
+		running += life.until > past->to;
+		life.from = life.from > past->from ? life.from : past->from;
+		longest = span_duration(past, &life) > longest ? span_duration(past, &life) : longest;
+		count_in(users, lease->user ? lease->user : "(not stated)");
+		count_maker(makers, past_change(past, lease->life.change));
+	}
+	put(scope->findings, "leases",
+	    json_pack("{sI sI sI so so so}", "count", (json_int_t)count, "running", (json_int_t)running,
+		      "longest_us", (json_int_t)longest, "users", users, "made_by", makers, "reach",
+		      reachers_to_json(&scope->reachers, NULL)));
+}
+
+static const char *role_of(const struct party *party)
+{
+	if (party_is_tenant(party))
 		return "tenant";
-	if (port_is_quarantined(port->status) && port_party(port))
+	if (party->kind == PARTY_QUARANTINED)
 		return "quarantined";
-	return port_party(port) ? "unassigned" : "shared";
+	return party->kind == PARTY_FREE ? "unassigned" : "shared";
 }
 
-static void add_cabled(struct survey *survey, json_t *switches, const struct view_port *port)
+static void add_cabled(json_t *switches, const struct stint *stint)
 {
-	const char *slash = port->at ? strrchr(port->at, '/') : NULL;
+	const char *place = stint->label->at, *slash = place ? strrchr(place, '/') : NULL;
+	const struct party *party = stint->state->party;
 	json_t *ports, *entry;
 	uint64_t number;
 	size_t at, length;
 
 	if (!slash || !parse_u64(slash + 1, &number) || !number || number > MAX_PORT_NUMBER)
 		return;
-	length = (size_t)(slash - port->at);
-	if (!json_object_getn(switches, port->at, length))
-		json_object_setn_new(switches, port->at, length, json_array());
-	ports = json_object_getn(switches, port->at, length);
+	length = (size_t)(slash - place);
+	if (!json_object_getn(switches, place, length))
+		json_object_setn_new_nocheck(switches, place, length, json_array());
+	ports = need(json_object_getn(switches, place, length));
 	at = json_array_size(ports);
 	while (at && json_member_integer(json_array_get(ports, at - 1), "number", 0) > (int)number)
 		at--;
-	entry = json_pack("{si so ss so}", "number", (int)number, "port",
-			  survey_port_name(survey, port->guid), "role", role_of(port), "tenant",
-			  json_text(port->tenant));
-	survey->failed |= json_array_insert_new(ports, at, entry) != 0;
+	entry = json_pack("{si so ss so}", "number", (int)number, "port", label_to_json(stint->label),
+			  "role", role_of(party), "tenant",
+			  json_text(party_is_tenant(party) ? party->label : NULL));
+	if (json_array_insert_new(ports, at, entry))
+		out_of_memory();
 }
 
-json_t *layout_switches(struct survey *survey)
+static void add_switches(struct scope *scope)
 {
-	const struct known_port *ports = BUF_ITEMS(&survey->ports, struct known_port);
-	json_t *switches = json_object(), *list = json_array(), *names, *name;
+	json_t *switches = need(json_object()), *list = need(json_array()), *names, *name;
 	size_t i;
 
-	for (i = 0; i < BUF_COUNT(&survey->ports, struct known_port); i++)
-		add_cabled(survey, switches, &ports[i].port);
-	names = sorted_names(switches);
-	survey->failed |= !names;
+	FOR_EACH(const struct stint, stint, &scope->past->stints)
+		if (is_at_end(scope->past, stint))
+			add_cabled(switches, stint);
+	names = sorted_names(json_incref(switches));
 	json_array_foreach(names, i, name)
-		list = json_append(list, json_pack("{sOso}", "name", name, "ports",
-						   member_copy(switches, json_string_value(name))));
+		append(list, json_pack("{sOsO?}", "name", name, "ports",
+				       json_object_get(switches, json_string_value(name))));
+	put(scope->findings, "switches", list);
 	json_decref(names);
 	json_decref(switches);
-	return list;
+}
+
+void add_layout(struct scope *scope)
+{
+	add_tenants(scope);
+	add_leases(scope);
+	add_switches(scope);
 }

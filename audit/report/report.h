@@ -1,43 +1,56 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/*
- * What the audit logs say about a period, as doc/report.md describes it. The logs are walked once,
- * in memory that follows the size of the fabric and not the length of the period.
- */
+/* What a past amounts to, for the operator or for one tenant, as doc/report.md describes it. */
 #ifndef IBTENANT_AUDIT_REPORT_REPORT_H
 #define IBTENANT_AUDIT_REPORT_REPORT_H
 
-#include "audit/history/history.h"
+#include "audit/past/past.h"
 
-/* Stands for ports that are in no tenant and should reach none. No tenant can have this name. */
+/* Stands for ports that are in no tenant, in lists of tenants. No tenant can have this name. */
 #define REPORT_OUTSIDER "(no tenant)"
 
-/* A step in a port's life. */
-struct port_change {
-	int64_t time;
-	const struct view_port *before; /* NULL when it appears */
-	const struct view_port *after;  /* NULL when it leaves the fabric */
-	const char *type;               /* of the record; NULL where the whole state is taken in */
-	const json_t *record;
-	struct replay *replay;
+struct report {
+	const struct past *past;
+	/* All of the JSON but the entries of "timeline", of which there is no end. */
+	json_t *findings;
+	struct buf timeline; /* of uint32_t: the changes to list */
 };
 
-struct report_request {
-	const char *const *state_dirs;
-	size_t count;
-	int64_t from;       /* INT64_MIN for when the fabric was first watched */
-	int64_t to;         /* INT64_MAX for the end of the logs */
-	const char *tenant; /* if not NULL, only the joins that it is part of are kept */
-	void (*port_changed)(void *context, const struct port_change *change); /* may be NULL */
-	void *context;
-};
+/* `chain` (taken) is each log's verification, and `command` what was typed. Borrows `past`. */
+void report_make(struct report *report, const struct past *past, json_t *chain, const char *command);
+void report_free(struct report *report);
 
-/* All findings but the chain's and the verdict. NULL with an error in `diags`. */
-json_t *report_survey(const struct report_request *request, struct diags *diags);
-/* Adds "chain", each log's verification, and "verdict". Takes both; NULL when out of memory. */
-json_t *report_conclude(json_t *findings, json_t *chain);
+static inline size_t report_change_count(const struct report *report)
+{
+	return BUF_COUNT(&report->timeline, uint32_t);
+}
+
+/* An entry of the timeline, which the caller frees. */
+json_t *report_change(const struct report *report, size_t index);
+
+/*
+ * All that may be shown to `tenant`, which the caller frees. It is built anew from a short list of
+ * facts, so nothing that the operator's report gains later can leak through it. `chain` is borrowed.
+ */
+json_t *report_for_tenant(const struct past *past, const struct party *tenant, const json_t *chain);
+
+/*
+ * Loads the part of the period in which the last tenant of that name lived, and sets `*tenant`.
+ * NULL with an error in `diags`; a note there tells of an earlier tenant that had the name.
+ */
+struct past *past_load_tenant(const struct past_request *request, const char *name,
+			      const struct party **tenant, struct diags *diags);
+
 /* For readers: as duration_format(), rounded up to whole seconds, or milliseconds below one. */
 char *report_duration(char out[DURATION_TEXT_SIZE], int64_t duration);
-/* Appends the page. */
-void report_html(struct buf *out, const json_t *report);
+/* What an alarm of this kind means, in words that name no host or tenant. */
+const char *alarm_meaning(const char *kind);
+
+enum alarm_weight {
+	ALARM_HARMLESS, /* a defence at work, or something that is weighed port by port */
+	ALARM_QUALIFYING,
+	ALARM_BLINDING, /* that, and ports may hold keys that the log does not know of */
+};
+
+enum alarm_weight alarm_weigh(const char *kind);
 
 #endif

@@ -1,159 +1,98 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The changes of a period, each with the decisions that followed from it. */
+/* The changes that a report lists: all that people made, and the latest of the routine ones. */
 #include <string.h>
 
-#include "audit/report/survey.h"
-#include "lib/text.h"
+#include "audit/report/parts.h"
 
-#define MAX_FILES 4
-#define MAX_MOVES 6
+#define MAX_MOVES 64
 
-/* The records that are listed, and the members that say most about each. */
-static const struct kind {
-	const char *type;
-	const char *members[2];
-} kinds[] = {
-	{ "policy_accepted", { NULL } },
-	{ "policy_rejected", { NULL } },
-	{ "lease", { "action", "tenant" } },
-	{ "confirm", { NULL } },
-	{ "doubt", { "lapse" } },
-	{ "unfrozen", { NULL } },
-	{ "waive", { NULL } },
-	{ "start", { NULL } },
-	{ "stop", { NULL } },
-	{ "role", { "role" } },
-	{ "key", { "cause" } },
-	{ "retention", { NULL } },
-	{ "damage", { "message" } },
-	{ "alarm", { "message" } },
+enum weight {
+	UNLISTED,
+	ROUTINE,
+	ALWAYS,
 };
 
-static void add_files(struct buf *out, const char *label, const json_t *files)
+static bool is(const char *text, const char *wanted)
 {
-	size_t count = json_array_size(files);
+	return text && strcmp(text, wanted) == 0;
+}
 
-	if (count)
-		buf_printf(out, "%s%s ", out->length ? "; " : "", label);
-	for (size_t i = 0; i < count && i < MAX_FILES; i++) {
-		const json_t *file = json_array_get(files, i);
+static enum weight weigh(const struct past *past, const struct change *change)
+{
+	const char *type = change->type;
 
-		buf_puts(out, i ? ", " : "");
-		buf_puts(out, json_is_string(file) ? json_string_value(file) :
-						     json_member_text(file, "name", "?"));
+	if (!change->seq || change->time > past->to ||
+	    (change->settled < past->from && past->request.from != INT64_MIN))
+		return UNLISTED;
+	if (is(type, "drift") || is(type, "outcome") || is(type, "port_left") ||
+	    (is(type, "reading") && !change->stint_count))
+		return UNLISTED;
+	if (is(change->cause, "lease") && (is(type, "policy_accepted") || is(type, "decision")))
+		return UNLISTED;
+	if (is(change->cause, "lease"))
+		return ROUTINE;
+	return !change->actor && (is(type, "decision") || is(type, "alarm")) ? ROUTINE : ALWAYS;
+}
+
+json_t *timeline_select(struct report *report)
+{
+	const struct past *past = report->past;
+	size_t routine = 0, left_out, number = 0;
+
+	FOR_EACH(const struct change, change, &past->changes)
+		routine += weigh(past, change) == ROUTINE;
+	left_out = routine > MAX_LISTED ? routine - MAX_LISTED : 0;
+	routine = 0;
+	FOR_EACH(const struct change, change, &past->changes) {
+		enum weight weight = weigh(past, change);
+
+		number++;
+		if (weight == ALWAYS || (weight == ROUTINE && routine++ >= left_out))
+			*PUSH(&report->timeline, uint32_t) = (uint32_t)number;
 	}
-	if (count > MAX_FILES)
-		buf_printf(out, " and %zu more", count - MAX_FILES);
+	return json_pack("{sI sI}", "count", (json_int_t)(report_change_count(report) + left_out),
+			 "routine_left_out", (json_int_t)left_out);
 }
 
-static json_t *detail_of(const struct kind *kind, const json_t *record)
+static const struct party *tenant_of(const struct stint *stint)
 {
-	const json_t *diagnostic;
-	struct buf text = { 0 };
-	size_t i;
-
-	for (i = 0; i < ARRAY_SIZE(kind->members) && kind->members[i]; i++)
-		buf_printf(&text, "%s%s", i ? " " : "",
-			   json_member_text(record, kind->members[i], ""));
-	if (strcmp(kind->type, "policy_accepted") == 0) {
-		add_files(&text, json_member_text(record, "base", NULL) ? "changed" : "loaded",
-			  json_object_get(record, "files"));
-		add_files(&text, "removed", json_object_get(record, "removed"));
-	}
-	if (strcmp(kind->type, "waive") == 0)
-		add_files(&text, "ports", json_object_get(record, "ports"));
-	json_array_foreach(json_object_get(record, "diagnostics"), i, diagnostic)
-		if (!text.length && !strcmp(json_member_text(diagnostic, "severity", ""), "error"))
-			buf_puts(&text, json_member_text(diagnostic, "message", ""));
-	return json_take_text(&text);
+	return party_is_tenant(stint->state->party) ? stint->state->party : NULL;
 }
 
-/* Returns the entry, borrowed; NULL when out of memory. */
-static json_t *add_entry(struct survey *survey, const struct history_event *event, json_t *detail)
+static void add_moves(const struct past *past, const struct change *change, json_t *entry)
 {
-	const json_t *record = event->record;
-	const struct json_field fields[] = {
-		{ "time", json_time(event->line.time) },
-		{ "log", json_integer((json_int_t)event->source) },
-		{ "seq", json_integer((json_int_t)event->line.seq) },
-		{ "generation", json_integer((json_int_t)event->line.generation) },
-		{ "type", json_text(event->line.type) },
-		{ "cause", json_text(json_member_text(record, "cause", NULL)) },
-		{ "actor", member_copy(record, "actor") },
-		{ "reason", json_text(json_member_text(record, "reason", NULL)) },
-		{ "detail", detail },
-		{ "ports", json_integer(0) },
-		{ "moves", json_array() },
-	};
+	json_t *moves = need(json_array());
+	struct pool told = { 0 };
 
-	if (survey->timeline_count++ >= MAX_LISTED) {
-		if (survey->change == json_array_get(survey->timeline, 0))
-			survey->change = NULL;
-		json_array_remove(survey->timeline, 0);
-	}
-	survey_append(survey, survey->timeline, json_from_fields(fields, ARRAY_SIZE(fields)));
-	return survey->failed ?
-		       NULL :
-		       json_array_get(survey->timeline, json_array_size(survey->timeline) - 1);
-}
+	for (uint32_t i = 0; i < change->stint_count; i++) {
+		const struct stint *stint = past_stint(past, change->first_stint + i);
+		const struct stint *before = past_stint(past, stint->previous);
+		const struct party *from = before ? tenant_of(before) : NULL, *to = tenant_of(stint);
+		const char *host = stint->label->host;
+		const void *move[] = { host ? (const void *)host : stint->label, from, to };
 
-static void add_move(struct survey *survey, json_t *moves, const json_t *record)
-{
-	const char *from = json_member_text(record, "previous_tenant", NULL);
-	const char *to = json_member_text(record, "tenant", NULL);
-	const char *host = json_member_text(record, "host", json_member_text(record, "guid", "?"));
-	const char *cause = json_member_text(record, "cause", "");
-	json_t *move;
-
-	/* A subnet manager that has just met a port does not know whose it was before. */
-	if (!strcmp(cause, "start") || !strcmp(cause, "failover") || !strcmp(cause, "link up"))
-		return;
-	if (json_array_size(moves) == MAX_MOVES || !strcmp(from ? from : "", to ? to : ""))
-		return;
-	move = json_pack("{sososo}", "host", json_text(host), "from", json_text(from), "to",
-			 json_text(to));
-	for (size_t i = 0; i < json_array_size(moves); i++) {
-		if (json_equal(move, json_array_get(moves, i))) {
-			json_decref(move);
-			return;
-		}
-	}
-	survey_append(survey, moves, move);
-}
-
-static void take_decision(struct survey *survey, const struct history_event *event)
-{
-	json_t *change = survey->change, *ports;
-
-	if (!change || json_member_integer(change, "log", 0) != (int64_t)event->source ||
-	    !json_equal(json_object_get(change, "cause"), json_object_get(event->record, "cause")))
-		change = survey->change = add_entry(survey, event, json_string(""));
-	if (!change)
-		return;
-	ports = json_object_get(change, "ports");
-	json_integer_set(ports, json_integer_value(ports) + 1);
-	add_move(survey, json_object_get(change, "moves"), event->record);
-}
-
-void timeline_take(struct survey *survey, const struct history_event *event)
-{
-	const struct log_line *line = &event->line;
-
-	if (log_line_is(line, "decision"))
-		take_decision(survey, event);
-	/* A round ends with its outcomes. */
-	if (log_line_is(line, "stop") ||
-	    (log_line_is(line, "outcome") && json_is_array(json_object_get(event->record, "seen"))))
-		survey->change = NULL;
-	if (strcmp(json_member_text(event->record, "severity", ""), "warning") == 0)
-		return;
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-		json_t *entry;
-
-		if (!log_line_is(line, kinds[i].type))
+		if (!before || from == to || pool_find(&told, move, sizeof(move)))
 			continue;
-		entry = add_entry(survey, event, detail_of(&kinds[i], event->record));
-		if (log_line_is(line, "policy_accepted"))
-			survey->change = entry;
+		pool_add(&told, move, sizeof(move), sizeof(move));
+		if (told.count <= MAX_MOVES)
+			append(moves, json_pack("{sososo}", "host",
+						host ? json_text(host) : json_guid(stint->label->guid),
+						"from", json_text(from ? from->label : NULL), "to",
+						json_text(to ? to->label : NULL)));
 	}
+	put(entry, "move_count", json_integer((json_int_t)told.count));
+	put(entry, "moves", moves);
+	pool_free(&told);
+}
+
+json_t *report_change(const struct report *report, size_t index)
+{
+	uint32_t number = BUF_ITEMS(&report->timeline, uint32_t)[index];
+	const struct change *change = past_change(report->past, number);
+	json_t *entry = change_to_json(report->past, number);
+
+	put(entry, "detail", json_text(change->detail));
+	put(entry, "ports", json_integer(change->ports ? change->ports : change->stint_count));
+	add_moves(report->past, change, entry);
+	return entry;
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "audit/report/csv.h"
-#include "audit/report/evidence.h"
+#include "audit/export/evidence.h"
 #include "cli/audit/audit.h"
 #include "cli/audit/logs.h"
 #include "lib/file.h"
@@ -24,7 +24,7 @@ enum {
 
 struct exporter {
 	struct cli *cli;
-	struct report_request request;
+	struct past_request request;
 	bool csv;
 	struct buf out;
 	int code;
@@ -61,23 +61,25 @@ static int check_logs(struct exporter *exporter, enum severity severity, const c
 
 static void add_record(struct exporter *exporter, const struct history_event *event)
 {
+	json_t *record = log_line_json(&event->line);
 	struct buf words = { 0 };
 
-	if (!exporter->csv) {
+	if (record && exporter->csv) {
+		audit_describe(&words, &event->line, record);
+		csv_add_record(&exporter->out, record, exporter->request.state_dirs[event->source],
+			       buf_text(&words));
+	} else if (record) {
 		buf_add(&exporter->out, event->line.text, event->line.length);
 		buf_putc(&exporter->out, '\n');
-		return;
 	}
-	audit_describe(&words, &event->line, event->record);
-	csv_add_record(&exporter->out, event->record, exporter->request.state_dirs[event->source],
-		       buf_text(&words));
+	json_decref(record);
 	exporter->out.failed |= words.failed;
 	buf_free(&words);
 }
 
 static int export_records(struct exporter *exporter)
 {
-	const struct report_request *request = &exporter->request;
+	const struct past_request *request = &exporter->request;
 	struct diags *diags = &exporter->cli->diags;
 	struct history_event event;
 	struct history *history;
@@ -94,8 +96,7 @@ static int export_records(struct exporter *exporter)
 		csv_add_header(&exporter->out);
 	while (exporter->code != EXIT_TROUBLE &&
 	       (got = history_next(history, request->to, &event, diags)) > 0) {
-		if (event.record)
-			add_record(exporter, &event);
+		add_record(exporter, &event);
 		flush_if_full(exporter);
 	}
 	history_close(history);
@@ -110,8 +111,11 @@ static void write_line(void *context, const char *line, size_t length)
 	flush_if_full(exporter);
 }
 
-static int export_evidence(struct exporter *exporter)
+static int export_evidence(struct exporter *exporter, const char *name)
 {
+	const struct party *tenant;
+	struct past *past;
+	json_t *report;
 	struct evidence_output output = { .write = write_line, .context = exporter };
 	int code = check_logs(exporter, SEVERITY_ERROR, "nothing is signed on its word");
 	struct cli *cli = exporter->cli;
@@ -131,8 +135,12 @@ static int export_evidence(struct exporter *exporter)
 			"manager's host, as its user",
 			cli->state_dir, err == -EBADMSG ? "it holds no P-256 key" : strerror(-err));
 	output.signer = signer;
-	if (!evidence_write(&exporter->request, &output, &cli->diags))
+	past = past_load_tenant(&exporter->request, name, &tenant, &cli->diags);
+	report = past ? report_for_tenant(past, tenant, NULL) : NULL;
+	if (!report || !evidence_write(report, &output, &cli->diags))
 		exporter->code = EXIT_TROUBLE;
+	json_decref(report);
+	past_free(past);
 	signer_free(signer);
 	return cli_print(cli, &exporter->out, exporter->code);
 }
@@ -208,12 +216,11 @@ static int run(struct cli *cli, const struct arguments *arguments)
 		return verify_evidence(cli, values[VERIFY], values[KEY]);
 	if (audit_period(cli, values[FROM], values[TO], &period) &&
 	    audit_list_logs(cli, values[ALSO], &folders)) {
-		exporter.request = (struct report_request){ .state_dirs = folders.items,
+		exporter.request = (struct past_request){ .state_dirs = folders.items,
 							    .count = folders.count,
 							    .from = period.from,
-							    .to = period.to,
-							    .tenant = values[TENANT] };
-		code = values[TENANT] ? export_evidence(&exporter) : export_records(&exporter);
+							    .to = period.to, .max_gap = DEFAULT_MAX_GAP, .follow_lapses = true };
+		code = values[TENANT] ? export_evidence(&exporter, values[TENANT]) : export_records(&exporter);
 	}
 	values_free(&folders);
 	return code;

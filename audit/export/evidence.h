@@ -4,8 +4,8 @@
  * redacted: each line is built anew from a short list of facts, so what the log gains later cannot
  * leak through it.
  */
-#ifndef IBTENANT_AUDIT_REPORT_EVIDENCE_H
-#define IBTENANT_AUDIT_REPORT_EVIDENCE_H
+#ifndef IBTENANT_AUDIT_EXPORT_EVIDENCE_H
+#define IBTENANT_AUDIT_EXPORT_EVIDENCE_H
 
 #include "audit/report/report.h"
 
@@ -19,7 +19,7 @@ struct evidence_output {
  * Writes the evidence about `request->tenant`, line by line. False with an error in `diags`; a
  * tenant with no port in the period is one, and then nothing has been written.
  */
-bool evidence_write(const struct report_request *request, const struct evidence_output *output,
+bool evidence_write(const json_t *report, const struct evidence_output *output,
 		    struct diags *diags);
 
 /*

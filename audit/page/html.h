@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* What the parts of the report's page share. Not for other code. */
-#ifndef IBTENANT_AUDIT_REPORT_HTML_H
-#define IBTENANT_AUDIT_REPORT_HTML_H
+#ifndef IBTENANT_AUDIT_PAGE_HTML_H
+#define IBTENANT_AUDIT_PAGE_HTML_H
 
-#include "audit/report/report.h"
+#include "audit/page/page.h"
 #include "lib/text.h"
 
 struct page {
@@ -11,6 +11,7 @@ struct page {
 	const json_t *report;
 	const json_t *tenants;
 	json_t *positions; /* name -> position in `tenants` */
+	const struct report *source;
 };
 
 /* A table's column: a member of each row as text, or whatever `cell` writes. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "audit/report/html.h"
+#include "audit/page/html.h"
 #include "lib/text.h"
 
 #define MAX_WORDED_MATRIX 8

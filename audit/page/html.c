@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Text, times and tables for the report's page. */
-#include "audit/report/html.h"
+#include "audit/page/html.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Writes and checks a tenant's signed evidence. */
-#include "audit/report/evidence.h"
+#include "audit/export/evidence.h"
 
 #include <errno.h>
 #include <openssl/evp.h>
@@ -59,100 +59,6 @@ static void emit(struct evidence *evidence, json_t *object)
 	evidence->lines++;
 }
 
-static bool is_own(const struct evidence *evidence, const struct view_port *port)
-{
-	return port && port->tenant && strcasecmp(port->tenant, evidence->tenant) == 0;
-}
-
-static json_t *port_event(const char *type, int64_t time, const struct view_port *port)
-{
-	return json_pack("{sssoso}", "type", type, "time", json_time(time), "guid",
-			 json_guid(port->guid));
-}
-
-/* A host may be renamed for its next tenant, so the name counts only while the port is ours. */
-static json_t *own_name(const struct evidence *evidence, const struct port_change *change)
-{
-	struct diags ignored = { 0 };
-	const struct policy *policy = replay_policy(change->replay, &ignored);
-	const struct inventory_port *port =
-		policy ? policy_find_port(policy, change->after->guid) : NULL;
-
-	diags_free(&ignored);
-	if (!port || !port->host || !port->tenant ||
-	    strcasecmp(port->tenant->name, evidence->tenant) != 0)
-		return json_null();
-	return json_sprintf("%s:%s", port->host->name, port->name);
-}
-
-/* A key that was not decided may be another tenant's, so those are only counted. */
-static json_t *reading(const char *type, const struct port_change *change)
-{
-	const struct view_port *port = change->after;
-	json_t *event = port_event(type, change->time, port);
-	json_t *seen = port->observed ? json_array() : json_null();
-	json_int_t others = 0;
-
-	for (size_t i = 0; i < port->seen.count; i++) {
-		if (pkeys_contain(port->decided, port->seen.keys[i]))
-			seen = json_append(seen, json_pkey(port->seen.keys[i]));
-		else
-			others += pkey_base(port->seen.keys[i]) != 0;
-	}
-	event = json_with(event, "confirmed", json_boolean(port->confirmed));
-	return json_with(json_with(event, "seen", seen), "other_keys", json_integer(others));
-}
-
-static void port_changed(void *context, const struct port_change *change)
-{
-	const struct view_port *before = change->before, *after = change->after;
-	struct evidence *evidence = context;
-	bool was_own = is_own(evidence, before);
-	const char *type = change->type;
-	json_t *event;
-
-	if (!is_own(evidence, after)) {
-		if (was_own)
-			emit(evidence, port_event("removed", change->time, before));
-		return;
-	}
-	if (!was_own || !pkeys_equivalent(before->decided, after->decided)) {
-		event = port_event(was_own ? "decided" : "assigned", change->time, after);
-		if (!was_own)
-			event = json_with(event, "port", own_name(evidence, change));
-		emit(evidence, json_with(event, "keys", pkeys_to_json(after->decided)));
-	}
-	/* At a decision, the last reading can be from the time of the port's previous tenant. */
-	if (type ? strcmp(type, "decision") != 0 :
-		   after->confirmed && !(was_own && before->confirmed))
-		emit(evidence, reading(type && !strcmp(type, "drift") ? "drift" : "read", change));
-}
-
-/* When, and never with whom. */
-static json_t *bare_spans(const json_t *findings, const char *key)
-{
-	const json_t *spans = json_object_get(findings, key), *span;
-	json_t *listed = json_array();
-	size_t i;
-
-	json_array_foreach(json_object_get(spans, "listed"), i, span)
-		listed = json_append(listed,
-				     json_pack("{sOsO}", "from", json_object_get(span, "from"),
-					       "until", json_object_get(span, "until")));
-	return json_pack("{sOso}", "count", json_object_get(spans, "count"), "listed", listed);
-}
-
-static void emit_summary(struct evidence *evidence, const json_t *findings)
-{
-	static const char *const lists[] = { "joined_as_decided", "joined_as_seen", "bridges",
-					     "gaps" };
-	json_t *summary = json_pack("{ss}", "type", "summary");
-
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-		summary = json_with(summary, lists[i], bare_spans(findings, lists[i]));
-	emit(evidence, summary);
-}
-
 static void emit_seal(struct evidence *evidence, const json_t *period)
 {
 	json_t *tenant = json_text(evidence->tenant);
@@ -174,35 +80,18 @@ static void emit_seal(struct evidence *evidence, const json_t *period)
 		evidence->output->write(evidence->output->context, line->data, line->length);
 }
 
-bool evidence_write(const struct report_request *request, const struct evidence_output *output,
-		    struct diags *diags)
+bool evidence_write(const json_t *report, const struct evidence_output *output, struct diags *diags)
 {
-	struct evidence evidence = { output, request->tenant, digest_begin(), { 0 }, 0, false };
-	struct report_request watching = *request;
-	json_t *findings = NULL;
-	bool written;
+	struct evidence evidence = { output, json_member_text(report, "tenant", ""), digest_begin(), { 0 }, 0, false };
 
-	watching.port_changed = port_changed;
-	watching.context = &evidence;
 	evidence.failed = !evidence.digest;
-	if (!evidence.failed)
-		findings = report_survey(&watching, diags);
-	if (findings && !evidence.lines)
-		diag_error(diags, NOWHERE,
-			   "the log has no port of tenant '%s' in that period: `ibtenant audit "
-			   "report` lists the tenants that it knows",
-			   request->tenant);
-	if (findings && evidence.lines) {
-		emit_summary(&evidence, findings);
-		emit_seal(&evidence, json_object_get(findings, "period"));
-	}
+	emit(&evidence, json_deep_copy(report));
+	emit_seal(&evidence, json_object_get(report, "period"));
 	if (evidence.failed)
 		diag_no_memory(diags);
-	written = findings && evidence.lines && !evidence.failed;
-	json_decref(findings);
 	EVP_MD_CTX_free(evidence.digest);
 	buf_free(&evidence.line);
-	return written;
+	return !evidence.failed;
 }
 
 /* Leaves the last line in `last`, and gives the digest of all before it. */

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "audit/report/html.h"
+#include "audit/page/html.h"
 #include "lib/text.h"
 
 #define MAX_TENANT_ROWS 60
@@ -179,9 +179,11 @@ void html_timeline(struct page *page)
 		{ "Reason", "reason", NULL },      { NULL, NULL, NULL },
 	};
 	const json_t *timeline = json_object_get(page->report, "timeline");
-	const json_t *listed = json_object_get(timeline, "listed");
+	json_t *listed = json_array();
 	int64_t count = json_member_integer(timeline, "count", 0);
 
+	for (size_t i = 0; i < report_change_count(page->source) && i < 200; i++)
+		json_array_append_new(listed, report_change(page->source, i));
 	if (count > (int64_t)json_array_size(listed))
 		buf_printf(page->out,
 			   "<p>The latest %zu of %" PRId64 ". <code>ibtenant audit export</code> "
@@ -191,6 +193,7 @@ void html_timeline(struct page *page)
 		html_table(page, listed, columns);
 	else
 		buf_puts(page->out, "<p>No change is recorded.</p>\n");
+	json_decref(listed);
 }
 
 static void cell_port(struct page *page, const json_t *row, const char *key)

@@ -2,7 +2,7 @@
 /* The report's page: its style, the verdict, the order of sections and the mapping to standards. */
 #include <string.h>
 
-#include "audit/report/html.h"
+#include "audit/page/html.h"
 
 static const char head[] =
 	"<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
@@ -193,9 +193,14 @@ static void add_verdict(struct page *page)
 		      "change made and undone between two readings would not show.</p>\n");
 }
 
-void report_html(struct buf *out, const json_t *report)
+void page_for_tenant(struct buf *out, const json_t *report)
 {
-	struct page page = { out, report, json_object_get(report, "tenants"), json_object() };
+	buf_add_json(out, report, JSON_INDENT(2));
+}
+
+void page_for_operator(struct buf *out, const struct report *report)
+{
+	struct page page = { out, report->findings, json_object_get(report->findings, "tenants"), json_object(), report };
 	const json_t *tenant;
 	size_t i;
 

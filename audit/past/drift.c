@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Writes drift back into a port's stints, as far as it can have lasted. */
+#include <stdlib.h>
+
+#include "audit/past/loader.h"
+#include "lib/text.h"
+
+static struct stint *stint_at(struct past *past, uint32_t number)
+{
+	return number ? &BUF_ITEMS(&past->stints, struct stint)[number - 1] : NULL;
+}
+
+/* Ends a stint at `time`, and returns the number of the rest. */
+static uint32_t split(struct past *past, uint32_t number, int64_t time, uint32_t change)
+{
+	struct stint rest = *stint_at(past, number);
+
+	stint_at(past, number)->until = rest.from = time;
+	rest.change = change;
+	rest.previous = number;
+	*PUSH(&past->stints, struct stint) = rest;
+	return (uint32_t)BUF_COUNT(&past->stints, struct stint);
+}
+
+static const struct pkeys *table_join(struct past *past, struct pkeys table, struct pkeys more)
+{
+	struct pkeys added = *table_filter(past, more, table, false);
+	const struct pkeys *kept;
+	struct buf keys = { 0 };
+
+	for (size_t i = 0; i < (size_t)table.count + added.count && i < UINT16_MAX; i++)
+		*PUSH(&keys, uint16_t) =
+			i < table.count ? table.keys[i] : added.keys[i - table.count];
+	kept = table_keep(past, (struct pkeys){ BUF_ITEMS(&keys, uint16_t),
+						(uint16_t)BUF_COUNT(&keys, uint16_t) });
+	buf_free(&keys);
+	return kept;
+}
+
+/* A writer that has just started does not know when the port was last good, but the log does. */
+static int64_t last_good_reading(const struct loader *loader, const struct followed_port *port,
+				 const json_t *record)
+{
+	int64_t since =
+		port->read_at > loader->last_read_back ? port->read_at : loader->last_read_back;
+
+	time_parse(json_member_text(record, "since", ""), &since);
+	return since;
+}
+
+struct finding {
+	struct pkeys foreign; /* the keys that the port had, and was not to have */
+	const char *problem;
+	int64_t time;
+};
+
+static void mark(struct past *past, struct stint *stint, const struct finding *finding)
+{
+	struct port_state state = *stint->state;
+
+	state.keys[BASIS_SEEN] = table_join(past, *state.keys[BASIS_SEEN], finding->foreign);
+	if (state.trouble != TROUBLE_DRIFT) {
+		state.trouble = TROUBLE_DRIFT;
+		state.problem = finding->problem;
+		state.found = finding->time;
+	}
+	stint->state = state_keep(past, &state);
+}
+
+static void mark_since(struct past *past, struct followed_port *port, int64_t since,
+		       uint32_t change, const struct finding *finding)
+{
+	uint32_t later = 0;
+
+	for (uint32_t number = port->stint; number; number = stint_at(past, number)->previous) {
+		const struct stint *stint = stint_at(past, number);
+
+		if (stint->until <= since || !stint->state->present)
+			return;
+		if (stint->from < since) {
+			number = split(past, number, since, change);
+			*(later ? &stint_at(past, later)->previous : &port->stint) = number;
+		}
+		mark(past, stint_at(past, number), finding);
+		later = number;
+	}
+}
+
+void drift_take(struct loader *loader, struct followed_port *port,
+		const struct history_event *event)
+{
+	const struct view_port *read = &replay_port(loader->replay)->port;
+	json_t *record = log_line_json(&event->line);
+	struct past *past = loader->past;
+	const struct finding finding = {
+		*table_filter(past, read->seen, read->decided, false),
+		pool_text(&past->texts, json_member_text(record, "problem", "")),
+		event->line.time,
+	};
+	int64_t since = last_good_reading(loader, port, record);
+
+	json_decref(record);
+	mark_since(past, port, since < finding.time ? since : finding.time,
+		   changes_add(loader, event, "drift"), &finding);
+	watch_note_difference(loader);
+	if (read->observed)
+		port->state.keys[BASIS_SEEN] = table_keep(past, read->seen);
+	if (port->state.trouble != TROUBLE_DRIFT) {
+		port->state.trouble = TROUBLE_DRIFT;
+		port->state.problem = finding.problem;
+		port->state.found = finding.time;
+	}
+}

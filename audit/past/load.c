@@ -1,0 +1,377 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Walks through the logs around a period, and hands each record to the part that follows it. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "audit/past/loader.h"
+#include "lib/text.h"
+
+/* How long after the period a manager may watch without a read-back, before we stop waiting. */
+#define LOOK_AHEAD DAY
+#define LAPSE_MARGIN DAY
+
+struct walk {
+	struct loader loader;
+	struct diags *diags;
+	bool alarms_changed;
+	bool read_after; /* every port has been read since the period ended */
+	int64_t watched_after;
+	int64_t stopped; /* since when no writer is running; 0 while one is */
+};
+
+static bool tells_nothing_new(json_t *writer, const json_t *known)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(writer, key, value)
+		if (!json_equal(value, json_object_get(known, key)))
+			return false;
+	return true;
+}
+
+static void note_writer(struct loader *loader, size_t log)
+{
+	json_t *writer = json_copy(replay_writer(history_replay(loader->history, log)));
+	struct past *past = loader->past;
+
+	need(json_with(writer, "log", json_integer((json_int_t)log)));
+	for (size_t i = json_array_size(past->writers); writer && i--;) {
+		json_t *known = json_array_get(past->writers, i);
+
+		if (json_member_integer(known, "log", 0) != (int64_t)log)
+			continue;
+		if (loader->now <= past->from || tells_nothing_new(known, writer)) {
+			json_array_remove(past->writers, i);
+		} else if (tells_nothing_new(writer, known)) {
+			json_decref(writer);
+			writer = NULL;
+		}
+	}
+	if (writer)
+		need(json_append(past->writers, writer));
+}
+
+static void note_posture(struct past *past, json_t *record, int64_t time)
+{
+	size_t count = json_array_size(past->postures);
+
+	if (time <= past->from)
+		json_array_clear(past->postures);
+	else if (count &&
+		 json_equal(json_object_get(record, "checks"),
+			    json_object_get(json_array_get(past->postures, count - 1), "checks")))
+		json_array_remove(past->postures, count - 1);
+	need(json_append(past->postures, json_incref(record)));
+}
+
+/* Posture is recorded when it changes and after each snapshot, so it may predate the walk. */
+static void find_earlier_posture(struct loader *loader)
+{
+	const char *state_dir = loader->past->request.state_dirs[loader->log];
+	struct log_reader *reader = NULL;
+	struct log_line line;
+
+	if (log_reader_open(state_dir, NULL, loader->now, 1, &reader))
+		return;
+	while (log_reader_next(reader, &line) > 0 && line.time <= loader->now) {
+		json_t *record = log_line_is(&line, "posture") ? log_line_json(&line) : NULL;
+
+		if (record)
+			note_posture(loader->past, record, line.time);
+		json_decref(record);
+	}
+	log_reader_close(reader);
+}
+
+static void take_bundle(struct loader *loader)
+{
+	bundle_unref(loader->next_bundle);
+	loader->next_bundle = bundle_ref(replay_bundle(loader->replay));
+}
+
+/* Takes all that the followed master knows: after its snapshot, or when it has become master. */
+static void take_state(struct loader *loader)
+{
+	loader->view = replay_view(loader->replay);
+	take_bundle(loader);
+	ports_take_view(loader);
+	watch_review_alarms(loader);
+}
+
+/* Of two masters at once, the one is followed that last changed or read a port. */
+static bool is_followed(struct loader *loader, const struct history_event *event)
+{
+	struct replay *replay = history_replay(loader->history, event->source);
+
+	if (replay == loader->replay)
+		return true;
+	if (!replay_has_state(replay) || strcmp(replay_role(replay), "master") != 0 ||
+	    !(port_event_of(&event->line) || log_line_is(&event->line, "policy_accepted")))
+		return false;
+	round_end(loader);
+	loader->log = event->source;
+	loader->replay = replay;
+	loader->view = NULL;
+	return true;
+}
+
+static void take_from_master(struct walk *walk, const struct history_event *event)
+{
+	struct loader *loader = &walk->loader;
+	const struct log_line *line = &event->line;
+	const struct view *view = replay_view(loader->replay);
+	int64_t since;
+
+	if (log_line_is(line, "policy_accepted")) {
+		round_join(loader, event);
+		loader->round.by_plugin = replay_is_running(loader->replay);
+		take_bundle(loader);
+	}
+	/* A master that has only started knows no port yet, though all are still there. */
+	if (view != loader->view && (view->port_count || loader->round.change)) {
+		round_join(loader, event);
+		take_state(loader);
+	}
+	if (replay_port(loader->replay))
+		ports_take_record(loader, event);
+	if (log_line_is(line, "alarm"))
+		watch_note_alarm(loader, event->record);
+	else if (log_line_is(line, "alarm_cleared"))
+		walk->alarms_changed = true;
+	else if (log_line_is(line, "verified") &&
+		 time_parse(json_member_text(event->record, "since", ""), &since))
+		walk->read_after |= since > loader->past->to;
+}
+
+static void take_event(struct walk *walk, const struct history_event *event)
+{
+	struct loader *loader = &walk->loader;
+	struct replay *replay = history_replay(loader->history, event->source);
+	struct log_state *log = &loader->logs[event->source];
+	const struct log_line *line = &event->line;
+	bool followed = is_followed(loader, event), in_period = line->time <= loader->past->to;
+	bool leads = followed && replay_has_state(replay) && !strcmp(replay_role(replay), "master");
+
+	if (followed) {
+		watch_note_clock(loader, line);
+		round_consider(loader, event);
+	}
+	if (leads)
+		take_from_master(walk, event);
+	else if (followed)
+		loader->view = NULL;
+	if (event->record && !(leads && log_line_is(line, "policy_accepted")))
+		changes_note(loader, event);
+	if (log_line_is(line, "policy_accepted"))
+		log->policy_time = line->time;
+	if (in_period && (log_line_is(line, "start") || log_line_is(line, "snapshot")))
+		note_writer(loader, event->source);
+	if (in_period && followed && log_line_is(line, "posture") && event->record)
+		note_posture(loader->past, event->record, line->time);
+	if (in_period && followed)
+		loader->past->generation = line->generation;
+	log->running = replay_is_running(replay);
+	log->last_time = line->time;
+}
+
+static bool is_in_gap(const struct past *past)
+{
+	size_t count = BUF_COUNT(&past->gaps, struct gap);
+
+	return count && BUF_ITEMS(&past->gaps, struct gap)[count - 1].span.until == FOREVER;
+}
+
+/* What comes after the period can change what is known of it. */
+static bool has_read_enough(const struct walk *walk)
+{
+	const struct loader *loader = &walk->loader;
+	const struct past *past = loader->past;
+
+	if (loader->now <= past->to || loader->round.change || is_in_gap(past) ||
+	    (!walk->read_after && walk->watched_after <= LOOK_AHEAD))
+		return false;
+	return !past->request.follow_lapses || loader->now - past->to > LAPSE_MARGIN ||
+	       !statements_are_lapsed(past);
+}
+
+/* Without a start, the period begins when the fabric is first watched. */
+static void find_start(struct loader *loader, int64_t next)
+{
+	struct observation observation;
+
+	history_observe(loader->history, next - 1, &observation);
+	if (observation.observed || (strcmp(observation.kind, "before_log") != 0 &&
+				     strcmp(observation.kind, "starting") != 0))
+		loader->past->from = loader->now;
+}
+
+static void pass_time(struct walk *walk, int64_t next)
+{
+	struct loader *loader = &walk->loader;
+	int64_t before = loader->now;
+
+	if (loader->past->from == FOREVER && next > before)
+		find_start(loader, next);
+	watch_pass_time(loader, next);
+	if (before > loader->past->to && !is_in_gap(loader->past))
+		walk->watched_after += loader->now - before;
+}
+
+static void note_stop(struct walk *walk, const struct history_event *event)
+{
+	const struct loader *loader = &walk->loader;
+	bool running = false;
+
+	for (size_t i = 0; i < loader->past->request.count; i++)
+		running |= loader->logs[i].running &&
+			   !strcmp(replay_role(history_replay(loader->history, i)), "master");
+	if (running)
+		walk->stopped = 0;
+	else if (log_line_is(&event->line, "stop") && event->source == loader->log)
+		walk->stopped = event->line.time;
+}
+
+static int walk_logs(struct walk *walk)
+{
+	struct loader *loader = &walk->loader;
+	struct history_event event;
+	int64_t next;
+	int got = 0;
+
+	while (got >= 0 && (next = history_next_time(loader->history)) != INT64_MAX &&
+	       !has_read_enough(walk)) {
+		/* Thousands of alarms can end together, so they are looked at once. */
+		if (walk->alarms_changed && next - loader->now > MILLISECOND) {
+			watch_review_alarms(loader);
+			walk->alarms_changed = false;
+		}
+		pass_time(walk, next);
+		got = history_next(loader->history, next, &event, walk->diags);
+		if (got > 0) {
+			take_event(walk, &event);
+			note_stop(walk, &event);
+		}
+	}
+	round_end(loader);
+	if (walk->alarms_changed)
+		watch_review_alarms(loader);
+	return got < 0 ? got : 0;
+}
+
+/* Without an end, the period ends with the logs, or where the last master was stopped. */
+static void find_end(struct walk *walk)
+{
+	struct loader *loader = &walk->loader;
+	struct past *past = loader->past;
+	int64_t present = clock_wall();
+
+	if (past->to == INT64_MAX)
+		past->to = walk->stopped ? walk->stopped - 1 : loader->now;
+	else if (past->to > present && past->to > loader->now)
+		past->to = present > loader->now ? present : loader->now;
+	if (past->from == FOREVER)
+		past->from = past->to;
+	if (past->to < past->from)
+		past->to = past->from;
+	if (history_next_time(loader->history) == INT64_MAX)
+		watch_pass_time(loader, past->to + 1);
+}
+
+static void begin(struct loader *loader)
+{
+	const struct past_request *request = &loader->past->request;
+	struct observation observation;
+	struct history_event first = { .line = { .time = loader->now, .type = "snapshot" } };
+
+	loader->logs = need(calloc(request->count, sizeof(*loader->logs)));
+	loader->log = first.source = history_observe(loader->history, loader->now, &observation);
+	loader->replay = history_replay(loader->history, loader->log);
+	for (size_t i = 0; i < request->count; i++) {
+		const struct replay *replay = history_replay(loader->history, i);
+
+		loader->logs[i].running = replay_is_running(replay);
+		loader->logs[i].last_time = loader->now;
+		if (replay_has_state(replay))
+			note_writer(loader, i);
+	}
+	if (!replay_has_state(loader->replay))
+		return;
+	loader->past->generation = replay_view(loader->replay)->generation;
+	first.record = need(json_object());
+	round_join(loader, &first);
+	json_decref(first.record);
+	take_state(loader);
+	round_end(loader);
+	if (request->follow_lapses)
+		find_earlier_posture(loader);
+}
+
+static void free_loader(struct loader *loader)
+{
+	history_close(loader->history);
+	free(loader->logs);
+	buf_free(&loader->round.ports);
+	buf_free(&loader->ports);
+	buf_free(&loader->suspended);
+	pool_free(&loader->port_pool);
+	pool_free(&loader->names);
+	pool_free(&loader->statements);
+	bundle_unref(loader->bundle);
+	bundle_unref(loader->next_bundle);
+	policy_unref(loader->policy);
+}
+
+static struct past *past_new(const struct past_request *request)
+{
+	struct past *past = need(calloc(1, sizeof(*past)));
+
+	past->request = *request;
+	past->from = request->from == INT64_MIN ? FOREVER : request->from;
+	past->to = request->to;
+	past->arena = need(arena_new());
+	past->key_uses = need(calloc(PKEY_COUNT, sizeof(*past->key_uses)));
+	past->writers = need(json_array());
+	past->postures = need(json_array());
+	return past;
+}
+
+/* Far enough back that a gap which began before then is too long to bridge. */
+static int64_t first_time(const struct past_request *request)
+{
+	if (request->from == INT64_MIN)
+		return INT64_MIN;
+	return request->from - request->max_gap - (request->follow_lapses ? LAPSE_MARGIN : MINUTE);
+}
+
+struct past *past_load(const struct past_request *request, struct diags *diags)
+{
+	struct walk walk = { .loader.now = first_time(request), .diags = diags };
+	struct loader *loader = &walk.loader;
+	struct observation unused = { 0 };
+	struct past *past;
+	int err;
+
+	loader->history = history_open(request->state_dirs, request->count, loader->now, diags);
+	if (!loader->history)
+		return NULL;
+	past = loader->past = past_new(request);
+	if (loader->now == INT64_MIN) {
+		loader->now = history_next_time(loader->history);
+		loader->now = loader->now < request->to ? loader->now : request->to;
+		loader->now = loader->now == INT64_MAX ? 1 : loader->now;
+	}
+	begin(loader);
+	err = walk_logs(&walk);
+	find_end(&walk);
+	watch_finish(loader);
+	tenants_finish(loader);
+	statements_finish(past);
+	if (!err)
+		history_confirm(loader->history, past->to, &unused, &past->damage);
+	free_loader(loader);
+	if (!err)
+		return past;
+	past_free(past);
+	return NULL;
+}

@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What the parts that load a past share. Not for other code. */
+#ifndef IBTENANT_AUDIT_PAST_LOADER_H
+#define IBTENANT_AUDIT_PAST_LOADER_H
+
+#include "audit/past/past.h"
+
+/* A port as the records so far have it. The end of a round makes that its stint. */
+struct followed_port {
+	uint64_t guid; /* the key in its pool */
+	const struct label *label;
+	struct port_state state; /* without the party */
+	const char *tenant;
+	uint32_t stint;  /* its latest */
+	int64_t read_at; /* when its table was last read; 0 if not known */
+	bool known;      /* it is on the fabric or in the inventory */
+	bool in_round;
+	bool awaited;  /* it has a decision, and no outcome yet */
+	bool answered; /* it has an outcome in this round */
+	bool missed;   /* the master has started anew, and has not named it yet */
+};
+
+/* The records that take effect together. */
+struct round {
+	uint32_t change;  /* 0 when none is under way */
+	struct buf ports; /* of struct followed_port * */
+	size_t awaited;
+	bool read;    /* a table has been read in it */
+	bool decided; /* it has more than a policy */
+	bool snapshot;
+	bool by_plugin; /* its policy was accepted while the writer ran */
+	bool accepted;  /* it has a policy that the followed master accepted, as against one it had
+			 */
+};
+
+struct log_state {
+	bool running;
+	int64_t last_time;
+	int64_t policy_time; /* when it last accepted a policy */
+};
+
+struct loader {
+	struct past *past;
+	struct history *history;
+	struct log_state *logs;
+	size_t log;              /* that is followed: the last master's */
+	struct replay *replay;   /* of that log */
+	const struct view *view; /* of that replay, which has a new one after each snapshot */
+	int64_t now;
+
+	struct round round;
+	struct pool port_pool;
+	struct buf ports; /* of struct followed_port * */
+	size_t absent;    /* of them, as of the last round */
+	bool any_missed;
+	bool ask_policy;        /* only the policy can tell what a port that has left now is */
+	int64_t last_read_back; /* when the last reading of every port began */
+	struct buf repeats;     /* spans that came twice, as the clock was set back */
+	size_t judged_gaps;     /* those before this one have had a round since they ended */
+
+	struct bundle *bundle;      /* as of the last round */
+	struct bundle *next_bundle; /* as of this one */
+	struct policy *policy;      /* the last that was compiled */
+	struct pool names;          /* of struct name_entry */
+	struct pool statements;     /* of struct statement_entry */
+	struct buf suspended;       /* of struct party * */
+};
+
+/* rounds.c */
+/* Ends the round under way if `event` cannot belong to it. Call it before taking the event. */
+void round_consider(struct loader *loader, const struct history_event *event);
+/* Makes `event` part of the round under way, or begins one with it. */
+void round_join(struct loader *loader, const struct history_event *event);
+void round_end(struct loader *loader);
+
+/* ports.c */
+void ports_take_record(struct loader *loader, const struct history_event *event);
+/* Takes every port of the followed master. Those that it lacks are gone once it has read any. */
+void ports_take_view(struct loader *loader);
+/* Takes names, and the ports that are not on the fabric, from loader->policy. */
+void ports_take_policy(struct loader *loader);
+void ports_drop_missed(struct loader *loader);
+/* Ends the stints that the round has changed, and begins new ones. Returns whether tables differ.
+ */
+bool ports_settle(struct loader *loader, int64_t time);
+const struct port_state *state_keep(struct past *past, const struct port_state *state);
+const struct pkeys *table_keep(struct past *past, struct pkeys table);
+/* Those of `keys` that `others` covers, or with `covered` false, those that it does not. */
+const struct pkeys *table_filter(struct past *past, struct pkeys keys, struct pkeys others,
+				 bool covered);
+
+/* drift.c */
+void drift_take(struct loader *loader, struct followed_port *port,
+		const struct history_event *event);
+
+/* tenants.c */
+/* Brings tenants, keys and assertions up to loader->next_bundle. */
+void tenants_settle(struct loader *loader, int64_t time);
+/* The tenant that has this name, or had it last. */
+struct party *tenants_find(struct loader *loader, const char *name);
+/* The party of a port that is in no tenant. */
+const struct party *tenants_host(struct loader *loader, enum party_kind kind, const char *name);
+void tenants_finish(struct loader *loader);
+
+/* key_uses.c */
+void key_use_begin(struct past *past, uint16_t pkey, struct key_use use);
+void key_use_end(struct past *past, uint16_t pkey, int64_t time);
+/* For all keys but the leases', from loader->policy. `before` is the one compiled before it. */
+void key_uses_settle(struct loader *loader, const struct policy *before, int64_t time);
+
+/* statements.c */
+void statements_settle(struct loader *loader, int64_t time);
+bool statements_are_lapsed(const struct past *past);
+void statements_finish(struct past *past);
+
+/* changes.c */
+/* Adds a change for the event, and returns its number. */
+uint32_t changes_add(struct loader *loader, const struct history_event *event, const char *type);
+/* The same for an event that is no part of a round, if it is one to tell of. */
+void changes_note(struct loader *loader, const struct history_event *event);
+struct change *change_at(struct past *past, uint32_t number);
+
+/* watch.c */
+/* Judges the time from loader->now until `next`, in which there is no record. */
+void watch_pass_time(struct loader *loader, int64_t next);
+/* Notes that tables differ from what they were before the gaps that no round has followed yet. */
+void watch_note_difference(struct loader *loader);
+void watch_note_clock(struct loader *loader, const struct log_line *line);
+void watch_note_reading(struct loader *loader);
+void watch_note_alarm(struct loader *loader, const json_t *alarm);
+/* Brings the standing alarms in line with the followed master's. */
+void watch_review_alarms(struct loader *loader);
+void watch_finish(struct loader *loader);
+
+#endif

@@ -1,0 +1,379 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Follows each port record by record, and turns that into stints at the end of each round. */
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "audit/past/loader.h"
+#include "lib/text.h"
+
+#define NOT_READ_BACK "not read back as decided"
+
+/* The pool's key is the entries, and the table that points to them follows. */
+const struct pkeys *table_keep(struct past *past, struct pkeys table)
+{
+	size_t size = table.count * sizeof(uint16_t);
+	size_t offset = (size + sizeof(void *) - 1) / sizeof(void *) * sizeof(void *);
+	char *kept = pool_add(&past->tables, size ? (const void *)table.keys : "", size,
+			      offset + sizeof(struct pkeys));
+	struct pkeys *result = (struct pkeys *)(void *)(kept + offset);
+
+	*result = (struct pkeys){ (const uint16_t *)(void *)kept, table.count };
+	return result;
+}
+
+const struct pkeys *table_filter(struct past *past, struct pkeys keys, struct pkeys others,
+				 bool covered)
+{
+	uint16_t *left = need(calloc((size_t)keys.count + 1, sizeof(*left)));
+	struct pkeys table = { left, 0 };
+	const struct pkeys *kept;
+
+	for (size_t i = 0; i < keys.count; i++)
+		if (pkey_base(keys.keys[i]) && pkeys_cover(others, keys.keys[i]) == covered)
+			left[table.count++] = keys.keys[i];
+	kept = table_keep(past, table);
+	free(left);
+	return kept;
+}
+
+const struct port_state *state_keep(struct past *past, const struct port_state *state)
+{
+	return pool_add(&past->states, state, offsetof(struct port_state, disputed) + sizeof(bool),
+			sizeof(*state));
+}
+
+static bool is_same_text(const char *a, const char *b)
+{
+	return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static void set_label(struct past *past, struct followed_port *port, struct label wanted)
+{
+	const struct label *old = port->label;
+	struct label *label;
+
+	if (old && is_same_text(old->host, wanted.host) && is_same_text(old->name, wanted.name) &&
+	    is_same_text(old->at, wanted.at))
+		return;
+	wanted = (struct label){ port->guid, pool_text(&past->texts, wanted.host),
+				 pool_text(&past->texts, wanted.name),
+				 pool_text(&past->texts, wanted.at), 0 };
+	label = pool_add(&past->label_pool, &wanted, offsetof(struct label, number),
+			 sizeof(wanted));
+	if (BUF_COUNT(&past->labels, struct label *) < past->label_pool.count) {
+		label->number = (uint32_t)BUF_COUNT(&past->labels, struct label *);
+		*PUSH(&past->labels, struct label *) = label;
+	}
+	port->label = label;
+}
+
+static void enter_round(struct loader *loader, struct followed_port *port)
+{
+	if (!port->in_round)
+		*PUSH(&loader->round.ports, struct followed_port *) = port;
+	port->in_round = true;
+}
+
+static struct followed_port *follow(struct loader *loader, uint64_t guid)
+{
+	struct followed_port *port =
+		pool_add(&loader->port_pool, &guid, sizeof(guid), sizeof(*port));
+
+	if (!port->label) {
+		set_label(loader->past, port, (struct label){ 0 });
+		port->state.keys[BASIS_DECIDED] = port->state.keys[BASIS_SEEN] =
+			table_keep(loader->past, (struct pkeys){ 0 });
+		*PUSH(&loader->ports, struct followed_port *) = port;
+	}
+	return port;
+}
+
+static void set_awaited(struct loader *loader, struct followed_port *port, bool awaited)
+{
+	loader->round.awaited += (size_t)awaited - (size_t)port->awaited;
+	port->awaited = awaited;
+}
+
+static void take_absence(struct loader *loader, struct followed_port *port)
+{
+	set_awaited(loader, port, false);
+	port->state = (struct port_state){
+		.keys = { port->state.keys[BASIS_DECIDED],
+			  table_keep(loader->past, (struct pkeys){ 0 }) },
+		.status = port->state.status,
+		.type = port->state.type,
+	};
+	port->missed = false;
+	port->known = port->state.status != PORT_UNKNOWN && port->state.type != NODE_SWITCH;
+	loader->ask_policy |= port->known && port_is_quarantined(port->state.status);
+}
+
+static void take_decision(struct loader *loader, struct followed_port *port,
+			  const struct view_port *decided)
+{
+	const char *tenant = pool_text(&loader->past->texts, decided->tenant);
+
+	port->state.disputed &= tenant == port->tenant;
+	port->tenant = tenant;
+	port->state.keys[BASIS_DECIDED] = table_keep(loader->past, decided->decided);
+	port->state.status = decided->status;
+	port->state.type = decided->type;
+	port->state.present = port->known = true;
+	port->missed = false;
+	if (!decided->present)
+		take_absence(loader, port);
+}
+
+/* Of a port that does not answer, it is safe to say that it has the keys which it was to keep. */
+static void take_silence(struct loader *loader, struct followed_port *port)
+{
+	const struct pkeys **keys = port->state.keys;
+
+	if (port->awaited)
+		keys[BASIS_SEEN] =
+			table_filter(loader->past, *keys[BASIS_SEEN], *keys[BASIS_DECIDED], true);
+	port->state.unread = true;
+}
+
+static void take_reading(struct loader *loader, struct followed_port *port,
+			 const struct view_port *read, const char *problem)
+{
+	struct port_state *state = &port->state;
+
+	if (read->observed) {
+		state->keys[BASIS_SEEN] = table_keep(loader->past, read->seen);
+		state->unread = false;
+	} else {
+		take_silence(loader, port);
+	}
+	if (read->confirmed) {
+		state->trouble = TROUBLE_NONE;
+		state->problem = NULL;
+		state->found = 0;
+	} else if (!state->trouble) {
+		state->trouble = TROUBLE_UNCONFIRMED;
+		state->problem = pool_text(&loader->past->texts, problem);
+	}
+}
+
+static void take_outcome(struct loader *loader, struct followed_port *port,
+			 const struct history_event *event)
+{
+	const struct view_port *read = &replay_port(loader->replay)->port;
+	json_t *record = read->confirmed ? NULL : log_line_json(&event->line);
+
+	take_reading(loader, port, read, json_member_text(record, "problem", NOT_READ_BACK));
+	json_decref(record);
+	set_awaited(loader, port, false);
+	port->answered = true;
+	loader->round.read |= read->observed;
+	if (read->observed)
+		port->read_at = event->line.time;
+}
+
+void ports_take_record(struct loader *loader, const struct history_event *event)
+{
+	const struct port_record *record = replay_port(loader->replay);
+	struct followed_port *port = follow(loader, record->port.guid);
+	struct past *past = loader->past;
+
+	if (record->event == PORT_EVENT_DRIFT) {
+		drift_take(loader, port, event);
+		return;
+	}
+	round_join(loader, event);
+	enter_round(loader, port);
+	if (record->event == PORT_EVENT_LEFT) {
+		take_absence(loader, port);
+		return;
+	}
+	set_label(past, port,
+		  (struct label){
+			  .host = record->host, .name = record->name, .at = record->port.at });
+	if (record->event == PORT_EVENT_OUTCOME) {
+		take_outcome(loader, port, event);
+		return;
+	}
+	/* A master that has just started tells here what it found on the port. */
+	if (port->missed && !pkeys_equivalent(record->port.seen, *port->state.keys[BASIS_SEEN]))
+		watch_note_difference(loader);
+	take_decision(loader, port, &record->port);
+	set_awaited(loader, port, record->port.present);
+	change_at(past, loader->round.change)->ports++;
+}
+
+void ports_take_view(struct loader *loader)
+{
+	const struct view *view = loader->view;
+	bool by_verify =
+		!strcmp(json_member_text(replay_writer(loader->replay), "writer", ""), "verify");
+
+	FOR_EACH(struct followed_port *, port, &loader->ports)
+		(*port)->missed = (*port)->state.present;
+	loader->any_missed = true;
+	for (size_t i = 0; view && i < view->port_count; i++) {
+		const struct view_port *seen = &view->ports[i];
+		struct followed_port *port = follow(loader, seen->guid);
+		const struct label *label = port->label;
+
+		/* That is a decision which has no outcome yet, and its own record says more. */
+		if (!seen->observed && !seen->confirmed && replay_port(loader->replay))
+			continue;
+		enter_round(loader, port);
+		set_label(
+			loader->past, port,
+			(struct label){ .host = label->host, .name = label->name, .at = seen->at });
+		take_decision(loader, port, seen);
+		if (!port->awaited)
+			take_reading(loader, port, seen, NOT_READ_BACK);
+		loader->round.read = true;
+		port->answered = by_verify && seen->observed;
+		loader->ask_policy |= !label->host && seen->status != PORT_UNKNOWN &&
+				      seen->type != NODE_SWITCH && !port->stint;
+	}
+}
+
+static void name_port(struct loader *loader, struct followed_port *port)
+{
+	const struct inventory_port *named = policy_find_port(loader->policy, port->guid);
+
+	enter_round(loader, port);
+	port->known &= port->state.present;
+	port->state.disputed =
+		port->tenant && port->state.present &&
+		(!named || !named->tenant || strcasecmp(named->tenant->name, port->tenant) != 0);
+	set_label(loader->past, port,
+		  (struct label){ .host = named && named->host ? named->host->name : NULL,
+				  .name = named ? named->name : NULL,
+				  .at = port->label->at });
+}
+
+void ports_take_policy(struct loader *loader)
+{
+	const struct policy *policy = loader->policy;
+	struct decisions *decisions = NULL;
+	struct diags ignored = { 0 };
+
+	for (size_t i = 0; i < policy->port_count; i++)
+		follow(loader, policy->ports[i].guid);
+	FOR_EACH(struct followed_port *, port, &loader->ports)
+		name_port(loader, *port);
+	for (size_t i = 0; i < policy->port_count; i++) {
+		struct followed_port *port = follow(loader, policy->ports[i].guid);
+		const struct decision *decision;
+
+		if (port->state.present)
+			continue;
+		if (!decisions)
+			decisions = need(decide(loader->policy, NULL, NULL, &ignored));
+		decision = decisions_find(decisions, port->guid);
+		take_decision(loader, port,
+			      &(struct view_port){
+				      .tenant = decision->tenant ? decision->tenant->name : NULL,
+				      .status = decision->status,
+				      .type = NODE_CA,
+				      .decided = decision->pkeys });
+	}
+	loader->ask_policy = false;
+	decisions_unref(decisions);
+	diags_free(&ignored);
+}
+
+static bool provides_a_service(const struct past *past, struct pkeys keys, int64_t time)
+{
+	for (size_t i = 0; i < keys.count; i++) {
+		const struct key_use *use = past_key_use(past, pkey_base(keys.keys[i]),
+							 &(struct span){ time, time + 1, 0 });
+
+		if (use && use->kind == PARTITION_SERVICE && pkey_is_full(keys.keys[i]))
+			return true;
+	}
+	return false;
+}
+
+static const struct party *party_of(struct loader *loader, const struct followed_port *port,
+				    int64_t time)
+{
+	const struct port_state *state = &port->state;
+	struct pkeys keys = *state->keys[BASIS_DECIDED];
+	enum party_kind kind = PARTY_FREE;
+	char guid[GUID_TEXT_SIZE];
+
+	if (port->tenant)
+		return tenants_find(loader, port->tenant);
+	if (state->type == NODE_SWITCH)
+		return tenants_host(loader, PARTY_SWITCH, "the switches");
+	/* The subnet manager's own port is management even where the policy does not name it. */
+	if (pkeys_contain(keys, PKEY_FULL | PKEY_DEFAULT))
+		kind = PARTY_MANAGEMENT;
+	else if (port_is_quarantined(state->status))
+		kind = PARTY_QUARANTINED;
+	else if (provides_a_service(loader->past, keys, time))
+		kind = PARTY_SERVICE;
+	else if (state->status == PORT_ASSIGNED)
+		kind = PARTY_HOST;
+	return tenants_host(loader, kind,
+			    port->label->host ? port->label->host : guid_format(guid, port->guid));
+}
+
+/* Returns whether its table differs from what it was. */
+static bool settle_port(struct loader *loader, struct followed_port *port, int64_t time)
+{
+	struct past *past = loader->past;
+	struct stint *last =
+		port->stint ? &BUF_ITEMS(&past->stints, struct stint)[port->stint - 1] : NULL;
+	const struct port_state *old = last && last->until == FOREVER ? last->state : NULL;
+	const struct port_state *state = NULL;
+	bool was_present = old && old->present, differs;
+
+	if (port->awaited) {
+		take_reading(loader, port, &(struct view_port){ 0 }, NOT_READ_BACK);
+		set_awaited(loader, port, false);
+	}
+	if (port->answered && !port->state.unread)
+		port->read_at = time;
+	port->in_round = port->answered = false;
+	if (port->known) {
+		port->state.party = party_of(loader, port, time);
+		state = state_keep(past, &port->state);
+	}
+	differs = was_present != port->state.present || port->state.unread ||
+		  (was_present &&
+		   !pkeys_equivalent(*old->keys[BASIS_SEEN], *port->state.keys[BASIS_SEEN]));
+	if (state == old && (!old || last->label == port->label))
+		return differs;
+	loader->absent += (size_t)(state && !state->present) - (size_t)(old && !old->present);
+	if (old)
+		last->until = time;
+	if (state) {
+		*PUSH(&past->stints, struct stint) = (struct stint){
+			time, FOREVER, port->label, state, loader->round.change, port->stint
+		};
+		port->stint = (uint32_t)BUF_COUNT(&past->stints, struct stint);
+	}
+	return differs;
+}
+
+void ports_drop_missed(struct loader *loader)
+{
+	if (!loader->any_missed || !loader->round.read)
+		return;
+	FOR_EACH(struct followed_port *, port, &loader->ports) {
+		if ((*port)->missed) {
+			enter_round(loader, *port);
+			take_absence(loader, *port);
+		}
+	}
+	loader->any_missed = false;
+}
+
+bool ports_settle(struct loader *loader, int64_t time)
+{
+	bool differs = false;
+
+	FOR_EACH(struct followed_port *, port, &loader->round.ports)
+		differs |= settle_port(loader, *port, time);
+	return differs;
+}

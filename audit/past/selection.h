@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The ports that names stand for over time: a host keeps its name when its card is replaced. */
+#ifndef IBTENANT_AUDIT_PAST_SELECTION_H
+#define IBTENANT_AUDIT_PAST_SELECTION_H
+
+#include "audit/past/past.h"
+
+struct selection {
+	bool *parties; /* by number */
+	bool *labels;
+	struct buf uses; /* of struct selected_use */
+};
+
+/*
+ * Each item is what `why` takes: a host, host:port, a host list, a GUID, a switch port, a tenant, a
+ * lease, a service, a share, a plain partition or "management". With `diags`, a name that meant
+ * nothing in the period is an error, and the result is false. Free the selection either way.
+ */
+bool selection_init(struct selection *selection, const struct past *past, const char *const *items,
+		    size_t count, struct diags *diags);
+bool selection_has(const struct selection *selection, const struct stint *stint);
+void selection_free(struct selection *selection);
+
+#endif

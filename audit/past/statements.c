@@ -1,0 +1,212 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Follows the operator's assertions. One that leaves the policy has lapsed, unless others assert as
+ * much of the same ports, or the tenants and hosts that it was about have gone too.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "audit/past/loader.h"
+#include "lib/hostlist.h"
+#include "policy/compile/syntax.h"
+#include "policy/port_name.h"
+#include "policy/source.h"
+
+static void add_side(struct buf *text, const struct section *section, enum field field)
+{
+	size_t count = 0;
+
+	for (uint32_t i = 0; i < section->value_count; i++)
+		if (section->values[i].field == field)
+			buf_printf(text, "%s%s", count++ ? ", " : "", section->values[i].text);
+}
+
+static const char *word(struct past *past, const struct section *section)
+{
+	struct buf text = { 0 };
+	const char *kept;
+
+	if (section_states(section, FIELD_FROM_ALL_BUT)) {
+		buf_puts(&text,
+			 section_value(section, FIELD_FROM_ALL_BUT) ? "Nobody but " : "Nobody");
+		add_side(&text, section, FIELD_FROM_ALL_BUT);
+	} else {
+		buf_puts(&text, section->kind == SECTION_MUST ? "Every port of " : "No port of ");
+		add_side(&text, section, FIELD_FROM);
+	}
+	buf_puts(&text, section->kind == SECTION_MUST ? " reaches every port of " : " reaches ");
+	add_side(&text, section, FIELD_TO);
+	kept = pool_text(&past->texts, need(text.failed ? NULL : text.data));
+	buf_free(&text);
+	return kept;
+}
+
+struct statement_entry {
+	const char *name; /* with `text`, the key in its pool */
+	const char *text;
+	struct statement *statement;
+};
+
+static void state(struct loader *loader, const struct section *section, int64_t time)
+{
+	struct past *past = loader->past;
+	struct statement_entry key = { pool_text(&past->texts, section->name), word(past, section),
+				       NULL };
+	struct statement_entry *entry =
+		pool_add(&loader->statements, &key, offsetof(struct statement_entry, statement),
+			 sizeof(key));
+	struct statement *statement = entry->statement;
+
+	if (!statement) {
+		statement = entry->statement = need(arena_alloc(past->arena, sizeof(*statement)));
+		*statement = (struct statement){
+			.name = key.name,
+			.text = key.text,
+			.place = pool_text(&past->texts, name_of_place(section->place).text),
+			.must = section->kind == SECTION_MUST,
+			.from_all = section_states(section, FIELD_FROM_ALL_BUT),
+		};
+		for (uint32_t i = 0; i < section->value_count; i++)
+			*PUSH(&statement->items[section->values[i].field == FIELD_TO],
+			      const char *) = pool_text(&past->texts, section->values[i].text);
+		*PUSH(&past->statements, struct statement *) = statement;
+	}
+	spans_add(&statement->in_force, (struct span){ time, FOREVER, loader->round.change });
+}
+
+struct resolver {
+	const struct policy *policy;
+	bool *ports; /* for each of the policy's */
+};
+
+/* A name that the policy no longer has stands for nothing. */
+static int resolve_name(const char *name, void *context)
+{
+	const struct resolver *resolver = context;
+	struct diags ignored = { 0 };
+	struct buf guids = { 0 };
+
+	policy_select(resolver->policy, name, &guids, &ignored);
+	FOR_EACH(const uint64_t, guid, &guids) {
+		const struct inventory_port *port = policy_find_port(resolver->policy, *guid);
+
+		if (port)
+			resolver->ports[port - resolver->policy->ports] = true;
+	}
+	if (ignored.out_of_memory)
+		out_of_memory();
+	buf_free(&guids);
+	diags_free(&ignored);
+	return 0;
+}
+
+static bool *resolve(const struct policy *policy, const struct buf *items)
+{
+	struct resolver resolver = { policy, need(calloc(policy->port_count + 1, sizeof(bool))) };
+	const char *problem;
+
+	FOR_EACH(const char *const, item, items)
+		hostlist_expand(*item, resolve_name, &resolver, &problem);
+	return resolver.ports;
+}
+
+static bool has_all(const struct policy *policy, const struct asserted_port *side, size_t count,
+		    const bool *ports)
+{
+	for (size_t i = 0; i < policy->port_count; i++)
+		if (ports[i] && !asserted_ports_have(side, count, policy->ports[i].guid))
+			return false;
+	return true;
+}
+
+static void strike(const struct policy *policy, const struct asserted_port *side, size_t count,
+		   bool *ports)
+{
+	for (size_t i = 0; i < count; i++)
+		if (side[i].port)
+			ports[side[i].port - policy->ports] = false;
+}
+
+/* Whether each port of `each` is set against all of `whole` by some assertion of the policy. */
+static bool is_covered(const struct policy *policy, const struct statement *statement,
+		       const bool *whole, const bool *each)
+{
+	bool *left = need(malloc(policy->port_count + 1)), covered;
+
+	memcpy(left, each, policy->port_count);
+	for (size_t i = 0; i < policy->assertion_count; i++) {
+		const struct assertion *other = &policy->assertions[i];
+
+		if (other->must != statement->must || (statement->from_all && !other->from_all))
+			continue;
+		if (has_all(policy, other->from, other->from_count, whole))
+			strike(policy, other->to, other->to_count, left);
+		if (has_all(policy, other->to, other->to_count, whole))
+			strike(policy, other->from, other->from_count, left);
+	}
+	covered = !memchr(left, true, policy->port_count);
+	free(left);
+	return covered;
+}
+
+static bool has_lapsed(const struct policy *policy, const struct statement *statement)
+{
+	bool *from = resolve(policy, &statement->items[0]);
+	bool *to = resolve(policy, &statement->items[1]), lapsed;
+
+	for (size_t i = 0; statement->from_all && i < policy->port_count; i++)
+		from[i] = !from[i] && !to[i];
+	lapsed = !is_covered(policy, statement, from, to) &&
+		 !is_covered(policy, statement, to, from);
+	free(from);
+	free(to);
+	return lapsed;
+}
+
+void statements_settle(struct loader *loader, int64_t time)
+{
+	const struct bundle *bundle = loader->bundle;
+	struct buf before = { 0 };
+
+	FOR_EACH(struct statement *, statement, &loader->past->statements)
+		if (spans_close(&(*statement)->in_force, time) ||
+		    spans_close(&(*statement)->lapses, time))
+			*PUSH(&before, struct statement *) = *statement;
+	for (size_t i = 0; loader->policy->assertion_count && i < bundle->count; i++) {
+		const struct syntax *syntax = source_syntax(bundle->sources[i]);
+
+		for (size_t k = 0; k < syntax->section_count; k++)
+			if (syntax->sections[k].kind == SECTION_NEVER ||
+			    syntax->sections[k].kind == SECTION_MUST)
+				state(loader, &syntax->sections[k], time);
+	}
+	FOR_EACH(struct statement *, statement, &before)
+		if (!spans_find(&(*statement)->in_force, time, FOREVER) &&
+		    has_lapsed(loader->policy, *statement))
+			spans_add(&(*statement)->lapses,
+				  (struct span){ time, FOREVER, loader->round.change });
+	buf_free(&before);
+}
+
+bool statements_are_lapsed(const struct past *past)
+{
+	FOR_EACH(struct statement *const, statement, &past->statements) {
+		const struct span *lapse = spans_find(&(*statement)->lapses, FOREVER - 1, FOREVER);
+
+		if (lapse && lapse->from <= past->to)
+			return true;
+	}
+	return false;
+}
+
+/* One that is given up for good counts in the period in which that happened, and in no later one.
+ */
+void statements_finish(struct past *past)
+{
+	FOR_EACH(struct statement *, statement, &past->statements) {
+		const struct span *lapse = spans_find(&(*statement)->lapses, FOREVER - 1, FOREVER);
+
+		if (lapse && lapse->from < past->from)
+			spans_close(&(*statement)->lapses, lapse->from);
+	}
+}

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What each kind of alarm means for the evidence, in an auditor's words. */
+#include <string.h>
+
+#include "audit/report/report.h"
+
+static const struct alarm_kind {
+	const char *kind;
+	enum alarm_weight weight;
+	const char *meaning;
+} kinds[] = {
+	{ "quarantine", ALARM_HARMLESS, "a card was denied every tenant's keys" },
+	{ "policy_rejected", ALARM_HARMLESS, "a change was refused, and the policy stayed as it was" },
+	{ "unconfirmed", ALARM_HARMLESS, "a port did not read back as decided" },
+	{ "cut_off", ALARM_BLINDING, "ports were out of the subnet manager's sight, with their keys" },
+	{ "second_master", ALARM_BLINDING, "a second subnet manager acted as master" },
+	{ "duplicate_guid", ALARM_BLINDING, "two cards claimed one identity, which stalled all changes" },
+	{ "frozen", ALARM_QUALIFYING,
+	  "the subnet manager could not tell whose some ports were, and gave them no new keys" },
+	{ "state_restored", ALARM_QUALIFYING, "the subnet manager ran on state that was out of date" },
+	{ "foreign_sm", ALARM_QUALIFYING, "a subnet manager that the policy does not allow was running" },
+	{ "foreign_switch", ALARM_QUALIFYING, "an unknown switch was cabled in a host's place" },
+	{ "port_disabled", ALARM_QUALIFYING, "a switch port was disabled to shut out a duplicate card" },
+	{ "bad_device", ALARM_QUALIFYING, "a device gave impossible answers" },
+	{ "recurring_drift", ALARM_QUALIFYING, "someone else changed a port's keys again and again" },
+	{ "fabric_differs", ALARM_QUALIFYING, "a standby found other keys than its policy gives" },
+	{ "no_policy", ALARM_QUALIFYING, "no policy was in force, so the fabric was closed" },
+	{ "rollback_incomplete", ALARM_QUALIFYING, "a change that was undone left ports with no owner" },
+	{ "rollback_failed", ALARM_QUALIFYING, "a change that nobody confirmed could not be undone" },
+	{ "timer_dropped", ALARM_QUALIFYING, "a change was neither confirmed nor undone" },
+	{ "sweep_stuck", ALARM_QUALIFYING, "the subnet manager could not finish looking at the fabric" },
+	{ "log_unwritable", ALARM_QUALIFYING, "the audit log could not be written" },
+	{ "log_unsigned", ALARM_QUALIFYING, "the audit log could not be signed" },
+	{ "log_damaged", ALARM_QUALIFYING, "the subnet manager found its audit log damaged" },
+	{ "state_unwritable", ALARM_QUALIFYING, "the subnet manager could not save its state" },
+	{ "state_damaged", ALARM_QUALIFYING, "the subnet manager found its saved state damaged" },
+	{ "state_exposed", ALARM_QUALIFYING, "other users could read the subnet manager's state" },
+	{ "closed", ALARM_QUALIFYING, "the subnet manager closed the fabric, as it could not go on" },
+};
+
+static const struct alarm_kind *find(const char *kind)
+{
+	static const struct alarm_kind service = {
+		"", ALARM_QUALIFYING, "bandwidth shares or routes were not as the policy asks"
+	};
+	static const struct alarm_kind other = {
+		"", ALARM_QUALIFYING, "the subnet manager reported a fault that needed an operator"
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (strcmp(kind, kinds[i].kind) == 0)
+			return &kinds[i];
+	return strncmp(kind, "qos", 3) == 0 || strncmp(kind, "rout", 4) == 0 ? &service : &other;
+}
+
+const char *alarm_meaning(const char *kind)
+{
+	return find(kind)->meaning;
+}
+
+enum alarm_weight alarm_weigh(const char *kind)
+{
+	return find(kind)->weight;
+}

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Lists gaps, alarms that mean keys out of sight, and ports that did not answer. */
+#include "audit/report/doubts.h"
+
+#include "audit/report/lists.h"
+#include "audit/report/report.h"
+
+struct doubt {
+	const char *kind; /* with `why`, the key in its pool */
+	const char *why;
+	struct buf spans;
+};
+
+struct doubts {
+	struct pool pool;
+	struct buf all; /* of struct doubt * */
+};
+
+static void doubt(struct doubts *doubts, const char *kind, const char *why, struct span span)
+{
+	const char *key[] = { pool_text(&doubts->pool, kind), pool_text(&doubts->pool, why) };
+	struct doubt *entry = pool_add(&doubts->pool, key, sizeof(key), sizeof(*entry));
+
+	if (!entry->spans.length && span.from < span.until)
+		*PUSH(&doubts->all, struct doubt *) = entry;
+	spans_add(&entry->spans, span);
+}
+
+static void describe(const struct past *past, const struct listed_span *listed, json_t *entry)
+{
+	const struct doubt *subject = listed->subject;
+
+	(void)past;
+	put(entry, "kind", json_text(subject->kind));
+	put(entry, "why", json_text(subject->why));
+}
+
+static int64_t find_gaps(struct doubts *doubts, const struct past *past)
+{
+	int64_t bridged = 0;
+
+	FOR_EACH(const struct gap, gap, &past->gaps) {
+		void *first = json_object_iter(gap->causes);
+
+		if (gap->bridged)
+			bridged += past_covers(past, gap->span.from, gap->span.until);
+		else
+			doubt(doubts, json_object_iter_key(first),
+			      json_string_value(json_object_iter_value(first)), gap->span);
+	}
+	return bridged;
+}
+
+static void find_unread(struct doubts *doubts, const struct past *past,
+			const struct selection *selection)
+{
+	FOR_EACH(const struct stint, stint, &past->stints)
+		if (stint->state->unread && selection_has(selection, stint))
+			doubt(doubts, "unread", "one of these ports did not answer", stint_span(stint));
+}
+
+bool add_doubts(json_t *answer, const struct past *past, const struct selection *selections,
+		size_t count)
+{
+	struct span_list list = { 0 };
+	struct doubts doubts = { 0 };
+	int64_t bridged = find_gaps(&doubts, past);
+	bool any;
+
+	FOR_EACH(const struct standing_alarm, alarm, &past->alarms)
+		FOR_EACH(const struct span, span, &alarm->spans)
+			if (!alarm->warning && alarm_weigh(alarm->kind) == ALARM_BLINDING)
+				doubt(&doubts, alarm->kind, alarm_meaning(alarm->kind), *span);
+	for (size_t i = 0; i < count; i++)
+		find_unread(&doubts, past, &selections[i]);
+	FOR_EACH(struct doubt *, entry, &doubts.all) {
+		span_list_add(&list, past, &(*entry)->spans, *entry);
+		buf_free(&(*entry)->spans);
+	}
+	any = list.entries.length;
+	put(answer, "period",
+	    json_pack("{soso}", "from", json_time(past->from), "to", json_time(past->to)));
+	put(answer, "watched", json_boolean(past_watched(past, &(struct span){ 0, FOREVER, 0 })));
+	put(answer, "doubts", span_list_finish(&list, past, MAX_LISTED, describe));
+	put(answer, "bridged_gaps", json_integer(bridged));
+	buf_free(&doubts.all);
+	pool_free(&doubts.pool);
+	return any;
+}

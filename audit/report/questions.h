@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * An auditor's questions about a past. The answers are JSON as doc/audit.md describes it, and NULL
+ * after an unknown name, with an error in `diags`.
+ */
+#ifndef IBTENANT_AUDIT_REPORT_QUESTIONS_H
+#define IBTENANT_AUDIT_REPORT_QUESTIONS_H
+
+#include "audit/past/past.h"
+
+/* Did the first reach the second? With no `diags`, an unknown name stands for no port. */
+json_t *ask_why(const struct past *past, const char *const names[2], struct diags *diags);
+/* What could reach it? */
+json_t *ask_reach(const struct past *past, const char *name, struct diags *diags);
+/* Who had these hosts? */
+json_t *ask_holders(const struct past *past, const char *name, struct diags *diags);
+
+#endif

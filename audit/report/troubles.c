@@ -1,0 +1,130 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The times in which a port had drifted, did not read back as decided, or was in quarantine. */
+#include <stddef.h>
+
+#include "audit/report/parts.h"
+
+struct troubled_port {
+	uint64_t guid; /* the key in its pool */
+	struct buf spans;
+	struct buf stints; /* of const struct stint * */
+};
+
+static bool has_drifted(const struct port_state *state)
+{
+	return state->trouble == TROUBLE_DRIFT;
+}
+
+static bool is_unconfirmed(const struct port_state *state)
+{
+	return state->trouble == TROUBLE_UNCONFIRMED;
+}
+
+static bool is_in_quarantine(const struct port_state *state)
+{
+	return port_is_quarantined(state->status);
+}
+
+static const struct port_state *describe_port(const struct listed_span *listed, json_t *entry)
+{
+	const struct troubled_port *port = listed->subject;
+	const struct stint *first = NULL;
+	const struct party *party;
+
+	FOR_EACH(const struct stint *const, stint, &port->stints)
+		if ((*stint)->until > listed->span.from && (!first || (*stint)->from < first->from))
+			first = *stint;
+	if (!first)
+		first = *BUF_ITEMS(&port->stints, const struct stint *);
+	party = first->state->party;
+	put(entry, "guid", json_guid(port->guid));
+	put(entry, "port", label_to_json(first->label));
+	put(entry, "at", json_text(first->label->at));
+	put(entry, "tenant", json_text(party_is_tenant(party) ? party->label : NULL));
+	return first->state;
+}
+
+static void describe_problem(const struct past *past, const struct listed_span *listed, json_t *entry)
+{
+	const struct port_state *state = describe_port(listed, entry);
+
+	(void)past;
+	put(entry, "what", json_text(state->problem));
+	if (state->found)
+		put(entry, "found", json_time(state->found));
+}
+
+static void describe_status(const struct past *past, const struct listed_span *listed, json_t *entry)
+{
+	(void)past;
+	put(entry, "what", json_text(port_status_name(describe_port(listed, entry)->status)));
+}
+
+static const struct trouble_kind {
+	const char *name;
+	bool (*applies)(const struct port_state *state);
+	void (*describe)(const struct past *past, const struct listed_span *listed, json_t *entry);
+} kinds[] = {
+	{ "drift", has_drifted, describe_problem },
+	{ "unconfirmed", is_unconfirmed, describe_problem },
+	{ "quarantine", is_in_quarantine, describe_status },
+};
+
+static void find_ports(const struct scope *scope, const struct trouble_kind *kind, struct pool *pool,
+		       struct buf *ports)
+{
+	FOR_EACH(const struct stint, stint, &scope->past->stints) {
+		const struct port_state *state = stint->state;
+		struct troubled_port *port;
+
+		if (!state->present || !kind->applies(state) ||
+		    (scope->focus && state->party != scope->focus))
+			continue;
+		port = pool_add(pool, &stint->label->guid, sizeof(uint64_t), sizeof(*port));
+		if (!port->stints.length)
+			*PUSH(ports, struct troubled_port *) = port;
+		*PUSH(&port->stints, const struct stint *) = stint;
+		spans_add(&port->spans, stint_span(stint));
+	}
+}
+
+/* A breach is told once, and not again as the drift that caused it. */
+static int64_t count_other_incidents(const struct scope *scope, struct buf *all)
+{
+	int64_t count = 0;
+
+	spans_tidy(all);
+	FOR_EACH(const struct span, span, all)
+		count += !spans_find(&scope->breaches, span->from, span->until);
+	return count;
+}
+
+static json_t *list_trouble(const struct scope *scope, const struct trouble_kind *kind)
+{
+	struct buf ports = { 0 }, all = { 0 };
+	struct span_list list = { 0 };
+	struct pool pool = { 0 };
+	json_t *result;
+
+	find_ports(scope, kind, &pool, &ports);
+	FOR_EACH(struct troubled_port *, port, &ports) {
+		span_list_add(&list, scope->past, &(*port)->spans, *port);
+		spans_add_all(&all, &(*port)->spans);
+	}
+	result = span_list_finish(&list, scope->past, scope->limit, kind->describe);
+	put(result, "incidents_without_breach", json_integer(count_other_incidents(scope, &all)));
+	FOR_EACH(struct troubled_port *, port, &ports) {
+		buf_free(&(*port)->spans);
+		buf_free(&(*port)->stints);
+	}
+	buf_free(&ports);
+	buf_free(&all);
+	pool_free(&pool);
+	return result;
+}
+
+void add_troubles(struct scope *scope)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		put(scope->findings, kinds[i].name, list_trouble(scope, &kinds[i]));
+}
