@@ -2,8 +2,11 @@
 /* Builds the audit log's records. */
 #include "audit/record.h"
 
+#include <dlfcn.h>
+#include <limits.h>
 #include <pwd.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "audit/files.h"
 #include "lib/text.h"
@@ -72,9 +75,25 @@ void record_event(struct log *log, const char *type, json_t *fields, const struc
 	log_append(log, type, joined(fields, origin_to_json(origin, true)));
 }
 
-void record_start(struct log *log, json_t *details)
+/* Once ibsim's client library is loaded, under any file name, it takes every management packet. */
+static bool fabric_is_simulated(void)
 {
-	log_append(log, "start", details);
+	return dlsym(RTLD_DEFAULT, "sim_client_init") != NULL;
+}
+
+static json_t *recorder_to_json(const struct recorder *recorder)
+{
+	char host[HOST_NAME_MAX + 1] = "";
+
+	gethostname(host, sizeof(host) - 1);
+	return json_pack("{ss ss so so sb}", "writer", recorder->writer, "version", PACKAGE_VERSION,
+			 "site", json_text(recorder->site), "sm_host", json_text(host), "simulated",
+			 fabric_is_simulated());
+}
+
+void record_start(struct log *log, const struct recorder *recorder, json_t *details)
+{
+	log_append(log, "start", joined(recorder_to_json(recorder), details));
 }
 
 void record_stop(struct log *log)
@@ -246,22 +265,22 @@ static void record_snapshot_ports(struct log *log, const struct view *view)
 	}
 }
 
-void record_snapshot(struct log *log, const struct view *view, const char *role,
-		     const struct alarm *alarms, size_t alarm_count)
+void record_snapshot(struct log *log, const struct recorder *recorder, const struct view *view,
+		     const char *role, const struct alarm *alarms, size_t alarm_count)
 {
 	const struct bundle *bundle = view->policy ? view->policy->bundle : NULL;
-	json_t *standing = json_array();
+	json_t *standing = json_array(), *fields;
 	size_t present = 0;
 
 	for (size_t i = 0; i < view->port_count; i++)
 		present += view->ports[i].present;
 	for (size_t i = 0; i < alarm_count; i++)
 		standing = json_append(standing, alarm_to_json(&alarms[i]));
+	fields = json_pack("{so so sI so so}", "role", json_text(role), "sm_guid",
+			   view->sm_guid ? json_guid(view->sm_guid) : json_null(), "ports",
+			   (json_int_t)present, "alarms", standing, "policy",
+			   bundle && bundle->count ? files_to_json(bundle, NULL) : json_null());
 	log_begin_snapshot(log);
-	log_append(log, "snapshot",
-		   json_pack("{so so sI so so}", "role", json_text(role), "sm_guid",
-			     view->sm_guid ? json_guid(view->sm_guid) : json_null(), "ports",
-			     (json_int_t)present, "alarms", standing, "policy",
-			     bundle && bundle->count ? files_to_json(bundle, NULL) : json_null()));
+	log_append(log, "snapshot", joined(recorder_to_json(recorder), fields));
 	record_snapshot_ports(log, view);
 }

@@ -6,6 +6,8 @@
 #ifndef IBTENANT_AUDIT_RECORD_H
 #define IBTENANT_AUDIT_RECORD_H
 
+#include <string.h>
+
 #include "lib/control.h"
 #include "lib/log.h"
 #include "policy/view.h"
@@ -22,8 +24,25 @@ struct origin {
 /* The "actor" member of a record: {"uid", "login_uid", "pid", "user", "login"}, or null. */
 json_t *record_actor(const struct control_peer *actor);
 
-/* "start" and "stop". `details` (taken) tells versions, the subnet manager's port and options. */
-void record_start(struct log *log, json_t *details);
+#define SITE_NAME_SIZE 101
+#define SITE_NAME_RULE "a name of 1 to 100 bytes"
+
+static inline bool site_name_is_valid(const char *name)
+{
+	return *name && strlen(name) < SITE_NAME_SIZE;
+}
+
+/*
+ * Who keeps the log. Snapshots repeat it, with the host, the version and whether the fabric is
+ * simulated, so that a reader need not go back to the last start.
+ */
+struct recorder {
+	const char *writer; /* "plugin" or "verify" */
+	const char *site;   /* NULL if not set */
+};
+
+/* "start" and "stop". `details` (taken) tells the subnet manager's version, port and options. */
+void record_start(struct log *log, const struct recorder *recorder, json_t *details);
 void record_stop(struct log *log);
 /* "role": "master" or "standby". A standby observes nothing. */
 void record_role(struct log *log, const char *role);
@@ -86,7 +105,7 @@ void record_event(struct log *log, const char *type, json_t *fields, const struc
  * All that a reader needs to start here: the whole bundle, every present port, the role and the
  * open alarms. It calls log_begin_snapshot().
  */
-void record_snapshot(struct log *log, const struct view *view, const char *role,
-		     const struct alarm *alarms, size_t alarm_count);
+void record_snapshot(struct log *log, const struct recorder *recorder, const struct view *view,
+		     const char *role, const struct alarm *alarms, size_t alarm_count);
 
 #endif

@@ -87,10 +87,7 @@ static int note_unrevoked(struct ending *ending)
 /* Moves the state on by one generation. Returns 0, or -errno if that is not on record. */
 static int adopt_and_record(struct ending *ending)
 {
-	const struct control_peer actor = { .pid = getpid(),
-					    .uid = geteuid(),
-					    .gid = getegid(),
-					    .login_uid = control_login_uid(getpid()) };
+	const struct control_peer actor = control_self();
 	const struct origin origin = { .cause = "lease",
 				       .actor = &actor,
 				       .reason = ending->reason };

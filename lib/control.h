@@ -57,6 +57,8 @@ struct control_peer {
 
 /* (uid_t)-1 if the process has none, or is gone. */
 uid_t control_login_uid(pid_t pid);
+/* This process, as the actor of what it writes to the audit log itself. */
+struct control_peer control_self(void);
 
 struct control_server;
 

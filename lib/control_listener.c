@@ -136,6 +136,14 @@ uid_t control_login_uid(pid_t pid)
 	return (uid_t)uid;
 }
 
+struct control_peer control_self(void)
+{
+	return (struct control_peer){ .pid = getpid(),
+				      .uid = geteuid(),
+				      .gid = getegid(),
+				      .login_uid = control_login_uid(getpid()) };
+}
+
 static unsigned int rights_of_group(const struct control_access *access, gid_t group)
 {
 	unsigned int rights = 0;

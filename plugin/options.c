@@ -46,6 +46,14 @@ static bool set_metrics(struct options *options, const char *value)
 	return set_path(options->metrics_file, value);
 }
 
+static bool set_site(struct options *options, const char *value)
+{
+	if (!site_name_is_valid(value))
+		return false;
+	memcpy(options->site, value, strlen(value) + 1);
+	return true;
+}
+
 static bool set_reload(struct options *options, const char *value)
 {
 	return set_choice(&options->reload_on_hangup, value, "sweep", "apply");
@@ -131,6 +139,7 @@ static const struct known_option {
 } known_options[] = {
 	{ "policy", "a folder", set_policy },
 	{ "state", "a folder", set_state },
+	{ "site", SITE_NAME_RULE, set_site },
 	{ "reload", "sweep or apply", set_reload },
 	{ "verify_interval", "a number of seconds", set_verify_interval },
 	{ "group", "the name or number of an existing group", set_group },

@@ -6,12 +6,13 @@
 #include <limits.h>
 #include <sys/types.h>
 
-#include "lib/control.h"
+#include "audit/record.h"
 
 struct options {
 	char policy_dir[PATH_MAX];
 	char state_dir[PATH_MAX];
 	char metrics_file[PATH_MAX];
+	char site[SITE_NAME_SIZE]; /* "" if not set */
 	bool reload_on_hangup;
 	bool disable_duplicates;      /* switch off the wrongly cabled port of a duplicate GUID */
 	struct control_access access; /* with the rights of rights.h */
@@ -23,5 +24,10 @@ struct options {
 
 /* Sets the defaults, then what `words` (may be NULL) says. Each bad word is an error in `diags`. */
 void options_parse(struct options *options, const char *words, struct diags *diags);
+
+static inline struct recorder options_recorder(const struct options *options)
+{
+	return (struct recorder){ "plugin", options->site[0] ? options->site : NULL };
+}
 
 #endif

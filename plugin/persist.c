@@ -52,13 +52,14 @@ static void publish_checkpoint(void *context, const char *line)
 
 static int take_snapshot(struct plugin *plugin)
 {
+	const struct recorder recorder = options_recorder(&plugin->options);
 	struct view *view = ports_view(plugin);
 	struct buf alarms = { 0 };
 	int error = -ENOMEM;
 
 	alarms_list(plugin, &alarms);
 	if (view && !alarms.failed) {
-		record_snapshot(plugin->log, view, plugin_role(plugin),
+		record_snapshot(plugin->log, &recorder, view, plugin_role(plugin),
 				BUF_ITEMS(&alarms, struct alarm), BUF_COUNT(&alarms, struct alarm));
 		plugin->snapshot_due = false;
 		plugin->statistics.snapshots++;

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include <opensm/osm_version.h>
 
@@ -59,12 +58,10 @@ void plugin_log(struct plugin *plugin, osm_log_level_t level, const char *format
 static void record_start_of(struct plugin *plugin)
 {
 	const struct options *options = &plugin->options;
-	char host[HOST_NAME_MAX + 1] = "";
+	const struct recorder recorder = options_recorder(options);
 
-	gethostname(host, sizeof(host) - 1);
-	record_start(plugin->log,
-		     json_pack("{ss so so so so ss sI}", "version", PACKAGE_VERSION, "opensm",
-			       json_text(plugin->osm->osm_version), "sm_host", json_text(host),
+	record_start(plugin->log, &recorder,
+		     json_pack("{so so so ss sI}", "opensm", json_text(plugin->osm->osm_version),
 			       "sm_guid", json_guid(cl_ntoh64(plugin->osm->subn.sm_port_guid)),
 			       "policy_dir", json_text(options->policy_dir), "reload",
 			       options->reload_on_hangup ? "sweep" : "apply", "verify_interval_us",

@@ -24,9 +24,7 @@ static void send_to_syslog(void *context, const char *line)
 static int rotate_directly(struct cli *cli)
 {
 	const struct log_options options = { .publish_checkpoint = send_to_syslog };
-	const struct control_peer self = { .pid = getpid(),
-					   .uid = getuid(),
-					   .login_uid = control_login_uid(getpid()) };
+	const struct control_peer self = control_self();
 	char folder[PATH_MAX];
 	struct stat status;
 	struct log *log;

@@ -75,17 +75,20 @@ static size_t list_alarms(const struct verification *run, struct alarm *alarms)
 static void append_run(struct log *log, const struct verification *run, const struct view *view,
 		       bool new_policy)
 {
-	const struct origin origin = { .cause = "verify" };
+	const struct control_peer self = control_self();
+	const struct origin origin = { .cause = "verify", .actor = &self };
+	const struct recorder recorder = { "verify", run->site };
 	const struct policy *policy = run->decisions->policy;
 	struct alarm alarms[MAX_ALARMS + 1];
 	size_t alarm_count = list_alarms(run, alarms);
 
 	log_set_generation(log, log_last_generation(log) + new_policy);
-	record_start(log, json_pack("{s:s, s:s, s:I}", "writer", "verify", "version",
-				    PACKAGE_VERSION, "uid", (json_int_t)getuid()));
+	record_start(log, &recorder,
+		     json_pack("{s:I, s:s, s:o}", "uid", (json_int_t)getuid(), "cause",
+			       origin.cause, "actor", record_actor(&self)));
 	if (new_policy)
 		record_policy_accepted(log, policy->bundle, NULL, &origin);
-	record_snapshot(log, view, "master", alarms, alarm_count);
+	record_snapshot(log, &recorder, view, "master", alarms, alarm_count);
 	for (size_t i = 0; i < run->port_count; i++) {
 		const struct observed_port *seen = &run->ports[i];
 

@@ -16,6 +16,7 @@ enum {
 	OPTION_REACH,
 	OPTION_STRICT,
 	OPTION_RECORD,
+	OPTION_SITE,
 	OPTION_NO_QOS,
 	OPTION_BOTH,
 	OPTION_M_KEY,
@@ -28,6 +29,7 @@ static const struct cli_option options[] = {
 	[OPTION_STRICT] = { "strict", NULL,
 			    "count a switch that cannot enforce keys as a finding" },
 	[OPTION_RECORD] = { "record", NULL, "add the result to the audit log in the state folder" },
+	[OPTION_SITE] = { "site", "NAME", "with --record, the site's name for reports" },
 	[OPTION_NO_QOS] = { "no-qos", NULL, "leave out the lane and arbitration tables" },
 	[OPTION_BOTH] = { "allow-both-pkeys", NULL,
 			  "the subnet manager runs with allow_both_pkeys" },
@@ -148,13 +150,20 @@ static int run_verify(struct cli *cli, const struct arguments *arguments)
 	const struct live_options live_options = { values[OPTION_M_KEY], values[OPTION_DEVICE] };
 	struct verification run = { .has_policy = wants_policy(cli, values),
 				    .strict = values[OPTION_STRICT],
+				    .site = values[OPTION_SITE],
 				    .began = clock_wall() };
-	struct policy *policy = run.has_policy ? cli_load_policy(cli) : NULL;
+	struct policy *policy;
 	int code = EXIT_TROUBLE;
 
+	if (run.site && !values[OPTION_RECORD])
+		return cli_fail(cli,
+				"--site names the site in the audit log, so it needs --record");
+	if (run.site && !site_name_is_valid(run.site))
+		return cli_fail(cli, "--site takes " SITE_NAME_RULE);
 	if (values[OPTION_RECORD] && !run.has_policy)
 		return cli_fail(cli, "--record needs a policy to hold the fabric to; give one with "
 				     "--policy, or make one with `ibtenant import`");
+	policy = run.has_policy ? cli_load_policy(cli) : NULL;
 	if (run.has_policy && !policy)
 		return EXIT_TROUBLE;
 	run.live = live_open(cli, &live_options);

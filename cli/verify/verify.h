@@ -23,6 +23,7 @@ struct verification {
 	struct decisions *decisions; /* with no policy, of the inventory that enroll would print */
 	bool has_policy;
 	bool strict;
+	const char *site; /* for the record; may be NULL */
 	int64_t began;
 	struct arena *arena;
 

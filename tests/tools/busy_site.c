@@ -130,7 +130,8 @@ static void write_snapshot(struct site *site)
 		view->ports[i].seen = view->ports[i].decided;
 		view->ports[i].observed = view->ports[i].confirmed = true;
 	}
-	record_snapshot(site->log, view, "master", NULL, 0);
+	record_snapshot(site->log, &(struct recorder){ .writer = "plugin" }, view, "master", NULL,
+			0);
 	view_free(view);
 	policy_unref(policy);
 	diags_free(&diags);
@@ -204,7 +205,7 @@ int main(int argc, char **argv)
 	build(&site);
 	site.log = need(log_open(argv[1], &options));
 	log_set_generation(site.log, site.generation);
-	record_start(site.log, json_object());
+	record_start(site.log, &(struct recorder){ .writer = "plugin" }, json_object());
 	write_snapshot(&site);
 	for (uint64_t written = 0; written < records; written += RECORDS_PER_MOVE) {
 		site.time += 60 * SECOND - site.time % SECOND;

@@ -125,7 +125,7 @@ static void add_records(struct log *log, const struct view *view)
 	const struct reading reading = { true, decision->pkeys, true, decision->pkeys };
 	const struct policy *policy = decisions->policy;
 
-	record_snapshot(log, view, "master", &alarm, 1);
+	record_snapshot(log, &(struct recorder){ .writer = "plugin" }, view, "master", &alarm, 1);
 	record_policy_accepted(log, policy->bundle, old_state.in_force, &origin);
 	record_decision(log, policy, decision, decision->pkeys, "bank", &origin);
 	record_outcome(log, policy, decision, &reading, "a problem");

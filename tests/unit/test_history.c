@@ -54,8 +54,8 @@ static struct log *start(const char *state_dir, const char *role)
 	struct log *log = open_log(state_dir, 0, 0);
 	struct view *view = view_new(policy, 0);
 
-	record_start(log, json_object());
-	record_snapshot(log, view, role, NULL, 0);
+	record_start(log, &(struct recorder){ .writer = "plugin" }, json_object());
+	record_snapshot(log, &(struct recorder){ .writer = "plugin" }, view, role, NULL, 0);
 	view_free(view);
 	return log;
 }
