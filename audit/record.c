@@ -50,6 +50,8 @@ static json_t *actor_to_json(const struct control_peer *actor, bool with_names)
 			    actor->login_uid == (uid_t)-1 ? json_null() :
 							    json_integer(actor->login_uid),
 			    "pid", (json_int_t)actor->pid);
+	if (with_names || actor->sudo.user[0])
+		numbers = joined(numbers, sudo_to_json(&actor->sudo));
 	if (!with_names)
 		return numbers;
 	return joined(numbers, json_pack("{soso}", "user", user_name(actor->uid), "login",

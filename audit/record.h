@@ -21,7 +21,7 @@ struct origin {
 	const char *reason;               /* may be NULL */
 };
 
-/* The "actor" member of a record: {"uid", "login_uid", "pid", "user", "login"}, or null. */
+/* A record's "actor": {"uid", "login_uid", "pid", "sudo_user", "sudo_uid", "user", "login"}. */
 json_t *record_actor(const struct control_peer *actor);
 
 #define SITE_NAME_SIZE 101
@@ -56,7 +56,8 @@ void record_policy_rejected(struct log *log, const struct bundle *bundle, const 
 
 /*
  * "decision": the intent, before any grant. `decision->rules` is NULL for keys that no policy line
- * gives, as on a held port. `previous_tenant` may be NULL.
+ * gives, as on a held port. `previous_tenant` may be NULL. No outcome follows for a port that is
+ * not on the fabric.
  */
 void record_decision(struct log *log, const struct policy *policy, const struct decision *decision,
 		     struct pkeys before, const char *previous_tenant, const struct origin *origin);

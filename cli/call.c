@@ -81,10 +81,14 @@ static void drop_places_in_new_lease(const json_t *request, json_t *diagnostics)
 /* Returns the reply's exit code, or -errno. */
 static int call(struct cli *cli, json_t *request, int64_t wait, json_t **result)
 {
+	const struct sudo_caller sudo = sudo_of_self();
 	struct diags diags = { 0 };
 	json_t *reply = NULL;
-	int code = request ? control_call(cli->state_dir, request, wait, &reply) : -ENOMEM;
+	int code;
 
+	if (sudo.user[0])
+		request = json_with(request, "sudo", sudo_to_json(&sudo));
+	code = request ? control_call(cli->state_dir, request, wait, &reply) : -ENOMEM;
 	if (result)
 		*result = json_incref(json_object_get(reply, "result"));
 	if (code == 0) {

@@ -2,7 +2,7 @@
 /*
  * The control protocol: one JSON request and one JSON reply on a Unix stream socket, each a line.
  *
- *   request  {"v": 1, "command": NAME, ...}
+ *   request  {"v": 1, "command": NAME, "sudo": {"sudo_user", "sudo_uid"}, ...}
  *   reply    {"v": 1, "exit": 0|1|2, "diagnostics": [...], "result": {...}}
  *
  * "exit" is the command line's exit code. A reply with "retry": true says that the request was not
@@ -21,6 +21,7 @@
 #include <sys/types.h>
 
 #include "lib/diag.h"
+#include "lib/sudo.h"
 
 #define CONTROL_VERSION 1
 #define CONTROL_SOCKET_NAME "control.sock"
@@ -46,13 +47,14 @@ struct control_access {
 
 bool control_access_is_shared(const struct control_access *access);
 
-/* Who is calling, as the kernel tells it. */
+/* Who is calling. All but `sudo` is as the kernel tells it. */
 struct control_peer {
 	pid_t pid;
 	uid_t uid;
 	gid_t gid;
 	uid_t login_uid; /* (uid_t)-1 if unset */
 	unsigned int rights;
+	struct sudo_caller sudo; /* empty unless the caller is root or our own user */
 };
 
 /* (uid_t)-1 if the process has none, or is gone. */

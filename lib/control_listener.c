@@ -141,7 +141,8 @@ struct control_peer control_self(void)
 	return (struct control_peer){ .pid = getpid(),
 				      .uid = geteuid(),
 				      .gid = getegid(),
-				      .login_uid = control_login_uid(getpid()) };
+				      .login_uid = control_login_uid(getpid()),
+				      .sudo = sudo_of_self() };
 }
 
 static unsigned int rights_of_group(const struct control_access *access, gid_t group)

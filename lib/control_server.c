@@ -208,6 +208,7 @@ static void dispatch(struct control_server *server, struct client *client, size_
 	} else {
 		buf_free(&client->line);
 		client->state = CLIENT_WAITING;
+		peer.sudo = sudo_from_json(json_object_get(request, "sudo"), peer.uid);
 		server->handler(server->context, client->ticket, &peer, request);
 	}
 	json_decref(request);

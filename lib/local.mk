@@ -34,6 +34,7 @@ libcore_la_SOURCES += \
 	lib/opensm_conf.c lib/opensm_conf.h \
 	lib/pkey.c lib/pkey.h \
 	lib/seal.c lib/seal.h \
+	lib/sudo.c lib/sudo.h \
 	lib/text.c lib/text.h \
 	lib/text_json.c \
 	lib/text_names.c \

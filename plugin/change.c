@@ -47,6 +47,7 @@ static bool prepare_files(struct plugin *plugin, struct request *request,
 	if (!good && origin) {
 		plugin->statistics.applies_failed++;
 		files_reject(plugin, bundle, &request->diags, origin);
+		request->on_record = true;
 		persist(plugin, NULL);
 	}
 	bundle_unref(bundle);

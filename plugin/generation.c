@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "lib/clock.h"
+#include "plugin/absent.h"
 #include "plugin/doubt.h"
 #include "plugin/lingering.h"
 #include "plugin/partition_file.h"
@@ -186,10 +187,12 @@ bool generation_adopt(struct plugin *plugin, const struct candidate *candidate,
 	lingering_note_policy(plugin, candidate->policy);
 	policy_unref(plugin->policy);
 	plugin->policy = policy_ref(candidate->policy);
-	if (candidate->decisions->fabric)
+	if (candidate->decisions->fabric) {
+		absent_note_change(plugin);
 		set_decisions(plugin, candidate->decisions);
-	else
+	} else {
 		partition_file_note_round(plugin, false);
+	}
 	alarm_clear(plugin, "no_policy", "");
 	return true;
 }

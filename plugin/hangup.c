@@ -52,6 +52,7 @@ bool hangup_take(struct control_peer *sender)
 		*sender = (struct control_peer){ .pid = pid,
 						 .uid = (uid_t)word,
 						 .gid = (gid_t)-1,
-						 .login_uid = control_login_uid(pid) };
+						 .login_uid = control_login_uid(pid),
+						 .sudo = sudo_of_process(pid, (uid_t)word) };
 	return word;
 }

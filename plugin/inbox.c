@@ -57,6 +57,28 @@ static void reply(struct inbox *inbox, uint64_t ticket, enum verdict verdict,
 	diags_free(&request->diags);
 }
 
+static bool is_refusal(const struct request_kind *kind, enum verdict verdict,
+		       const struct request *request)
+{
+	if (!kind || verdict == VERDICT_FINE || request->result || request->on_record)
+		return false;
+	return request->denied || kind->effect != ONLY_ASKS;
+}
+
+/* Every request ends here unless its reply is held, so that no refusal goes unrecorded. */
+static void answer(struct plugin *plugin, const struct waiting *entry, enum verdict verdict,
+		   struct request *request)
+{
+	struct buf problem = { 0 };
+
+	if (is_refusal(entry->kind, verdict, request))
+		refusals_note(&plugin->inbox->refusals, plugin->log, &entry->peer,
+			      entry->kind->name, diags_first_error(&request->diags, &problem),
+			      json_member_text(entry->body, "reason", NULL));
+	buf_free(&problem);
+	reply(plugin->inbox, entry->ticket, verdict, request);
+}
+
 static void finish_held(struct plugin *plugin, struct held_reply *held, const char *why_early)
 {
 	conclude_late(plugin, &held->request, held->files_digest);
@@ -102,11 +124,9 @@ static void run(struct plugin *plugin, const struct waiting *entry)
 				   plugin->state.generation, "" };
 	struct inbox *inbox = plugin->inbox;
 
-	if (request.denied)
-		refusals_note(&inbox->refusals, plugin->log, &entry->peer, entry->kind->name);
-	if (verdict != VERDICT_FINE || !entry->kind->waits_for_sweep ||
+	if (verdict != VERDICT_FINE || entry->kind->effect != CHANGES_BETWEEN_SWEEPS ||
 	    !features_unfinished(plugin, held.generation, NULL)) {
-		reply(inbox, entry->ticket, verdict, &request);
+		answer(plugin, entry, verdict, &request);
 		return;
 	}
 	memcpy(held.files_digest, plugin->policy->bundle->files_digest, sizeof(held.files_digest));
@@ -116,12 +136,12 @@ static void run(struct plugin *plugin, const struct waiting *entry)
 	inbox->held.failed = false;
 }
 
-static void refuse(struct inbox *inbox, uint64_t ticket, enum verdict verdict, const char *why,
-		   const char *detail)
+static void refuse(struct plugin *plugin, const struct waiting *entry, enum verdict verdict,
+		   const char *why, const char *detail)
 {
 	struct request request = { 0 };
 
-	reply(inbox, ticket, request_fail(&request, verdict, "%s%s", why, detail), &request);
+	answer(plugin, entry, request_fail(&request, verdict, "%s%s", why, detail), &request);
 }
 
 static void take_in(struct plugin *plugin, uint64_t ticket, const struct control_peer *peer,
@@ -139,17 +159,16 @@ static void take_in(struct plugin *plugin, uint64_t ticket, const struct control
 	};
 
 	if (!entry.kind) {
-		refuse(inbox, ticket, VERDICT_TROUBLE,
+		refuse(plugin, &entry, VERDICT_TROUBLE,
 		       "the plugin knows no such command: ", json_member_text(body, "command", ""));
 	} else if (!require_right(&request, entry.kind)) {
-		refusals_note(&inbox->refusals, plugin->log, peer, entry.kind->name);
-		reply(inbox, ticket, VERDICT_TROUBLE, &request);
-	} else if (!entry.kind->waits_for_sweep) {
+		answer(plugin, &entry, VERDICT_TROUBLE, &request);
+	} else if (entry.kind->effect != CHANGES_BETWEEN_SWEEPS) {
 		run(plugin, &entry);
 	} else if (entry.patience < 0) {
-		refuse(inbox, ticket, VERDICT_TROUBLE, "the timeout is out of range", "");
+		refuse(plugin, &entry, VERDICT_TROUBLE, "the timeout is out of range", "");
 	} else if (inbox->queued == MAX_WAITING) {
-		refuse(inbox, ticket, VERDICT_TROUBLE, "too many changes are waiting; try again",
+		refuse(plugin, &entry, VERDICT_TROUBLE, "too many changes are waiting; try again",
 		       "");
 	} else {
 		json_incref(body);
@@ -165,7 +184,8 @@ static void on_request(void *context, uint64_t ticket, const struct control_peer
 	plugin_lock(plugin);
 	/* By now, the client may have given up waiting for the worker or for the lock. */
 	if (!body)
-		refusals_note(&plugin->inbox->refusals, plugin->log, peer, NULL);
+		refusals_note(&plugin->inbox->refusals, plugin->log, peer, NULL,
+			      "permission denied", NULL);
 	else if (control_is_waiting(inbox_server(plugin), ticket))
 		take_in(plugin, ticket, peer, body);
 	plugin_unlock(plugin);
@@ -196,11 +216,11 @@ static void give_up_waiting(struct plugin *plugin, int64_t now)
 		const struct waiting *entry = &inbox->queue[at];
 
 		if (duplicate && now - entry->since >= WAIT_ON_DUPLICATES)
-			refuse(inbox, entry->ticket, VERDICT_FINDING,
+			refuse(plugin, entry, VERDICT_FINDING,
 			       "nothing was changed, as OpenSM cannot finish discovery: ",
 			       duplicate->message);
 		else if (now - entry->since >= entry->patience)
-			refuse(inbox, entry->ticket, VERDICT_FINDING,
+			refuse(plugin, entry, VERDICT_FINDING,
 			       "nothing was changed, as OpenSM did not finish its sweep in time",
 			       "");
 		else
@@ -268,7 +288,7 @@ void inbox_destroy(struct plugin *plugin)
 		return;
 	inbox->stopping = true;
 	while (inbox->queued) {
-		refuse(inbox, inbox->queue[0].ticket, VERDICT_TROUBLE,
+		refuse(plugin, &inbox->queue[0], VERDICT_TROUBLE,
 		       "nothing was changed, as OpenSM is shutting down", "");
 		dequeue(inbox, 0);
 	}

@@ -186,6 +186,7 @@ static enum verdict end_leases(struct plugin *plugin, struct request *request,
 	enum verdict verdict = VERDICT_FINDING;
 	bool removed = remove_leases(plugin, leases, action, &origin, &request->diags);
 
+	request->on_record = removed;
 	if (removed && !plugin->master) {
 		persist(plugin, &request->diags);
 		request_fail(request, verdict,

@@ -1,4 +1,5 @@
 libosmtenant_la_SOURCES += \
+	plugin/absent.c plugin/absent.h \
 	plugin/alarm.c plugin/alarm.h \
 	plugin/carry_out.c \
 	plugin/change.c \

@@ -10,6 +10,7 @@
 #include <opensm/osm_version.h>
 
 #include "lib/text.h"
+#include "plugin/absent.h"
 #include "plugin/disk.h"
 #include "plugin/drift.h"
 #include "plugin/features.h"
@@ -100,6 +101,7 @@ static int start(struct plugin *plugin)
 	}
 	diags_free(&bad_options);
 	error = error ? error : generation_create(plugin);
+	error = error ? error : absent_create(plugin);
 	error = error ? error : files_create(plugin);
 	error = error ? error : mastership_create(plugin);
 	error = error ? error : reconciler_create(plugin);
@@ -136,6 +138,7 @@ static void destroy(void *data)
 	reconciler_destroy(plugin);
 	mastership_destroy(plugin);
 	files_destroy(plugin);
+	absent_destroy(plugin);
 	generation_destroy(plugin);
 	sweep_destroy(plugin);
 	partition_file_destroy(plugin);

@@ -79,6 +79,7 @@ struct plugin {
 	struct generation *generation;
 	struct files *files;
 	struct mastership *mastership;
+	struct absent *absent;
 	struct reconciler *reconciler;
 	struct sweep *sweep;
 	struct drift *drift;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "plugin/absent.h"
 #include "plugin/lingering.h"
 
 static uint16_t room_for(const struct fabric_port *seen)
@@ -67,9 +68,10 @@ static void see_off(struct plugin *plugin, struct tracked_port *port,
 {
 	if (port->decision) {
 		const struct partition *tenant = port_decision(plugin, port).tenant;
+		const char *name = tenant ? tenant->name : NULL;
 
-		record_port_left(plugin->log, decisions->policy, port->guid,
-				 tenant ? tenant->name : NULL);
+		record_port_left(plugin->log, decisions->policy, port->guid, name);
+		absent_note_departure(plugin, port->guid, name);
 	}
 	lingering_note_lost_port(plugin, port);
 	free_port(port);

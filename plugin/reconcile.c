@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "lib/clock.h"
+#include "plugin/absent.h"
 #include "plugin/changing.h"
 #include "plugin/features.h"
 #include "plugin/gate.h"
@@ -70,6 +71,7 @@ void reconciler_forget(struct plugin *plugin)
 	ports_forget(&plugin->ports);
 	decisions_unref(plugin->reconciler->done);
 	*plugin->reconciler = (struct reconciler){ 0 };
+	absent_forget_all(plugin);
 	plugin->snapshot_due = true;
 	partition_file_withdraw(plugin);
 }
@@ -120,6 +122,8 @@ static void take_decision(struct round *round, struct job *job, struct pkeys bef
 	if (port->changed && port->decision) {
 		decision = port_decision(plugin, port);
 		previous_tenant = tenant_name(&decision);
+	} else if (port->changed) {
+		previous_tenant = absent_last_tenant(plugin, port->guid);
 	}
 	round->quarantine_changed |=
 		!port->decision || port->decision->status != job->decision->status;
@@ -139,6 +143,7 @@ static void take_decision(struct round *round, struct job *job, struct pkeys bef
 	port->confirmed = false;
 	decision = port_decision(plugin, port);
 	record_decision(plugin->log, plugin->policy, &decision, before, previous_tenant, &origin);
+	absent_forget_port(plugin, port->guid);
 }
 
 static void report_outcome(struct plugin *plugin, struct tracked_port *port,
@@ -471,6 +476,7 @@ void reconcile(struct plugin *plugin, const struct origin *origin, struct diags 
 	}
 	features_prepare(plugin, &round.change);
 	holds_follow_change(plugin);
+	absent_record_changes(plugin, origin);
 	collect_jobs(&round);
 	if (!round.change.in_sweep)
 		check_routes(plugin, round.links, round.count);

@@ -41,19 +41,19 @@ static enum verdict handle_policy(struct plugin *plugin, struct request *request
 }
 
 static const struct request_kind kinds[] = {
-	{ "status", handle_status, false, RIGHT_READ },
-	{ "ports", handle_ports, false, RIGHT_READ },
-	{ "policy", handle_policy, false, RIGHT_READ },
-	{ "posture", handle_posture, false, RIGHT_READ },
-	{ "plan", handle_plan, false, RIGHT_READ },
-	{ "apply", handle_apply, true, RIGHT_CHANGE },
-	{ "confirm", handle_confirm, false, RIGHT_CHANGE },
-	{ "rollback", handle_rollback, true, RIGHT_CHANGE },
-	{ "waive", handle_waive, true, RIGHT_CHANGE },
-	{ "lease_add", handle_lease_add, true, RIGHT_LEASE },
-	{ "lease_end", handle_lease_end, true, RIGHT_LEASE },
-	{ "lease_list", handle_lease_list, false, RIGHT_READ | RIGHT_LEASE },
-	{ "rotate_key", handle_rotate_key, false, ROOT_ONLY },
+	{ "status", handle_status, ONLY_ASKS, RIGHT_READ },
+	{ "ports", handle_ports, ONLY_ASKS, RIGHT_READ },
+	{ "policy", handle_policy, ONLY_ASKS, RIGHT_READ },
+	{ "posture", handle_posture, ONLY_ASKS, RIGHT_READ },
+	{ "plan", handle_plan, ONLY_ASKS, RIGHT_READ },
+	{ "apply", handle_apply, CHANGES_BETWEEN_SWEEPS, RIGHT_CHANGE },
+	{ "confirm", handle_confirm, CHANGES_AT_ONCE, RIGHT_CHANGE },
+	{ "rollback", handle_rollback, CHANGES_BETWEEN_SWEEPS, RIGHT_CHANGE },
+	{ "waive", handle_waive, CHANGES_BETWEEN_SWEEPS, RIGHT_CHANGE },
+	{ "lease_add", handle_lease_add, CHANGES_BETWEEN_SWEEPS, RIGHT_LEASE },
+	{ "lease_end", handle_lease_end, CHANGES_BETWEEN_SWEEPS, RIGHT_LEASE },
+	{ "lease_list", handle_lease_list, ONLY_ASKS, RIGHT_READ | RIGHT_LEASE },
+	{ "rotate_key", handle_rotate_key, CHANGES_AT_ONCE, ROOT_ONLY },
 };
 
 const struct request_kind *request_kind_of(const json_t *body)

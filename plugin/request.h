@@ -18,15 +18,22 @@ struct request {
 	int64_t began;                   /* monotonic */
 	uint64_t generation;             /* in force when it began */
 	int64_t trial;                   /* the time to confirm, if it has started that timer */
-	bool denied;                     /* for want of a right, which is recorded */
+	bool denied;                     /* for want of a right */
+	bool on_record;                  /* a record of its own tells what became of it */
 	struct diags diags;
-	json_t *result;
+	json_t *result; /* NULL unless it was carried out */
+};
+
+enum effect {
+	ONLY_ASKS,
+	CHANGES_AT_ONCE,
+	CHANGES_BETWEEN_SWEEPS,
 };
 
 struct request_kind {
 	const char *name;
 	enum verdict (*handle)(struct plugin *plugin, struct request *request);
-	bool waits_for_sweep;
+	enum effect effect;
 	unsigned int rights; /* any one of these will do */
 };
 

@@ -33,6 +33,8 @@ json_t *audit_verify_folder(struct cli *cli, const char *state_dir, const char *
 
 /* Appends what a record says, in words and escaped, without its time and type. */
 void audit_describe(struct buf *out, const struct log_line *line, json_t *record);
+/* The same for its cause, actor and reason alone: " (apply by root: ticket 7)". */
+void audit_describe_origin(struct buf *out, const json_t *record);
 
 extern const struct command audit_export_command;
 extern const struct command audit_policy_command;

@@ -52,7 +52,7 @@ static void add_keys(struct buf *out, const char *label, const json_t *record, c
 	buf_putc(out, ']');
 }
 
-static void add_origin(struct buf *out, const json_t *record)
+void audit_describe_origin(struct buf *out, const json_t *record)
 {
 	const json_t *actor = json_object_get(record, "actor");
 
@@ -60,6 +60,7 @@ static void add_origin(struct buf *out, const json_t *record)
 		return;
 	if (!add_member(out, " by ", actor, "user"))
 		add_member(out, " by uid ", actor, "uid");
+	add_member(out, ", through sudo from ", actor, "sudo_user");
 	if (!json_equal(json_object_get(actor, "login_uid"), json_object_get(actor, "uid")) &&
 	    !add_member(out, ", logged in as ", actor, "login"))
 		add_member(out, ", logged in as uid ", actor, "login_uid");
@@ -75,16 +76,25 @@ static void add_port(struct buf *out, const json_t *record)
 	add_member(out, " at ", record, "at");
 }
 
+static bool member_is(const json_t *record, const char *key, const char *text)
+{
+	return strcmp(json_member_text(record, key, ""), text) == 0;
+}
+
 static void describe_decision(struct buf *out, json_t *record)
 {
 	const json_t *rule, *previous = json_object_get(record, "previous_tenant");
 	size_t i;
 
 	add_port(out, record);
+	if (json_is_null(json_object_get(record, "node")))
+		buf_puts(out, ", not on the fabric");
 	if (!add_member(out, ": tenant ", record, "tenant"))
 		add_member(out, ": ", record, "status");
 	if (!json_equal(previous, json_object_get(record, "tenant")))
-		add_member(out, ", was in ", record, "previous_tenant");
+		add_member(out,
+			   member_is(record, "cause", "link up") ? ", last seen in " : ", was in ",
+			   record, "previous_tenant");
 	add_keys(out, ", ", record, "before");
 	add_keys(out, " -> ", record, "after");
 	json_array_foreach(json_object_get(record, "rules"), i, rule) {
@@ -94,7 +104,7 @@ static void describe_decision(struct buf *out, json_t *record)
 		add_member(out, " from ", rule, "file");
 		add_member(out, ":", rule, "line");
 	}
-	add_origin(out, record);
+	audit_describe_origin(out, record);
 }
 
 static void describe_reading(struct buf *out, json_t *record)
@@ -145,7 +155,7 @@ static void describe_accepted(struct buf *out, json_t *record)
 	add_names(out, json_member_text(record, "base", NULL) ? ", changed " : ", files ",
 		  json_object_get(record, "files"));
 	add_names(out, ", removed ", json_object_get(record, "removed"));
-	add_origin(out, record);
+	audit_describe_origin(out, record);
 }
 
 static void describe_rejected(struct buf *out, json_t *record)
@@ -155,7 +165,7 @@ static void describe_rejected(struct buf *out, json_t *record)
 	size_t i;
 
 	json_array_foreach(json_object_get(record, "diagnostics"), i, diagnostic) {
-		if (strcmp(json_member_text(diagnostic, "severity", ""), "error") != 0)
+		if (!member_is(diagnostic, "severity", "error"))
 			continue;
 		if (add_member(out, " ", diagnostic, "file")) {
 			add_member(out, ":", diagnostic, "line");
@@ -167,7 +177,7 @@ static void describe_rejected(struct buf *out, json_t *record)
 	if (errors > 1)
 		buf_printf(out, "; and %lld more error%s", (long long)errors - 1,
 			   plural(errors - 1));
-	add_origin(out, record);
+	audit_describe_origin(out, record);
 }
 
 static void describe_alarm(struct buf *out, json_t *record)
@@ -177,10 +187,48 @@ static void describe_alarm(struct buf *out, json_t *record)
 	add_member(out, ": ", record, "message");
 }
 
+static void describe_refused(struct buf *out, json_t *record)
+{
+	int64_t count = json_member_integer(record, "count", 1);
+
+	if (!add_member(out, " ", record, "command"))
+		buf_puts(out, " a request");
+	if (count != 1)
+		buf_printf(out, ", %lld times", (long long)count);
+	add_member(out, ": ", record, "problem");
+	audit_describe_origin(out, record);
+}
+
+static void describe_start(struct buf *out, json_t *record)
+{
+	buf_puts(out, member_is(record, "writer", "verify") ? " of a reading by verify --record" :
+							      " of the subnet manager");
+	add_member(out, " on ", record, "sm_host");
+	add_member(out, ", site ", record, "site");
+	if (json_member_true(record, "simulated"))
+		buf_puts(out, ", simulated fabric");
+	add_member(out, ", ibtenant ", record, "version");
+	add_member(out, ", ", record, "opensm");
+	add_member(out, ", policy in ", record, "policy_dir");
+	/* The first release named no actor. */
+	if (!json_object_get(record, "actor"))
+		add_member(out, ", by uid ", record, "uid");
+	audit_describe_origin(out, record);
+}
+
+static void describe_stop(struct buf *out, json_t *record)
+{
+	buf_puts(out, member_is(record, "writer", "verify") ? " of the reading" :
+							      " of the subnet manager");
+}
+
 static void describe_snapshot(struct buf *out, json_t *record)
 {
 	add_digest(out, " policy ", json_object_get(record, "policy"));
-	add_member(out, ", role ", record, "role");
+	if (member_is(record, "writer", "verify"))
+		buf_puts(out, ", a reading");
+	else
+		add_member(out, ", role ", record, "role");
 	add_member(out, ", ports ", record, "ports");
 }
 
@@ -196,7 +244,7 @@ static void describe_posture(struct buf *out, json_t *record)
 	size_t i, failed = 0;
 
 	json_array_foreach(json_object_get(record, "checks"), i, check)
-		if (strcmp(json_member_text(check, "result", ""), "fail") == 0)
+		if (member_is(check, "result", "fail"))
 			add_member(out, failed++ ? ", " : " fails: ", check, "id");
 	if (!failed)
 		buf_puts(out, " no check fails");
@@ -226,7 +274,7 @@ static void describe_other(struct buf *out, json_t *record)
 		buf_putc(out, '=');
 		add_value(out, value);
 	}
-	add_origin(out, record);
+	audit_describe_origin(out, record);
 }
 
 void audit_describe(struct buf *out, const struct log_line *line, json_t *record)
@@ -244,6 +292,9 @@ void audit_describe(struct buf *out, const struct log_line *line, json_t *record
 		{ "alarm", describe_alarm },
 		{ "alarm_cleared", describe_alarm },
 		{ "posture", describe_posture },
+		{ "refused", describe_refused },
+		{ "start", describe_start },
+		{ "stop", describe_stop },
 		{ "snapshot", describe_snapshot },
 		{ "snapshot_ports", describe_snapshot_ports },
 	};

@@ -47,7 +47,7 @@ def sanitizer_options(*more):
 
 def clean_environment():
     """This process's environment without the settings that would steer ibtenant or ibsim."""
-    steering = ("IBTENANT_POLICY", "IBTENANT_STATE", "IBTENANT_LAB_", "IBSIM_", "SIM_")
+    steering = ("IBTENANT_POLICY", "IBTENANT_STATE", "IBTENANT_LAB_", "IBSIM_", "SIM_", "SUDO_")
     env = {key: value for key, value in os.environ.items() if not key.startswith(steering)}
     env.setdefault("UBSAN_OPTIONS", "print_stacktrace=1")
     return env
