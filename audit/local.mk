@@ -3,6 +3,7 @@ libcore_la_SOURCES += \
 	audit/record.c audit/record.h
 
 libpast_la_SOURCES += \
+	audit/history/generations.c audit/history/generations.h \
 	audit/history/history.c audit/history/history.h \
 	audit/history/history_at.c \
 	audit/history/replay.c audit/history/replay.h \

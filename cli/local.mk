@@ -46,6 +46,9 @@ ibtenant_SOURCES += \
 ibtenant_SOURCES += \
 	cli/audit/audit.c cli/audit/audit.h \
 	cli/audit/describe.c \
+	cli/audit/diff.c cli/audit/diff.h \
+	cli/audit/diff_files.c \
+	cli/audit/diff_text.c \
 	cli/audit/export.c \
 	cli/audit/filter.c cli/audit/filter.h \
 	cli/audit/logs.c cli/audit/logs.h \

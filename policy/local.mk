@@ -11,6 +11,7 @@ libcore_la_SOURCES += \
 	policy/limits.h \
 	policy/multicast.h \
 	policy/plan.c policy/plan.h \
+	policy/plan_assertions.c policy/plan_assertions.h \
 	policy/plan_reach.c policy/plan_reach.h \
 	policy/plan_text.c \
 	policy/policy.c policy/policy.h \

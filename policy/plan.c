@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "lib/text.h"
+#include "policy/plan_assertions.h"
 #include "policy/plan_reach.h"
 #include "policy/port_name.h"
 
@@ -332,4 +333,55 @@ json_t *plan_build(const struct decisions *before, const struct holding *held, s
 			 to->digest, "files", compare_files(from, to), "partitions",
 			 compare_partitions(before->policy, after->policy), "ports", planner.ports,
 			 "reach", reach, "warnings", warnings);
+}
+
+/* Counts the port in `moves`, whose keys are the text of a host's move. */
+static json_t *count_move(json_t *moves, const json_t *port)
+{
+	const char *name = json_member_text(port, "name", "");
+	json_t *move = json_pack("{ss% sO sO}", "host", name, strcspn(name, ":"), "tenant_before",
+				 json_object_get(port, "tenant_before"), "tenant_after",
+				 json_object_get(port, "tenant_after"));
+	struct buf key = { 0 };
+	int64_t ports;
+
+	buf_add_json(&key, move, JSON_COMPACT);
+	ports = json_member_integer(json_object_get(moves, buf_text(&key)), "ports", 0);
+	move = json_with(move, "ports", key.failed ? NULL : json_integer(ports + 1));
+	moves = json_with(moves, buf_text(&key), move);
+	buf_free(&key);
+	return moves;
+}
+
+static json_t *list_moves(const json_t *ports)
+{
+	json_t *moves = json_object(), *list, *item;
+	const char *key;
+	size_t i;
+
+	json_array_foreach(ports, i, item)
+		if (plan_port_moves(item))
+			moves = count_move(moves, item);
+	list = moves ? json_array() : NULL;
+	json_object_foreach(moves, key, item)
+		list = json_append(list, json_incref(item));
+	json_decref(moves);
+	return list;
+}
+
+json_t *plan_compare(const struct decisions *before, const struct decisions *after)
+{
+	struct planner planner = { .before = { before, NULL, 0 },
+				   .after = { after, NULL, 0 },
+				   .ports = json_array() };
+	json_t *warnings = json_array();
+	json_t *reach = plan_reach(&planner.before, &planner.after, &warnings);
+
+	compare_ports(&planner);
+	buf_free(&planner.identity);
+	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "partitions",
+			 compare_partitions(before->policy, after->policy), "hosts",
+			 list_moves(planner.ports), "ports", planner.ports, "reach", reach,
+			 "assertions", plan_assertions(before->policy, after->policy), "warnings",
+			 warnings);
 }

@@ -20,7 +20,24 @@
 json_t *plan_build(const struct decisions *before, const struct holding *held, size_t held_count,
 		   const struct decisions *after);
 
+/*
+ * The same for a change that is past, and so without an id or advice. It has partitions, ports,
+ * reach, warnings, the assertions of plan_assertions(), and
+ *
+ *   hosts [{host, tenant_before, tenant_after, ports}]: how many of its ports made that move
+ */
+json_t *plan_compare(const struct decisions *before, const struct decisions *after);
+
+/* Whether one of those ports changes its tenant. */
+static inline bool plan_port_moves(const json_t *port)
+{
+	return !json_equal(json_object_get(port, "tenant_before"),
+			   json_object_get(port, "tenant_after"));
+}
+
 /* Appends a plan as text for a terminal. */
 void plan_format(const json_t *plan, struct buf *out);
+/* The same for the result of plan_compare(), with a host's move in place of those of its ports. */
+void plan_format_comparison(const json_t *comparison, struct buf *out);
 
 #endif

@@ -5,6 +5,8 @@
 #include "lib/text.h"
 #include "policy/plan.h"
 
+#define MAX_NAMES_SHOWN 8
+
 static void add_text(struct buf *out, const char *before, const char *text)
 {
 	buf_puts(out, before);
@@ -49,8 +51,7 @@ static void format_port(struct buf *out, const json_t *port)
 	if (json_member_text(port, "at", NULL))
 		add_member(out, " at ", port, "at");
 	buf_putc(out, ':');
-	if (!json_equal(json_object_get(port, "tenant_before"),
-			json_object_get(port, "tenant_after"))) {
+	if (plan_port_moves(port)) {
 		add_member(out, " tenant ", port, "tenant_before");
 		add_member(out, " -> ", port, "tenant_after");
 		buf_putc(out, ',');
@@ -75,32 +76,86 @@ static void format_warning(struct buf *out, const json_t *warning)
 	add_text(out, "", json_string_value(warning));
 }
 
+static void format_host(struct buf *out, const json_t *move)
+{
+	int64_t ports = json_member_integer(move, "ports", 0);
+
+	add_member(out, "", move, "host");
+	add_member(out, ": tenant ", move, "tenant_before");
+	add_member(out, " -> ", move, "tenant_after");
+	buf_printf(out, " (%lld port%s)", (long long)ports, plural(ports));
+}
+
+static void add_uncovered(struct buf *out, const json_t *assertion, const char *side)
+{
+	const json_t *names = json_object_get(json_object_get(assertion, "uncovered"), side);
+	size_t count = json_array_size(names);
+
+	if (count)
+		buf_printf(out, "\n    no longer in '%s':", side);
+	for (size_t i = 0; i < count && i < MAX_NAMES_SHOWN; i++)
+		add_text(out, " ", json_string_value(json_array_get(names, i)));
+	if (count > MAX_NAMES_SHOWN)
+		buf_printf(out, " and %zu more", count - MAX_NAMES_SHOWN);
+}
+
+static void format_assertion(struct buf *out, const json_t *assertion)
+{
+	const char *before = json_member_text(assertion, "before", NULL);
+	const char *after = json_member_text(assertion, "after", NULL);
+	bool same_words = before && after && !strcmp(before, after);
+
+	add_member(out, "", assertion, "change");
+	add_member(out, " ", assertion, "kind");
+	add_member(out, " \"", assertion, "name");
+	buf_putc(out, '"');
+	if (before && !same_words)
+		add_text(out, "\n    was: ", before);
+	if (after)
+		add_text(out, same_words ? "\n    still: " : "\n    now: ", after);
+	add_uncovered(out, assertion, "from");
+	add_uncovered(out, assertion, "to");
+}
+
+static void add_part(struct buf *out, const char *heading, const json_t *items,
+		     void (*format)(struct buf *out, const json_t *item))
+{
+	if (json_array_size(items))
+		buf_printf(out, "%s:\n", heading);
+	for (size_t i = 0; i < json_array_size(items); i++) {
+		buf_puts(out, "  ");
+		format(out, json_array_get(items, i));
+		buf_putc(out, '\n');
+	}
+}
+
+void plan_format_comparison(const json_t *comparison, struct buf *out)
+{
+	json_t *staying = json_array(), *port;
+	size_t i;
+
+	json_array_foreach(json_object_get(comparison, "ports"), i, port)
+		if (!plan_port_moves(port))
+			staying = json_append(staying, json_incref(port));
+	out->failed |= !staying;
+	add_part(out, "Assertions", json_object_get(comparison, "assertions"), format_assertion);
+	add_part(out, "Reach", json_object_get(comparison, "reach"), format_reach);
+	add_part(out, "Partitions", json_object_get(comparison, "partitions"), format_partition);
+	add_part(out, "Hosts", json_object_get(comparison, "hosts"), format_host);
+	add_part(out, "Ports", staying, format_port);
+	add_part(out, "Warnings", json_object_get(comparison, "warnings"), format_warning);
+	json_decref(staying);
+}
+
 void plan_format(const json_t *plan, struct buf *out)
 {
-	static const struct {
-		const char *member;
-		const char *heading;
-		void (*format)(struct buf *out, const json_t *item);
-	} parts[] = {
-		{ "files", "Files", format_file },
-		{ "partitions", "Partitions", format_partition },
-		{ "ports", "Ports", format_port },
-		{ "reach", "Reach", format_reach },
-		{ "warnings", "Warnings", format_warning },
-	};
 	size_t ports = json_array_size(json_object_get(plan, "ports"));
 
-	for (size_t p = 0; p < ARRAY_SIZE(parts); p++) {
-		const json_t *items = json_object_get(plan, parts[p].member);
-
-		if (json_array_size(items))
-			buf_printf(out, "%s:\n", parts[p].heading);
-		for (size_t i = 0; i < json_array_size(items); i++) {
-			buf_puts(out, "  ");
-			parts[p].format(out, json_array_get(items, i));
-			buf_putc(out, '\n');
-		}
-	}
+	add_part(out, "Files", json_object_get(plan, "files"), format_file);
+	add_part(out, "Partitions", json_object_get(plan, "partitions"), format_partition);
+	add_part(out, "Ports", json_object_get(plan, "ports"), format_port);
+	add_part(out, "Reach", json_object_get(plan, "reach"), format_reach);
+	add_part(out, "Warnings", json_object_get(plan, "warnings"), format_warning);
 	if (!json_member_true(plan, "changed")) {
 		buf_puts(out, "No changes.\n");
 		return;

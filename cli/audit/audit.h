@@ -36,6 +36,7 @@ void audit_describe(struct buf *out, const struct log_line *line, json_t *record
 /* The same for its cause, actor and reason alone: " (apply by root: ticket 7)". */
 void audit_describe_origin(struct buf *out, const json_t *record);
 
+extern const struct command audit_diff_command;
 extern const struct command audit_export_command;
 extern const struct command audit_policy_command;
 extern const struct command audit_report_command;

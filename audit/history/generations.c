@@ -1,0 +1,276 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Searches the log by the generation that each line starts with. */
+#include "audit/history/generations.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/log_files.h"
+#include "lib/log_reader.h"
+#include "lib/text.h"
+
+/* Given each line in turn, until it returns false. */
+typedef bool line_visitor(void *context, const struct log_line *line);
+
+static bool report_reading(const char *state_dir, struct log_reader *reader, int err,
+			   struct diags *diags)
+{
+	if (err)
+		diag_error(diags, NOWHERE, "cannot read the audit log in %s: %s", state_dir,
+			   strerror(-err));
+	else if (log_reader_breaks(reader))
+		diag_error(diags, NOWHERE,
+			   "the audit log in %s is damaged, so no answer is safe: %s; run "
+			   "`ibtenant audit verify`, and ask again of a good copy",
+			   state_dir, log_reader_verdict(reader)->findings[0].message);
+	else if (!log_reader_file(reader))
+		diag_error(diags, NOWHERE,
+			   "there is no audit log in %s: name the subnet manager's state folder, "
+			   "or a copy of it, with --state",
+			   state_dir);
+	else
+		return true;
+	return false;
+}
+
+/* Starts with the file that holds `time`, and reads on to the signature over the last line. */
+static bool scan(const char *state_dir, int64_t time, line_visitor *visit, void *context,
+		 struct diags *diags)
+{
+	struct log_reader *reader = NULL;
+	int got = log_reader_open(state_dir, NULL, time, 0, &reader);
+	struct log_line line;
+	bool wanted = true, good;
+
+	while (reader && (got = log_reader_next(reader, &line)) > 0) {
+		wanted = wanted && visit(context, &line);
+		if (!wanted && log_line_is_sealed(&line))
+			break;
+	}
+	if (reader)
+		log_reader_stop(reader);
+	good = report_reading(state_dir, reader, got < 0 ? got : 0, diags);
+	log_reader_close(reader);
+	return good;
+}
+
+static bool read_first_line(const char *state_dir, uint64_t number, struct log_line *line)
+{
+	struct log_file file;
+	const char *text;
+	size_t length;
+	bool good = log_file_open(&file, state_dir, number) == 0 &&
+		    log_file_next(&file, &text, &length) > 0 && log_line_parse(text, length, line);
+
+	log_file_close(&file);
+	return good;
+}
+
+/*
+ * The start of the last file that begins under an earlier generation, or INT64_MIN. The numbers are
+ * not sorted, as they are 0 while the stored policy is lost. Errors come up again in the scan.
+ */
+static int64_t where_to_start(const char *state_dir, uint64_t generation)
+{
+	struct buf files = { 0 };
+	int64_t time = INT64_MIN;
+	struct log_line line;
+
+	log_files_list(state_dir, &files);
+	for (size_t at = BUF_COUNT(&files, uint64_t); time == INT64_MIN && at--;)
+		if (read_first_line(state_dir, BUF_ITEMS(&files, uint64_t)[at], &line) &&
+		    line.generation && line.generation < generation)
+			time = line.time;
+	buf_free(&files);
+	return time;
+}
+
+static bool states_policy(const struct log_line *line)
+{
+	return log_line_is(line, "policy_accepted") || log_line_is(line, "snapshot");
+}
+
+struct search {
+	uint64_t wanted;
+	struct generation_start start;
+	uint64_t below; /* the nearest generations that were met; 0 for none */
+	uint64_t above;
+	uint64_t first_seq;
+};
+
+static bool look_for_start(void *context, const struct log_line *line)
+{
+	struct search *search = context;
+	struct generation_start *start = &search->start;
+
+	if (!search->first_seq)
+		search->first_seq = line->seq;
+	if (line->generation != search->wanted) {
+		if (line->generation > search->wanted)
+			search->above = line->generation;
+		else if (line->generation)
+			search->below = line->generation;
+		return !search->above && !start->after;
+	}
+	if (!start->before)
+		start->before = line->time - 1;
+	/* A replay has no state until the first snapshot is whole. */
+	if (states_policy(line) || (start->after && log_line_is(line, "snapshot_ports")))
+		start->after = line->time;
+	return !start->after || start->after == line->time || log_line_is_sealed(line);
+}
+
+static void report_missing(const char *state_dir, const struct search *search, struct diags *diags)
+{
+	struct buf why = { 0 };
+
+	if (search->above && !search->below && search->first_seq > 1)
+		buf_printf(&why,
+			   "its oldest files were removed, as retention does, and it now begins at "
+			   "generation %" PRIu64,
+			   search->above);
+	else if (search->above || search->start.before)
+		buf_puts(&why, "its records were lost, or never written");
+	else if (search->below)
+		buf_printf(&why, "the latest is %" PRIu64, search->below);
+	else
+		buf_puts(&why, "no policy has been accepted");
+	diag_error(diags, NOWHERE, "the audit log in %s has no generation %" PRIu64 ": %s",
+		   state_dir, search->wanted, buf_text(&why));
+	buf_free(&why);
+}
+
+bool generation_find(const char *state_dir, uint64_t generation, struct generation_start *start,
+		     struct diags *diags)
+{
+	struct search search = { .wanted = generation };
+
+	if (!scan(state_dir, where_to_start(state_dir, generation), look_for_start, &search, diags))
+		return false;
+	*start = search.start;
+	if (!start->after)
+		report_missing(state_dir, &search, diags);
+	return start->after;
+}
+
+static bool note_latest(void *latest, const struct log_line *line)
+{
+	if (line->generation)
+		*(uint64_t *)latest = line->generation;
+	return true;
+}
+
+bool generation_find_latest(const char *state_dir, uint64_t *generation, struct diags *diags)
+{
+	*generation = 0;
+	if (!scan(state_dir, where_to_start(state_dir, UINT64_MAX), note_latest, generation, diags))
+		return false;
+	if (!*generation)
+		diag_error(diags, NOWHERE, "the audit log in %s has no accepted policy", state_dir);
+	return *generation;
+}
+
+struct listing {
+	const char *state_dir;
+	int64_t from;
+	int64_t to;
+	uint64_t generation; /* the last whose policy the log has stated */
+	struct buf changes;  /* of json_t * */
+	size_t leases;       /* listed or not, as are `others` */
+	size_t others;
+	struct diags *diags;
+};
+
+static void add_change(struct listing *listing, const struct log_line *line, const json_t *record)
+{
+	json_t *change;
+
+	if (strcmp(json_member_text(record, "cause", ""), "lease") == 0 ?
+		    ++listing->leases > MAX_LISTED_LEASE_CHANGES :
+		    ++listing->others > MAX_LISTED_CHANGES)
+		return;
+	change = json_pack("{so sI so sI sO? sO? sO?}", "log", json_text(listing->state_dir), "seq",
+			   (json_int_t)line->seq, "time", json_time(line->time), "generation",
+			   (json_int_t)line->generation, "cause", json_object_get(record, "cause"),
+			   "actor", json_object_get(record, "actor"), "reason",
+			   json_object_get(record, "reason"));
+	listing->changes.failed |= !change;
+	buf_add(&listing->changes, &change, sizeof(json_t *));
+	if (listing->changes.failed)
+		json_decref(change);
+}
+
+static bool note_change(void *context, const struct log_line *line)
+{
+	struct listing *listing = context;
+	json_t *record = NULL;
+
+	if (line->time > listing->to)
+		return false;
+	if (line->time > listing->from && log_line_is(line, "policy_accepted")) {
+		record = log_line_json(line);
+		if (!record)
+			diag_error(listing->diags, NOWHERE,
+				   "record %" PRIu64
+				   " of the audit log in %s cannot be read as JSON",
+				   line->seq, listing->state_dir);
+		add_change(listing, line, record);
+	} else if (line->time > listing->from && log_line_is(line, "snapshot") &&
+		   line->generation != listing->generation) {
+		add_change(listing, line, NULL);
+	}
+	if (line->time <= listing->from || states_policy(line))
+		listing->generation = line->generation;
+	json_decref(record);
+	return true;
+}
+
+static int compare_times(const void *a, const void *b)
+{
+	return strcmp(json_member_text(*(json_t *const *)a, "time", ""),
+		      json_member_text(*(json_t *const *)b, "time", ""));
+}
+
+static json_int_t excess(size_t count, size_t limit)
+{
+	return (json_int_t)(count > limit ? count - limit : 0);
+}
+
+/* Empties `listing`. */
+static json_t *listing_to_json(struct listing *listing)
+{
+	json_t **items = BUF_ITEMS(&listing->changes, json_t *);
+	size_t count = BUF_COUNT(&listing->changes, json_t *);
+	json_t *changes = listing->changes.failed ? NULL : json_array();
+
+	if (count)
+		qsort(items, count, sizeof(json_t *), compare_times);
+	for (size_t i = 0; i < count; i++)
+		changes = json_append(changes, items[i]);
+	buf_free(&listing->changes);
+	return json_pack("{so sI sI}", "changes", changes, "changes_not_listed",
+			 excess(listing->others, MAX_LISTED_CHANGES), "lease_changes_not_listed",
+			 excess(listing->leases, MAX_LISTED_LEASE_CHANGES));
+}
+
+json_t *generations_list_changes(const char *const *state_dirs, size_t count, int64_t from,
+				 int64_t to, struct diags *diags)
+{
+	struct listing listing = { .from = from, .to = to, .diags = diags };
+	size_t errors = diags->errors;
+	json_t *list;
+
+	for (size_t i = 0; i < count; i++) {
+		listing.state_dir = state_dirs[i];
+		listing.generation = 0;
+		scan(state_dirs[i], from, note_change, &listing, diags);
+	}
+	list = listing_to_json(&listing);
+	if (!list)
+		diag_no_memory(diags);
+	if (diags->errors == errors)
+		return list;
+	json_decref(list);
+	return NULL;
+}
