@@ -106,7 +106,7 @@ static json_t *add_if_changed(json_t *list, const struct policy *before,
 			      const struct assertion *old, const struct policy *after,
 			      const struct assertion *new)
 {
-	const struct assertion *named = new ? new : old;
+	const struct assertion *named = old ? old : new;
 	const char *change = old ? "changed" : "gained";
 	json_t *item =
 		json_pack("{so ss ss so so so}", "name", json_text(named->name), "kind",

@@ -105,3 +105,8 @@ def test_a_question_with_no_answer_says_why(ibtenant, state, words, error):
 
 def test_a_missing_diff_program_is_named(ibtenant, state, tmp_path):
     assert "install diffutils" in ibtenant("audit", "diff", env={"PATH": tmp_path}, exit=2).stderr
+
+
+def test_a_writer_without_ibsim_does_not_say_simulated(ibtenant, state):
+    records = ibtenant("audit", "show", "--type", "snapshot", "--json").json["records"]
+    assert {record["simulated"] for record in records} == {False}
