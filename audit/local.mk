@@ -6,6 +6,7 @@ libpast_la_SOURCES += \
 	audit/export/evidence.c audit/export/evidence.h
 
 libpast_la_SOURCES += \
+	audit/history/generations.c audit/history/generations.h \
 	audit/history/history.c audit/history/history.h \
 	audit/history/history_at.c \
 	audit/history/port_record.c audit/history/port_record.h \

@@ -136,6 +136,15 @@ uid_t control_login_uid(pid_t pid)
 	return (uid_t)uid;
 }
 
+struct control_peer control_self(void)
+{
+	return (struct control_peer){ .pid = getpid(),
+				      .uid = geteuid(),
+				      .gid = getegid(),
+				      .login_uid = control_login_uid(getpid()),
+				      .sudo = sudo_of_self() };
+}
+
 static unsigned int rights_of_group(const struct control_access *access, gid_t group)
 {
 	unsigned int rights = 0;

@@ -33,7 +33,10 @@ json_t *audit_verify_folder(struct cli *cli, const char *state_dir, const char *
 
 /* Appends what a record says, in words and escaped, without its time and type. */
 void audit_describe(struct buf *out, const struct log_line *line, json_t *record);
+/* The same for its cause, actor and reason alone: " (apply by root: ticket 7)". */
+void audit_describe_origin(struct buf *out, const json_t *record);
 
+extern const struct command audit_diff_command;
 extern const struct command audit_export_command;
 extern const struct command audit_policy_command;
 extern const struct command audit_report_command;
