@@ -4,7 +4,7 @@ AM_CPPFLAGS = -I$(top_srcdir) -D_GNU_SOURCE \
 	-DIBTENANT_POLICY_DIR='"$(sysconfdir)/opensm/ibtenant"' \
 	-DIBTENANT_STATE_DIR='"$(localstatedir)/lib/ibtenant"' \
 	-DIBTENANT_LIB_DIR='"$(libdir)"' \
-	$(JANSSON_CFLAGS) $(CRYPTO_CFLAGS) $(CONFUSE_CFLAGS) $(RDMA_CFLAGS)
+	$(JANSSON_CFLAGS) $(CRYPTO_CFLAGS) $(CONFUSE_CFLAGS) $(RDMA_CFLAGS) $(ARCHIVE_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden $(WARN_CFLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = -Wl,-z,now -Wl,-z,relro -Wl,--as-needed
 
@@ -26,7 +26,7 @@ libosmtenant_la_LIBADD = libcore.la
 
 bin_PROGRAMS = ibtenant
 ibtenant_SOURCES =
-ibtenant_LDADD = libpast.la libcore.la $(RDMA_LIBS)
+ibtenant_LDADD = libpast.la libcore.la $(RDMA_LIBS) $(ARCHIVE_LIBS)
 
 # What a unit test links with.
 LDADD = libpast.la libcore.la $(CMOCKA_LIBS)

@@ -10,6 +10,7 @@ LT_INIT([disable-static])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14])
 PKG_CHECK_MODULES([CRYPTO], [libcrypto >= 3.0])
 PKG_CHECK_MODULES([CONFUSE], [libconfuse >= 3.3])
+PKG_CHECK_MODULES([ARCHIVE], [libarchive >= 3.3])
 PKG_CHECK_MODULES([RDMA], [libibnetdisc libibmad libibumad])
 PKG_CHECK_MODULES([CMOCKA], [cmocka])
 

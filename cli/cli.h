@@ -70,6 +70,8 @@ int cli_print_if_full(struct cli *cli, struct buf *text, int exit_code);
 /* Prints `result` (taken) as JSON under --json, else as `format` words it. Returns likewise. */
 int cli_print_result(struct cli *cli, json_t *result,
 		     void (*format)(struct buf *out, const json_t *result), int exit_code);
+/* For a command that runs on: prints the diagnostics so far, and forgets them. */
+void cli_flush_diags(struct cli *cli);
 /* Shows progress on stderr if that is a terminal. The line is erased when done == total. */
 void cli_progress(const char *what, size_t done, size_t total);
 
@@ -84,6 +86,9 @@ struct values {
 	struct buf pointers;
 	const char *const *items;
 	size_t count;
+	/* What else the items stand on, if anything. values_free() releases it. */
+	void *held;
+	void (*release)(void *held);
 };
 
 /* `first`, then each value in `repeated`. Either may be NULL. False with an error. */

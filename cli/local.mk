@@ -45,9 +45,18 @@ ibtenant_SOURCES += \
 
 ibtenant_SOURCES += \
 	cli/audit/audit.c cli/audit/audit.h \
+	cli/audit/bundle.c \
+	cli/audit/bundle_read.c cli/audit/bundle_read.h \
+	cli/audit/bundle_write.c cli/audit/bundle_write.h \
+	cli/audit/chain.c cli/audit/chain.h \
+	cli/audit/cursor.c cli/audit/cursor.h \
 	cli/audit/describe.c \
 	cli/audit/export.c \
+	cli/audit/feed.c cli/audit/feed.h \
+	cli/audit/feed_output.c cli/audit/feed_output.h \
 	cli/audit/filter.c cli/audit/filter.h \
+	cli/audit/listing.c cli/audit/listing.h \
+	cli/audit/log_copy.c cli/audit/log_copy.h \
 	cli/audit/logs.c cli/audit/logs.h \
 	cli/audit/policy.c \
 	cli/audit/report.c \

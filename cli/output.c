@@ -160,6 +160,13 @@ static void print_diagnostics(const struct diags *diags)
 	buf_free(&text);
 }
 
+void cli_flush_diags(struct cli *cli)
+{
+	print_diagnostics(&cli->diags);
+	diags_free(&cli->diags);
+	cli->diags = (struct diags){ 0 };
+}
+
 /* A stream has no orientation until it is first written to. */
 static bool printed_nothing(void)
 {

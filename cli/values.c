@@ -49,6 +49,9 @@ bool cli_list_values(struct cli *cli, const char *first, const char *repeated,
 
 void values_free(struct values *values)
 {
+	if (values->release)
+		values->release(values->held);
+	values->release = NULL;
 	buf_free(&values->text);
 	buf_free(&values->pointers);
 }

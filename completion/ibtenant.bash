@@ -33,7 +33,8 @@ _ibtenant() {
 
 	COMPREPLY=()
 	if [[ $argument == DIR* || $argument == STATE* ]]; then
-		compopt -o filenames 2>/dev/null
+		# With no folder to offer, the shell offers files, such as a bundle.
+		compopt -o filenames -o default 2>/dev/null
 		mapfile -t COMPREPLY < <(compgen -d -- "$current")
 	elif [[ $argument ]]; then
 		[[ $argument != FILE* && $argument != PROGRAM ]] || compopt -o default 2>/dev/null

@@ -25,6 +25,8 @@ libcore_la_SOURCES += \
 	lib/log_files.c lib/log_files.h \
 	lib/log_lend.c \
 	lib/log_line.c lib/log_line.h \
+	lib/log_mark.c lib/log_mark.h \
+	lib/log_mount.c lib/log_mount.h \
 	lib/log_reader.c lib/log_reader.h \
 	lib/log_recover.c \
 	lib/log_sign.c \

@@ -128,12 +128,29 @@ static int check_link(struct log_check *check, const struct log_line *line, stru
 /* Anyone can sign a line and send it to syslog. Only the log's own signer can say what it held. */
 static bool is_foreign(const struct log_check *check, const struct anchor *anchor)
 {
+	const struct log_trust *trust = check->trust;
+
 	return !public_key_equal(&anchor->signer, &check->verdict.key) &&
-	       !public_keys_contain(&check->trust->keys, &anchor->signer);
+	       !public_keys_contain(&check->signers, &anchor->signer) &&
+	       !public_keys_contain(trust->shared ? &trust->own_keys : &trust->keys,
+				    &anchor->signer);
+}
+
+static bool may_be_anothers(const struct log_check *check, const struct anchor *anchor)
+{
+	return check->trust->shared && anchor->outside;
+}
+
+bool check_owns_anchor(const struct log_check *check, size_t index)
+{
+	return !check->disowned[index] &&
+	       !is_foreign(check, &BUF_ITEMS(&check->trust->anchors, struct anchor)[index]);
 }
 
 static void report_foreign(struct log_check *check, struct spot spot, const struct anchor *anchor)
 {
+	if (may_be_anothers(check, anchor))
+		return;
 	check_report(check, "foreign_checkpoint", spot,
 		     "the checkpoint kept of record %" PRIu64
 		     " is signed by another key, %.16s...: "
@@ -141,30 +158,35 @@ static void report_foreign(struct log_check *check, struct spot spot, const stru
 		     anchor->seq, anchor->signer.text);
 }
 
-static void check_anchors(struct log_check *check)
+static void check_anchor(struct log_check *check, const struct anchor *anchor,
+			 const struct log_line *line)
+{
+	struct spot spot = check->last.spot;
+
+	if (strcmp(anchor->hash, check->last.hash) == 0) {
+		/* A copy of a key or retention record binds the log too, but is no checkpoint. */
+		check->verdict.anchors_matched += log_line_is(line, "checkpoint");
+	} else if (is_foreign(check, anchor)) {
+		check->disowned[check->next_anchor] = true;
+		report_foreign(check, spot, anchor);
+	} else {
+		check_report(check, "rewritten", spot,
+			     "record %" PRIu64 " is not the checkpoint that was kept of it: "
+			     "the log was changed there or before, or is another log",
+			     spot.seq);
+	}
+}
+
+static void check_anchors(struct log_check *check, const struct log_line *line)
 {
 	const struct anchor *anchors = BUF_ITEMS(&check->trust->anchors, struct anchor);
 	size_t count = BUF_COUNT(&check->trust->anchors, struct anchor);
-	struct log_verdict *verdict = &check->verdict;
-	struct spot spot = check->last.spot;
+	uint64_t seq = check->last.spot.seq;
 
-	for (; check->next_anchor < count && anchors[check->next_anchor].seq <= spot.seq;
-	     check->next_anchor++) {
-		const struct anchor *anchor = &anchors[check->next_anchor];
-
-		if (anchor->seq < spot.seq)
-			verdict->anchors_expired += anchor->seq < verdict->first_seq;
-		else if (strcmp(anchor->hash, check->last.hash) == 0)
-			verdict->anchors_matched++;
-		else if (is_foreign(check, anchor))
-			report_foreign(check, spot, anchor);
-		else
-			check_report(check, "rewritten", spot,
-				     "record %" PRIu64
-				     " is not the checkpoint that was kept of it: "
-				     "the log was changed there or before, or is another log",
-				     spot.seq);
-	}
+	for (; check->next_anchor < count && anchors[check->next_anchor].seq <= seq;
+	     check->next_anchor++)
+		if (anchors[check->next_anchor].seq == seq)
+			check_anchor(check, &anchors[check->next_anchor], line);
 }
 
 static void check_damage_record(struct log_check *check, const struct log_line *line,
@@ -201,6 +223,18 @@ static void report_malformed(struct log_check *check, struct spot spot, const ch
 	check->adrift = true;
 }
 
+/* Braces are rare, so this is several times faster than memmem(). */
+static bool holds_another_record(const struct log_line *line)
+{
+	const char *at = line->text + line->prefix_length, *end = line->text + line->length;
+	size_t length = strlen(LOG_LINE_START);
+
+	for (; (at = memchr(at, '{', (size_t)(end - at))); at++)
+		if ((size_t)(end - at) >= length && memcmp(at, LOG_LINE_START, length) == 0)
+			return true;
+	return false;
+}
+
 int check_line(struct log_check *check, const char *text, size_t length, struct spot spot,
 	       struct log_line *line)
 {
@@ -223,8 +257,7 @@ int check_line(struct log_check *check, const char *text, size_t length, struct 
 		return err;
 	check->last.spot = spot;
 	check->adrift = false;
-	check->merged = memmem(text + line->prefix_length, length - line->prefix_length,
-			       LOG_LINE_START, strlen(LOG_LINE_START)) != NULL;
+	check->merged = holds_another_record(line);
 	in_order = spot.seq > check->highest.spot.seq;
 	if (in_order)
 		check->highest = check->last;
@@ -238,7 +271,7 @@ int check_line(struct log_check *check, const char *text, size_t length, struct 
 	else if (log_line_is(line, "damage"))
 		check_damage_record(check, line, spot);
 	check_tail_record(check, line, spot);
-	check_anchors(check);
+	check_anchors(check, line);
 	return err ? err : 1;
 }
 
@@ -252,6 +285,15 @@ void check_file_begins(struct log_check *check, uint64_t file)
 	check->last.spot = check->highest.spot = (struct spot){ check->sealed_seq, file, 0 };
 	if (file == 1)
 		memcpy(check->last.hash, LOG_NO_HASH, DIGEST_TEXT_SIZE);
+}
+
+void check_resumes(struct log_check *check, const struct log_mark *mark)
+{
+	check_file_begins(check, mark->file);
+	check->sealed_seq = check->last.spot.seq = mark->seq;
+	memcpy(check->last.hash, mark->hash, DIGEST_TEXT_SIZE);
+	check->highest = check->last;
+	check->key_since = (struct spot){ mark->seq + 1, 0, 0 };
 }
 
 void check_file_ends(struct log_check *check, uint64_t file, uint64_t lines, size_t torn,
@@ -284,6 +326,8 @@ static void check_anchors_past_end(struct log_check *check)
 	size_t count = BUF_COUNT(&check->trust->anchors, struct anchor), own = count;
 	struct spot next = { check->highest.spot.seq + 1, check->highest.spot.file, 0 };
 
+	while (count && may_be_anothers(check, &anchors[count - 1]))
+		count--;
 	while (own && is_foreign(check, &anchors[own - 1]))
 		own--;
 	if (own && anchors[own - 1].seq >= next.seq)
@@ -291,6 +335,15 @@ static void check_anchors_past_end(struct log_check *check)
 			       " from the tail: a checkpoint shows that the log went further");
 	else if (count && anchors[count - 1].seq >= next.seq)
 		report_foreign(check, next, &anchors[count - 1]);
+}
+
+static void count_expired_anchors(struct log_check *check)
+{
+	const struct anchor *anchors = BUF_ITEMS(&check->trust->anchors, struct anchor);
+
+	for (size_t i = 0; i < check->next_anchor && anchors[i].seq < check->verdict.first_seq; i++)
+		check->verdict.anchors_expired +=
+			!may_be_anothers(check, &anchors[i]) || !is_foreign(check, &anchors[i]);
 }
 
 void check_log_ends(struct log_check *check)
@@ -303,5 +356,6 @@ void check_log_ends(struct log_check *check)
 			       check->first_file - 1,
 			       " from the head, and no retention record accounts for that");
 	check_anchors_past_end(check);
+	count_expired_anchors(check);
 	check_tail_ends(check);
 }

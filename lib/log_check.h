@@ -32,11 +32,13 @@ struct log_check {
 	struct spot blamed;
 	uint64_t first_file;
 	size_t next_anchor;
+	bool *disowned; /* for each anchor: another record has its number, under another key */
 
 	/* log_check_seals.c: signatures and keys. */
 	struct buf waiting; /* checkpoints: each a struct waiting and its line */
 	size_t waiting_count;
 	uint64_t sealed_seq; /* the last record that claimed a signature */
+	struct buf signers;  /* of struct public_key: all that have signed so far */
 	bool key_trusted;
 	struct spot key_since;
 	uint64_t kept_from; /* retention has accounted for the records before this one */
@@ -50,12 +52,15 @@ struct log_check {
 void check_report(struct log_check *check, const char *kind, struct spot spot, const char *format,
 		  ...) PRINTF_LIKE(4, 5);
 
+/* Instead of the first check_file_begins(), to go on behind a record that was checked before. */
+void check_resumes(struct log_check *check, const struct log_mark *mark);
 void check_file_begins(struct log_check *check, uint64_t file);
 void check_file_ends(struct log_check *check, uint64_t file, uint64_t lines, size_t torn,
 		     bool is_last);
 /* Returns 1 for a record, 0 for a line that is none, or -errno. */
 int check_line(struct log_check *check, const char *text, size_t length, struct spot spot,
 	       struct log_line *line);
+bool check_owns_anchor(const struct log_check *check, size_t index);
 void check_reading_ends(struct log_check *check);
 void check_log_ends(struct log_check *check);
 

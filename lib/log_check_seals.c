@@ -9,7 +9,7 @@
 #include "lib/text.h"
 
 /* A good signature vouches for the earlier ones through the chain, so one in a batch will do. */
-#define BATCH 64
+#define BATCH 1024
 
 struct waiting {
 	struct spot spot;
@@ -151,10 +151,12 @@ int check_seal(struct log_check *check, const struct log_line *line, struct spot
 		return 0;
 	if (!same_key)
 		switch_key(check, line, spot, &key, seal.covers_from);
+	if (check->trust->shared && !public_keys_contain(&check->signers, &key))
+		buf_add(&check->signers, &key, sizeof(key));
 	/* Trust comes from a signature by a trusted key, never from a record that only names one.
 	 */
 	check->key_trusted |= public_keys_contain(&check->trust->keys, &key);
 	if (!is_checkpoint)
 		take_effect(check, line);
-	return 0;
+	return check->signers.failed ? -ENOMEM : 0;
 }

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "lib/file.h"
+#include "lib/log_mount.h"
 #include "lib/seal.h"
 
 #define NAME_DIGITS 18
@@ -25,6 +26,30 @@ char *log_file_name(char out[LOG_NAME_SIZE], uint64_t first_seq)
 		     first_seq) < 0)
 		out[0] = '\0';
 	return out;
+}
+
+static bool parse_base_name(const char *name, uint64_t *first_seq)
+{
+	if (strspn(name, "0123456789") != NAME_DIGITS || strcmp(name + NAME_DIGITS, ".jsonl") != 0)
+		return false;
+	*first_seq = strtoull(name, NULL, 10);
+	return true;
+}
+
+bool log_file_number(const char *name, uint64_t *first_seq)
+{
+	size_t length = strlen(LOG_FOLDER "/");
+
+	return strncmp(name, LOG_FOLDER "/", length) == 0 &&
+	       parse_base_name(name + length, first_seq);
+}
+
+bool log_name_is_public(const char *name)
+{
+	uint64_t number;
+
+	return log_file_number(name, &number) || strcmp(name, LOG_PUBLIC_KEY) == 0 ||
+	       strcmp(name, LOG_CHECKPOINT) == 0 || strcmp(name, LOG_KEY_HISTORY) == 0;
 }
 
 int log_file_path(char *out, const char *state_dir, uint64_t first_seq)
@@ -48,17 +73,16 @@ int log_files_list(const char *state_dir, struct buf *numbers)
 
 	if (err)
 		return err;
+	if (log_mount_list(state_dir, numbers))
+		return numbers->failed ? -ENOMEM : 0;
 	folder = opendir(path);
 	if (!folder)
 		return errno == ENOENT ? 0 : -errno;
 	for (errno = 0; (entry = readdir(folder)); errno = 0) {
 		uint64_t number;
 
-		if (strspn(entry->d_name, "0123456789") != NAME_DIGITS ||
-		    strcmp(entry->d_name + NAME_DIGITS, ".jsonl") != 0)
-			continue;
-		number = strtoull(entry->d_name, NULL, 10);
-		buf_add(numbers, &number, sizeof(number));
+		if (parse_base_name(entry->d_name, &number))
+			buf_add(numbers, &number, sizeof(number));
 	}
 	err = numbers->failed ? -ENOMEM : -errno;
 	closedir(folder);
@@ -88,6 +112,29 @@ int log_file_start_time(const char *state_dir, uint64_t first_seq, int64_t *time
 	return err;
 }
 
+static int read_member(const struct log_member *member, struct buf *out)
+{
+	char *data = buf_extend(out, (size_t)member->size);
+	ssize_t got;
+
+	if (out->failed)
+		return -ENOMEM;
+	got = pread(member->fd, data, (size_t)member->size, (off_t)member->offset);
+	return got < 0 ? -errno : (uint64_t)got < member->size ? -ENODATA : 0;
+}
+
+int log_read_whole(const char *path, size_t limit, struct buf *out)
+{
+	struct log_member member;
+	int err, got = log_mount_open(path, &member);
+
+	if (got <= 0)
+		return got ? got : file_read(path, limit, out);
+	err = member.size > limit ? -EFBIG : read_member(&member, out);
+	close(member.fd);
+	return err;
+}
+
 int log_checkpoint_load(const char *state_dir, struct buf *text, struct log_line *line)
 {
 	char path[PATH_MAX];
@@ -95,7 +142,7 @@ int log_checkpoint_load(const char *state_dir, struct buf *text, struct log_line
 	size_t length;
 
 	if (!err)
-		err = file_read(path, LOG_MAX_CHECKPOINT, text);
+		err = log_read_whole(path, LOG_MAX_CHECKPOINT, text);
 	if (err)
 		return err == -EFBIG ? -EBADMSG : err;
 	length = strcspn(buf_text(text), "\r\n");
@@ -129,6 +176,23 @@ static int make_room(struct log_file *file)
 	return file->data ? 0 : -ENOMEM;
 }
 
+static int open_path(struct log_file *file, const char *path, int flags)
+{
+	struct log_member member;
+	int got = log_mount_open(path, &member);
+
+	if (got < 0)
+		return got;
+	if (got)
+		*file = (struct log_file){ .fd = member.fd,
+					   .is_member = true,
+					   .origin = member.offset,
+					   .length = member.size };
+	else
+		file->fd = open(path, O_RDONLY | O_CLOEXEC | flags);
+	return file->fd < 0 ? -errno : make_room(file);
+}
+
 int log_file_open(struct log_file *file, const char *state_dir, uint64_t first_seq)
 {
 	char path[PATH_MAX];
@@ -136,18 +200,38 @@ int log_file_open(struct log_file *file, const char *state_dir, uint64_t first_s
 	int err = log_file_path(path, state_dir, first_seq);
 
 	*file = (struct log_file){ .fd = -1 };
+	if (!err)
+		err = open_path(file, path, O_NONBLOCK);
 	if (err)
 		return err;
-	file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	if (file->fd < 0 || fstat(file->fd, &status) < 0)
+	if (fstat(file->fd, &status) < 0)
 		return -errno;
-	return S_ISREG(status.st_mode) ? make_room(file) : -EINVAL;
+	return S_ISREG(status.st_mode) ? 0 : -EINVAL;
 }
 
 int log_file_open_text(struct log_file *file, const char *path)
 {
-	*file = (struct log_file){ .fd = open(path, O_RDONLY | O_CLOEXEC) };
-	return file->fd < 0 ? -errno : make_room(file);
+	*file = (struct log_file){ .fd = -1 };
+	return open_path(file, path, 0);
+}
+
+int log_file_seek(struct log_file *file, uint64_t size, uint64_t lines)
+{
+	file->size = size;
+	file->lines = lines;
+	return file->is_member || lseek(file->fd, (off_t)size, SEEK_SET) >= 0 ? 0 : -errno;
+}
+
+/* The members of a mount may share one file position, so they do not use it. */
+static ssize_t read_some(struct log_file *file, size_t size)
+{
+	uint64_t done = file->size + (file->end - file->start);
+	uint64_t left = done < file->length ? file->length - done : 0;
+
+	if (!file->is_member)
+		return read(file->fd, file->data + file->end, size);
+	return pread(file->fd, file->data + file->end, left < size ? (size_t)left : size,
+		     (off_t)(file->origin + done));
 }
 
 /* Returns 1 if there are more bytes, 0 at the end, or -errno. */
@@ -174,7 +258,7 @@ static int read_more(struct log_file *file)
 	}
 	room = file->capacity - file->end;
 	do {
-		got = read(file->fd, file->data + file->end, room < READ_SIZE ? room : READ_SIZE);
+		got = read_some(file, room < READ_SIZE ? room : READ_SIZE);
 	} while (got < 0 && errno == EINTR);
 	if (got < 0)
 		return -errno;

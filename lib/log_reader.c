@@ -19,6 +19,11 @@ struct log_reader {
 	bool ended;
 };
 
+static bool has_next_file(const struct log_reader *reader)
+{
+	return reader->next_file < BUF_COUNT(&reader->files, uint64_t);
+}
+
 static size_t find_first_file(const struct log_reader *reader, int64_t time)
 {
 	const uint64_t *files = BUF_ITEMS(&reader->files, uint64_t);
@@ -48,6 +53,10 @@ int log_reader_open(const char *state_dir, const struct log_trust *trust, int64_
 		err = log_trust_add_folder(&reader->own_trust, state_dir);
 	if (!err)
 		err = log_files_list(state_dir, &reader->files);
+	reader->check.disowned =
+		calloc(BUF_COUNT(&reader->check.trust->anchors, struct anchor) + 1, sizeof(bool));
+	if (!err && !reader->check.disowned)
+		err = -ENOMEM;
 	if (err) {
 		log_reader_close(reader);
 		return err;
@@ -59,6 +68,31 @@ int log_reader_open(const char *state_dir, const struct log_trust *trust, int64_
 	return 0;
 }
 
+int log_reader_resume(const char *state_dir, const struct log_trust *trust,
+		      const struct log_mark *mark, struct log_reader **out)
+{
+	struct log_reader *reader;
+	int err = log_reader_open(state_dir, trust, INT64_MIN, 0, &reader);
+
+	if (err)
+		return err;
+	while (has_next_file(reader) &&
+	       BUF_ITEMS(&reader->files, uint64_t)[reader->next_file] <= mark->file)
+		reader->next_file++;
+	reader->number = mark->file;
+	reader->check.whole = false;
+	check_resumes(&reader->check, mark);
+	err = log_file_open(&reader->file, state_dir, mark->file);
+	if (!err)
+		err = log_file_seek(&reader->file, mark->end,
+				    mark->seq < mark->file ? 0 : mark->seq + 1 - mark->file);
+	if (err)
+		log_reader_close(reader);
+	else
+		*out = reader;
+	return err;
+}
+
 void log_reader_close(struct log_reader *reader)
 {
 	if (!reader)
@@ -67,14 +101,11 @@ void log_reader_close(struct log_reader *reader)
 	log_trust_free(&reader->own_trust);
 	hasher_free(reader->check.hasher);
 	buf_free(&reader->check.waiting);
+	buf_free(&reader->check.signers);
+	free(reader->check.disowned);
 	buf_free(&reader->files);
 	free(reader->state_dir);
 	free(reader);
-}
-
-static bool has_next_file(const struct log_reader *reader)
-{
-	return reader->next_file < BUF_COUNT(&reader->files, uint64_t);
 }
 
 static int open_next_file(struct log_reader *reader)
@@ -145,4 +176,21 @@ bool log_reader_is_whole(const struct log_reader *reader)
 uint64_t log_reader_file(const struct log_reader *reader)
 {
 	return reader->number;
+}
+
+struct log_mark log_reader_mark(const struct log_reader *reader, const struct log_line *line)
+{
+	struct log_mark mark = { .seq = line->seq,
+				 .time = line->time,
+				 .file = reader->number,
+				 .offset = reader->file.size - line->length - 1,
+				 .end = reader->file.size };
+
+	memcpy(mark.hash, reader->check.last.hash, sizeof(mark.hash));
+	return mark;
+}
+
+bool log_reader_owns(const struct log_reader *reader, size_t index)
+{
+	return check_owns_anchor(&reader->check, index);
 }

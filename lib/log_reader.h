@@ -7,6 +7,7 @@
 #ifndef IBTENANT_LIB_LOG_READER_H
 #define IBTENANT_LIB_LOG_READER_H
 
+#include "lib/log_mark.h"
 #include "lib/log_trust.h"
 #include "lib/seal.h"
 
@@ -37,7 +38,7 @@ struct log_verdict {
 	int64_t signed_time;
 	int64_t first_time;
 	int64_t last_time;
-	uint64_t anchors_matched;
+	uint64_t anchors_matched; /* how many of `checkpoints` have a copy */
 	uint64_t anchors_expired; /* older than the first record */
 	uint64_t torn_bytes;      /* of an unfinished last line */
 	struct public_key key;    /* in use at the end */
@@ -52,6 +53,9 @@ struct log_reader;
  */
 int log_reader_open(const char *state_dir, const struct log_trust *trust, int64_t time,
 		    size_t files_back, struct log_reader **out);
+/* The same, starting behind a mark that log_mark_find() has just found. */
+int log_reader_resume(const char *state_dir, const struct log_trust *trust,
+		      const struct log_mark *mark, struct log_reader **out);
 /* Accepts NULL. */
 void log_reader_close(struct log_reader *reader);
 
@@ -71,5 +75,9 @@ uint64_t log_reader_breaks(const struct log_reader *reader);
 bool log_reader_is_whole(const struct log_reader *reader);
 /* The file that the last line came from. */
 uint64_t log_reader_file(const struct log_reader *reader);
+/* A mark for the last line, which the caller passes back. */
+struct log_mark log_reader_mark(const struct log_reader *reader, const struct log_line *line);
+/* At the end: whether the trust's anchor at `index` is this log's, be it matched or not. */
+bool log_reader_owns(const struct log_reader *reader, size_t index);
 
 #endif

@@ -14,6 +14,15 @@
 
 typedef int take_line(struct log_trust *trust, const struct log_line *line);
 
+/* The signature is the last member. An earlier brace may close an actor, or stand in a name. */
+static const char *find_closing_brace(const char *start, size_t length)
+{
+	static const char last_member[] = ",\"sig\":\"";
+	const char *signature = memmem(start, length, last_member, strlen(last_member));
+
+	return signature ? memchr(signature, '}', length - (size_t)(signature - start)) : NULL;
+}
+
 /* Takes each record with a good signature, wherever it stands in the text. */
 static int take_sealed(const char *text, size_t length, struct log_trust *trust, take_line *take)
 {
@@ -24,8 +33,8 @@ static int take_sealed(const char *text, size_t length, struct log_trust *trust,
 	while (!err && (start = memmem(text, (size_t)(end - text), LOG_LINE_START,
 				       strlen(LOG_LINE_START)))) {
 		size_t rest = (size_t)(end - start);
-		const char *brace =
-			memchr(start, '}', rest < LOG_MAX_CHECKPOINT ? rest : LOG_MAX_CHECKPOINT);
+		const char *brace = find_closing_brace(
+			start, rest < LOG_MAX_CHECKPOINT ? rest : LOG_MAX_CHECKPOINT);
 
 		if (brace && log_line_parse(start, (size_t)(brace + 1 - start), &line) &&
 		    log_line_can_anchor(&line))
@@ -87,8 +96,12 @@ static int read_key_history(struct log_trust *trust, const char *state_dir, take
 
 int log_trust_add_keys(struct log_trust *trust, const char *path, const char *state_dir)
 {
-	int err = public_keys_load(path, &trust->keys);
+	struct buf text = { 0 };
+	int err = log_read_whole(path, SEAL_MAX_KEY_FILE, &text);
 
+	if (!err)
+		err = public_keys_parse(&text, &trust->keys);
+	buf_free(&text);
 	return err ? err : read_key_history(trust, state_dir, take_successor);
 }
 
@@ -99,13 +112,33 @@ static int take_anchor(struct log_trust *trust, const struct log_line *line)
 	if (!anchor)
 		return -ENOMEM;
 	anchor->seq = line->seq;
+	anchor->time = line->time;
 	seal_key(line->text, line->length, &anchor->signer);
 	return digest_hex(line->text, line->length, anchor->hash);
 }
 
 static int compare_anchors(const void *a, const void *b)
 {
-	return COMPARE(((const struct anchor *)a)->seq, ((const struct anchor *)b)->seq);
+	const struct anchor *first = a, *second = b;
+
+	return first->seq != second->seq ? COMPARE(first->seq, second->seq) :
+					   strcmp(first->hash, second->hash);
+}
+
+/* The same checkpoint comes from the folder and from syslog, and often twice from there. */
+static void sort_and_merge(struct buf *all)
+{
+	struct anchor *anchors = BUF_ITEMS(all, struct anchor);
+	size_t count = BUF_COUNT(all, struct anchor), kept = 1;
+
+	qsort(anchors, count, sizeof(*anchors), compare_anchors);
+	for (size_t i = 1; i < count; i++) {
+		if (compare_anchors(&anchors[kept - 1], &anchors[i]) == 0)
+			anchors[kept - 1].outside |= anchors[i].outside;
+		else
+			anchors[kept++] = anchors[i];
+	}
+	buf_truncate(all, kept * sizeof(*anchors));
 }
 
 int log_trust_add_checkpoints(struct log_trust *trust, const char *path)
@@ -115,8 +148,7 @@ int log_trust_add_checkpoints(struct log_trust *trust, const char *path)
 
 	if (trust->anchors.length == before)
 		return err ? err : -EBADMSG;
-	qsort(trust->anchors.data, BUF_COUNT(&trust->anchors, struct anchor), sizeof(struct anchor),
-	      compare_anchors);
+	sort_and_merge(&trust->anchors);
 	return err;
 }
 
@@ -143,5 +175,6 @@ bool log_trust_anchor_counts(const struct log_trust *trust, const struct anchor 
 void log_trust_free(struct log_trust *trust)
 {
 	buf_free(&trust->keys);
+	buf_free(&trust->own_keys);
 	buf_free(&trust->anchors);
 }

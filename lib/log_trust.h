@@ -8,7 +8,8 @@
 
 struct anchor {
 	uint64_t seq;
-	bool outside;                /* for the caller's use: it is not the state folder's own */
+	int64_t time;
+	bool outside;                /* the caller sets this if it was kept elsewhere */
 	char hash[DIGEST_TEXT_SIZE]; /* of the checkpoint's line */
 	struct public_key signer;    /* anyone, until it is compared with the keys */
 };
@@ -16,8 +17,15 @@ struct anchor {
 /* Start from { 0 }. Load it before the log is read, so that a live log can only be ahead of it. */
 struct log_trust {
 	struct buf keys;    /* of struct public_key */
-	struct buf anchors; /* by number */
+	struct buf anchors; /* by number, each once */
 	bool strict;        /* every record must be signed */
+	/*
+	 * The keys and outside checkpoints are those of several logs. A checkpoint is then this
+	 * log's only if its signer signs in the log or is one of `own_keys`. Others are passed
+	 * over, and the caller must see that some log takes each: see log_reader_owns().
+	 */
+	bool shared;
+	struct buf own_keys;
 };
 
 /* These return 0 or -errno; -EBADMSG for a file that holds nothing of the kind. */

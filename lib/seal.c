@@ -17,7 +17,6 @@
 #define POINT_SIZE 33
 #define KEY_DIGITS (SEAL_KEY_TEXT_SIZE - 1)
 #define MAX_SIGNATURE 72
-#define MAX_KEY_FILE ((size_t)1 << 20)
 #define BEFORE_KEY ",\"alg\":\"ecdsa-p256-sha256\",\"key\":\""
 #define BEFORE_SIGNATURE ",\"sig\":\""
 #define LENGTH(literal) (sizeof(literal) - 1)
@@ -92,13 +91,12 @@ static EVP_PKEY *key_from_public(const struct public_key *public_key)
 	return key;
 }
 
-int public_keys_load(const char *path, struct buf *keys)
+int public_keys_parse(const struct buf *text, struct buf *keys)
 {
-	struct buf text = { 0 };
+	BIO *bio = BIO_new_mem_buf(buf_text(text), (int)text->length);
 	size_t before = keys->length;
-	int err = file_read(path, MAX_KEY_FILE, &text);
-	BIO *bio = err ? NULL : BIO_new_mem_buf(buf_text(&text), (int)text.length);
 	EVP_PKEY *key;
+	int err = 0;
 
 	while (bio && (key = PEM_read_bio_PUBKEY(bio, NULL, NULL, (void *)no_passphrase))) {
 		struct public_key public_key;
@@ -107,12 +105,22 @@ int public_keys_load(const char *path, struct buf *keys)
 			buf_add(keys, &public_key, sizeof(public_key));
 		EVP_PKEY_free(key);
 	}
-	if (!err && (!bio || keys->failed))
+	if (!bio || keys->failed)
 		err = -ENOMEM;
 	if (!err && keys->length == before)
 		err = -EBADMSG;
 	ERR_clear_error();
 	BIO_free(bio);
+	return err;
+}
+
+int public_keys_load(const char *path, struct buf *keys)
+{
+	struct buf text = { 0 };
+	int err = file_read(path, SEAL_MAX_KEY_FILE, &text);
+
+	if (!err)
+		err = public_keys_parse(&text, keys);
 	buf_free(&text);
 	return err;
 }
@@ -144,7 +152,7 @@ int signer_generate(struct signer **signer)
 int signer_load(const char *path, struct signer **signer)
 {
 	struct buf text = { 0 };
-	int err = file_read(path, MAX_KEY_FILE, &text);
+	int err = file_read(path, SEAL_MAX_KEY_FILE, &text);
 	BIO *bio = err ? NULL : BIO_new_mem_buf(buf_text(&text), (int)text.length);
 
 	errno = 0;

@@ -11,6 +11,7 @@
 #include "lib/buf.h"
 
 #define SEAL_KEY_TEXT_SIZE 67
+#define SEAL_MAX_KEY_FILE ((size_t)1 << 20)
 
 /* A public key as text. Empty for none. */
 struct public_key {
@@ -20,7 +21,9 @@ struct public_key {
 bool public_key_equal(const struct public_key *a, const struct public_key *b);
 /* Takes the text form, as a record holds it. `text` may be NULL. */
 bool public_key_parse(const char *text, struct public_key *key);
-/* Appends every key of a PEM file to `keys` (of struct public_key). -EBADMSG if it has none. */
+/* Appends every key of a PEM text to `keys` (of struct public_key). -EBADMSG if it has none. */
+int public_keys_parse(const struct buf *text, struct buf *keys);
+/* The same for a file. */
 int public_keys_load(const char *path, struct buf *keys);
 bool public_keys_contain(const struct buf *keys, const struct public_key *key);
 

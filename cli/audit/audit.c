@@ -33,13 +33,10 @@ int audit_fail_to_read(struct cli *cli, const char *state_dir, int err)
 }
 
 static const struct command *const subcommands[] = {
-	&audit_show_command,
-	&audit_verify_command,
-	&audit_policy_command,
-	&audit_rotate_key_command,
-	&audit_report_command,
-	&audit_export_command,
-	NULL,
+	&audit_show_command,       &audit_verify_command,
+	&audit_bundle_command,     &audit_policy_command,
+	&audit_rotate_key_command, &audit_report_command,
+	&audit_export_command,     NULL,
 };
 
 extern const struct command audit_command;

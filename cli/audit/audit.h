@@ -9,7 +9,7 @@
 #define ALSO_OPTION                                                                        \
 	{                                                                                  \
 		"also", "DIR...",                                                          \
-			"another state folder, such as a standby's, to read with this one" \
+			"another state folder or bundle, such as a standby's, to read too" \
 	}
 
 /* Both ends belong to it. */
@@ -25,8 +25,8 @@ bool audit_period(struct cli *cli, const char *from, const char *to, struct peri
 int audit_fail_to_read(struct cli *cli, const char *state_dir, int err);
 
 /*
- * Checks a whole log, and returns what `audit verify --json` prints; NULL with an error. `keys` and
- * `checkpoints` are the values of that command's options, and may be NULL.
+ * Checks a whole log, and returns its entry of chain_verify(); NULL with an error. `keys` and
+ * `checkpoints` are the values of those options, and may be NULL.
  */
 json_t *audit_verify_folder(struct cli *cli, const char *state_dir, const char *keys,
 			    const char *checkpoints);
@@ -34,6 +34,7 @@ json_t *audit_verify_folder(struct cli *cli, const char *state_dir, const char *
 /* Appends what a record says, in words and escaped, without its time and type. */
 void audit_describe(struct buf *out, const struct log_line *line, json_t *record);
 
+extern const struct command audit_bundle_command;
 extern const struct command audit_export_command;
 extern const struct command audit_policy_command;
 extern const struct command audit_report_command;

@@ -1,14 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* ibtenant audit show: the records, filtered and in words. */
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "cli/audit/audit.h"
-#include "cli/audit/filter.h"
+#include "cli/audit/feed.h"
 #include "cli/audit/logs.h"
-#include "lib/log_reader.h"
-#include "lib/text.h"
 
 enum {
 	TENANT,
@@ -17,171 +10,71 @@ enum {
 	TYPE,
 	FROM,
 	TO,
-	ALSO
+	ALSO,
+	FOLLOW,
+	CURSOR
 };
 
-struct input {
-	const char *state_dir;
-	struct log_reader *reader;
-	struct log_line next;
-	bool has_next;
-};
-
-struct listing {
-	struct cli *cli;
-	struct filter filter;
-	struct period period;
-	struct input *inputs;
-	size_t input_count;
-	struct buf out;
-	uint64_t shown;
-	uint64_t unreadable;
-};
-
-static bool advance(struct listing *listing, struct input *input)
+static bool advance(struct listing *listing, struct listing_input *input)
 {
-	int got = log_reader_next(input->reader, &input->next);
+	int got = listing_advance(listing, input);
 
-	input->has_next = got > 0 && input->next.time <= listing->period.to;
 	if (got < 0)
 		audit_fail_to_read(listing->cli, input->state_dir, got);
 	return got >= 0;
 }
 
-static bool open_input(struct listing *listing, struct input *input, const char *state_dir)
+static bool open_input(struct listing *listing, struct listing_input *input)
 {
-	int err = log_reader_open(state_dir, NULL, listing->period.from, 0, &input->reader);
+	int err = log_reader_open(input->state_dir, NULL, listing->period.from, 0, &input->reader);
 
-	input->state_dir = state_dir;
 	if (!err && !advance(listing, input))
 		return false;
 	if (!err && (log_reader_file(input->reader) || log_reader_breaks(input->reader)))
 		return true;
-	audit_fail_to_read(listing->cli, state_dir, err);
+	audit_fail_to_read(listing->cli, input->state_dir, err);
 	return false;
 }
 
-static struct input *earliest(const struct listing *listing)
+static void add_record(struct listing *listing, const struct listing_input *input, struct buf *out)
 {
-	struct input *best = NULL;
+	size_t start = out->length;
 
-	for (size_t i = 0; i < listing->input_count; i++) {
-		struct input *input = &listing->inputs[i];
-
-		if (input->has_next && (!best || input->next.time < best->next.time))
-			best = input;
-	}
-	return best;
-}
-
-static bool is_wanted(const struct listing *listing, const struct log_line *line)
-{
-	bool is_bookkeeping =
-		log_line_is(line, "checkpoint") || log_line_is(line, "snapshot_ports");
-
-	if (is_bookkeeping && !listing->cli->json && !listing->filter.types)
-		return false;
-	return line->time >= listing->period.from && filter_matches(&listing->filter, line);
-}
-
-static void add_words(struct listing *listing, const struct input *input, json_t *record)
-{
-	const struct log_line *line = &input->next;
-	struct buf *out = &listing->out;
-	char time[TIME_TEXT_SIZE];
-
-	buf_printf(out, "%s ", time_format(time, line->time));
-	if (listing->input_count > 1)
-		text_escape(out, input->state_dir, strlen(input->state_dir));
-	buf_printf(out, "#%" PRIu64 " gen %" PRIu64 " ", line->seq, line->generation);
-	cli_paint(out, COLOUR_BOLD, line->type);
-	audit_describe(out, line, record);
-	buf_putc(out, '\n');
-}
-
-static void add_record(struct listing *listing, const struct input *input)
-{
-	json_t *record = log_line_json(&input->next);
-
-	if (!record) {
-		listing->unreadable++;
-		return;
-	}
-	if (listing->cli->json) {
-		if (listing->input_count > 1)
-			record = json_with(record, "source", json_text(input->state_dir));
-		buf_puts(&listing->out, listing->shown ? ",\n" : "\n");
-		buf_add_json(&listing->out, record, JSON_COMPACT | JSON_ENSURE_ASCII);
-	} else {
-		add_words(listing, input, record);
-	}
-	listing->shown++;
-	json_decref(record);
-}
-
-static bool warn_of_damage(struct listing *listing)
-{
-	bool damaged = listing->unreadable > 0;
-
-	for (size_t i = 0; i < listing->input_count; i++) {
-		const struct input *input = &listing->inputs[i];
-
-		log_reader_stop(input->reader);
-		if (!log_reader_breaks(input->reader))
-			continue;
-		damaged = true;
-		diag_warning(&listing->cli->diags, NOWHERE,
-			     "the audit log in %s is damaged: %s; run `ibtenant audit verify`",
-			     input->state_dir,
-			     log_reader_verdict(input->reader)->findings[0].message);
-	}
-	if (listing->unreadable)
-		diag_warning(&listing->cli->diags, NOWHERE,
-			     "left out %" PRIu64 " record%s that cannot be read as JSON",
-			     listing->unreadable, plural((int64_t)listing->unreadable));
-	return damaged;
+	if (listing->cli->json)
+		buf_puts(out, listing->shown ? ",\n" : "\n");
+	if (!listing_format(listing, input, out))
+		buf_truncate(out, start);
+	else if (!listing->cli->json)
+		buf_putc(out, '\n');
 }
 
 static int list(struct listing *listing)
 {
 	struct cli *cli = listing->cli;
+	struct listing_input *input;
+	struct buf out = { 0 };
 	int code = EXIT_FINE;
-	struct input *input;
 
+	for (size_t i = 0; i < listing->input_count; i++)
+		if (!open_input(listing, &listing->inputs[i]))
+			code = EXIT_TROUBLE;
+	if (code != EXIT_FINE)
+		return code;
 	if (cli->json)
-		buf_puts(&listing->out, "{\"records\": [");
-	while (code == EXIT_FINE && (input = earliest(listing))) {
-		if (is_wanted(listing, &input->next))
-			add_record(listing, input);
-		code = cli_print_if_full(cli, &listing->out, code);
+		buf_puts(&out, "{\"records\": [");
+	while (code == EXIT_FINE && (input = listing_earliest(listing))) {
+		add_record(listing, input, &out);
+		code = cli_print_if_full(cli, &out, code);
 		if (!advance(listing, input))
 			code = EXIT_TROUBLE;
 	}
-	if (code == EXIT_FINE && warn_of_damage(listing))
+	if (code == EXIT_FINE && listing_warn_of_damage(listing))
 		code = EXIT_FINDING;
 	if (cli->json)
-		buf_printf(&listing->out, "\n], \"intact\": %s}\n", code ? "false" : "true");
+		buf_printf(&out, "\n], \"intact\": %s}\n", code ? "false" : "true");
 	else if (!listing->shown && code == EXIT_FINE)
 		diag_note(&cli->diags, NOWHERE, "no record matches");
-	return cli_print(cli, &listing->out, code);
-}
-
-static int list_folders(struct listing *listing, const struct values *folders)
-{
-	bool ok = true;
-	int code;
-
-	listing->inputs = calloc(folders->count, sizeof(*listing->inputs));
-	if (!listing->inputs)
-		return cli_fail(listing->cli, "out of memory");
-	listing->input_count = folders->count;
-	for (size_t i = 0; i < folders->count; i++)
-		ok &= open_input(listing, &listing->inputs[i], folders->items[i]);
-	code = ok ? list(listing) : EXIT_TROUBLE;
-	for (size_t i = 0; i < folders->count; i++)
-		log_reader_close(listing->inputs[i].reader);
-	free(listing->inputs);
-	return code;
+	return cli_print(cli, &out, code);
 }
 
 static int run(struct cli *cli, const struct arguments *arguments)
@@ -191,14 +84,18 @@ static int run(struct cli *cli, const struct arguments *arguments)
 	struct values folders = { 0 };
 	int code = EXIT_TROUBLE;
 
+	if (values[FOLLOW] && values[TO])
+		return cli_fail(cli, "--follow has no end: leave out --to");
 	if (audit_period(cli, values[FROM], values[TO], &listing.period) &&
 	    filter_add(cli, "tenant", values[TENANT], &listing.filter.tenants) &&
 	    filter_add(cli, "host", values[HOST], &listing.filter.hosts) &&
 	    filter_add(cli, "port", values[PORT], &listing.filter.ports) &&
 	    filter_add(cli, "type", values[TYPE], &listing.filter.types) &&
-	    audit_list_logs(cli, values[ALSO], &folders))
-		code = list_folders(&listing, &folders);
-	filter_free(&listing.filter);
+	    audit_list_logs(cli, values[ALSO], &folders) && listing_add_inputs(&listing, &folders))
+		code = values[FOLLOW] || values[CURSOR] ?
+			       feed_run(&listing, values[CURSOR], values[FOLLOW]) :
+			       list(&listing);
+	listing_free(&listing);
 	values_free(&folders);
 	return code;
 }
@@ -213,6 +110,9 @@ static const struct cli_option options[] = {
 	[FROM] = { "from", "TIME", "nothing earlier than this" },
 	[TO] = { "to", "TIME", "nothing later than this; a plain date includes that day" },
 	[ALSO] = ALSO_OPTION,
+	[FOLLOW] = { "follow", NULL, "go on printing records as they are signed, until stopped" },
+	[CURSOR] = { "cursor", "FILE",
+		     "start behind the record that this file names, and keep it up to date" },
 	{ NULL, NULL, NULL },
 };
 
@@ -224,10 +124,15 @@ const struct command audit_show_command = {
 		"that is given. Checkpoints and the ports of snapshots appear only with --type or "
 		"--json. TIME is RFC 3339 or a plain date, in UTC.\n"
 		"\n"
-		"Exit status: 0, also when nothing matches; 1 when the part read is damaged; 2 "
-		"when there is no log to read.\n"
+		"With --follow or --cursor it is a feed: only signed records are printed, and "
+		"--json "
+		"gives one on each line.\n"
 		"\n"
-		"Example:\n"
+		"Exit status: 0, also when nothing matches; 1 when the part read is damaged; 2 "
+		"when there is no log to read, or it no longer has the cursor's record.\n"
+		"\n"
+		"Examples:\n"
+		"  ibtenant audit show --follow --json --cursor siem.cursor >> siem.jsonl\n"
 		"  ibtenant audit show --host 'dgx[01-02]' --type decision --from 2026-03-01",
 	.options = options,
 	.run = run,

@@ -9,16 +9,9 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from harness import BUILD, run
+from harness.logs import TENANTS, change, checkpoints, cut_back, files, lines, write_log
 
-HOSTS, TENANTS = 12, 3
 TIME = "%Y-%m-%dT%H:%M:%S.%fZ"
-
-
-def write_log(state):
-    """Returns the moves, as [time, host, tenant]."""
-    output = run(BUILD / "tests/tools/busy_site", state, 500, HOSTS, TENANTS, 60000).stdout
-    return [line.split() for line in output.splitlines()]
 
 
 @pytest.fixture(scope="module")
@@ -37,20 +30,6 @@ def state(original, tmp_path):
     """A copy, as an auditor gets it: without the private key."""
     return shutil.copytree(original[0], tmp_path / "state",
                            ignore=shutil.ignore_patterns("audit.key"))
-
-
-def files(state):
-    return sorted(state.glob("audit/*.jsonl"))
-
-
-def lines(state):
-    return [line for path in files(state) for line in path.read_bytes().splitlines()]
-
-
-def change(path, edit):
-    rows = path.read_bytes().splitlines(keepends=True)
-    edit(rows)
-    path.write_bytes(b"".join(rows))
 
 
 def test_format_is_as_documented(state, tmp_path):
@@ -235,12 +214,103 @@ def test_outside_copies_catch_a_log_made_anew(ibtenant, state, tmp_path):
         b"Jan  1 00:00:00 sm1 opensm[7]: ibtenant: " + line + b"\r\nJan  1 other {noise}\n"
         for line in lines(state) if b'"type":"checkpoint"' in line))
     result = ibtenant("audit", "verify", "--json", "--key", "kept.pub", "--checkpoint", "syslog")
-    assert result.json["checkpoints_matched"] > result.json["checkpoints"] > 20
+    assert result.json["checkpoints_matched"] == result.json["checkpoints"] > 20
     shutil.rmtree(state)
     write_log(state)
     ibtenant("audit", "verify")
     assert "another key" in ibtenant("audit", "verify", "--key", "kept.pub", exit=1).stdout
     assert "was made anew" in ibtenant("audit", "verify", "--checkpoint", "syslog", exit=1).stdout
+
+
+def keep(path, *groups):
+    path.write_bytes(b"".join(b"sm opensm[7]: " + line + b"\n" for group in groups
+                              for line in group))
+
+
+def test_a_checkpoint_is_matched_once(ibtenant, state, tmp_path):
+    keep(tmp_path / "syslog", lines(state), checkpoints(state))
+    result = ibtenant("audit", "verify", "--json", "--checkpoint", "syslog", "--checkpoint",
+                      state / "audit.checkpoint").json
+    assert result["checkpoints_matched"] == result["checkpoints"] == len(checkpoints(state))
+
+
+def test_verify_says_what_vouches_for_the_end(ibtenant, state, tmp_path):
+    text = ibtenant("audit", "verify").stdout
+    assert "by its own checkpoint" in text and "may have been cut" in text
+    keep(tmp_path / "syslog", checkpoints(state)[:5])
+    text = ibtenant("audit", "verify", "--checkpoint", "syslog").stdout
+    assert text.startswith("verified: the audit log is intact\n")
+    assert f"vouch for it up to {json.loads(checkpoints(state)[4])['time']}" in text
+
+
+@pytest.fixture
+def standby(ibtenant, tmp_path):
+    """A longer log, which went through three keys and has no copy of the rotations."""
+    folder = tmp_path / "standby"
+    for _ in range(2):
+        write_log(folder, 300)
+        if not (tmp_path / "standby.pub").exists():
+            shutil.copy(folder / "audit.pub", tmp_path / "standby.pub")
+        ibtenant("--state", folder, "audit", "rotate-key")
+    write_log(folder, 100)
+    (folder / "audit.rotations").unlink()
+    return folder
+
+
+def kinds_by_log(logs):
+    return [[finding["kind"] for finding in log["findings"]] for log in logs]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_each_log_is_checked_against_its_own(ibtenant, state, standby, tmp_path, order):
+    keep(tmp_path / "one", checkpoints(state))
+    keep(tmp_path / "two", checkpoints(standby))
+    keep(tmp_path / "both", sorted(checkpoints(state) + checkpoints(standby))[::order])
+    first, second = [state, standby][::order]
+    logs = ["--state", first, "--also", second, "--json", "--key", "standby.pub", "--key",
+            state / "audit.pub"]
+    for names in ["both"], ["one", "two"], ["/dev/stdin"]:
+        options = [*logs, *(f"--checkpoint={name}" for name in names)]
+        text = (tmp_path / "both").read_text()
+        result = ibtenant("audit", "verify", *options, input=text).json
+        assert result["intact"] and result["outside_checkpoint"]
+        assert [log["checkpoints_matched"] for log in result["logs"]] == [
+            len(checkpoints(first)), len(checkpoints(second))]
+        assert ibtenant("audit", "report", *options, input=text,
+                        exit=(0, 1)).json["chain"] == result["logs"]
+    cut_back(second, checkpoints(second)[-3])
+    result = ibtenant("audit", "verify", *logs, "--checkpoint", "both", exit=1).json
+    assert kinds_by_log(result["logs"]) == [[], ["cut_tail"]] and not result["intact"]
+
+
+def test_a_log_with_no_checkpoint_of_its_own_says_so(ibtenant, state, standby, tmp_path):
+    keep(tmp_path / "syslog", checkpoints(standby))
+    cut_back(state, checkpoints(state)[9])
+    words = "audit", "verify", "--also", standby, "--checkpoint", "syslog"
+    result = ibtenant(*words, "--json")
+    assert [log["outside_checkpoint"] for log in result.json["logs"]] == [False, True]
+    assert not result.json["outside_checkpoint"]
+    assert f"no checkpoint given vouches for the log in {state}," in result.stderr
+    assert ["may have been cut" in text for text in ibtenant(*words).stdout.split("\n\n")] == [
+        True, False]
+    (state / "audit.checkpoint").unlink()
+    assert kinds_by_log(ibtenant(*words, "--json", exit=1).json["logs"]) == [["no_checkpoint"], []]
+
+
+@pytest.mark.parametrize("seq", [7, 10 ** 9])
+def test_a_checkpoint_of_no_log_given_is_a_finding(ibtenant, state, standby, tmp_path, seq):
+    keep(tmp_path / "syslog", checkpoints(state), checkpoints(standby))
+    (tmp_path / "forged").write_text(signed_by_a_stranger(seq, "checkpoint"))
+    words = "audit", "verify", "--json", "--also", standby, "--checkpoint", "syslog"
+    logs = ibtenant(*words, "--checkpoint", "forged", exit=1).json["logs"]
+    assert kinds_by_log(logs) == [["foreign_checkpoint"], []]
+    assert "belongs to none of the logs" in logs[0]["findings"][0]["message"]
+    shutil.rmtree(standby)
+    write_log(standby)
+    assert kinds_by_log(ibtenant(*words, exit=1).json["logs"]) == [[], ["foreign_checkpoint"]]
+    logs = ibtenant("audit", "verify", "--json", "--also", standby, "--key", "standby.pub", "--key",
+                    state / "audit.pub", exit=1).json["logs"]
+    assert kinds_by_log(logs) == [[], ["wrong_key"]]
 
 
 @pytest.mark.parametrize("name, option", [("audit.pub", "--key"),
@@ -329,3 +399,17 @@ def test_rotate_key_with_no_plugin(ibtenant, original, state, tmp_path):
     assert new != old
     for options in [], ["--key", original[0] / "audit.pub"]:
         assert ibtenant("audit", "verify", "--json", *options).json["key"] == new
+
+
+def test_a_rotation_is_known_from_its_copy(ibtenant, original, state, moves):
+    shutil.copy(original[0] / "audit.key", state)
+    ibtenant("audit", "rotate-key")
+    time, host, tenant = moves[3]
+    ibtenant("why", host, f"gpu{tenant[1:]}", "--at", time)
+    write_log(state)
+    rotation = json.loads((state / "audit.rotations").read_text())["seq"]
+    for path in files(state):
+        if int(path.stem) <= rotation:
+            path.unlink()
+    result = ibtenant("audit", "verify", "--json", "--key", original[0] / "audit.pub", exit=1)
+    assert kinds_by_log([result.json]) == [["cut_head"]]
