@@ -20,7 +20,8 @@ def test_a_bundle_of_live_logs_is_signed_to_its_end(make_lab, ibtenant, tmp_path
         bundle = tmp_path / f"{number}.tar"
         made = ibtenant("--state", lab.state, "audit", "bundle", "--json", "--also", standby.state,
                         bundle).json["logs"]
-        master, _ = ibtenant("--state", bundle, "audit", "verify", "--strict", "--json").json["logs"]
+        checked = ibtenant("--state", bundle, "audit", "verify", "--strict", "--json")
+        master, _ = checked.json["logs"]
         assert master["last_seq"] == made[0]["last_seq"] >= last["seq"]
         assert master["state"] == f"{bundle}/{socket.gethostname()}"
         ibtenant("--state", bundle, "why", "a2", "b1", "--at", last["time"],
