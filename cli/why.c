@@ -139,7 +139,8 @@ static void format_answer(struct buf *out, const json_t *answer)
 	if (!keys_explain(answer)) {
 		why_format_headline(out, answer);
 		why_format_spans(out, answer);
-		json_array_foreach(json_object_get(json_object_get(answer, "doubts"), "listed"), i, doubt)
+		json_array_foreach(json_object_get(json_object_get(answer, "doubts"), "listed"), i,
+				   doubt)
 			buf_printf(out, "At that time, %s.\n", json_member_text(doubt, "why", ""));
 		buf_printf(out, "From the audit log at %s.\n", json_member_text(source, "at", ""));
 		return;
@@ -170,7 +171,8 @@ static struct port_set port_set_of(const char *name, const struct buf *guids)
 }
 
 static int answer_question(struct cli *cli, const struct viewpoint *viewpoint,
-			   struct question_options options, struct port_set from, struct port_set to)
+			   struct question_options options, struct port_set from,
+			   struct port_set to)
 {
 	const char *const names[] = { from.name, to.name };
 	bool by_devices = viewpoint_knows_devices(viewpoint);
@@ -207,7 +209,8 @@ static int answer_for_period(struct cli *cli, const struct arguments *arguments,
 static int run(struct cli *cli, const struct arguments *arguments)
 {
 	const char *const *values = arguments->values;
-	struct question_options options = { values[FROM], values[TO], values[VIEWPOINT_ALSO], values[MAX_GAP] };
+	struct question_options options = { values[FROM], values[TO], values[VIEWPOINT_ALSO],
+					    values[MAX_GAP] };
 	char *const *names = arguments->words;
 	int exit_code = EXIT_TROUBLE;
 	struct viewpoint viewpoint;

@@ -90,9 +90,11 @@ void why_format_spans(struct buf *out, const json_t *answer)
 	for (i = 0; i < json_array_size(spans) && i < MAX_SPANS_SHOWN; i++)
 		format_one_span(out, json_array_get(spans, i));
 	if (i < json_array_size(spans))
-		buf_printf(out, "  and %zu more spans, which --json lists\n", json_array_size(spans) - i);
+		buf_printf(out, "  and %zu more spans, which --json lists\n",
+			   json_array_size(spans) - i);
 	json_array_foreach(json_object_get(answer, "split_hosts"), i, item)
-		buf_printf(out, "The host %s had ports in both, and could itself pass traffic on.\n",
+		buf_printf(out,
+			   "The host %s had ports in both, and could itself pass traffic on.\n",
 			   json_member_text(item, "host", ""));
 }
 
@@ -134,7 +136,8 @@ int why_in_period(struct cli *cli, const char *const names[2], struct question_o
 bool why_at_moment(struct cli *cli, const char *const names[2], struct question_options options,
 		   int64_t time, json_t *answer)
 {
-	static const char *const members[] = { "answer", "reach", "spans", "doubts", "split_hosts" };
+	static const char *const members[] = { "answer", "reach", "spans", "doubts",
+					       "split_hosts" };
 	struct question question;
 	json_t *past = NULL;
 	bool good;

@@ -82,7 +82,9 @@ static void emit_seal(struct evidence *evidence, const json_t *period)
 
 bool evidence_write(const json_t *report, const struct evidence_output *output, struct diags *diags)
 {
-	struct evidence evidence = { output, json_member_text(report, "tenant", ""), digest_begin(), { 0 }, 0, false };
+	struct evidence evidence = {
+		output, json_member_text(report, "tenant", ""), digest_begin(), { 0 }, 0, false
+	};
 
 	evidence.failed = !evidence.digest;
 	emit(&evidence, json_deep_copy(report));

@@ -200,7 +200,8 @@ void page_for_tenant(struct buf *out, const json_t *report)
 
 void page_for_operator(struct buf *out, const struct report *report)
 {
-	struct page page = { out, report->findings, json_object_get(report->findings, "tenants"), json_object(), report };
+	struct page page = { out, report->findings, json_object_get(report->findings, "tenants"),
+			     json_object(), report };
 	const json_t *tenant;
 	size_t i;
 

@@ -193,10 +193,9 @@ static bool is_known_in_part(const struct checker *checker)
 	FOR_EACH(const struct stint *const, item, &checker->odd) {
 		const struct stint *stint = *item;
 
-		if (stint->state->unread ?
-			    checker->statement->from_all || names(checker, stint) :
-			    checker->statement->must && !stint->state->present &&
-				    stint->until > past->to && names(checker, stint))
+		if (stint->state->unread ? checker->statement->from_all || names(checker, stint) :
+					   checker->statement->must && !stint->state->present &&
+						   stint->until > past->to && names(checker, stint))
 			return true;
 	}
 	return spans_find(&past->unwatched, past->from, past->to + 1);
@@ -210,7 +209,8 @@ static bool concerns_focus(const struct checker *checker)
 	return false;
 }
 
-static void describe_change(const struct past *past, const struct listed_span *listed, json_t *entry)
+static void describe_change(const struct past *past, const struct listed_span *listed,
+			    json_t *entry)
 {
 	put(entry, "change", change_to_json(past, listed->span.change));
 }
@@ -297,8 +297,8 @@ void add_assertions(struct scope *scope)
 	FOR_EACH(struct statement *const, statement, &past->statements)
 		*PUSH(&sorted, struct statement *) = *statement;
 	if (sorted.length)
-		qsort(sorted.data, BUF_COUNT(&sorted, struct statement *), sizeof(struct statement *),
-		      compare_statements);
+		qsort(sorted.data, BUF_COUNT(&sorted, struct statement *),
+		      sizeof(struct statement *), compare_statements);
 	FOR_EACH(struct statement *const, statement, &sorted) {
 		checker.statement = *statement;
 		add_statement(&checker, list);

@@ -56,7 +56,8 @@ static void find_unread(struct doubts *doubts, const struct past *past,
 {
 	FOR_EACH(const struct stint, stint, &past->stints)
 		if (stint->state->unread && selection_has(selection, stint))
-			doubt(doubts, "unread", "one of these ports did not answer", stint_span(stint));
+			doubt(doubts, "unread", "one of these ports did not answer",
+			      stint_span(stint));
 }
 
 bool add_doubts(json_t *answer, const struct past *past, const struct selection *selections,

@@ -60,7 +60,8 @@ static void index_rounds(struct inquiry *inquiry)
 		number++;
 		if (!change->first_stint)
 			continue;
-		end = pool_add(&inquiry->round_ends, &change->settled, sizeof(int64_t), sizeof(*end));
+		end = pool_add(&inquiry->round_ends, &change->settled, sizeof(int64_t),
+			       sizeof(*end));
 		end->change = number;
 	}
 }
@@ -70,7 +71,8 @@ static json_t *list_ports(const struct row *row)
 	json_t *names = need(json_object());
 
 	FOR_EACH(const struct stint *const, stint, &row->tenure->stints)
-		if ((*stint)->label->name && span_meets(&row->span, (*stint)->from, (*stint)->until))
+		if ((*stint)->label->name &&
+		    span_meets(&row->span, (*stint)->from, (*stint)->until))
 			put(names, (*stint)->label->name, json_true());
 	return sorted_names(names);
 }
@@ -78,7 +80,8 @@ static json_t *list_ports(const struct row *row)
 /* A host changes hands when that is decided, so one row ends where the next begins. */
 static void add_row(const struct inquiry *inquiry, const struct row *row, json_t *list)
 {
-	const struct round_end *end = pool_find(&inquiry->round_ends, &row->span.until, sizeof(int64_t));
+	const struct round_end *end =
+		pool_find(&inquiry->round_ends, &row->span.until, sizeof(int64_t));
 	const struct party *party = row->tenure->party;
 	const struct past *past = inquiry->past;
 	struct buf one = { 0 };
@@ -97,7 +100,8 @@ static void add_row(const struct inquiry *inquiry, const struct row *row, json_t
 		put(entry, "tenant", json_text(party_is_tenant(party) ? party->label : NULL));
 		put(entry, "user", json_text(party->user));
 		put(entry, "began", change_to_json(past, cut->change));
-		put(entry, "ended", change_to_json(past, end && cut->until != FOREVER ? end->change : 0));
+		put(entry, "ended",
+		    change_to_json(past, end && cut->until != FOREVER ? end->change : 0));
 		append(list, entry);
 	}
 	buf_free(&one);

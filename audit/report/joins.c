@@ -46,8 +46,8 @@ static void add_member(struct joins *joins, struct joined_key *key, const struct
 		       const struct buf *spans)
 {
 	struct joined_party wanted = { .key = key, .party = holder->party };
-	struct joined_party *member =
-		pool_add(&joins->pool, &wanted, offsetof(struct joined_party, spans), sizeof(wanted));
+	struct joined_party *member = pool_add(
+		&joins->pool, &wanted, offsetof(struct joined_party, spans), sizeof(wanted));
 
 	if (!member->spans.length)
 		*PUSH(&key->members, struct joined_party *) = member;
@@ -176,7 +176,8 @@ static void describe_join(const struct past *past, const struct listed_span *lis
 	describe_witnesses(witnesses_in(key, span), entry);
 }
 
-static void describe_incident(const struct past *past, const struct listed_span *listed, json_t *entry)
+static void describe_incident(const struct past *past, const struct listed_span *listed,
+			      json_t *entry)
 {
 	json_t *tenants = need(json_object()), *hosts = need(json_object());
 	json_t *pkeys = need(json_object());
@@ -190,7 +191,8 @@ static void describe_incident(const struct past *past, const struct listed_span 
 		const struct witnesses *found = witnesses_in(key, span);
 		json_t *pkey;
 
-		if (key->list == JOINED_BY_BRIDGE || !spans_find(&key->spans, span->from, span->until))
+		if (key->list == JOINED_BY_BRIDGE ||
+		    !spans_find(&key->spans, span->from, span->until))
 			continue;
 		bases[key->list] = true;
 		pkey = need(json_pkey((uint16_t)key->pkey));
@@ -241,7 +243,8 @@ static void describe_split(const struct past *past, const struct listed_span *li
 
 	put(entry, "host", json_text(split->host));
 	put(entry, "tenants",
-	    json_pack("[oo]", json_text(split->tenants[0]->label), json_text(split->tenants[1]->label)));
+	    json_pack("[oo]", json_text(split->tenants[0]->label),
+		      json_text(split->tenants[1]->label)));
 	put(entry, "change", change_to_json(past, listed->span.change));
 }
 
@@ -257,8 +260,8 @@ static void list_splits(struct scope *scope)
 		if (scope->focus && tenants[0] != scope->focus && tenants[1] != scope->focus)
 			continue;
 		for (size_t i = 0; i < 2; i++)
-			reachers_add_split(&scope->reachers, subject_of(scope, tenants[i]), tenants[!i],
-					   *item);
+			reachers_add_split(&scope->reachers, subject_of(scope, tenants[i]),
+					   tenants[!i], *item);
 		span_list_add(&list, scope->past, &(*item)->spans, *item);
 	}
 	put(scope->findings, "split_hosts",

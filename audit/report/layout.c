@@ -30,8 +30,9 @@ static void count_ports(const struct past *past, struct tenant_end *ends)
 		end->ports++;
 		end->uses = end->uses ? end->uses : need(json_object());
 		for (size_t i = 0; i < keys->count; i++) {
-			const struct key_use *use = past_key_use(past, pkey_base(keys->keys[i]),
-								 &(struct span){ past->to, past->to + 1, 0 });
+			const struct key_use *use =
+				past_key_use(past, pkey_base(keys->keys[i]),
+					     &(struct span){ past->to, past->to + 1, 0 });
 
 			if (use && use->kind == PARTITION_SERVICE)
 				put(end->uses, use->name, json_true());
@@ -39,7 +40,8 @@ static void count_ports(const struct past *past, struct tenant_end *ends)
 	}
 }
 
-static json_t *tenant_to_json(struct scope *scope, const struct party *tenant, struct tenant_end *end)
+static json_t *tenant_to_json(struct scope *scope, const struct party *tenant,
+			      struct tenant_end *end)
 {
 	const struct past *past = scope->past;
 	int64_t born = past_start(past, &tenant->life);
@@ -49,8 +51,8 @@ static json_t *tenant_to_json(struct scope *scope, const struct party *tenant, s
 	end->uses = NULL;
 	return json_pack("{so so so sb sI so so so so}", "name", json_text(tenant->name), "label",
 			 json_text(tenant->label), "pkey",
-			 ended ? json_null() : json_pkey(tenant->pkey), "lease", lease,
-			 "ports", (json_int_t)end->ports, "uses", uses, "from",
+			 ended ? json_null() : json_pkey(tenant->pkey), "lease", lease, "ports",
+			 (json_int_t)end->ports, "uses", uses, "from",
 			 json_time(born > past->from ? born : 0), "until",
 			 json_time(ended ? tenant->life.until : 0), "reach",
 			 lease ? json_null() : reachers_to_json(&scope->reachers, tenant));
@@ -99,7 +101,8 @@ static void count_in(json_t *counts, const char *name)
 static void count_maker(json_t *counts, const struct change *change)
 {
 	json_t *actor = change && change->actor ? json_loads(change->actor, 0, NULL) : NULL;
-	const char *name = json_member_text(actor, "sudo_user", json_member_text(actor, "login", NULL));
+	const char *name =
+		json_member_text(actor, "sudo_user", json_member_text(actor, "login", NULL));
 	struct buf text = { 0 };
 
 	name = name ? name : json_member_text(actor, "user", NULL);
@@ -125,14 +128,15 @@ static void add_leases(struct scope *scope)
 		count++;
 		running += life.until > past->to;
 		life.from = life.from > past->from ? life.from : past->from;
-		longest = span_duration(past, &life) > longest ? span_duration(past, &life) : longest;
+		longest =
+			span_duration(past, &life) > longest ? span_duration(past, &life) : longest;
 		count_in(users, lease->user ? lease->user : "(not stated)");
 		count_maker(makers, past_change(past, lease->life.change));
 	}
 	put(scope->findings, "leases",
-	    json_pack("{sI sI sI so so so}", "count", (json_int_t)count, "running", (json_int_t)running,
-		      "longest_us", (json_int_t)longest, "users", users, "made_by", makers, "reach",
-		      reachers_to_json(&scope->reachers, NULL)));
+	    json_pack("{sI sI sI so so so}", "count", (json_int_t)count, "running",
+		      (json_int_t)running, "longest_us", (json_int_t)longest, "users", users,
+		      "made_by", makers, "reach", reachers_to_json(&scope->reachers, NULL)));
 }
 
 static const char *role_of(const struct party *party)
@@ -161,8 +165,8 @@ static void add_cabled(json_t *switches, const struct stint *stint)
 	at = json_array_size(ports);
 	while (at && json_member_integer(json_array_get(ports, at - 1), "number", 0) > (int)number)
 		at--;
-	entry = json_pack("{si so ss so}", "number", (int)number, "port", label_to_json(stint->label),
-			  "role", role_of(party), "tenant",
+	entry = json_pack("{si so ss so}", "number", (int)number, "port",
+			  label_to_json(stint->label), "role", role_of(party), "tenant",
 			  json_text(party_is_tenant(party) ? party->label : NULL));
 	if (json_array_insert_new(ports, at, entry))
 		out_of_memory();

@@ -36,13 +36,12 @@ json_t *change_to_json(const struct past *past, uint32_t number)
 
 	if (!change || !change->seq)
 		return json_null();
-	return need(json_pack(
-		"{so sI sI sI so so so so}", "time", json_time(change->time), "log",
-		(json_int_t)change->log, "seq", (json_int_t)change->seq, "generation",
-		(json_int_t)change->generation, "type", json_text(change->type), "cause",
-		json_text(change->cause), "actor",
-		change->actor ? json_loads(change->actor, 0, NULL) : json_null(), "reason",
-		json_text(change->reason)));
+	return need(json_pack("{so sI sI sI so so so so}", "time", json_time(change->time), "log",
+			      (json_int_t)change->log, "seq", (json_int_t)change->seq, "generation",
+			      (json_int_t)change->generation, "type", json_text(change->type),
+			      "cause", json_text(change->cause), "actor",
+			      change->actor ? json_loads(change->actor, 0, NULL) : json_null(),
+			      "reason", json_text(change->reason)));
 }
 
 void put_key_use(json_t *object, const struct key_use *use)

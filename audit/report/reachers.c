@@ -20,7 +20,8 @@ struct entry {
 	struct buf breach;
 };
 
-static struct entry *entry_of(struct reachers *reachers, struct entry key, const struct party *other)
+static struct entry *entry_of(struct reachers *reachers, struct entry key,
+			      const struct party *other)
 {
 	struct entry *entry =
 		pool_add(&reachers->pool, &key, offsetof(struct entry, others), sizeof(key));
@@ -101,7 +102,8 @@ static int compare_entries(const void *first, const void *second)
 static void cut_and_sort(struct reachers *reachers)
 {
 	FOR_EACH(struct entry *, entry, &reachers->entries) {
-		struct buf *sets[] = { &(*entry)->spans[0], &(*entry)->spans[1], &(*entry)->breach };
+		struct buf *sets[] = { &(*entry)->spans[0], &(*entry)->spans[1],
+				       &(*entry)->breach };
 
 		for (size_t i = 0; i < ARRAY_SIZE(sets); i++) {
 			spans_tidy(sets[i]);
@@ -146,14 +148,15 @@ static void add_pieces(const struct reachers *reachers, const struct entry *entr
 	other = BUF_ITEMS(&allowed, struct span);
 	others = BUF_COUNT(&allowed, struct span);
 	put_key_use(object, past_key_use(reachers->past, (uint16_t)entry->pkey,
-				     BUF_ITEMS(&all, struct span)));
+					 BUF_ITEMS(&all, struct span)));
 	put(object, "breach", json_boolean(breaches));
 	put(object, "span_count", json_integer((json_int_t)(breaches + others)));
 	while ((breaches || others) &&
 	       (reachers->detail == REACH_WHOLE || json_array_size(pieces) < MAX_LISTED)) {
 		bool is_breach = breaches && (!others || breach->from < other->from);
 
-		append(pieces, piece_to_json(reachers, entry, is_breach ? breach++ : other++, is_breach));
+		append(pieces,
+		       piece_to_json(reachers, entry, is_breach ? breach++ : other++, is_breach));
 		--*(is_breach ? &breaches : &others);
 	}
 	put(object, "spans", pieces);
@@ -161,7 +164,8 @@ static void add_pieces(const struct reachers *reachers, const struct entry *entr
 	buf_free(&allowed);
 }
 
-static json_t *group_to_json(const struct reachers *reachers, struct entry *const *group, size_t count)
+static json_t *group_to_json(const struct reachers *reachers, struct entry *const *group,
+			     size_t count)
 {
 	const struct entry *first = group[0];
 	json_t *names = need(json_object()), *object;
@@ -178,7 +182,8 @@ static json_t *group_to_json(const struct reachers *reachers, struct entry *cons
 
 static int compare_subject(const void *subject, const void *entry)
 {
-	return COMPARE(subject_order(subject), subject_order((*(struct entry *const *)entry)->subject));
+	return COMPARE(subject_order(subject),
+		       subject_order((*(struct entry *const *)entry)->subject));
 }
 
 json_t *reachers_to_json(struct reachers *reachers, const struct party *subject)

@@ -63,8 +63,9 @@ void report_make(struct report *report, const struct past *past, json_t *chain, 
 	add_layout(&scope);
 	put(about, "command", json_text(command));
 	put(about, "managers", json_incref(past->writers));
-	findings = report->findings = need(json_pack("{si so so}", "version", REPORT_VERSION, "verdict",
-						     verdict_weigh(&scope, chain), "about", about));
+	findings = report->findings =
+		need(json_pack("{si so so}", "version", REPORT_VERSION, "verdict",
+			       verdict_weigh(&scope, chain), "about", about));
 	if (json_object_update(findings, scope.findings))
 		out_of_memory();
 	put(findings, "generation", json_integer((json_int_t)past->generation));

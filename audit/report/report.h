@@ -16,7 +16,8 @@ struct report {
 };
 
 /* `chain` (taken) is each log's verification, and `command` what was typed. Borrows `past`. */
-void report_make(struct report *report, const struct past *past, json_t *chain, const char *command);
+void report_make(struct report *report, const struct past *past, json_t *chain,
+		 const char *command);
 void report_free(struct report *report);
 
 static inline size_t report_change_count(const struct report *report)
@@ -29,7 +30,8 @@ json_t *report_change(const struct report *report, size_t index);
 
 /*
  * All that may be shown to `tenant`, which the caller frees. It is built anew from a short list of
- * facts, so nothing that the operator's report gains later can leak through it. `chain` is borrowed.
+ * facts, so nothing that the operator's report gains later can leak through it. `chain` is
+ * borrowed.
  */
 json_t *report_for_tenant(const struct past *past, const struct party *tenant, const json_t *chain);
 

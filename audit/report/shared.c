@@ -43,14 +43,16 @@ static void gather(struct sharers *sharers, const struct past *past)
 		if (!stint->state->present || stint->from >= stint->until)
 			continue;
 		for (enum basis basis = 0; basis < BASIS_COUNT; basis++)
-			for (size_t i = 0; i < keys[basis]->count && (!basis || keys[0] != keys[1]); i++)
+			for (size_t i = 0; i < keys[basis]->count && (!basis || keys[0] != keys[1]);
+			     i++)
 				add_holder(sharers, stint, keys[basis]->keys[i]);
 	}
 }
 
 static int compare_sharers(const void *first, const void *second)
 {
-	const struct sharer *a = *(struct sharer *const *)first, *b = *(struct sharer *const *)second;
+	const struct sharer *a = *(struct sharer *const *)first,
+			    *b = *(struct sharer *const *)second;
 	int order = COMPARE(party_is_tenant(a->party), party_is_tenant(b->party));
 
 	order = order ? order : name_compare(a->party->label, b->party->label);
@@ -66,8 +68,8 @@ struct listing {
 	int64_t leases;
 };
 
-static void list_sharer(struct listing *listing, const struct past *past, const struct sharer *sharer,
-			struct buf *spans)
+static void list_sharer(struct listing *listing, const struct past *past,
+			const struct sharer *sharer, struct buf *spans)
 {
 	const struct party *party = sharer->party;
 	size_t count = BUF_COUNT(spans, struct span);
@@ -105,15 +107,16 @@ static json_t *partition_to_json(const struct past *past, const struct buf *shar
 	buf_free(&spans);
 	past_clip(past, times);
 	return json_pack("{so so so so so so so so sI so}", "name", json_text(use->name), "kind",
-			 json_text(use->noun), "pkey", json_pkey(pkey), "place", json_text(use->place),
-			 "spans", spans_to_json(past, times), "hosts", sorted_names(listing.hosts),
-			 "tenants", sorted_names(listing.tenants), "full_tenants",
-			 sorted_names(listing.full_tenants), "leases", (json_int_t)listing.leases,
-			 "members", listing.members);
+			 json_text(use->noun), "pkey", json_pkey(pkey), "place",
+			 json_text(use->place), "spans", spans_to_json(past, times), "hosts",
+			 sorted_names(listing.hosts), "tenants", sorted_names(listing.tenants),
+			 "full_tenants", sorted_names(listing.full_tenants), "leases",
+			 (json_int_t)listing.leases, "members", listing.members);
 }
 
 /* Uses of one key that follow each other under one name are one partition. */
-static void list_key(const struct past *past, const struct buf *sharers, uint16_t pkey, json_t *list)
+static void list_key(const struct past *past, const struct buf *sharers, uint16_t pkey,
+		     json_t *list)
 {
 	const struct key_use *uses = BUF_ITEMS(&past->key_uses[pkey], struct key_use);
 	size_t count = BUF_COUNT(&past->key_uses[pkey], struct key_use);
@@ -123,8 +126,8 @@ static void list_key(const struct past *past, const struct buf *sharers, uint16_
 		if (uses[i].kind != PARTITION_TENANT &&
 		    past_covers(past, past_start(past, &uses[i].span), uses[i].span.until))
 			spans_add(&times, uses[i].span);
-		if (!times.length ||
-		    (i + 1 < count && uses[i + 1].name == uses[i].name && uses[i + 1].noun == uses[i].noun))
+		if (!times.length || (i + 1 < count && uses[i + 1].name == uses[i].name &&
+				      uses[i + 1].noun == uses[i].noun))
 			continue;
 		append(list, partition_to_json(past, sharers, &uses[i], pkey, &times));
 		buf_truncate(&times, 0);
@@ -144,8 +147,8 @@ void add_shared(struct scope *scope)
 		FOR_EACH(struct sharer *, sharer, those)
 			spans_tidy(&(*sharer)->spans);
 		if (those->length)
-			qsort(those->data, BUF_COUNT(those, struct sharer *), sizeof(struct sharer *),
-			      compare_sharers);
+			qsort(those->data, BUF_COUNT(those, struct sharer *),
+			      sizeof(struct sharer *), compare_sharers);
 		list_key(scope->past, those, pkey, list);
 		FOR_EACH(struct sharer *, sharer, those)
 			buf_free(&(*sharer)->spans);

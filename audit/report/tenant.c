@@ -57,8 +57,8 @@ static json_t *pick(const json_t *array, const char *const *members)
 /* When, and never with whom. */
 static json_t *bare_list(const json_t *list)
 {
-	static const char *const members[] = { "from",    "until",       "duration_us", "found",
-					       "same_tables", NULL };
+	static const char *const members[] = { "from",  "until",       "duration_us",
+					       "found", "same_tables", NULL };
 
 	return json_pack("{sO sO so}", "count", json_object_get(list, "count"), "incidents",
 			 json_object_get(list, "incidents"), "listed",
@@ -99,8 +99,8 @@ static void find_own(struct own *own)
 		}
 	}
 	if (own->stints.length)
-		qsort(own->stints.data, BUF_COUNT(&own->stints, struct stint *), sizeof(struct stint *),
-		      compare_stints);
+		qsort(own->stints.data, BUF_COUNT(&own->stints, struct stint *),
+		      sizeof(struct stint *), compare_stints);
 }
 
 static json_t *stint_to_json(const struct own *own, const struct stint *stint)
@@ -122,7 +122,8 @@ static json_t *stint_to_json(const struct own *own, const struct stint *stint)
 	span.from = span.from > past->to ? past->to : span.from;
 	entry = span_to_json(past, &span);
 	put(entry, "guid", json_guid(stint->label->guid));
-	put(entry, "port", state->disputed || !stint->label->host ? json_null() : label_to_json(stint->label));
+	put(entry, "port",
+	    state->disputed || !stint->label->host ? json_null() : label_to_json(stint->label));
 	put(entry, "present", json_boolean(state->present));
 	put(entry, "keys", pkeys_to_json(*decided));
 	put(entry, "seen", seen);
@@ -145,7 +146,8 @@ static json_t *list_reach(const struct own *own, struct scope *scope)
 {
 	static const char *const members[] = { "from", "until",  "duration_us", "decided",
 					       "seen", "breach", NULL };
-	json_t *entries = reachers_to_json(&scope->reachers, own->tenant), *list = need(json_array());
+	json_t *entries = reachers_to_json(&scope->reachers, own->tenant),
+	       *list = need(json_array());
 	const json_t *entry;
 	size_t i;
 
@@ -157,7 +159,8 @@ static json_t *list_reach(const struct own *own, struct scope *scope)
 
 		if (json_member_text(entry, "split_host", NULL))
 			through = "split host";
-		append(list, json_pack("{ss so ss? sO? sO so}", "kind", is_tenant ? "tenant" : kind, "hosts",
+		append(list, json_pack("{ss so ss? sO? sO so}", "kind", is_tenant ? "tenant" : kind,
+				       "hosts",
 				       is_tenant ? json_null() :
 						   json_integer((json_int_t)json_array_size(
 							   json_object_get(entry, "names"))),
@@ -176,12 +179,13 @@ static json_t *list_assertions(const json_t *assertions)
 	size_t i;
 
 	json_array_foreach(assertions, i, assertion)
-		append(list, json_pack("{sO sO so so so}", "kind", json_object_get(assertion, "kind"),
-				       "result", json_object_get(assertion, "result"), "lapses",
-				       bare_list(json_object_get(assertion, "lapses")), "broken",
-				       bare_list(json_object_get(assertion, "broken")),
-				       "broken_while_lapsed",
-				       bare_list(json_object_get(assertion, "broken_while_lapsed"))));
+		append(list,
+		       json_pack("{sO sO so so so}", "kind", json_object_get(assertion, "kind"),
+				 "result", json_object_get(assertion, "result"), "lapses",
+				 bare_list(json_object_get(assertion, "lapses")), "broken",
+				 bare_list(json_object_get(assertion, "broken")),
+				 "broken_while_lapsed",
+				 bare_list(json_object_get(assertion, "broken_while_lapsed"))));
 	return list;
 }
 
@@ -216,20 +220,22 @@ static json_t *list_fabric_keys(const struct past *past)
 
 json_t *report_for_tenant(const struct past *past, const struct party *tenant, const json_t *chain)
 {
-	static const char *const lists[] = { "incidents", "joined_as_decided", "joined_as_seen",
-					     "bridges",   "split_hosts",       "gaps",
-					     "unwatched", "drift",             "unconfirmed" };
+	static const char *const lists[] = {
+		"incidents", "joined_as_decided", "joined_as_seen", "bridges",    "split_hosts",
+		"gaps",      "unwatched",         "drift",          "unconfirmed"
+	};
 	struct own own = { past, tenant, { 0 }, need(json_object()) };
 	struct scope scope;
 	json_t *report;
 
 	find_own(&own);
 	scope_gather(&scope, past, tenant);
-	report = need(json_pack("{si so so so sO sO so}", "version", TENANT_REPORT_VERSION, "tenant",
-				json_text(tenant->name), "verdict", verdict_weigh(&scope, chain), "about",
-				site_to_json(past), "period", json_object_get(scope.findings, "period"),
-				"enforcement", json_object_get(scope.findings, "enforcement"),
-				"fabric_keys", list_fabric_keys(past)));
+	report = need(json_pack("{si so so so sO sO so}", "version", TENANT_REPORT_VERSION,
+				"tenant", json_text(tenant->name), "verdict",
+				verdict_weigh(&scope, chain), "about", site_to_json(past), "period",
+				json_object_get(scope.findings, "period"), "enforcement",
+				json_object_get(scope.findings, "enforcement"), "fabric_keys",
+				list_fabric_keys(past)));
 	put(report, "reach", list_reach(&own, &scope));
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		put(report, lists[i], bare_list(json_object_get(scope.findings, lists[i])));

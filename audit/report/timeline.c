@@ -67,7 +67,8 @@ static void add_moves(const struct past *past, const struct change *change, json
 	for (uint32_t i = 0; i < change->stint_count; i++) {
 		const struct stint *stint = past_stint(past, change->first_stint + i);
 		const struct stint *before = past_stint(past, stint->previous);
-		const struct party *from = before ? tenant_of(before) : NULL, *to = tenant_of(stint);
+		const struct party *from = before ? tenant_of(before) : NULL,
+				   *to = tenant_of(stint);
 		const char *host = stint->label->host;
 		const void *move[] = { host ? (const void *)host : stint->label, from, to };
 
@@ -75,10 +76,11 @@ static void add_moves(const struct past *past, const struct change *change, json
 			continue;
 		pool_add(&told, move, sizeof(move), sizeof(move));
 		if (told.count <= MAX_MOVES)
-			append(moves, json_pack("{sososo}", "host",
-						host ? json_text(host) : json_guid(stint->label->guid),
-						"from", json_text(from ? from->label : NULL), "to",
-						json_text(to ? to->label : NULL)));
+			append(moves,
+			       json_pack("{sososo}", "host",
+					 host ? json_text(host) : json_guid(stint->label->guid),
+					 "from", json_text(from ? from->label : NULL), "to",
+					 json_text(to ? to->label : NULL)));
 	}
 	put(entry, "move_count", json_integer((json_int_t)told.count));
 	put(entry, "moves", moves);

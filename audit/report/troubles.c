@@ -44,7 +44,8 @@ static const struct port_state *describe_port(const struct listed_span *listed, 
 	return first->state;
 }
 
-static void describe_problem(const struct past *past, const struct listed_span *listed, json_t *entry)
+static void describe_problem(const struct past *past, const struct listed_span *listed,
+			     json_t *entry)
 {
 	const struct port_state *state = describe_port(listed, entry);
 
@@ -54,7 +55,8 @@ static void describe_problem(const struct past *past, const struct listed_span *
 		put(entry, "found", json_time(state->found));
 }
 
-static void describe_status(const struct past *past, const struct listed_span *listed, json_t *entry)
+static void describe_status(const struct past *past, const struct listed_span *listed,
+			    json_t *entry)
 {
 	(void)past;
 	put(entry, "what", json_text(port_status_name(describe_port(listed, entry)->status)));
@@ -70,8 +72,8 @@ static const struct trouble_kind {
 	{ "quarantine", is_in_quarantine, describe_status },
 };
 
-static void find_ports(const struct scope *scope, const struct trouble_kind *kind, struct pool *pool,
-		       struct buf *ports)
+static void find_ports(const struct scope *scope, const struct trouble_kind *kind,
+		       struct pool *pool, struct buf *ports)
 {
 	FOR_EACH(const struct stint, stint, &scope->past->stints) {
 		const struct port_state *state = stint->state;

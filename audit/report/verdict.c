@@ -65,8 +65,8 @@ static void add_reason(struct verdict *verdict, enum result result, const char *
 {
 	if (result > verdict->result)
 		verdict->result = result;
-	append(verdict->reasons,
-	       json_pack("{ss sb so}", "kind", kind, "finding", result != RESULT_APART, "message", text));
+	append(verdict->reasons, json_pack("{ss sb so}", "kind", kind, "finding",
+					   result != RESULT_APART, "message", text));
 }
 
 static int64_t figure(const json_t *object, const char *list, const char *member)
@@ -74,17 +74,19 @@ static int64_t figure(const json_t *object, const char *list, const char *member
 	return json_member_integer(json_object_get(object, list), member, 0);
 }
 
-static void add_times(struct verdict *verdict, enum result result, const char *kind, const char *what,
-		      int64_t count, int64_t longest)
+static void add_times(struct verdict *verdict, enum result result, const char *kind,
+		      const char *what, int64_t count, int64_t longest)
 {
 	char duration[DURATION_TEXT_SIZE];
 
 	report_duration(duration, longest);
 	if (count == 1)
-		add_reason(verdict, result, kind, json_sprintf("%s: once, for up to %s.", what, duration));
+		add_reason(verdict, result, kind,
+			   json_sprintf("%s: once, for up to %s.", what, duration));
 	else if (count)
 		add_reason(verdict, result, kind,
-			   json_sprintf("%s: %" PRId64 " times, each for up to %s.", what, count, duration));
+			   json_sprintf("%s: %" PRId64 " times, each for up to %s.", what, count,
+					duration));
 }
 
 static void weigh_list(struct verdict *verdict, enum result result, const char *list,
@@ -101,8 +103,10 @@ static void weigh_breaches(struct verdict *verdict, enum result result)
 
 	add_times(verdict, result, decided ? "joined_as_decided" : "joined_as_seen",
 		  decided ? "Keys were decided that let a tenant be reached from outside it" :
-			    "Ports were read holding keys that let a tenant be reached against the policy",
-		  figure(findings, "incidents", "count"), figure(findings, "incidents", "longest_us"));
+			    "Ports were read holding keys that let a tenant be reached against the "
+			    "policy",
+		  figure(findings, "incidents", "count"),
+		  figure(findings, "incidents", "longest_us"));
 }
 
 static void weigh_gaps(struct verdict *verdict)
@@ -116,10 +120,12 @@ static void weigh_gaps(struct verdict *verdict)
 		  figure(findings, "unwatched", "longest_us"));
 	if (bridged)
 		add_reason(verdict, RESULT_APART, "gaps",
-			   json_sprintf("%" PRId64 " short gap%s, of at most %s, had the same tables "
+			   json_sprintf("%" PRId64
+					" short gap%s, of at most %s, had the same tables "
 					"read on both sides.",
 					bridged, plural(bridged),
-					duration_format(limit, figure(findings, "period", "max_gap_us"))));
+					duration_format(limit,
+							figure(findings, "period", "max_gap_us"))));
 }
 
 /* Returns whether the log can show anything. */
@@ -150,7 +156,8 @@ static void weigh_alarms(struct verdict *verdict)
 	json_t *severity;
 
 	json_object_foreach(json_object_get(verdict->findings, "alarms"), kind, severity)
-		if (!strcmp(json_string_value(severity), "alarm") && alarm_weigh(kind) != ALARM_HARMLESS)
+		if (!strcmp(json_string_value(severity), "alarm") &&
+		    alarm_weigh(kind) != ALARM_HARMLESS)
 			add_reason(verdict, RESULT_QUALIFIED, "alarms",
 				   json_sprintf("For a time, %s.", alarm_meaning(kind)));
 }
@@ -163,9 +170,11 @@ static void weigh_enforcement(struct verdict *verdict)
 		return;
 	add_reason(verdict, RESULT_APART, "alarms",
 		   json_sprintf("%s, so isolation %srested on the hosts' own cards.",
-				!strcmp(extent, "none") ? "No switch port enforced keys" :
-				!strcmp(extent, "some") ? "Some switch ports did not enforce keys" :
-							  "Some or all switch ports did not enforce keys",
+				!strcmp(extent, "none") ?
+					"No switch port enforced keys" :
+				!strcmp(extent, "some") ?
+					"Some switch ports did not enforce keys" :
+					"Some or all switch ports did not enforce keys",
 				!strcmp(extent, "none") ? "" : "there "));
 }
 
@@ -197,7 +206,8 @@ static bool weigh_assertions(struct verdict *verdict, enum result if_broken)
 		  "that ports reach each other did not hold on the devices");
 	add_count(verdict, RESULT_QUALIFIED, exploited,
 		  "lapsed, and ports that were never to meet then reached each other");
-	add_count(verdict, RESULT_QUALIFIED, lapsed, "lapsed: taken out of the policy, or weakened");
+	add_count(verdict, RESULT_QUALIFIED, lapsed,
+		  "lapsed: taken out of the policy, or weakened");
 	return exploited;
 }
 
@@ -207,8 +217,8 @@ static bool all_were_found_later(const struct scope *scope)
 	int64_t found;
 	size_t i;
 
-	json_array_foreach(json_object_get(json_object_get(scope->findings, "incidents"), "listed"), i,
-			   incident)
+	json_array_foreach(json_object_get(json_object_get(scope->findings, "incidents"), "listed"),
+			   i, incident)
 		if (!time_parse(json_member_text(incident, "found", ""), &found) ||
 		    found <= scope->past->to)
 			return false;
@@ -231,8 +241,8 @@ static const char *summarise(const struct scope *scope, enum result result, bool
 json_t *verdict_weigh(const struct scope *scope, const json_t *chain)
 {
 	struct verdict verdict = { .findings = scope->findings, .reasons = need(json_array()) };
-	enum result breach = weigh_basis(&verdict, scope->past, chain) ? RESULT_NOT_APART :
-									 RESULT_UNPROVEN;
+	enum result breach =
+		weigh_basis(&verdict, scope->past, chain) ? RESULT_NOT_APART : RESULT_UNPROVEN;
 	bool exploited;
 
 	weigh_breaches(&verdict, breach);
@@ -248,10 +258,13 @@ json_t *verdict_weigh(const struct scope *scope, const json_t *chain)
 	weigh_list(&verdict, RESULT_APART, "bridges", "incidents",
 		   "The policy joined tenants on purpose, by a bridge or a share");
 	if (scope->reached_by_hosts)
-		add_reason(&verdict, RESULT_APART, "shared",
-			   json_string("The policy let hosts outside the services and management reach a "
-				       "tenant, through a plain partition."));
+		add_reason(
+			&verdict, RESULT_APART, "shared",
+			json_string(
+				"The policy let hosts outside the services and management reach a "
+				"tenant, through a plain partition."));
 	weigh_enforcement(&verdict);
 	return need(json_pack("{ss ss so}", "result", result_names[verdict.result], "summary",
-			      summarise(scope, verdict.result, exploited), "reasons", verdict.reasons));
+			      summarise(scope, verdict.result, exploited), "reasons",
+			      verdict.reasons));
 }

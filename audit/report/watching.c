@@ -44,9 +44,10 @@ static json_t *period_to_json(const struct scope *scope)
 
 	return json_pack("{so so sI sI sI sI sI so}", "from", json_time(past->from), "to",
 			 json_time(past->to), "duration_us", (json_int_t)duration, "observed_us",
-			 (json_int_t)(duration - gaps), "covered_us", (json_int_t)(duration - unwatched),
-			 "max_gap_us", (json_int_t)past->request.max_gap, "readings",
-			 (json_int_t)past->readings, "last_read_back", json_time(past->last_read_back));
+			 (json_int_t)(duration - gaps), "covered_us",
+			 (json_int_t)(duration - unwatched), "max_gap_us",
+			 (json_int_t)past->request.max_gap, "readings", (json_int_t)past->readings,
+			 "last_read_back", json_time(past->last_read_back));
 }
 
 static void describe_alarm(const struct past *past, const struct listed_span *listed, json_t *entry)
@@ -93,7 +94,8 @@ static int64_t count_links(const struct past *past, int64_t time)
 /* The warning's message starts with the number of ports, unless an earlier `verify` wrote it. */
 static json_t *enforcement_to_json(const struct past *past)
 {
-	const char *result = past_watched(past, &(struct span){ 0, FOREVER, 0 }) ? "all" : "unknown";
+	const char *result =
+		past_watched(past, &(struct span){ 0, FOREVER, 0 }) ? "all" : "unknown";
 
 	FOR_EACH(const struct standing_alarm, alarm, &past->alarms) {
 		int64_t count = strtoll(alarm->message, NULL, 10);
@@ -101,7 +103,9 @@ static json_t *enforcement_to_json(const struct past *past)
 		if (strcmp(alarm->kind, "not_enforced") != 0 ||
 		    !spans_find(&alarm->spans, past->from, past->to + 1))
 			continue;
-		result = !count ? "not all" : count < count_links(past, alarm->told) ? "some" : "none";
+		result = !count                                 ? "not all" :
+			 count < count_links(past, alarm->told) ? "some" :
+								  "none";
 	}
 	return json_string(result);
 }

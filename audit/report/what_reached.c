@@ -60,7 +60,8 @@ static bool add_entries(json_t *list, struct reachers *reachers, const struct pa
 
 static json_t *answer_to_json(struct inquiry *inquiry, const struct past *past, const char *name)
 {
-	json_t *answer = need(json_pack("{so}", "name", json_text(name))), *list = need(json_array());
+	json_t *answer = need(json_pack("{so}", "name", json_text(name))),
+	       *list = need(json_array());
 	bool complete = !add_doubts(answer, past, &inquiry->selection, 1);
 	bool breach = add_entries(list, &inquiry->reachers, NULL);
 

@@ -92,7 +92,8 @@ static void describe_meeting(const struct past *past, const struct meeting *meet
 			found = state->found;
 	}
 	put(entry, "witnesses",
-	    json_pack("[oo]", witness_to_json(meeting->stints[0]), witness_to_json(meeting->stints[1])));
+	    json_pack("[oo]", witness_to_json(meeting->stints[0]),
+		      witness_to_json(meeting->stints[1])));
 	put(entry, "found", json_time(found));
 	put(entry, "certain", json_boolean(found <= past->to));
 }

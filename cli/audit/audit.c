@@ -33,10 +33,17 @@ int audit_fail_to_read(struct cli *cli, const char *state_dir, int err)
 }
 
 static const struct command *const subcommands[] = {
-	&audit_show_command,       &audit_verify_command,
-	&audit_policy_command,     &audit_diff_command,
-	&audit_rotate_key_command, &audit_report_command,
-	&audit_export_command,     NULL,
+	&audit_show_command,
+	&audit_reach_command,
+	&audit_holders_command,
+	&audit_diff_command,
+	&audit_policy_command,
+	&audit_report_command,
+	&audit_export_command,
+	&audit_verify_command,
+	&audit_bundle_command,
+	&audit_rotate_key_command,
+	NULL,
 };
 
 extern const struct command audit_command;
@@ -47,6 +54,6 @@ const struct command audit_command = {
 		"The audit log records every policy, every port's keys and who changed them. "
 		"A copy of the state folder is all that it takes to read it: no fabric, no "
 		"policy folder and no private key. For questions about the past, see also "
-		"`ibtenant why --at` and `ibtenant show --at`.",
+		"`ibtenant why --at`, `ibtenant why --from` and `ibtenant show --at`.",
 	.subcommands = subcommands,
 };

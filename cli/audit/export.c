@@ -4,8 +4,8 @@
 #include <limits.h>
 #include <string.h>
 
-#include "audit/report/csv.h"
 #include "audit/export/evidence.h"
+#include "audit/report/csv.h"
 #include "cli/audit/audit.h"
 #include "cli/audit/logs.h"
 #include "lib/file.h"
@@ -217,10 +217,13 @@ static int run(struct cli *cli, const struct arguments *arguments)
 	if (audit_period(cli, values[FROM], values[TO], &period) &&
 	    audit_list_logs(cli, values[ALSO], &folders)) {
 		exporter.request = (struct past_request){ .state_dirs = folders.items,
-							    .count = folders.count,
-							    .from = period.from,
-							    .to = period.to, .max_gap = DEFAULT_MAX_GAP, .follow_lapses = true };
-		code = values[TENANT] ? export_evidence(&exporter, values[TENANT]) : export_records(&exporter);
+							  .count = folders.count,
+							  .from = period.from,
+							  .to = period.to,
+							  .max_gap = DEFAULT_MAX_GAP,
+							  .follow_lapses = true };
+		code = values[TENANT] ? export_evidence(&exporter, values[TENANT]) :
+					export_records(&exporter);
 	}
 	values_free(&folders);
 	return code;

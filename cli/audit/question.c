@@ -21,7 +21,8 @@ bool question_parse(struct cli *cli, struct question_options options, struct que
 	*question = (struct question){ 0 };
 	if (options.max_gap &&
 	    (!duration_parse(options.max_gap, &max_gap) || max_gap > LONGEST_MAX_GAP)) {
-		cli_fail(cli, "--max-gap takes a duration from 0 to 31d, such as 90s or 15m, not '%s'",
+		cli_fail(cli,
+			 "--max-gap takes a duration from 0 to 31d, such as 90s or 15m, not '%s'",
 			 options.max_gap);
 		return false;
 	}
@@ -88,7 +89,8 @@ void format_span(struct buf *out, const json_t *span)
 		format_time(out, until);
 	else
 		buf_puts(out, "the period's end");
-	buf_printf(out, " (%s)", report_duration(duration, json_member_integer(span, "duration_us", 0)));
+	buf_printf(out, " (%s)",
+		   report_duration(duration, json_member_integer(span, "duration_us", 0)));
 }
 
 void format_key_use(struct buf *out, const json_t *pkey, const json_t *use)
@@ -109,24 +111,15 @@ void format_key_use(struct buf *out, const json_t *pkey, const json_t *use)
 void format_change(struct buf *out, const json_t *change)
 {
 	const char *type = json_member_text(change, "type", "");
-	const json_t *actor = json_object_get(change, "actor");
 
-	if (strcmp(type, "drift") == 0)
-		buf_puts(out, "drift");
-	else if (strcmp(type, "reading") == 0)
-		buf_puts(out, "a reading");
-	else if (strcmp(type, "outcome") == 0)
-		buf_puts(out, "a retry");
-	else
-		buf_puts(out, json_member_text(change, "cause", "a link going down"));
-	if (json_is_object(actor))
-		audit_describe_actor(out, actor);
-	if (json_member_text(change, "reason", NULL))
-		buf_printf(out, ", \"%s\"", json_member_text(change, "reason", ""));
-	buf_printf(out, " (record %" PRId64, json_member_integer(change, "seq", 0));
+	buf_printf(out, "%s %" PRId64,
+		   !strcmp(type, "drift")   ? "drift, found in record" :
+		   !strcmp(type, "reading") ? "the reading in record" :
+					      "record",
+		   json_member_integer(change, "seq", 0));
 	if (json_member_integer(change, "log", 0))
 		buf_printf(out, " of log %" PRId64, json_member_integer(change, "log", 0) + 1);
-	buf_putc(out, ')');
+	audit_describe_origin(out, change);
 }
 
 void format_doubts(struct buf *out, const json_t *answer)

@@ -10,8 +10,10 @@
 static const char *noun_of(const char *kind)
 {
 	static const char *const nouns[][2] = {
-		{ "management", "management host" }, { "service", "service host" },
-		{ "host", "outside host" },          { "free", "free host" },
+		{ "management", "management host" },
+		{ "service", "service host" },
+		{ "host", "outside host" },
+		{ "free", "free host" },
 		{ "quarantined", "quarantined host" },
 	};
 
@@ -111,7 +113,8 @@ const struct command audit_reach_command = {
 		"them. NAME is anything that `ibtenant why` takes. Tenants that had the name one "
 		"after the other are listed apart.\n"
 		"\n"
-		"Exit status: 0; 1 when the list has a breach, or a part of the period is in doubt; "
+		"Exit status: 0; 1 when the list has a breach, or a part of the period is in "
+		"doubt; "
 		"2 for an unknown name, a damaged log, or a period in which nobody watched.\n"
 		"\n"
 		"Example:\n"

@@ -27,7 +27,8 @@ static void *verify(void *context)
 {
 	struct verification *job = context;
 
-	job->chain = audit_verify_logs(&job->cli, job->logs, job->values[KEY], job->values[CHECKPOINT]);
+	job->chain =
+		audit_verify_logs(&job->cli, job->logs, job->values[KEY], job->values[CHECKPOINT]);
 	return NULL;
 }
 
@@ -81,7 +82,8 @@ static void name_site(json_t *findings, const char *site)
 		need(json_with(json_object_get(findings, "about"), "site", json_text(site)));
 }
 
-static int print_for_operator(struct cli *cli, const struct past *past, json_t *chain, const char *site)
+static int print_for_operator(struct cli *cli, const struct past *past, json_t *chain,
+			      const char *site)
 {
 	struct buf text = { 0 };
 	struct report report;
@@ -126,8 +128,9 @@ static int make_report(struct cli *cli, struct question *question, const char *c
 	if (err)
 		return cli_fail(cli, "cannot start a thread: %s", strerror(err));
 	question->request.follow_lapses = true;
-	past = values[TENANT] ? past_load_tenant(&question->request, values[TENANT], &tenant, &loading) :
-				past_load(&question->request, &loading);
+	past = values[TENANT] ?
+		       past_load_tenant(&question->request, values[TENANT], &tenant, &loading) :
+		       past_load(&question->request, &loading);
 	pthread_join(thread, NULL);
 	diags_merge(&cli->diags, &job.cli.diags);
 	if (job.chain)
@@ -160,7 +163,8 @@ static const struct cli_option options[] = {
 	MAX_GAP_OPTION,
 	[KEY] = { "key", "FILE...", "trust these public keys, as `audit verify` does" },
 	[CHECKPOINT] = { "checkpoint", "FILE...",
-			 "each log must contain its own of these checkpoints, as for `audit verify`" },
+			 "each log must contain its own of these checkpoints, as for `audit "
+			 "verify`" },
 	[TENANT] = { "tenant", "NAME", "write this tenant's own page, which names no other" },
 	[SITE] = { "site", "NAME", "name the site so, if the log does not" },
 	{ NULL, NULL, NULL },
