@@ -16,11 +16,23 @@ libpast_la_SOURCES += \
 	audit/history/replay_state.h
 
 libpast_la_SOURCES += \
+	audit/page/assertions.c \
+	audit/page/changes.c \
+	audit/page/document.c \
+	audit/page/fabric.c \
+	audit/page/formats.c \
 	audit/page/html.c audit/page/html.h \
-	audit/page/html_page.c \
-	audit/page/html_pictures.c \
-	audit/page/html_tables.c \
-	audit/page/page.h
+	audit/page/incidents.c \
+	audit/page/matrix.c \
+	audit/page/operator.c \
+	audit/page/page.h \
+	audit/page/reach.c \
+	audit/page/roster.c \
+	audit/page/standards.c \
+	audit/page/strip.c \
+	audit/page/summary.c \
+	audit/page/tenant.c \
+	audit/page/watching.c
 
 libpast_la_SOURCES += \
 	audit/past/changes.c \

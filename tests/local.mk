@@ -58,6 +58,12 @@ CLEANFILES += tests/tools/busy_site
 tests_tools_busy_site_LDADD = libcore.la
 all-local: tests/tools/busy_site
 
+EXTRA_PROGRAMS += tests/tools/scripted_site
+CLEANFILES += tests/tools/scripted_site
+tests_tools_scripted_site_LDADD = libcore.la
+tests_tools_scripted_site_LDFLAGS = $(AM_LDFLAGS) -Wl,--export-dynamic-symbol=sim_client_init
+all-local: tests/tools/scripted_site
+
 # The fault campaign's packet log. Like the shim, it goes without sanitizers.
 noinst_LTLIBRARIES += tests/tools/tap.la
 tests_tools_tap_la_SOURCES = tests/tools/tap.c

@@ -1,115 +1,152 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Text, times and tables for the report's page. */
+/* Templates and tables. */
 #include "audit/page/html.h"
 
 #include <string.h>
-
-#define MAX_NAMES_SHOWN 12
-#define DATE_LENGTH 10
-#define CLOCK_LENGTH 8
 
 void html_text(struct buf *out, const char *text)
 {
 	struct buf plain = { 0 };
 
 	text_escape(&plain, text, strlen(text));
-	for (const char *at = buf_text(&plain); *at; at++)
-		if (strchr("&<>\"'", *at))
-			buf_printf(out, "&#%d;", *at);
-		else
-			buf_putc(out, *at);
+	for (const char *at = buf_text(&plain); *at;) {
+		size_t length = strcspn(at, "&<>\"'");
+
+		buf_add(out, at, length);
+		at += length;
+		if (*at)
+			buf_printf(out, "&#%d;", *at++);
+	}
 	out->failed |= plain.failed;
 	buf_free(&plain);
 }
 
-void html_value(struct buf *out, const json_t *value)
+#define PATH_ENDS ":?!}"
+
+json_t *html_find(const json_t *object, const char *path)
 {
-	size_t count = json_array_size(value);
+	size_t length;
 
-	if (json_is_integer(value))
-		buf_printf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
-	else if (json_string_length(value))
-		html_text(out, json_string_value(value));
-	else if (!count)
-		buf_puts(out, "&ndash;");
-	for (size_t i = 0; i < count && i < MAX_NAMES_SHOWN; i++) {
-		const char *name = json_string_value(json_array_get(value, i));
-
-		buf_puts(out, i ? ", " : "");
-		html_text(out, name ? name : "?");
+	while ((length = strcspn(path, "." PATH_ENDS))) {
+		object = json_object_getn(object, path, length);
+		path += length + (path[length] == '.');
 	}
-	if (count > MAX_NAMES_SHOWN)
-		buf_printf(out, " and %zu more", count - MAX_NAMES_SHOWN);
+	return (json_t *)object;
 }
 
-static void html_time(struct buf *out, const char *time)
+bool member_is(const json_t *object, const char *path, const char *text)
 {
-	char text[TIME_TEXT_SIZE];
-	int64_t parsed;
+	const char *value = json_string_value(html_find(object, path));
 
-	if (!time || !time_parse(time, &parsed)) {
-		buf_puts(out, "&ndash;");
-		return;
+	return value && strcmp(value, text) == 0;
+}
+
+static bool is_set(const json_t *value)
+{
+	return json_is_true(value) || json_integer_value(value) || json_string_length(value) ||
+	       json_array_size(value) || json_object_size(value);
+}
+
+/* Just past the brace that closes the form which `at` is in. */
+static const char *skip_form(const char *at)
+{
+	for (size_t depth = 1; *at && depth; at++)
+		depth += (size_t)(*at == '{') - (size_t)(*at == '}');
+	return at;
+}
+
+/* Returns where the template goes on: inside the form, for a condition that is met. */
+static const char *fill_form(struct page *page, const json_t *object, const char *form)
+{
+	const char *mark = form + strcspn(form, PATH_ENDS), *name = mark + (*mark == ':');
+	const json_t *value = html_find(object, form);
+
+	if (*mark != '?' && *mark != '!')
+		html_format(page, value, name, strcspn(name, "}"));
+	else if (is_set(value) == (*mark == '?'))
+		return mark + 1;
+	return skip_form(mark);
+}
+
+void html_fill(struct page *page, const json_t *object, const char *template)
+{
+	for (const char *at = template; *at;) {
+		size_t length = strcspn(at, "{}");
+
+		buf_add(page->out, at, length);
+		at += length;
+		at = *at == '{' ? fill_form(page, object, at + 1) : at + (*at == '}');
 	}
-	time_format(text, parsed);
-	buf_printf(out, "<time datetime=\"%s\">%.*s %.*s</time>", text, DATE_LENGTH, text,
-		   CLOCK_LENGTH, text + DATE_LENGTH + 1);
 }
 
-void html_duration(struct buf *out, int64_t duration)
+void html_say(struct page *page, const char *template)
 {
-	char text[DURATION_TEXT_SIZE];
-
-	buf_printf(out, "<span class=\"whole\">%s</span>", report_duration(text, duration));
+	html_fill(page, page->report, template);
 }
 
-void cell_time(struct page *page, const json_t *row, const char *key)
+void html_drain(struct page *page)
 {
-	html_time(page->out, json_member_text(row, key, NULL));
+	if (page->drain && !page->abandoned)
+		page->abandoned = !page->drain(page->out, page->context);
 }
 
-void cell_duration(struct page *page, const json_t *row, const char *key)
+void html_table_begin(struct page *page, const struct column *columns)
 {
-	html_duration(page->out, json_member_integer(row, key, 0));
-	if (json_is_null(json_object_get(row, "until")))
-		buf_puts(page->out, "<br><small>not over at the end</small>");
+	buf_puts(page->out, "<table><thead><tr>");
+	for (const struct column *column = columns; column->title; column++)
+		buf_printf(page->out, "<th scope=\"col\">%s</th>", column->title);
+	buf_puts(page->out, "</tr></thead><tbody>\n");
 }
 
-void cell_result(struct page *page, const json_t *row, const char *key)
+/* The end tags are optional, and would be a sixth of a long page. */
+void html_row(struct page *page, const json_t *row, const struct column *columns)
 {
-	const char *result = json_member_text(row, key, "");
-	const char *tone = "plain";
+	buf_puts(page->out, "<tr>");
+	for (const struct column *column = columns; column->title; column++) {
+		buf_puts(page->out, "<td>");
+		html_fill(page, row, column->cell);
+	}
+	buf_putc(page->out, '\n');
+	html_drain(page);
+}
 
-	if (!strcmp(result, "pass") || !strcmp(result, "holds"))
-		tone = "good";
-	else if (!strcmp(result, "fail") || !strcmp(result, "broken"))
-		tone = "bad";
-	buf_printf(page->out, "<span class=\"tag %s\">", tone);
-	html_text(page->out, result);
-	buf_puts(page->out, "</span>");
+void html_table_end(struct page *page)
+{
+	buf_puts(page->out, "</tbody></table>\n");
 }
 
 void html_table(struct page *page, const json_t *rows, const struct column *columns)
 {
-	struct buf *out = page->out;
-	const json_t *row;
-	size_t i;
+	if (!json_array_size(rows))
+		return;
+	html_table_begin(page, columns);
+	for (size_t i = 0; i < json_array_size(rows); i++)
+		html_row(page, json_array_get(rows, i), columns);
+	html_table_end(page);
+}
 
-	buf_puts(out, "<table><thead><tr>");
-	for (const struct column *column = columns; column->title; column++)
-		buf_printf(out, "<th scope=\"col\">%s</th>", column->title);
-	buf_puts(out, "</tr></thead><tbody>\n");
-	json_array_foreach(rows, i, row) {
-		buf_puts(out, "<tr>");
-		for (const struct column *column = columns; column->title; column++) {
-			buf_puts(out, "<td>");
-			if (column->cell)
-				column->cell(page, row, column->key);
-			else
-				html_value(out, json_object_get(row, column->key));
-			buf_puts(out, "</td>");
-		}
-		buf_puts(out, "</tr>\n");
-	}
-	buf_puts(out, "</tbody></table>\n");
+bool list_is_whole(const json_t *list)
+{
+	return json_member_integer(list, "count", 0) <=
+	       (int64_t)json_array_size(json_object_get(list, "listed"));
+}
+
+void html_list_limit(struct page *page, const json_t *list)
+{
+	if (!list_is_whole(list))
+		html_fill(page, list,
+			  "<p><b>These are the first {listed:size} of {count}.</b> {longest_us?The "
+			  "longest of all lasted {longest_us:duration}. }A report on a shorter "
+			  "period lists the others.</p>\n");
+}
+
+bool html_list(struct page *page, const json_t *list, const char *lead,
+	       const struct column *columns)
+{
+	if (!json_member_integer(list, "count", 0))
+		return false;
+	html_fill(page, list, lead);
+	html_list_limit(page, list);
+	html_table(page, json_object_get(list, "listed"), columns);
+	return true;
 }

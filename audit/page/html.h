@@ -1,51 +1,101 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What the parts of the report's page share. Not for other code. */
+/*
+ * What the parts of the pages share. Not for other code.
+ *
+ * Pages are written from templates, which are HTML and always literals of ours. What comes from the
+ * log gets in through these forms alone, and is escaped there:
+ *
+ *     {path}          a string, a number or a list of names; a dash if there is none
+ *     {path:format}   the value in one of the formats of formats.c
+ *     {path?text}     `text`, itself a template, unless the value is missing, false, 0 or empty
+ *     {path!text}     the opposite
+ *
+ * A path is members with dots between, as in "change.actor". An empty one is the object itself.
+ */
 #ifndef IBTENANT_AUDIT_PAGE_HTML_H
 #define IBTENANT_AUDIT_PAGE_HTML_H
 
 #include "audit/page/page.h"
-#include "lib/text.h"
+#include "audit/report/lists.h"
+
+#define DATE_LENGTH 10
 
 struct page {
 	struct buf *out;
 	const json_t *report;
-	const json_t *tenants;
-	json_t *positions; /* name -> position in `tenants` */
+	/* The rest is for the operator's page alone. */
 	const struct report *source;
+	json_t *roster;    /* the tenants that are drawn */
+	json_t *positions; /* label -> position in `roster` */
+	bool (*drain)(struct buf *out, void *context);
+	void *context;
+	bool abandoned;
 };
 
-/* A table's column: a member of each row as text, or whatever `cell` writes. */
 struct column {
 	const char *title; /* NULL ends the list */
-	const char *key;
-	void (*cell)(struct page *page, const json_t *row, const char *key);
+	const char *cell;  /* a template, filled from the row */
 };
 
-/* html.c. All that comes from the log passes through html_text(). */
+struct part {
+	const char *id; /* NULL ends the list */
+	const char *title;
+	void (*add)(struct page *page);
+};
+
+/* html.c */
 void html_text(struct buf *out, const char *text);
-/* A string, a number, or the first few names of an array; a dash for anything else. */
-void html_value(struct buf *out, const json_t *value);
-void html_duration(struct buf *out, int64_t duration);
+json_t *html_find(const json_t *object, const char *path);
+void html_fill(struct page *page, const json_t *object, const char *template);
+/* The same from the whole report. */
+void html_say(struct page *page, const char *template);
+void html_drain(struct page *page);
+void html_table_begin(struct page *page, const struct column *columns);
+void html_row(struct page *page, const json_t *row, const struct column *columns);
+void html_table_end(struct page *page);
+/* Nothing if there are no rows. */
 void html_table(struct page *page, const json_t *rows, const struct column *columns);
-void cell_time(struct page *page, const json_t *row, const char *key);
-void cell_duration(struct page *page, const json_t *row, const char *key);
-/* A result such as "pass" or "broken", marked so that it also shows without colour. */
-void cell_result(struct page *page, const json_t *row, const char *key);
+/* A {"count", "listed"} as a table, after the template `lead`. False, and nothing, if empty. */
+bool html_list(struct page *page, const json_t *list, const char *lead,
+	       const struct column *columns);
+/* Says so if such a list has more than is listed. */
+void html_list_limit(struct page *page, const json_t *list);
+bool list_is_whole(const json_t *list);
+bool member_is(const json_t *object, const char *path, const char *text);
 
-/* html_pictures.c */
-void html_swatch(struct page *page, const char *tenant);
-void html_matrix(struct page *page);
-void html_fabric(struct page *page);
+/* formats.c. The name need not end in a NUL, and an empty one is the plain format. */
+void html_format(struct page *page, const json_t *value, const char *name, size_t length);
+/* Whether the spans are one that covers the period. */
+bool spans_are_whole(const struct page *page, const json_t *spans);
 
-/* html_tables.c */
-void html_joins(struct page *page);
-void html_shared(struct page *page);
-void html_timeline(struct page *page);
-void html_troubles(struct page *page);
-void html_gaps(struct page *page);
-void html_assertions(struct page *page);
-void html_posture(struct page *page);
-void html_chain(struct page *page);
+/* document.c */
+void html_begin(struct page *page, const char *title);
+void html_parts(struct page *page, const struct part *parts);
+
+/* summary.c. `figures` is a template of the <div>s in the verdict's list of figures. */
+void html_summary(struct page *page, const char *figures);
+/* strip.c */
+void html_strip(struct page *page);
+
+/* roster.c */
+void roster_make(struct page *page);
+/* -1 for one that is not drawn. Accepts NULL. */
+int64_t roster_position(const struct page *page, const char *label);
+void html_colour(struct buf *out, int64_t position);
+void html_swatch(struct page *page, const json_t *label);
 void html_tenants(struct page *page);
+
+/* The other parts of the operator's page. */
+void html_incidents(struct page *page);
+void html_matrix(struct page *page);
+void html_reach(struct page *page);
+void html_shared(struct page *page);
+void html_assertions(struct page *page);
+void html_gaps(struct page *page);
+void html_troubles(struct page *page);
+void html_alarms(struct page *page);
+void html_fabric(struct page *page);
+void html_standards(struct page *page);
+void html_changes(struct page *page);
 
 #endif

@@ -27,6 +27,8 @@ static inline size_t report_change_count(const struct report *report)
 
 /* An entry of the timeline, which the caller frees. */
 json_t *report_change(const struct report *report, size_t index);
+/* Its time alone, which is cheap. */
+int64_t report_change_time(const struct report *report, size_t index);
 
 /*
  * All that may be shown to `tenant`, which the caller frees. It is built anew from a short list of

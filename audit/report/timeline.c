@@ -98,3 +98,8 @@ json_t *report_change(const struct report *report, size_t index)
 	add_moves(report->past, change, entry);
 	return entry;
 }
+
+int64_t report_change_time(const struct report *report, size_t index)
+{
+	return past_change(report->past, BUF_ITEMS(&report->timeline, uint32_t)[index])->time;
+}

@@ -76,6 +76,30 @@ static int print_json(struct cli *cli, const struct report *report, int code)
 	return cli_print(cli, &out, code);
 }
 
+struct printer {
+	struct cli *cli;
+	int code;
+};
+
+static bool drain(struct buf *out, void *context)
+{
+	struct printer *printer = context;
+
+	printer->code = cli_print_if_full(printer->cli, out, printer->code);
+	return printer->code != EXIT_TROUBLE;
+}
+
+static int print_page(struct cli *cli, const struct report *report, int code)
+{
+	struct printer printer = { cli, code };
+	struct buf out = { 0 };
+
+	page_for_operator(&out, report, drain, &printer);
+	if (printer.code == EXIT_TROUBLE)
+		buf_reset(&out);
+	return cli_print(cli, &out, printer.code);
+}
+
 static void name_site(json_t *findings, const char *site)
 {
 	if (site)
@@ -97,8 +121,7 @@ static int print_for_operator(struct cli *cli, const struct past *past, json_t *
 	if (cli->json) {
 		code = print_json(cli, &report, code);
 	} else {
-		page_for_operator(&text, &report);
-		code = cli_print(cli, &text, code);
+		code = print_page(cli, &report, code);
 	}
 	report_free(&report);
 	return code;

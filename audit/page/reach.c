@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* All that could reach each tenant, and who was in each shared partition. */
+#include <stdlib.h>
+
+#include "audit/page/html.h"
+
+/* `who` is a template for the first cell. */
+static void add_group(struct page *page, const json_t *group, const char *who)
+{
+	const json_t *entry;
+	size_t i;
+
+	buf_puts(page->out, "<tr><td>");
+	html_fill(page, group, who);
+	html_fill(page, group, "{reach!<td colspan=\"3\">Nothing is recorded.\n}");
+	json_array_foreach(json_object_get(group, "reach"), i, entry) {
+		buf_puts(page->out, i ? "<tr class=\"more\"><td>" : "");
+		html_fill(page, entry,
+			  "<td>{kind:kind}: {names}<td>"
+			  "{split_host?<span class=\"tag split\">split host</span> {split_host}}"
+			  "{pkey?{partition?{partition} }<small>{pkey}{rule?, {rule}}</small>}"
+			  "<td>{:when}\n");
+		html_drain(page);
+	}
+}
+
+/* Tenants with the same answer share their rows, so that the odd one stands out among hundreds. */
+static json_t *group_tenants(const json_t *tenants)
+{
+	json_t *groups = need(json_object()), *tenant;
+	size_t i;
+
+	json_array_foreach(tenants, i, tenant) {
+		json_t *reach = json_object_get(tenant, "reach");
+		char *key;
+
+		if (!json_is_array(reach))
+			continue;
+		key = need(json_dumps(reach, JSON_COMPACT));
+		if (!json_object_get(groups, key))
+			put(groups, key, json_pack("{sOs[]}", "reach", reach, "labels"));
+		append(json_object_get(json_object_get(groups, key), "labels"),
+		       json_incref(json_object_get(tenant, "label")));
+		free(key);
+	}
+	return groups;
+}
+
+void html_reach(struct page *page)
+{
+	static const struct column titles[] = {
+		{ "Tenant", NULL }, { "Could be reached by", NULL }, { "Through", NULL },
+		{ "When", NULL },   { NULL, NULL },
+	};
+	json_t *groups = group_tenants(json_object_get(page->report, "tenants")), *group;
+	const json_t *leases = json_object_get(page->report, "leases");
+	const char *key;
+
+	html_say(page, "<p>Everything outside a tenant that shared a key or a host with it, at any "
+		       "time in the period. <code>ibtenant audit reach NAME</code> adds who made "
+		       "each change.</p>\n");
+	html_table_begin(page, titles);
+	json_object_foreach(groups, key, group)
+		add_group(page, group, "<b>{labels}</b>");
+	if (json_member_integer(leases, "count", 0))
+		add_group(page, leases, "<b>{count} lease{count:s}</b>, taken together");
+	html_table_end(page);
+	json_decref(groups);
+}
+
+/* Sorts the members into "full" and "limited" names, and "passing" entries. */
+static json_t *sort_members(const struct page *page, const json_t *partition)
+{
+	json_t *sorted = need(json_pack("{s[]s[]s[]}", "full", "limited", "passing")), *member;
+	size_t i;
+
+	json_array_foreach(json_object_get(partition, "members"), i, member) {
+		const json_t *spans = json_object_get(member, "spans");
+
+		if (spans_are_whole(page, spans) ||
+		    json_equal(spans, json_object_get(partition, "spans")))
+			append(json_object_get(sorted, json_member_true(member, "full") ? "full" :
+											  "limited"),
+			       json_incref(json_object_get(member, "name")));
+		else
+			append(json_object_get(sorted, "passing"), json_incref(member));
+	}
+	return sorted;
+}
+
+static void add_partition(struct page *page, const json_t *partition)
+{
+	static const struct column columns[] = {
+		{ "For part of the time", "<span class=\"tag warn\">part</span> <b>{name}</b>" },
+		{ "Kind", "{kind}" },
+		{ "Membership", "{full?full}{full!limited}" },
+		{ "When", "{:when}" },
+		{ NULL, NULL },
+	};
+	json_t *members = sort_members(page, partition);
+
+	html_fill(page, partition,
+		  "<h3>{name} <small>{kind}, key {pkey}, {place}</small></h3>\n"
+		  "<dl><dt>Existed</dt><dd>{spans:spans}</dd>");
+	html_fill(page, members,
+		  "{full?<dt>Full, always</dt><dd>{full}</dd>}"
+		  "{limited?<dt>Limited, always</dt><dd>{limited}</dd>}");
+	html_fill(page, partition,
+		  "{leases?<dt>Leases</dt><dd>{leases}, limited, while they ran</dd>}</dl>\n");
+	html_table(page, json_object_get(members, "passing"), columns);
+	json_decref(members);
+}
+
+void html_shared(struct page *page)
+{
+	const json_t *shared = json_object_get(page->report, "shared");
+
+	html_say(page, "<p>Everyone who held the key of a service, a share, a plain partition or "
+		       "management in the period. Full members reach all members, and limited ones "
+		       "do not reach each other. What a host passes on is beyond the fabric's "
+		       "control.</p>\n");
+	for (size_t i = 0; i < json_array_size(shared); i++)
+		add_partition(page, json_array_get(shared, i));
+}

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The top of both pages: whether the fabric was real, and the verdict with its reasons. */
+#include <string.h>
+
+#include "audit/page/html.h"
+
+static void add_origin(struct page *page)
+{
+	const json_t *simulated = html_find(page->report, "about.simulated");
+
+	if (json_is_true(simulated))
+		html_say(page, "<p id=\"origin\"><b>Simulated fabric.</b> These records were not "
+			       "made on real hardware, and are no evidence about any.</p>\n");
+	else if (!json_is_false(simulated))
+		html_say(page, "<p id=\"origin\"><b>The log does not record whether this fabric "
+			       "was real or simulated.</b></p>\n");
+}
+
+/* Both pages have these parts, but for "chain". NULL if there is none to point to. */
+static const char *part_of(const struct page *page, const json_t *reason)
+{
+	static const char *const parts[][2] = {
+		{ "joined_as_decided", "incidents" },
+		{ "joined_as_seen", "incidents" },
+		{ "split_hosts", "incidents" },
+		{ "bridges", "reach" },
+		{ "shared", "reach" },
+		{ "assertions", "assertions" },
+		{ "gaps", "gaps" },
+		{ "drift", "drift" },
+		{ "unconfirmed", "drift" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		if (member_is(reason, "kind", parts[i][0]))
+			return parts[i][1];
+	if (!page->source)
+		return NULL;
+	return member_is(reason, "kind", "chain") ? "chain" : "alarms";
+}
+
+static void add_reason(struct page *page, const json_t *reason)
+{
+	static const char unenforced[] = "No switch port enforced";
+	const char *part = part_of(page, reason);
+
+	if (!strncmp(json_member_text(reason, "message", ""), unenforced, strlen(unenforced)))
+		return;
+	html_fill(page, reason, "<li>{finding?<b>{message}</b>}{finding!{message}}");
+	if (part)
+		buf_printf(page->out, " <a href=\"#%s\">Details</a>", part);
+	buf_puts(page->out, "</li>\n");
+}
+
+void html_summary(struct page *page, const char *figures)
+{
+	const json_t *reasons = html_find(page->report, "verdict.reasons");
+	bool unproven = member_is(page->report, "verdict.result", "unproven");
+
+	add_origin(page);
+	html_say(page, "<section id=\"verdict\" class=\"{verdict.result}\">"
+		       "<h2>{verdict.summary}</h2>\n");
+	if (member_is(page->report, "enforcement", "none"))
+		html_say(page, "<p id=\"unenforced\"><b>No switch port enforced keys.</b> "
+			       "Isolation rested on the hosts' own cards, so it does not hold "
+			       "against someone who controls a card.</p>\n");
+	buf_puts(page->out, "<ul>");
+	for (size_t i = 0; i < json_array_size(reasons); i++)
+		add_reason(page, json_array_get(reasons, i));
+	html_say(page, "</ul><dl><div><dt>Breaches</dt><dd>{incidents.count?{incidents.count}}");
+	html_say(page, unproven ? "{incidents.count!cannot tell}" : "{incidents.count!none found}");
+	html_say(page, "</dd></div><div><dt>Unwatched</dt><dd>");
+	if (json_integer_value(html_find(page->report, "unwatched.count"))) {
+		json_t *time = need(json_integer(
+			json_integer_value(html_find(page->report, "period.duration_us")) -
+			json_integer_value(html_find(page->report, "period.covered_us"))));
+
+		html_fill(page, time, "{:duration}");
+		json_decref(time);
+	} else {
+		buf_puts(page->out, unproven ? "cannot tell" : "none");
+	}
+	html_say(page, " of {period.duration_us:duration}</dd></div>"
+		       "<div><dt>Switches enforce</dt><dd>{enforcement:enforcement}</dd></div>");
+	html_say(page, figures);
+	buf_puts(page->out, "</dl></section>\n");
+	if (!unproven)
+		html_strip(page);
+}
