@@ -5,11 +5,6 @@
 #include "audit/past/loader.h"
 #include "lib/text.h"
 
-static struct stint *stint_at(struct past *past, uint32_t number)
-{
-	return number ? &BUF_ITEMS(&past->stints, struct stint)[number - 1] : NULL;
-}
-
 /* Ends a stint at `time`, and returns the number of the rest. */
 static uint32_t split(struct past *past, uint32_t number, int64_t time, uint32_t change)
 {
@@ -98,10 +93,10 @@ void drift_take(struct loader *loader, struct followed_port *port,
 		event->line.time,
 	};
 	int64_t since = last_good_reading(loader, port, record);
+	uint32_t change = changes_add(loader, event, "drift");
 
 	json_decref(record);
-	mark_since(past, port, since < finding.time ? since : finding.time,
-		   changes_add(loader, event, "drift"), &finding);
+	mark_since(past, port, since < finding.time ? since : finding.time, change, &finding);
 	watch_note_difference(loader);
 	if (read->observed)
 		port->state.keys[BASIS_SEEN] = table_keep(past, read->seen);
@@ -110,4 +105,5 @@ void drift_take(struct loader *loader, struct followed_port *port,
 		port->state.problem = finding.problem;
 		port->state.found = finding.time;
 	}
+	ports_show_arrival(loader, port, change);
 }

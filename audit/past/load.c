@@ -135,7 +135,10 @@ static void take_from_master(struct walk *walk, const struct history_event *even
 	}
 	if (replay_port(loader->replay))
 		ports_take_record(loader, event);
-	if (log_line_is(line, "alarm"))
+	if (log_line_is(line, "stop") &&
+	    !strcmp(json_member_text(event->record, "writer", ""), "verify"))
+		ports_note_reading(loader);
+	else if (log_line_is(line, "alarm"))
 		watch_note_alarm(loader, event->record);
 	else if (log_line_is(line, "alarm_cleared"))
 		walk->alarms_changed = true;

@@ -66,6 +66,11 @@ struct loader {
 	struct buf suspended;       /* of struct party * */
 };
 
+static inline struct stint *stint_at(struct past *past, uint32_t number)
+{
+	return &BUF_ITEMS(&past->stints, struct stint)[number - 1];
+}
+
 /* rounds.c */
 /* Ends the round under way if `event` cannot belong to it. Call it before taking the event. */
 void round_consider(struct loader *loader, const struct history_event *event);
@@ -79,6 +84,11 @@ void ports_take_record(struct loader *loader, const struct history_event *event)
 void ports_take_view(struct loader *loader);
 /* Takes names, and the ports that are not on the fabric, from loader->policy. */
 void ports_take_policy(struct loader *loader);
+/* A run of `verify` has ended, whose snapshot was a reading. */
+void ports_note_reading(struct loader *loader);
+/* Begins the stint of a port that has come onto the fabric in this round, without waiting for it.
+ */
+void ports_show_arrival(struct loader *loader, struct followed_port *port, uint32_t change);
 void ports_drop_missed(struct loader *loader);
 /* Ends the stints that the round has changed, and begins new ones. Returns whether tables differ.
  */

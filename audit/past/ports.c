@@ -207,8 +207,6 @@ void ports_take_record(struct loader *loader, const struct history_event *event)
 void ports_take_view(struct loader *loader)
 {
 	const struct view *view = loader->view;
-	bool by_verify =
-		!strcmp(json_member_text(replay_writer(loader->replay), "writer", ""), "verify");
 
 	FOR_EACH(struct followed_port *, port, &loader->ports)
 		(*port)->missed = (*port)->state.present;
@@ -229,10 +227,16 @@ void ports_take_view(struct loader *loader)
 		if (!port->awaited)
 			take_reading(loader, port, seen, NOT_READ_BACK);
 		loader->round.read = true;
-		port->answered = by_verify && seen->observed;
 		loader->ask_policy |= !label->host && seen->status != PORT_UNKNOWN &&
 				      seen->type != NODE_SWITCH && !port->stint;
 	}
+}
+
+void ports_note_reading(struct loader *loader)
+{
+	FOR_EACH(struct followed_port *, port, &loader->ports)
+		if ((*port)->state.present && !(*port)->state.unread)
+			(*port)->read_at = loader->now;
 }
 
 static void name_port(struct loader *loader, struct followed_port *port)
@@ -318,15 +322,51 @@ static const struct party *party_of(struct loader *loader, const struct followed
 			    port->label->host ? port->label->host : guid_format(guid, port->guid));
 }
 
+static const struct port_state *open_state(const struct past *past,
+					   const struct followed_port *port)
+{
+	const struct stint *last = past_stint(past, port->stint);
+
+	return last && last->until == FOREVER ? last->state : NULL;
+}
+
+/* Makes the port's state its stint from `time` on. */
+static void publish(struct loader *loader, struct followed_port *port, int64_t time,
+		    uint32_t change)
+{
+	struct past *past = loader->past;
+	const struct port_state *old = open_state(past, port), *state = NULL;
+
+	if (port->known) {
+		port->state.party = party_of(loader, port, time);
+		state = state_keep(past, &port->state);
+	}
+	if (state == old && (!old || past_stint(past, port->stint)->label == port->label))
+		return;
+	loader->absent += (size_t)(state && !state->present) - (size_t)(old && !old->present);
+	if (old)
+		stint_at(past, port->stint)->until = time;
+	if (state) {
+		*PUSH(&past->stints, struct stint) =
+			(struct stint){ time, FOREVER, port->label, state, change, port->stint };
+		port->stint = (uint32_t)BUF_COUNT(&past->stints, struct stint);
+	}
+}
+
+void ports_show_arrival(struct loader *loader, struct followed_port *port, uint32_t change)
+{
+	const struct port_state *old = open_state(loader->past, port);
+
+	/* What ports held before there ever was a policy is no part of any period. */
+	if (loader->bundle && port->state.present && !(old && old->present))
+		publish(loader, port, loader->now, change);
+}
+
 /* Returns whether its table differs from what it was. */
 static bool settle_port(struct loader *loader, struct followed_port *port, int64_t time)
 {
-	struct past *past = loader->past;
-	struct stint *last =
-		port->stint ? &BUF_ITEMS(&past->stints, struct stint)[port->stint - 1] : NULL;
-	const struct port_state *old = last && last->until == FOREVER ? last->state : NULL;
-	const struct port_state *state = NULL;
-	bool was_present = old && old->present, differs;
+	const struct port_state *old = open_state(loader->past, port);
+	bool was_present = old && old->present;
 
 	if (port->awaited) {
 		take_reading(loader, port, &(struct view_port){ 0 }, NOT_READ_BACK);
@@ -335,25 +375,10 @@ static bool settle_port(struct loader *loader, struct followed_port *port, int64
 	if (port->answered && !port->state.unread)
 		port->read_at = time;
 	port->in_round = port->answered = false;
-	if (port->known) {
-		port->state.party = party_of(loader, port, time);
-		state = state_keep(past, &port->state);
-	}
-	differs = was_present != port->state.present || port->state.unread ||
-		  (was_present &&
-		   !pkeys_equivalent(*old->keys[BASIS_SEEN], *port->state.keys[BASIS_SEEN]));
-	if (state == old && (!old || last->label == port->label))
-		return differs;
-	loader->absent += (size_t)(state && !state->present) - (size_t)(old && !old->present);
-	if (old)
-		last->until = time;
-	if (state) {
-		*PUSH(&past->stints, struct stint) = (struct stint){
-			time, FOREVER, port->label, state, loader->round.change, port->stint
-		};
-		port->stint = (uint32_t)BUF_COUNT(&past->stints, struct stint);
-	}
-	return differs;
+	publish(loader, port, time, loader->round.change);
+	return was_present != port->state.present || port->state.unread ||
+	       (was_present &&
+		!pkeys_equivalent(*old->keys[BASIS_SEEN], *port->state.keys[BASIS_SEEN]));
 }
 
 void ports_drop_missed(struct loader *loader)

@@ -4,6 +4,7 @@
  * so that readers see the time between two of them as not observed.
  */
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -55,20 +56,20 @@ static struct alarm alarm_of(const struct verification *run, const json_t *findi
 }
 
 /* Findings on keys have a "drift" record each; the first of all kinds also stand as alarms. */
-static size_t list_alarms(const struct verification *run, struct alarm *alarms)
+static size_t list_alarms(const struct verification *run, const char *not_enforced,
+			  struct alarm *alarms)
 {
 	size_t count = 0;
 
 	for (; count < MAX_ALARMS && count < json_array_size(run->findings); count++)
 		alarms[count] = alarm_of(run, json_array_get(run->findings, count));
 	if (run->not_enforced && !run->strict)
-		alarms[count++] =
-			(struct alarm){ .kind = "not_enforced",
-					.subject = "",
-					.message = "keys are not enforced by some switches",
-					.fix = "`ibtenant verify` names them",
-					.warning = true,
-					.since = run->began };
+		alarms[count++] = (struct alarm){ .kind = "not_enforced",
+						  .subject = "",
+						  .message = not_enforced,
+						  .fix = "`ibtenant verify` names them",
+						  .warning = true,
+						  .since = run->began };
 	return count;
 }
 
@@ -80,8 +81,12 @@ static void append_run(struct log *log, const struct verification *run, const st
 	const struct recorder recorder = { "verify", run->site };
 	const struct policy *policy = run->decisions->policy;
 	struct alarm alarms[MAX_ALARMS + 1];
-	size_t alarm_count = list_alarms(run, alarms);
+	char not_enforced[80];
+	size_t alarm_count;
 
+	snprintf(not_enforced, sizeof(not_enforced), "%zu ports are not enforced by their switches",
+		 run->not_enforced);
+	alarm_count = list_alarms(run, not_enforced, alarms);
 	log_set_generation(log, log_last_generation(log) + new_policy);
 	record_start(log, &recorder,
 		     json_pack("{s:I, s:s, s:o}", "uid", (json_int_t)getuid(), "cause",

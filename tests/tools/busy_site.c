@@ -19,6 +19,7 @@
 #define FIRST_GUID UINT64_C(0x0002c90300000000)
 #define FIRST_PKEY 0x10
 #define RECORDS_PER_MOVE (2 * PORTS + 2)
+#define MOVES_PER_READ_BACK 10
 
 struct site {
 	size_t hosts;
@@ -41,6 +42,12 @@ int fdatasync(int fildes)
 int fsync(int fd)
 {
 	return fdatasync(fd);
+}
+
+/* The log is to be the same on every machine. With no name, a bundle goes by the folder's. */
+int gethostname(char *name, size_t len)
+{
+	return snprintf(name, len, "%s", "") < 0;
 }
 
 static void *need(void *pointer)
@@ -209,6 +216,8 @@ int main(int argc, char **argv)
 	write_snapshot(&site);
 	for (uint64_t written = 0; written < records; written += RECORDS_PER_MOVE) {
 		site.time += 60 * SECOND - site.time % SECOND;
+		if (site.generation % MOVES_PER_READ_BACK == 0)
+			record_verified(site.log, site.time, hosts * PORTS, 0, 0);
 		move_a_host(&site, seed);
 		log_tick(site.log);
 		if (log_wants_snapshot(site.log))
