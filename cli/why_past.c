@@ -54,14 +54,15 @@ static void format_witness(struct buf *out, const json_t *witness)
 	buf_putc(out, ')');
 }
 
-static void format_one_span(struct buf *out, const json_t *span)
+static void format_one_span(struct buf *out, const json_t *span, bool with_times)
 {
 	const json_t *witnesses = json_object_get(span, "witnesses");
 	const json_t *change = json_object_get(span, "change");
 
 	buf_puts(out, "  ");
-	format_span(out, span);
-	buf_puts(out, " on ");
+	if (with_times)
+		format_span(out, span);
+	buf_puts(out, with_times ? " on " : "on ");
 	format_key_use(out, json_object_get(span, "pkey"), span);
 	if (json_member_true(span, "breach") || !json_member_true(span, "decided"))
 		buf_puts(out, ", against the policy");
@@ -88,7 +89,7 @@ void why_format_spans(struct buf *out, const json_t *answer)
 	if (json_array_size(spans) && why_exit_code(answer) == EXIT_TROUBLE)
 		buf_puts(out, "By what was read before and after, it may have:\n");
 	for (i = 0; i < json_array_size(spans) && i < MAX_SPANS_SHOWN; i++)
-		format_one_span(out, json_array_get(spans, i));
+		format_one_span(out, json_array_get(spans, i), json_object_get(answer, "period"));
 	if (i < json_array_size(spans))
 		buf_printf(out, "  and %zu more spans, which --json lists\n",
 			   json_array_size(spans) - i);

@@ -136,7 +136,8 @@ void changes_note(struct loader *loader, const struct history_event *event)
 		note_crash(loader, event);
 	if (strcmp(json_member_text(record, "writer", ""), "verify") == 0)
 		loader->past->readings += log_line_is(line, "start") &&
-					  past_covers(loader->past, line->time, line->time + 1);
+					  line->time >= loader->past->request.from &&
+					  line->time <= loader->past->to;
 	else if (kind_of(line->type) &&
 		 strcmp(json_member_text(record, "severity", ""), "warning") != 0)
 		changes_add(loader, event, line->type);

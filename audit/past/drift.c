@@ -45,6 +45,7 @@ static int64_t last_good_reading(const struct loader *loader, const struct follo
 
 struct finding {
 	struct pkeys foreign; /* the keys that the port had, and was not to have */
+	struct pkeys missing;
 	const char *problem;
 	int64_t time;
 };
@@ -81,6 +82,21 @@ static void mark_since(struct past *past, struct followed_port *port, int64_t si
 	}
 }
 
+/* A key that has gone counts until it is missed, as the port may have had it until then. */
+static void mark_missing(struct past *past, struct followed_port *port, struct pkeys found,
+			 uint32_t change, const struct finding *finding)
+{
+	const struct stint *last = past_stint(past, port->stint);
+	struct port_state state;
+
+	if (!finding->missing.count || !last || last->until != FOREVER || !last->state->present)
+		return;
+	state = *last->state;
+	state.keys[BASIS_SEEN] = table_filter(past, found, *state.keys[BASIS_SEEN], true);
+	port->stint = split(past, port->stint, finding->time, change);
+	stint_at(past, port->stint)->state = state_keep(past, &state);
+}
+
 void drift_take(struct loader *loader, struct followed_port *port,
 		const struct history_event *event)
 {
@@ -89,6 +105,7 @@ void drift_take(struct loader *loader, struct followed_port *port,
 	struct past *past = loader->past;
 	const struct finding finding = {
 		*table_filter(past, read->seen, read->decided, false),
+		*table_filter(past, read->decided, read->seen, false),
 		pool_text(&past->texts, json_member_text(record, "problem", "")),
 		event->line.time,
 	};
@@ -98,8 +115,10 @@ void drift_take(struct loader *loader, struct followed_port *port,
 	json_decref(record);
 	mark_since(past, port, since < finding.time ? since : finding.time, change, &finding);
 	watch_note_difference(loader);
-	if (read->observed)
+	if (read->observed) {
+		mark_missing(past, port, read->seen, change, &finding);
 		port->state.keys[BASIS_SEEN] = table_keep(past, read->seen);
+	}
 	if (port->state.trouble != TROUBLE_DRIFT) {
 		port->state.trouble = TROUBLE_DRIFT;
 		port->state.problem = finding.problem;

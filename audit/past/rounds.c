@@ -7,17 +7,31 @@
 
 #include "audit/past/loader.h"
 
-/* Between a policy and its first decision; the longer one if both give the same cause. */
-#define POLICY_LEAD SECOND
-#define SAME_CAUSE_LEAD MINUTE
+/* From a policy to its first decision. */
+#define LONGEST_LEAD MINUTE
 
-static bool follows_policy(const struct change *change, const struct port_record *port,
-			   int64_t time)
+static bool is(const char *text, const char *wanted)
 {
-	bool same_cause =
-		port && port->cause && change->cause && !strcmp(port->cause, change->cause);
+	return text && wanted && strcmp(text, wanted) == 0;
+}
 
-	return time - change->time <= (same_cause ? SAME_CAUSE_LEAD : POLICY_LEAD);
+/* Only a sweep finds ports that have come or gone. */
+static bool is_of_a_sweep(const struct change *change)
+{
+	return is(change->cause, "sweep") || is(change->cause, "start") ||
+	       is(change->cause, "failover") || is(change->cause, "link up");
+}
+
+/* Whether a decision, or a port that left, can follow from the record that began the round. */
+static bool follows_from(const struct change *change, const struct port_record *port, int64_t time)
+{
+	if (time - change->settled > LONGEST_LEAD)
+		return false;
+	if (port->event == PORT_EVENT_LEFT)
+		return is_of_a_sweep(change) || is(change->type, "port_left");
+	return is(port->cause, change->cause) ||
+	       (is_of_a_sweep(change) &&
+		(is(port->cause, "link up") || is(change->cause, "link up")));
 }
 
 static bool is_second_outcome(const struct loader *loader, const struct port_record *record)
@@ -33,21 +47,25 @@ static bool is_over(struct loader *loader, const struct history_event *event)
 	const struct port_record *port = replay_port(loader->replay);
 	const struct log_line *line = &event->line;
 	const struct round *round = &loader->round;
+	const struct change *change = past_change(loader->past, round->change);
 
 	if (log_line_is(line, "policy_accepted") || log_line_is(line, "opened") ||
 	    log_line_is(line, "stop") || log_line_is(line, "role"))
 		return true;
 	if (round->awaited)
 		return false;
-	if (!round->decided)
-		return !follows_policy(change_at(loader->past, round->change), port, line->time);
+	if (!port && !round->decided)
+		return line->time - change->settled > LONGEST_LEAD ||
+		       (log_line_is(line, "snapshot") && !is(change->cause, "verify"));
 	if (!port)
 		return log_line_is(line, "checkpoint") || log_line_is(line, "verified") ||
 		       log_line_is(line, "snapshot");
 	if (port->event == PORT_EVENT_OUTCOME)
-		return is_second_outcome(loader, port);
+		return !round->decided || is_second_outcome(loader, port);
 	/* `verify` writes what it found after its snapshot. */
-	return round->read && !(round->snapshot && port->event == PORT_EVENT_DRIFT);
+	if (port->event == PORT_EVENT_DRIFT)
+		return !round->snapshot;
+	return round->read || !follows_from(change, port, line->time);
 }
 
 void round_consider(struct loader *loader, const struct history_event *event)
@@ -63,10 +81,6 @@ void round_join(struct loader *loader, const struct history_event *event)
 	bool is_policy = log_line_is(line, "policy_accepted");
 	bool is_snapshot = strncmp(line->type, "snapshot", strlen("snapshot")) == 0;
 
-	/* A round that began with ports that left is not the cause of what is decided next. */
-	if (round->change && log_line_is(line, "decision") &&
-	    strcmp(change_at(loader->past, round->change)->type, "port_left") == 0)
-		round_end(loader);
 	if (!round->change)
 		round->change = changes_add(loader, event, is_snapshot ? "reading" : line->type);
 	round->accepted |= is_policy;

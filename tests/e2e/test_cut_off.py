@@ -23,7 +23,8 @@ def test_a_host_with_a_rail_behind_a_lost_leaf_waits_for_it(lab):
     assert not lab.keys("a2:mlx5_0") & {0x8010, 0x8020}
     assert "ibtenant waive a2:mlx5_1" in lab.ibtenant("status", exit=1).stdout
     report = lab.ibtenant("audit", "report", "--json", exit=1).json
-    assert "cut_off" in str(report["verdict"]["reasons"])
+    assert report["alarms"]["cut_off"] == "alarm" and "out of the subnet manager's sight" in str(
+        report["verdict"]["reasons"])
 
     mend_uplinks(lab, "leaf2")
     lab.sweep()

@@ -1,6 +1,5 @@
 """The audit log of a running subnet manager, against what the devices held at the time."""
 
-import datetime
 import errno
 import itertools
 import random
@@ -9,13 +8,10 @@ import shutil
 import pytest
 
 from harness import tenant, wait_for
+from harness.reports import now
 
 HOSTS = ["a1", "a2", "b1", "b2", "spare"]
 PKEYS = {"acme": 0x10, "bank": 0x20}
-
-
-def now():
-    return datetime.datetime.now(datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
 class Operator:
@@ -63,6 +59,10 @@ class Operator:
         self.lab.restart()
 
     def crash(self):
+        # What follows a run's last record is not known, and the last moment is to be.
+        moment = now()
+        self.lab.ibtenant("audit", "rotate-key")
+        assert self.lab.records()[-1]["time"] > moment
         self.lab.kill()
         self.lab.start()
 
@@ -108,7 +108,8 @@ def test_live_log_verifies_and_rotates_its_key(lab):
 
 def test_gaps_are_said(lab, ibtenant):
     def warning(time):
-        return ibtenant("--state", lab.state, "why", "a1", "a2", "--at", time).stderr
+        return ibtenant("--state", lab.state, "why", "a1", "a2", "--at", time,
+                        exit=(0, 2)).stderr
 
     with lab.shim.disk_error(errno.ENOSPC):
         lab.apply(tenant("third", 0x30, ["spare"]), exit=(1, 2))

@@ -6,30 +6,8 @@ import json
 import shutil
 
 from harness import section, tenant, two_leaves, wait_for
-from harness import browser
 from harness.changes import MOVE_A2, tenants
-
-HOSTILE = "</td><script>document.title='run'</script><img src=x> \"&amp; \x1b[2J\u202e \udcff"
-
-
-def now():
-    return datetime.datetime.now(datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-
-
-def report(lab, result, *args):
-    found = lab.ibtenant("audit", "report", "--json", *args, exit=None)
-    assert found.json["verdict"]["result"] == result, found.json["verdict"]
-    assert found.returncode == (0 if result == "apart" else 1)
-    return found.json
-
-
-def page(lab, *args):
-    return lab.ibtenant("audit", "report", *args, exit=(0, 1)).stdout
-
-
-def only(findings, kind):
-    assert findings[kind]["count"] == 1, findings[kind]
-    return findings[kind]["listed"][0]
+from harness.reports import findings_of, now, only, report
 
 
 def test_changes_leave_the_tenants_apart(lab):
@@ -46,14 +24,28 @@ def test_changes_leave_the_tenants_apart(lab):
     assert [(t["name"], t["pkey"], t["ports"]) for t in found["tenants"]] == [
         ("acme", "0x0020", 2), ("bank", "0x0010", 6), ("job1", None, 0)]
     assert {s["kind"]: (s["hosts"], s["tenants"]) for s in found["shared"]} == {
-        "service": (["stor1"], []), "management": (["mgmt1", "mgmt2"], ["acme", "bank"])}
+        "service": (["stor1"], ["acme", "bank"]),
+        "management": (["mgmt1", "mgmt2"], ["acme", "bank"])}
     change, = [c for c in found["timeline"]["listed"] if c["reason"] == "ticket 42"]
     assert (change["ports"], change["moves"]) == (2, [{"host": "a2", "from": "acme", "to": "bank"}])
     assert "uid" in change["actor"]
     cabled = {f"{s['name']}/{p['number']}": p["tenant"]
               for s in found["switches"] for p in s["ports"]}
     assert cabled[lab.edge("a2:mlx5_1")] == "bank"
-    assert page(lab) == page(lab)
+    about = found["about"]
+    assert about["simulated"] and about["command"] == "ibtenant audit report --json"
+    assert [manager["writer"] for manager in about["managers"]] == ["plugin"]
+    assert found["enforcement"] == "none" and "No switch port" in str(found["verdict"])
+
+
+def test_leases_are_summed_up_and_crowd_nothing_out(lab):
+    lab.apply(MOVE_A2, "--reason", "by hand")
+    for number in range(110):
+        lab.request("lease_add", name="job", hosts="spare", user=f"user{number % 2}")
+        lab.request("lease_end", name="job")
+    found = report(lab, "apart")
+    assert (found["leases"]["count"], found["leases"]["users"]) == (110, {"user0": 55, "user1": 55})
+    assert found["timeline"]["listed"][-1]["reason"] == "by hand"
 
 
 def test_a_foreign_key_on_a_port_is_a_breach(make_lab):
@@ -72,10 +64,14 @@ def test_a_foreign_key_on_a_port_is_a_breach(make_lab):
     assert breach["witnesses"][0] == "a1:mlx5_0" and breach["until"] < after
     assert only(found, "drift")["port"] == "a1:mlx5_0"
     assert [(a["name"], a["result"]) for a in found["assertions"]] == [("cards", "broken")]
-    assert page(lab).count('<td class="bad">reached</td>') == 2
+    assert only(found, "incidents")["tenants"] == ["acme", "bank"]
+    assert "drift" not in findings_of(found)
     # No reading shows that the key was not there yet.
     assert breach["from"] < before
-    assert only(report(lab, "qualified", "--to", before), "drift")["until"] is None
+    shorter = report(lab, "not_apart", "--to", before)
+    assert (only(shorter, "incidents")["from"], only(shorter, "drift")["until"]) == (
+        breach["from"], None)
+    assert "found after this period" in shorter["verdict"]["summary"]
     repaired = report(lab, "apart", "--from", after, "--to", now())
     assert repaired["assertions"][0]["result"] == "holds"
 
@@ -123,8 +119,6 @@ def test_a_decision_that_joins_tenants_is_a_breach_whatever_was_read(lab, ibtena
     breach = only(found, "joined_as_decided")
     assert (breach["pkey"], breach["full"], breach["limited"]) == ("0x0020", ["bank"], ["acme"])
     assert sorted(breach["witnesses"]) == ["a1:mlx5_0", "b1:mlx5_0"] and breach["until"]
-    text = ibtenant("--state", copy, "audit", "report", exit=1).stdout
-    assert "Keys were decided that let" in text and '<td class="bad">' in text
 
 
 def test_runs_of_verify_make_a_report(make_lab):
@@ -140,8 +134,11 @@ def test_runs_of_verify_make_a_report(make_lab):
     first = run()
     assert [t["ports"] for t in report(lab, "apart", *log)["tenants"]] == [4, 4]
     second = run()
-    gap = only(report(lab, "qualified", *log), "gaps")
-    assert gap["causes"] == {"stopped": "no run of verify was under way"}
+    found = report(lab, "apart", *log)
+    assert only(found, "gaps")["causes"] == {"stopped": "no run of verify was under way"}
+    assert (found["period"]["readings"], found["enforcement"]) == (2, "none")
+    assert "start" not in [change["type"] for change in found["timeline"]["listed"]]
+    report(lab, "qualified", *log, "--max-gap", "1ms")
     lab.write_table("a1:mlx5_0", [0x8010, 0x0100, 0x7fff, 0x8020])
     third = run(exit=1)
     run(exit=1)
@@ -151,9 +148,21 @@ def test_runs_of_verify_make_a_report(make_lab):
 
     breach = only(report(lab, "not_apart", *log), "joined_as_seen")
     assert first < breach["from"] < second and breach["until"] > repaired
-    assert only(report(lab, "qualified", *log, "--to", second), "drift")["port"] == "a1:mlx5_0"
+    assert only(report(lab, "not_apart", *log, "--to", second), "drift")["port"] == "a1:mlx5_0"
     only(report(lab, "not_apart", *log, "--to", third), "drift")
-    assert "The tenants were not apart" in page(lab, *log)
+
+
+def test_what_differs_between_two_readings_is_a_change(lab):
+    log = ("--state", lab.root / "runs")
+    lab.ibtenant("verify", "--record", *log)
+    lab.apply(MOVE_A2)
+    lab.ibtenant("verify", "--record", *log)
+    lab.unlink("b2")
+    lab.ibtenant("verify", "--record", *log)
+    found = report(lab, "qualified", *log)
+    assert [gap["same_tables"] for gap in found["gaps"]["listed"]] == [False, False]
+    assert [(c["type"], c["ports"], c["moves"]) for c in found["timeline"]["listed"][-2:]] == [
+        ("policy_accepted", 2, [{"host": "a2", "from": "acme", "to": "bank"}]), ("reading", 2, [])]
 
 
 def test_a_declared_bridge_is_shown_and_is_no_finding(lab):
@@ -164,14 +173,27 @@ def test_a_declared_bridge_is_shown_and_is_no_finding(lab):
     bridge = only(found, "bridges")
     assert (bridge["partition"], bridge["full"], bridge["limited"]) == ("link", ["acme"], ["bank"])
     assert "except where the policy bridges" in found["verdict"]["summary"]
-    assert page(lab).count('<td class="bridge">bridged</td>') == 2
 
 
-def test_gaps_qualify_and_quarantine_outlasts_them(lab):
+def test_short_gaps_with_the_same_tables_leave_the_tenants_apart(lab):
+    lab.restart()
+    lab.kill()
+    down = now()
+    lab.start()
+    found = report(lab, "apart")
+    assert [gap["bridged"] for gap in found["gaps"]["listed"]] == [True, True]
+    assert [c["type"] for c in found["timeline"]["listed"]].count("crash") == 1
+    lab.ibtenant("why", "acme", "bank", "--at", down, exit=1)
+    assert findings_of(report(lab, "qualified", "--max-gap", "0")) == ["gaps"]
+    lab.ibtenant("why", "acme", "bank", "--at", down, "--max-gap", "0", exit=2)
+
+
+def test_other_gaps_qualify_and_quarantine_outlasts_them(lab):
     guid = lab.swap_card("a2:mlx5_0")
     lab.sweep()
     lab.kill()
     down = now()
+    lab.unlink("b2")
     lab.start()
 
     found = report(lab, "qualified")
@@ -195,7 +217,7 @@ def test_a_standbys_log_fills_the_masters_gap(lab):
     report(lab, "unproven", *period)
     found = report(lab, "apart", *period, "--also", standby.state)
     assert [t["ports"] for t in found["tenants"]] == [2, 6] and len(found["chain"]) == 2
-    assert report(lab, "qualified", "--also", standby.state)["gaps"]["count"] == 1
+    assert only(report(lab, "apart", "--also", standby.state), "gaps")["bridged"]
 
 
 def test_two_logs_tell_one_story_of_a_crash_and_a_frozen_takeover(lab):
@@ -205,15 +227,17 @@ def test_two_logs_tell_one_story_of_a_crash_and_a_frozen_takeover(lab):
     # To the standby, this tenant's key is unknown and its hosts are acme's and bank's.
     carol = {**tenants(["a1"], ["b1"]), **tenant("carol", 0x30, ["a2", "b2"])}
     lab.apply(carol, "--reason", "on the master")
-    before = now()
+    before = lab.records("outcome")[-1]["time"]
+    lab.sweep()
+    wait_for(lambda: lab.records()[-1]["time"] > before, "a later record")
     lab.kill()
     down = now()
     wait_for(lambda: standby.status()["statistics"]["sweeps"], "the takeover", timeout=90)
     assert standby.status()["frozen"]
     standby.apply({**carol, **tenants(["a1", "spare"], ["b1"])}, "--reason", "on the standby")
-    also = ("--also", standby.state)
+    also, end = ("--also", standby.state), ("--to", now())
 
-    found = report(lab, "qualified", *also)
+    found = report(lab, "qualified", *also, *end)
     gap = only(found, "gaps")
     assert gap["from"] < down < gap["until"] and list(gap["causes"]) == ["ended"]
     assert found["alarms"]["frozen"] == "alarm" and [c["intact"] for c in found["chain"]] == [
@@ -223,7 +247,7 @@ def test_two_logs_tell_one_story_of_a_crash_and_a_frozen_takeover(lab):
     assert [(c["log"], c["reason"]) for c in found["timeline"]["listed"]
             if c["type"] == "policy_accepted" and c["reason"]] == [
         (0, "on the master"), (1, "on the standby")]
-    other_way = report(standby, "qualified", "--also", lab.state)
+    other_way = report(standby, "qualified", "--also", lab.state, *end)
     assert (other_way["gaps"], other_way["tenants"]) == (found["gaps"], found["tenants"])
     lab.ibtenant("why", "a1", "spare", "--at", before, *also, exit=1)
     lab.ibtenant("why", "a1", "spare", "--at", now(), *also)
@@ -240,8 +264,6 @@ def test_a_damaged_log_proves_nothing(lab, ibtenant, tmp_path):
         path.write_bytes(damaged)
         found = ibtenant("--state", copy, "audit", "report", "--json", exit=1).json
         assert found["verdict"]["result"] == "unproven" and found["chain"][0]["findings"]
-        text = ibtenant("--state", copy, "audit", "report", exit=1).stdout
-        assert "The log does not verify" in text and ">apart<" not in text
 
 
 def test_posture_is_found_before_the_period(lab):
@@ -256,33 +278,4 @@ def test_a_cards_description_stays_text(make_lab):
     topology.add_host("=1+<img src=x>", ["leaf1"], enrolled=False)
     lab = make_lab(topology)
     assert only(report(lab, "apart"), "quarantine")["what"] == "unknown"
-    assert "<img" not in page(lab)
     assert ',"=' not in lab.ibtenant("audit", "export", "--format", "csv").stdout
-
-
-def test_the_page_in_a_browser(lab, tmp_path):
-    long_name = "n" * 60
-    lab.apply({**MOVE_A2, "tenants.d/<b onclick=x>.conf": section(
-        "tenant", long_name, pkey=0x30, hosts=["spare"])}, "--reason", HOSTILE + "W" * 300)
-    wait_for(lambda: lab.records("posture"), "the posture")
-    path = tmp_path / "report.html"
-    path.write_text(page(lab))
-
-    seen = browser.evaluate(path, """{
-        title: page.title, first: all('section')[0].id, text: page.body.innerText,
-        active: all('script,img,link,iframe,object,[onclick],[src]').length,
-        dead: all('a').filter(a => !page.getElementById(a.getAttribute('href').slice(1))).length,
-        matrix: all('.matrix tbody tr').map(row => [...row.cells].slice(1).map(c => c.innerText)),
-        fills: all('#fabric rect').filter(r => r.textContent.endsWith(', bank'))
-                                  .map(r => getComputedStyle(r).fill),
-        swatch: getComputedStyle(all('#tenants .swatch')[1]).backgroundColor,
-        overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth}""", 760)
-    assert (seen["title"], seen["first"]) == ("Tenant isolation report", "verdict")
-    assert seen["active"] == seen["dead"] == seen["overflow"] == 0
-    assert "<script>document.title='run'</script><img src=x> \"&amp; \\x1b[2J" in seen["text"]
-    assert "<b onclick=x>.conf" in seen["text"] and "\u202e" not in seen["text"]
-    assert seen["matrix"][0] == ["itself", "apart", "apart"]
-    assert seen["fills"] == [seen["swatch"]] * 6
-    assert "Management key" in seen["text"] and "checks failed" in seen["text"]
-    pages = browser.printed_pages(path)
-    assert "The tenants were apart" in pages[0] and "NIST 800-53, AU-9" in "".join(pages)

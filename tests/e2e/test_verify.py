@@ -240,8 +240,8 @@ def test_recorded_runs_give_history_without_the_plugin(lab):
     lab.ibtenant("why", "a1", "b1", "--at", runs[0]["time"], exit=1)
     lab.ibtenant("why", "a1", "b1", "--at", runs[1]["time"], exit=0)
     between = lab.records("opened")[1]["time"]
-    text = lab.ibtenant("why", "a1", "b1", "--at", between, exit=1).stdout
-    assert "not observed then: no run of verify was under way" in text
+    text = lab.ibtenant("why", "a1", "b1", "--at", between, exit=2).stdout
+    assert text.startswith("cannot tell") and "no run of verify was under way" in text
 
 
 def test_the_plugins_log_is_left_to_the_plugin(make_lab):
