@@ -30,6 +30,7 @@ EXTRA_DIST += \
 	tests/README.md tests/bench tests/campaign tests/cli tests/conftest.py tests/e2e \
 	tests/fixtures \
 	tests/fuzz/README.md tests/fuzz/run tests/fuzz/seeds tests/harness tests/pytest.ini \
+	tests/tools/report_picture \
 	tests/unit/failure_sweep.h tests/unit/log_fixture.h tests/unit/route_judge.h \
 	tests/unit/route_trees.h tests/unit/scratch.h tests/unit/seeded.h
 
@@ -55,11 +56,13 @@ tests_tools_shim_la_LIBADD = -ldl
 # Writes the logs that the command tests and the benchmark read.
 EXTRA_PROGRAMS += tests/tools/busy_site
 CLEANFILES += tests/tools/busy_site
+tests_tools_busy_site_SOURCES = tests/tools/busy_site.c tests/tools/no_sync.c
 tests_tools_busy_site_LDADD = libcore.la
 all-local: tests/tools/busy_site
 
 EXTRA_PROGRAMS += tests/tools/scripted_site
 CLEANFILES += tests/tools/scripted_site
+tests_tools_scripted_site_SOURCES = tests/tools/scripted_site.c tests/tools/no_sync.c
 tests_tools_scripted_site_LDADD = libcore.la
 tests_tools_scripted_site_LDFLAGS = $(AM_LDFLAGS) -Wl,--export-dynamic-symbol=sim_client_init
 all-local: tests/tools/scripted_site

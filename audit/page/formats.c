@@ -92,8 +92,12 @@ static void add_time(struct page *page, const json_t *value)
 static void add_duration(struct page *page, const json_t *value)
 {
 	char text[DURATION_TEXT_SIZE];
+	int64_t duration = json_integer_value(value);
 
-	buf_puts(page->out, report_duration(text, json_integer_value(value)));
+	/* A period of whole days ends a microsecond before midnight. */
+	if (duration % DAY == DAY - 1)
+		duration++;
+	buf_puts(page->out, report_duration(text, duration));
 }
 
 static bool is_whole(const struct page *page, const json_t *span)
@@ -163,6 +167,7 @@ static void add_manager(struct page *page, const json_t *log)
 	for (size_t i = 0; i < json_array_size(managers); i++)
 		if (json_equal(json_object_get(json_array_get(managers, i), "log"), log))
 			host = json_member_text(json_array_get(managers, i), "sm_host", host);
+	host = host && *host ? host : NULL;
 	if (host)
 		html_text(page->out, host);
 	if (!host || json_array_size(json_object_get(page->report, "chain")) > 1)

@@ -74,6 +74,8 @@ void html_parts(struct page *page, const struct part *parts);
 
 /* summary.c. `figures` is a template of the <div>s in the verdict's list of figures. */
 void html_summary(struct page *page, const char *figures);
+/* Points to the assertions, if something happened that one forbids. */
+void html_mention_assertions(struct page *page);
 /* strip.c */
 void html_strip(struct page *page);
 

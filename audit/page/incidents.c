@@ -62,6 +62,7 @@ void html_incidents(struct page *page)
 	else
 		html_say(page, "{incidents.count!<p>No tenant was found to share a key with "
 			       "another, or with a stranger, against the policy.</p>\n}");
+	html_mention_assertions(page);
 	html_list_limit(page, incidents);
 	json_array_foreach(json_object_get(incidents, "listed"), i, incident)
 		add_incident(page, incident, i + 1);

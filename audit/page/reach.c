@@ -68,22 +68,40 @@ void html_reach(struct page *page)
 	json_decref(groups);
 }
 
-/* Sorts the members into "full" and "limited" names, and "passing" entries. */
+/* A customer who came or left in the period is not the visitor that an auditor looks for. */
+static bool is_lifelong(const struct page *page, const json_t *member)
+{
+	int64_t position = roster_position(page, json_member_text(member, "name", NULL));
+	const json_t *tenant = position < 0 ? NULL : json_array_get(page->roster, (size_t)position);
+	const json_t *span = json_array_get(json_object_get(member, "spans"), 0);
+	const json_t *born = json_object_get(tenant, "from");
+
+	return member_is(member, "kind", "tenant") && !json_member_true(member, "full") &&
+	       json_equal(json_object_get(span, "from"),
+			  json_is_null(born) ? html_find(page->report, "period.from") : born) &&
+	       json_equal(json_object_get(span, "until"), json_object_get(tenant, "until"));
+}
+
+/* Sorts the members into "full", "limited" and "lifelong" names, and "passing" entries. */
 static json_t *sort_members(const struct page *page, const json_t *partition)
 {
-	json_t *sorted = need(json_pack("{s[]s[]s[]}", "full", "limited", "passing")), *member;
+	json_t *sorted = need(json_pack("{s[]s[]s[]s[]}", "full", "limited", "lifelong", "passing"));
+	json_t *member;
 	size_t i;
 
 	json_array_foreach(json_object_get(partition, "members"), i, member) {
 		const json_t *spans = json_object_get(member, "spans");
+		json_t *entry = json_object_get(member, "name");
+		const char *group = "passing";
 
 		if (spans_are_whole(page, spans) ||
 		    json_equal(spans, json_object_get(partition, "spans")))
-			append(json_object_get(sorted, json_member_true(member, "full") ? "full" :
-											  "limited"),
-			       json_incref(json_object_get(member, "name")));
+			group = json_member_true(member, "full") ? "full" : "limited";
+		else if (is_lifelong(page, member))
+			group = "lifelong";
 		else
-			append(json_object_get(sorted, "passing"), json_incref(member));
+			entry = member;
+		append(json_object_get(sorted, group), json_incref(entry));
 	}
 	return sorted;
 }
@@ -104,7 +122,9 @@ static void add_partition(struct page *page, const json_t *partition)
 		  "<dl><dt>Existed</dt><dd>{spans:spans}</dd>");
 	html_fill(page, members,
 		  "{full?<dt>Full, always</dt><dd>{full}</dd>}"
-		  "{limited?<dt>Limited, always</dt><dd>{limited}</dd>}");
+		  "{limited?<dt>Limited, always</dt><dd>{limited}</dd>}"
+		  "{lifelong?<dt>Came or left</dt><dd>{lifelong} <small>(limited, for as long as "
+		  "each was a tenant)</small></dd>}");
 	html_fill(page, partition,
 		  "{leases?<dt>Leases</dt><dd>{leases}, limited, while they ran</dd>}</dl>\n");
 	html_table(page, json_object_get(members, "passing"), columns);

@@ -52,6 +52,66 @@ static void add_reason(struct page *page, const json_t *reason)
 	buf_puts(page->out, "</li>\n");
 }
 
+static size_t count_assertions(const struct page *page, const char *result)
+{
+	const json_t *assertion;
+	size_t i, count = 0;
+
+	json_array_foreach(json_object_get(page->report, "assertions"), i, assertion)
+		count += member_is(assertion, "result", result);
+	return count;
+}
+
+void html_mention_assertions(struct page *page)
+{
+	const json_t *assertion;
+	size_t i;
+
+	json_array_foreach(json_object_get(page->report, "assertions"), i, assertion) {
+		if (member_is(assertion, "result", "broken") ||
+		    json_integer_value(html_find(assertion, "broken_while_lapsed.count"))) {
+			html_say(page, "<p><b>Something happened that an <a href=\"#assertions\">"
+				       "assertion</a> forbids. It is told there.</b></p>\n");
+			return;
+		}
+	}
+}
+
+static void add_assertion_figure(struct page *page)
+{
+	size_t broken = count_assertions(page, "broken"), lapsed = count_assertions(page, "lapsed");
+
+	if (!broken && !lapsed)
+		return;
+	buf_puts(page->out, "<div><dt>Assertions</dt><dd>");
+	if (broken)
+		buf_printf(page->out, "%zu broken%s", broken, lapsed ? ", " : "");
+	if (lapsed)
+		buf_printf(page->out, "%zu lapsed", lapsed);
+	buf_puts(page->out, "</dd></div>");
+}
+
+static void add_figures(struct page *page, bool unproven)
+{
+	const json_t *period = json_object_get(page->report, "period");
+	int64_t duration = json_member_integer(period, "duration_us", 0);
+	json_t *figures = need(json_pack(
+		"{sO? sI sI sb}", "incidents", html_find(page->report, "incidents.count"), "duration",
+		(json_int_t)duration, "unwatched",
+		(json_int_t)(duration - json_member_integer(period, "covered_us", 0)), "unproven",
+		unproven));
+
+	html_fill(page, figures,
+		  "<div><dt>Incidents</dt><dd>{incidents?{incidents}}"
+		  "{incidents!{unproven?cannot tell}{unproven!none found}}</dd></div>");
+	add_assertion_figure(page);
+	html_fill(page, figures,
+		  "<div><dt>Unwatched</dt><dd>{unwatched?{unwatched:duration} of {duration:duration}}"
+		  "{unwatched!{unproven?cannot tell}{unproven!none of {duration:duration}}}</dd></div>");
+	html_say(page, "<div><dt>Switches enforce</dt><dd>{enforcement:enforcement}</dd></div>");
+	json_decref(figures);
+}
+
 void html_summary(struct page *page, const char *figures)
 {
 	const json_t *reasons = html_find(page->report, "verdict.reasons");
@@ -67,21 +127,8 @@ void html_summary(struct page *page, const char *figures)
 	buf_puts(page->out, "<ul>");
 	for (size_t i = 0; i < json_array_size(reasons); i++)
 		add_reason(page, json_array_get(reasons, i));
-	html_say(page, "</ul><dl><div><dt>Breaches</dt><dd>{incidents.count?{incidents.count}}");
-	html_say(page, unproven ? "{incidents.count!cannot tell}" : "{incidents.count!none found}");
-	html_say(page, "</dd></div><div><dt>Unwatched</dt><dd>");
-	if (json_integer_value(html_find(page->report, "unwatched.count"))) {
-		json_t *time = need(json_integer(
-			json_integer_value(html_find(page->report, "period.duration_us")) -
-			json_integer_value(html_find(page->report, "period.covered_us"))));
-
-		html_fill(page, time, "{:duration}");
-		json_decref(time);
-	} else {
-		buf_puts(page->out, unproven ? "cannot tell" : "none");
-	}
-	html_say(page, " of {period.duration_us:duration}</dd></div>"
-		       "<div><dt>Switches enforce</dt><dd>{enforcement:enforcement}</dd></div>");
+	buf_puts(page->out, "</ul><dl>");
+	add_figures(page, unproven);
 	html_say(page, figures);
 	buf_puts(page->out, "</dl></section>\n");
 	if (!unproven)

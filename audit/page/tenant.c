@@ -18,7 +18,9 @@ static void add_incidents(struct page *page)
 		       times))
 		html_say(page, member_is(page->report, "verdict.result", "unproven") ?
 				       "<p>The log cannot show whether there were any.</p>\n" :
-				       "<p>No breach of your isolation was found.</p>\n");
+				       "<p>No other customer or stranger was found to share a key "
+"with you against the policy.</p>\n");
+	html_mention_assertions(page);
 	html_list(page, json_object_get(page->report, "split_hosts"),
 		  "<h3>A host of yours also had a port in another tenant</h3>\n"
 		  "<p>Such a host can pass traffic from one to the other.</p>\n",
@@ -48,7 +50,7 @@ static void add_assertions(struct page *page)
 {
 	static const struct column columns[] = {
 		{ "Result", "{result:result}" },
-		{ "Rule", "{rule}" },
+		{ "It asserts that", "{rule}" },
 		{ "What happened",
 		  "{broken.count?<b>The devices contradicted it:</b>{broken.listed:spans}}"
 		  "{lapses.count?<b>It was taken out or weakened:</b>{lapses.listed:spans}}"
@@ -63,11 +65,11 @@ static void add_assertions(struct page *page)
 	json_array_foreach(rows, i, row)
 		put(row, "rule",
 		    json_string(member_is(row, "kind", "never") ?
-					"Certain ports never reach each other" :
-					"Certain ports always reach each other"));
+					"certain ports never reach each other" :
+					"certain ports always reach each other"));
 	html_say(page, "{assertions!<p>The operator had no rule about your ports, beyond the "
 		       "isolation that every tenant has.</p>\n}"
-		       "{assertions?<p>These are the operator's own rules that cover your ports. "
+		       "{assertions?<p>Assertions are the operator's own rules. These cover your ports. "
 		       "Their wording is left out, as it can name other customers.</p>\n}");
 	html_table(page, rows, columns);
 	json_decref(rows);
@@ -186,7 +188,7 @@ static void add_checks(struct page *page)
 static const struct part parts[] = {
 	{ "incidents", "Incidents", add_incidents },
 	{ "reach", "What could reach you", add_reach },
-	{ "assertions", "Rules about you", add_assertions },
+	{ "assertions", "Assertions about you", add_assertions },
 	{ "gaps", "Gaps", html_gaps },
 	{ "drift", "Drift", add_drift },
 	{ "defences", "The fabric's defences", add_defences },

@@ -41,6 +41,12 @@ def evaluate(path, expression, width=1000):
     return json.loads(html.unescape(re.search('<pre id="answer">(.*?)</pre>', dom, re.S)[1]))
 
 
+def sections(path):
+    """The visible text of each section, by its id, with single spaces."""
+    texts = evaluate(path, "all('section').map(part => [part.id, part.innerText])")
+    return {name: " ".join(text.split()) for name, text in texts}
+
+
 def screenshot(path, picture, width=1000, height=1000):
     chromium(f"--screenshot={picture}", f"--window-size={width},{height}", "--hide-scrollbars",
              path.as_uri())

@@ -33,17 +33,6 @@ struct site {
 	int64_t time;
 };
 
-/* Half a million commits would wait for the disk, and nothing here needs to survive a crash. */
-int fdatasync(int fildes)
-{
-	return fildes < 0 ? -1 : 0;
-}
-
-int fsync(int fd)
-{
-	return fdatasync(fd);
-}
-
 /* The log is to be the same on every machine. With no name, a bundle goes by the folder's. */
 int gethostname(char *name, size_t len)
 {

@@ -18,7 +18,7 @@
 #include "lib/topology.h"
 #include "policy/lease.h"
 
-#define TICK (5 * MINUTE)
+#define TICK (20 * MINUTE)
 #define MAX_KEYS 64
 
 struct site {
