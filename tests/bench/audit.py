@@ -1,4 +1,4 @@
-"""`audit verify` and `why --at` on a year of a busy site, against sha256sum on the same files.
+"""Checking and questioning a year of a busy site, against sha256sum on the same files.
 
 IBTENANT_BENCH_RECORDS sets the size. The default, 10 million records, takes about 6 GB in TMPDIR.
 """
@@ -45,6 +45,14 @@ def measure(bench):
                  times_faster=20)
     yield Figure("why --at, memory", max(memory for _, memory in answers), unit="MiB",
                  limit=MEMORY_LIMIT)
+
+    # The third quarter, so that there is log on both sides of it.
+    start, end = (moves[len(moves) * part // 4].split()[0] for part in (2, 3))
+    for name, words in ("report", ["report"]), ("reach", ["reach", "t1"]):
+        seconds, memory = timed(IBTENANT, "--state", state, "audit", *words, "--from", start,
+                                "--to", end)
+        yield Figure(f"audit {name}, a quarter", seconds, baseline, "s", at_most=1)
+        yield Figure(f"audit {name}, memory", memory, unit="MiB", limit=MEMORY_LIMIT)
 
 
 if __name__ == "__main__":
