@@ -95,11 +95,6 @@ bool log_line_clock(const struct log_line *line, int64_t *clock)
 	return take_text(&scan, ",\"clock\":\"") && take_time(&scan, clock);
 }
 
-bool log_line_is(const struct log_line *line, const char *type)
-{
-	return strcmp(line->type, type) == 0;
-}
-
 bool log_line_is_sealed(const struct log_line *line)
 {
 	return log_line_is(line, "checkpoint") || log_line_is(line, "key") ||

@@ -11,6 +11,7 @@
 
 #include <jansson.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "lib/buf.h"
 #include "lib/clock.h"
@@ -35,7 +36,13 @@ struct log_line {
 
 /* Reads the fixed prefix. False if the text does not start as a record does. */
 bool log_line_parse(const char *text, size_t length, struct log_line *line);
-bool log_line_is(const struct log_line *line, const char *type);
+
+/* Readers ask this dozens of times for each line, and nearly all differ in their first letter. */
+static inline bool log_line_is(const struct log_line *line, const char *type)
+{
+	return line->type[0] == type[0] && strcmp(line->type, type) == 0;
+}
+
 /* Whether the line is of a type that carries a signature. */
 bool log_line_is_sealed(const struct log_line *line);
 /*

@@ -3,6 +3,7 @@
 #include "audit/history/port_record.h"
 
 #include <errno.h>
+#include <stddef.h>
 #include <string.h>
 
 #include "lib/text.h"
@@ -38,21 +39,43 @@ static const char *const member_names[][MEMBER_COUNT] = {
 				  "type", [DECIDED] = "keys", "seen", "confirmed" },
 };
 
+static char *end_of_string(char *open)
+{
+	char *close = strchr(open + 1, '"');
+
+	while (close && close[-1] == '\\') {
+		size_t backslashes = 1;
+
+		while (close[-1 - (ptrdiff_t)backslashes] == '\\')
+			backslashes++;
+		if (backslashes % 2 == 0)
+			break;
+		close = strchr(close + 1, '"');
+	}
+	return close;
+}
+
 /* Goes from string to string. One that a colon follows is a name, and the first of each counts. */
 static void find_members(char *text, const char *const *names, char **values)
 {
-	for (char *open = strchr(text, '"'), *close; open; open = strchr(close + 1, '"')) {
-		for (close = open + 1; *close && *close != '"'; close++)
-			close += close[0] == '\\' && close[1];
-		if (!*close)
-			return;
+	size_t missing = 0;
+
+	for (size_t i = 0; i < MEMBER_COUNT; i++)
+		missing += names[i] != NULL;
+	for (char *open = strchr(text, '"'), *close;
+	     open && missing && (close = end_of_string(open));
+	     open = close[1] && close[2] == '"' ? close + 2 : strchr(close + 1, '"')) {
 		if (close[1] != ':')
 			continue;
 		*close = '\0';
-		for (size_t i = 0; i < MEMBER_COUNT; i++)
+		for (size_t i = 0; i < MEMBER_COUNT; i++) {
 			if (names[i] && !values[i] && names[i][0] == open[1] &&
-			    strcmp(names[i], open + 1) == 0)
+			    names[i][1] == open[2] && strcmp(names[i], open + 1) == 0) {
 				values[i] = close + 2;
+				missing--;
+				break;
+			}
+		}
 	}
 }
 

@@ -24,9 +24,9 @@ static inline void *need(void *pointer)
 
 /* Appends a zeroed item to an array. */
 #define PUSH(array, type) ((type *)need(BUF_PUSH(array, type)))
-#define FOR_EACH(type, item, array)               \
-	for (type *item = BUF_ITEMS(array, type); \
-	     item && item < BUF_ITEMS(array, type) + BUF_COUNT(array, type); item++)
+#define FOR_EACH(type, item, array)                             \
+	for (__typeof__(type) *(item) = BUF_ITEMS(array, type); \
+	     (item) && (item) < BUF_ITEMS(array, type) + BUF_COUNT(array, type); (item)++)
 
 /* Start from { 0 }. */
 struct pool {

@@ -150,7 +150,7 @@ static void add_pieces(const struct reachers *reachers, const struct entry *entr
 	put_key_use(object, past_key_use(reachers->past, (uint16_t)entry->pkey,
 					 BUF_ITEMS(&all, struct span)));
 	put(object, "breach", json_boolean(breaches));
-	put(object, "span_count", json_integer((json_int_t)(breaches + others)));
+	put(object, "span_count", json_integer((json_int_t)breaches + (json_int_t)others));
 	while ((breaches || others) &&
 	       (reachers->detail == REACH_WHOLE || json_array_size(pieces) < MAX_LISTED)) {
 		bool is_breach = breaches && (!others || breach->from < other->from);

@@ -29,7 +29,8 @@ static enum weight weigh(const struct past *past, const struct change *change)
 		return UNLISTED;
 	if (is(change->cause, "lease") && (is(type, "policy_accepted") || is(type, "decision")))
 		return UNLISTED;
-	if (is(change->cause, "lease"))
+	if (is(change->cause, "lease") ||
+	    (is(type, "refused") && strncmp(change->detail, "lease_", strlen("lease_")) == 0))
 		return ROUTINE;
 	return !change->actor && (is(type, "decision") || is(type, "alarm")) ? ROUTINE : ALWAYS;
 }
@@ -50,7 +51,8 @@ json_t *timeline_select(struct report *report)
 		if (weight == ALWAYS || (weight == ROUTINE && routine++ >= left_out))
 			*PUSH(&report->timeline, uint32_t) = (uint32_t)number;
 	}
-	return json_pack("{sI sI}", "count", (json_int_t)(report_change_count(report) + left_out),
+	return json_pack("{sI sI}", "count",
+			 (json_int_t)report_change_count(report) + (json_int_t)left_out,
 			 "routine_left_out", (json_int_t)left_out);
 }
 
