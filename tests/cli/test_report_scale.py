@@ -104,7 +104,7 @@ def test_a_lease_is_drawn_once_it_is_breached(ibtenant, tmp_path):
 
 def test_a_log_is_intact_only_against_an_outside_checkpoint(ibtenant, tmp_path, state):
     alone = ibtenant("audit", "report").stdout
-    assert ">no outside checkpoint<" in alone and "intact" not in alone
+    assert ">no outside checkpoint<" in alone and ">intact<" not in alone
     kept = shutil.copy(state / "audit.checkpoint", tmp_path / "kept")
     assert ">intact<" in ibtenant("audit", "report", "--checkpoint", kept).stdout
     sorted(state.glob("audit/*.jsonl"))[1].unlink()

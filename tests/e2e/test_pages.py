@@ -60,7 +60,7 @@ def test_hostile_text_stays_text(make_lab):
     topology = two_leaves()
     topology.add_host("=1+<img src=x>", ["leaf1"], enrolled=False)
     lab = make_lab(topology)
-    never = 'never "%s" { from = {"acme"}  to = {"bank"} }\n' % "cards"
+    never = 'never "%s" { from = {"acme"}  to = {"bank"} }\n' % "name<img src=x>{about}"
     lab.apply({"<b onclick=x>.conf": never}, "--reason", "reason" + HOSTILE)
     lab.ibtenant("lease", "add", "job1", "spare", "--user", "user<img src=x>",
                  env={"SUDO_USER": "maker" + HOSTILE, "SUDO_UID": "1000"})
@@ -71,7 +71,8 @@ def test_hostile_text_stays_text(make_lab):
     text = assert_sound(save(lab, *site), "Tenant isolation report")
     for place in ("reason", "maker", "lapse", "sudo", "report: site"):
         assert f"{place}{MARKUP} \"&amp; \\x1b[2J" in text
-    for fact in ("--site 'site</td><script>", "<b onclick=x>.conf:1", "user<img src=x>"):
+    for fact in ("--site 'site</td><script>", "<b onclick=x>.conf:1", "user<img src=x>",
+                 "name<img src=x>{about}"):
         assert fact in text
     assert "site" + MARKUP in assert_sound(save(lab, *site, "--tenant", "bank"),
                                            "Isolation statement")
