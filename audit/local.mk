@@ -3,7 +3,18 @@ libcore_la_SOURCES += \
 	audit/record.c audit/record.h
 
 libpast_la_SOURCES += \
-	audit/export/evidence.c audit/export/evidence.h
+	audit/export/checkpoints.c audit/export/checkpoints.h \
+	audit/export/evidence.h \
+	audit/export/evidence_file.c audit/export/evidence_file.h \
+	audit/export/evidence_verify.c \
+	audit/export/evidence_write.c \
+	audit/export/export_id.c \
+	audit/export/handovers.c audit/export/handovers.h \
+	audit/export/ledger.c audit/export/ledger.h \
+	audit/export/port_lines.c audit/export/port_lines.h \
+	audit/export/predecessor.c audit/export/predecessor.h \
+	audit/export/series.c audit/export/series.h \
+	audit/export/stated_verdict.c audit/export/stated_verdict.h
 
 libpast_la_SOURCES += \
 	audit/history/generations.c audit/history/generations.h \

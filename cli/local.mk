@@ -55,7 +55,11 @@ ibtenant_SOURCES += \
 	cli/audit/diff.c cli/audit/diff.h \
 	cli/audit/diff_files.c \
 	cli/audit/diff_text.c \
-	cli/audit/export.c \
+	cli/audit/export.c cli/audit/export.h \
+	cli/audit/export_records.c \
+	cli/audit/export_tenant.c \
+	cli/audit/export_text.c \
+	cli/audit/export_verify.c \
 	cli/audit/feed.c cli/audit/feed.h \
 	cli/audit/feed_output.c cli/audit/feed_output.h \
 	cli/audit/filter.c cli/audit/filter.h \

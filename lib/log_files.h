@@ -19,6 +19,9 @@
 #define LOG_LOCK_OWNER 0
 #define LOG_LOCK_CURRENT 1
 
+/* What a key signs to name the next one. No record and no seal of evidence may start like it. */
+#define LOG_HANDOVER_START "{\"handover\":1,\"new_key\":\""
+
 #define LOG_MAX_CHECKPOINT 4096
 #define LOG_NAME_SIZE 40
 

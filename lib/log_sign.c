@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "lib/file.h"
+#include "lib/text.h"
 
 #define DEFAULT_ROTATE_BYTES (UINT64_C(16) << 20)
 #define IDLE_CHECKPOINT (600 * SECOND)
@@ -188,6 +189,24 @@ int log_checkpoint(struct log *log)
 	return err;
 }
 
+/* The record names the actor, so it also holds a handover that can be shown to tenants alone. */
+static int write_rotation(struct log *log, const struct signer *next, json_t *actor,
+			  struct buf *line)
+{
+	struct buf handover = { 0 };
+	int err;
+
+	buf_printf(&handover, LOG_HANDOVER_START "%s\"", signer_public(next)->text);
+	err = seal_line(log->signer, &handover, 0);
+	if (!err)
+		err = log_write_sealed(log, "key",
+				       json_with(key_fields(log, "rotation", next, actor),
+						 "handover", json_string(handover.data)),
+				       line);
+	buf_free(&handover);
+	return err;
+}
+
 int log_rotate_key(struct log *log, json_t *actor)
 {
 	struct signer *next = NULL;
@@ -204,7 +223,7 @@ int log_rotate_key(struct log *log, json_t *actor)
 	if (!err)
 		err = save_signer(log, LOG_NEXT_PRIVATE_KEY, next);
 	if (!err)
-		err = log_write_sealed(log, "key", key_fields(log, "rotation", next, actor), &line);
+		err = write_rotation(log, next, actor, &line);
 	if (err) {
 		signer_free(next);
 		return err;

@@ -66,7 +66,8 @@ tests_tools_tap_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 tests_tools_tap_la_LIBADD = -ldl
 
 FUZZ_TARGETS = \
-	tests/fuzz/control.c tests/fuzz/import.c tests/fuzz/policy.c tests/fuzz/state.c \
+	tests/fuzz/control.c tests/fuzz/evidence.c tests/fuzz/import.c tests/fuzz/policy.c \
+	tests/fuzz/state.c \
 	tests/fuzz/target.c tests/fuzz/target.h tests/unit/small_site.h
 
 # Needs clang; tests/fuzz/run builds it.

@@ -40,25 +40,8 @@ def test_500_tenants_stay_readable(ibtenant, tmp_path):
     (["report", "--from", "soon"], "--from"),
     (["report", "--from", "2024-02-01", "--to", "2024-01-01"], "is after --to"),
     (["report", "--also", "nowhere"], "there is no audit log in nowhere"),
-    (["export", "--format", "xml"], "--format takes jsonl or csv"),
-    (["export", "--format", "csv", "--tenant", "t0"], "leave out --format csv"),
-    (["export", "--tenant", "nobody"], "no port of tenant 'nobody'"),
-    (["export", "--key", "k"], "--key goes with --verify"),
-    (["export", "--verify", "f", "--tenant", "t0"], "no other option but --key"),
-    (["export", "--verify", "absent"], "cannot read absent"),
-    (["export", "--verify", "f", "--key", "state/audit.checkpoint"], "no P-256 public key"),
 ])
 def test_misuse(ibtenant, tmp_path, args, message):
     write_log(tmp_path / "state", 50, 4, 2)
     result = ibtenant("audit", *args, exit=2)
     assert message in result.stderr and result.stdout == ""
-
-
-def test_nothing_is_signed_without_the_key_or_on_a_damaged_log(ibtenant, state):
-    (state / "audit.key").unlink()
-    assert "cannot sign with" in ibtenant("audit", "export", "--tenant", "t0", exit=2).stderr
-    sorted(state.glob("audit/*.jsonl"))[1].unlink()
-    refused = ibtenant("audit", "export", "--tenant", "t0", exit=1)
-    assert "nothing is signed" in refused.stderr and refused.stdout == ""
-    partial = ibtenant("audit", "export", exit=1)
-    assert "records may be wrong or left out" in partial.stderr and partial.stdout

@@ -5,7 +5,7 @@ import io
 import json
 import re
 
-from harness import ROOT, run, tenant
+from harness import ROOT, run, tenant, wait_for
 from harness.changes import AS_AT_FIRST, MOVE_A2, tenants
 
 
@@ -68,7 +68,7 @@ def test_evidence_tells_of_own_ports_only(lab):
 
 
 def test_evidence_verifies_offline_and_every_change_shows(lab, ibtenant, tmp_path):
-    recipe = re.search("```sh\n(.*?)```", (ROOT / "doc/report.md").read_text(), re.S)[1]
+    recipe = re.search("```sh\n(.*?)```", (ROOT / "doc/evidence.md").read_text(), re.S)[1]
     text = evidence(lab, "acme")[0]
     (tmp_path / "audit.pub").write_bytes((lab.state / "audit.pub").read_bytes())
 
@@ -94,4 +94,70 @@ def test_evidence_verifies_offline_and_every_change_shows(lab, ibtenant, tmp_pat
                              ("", "does not end with a seal")]:
         assert message in verify(changed, 1)
     lab.ibtenant("audit", "rotate-key")
-    assert "another key" in verify(evidence(lab, "acme")[0], 1)
+    (tmp_path / "acme.jsonl").write_text(evidence(lab, "acme")[0])
+    assert "1 rotation after the one given" in ibtenant(
+        "audit", "export", "--verify", "acme.jsonl", "--key", "audit.pub").stdout
+
+
+def check(lab, path, text, exit):
+    path.write_text(text)
+    return lab.ibtenant("audit", "export", "--verify", path, "--key", lab.state / "audit.pub",
+                        exit=exit).stdout
+
+
+def test_a_breach_is_never_just_verified(make_lab, tmp_path):
+    lab = make_lab(plugin_options={"verify_interval": 1})
+    lab.write_table("a1:mlx5_0", [0x8010, 0x8020, 0x0100, 0x7fff])
+    found = wait_for(lambda: lab.records("drift"), "the drift")[0]["time"]
+    lab.sweep()
+
+    text, lines = evidence(lab, "bank")
+    said = check(lab, tmp_path / "bank", text, 1)
+    assert said.startswith("NOT APART") and "verified" not in said and "SIMULATED" in said
+    assert "period's end" not in said and not re.search("acme|a1:|0x[08]010", text)
+    reach = [line for line in lines if line["type"] == "reach"]
+    assert {(line["kind"], line["breach"]) for line in reach} == {
+        ("tenant", True), ("service", False), ("management", False)}
+    report = lab.ibtenant("audit", "report", "--tenant", "bank", "--json", "--to", lines[-1]["to"],
+                          exit=1).json
+    assert reach == [{"type": "reach", **entry} for entry in report["reach"]]
+    assert lines[-2]["verdict"] == report["verdict"]
+
+    text, lines = evidence(lab, "acme")
+    drift, = [line for line in lines if line["type"] == "drift"]
+    assert drift["time"] < drift["found"] == found and drift["other_keys"] == 1
+    assert not re.search("0x[08]020", text)
+
+
+def test_a_port_that_is_off_has_its_owner(lab):
+    lab.unlink("a2")
+    lab.sweep()
+    lab.apply(MOVE_A2, exit=(0, 1))
+    lab.relink("a2")
+    lab.sweep()
+    lab.stop()
+
+    def history(name):
+        return [(line["type"], line.get("owned")) for line in evidence(lab, name)[1]
+                if line.get("guid") == f"{lab.guid('a2:mlx5_0'):#018x}" and line["type"] != "read"]
+
+    assert history("acme")[-4:] == [("assigned", None), ("removed", True), ("offline", None),
+                                    ("released", None)]
+    assert history("bank") == [("offline", None), ("assigned", None)]
+
+
+def test_a_new_tenant_learns_nothing_of_one_that_had_its_name(lab, tmp_path):
+    old = tmp_path / "old"
+    old.write_text(evidence(lab, "acme")[0])
+    seal = json.loads(old.read_text().splitlines()[-1])
+    lab.apply({"tenants.d/acme.conf": None})
+    lab.apply(tenant("acme", 0x30, ["spare"]))
+    lab.stop()
+
+    refused = lab.ibtenant("audit", "export", "--tenant", "acme", "--after", old, exit=2)
+    assert "earlier tenant" in refused.stderr and refused.stdout == ""
+    text, lines = evidence(lab, "acme", "--continue")
+    assert lines[-2]["previous"] is None and lines[-1]["from"] > seal["to"]
+    assert not re.search(f"a1:|a2:|0x8010|{seal['sha256']}|{seal['from']}|{seal['to']}", text)
+    check(lab, tmp_path / "new", text, 0)
+    assert evidence(lab, "acme")[1][-2]["previous"]["sha256"] == lines[-1]["sha256"]

@@ -30,6 +30,7 @@ void fuzz_ufm(struct input input);
 void fuzz_log(struct input input);
 void fuzz_store(struct input input);
 void fuzz_control(struct input input);
+void fuzz_evidence(struct input input);
 
 #define REQUIRE(condition) ((condition) ? (void)0 : broken(__FILE__, __LINE__, #condition))
 _Noreturn void broken(const char *file, int line, const char *promise);
