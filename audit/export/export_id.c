@@ -9,13 +9,17 @@
 bool export_id_parse(const json_t *object, struct export_id *id)
 {
 	const char *digest = json_member_text(object, "sha256", "");
+	const char *from = json_member_text(object, "from", "");
 	unsigned char bytes[DIGEST_TEXT_SIZE / 2];
 
 	if (strlen(digest) != DIGEST_TEXT_SIZE - 1 || !hex_decode(digest, sizeof(bytes), bytes))
 		return false;
 	memcpy(id->sha256, digest, DIGEST_TEXT_SIZE);
-	return time_parse(json_member_text(object, "from", ""), &id->from) &&
-	       time_parse(json_member_text(object, "to", ""), &id->to) && id->from <= id->to;
+	/* A period that starts at the epoch has no "from", as 0 stands for no time. */
+	id->from = 0;
+	return (!*from || time_parse(from, &id->from)) &&
+	       time_parse(json_member_text(object, "to", ""), &id->to) && id->to &&
+	       id->from <= id->to;
 }
 
 json_t *export_id_to_json(const struct export_id *id)

@@ -16,17 +16,12 @@ struct sealed {
 	bool has_previous;
 };
 
-/* Of two that start together, the one that leaves less uncovered before it speaks for both. */
 static int compare_members(const void *first, const void *second)
 {
 	const struct sealed *a = first, *b = second;
 
 	if (a->id.from != b->id.from)
 		return COMPARE(a->id.from, b->id.from);
-	if (a->has_previous != b->has_previous)
-		return COMPARE(b->has_previous, a->has_previous);
-	if (a->has_previous && a->previous.to != b->previous.to)
-		return COMPARE(b->previous.to, a->previous.to);
 	return a->id.to != b->id.to ? COMPARE(a->id.to, b->id.to) :
 				      strcmp(a->id.sha256, b->id.sha256);
 }
@@ -50,7 +45,7 @@ static const char *list_members(const json_t *files, struct buf *members)
 			problem = "not every file verifies";
 		else if (!problem && strcasecmp(tenant, json_member_text(file, "tenant", "")) != 0)
 			problem =
-				"the files are about different tenants: check each tenant's apart";
+				"the files are about different tenants: check one tenant at a time";
 	}
 	return problem;
 }
@@ -91,6 +86,18 @@ static void add_holes_before(json_t *holes, const struct sealed *member, int64_t
 	add_hole(holes, covered + 1, until, NULL);
 }
 
+/* How far the exports go that the files name, and that began before them all. */
+static int64_t find_earlier_end(const struct buf *members, int64_t start)
+{
+	int64_t end = INT64_MIN;
+
+	FOR_EACH(const struct sealed, member, members)
+		if (member->has_previous && member->previous.from < start &&
+		    member->previous.to > end)
+			end = member->previous.to;
+	return end == INT64_MIN || end > start ? start : end;
+}
+
 static void follow(json_t *series, struct buf *members)
 {
 	struct sealed *first = BUF_ITEMS(members, struct sealed);
@@ -98,8 +105,7 @@ static void follow(json_t *series, struct buf *members)
 	int64_t covered, end = INT64_MIN;
 
 	qsort(first, BUF_COUNT(members, struct sealed), sizeof(*first), compare_members);
-	covered = first->has_previous ? first->previous.to : first->id.from;
-	covered = covered < first->id.from ? covered : first->id.from;
+	covered = find_earlier_end(members, first->id.from);
 	FOR_EACH(const struct sealed, member, members) {
 		json_t *verdict = json_object_get(member->file, "verdict");
 

@@ -124,6 +124,8 @@ static int find_start(struct job *job)
 static int load_past(struct job *job)
 {
 	job->request.follow_lapses = true;
+	/* The instant 0 stands for no time at all. */
+	job->request.from += !job->request.from;
 	job->past = past_load_tenant(&job->request, job->values[EXPORT_TENANT], &job->tenant,
 				     &job->cli->diags);
 	if (!job->past)
@@ -158,8 +160,9 @@ static int chain_to_file(struct job *job)
 	if (kinship == KINSHIP_OTHER)
 		return cli_fail(
 			job->cli,
-			"--after %s is about an earlier tenant with the name '%s', of which "
-			"this one must learn nothing: leave the option out",
+			"--after %s ended before this tenant '%s' began, so it is about an earlier "
+			"tenant: leave the option out. If it is the same one, add the other "
+			"manager's log with --also",
 			path, job->tenant->name);
 	job->previous = &job->after;
 	return kinship == KINSHIP_ERROR ? EXIT_TROUBLE : EXIT_FINE;

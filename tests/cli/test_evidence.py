@@ -181,6 +181,14 @@ def test_plain_dates_leave_no_hole(tmp_path, export, verify):
     assert verify("next", key="state/audit.pub")["holes"] == []
 
 
+@pytest.mark.parametrize("start", ["1970-01-01", "1900-01-01"])
+def test_a_period_from_long_before_the_log(state, export, verify, start):
+    first = export("first", "--from", start, "--to", at(5))
+    assert previous(export("second", "--continue")) == identity(first)
+    found = verify("first", "second", exit=1)
+    assert found["from"].startswith(start) and found["verdict"]["result"] == "qualified"
+
+
 def test_after_names_an_export_that_the_ledger_lacks(ibtenant, state, export):
     first = export("first", "--from", at(2), "--to", at(10))
     shutil.rmtree(state / "audit.exports")
@@ -258,7 +266,7 @@ def test_the_first_key_verifies_after_rotations(ibtenant, state, export, verify,
     assert "newer than this export" in verify("before", key="2.pub", exit=1)["problem"]
     (state / "audit.rotations").write_text("".join(
         (state / "audit.rotations").read_text().splitlines(keepends=True)[1:]))
-    assert verify(export("from the log", "--to", at(10)))["rotations"] == 3
+    assert verify(export("from the log"))["rotations"] == 3
 
 
 def test_a_forged_handover_or_a_lost_key_does_not_verify(state, export, verify, tmp_path):

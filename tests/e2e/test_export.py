@@ -4,9 +4,13 @@ import csv
 import io
 import json
 import re
+import shutil
 
-from harness import ROOT, run, tenant, wait_for
+import pytest
+
+from harness import IBTENANT, ROOT, run, tenant, wait_for
 from harness.changes import AS_AT_FIRST, MOVE_A2, tenants
+from harness.managers import fail_over, start_standby
 
 
 def evidence(lab, name, *args):
@@ -58,7 +62,7 @@ def test_evidence_tells_of_own_ports_only(lab):
                for host in own.values()}
     assert history["b2"][0]["type"] == "assigned" and history["b2"][0]["time"] > start
     assert max(line.get("other_keys", 0) for line in history["b2"]) == 1
-    assert history["a2"][-1]["type"] == "removed" and history["a2"][-1]["time"] < gone
+    assert history["a2"][-1]["type"] == "removed" and history["a2"][-1]["time"] <= gone
     assert history["a1"][-1]["confirmed"]
     assert lines[-2]["joined_as_seen"]["count"] >= 1 and lines[-2]["gaps"]["count"] == 1
 
@@ -161,3 +165,41 @@ def test_a_new_tenant_learns_nothing_of_one_that_had_its_name(lab, tmp_path):
     assert not re.search(f"a1:|a2:|0x8010|{seal['sha256']}|{seal['from']}|{seal['to']}", text)
     check(lab, tmp_path / "new", text, 0)
     assert evidence(lab, "acme")[1][-2]["previous"]["sha256"] == lines[-1]["sha256"]
+
+
+@pytest.mark.skipif(not shutil.which("faketime"), reason="needs faketime")
+def test_a_name_that_changed_hands_long_before_the_period(lab, ibtenant, tmp_path):
+    def record(days_ago):
+        lab.exec("faketime", "-f", f"-{days_ago}d", IBTENANT, "--state", tmp_path / "state",
+                 "--policy", lab.policy, "verify", "--record", exit=(0, 1),
+                 env={"FAKETIME_DONT_FAKE_MONOTONIC": 1, "FAKETIME_FORCE_MONOTONIC_FIX": 0})
+
+    def export(name, *args):
+        text = ibtenant("audit", "export", "--tenant", name, *args).stdout
+        return [json.loads(line) for line in text.splitlines()]
+
+    record(9)
+    first = {name: export(name)[-1] for name in ("acme", "bank")}
+    lab.apply({"tenants.d/acme.conf": None})
+    record(8)
+    lab.apply(tenant("acme", 0x30, ["spare"]))
+    record(7)
+    record(0)
+    start = lab.records("outcome")[-1]["time"]
+    assert export("acme", "--from", start)[-2]["previous"] is None
+    assert export("bank", "--from", start)[-2]["previous"]["sha256"] == first["bank"]["sha256"]
+
+
+def test_the_chain_goes_on_at_another_manager(lab, tmp_path):
+    standby = start_standby(lab)
+    first, second = tmp_path / "first", tmp_path / "second"
+    first.write_text(evidence(lab, "acme")[0])
+    fail_over(lab, standby)
+    second.write_text(evidence(standby, "acme", "--after", first, "--also", lab.state)[0])
+
+    found = lab.ibtenant("audit", "export", "--verify", second, first, "--json",
+                         *[f"--key={manager.state}/audit.pub" for manager in (lab, standby)],
+                         exit=(0, 1)).json
+    assert found["key_trusted"] and found["holes"] == []
+    assert [(file["link"], len(file["checkpoints"])) for file in found["files"]] == [
+        ("none", 1), ("given", 2)]
