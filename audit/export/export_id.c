@@ -15,7 +15,7 @@ bool export_id_parse(const json_t *object, struct export_id *id)
 	if (strlen(digest) != DIGEST_TEXT_SIZE - 1 || !hex_decode(digest, sizeof(bytes), bytes))
 		return false;
 	memcpy(id->sha256, digest, DIGEST_TEXT_SIZE);
-	/* A period that starts at the epoch has no "from", as 0 stands for no time. */
+	/* The first release left "from" empty for a period that starts by the epoch. */
 	id->from = 0;
 	return (!*from || time_parse(from, &id->from)) &&
 	       time_parse(json_member_text(object, "to", ""), &id->to) && id->to &&

@@ -124,8 +124,9 @@ static int find_start(struct job *job)
 static int load_past(struct job *job)
 {
 	job->request.follow_lapses = true;
-	/* The instant 0 stands for no time at all. */
-	job->request.from += !job->request.from;
+	/* A time up to the epoch would be written as no time at all. */
+	if (job->request.from != INT64_MIN && job->request.from <= 0)
+		job->request.from = 1;
 	job->past = past_load_tenant(&job->request, job->values[EXPORT_TENANT], &job->tenant,
 				     &job->cli->diags);
 	if (!job->past)

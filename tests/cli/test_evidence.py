@@ -186,7 +186,7 @@ def test_a_period_from_long_before_the_log(state, export, verify, start):
     first = export("first", "--from", start, "--to", at(5))
     assert previous(export("second", "--continue")) == identity(first)
     found = verify("first", "second", exit=1)
-    assert found["from"].startswith(start) and found["verdict"]["result"] == "qualified"
+    assert found["from"].startswith("1970") and found["verdict"]["result"] == "qualified"
 
 
 def test_after_names_an_export_that_the_ledger_lacks(ibtenant, state, export):
