@@ -297,7 +297,8 @@ def test_a_rotation_by_the_first_release_is_carried(ibtenant, export, verify, tm
     point = json.loads((state / "audit.rotations").read_text())["old_key"]
     (tmp_path / "der").write_bytes(bytes.fromhex(
         "3039301306072a8648ce3d020106082a8648ce3d030107032200" + point))
-    run("openssl", "ec", "-pubin", "-inform", "DER", "-in", "der", "-out", "audit.pub", cwd=tmp_path)
+    run("openssl", "ec", "-pubin", "-inform", "DER", "-in", "der", "-out", "audit.pub",
+        cwd=tmp_path)
     ibtenant("audit", "rotate-key")
     export("e", tenant="bank")
     found = ibtenant("audit", "export", "--verify=e", "--key=audit.pub", "--json", exit=(0, 1)).json
