@@ -29,6 +29,9 @@ bool question_parse(struct cli *cli, struct question_options options, struct que
 	if (!audit_period(cli, options.from, options.to, &period) ||
 	    !audit_list_logs(cli, options.also, &question->logs))
 		return false;
+	/* The time 0 stands for no time at all. */
+	if (options.from && period.from < 1)
+		period.from = 1;
 	question->request = (struct past_request){ .state_dirs = question->logs.items,
 						   .count = question->logs.count,
 						   .from = period.from,
