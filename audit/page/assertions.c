@@ -53,10 +53,11 @@ void html_assertions(struct page *page)
 	const json_t *assertions = json_object_get(page->report, "assertions"), *assertion;
 	size_t i;
 
-	html_say(page, "{assertions!<p>No assertion of the operator's own is known.</p>\n}"
-		       "{assertions?<p>A policy is accepted only if its assertions hold. Here they "
-		       "are checked against the devices too, over the whole period. One lapses when "
-		       "it is taken out of the policy, or weakened.</p>\n}");
+	html_say(page,
+		 "{assertions!<p>No assertion of the operator's own is known.</p>\n}"
+		 "{assertions?<p>A policy is accepted only if its assertions hold. Here they "
+		 "are checked against the devices too, over the whole period. One lapses when "
+		 "it is taken out of the policy, or weakened.</p>\n}");
 	json_array_foreach(assertions, i, assertion)
 		if (is_spoilt(assertion))
 			add_assertion(page, assertion);

@@ -14,8 +14,9 @@
 static const struct column columns[] = {
 	{ "Time", "{time:time}" },
 	{ "Manager, record", "{log:manager}<br>{seq:id}" },
-	{ "Change", "<b>{type:event}</b>{detail?: {detail}}"
-		    "{ports? <small>({ports} port{ports:s})</small>}{:moves}" },
+	{ "Change",
+	  "<b>{type:event}</b>{detail?: {detail}}"
+	  "{ports? <small>({ports} port{ports:s}{read? new or changed})</small>}{:moves}" },
 	{ "By", "{actor?{actor:actor}}{actor!&ndash;}" },
 	{ "Reason", "{reason}{cause? <small>({cause})</small>}" },
 	{ NULL, NULL },
@@ -31,6 +32,7 @@ static void add_rows(struct page *page, size_t first, size_t end)
 		if (member_is(change, "cause", "apply") ||
 		    json_equal(json_object_get(change, "cause"), json_object_get(change, "detail")))
 			json_object_del(change, "cause");
+		put(change, "read", json_boolean(member_is(change, "type", "reading")));
 		html_row(page, change, columns);
 		json_decref(change);
 	}
@@ -86,12 +88,13 @@ void html_changes(struct page *page)
 {
 	size_t count = report_change_count(page->source);
 
-	html_say(page, "{timeline.count!<p>No change is recorded.</p>\n}"
-		       "{timeline.count?<p>Every change that a person made is here"
-		       "{leases.count?, but for leases, which are <a href=\"#leases\">summed up</a>}"
-		       ". <code>ibtenant audit diff</code> shows what one did."
-		       "{timeline.routine_left_out? The {timeline.routine_left_out} earliest of the "
-		       "routine events, such as a host linking up, are left out.}</p>\n}");
+	html_say(page,
+		 "{timeline.count!<p>No change is recorded.</p>\n}"
+		 "{timeline.count?<p>Every change that a person made is here"
+		 "{leases.count?, but for leases, which are <a href=\"#leases\">summed up</a>}"
+		 ". <code>ibtenant audit diff</code> shows what one did."
+		 "{timeline.routine_left_out? The {timeline.routine_left_out} earliest of the "
+		 "routine events, such as a host linking up, are left out.}</p>\n}");
 	if (count > MAX_UNFOLDED)
 		add_folds(page);
 	else if (count)

@@ -14,8 +14,8 @@ static const char text_style[] =
 	"max-width:1000px;margin:0 auto;padding:24px;overflow-wrap:anywhere}\n"
 	"h1{font-size:24px;margin:0}h3{font-size:1em;margin:14px 0 4px}p{margin:6px 0}\n"
 	"h2{font-size:18px;margin:24px 0 6px;border-bottom:1px solid #c9d0da}\n"
-	"h2,h3,p:has(+table),p:has(+pre),summary{break-after:avoid}\n"
-	"p,tr,figure,pre,#verdict,.card{break-inside:avoid}\n"
+	"h2,h3,p:has(+table),p:has(+pre),p:has(+figure),summary{break-after:avoid}\n"
+	"p,tr,dl,figure,pre,#verdict,.card{break-inside:avoid}\n"
 	"small,.note,dt{color:#525d6e}.note{font-size:.9em}a{color:#1a56a8}\n"
 	"nav{font-size:12px}nav a{margin-right:10px;white-space:nowrap}\n"
 	"pre{background:#f3f5f8;padding:8px;margin:6px 0;white-space:pre-wrap}\n"
@@ -44,8 +44,8 @@ static const char table_style[] =
 	"border-bottom:1px solid #e1e5eb}td{max-width:28em;min-width:6.5em}\n"
 	"th{border-color:#8b95a5;overflow-wrap:normal}tr.more td:first-child{border-top:hidden}\n"
 	"#changes table,#reachers table{table-layout:fixed}#changes time{white-space:normal}\n"
-	"#changes th:nth-child(1){width:7.6em}#changes th:nth-child(2){width:13%}"
-	"#changes th:nth-child(3){width:34%}#changes td div{font-size:.9em}\n"
+	"#changes th:nth-child(1){width:7.6em}#changes th:nth-child(2){width:11%}"
+	"#changes th:nth-child(3){width:38%}#changes td div{font-size:.9em}\n"
 	"#reachers th:nth-child(1){width:15%}#reachers th:nth-child(2){width:28%}"
 	"#reachers th:nth-child(3){width:20%}\n"
 	"#posture td{max-width:none}\n"
@@ -62,7 +62,8 @@ static const char table_style[] =
 	"#strip svg{width:100%}#strip text{font-size:11px;fill:#525d6e}#strip p{margin:0 0 6px}\n"
 	".roster{columns:150px;font-size:11px}.roster div{break-inside:avoid;padding:1px 0}\n"
 	"@media print{body{font-size:9.5pt;padding:0}nav,#verdict a{display:none}"
-	"a,summary{color:inherit;text-decoration:none}}\n";
+	"details:not(.day,.long)::details-content{content-visibility:visible}"
+	"#verdict dl{gap:4px 16px}a,summary{color:inherit;text-decoration:none}}\n";
 
 void html_begin(struct page *page, const char *title)
 {

@@ -35,7 +35,8 @@ static void add_port(struct page *page, const json_t *port, int cell, int column
 		buf_puts(out, role->colour);
 	else
 		html_colour(out, position);
-	html_fill(page, port, "\"><title>{number}: {port}, {tenant?{tenant}}{tenant!{role}}</title></rect>");
+	html_fill(page, port,
+		  "\"><title>{number}: {port}, {tenant?{tenant}}{tenant!{role}}</title></rect>");
 	if (!large)
 		return;
 	buf_printf(out, "<text x=\"%d\" y=\"%d\" text-anchor=\"middle\" fill=\"%s\">", x + cell / 2,
@@ -72,7 +73,8 @@ static void add_fabric_legend(struct page *page)
 
 	buf_puts(page->out, "<p class=\"legend\">");
 	for (size_t i = 0; count <= MAX_LEGEND && i < count; i++)
-		html_fill(page, json_array_get(page->roster, i), "{ports?<span>{label:swatch}</span>}");
+		html_fill(page, json_array_get(page->roster, i),
+			  "{ports?<span>{label:swatch}</span>}");
 	for (size_t i = 0; i < ARRAY_SIZE(roles); i++)
 		buf_printf(page->out,
 			   "<span><span class=\"swatch\" style=\"background:%s;color:%s\">%s</span>"

@@ -108,9 +108,11 @@ static bool is_whole(const struct page *page, const json_t *span)
 
 static void add_span(struct page *page, const json_t *span)
 {
-	html_fill(page, span, is_whole(page, span) ? "the whole period" :
-		  "{from:time} to {until?{until:time}}{until!the period's end} "
-		  "<small class=\"whole\">({duration_us:duration})</small>");
+	html_fill(page, span,
+		  is_whole(page, span) ?
+			  "the whole period" :
+			  "{from:time} to {until?{until:time}}{until!the period's end} "
+			  "<small class=\"whole\">({duration_us:duration})</small>");
 }
 
 bool spans_are_whole(const struct page *page, const json_t *spans)
@@ -249,7 +251,10 @@ static void add_enforcement(struct page *page, const json_t *extent)
 		{ "unknown", "not known" },         { NULL, NULL },
 	};
 
-	add_word(page, extent, words);
+	if (member_is(extent, "", "all") && member_is(page->report, "verdict.result", "unproven"))
+		buf_puts(page->out, "not known");
+	else
+		add_word(page, extent, words);
 }
 
 static void add_event(struct page *page, const json_t *type)
@@ -259,7 +264,7 @@ static void add_event(struct page *page, const json_t *type)
 		{ "policy_rejected", "Policy rejected" },
 		{ "refused", "Request refused" },
 		{ "decision", "Keys decided" },
-		{ "reading", "A reading found differences" },
+		{ "reading", "Reading of the devices" },
 		{ "lease", "Lease" },
 		{ "confirm", "Policy confirmed" },
 		{ "doubt", "Ports put in doubt" },
@@ -300,24 +305,15 @@ void html_format(struct page *page, const json_t *value, const char *name, size_
 		const char *name;
 		void (*add)(struct page *page, const json_t *value);
 	} formats[] = {
-		{ "", add_plain },
-		{ "id", add_id },
-		{ "size", add_size },
-		{ "s", add_plural },
-		{ "time", add_time },
-		{ "duration", add_duration },
-		{ "span", add_span },
-		{ "spans", add_spans },
-		{ "when", add_when },
-		{ "actor", add_actor },
-		{ "manager", add_manager },
-		{ "change", add_change },
-		{ "event", add_event },
-		{ "moves", add_moves },
-		{ "result", add_result },
-		{ "values", add_values },
-		{ "kind", add_kind },
-		{ "enforcement", add_enforcement },
+		{ "", add_plain },          { "id", add_id },
+		{ "size", add_size },       { "s", add_plural },
+		{ "time", add_time },       { "duration", add_duration },
+		{ "span", add_span },       { "spans", add_spans },
+		{ "when", add_when },       { "actor", add_actor },
+		{ "manager", add_manager }, { "change", add_change },
+		{ "event", add_event },     { "moves", add_moves },
+		{ "result", add_result },   { "values", add_values },
+		{ "kind", add_kind },       { "enforcement", add_enforcement },
 		{ "swatch", html_swatch },
 	};
 

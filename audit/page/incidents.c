@@ -4,7 +4,8 @@
 
 static void add_incident(struct page *page, const json_t *incident, size_t number)
 {
-	buf_printf(page->out, "<div class=\"card not_apart incident\"><h3>Incident %zu</h3>", number);
+	buf_printf(page->out, "<div class=\"card not_apart incident\"><h3>Incident %zu</h3>",
+		   number);
 	html_fill(page, incident,
 		  "<dl><dt>Tenants</dt><dd><b>{tenants}</b></dd>"
 		  "{hosts?<dt>Other hosts</dt><dd><b>{hosts}</b></dd>}"

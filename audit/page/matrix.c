@@ -25,12 +25,9 @@ static const struct {
 	const char *sign;
 	const char *colour;
 } marks[] = {
-	{ "good", "apart", "&middot;", "#dcf2e3" },
-	{ "plain", "not known", "?", "#e8ebf0" },
-	{ "plain", "itself", "=", "#8b95a5" },
-	{ "warn", "bridged", "B", "#d98e00" },
-	{ "split", "split host", "H", "#8a5cd6" },
-	{ "bad", "reached", "X", "#b3261e" },
+	{ "good", "apart", "&middot;", "#dcf2e3" }, { "plain", "not known", "?", "#e8ebf0" },
+	{ "plain", "itself", "=", "#8b95a5" },      { "warn", "bridged", "B", "#d98e00" },
+	{ "split", "split host", "H", "#8a5cd6" },  { "bad", "reached", "X", "#b3261e" },
 };
 
 struct matrix {
@@ -46,7 +43,8 @@ static void flag(const struct page *page, const struct matrix *matrix, const jso
 		 unsigned char *flags, unsigned char bit)
 {
 	for (size_t i = 0; i < json_array_size(names); i++) {
-		int64_t position = roster_position(page, json_string_value(json_array_get(names, i)));
+		int64_t position =
+			roster_position(page, json_string_value(json_array_get(names, i)));
 
 		if (position >= 0)
 			flags[(size_t)position / matrix->step] |= bit;
@@ -100,8 +98,8 @@ static void mark_joins(const struct page *page, struct matrix *matrix)
 	for (size_t i = 0; i < matrix->side; i++)
 		matrix->cells[i * matrix->side + i] = MARK_OWN;
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		json_array_foreach(html_find(json_object_get(page->report, kinds[i].list), "listed"),
-				   k, join)
+		json_array_foreach(
+			html_find(json_object_get(page->report, kinds[i].list), "listed"), k, join)
 			mark_join(page, matrix, join, kinds[i].mark);
 }
 
@@ -210,9 +208,10 @@ static void add_matrix(struct page *page)
 	matrix.side = (matrix.tenants + matrix.step - 1) / matrix.step;
 	matrix.cells = need(calloc(matrix.side, matrix.side));
 	mark_joins(page, &matrix);
-	html_say(page, "<p>The worst that was decided or seen for each pair"
-		       "{unwatched.count?, <b>while the fabric was watched</b>}."
-		       "{leases.count? Leases are here only if they were joined to someone.}</p>\n");
+	html_say(page,
+		 "<p>The worst that was decided or seen for each pair"
+		 "{unwatched.count?, <b>while the fabric was watched</b>}."
+		 "{leases.count? Leases are here only if they were joined to someone.}</p>\n");
 	if (matrix.blank == MARK_UNKNOWN)
 		html_say(page, "<p><b>The period holds too much to draw, so this matrix is "
 			       "incomplete: report on a shorter one.</b></p>\n");

@@ -9,10 +9,11 @@ static void add_heading(struct page *page)
 	const json_t *manager;
 	size_t i;
 
-	html_say(page, "<h1>Tenant isolation report{about.site?: {about.site}}</h1>\n"
-		       "<dl id=\"about\" class=\"note\">{about.site!<dt>Site</dt><dd>not named</dd>}"
-		       "<dt>Period</dt><dd>{period.from:time} to {period.to:time}. All times are "
-		       "UTC.</dd><dt>Recorded by</dt><dd>{about.managers!not known}");
+	html_say(page,
+		 "<h1>Tenant isolation report{about.site?: {about.site}}</h1>\n"
+		 "<dl id=\"about\" class=\"note\">{about.site!<dt>Site</dt><dd>not named</dd>}"
+		 "<dt>Period</dt><dd>{period.from:time} to {period.to:time}. All times are "
+		 "UTC.</dd><dt>Recorded by</dt><dd>{about.managers!not known}");
 	json_array_foreach(html_find(page->report, "about.managers"), i, manager) {
 		html_fill(page, manager,
 			  member_is(manager, "writer", "verify") ? "<div>readings" :
@@ -35,7 +36,8 @@ static const char *const standings[][2] = {
 
 static size_t standing_of(const json_t *log)
 {
-	return json_member_true(log, "intact") ? 1 + json_member_true(log, "outside_checkpoint") : 0;
+	return json_member_true(log, "intact") ? 1 + json_member_true(log, "outside_checkpoint") :
+						 0;
 }
 
 static void add_standing(struct buf *out, size_t standing)
@@ -67,10 +69,11 @@ static void add_summary(struct page *page)
 	html_summary(page, buf_text(&figures));
 	page->out->failed |= figures.failed;
 	buf_free(&figures);
-	html_say(page, "<p class=\"note\">Apart means that no port of a tenant shared a partition "
-		       "key with another tenant's port, or with a port assigned to nothing, where "
-		       "either held it in full. The devices are read at intervals: a change made and "
-		       "undone between two readings would not show.</p>\n");
+	html_say(page,
+		 "<p class=\"note\">Apart means that no port of a tenant shared a partition "
+		 "key with another tenant's port, or with a port assigned to nothing, where "
+		 "either held it in full. The devices are read at intervals: a change made and "
+		 "undone between two readings would not show.</p>\n");
 }
 
 static void add_counts(struct page *page, const char *title, json_t *counts)
@@ -138,19 +141,20 @@ static void add_logs(struct page *page)
 		buf_puts(page->out, "<h3>");
 		add_standing(page->out, standing_of(log));
 		buf_printf(page->out, " Log %zu", i + 1);
-		html_fill(page, log,
-			  " <small>{state}</small></h3>\n<p>It has {records} records, from "
-			  "{first_time:time} to {last_time:time}, with {checkpoints} signed "
-			  "checkpoint{checkpoints:s}.{unsigned_records? Records at the end that are "
-			  "not signed yet: {unsigned_records}.}<br><small>Key <code>{key}</code>"
-			  "</small></p>\n"
-			  "{intact?{outside_checkpoint?<p>A checkpoint that was kept elsewhere "
-			  "vouches for it up to {outside_time:time}.</p>\n}"
-			  "{outside_checkpoint!<p>It agrees with itself, but root on that host could "
-			  "have cut or rewritten it unnoticed. Give <code>--checkpoint</code> with a "
-			  "copy kept elsewhere to rule that out.</p>\n}"
-			  "{outside_key!<p>The public key came from the log's own folder. Give "
-			  "<code>--key</code> with a copy kept elsewhere.</p>\n}}");
+		html_fill(
+			page, log,
+			" <small>{state}</small></h3>\n<p>It has {records} records, from "
+			"{first_time:time} to {last_time:time}, with {checkpoints} signed "
+			"checkpoint{checkpoints:s}.{unsigned_records? Records at the end that are "
+			"not signed yet: {unsigned_records}.}<br><small>Key <code>{key}</code>"
+			"</small></p>\n"
+			"{intact?{outside_checkpoint?<p>A checkpoint that was kept elsewhere "
+			"vouches for it up to {outside_time:time}.</p>\n}"
+			"{outside_checkpoint!<p>It agrees with itself, but root on that host could "
+			"have cut or rewritten it unnoticed. Give <code>--checkpoint</code> with a "
+			"copy kept elsewhere to rule that out.</p>\n}"
+			"{outside_key!<p>The public key came from the log's own folder. Give "
+			"<code>--key</code> with a copy kept elsewhere.</p>\n}}");
 		html_table(page, json_object_get(log, "findings"), columns);
 	}
 }

@@ -4,22 +4,35 @@
 
 #include "audit/page/html.h"
 
+#define MAX_LABELS_IN_A_CELL 6
+
+/* Leases come and go by the thousand, and that each had its services is no news. */
+static bool is_routine(const json_t *group, const json_t *entry)
+{
+	return !json_object_get(group, "labels") && !json_member_true(entry, "breach") &&
+	       (member_is(entry, "kind", "management") || member_is(entry, "kind", "service"));
+}
+
 /* `who` is a template for the first cell. */
 static void add_group(struct page *page, const json_t *group, const char *who)
 {
+	bool wide = json_array_size(json_object_get(group, "labels")) > MAX_LABELS_IN_A_CELL;
 	const json_t *entry;
 	size_t i;
 
-	buf_puts(page->out, "<tr><td>");
+	html_fill(page, group,
+		  wide ? "<tr><td colspan=\"4\">Each of {labels:size} tenants: " : "<tr><td>");
 	html_fill(page, group, who);
+	buf_puts(page->out, wide ? "<tr class=\"more\"><td>" : "");
 	html_fill(page, group, "{reach!<td colspan=\"3\">Nothing is recorded.\n}");
 	json_array_foreach(json_object_get(group, "reach"), i, entry) {
 		buf_puts(page->out, i ? "<tr class=\"more\"><td>" : "");
 		html_fill(page, entry,
 			  "<td>{kind:kind}: {names}<td>"
 			  "{split_host?<span class=\"tag split\">split host</span> {split_host}}"
-			  "{pkey?{partition?{partition} }<small>{pkey}{rule?, {rule}}</small>}"
-			  "<td>{:when}\n");
+			  "{pkey?{partition?{partition} }<small>{pkey}{rule?, {rule}}</small>}");
+		html_fill(page, entry,
+			  is_routine(group, entry) ? "<td>while leases ran\n" : "<td>{:when}\n");
 		html_drain(page);
 	}
 }
@@ -49,8 +62,9 @@ static json_t *group_tenants(const json_t *tenants)
 void html_reach(struct page *page)
 {
 	static const struct column titles[] = {
-		{ "Tenant", NULL }, { "Could be reached by", NULL }, { "Through", NULL },
-		{ "When", NULL },   { NULL, NULL },
+		{ "Tenant", NULL },  { "Could be reached by", NULL },
+		{ "Through", NULL }, { "When", NULL },
+		{ NULL, NULL },
 	};
 	json_t *groups = group_tenants(json_object_get(page->report, "tenants")), *group;
 	const json_t *leases = json_object_get(page->report, "leases");
@@ -85,7 +99,8 @@ static bool is_lifelong(const struct page *page, const json_t *member)
 /* Sorts the members into "full", "limited" and "lifelong" names, and "passing" entries. */
 static json_t *sort_members(const struct page *page, const json_t *partition)
 {
-	json_t *sorted = need(json_pack("{s[]s[]s[]s[]}", "full", "limited", "lifelong", "passing"));
+	json_t *sorted =
+		need(json_pack("{s[]s[]s[]s[]}", "full", "limited", "lifelong", "passing"));
 	json_t *member;
 	size_t i;
 

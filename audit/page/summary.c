@@ -68,10 +68,11 @@ void html_mention_assertions(struct page *page)
 	size_t i;
 
 	json_array_foreach(json_object_get(page->report, "assertions"), i, assertion) {
-		if (member_is(assertion, "result", "broken") ||
+		if ((member_is(assertion, "result", "broken") &&
+		     !json_integer_value(html_find(page->report, "incidents.count"))) ||
 		    json_integer_value(html_find(assertion, "broken_while_lapsed.count"))) {
-			html_say(page, "<p><b>Something happened that an <a href=\"#assertions\">"
-				       "assertion</a> forbids. It is told there.</b></p>\n");
+			html_say(page, "<p><b>Ports did not keep to an assertion: see <a "
+				       "href=\"#assertions\">Assertions</a>.</b></p>\n");
 			return;
 		}
 	}
@@ -95,19 +96,21 @@ static void add_figures(struct page *page, bool unproven)
 {
 	const json_t *period = json_object_get(page->report, "period");
 	int64_t duration = json_member_integer(period, "duration_us", 0);
-	json_t *figures = need(json_pack(
-		"{sO? sI sI sb}", "incidents", html_find(page->report, "incidents.count"), "duration",
-		(json_int_t)duration, "unwatched",
-		(json_int_t)(duration - json_member_integer(period, "covered_us", 0)), "unproven",
-		unproven));
+	json_t *figures = need(
+		json_pack("{sO? sI sI sb}", "incidents", html_find(page->report, "incidents.count"),
+			  "duration", (json_int_t)duration, "unwatched",
+			  (json_int_t)(duration - json_member_integer(period, "covered_us", 0)),
+			  "unproven", unproven));
 
 	html_fill(page, figures,
 		  "<div><dt>Incidents</dt><dd>{incidents?{incidents}}"
 		  "{incidents!{unproven?cannot tell}{unproven!none found}}</dd></div>");
 	add_assertion_figure(page);
-	html_fill(page, figures,
-		  "<div><dt>Unwatched</dt><dd>{unwatched?{unwatched:duration} of {duration:duration}}"
-		  "{unwatched!{unproven?cannot tell}{unproven!none of {duration:duration}}}</dd></div>");
+	html_fill(
+		page, figures,
+		"<div><dt>Unwatched</dt><dd>{unwatched?{unwatched:duration} of {duration:duration}}"
+		"{unwatched!{unproven?cannot tell}{unproven!none of "
+		"{duration:duration}}}</dd></div>");
 	html_say(page, "<div><dt>Switches enforce</dt><dd>{enforcement:enforcement}</dd></div>");
 	json_decref(figures);
 }

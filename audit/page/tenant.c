@@ -19,7 +19,7 @@ static void add_incidents(struct page *page)
 		html_say(page, member_is(page->report, "verdict.result", "unproven") ?
 				       "<p>The log cannot show whether there were any.</p>\n" :
 				       "<p>No other customer or stranger was found to share a key "
-"with you against the policy.</p>\n");
+				       "with you against the policy.</p>\n");
 	html_mention_assertions(page);
 	html_list(page, json_object_get(page->report, "split_hosts"),
 		  "<h3>A host of yours also had a port in another tenant</h3>\n"
@@ -37,12 +37,13 @@ static void add_reach(struct page *page)
 		{ NULL, NULL },
 	};
 
-	html_say(page, "{reach!<p>Nothing outside your own ports is recorded.</p>\n}"
-		       "{reach?<p>Everything outside your own ports that could exchange traffic "
-		       "with them, by kind. Management hosts run the fabric, and service hosts offer "
-		       "such things as storage. Other customers who use a service do not reach you "
-		       "through its key, but what its hosts pass on is beyond the fabric's "
-		       "control.</p>\n}");
+	html_say(page,
+		 "{reach!<p>Nothing outside your own ports is recorded.</p>\n}"
+		 "{reach?<p>Everything outside your own ports that could exchange traffic "
+		 "with them, by kind. Management hosts run the fabric, and service hosts offer "
+		 "such things as storage. Other customers who use a service do not reach you "
+		 "through its key, but what its hosts pass on is beyond the fabric's "
+		 "control.</p>\n}");
 	html_table(page, json_object_get(page->report, "reach"), columns);
 }
 
@@ -67,10 +68,11 @@ static void add_assertions(struct page *page)
 		    json_string(member_is(row, "kind", "never") ?
 					"certain ports never reach each other" :
 					"certain ports always reach each other"));
-	html_say(page, "{assertions!<p>The operator had no rule about your ports, beyond the "
-		       "isolation that every tenant has.</p>\n}"
-		       "{assertions?<p>Assertions are the operator's own rules. These cover your ports. "
-		       "Their wording is left out, as it can name other customers.</p>\n}");
+	html_say(page,
+		 "{assertions!<p>The operator had no rule about your ports, beyond the "
+		 "isolation that every tenant has.</p>\n}"
+		 "{assertions?<p>Assertions are the operator's own rules. These cover your ports. "
+		 "Their wording is left out, as it can name other customers.</p>\n}");
 	html_table(page, rows, columns);
 	json_decref(rows);
 }
@@ -87,21 +89,24 @@ static void add_drift(struct page *page)
 
 static void add_defences(struct page *page)
 {
-	html_say(page,
-		 "<p>Switches enforced keys: <b>{enforcement:enforcement}</b>. Where a switch port "
-		 "does not, only the card behind it checks keys.</p>\n"
-		 "<p>These settings of the operator's keep hosts from changing the fabric. One "
-		 "passes only if it did whenever it was recorded in the period.</p>\n"
-		 "<table><tbody>"
-		 "<tr><td>{fabric_keys.m_key:result}<td>A management key (M_Key) is set, which is "
-		 "needed to change a port's keys."
-		 "<tr><td>{fabric_keys.m_key_protection_level:result}<td>Hosts cannot read that key "
-		 "from the devices."
-		 "<tr><td>{fabric_keys.sm_key:result}<td>A subnet manager key (SM_Key) is set, which "
-		 "is needed to take over from the subnet manager."
-		 "<tr><td>{fabric_keys.sa_key:result}<td>A subnet administrator key (SA_Key) is set, "
-		 "which is needed to look up ports beyond one's own partitions."
-		 "</tbody></table>\n");
+	html_say(
+		page,
+		"<p>Switches enforced keys: <b>{enforcement:enforcement}</b>. Where a switch port "
+		"does not, only the card behind it checks keys.</p>\n"
+		"<p>These settings of the operator's keep hosts from changing the fabric. One "
+		"passes only if it did whenever it was recorded in the period.</p>\n"
+		"<table><tbody>"
+		"<tr><td>{fabric_keys.m_key:result}<td>A management key (M_Key) is set, which is "
+		"needed to change a port's keys."
+		"<tr><td>{fabric_keys.m_key_protection_level:result}<td>Hosts cannot read that key "
+		"from the devices."
+		"<tr><td>{fabric_keys.sm_key:result}<td>A subnet manager key (SM_Key) is set, "
+		"which "
+		"is needed to take over from the subnet manager."
+		"<tr><td>{fabric_keys.sa_key:result}<td>A subnet administrator key (SA_Key) is "
+		"set, "
+		"which is needed to look up ports beyond one's own partitions."
+		"</tbody></table>\n");
 }
 
 static void add_ports(struct page *page)
@@ -123,7 +128,8 @@ static void add_ports(struct page *page)
 		       "from 0x8000 up is a full membership. Two ports reach each other if they "
 		       "share a key and at least one holds it in full.</p>\n");
 	if (folded)
-		html_say(page, "<details><summary>{ports:size} rows, which are printed only if you "
+		html_say(page, "<details class=\"long\"><summary>{ports:size} rows, which are "
+			       "printed only if you "
 			       "open them</summary>");
 	html_table(page, ports, columns);
 	buf_puts(page->out, folded ? "</details>\n" : "");
@@ -146,7 +152,8 @@ static json_t *group_last_ports(const json_t *ports)
 		if (k == json_array_size(groups))
 			append(groups, json_pack("{sOs[]}", "keys", keys, "ports"));
 		append(json_object_get(json_array_get(groups, k), "ports"),
-		       json_text(json_member_text(port, "port", json_member_text(port, "guid", ""))));
+		       json_text(
+			       json_member_text(port, "port", json_member_text(port, "guid", ""))));
 	}
 	return groups;
 }
@@ -202,17 +209,19 @@ void page_for_tenant(struct buf *out, const json_t *report)
 	struct page page = { .out = out, .report = report };
 
 	html_begin(&page, "Isolation statement");
-	html_say(&page,
-		 "<h1>Isolation statement for {tenant}</h1>\n<dl id=\"about\" class=\"note\">"
-		 "<dt>Period</dt><dd>{period.from:time} to {period.to:time}. All times are UTC.</dd>"
-		 "<dt>Stated by</dt><dd>The operator of {about.site?<b>{about.site}</b>}"
-		 "{about.site!the InfiniBand fabric}, from its own log, with ibtenant "
-		 "{about.version}. It is not an independent audit, and it names no other "
-		 "customer.</dd></dl>\n");
+	html_say(
+		&page,
+		"<h1>Isolation statement for {tenant}</h1>\n<dl id=\"about\" class=\"note\">"
+		"<dt>Period</dt><dd>{period.from:time} to {period.to:time}. All times are UTC.</dd>"
+		"<dt>Stated by</dt><dd>The operator of {about.site?<b>{about.site}</b>}"
+		"{about.site!the InfiniBand fabric}, from its own log, with ibtenant "
+		"{about.version}. It is not an independent audit, and it names no other "
+		"customer.</dd></dl>\n");
 	html_summary(&page, "");
-	html_say(&page, "<p class=\"note\">Apart means that no other customer's port, and no "
-			"unassigned one, held a partition key that let it reach yours. The devices "
-			"are read at intervals: a change made and undone between two readings would "
-			"not show.</p>\n");
+	html_say(&page,
+		 "<p class=\"note\">Apart means that no other customer's port, and no "
+		 "unassigned one, held a partition key that let it reach yours. The devices "
+		 "are read at intervals: a change made and undone between two readings would "
+		 "not show.</p>\n");
 	html_parts(&page, parts);
 }

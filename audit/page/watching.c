@@ -45,7 +45,8 @@ static void add_bridged(struct page *page, const struct column *columns)
 			       "verdict.</p>\n");
 	}
 	if (count > MAX_BRIDGED_IN_SIGHT)
-		buf_puts(page->out, "<details><summary>The list</summary>");
+		buf_puts(page->out, "<details class=\"long\"><summary>The list, which is printed "
+				    "only if you open it</summary>");
 	html_list(page, bridged, "", columns);
 	buf_puts(page->out, count > MAX_BRIDGED_IN_SIGHT ? "</details>\n" : "");
 	json_decref(bridged);
@@ -60,10 +61,13 @@ void html_gaps(struct page *page)
 		       "reading{period.readings:s} by <code>ibtenant verify</code> in the period. "
 		       "A reading shows the devices at one moment, and the time between two is a "
 		       "gap.</p>\n}");
-	html_list(page, json_object_get(page->report, "unwatched"),
-		  "<h3>Unwatched: {count} time{count:s}</h3>\n<p>The devices keep their keys while "
-		  "nobody watches, but the log cannot say what happened then.</p>\n",
-		  columns);
+	html_list(
+		page, json_object_get(page->report, "unwatched"),
+		"<h3>Unwatched: {count} time{count:s}</h3>\n<p>Each was too long to bridge, or the "
+		"tables "
+		"on its two sides are not known to be the same. The devices keep their keys while "
+		"nobody watches, but the log cannot say what happened then.</p>\n",
+		columns);
 	add_bridged(page, columns);
 	html_say(page, "{period.last_read_back?<p>The last reading of all devices in the period "
 		       "began at {period.last_read_back:time}.</p>\n}");
@@ -79,16 +83,18 @@ void html_troubles(struct page *page)
 		{ NULL, NULL },
 	};
 
-	if (!html_list(page, json_object_get(page->report, "drift"),
-		       "<h3>Drift: tables that someone else changed</h3>\n<p>Each is counted from "
-		       "the last good reading to the repair. Drift that joined tenants is the cause "
-		       "of an <a href=\"#incidents\">incident</a>, and not a further one.</p>\n",
-		       columns))
+	if (!html_list(
+		    page, json_object_get(page->report, "drift"),
+		    "<h3>Drift: tables that someone else changed</h3>\n<p>Each is counted from "
+		    "the last good reading to the repair. Drift that joined tenants is the cause "
+		    "of an <a href=\"#incidents\">incident</a>, and not a further one.</p>\n",
+		    columns))
 		html_say(page, "<p>No drift was found.</p>\n");
 	html_list(page, json_object_get(page->report, "unconfirmed"),
 		  "<h3>Ports that did not read back as decided</h3>\n", columns);
 	if (!html_list(page, json_object_get(page->report, "quarantine"),
-		       "<h3>Quarantine: ports that were denied every tenant's keys</h3>\n", columns))
+		       "<h3>Quarantine: ports that were denied every tenant's keys</h3>\n",
+		       columns))
 		html_say(page, "<p>No port is known to have been in quarantine.</p>\n");
 }
 

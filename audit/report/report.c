@@ -35,7 +35,8 @@ json_t *site_to_json(const struct past *past)
 	json_array_foreach(past->writers, i, writer) {
 		if (json_object_get(writer, "site"))
 			site = json_object_get(writer, "site");
-		if (json_object_get(writer, "simulated") && !json_is_true(simulated))
+		/* It is called real only if every writer said so. */
+		if (json_member_true(writer, "simulated") || !i || json_is_false(simulated))
 			simulated = json_object_get(writer, "simulated");
 	}
 	return need(json_pack("{sO? sO? ss}", "site", site, "simulated", simulated, "version",

@@ -57,8 +57,8 @@ static json_t *pick(const json_t *array, const char *const *members)
 /* When, and never with whom. */
 static json_t *bare_list(const json_t *list)
 {
-	static const char *const members[] = { "from",  "until",       "duration_us",
-					       "found", "same_tables", NULL };
+	static const char *const members[] = { "from",        "until",   "duration_us", "found",
+					       "same_tables", "bridged", NULL };
 
 	return json_pack("{sO sO so}", "count", json_object_get(list, "count"), "incidents",
 			 json_object_get(list, "incidents"), "listed",

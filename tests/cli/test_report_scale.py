@@ -56,6 +56,8 @@ def test_a_clean_quarter_sums_up_its_leases(ibtenant, tmp_path):
     assert re.search(r"mgmt01 \d+ Policy accepted.*? gpu010 from bank to globex maria, through "
                      r"sudo as root \(uid 0\) OPS-1412", seen["changes"])
     assert "Simulated fabric" in browser.printed_pages(path)[0]
+    own = ibtenant("audit", "report", *quarter.PERIOD, "--tenant", "bank").stdout
+    assert "Bridged: 2 short gaps" in own and "<td><time>2025-01-28 06:01:52" in own
 
 
 def test_a_troubled_quarter_tells_each_trouble_once(ibtenant, tmp_path):
@@ -78,6 +80,7 @@ def test_a_troubled_quarter_tells_each_trouble_once(ibtenant, tmp_path):
     own = browser.sections(path)
     assert "found 2025-02-03 12:28:48" in own["incidents"] and "Another tenant" in own["reach"]
     assert f"What it forbids then happened: {visit}" in own["assertions"]
+    assert "Unwatched: 1 time" in own["gaps"]
     assert not re.search("acme|globex|gpu001|vault|stor04|cardholder|OPS-|0x[08]010",
                          path.read_text())
 

@@ -138,7 +138,8 @@ static void apply(struct site *site, json_t *step, struct origin *origin)
 	json_t *text;
 
 	json_object_foreach(json_object_get(step, "files"), name, text) {
-		struct source_edit edit = { name, json_string_value(text), json_string_length(text) };
+		struct source_edit edit = { name, json_string_value(text),
+					    json_string_length(text) };
 
 		edited = check(site, bundle_edit(bundle, &edit, 1));
 		bundle_unref(bundle);
@@ -196,9 +197,8 @@ static const struct action {
 	const char *name;
 	void (*run)(struct site *site, json_t *step, struct origin *origin);
 } actions[] = {
-	{ "start", start },
-	{ "stop", stop },   /* "crash": true leaves no record of it */
-	{ "apply", apply }, /* "files": each name's new text, or null */
+	{ "start", start }, { "stop", stop }, /* "crash": true leaves no record of it */
+	{ "apply", apply },                   /* "files": each name's new text, or null */
 	{ "lease", lease }, /* "name", "hosts" and "user"; it ends one that has the name */
 	{ "drift", drift }, /* the port "guid" is found with one more "key", and is repaired */
 };
@@ -230,7 +230,8 @@ static void play(struct site *site, json_t *step)
 			action = &actions[i];
 	if (!action || !time_parse(json_member_text(step, "time", ""), &time) ||
 	    (action->run == start) == (site->log != NULL)) {
-		fputs("scripted_site: a step has no time or no action, or is out of turn\n", stderr);
+		fputs("scripted_site: a step has no time or no action, or is out of turn\n",
+		      stderr);
 		exit(2);
 	}
 	snprintf(actor.sudo.user, sizeof(actor.sudo.user), "%s",
