@@ -94,18 +94,18 @@ static void change_policy(struct site *site, struct bundle *bundle, const struct
 	site->decisions = new;
 	log_set_generation(site->log, ++site->generation);
 	record_policy_accepted(site->log, new->policy->bundle, old->policy->bundle, origin);
-	for (size_t step = 0; step < 2 * new->count; step++) {
-		const struct decision *port = &new->ports[step % new->count];
-		const struct decision *was = check(site, (void *)decisions_find(old, port->guid));
+	/* On one fabric, both have the same ports in the same order. */
+	check(site, new->count == old->count ? site : NULL);
+	for (size_t i = 0; i < new->count; i++) {
+		const struct decision *was = &old->ports[i];
 
-		if (pkeys_equivalent(was->pkeys, port->pkeys))
-			continue;
-		if (step < new->count)
-			record_decision(site->log, new->policy, port, was->pkeys,
+		if (!pkeys_equivalent(was->pkeys, new->ports[i].pkeys))
+			record_decision(site->log, new->policy, &new->ports[i], was->pkeys,
 					was->tenant ? was->tenant->name : NULL, origin);
-		else
-			read_back(site, port);
 	}
+	for (size_t i = 0; i < new->count; i++)
+		if (!pkeys_equivalent(old->ports[i].pkeys, new->ports[i].pkeys))
+			read_back(site, &new->ports[i]);
 	decisions_unref(old);
 }
 
