@@ -117,7 +117,7 @@ def test_a_log_is_intact_only_against_an_outside_checkpoint(ibtenant, tmp_path, 
 
 
 def test_an_earlier_releases_log_may_be_of_a_simulated_fabric(ibtenant):
-    log, *_ = sorted(ROOT.glob("tests/fixtures/release-1/**/audit.pub"))
+    log, *_ = sorted(ROOT.glob("tests/fixtures/release-1/**/audit/"))
     page = ibtenant("--state", log.parent, "audit", "report", exit=(0, 1)).stdout
     assert "does not record whether this fabric was real or simulated" in page
 
