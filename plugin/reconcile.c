@@ -85,6 +85,9 @@ void reconcile_note_drift(struct plugin *plugin, struct tracked_port *port,
 
 	port->confirmed = false;
 	port->problem = link_problem(link);
+	/* A snapshot can come before the repair has been read back. */
+	if (found.port_read)
+		keyset_assign(&port->seen, found.port);
 	plugin->statistics.drifts++;
 	record_drift(plugin->log, plugin->policy, &decision, &found, port->problem, port->read_at);
 	policy_port_name(plugin->policy, port->guid, &name);
@@ -150,9 +153,13 @@ static void report_outcome(struct plugin *plugin, struct tracked_port *port,
 			   const struct reading *reading, const char *problem)
 {
 	struct decision decision = port_decision(plugin, port);
+	bool other_keys = reading->port_read && !port->seen.incomplete &&
+			  !pkeys_equivalent(keyset_pkeys(&port->seen), reading->port);
 
-	if (port->changed || problem != port->problem)
+	if (port->changed || problem != port->problem || other_keys)
 		record_outcome(plugin->log, plugin->policy, &decision, reading, problem);
+	if (reading->port_read)
+		keyset_assign(&port->seen, reading->port);
 	port->problem = problem;
 	port->confirmed = !problem;
 }
@@ -419,8 +426,6 @@ static void report_outcomes(struct round *round)
 			problem = "its switch port has not confirmed its QoS policing";
 		if (!problem && !pkeys_equivalent(keyset_pkeys(&port->authorised), job->target))
 			problem = why_keys_wait(round, port);
-		if (reading.port_read)
-			keyset_assign(&port->seen, reading.port);
 		if (!problem)
 			port->read_at = now;
 		report_outcome(round->plugin, port, &reading, problem);
