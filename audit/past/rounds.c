@@ -9,6 +9,8 @@
 
 /* From a policy to its first decision. */
 #define LONGEST_LEAD MINUTE
+/* A round's outcomes are written in one go, once all its tables have been read. */
+#define LONGEST_PAUSE (10 * MILLISECOND)
 
 static bool is(const char *text, const char *wanted)
 {
@@ -61,7 +63,8 @@ static bool is_over(struct loader *loader, const struct history_event *event)
 		return log_line_is(line, "checkpoint") || log_line_is(line, "verified") ||
 		       log_line_is(line, "snapshot");
 	if (port->event == PORT_EVENT_OUTCOME)
-		return !round->decided || is_second_outcome(loader, port);
+		return !round->decided || line->time - change->settled > LONGEST_PAUSE ||
+		       is_second_outcome(loader, port);
 	/* `verify` writes what it found after its snapshot. */
 	if (port->event == PORT_EVENT_DRIFT)
 		return !round->snapshot;
