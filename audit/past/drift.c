@@ -114,7 +114,7 @@ void drift_take(struct loader *loader, struct followed_port *port,
 
 	json_decref(record);
 	mark_since(past, port, since < finding.time ? since : finding.time, change, &finding);
-	watch_note_difference(loader);
+	watch_note_difference(loader, finding.time);
 	if (read->observed) {
 		mark_missing(past, port, read->seen, change, &finding);
 		port->state.keys[BASIS_SEEN] = table_keep(past, read->seen);

@@ -133,8 +133,8 @@ struct change *change_at(struct past *past, uint32_t number);
 /* watch.c */
 /* Judges the time from loader->now until `next`, in which there is no record. */
 void watch_pass_time(struct loader *loader, int64_t next);
-/* Notes that tables differ from what they were before the gaps that no round has followed yet. */
-void watch_note_difference(struct loader *loader);
+/* Notes that tables read at `time` differ from before the gaps that no round has followed yet. */
+void watch_note_difference(struct loader *loader, int64_t time);
 void watch_note_clock(struct loader *loader, const struct log_line *line);
 void watch_note_reading(struct loader *loader);
 void watch_note_alarm(struct loader *loader, const json_t *alarm);

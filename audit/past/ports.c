@@ -198,7 +198,7 @@ void ports_take_record(struct loader *loader, const struct history_event *event)
 	}
 	/* A master that has just started tells here what it found on the port. */
 	if (port->missed && !pkeys_equivalent(record->port.seen, *port->state.keys[BASIS_SEEN]))
-		watch_note_difference(loader);
+		watch_note_difference(loader, event->line.time);
 	take_decision(loader, port, &record->port);
 	set_awaited(loader, port, record->port.present);
 	change_at(past, loader->round.change)->ports++;
@@ -377,8 +377,8 @@ static bool settle_port(struct loader *loader, struct followed_port *port, int64
 	port->in_round = port->answered = false;
 	publish(loader, port, time, loader->round.change);
 	return was_present != port->state.present || port->state.unread ||
-	       (was_present &&
-		!pkeys_equivalent(*old->keys[BASIS_SEEN], *port->state.keys[BASIS_SEEN]));
+	       (was_present && (old->unread || !pkeys_equivalent(*old->keys[BASIS_SEEN],
+								 *port->state.keys[BASIS_SEEN])));
 }
 
 void ports_drop_missed(struct loader *loader)

@@ -105,7 +105,7 @@ void round_end(struct loader *loader)
 	ports_drop_missed(loader);
 	tenants_settle(loader, time);
 	if (ports_settle(loader, time))
-		watch_note_difference(loader);
+		watch_note_difference(loader, time);
 	if (round->read)
 		watch_note_reading(loader);
 	change_at(past, round->change)->first_stint = first + 1;

@@ -52,12 +52,12 @@ void watch_pass_time(struct loader *loader, int64_t next)
 	loader->now = next;
 }
 
-void watch_note_difference(struct loader *loader)
+void watch_note_difference(struct loader *loader, int64_t time)
 {
 	struct gap *gaps = BUF_ITEMS(&loader->past->gaps, struct gap);
 
 	for (size_t i = loader->judged_gaps; i < BUF_COUNT(&loader->past->gaps, struct gap); i++)
-		gaps[i].same_tables = false;
+		gaps[i].same_tables &= gaps[i].span.from >= time;
 }
 
 void watch_note_clock(struct loader *loader, const struct log_line *line)
