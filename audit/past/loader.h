@@ -108,6 +108,8 @@ void drift_take(struct loader *loader, struct followed_port *port,
 void tenants_settle(struct loader *loader, int64_t time);
 /* The tenant that has this name, or had it last. */
 struct party *tenants_find(struct loader *loader, const char *name);
+/* The same, but NULL if none has had it. */
+const struct party *tenants_known(struct loader *loader, const char *name);
 /* The party of a port that is in no tenant. */
 const struct party *tenants_host(struct loader *loader, enum party_kind kind, const char *name);
 void tenants_finish(struct loader *loader);

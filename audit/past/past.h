@@ -149,6 +149,12 @@ struct statement {
 	struct buf lapses;
 };
 
+/* A tenant that got a name only after the assertion had gone is not the one that it names. */
+static inline bool statement_knows(const struct statement *statement, const struct party *tenant)
+{
+	return spans_find(&statement->in_force, tenant->life.from, tenant->life.until);
+}
+
 /* A time in which no master watched the fabric and recorded it. */
 struct gap {
 	struct span span;

@@ -47,6 +47,34 @@ struct statement_entry {
 	struct statement *statement;
 };
 
+struct resolver {
+	struct loader *loader;
+	const struct statement *statement;
+	bool *ports; /* for each of the policy's */
+};
+
+static int is_newcomer(const char *name, void *context)
+{
+	const struct resolver *resolver = context;
+	const struct party *tenant = tenants_known(resolver->loader, name);
+
+	return tenant && tenant->life.until == FOREVER &&
+	       !statement_knows(resolver->statement, tenant);
+}
+
+/* The same words about another tenant of the same name are another statement. */
+static bool names_newcomer(struct loader *loader, const struct statement *statement)
+{
+	struct resolver resolver = { loader, statement, NULL };
+	const char *problem;
+
+	for (size_t i = 0; i < ARRAY_SIZE(statement->items); i++)
+		FOR_EACH(const char *const, item, &statement->items[i])
+			if (hostlist_expand(*item, is_newcomer, &resolver, &problem) > 0)
+				return true;
+	return false;
+}
+
 static void state(struct loader *loader, const struct section *section, int64_t time)
 {
 	struct past *past = loader->past;
@@ -57,7 +85,8 @@ static void state(struct loader *loader, const struct section *section, int64_t 
 			 sizeof(key));
 	struct statement *statement = entry->statement;
 
-	if (!statement) {
+	if (!statement || (!spans_find(&statement->in_force, time - 1, FOREVER) &&
+			   names_newcomer(loader, statement))) {
 		statement = entry->statement = need(arena_alloc(past->arena, sizeof(*statement)));
 		*statement = (struct statement){
 			.name = key.name,
@@ -74,24 +103,22 @@ static void state(struct loader *loader, const struct section *section, int64_t 
 	spans_add(&statement->in_force, (struct span){ time, FOREVER, loader->round.change });
 }
 
-struct resolver {
-	const struct policy *policy;
-	bool *ports; /* for each of the policy's */
-};
-
 /* A name that the policy no longer has stands for nothing. */
 static int resolve_name(const char *name, void *context)
 {
 	const struct resolver *resolver = context;
+	const struct policy *policy = resolver->loader->policy;
 	struct diags ignored = { 0 };
 	struct buf guids = { 0 };
 
-	policy_select(resolver->policy, name, &guids, &ignored);
+	if (is_newcomer(name, context))
+		return 0;
+	policy_select(policy, name, &guids, &ignored);
 	FOR_EACH(const uint64_t, guid, &guids) {
-		const struct inventory_port *port = policy_find_port(resolver->policy, *guid);
+		const struct inventory_port *port = policy_find_port(policy, *guid);
 
 		if (port)
-			resolver->ports[port - resolver->policy->ports] = true;
+			resolver->ports[port - policy->ports] = true;
 	}
 	if (ignored.out_of_memory)
 		out_of_memory();
@@ -100,12 +127,13 @@ static int resolve_name(const char *name, void *context)
 	return 0;
 }
 
-static bool *resolve(const struct policy *policy, const struct buf *items)
+static bool *resolve(struct loader *loader, const struct statement *statement, size_t side)
 {
-	struct resolver resolver = { policy, need(calloc(policy->port_count + 1, sizeof(bool))) };
+	struct resolver resolver = { loader, statement,
+				     need(calloc(loader->policy->port_count + 1, sizeof(bool))) };
 	const char *problem;
 
-	FOR_EACH(const char *const, item, items)
+	FOR_EACH(const char *const, item, &statement->items[side])
 		hostlist_expand(*item, resolve_name, &resolver, &problem);
 	return resolver.ports;
 }
@@ -149,10 +177,10 @@ static bool is_covered(const struct policy *policy, const struct statement *stat
 	return covered;
 }
 
-static bool has_lapsed(const struct policy *policy, const struct statement *statement)
+static bool has_lapsed(struct loader *loader, const struct statement *statement)
 {
-	bool *from = resolve(policy, &statement->items[0]);
-	bool *to = resolve(policy, &statement->items[1]), lapsed;
+	bool *from = resolve(loader, statement, 0), *to = resolve(loader, statement, 1), lapsed;
+	const struct policy *policy = loader->policy;
 
 	for (size_t i = 0; statement->from_all && i < policy->port_count; i++)
 		from[i] = !from[i] && !to[i];
@@ -182,7 +210,7 @@ void statements_settle(struct loader *loader, int64_t time)
 	}
 	FOR_EACH(struct statement *, statement, &before)
 		if (!spans_find(&(*statement)->in_force, time, FOREVER) &&
-		    has_lapsed(loader->policy, *statement))
+		    has_lapsed(loader, *statement))
 			spans_add(&(*statement)->lapses,
 				  (struct span){ time, FOREVER, loader->round.change });
 	buf_free(&before);

@@ -47,6 +47,11 @@ struct party *tenants_find(struct loader *loader, const char *name)
 	return entry->party ? entry->party : add_party(loader->past, entry, PARTY_TENANT, name);
 }
 
+const struct party *tenants_known(struct loader *loader, const char *name)
+{
+	return entry_of(loader, PARTY_TENANT, name)->party;
+}
+
 const struct party *tenants_host(struct loader *loader, enum party_kind kind, const char *name)
 {
 	struct name_entry *entry = entry_of(loader, kind, name);
