@@ -11,6 +11,8 @@ from .plan import LEASE_NAMES, SERVICES, TENANT_NAMES, Party
 from .truth import Period, format_time, meets, parse_time
 
 ANSWERS = {0: "yes", 1: "no", 2: "cannot tell"}
+HEADLINES = {"apart": ("verified", "INCOMPLETE"), "qualified": "QUALIFIED",
+             "unproven": "UNPROVEN", "not_apart": "NOT APART"}
 # No tenant is told of these.
 SECRETS = [*TENANT_NAMES, *LEASE_NAMES, *SERVICES, "modelshare", "sidelink", "pledge-", "ticket",
            "user-of-", "safe1", "disk1", "mgmt1", "mgmt2", "leaf1"]
@@ -22,6 +24,21 @@ def key_of(entry):
 
 def is_stranger(party):
     return party.kind in ("free", "quarantined")
+
+
+def stints_in(lines):
+    """What an export's port lines say of each port, from each line to its next."""
+    stints, latest = [], {}
+    for line in filter(lambda line: "guid" in line, lines):
+        stint = latest.pop(line["guid"], {"keys": []})
+        stint["until"] = line["time"]
+        if line["type"] == "released" or (line["type"] == "removed" and not line["owned"]):
+            continue
+        if line["type"] in ("assigned", "offline", "removed"):
+            line = {"present": line["type"] == "assigned", "other_keys": 0, **line}
+        latest[line["guid"]] = {**stint, **line, "from": line["time"], "until": None}
+        stints.append(latest[line["guid"]])
+    return [stint for stint in stints if stint["from"] != stint["until"]]
 
 
 class Auditor:
@@ -164,7 +181,7 @@ class Auditor:
                 time = row[edge] and parse_time(row[edge])
                 for one in self.period.slices:
                     if time and time > self.period.start and one.start <= time < one.end \
-                            and "start" not in one.step:
+                            and not re.search("start|takeover", one.step):
                         assert row[change]["reason"] == one.step and row[change]["actor"], row
         self.check_status(result, False, False)
 
@@ -293,28 +310,51 @@ class Auditor:
         self.period.check(f"own breaches of {tenant}", [one for one in spans if one[1]["breach"]],
                           lambda scene: {kind(b) for a, b, _ in scene.breaches if a == tenant})
 
-    def tenant_report(self, tenant):
-        result = self.ask("audit", "report", "--tenant", tenant.name, "--json")
-        report = result.json
-        self.check_privacy(result.stdout, tenant)
-        self.check_privacy(self.ask("audit", "report", "--tenant", tenant.name).stdout, tenant)
+    def check_own_ports(self, tenant, ports):
+        def told(port):
+            guid, keys = int(port["guid"], 0), frozenset(int(key, 0) for key in port["keys"])
+            return [((guid, keys, port["present"]), port)] \
+                + [((guid, "has other keys"), port)] * bool(port["other_keys"])
+
+        def facts(scene):
+            own = [port for port in scene.ports if port.party == tenant]
+            return {(port.guid, port.decided, port.seen is not None) for port in own} \
+                | {(port.guid, "has other keys") for port in own
+                   if port.seen and port.seen - port.decided}
+
+        self.period.check(f"ports of {tenant}", [one for port in ports for one in told(port)],
+                          facts, exact=False)
+
+    def check_own(self, tenant, report):
         own = self.narrowed(tenant, report["period"])
         own.check_own_reach(tenant, report["reach"])
-        own.period.check(
-            f"ports of {tenant}",
-            [((int(port["guid"], 0), frozenset(int(key, 0) for key in port["keys"]),
-               port["present"]), port) for port in report["ports"]],
-            lambda scene: {(port.guid, port.decided, port.seen is not None)
-                           for port in scene.ports if port.party == tenant}, exact=False)
+        own.check_own_ports(tenant, report["ports"])
         own.check_lists(report, lambda party: party == tenant)
         own.check_verdict(report["verdict"], lambda party: party == tenant)
-        assert result.returncode == (report["verdict"]["result"] != "apart")
+
+    def tenant_report(self, tenant):
+        self.check_privacy(self.ask("audit", "report", "--tenant", tenant.name).stdout, tenant)
+        result = self.ask("audit", "report", "--tenant", tenant.name, "--json")
+        self.check_privacy(result.stdout, tenant)
+        self.check_own(tenant, result.json)
+        assert result.returncode == (result.json["verdict"]["result"] != "apart")
 
     def export(self, tenant):
-        if not self.period.bridging: return
         result = self.ask("audit", "export", "--tenant", tenant.name)
+        assert result.returncode == 0, str(result)
         self.check_privacy(result.stdout, tenant)
-        json.loads(result.stdout.splitlines()[-2])
+        lines = [json.loads(line) for line in result.stdout.splitlines()]
+        summary = lines[-2]
+        self.check_own(tenant, {**summary, "ports": stints_in(lines),
+                                "reach": [line for line in lines if line["type"] == "reach"]})
+        if summary["previous"]:
+            assert parse_time(summary["previous"]["from"]) >= self.lives[tenant][0].start
+        master = self.history.managers[-1]
+        path = master.state.parent / "evidence.jsonl"
+        path.write_text(result.stdout)
+        checked = run_ibtenant("audit", "export", "--verify", path, "--key",
+                               self.history.first_keys[-1], exit=(0, 1))
+        assert checked.stdout.startswith(HEADLINES[summary["verdict"]["result"]]), str(checked)
 
     def last_lives(self):
         return sorted({self.tenant(party.name) for party in self.tenants})

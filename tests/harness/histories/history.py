@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import shutil
 import time
 
 from ..manager import wait_for
@@ -46,14 +47,19 @@ class History:
         self.lab = self.master = make_lab(
             topology, {"switch.conf": topology.inventory().partition("\n")[0], **self.plan.files()},
             opensm_options=OPENSM, plugin_options=self.options)
-        self.managers, self.written = [self.lab], self.plan.files()
+        self.managers, self.first_keys, self.written = [], [], self.plan.files()
+        self._add_manager(self.lab)
         self.guids = dict(self.plan.guids)  # of the cards that are really in the hosts
-        self.off, self.pinned, self.stuck, self.held = set(), set(), False, False
+        self.off, self.pinned, self.stuck, self.held = set(), set(), False, {}
         self.slices, self.gaps, self.steps, self.lapses = [], [], [], frozenset()
         self.before_gap, self.read_in, self.verdicts = None, {}, set()
-        self.scene = None
+        self.scene, self.unseen = None, []  # the scene before a change that nobody has seen
         self._wait_for_reading(0)
         self._look(now())
+
+    def _add_manager(self, manager):
+        self.managers.append(manager)
+        self.first_keys.append(shutil.copy(manager.state / "audit.pub", f"{manager.state}.pub"))
 
     # Looking
 
@@ -61,8 +67,9 @@ class History:
         tables, plan = self.lab.tables(), self.plan
         seen = {port.guid: frozenset(port.keys) for port in tables.cards if port.state == "Active"}
         default = frozenset([DEFAULT])
-        ports = [Port(guid, host_of(card), plan.names(card), plan.party(card), plan.table(card),
-                      seen.pop(guid, None)) for card, guid in plan.guids.items()]
+        ports = [Port(guid, host_of(card), plan.names(card), plan.party(card),
+                      self.held.get(card) or plan.table(card), seen.pop(guid, None))
+                 for card, guid in plan.guids.items()]
         for guid, keys in seen.items():
             name = f"{guid:#018x}"
             ports.append(Port(guid, name, frozenset([name]), Party("quarantined", name), default,
@@ -80,22 +87,23 @@ class History:
     def _look(self, start):
         nevers = frozenset(self.plan.nevers.items())
         self._follow_lapses(nevers)
-        self.scene = Scene(self._ports(), frozenset(self.plan.keys), nevers, self.lapses, self.held)
+        self.scene = Scene(self._ports(), frozenset(self.plan.keys), nevers, self.lapses,
+                           bool(self.held))
         assert self.stuck or self.pinned or not self.scene.troubled, self.scene.troubled
-        self.slices.append(Slice(start, now(), [self.scene],
-                                 [self.scene, *filter(None, [self.before_gap])]))
+        self.slices.append(Slice(start, now(), [*self.unseen, self.scene],
+                                 [*self.unseen, self.scene]))
 
     @contextlib.contextmanager
     def step(self, what, is_round=False):
         """Gives the step's reason, which no tenant may read."""
         reason, before, start = f"ticket{len(self.steps)} {what}", self.scene, self.slices[-1].end
-        unseen = list(filter(None, [self.before_gap]))
+        unseen = self.unseen
         self.steps.append(what)
         print(format_time(start), reason)
         yield reason
         end = now()
         self._look(end)
-        one = Slice(start, end, [before, self.scene], [before, self.scene, *unseen], reason)
+        one = Slice(start, end, [before, *unseen, self.scene], [before, *unseen, self.scene], reason)
         if is_round and not (self.stuck or before.troubled or before.held):
             one.round = self._find_round(start)
         self.slices.insert(-1, one)
@@ -128,7 +136,7 @@ class History:
     def _apply(self, reason):
         self.written = self._write(self.master, self.written)
         result = self.master.apply({}, "--reason", reason, exit=(0, 1))
-        assert self.master.records("policy_accepted", reason=reason) or self.held, str(result)
+        assert self.master.records("policy_accepted", reason=reason), str(result)
 
     def _propose(self, edit, wanted=lambda plan: True):
         """Drift that a change writes over before anyone has read it can be in no log."""
@@ -194,6 +202,8 @@ class History:
             self.off ^= {host}
             if self.master.pid:
                 self.master.sweep()
+            else:
+                self.unseen = [self.scene]
 
     def move_while_off(self):
         if not self.off:
@@ -298,7 +308,7 @@ class History:
                   for ports in (self.before_gap.ports, self._ports())]
         self.gaps.append(Gap(last_record, start, now(), tables[0] == tables[1] and not self.pinned))
         self.pinned.clear()
-        self.before_gap = None
+        self.unseen = []
         self.read_in = dict.fromkeys(self.guids.values(), len(self.slices))
 
     def restart(self):
@@ -319,13 +329,13 @@ class History:
             self._come_up(last_record, start)
 
     def fail_over(self):
-        """The standby has today's files, and no leases."""
+        """The standby has today's files but no leases, whose hosts it holds with their keys."""
         if len(self.managers) > 1:
             raise IndexError
         with self.step("standby"):
             standby = start_standby(self.lab, opensm_options=OPENSM, plugin_options=self.options)
         written = self.written
-        self.managers.append(standby)
+        self._add_manager(standby)
         self.meanwhile()
         with self.step("files to the standby"):
             self._write(standby, written)
@@ -335,14 +345,14 @@ class History:
             self.master.kill()
             last_record, self.master = self._times()[-1], standby
             wait_until_master(standby)
-            self.held = bool(self.plan.tenants("lease"))
+            for lease in self.plan.tenants("lease"):
+                self.held |= {card: self.plan.table(card) for card in self.plan.cards(lease)
+                              if host_of(card) not in self.off}
+                self.plan.end(lease)
             self._come_up(last_record, last_record + 1)
         with self.step("vouch") as reason:
-            for lease in self.plan.tenants("lease"):
-                self.plan.end(lease)
-            self.held = True
-            self._apply(reason)
-            self.held = False
+            standby.apply({}, "--reason", reason, exit=(0, 1))
+            self.held = {}
 
     def run(self):
         """Each kind of step once, in random order, and those that had to wait once more."""
