@@ -7,7 +7,7 @@ from functools import partial
 
 from ..command import run_ibtenant
 from ..tables import KEY_BITS
-from .plan import LEASE_NAMES, SERVICES, TENANT_NAMES, Party
+from .plan import DEFAULT, LEASE_NAMES, SERVICES, TENANT_NAMES, Party
 from .truth import Period, format_time, meets, parse_time
 
 ANSWERS = {0: "yes", 1: "no", 2: "cannot tell"}
@@ -66,10 +66,16 @@ class Auditor:
         self.history.asked = ["ibtenant", *map(str, words)]
         return run_ibtenant(*words, exit=(0, 1, 2))
 
-    def a_name(self):
-        """Tenants, services and partitions as often as hosts and ports."""
-        groups = [name for name in self.names if not re.match(r"0x|hx|\w+\d", name)]
-        return self.random.choice(self.random.choice([groups, self.names]))
+    def two_names(self):
+        """Tenants and services as often as ports, and often of two ports that may have met."""
+        random = self.random
+        groups = [name for name in self.names if name.isalpha()]
+        names = [random.choice(random.choice([groups, self.names])) for _ in range(2)]
+        scene = random.choice(random.choice(self.period.slices).upper)
+        met = [link[:2] for link in scene.links if link[2] != DEFAULT] * random.randrange(2)
+        for side, port in enumerate(random.choice(met) if met else []):
+            names[side] = random.choice(sorted(port.names & set(self.names)) or self.names)
+        return names
 
     def tenant(self, label):
         """A plain name is the last life that had begun; any other says when it ended."""
@@ -100,7 +106,7 @@ class Auditor:
     # why
 
     def why(self, at=False):
-        period, one, other = self.period, self.a_name(), self.a_name()
+        period, (one, other) = self.period, self.two_names()
 
         def keys(scene):
             return {key for a, b, key in scene.links if one in a.names and other in b.names}
@@ -116,8 +122,12 @@ class Auditor:
         assert allowed[ANSWERS[result.returncode]], f"{allowed}\n{result}"
         if not at:
             assert result.json["answer"] == ANSWERS[result.returncode]
-            period.check("why", [(key_of(span), span) for span in result.json["spans"]["listed"]],
-                         keys)
+            spans = result.json["spans"]["listed"]
+            period.check("why", [(key_of(span), span) for span in spans], keys)
+            real = {key for one in period.slices for scene in one.lower for key in keys(scene)}
+            for span in spans:
+                assert key_of(span) in real or span["found"], f"a guess is told as seen: {span}"
+                assert span["certain"] == (parse_time(span["found"] or span["from"]) < period.end)
 
     # audit reach
 

@@ -54,7 +54,7 @@ class History:
         self.slices, self.gaps, self.steps, self.lapses = [], [], [], frozenset()
         self.before_gap, self.read_in, self.verdicts = None, {}, set()
         self.scene, self.unseen = None, []  # the scene before a change that nobody has seen
-        self._wait_for_reading(0)
+        self._wait_for_reading()
         self._look(now())
 
     def _add_manager(self, manager):
@@ -120,8 +120,8 @@ class History:
         outcomes = self._times("outcome", start)
         return (self._times("policy_accepted", start)[0], outcomes[-1]) if outcomes else None
 
-    def _wait_for_reading(self, since):
-        wait_for(lambda: self._times("verified", since), "the first reading")
+    def _wait_for_reading(self):
+        wait_for(lambda: self.master.status()["statistics"]["last_verified"], "the first reading")
 
     def _wait_until_confirmed(self):
         wait_for(lambda: not self.master.status()["ports"]["unconfirmed"], "confirmation")
@@ -276,11 +276,10 @@ class History:
                                   if table.isdisjoint({key | full, key | FULL})])
         with self.step(f"{card} gets {key:#x}"):
             self.pinned.add(card)
-            start = now()
             self.lab.write_table(card, [*(old for old in sorted(table) if old != key & KEY_BITS),
                                         key])
             if self.timer and self.master.pid:
-                wait_for(lambda: self._times("drift", start), "the drift to be found")
+                wait_for(lambda: self.master.alarms("unconfirmed"), "the drift to be found")
         for one in self.slices[self.read_in.get(guid, 0):]:
             one.upper += [scene.with_keys(guid, {key}) for scene in one.upper]
 
@@ -302,7 +301,7 @@ class History:
 
     def _come_up(self, last_record, start):
         """Call it at the end of the step that brings a master up."""
-        self._wait_for_reading(start)
+        self._wait_for_reading()
         self._wait_until_confirmed()
         tables = [{port.guid: port.seen for port in ports if port.seen}
                   for ports in (self.before_gap.ports, self._ports())]
