@@ -9,7 +9,7 @@
 
 /* From a policy to its first decision. */
 #define LONGEST_LEAD MINUTE
-/* A round's outcomes are written in one go, once all its tables have been read. */
+/* A round's outcomes are written in one go, and so are the ports that a sweep has missed. */
 #define LONGEST_PAUSE (10 * MILLISECOND)
 
 static bool is(const char *text, const char *wanted)
@@ -30,7 +30,8 @@ static bool follows_from(const struct change *change, const struct port_record *
 	if (time - change->settled > LONGEST_LEAD)
 		return false;
 	if (port->event == PORT_EVENT_LEFT)
-		return is_of_a_sweep(change) || is(change->type, "port_left");
+		return is_of_a_sweep(change) ||
+		       (is(change->type, "port_left") && time - change->settled <= LONGEST_PAUSE);
 	return is(port->cause, change->cause) ||
 	       (is_of_a_sweep(change) &&
 		(is(port->cause, "link up") || is(change->cause, "link up")));
@@ -67,7 +68,8 @@ static bool is_over(struct loader *loader, const struct history_event *event)
 		       is_second_outcome(loader, port);
 	/* `verify` writes what it found after its snapshot. */
 	if (port->event == PORT_EVENT_DRIFT)
-		return !round->snapshot;
+		return !round->snapshot ||
+		       !is(json_member_text(replay_writer(loader->replay), "writer", ""), "verify");
 	return round->read || !follows_from(change, port, line->time);
 }
 
