@@ -97,11 +97,10 @@ static void mark_missing(struct past *past, struct followed_port *port, struct p
 	stint_at(past, port->stint)->state = state_keep(past, &state);
 }
 
-void drift_take(struct loader *loader, struct followed_port *port,
-		const struct history_event *event)
+static void take_finding(struct loader *loader, struct followed_port *port,
+			 const struct history_event *event, const json_t *record)
 {
 	const struct view_port *read = &replay_port(loader->replay)->port;
-	json_t *record = log_line_json(&event->line);
 	struct past *past = loader->past;
 	const struct finding finding = {
 		*table_filter(past, read->seen, read->decided, false),
@@ -112,7 +111,6 @@ void drift_take(struct loader *loader, struct followed_port *port,
 	int64_t since = last_good_reading(loader, port, record);
 	uint32_t change = changes_add(loader, event, "drift");
 
-	json_decref(record);
 	mark_since(past, port, since < finding.time ? since : finding.time, change, &finding);
 	watch_note_difference(loader, finding.time);
 	if (read->observed) {
@@ -125,4 +123,28 @@ void drift_take(struct loader *loader, struct followed_port *port,
 		port->state.found = finding.time;
 	}
 	ports_show_arrival(loader, port, change);
+}
+
+/* A lease that ended while no plugin ran leaves tables that differ, though nobody touched them. */
+static bool is_as_last_confirmed(const struct loader *loader, const struct followed_port *port,
+				 const json_t *record)
+{
+	const struct view_port *read = &replay_port(loader->replay)->port;
+	const struct stint *last = past_stint(loader->past, port->stint);
+
+	return port->awaited && read->observed && last && last->until == FOREVER &&
+	       last->state->present && !last->state->trouble &&
+	       pkeys_equivalent(read->seen, *last->state->keys[BASIS_SEEN]) &&
+	       !pkeys_equivalent(read->seen, read->decided) &&
+	       json_equal(json_object_get(record, "seen"), json_object_get(record, "switch_seen"));
+}
+
+void drift_take(struct loader *loader, struct followed_port *port,
+		const struct history_event *event)
+{
+	json_t *record = log_line_json(&event->line);
+
+	if (!is_as_last_confirmed(loader, port, record))
+		take_finding(loader, port, event, record);
+	json_decref(record);
 }
