@@ -68,7 +68,12 @@ static void note_violation(struct checker *checker, struct violation violation)
 	size_t count = BUF_COUNT(&checker->violations, struct violation);
 	const struct violation *last =
 		count ? &BUF_ITEMS(&checker->violations, struct violation)[count - 1] : NULL;
+	const struct party *focus = checker->scope->focus;
 
+	/* Another tenant in the same list is not this one's concern; a `from_all_but` is. */
+	if (focus && !checker->statement->from_all && violation.stints[0]->state->party != focus &&
+	    violation.stints[1]->state->party != focus)
+		return;
 	spans_add(&checker->spans, violation.span);
 	if (!last || last->span.from != violation.span.from ||
 	    last->stints[0]->state->party != violation.stints[0]->state->party)
