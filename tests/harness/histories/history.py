@@ -297,7 +297,7 @@ class History:
         with self.step(end.__name__):
             end()
             self.before_gap = self.scene
-        return self._times()[-1]
+        return self._times("stop" if end.__name__ == "stop" else None)[-1]
 
     def _come_up(self, last_record, start):
         """Call it at the end of the step that brings a master up."""

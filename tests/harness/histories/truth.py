@@ -111,7 +111,7 @@ class Slice:
 
 @dataclass
 class Gap:
-    start: int  # the master's last record
+    start: int  # when the master stopped, or its last record
     sure_end: int  # when the next was started
     end: int  # when that had read the fabric
     same_tables: bool
