@@ -108,6 +108,8 @@ void drift_take(struct loader *loader, struct followed_port *port,
 void tenants_settle(struct loader *loader, int64_t time);
 /* The tenant that has this name, or had it last. */
 struct party *tenants_find(struct loader *loader, const char *name);
+/* The same, but NULL if none has had it. */
+const struct party *tenants_known(struct loader *loader, const char *name);
 /* The party of a port that is in no tenant. */
 const struct party *tenants_host(struct loader *loader, enum party_kind kind, const char *name);
 void tenants_finish(struct loader *loader);
@@ -133,8 +135,8 @@ struct change *change_at(struct past *past, uint32_t number);
 /* watch.c */
 /* Judges the time from loader->now until `next`, in which there is no record. */
 void watch_pass_time(struct loader *loader, int64_t next);
-/* Notes that tables differ from what they were before the gaps that no round has followed yet. */
-void watch_note_difference(struct loader *loader);
+/* Notes that tables read at `time` differ from before the gaps that no round has followed yet. */
+void watch_note_difference(struct loader *loader, int64_t time);
 void watch_note_clock(struct loader *loader, const struct log_line *line);
 void watch_note_reading(struct loader *loader);
 void watch_note_alarm(struct loader *loader, const json_t *alarm);

@@ -6,9 +6,12 @@
 #include <string.h>
 
 #include "audit/past/loader.h"
+#include "lib/text.h"
 
 /* From a policy to its first decision. */
 #define LONGEST_LEAD MINUTE
+/* A round's outcomes are written in one go, and so are the ports that a sweep has missed. */
+#define LONGEST_PAUSE (10 * MILLISECOND)
 
 static bool is(const char *text, const char *wanted)
 {
@@ -28,7 +31,8 @@ static bool follows_from(const struct change *change, const struct port_record *
 	if (time - change->settled > LONGEST_LEAD)
 		return false;
 	if (port->event == PORT_EVENT_LEFT)
-		return is_of_a_sweep(change) || is(change->type, "port_left");
+		return is_of_a_sweep(change) ||
+		       (is(change->type, "port_left") && time - change->settled <= LONGEST_PAUSE);
 	return is(port->cause, change->cause) ||
 	       (is_of_a_sweep(change) &&
 		(is(port->cause, "link up") || is(change->cause, "link up")));
@@ -61,10 +65,12 @@ static bool is_over(struct loader *loader, const struct history_event *event)
 		return log_line_is(line, "checkpoint") || log_line_is(line, "verified") ||
 		       log_line_is(line, "snapshot");
 	if (port->event == PORT_EVENT_OUTCOME)
-		return !round->decided || is_second_outcome(loader, port);
+		return !round->decided || line->time - change->settled > LONGEST_PAUSE ||
+		       is_second_outcome(loader, port);
 	/* `verify` writes what it found after its snapshot. */
 	if (port->event == PORT_EVENT_DRIFT)
-		return !round->snapshot;
+		return !round->snapshot ||
+		       !is(json_member_text(replay_writer(loader->replay), "writer", ""), "verify");
 	return round->read || !follows_from(change, port, line->time);
 }
 
@@ -102,7 +108,7 @@ void round_end(struct loader *loader)
 	ports_drop_missed(loader);
 	tenants_settle(loader, time);
 	if (ports_settle(loader, time))
-		watch_note_difference(loader);
+		watch_note_difference(loader, time);
 	if (round->read)
 		watch_note_reading(loader);
 	change_at(past, round->change)->first_stint = first + 1;

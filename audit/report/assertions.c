@@ -68,7 +68,12 @@ static void note_violation(struct checker *checker, struct violation violation)
 	size_t count = BUF_COUNT(&checker->violations, struct violation);
 	const struct violation *last =
 		count ? &BUF_ITEMS(&checker->violations, struct violation)[count - 1] : NULL;
+	const struct party *focus = checker->scope->focus;
 
+	/* Another tenant in the same list is not this one's concern; a `from_all_but` is. */
+	if (focus && !checker->statement->from_all && violation.stints[0]->state->party != focus &&
+	    violation.stints[1]->state->party != focus)
+		return;
 	spans_add(&checker->spans, violation.span);
 	if (!last || last->span.from != violation.span.from ||
 	    last->stints[0]->state->party != violation.stints[0]->state->party)
@@ -258,6 +263,11 @@ static void add_statement(struct checker *checker, json_t *list)
 		selection_init(&checker->sides[i], scope->past,
 			       BUF_ITEMS(&statement->items[i], const char *),
 			       BUF_COUNT(&statement->items[i], const char *), NULL);
+	FOR_EACH(struct party *const, party, &scope->past->parties)
+		for (size_t i = 0; i < 2; i++)
+			if (checker->sides[i].parties[(*party)->number] &&
+			    party_is_tenant(*party) && !statement_knows(statement, *party))
+				checker->sides[i].parties[(*party)->number] = false;
 	if (json_member_integer(in_force, "count", 0) + json_member_integer(lapses, "count", 0) &&
 	    (!scope->focus || concerns_focus(checker)))
 		append(list, statement_to_json(checker, in_force, lapses));

@@ -189,7 +189,7 @@ static const struct cli_option options[] = {
 			 "each log must contain its own of these checkpoints, as for `audit "
 			 "verify`" },
 	[TENANT] = { "tenant", "NAME", "write this tenant's own page, which names no other" },
-	[SITE] = { "site", "NAME", "name the site so, if the log does not" },
+	[SITE] = { "site", "NAME", "the site's name, in place of the one in the log" },
 	{ NULL, NULL, NULL },
 };
 
