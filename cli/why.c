@@ -163,6 +163,9 @@ static void format_answer(struct buf *out, const json_t *answer)
 		buf_puts(out, ".\n");
 	}
 	viewpoint_format(out, source);
+	if (json_member_integer(answer, "bridged_gaps", 0))
+		buf_puts(out, "That gap was short and had the same tables read on both sides, so "
+			      "it counts as watched.\n");
 }
 
 static struct port_set port_set_of(const char *name, const struct buf *guids)

@@ -137,8 +137,8 @@ int why_in_period(struct cli *cli, const char *const names[2], struct question_o
 bool why_at_moment(struct cli *cli, const char *const names[2], struct question_options options,
 		   int64_t time, json_t *answer)
 {
-	static const char *const members[] = { "answer", "reach", "spans", "doubts",
-					       "split_hosts" };
+	static const char *const members[] = { "answer", "reach",       "spans",
+					       "doubts", "split_hosts", "bridged_gaps" };
 	struct question question;
 	json_t *past = NULL;
 	bool good;

@@ -183,7 +183,9 @@ def test_short_gaps_with_the_same_tables_leave_the_tenants_apart(lab):
     found = report(lab, "apart")
     assert [gap["bridged"] for gap in found["gaps"]["listed"]] == [True, True]
     assert [c["type"] for c in found["timeline"]["listed"]].count("crash") == 1
-    lab.ibtenant("why", "acme", "bank", "--at", down, exit=1)
+    assert "counts as watched" in lab.ibtenant("why", "acme", "bank", "--at", down, exit=1).stdout
+    assert "counts as watched" not in lab.ibtenant("why", "acme", "bank", "--at", now(),
+                                                   exit=1).stdout
     assert findings_of(report(lab, "qualified", "--max-gap", "0")) == ["gaps"]
     lab.ibtenant("why", "acme", "bank", "--at", down, "--max-gap", "0", exit=2)
 
