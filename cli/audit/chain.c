@@ -49,7 +49,8 @@ static bool load_checkpoints(struct cli *cli, struct basis *basis, const char *p
 	if (err == -EBADMSG)
 		cli_fail(cli,
 			 "--checkpoint %s holds no checkpoint with a good signature: give a "
-			 "copy of " LOG_CHECKPOINT ", or whole lines from syslog",
+			 "copy of " LOG_CHECKPOINT ", or whole lines from syslog, not compressed "
+			 "and not as UTF-16",
 			 path);
 	else if (err)
 		cli_fail(cli, "cannot read %s: %s", path, strerror(-err));

@@ -49,6 +49,11 @@ static int load_signer(struct job *job)
 
 	if (!err)
 		err = signer_load(path, &job->signer);
+	if (err == -ENOTDIR)
+		return cli_fail(job->cli,
+				"cannot sign from a bundle, which has no private key: run this on "
+				"a subnet manager's state folder, or use `ibtenant audit report "
+				"--tenant`");
 	if (err)
 		return cli_fail(
 			job->cli,

@@ -111,6 +111,8 @@ static void format_file(struct buf *out, const json_t *file)
 		buf_printf(out, "site:    %s\n", text(file, "site"));
 	if (json_member_true(file, "simulated"))
 		buf_puts(out, "fabric:  SIMULATED. This says nothing about a real one.\n");
+	else if (!json_is_false(json_object_get(file, "simulated")))
+		buf_puts(out, "fabric:  It is not recorded whether it was real or simulated.\n");
 	buf_printf(out, "export:  %.*s\nfollows: ", DIGEST_SHORT_LENGTH, text(file, "sha256"));
 	if (json_is_object(previous))
 		format_export(out, previous);

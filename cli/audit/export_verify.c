@@ -37,8 +37,7 @@ static bool take_checkpoints(struct verification *job, const char *path)
 	if (err)
 		cli_fail(job->cli,
 			 "cannot use --checkpoint %s: %s; give a file of the log, or whole lines "
-			 "from "
-			 "syslog",
+			 "from syslog, not compressed and not as UTF-16",
 			 path,
 			 err == -EBADMSG ? "it holds no checkpoint with a good signature" :
 					   strerror(-err));

@@ -137,6 +137,12 @@ def test_a_command_answers_from_it_as_from_the_folder(ibtenant, bundle, tmp_path
     assert answer("b.tar") == answer("state")
 
 
+def test_evidence_is_not_signed_from_it(ibtenant, bundle):
+    for name in "b.tar", "b.tar/state":
+        result = ibtenant("--state", name, "audit", "export", "--tenant", "t0", exit=2)
+        assert "cannot sign from a bundle" in result.stderr and not result.stdout
+
+
 def test_one_bundle_stands_for_several_managers(ibtenant, state, bundle, tmp_path):
     other = tmp_path / "other/state"
     write_log(other, 100)

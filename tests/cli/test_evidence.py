@@ -311,6 +311,7 @@ def test_the_first_releases_evidence_gets_a_verdict(verify):
     found = verify(clean, key=key)
     assert found["verdict"]["result"] == "apart" and "does not cover" in found["text"]
     assert "hosts with ports in two tenants" in found["verdict"]["not_covered"]
+    assert "not recorded whether it was real or simulated" in found["text"]
     for files in [breach], [breach, clean]:
         found = verify(*files, key=key, exit=1)
         assert found["valid"] and found["verdict"]["result"] == "not_apart" and not found["holes"]
