@@ -11,7 +11,7 @@
 
 #define MAX_COLUMNS 16
 /* One long cell pushes its own line out, not the whole column. */
-#define WIDEST_COLUMN 48
+#define WIDEST_COLUMN 64
 #define GAP 2
 
 static bool is_nothing(const json_t *value)

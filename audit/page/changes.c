@@ -13,12 +13,12 @@
 
 static const struct column columns[] = {
 	{ "Time", "{time:time}" },
-	{ "Manager, record", "{log:manager}<br>{seq:id}" },
+	{ "Manager, record", "{log:manager}<br><small>#</small>{seq:id}" },
 	{ "Change",
 	  "<b>{type:event}</b>{detail?: {detail}}"
 	  "{ports? <small>({ports} port{ports:s}{read? new or changed})</small>}{:moves}" },
 	{ "By", "{actor?{actor:actor}}{actor!&ndash;}" },
-	{ "Reason", "{reason}{cause? <small>({cause})</small>}" },
+	{ "Reason", "{reason?{reason} }{cause?<small>({cause})</small>}{reason!{cause!&ndash;}}" },
 	{ NULL, NULL },
 };
 

@@ -50,7 +50,7 @@ static const char table_style[] =
 	"#reachers th:nth-child(3){width:20%}\n"
 	"#posture td{max-width:none}\n"
 	".matrix{width:auto}.matrix td{text-align:center;padding:3px 8px;border:1px solid #fff}\n"
-	".matrix th{border:0;padding:3px 8px;max-width:14em;overflow-wrap:anywhere}\n"
+	".matrix th{border:0;padding:3px 8px;max-width:27em;overflow-wrap:anywhere}\n"
 	".matrix thead th{text-align:center}.matrix td{min-width:4.5em}\n"
 	".matrix.tight td,.matrix.tight thead th{padding:2px;min-width:1.6em;white-space:nowrap}\n"
 	".swatch{display:inline-block;min-width:20px;height:16px;padding:0 3px;margin-right:5px;"

@@ -103,7 +103,7 @@ static void add_leases(struct page *page)
 	}
 	html_fill(page, leases,
 		  "<p>A lease is a tenant for the length of a job, and the verdict covers each. "
-		  "<code>ibtenant audit holders</code> lists those that had a host.</p>\n"
+		  "<code>ibtenant audit holders HOST</code> lists those that had that host.</p>\n"
 		  "<dl><dt>Leases</dt><dd>{count}, with {running} still running at the end</dd>"
 		  "<dt>Longest</dt><dd>{longest_us:duration}</dd>");
 	add_counts(page, "Made by", json_object_get(leases, "made_by"));

@@ -95,17 +95,15 @@ static void add_defences(struct page *page)
 		"does not, only the card behind it checks keys.</p>\n"
 		"<p>These settings of the operator's keep hosts from changing the fabric. One "
 		"passes only if it did whenever it was recorded in the period.</p>\n"
-		"<table><tbody>"
+		"<table><thead><tr><th>Result<th>Requirement</thead><tbody>"
 		"<tr><td>{fabric_keys.m_key:result}<td>A management key (M_Key) is set, which is "
 		"needed to change a port's keys."
 		"<tr><td>{fabric_keys.m_key_protection_level:result}<td>Hosts cannot read that key "
 		"from the devices."
 		"<tr><td>{fabric_keys.sm_key:result}<td>A subnet manager key (SM_Key) is set, "
-		"which "
-		"is needed to take over from the subnet manager."
+		"which is needed to take over from the subnet manager."
 		"<tr><td>{fabric_keys.sa_key:result}<td>A subnet administrator key (SA_Key) is "
-		"set, "
-		"which is needed to look up ports beyond one's own partitions."
+		"set, which is needed to look up ports beyond one's own partitions."
 		"</tbody></table>\n");
 }
 

@@ -19,7 +19,7 @@ static const struct alarm_kind {
 	{ "duplicate_guid", ALARM_BLINDING,
 	  "two cards claimed one identity, which stalled all changes" },
 	{ "frozen", ALARM_QUALIFYING,
-	  "the subnet manager could not tell whose some ports were, and gave them no new keys" },
+	  "the subnet manager could not tell who owned some ports, and gave them no new keys" },
 	{ "state_restored", ALARM_QUALIFYING,
 	  "the subnet manager ran on state that was out of date" },
 	{ "foreign_sm", ALARM_QUALIFYING,

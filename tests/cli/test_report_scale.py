@@ -53,7 +53,7 @@ def test_a_clean_quarter_sums_up_its_leases(ibtenant, tmp_path):
     assert "slurm (300)" in seen["leases"] and "job-" not in " ".join(seen.values())
     assert "Bridged: 2 short gaps" in seen["gaps"] and "Unwatched" not in seen["gaps"]
     assert "Came or left hooli" in seen["shared"] and "part of the time" not in seen["shared"]
-    assert re.search(r"mgmt01 \d+ Policy accepted.*? gpu010 from bank to globex maria, through "
+    assert re.search(r"mgmt01 #\d+ Policy accepted.*? gpu010 from bank to globex maria, through "
                      r"sudo as root \(uid 0\) OPS-1412", seen["changes"])
     assert "Simulated fabric" in browser.printed_pages(path)[0]
     own = ibtenant("audit", "report", *quarter.PERIOD, "--tenant", "bank").stdout
