@@ -18,4 +18,4 @@ FIRST, _, LAST = os.environ.get("IBTENANT_SEEDS", "1-2").partition("-")
 def test_every_answer_agrees_with_the_devices(make_lab, seed):
     history = History(make_lab, random.Random(seed), timer=seed % 2 == 0)
     history.run()
-    cross_examine(history, periods=12)
+    cross_examine(history, periods=20 if "IBTENANT_SEEDS" in os.environ else 6)

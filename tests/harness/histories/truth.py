@@ -8,7 +8,7 @@ neither before nor after. A *fact* is anything hashable that a function finds in
 import itertools
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, timezone
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from ..tables import FULL, KEY_BITS
@@ -41,7 +41,7 @@ def links(ports, table):
             if key | FULL in table(b) or (key & FULL and key & KEY_BITS in table(b))]
 
 
-@dataclass
+@dataclass(eq=False)
 class Scene:
     ports: list
     tenants: frozenset
@@ -147,6 +147,7 @@ class Period:
         return self.maybe_watched != whole, self.watched != whole
 
     def pieces(self, facts, exact=True):
+        facts = cache(facts)
         return [(max(start, self.start), min(end, self.end), must, may, one)
                 for one in self.slices for start, end, must, may in one.pieces(facts, exact)
                 if max(start, self.start) < min(end, self.end)]
