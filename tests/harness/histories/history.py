@@ -103,7 +103,8 @@ class History:
         yield reason
         end = now()
         self._look(end)
-        one = Slice(start, end, [before, *unseen, self.scene], [before, *unseen, self.scene], reason)
+        scenes = [before, *unseen, self.scene]
+        one = Slice(start, end, scenes, list(scenes), reason)
         if is_round and not (self.stuck or before.troubled or before.held):
             one.round = self._find_round(start)
         self.slices.insert(-1, one)
