@@ -116,12 +116,23 @@ static bool is_followed(struct loader *loader, const struct history_event *event
 	return true;
 }
 
+/* One that missed a port says nothing of it: that port's drift can still be found later. */
+static void take_read_back(struct walk *walk, const json_t *record)
+{
+	int64_t since;
+
+	if (json_member_integer(record, "unread", 0) ||
+	    !time_parse(json_member_text(record, "since", ""), &since))
+		return;
+	watch_note_read_back(&walk->loader, since);
+	walk->read_after |= since > walk->loader.past->to;
+}
+
 static void take_from_master(struct walk *walk, const struct history_event *event)
 {
 	struct loader *loader = &walk->loader;
 	const struct log_line *line = &event->line;
 	const struct view *view = replay_view(loader->replay);
-	int64_t since;
 
 	if (log_line_is(line, "policy_accepted")) {
 		round_join(loader, event);
@@ -132,6 +143,8 @@ static void take_from_master(struct walk *walk, const struct history_event *even
 	if (view != loader->view && (view->port_count || loader->round.change)) {
 		round_join(loader, event);
 		take_state(loader);
+	} else if (view != loader->view) {
+		loader->view = NULL; /* it has been freed, and the next may get its address */
 	}
 	if (replay_port(loader->replay))
 		ports_take_record(loader, event);
@@ -142,9 +155,8 @@ static void take_from_master(struct walk *walk, const struct history_event *even
 		watch_note_alarm(loader, event->record);
 	else if (log_line_is(line, "alarm_cleared"))
 		walk->alarms_changed = true;
-	else if (log_line_is(line, "verified") &&
-		 time_parse(json_member_text(event->record, "since", ""), &since))
-		walk->read_after |= since > loader->past->to;
+	else if (log_line_is(line, "verified"))
+		take_read_back(walk, event->record);
 }
 
 static void take_event(struct walk *walk, const struct history_event *event)
@@ -190,9 +202,10 @@ static bool has_read_enough(const struct walk *walk)
 {
 	const struct loader *loader = &walk->loader;
 	const struct past *past = loader->past;
+	bool settled = walk->read_after && loader->judged_gaps == BUF_COUNT(&past->gaps, struct gap);
 
 	if (loader->now <= past->to || loader->round.change || is_in_gap(past) ||
-	    (!walk->read_after && walk->watched_after <= LOOK_AHEAD))
+	    (!settled && walk->watched_after <= LOOK_AHEAD))
 		return false;
 	return !past->request.follow_lapses || loader->now - past->to > LAPSE_MARGIN ||
 	       !statements_are_lapsed(past);
@@ -214,7 +227,7 @@ static void pass_time(struct walk *walk, int64_t next)
 	struct loader *loader = &walk->loader;
 	int64_t before = loader->now;
 
-	if (loader->past->from == FOREVER && next > before)
+	if (loader->past->from == FOREVER && next > before && before <= loader->past->to)
 		find_start(loader, next);
 	watch_pass_time(loader, next);
 	if (before > loader->past->to && !is_in_gap(loader->past))

@@ -56,7 +56,7 @@ struct loader {
 	bool ask_policy;        /* only the policy can tell what a port that has left now is */
 	int64_t last_read_back; /* when the last reading of every port began */
 	struct buf repeats;     /* spans that came twice, as the clock was set back */
-	size_t judged_gaps;     /* those before this one have had a round since they ended */
+	size_t judged_gaps;     /* those before this one have had a reading since they ended */
 
 	struct bundle *bundle;      /* as of the last round */
 	struct bundle *next_bundle; /* as of this one */
@@ -139,6 +139,8 @@ void watch_pass_time(struct loader *loader, int64_t next);
 void watch_note_difference(struct loader *loader, int64_t time);
 void watch_note_clock(struct loader *loader, const struct log_line *line);
 void watch_note_reading(struct loader *loader);
+/* Every port has been read since then, which settles the gaps that had ended. */
+void watch_note_read_back(struct loader *loader, int64_t since);
 void watch_note_alarm(struct loader *loader, const json_t *alarm);
 /* Brings the standing alarms in line with the followed master's. */
 void watch_review_alarms(struct loader *loader);

@@ -82,6 +82,15 @@ void watch_note_reading(struct loader *loader)
 	}
 }
 
+void watch_note_read_back(struct loader *loader, int64_t since)
+{
+	const struct gap *gaps = BUF_ITEMS(&loader->past->gaps, struct gap);
+
+	while (loader->judged_gaps < BUF_COUNT(&loader->past->gaps, struct gap) &&
+	       gaps[loader->judged_gaps].span.until <= since)
+		loader->judged_gaps++;
+}
+
 static struct standing_alarm *find_alarm(struct past *past, const json_t *alarm)
 {
 	bool warning = strcmp(json_member_text(alarm, "severity", ""), "warning") == 0;
@@ -156,7 +165,9 @@ void watch_finish(struct loader *loader)
 
 	add_repeats(loader);
 	FOR_EACH(struct gap, gap, &past->gaps) {
-		gap->same_tables &= gap->span.until != FOREVER && can_bridge(gap->causes);
+		bool read_after = (size_t)(gap - BUF_ITEMS(&past->gaps, struct gap)) < loader->judged_gaps;
+
+		gap->same_tables &= read_after && gap->span.until != FOREVER && can_bridge(gap->causes);
 		gap->bridged = gap->same_tables &&
 			       gap->span.until - gap->span.from <= past->request.max_gap;
 		if (!gap->bridged)

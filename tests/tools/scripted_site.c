@@ -193,6 +193,12 @@ static void drift(struct site *site, json_t *step, struct origin *origin)
 	read_back(site, port);
 }
 
+static void hang(struct site *site, json_t *step, struct origin *origin)
+{
+	(void)origin;
+	site->time += json_member_integer(step, "seconds", 0) * SECOND;
+}
+
 static const struct action {
 	const char *name;
 	void (*run)(struct site *site, json_t *step, struct origin *origin);
@@ -201,6 +207,7 @@ static const struct action {
 	{ "apply", apply },                   /* "files": each name's new text, or null */
 	{ "lease", lease }, /* "name", "hosts" and "user"; it ends one that has the name */
 	{ "drift", drift }, /* the port "guid" is found with one more "key", and is repaired */
+	{ "hang", hang },   /* nothing is written for so many "seconds" */
 };
 
 static void wait_until(struct site *site, int64_t time)

@@ -1,0 +1,34 @@
+"""One log gives one answer, wherever a period starts and ends."""
+
+import pytest
+
+from harness import quarter
+
+
+def report(ibtenant, *args):
+    return ibtenant("audit", "report", "--json", *args, exit=(0, 1)).json
+
+
+def test_a_period_that_ends_before_the_log_shows_nothing(ibtenant, tmp_path):
+    quarter.write(tmp_path / "state", [], days=1)
+    found = report(ibtenant, "--to", "2024-06-30")
+    assert found["verdict"]["result"] == "unproven"
+    assert found["period"]["to"].startswith("2024-06-30")
+    ibtenant("why", "acme", "bank", "--to", "2024-06-30", exit=2)
+    ibtenant("audit", "export", "--tenant", "acme", "--to", "2024-06-30", exit=2)
+
+
+@pytest.mark.parametrize("to", ["2025-01-02", "2025-01-20"])
+def test_a_read_back_closes_the_question_of_a_silence(ibtenant, tmp_path, to):
+    quarter.write(tmp_path / "state",
+                  [quarter.step(1.5, "hang", seconds=1800), quarter.routine()[0]], days=20)
+    found = report(ibtenant, "--from", "2025-01-01", "--to", to, "--max-gap", "2h")
+    assert [gap["bridged"] for gap in found["gaps"]["listed"]] == [True]
+
+
+def test_a_silence_with_no_reading_after_it_is_not_bridged(ibtenant, tmp_path):
+    steps = [quarter.step(0.9002, "hang", seconds=1800),
+             quarter.apply(0.9225, {"note.conf": "# back\n"}, "tom", "a change to no port")]
+    quarter.write(tmp_path / "state", steps, days=0.83)
+    found = report(ibtenant, "--max-gap", "2h")
+    assert [gap["bridged"] for gap in found["gaps"]["listed"]] == [False]
