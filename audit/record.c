@@ -246,6 +246,13 @@ void record_alarm_cleared(struct log *log, const struct alarm *alarm)
 	log_append(log, "alarm_cleared", alarm_to_json(alarm));
 }
 
+static json_t *snapshot_port(const struct view *view, const struct view_port *port)
+{
+	json_t *json = view_port_to_json(view, port);
+
+	return port->stale.count ? json_with(json, "silent", json_true()) : json;
+}
+
 /* In parts, so that neither writer nor reader holds a large fabric as one JSON tree. */
 static void record_snapshot_ports(struct log *log, const struct view *view)
 {
@@ -256,7 +263,7 @@ static void record_snapshot_ports(struct log *log, const struct view *view)
 		for (; next < view->port_count && count < PORTS_PER_RECORD; next++) {
 			if (!view->ports[next].present)
 				continue;
-			ports = json_append(ports, view_port_to_json(view, &view->ports[next]));
+			ports = json_append(ports, snapshot_port(view, &view->ports[next]));
 			count++;
 		}
 		if (!count) {

@@ -212,7 +212,8 @@ static bool add_what_we_know(const struct plugin *plugin, const struct tracked_p
 	out->observed = port->seen.count > 0;
 	out->confirmed = port->confirmed;
 	return (!tenant || out->tenant) && copy_keys(view->arena, &port->decided, &out->decided) &&
-	       copy_keys(view->arena, &port->seen, &out->seen);
+	       copy_keys(view->arena, &port->seen, &out->seen) &&
+	       (!port->silent || copy_keys(view->arena, &port->seen, &out->stale));
 }
 
 struct view *ports_view(const struct plugin *plugin)

@@ -27,6 +27,7 @@ struct tracked_port {
 	bool arrived;    /* its link came up, or was first seen, and no round has seen it since */
 	bool withheld;   /* kept from going Active, so there is nothing to write to */
 	bool confirmed;  /* both tables read back as decided */
+	bool silent;     /* its own table could not be read in its last round */
 	bool enforced;   /* its switch can enforce in both directions, or it has none */
 	bool changed;    /* the last round gave it a new decision */
 	bool unpoliced;  /* its switch port may still pass a service level that it is to lose */

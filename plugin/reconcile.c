@@ -160,6 +160,7 @@ static void report_outcome(struct plugin *plugin, struct tracked_port *port,
 		record_outcome(plugin->log, plugin->policy, &decision, reading, problem);
 	if (reading->port_read)
 		keyset_assign(&port->seen, reading->port);
+	port->silent = !reading->port_read;
 	port->problem = problem;
 	port->confirmed = !problem;
 }

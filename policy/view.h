@@ -19,7 +19,17 @@ struct view_port {
 	bool observed;     /* whether `seen` is known */
 	struct pkeys seen; /* as last read from the device */
 	bool confirmed;    /* the port and its switch port read back as decided */
+	/* What it held last, if it has not answered since. */
+	struct pkeys stale;
 };
+
+static inline void view_port_fall_silent(struct view_port *port)
+{
+	if (port->observed)
+		port->stale = port->seen;
+	port->observed = false;
+	port->seen = (struct pkeys){ 0 };
+}
 
 struct view {
 	struct arena *arena; /* owns the ports and all they point to */

@@ -23,6 +23,7 @@ enum member_name {
 	DECIDED,
 	SEEN,
 	CONFIRMED,
+	SILENT,
 	MEMBER_COUNT
 };
 
@@ -36,7 +37,7 @@ static const char *const member_names[][MEMBER_COUNT] = {
 			       "seen" },
 	[PORT_EVENT_LEFT] = { "guid", "host", "port", [TENANT] = "tenant" },
 	[PORT_EVENT_SNAPSHOT] = { "guid", "host", "port", "at", "tenant", "status",
-				  "type", [DECIDED] = "keys", "seen", "confirmed" },
+				  "type", [DECIDED] = "keys", "seen", "confirmed", "silent" },
 };
 
 static char *end_of_string(char *open)
@@ -128,11 +129,13 @@ static bool take_members(struct port_record *record, char **values)
 		.confirmed = values[CONFIRMED] && *values[CONFIRMED] == 't',
 	};
 	port->observed = take_table(values[SEEN], &port->seen);
+	if (port->observed && values[SILENT] && *values[SILENT] == 't')
+		view_port_fall_silent(port);
 	record->host = take_text(values[HOST]);
 	record->name = take_text(values[NAME]);
 	record->cause = take_text(values[CAUSE]);
 	return guid && parse_u64(guid, &port->guid) &&
-	       (port->observed || !values[SEEN] || *values[SEEN] == 'n') &&
+	       (port->observed || port->stale.count || !values[SEEN] || *values[SEEN] == 'n') &&
 	       (!names[STATUS] || (status && view_status_from_name(status, &port->status))) &&
 	       (!names[DECIDED] || take_table(values[DECIDED], &port->decided));
 }

@@ -73,6 +73,10 @@ static void drop(struct port_set *set, struct view_port *port)
 static int take_reading(struct view *view, struct view_port *port, const struct view_port *read)
 {
 	port->confirmed = read->confirmed;
+	if (read->observed)
+		port->stale = (struct pkeys){ 0 };
+	else
+		view_port_fall_silent(port);
 	port->observed = read->observed;
 	if (read->at && (!port->at || strcmp(read->at, port->at) != 0)) {
 		port->at = read->at;
@@ -98,7 +102,9 @@ int port_set_take(struct port_set *set, const struct port_record *record)
 	if (record->event == PORT_EVENT_DECISION) {
 		port.observed = old && old->observed;
 		port.seen = old ? old->seen : (struct pkeys){ 0 };
-	} else if (pkeys_copy(view->arena, record->port.seen, &port.seen)) {
+		port.stale = old ? old->stale : (struct pkeys){ 0 };
+	} else if (pkeys_copy(view->arena, record->port.seen, &port.seen) ||
+		   (port.stale.count && pkeys_copy(view->arena, record->port.stale, &port.stale))) {
 		return -ENOMEM;
 	}
 	if (keep_text(view, &port.at) || keep_text(view, &port.tenant) ||

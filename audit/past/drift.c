@@ -17,21 +17,6 @@ static uint32_t split(struct past *past, uint32_t number, int64_t time, uint32_t
 	return (uint32_t)BUF_COUNT(&past->stints, struct stint);
 }
 
-static const struct pkeys *table_join(struct past *past, struct pkeys table, struct pkeys more)
-{
-	struct pkeys added = *table_filter(past, more, table, false);
-	const struct pkeys *kept;
-	struct buf keys = { 0 };
-
-	for (size_t i = 0; i < (size_t)table.count + added.count && i < UINT16_MAX; i++)
-		*PUSH(&keys, uint16_t) =
-			i < table.count ? table.keys[i] : added.keys[i - table.count];
-	kept = table_keep(past, (struct pkeys){ BUF_ITEMS(&keys, uint16_t),
-						(uint16_t)BUF_COUNT(&keys, uint16_t) });
-	buf_free(&keys);
-	return kept;
-}
-
 /* A writer that has just started does not know when the port was last good, but the log does. */
 static int64_t last_good_reading(const struct loader *loader, const struct followed_port *port,
 				 const json_t *record)

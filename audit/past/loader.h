@@ -95,6 +95,7 @@ void ports_drop_missed(struct loader *loader);
 bool ports_settle(struct loader *loader, int64_t time);
 const struct port_state *state_keep(struct past *past, const struct port_state *state);
 const struct pkeys *table_keep(struct past *past, struct pkeys table);
+const struct pkeys *table_join(struct past *past, struct pkeys table, struct pkeys more);
 /* Those of `keys` that `others` covers, or with `covered` false, those that it does not. */
 const struct pkeys *table_filter(struct past *past, struct pkeys keys, struct pkeys others,
 				 bool covered);

@@ -69,6 +69,17 @@ bool past_watched(const struct past *past, const struct span *span)
 	return from < until && (!gap || gap->from > from || gap->until < until);
 }
 
+bool past_may_reach(const struct stint *stint, const struct buf *others)
+{
+	if (!stint->state->withdrawn)
+		return false;
+	FOR_EACH(const struct stint *const, other, others)
+		if ((*other)->from < stint->until && (*other)->until > stint->from &&
+		    pkeys_reach(*stint->state->withdrawn, *(*other)->state->keys[BASIS_SEEN]))
+			return true;
+	return false;
+}
+
 static int compare_with_use(const void *time, const void *use)
 {
 	return *(const int64_t *)time >= ((const struct key_use *)use)->span.until ? 1 : -1;

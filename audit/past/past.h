@@ -82,6 +82,8 @@ enum trouble {
 struct port_state {
 	const struct party *party;
 	const struct pkeys *keys[BASIS_COUNT];
+	/* Keys that were taken from it while it did not answer, and that it may have; or NULL. */
+	const struct pkeys *withdrawn;
 	const char *problem; /* NULL with no trouble */
 	int64_t found; /* of drift; before then, the seen keys are only what it may have held */
 	enum trouble trouble;
@@ -234,6 +236,8 @@ int64_t past_start(const struct past *past, const struct span *span);
 void past_clip(const struct past *past, struct buf *spans);
 /* Whether a master was watching at any time of this span, within the period. */
 bool past_watched(const struct past *past, const struct span *span);
+/* Whether this stint's withdrawn keys would reach one of `others`, of const struct stint *. */
+bool past_may_reach(const struct stint *stint, const struct buf *others);
 /* NULL if no policy had the key at any time of the span. */
 const struct key_use *past_key_use(const struct past *past, uint16_t pkey, const struct span *span);
 /* Whether this is a tenant or lease that lived in the period. */

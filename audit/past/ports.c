@@ -38,6 +38,21 @@ const struct pkeys *table_filter(struct past *past, struct pkeys keys, struct pk
 	return kept;
 }
 
+const struct pkeys *table_join(struct past *past, struct pkeys table, struct pkeys more)
+{
+	struct pkeys added = *table_filter(past, more, table, false);
+	const struct pkeys *kept;
+	struct buf keys = { 0 };
+
+	for (size_t i = 0; i < (size_t)table.count + added.count && i < UINT16_MAX; i++)
+		*PUSH(&keys, uint16_t) =
+			i < table.count ? table.keys[i] : added.keys[i - table.count];
+	kept = table_keep(past, (struct pkeys){ BUF_ITEMS(&keys, uint16_t),
+						(uint16_t)BUF_COUNT(&keys, uint16_t) });
+	buf_free(&keys);
+	return kept;
+}
+
 const struct port_state *state_keep(struct past *past, const struct port_state *state)
 {
 	return pool_add(&past->states, state, offsetof(struct port_state, disputed) + sizeof(bool),
@@ -127,14 +142,22 @@ static void take_decision(struct loader *loader, struct followed_port *port,
 }
 
 /* Of a port that does not answer, it is safe to say that it has the keys which it was to keep. */
-static void take_silence(struct loader *loader, struct followed_port *port)
+static void take_silence(struct loader *loader, struct followed_port *port, struct pkeys stale)
 {
-	const struct pkeys **keys = port->state.keys;
+	struct port_state *state = &port->state;
+	struct pkeys decided = *state->keys[BASIS_DECIDED];
+	/* It fell silent before the part of the log that is read. */
+	bool earlier = stale.count && !state->unread;
+	struct pkeys last = earlier ? stale : *state->keys[BASIS_SEEN];
+	const struct pkeys *lost = table_filter(loader->past, last, decided, false);
 
-	if (port->awaited)
-		keys[BASIS_SEEN] =
-			table_filter(loader->past, *keys[BASIS_SEEN], *keys[BASIS_DECIDED], true);
-	port->state.unread = true;
+	state->unread = true;
+	if (!port->awaited && !earlier)
+		return;
+	state->keys[BASIS_SEEN] = table_filter(loader->past, last, decided, true);
+	if (lost->count)
+		state->withdrawn =
+			state->withdrawn ? table_join(loader->past, *state->withdrawn, *lost) : lost;
 }
 
 static void take_reading(struct loader *loader, struct followed_port *port,
@@ -144,9 +167,10 @@ static void take_reading(struct loader *loader, struct followed_port *port,
 
 	if (read->observed) {
 		state->keys[BASIS_SEEN] = table_keep(loader->past, read->seen);
+		state->withdrawn = NULL;
 		state->unread = false;
 	} else {
-		take_silence(loader, port);
+		take_silence(loader, port, read->stale);
 	}
 	if (read->confirmed) {
 		state->trouble = TROUBLE_NONE;

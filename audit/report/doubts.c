@@ -52,12 +52,22 @@ static int64_t find_gaps(struct doubts *doubts, const struct past *past)
 }
 
 static void find_unread(struct doubts *doubts, const struct past *past,
-			const struct selection *selection)
+			const struct selection *selection, bool with_others)
 {
+	struct buf selected = { 0 };
+
 	FOR_EACH(const struct stint, stint, &past->stints)
+		if (selection_has(selection, stint))
+			*PUSH(&selected, const struct stint *) = stint;
+	FOR_EACH(const struct stint, stint, &past->stints) {
 		if (stint->state->unread && selection_has(selection, stint))
 			doubt(doubts, "unread", "one of these ports did not answer",
 			      stint_span(stint));
+		else if (with_others && past_may_reach(stint, &selected))
+			doubt(doubts, "unread", "a port that was to lose their key did not answer",
+			      stint_span(stint));
+	}
+	buf_free(&selected);
 }
 
 bool add_doubts(json_t *answer, const struct past *past, const struct selection *selections,
@@ -72,8 +82,9 @@ bool add_doubts(json_t *answer, const struct past *past, const struct selection 
 		FOR_EACH(const struct span, span, &alarm->spans)
 			if (!alarm->warning && alarm_weigh(alarm->kind) == ALARM_BLINDING)
 				doubt(&doubts, alarm->kind, alarm_meaning(alarm->kind), *span);
+	/* A question between two selections is not about any third port. */
 	for (size_t i = 0; i < count; i++)
-		find_unread(&doubts, past, &selections[i]);
+		find_unread(&doubts, past, &selections[i], count == 1);
 	FOR_EACH(struct doubt *, entry, &doubts.all) {
 		span_list_add(&list, past, &(*entry)->spans, *entry);
 		buf_free(&(*entry)->spans);

@@ -75,12 +75,18 @@ static const struct trouble_kind {
 static void find_ports(const struct scope *scope, const struct trouble_kind *kind,
 		       struct pool *pool, struct buf *ports)
 {
+	struct buf own = { 0 };
+
+	FOR_EACH(const struct stint, stint, &scope->past->stints)
+		if (stint->state->party == scope->focus)
+			*PUSH(&own, const struct stint *) = stint;
 	FOR_EACH(const struct stint, stint, &scope->past->stints) {
 		const struct port_state *state = stint->state;
 		struct troubled_port *port;
 
+		/* A port that has left the tenant concerns it until its key is known to be gone. */
 		if (!state->present || !kind->applies(state) ||
-		    (scope->focus && state->party != scope->focus))
+		    (scope->focus && state->party != scope->focus && !past_may_reach(stint, &own)))
 			continue;
 		port = pool_add(pool, &stint->label->guid, sizeof(uint64_t), sizeof(*port));
 		if (!port->stints.length)
@@ -88,6 +94,7 @@ static void find_ports(const struct scope *scope, const struct trouble_kind *kin
 		*PUSH(&port->stints, const struct stint *) = stint;
 		spans_add(&port->spans, stint_span(stint));
 	}
+	buf_free(&own);
 }
 
 /* A breach is told once, and not again as the drift that caused it. */

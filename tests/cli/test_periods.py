@@ -15,7 +15,8 @@ def test_a_period_that_ends_before_the_log_shows_nothing(ibtenant, tmp_path):
     assert found["verdict"]["result"] == "unproven"
     assert found["period"]["to"].startswith("2024-06-30")
     ibtenant("why", "acme", "bank", "--to", "2024-06-30", exit=2)
-    ibtenant("audit", "export", "--tenant", "acme", "--to", "2024-06-30", exit=2)
+    own = report(ibtenant, "--tenant", "acme", "--to", "2024-06-30")
+    assert own["verdict"]["result"] == "unproven"
 
 
 @pytest.mark.parametrize("to", ["2025-01-02", "2025-01-20"])
