@@ -77,6 +77,7 @@ static void match_all(struct matcher *matcher, const struct past *past, struct s
 {
 	bool management = matches(matcher, "management");
 
+	management |= matches(matcher, "default");
 	FOR_EACH(struct label *const, label, &past->labels)
 		selection->labels[(*label)->number] = matches_label(matcher, *label);
 	FOR_EACH(struct party *const, item, &past->parties) {
@@ -132,6 +133,7 @@ bool selection_init(struct selection *selection, const struct past *past, const 
 	}
 	match_all(&matcher, past, selection);
 	FOR_EACH(struct wanted *const, wanted, &matcher.wanted) {
+		selection->has_unknown |= !(*wanted)->found;
 		if (good && diags && !(*wanted)->found) {
 			report_unknown(&matcher, past, selection, (*wanted)->typed, diags);
 			good = false;

@@ -8,7 +8,7 @@
 
 #include "audit/past/past.h"
 
-/* Did the first reach the second? With no `diags`, an unknown name stands for no port. */
+/* Did the first reach the second? With no `diags`, an unknown name is a doubt. */
 json_t *ask_why(const struct past *past, const char *const names[2], struct diags *diags);
 /* What could reach it? */
 json_t *ask_reach(const struct past *past, const char *name, struct diags *diags);

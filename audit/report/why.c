@@ -157,6 +157,7 @@ static json_t *answer_to_json(struct inquiry *inquiry, const char *const names[2
 	}
 	put(answer, "spans", span_list_finish(&list, past, SIZE_MAX, describe));
 	put(answer, "split_hosts", list_split_hosts(inquiry));
+	doubt |= inquiry->sides[0].has_unknown || inquiry->sides[1].has_unknown;
 	doubt = (doubt && !seen) || past->damage.errors || past->policy_unknown;
 	put(answer, "answer", json_string(doubt ? "cannot tell" : seen ? "yes" : "no"));
 	put(answer, "reach", doubt ? json_null() : json_boolean(seen));

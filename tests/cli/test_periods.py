@@ -33,3 +33,9 @@ def test_a_silence_with_no_reading_after_it_is_not_bridged(ibtenant, tmp_path):
     quarter.write(tmp_path / "state", steps, days=0.83)
     found = report(ibtenant, "--max-gap", "2h")
     assert [gap["bridged"] for gap in found["gaps"]["listed"]] == [False]
+
+
+@pytest.mark.parametrize("when", ["--at", "--to"])
+def test_the_default_partition_can_be_named(ibtenant, tmp_path, when):
+    quarter.write(tmp_path / "state", [], days=1)
+    ibtenant("why", "default", "acme", when, "2025-01-01T12:00:00Z", exit=0)
