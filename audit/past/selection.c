@@ -25,6 +25,7 @@ struct matcher {
 	struct pool by_name;
 	struct buf wanted; /* of struct wanted * */
 	struct suggestion *suggestion;
+	const struct statement *statement; /* that has the names, if one does */
 };
 
 static int want(const char *typed, void *context)
@@ -73,6 +74,13 @@ static bool matches_label(struct matcher *matcher, const struct label *label)
 	return found;
 }
 
+/* An assertion cannot name a lease, and there can be very many of those. */
+static bool can_be_named(const struct matcher *matcher, const struct party *tenant)
+{
+	return !matcher->statement ||
+	       (tenant->kind == PARTY_TENANT && statement_knows(matcher->statement, tenant));
+}
+
 static void match_all(struct matcher *matcher, const struct past *past, struct selection *selection)
 {
 	bool management = matches(matcher, "management");
@@ -85,7 +93,7 @@ static void match_all(struct matcher *matcher, const struct past *past, struct s
 
 		if (party->kind == PARTY_MANAGEMENT)
 			selection->parties[party->number] = management;
-		else if (past_has_tenant(past, party))
+		else if (can_be_named(matcher, party) && past_has_tenant(past, party))
 			selection->parties[party->number] = matches(matcher, party->name);
 	}
 	for (uint16_t pkey = 1; pkey < PKEY_COUNT; pkey++)
@@ -113,10 +121,11 @@ static void report_unknown(struct matcher *matcher, const struct past *past,
 		   suggestion.best ? suggestion.best : "", suggestion.best ? "'?" : "");
 }
 
-bool selection_init(struct selection *selection, const struct past *past, const char *const *items,
-		    size_t count, struct diags *diags)
+static bool select_names(struct selection *selection, const struct past *past,
+			 const struct statement *statement, const char *const *items, size_t count,
+			 struct diags *diags)
 {
-	struct matcher matcher = { 0 };
+	struct matcher matcher = { .statement = statement };
 	const char *problem = "it is empty";
 	bool good = true;
 
@@ -143,6 +152,21 @@ bool selection_init(struct selection *selection, const struct past *past, const 
 	pool_free(&matcher.by_name);
 	pool_free(&matcher.texts);
 	return good;
+}
+
+bool selection_init(struct selection *selection, const struct past *past, const char *const *items,
+		    size_t count, struct diags *diags)
+{
+	return select_names(selection, past, NULL, items, count, diags);
+}
+
+void selection_of_statement(struct selection *selection, const struct past *past,
+			    const struct statement *statement, size_t side)
+{
+	const struct buf *items = &statement->items[side];
+
+	select_names(selection, past, statement, BUF_ITEMS(items, const char *),
+		     BUF_COUNT(items, const char *), NULL);
 }
 
 bool selection_has(const struct selection *selection, const struct stint *stint)

@@ -19,6 +19,9 @@ struct selection {
  */
 bool selection_init(struct selection *selection, const struct past *past, const char *const *items,
 		    size_t count, struct diags *diags);
+/* One side of an assertion, as statement.items has them. */
+void selection_of_statement(struct selection *selection, const struct past *past,
+			    const struct statement *statement, size_t side);
 bool selection_has(const struct selection *selection, const struct stint *stint);
 void selection_free(struct selection *selection);
 

@@ -260,14 +260,7 @@ static void add_statement(struct checker *checker, json_t *list)
 	json_t *lapses = list_times(scope, &statement->lapses);
 
 	for (size_t i = 0; i < 2; i++)
-		selection_init(&checker->sides[i], scope->past,
-			       BUF_ITEMS(&statement->items[i], const char *),
-			       BUF_COUNT(&statement->items[i], const char *), NULL);
-	FOR_EACH(struct party *const, party, &scope->past->parties)
-		for (size_t i = 0; i < 2; i++)
-			if (checker->sides[i].parties[(*party)->number] &&
-			    party_is_tenant(*party) && !statement_knows(statement, *party))
-				checker->sides[i].parties[(*party)->number] = false;
+		selection_of_statement(&checker->sides[i], scope->past, statement, i);
 	if (json_member_integer(in_force, "count", 0) + json_member_integer(lapses, "count", 0) &&
 	    (!scope->focus || concerns_focus(checker)))
 		append(list, statement_to_json(checker, in_force, lapses));
