@@ -85,7 +85,6 @@ static void match_all(struct matcher *matcher, const struct past *past, struct s
 {
 	bool management = matches(matcher, "management");
 
-	management |= matches(matcher, "default");
 	FOR_EACH(struct label *const, label, &past->labels)
 		selection->labels[(*label)->number] = matches_label(matcher, *label);
 	FOR_EACH(struct party *const, item, &past->parties) {
@@ -98,11 +97,10 @@ static void match_all(struct matcher *matcher, const struct past *past, struct s
 	}
 	for (uint16_t pkey = 1; pkey < PKEY_COUNT; pkey++)
 		FOR_EACH(const struct key_use, use, &past->key_uses[pkey])
-			if ((use->kind == PARTITION_SERVICE || use->kind == PARTITION_PLAIN) &&
-			    matches(matcher, use->name))
+			if (use->kind != PARTITION_TENANT && matches(matcher, use->name))
 				*PUSH(&selection->uses,
 				      struct selected_use) = (struct selected_use){
-					use->span, use->kind == PARTITION_PLAIN && !use->owner ?
+					use->span, use->kind != PARTITION_SERVICE && !use->owner ?
 							   pkey :
 							   (uint16_t)(pkey | PKEY_FULL)
 				};
