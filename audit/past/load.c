@@ -202,7 +202,8 @@ static bool has_read_enough(const struct walk *walk)
 {
 	const struct loader *loader = &walk->loader;
 	const struct past *past = loader->past;
-	bool settled = walk->read_after && loader->judged_gaps == BUF_COUNT(&past->gaps, struct gap);
+	bool settled =
+		walk->read_after && loader->judged_gaps == BUF_COUNT(&past->gaps, struct gap);
 
 	if (loader->now <= past->to || loader->round.change || is_in_gap(past) ||
 	    (!settled && walk->watched_after <= LOOK_AHEAD))

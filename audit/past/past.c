@@ -35,7 +35,9 @@ int64_t past_start(const struct past *past, const struct span *span)
 {
 	const struct change *change = past_change(past, span->change);
 
-	return change && change->settled == span->from ? change->time : span->from;
+	/* In a forged log, time can run backwards. */
+	return change && change->settled == span->from && change->time < span->from ? change->time :
+										      span->from;
 }
 
 void past_clip(const struct past *past, struct buf *spans)

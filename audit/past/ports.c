@@ -156,8 +156,9 @@ static void take_silence(struct loader *loader, struct followed_port *port, stru
 		return;
 	state->keys[BASIS_SEEN] = table_filter(loader->past, last, decided, true);
 	if (lost->count)
-		state->withdrawn =
-			state->withdrawn ? table_join(loader->past, *state->withdrawn, *lost) : lost;
+		state->withdrawn = state->withdrawn ?
+					   table_join(loader->past, *state->withdrawn, *lost) :
+					   lost;
 }
 
 static void take_reading(struct loader *loader, struct followed_port *port,

@@ -8,7 +8,7 @@
 struct selection {
 	bool *parties; /* by number */
 	bool *labels;
-	struct buf uses; /* of struct selected_use */
+	struct buf uses;  /* of struct selected_use */
 	bool has_unknown; /* a name meant nothing in the period */
 };
 

@@ -165,9 +165,11 @@ void watch_finish(struct loader *loader)
 
 	add_repeats(loader);
 	FOR_EACH(struct gap, gap, &past->gaps) {
-		bool read_after = (size_t)(gap - BUF_ITEMS(&past->gaps, struct gap)) < loader->judged_gaps;
+		bool read_after =
+			(size_t)(gap - BUF_ITEMS(&past->gaps, struct gap)) < loader->judged_gaps;
 
-		gap->same_tables &= read_after && gap->span.until != FOREVER && can_bridge(gap->causes);
+		gap->same_tables &=
+			read_after && gap->span.until != FOREVER && can_bridge(gap->causes);
 		gap->bridged = gap->same_tables &&
 			       gap->span.until - gap->span.from <= past->request.max_gap;
 		if (!gap->bridged)

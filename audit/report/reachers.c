@@ -198,7 +198,10 @@ json_t *reachers_to_json(struct reachers *reachers, const struct party *subject)
 	for (; at < count && entries[at]->subject == subject; at = end) {
 		for (end = at + 1; end < count && !compare_entries(&entries[at], &entries[end]);)
 			end++;
-		append(list, group_to_json(reachers, entries + at, end - at));
+		/* Records that are out of order can leave one with no time in the period. */
+		if (entries[at]->spans[BASIS_DECIDED].length ||
+		    entries[at]->spans[BASIS_SEEN].length)
+			append(list, group_to_json(reachers, entries + at, end - at));
 	}
 	return list;
 }

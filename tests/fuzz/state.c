@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Fuzzes what is read from a state folder: the audit log, and the stored policy. */
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "audit/history/history.h"
+#include "audit/page/page.h"
+#include "audit/report/questions.h"
 #include "lib/file.h"
 #include "lib/log.h"
 #include "lib/log_files.h"
@@ -90,6 +92,91 @@ static void replay_unchecked(struct input input)
 	}
 	finish_diags(&diags, false);
 	replay_free(replay);
+}
+
+/* Gives each line the hash of the one before, as a forger would. */
+static void write_with_mended_chain(struct input input)
+{
+	char hash[DIGEST_TEXT_SIZE] = LOG_NO_HASH, *text = need(malloc(input.size + 1));
+	char *at = memcpy(text, input.data, input.size), *stop;
+	struct log_line line;
+
+	for (; (stop = memchr(at, '\n', input.size - (size_t)(at - text))); at = stop + 1) {
+		if (log_line_parse(at, (size_t)(stop - at), &line))
+			memcpy(at + (line.prev - at), hash, sizeof(hash) - 1);
+		REQUIRE(digest_hex(at, (size_t)(stop - at), hash) == 0);
+	}
+	input_write((struct input){ text, input.size }, FIRST_FILE);
+	free(text);
+}
+
+static bool discard(struct buf *out, void *context)
+{
+	(void)context;
+	buf_reset(out);
+	return true;
+}
+
+static void ask_of_tenant(const struct past *past, const struct party *tenant, const char *other)
+{
+	json_t *report = report_for_tenant(past, tenant, NULL);
+	struct diags diags = { 0 };
+	struct buf page = { 0 };
+
+	page_for_tenant(&page, report);
+	json_decref(ask_why(past, (const char *[]){ tenant->name, other }, NULL));
+	json_decref(ask_reach(past, tenant->name, &diags));
+	json_decref(ask_holders(past, tenant->name, &diags));
+	diags_free(&diags);
+	buf_free(&page);
+	json_decref(report);
+}
+
+static void ask_past(int64_t from)
+{
+	static const char *const folders[] = { STATE };
+	const struct past_request request = { folders, 1, from, INT64_MAX, DEFAULT_MAX_GAP, true };
+	const struct party *tenant = NULL;
+	const char *other = "management";
+	struct diags diags = { 0 };
+	struct past *past = past_load(&request, &diags);
+	struct buf page = { 0 };
+	struct report report;
+
+	finish_diags(&diags, !past);
+	if (!past)
+		return;
+	report_make(&report, past, json_array(), "");
+	page_for_operator(&page, &report, discard, NULL);
+	FOR_EACH(struct party *const, party, &past->parties) {
+		if (past_has_tenant(past, *party)) {
+			other = tenant ? tenant->name : other;
+			tenant = *party;
+		}
+	}
+	if (tenant) {
+		past_narrow(past, tenant);
+		ask_of_tenant(past, tenant, other);
+	}
+	buf_free(&page);
+	report_free(&report);
+	past_free(past);
+}
+
+void fuzz_past(struct input input)
+{
+	struct log_line line;
+	const char *middle = memchr(input.data + input.size / 2, '\n', input.size - input.size / 2);
+	int64_t from = INT64_MIN;
+
+	REQUIRE(folder_make(STATE "/" LOG_FOLDER, 0700) == 0);
+	write_with_mended_chain(input);
+	/* Half of the periods start within the log. */
+	if (input.size % 2 && middle &&
+	    log_line_parse(middle + 1, input.size - (size_t)(middle + 1 - input.data), &line))
+		from = line.time;
+	ask_past(from);
+	REQUIRE(folder_remove(STATE) == 0);
 }
 
 /* No content of the log may keep the plugin from recording. */

@@ -28,6 +28,7 @@ void fuzz_partitions(struct input input);
 void fuzz_qos(struct input input);
 void fuzz_ufm(struct input input);
 void fuzz_log(struct input input);
+void fuzz_past(struct input input);
 void fuzz_store(struct input input);
 void fuzz_control(struct input input);
 void fuzz_evidence(struct input input);
