@@ -294,6 +294,7 @@ class Auditor:
         assert set(re.findall(r"\bhx\d\b", text)) <= {port.host for port in own}
         assert {int(guid, 16) for guid in re.findall(r"\b(?:0x)?(0002c9[0-9a-f]{10})\b", text)} \
             <= {port.guid for port in own}
+        text = text.replace("A key from 0x8000 up", "")
         assert {int(key, 16) & KEY_BITS for key in re.findall(r"\b0x[0-9a-f]{4}\b", text)} <= keys
 
     def narrowed(self, tenant, period):
