@@ -35,7 +35,9 @@ int64_t past_start(const struct past *past, const struct span *span)
 {
 	const struct change *change = past_change(past, span->change);
 
-	return change && change->settled == span->from ? change->time : span->from;
+	/* In a forged log, time can run backwards. */
+	return change && change->settled == span->from && change->time < span->from ? change->time :
+										      span->from;
 }
 
 void past_clip(const struct past *past, struct buf *spans)
@@ -67,6 +69,17 @@ bool past_watched(const struct past *past, const struct span *span)
 	const struct span *gap = spans_find(&past->unwatched, from, until);
 
 	return from < until && (!gap || gap->from > from || gap->until < until);
+}
+
+bool past_may_reach(const struct stint *stint, const struct buf *others)
+{
+	if (!stint->state->withdrawn)
+		return false;
+	FOR_EACH(const struct stint *const, other, others)
+		if ((*other)->from < stint->until && (*other)->until > stint->from &&
+		    pkeys_reach(*stint->state->withdrawn, *(*other)->state->keys[BASIS_SEEN]))
+			return true;
+	return false;
 }
 
 static int compare_with_use(const void *time, const void *use)

@@ -8,7 +8,8 @@
 struct selection {
 	bool *parties; /* by number */
 	bool *labels;
-	struct buf uses; /* of struct selected_use */
+	struct buf uses;  /* of struct selected_use */
+	bool has_unknown; /* a name meant nothing in the period */
 };
 
 /*
@@ -18,6 +19,9 @@ struct selection {
  */
 bool selection_init(struct selection *selection, const struct past *past, const char *const *items,
 		    size_t count, struct diags *diags);
+/* One side of an assertion, as statement.items has them. */
+void selection_of_statement(struct selection *selection, const struct past *past,
+			    const struct statement *statement, size_t side);
 bool selection_has(const struct selection *selection, const struct stint *stint);
 void selection_free(struct selection *selection);
 
