@@ -52,6 +52,7 @@ static void add_assertions(struct page *page)
 	static const struct column columns[] = {
 		{ "Result", "{result:result}" },
 		{ "It asserts that", "{rule}" },
+		{ "In force", "{in_force.listed:spans}" },
 		{ "What happened",
 		  "{broken.count?<b>The devices contradicted it:</b>{broken.listed:spans}}"
 		  "{lapses.count?<b>It was taken out or weakened:</b>{lapses.listed:spans}}"

@@ -17,7 +17,7 @@ static const struct kind {
 	{ "policy_rejected", { NULL } },
 	{ "refused", { "command", "problem" } },
 	{ "confirm", { NULL } },
-	{ "doubt", { "lapse" } },
+	{ "doubt", { NULL } },
 	{ "unfrozen", { NULL } },
 	{ "waive", { NULL } },
 	{ "start", { NULL } },
@@ -54,6 +54,14 @@ static void add_names(struct buf *out, const char *label, const json_t *names)
 		buf_printf(out, " and %zu more", count - MAX_NAMES);
 }
 
+static const char *lapse_in_words(const char *lapse)
+{
+	if (strcmp(lapse, "other_master") == 0)
+		return "another subnet manager had been master";
+	return strcmp(lapse, "restored") == 0 ? "the state folder was restored or lost" :
+						"the stored state may be behind the fabric";
+}
+
 static void describe(struct buf *out, const char *type, const json_t *record)
 {
 	const struct kind *kind = kind_of(type);
@@ -71,6 +79,8 @@ static void describe(struct buf *out, const char *type, const json_t *record)
 			  json_object_get(record, "files"));
 		add_names(out, "removed", json_object_get(record, "removed"));
 	}
+	if (strcmp(type, "doubt") == 0)
+		buf_puts(out, lapse_in_words(json_member_text(record, "lapse", "")));
 	if (strcmp(type, "waive") == 0)
 		add_names(out, "ports", json_object_get(record, "ports"));
 	json_array_foreach(json_object_get(record, "diagnostics"), i, diagnostic)
@@ -107,7 +117,9 @@ uint32_t changes_add(struct loader *loader, const struct history_event *event, c
 		.log = (uint32_t)event->source,
 		.type = pool_text(&past->texts, type),
 		.cause = pool_text(&past->texts, json_member_text(record, "cause", NULL)),
-		.actor = keep_actor(past, json_object_get(record, "actor")),
+		.actor = strcmp(type, "reading") == 0 ?
+				 loader->logs[event->source].reader :
+				 keep_actor(past, json_object_get(record, "actor")),
 		.reason = pool_text(&past->texts, json_member_text(record, "reason", NULL)),
 		.detail = pool_text(&past->texts, buf_text(&detail)),
 	};
@@ -134,6 +146,9 @@ void changes_note(struct loader *loader, const struct history_event *event)
 
 	if (log_line_is(line, "opened") && loader->logs[event->source].running)
 		note_crash(loader, event);
+	if (log_line_is(line, "start"))
+		loader->logs[event->source].reader =
+			keep_actor(loader->past, json_object_get(record, "actor"));
 	if (strcmp(json_member_text(record, "writer", ""), "verify") == 0)
 		loader->past->readings += log_line_is(line, "start") &&
 					  line->time >= loader->past->request.from &&

@@ -276,15 +276,17 @@ static int walk_logs(struct walk *walk)
 	return got < 0 ? got : 0;
 }
 
-/* Without an end, the period ends with the logs, or where the last master was stopped. */
+/* Without an end, the period ends with the logs, or where the last master was stopped. One that
+ * starts after that runs until now. */
 static void find_end(struct walk *walk)
 {
 	struct loader *loader = &walk->loader;
 	struct past *past = loader->past;
 	int64_t present = clock_wall();
+	int64_t end = walk->stopped ? walk->stopped - 1 : loader->now;
 
-	if (past->to == INT64_MAX)
-		past->to = walk->stopped ? walk->stopped - 1 : loader->now;
+	if (past->to == INT64_MAX && (past->from == FOREVER || past->from <= end))
+		past->to = end;
 	else if (past->to > present && past->to > loader->now)
 		past->to = present > loader->now ? present : loader->now;
 	if (past->from == FOREVER)

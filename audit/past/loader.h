@@ -36,6 +36,7 @@ struct round {
 struct log_state {
 	bool running;
 	int64_t last_time;
+	const char *reader;  /* the actor of the run of `verify` that is under way */
 	int64_t policy_time; /* when it last accepted a policy */
 };
 

@@ -63,16 +63,24 @@ static unsigned int sides_of(const struct stint *stint, void *context)
 	return (from ? SIDE_NEAR : 0) | (to ? SIDE_FAR : 0);
 }
 
+/* Another tenant in the same list is not this one's concern, but a service beside it in `to` is. */
+static bool is_of_concern(const struct checker *checker, const struct violation *violation)
+{
+	const struct party *focus = checker->scope->focus,
+			   *reached = violation->stints[1]->state->party;
+
+	return !focus || checker->statement->from_all || reached == focus ||
+	       violation->stints[0]->state->party == focus ||
+	       (!party_is_tenant(reached) && checker->sides[1].parties[focus->number]);
+}
+
 static void note_violation(struct checker *checker, struct violation violation)
 {
 	size_t count = BUF_COUNT(&checker->violations, struct violation);
 	const struct violation *last =
 		count ? &BUF_ITEMS(&checker->violations, struct violation)[count - 1] : NULL;
-	const struct party *focus = checker->scope->focus;
 
-	/* Another tenant in the same list is not this one's concern; a `from_all_but` is. */
-	if (focus && !checker->statement->from_all && violation.stints[0]->state->party != focus &&
-	    violation.stints[1]->state->party != focus)
+	if (!is_of_concern(checker, &violation))
 		return;
 	spans_add(&checker->spans, violation.span);
 	if (!last || last->span.from != violation.span.from ||

@@ -180,8 +180,9 @@ static json_t *list_assertions(const json_t *assertions)
 
 	json_array_foreach(assertions, i, assertion)
 		append(list,
-		       json_pack("{sO sO so so so}", "kind", json_object_get(assertion, "kind"),
-				 "result", json_object_get(assertion, "result"), "lapses",
+		       json_pack("{sO sO so so so so}", "kind", json_object_get(assertion, "kind"),
+				 "result", json_object_get(assertion, "result"), "in_force",
+				 bare_list(json_object_get(assertion, "in_force")), "lapses",
 				 bare_list(json_object_get(assertion, "lapses")), "broken",
 				 bare_list(json_object_get(assertion, "broken")),
 				 "broken_while_lapsed",

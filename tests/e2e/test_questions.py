@@ -139,7 +139,8 @@ def test_the_log_cannot_tell_of_a_time_when_nobody_watched(lab):
     assert only(why(lab, "a1", "b1", "--from", start, exit=0), "spans")["found"] > open_fabric
     assert [e["names"] for e in reach(lab, "bank", exit=1) if e["breach"]] == [["acme"]]
     reach(lab, "bank", "--from", open_fabric, "--to", open_fabric, exit=2)
-    why(lab, "a1", "b1", "--from", now(), exit=1)
+    period = why(lab, "a1", "b1", "--from", now(), exit=1)["period"]
+    assert period["from"] < period["to"]
 
 
 def test_a_damaged_log_gives_no_answer(lab, ibtenant, tmp_path):

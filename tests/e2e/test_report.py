@@ -163,6 +163,7 @@ def test_what_differs_between_two_readings_is_a_change(lab):
     assert [gap["same_tables"] for gap in found["gaps"]["listed"]] == [False, False]
     assert [(c["type"], c["ports"], c["moves"]) for c in found["timeline"]["listed"][-2:]] == [
         ("policy_accepted", 2, [{"host": "a2", "from": "acme", "to": "bank"}]), ("reading", 2, [])]
+    assert "uid" in found["timeline"]["listed"][-1]["actor"]
 
 
 def test_a_declared_bridge_is_shown_and_is_no_finding(lab):

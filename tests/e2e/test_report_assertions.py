@@ -41,6 +41,13 @@ def test_an_assertion_that_is_taken_out_and_put_back_spoils_that_time(lab):
     assert named(report(lab, "apart", "--from", after)["assertions"], "cards")["result"] == "holds"
 
 
+def test_a_tenant_is_told_when_the_service_beside_it_was_reached(lab):
+    lab.apply({**ONLY_BANK, **never(from_=["acme"], to=["bank", "storage"])})
+    lab.apply({**AS_AT_FIRST, "never.conf": None})
+    cards, = report(lab, "qualified", "--tenant", "bank")["assertions"]
+    assert only(cards, "broken_while_lapsed")["from"] <= only(cards, "in_force")["until"]
+
+
 APART = never(from_=["acme"], to=["bank", "spare"])
 
 
