@@ -54,15 +54,28 @@ static json_t *pick(const json_t *array, const char *const *members)
 	return picked;
 }
 
-/* When, and never with whom. */
-static json_t *bare_list(const json_t *list)
+static json_t *pick_list(const json_t *list, const char *const *members)
 {
-	static const char *const members[] = { "from",        "until",   "duration_us", "found",
-					       "same_tables", "bridged", NULL };
-
 	return json_pack("{sO sO so}", "count", json_object_get(list, "count"), "incidents",
 			 json_object_get(list, "incidents"), "listed",
 			 pick(json_object_get(list, "listed"), members));
+}
+
+/* When, and never with whom. */
+static json_t *bare_list(const json_t *list)
+{
+	static const char *const members[] = { "from", "until", "duration_us", "found", NULL };
+
+	return pick_list(list, members);
+}
+
+/* Only here is "bridged" a flag. In lists of joins it names tenants. */
+static json_t *gap_list(const json_t *list)
+{
+	static const char *const members[] = { "from",        "until",   "duration_us",
+					       "same_tables", "bridged", NULL };
+
+	return pick_list(list, members);
 }
 
 struct own {
@@ -220,10 +233,9 @@ static json_t *list_fabric_keys(const struct past *past)
 
 json_t *report_for_tenant(const struct past *past, const struct party *tenant, const json_t *chain)
 {
-	static const char *const lists[] = {
-		"incidents", "joined_as_decided", "joined_as_seen", "bridges",    "split_hosts",
-		"gaps",      "unwatched",         "drift",          "unconfirmed"
-	};
+	static const char *const lists[] = { "incidents",  "joined_as_decided", "joined_as_seen",
+					     "bridges",    "split_hosts",       "drift",
+					     "unconfirmed" };
 	struct own own = { past, tenant, { 0 }, need(json_object()) };
 	struct scope scope;
 	json_t *report;
@@ -239,6 +251,8 @@ json_t *report_for_tenant(const struct past *past, const struct party *tenant, c
 	put(report, "reach", list_reach(&own, &scope));
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		put(report, lists[i], bare_list(json_object_get(scope.findings, lists[i])));
+	put(report, "gaps", gap_list(json_object_get(scope.findings, "gaps")));
+	put(report, "unwatched", gap_list(json_object_get(scope.findings, "unwatched")));
 	put(report, "assertions", list_assertions(json_object_get(scope.findings, "assertions")));
 	put(report, "ports", list_ports(&own));
 	scope_free(&scope);

@@ -94,3 +94,12 @@ def test_a_tenant_is_not_told_that_another_broke_their_assertion(make_lab):
     wait_for(lambda: lab.records("drift"), "the drift to be found")
     assert report(lab, "not_apart", "--tenant", "acme")["assertions"][0]["result"] == "broken"
     assert report(lab, "apart", "--tenant", "bank")["assertions"][0]["result"] == "holds"
+
+
+def test_a_tenant_is_not_told_whom_a_bridge_joins_it_to(lab):
+    lab.apply({"link.conf": section("partition", "link", pkey=0x300, full=["a1", "b1"],
+                                    bridges=["acme", "bank"])})
+    own = report(lab, "apart", "--tenant", "acme")
+    assert own["bridges"]["count"] == 1
+    evidence = lab.ibtenant("audit", "export", "--tenant", "acme").stdout
+    assert "bank" not in json.dumps(own) + evidence
