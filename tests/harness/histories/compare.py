@@ -288,8 +288,7 @@ class Auditor:
     def check_privacy(self, text, tenant):
         own = self.period.ever(lambda scene: {port for port in scene.ports
                                               if port.party == tenant})[1]
-        # The page says how an empty entry of a table looks.
-        keys = {0, *(key & KEY_BITS for port in own for key in port.decided)}
+        keys = {key & KEY_BITS for port in own for key in port.decided}
         assert {word for word in SECRETS if word in text} <= {tenant.name}
         assert set(re.findall(r"\bhx\d\b", text)) <= {port.host for port in own}
         assert {int(guid, 16) for guid in re.findall(r"\b(?:0x)?(0002c9[0-9a-f]{10})\b", text)} \
