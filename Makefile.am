@@ -26,7 +26,7 @@ libosmtenant_la_LIBADD = libcore.la
 
 bin_PROGRAMS = ibtenant
 ibtenant_SOURCES =
-ibtenant_LDADD = libpast.la libcore.la $(RDMA_LIBS) $(ARCHIVE_LIBS)
+ibtenant_LDADD = libpast.la libcore.la $(RDMA_LIBS)
 
 # What a unit test links with.
 LDADD = libpast.la libcore.la $(CMOCKA_LIBS)

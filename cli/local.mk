@@ -64,6 +64,7 @@ ibtenant_SOURCES += \
 	cli/audit/feed_output.c cli/audit/feed_output.h \
 	cli/audit/filter.c cli/audit/filter.h \
 	cli/audit/holders.c \
+	cli/audit/libarchive.c cli/audit/libarchive.h \
 	cli/audit/listing.c cli/audit/listing.h \
 	cli/audit/log_copy.c cli/audit/log_copy.h \
 	cli/audit/logs.c cli/audit/logs.h \

@@ -12,6 +12,7 @@
 #include "cli/audit/bundle_read.h"
 #include "cli/audit/bundle_write.h"
 #include "cli/audit/chain.h"
+#include "cli/audit/libarchive.h"
 #include "cli/audit/logs.h"
 #include "cli/paths.h"
 #include "lib/text.h"
@@ -206,7 +207,7 @@ static int run(struct cli *cli, const struct arguments *arguments)
 	if (!path && (cli->json || isatty(STDOUT_FILENO)))
 		return cli_fail(cli, "a bundle is a tar file, and not for %s: add --out FILE",
 				cli->json ? "--json to print" : "a terminal");
-	if (audit_list_logs(cli, arguments->values[ALSO], &logs))
+	if (libarchive_load(cli) && audit_list_logs(cli, arguments->values[ALSO], &logs))
 		code = logs.count > BUNDLE_MAX_LOGS ?
 			       cli_fail(cli, "a bundle holds at most %d logs", BUNDLE_MAX_LOGS) :
 			       make_bundle(cli, path, &logs);

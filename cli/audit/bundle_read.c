@@ -2,8 +2,6 @@
 /* Indexes a tar file, and refuses any that could show us one thing and `tar x` another. */
 #include "cli/audit/bundle_read.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -11,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/audit/libarchive.h"
 #include "lib/log_mount.h"
 
 #define TAR_BLOCK 512
@@ -143,11 +142,12 @@ static bool take_file(const struct scan *scan, const char *name, struct log_memb
 
 static bool take_entry(const struct scan *scan, struct archive_entry *entry)
 {
-	const char *name = archive_entry_pathname(entry);
+	const char *name = libarchive.archive_entry_pathname(entry);
 	/* Just after a header, libarchive has consumed all that comes before the content. */
 	struct log_member member = { .fd = scan->bundle->fd,
-				     .offset = (uint64_t)archive_filter_bytes(scan->archive, 0),
-				     .size = (uint64_t)archive_entry_size(entry) };
+				     .offset = (uint64_t)libarchive.archive_filter_bytes(
+					     scan->archive, 0),
+				     .size = (uint64_t)libarchive.archive_entry_size(entry) };
 
 	if (!name)
 		return refuse(scan, "a member has no name");
@@ -155,11 +155,12 @@ static bool take_entry(const struct scan *scan, struct archive_entry *entry)
 		name += 2;
 	if (strcmp(name, ".") != 0 && !is_plain_name(name))
 		return refuse_member(scan, name, "has an absolute or indirect path");
-	if (archive_entry_hardlink(entry) || archive_entry_symlink(entry))
+	if (libarchive.archive_entry_hardlink(entry) || libarchive.archive_entry_symlink(entry))
 		return refuse_member(scan, name, "is a link");
-	if (archive_entry_filetype(entry) == AE_IFDIR)
+	if (libarchive.archive_entry_filetype(entry) == AE_IFDIR)
 		return true;
-	if (archive_entry_filetype(entry) != AE_IFREG || archive_entry_sparse_count(entry))
+	if (libarchive.archive_entry_filetype(entry) != AE_IFREG ||
+	    libarchive.archive_entry_sparse_count(entry))
 		return refuse_member(scan, name, "is not a plain file");
 	if (member.offset > scan->size || member.size > scan->size - member.offset)
 		return refuse_member(scan, name, "is cut short: copy the bundle again");
@@ -170,7 +171,7 @@ static bool take_entry(const struct scan *scan, struct archive_entry *entry)
 static bool check_end(const struct scan *scan)
 {
 	static const char zeros[TAR_BLOCK];
-	uint64_t at = (uint64_t)archive_read_header_position(scan->archive);
+	uint64_t at = (uint64_t)libarchive.archive_read_header_position(scan->archive);
 	char block[TAR_BLOCK];
 	ssize_t got;
 
@@ -189,10 +190,12 @@ static bool read_entries(const struct scan *scan)
 	size_t count = 0;
 	int result;
 
-	if (archive_read_support_format_tar(scan->archive) != ARCHIVE_OK ||
-	    archive_read_open_fd(scan->archive, scan->bundle->fd, TAR_BLOCK) != ARCHIVE_OK)
+	if (libarchive.archive_read_support_format_tar(scan->archive) != ARCHIVE_OK ||
+	    libarchive.archive_read_open_fd(scan->archive, scan->bundle->fd, TAR_BLOCK) !=
+		    ARCHIVE_OK)
 		return refuse_format(scan);
-	while ((result = archive_read_next_header(scan->archive, &entry)) == ARCHIVE_OK) {
+	while ((result = libarchive.archive_read_next_header(scan->archive, &entry)) ==
+	       ARCHIVE_OK) {
 		if (++count > MAX_MEMBERS)
 			return refuse(scan, "it has more than a million members");
 		if (!take_entry(scan, entry))
@@ -201,7 +204,7 @@ static bool read_entries(const struct scan *scan)
 	if (result == ARCHIVE_EOF)
 		return check_end(scan);
 	cli_fail(scan->cli, "cannot read the bundle %s: it is damaged or cut short (%s)",
-		 scan->path, archive_error_string(scan->archive));
+		 scan->path, libarchive.archive_error_string(scan->archive));
 	return false;
 }
 
@@ -216,9 +219,9 @@ static bool index_file(struct scan *scan)
 	if (!S_ISREG(status.st_mode))
 		return refuse(scan, "it is a pipe or a device: save it to a file first");
 	scan->size = (uint64_t)status.st_size;
-	scan->archive = archive_read_new();
+	scan->archive = libarchive.archive_read_new();
 	ok = scan->archive ? read_entries(scan) : refuse(scan, strerror(ENOMEM));
-	archive_read_free(scan->archive);
+	libarchive.archive_read_free(scan->archive);
 	return ok;
 }
 
@@ -255,7 +258,7 @@ bool log_bundle_open(struct cli *cli, const char *path, const char *only, struct
 		return refuse(&scan, strerror(ENOMEM));
 	bundle->next = *list;
 	*list = bundle;
-	if (!index_file(&scan))
+	if (!libarchive_load(cli) || !index_file(&scan))
 		return false;
 	for (struct packed_log *log = bundle->logs; log < bundle->logs + bundle->count; log++) {
 		if (!is_chosen(log, only))

@@ -2,8 +2,6 @@
 /* Writes a bundle: a tar file that is private from its first byte, and whole once it has a name. */
 #include "cli/audit/bundle_write.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -14,6 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "cli/audit/libarchive.h"
 #include "lib/file.h"
 
 #define COPY_SIZE (128 << 10)
@@ -82,26 +81,26 @@ bool bundle_output_open(struct cli *cli, const char *path, struct bundle_output 
 
 static int error_of(struct archive *archive)
 {
-	return archive_errno(archive) > 0 ? -archive_errno(archive) : -EIO;
+	return libarchive.archive_errno(archive) > 0 ? -libarchive.archive_errno(archive) : -EIO;
 }
 
 /* The modes keep what `tar x` makes private too. */
 static int add_header(struct archive *archive, const char *manager, const char *name,
 		      unsigned int type, uint64_t size)
 {
-	struct archive_entry *entry = archive_entry_new();
+	struct archive_entry *entry = libarchive.archive_entry_new();
 	char path[PATH_MAX];
 	int err = entry ? path_join(path, manager, name) : -ENOMEM;
 
 	if (!err) {
-		archive_entry_set_pathname(entry, path);
-		archive_entry_set_mode(entry, type | (type == AE_IFDIR ? 0700 : 0600));
-		archive_entry_set_size(entry, (la_int64_t)size);
-		archive_entry_set_mtime(entry, time(NULL), 0);
-		if (archive_write_header(archive, entry) != ARCHIVE_OK)
+		libarchive.archive_entry_set_pathname(entry, path);
+		libarchive.archive_entry_set_mode(entry, type | (type == AE_IFDIR ? 0700 : 0600));
+		libarchive.archive_entry_set_size(entry, (la_int64_t)size);
+		libarchive.archive_entry_set_mtime(entry, time(NULL), 0);
+		if (libarchive.archive_write_header(archive, entry) != ARCHIVE_OK)
 			err = error_of(archive);
 	}
-	archive_entry_free(entry);
+	libarchive.archive_entry_free(entry);
 	return err;
 }
 
@@ -117,7 +116,7 @@ static int add_content(struct archive *archive, const struct log_member *member)
 			    (off_t)(member->offset + done));
 		if (got <= 0)
 			return got ? -errno : -ENODATA;
-		if (archive_write_data(archive, data, (size_t)got) != got)
+		if (libarchive.archive_write_data(archive, data, (size_t)got) != got)
 			return error_of(archive);
 	}
 	return 0;
@@ -154,26 +153,26 @@ static la_ssize_t write_block(struct archive *archive, void *context, const void
 	if (!sink->err)
 		sink->err = file_write_all(sink->fd, data, size);
 	if (sink->err)
-		archive_set_error(archive, -sink->err, "cannot write");
+		libarchive.archive_set_error(archive, -sink->err, "cannot write");
 	return sink->err ? -1 : (la_ssize_t)size;
 }
 
 static int write_tar(int fd, const struct log_copy *copies, size_t count)
 {
-	struct archive *archive = archive_write_new();
+	struct archive *archive = libarchive.archive_write_new();
 	struct sink sink = { fd, 0 };
 
 	if (!archive)
 		return -ENOMEM;
-	if (archive_write_set_format_pax_restricted(archive) != ARCHIVE_OK ||
-	    archive_write_set_bytes_per_block(archive, 0) != ARCHIVE_OK ||
-	    archive_write_open(archive, &sink, NULL, write_block, NULL) != ARCHIVE_OK)
+	if (libarchive.archive_write_set_format_pax_restricted(archive) != ARCHIVE_OK ||
+	    libarchive.archive_write_set_bytes_per_block(archive, 0) != ARCHIVE_OK ||
+	    libarchive.archive_write_open(archive, &sink, NULL, write_block, NULL) != ARCHIVE_OK)
 		sink.err = error_of(archive);
 	for (size_t i = 0; !sink.err && i < count; i++)
 		sink.err = add_copy(archive, &copies[i]);
-	if (archive_write_close(archive) != ARCHIVE_OK && !sink.err)
+	if (libarchive.archive_write_close(archive) != ARCHIVE_OK && !sink.err)
 		sink.err = error_of(archive);
-	archive_write_free(archive);
+	libarchive.archive_write_free(archive);
 	return sink.err;
 }
 
