@@ -7,9 +7,9 @@ import signal
 import time
 import traceback
 from collections import Counter, defaultdict
-from pathlib import Path
 
 from harness import BUILD, Lab
+from harness.build import faketime_library
 
 from .judge import Judge
 from .ledger import Ledger
@@ -31,12 +31,6 @@ MAX_PACKET_FAULTS = 3
 
 class Failure(AssertionError):
     pass
-
-
-def faketime_library():
-    found = sorted(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))
-    assert found, "the campaign needs libfaketime: install the faketime package"
-    return found[0]
 
 
 class Campaign:

@@ -331,7 +331,7 @@ def test_the_unit_keeps_keys_out_of_syslog_and_checkpoints_in(fabric, through_th
     assert "m_key_lease_period = 0x003c" in text and "Entering MASTER state" in text
 
     # What the auditor is given, by the documented filter, has no key either way.
-    mark, = set(re.findall(r"grep -F '(.*?)'", (ROOT / "doc/audit.md").read_text()))
+    mark, = set(re.findall(r"grep -hF '(.*?)'", (ROOT / "doc/audit.md").read_text()))
     kept = "".join(line for line in text.splitlines(True) if mark in line)
     assert not [key for key in KEYS if options_in(conf)[key] in kept]
     fabric.ibtenant("audit", "verify", "--checkpoint",

@@ -9,6 +9,7 @@ import shutil
 import pytest
 
 from harness import IBTENANT, ROOT, run, tenant, wait_for
+from harness.build import faketime_library
 from harness.changes import AS_AT_FIRST, MOVE_A2, tenants
 from harness.managers import fail_over, start_standby
 
@@ -170,9 +171,11 @@ def test_a_new_tenant_learns_nothing_of_one_that_had_its_name(lab, tmp_path):
 @pytest.mark.skipif(not shutil.which("faketime"), reason="needs faketime")
 def test_a_name_that_changed_hands_long_before_the_period(lab, ibtenant, tmp_path):
     def record(days_ago):
-        lab.exec("faketime", "-f", f"-{days_ago}d", IBTENANT, "--state", tmp_path / "state",
-                 "--policy", lab.policy, "verify", "--record", exit=(0, 1),
-                 env={"FAKETIME_DONT_FAKE_MONOTONIC": 1, "FAKETIME_FORCE_MONOTONIC_FIX": 0})
+        preloads = f"{lab.environment()['IBTENANT_LAB_PRELOAD']}:{faketime_library()}"
+        lab.exec(IBTENANT, "--state", tmp_path / "state", "--policy", lab.policy, "verify",
+                 "--record", exit=(0, 1),
+                 env={"IBTENANT_LAB_PRELOAD": preloads, "FAKETIME": f"-{days_ago}d",
+                      "FAKETIME_DONT_FAKE_MONOTONIC": 1, "FAKETIME_FORCE_MONOTONIC_FIX": 0})
 
     def export(name, *args):
         text = ibtenant("audit", "export", "--tenant", name, *args).stdout

@@ -45,6 +45,12 @@ def sanitizer_options(*more):
             "TSAN_OPTIONS": options("thread")}
 
 
+def faketime_library():
+    found = sorted(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))
+    assert found, "this needs libfaketime: install the faketime package"
+    return found[0]
+
+
 def clean_environment():
     """This process's environment without the settings that would steer ibtenant or ibsim."""
     steering = ("IBTENANT_POLICY", "IBTENANT_STATE", "IBTENANT_LAB_", "IBSIM_", "SIM_", "SUDO_")
