@@ -71,12 +71,12 @@ static void mark_since(struct past *past, struct followed_port *port, int64_t si
 static void mark_missing(struct past *past, struct followed_port *port, struct pkeys found,
 			 uint32_t change, const struct finding *finding)
 {
-	const struct stint *last = past_stint(past, port->stint);
+	const struct port_state *last = ports_open_state(past, port);
 	struct port_state state;
 
-	if (!finding->missing.count || !last || last->until != FOREVER || !last->state->present)
+	if (!finding->missing.count || !last || !last->present)
 		return;
-	state = *last->state;
+	state = *last;
 	state.keys[BASIS_SEEN] = table_filter(past, found, *state.keys[BASIS_SEEN], true);
 	port->stint = split(past, port->stint, finding->time, change);
 	stint_at(past, port->stint)->state = state_keep(past, &state);
@@ -115,11 +115,10 @@ static bool is_as_last_confirmed(const struct loader *loader, const struct follo
 				 const json_t *record)
 {
 	const struct view_port *read = &replay_port(loader->replay)->port;
-	const struct stint *last = past_stint(loader->past, port->stint);
+	const struct port_state *last = ports_open_state(loader->past, port);
 
-	return port->awaited && read->observed && last && last->until == FOREVER &&
-	       last->state->present && !last->state->trouble &&
-	       pkeys_equivalent(read->seen, *last->state->keys[BASIS_SEEN]) &&
+	return port->awaited && read->observed && last && last->present && !last->trouble &&
+	       pkeys_equivalent(read->seen, *last->keys[BASIS_SEEN]) &&
 	       !pkeys_equivalent(read->seen, read->decided) &&
 	       json_equal(json_object_get(record, "seen"), json_object_get(record, "switch_seen"));
 }

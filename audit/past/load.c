@@ -190,13 +190,6 @@ static void take_event(struct walk *walk, const struct history_event *event)
 	log->last_time = line->time;
 }
 
-static bool is_in_gap(const struct past *past)
-{
-	size_t count = BUF_COUNT(&past->gaps, struct gap);
-
-	return count && BUF_ITEMS(&past->gaps, struct gap)[count - 1].span.until == FOREVER;
-}
-
 /* What comes after the period can change what is known of it. */
 static bool has_read_enough(const struct walk *walk)
 {
@@ -205,7 +198,7 @@ static bool has_read_enough(const struct walk *walk)
 	bool settled =
 		walk->read_after && loader->judged_gaps == BUF_COUNT(&past->gaps, struct gap);
 
-	if (loader->now <= past->to || loader->round.change || is_in_gap(past) ||
+	if (loader->now <= past->to || loader->round.change || watch_open_gap(past) ||
 	    (!settled && walk->watched_after <= LOOK_AHEAD))
 		return false;
 	return !past->request.follow_lapses || loader->now - past->to > LAPSE_MARGIN ||
@@ -231,7 +224,7 @@ static void pass_time(struct walk *walk, int64_t next)
 	if (loader->past->from == FOREVER && next > before && before <= loader->past->to)
 		find_start(loader, next);
 	watch_pass_time(loader, next);
-	if (before > loader->past->to && !is_in_gap(loader->past))
+	if (before > loader->past->to && !watch_open_gap(loader->past))
 		walk->watched_after += loader->now - before;
 }
 

@@ -94,6 +94,9 @@ void ports_drop_missed(struct loader *loader);
 /* Ends the stints that the round has changed, and begins new ones. Returns whether tables differ.
  */
 bool ports_settle(struct loader *loader, int64_t time);
+/* The state of the port's stint that has not ended yet; NULL if there is none. */
+const struct port_state *ports_open_state(const struct past *past,
+					  const struct followed_port *port);
 const struct port_state *state_keep(struct past *past, const struct port_state *state);
 const struct pkeys *table_keep(struct past *past, struct pkeys table);
 const struct pkeys *table_join(struct past *past, struct pkeys table, struct pkeys more);
@@ -135,6 +138,8 @@ void changes_note(struct loader *loader, const struct history_event *event);
 struct change *change_at(struct past *past, uint32_t number);
 
 /* watch.c */
+/* The gap that has not ended yet; NULL if there is none. */
+struct gap *watch_open_gap(const struct past *past);
 /* Judges the time from loader->now until `next`, in which there is no record. */
 void watch_pass_time(struct loader *loader, int64_t next);
 /* Notes that tables read at `time` differ from before the gaps that no round has followed yet. */

@@ -347,8 +347,7 @@ static const struct party *party_of(struct loader *loader, const struct followed
 			    port->label->host ? port->label->host : guid_format(guid, port->guid));
 }
 
-static const struct port_state *open_state(const struct past *past,
-					   const struct followed_port *port)
+const struct port_state *ports_open_state(const struct past *past, const struct followed_port *port)
 {
 	const struct stint *last = past_stint(past, port->stint);
 
@@ -360,7 +359,7 @@ static void publish(struct loader *loader, struct followed_port *port, int64_t t
 		    uint32_t change)
 {
 	struct past *past = loader->past;
-	const struct port_state *old = open_state(past, port), *state = NULL;
+	const struct port_state *old = ports_open_state(past, port), *state = NULL;
 
 	if (port->known) {
 		port->state.party = party_of(loader, port, time);
@@ -380,7 +379,7 @@ static void publish(struct loader *loader, struct followed_port *port, int64_t t
 
 void ports_show_arrival(struct loader *loader, struct followed_port *port, uint32_t change)
 {
-	const struct port_state *old = open_state(loader->past, port);
+	const struct port_state *old = ports_open_state(loader->past, port);
 
 	/* What ports held before there ever was a policy is no part of any period. */
 	if (loader->bundle && port->state.present && !(old && old->present))
@@ -390,7 +389,7 @@ void ports_show_arrival(struct loader *loader, struct followed_port *port, uint3
 /* Returns whether its table differs from what it was. */
 static bool settle_port(struct loader *loader, struct followed_port *port, int64_t time)
 {
-	const struct port_state *old = open_state(loader->past, port);
+	const struct port_state *old = ports_open_state(loader->past, port);
 	bool was_present = old && old->present;
 
 	if (port->awaited) {

@@ -7,7 +7,7 @@
 
 #define MAX_ALARM_KINDS 64
 
-static struct gap *open_gap(const struct past *past)
+struct gap *watch_open_gap(const struct past *past)
 {
 	size_t count = BUF_COUNT(&past->gaps, struct gap);
 	struct gap *last = count ? &BUF_ITEMS(&past->gaps, struct gap)[count - 1] : NULL;
@@ -17,7 +17,7 @@ static struct gap *open_gap(const struct past *past)
 
 static void extend_gap(struct loader *loader, const struct observation *observation)
 {
-	struct gap *gap = open_gap(loader->past);
+	struct gap *gap = watch_open_gap(loader->past);
 
 	if (!gap) {
 		gap = PUSH(&loader->past->gaps, struct gap);
@@ -31,7 +31,7 @@ static void extend_gap(struct loader *loader, const struct observation *observat
 
 void watch_pass_time(struct loader *loader, int64_t next)
 {
-	struct gap *gap = open_gap(loader->past);
+	struct gap *gap = watch_open_gap(loader->past);
 	struct observation observation;
 
 	if (next <= loader->now)
@@ -70,7 +70,7 @@ void watch_note_clock(struct loader *loader, const struct log_line *line)
 
 void watch_note_reading(struct loader *loader)
 {
-	const struct gap *gap = open_gap(loader->past);
+	const struct gap *gap = watch_open_gap(loader->past);
 
 	/* A round's last record can be the one that ends a gap, which shows only behind it. */
 	loader->judged_gaps = BUF_COUNT(&loader->past->gaps, struct gap);
