@@ -9,6 +9,7 @@
 #define IBTENANT_AUDIT_PAST_POOL_H
 
 #include <stdint.h>
+#include <string.h>
 
 #include "lib/arena.h"
 #include "lib/buf.h"
@@ -20,6 +21,12 @@ static inline void *need(void *pointer)
 	if (!pointer)
 		out_of_memory();
 	return pointer;
+}
+
+/* False if either is NULL. */
+static inline bool text_is(const char *text, const char *wanted)
+{
+	return text && wanted && strcmp(text, wanted) == 0;
 }
 
 /* Appends a zeroed item to an array. */

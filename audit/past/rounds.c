@@ -13,16 +13,11 @@
 /* A round's outcomes are written in one go, and so are the ports that a sweep has missed. */
 #define LONGEST_PAUSE (10 * MILLISECOND)
 
-static bool is(const char *text, const char *wanted)
-{
-	return text && wanted && strcmp(text, wanted) == 0;
-}
-
 /* Only a sweep finds ports that have come or gone. */
 static bool is_of_a_sweep(const struct change *change)
 {
-	return is(change->cause, "sweep") || is(change->cause, "start") ||
-	       is(change->cause, "failover") || is(change->cause, "link up");
+	return text_is(change->cause, "sweep") || text_is(change->cause, "start") ||
+	       text_is(change->cause, "failover") || text_is(change->cause, "link up");
 }
 
 /* Whether a decision, or a port that left, can follow from the record that began the round. */
@@ -31,11 +26,11 @@ static bool follows_from(const struct change *change, const struct port_record *
 	if (time - change->settled > LONGEST_LEAD)
 		return false;
 	if (port->event == PORT_EVENT_LEFT)
-		return is_of_a_sweep(change) ||
-		       (is(change->type, "port_left") && time - change->settled <= LONGEST_PAUSE);
-	return is(port->cause, change->cause) ||
+		return is_of_a_sweep(change) || (text_is(change->type, "port_left") &&
+						 time - change->settled <= LONGEST_PAUSE);
+	return text_is(port->cause, change->cause) ||
 	       (is_of_a_sweep(change) &&
-		(is(port->cause, "link up") || is(change->cause, "link up")));
+		(text_is(port->cause, "link up") || text_is(change->cause, "link up")));
 }
 
 static bool is_second_outcome(const struct loader *loader, const struct port_record *record)
@@ -60,7 +55,7 @@ static bool is_over(struct loader *loader, const struct history_event *event)
 		return false;
 	if (!port && !round->decided)
 		return line->time - change->settled > LONGEST_LEAD ||
-		       (log_line_is(line, "snapshot") && !is(change->cause, "verify"));
+		       (log_line_is(line, "snapshot") && !text_is(change->cause, "verify"));
 	if (!port)
 		return log_line_is(line, "checkpoint") || log_line_is(line, "verified") ||
 		       log_line_is(line, "snapshot");
@@ -70,7 +65,8 @@ static bool is_over(struct loader *loader, const struct history_event *event)
 	/* `verify` writes what it found after its snapshot. */
 	if (port->event == PORT_EVENT_DRIFT)
 		return !round->snapshot ||
-		       !is(json_member_text(replay_writer(loader->replay), "writer", ""), "verify");
+		       !text_is(json_member_text(replay_writer(loader->replay), "writer", ""),
+				"verify");
 	return round->read || !follows_from(change, port, line->time);
 }
 

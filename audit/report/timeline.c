@@ -12,11 +12,6 @@ enum weight {
 	ALWAYS,
 };
 
-static bool is(const char *text, const char *wanted)
-{
-	return text && strcmp(text, wanted) == 0;
-}
-
 static enum weight weigh(const struct past *past, const struct change *change)
 {
 	const char *type = change->type;
@@ -24,15 +19,17 @@ static enum weight weigh(const struct past *past, const struct change *change)
 	if (!change->seq || change->time > past->to ||
 	    (change->settled < past->from && past->request.from != INT64_MIN))
 		return UNLISTED;
-	if (is(type, "drift") || is(type, "outcome") || is(type, "port_left") ||
-	    (is(type, "reading") && !change->stint_count))
+	if (text_is(type, "drift") || text_is(type, "outcome") || text_is(type, "port_left") ||
+	    (text_is(type, "reading") && !change->stint_count))
 		return UNLISTED;
-	if (is(change->cause, "lease") && (is(type, "policy_accepted") || is(type, "decision")))
+	if (text_is(change->cause, "lease") &&
+	    (text_is(type, "policy_accepted") || text_is(type, "decision")))
 		return UNLISTED;
-	if (is(change->cause, "lease") ||
-	    (is(type, "refused") && strncmp(change->detail, "lease_", strlen("lease_")) == 0))
+	if (text_is(change->cause, "lease") ||
+	    (text_is(type, "refused") && strncmp(change->detail, "lease_", strlen("lease_")) == 0))
 		return ROUTINE;
-	return !change->actor && (is(type, "decision") || is(type, "alarm")) ? ROUTINE : ALWAYS;
+	return !change->actor && (text_is(type, "decision") || text_is(type, "alarm")) ? ROUTINE :
+											 ALWAYS;
 }
 
 json_t *timeline_select(struct report *report)

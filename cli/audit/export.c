@@ -93,7 +93,7 @@ static const struct cli_option options[] = {
 	[QUESTION_TO] = { "to", "TIME", "nothing later than this; a plain date includes that day" },
 	[QUESTION_ALSO] = ALSO_OPTION,
 	[QUESTION_MAX_GAP] = MAX_GAP_OPTION,
-	[EXPORT_SITE] = { "site", "NAME", "name the site so, if the log does not" },
+	[EXPORT_SITE] = { "site", "NAME", "the site's name, in place of the one in the log" },
 	[EXPORT_AFTER] = { "after", "FILE",
 			   "chain the evidence to this earlier export, and without --from start "
 			   "where that ended" },
