@@ -5,31 +5,19 @@ AM_CPPFLAGS = -I$(top_srcdir) -D_GNU_SOURCE \
 	-DIBTENANT_STATE_DIR='"$(localstatedir)/lib/ibtenant"' \
 	-DIBTENANT_LIB_DIR='"$(libdir)"' \
 	$(JANSSON_CFLAGS) $(CRYPTO_CFLAGS) $(CONFUSE_CFLAGS) $(RDMA_CFLAGS) $(ARCHIVE_CFLAGS)
-AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden $(WARN_CFLAGS) $(SANITIZER_FLAGS)
-AM_LDFLAGS = -Wl,-z,now -Wl,-z,relro -Wl,--as-needed
+# With a section for each function, the linker leaves out all that a program cannot reach.
+AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -ffunction-sections -fdata-sections \
+	$(WARN_CFLAGS) $(SANITIZER_FLAGS)
+AM_LDFLAGS = -Wl,-z,now -Wl,-z,relro -Wl,--as-needed -Wl,--gc-sections
 
-# lib/, policy/ and the audit records, compiled once for the plugin, the command and the tests.
-noinst_LTLIBRARIES = libcore.la
-libcore_la_SOURCES =
-libcore_la_LIBADD = $(JANSSON_LIBS) $(CRYPTO_LIBS) $(CONFUSE_LIBS)
-
-# What reads the audit log back. The plugin only writes it, and does not link this.
-noinst_LTLIBRARIES += libpast.la
-libpast_la_SOURCES =
-
-lib_LTLIBRARIES = libosmtenant.la
-libosmtenant_la_SOURCES =
-libosmtenant_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENSM_CPPFLAGS)
-# nodelete: a thread that waits for a disk may return after OpenSM has unloaded the plugin.
-libosmtenant_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -Wl,-z,nodelete
-libosmtenant_la_LIBADD = libcore.la
-
-bin_PROGRAMS = ibtenant
-ibtenant_SOURCES =
-ibtenant_LDADD = libpast.la libcore.la $(RDMA_LIBS)
+# Each layer is an archive. These name a layer and all below it, in the order for linking.
+LIB_LAYERS = libcontrol.la liblog.la libib.la libbase.la $(JANSSON_LIBS) $(CRYPTO_LIBS)
+RECORD_LAYERS = librecord.la libpolicy.la $(CONFUSE_LIBS) $(LIB_LAYERS)
+CLI_LAYERS = libcli.la libpast.la $(RECORD_LAYERS) $(RDMA_LIBS)
+noinst_LTLIBRARIES =
 
 # What a unit test links with.
-LDADD = libpast.la libcore.la $(CMOCKA_LIBS)
+LDADD = $(CLI_LAYERS) $(CMOCKA_LIBS)
 UNIT_TESTS =
 check_PROGRAMS = $(UNIT_TESTS)
 check_LTLIBRARIES =

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/arena.h"
-#include "lib/log_line.h"
-#include "lib/text.h"
+#include "lib/base/arena.h"
+#include "lib/base/text.h"
+#include "lib/log/line.h"
 
 /* A string, or {"hex": ...} for bytes that JSON cannot hold. */
 static json_t *bytes_to_json(const char *bytes, size_t size)

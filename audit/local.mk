@@ -1,8 +1,11 @@
-libcore_la_SOURCES += \
+noinst_LTLIBRARIES += librecord.la
+librecord_la_SOURCES = \
 	audit/files.c audit/files.h \
 	audit/record.c audit/record.h
 
-libpast_la_SOURCES += \
+# What reads the audit log back. The engine only writes it, and does not link this.
+noinst_LTLIBRARIES += libpast.la
+libpast_la_SOURCES = \
 	audit/export/checkpoints.c audit/export/checkpoints.h \
 	audit/export/evidence.h \
 	audit/export/evidence_file.c audit/export/evidence_file.h \
@@ -14,9 +17,7 @@ libpast_la_SOURCES += \
 	audit/export/port_lines.c audit/export/port_lines.h \
 	audit/export/predecessor.c audit/export/predecessor.h \
 	audit/export/series.c audit/export/series.h \
-	audit/export/stated_verdict.c audit/export/stated_verdict.h
-
-libpast_la_SOURCES += \
+	audit/export/stated_verdict.c audit/export/stated_verdict.h \
 	audit/history/generations.c audit/history/generations.h \
 	audit/history/history.c audit/history/history.h \
 	audit/history/history_at.c \
@@ -24,9 +25,7 @@ libpast_la_SOURCES += \
 	audit/history/replay.c audit/history/replay.h \
 	audit/history/replay_gaps.c \
 	audit/history/replay_ports.c \
-	audit/history/replay_state.h
-
-libpast_la_SOURCES += \
+	audit/history/replay_state.h \
 	audit/page/assertions.c \
 	audit/page/changes.c \
 	audit/page/document.c \
@@ -43,9 +42,7 @@ libpast_la_SOURCES += \
 	audit/page/strip.c \
 	audit/page/summary.c \
 	audit/page/tenant.c \
-	audit/page/watching.c
-
-libpast_la_SOURCES += \
+	audit/page/watching.c \
 	audit/past/changes.c \
 	audit/past/drift.c \
 	audit/past/key_uses.c \
@@ -61,9 +58,7 @@ libpast_la_SOURCES += \
 	audit/past/splits.c audit/past/splits.h \
 	audit/past/statements.c \
 	audit/past/tenants.c \
-	audit/past/watch.c
-
-libpast_la_SOURCES += \
+	audit/past/watch.c \
 	audit/report/alarms.c \
 	audit/report/assertions.c \
 	audit/report/csv.c audit/report/csv.h \

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "audit/files.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 #define PORTS_PER_RECORD 256
 #define MAX_REJECTION_DIAGNOSTICS 100
@@ -63,11 +63,34 @@ json_t *record_actor(const struct control_peer *actor)
 	return actor_to_json(actor, true);
 }
 
+static const char *const cause_names[] = {
+	[CAUSE_SWEEP] = "sweep",     [CAUSE_START] = "start",       [CAUSE_FAILOVER] = "failover",
+	[CAUSE_STANDBY] = "standby", [CAUSE_LINK_UP] = "link up",   [CAUSE_DRIFT] = "drift",
+	[CAUSE_APPLY] = "apply",     [CAUSE_ROLLBACK] = "rollback", [CAUSE_LEASE] = "lease",
+	[CAUSE_WAIVE] = "waive",     [CAUSE_VERIFY] = "verify",     [CAUSE_REQUEST] = "request",
+};
+
+const char *cause_name(enum cause cause)
+{
+	return cause_names[cause];
+}
+
+bool cause_from_name(const char *name, enum cause *cause)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(cause_names); i++) {
+		if (strcmp(name, cause_names[i]) == 0) {
+			*cause = (enum cause)i;
+			return true;
+		}
+	}
+	return false;
+}
+
 static json_t *origin_to_json(const struct origin *origin, bool with_names)
 {
 	if (!origin)
 		return json_object();
-	return json_pack("{sososo}", "cause", json_text(origin->cause), "actor",
+	return json_pack("{sssoso}", "cause", cause_name(origin->cause), "actor",
 			 actor_to_json(origin->actor, with_names), "reason",
 			 json_text(origin->reason));
 }

@@ -8,15 +8,32 @@
 
 #include <string.h>
 
-#include "lib/control.h"
-#include "lib/log.h"
+#include "lib/control/control.h"
+#include "lib/log/log.h"
 #include "policy/view.h"
 
 /* What set a change off. */
+enum cause {
+	CAUSE_SWEEP,
+	CAUSE_START,    /* the first sweep after a restart */
+	CAUSE_FAILOVER, /* the first sweep after another manager was master */
+	CAUSE_STANDBY,  /* a standby took up policy files */
+	CAUSE_LINK_UP,
+	CAUSE_DRIFT,
+	CAUSE_APPLY,
+	CAUSE_ROLLBACK,
+	CAUSE_LEASE,
+	CAUSE_WAIVE,
+	CAUSE_VERIFY,
+	CAUSE_REQUEST, /* in the record of a refusal */
+};
+
+/* As records spell it, and the reverse, which is false for a name that this release lacks. */
+const char *cause_name(enum cause cause);
+bool cause_from_name(const char *name, enum cause *cause);
+
 struct origin {
-	/* "start", "sweep", "apply", "rollback", "link up", "drift", "lease", "failover", "verify"
-	 */
-	const char *cause;
+	enum cause cause;
 	const struct control_peer *actor; /* NULL when the subnet manager acts by itself */
 	const char *reason;               /* may be NULL */
 };

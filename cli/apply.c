@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "cli/change.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 static int run_apply(struct cli *cli, const struct arguments *arguments)
 {

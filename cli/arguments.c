@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 enum {
 	OPTION_POLICY,

@@ -5,9 +5,9 @@
 #include <strings.h>
 
 #include "cli/cli.h"
-#include "lib/clock.h"
-#include "lib/control.h"
-#include "lib/text.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+#include "lib/control/control.h"
 #include "policy/bundle.h"
 
 /* How long the plugin waits for a sweep unless told, and how long it may need after that. */

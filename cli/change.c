@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 static json_t *option_value(struct cli *cli, const struct cli_option *option, const char *text)
 {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "cli/discover.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "policy/routing/routing.h"
 
 enum {

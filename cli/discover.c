@@ -5,8 +5,8 @@
 #include <inttypes.h>
 
 #include "cli/opensm_program.h"
-#include "lib/link_speed.h"
-#include "lib/topology.h"
+#include "lib/ib/link_speed.h"
+#include "lib/ib/topology.h"
 
 void cli_warn_of_blind_ports(struct cli *cli, const struct live *live)
 {

@@ -6,8 +6,8 @@
 
 #include "cli/change.h"
 #include "cli/lease_stored.h"
-#include "lib/clock.h"
-#include "lib/text.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
 #include "policy/store.h"
 
 #define DEFAULT_LOCK_WAIT (2 * MINUTE)

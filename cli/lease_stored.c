@@ -13,9 +13,9 @@
 #include <unistd.h>
 
 #include "audit/record.h"
-#include "lib/file.h"
-#include "lib/log_files.h"
-#include "lib/text.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/log/files.h"
 #include "policy/lease.h"
 #include "policy/render.h"
 #include "policy/store.h"
@@ -88,7 +88,7 @@ static int note_unrevoked(struct ending *ending)
 static int adopt_and_record(struct ending *ending)
 {
 	const struct control_peer actor = control_self();
-	const struct origin origin = { .cause = "lease",
+	const struct origin origin = { .cause = CAUSE_LEASE,
 				       .actor = &actor,
 				       .reason = ending->reason };
 	struct stored_state *state = &ending->state;

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 #include "cli/walk.h"
-#include "lib/link_speed.h"
-#include "lib/topology.h"
+#include "lib/ib/link_speed.h"
+#include "lib/ib/topology.h"
 
 #define STATE_ARMED 3
 

@@ -5,9 +5,9 @@
 
 #include "cli/cli.h"
 #include "cli/state.h"
-#include "lib/clock.h"
-#include "lib/file.h"
-#include "lib/text.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
 #include "policy/evaluate.h"
 #include "policy/lease.h"
 #include "policy/store.h"

@@ -1,4 +1,9 @@
-ibtenant_SOURCES += \
+bin_PROGRAMS = ibtenant
+ibtenant_SOURCES = cli/main.c
+ibtenant_LDADD = $(CLI_LAYERS)
+
+noinst_LTLIBRARIES += libcli.la
+libcli_la_SOURCES = \
 	cli/apply.c \
 	cli/arguments.c cli/arguments.h \
 	cli/call.c \
@@ -6,15 +11,12 @@ ibtenant_SOURCES += \
 	cli/check.c \
 	cli/cli.h \
 	cli/discover.c cli/discover.h \
-	cli/enroll.c \
 	cli/help.c cli/help.h \
-	cli/import.c \
 	cli/lease.c \
 	cli/lease_stored.c cli/lease_stored.h \
 	cli/live.c cli/live.h \
 	cli/load.c \
 	cli/m_keys.c cli/m_keys.h \
-	cli/main.c \
 	cli/opensm_program.c cli/opensm_program.h \
 	cli/opensm_unit.c cli/opensm_unit.h \
 	cli/output.c cli/output.h \
@@ -30,21 +32,17 @@ ibtenant_SOURCES += \
 	cli/values.c \
 	cli/viewpoint.c cli/viewpoint.h \
 	cli/waive.c \
-	cli/walk.c \
-	cli/walk.h \
+	cli/walk.c cli/walk.h \
 	cli/why.c \
-	cli/why_past.c cli/why_past.h
-
-ibtenant_SOURCES += \
-	cli/activate/activate.c cli/activate/activation.h \
+	cli/why_past.c cli/why_past.h \
+	cli/activate/activate.c \
+	cli/activate/activation.h \
 	cli/activate/conf.c cli/activate/conf.h \
 	cli/activate/keys.c \
 	cli/activate/loadable.c cli/activate/loadable.h \
 	cli/activate/plugin_options.c \
 	cli/activate/result.c \
-	cli/activate/service.c
-
-ibtenant_SOURCES += \
+	cli/activate/service.c \
 	cli/audit/audit.c cli/audit/audit.h \
 	cli/audit/bundle.c \
 	cli/audit/bundle_read.c cli/audit/bundle_read.h \
@@ -74,9 +72,33 @@ ibtenant_SOURCES += \
 	cli/audit/report.c \
 	cli/audit/rotate_key.c \
 	cli/audit/show.c \
-	cli/audit/verify.c
-
-ibtenant_SOURCES += \
+	cli/audit/verify.c \
+	cli/enroll/command.c \
+	cli/enroll/enroll.c cli/enroll/enroll.h \
+	cli/enroll/names.c \
+	cli/enroll/rewrite.c \
+	cli/enroll/swaps.c \
+	cli/enroll/update.c cli/enroll/update.h \
+	cli/import/advise.c \
+	cli/import/classes.c \
+	cli/import/command.c \
+	cli/import/draft.h \
+	cli/import/explain.c \
+	cli/import/import.c cli/import/import.h \
+	cli/import/joins.c \
+	cli/import/members.c \
+	cli/import/old.c cli/import/old.h \
+	cli/import/old_options.h \
+	cli/import/option_names.c \
+	cli/import/outcome.c cli/import/outcome.h \
+	cli/import/prove.c \
+	cli/import/read_options.c \
+	cli/import/read_partitions.c \
+	cli/import/read_qos.c \
+	cli/import/recognise.c \
+	cli/import/rule.c cli/import/rule.h \
+	cli/import/shape.c \
+	cli/import/write.c \
 	cli/lab/config.c \
 	cli/lab/exec.c \
 	cli/lab/lab.c cli/lab/lab.h \
@@ -88,21 +110,18 @@ ibtenant_SOURCES += \
 	cli/lab/sm.c \
 	cli/lab/state.c \
 	cli/lab/status.c \
-	cli/lab/up.c
-
-ibtenant_SOURCES += \
+	cli/lab/up.c \
 	cli/routes/format.c \
 	cli/routes/read.c \
 	cli/routes/routes.c cli/routes/routes.h \
-	cli/routes/summary.c
-
-ibtenant_SOURCES += \
+	cli/routes/summary.c \
 	cli/show/hosts.c \
 	cli/show/partitions.c \
 	cli/show/ports.c \
-	cli/show/show.c cli/show/show.h
-
-ibtenant_SOURCES += \
+	cli/show/show.c cli/show/show.h \
+	cli/ufm/baseline.c \
+	cli/ufm/read.c cli/ufm/read.h \
+	cli/ufm/render.c cli/ufm/render.h \
 	cli/verify/compare.c \
 	cli/verify/format.c \
 	cli/verify/qos.c \

@@ -9,10 +9,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/file.h"
-#include "lib/opensm_conf.h"
-#include "lib/text.h"
-#include "lib/topology.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/ib/opensm_conf.h"
+#include "lib/ib/topology.h"
 
 /* A line of OpenSM's cache: "0xGUID 0xKEY", or "0xGUID:PORT 0xGUID:PORT". */
 struct cached {

@@ -9,7 +9,7 @@
 #include <infiniband/mad.h>
 
 #include "cli/opensm_unit.h"
-#include "lib/diag.h"
+#include "lib/base/diag.h"
 
 #define GUID2MKEY_FILE "guid2mkey"
 

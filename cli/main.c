@@ -9,7 +9,7 @@
 #include "cli/arguments.h"
 #include "cli/help.h"
 #include "cli/output.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 extern const struct command enroll_command, check_command, render_command, status_command,
 	show_command, why_command, plan_command, apply_command, confirm_command, rollback_command,

@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "cli/lab/process.h"
-#include "lib/clock.h"
-#include "lib/file.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
 
 #define UPSTREAM_CONF "/etc/opensm/opensm.conf"
 #define VERSION_PREFIX "OpenSM "

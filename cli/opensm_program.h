@@ -5,7 +5,7 @@
 
 #include <limits.h>
 
-#include "lib/buf.h"
+#include "lib/base/buf.h"
 
 struct opensm_program {
 	char path[PATH_MAX];

@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "cli/paths.h"
-#include "lib/file.h"
-#include "lib/text.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
 
 #define DEFAULT_CACHE "/var/cache/opensm"
 #define CACHE_SETTING "OSM_CACHE_DIR="

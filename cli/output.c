@@ -9,8 +9,8 @@
 #include <unistd.h>
 #include <wchar.h>
 
-#include "lib/clock.h"
-#include "lib/text.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
 
 #define ERASE_LINE "\r\033[K"
 #define PRINT_SIZE ((size_t)64 << 10)

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/file.h"
+#include "lib/base/file.h"
 
 bool folders_are_one(const char *a, const char *b)
 {

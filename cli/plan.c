@@ -7,7 +7,7 @@
 #include "cli/change.h"
 #include "cli/discover.h"
 #include "cli/paths.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "policy/evaluate.h"
 
 enum {

@@ -11,14 +11,14 @@
 #include <unistd.h>
 
 #include "cli/discover.h"
+#include "cli/import/import.h"
 #include "cli/paths.h"
 #include "cli/table.h"
-#include "lib/file.h"
-#include "lib/text.h"
-#include "policy/import/import.h"
+#include "cli/ufm/render.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
 #include "policy/limits.h"
 #include "policy/qos/qos.h"
-#include "policy/render_ufm.h"
 #include "policy/routing/routing.h"
 #include "policy/store.h"
 #include "policy/tenancy.h"

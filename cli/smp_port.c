@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 /* The kernel reports each timeout itself; this only bounds the wait if it does not. */
 #define SILENCE_MS (SMP_TIMEOUT_MS * (SMP_RETRIES + 1) + 4000)

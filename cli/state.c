@@ -5,7 +5,7 @@
 #include <errno.h>
 
 #include "audit/files.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 static int ask_plugin(const struct cli *cli, struct stored_state *state)
 {

@@ -7,9 +7,9 @@
 
 #include "cli/cli.h"
 #include "cli/table.h"
-#include "lib/digest.h"
-#include "lib/file.h"
-#include "lib/text.h"
+#include "lib/base/digest.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
 #include "policy/store.h"
 
 #define MAX_SHOWN_OF_A_KIND 10

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/clock.h"
-#include "lib/hostlist.h"
-#include "lib/text.h"
+#include "lib/base/clock.h"
+#include "lib/base/hostlist.h"
+#include "lib/base/text.h"
 
 #define MAX_COLUMNS 16
 /* One long cell pushes its own line out, not the whole column. */

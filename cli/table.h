@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#include "lib/buf.h"
+#include "lib/base/buf.h"
 
 typedef void value_formatter(struct buf *out, const json_t *value);
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cli/cli.h"
-#include "lib/clock.h"
+#include "lib/base/clock.h"
 
 bool cli_parse_time(struct cli *cli, const char *option, const char *text, int64_t *time)
 {

@@ -12,8 +12,8 @@
 #include "cli/discover.h"
 #include "cli/table.h"
 #include "cli/unapplied.h"
-#include "lib/clock.h"
-#include "lib/text.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
 
 #define ATTEMPTS 3
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* ibtenant waive: stop waiting for ports behind a switch that is gone. */
 #include "cli/change.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 static void format_waived(struct buf *out, const json_t *result)
 {

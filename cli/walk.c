@@ -6,7 +6,7 @@
 #include <search.h>
 #include <string.h>
 
-#include "lib/topology.h"
+#include "lib/ib/topology.h"
 
 #define MAX_PORT_NUMBER 254
 /* In PortInfo's modifier. Without it, a port need not show a speed above QDR. */

@@ -9,7 +9,7 @@
 #define IBTENANT_CLI_WALK_H
 
 #include "cli/smp_port.h"
-#include "lib/arena.h"
+#include "lib/base/arena.h"
 
 struct walked_port {
 	uint8_t info[LIVE_DATA_SIZE];

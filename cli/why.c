@@ -6,7 +6,7 @@
 #include "cli/table.h"
 #include "cli/viewpoint.h"
 #include "cli/why_past.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "policy/explain.h"
 
 #define MAX_KEYS_SHOWN 20

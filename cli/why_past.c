@@ -7,7 +7,7 @@
 #include "audit/report/lists.h"
 #include "audit/report/questions.h"
 #include "cli/table.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 #define MAX_SPANS_SHOWN 50
 

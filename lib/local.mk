@@ -1,47 +1,59 @@
-libcore_la_SOURCES += \
-	lib/arena.c lib/arena.h \
-	lib/buf.c lib/buf.h \
-	lib/clock.c lib/clock.h \
-	lib/control.h \
-	lib/control_address.c lib/control_address.h \
-	lib/control_client.c \
-	lib/control_listener.c lib/control_listener.h \
-	lib/control_server.c \
-	lib/diag.c lib/diag.h \
-	lib/digest.c lib/digest.h \
-	lib/fabric.c lib/fabric.h \
-	lib/fattree.c lib/fattree.h \
-	lib/file.c lib/file.h \
-	lib/headroom.h \
-	lib/hostlist.c lib/hostlist.h \
-	lib/hostlist_compress.c \
-	lib/io_thread.c lib/io_thread.h \
-	lib/keyset.c lib/keyset.h \
-	lib/link_speed.c lib/link_speed.h \
-	lib/log.c lib/log.h \
-	lib/log_check.c lib/log_check.h \
-	lib/log_check_seals.c \
-	lib/log_check_tail.c \
-	lib/log_files.c lib/log_files.h \
-	lib/log_lend.c \
-	lib/log_line.c lib/log_line.h \
-	lib/log_mark.c lib/log_mark.h \
-	lib/log_mount.c lib/log_mount.h \
-	lib/log_reader.c lib/log_reader.h \
-	lib/log_recover.c \
-	lib/log_sign.c \
-	lib/log_tail.c \
-	lib/log_trust.c lib/log_trust.h \
-	lib/log_writer.h \
-	lib/opensm_conf.c lib/opensm_conf.h \
-	lib/pkey.c lib/pkey.h \
-	lib/seal.c lib/seal.h \
-	lib/sudo.c lib/sudo.h \
-	lib/text.c lib/text.h \
-	lib/text_json.c \
-	lib/text_names.c \
-	lib/topology.h \
-	lib/topology_read.c \
-	lib/topology_scan.c lib/topology_scan.h \
-	lib/topology_write.c \
-	lib/util.h
+noinst_LTLIBRARIES += libbase.la
+libbase_la_SOURCES = \
+	lib/base/arena.c lib/base/arena.h \
+	lib/base/array.c lib/base/array.h \
+	lib/base/backoff.h \
+	lib/base/buf.c lib/base/buf.h \
+	lib/base/clock.c lib/base/clock.h \
+	lib/base/diag.c lib/base/diag.h \
+	lib/base/digest.c lib/base/digest.h \
+	lib/base/file.c lib/base/file.h \
+	lib/base/headroom.h \
+	lib/base/hostlist.c lib/base/hostlist.h \
+	lib/base/hostlist_compress.c \
+	lib/base/io_thread.c lib/base/io_thread.h \
+	lib/base/sudo.c lib/base/sudo.h \
+	lib/base/text.c lib/base/text.h \
+	lib/base/text_json.c \
+	lib/base/text_names.c \
+	lib/base/util.h
+
+noinst_LTLIBRARIES += libib.la
+libib_la_SOURCES = \
+	lib/ib/fabric.c lib/ib/fabric.h \
+	lib/ib/fattree.c lib/ib/fattree.h \
+	lib/ib/keyset.c lib/ib/keyset.h \
+	lib/ib/link_speed.c lib/ib/link_speed.h \
+	lib/ib/opensm_conf.c lib/ib/opensm_conf.h \
+	lib/ib/pkey.c lib/ib/pkey.h \
+	lib/ib/topology.h \
+	lib/ib/topology_read.c \
+	lib/ib/topology_scan.c lib/ib/topology_scan.h \
+	lib/ib/topology_write.c
+
+noinst_LTLIBRARIES += liblog.la
+liblog_la_SOURCES = \
+	lib/log/check.c lib/log/check.h \
+	lib/log/check_seals.c \
+	lib/log/check_tail.c \
+	lib/log/files.c lib/log/files.h \
+	lib/log/lend.c \
+	lib/log/line.c lib/log/line.h \
+	lib/log/log.c lib/log/log.h \
+	lib/log/mark.c lib/log/mark.h \
+	lib/log/mount.c lib/log/mount.h \
+	lib/log/reader.c lib/log/reader.h \
+	lib/log/recover.c \
+	lib/log/seal.c lib/log/seal.h \
+	lib/log/sign.c \
+	lib/log/tail.c \
+	lib/log/trust.c lib/log/trust.h \
+	lib/log/writer.h
+
+noinst_LTLIBRARIES += libcontrol.la
+libcontrol_la_SOURCES = \
+	lib/control/address.c lib/control/address.h \
+	lib/control/client.c \
+	lib/control/control.h \
+	lib/control/listener.c lib/control/listener.h \
+	lib/control/server.c

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 struct absent {
 	struct decisions *replaced; /* by a policy that has had no round yet; else NULL */

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/clock.h"
+#include "lib/base/clock.h"
 #include "plugin/plugin.h"
 
 /* A rack of unknown cards is one event to an operator. The audit log still gets each of them. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The round that a request sets off, and what its reply says of it. */
-#include "lib/clock.h"
-#include "lib/text.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
 #include "plugin/health.h"
 #include "plugin/lingering.h"
 #include "plugin/mastership.h"

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/clock.h"
-#include "lib/text.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
 #include "plugin/disk.h"
 #include "plugin/doubt.h"
 #include "plugin/files.h"
@@ -157,7 +157,7 @@ static bool may_start(struct plugin *plugin, struct request *request,
 enum verdict handle_apply(struct plugin *plugin, struct request *request)
 {
 	int64_t confirm = request_duration(request->body, "confirm", 0);
-	struct origin origin = request_origin(request, "apply");
+	struct origin origin = request_origin(request, CAUSE_APPLY);
 	struct candidate candidate;
 	bool started, adopted = false, ends_holds = holds_any(plugin);
 
@@ -220,7 +220,7 @@ void conclude_late(struct plugin *plugin, struct request *request, const char *f
 
 enum verdict handle_confirm(struct plugin *plugin, struct request *request)
 {
-	struct origin origin = request_origin(request, "apply");
+	struct origin origin = request_origin(request, CAUSE_APPLY);
 
 	if (!plugin->state.confirm_by && !plugin->state.timer_dropped)
 		return request_fail(
@@ -265,14 +265,14 @@ static enum verdict roll_back(struct plugin *plugin, struct request *request,
 
 enum verdict handle_rollback(struct plugin *plugin, struct request *request)
 {
-	struct origin origin = request_origin(request, "rollback");
+	struct origin origin = request_origin(request, CAUSE_ROLLBACK);
 
 	return roll_back(plugin, request, &origin);
 }
 
 void roll_back_if_overdue(struct plugin *plugin)
 {
-	struct origin origin = { .cause = "rollback", .reason = "not confirmed in time" };
+	struct origin origin = { .cause = CAUSE_ROLLBACK, .reason = "not confirmed in time" };
 	struct request request = { .began = clock_monotonic() };
 
 	if (!plugin_may_write(plugin) || !generation_confirmation_overdue(plugin) ||

@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * No code that holds the plugin's lock touches a disk itself, since a disk that hangs would stop
- * sweeps, revocations and `status`. File work runs on threads of its own (lib/io_thread.h). A call
- * that needs its result waits for at most osmtenant.disk_timeout, and from then on calls fail at
- * once with -ETIME, until the disk has answered.
+ * sweeps, revocations and `status`. File work runs on threads of its own (lib/base/io_thread.h). A
+ * call that needs its result waits for at most osmtenant.disk_timeout, and from then on calls fail
+ * at once with -ETIME, until the disk has answered.
  *
  * Here are the reads. persist.h has the state folder. All need the plugin's lock.
  */
 #ifndef IBTENANT_PLUGIN_DISK_H
 #define IBTENANT_PLUGIN_DISK_H
 
-#include "lib/io_thread.h"
+#include "lib/base/io_thread.h"
 #include "plugin/plugin.h"
 
 /* Returns 0 or -ENOMEM. */

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "plugin/changing.h"
 #include "plugin/generation.h"
 #include "plugin/holds.h"

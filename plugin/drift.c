@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "lib/clock.h"
+#include "lib/base/clock.h"
 #include "plugin/health.h"
 #include "plugin/mastership.h"
 #include "plugin/port_info.h"
@@ -110,7 +110,7 @@ static void read_ports(struct plugin *plugin, struct tracked_port **ports, size_
 		repair |= judge(plugin, loaded[i], links[i]);
 	arena_free(arena);
 	if (repair)
-		reconcile(plugin, &(struct origin){ .cause = "drift" }, NULL);
+		reconcile(plugin, &(struct origin){ .cause = CAUSE_DRIFT }, NULL);
 }
 
 static void end_pass(struct plugin *plugin, int64_t now)

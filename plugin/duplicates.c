@@ -2,8 +2,8 @@
 /* A watchdog for duplicate GUIDs, with which OpenSM repeats its discovery for ever, in silence. */
 #include <stdlib.h>
 
-#include "lib/clock.h"
-#include "lib/text.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
 #include "plugin/feature.h"
 #include "plugin/port_info.h"
 #include "plugin/sightings.h"

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/clock.h"
+#include "lib/base/clock.h"
 #include "plugin/disk.h"
 #include "plugin/generation.h"
 #include "plugin/hangup.h"
@@ -269,7 +269,7 @@ void files_look(struct plugin *plugin)
 
 void files_tick(struct plugin *plugin, int64_t now)
 {
-	struct origin origin = { .cause = "standby" };
+	struct origin origin = { .cause = CAUSE_STANDBY };
 	bool due = now >= plugin->files->next_look;
 
 	files_note_hangup(plugin);

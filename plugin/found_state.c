@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/file.h"
-#include "lib/log_reader.h"
+#include "lib/base/file.h"
+#include "lib/log/reader.h"
 #include "policy/render.h"
 
 /* With no policy, the plugin itself writes only the closed file. */

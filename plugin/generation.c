@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/clock.h"
+#include "lib/base/clock.h"
 #include "plugin/absent.h"
 #include "plugin/doubt.h"
 #include "plugin/lingering.h"
@@ -173,7 +173,7 @@ bool generation_adopt(struct plugin *plugin, const struct candidate *candidate,
 	log_set_generation(plugin->log, state->generation);
 	record_policy_accepted(plugin->log, bundle, old, origin);
 	plugin_log(plugin, OSM_LOG_SYS, "policy generation %" PRIu64 " accepted (%s)",
-		   state->generation, origin->cause);
+		   state->generation, cause_name(origin->cause));
 
 	state->in_force = bundle_ref(bundle);
 	/* A lease leaves the operator's files, and so the way back, as they were. */

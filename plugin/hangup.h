@@ -8,7 +8,7 @@
 
 #include <stdbool.h>
 
-#include "lib/control.h"
+#include "lib/control/control.h"
 
 /* Does nothing until OpenSM has set its own handler, or after it has once succeeded. */
 void hangup_watch(void);

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-#include "lib/file.h"
-#include "lib/text.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
 #include "plugin/disk.h"
 #include "plugin/holds.h"
 #include "plugin/lingering.h"

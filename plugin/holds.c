@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "plugin/gate.h"
 #include "plugin/partition_file.h"
 #include "plugin/subnet.h"

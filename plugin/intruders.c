@@ -2,7 +2,7 @@
 /* Switches where the inventory has none, or has a host. */
 #include <stdlib.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "plugin/feature.h"
 #include "plugin/subnet.h"
 #include "plugin/withhold.h"

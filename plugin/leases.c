@@ -2,8 +2,8 @@
 /* Answers `lease`, and ends leases that have run out. */
 #include "plugin/leases.h"
 
-#include "lib/clock.h"
-#include "lib/text.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
 #include "plugin/generation.h"
 #include "plugin/lingering.h"
 #include "plugin/mastership.h"
@@ -124,7 +124,7 @@ static bool members_are_in_place(struct plugin *plugin, struct request *request,
 enum verdict handle_lease_add(struct plugin *plugin, struct request *request)
 {
 	int64_t duration = request_duration(request->body, "duration", 0);
-	struct origin origin = request_origin(request, "lease");
+	struct origin origin = request_origin(request, CAUSE_LEASE);
 	struct lease_request wanted = {
 		.name = json_member_text(request->body, "name", NULL),
 		.hosts = json_member_text(request->body, "hosts", NULL),
@@ -181,7 +181,7 @@ static bool remove_leases(struct plugin *plugin, const struct buf *leases, const
 static enum verdict end_leases(struct plugin *plugin, struct request *request,
 			       const struct buf *leases, const char *action)
 {
-	struct origin origin = request_origin(request, "lease");
+	struct origin origin = request_origin(request, CAUSE_LEASE);
 	struct policy *old = policy_ref(plugin->policy);
 	enum verdict verdict = VERDICT_FINDING;
 	bool removed = remove_leases(plugin, leases, action, &origin, &request->diags);

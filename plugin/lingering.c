@@ -2,7 +2,7 @@
 /* The list of lingering keys. */
 #include "plugin/lingering.h"
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "plugin/gate.h"
 #include "plugin/subnet.h"
 

@@ -1,4 +1,9 @@
-libosmtenant_la_SOURCES += \
+lib_LTLIBRARIES = libosmtenant.la
+libosmtenant_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENSM_CPPFLAGS)
+# nodelete: a thread that waits for a disk may return after OpenSM has unloaded the plugin.
+libosmtenant_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -Wl,-z,nodelete
+libosmtenant_la_LIBADD = $(RECORD_LAYERS)
+libosmtenant_la_SOURCES = \
 	plugin/absent.c plugin/absent.h \
 	plugin/alarm.c plugin/alarm.h \
 	plugin/carry_out.c \

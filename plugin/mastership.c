@@ -7,7 +7,7 @@
 
 #include <opensm/osm_db_pack.h>
 
-#include "lib/clock.h"
+#include "lib/base/clock.h"
 #include "plugin/doubt.h"
 #include "plugin/managers.h"
 #include "plugin/subnet.h"

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/clock.h"
-#include "lib/file.h"
-#include "lib/io_thread.h"
-#include "lib/text.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/io_thread.h"
+#include "lib/base/text.h"
 #include "plugin/disk.h"
 #include "plugin/feature.h"
 

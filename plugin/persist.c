@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "lib/clock.h"
+#include "lib/base/clock.h"
 #include "plugin/disk.h"
 #include "plugin/partition_file.h"
 #include "plugin/persist_job.h"

@@ -4,7 +4,7 @@
 
 #include <errno.h>
 
-#include "lib/file.h"
+#include "lib/base/file.h"
 #include "plugin/state_folder.h"
 
 static int save_state(struct persist_job *job)

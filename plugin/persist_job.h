@@ -5,7 +5,7 @@
 
 #include <sys/stat.h>
 
-#include "lib/log.h"
+#include "lib/log/log.h"
 #include "plugin/found_state.h"
 #include "plugin/options.h"
 

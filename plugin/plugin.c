@@ -9,7 +9,7 @@
 
 #include <opensm/osm_version.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "plugin/absent.h"
 #include "plugin/disk.h"
 #include "plugin/drift.h"

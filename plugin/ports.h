@@ -3,7 +3,7 @@
 #ifndef IBTENANT_PLUGIN_PORTS_H
 #define IBTENANT_PLUGIN_PORTS_H
 
-#include "lib/keyset.h"
+#include "lib/ib/keyset.h"
 #include "policy/view.h"
 
 struct plugin;

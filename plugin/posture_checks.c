@@ -2,7 +2,7 @@
 /* The checks behind `posture`. */
 #include "plugin/posture_checks.h"
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "plugin/disk.h"
 #include "plugin/health.h"
 #include "plugin/posture_files.h"

@@ -7,7 +7,7 @@
 
 #include <opensm/osm_qos_policy.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "plugin/persist.h"
 
 static const char no_rules[] = "qos-levels\nqos-level\nname: DEFAULT\nsl: 0\nend-qos-level\n"

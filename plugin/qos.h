@@ -11,7 +11,7 @@
 #ifndef IBTENANT_PLUGIN_QOS_H
 #define IBTENANT_PLUGIN_QOS_H
 
-#include "lib/clock.h"
+#include "lib/base/clock.h"
 #include "plugin/feature.h"
 #include "plugin/memfile.h"
 #include "policy/qos/police.h"

@@ -2,7 +2,7 @@
 /* Puts QoS changes on record, as doc/qos.md describes them. */
 #include <inttypes.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "plugin/qos.h"
 
 json_t *qos_classes_to_json(const struct qos_class *classes, size_t count)
@@ -96,7 +96,7 @@ void qos_record_drift(struct qos *qos, const struct qos_task *task, const struct
 	qos_name_task(qos, task, &name);
 	record_event(qos->plugin->log, "qos",
 		     json_with(outcome("drift", tally), "at", json_text(buf_text(&name))),
-		     &(struct origin){ .cause = "drift" });
+		     &(struct origin){ .cause = CAUSE_DRIFT });
 	plugin_log(qos->plugin, OSM_LOG_SYS, "drift at %s: %zu QoS tables were changed; %s",
 		   buf_text(&name), tally->differing, tally->failed ? "not repaired" : "repaired");
 	buf_free(&name);

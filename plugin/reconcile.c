@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/clock.h"
+#include "lib/base/clock.h"
 #include "plugin/absent.h"
 #include "plugin/changing.h"
 #include "plugin/features.h"
@@ -140,7 +140,7 @@ static void take_decision(struct round *round, struct job *job, struct pkeys bef
 	if (port->arrived)
 		port->authorised.count = 0;
 	if (port->arrived && round->change.before)
-		origin = (struct origin){ .cause = "link up" };
+		origin = (struct origin){ .cause = CAUSE_LINK_UP };
 	gate_revoke(&port->authorised, job->target);
 	port->arrived = false;
 	port->confirmed = false;
@@ -269,7 +269,7 @@ static void collect_jobs(struct round *round)
 /* After a restart the policy is the same as before, so a running port that differs has drifted. */
 static bool was_found_drifted(const struct round *round, struct job *job)
 {
-	bool after_restart = strcmp(round->change.origin->cause, "start") == 0;
+	bool after_restart = round->change.origin->cause == CAUSE_START;
 
 	if (!(after_restart || job->port->trespassed) || !job->link.active ||
 	    job->decision->seen->node->type == NODE_SWITCH)
@@ -524,5 +524,5 @@ void reconcile_tick(struct plugin *plugin, int64_t now)
 		plugin_request_sweep(plugin);
 	}
 	if (reconciler->retry.due && now >= reconciler->retry.due)
-		reconcile(plugin, &(struct origin){ .cause = "sweep" }, NULL);
+		reconcile(plugin, &(struct origin){ .cause = CAUSE_SWEEP }, NULL);
 }

@@ -5,15 +5,15 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "lib/clock.h"
-#include "lib/text.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
 
 /* `refusal` is NULL for those that were not told apart. */
 static void record(struct log *log, const struct refusal *refusal, uint64_t count)
 {
 	bool in_full = refusal && !refusal->mixed;
 	const struct origin origin = {
-		.cause = "request",
+		.cause = CAUSE_REQUEST,
 		.actor = refusal ? &refusal->peer : NULL,
 		.reason = in_full && refusal->reason[0] ? refusal->reason : NULL,
 	};

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "audit/files.h"
-#include "lib/clock.h"
-#include "lib/text.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
 #include "plugin/disk.h"
 #include "plugin/persist.h"
 
@@ -138,7 +138,7 @@ int64_t request_duration(const json_t *body, const char *member, int64_t fallbac
 	return json_integer_value(value);
 }
 
-struct origin request_origin(const struct request *request, const char *cause)
+struct origin request_origin(const struct request *request, enum cause cause)
 {
 	return (struct origin){ cause, request->peer,
 				json_member_text(request->body, "reason", NULL) };

@@ -49,7 +49,7 @@ enum verdict request_fail(struct request *request, enum verdict verdict, const c
 	PRINTF_LIKE(3, 4);
 /* A duration in microseconds: `fallback` if missing, and -1 if malformed or out of range. */
 int64_t request_duration(const json_t *body, const char *member, int64_t fallback);
-struct origin request_origin(const struct request *request, const char *cause);
+struct origin request_origin(const struct request *request, enum cause cause);
 
 /* In query.c. */
 enum verdict handle_status(struct plugin *plugin, struct request *request);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "plugin/feature.h"
 #include "plugin/persist.h"
 #include "plugin/routing_list.h"

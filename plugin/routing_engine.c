@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/clock.h"
-#include "lib/text.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
 #include "plugin/routing_subnet.h"
 #include "policy/routing/breach.h"
 #include "policy/routing/planner.h"

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "lib/clock.h"
+#include "lib/base/clock.h"
 #include "plugin/feature.h"
 #include "plugin/groups.h"
 #include "plugin/managers.h"

@@ -10,7 +10,7 @@
 
 #include <opensm/osm_msgdef.h>
 
-#include "lib/clock.h"
+#include "lib/base/clock.h"
 #include "plugin/smp_window.h"
 
 /* The kernel sends a lost packet again, but not one that its device was too busy for. */

@@ -8,7 +8,7 @@
 #ifndef IBTENANT_PLUGIN_SMP_WINDOW_H
 #define IBTENANT_PLUGIN_SMP_WINDOW_H
 
-#include "lib/clock.h"
+#include "lib/base/clock.h"
 #include "plugin/smp.h"
 
 /* A packet is overdue after this long. */

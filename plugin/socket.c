@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "lib/clock.h"
-#include "lib/file.h"
-#include "lib/io_thread.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/io_thread.h"
 #include "plugin/disk.h"
 #include "plugin/state_folder.h"
 

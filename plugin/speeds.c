@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Warns while the fabric has links that are faster than this OpenSM knows. */
-#include "lib/link_speed.h"
+#include "lib/ib/link_speed.h"
 #include "plugin/feature.h"
 
 static void *create(struct plugin *plugin)

@@ -5,7 +5,7 @@
  */
 #include <stdlib.h>
 
-#include "lib/clock.h"
+#include "lib/base/clock.h"
 #include "plugin/feature.h"
 #include "plugin/managers.h"
 #include "plugin/subnet.h"

@@ -10,8 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/file.h"
-#include "lib/log_files.h"
+#include "lib/base/file.h"
+#include "lib/log/files.h"
 #include "policy/store.h"
 
 #define LOCK_TRIES 40

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/link_speed.h"
-#include "lib/util.h"
+#include "lib/base/util.h"
+#include "lib/ib/link_speed.h"
 #include "policy/units.h"
 
 osm_physp_t *subnet_edge_port(osm_physp_t *endport)

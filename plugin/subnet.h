@@ -3,7 +3,7 @@
 #ifndef IBTENANT_PLUGIN_SUBNET_H
 #define IBTENANT_PLUGIN_SUBNET_H
 
-#include "lib/fabric.h"
+#include "lib/ib/fabric.h"
 #include "plugin/opensm.h"
 #include "policy/decide.h"
 

@@ -6,7 +6,7 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-#include "lib/clock.h"
+#include "lib/base/clock.h"
 #include "plugin/doubt.h"
 #include "plugin/drift.h"
 #include "plugin/features.h"
@@ -206,19 +206,19 @@ static bool decide_for_subnet(struct plugin *plugin, struct origin *origin, bool
 	if (files_take_requested(plugin, origin))
 		return follow_new_files(plugin);
 	if (after_restart && !takeover)
-		origin->cause = "start";
+		origin->cause = CAUSE_START;
 	return true;
 }
 
 static void act_as_master(struct plugin *plugin)
 {
-	struct origin origin = { .cause = "sweep" };
+	struct origin origin = { .cause = CAUSE_SWEEP };
 	bool takeover;
 
 	mastership_examine(plugin);
 	takeover = plugin->state.standby || plugin->state.lapse == LAPSE_OTHER_MASTER;
 	if (takeover)
-		origin.cause = "failover";
+		origin.cause = CAUSE_FAILOVER;
 	if (plugin->state.lapse)
 		reconciler_forget(plugin);
 	if (!decide_for_subnet(plugin, &origin, takeover)) {

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "lib/clock.h"
+#include "lib/base/clock.h"
 #include "plugin/port_info.h"
 #include "plugin/subnet.h"
 #include "policy/layout.h"

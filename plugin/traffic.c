@@ -2,7 +2,7 @@
 /* Bytes per tenant, from the counters that OpenSM's performance manager reads from the cards. */
 #include <stdlib.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "plugin/feature.h"
 
 #define BYTES_PER_COUNT 4

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/clock.h"
-#include "lib/text.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
 #include "plugin/feature.h"
 
 /* Offences of one kind between the same ports make one record per interval, with their count. */

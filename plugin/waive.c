@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "plugin/lingering.h"
 #include "plugin/request.h"
 
@@ -75,7 +75,7 @@ static json_t *waive_selected(struct plugin *plugin, const struct buf *guids)
 
 enum verdict handle_waive(struct plugin *plugin, struct request *request)
 {
-	struct origin origin = request_origin(request, "waive");
+	struct origin origin = request_origin(request, CAUSE_WAIVE);
 	enum verdict verdict = VERDICT_FINDING;
 	struct buf guids = { 0 };
 	json_t *names;

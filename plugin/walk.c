@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "lib/topology.h"
+#include "lib/ib/topology.h"
 #include "plugin/node_info.h"
 #include "plugin/port_info.h"
 #include "plugin/subnet.h"

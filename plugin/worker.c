@@ -8,7 +8,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "lib/clock.h"
+#include "lib/base/clock.h"
 #include "plugin/disk.h"
 #include "plugin/drift.h"
 #include "plugin/features.h"

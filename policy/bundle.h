@@ -10,8 +10,8 @@
 #ifndef IBTENANT_POLICY_BUNDLE_H
 #define IBTENANT_POLICY_BUNDLE_H
 
-#include "lib/diag.h"
-#include "lib/digest.h"
+#include "lib/base/diag.h"
+#include "lib/base/digest.h"
 
 struct source {
 	const char *name; /* relative to the policy folder: "tenants.d/acme.conf" */

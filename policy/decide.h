@@ -6,7 +6,7 @@
 #ifndef IBTENANT_POLICY_DECIDE_H
 #define IBTENANT_POLICY_DECIDE_H
 
-#include "lib/fabric.h"
+#include "lib/ib/fabric.h"
 #include "policy/policy.h"
 
 enum port_status {

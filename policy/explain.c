@@ -4,7 +4,7 @@
 
 #include <errno.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 int explainer_open(struct explainer *explainer, const struct view *view)
 {

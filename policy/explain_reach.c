@@ -2,7 +2,7 @@
 /* Whether two sets of ports reach each other, found by key and not by pair. */
 #include <stdlib.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "policy/explain.h"
 
 enum layer {

@@ -6,8 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "lib/arena.h"
-#include "lib/buf.h"
+#include "lib/base/arena.h"
+#include "lib/base/buf.h"
 
 /* GUID order is no order in memory, so loops in that order prefetch this many items ahead. */
 #define LOOK_AHEAD 8

@@ -6,7 +6,7 @@
 #ifndef IBTENANT_POLICY_LAYOUT_H
 #define IBTENANT_POLICY_LAYOUT_H
 
-#include "lib/pkey.h"
+#include "lib/ib/pkey.h"
 
 /* `held` without what `allowed` does not cover. Nothing moves and nothing is gained. */
 void layout_strip(const uint16_t *held, struct pkeys allowed, uint16_t *out, size_t size);

@@ -1,4 +1,5 @@
-libcore_la_SOURCES += \
+noinst_LTLIBRARIES += libpolicy.la
+libpolicy_la_SOURCES = \
 	policy/bundle.c policy/bundle.h \
 	policy/decide.h \
 	policy/evaluate.c policy/evaluate.h \
@@ -19,16 +20,12 @@ libcore_la_SOURCES += \
 	policy/port_notes.c policy/port_notes.h \
 	policy/render.c policy/render.h \
 	policy/render_lease.c \
-	policy/render_ufm.c policy/render_ufm.h \
-	policy/render_ufm_baseline.c \
 	policy/source.h \
 	policy/store.c policy/store.h \
 	policy/takeover.c policy/takeover.h \
 	policy/tenancy.c policy/tenancy.h \
 	policy/units.c policy/units.h \
-	policy/view.c policy/view.h
-
-libcore_la_SOURCES += \
+	policy/view.c policy/view.h \
 	policy/compile/checks.c \
 	policy/compile/classes.c \
 	policy/compile/compile.c \
@@ -47,47 +44,14 @@ libcore_la_SOURCES += \
 	policy/compile/syntax.h \
 	policy/compile/token.c policy/compile/token.h \
 	policy/compile/unknown.c \
-	policy/compile/values.c
-
-libcore_la_SOURCES += \
+	policy/compile/values.c \
 	policy/decide/advice.c \
 	policy/decide/assertions.c \
 	policy/decide/decide.c \
 	policy/decide/decider.h \
 	policy/decide/isolation.c \
 	policy/decide/stale.c \
-	policy/decide/tables.c
-
-libcore_la_SOURCES += \
-	policy/enroll/enroll.c policy/enroll/enroll.h \
-	policy/enroll/names.c \
-	policy/enroll/rewrite.c \
-	policy/enroll/swaps.c \
-	policy/enroll/update.c policy/enroll/update.h
-
-libcore_la_SOURCES += \
-	policy/import/advise.c \
-	policy/import/classes.c \
-	policy/import/draft.h \
-	policy/import/explain.c \
-	policy/import/import.c policy/import/import.h \
-	policy/import/joins.c \
-	policy/import/members.c \
-	policy/import/old.c policy/import/old.h \
-	policy/import/old_options.h \
-	policy/import/option_names.c \
-	policy/import/outcome.c policy/import/outcome.h \
-	policy/import/prove.c \
-	policy/import/read_options.c \
-	policy/import/read_partitions.c \
-	policy/import/read_qos.c \
-	policy/import/read_ufm.c policy/import/read_ufm.h \
-	policy/import/recognise.c \
-	policy/import/rule.c policy/import/rule.h \
-	policy/import/shape.c \
-	policy/import/write.c
-
-libcore_la_SOURCES += \
+	policy/decide/tables.c \
 	policy/qos/check.c \
 	policy/qos/env.c policy/qos/env.h \
 	policy/qos/lanes.c policy/qos/lanes.h \
@@ -96,9 +60,7 @@ libcore_la_SOURCES += \
 	policy/qos/qos.h \
 	policy/qos/render.c \
 	policy/qos/running.c policy/qos/running.h \
-	policy/qos/shortage.c
-
-libcore_la_SOURCES += \
+	policy/qos/shortage.c \
 	policy/routing/breach.c policy/routing/breach.h \
 	policy/routing/check.c \
 	policy/routing/choice.c \

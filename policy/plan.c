@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "policy/plan_assertions.h"
 #include "policy/plan_reach.h"
 #include "policy/port_name.h"

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "policy/index.h"
 
 /* Bridged tenants reach each other in pairs, which can be far more than anyone would read. */

@@ -2,7 +2,7 @@
 /* A plan as text for a terminal. It may have come over the socket, so all of it is escaped. */
 #include <string.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "policy/plan.h"
 
 #define MAX_NAMES_SHOWN 8

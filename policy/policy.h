@@ -7,7 +7,7 @@
 #ifndef IBTENANT_POLICY_POLICY_H
 #define IBTENANT_POLICY_POLICY_H
 
-#include "lib/pkey.h"
+#include "lib/ib/pkey.h"
 #include "policy/bundle.h"
 
 struct inventory_switch {

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 static const char *const hold_names[] = { "none", "in_doubt", "held", "rolled_back" };
 

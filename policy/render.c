@@ -9,7 +9,7 @@
 #include <arpa/inet.h>
 #include <string.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "policy/index.h"
 #include "policy/multicast.h"
 #include "policy/units.h"

@@ -3,7 +3,7 @@
  */
 #include "policy/tenancy.h"
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 #define RECORD_VERSION 1
 

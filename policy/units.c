@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "lib/util.h"
+#include "lib/base/util.h"
 
 /* By IBTA rate code, in Mb/s. */
 static const uint32_t rates[] = {

@@ -38,11 +38,13 @@ EXTRA_DIST += \
 # that have none, and neither is under test.
 TOOL_CFLAGS = -std=gnu11 -fvisibility=hidden $(WARN_CFLAGS)
 
+if HAVE_NETDISC
 noinst_PROGRAMS = tests/tools/probe
+endif
 tests_tools_probe_SOURCES = \
 	tests/tools/probe.c tests/tools/probe.h tests/tools/probe_host.c tests/tools/probe_tables.c
 tests_tools_probe_CFLAGS = $(TOOL_CFLAGS)
-tests_tools_probe_LDADD = $(RDMA_LIBS)
+tests_tools_probe_LDADD = $(NETDISC_LIBS) $(RDMA_LIBS)
 
 # With no -rpath, libtool would make an archive of a library that is not installed.
 noinst_LTLIBRARIES += tests/tools/shim.la
@@ -57,13 +59,13 @@ tests_tools_shim_la_LIBADD = -ldl
 EXTRA_PROGRAMS += tests/tools/busy_site
 CLEANFILES += tests/tools/busy_site
 tests_tools_busy_site_SOURCES = tests/tools/busy_site.c tests/tools/no_sync.c
-tests_tools_busy_site_LDADD = libcore.la
+tests_tools_busy_site_LDADD = $(RECORD_LAYERS)
 all-local: tests/tools/busy_site
 
 EXTRA_PROGRAMS += tests/tools/scripted_site
 CLEANFILES += tests/tools/scripted_site
 tests_tools_scripted_site_SOURCES = tests/tools/scripted_site.c tests/tools/no_sync.c
-tests_tools_scripted_site_LDADD = libcore.la
+tests_tools_scripted_site_LDADD = $(RECORD_LAYERS)
 tests_tools_scripted_site_LDFLAGS = $(AM_LDFLAGS) -Wl,--export-dynamic-symbol=sim_client_init
 all-local: tests/tools/scripted_site
 
@@ -84,7 +86,7 @@ EXTRA_PROGRAMS += tests/fuzz/fuzzer
 CLEANFILES += tests/fuzz/fuzzer
 tests_fuzz_fuzzer_SOURCES = tests/fuzz/main.c $(FUZZ_TARGETS)
 tests_fuzz_fuzzer_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
-tests_fuzz_fuzzer_LDADD = libpast.la libcore.la
+tests_fuzz_fuzzer_LDADD = $(CLI_LAYERS)
 
 tests_unit_test_fuzz_seeds_SOURCES = tests/unit/test_fuzz_seeds.c $(FUZZ_TARGETS)
 

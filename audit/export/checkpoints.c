@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "audit/report/lists.h"
-#include "lib/log_files.h"
-#include "lib/log_reader.h"
+#include "lib/log/files.h"
+#include "lib/log/reader.h"
 
 /* A writer signs within about a second of a change. */
 #define WAIT_TRIES 60

@@ -3,7 +3,7 @@
 #ifndef IBTENANT_AUDIT_EXPORT_CHECKPOINTS_H
 #define IBTENANT_AUDIT_EXPORT_CHECKPOINTS_H
 
-#include "lib/log_trust.h"
+#include "lib/log/trust.h"
 
 /*
  * Appends to `lines` the log's first checkpoint from `time` on, or else its last. It waits a few

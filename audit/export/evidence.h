@@ -11,10 +11,10 @@
 #ifndef IBTENANT_AUDIT_EXPORT_EVIDENCE_H
 #define IBTENANT_AUDIT_EXPORT_EVIDENCE_H
 
-#include "lib/clock.h"
-#include "lib/diag.h"
-#include "lib/digest.h"
-#include "lib/seal.h"
+#include "lib/base/clock.h"
+#include "lib/base/diag.h"
+#include "lib/base/digest.h"
+#include "lib/log/seal.h"
 
 /* The log's key signs this too, so it must never start as a line of the log or a handover does. */
 #define SEAL_START "{\"type\":\"seal\",\"evidence\":1,"

@@ -8,7 +8,7 @@
 
 #include "audit/export/handovers.h"
 #include "audit/report/lists.h"
-#include "lib/log_files.h"
+#include "lib/log/files.h"
 
 enum mangling {
 	MANGLED_UTF16 = 1 << 0,

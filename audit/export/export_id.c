@@ -4,7 +4,7 @@
 
 #include "audit/export/evidence.h"
 #include "audit/past/pool.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 bool export_id_parse(const json_t *object, struct export_id *id)
 {

@@ -7,9 +7,9 @@
 #include <string.h>
 
 #include "audit/report/lists.h"
-#include "lib/file.h"
-#include "lib/log_files.h"
-#include "lib/log_reader.h"
+#include "lib/base/file.h"
+#include "lib/log/files.h"
+#include "lib/log/reader.h"
 
 bool handover_parse(const char *line, struct public_key *from, struct public_key *to)
 {

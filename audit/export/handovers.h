@@ -9,7 +9,7 @@
 
 #include <jansson.h>
 
-#include "lib/seal.h"
+#include "lib/log/seal.h"
 
 #define MAX_HANDOVERS 10000
 

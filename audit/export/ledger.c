@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "audit/past/pool.h"
-#include "lib/file.h"
+#include "lib/base/file.h"
 
 #define LEDGER_FOLDER "audit.exports"
 #define MAX_LEDGER ((size_t)64 << 20)

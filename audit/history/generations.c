@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/log_files.h"
-#include "lib/log_reader.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
+#include "lib/log/files.h"
+#include "lib/log/reader.h"
 
 /* Given each line in turn, until it returns false. */
 typedef bool line_visitor(void *context, const struct log_line *line);

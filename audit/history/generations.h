@@ -6,7 +6,7 @@
 #ifndef IBTENANT_AUDIT_HISTORY_GENERATIONS_H
 #define IBTENANT_AUDIT_HISTORY_GENERATIONS_H
 
-#include "lib/diag.h"
+#include "lib/base/diag.h"
 
 /* The times between which a generation came into force, or the log first tells of it. */
 struct generation_start {

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/log_files.h"
+#include "lib/log/files.h"
 
 struct log_source {
 	const char *state_dir;

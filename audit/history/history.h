@@ -7,7 +7,7 @@
 #define IBTENANT_AUDIT_HISTORY_HISTORY_H
 
 #include "audit/history/replay.h"
-#include "lib/log_reader.h"
+#include "lib/log/reader.h"
 
 /*
  * The fabric at `time`, from the logs of these state folders read together. NULL with an error in

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 #define PORT_START "{\"guid\":"
 #define PKEY_TEXT "\"0x0000\""

@@ -7,7 +7,7 @@
 #ifndef IBTENANT_AUDIT_HISTORY_PORT_RECORD_H
 #define IBTENANT_AUDIT_HISTORY_PORT_RECORD_H
 
-#include "lib/log_line.h"
+#include "lib/log/line.h"
 #include "policy/view.h"
 
 enum port_event {

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "audit/files.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 struct replay *replay_new(void)
 {

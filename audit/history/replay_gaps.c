@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 /* A writer at work signs a checkpoint every ten minutes. */
 #define LONGEST_SILENCE (1800 * SECOND)

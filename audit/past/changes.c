@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "audit/past/loader.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 #define MAX_NAMES 4
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "audit/past/loader.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 /* Ends a stint at `time`, and returns the number of the rest. */
 static uint32_t split(struct past *past, uint32_t number, int64_t time, uint32_t change)

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "audit/past/loader.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 /* How long after the period a manager may watch without a read-back, before we stop waiting. */
 #define LOOK_AHEAD DAY

@@ -6,7 +6,7 @@
 #include <strings.h>
 
 #include "audit/past/loader.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 #define NOT_READ_BACK "not read back as decided"
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "audit/past/loader.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 /* From a policy to its first decision. */
 #define LONGEST_LEAD MINUTE

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "lib/hostlist.h"
-#include "lib/text.h"
+#include "lib/base/hostlist.h"
+#include "lib/base/text.h"
 
 struct selected_use {
 	struct span span;

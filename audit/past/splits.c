@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdlib.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 struct host_stints {
 	const char *host;  /* the key in its pool */

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "audit/past/loader.h"
-#include "lib/hostlist.h"
+#include "lib/base/hostlist.h"
 #include "policy/compile/syntax.h"
 #include "policy/port_name.h"
 #include "policy/source.h"

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "audit/past/loader.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "policy/compile/syntax.h"
 #include "policy/source.h"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "audit/past/loader.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 #define MAX_ALARM_KINDS 64
 

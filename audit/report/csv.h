@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#include "lib/buf.h"
+#include "lib/base/buf.h"
 
 void csv_add_header(struct buf *out);
 /* `log` names where the record is from, and `summary` is the record in words. */

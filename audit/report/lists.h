@@ -4,7 +4,7 @@
 #define IBTENANT_AUDIT_REPORT_LISTS_H
 
 #include "audit/past/past.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 /* Past this many entries, a list of the operator's report only counts. */
 #define MAX_LISTED 200

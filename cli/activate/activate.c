@@ -6,9 +6,9 @@
 #include "cli/activate/activation.h"
 #include "cli/discover.h"
 #include "cli/paths.h"
-#include "lib/file.h"
-#include "lib/opensm_conf.h"
-#include "lib/text.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/ib/opensm_conf.h"
 #include "policy/render.h"
 #include "policy/store.h"
 

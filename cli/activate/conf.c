@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "cli/paths.h"
-#include "lib/file.h"
-#include "lib/opensm_conf.h"
-#include "lib/text.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/ib/opensm_conf.h"
 
 #define MAX_BACKUPS 1000
 #define PRIVATE_MODE 0600

@@ -9,8 +9,8 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-#include "lib/arena.h"
-#include "lib/diag.h"
+#include "lib/base/arena.h"
+#include "lib/base/diag.h"
 
 /* Start from { 0 }. Errors go to `diags`. */
 struct conf {

@@ -14,9 +14,9 @@
 #include <unistd.h>
 
 #include "cli/activate/activation.h"
-#include "lib/file.h"
-#include "lib/opensm_conf.h"
-#include "lib/text.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/ib/opensm_conf.h"
 
 #define LEVEL_OPTION "m_key_protection_level"
 #define LEASE_OPTION "m_key_lease_period"

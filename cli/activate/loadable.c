@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/file.h"
+#include "lib/base/file.h"
 
 #define PLUGIN_FILE "libosmtenant.so"
 #define MAX_PLUGIN ((size_t)256 << 20)

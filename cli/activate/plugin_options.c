@@ -5,7 +5,7 @@
 
 #include "cli/activate/activation.h"
 #include "cli/paths.h"
-#include "lib/file.h"
+#include "lib/base/file.h"
 #include "policy/store.h"
 
 #define NAMES_KEY "event_plugin_name"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* What `activate` reports. */
 #include "cli/activate/activation.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 static void format_changes(struct buf *out, const json_t *result, const char *verb)
 {

@@ -11,9 +11,9 @@
 #include "cli/activate/activation.h"
 #include "cli/lab/process.h"
 #include "cli/paths.h"
-#include "lib/file.h"
-#include "lib/opensm_conf.h"
-#include "lib/text.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/ib/opensm_conf.h"
 
 /* Debian's opensm.service starts an OpenSM on each port that PORTS lists in this file. */
 #define PORTS_FILE "/etc/default/opensm"

@@ -4,7 +4,7 @@
 #define IBTENANT_CLI_AUDIT_AUDIT_H
 
 #include "cli/cli.h"
-#include "lib/log_line.h"
+#include "lib/log/line.h"
 
 #define ALSO_OPTION                                                                        \
 	{                                                                                  \

@@ -15,7 +15,7 @@
 #include "cli/audit/libarchive.h"
 #include "cli/audit/logs.h"
 #include "cli/paths.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 #define MAX_HOST_NAME 64
 

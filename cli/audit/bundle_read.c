@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "cli/audit/libarchive.h"
-#include "lib/log_mount.h"
+#include "lib/log/mount.h"
 
 #define TAR_BLOCK 512
 #define MAX_MEMBERS 1000000

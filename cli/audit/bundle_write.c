@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "cli/audit/libarchive.h"
-#include "lib/file.h"
+#include "lib/base/file.h"
 
 #define COPY_SIZE (128 << 10)
 

@@ -9,10 +9,10 @@
 #include <string.h>
 
 #include "cli/audit/audit.h"
-#include "lib/file.h"
-#include "lib/log_files.h"
-#include "lib/log_reader.h"
-#include "lib/text.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/log/files.h"
+#include "lib/log/reader.h"
 
 /* Retention may remove a file between our listing it and opening it. */
 #define ATTEMPTS 3

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "cli/audit/audit.h"
-#include "lib/digest.h"
-#include "lib/text.h"
+#include "lib/base/digest.h"
+#include "lib/base/text.h"
 
 #define MAX_NAMES_SHOWN 8
 

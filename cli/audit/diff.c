@@ -9,7 +9,7 @@
 #include "audit/history/history.h"
 #include "cli/audit/audit.h"
 #include "cli/audit/logs.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "policy/plan.h"
 
 enum {

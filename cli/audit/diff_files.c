@@ -9,8 +9,8 @@
 
 #include "cli/audit/diff.h"
 #include "cli/lab/process.h"
-#include "lib/file.h"
-#include "lib/text.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
 
 #define MAX_OUTPUT ((size_t)1 << 30)
 #define DIFF_FOUND_DIFFERENCES 1

@@ -4,7 +4,7 @@
 
 #include "cli/audit/audit.h"
 #include "cli/audit/diff.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "policy/plan.h"
 
 static void add_generation(struct buf *out, const json_t *item, bool with_log)

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 int export_check_logs(struct cli *cli, const struct past_request *request, enum severity severity,
 		      json_t *chain)

@@ -12,9 +12,9 @@
 #include "audit/export/predecessor.h"
 #include "audit/report/report.h"
 #include "cli/audit/export.h"
-#include "lib/file.h"
-#include "lib/log_files.h"
-#include "lib/text.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/log/files.h"
 
 /* The steps below return an exit code, and the first that is not EXIT_FINE ends the export. */
 struct job {

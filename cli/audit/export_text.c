@@ -6,7 +6,7 @@
 #include "audit/export/stated_verdict.h"
 #include "audit/report/report.h"
 #include "cli/audit/export.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 static const char *text(const json_t *object, const char *member)
 {

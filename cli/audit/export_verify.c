@@ -8,7 +8,7 @@
 #include "audit/export/stated_verdict.h"
 #include "audit/report/lists.h"
 #include "cli/audit/export.h"
-#include "lib/log_files.h"
+#include "lib/log/files.h"
 
 struct verification {
 	struct cli *cli;

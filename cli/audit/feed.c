@@ -17,8 +17,8 @@
 
 #include "cli/audit/cursor.h"
 #include "cli/audit/feed_output.h"
-#include "lib/file.h"
-#include "lib/log_files.h"
+#include "lib/base/file.h"
+#include "lib/log/files.h"
 
 #define BATCH_PRINTED 1000
 #define BATCH_READ 20000

@@ -11,7 +11,7 @@
 #include <unistd.h>
 #include <wchar.h>
 
-#include "lib/clock.h"
+#include "lib/base/clock.h"
 
 #define DRAIN_PATIENCE SECOND
 #define DRAIN_POLL_MILLISECONDS 2

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#include "lib/buf.h"
+#include "lib/base/buf.h"
 
 struct feed_output {
 	uint64_t written; /* bytes */

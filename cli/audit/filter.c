@@ -8,8 +8,8 @@
 #include <string.h>
 
 #include "cli/audit/audit.h"
-#include "lib/hostlist.h"
-#include "lib/text.h"
+#include "lib/base/hostlist.h"
+#include "lib/base/text.h"
 
 #define NAME_SIZE (HOSTLIST_MAX_NAME_LENGTH + 1)
 

@@ -4,7 +4,7 @@
 #define IBTENANT_CLI_AUDIT_FILTER_H
 
 #include "cli/cli.h"
-#include "lib/log_line.h"
+#include "lib/log/line.h"
 
 /* Each is a set of lower-case names, as the keys of an object; NULL lets everything through. */
 struct filter {

@@ -3,7 +3,7 @@
 #include "audit/report/questions.h"
 #include "cli/audit/question.h"
 #include "cli/table.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 static void format_holder(struct buf *out, const json_t *row)
 {

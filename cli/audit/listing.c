@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 bool listing_add_inputs(struct listing *listing, const struct values *folders)
 {

@@ -5,7 +5,7 @@
 
 #include "cli/audit/audit.h"
 #include "cli/audit/filter.h"
-#include "lib/log_reader.h"
+#include "lib/log/reader.h"
 
 struct listing_input {
 	const char *state_dir;

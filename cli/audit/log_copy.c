@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "cli/audit/audit.h"
-#include "lib/file.h"
-#include "lib/log_mark.h"
+#include "lib/base/file.h"
+#include "lib/log/mark.h"
 
 #define PATIENCE (5 * SECOND)
 #define POLL_INTERVAL (100 * MILLISECOND)

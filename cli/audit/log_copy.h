@@ -7,7 +7,7 @@
 #define IBTENANT_CLI_AUDIT_LOG_COPY_H
 
 #include "cli/cli.h"
-#include "lib/log_mount.h"
+#include "lib/log/mount.h"
 
 #define MANAGER_NAME_SIZE 80
 

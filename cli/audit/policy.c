@@ -6,7 +6,7 @@
 #include "cli/audit/audit.h"
 #include "cli/audit/logs.h"
 #include "cli/paths.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 enum {
 	AT,

@@ -8,7 +8,7 @@
 #include "audit/report/report.h"
 #include "cli/audit/logs.h"
 #include "cli/table.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 #define LONGEST_MAX_GAP (31 * DAY)
 #define MAX_DOUBTS_SHOWN 10

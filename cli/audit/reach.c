@@ -5,7 +5,7 @@
 #include "audit/report/questions.h"
 #include "cli/audit/question.h"
 #include "cli/table.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 static const char *noun_of(const char *kind)
 {

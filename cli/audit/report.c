@@ -6,7 +6,7 @@
 #include "audit/page/page.h"
 #include "cli/audit/logs.h"
 #include "cli/audit/question.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 enum {
 	KEY = QUESTION_MAX_GAP + 1,

@@ -9,11 +9,11 @@
 
 #include "audit/record.h"
 #include "cli/audit/audit.h"
-#include "lib/file.h"
-#include "lib/log.h"
-#include "lib/log_files.h"
-#include "lib/seal.h"
-#include "lib/text.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/log/files.h"
+#include "lib/log/log.h"
+#include "lib/log/seal.h"
 
 static void send_to_syslog(void *context, const char *line)
 {

@@ -5,8 +5,8 @@
 #include "cli/audit/audit.h"
 #include "cli/audit/chain.h"
 #include "cli/audit/logs.h"
-#include "lib/log_files.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
+#include "lib/log/files.h"
 
 enum {
 	KEY,

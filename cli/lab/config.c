@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "cli/lab/lab.h"
-#include "lib/file.h"
-#include "lib/opensm_conf.h"
-#include "lib/text.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/ib/opensm_conf.h"
 #include "policy/store.h"
 
 #define BLANKS " \t\r"

@@ -16,8 +16,8 @@
 #include <unistd.h>
 
 #include "cli/lab/lab.h"
-#include "lib/file.h"
-#include "lib/text.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
 
 /* As a shell reports them. */
 enum {

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <strings.h>
 
-#include "lib/clock.h"
-#include "lib/text.h"
-#include "lib/topology.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+#include "lib/ib/topology.h"
 
 #define DEFAULT_TIMEOUT (600 * SECOND)
 

@@ -19,8 +19,8 @@
 
 #include "cli/cli.h"
 #include "cli/lab/process.h"
-#include "lib/arena.h"
-#include "lib/fattree.h"
+#include "lib/base/arena.h"
+#include "lib/ib/fattree.h"
 
 #define LAB_MAIN_MANAGER "main"
 #define LAB_MAX_MANAGERS 4 /* ibsim takes ten clients, and the operator needs some */

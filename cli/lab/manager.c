@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "cli/lab/lab.h"
-#include "lib/clock.h"
-#include "lib/control.h"
-#include "lib/file.h"
-#include "lib/text.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/control/control.h"
 
 #define PLUGIN_FILE "libosmtenant.so"
 #define STOP_GRACE (20 * SECOND)

@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "lib/buf.h"
+#include "lib/base/buf.h"
 
 /* A process id is used again, but not with the same boot and start time. */
 struct process {

@@ -11,7 +11,7 @@
 
 #include "cli/lab/lab.h"
 #include "cli/paths.h"
-#include "lib/file.h"
+#include "lib/base/file.h"
 
 #define RECORD_VERSION 1
 #define RECORD_NAME "lab.json"

@@ -6,9 +6,9 @@
 #include <strings.h>
 
 #include "cli/lab/lab.h"
-#include "lib/file.h"
-#include "lib/text.h"
-#include "lib/topology.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/ib/topology.h"
 #include "policy/bundle.h"
 
 #define SEATS_NAME "seats.json"

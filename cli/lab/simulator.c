@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 #include "cli/lab/lab.h"
-#include "lib/clock.h"
-#include "lib/file.h"
-#include "lib/topology.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/ib/topology.h"
 
 #define PROMPT "sim> "
 #define MAX_COMMAND 126 /* ibsim would run the rest of a longer line as another command */

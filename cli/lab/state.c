@@ -13,9 +13,9 @@
 #include <unistd.h>
 
 #include "cli/lab/lab.h"
-#include "lib/clock.h"
-#include "lib/control.h"
-#include "lib/file.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/control/control.h"
 #include "policy/store.h"
 
 #define NOTE_NAME "audit/SIMULATED"

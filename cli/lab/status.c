@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "cli/lab/lab.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 #define QUOTED_LINES 5
 #define QUOTED_BYTES 8192

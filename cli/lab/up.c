@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "cli/lab/lab.h"
-#include "lib/file.h"
-#include "lib/topology.h"
+#include "lib/base/file.h"
+#include "lib/ib/topology.h"
 
 #define MAX_LIDS 49151
 

@@ -4,7 +4,7 @@
 
 #include "cli/routes/routes.h"
 #include "cli/table.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 #define TENANTS_SHOWN 6
 

@@ -6,7 +6,7 @@
 
 #include "cli/discover.h"
 #include "cli/routes/routes.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 #define LIDS_PER_BLOCK 64
 #define BLOCKS ((MAX_UNICAST_LID + 1) / LIDS_PER_BLOCK)

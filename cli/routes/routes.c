@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 #define DEFAULT_LIMIT 10
 #define MAX_PATHS 4096

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/routes/routes.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 /* A link that carries routes. */
 struct used_link {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "cli/show/show.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "policy/explain.h"
 
 static json_t *pin_to_json(const struct inventory_port *known)

@@ -5,7 +5,7 @@
 
 #include "cli/table.h"
 #include "cli/viewpoint.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 #define SHOW_HELP                                                                           \
 	VIEWPOINT_HELP "\nExit status: 0, or 2 for an unknown name, a policy with errors, " \

@@ -3,7 +3,7 @@
 #include <infiniband/mad.h>
 
 #include "cli/verify/verify.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 #define MAX_KEYS_SHOWN 8
 

@@ -4,7 +4,7 @@
 
 #include "cli/table.h"
 #include "cli/verify/verify.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 #define MAX_LINES_OF_A_KIND 20
 #define MAX_LIST_LENGTH 400

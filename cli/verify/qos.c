@@ -6,7 +6,7 @@
 #include <infiniband/mad.h>
 
 #include "cli/verify/verify.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "policy/qos/lanes.h"
 #include "policy/qos/police.h"
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "cli/verify/verify.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 /* An open fabric joins every two tenants; a list of them all would say no more. */
 #define MAX_REACH_FINDINGS 200

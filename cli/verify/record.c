@@ -10,9 +10,9 @@
 
 #include "audit/history/history.h"
 #include "cli/verify/verify.h"
-#include "lib/clock.h"
-#include "lib/file.h"
-#include "lib/text.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
 #include "policy/store.h"
 
 #define MAX_ALARMS 100
@@ -77,7 +77,7 @@ static void append_run(struct log *log, const struct verification *run, const st
 		       bool new_policy)
 {
 	const struct control_peer self = control_self();
-	const struct origin origin = { .cause = "verify", .actor = &self };
+	const struct origin origin = { .cause = CAUSE_VERIFY, .actor = &self };
 	const struct recorder recorder = { "verify", run->site };
 	const struct policy *policy = run->decisions->policy;
 	struct alarm alarms[MAX_ALARMS + 1];
@@ -90,7 +90,7 @@ static void append_run(struct log *log, const struct verification *run, const st
 	log_set_generation(log, log_last_generation(log) + new_policy);
 	record_start(log, &recorder,
 		     json_pack("{s:I, s:s, s:o}", "uid", (json_int_t)getuid(), "cause",
-			       origin.cause, "actor", record_actor(&self)));
+			       cause_name(origin.cause), "actor", record_actor(&self)));
 	if (new_policy)
 		record_policy_accepted(log, policy->bundle, NULL, &origin);
 	record_snapshot(log, &recorder, view, "master", alarms, alarm_count);

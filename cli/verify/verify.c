@@ -6,10 +6,10 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "cli/enroll/enroll.h"
 #include "cli/unapplied.h"
-#include "lib/clock.h"
-#include "lib/text.h"
-#include "policy/enroll/enroll.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
 
 enum {
 	OPTION_NO_POLICY,

@@ -9,7 +9,7 @@
 
 #include <stdatomic.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "policy/compile/syntax.h"
 #include "policy/index.h"
 #include "policy/policy.h"

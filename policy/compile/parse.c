@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/headroom.h"
-#include "lib/text.h"
+#include "lib/base/headroom.h"
+#include "lib/base/text.h"
 #include "policy/compile/syntax.h"
 #include "policy/limits.h"
 

@@ -5,7 +5,7 @@
  */
 #include <string.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "policy/compile/syntax.h"
 #include "policy/compile/token.h"
 #include "policy/limits.h"

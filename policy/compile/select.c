@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "lib/hostlist.h"
+#include "lib/base/hostlist.h"
 #include "policy/compile/compiler.h"
 #include "policy/limits.h"
 

@@ -7,7 +7,7 @@
 #ifndef IBTENANT_POLICY_COMPILE_SYNTAX_H
 #define IBTENANT_POLICY_COMPILE_SYNTAX_H
 
-#include "lib/arena.h"
+#include "lib/base/arena.h"
 #include "policy/bundle.h"
 
 #define POLICY_VERSION 1

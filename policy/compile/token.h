@@ -3,7 +3,7 @@
 #ifndef IBTENANT_POLICY_COMPILE_TOKEN_H
 #define IBTENANT_POLICY_COMPILE_TOKEN_H
 
-#include "lib/diag.h"
+#include "lib/base/diag.h"
 
 enum token_kind {
 	TOKEN_END,

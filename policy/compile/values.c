@@ -6,9 +6,9 @@
 #include <string.h>
 #include <strings.h>
 
-#include "lib/clock.h"
-#include "lib/pkey.h"
-#include "lib/text.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+#include "lib/ib/pkey.h"
 #include "policy/compile/syntax.h"
 #include "policy/limits.h"
 #include "policy/units.h"

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 /* NCCL takes the key's index and UCX its value. NVSHMEM always uses index 0. */
 static json_t *variables(const struct partition *tenant)

@@ -6,7 +6,7 @@
 #ifndef IBTENANT_POLICY_QOS_LANES_H
 #define IBTENANT_POLICY_QOS_LANES_H
 
-#include "lib/fabric.h"
+#include "lib/ib/fabric.h"
 #include "policy/policy.h"
 
 #define QOS_LEVELS 16

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Compares what the classes need with the lanes and table entries of a fabric's links. */
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "policy/qos/qos.h"
 
 bool qos_lanes_are_known(const struct decisions *decisions)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "policy/routing/breach.h"
 #include "policy/routing/ftree.h"
 #include "policy/routing/routing.h"

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "policy/routing/routing.h"
 
 #define ENGINE_SEPARATORS ", \t\n"

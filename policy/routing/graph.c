@@ -2,7 +2,7 @@
 /* Builds the graph of switches. */
 #include "policy/routing/graph.h"
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 bool port_is_host(const struct fabric_port *endport)
 {

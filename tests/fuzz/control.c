@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Fuzzes the control protocol through its socket, and the leases that requests ask for. */
-#include "lib/control.h"
+#include "lib/control/control.h"
 
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "policy/lease.h"
 #include "policy/plan.h"
 #include "tests/fuzz/target.h"

@@ -2,7 +2,7 @@
 /* Fuzzes the reader of a tenant's evidence, which tenants run on files from anywhere. */
 #include "audit/export/evidence.h"
 #include "audit/export/series.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "tests/fuzz/target.h"
 
 #define PATH "evidence"

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Fuzzes the import of partition files, QoS policy files, opensm.conf and UFM's JSON. */
-#include "policy/import/import.h"
+#include "cli/import/import.h"
 
-#include "policy/import/old_options.h"
+#include "cli/import/old_options.h"
 #include "tests/fuzz/target.h"
 
 static const char two_partitions[] = "Default=0x7fff, ipoib : ALL, SELF=full;\n"

@@ -3,16 +3,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/hostlist.h"
-#include "lib/text.h"
-#include "lib/topology.h"
-#include "policy/enroll/enroll.h"
+#include "cli/enroll/enroll.h"
+#include "cli/import/old.h"
+#include "cli/ufm/render.h"
+#include "lib/base/hostlist.h"
+#include "lib/base/text.h"
+#include "lib/ib/topology.h"
 #include "policy/evaluate.h"
-#include "policy/import/old.h"
 #include "policy/plan.h"
 #include "policy/qos/qos.h"
 #include "policy/render.h"
-#include "policy/render_ufm.h"
 #include "policy/routing/routing.h"
 #include "tests/fuzz/target.h"
 

@@ -7,9 +7,9 @@
 
 #include "audit/page/page.h"
 #include "audit/report/questions.h"
-#include "lib/file.h"
-#include "lib/log.h"
-#include "lib/log_files.h"
+#include "lib/base/file.h"
+#include "lib/log/files.h"
+#include "lib/log/log.h"
 #include "policy/store.h"
 #include "tests/fuzz/target.h"
 

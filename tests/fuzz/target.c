@@ -8,8 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/file.h"
-#include "lib/topology.h"
+#include "lib/base/file.h"
+#include "lib/ib/topology.h"
 #include "tests/unit/small_site.h"
 
 #define SEPARATOR "\n%%\n"

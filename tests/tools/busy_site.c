@@ -12,8 +12,8 @@
 #include <unistd.h>
 
 #include "audit/record.h"
-#include "lib/clock.h"
-#include "lib/text.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
 
 #define PORTS 8
 #define FIRST_GUID UINT64_C(0x0002c90300000000)
@@ -164,7 +164,7 @@ static void record_ports(struct site *site, size_t host, size_t from, const stru
 static void move_a_host(struct site *site, unsigned short seed[3])
 {
 	static const struct control_peer actor = { .pid = 4242, .login_uid = 60123 };
-	static const struct origin origin = { "apply", &actor, "ticket \"7\"\033[2J\n" };
+	static const struct origin origin = { CAUSE_APPLY, &actor, "ticket \"7\"\033[2J\n" };
 	size_t host = site->tenants + (size_t)nrand48(seed) % (site->hosts - site->tenants);
 	size_t from = site->tenant_of[host];
 	size_t to = (from + 1 + (size_t)nrand48(seed) % (site->tenants - 1)) % site->tenants;

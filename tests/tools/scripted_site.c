@@ -13,9 +13,9 @@
 #include <unistd.h>
 
 #include "audit/record.h"
-#include "lib/clock.h"
-#include "lib/text.h"
-#include "lib/topology.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+#include "lib/ib/topology.h"
 #include "policy/lease.h"
 
 #define TICK (20 * MINUTE)
@@ -163,7 +163,7 @@ static void lease(struct site *site, json_t *step, struct origin *origin)
 					 .lease.user = json_member_text(step, "user", NULL) };
 	const struct partition *running = policy_find_partition(policy, request.name);
 
-	origin->cause = "lease";
+	origin->cause = CAUSE_LEASE;
 	change_policy(site,
 		      running ? lease_remove(policy, &running, 1) :
 				lease_add(policy, &request, site->last_lease_key, is_never_held,
@@ -228,7 +228,7 @@ static void wait_until(struct site *site, int64_t time)
 static void play(struct site *site, json_t *step)
 {
 	struct control_peer actor = { .pid = 4242, .login_uid = (uid_t)-1 };
-	struct origin origin = { "apply", &actor, json_member_text(step, "reason", NULL) };
+	struct origin origin = { CAUSE_APPLY, &actor, json_member_text(step, "reason", NULL) };
 	const struct action *action = NULL;
 	int64_t time;
 

@@ -12,7 +12,7 @@
 
 #include <cmocka.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "policy/policy.h"
 #include "tests/tools/failing.h"
 #include "tests/unit/scratch.h"

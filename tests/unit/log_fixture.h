@@ -11,9 +11,9 @@
 
 #include <cmocka.h>
 
-#include "lib/log.h"
-#include "lib/log_files.h"
-#include "lib/log_reader.h"
+#include "lib/log/files.h"
+#include "lib/log/log.h"
+#include "lib/log/reader.h"
 #include "tests/unit/scratch.h"
 
 #define STATE "state"

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/fabric.h"
+#include "lib/ib/fabric.h"
 
 #define MAX_SWITCHES 64
 #define MAX_PORTS 48

@@ -7,8 +7,8 @@
 
 #include <cmocka.h>
 
-#include "lib/clock.h"
-#include "lib/util.h"
+#include "lib/base/clock.h"
+#include "lib/base/util.h"
 
 static void test_times_in_every_accepted_form(void **state)
 {

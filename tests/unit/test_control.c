@@ -14,10 +14,10 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "lib/clock.h"
-#include "lib/control.h"
-#include "lib/control_address.h"
-#include "lib/text.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+#include "lib/control/address.h"
+#include "lib/control/control.h"
 #include "tests/unit/scratch.h"
 
 #define NO_GROUP ((gid_t)-1)

@@ -18,7 +18,7 @@
 
 #include <cmocka.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "policy/policy.h"
 #include "tests/unit/small_site.h"
 

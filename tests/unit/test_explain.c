@@ -8,7 +8,7 @@
 #include <cmocka.h>
 #include <errno.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "policy/explain.h"
 #include "tests/unit/seeded.h"
 

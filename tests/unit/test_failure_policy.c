@@ -2,8 +2,8 @@
 /* The way from policy files to keys, with each allocation and file operation failing in turn. */
 #include "tests/unit/failure_sweep.h"
 
-#include "lib/clock.h"
-#include "lib/topology.h"
+#include "lib/base/clock.h"
+#include "lib/ib/topology.h"
 #include "policy/evaluate.h"
 #include "policy/lease.h"
 #include "policy/plan.h"

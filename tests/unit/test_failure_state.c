@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The store, the audit log and the control socket, with each allocation and file operation failing.
  */
-#include "lib/keyset.h"
-#include "lib/seal.h"
+#include "lib/ib/keyset.h"
+#include "lib/log/seal.h"
 #include "tests/unit/failure_sweep.h"
 
 #include <errno.h>
@@ -119,7 +119,7 @@ static void describe_records(off_t offset, struct buf *result)
 static void add_records(struct log *log, const struct view *view)
 {
 	static const struct control_peer peer = { .pid = 1, .login_uid = (uid_t)-1 };
-	static const struct origin origin = { "apply", &peer, "a reason" };
+	static const struct origin origin = { CAUSE_APPLY, &peer, "a reason" };
 	static const struct alarm alarm = { "quarantine", "h3", "a message", "a fix", false, 1 };
 	const struct decision *decision = decisions_find(decisions, 0x201);
 	const struct reading reading = { true, decision->pkeys, true, decision->pkeys };

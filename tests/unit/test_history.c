@@ -18,7 +18,7 @@ static const char policy_text[] = "host \"a1\" { port \"p\" { guid = 0x101 } }\n
 static const char *const both[] = { STATE, STANDBY };
 static const uint16_t closed_keys[] = { 0x7fff }, acme_keys[] = { 0x8010, 0x7fff };
 static const struct pkeys closed = { closed_keys, 1 }, acme = { acme_keys, 2 };
-static const struct origin sweep = { .cause = "sweep" };
+static const struct origin sweep = { .cause = CAUSE_SWEEP };
 static const struct fabric_port card = { .node = &(struct fabric_node){ .type = NODE_CA } };
 static struct policy *policy;
 

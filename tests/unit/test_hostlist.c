@@ -11,8 +11,8 @@
 
 #include <cmocka.h>
 
-#include "lib/file.h"
-#include "lib/hostlist.h"
+#include "lib/base/file.h"
+#include "lib/base/hostlist.h"
 #include "tests/unit/seeded.h"
 
 #define NODESET "/usr/bin/nodeset"

@@ -10,8 +10,8 @@
 
 #include <cmocka.h>
 
-#include "lib/clock.h"
-#include "lib/io_thread.h"
+#include "lib/base/clock.h"
+#include "lib/base/io_thread.h"
 
 struct job {
 	sem_t may_end;

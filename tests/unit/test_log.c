@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 /* The last record of a type, valid until the next call. NULL if there is none. */
 static json_t *last_record(const char *type)

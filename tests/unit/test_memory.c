@@ -9,8 +9,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "lib/arena.h"
-#include "lib/diag.h"
+#include "lib/base/arena.h"
+#include "lib/base/diag.h"
 
 static void test_arena_gives_zeroed_aligned_separate_memory(void **state)
 {

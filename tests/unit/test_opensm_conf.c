@@ -8,8 +8,8 @@
 #include <cmocka.h>
 #include <string.h>
 
-#include "lib/buf.h"
-#include "lib/opensm_conf.h"
+#include "lib/base/buf.h"
+#include "lib/ib/opensm_conf.h"
 
 static void assert_settings(const char *text, const char *expected)
 {

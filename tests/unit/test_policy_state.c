@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "policy/lease.h"
 #include "policy/plan.h"
 #include "policy/render.h"

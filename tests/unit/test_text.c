@@ -9,9 +9,9 @@
 #include <errno.h>
 #include <string.h>
 
-#include "lib/digest.h"
-#include "lib/pkey.h"
-#include "lib/text.h"
+#include "lib/base/digest.h"
+#include "lib/base/text.h"
+#include "lib/ib/pkey.h"
 
 #define KEYS(...)                                           \
 	((struct pkeys){ (const uint16_t[]){ __VA_ARGS__ }, \

@@ -7,8 +7,8 @@
 
 #include <cmocka.h>
 
-#include "lib/fattree.h"
-#include "lib/topology.h"
+#include "lib/ib/fattree.h"
+#include "lib/ib/topology.h"
 
 static const char untidy[] =
 	"\xef\xbb\xbf=~=~= PuTTY log =~=~=\r\n"

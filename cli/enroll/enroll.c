@@ -1,0 +1,222 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Collects the devices to enroll, and writes them as inventory sections. */
+#include "cli/enroll/enroll.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "lib/base/text.h"
+
+int enrollment_start(struct enrollment *enrollment, const struct fabric *fabric,
+		     const struct policy *known, struct diags *diags)
+{
+	*enrollment = (struct enrollment){ .fabric = fabric, .known = known, .arena = arena_new() };
+	if (enrollment->arena)
+		enrollment->switch_names =
+			arena_array(enrollment->arena, fabric->node_count, sizeof(const char *));
+	return enrollment->switch_names ? 0 : diag_no_memory(diags);
+}
+
+void enrollment_free(struct enrollment *enrollment)
+{
+	buf_free(&enrollment->switches);
+	buf_free(&enrollment->ports);
+	arena_free(enrollment->arena);
+}
+
+static bool port_has_twin(const struct fabric *fabric, size_t at)
+{
+	uint64_t guid = fabric->endports[at]->guid;
+
+	return (at && fabric->endports[at - 1]->guid == guid) ||
+	       (at + 1 < fabric->endport_count && fabric->endports[at + 1]->guid == guid);
+}
+
+/* A switch is enrolled by its node GUID, which need not be its port's. */
+static bool switch_has_twin(const struct fabric *fabric, const struct fabric_node *node)
+{
+	size_t at = node->index;
+
+	return node->type == NODE_SWITCH &&
+	       ((at && fabric->nodes[at - 1]->guid == node->guid) ||
+		(at + 1 < fabric->node_count && fabric->nodes[at + 1]->guid == node->guid));
+}
+
+bool enrollment_admits(struct enrollment *enrollment, size_t endport_index, struct diags *diags)
+{
+	const struct fabric *fabric = enrollment->fabric;
+	const struct fabric_port *port = fabric->endports[endport_index];
+	const struct fabric_node *node = port->node;
+	uint64_t guid = node->type == NODE_SWITCH ? node->guid : port->guid;
+
+	if (fabric_is_aggregation_node(node)) {
+		enrollment->aggregation_nodes++;
+		return false;
+	}
+	if (!guid_is_valid(guid)) {
+		diag_warning(diags, NOWHERE,
+			     "\"%s\" is left out, because 0x%016" PRIx64
+			     " cannot be a GUID; give it "
+			     "a real one, then run enroll --update",
+			     node->description, guid);
+		return false;
+	}
+	if (port_has_twin(fabric, endport_index) || switch_has_twin(fabric, node)) {
+		diag_warning(diags, NOWHERE,
+			     "\"%s\" is left out, because another port has its GUID 0x%016" PRIx64
+			     " too; give one of them a new GUID, then run enroll --update",
+			     node->description,
+			     port_has_twin(fabric, endport_index) ? port->guid : node->guid);
+		return false;
+	}
+	return true;
+}
+
+void enrollment_add(struct enrollment *enrollment, const struct fabric_port *endport)
+{
+	struct enrolled_switch new_switch = { .node = endport->node };
+	struct enrolled_port new_port = { .port = endport };
+
+	if (endport->node->type == NODE_SWITCH)
+		buf_add(&enrollment->switches, &new_switch, sizeof(new_switch));
+	else
+		buf_add(&enrollment->ports, &new_port, sizeof(new_port));
+}
+
+int enrollment_of_all(struct enrollment *enrollment, const struct fabric *fabric,
+		      struct diags *diags)
+{
+	int error = enrollment_start(enrollment, fabric, NULL, diags);
+
+	for (size_t i = 0; !error && i < fabric->endport_count; i++)
+		if (enrollment_admits(enrollment, i, diags))
+			enrollment_add(enrollment, fabric->endports[i]);
+	if (enrollment->aggregation_nodes)
+		diag_note(diags, NOWHERE,
+			  "SHARP aggregation nodes are part of their switches, and are left out "
+			  "(%zu)",
+			  enrollment->aggregation_nodes);
+	return error ? error : enrollment_name(enrollment, diags);
+}
+
+bool enrollment_pin(const struct enrollment *enrollment, const struct fabric_port *port,
+		    struct buf *out)
+{
+	const struct fabric_port *edge = fabric_edge_port(port);
+	const char *name = edge ? enrollment->switch_names[edge->node->index] : NULL;
+
+	if (name)
+		buf_printf(out, "%s/%u", name, edge->number);
+	return name;
+}
+
+/* Ends a line. Where the name does not show the description, a comment does. */
+static void end_line(struct buf *out, const struct fabric_node *node, const char *unnamed)
+{
+	if (unnamed && *node->description) {
+		buf_puts(out, "  # ");
+		for (size_t i = 0; node->description[i] && i < 64; i++) {
+			const char *byte = &node->description[i];
+
+			buf_add(out, *byte >= ' ' && *byte <= '~' ? byte : "?", 1);
+		}
+	}
+	buf_putc(out, '\n');
+}
+
+static bool starts_host(const struct enrolled_port *ports, size_t i)
+{
+	return !i || strcmp(ports[i - 1].host, ports[i].host) != 0;
+}
+
+void enrollment_write(const struct enrollment *enrollment, struct buf *out)
+{
+	const struct enrolled_switch *sw = BUF_ITEMS(&enrollment->switches, struct enrolled_switch);
+	const struct enrolled_port *ports = BUF_ITEMS(&enrollment->ports, struct enrolled_port);
+	size_t count = BUF_COUNT(&enrollment->ports, struct enrolled_port);
+	struct buf pin = { 0 };
+
+	for (size_t i = 0; i < BUF_COUNT(&enrollment->switches, struct enrolled_switch); i++) {
+		buf_printf(out, "%sswitch \"%s\" { guid = 0x%016" PRIx64 " }", i ? "" : "\n",
+			   sw[i].name, sw[i].node->guid);
+		end_line(out, sw[i].node, sw[i].unnamed);
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (starts_host(ports, i))
+			buf_printf(out, "\nhost \"%s\" {\n", ports[i].host);
+		buf_printf(out, "    port \"%s\" { guid = 0x%016" PRIx64, ports[i].name,
+			   ports[i].port->guid);
+		buf_reset(&pin);
+		if (enrollment_pin(enrollment, ports[i].port, &pin))
+			buf_printf(out, "  at = \"%s\"", buf_text(&pin));
+		out->failed |= pin.failed;
+		buf_puts(out, " }");
+		end_line(out, ports[i].port->node, ports[i].unnamed);
+		if (i + 1 == count || starts_host(ports, i + 1))
+			buf_puts(out, "}\n");
+	}
+	buf_free(&pin);
+}
+
+static json_t *port_to_json(const struct enrollment *enrollment, const struct enrolled_port *port)
+{
+	struct buf pin = { 0 };
+	bool pinned = enrollment_pin(enrollment, port->port, &pin);
+	json_t *object =
+		json_pack("{s:s, s:o, s:s?, s:o}", "name", port->name, "guid",
+			  json_guid(port->port->guid), "at", pinned ? buf_text(&pin) : NULL,
+			  "description", json_text(port->port->node->description));
+
+	buf_free(&pin);
+	return object;
+}
+
+json_t *enrollment_to_json(const struct enrollment *enrollment)
+{
+	const struct enrolled_switch *sw = BUF_ITEMS(&enrollment->switches, struct enrolled_switch);
+	const struct enrolled_port *ports = BUF_ITEMS(&enrollment->ports, struct enrolled_port);
+	json_t *switches = json_array(), *hosts = json_array(), *host_ports = NULL;
+	int error = 0;
+
+	for (size_t i = 0; !error && i < BUF_COUNT(&enrollment->switches, *sw); i++)
+		error = json_array_append_new(
+			switches, json_pack("{s:s, s:o, s:o, s:b}", "name", sw[i].name, "guid",
+					    json_guid(sw[i].node->guid), "description",
+					    json_text(sw[i].node->description), "named_by_guid",
+					    sw[i].unnamed != NULL));
+	for (size_t i = 0; !error && i < BUF_COUNT(&enrollment->ports, *ports); i++) {
+		if (starts_host(ports, i)) {
+			host_ports = json_array();
+			error = json_array_append_new(
+				hosts,
+				json_pack("{s:s, s:b, s:o}", "name", ports[i].host, "named_by_guid",
+					  ports[i].unnamed != NULL, "ports", host_ports));
+		}
+		if (!error)
+			error = json_array_append_new(host_ports,
+						      port_to_json(enrollment, &ports[i]));
+	}
+	if (!error)
+		return json_pack("{s:o, s:o}", "switches", switches, "hosts", hosts);
+	json_decref(switches);
+	json_decref(hosts);
+	return NULL;
+}
+
+int enroll_inventory(const struct fabric *fabric, struct buf *out, struct diags *diags)
+{
+	struct enrollment enrollment;
+	int error = enrollment_of_all(&enrollment, fabric, diags);
+
+	if (!error) {
+		buf_puts(out,
+			 "# The inventory: each port's GUID, and the switch port that it is cabled "
+			 "to.\n"
+			 "# Names came from the devices' own descriptions: review them. Edit "
+			 "freely;\n"
+			 "# `ibtenant enroll --update` keeps your names, comments and layout.\n");
+		enrollment_write(&enrollment, out);
+	}
+	enrollment_free(&enrollment);
+	return !error && out->failed ? diag_no_memory(diags) : error;
+}

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Brings an inventory up to date with a fabric. A new card on the pin of one that is gone takes its
+ * place only if the operator names that port, since a mispatched card looks just the same. Any
+ * other new card becomes part of a new host. A description can stop a swap, but never brings one
+ * about. Nothing is ever removed.
+ */
+#ifndef IBTENANT_CLI_ENROLL_UPDATE_H
+#define IBTENANT_CLI_ENROLL_UPDATE_H
+
+#include "cli/enroll/enroll.h"
+
+enum amendment_kind {
+	AMEND_CARD,   /* a port's GUID */
+	AMEND_SWITCH, /* a switch's GUID */
+	AMEND_PIN,    /* a port's `at` */
+};
+
+/* One value to replace, in the section that has `guid`. */
+struct amendment {
+	enum amendment_kind kind;
+	const char *subject; /* "gpu01:mlx5_0" or "leaf01" */
+	uint64_t guid;
+	const char *from;
+	const char *to;
+	const char *file;
+};
+
+enum swap_verdict {
+	SWAP_ACCEPTED,
+	SWAP_NEEDS_CONSENT,
+	SWAP_CLAIMS_OTHER_HOST,
+};
+
+/* A new card on the pin of one that is gone. */
+struct swap {
+	const char *subject; /* "gpu01:mlx5_0" */
+	const struct inventory_port *old;
+	const struct fabric_port *card;
+	const char
+		*keys; /* whose the card would get, as "tenant 'acme', service 'storage'"; or "" */
+	enum swap_verdict verdict;
+};
+
+struct update_consent {
+	bool repin;        /* known cards have been recabled */
+	const char *swaps; /* a list of the hosts and ports that have new cards; may be NULL */
+};
+
+struct update {
+	struct enrollment added;
+	struct buf amendments; /* of struct amendment */
+	struct buf swaps;      /* of struct swap, accepted or not */
+	size_t absent;         /* ports of the inventory that the fabric lacks; they are kept */
+	size_t unsettled;      /* devices left as they were, each with a warning */
+	struct bundle *bundle; /* the policy's files after the update, known to compile */
+};
+
+/* Returns 0, or -1 with errors in `diags`. The update must be freed either way. */
+int update_plan(struct update *update, struct policy *policy, const struct fabric *fabric,
+		struct update_consent consent, struct diags *diags);
+void update_free(struct update *update);
+
+/* Private to update_plan(): gives each swap its keys and verdict, and reports it. 0 or -1. */
+int update_judge_swaps(struct update *update, struct policy *policy, const char *accepted,
+		       struct diags *diags);
+/* Private to update_plan(): the policy's files with the update made in place. NULL on an error. */
+struct bundle *update_rewrite(const struct update *update, struct diags *diags);
+/* Appends a unified diff of two versions of a file, whose lines were only changed or appended. */
+void update_diff(const char *path, const char *before, const char *after, struct buf *out);
+
+#endif

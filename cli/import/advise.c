@@ -1,0 +1,280 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Finds what a well-formed old file does to the fabric against its author's likely wish. */
+#include "cli/import/draft.h"
+#include "lib/base/text.h"
+#include "policy/multicast.h"
+
+struct adviser {
+	const struct draft *draft;
+	const struct outcome *outcome;
+	struct diags *diags;
+	bool from_ufm;
+	struct buf guids;
+	struct buf names;
+	const struct roster_entry *first; /* of those that select_members() found */
+};
+
+typedef bool member_test(const struct old_partition *partition, const struct roster_entry *entry);
+
+static struct place line_of(const struct adviser *adviser, uint32_t line)
+{
+	return (struct place){ adviser->outcome->old->file, line };
+}
+
+/* The names of the members that pass `test`; NULL if none does. Valid until the next call. */
+static const char *select_members(struct adviser *adviser, const struct old_partition *partition,
+				  member_test *test)
+{
+	buf_reset(&adviser->guids);
+	buf_reset(&adviser->names);
+	adviser->first = NULL;
+	for (size_t i = 0; i < ROSTER_COUNT(adviser->outcome, partition->pkey); i++) {
+		const struct roster_entry *entry = &ROSTER(adviser->outcome, partition->pkey)[i];
+
+		if (!test(partition, entry))
+			continue;
+		if (!adviser->first)
+			adviser->first = entry;
+		buf_add(&adviser->guids, &entry->port->guid, sizeof(entry->port->guid));
+	}
+	if (!adviser->first)
+		return NULL;
+	draft_describe_ports(adviser->draft, &adviser->guids, &adviser->names);
+	return buf_text(&adviser->names);
+}
+
+static bool is_too_slow(const struct old_partition *partition, const struct roster_entry *entry)
+{
+	const struct fabric_port *seen = entry->port->seen;
+
+	return partition->ipoib && seen && entry->port->type == NODE_CA && seen->rate_mbps &&
+	       seen->rate_mbps < partition->broadcast.rate_mbps;
+}
+
+/* Only one key can take index 0, so a port is named once, with the first that it holds in full. */
+static bool is_first_full_seat(const struct roster_entry *entry)
+{
+	const struct old_seat *seat = entry->seat;
+
+	while (seat > entry->port->seats)
+		if (seat_is_full(--seat))
+			return false;
+	return true;
+}
+
+static bool would_hang(const struct old_partition *partition, const struct roster_entry *entry)
+{
+	const struct old_port *port = entry->port;
+
+	return partition->pkey != PKEY_DEFAULT && port->type == NODE_CA &&
+	       seat_is_full(entry->seat) && port->index0 == PKEY_DEFAULT &&
+	       !seat_is_full(old_port_seat(port, PKEY_DEFAULT)) && is_first_full_seat(entry);
+}
+
+static bool lost_index0(const struct old_partition *partition, const struct roster_entry *entry)
+{
+	return entry->port->lost_index0 == partition->pkey && entry->port->type == NODE_CA;
+}
+
+static bool is_absent(const struct old_partition *partition, const struct roster_entry *entry)
+{
+	(void)partition;
+	return entry->seat->named && !entry->port->seen;
+}
+
+static void advise_on_openness(struct adviser *adviser, const struct old_partition *partition)
+{
+	const struct old_seat *seat =
+		old_port_seat(&adviser->outcome->others[KEYWORD_ALL_CAS], partition->pkey);
+
+	if (seat_is_full(seat))
+		diag_warning(
+			adviser->diags, line_of(adviser, seat->line),
+			"everyone reaches everyone through \"%.60s\" (0x%04x): any card that is "
+			"plugged in becomes a full member, so no other partition keeps it out; "
+			"the policy keeps that, so make ALL limited there",
+			partition->name, partition->pkey);
+}
+
+static void advise_on_index0(struct adviser *adviser, const struct old_partition *partition)
+{
+	const char *names = select_members(adviser, partition, lost_index0);
+	const struct old_port *port = names ? adviser->first->port : NULL;
+
+	if (port && port->index0 != PKEY_DEFAULT)
+		diag_add(adviser->diags, adviser->from_ufm ? SEVERITY_ERROR : SEVERITY_WARNING,
+			 line_of(adviser, port->index0_line),
+			 "%s: in two tenants, 0x%04x and 0x%04x, and only one key can be at index "
+			 "0; %s",
+			 names, partition->pkey, port->index0,
+			 adviser->from_ufm ? "the data does not say which UFM chose, so remove the "
+					     "port from one, or set its index0 to false there" :
+					     "OpenSM takes the later one, and so does the policy");
+	else if (port)
+		diag_warning(
+			adviser->diags, line_of(adviser, port->index0_line),
+			"%s: this later rule takes 0x%04x off index 0 again; put indx0 on every "
+			"rule for that key",
+			names, partition->pkey);
+
+	names = select_members(adviser, partition, would_hang);
+	if (names)
+		diag_warning(
+			adviser->diags, partition->place,
+			"index 0 of %s holds the limited default key, not 0x%04x, so NCCL and "
+			"NVSHMEM jobs will hang there; you probably meant indx0: in the policy, "
+			"make \"%s\" a tenant or give it index0 = true",
+			names, partition->pkey, adviser->draft->sections[partition->pkey].name);
+}
+
+static void advise_on_groups(struct adviser *adviser, const struct old_partition *partition)
+{
+	const struct old_group *own = &partition->broadcast;
+
+	for (size_t i = 0; i < BUF_COUNT(&partition->groups, struct old_group); i++) {
+		const struct old_group *group = &BUF_ITEMS(&partition->groups, struct old_group)[i];
+
+		if (!mgid_is_ip(group->mgid) ||
+		    (group->mtu == own->mtu && group->rate_mbps == own->rate_mbps))
+			continue;
+		diag_warning(adviser->diags, partition->place,
+			     "the rules for 0x%04x give its IP groups different sizes; the policy "
+			     "gives all of them %u bytes and %g Gb/s",
+			     partition->pkey, own->mtu, own->rate_mbps / 1000.0);
+		return;
+	}
+}
+
+static void advise_on_partition(struct adviser *adviser, const struct old_partition *partition)
+{
+	const struct old_options *options = adviser->draft->options;
+	const char *names;
+
+	advise_on_openness(adviser, partition);
+	advise_on_index0(adviser, partition);
+	advise_on_groups(adviser, partition);
+	names = select_members(adviser, partition, is_too_slow);
+	if (names)
+		diag_warning(
+			adviser->diags, partition->place,
+			"%s runs at %g Gb/s and cannot join the %g Gb/s IPoIB group of 0x%04x; "
+			"mend the link, or lower the group's rate",
+			names, adviser->first->port->seen->rate_mbps / 1000.0,
+			partition->broadcast.rate_mbps / 1000.0, partition->pkey);
+	names = adviser->outcome->fabric ? select_members(adviser, partition, is_absent) : NULL;
+	if (names)
+		diag_warning(
+			adviser->diags, line_of(adviser, adviser->first->seat->line),
+			"not in the topology, so OpenSM skips it for now: %s; the policy keeps "
+			"it in 0x%04x, so remove it there unless its host is only switched off",
+			names, partition->pkey);
+	if (partition->broadcast.sl && options->given && !options->qos)
+		diag_warning(adviser->diags, partition->place,
+			     "OpenSM uses SL 0, not sl=%u, while opensm.conf lacks `qos TRUE`",
+			     partition->broadcast.sl);
+}
+
+static void check_capacity(struct adviser *adviser, const struct old_port *port)
+{
+	const struct fabric_port *edge = port->seen ? fabric_edge_port(port->seen) : NULL;
+	unsigned int own = port->seen ? port->seen->pkey_capacity : ASSUMED_CA_PKEYS;
+	unsigned int outer = edge ? edge->pkey_capacity : ASSUMED_SWITCH_PORT_PKEYS;
+	size_t needed = port->seat_count;
+
+	for (size_t i = 0; adviser->draft->options->allow_both_pkeys && i < port->seat_count; i++)
+		needed += port->seats[i].membership == MEMBER_BOTH;
+	if (port->type == NODE_SWITCH || (needed <= own && (port->seat_count <= outer || !outer)))
+		return;
+	buf_reset(&adviser->guids);
+	buf_reset(&adviser->names);
+	buf_add(&adviser->guids, &port->guid, sizeof(port->guid));
+	draft_describe_ports(adviser->draft, &adviser->guids, &adviser->names);
+	diag_error(
+		adviser->diags, WHOLE_FILE(adviser->outcome->old->file),
+		"%s needs %zu keys, the default key included, but its HCA holds %u and its switch "
+		"port %u: OpenSM %sswitches enforcement off on that switch port; take it out of "
+		"some partitions (a service needs one key for any number of tenants)",
+		buf_text(&adviser->names), needed, own, outer,
+		needed > own ? "drops the rest and " : "");
+}
+
+static void check_switch_capacity(struct adviser *adviser)
+{
+	size_t needed = adviser->outcome->others[KEYWORD_ALL_SWITCHES].seat_count;
+
+	if (needed > ASSUMED_SWITCH_PORT0_PKEYS)
+		diag_add(adviser->diags,
+			 adviser->outcome->fabric ? SEVERITY_ERROR : SEVERITY_WARNING,
+			 WHOLE_FILE(adviser->outcome->old->file),
+			 "ALL takes in switches too, which then need %zu keys, but a switch's own "
+			 "port holds %d and OpenSM drops the rest; write ALL_CAS in all but the "
+			 "default partition",
+			 needed, ASSUMED_SWITCH_PORT0_PKEYS);
+}
+
+static bool sm_may_be_full(const struct outcome *outcome)
+{
+	for (size_t i = 0; i < outcome->count; i++) {
+		const struct old_seat *seat = old_port_seat(&outcome->ports[i], PKEY_DEFAULT);
+
+		if (outcome->ports[i].is_sm)
+			return seat_is_full(seat);
+		if (!outcome->sm_guid && seat->named && seat_is_full(seat))
+			return true;
+	}
+	return seat_is_full(old_port_seat(&outcome->others[KEYWORD_SELF], PKEY_DEFAULT));
+}
+
+/* Where SELF and a GUID may be one port, the file's order decides, which a policy does not have. */
+static void advise_on_self(struct adviser *adviser)
+{
+	const struct outcome *outcome = adviser->outcome;
+	const struct old_port *self = &outcome->others[KEYWORD_SELF];
+	const struct old_seat *in_default = old_port_seat(self, PKEY_DEFAULT);
+
+	if (!sm_may_be_full(outcome))
+		diag_warning(adviser->diags, line_of(adviser, in_default->line),
+			     "this makes the subnet manager's own port a limited member of the "
+			     "default partition, so limited hosts cannot query it; you probably "
+			     "meant SELF=full after it");
+	for (size_t i = 0; !outcome->sm_guid && i < self->seat_count; i++) {
+		const struct old_seat *seat = &self->seats[i];
+
+		for (size_t k = 0; k < ROSTER_COUNT(outcome, seat->pkey); k++) {
+			const struct old_seat *other = ROSTER(outcome, seat->pkey)[k].seat;
+
+			if (!other->named || other->membership == seat->membership ||
+			    other->line > seat->line ||
+			    old_port_seat(&outcome->others[KEYWORD_ALL_CAS], seat->pkey))
+				continue;
+			diag_note(
+				adviser->diags, line_of(adviser, seat->line),
+				"the policy takes SELF to be none of the ports that 0x%04x names; "
+				"if it is one, say which with --sm-port",
+				seat->pkey);
+			break;
+		}
+	}
+}
+
+void draft_advise(const struct draft *draft, bool from_ufm, struct diags *diags)
+{
+	struct adviser adviser = {
+		.draft = draft, .outcome = draft->outcome, .diags = diags, .from_ufm = from_ufm
+	};
+
+	for (size_t i = 0; i < draft->outcome->count; i++)
+		check_capacity(&adviser, &draft->outcome->ports[i]);
+	for (size_t key = 1; key < PKEY_COUNT; key++)
+		if (draft->sections[key].name)
+			advise_on_partition(&adviser, draft->outcome->old->by_key[key]);
+	check_switch_capacity(&adviser);
+	if (draft->options->allow_both_pkeys)
+		diag_note(diags, WHOLE_FILE(draft->outcome->old->file),
+			  "with allow_both_pkeys, OpenSM leaves index 0 empty where a port is a "
+			  "limited default member with no indx0 key; the policy puts 0x7fff there. "
+			  "Give `check` and `render` the option --allow-both-pkeys");
+	advise_on_self(&adviser);
+	buf_free(&adviser.guids);
+	buf_free(&adviser.names);
+}

@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Says who each old partition really lets reach whom. */
+#include <string.h>
+
+#include "cli/import/draft.h"
+#include "lib/base/text.h"
+
+static json_t *lines_to_json(const char *lines)
+{
+	json_t *names = json_array();
+
+	for (const char *at = lines; *at; at += strcspn(at, "\n") + 1)
+		names = json_append(names, json_stringn(at, strcspn(at, "\n")));
+	return names;
+}
+
+/* The keywords and the names of the full, or the limited, members. */
+static json_t *members_to_json(const struct draft *draft, uint16_t pkey, bool full, size_t *count)
+{
+	const struct outcome *outcome = draft->outcome;
+	struct buf guids = { 0 }, lines = { 0 };
+	json_t *names;
+
+	draft_name_keywords(
+		draft, (struct member_filter){ full ? MEMBER_FULL : MEMBER_LIMITED, pkey }, &lines);
+	if (full)
+		draft_name_keywords(draft, (struct member_filter){ MEMBER_BOTH, pkey }, &lines);
+	/* A keyword other than SELF stands for any number of ports. */
+	*count = strstr(buf_text(&lines), "ALL") ? 2 : lines.length > 0;
+	for (size_t i = 0; i < ROSTER_COUNT(outcome, pkey); i++) {
+		const struct roster_entry *entry = &ROSTER(outcome, pkey)[i];
+		const struct old_seat *usual =
+			old_port_seat(outcome_other(outcome, entry->port), pkey);
+
+		if (seat_is_full(entry->seat) == full && (!usual || seat_is_full(usual) != full))
+			buf_add(&guids, &entry->port->guid, sizeof(entry->port->guid));
+	}
+	*count += BUF_COUNT(&guids, uint64_t);
+	draft_name_ports(draft, &guids, &lines);
+	names = lines.failed ? NULL : lines_to_json(buf_text(&lines));
+	buf_free(&guids);
+	buf_free(&lines);
+	return names;
+}
+
+static const char *reach_of(const struct draft *draft, uint16_t pkey, size_t full, size_t limited)
+{
+	if (!full || full + limited < 2)
+		return "nobody";
+	if (limited > 1)
+		return "full_members";
+	return seat_is_full(old_port_seat(&draft->outcome->others[KEYWORD_ALL_CAS], pkey)) ?
+		       "everyone" :
+		       "members";
+}
+
+static json_t *partition_to_json(const struct draft *draft, uint16_t pkey)
+{
+	const struct old_partition *partition = draft->outcome->old->by_key[pkey];
+	const struct draft_section *section = &draft->sections[pkey];
+	size_t full_count, limited_count;
+	json_t *full = members_to_json(draft, pkey, true, &full_count);
+	json_t *limited = members_to_json(draft, pkey, false, &limited_count);
+	const struct json_field fields[] = {
+		{ "pkey", json_pkey(pkey) },
+		{ "old_name", json_text(partition->name) },
+		{ "line",
+		  partition->place.line ? json_integer(partition->place.line) : json_null() },
+		{ "section", json_string(partition_kind_name(section->kind)) },
+		{ "name", json_text(section->name) },
+		{ "full", full },
+		{ "limited", limited },
+		{ "reach", json_string(reach_of(draft, pkey, full_count, limited_count)) },
+		{ "joins", lines_to_json(section->joins ? section->joins : "") },
+	};
+
+	return json_from_fields(fields, ARRAY_SIZE(fields));
+}
+
+json_t *draft_explain(const struct draft *draft)
+{
+	json_t *partitions = json_array();
+
+	for (uint16_t key = 1; key < PKEY_COUNT; key++)
+		if (draft->sections[key].name)
+			partitions = json_append(partitions, partition_to_json(draft, key));
+	return partitions;
+}

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Finds the old keys that let a tenant reach another tenant, or a card that nobody has named. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/import/draft.h"
+
+#define NAMES_SHOWN 6
+
+static void warn(const struct draft *draft, uint16_t pkey, size_t tenants, bool open,
+		 struct diags *diags)
+{
+	const struct old_partition *partition = draft->outcome->old->by_key[pkey];
+	const char *name = draft->sections[pkey].joins;
+	struct buf names = { 0 };
+
+	for (size_t i = 0; *name && i < NAMES_SHOWN; i++, name += strcspn(name, "\n") + 1)
+		buf_printf(&names, "%s%.*s", i ? ", " : "", (int)strcspn(name, "\n"), name);
+	if (*name)
+		buf_printf(&names, " and %zu more", tenants - NAMES_SHOWN);
+	diag_warning(
+		diags, partition->place,
+		"\"%.60s\" (0x%04x) joins %s %s%s, and the policy keeps that; if they are to be "
+		"apart, take them out of it, and if one tenant serves the others, make it a share",
+		partition->name, pkey, tenants > 1 ? "the tenants" : "tenant", buf_text(&names),
+		open ? " and any unknown card" : "");
+	buf_free(&names);
+}
+
+/* `marks` has, for each tenant's key, the last partition in which that tenant was met. */
+static void find_joins(struct draft *draft, uint16_t pkey, uint16_t *marks, struct diags *diags)
+{
+	const struct old_port *others = draft->outcome->others;
+	const struct old_seat *card = old_port_seat(&others[KEYWORD_ALL_CAS], pkey);
+	const struct old_seat *router = old_port_seat(&others[KEYWORD_ALL_ROUTERS], pkey);
+	bool any_full = seat_is_full(card) || seat_is_full(router);
+	bool open = card || router;
+	struct buf lines = { 0 };
+	size_t tenants = 0;
+
+	for (size_t i = 0; i < ROSTER_COUNT(draft->outcome, pkey); i++) {
+		const struct roster_entry *entry = &ROSTER(draft->outcome, pkey)[i];
+		uint16_t tenant = draft_tenant_of(draft, entry->port);
+
+		any_full |= tenant && seat_is_full(entry->seat);
+		if (!tenant || marks[tenant] == pkey)
+			continue;
+		marks[tenant] = pkey;
+		buf_printf(&lines, "%s\n", draft->sections[tenant].name);
+		tenants++;
+	}
+	if (any_full && tenants + open > 1) {
+		draft->sections[pkey].joins =
+			lines.failed ? NULL : arena_strdup(draft->arena, buf_text(&lines));
+		if (draft->sections[pkey].joins)
+			warn(draft, pkey, tenants, open, diags);
+		else
+			diag_no_memory(diags);
+	}
+	buf_free(&lines);
+}
+
+void draft_find_joins(struct draft *draft, struct diags *diags)
+{
+	uint16_t *marks = calloc(PKEY_COUNT, sizeof(*marks));
+
+	if (!marks) {
+		diag_no_memory(diags);
+		return;
+	}
+	for (uint16_t key = 1; key < PKEY_COUNT; key++)
+		if (draft->sections[key].name && draft->sections[key].kind == PARTITION_PLAIN)
+			find_joins(draft, key, marks, diags);
+	free(marks);
+}

@@ -1,0 +1,291 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Plays the old configuration's mentions through, port by port. */
+#include "cli/import/outcome.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/base/text.h"
+
+#define MAX_SEATS 8388608
+
+struct player {
+	struct outcome *outcome;
+	struct diags *diags;
+	const struct mention *keywords; /* in the file's order */
+	size_t keyword_count;
+	size_t seat_total;
+	struct old_seat by_key[PKEY_COUNT];
+	uint16_t held[PKEY_COUNT];
+	size_t held_count;
+};
+
+static int compare_mentions(const void *left, const void *right)
+{
+	const struct mention *a = left, *b = right;
+
+	return a->guid != b->guid ? COMPARE(a->guid, b->guid) : COMPARE(a->order, b->order);
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+	return COMPARE(*(const uint16_t *)a, *(const uint16_t *)b);
+}
+
+static int compare_seat(const void *pkey, const void *seat)
+{
+	return COMPARE(*(const uint16_t *)pkey, ((const struct old_seat *)seat)->pkey);
+}
+
+static enum keyword keyword_of_type(enum node_type type)
+{
+	if (type == NODE_SWITCH)
+		return KEYWORD_ALL_SWITCHES;
+	return type == NODE_ROUTER ? KEYWORD_ALL_ROUTERS : KEYWORD_ALL_CAS;
+}
+
+static bool covers(enum keyword keyword, const struct old_port *port)
+{
+	return keyword == KEYWORD_ALL || keyword == keyword_of_type(port->type) ||
+	       (keyword == KEYWORD_SELF && port->is_sm);
+}
+
+static void play(struct player *player, struct old_port *port, const struct mention *mention)
+{
+	struct old_seat *seat = &player->by_key[mention->pkey];
+
+	if (seat->membership == MEMBER_NONE)
+		player->held[player->held_count++] = mention->pkey;
+	*seat = (struct old_seat){ mention->line, mention->pkey, mention->membership,
+				   seat->named || mention->guid };
+
+	/* A mention without indx0 takes the key off index 0, and no earlier key comes back. */
+	if (port->index0 != PKEY_DEFAULT && mention->index0 != (port->index0 == mention->pkey))
+		port->lost_index0 = port->index0;
+	if (mention->index0 || port->index0 == mention->pkey) {
+		port->index0 = mention->index0 ? mention->pkey : PKEY_DEFAULT;
+		port->index0_line = mention->line;
+		port->default_asked = mention->index0 && mention->pkey == PKEY_DEFAULT &&
+				      mention->membership == MEMBER_BOTH;
+	}
+}
+
+static bool keep_seats(struct player *player, struct old_port *port)
+{
+	struct old_seat *seats;
+
+	player->seat_total += player->held_count;
+	if (player->seat_total > MAX_SEATS) {
+		diag_error(
+			player->diags, WHOLE_FILE(player->outcome->old->file),
+			"the ports hold more than %d keys in all, which is more than import takes",
+			MAX_SEATS);
+		return false;
+	}
+	seats = arena_array(player->outcome->arena, player->held_count, sizeof(*seats));
+	if (!seats) {
+		diag_no_memory(player->diags);
+		return false;
+	}
+	qsort(player->held, player->held_count, sizeof(player->held[0]), compare_keys);
+	for (size_t i = 0; i < player->held_count; i++) {
+		seats[i] = player->by_key[player->held[i]];
+		player->by_key[player->held[i]] = (struct old_seat){ 0 };
+	}
+	port->seats = seats;
+	port->seat_count = player->held_count;
+	player->held_count = 0;
+	return true;
+}
+
+static bool play_port(struct player *player, struct old_port *port, const struct mention *own,
+		      size_t own_count)
+{
+	struct mention unasked = { .pkey = PKEY_DEFAULT,
+				   .membership = port->is_sm ? MEMBER_FULL : MEMBER_LIMITED };
+	size_t next = 0;
+
+	port->index0 = PKEY_DEFAULT;
+	port->named = own_count > 0;
+	play(player, port, &unasked);
+	for (size_t i = 0; i < player->keyword_count; i++) {
+		const struct mention *keyword = &player->keywords[i];
+
+		while (next < own_count && own[next].order < keyword->order)
+			play(player, port, &own[next++]);
+		if (covers(keyword->keyword, port))
+			play(player, port, keyword);
+	}
+	while (next < own_count)
+		play(player, port, &own[next++]);
+	if (port->lost_index0 == port->index0)
+		port->lost_index0 = 0;
+	return keep_seats(player, port);
+}
+
+static bool play_others(struct player *player)
+{
+	struct outcome *outcome = player->outcome;
+	const struct fabric_port *sm =
+		outcome->fabric ? fabric_find_endport(outcome->fabric, outcome->sm_guid) : NULL;
+
+	outcome->others[KEYWORD_ALL_CAS].type = NODE_CA;
+	outcome->others[KEYWORD_ALL_SWITCHES].type = NODE_SWITCH;
+	outcome->others[KEYWORD_ALL_ROUTERS].type = NODE_ROUTER;
+	outcome->others[KEYWORD_SELF].type = sm ? sm->node->type : NODE_CA;
+	outcome->others[KEYWORD_SELF].is_sm = true;
+	for (enum keyword kind = KEYWORD_ALL_CAS; kind < KEYWORD_COUNT; kind++)
+		if (!play_port(player, &outcome->others[kind], NULL, 0))
+			return false;
+	return true;
+}
+
+static void warn_of_node_guid(struct player *player, const struct fabric_node *node,
+			      const struct mention *mention)
+{
+	struct buf ports = { 0 };
+	char guid[GUID_TEXT_SIZE];
+
+	for (size_t number = 0; number <= node->port_count; number++)
+		if (node->ports[number].guid)
+			buf_printf(&ports, "%s%s", ports.length ? " or " : "",
+				   guid_format(guid, node->ports[number].guid));
+	diag_warning(
+		player->diags, (struct place){ player->outcome->old->file, mention->line },
+		"%s is the node GUID of \"%s\", so OpenSM skips it, and so does the policy; its "
+		"port GUID is %s",
+		guid_format(guid, node->guid), node->description,
+		ports.length ? buf_text(&ports) : "not in the topology");
+	buf_free(&ports);
+}
+
+static bool add_port(struct player *player, uint64_t guid, const struct mention *own, size_t count)
+{
+	struct outcome *outcome = player->outcome;
+	const struct fabric *fabric = outcome->fabric;
+	const struct fabric_port *seen = fabric ? fabric_find_endport(fabric, guid) : NULL;
+	const struct fabric_node *node = fabric && !seen ? fabric_find_node(fabric, guid) : NULL;
+	struct old_port *port = &outcome->ports[outcome->count];
+
+	if (node && count) {
+		warn_of_node_guid(player, node, own);
+		return true;
+	}
+	outcome->count++;
+	*port = (struct old_port){ .guid = guid,
+				   .seen = seen,
+				   .type = seen ? seen->node->type : NODE_CA,
+				   .is_sm = guid == outcome->sm_guid };
+	if (!play_port(player, port, own, count))
+		return false;
+	for (size_t i = 0; i < port->seat_count; i++) {
+		struct roster_entry entry = { port, &port->seats[i] };
+		struct buf *roster = &outcome->rosters[entry.seat->pkey];
+
+		buf_add(roster, &entry, sizeof(entry));
+		if (roster->failed) {
+			diag_no_memory(player->diags);
+			return false;
+		}
+	}
+	return true;
+}
+
+/* Walks the named GUIDs and the fabric's, both sorted, side by side. */
+static bool play_ports(struct player *player, const struct mention *named, size_t count)
+{
+	const struct fabric *fabric = player->outcome->fabric;
+	size_t endports = fabric ? fabric->endport_count : 0, at = 0, seen = 0, distinct = 0;
+
+	for (size_t i = 0; i < count; i++)
+		distinct += !i || named[i].guid != named[i - 1].guid;
+	player->outcome->ports =
+		arena_array(player->outcome->arena, distinct + endports, sizeof(struct old_port));
+	if (!player->outcome->ports) {
+		diag_no_memory(player->diags);
+		return false;
+	}
+	while (at < count || seen < endports) {
+		uint64_t guid = at < count ? named[at].guid : UINT64_MAX;
+		size_t first = at;
+
+		if (seen < endports && fabric->endports[seen]->guid < guid)
+			guid = fabric->endports[seen]->guid;
+		while (at < count && named[at].guid == guid)
+			at++;
+		while (seen < endports && fabric->endports[seen]->guid == guid)
+			seen++;
+		if (guid && !add_port(player, guid, at > first ? &named[first] : NULL, at - first))
+			return false;
+	}
+	return true;
+}
+
+static bool play_all(struct player *player, struct old_config *old)
+{
+	struct mention *mentions = BUF_ITEMS(&old->mentions, struct mention);
+	size_t count = BUF_COUNT(&old->mentions, struct mention);
+
+	if (!count)
+		return play_others(player) && play_ports(player, NULL, 0);
+	qsort(mentions, count, sizeof(*mentions), compare_mentions);
+	player->keywords = mentions;
+	player->keyword_count = old->keyword_mentions;
+	return play_others(player) &&
+	       play_ports(player, mentions + old->keyword_mentions, count - old->keyword_mentions);
+}
+
+struct outcome *outcome_new(struct old_config *old, const struct fabric *fabric, uint64_t sm_guid,
+			    struct diags *diags)
+{
+	struct outcome *outcome = calloc(1, sizeof(*outcome));
+	struct player *player = calloc(1, sizeof(*player));
+	bool played = false;
+
+	if (outcome)
+		outcome->arena = arena_new();
+	if (outcome && outcome->arena && player) {
+		outcome->old = old;
+		outcome->fabric = fabric;
+		outcome->sm_guid = sm_guid;
+		player->outcome = outcome;
+		player->diags = diags;
+		played = play_all(player, old);
+	} else {
+		diag_no_memory(diags);
+	}
+	free(player);
+	if (played)
+		return outcome;
+	outcome_free(outcome);
+	return NULL;
+}
+
+void outcome_free(struct outcome *outcome)
+{
+	if (!outcome)
+		return;
+	for (size_t key = 0; key < PKEY_COUNT; key++)
+		buf_free(&outcome->rosters[key]);
+	if (outcome->arena)
+		arena_free(outcome->arena);
+	free(outcome);
+}
+
+const struct old_seat *old_port_seat(const struct old_port *port, uint16_t pkey)
+{
+	return bsearch(&pkey, port->seats, port->seat_count, sizeof(*port->seats), compare_seat);
+}
+
+const struct old_port *outcome_other(const struct outcome *outcome, const struct old_port *port)
+{
+	return &outcome->others[port->is_sm ? KEYWORD_SELF : keyword_of_type(port->type)];
+}
+
+bool outcome_has_keyword(const struct outcome *outcome, uint16_t pkey)
+{
+	for (enum keyword kind = KEYWORD_ALL_CAS; kind < KEYWORD_COUNT; kind++)
+		if (old_port_seat(&outcome->others[kind], pkey))
+			return true;
+	return false;
+}

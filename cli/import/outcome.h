@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The keys that a freshly started OpenSM gives each port from the old configuration. */
+#ifndef IBTENANT_CLI_IMPORT_OUTCOME_H
+#define IBTENANT_CLI_IMPORT_OUTCOME_H
+
+#include "cli/import/old.h"
+#include "lib/ib/fabric.h"
+
+/* A port's place in one partition. */
+struct old_seat {
+	uint32_t line; /* of the mention that won; 0 for what OpenSM does unasked */
+	uint16_t pkey;
+	enum membership membership;
+	bool named; /* by GUID, in any mention */
+};
+
+struct old_port {
+	uint64_t guid;
+	const struct fabric_port *seen; /* NULL with no topology, or absent from it */
+	const struct old_seat *seats;   /* by key, so the default partition is last */
+	size_t seat_count;
+	enum node_type type; /* a port that was not seen is taken for a card's */
+	uint32_t index0_line;
+	uint16_t index0;      /* PKEY_DEFAULT unless another key asks for it */
+	uint16_t lost_index0; /* a key that asked too, and lost; 0 if none */
+	bool default_asked;   /* indx0 on "both" of the default key, which puts 0x7fff before 0xffff
+			       */
+	bool named;
+	bool is_sm;
+};
+
+struct roster_entry {
+	const struct old_port *port;
+	const struct old_seat *seat;
+};
+
+struct outcome {
+	struct arena *arena;
+	const struct old_config *old;
+	const struct fabric *fabric; /* may be NULL */
+	uint64_t sm_guid;            /* 0 if not known */
+	struct old_port *ports;      /* by GUID: those that are named, and the fabric's */
+	size_t count;
+	/* By keyword, but for ALL: what a port of that kind gets if nothing names it. */
+	struct old_port others[KEYWORD_COUNT];
+	struct buf rosters[PKEY_COUNT]; /* by key: of struct roster_entry, by GUID */
+};
+
+/* Sorts `old`'s mentions. `old` and `fabric` must outlive the result. NULL after an error. */
+struct outcome *outcome_new(struct old_config *old, const struct fabric *fabric, uint64_t sm_guid,
+			    struct diags *diags);
+void outcome_free(struct outcome *outcome);
+
+/* Whether a policy must say index0 for this port in this partition. */
+static inline bool old_port_asks_index0(const struct old_port *port, uint16_t pkey)
+{
+	return pkey == PKEY_DEFAULT ? port->default_asked : port->index0 == pkey;
+}
+
+/* NULL if the port is no member. */
+const struct old_seat *old_port_seat(const struct old_port *port, uint16_t pkey);
+/* The entry of `others` that this port would be like if nothing named it. */
+const struct old_port *outcome_other(const struct outcome *outcome, const struct old_port *port);
+/* Whether ports that nothing names are members too. */
+bool outcome_has_keyword(const struct outcome *outcome, uint16_t pkey);
+
+#define ROSTER_COUNT(outcome, pkey) BUF_COUNT(&(outcome)->rosters[pkey], struct roster_entry)
+#define ROSTER(outcome, pkey) BUF_ITEMS(&(outcome)->rosters[pkey], const struct roster_entry)
+
+#endif

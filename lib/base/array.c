@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Growing arrays. */
+#include "lib/base/array.h"
+
+#define FIRST_ROOM 4
+
+int compare_guids(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+void *array_grow(void *items, size_t *room, bool *failed, size_t wanted, size_t size)
+{
+	size_t next = *room ? 2 * *room : FIRST_ROOM;
+	void *grown;
+
+	if (*failed || (items && wanted <= *room))
+		return items;
+	if (next < wanted)
+		next = wanted;
+	grown = next <= PTRDIFF_MAX / 2 / size ? realloc(items, next * size) : NULL;
+	*failed = !grown;
+	if (!grown)
+		return items;
+	*room = next;
+	return grown;
+}

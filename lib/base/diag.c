@@ -1,0 +1,260 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Diagnostics, collected with their place. */
+#include "lib/base/diag.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/base/text.h"
+
+static const char *const severity_names[] = {
+	[SEVERITY_NOTE] = "note",
+	[SEVERITY_WARNING] = "warning",
+	[SEVERITY_ERROR] = "error",
+};
+
+const char *severity_name(enum severity severity)
+{
+	return severity_names[severity];
+}
+
+static char *escaped_copy(const char *text)
+{
+	struct buf copy = { 0 };
+
+	buf_puts(&copy, "");
+	text_escape(&copy, text, strlen(text));
+	if (copy.failed)
+		buf_free(&copy);
+	return copy.data;
+}
+
+static void diag_clear(struct diag *diag)
+{
+	free(diag->file);
+	free(diag->message);
+}
+
+static void count(struct diags *diags, enum severity severity)
+{
+	diags->errors += severity == SEVERITY_ERROR;
+	diags->warnings += severity == SEVERITY_WARNING;
+}
+
+/* A flood of warnings must not hide why a policy was rejected: errors displace them. */
+static bool make_room(struct diags *diags, enum severity severity)
+{
+	struct diag *items = BUF_ITEMS(&diags->items, struct diag);
+	size_t stored = BUF_COUNT(&diags->items, struct diag);
+
+	if (stored < DIAG_MAX)
+		return true;
+	if (severity != SEVERITY_ERROR || diags->errors > DIAG_MAX)
+		return false;
+	for (size_t i = stored; i-- > 0;) {
+		if (items[i].severity == SEVERITY_ERROR)
+			continue;
+		diag_clear(&items[i]);
+		memmove(&items[i], &items[i + 1], (stored - i - 1) * sizeof(*items));
+		buf_truncate(&diags->items, (stored - 1) * sizeof(*items));
+		diags->dropped++;
+		return true;
+	}
+	return false;
+}
+
+static void store(struct diags *diags, enum severity severity, struct place place,
+		  const char *message)
+{
+	struct diag diag = { .severity = severity, .line = place.file ? place.line : 0 };
+	struct diag *slot = NULL;
+
+	if (make_room(diags, severity)) {
+		diag.message = escaped_copy(message);
+		diag.file = place.file ? escaped_copy(place.file) : NULL;
+	}
+	if (diag.message && (diag.file || !place.file))
+		slot = BUF_PUSH(&diags->items, struct diag);
+	if (slot) {
+		*slot = diag;
+		return;
+	}
+	diag_clear(&diag);
+	diags->dropped++;
+}
+
+void diag_vadd(struct diags *diags, enum severity severity, struct place place, const char *format,
+	       va_list args)
+{
+	struct buf message = { 0 };
+
+	count(diags, severity);
+	buf_vprintf(&message, format, args);
+	if (message.failed)
+		diags->dropped++;
+	else
+		store(diags, severity, place, buf_text(&message));
+	buf_free(&message);
+}
+
+void diag_add(struct diags *diags, enum severity severity, struct place place, const char *format,
+	      ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	diag_vadd(diags, severity, place, format, args);
+	va_end(args);
+}
+
+void diag_error(struct diags *diags, struct place place, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	diag_vadd(diags, SEVERITY_ERROR, place, format, args);
+	va_end(args);
+}
+
+void diag_warning(struct diags *diags, struct place place, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	diag_vadd(diags, SEVERITY_WARNING, place, format, args);
+	va_end(args);
+}
+
+void diag_note(struct diags *diags, struct place place, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	diag_vadd(diags, SEVERITY_NOTE, place, format, args);
+	va_end(args);
+}
+
+int diag_no_memory(struct diags *diags)
+{
+	diags->errors++;
+	diags->out_of_memory = true;
+	return -ENOMEM;
+}
+
+void diags_merge(struct diags *into, const struct diags *from)
+{
+	const struct diag *items = BUF_ITEMS(&from->items, struct diag);
+
+	for (size_t i = 0; i < BUF_COUNT(&from->items, struct diag); i++)
+		store(into, items[i].severity, (struct place){ items[i].file, items[i].line },
+		      items[i].message);
+	into->errors += from->errors;
+	into->warnings += from->warnings;
+	into->dropped += from->dropped;
+	into->out_of_memory |= from->out_of_memory;
+}
+
+#define DROPPED_FORMAT "%zu more messages are not shown"
+
+void diags_format(const struct diags *diags, struct buf *out)
+{
+	const struct diag *items = BUF_ITEMS(&diags->items, struct diag);
+
+	for (size_t i = 0; i < BUF_COUNT(&diags->items, struct diag); i++) {
+		if (items[i].line)
+			buf_printf(out, "%s:%u: ", items[i].file, items[i].line);
+		else if (items[i].file)
+			buf_printf(out, "%s: ", items[i].file);
+		buf_printf(out, "%s: %s\n", severity_name(items[i].severity), items[i].message);
+	}
+	if (diags->out_of_memory)
+		buf_puts(out, "error: out of memory\n");
+	if (diags->dropped)
+		buf_printf(out, "note: " DROPPED_FORMAT "\n", diags->dropped);
+}
+
+/* Takes `message`. */
+static int append_json(json_t *array, enum severity severity, struct place place, json_t *message)
+{
+	json_t *line = place.line ? json_integer(place.line) : json_null();
+
+	return json_array_append_new(array, json_pack("{s:s, s:s?, s:o, s:o}", "severity",
+						      severity_name(severity), "file", place.file,
+						      "line", line, "message", message));
+}
+
+const char *diags_first_error(const struct diags *diags, struct buf *out)
+{
+	for (size_t i = 0; i < BUF_COUNT(&diags->items, struct diag); i++) {
+		const struct diag *diag = &BUF_ITEMS(&diags->items, struct diag)[i];
+
+		if (diag->severity != SEVERITY_ERROR)
+			continue;
+		if (diag->file && diag->line)
+			buf_printf(out, "%s:%u: ", diag->file, diag->line);
+		else if (diag->file)
+			buf_printf(out, "%s: ", diag->file);
+		buf_puts(out, diag->message);
+		if (diags->errors > 1)
+			buf_printf(out, " (and %zu more errors)", diags->errors - 1);
+		return buf_text(out);
+	}
+	return "out of memory";
+}
+
+json_t *diags_to_json(const struct diags *diags)
+{
+	const struct diag *items = BUF_ITEMS(&diags->items, struct diag);
+	json_t *array = json_array();
+	int failed = 0;
+
+	for (size_t i = 0; i < BUF_COUNT(&diags->items, struct diag); i++)
+		failed |= append_json(array, items[i].severity,
+				      (struct place){ items[i].file, items[i].line },
+				      json_string(items[i].message));
+	if (diags->out_of_memory)
+		failed |= append_json(array, SEVERITY_ERROR, NOWHERE, json_string("out of memory"));
+	if (diags->dropped)
+		failed |= append_json(array, SEVERITY_NOTE, NOWHERE,
+				      json_sprintf(DROPPED_FORMAT, diags->dropped));
+	if (!failed)
+		return array;
+	json_decref(array);
+	return NULL;
+}
+
+/* What a newer writer calls by another name is taken for an error. */
+static enum severity severity_from_name(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(severity_names); i++)
+		if (strcmp(name, severity_names[i]) == 0)
+			return (enum severity)i;
+	return SEVERITY_ERROR;
+}
+
+void diags_from_json(struct diags *diags, const json_t *array)
+{
+	const json_t *item;
+	size_t index;
+
+	json_array_foreach(array, index, item) {
+		struct place place = {
+			.file = json_member_text(item, "file", NULL),
+			.line = (uint32_t)json_integer_value(json_object_get(item, "line")),
+		};
+
+		diag_add(diags, severity_from_name(json_member_text(item, "severity", "")), place,
+			 "%s", json_member_text(item, "message", ""));
+	}
+}
+
+void diags_free(struct diags *diags)
+{
+	struct diag *items = BUF_ITEMS(&diags->items, struct diag);
+
+	for (size_t i = 0; i < BUF_COUNT(&diags->items, struct diag); i++)
+		diag_clear(&items[i]);
+	buf_free(&diags->items);
+	*diags = (struct diags){ 0 };
+}

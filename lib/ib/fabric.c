@@ -1,0 +1,275 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The fabric graph: building, indexing and lookups. */
+#include "lib/ib/fabric.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/base/arena.h"
+#include "lib/base/buf.h"
+
+#define AGGREGATION_NODE_DEVICE 0xcf09
+
+struct owned_fabric {
+	struct fabric fabric; /* first, so that the two pointers convert */
+	struct arena *arena;
+	struct buf nodes; /* of struct fabric_node * */
+	atomic_uint references;
+};
+
+/* Sorting these instead of bare pointers keeps comparisons within the cache. */
+struct sort_entry {
+	uint64_t guid;
+	void *item;
+};
+
+static struct owned_fabric *owner(struct fabric *fabric)
+{
+	return (struct owned_fabric *)fabric;
+}
+
+struct fabric *fabric_new(void)
+{
+	struct owned_fabric *owned = calloc(1, sizeof(*owned));
+
+	if (!owned)
+		return NULL;
+	owned->arena = arena_new();
+	if (!owned->arena) {
+		free(owned);
+		return NULL;
+	}
+	atomic_init(&owned->references, 1);
+	return &owned->fabric;
+}
+
+struct fabric *fabric_ref(struct fabric *fabric)
+{
+	if (fabric)
+		atomic_fetch_add(&owner(fabric)->references, 1);
+	return fabric;
+}
+
+void fabric_unref(struct fabric *fabric)
+{
+	struct owned_fabric *owned = owner(fabric);
+
+	if (!fabric || atomic_fetch_sub(&owned->references, 1) != 1)
+		return;
+	buf_free(&owned->nodes);
+	arena_free(owned->arena);
+	free(owned);
+}
+
+static void assume_port(struct fabric_node *node, uint8_t number)
+{
+	struct fabric_port *port = &node->ports[number];
+
+	port->node = node;
+	port->number = number;
+	port->data_lanes = ASSUMED_DATA_LANES;
+	port->arbitration_low_entries = ASSUMED_ARBITRATION_ENTRIES;
+	port->arbitration_high_entries = ASSUMED_ARBITRATION_ENTRIES;
+	if (node->type != NODE_SWITCH) {
+		port->pkey_capacity = ASSUMED_CA_PKEYS;
+	} else if (number) {
+		port->pkey_capacity = ASSUMED_SWITCH_PORT_PKEYS;
+	} else {
+		port->pkey_capacity = ASSUMED_SWITCH_PORT0_PKEYS;
+		port->guid = node->guid;
+	}
+}
+
+struct fabric_node *fabric_add_node(struct fabric *fabric, enum node_type type, uint64_t guid,
+				    uint8_t port_count, const char *description)
+{
+	struct owned_fabric *owned = owner(fabric);
+	struct fabric_node *node = arena_alloc(owned->arena, sizeof(*node));
+	struct fabric_node **slot;
+
+	if (!node)
+		return NULL;
+	node->ports = arena_array(owned->arena, port_count + 1U, sizeof(*node->ports));
+	node->description = arena_strdup(owned->arena, description ? description : "");
+	if (!node->ports || !node->description)
+		return NULL;
+	node->type = type;
+	node->guid = guid;
+	node->port_count = port_count;
+	for (unsigned int number = 0; number <= port_count; number++)
+		assume_port(node, (uint8_t)number);
+
+	slot = BUF_PUSH(&owned->nodes, struct fabric_node *);
+	if (!slot)
+		return NULL;
+	*slot = node;
+	fabric->nodes = BUF_ITEMS(&owned->nodes, struct fabric_node *);
+	fabric->node_count++;
+	return node;
+}
+
+int fabric_describe_node(struct fabric *fabric, struct fabric_node *node, const char *text,
+			 size_t length)
+{
+	const char *copy = arena_strndup(owner(fabric)->arena, text, strnlen(text, length));
+
+	if (!copy)
+		return -ENOMEM;
+	node->description = copy;
+	return 0;
+}
+
+void fabric_link(struct fabric_port *a, struct fabric_port *b)
+{
+	a->peer = b;
+	b->peer = a;
+}
+
+/*
+ * A stable radix sort by GUID, which skips the bytes that all GUIDs share. `entries` has room for
+ * twice `count`; the result is in the half that is returned.
+ */
+static struct sort_entry *sort_by_guid(struct sort_entry *entries, size_t count)
+{
+	struct sort_entry *from = entries, *to = entries + count;
+	uint64_t varying = 0;
+	bool sorted = true;
+
+	for (size_t i = 1; i < count; i++) {
+		varying |= from[i].guid ^ from[0].guid;
+		sorted = sorted && from[i - 1].guid <= from[i].guid;
+	}
+	for (unsigned int shift = 0; !sorted && shift < 64; shift += 8) {
+		struct sort_entry *emptied = from;
+		uint32_t start[257] = { 0 };
+
+		if (!(uint8_t)(varying >> shift))
+			continue;
+		for (size_t i = 0; i < count; i++)
+			start[(uint8_t)(from[i].guid >> shift) + 1]++;
+		for (size_t byte = 1; byte < ARRAY_SIZE(start); byte++)
+			start[byte] += start[byte - 1];
+		for (size_t i = 0; i < count; i++)
+			to[start[(uint8_t)(from[i].guid >> shift)]++] = from[i];
+		from = to;
+		to = emptied;
+	}
+	return from;
+}
+
+/* Returns the number of endports, and lists them if `entries` is not NULL. */
+static size_t list_endports(const struct fabric *fabric, struct sort_entry *entries)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < fabric->node_count; i++) {
+		const struct fabric_node *node = fabric->nodes[i];
+		bool is_switch = node->type == NODE_SWITCH;
+		unsigned int last = is_switch ? 0 : node->port_count;
+
+		for (unsigned int number = is_switch ? 0 : 1; number <= last; number++) {
+			struct fabric_port *port = &node->ports[number];
+
+			if (!port->guid || (!is_switch && !port->peer))
+				continue;
+			if (entries)
+				entries[count] = (struct sort_entry){ port->guid, port };
+			count++;
+		}
+	}
+	return count;
+}
+
+int fabric_finish(struct fabric *fabric)
+{
+	size_t count = list_endports(fabric, NULL);
+	size_t most = count > fabric->node_count ? count : fabric->node_count;
+	struct sort_entry *entries = calloc(2 * most + 1, sizeof(*entries));
+	const struct sort_entry *sorted;
+
+	fabric->endports = arena_array(owner(fabric)->arena, count, sizeof(struct fabric_port *));
+	if (!entries || !fabric->endports) {
+		free(entries);
+		return -ENOMEM;
+	}
+
+	for (size_t i = 0; i < fabric->node_count; i++)
+		entries[i] = (struct sort_entry){ fabric->nodes[i]->guid, fabric->nodes[i] };
+	sorted = sort_by_guid(entries, fabric->node_count);
+	for (size_t i = 0; i < fabric->node_count; i++) {
+		fabric->nodes[i] = sorted[i].item;
+		fabric->nodes[i]->index = (uint32_t)i;
+	}
+
+	fabric->endport_count = list_endports(fabric, entries);
+	sorted = sort_by_guid(entries, count);
+	for (size_t i = 0; i < count; i++)
+		fabric->endports[i] = sorted[i].item;
+	free(entries);
+	return 0;
+}
+
+static int compare_guid_to_node(const void *guid, const void *node)
+{
+	return COMPARE(*(const uint64_t *)guid, (*(struct fabric_node *const *)node)->guid);
+}
+
+struct fabric_node *fabric_find_node(const struct fabric *fabric, uint64_t guid)
+{
+	struct fabric_node **found;
+
+	if (!fabric->node_count)
+		return NULL;
+	found = bsearch(&guid, fabric->nodes, fabric->node_count, sizeof(struct fabric_node *),
+			compare_guid_to_node);
+	return found ? *found : NULL;
+}
+
+static int compare_guid_to_endport(const void *guid, const void *port)
+{
+	return COMPARE(*(const uint64_t *)guid, (*(struct fabric_port *const *)port)->guid);
+}
+
+struct fabric_port *fabric_find_endport(const struct fabric *fabric, uint64_t guid)
+{
+	size_t at = lower_bound(&guid, fabric->endports, fabric->endport_count,
+				sizeof(struct fabric_port *), compare_guid_to_endport);
+
+	if (at == fabric->endport_count || fabric->endports[at]->guid != guid)
+		return NULL;
+	return fabric->endports[at];
+}
+
+struct fabric_port *fabric_edge_port(const struct fabric_port *endport)
+{
+	struct fabric_port *peer = endport->peer;
+
+	if (endport->node->type == NODE_SWITCH || !peer || peer->node->type != NODE_SWITCH)
+		return NULL;
+	return peer;
+}
+
+bool fabric_is_aggregation_node(const struct fabric_node *node)
+{
+	const struct fabric_port *edge;
+
+	if (node->type != NODE_CA || !node->port_count)
+		return false;
+	if (node->device_id == AGGREGATION_NODE_DEVICE)
+		return true;
+	/* Any host can take the description, but not the extra, internal port of a switch. */
+	edge = fabric_edge_port(&node->ports[1]);
+	return edge && edge->number == edge->node->port_count && edge->number % 2 &&
+	       strstr(node->description, " Aggregation Node");
+}
+
+const char *node_type_name(enum node_type type)
+{
+	static const char *const names[] = {
+		[NODE_CA] = "ca", [NODE_SWITCH] = "switch", [NODE_ROUTER] = "router"
+	};
+
+	return type < ARRAY_SIZE(names) ? names[type] : NULL;
+}

@@ -1,0 +1,227 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Makes a fabric of what a topology file states, and checks that it fits together. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lib/base/file.h"
+#include "lib/ib/topology_scan.h"
+
+#define SAVE_AGAIN "; save the output of ibnetdiscover again, whole and unedited"
+
+static bool build_nodes(struct statements *stated, struct fabric *fabric)
+{
+	struct stated_node *nodes = BUF_ITEMS(&stated->nodes, struct stated_node);
+	size_t ports = 0;
+
+	for (size_t i = 0; i < BUF_COUNT(&stated->nodes, struct stated_node); i++) {
+		struct stated_node *from = &nodes[i];
+		struct fabric_node *node;
+
+		ports += from->port_count;
+		if (ports > TOPOLOGY_MAX_PORTS) {
+			diag_error(stated->diags, (struct place){ stated->name, from->line },
+				   "more than %d ports, which is past the limit",
+				   TOPOLOGY_MAX_PORTS);
+			return false;
+		}
+		node = fabric_add_node(fabric, from->type, from->guid, from->port_count,
+				       from->description);
+		if (!node)
+			return !diag_no_memory(stated->diags);
+		from->built = node;
+		node->system_guid = from->system_guid;
+		node->vendor_id = from->vendor_id;
+		node->device_id = from->device_id;
+		if (node->type != NODE_SWITCH)
+			continue;
+		node->ports[0].lid = from->lid;
+		node->ports[0].lmc = from->lmc;
+		if (from->port0_guid)
+			node->ports[0].guid = from->port0_guid;
+	}
+	return true;
+}
+
+static struct fabric_port *resolve_end(struct statements *stated, const struct stated_end *end,
+				       struct place place)
+{
+	const struct stated_node *node = topology_stated_node(stated, end->id);
+	struct fabric_port *port;
+
+	if (!node) {
+		diag_error(stated->diags, place,
+			   "this port is cabled to \"%.80s\", which the file does not describe, %s",
+			   end->id,
+			   stated->grouped ?
+				   "and ibnetdiscover -g leaves out the routers of a chassis; save "
+				   "the output again, whole and without -g" :
+				   "so it may be cut short" SAVE_AGAIN);
+		return NULL;
+	}
+	if (end->number > node->port_count) {
+		diag_error(stated->diags, place,
+			   "\"%.80s\" has no port %u: line %u gives it %u" SAVE_AGAIN, end->id,
+			   end->number, node->line, node->port_count);
+		return NULL;
+	}
+	port = &node->built->ports[end->number];
+	if (node->type == NODE_SWITCH)
+		return port;
+	if (end->guid && port->guid && end->guid != port->guid) {
+		diag_error(stated->diags, place,
+			   "port %u of \"%.80s\" has another GUID on an earlier line" SAVE_AGAIN,
+			   end->number, end->id);
+		return NULL;
+	}
+	port->guid = end->guid ? end->guid : port->guid;
+	port->lid = end->lid ? end->lid : port->lid;
+	port->lmc = end->lmc ? end->lmc : port->lmc;
+	return port;
+}
+
+static bool build_link(struct statements *stated, const struct stated_link *link)
+{
+	struct place place = { stated->name, link->line };
+	struct fabric_port *near = resolve_end(stated, &link->near, place);
+	struct fabric_port *far = near ? resolve_end(stated, &link->far, place) : NULL;
+	const struct fabric_port *taken;
+
+	if (!far)
+		return false;
+	taken = near->peer && near->peer != far ? near : far;
+	if (near == far || (taken->peer && taken->peer != near)) {
+		diag_error(stated->diags, place,
+			   "port %u of node 0x%016" PRIx64 " has two cables; if two devices share "
+			   "that GUID, unplug one" SAVE_AGAIN,
+			   taken->number, taken->node->guid);
+		return false;
+	}
+	fabric_link(near, far);
+	if (link->rate_mbps && (!near->rate_mbps || link->rate_mbps < near->rate_mbps)) {
+		near->rate_mbps = far->rate_mbps = link->rate_mbps;
+		near->lane_mbps = far->lane_mbps = link->lane_mbps;
+	}
+	return true;
+}
+
+/* Files written by hand for ibsim leave port GUIDs out, and mean ibsim's own rule. */
+static void derive_port_guids(struct fabric *fabric)
+{
+	for (size_t i = 0; i < fabric->node_count; i++) {
+		struct fabric_node *node = fabric->nodes[i];
+
+		for (unsigned int n = 1; node->type != NODE_SWITCH && n <= node->port_count; n++)
+			if (node->ports[n].peer && !node->ports[n].guid)
+				node->ports[n].guid = node->guid + n;
+	}
+}
+
+static bool build(struct statements *stated, struct fabric *fabric)
+{
+	const struct stated_link *links = BUF_ITEMS(&stated->links, struct stated_link);
+
+	if (!stated->nodes.length) {
+		diag_error(stated->diags, WHOLE_FILE(stated->name),
+			   "no switch or card is described here; give the output of ibnetdiscover "
+			   "or ibnetdiscover -p");
+		return false;
+	}
+	if (!build_nodes(stated, fabric))
+		return false;
+	for (size_t i = 0; i < BUF_COUNT(&stated->links, struct stated_link); i++)
+		if (!build_link(stated, &links[i]))
+			return false;
+	derive_port_guids(fabric);
+	if (fabric_finish(fabric))
+		return !diag_no_memory(stated->diags);
+	if (fabric_find_endport(fabric, stated->sm_guid))
+		fabric->sm_guid = stated->sm_guid;
+	return true;
+}
+
+/* Copies the text. Windows shells save UTF-16, of which the ASCII part is all that matters here. */
+static void copy_text(const char *text, size_t size, struct buf *out)
+{
+	bool little_endian = size >= 2 && !memcmp(text, "\xff\xfe", 2);
+
+	if (!little_endian && (size < 2 || memcmp(text, "\xfe\xff", 2) != 0)) {
+		buf_add(out, text, size);
+		return;
+	}
+	for (size_t i = 2; i + 1 < size; i += 2) {
+		const char *low = &text[i + !little_endian], *high = &text[i + little_endian];
+
+		buf_add(out, *high ? "?" : low, 1);
+	}
+}
+
+/* Text that was pasted from a web page has no-break spaces for its tabs. */
+static void mend_spaces(char *text)
+{
+	while ((text = strstr(text, "\xc2\xa0")))
+		memset(text, ' ', 2);
+}
+
+static bool read_text(struct statements *stated, char *text, struct fabric *fabric)
+{
+	mend_spaces(text);
+	return topology_scan(stated, text) && build(stated, fabric);
+}
+
+struct fabric *topology_parse(const char *name, const char *text, size_t size, struct diags *diags)
+{
+	struct statements stated = { .name = name, .diags = diags };
+	struct fabric *fabric = fabric_new();
+	struct buf copy = { 0 };
+	bool fine = false;
+
+	stated.arena = arena_new();
+	stated.by_id = json_object();
+	copy_text(text, size, &copy);
+	buf_putc(&copy, '\n');
+	if (!fabric || !stated.arena || !stated.by_id || copy.failed)
+		diag_no_memory(diags);
+	else if (strlen(copy.data) != copy.length)
+		diag_error(diags, WHOLE_FILE(name),
+			   "this is not a text file: it has a NUL byte; give the output of "
+			   "ibnetdiscover, uncompressed");
+	else
+		fine = read_text(&stated, copy.data, fabric);
+
+	buf_free(&copy);
+	buf_free(&stated.nodes);
+	buf_free(&stated.links);
+	json_decref(stated.by_id);
+	arena_free(stated.arena);
+	if (fine)
+		return fabric;
+	fabric_unref(fabric);
+	return NULL;
+}
+
+struct fabric *topology_read(const char *path, struct diags *diags)
+{
+	bool standard_input = !strcmp(path, "-");
+	const char *name = standard_input ? "standard input" : path;
+	int fd = standard_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+	struct fabric *fabric = NULL;
+	struct buf text = { 0 };
+	int error = fd < 0 ? -errno : file_read_fd(fd, TOPOLOGY_MAX_BYTES, &text);
+
+	if (error == -EFBIG)
+		diag_error(diags, WHOLE_FILE(name), "larger than %u MiB, the limit for a topology",
+			   TOPOLOGY_MAX_BYTES >> 20);
+	else if (error)
+		diag_error(diags, WHOLE_FILE(name),
+			   "cannot read the topology: %s; make one with `ibnetdiscover > FILE`",
+			   strerror(-error));
+	else
+		fabric = topology_parse(name, buf_text(&text), text.length, diags);
+	if (fd >= 0 && !standard_input)
+		close(fd);
+	buf_free(&text);
+	return fabric;
+}

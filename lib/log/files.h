@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The sealed log's files in a state folder, read line by line. Functions return 0 or -errno. */
+#ifndef IBTENANT_LIB_LOG_FILES_H
+#define IBTENANT_LIB_LOG_FILES_H
+
+#include "lib/log/line.h"
+
+/* Names in the state folder. What vouches for the log lies outside its folder, to outlive it. */
+#define LOG_FOLDER "audit"
+#define LOG_PRIVATE_KEY "audit.key"
+#define LOG_NEXT_PRIVATE_KEY "audit.key.next"
+#define LOG_PUBLIC_KEY "audit.pub"
+#define LOG_KEY_HISTORY "audit.rotations"
+#define LOG_CHECKPOINT "audit.checkpoint"
+#define LOG_LOCK "audit.lock"
+
+/* The bytes of LOG_LOCK that a writer locks: always, and while it has nothing it failed to write.
+ */
+#define LOG_LOCK_OWNER 0
+#define LOG_LOCK_CURRENT 1
+
+/* What a key signs to name the next one. No record and no seal of evidence may start like it. */
+#define LOG_HANDOVER_START "{\"handover\":1,\"new_key\":\""
+
+#define LOG_MAX_CHECKPOINT 4096
+#define LOG_NAME_SIZE 40
+
+/* A file is known by the number of its first record: "audit/000000000000000001.jsonl". */
+char *log_file_name(char out[LOG_NAME_SIZE], uint64_t first_seq);
+/* The reverse. False for any other name. */
+bool log_file_number(const char *name, uint64_t *first_seq);
+/* Whether a name in the state folder is the log or what vouches for it, and so for auditors. */
+bool log_name_is_public(const char *name);
+/* `out` holds PATH_MAX bytes. */
+int log_file_path(char *out, const char *state_dir, uint64_t first_seq);
+/* Appends the files' numbers (uint64_t) in order. A missing folder has none. */
+int log_files_list(const char *state_dir, struct buf *numbers);
+/* The time of a file's first record. -EBADMSG if it does not start with one. */
+int log_file_start_time(const char *state_dir, uint64_t first_seq, int64_t *time);
+
+/* As file_read(), but `path` may lie in a mount (see log_mount.h), as for every reader here. */
+int log_read_whole(const char *path, size_t limit, struct buf *out);
+/* Reads the latest checkpoint into `text`. -EBADMSG unless it is one, and its signature holds. */
+int log_checkpoint_load(const char *state_dir, struct buf *text, struct log_line *line);
+/* Whether a writer is at work here and has written all it was given. False for a copy. */
+bool log_is_current(const char *state_dir);
+
+struct log_file {
+	int fd;
+	bool is_member; /* of a mount: `length` bytes of the descriptor, from `origin` on */
+	uint64_t origin;
+	uint64_t length;
+	char *data;
+	size_t capacity;
+	size_t start; /* of the bytes in `data` that were not handed out yet */
+	size_t end;
+	uint64_t lines; /* handed out so far */
+	uint64_t size;  /* their bytes, newlines included */
+};
+
+/* Close the file whatever these return. The second takes any text, also from a pipe. */
+int log_file_open(struct log_file *file, const char *state_dir, uint64_t first_seq);
+int log_file_open_text(struct log_file *file, const char *path);
+/* Before the first line is read: passes over `size` bytes, which count as that many `lines`. */
+int log_file_seek(struct log_file *file, uint64_t size, uint64_t lines);
+/* 1 with a whole line, valid until the next call; 0 at the end; or -errno. */
+int log_file_next(struct log_file *file, const char **text, size_t *length);
+/* At the end: how many bytes follow the last newline. */
+size_t log_file_torn(const struct log_file *file);
+void log_file_close(struct log_file *file);
+
+#endif

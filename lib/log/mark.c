@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Finds a record of the sealed log by its hash, without checking the chain. */
+#include "lib/log/mark.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "lib/log/files.h"
+
+static bool is_marked(const struct log_mark *mark, const char *text, size_t length)
+{
+	char hash[DIGEST_TEXT_SIZE];
+	struct log_line line;
+
+	return log_line_parse(text, length, &line) && line.seq == mark->seq &&
+	       !digest_hex(text, length, hash) && strcmp(hash, mark->hash) == 0;
+}
+
+static int search_file(const char *state_dir, uint64_t number, uint64_t from, struct log_mark *mark)
+{
+	struct log_file file;
+	const char *text;
+	size_t length;
+	int got = log_file_open(&file, state_dir, number);
+
+	if (!got)
+		got = log_file_seek(&file, from, 0);
+	while (got >= 0 && (got = log_file_next(&file, &text, &length)) > 0) {
+		if (is_marked(mark, text, length)) {
+			mark->file = number;
+			mark->offset = file.size - length - 1;
+			mark->end = file.size;
+			break;
+		}
+	}
+	log_file_close(&file);
+	return got == -ENOENT || got == -EFBIG ? 0 : got;
+}
+
+static int search_head(const char *state_dir, uint64_t number, struct log_mark *mark)
+{
+	struct log_file file;
+	struct log_line line;
+	const char *text = NULL;
+	size_t length = 0;
+	int got = log_file_open(&file, state_dir, number);
+
+	if (!got)
+		got = log_file_next(&file, &text, &length);
+	if (got > 0)
+		got = log_line_parse(text, length, &line) &&
+		      memcmp(line.prev, mark->hash, DIGEST_TEXT_SIZE - 1) == 0;
+	if (got > 0) {
+		mark->file = number;
+		mark->offset = mark->end = 0;
+	}
+	log_file_close(&file);
+	return got;
+}
+
+int log_mark_find(const char *state_dir, struct log_mark *mark)
+{
+	struct buf files = { 0 };
+	const uint64_t *numbers;
+	size_t count;
+	int got = mark->file ? search_file(state_dir, mark->file, mark->offset, mark) : 0;
+
+	if (!got)
+		got = log_files_list(state_dir, &files);
+	numbers = BUF_ITEMS(&files, uint64_t);
+	count = BUF_COUNT(&files, uint64_t);
+	while (count > 1 && numbers[count - 1] > mark->seq)
+		count--;
+	if (!got && count)
+		got = numbers[count - 1] == mark->seq + 1 ?
+			      search_head(state_dir, numbers[count - 1], mark) :
+			      search_file(state_dir, numbers[count - 1], 0, mark);
+	buf_free(&files);
+	return got;
+}
+
+static int find_last_in_file(const char *state_dir, uint64_t number, uint64_t *last_seq)
+{
+	struct log_file file;
+	struct log_line line;
+	const char *text;
+	size_t length;
+	int got = log_file_open(&file, state_dir, number);
+
+	while (got >= 0 && (got = log_file_next(&file, &text, &length)) > 0)
+		if (log_line_parse(text, length, &line))
+			*last_seq = line.seq;
+	log_file_close(&file);
+	return got;
+}
+
+int log_find_ends(const char *state_dir, uint64_t *first_seq, uint64_t *last_seq)
+{
+	struct buf files = { 0 };
+	int err = log_files_list(state_dir, &files);
+	const uint64_t *numbers = BUF_ITEMS(&files, uint64_t);
+
+	*last_seq = 0;
+	for (size_t at = BUF_COUNT(&files, uint64_t); !err && !*last_seq && at; at--)
+		err = find_last_in_file(state_dir, numbers[at - 1], last_seq);
+	*first_seq = *last_seq ? numbers[0] : 0;
+	buf_free(&files);
+	return err;
+}
