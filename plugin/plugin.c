@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The plugin's entry points: its life inside OpenSM, and the events that it is told of. */
-#include "plugin/plugin.h"
+#include "plugin/core/plugin.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -10,20 +10,20 @@
 #include <opensm/osm_version.h>
 
 #include "lib/base/text.h"
-#include "plugin/absent.h"
-#include "plugin/disk.h"
-#include "plugin/drift.h"
-#include "plugin/features.h"
-#include "plugin/files.h"
-#include "plugin/generation.h"
-#include "plugin/health.h"
-#include "plugin/inbox.h"
-#include "plugin/mastership.h"
-#include "plugin/partition_file.h"
-#include "plugin/persist.h"
-#include "plugin/reconcile.h"
-#include "plugin/sweep.h"
-#include "plugin/worker.h"
+#include "engine/ports/absent.h"
+#include "engine/store/folder_store.h"
+#include "engine/round/drift.h"
+#include "engine/core/features.h"
+#include "engine/generation/files.h"
+#include "engine/generation/generation.h"
+#include "engine/ports/health.h"
+#include "engine/request/inbox.h"
+#include "engine/trust/mastership.h"
+#include "plugin/partitions/file.h"
+#include "engine/store/persist.h"
+#include "engine/round/round.h"
+#include "engine/sweep.h"
+#include "engine/service/service.h"
 
 /* osm_log() formats into a buffer of 4,096 bytes, and does not check that it fits. */
 #define MAX_LOG_MESSAGE 3000

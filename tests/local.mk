@@ -23,7 +23,7 @@ UNIT_TESTS += \
 	tests/unit/test_text \
 	tests/unit/test_topology
 
-tests_unit_test_smp_window_SOURCES = tests/unit/test_smp_window.c plugin/smp_window.c
+tests_unit_test_smp_window_SOURCES = tests/unit/test_smp_window.c plugin/smp/window.c
 tests_unit_test_smp_window_CPPFLAGS = $(AM_CPPFLAGS) $(OPENSM_CPPFLAGS)
 
 EXTRA_DIST += \

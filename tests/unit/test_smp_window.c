@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "plugin/smp_window.h"
+#include "plugin/smp/window.h"
 
 #define CARDS 32
 #define BLOCKS 4

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* One port's part in a round. */
+#ifndef IBTENANT_ENGINE_PORTS_JOB_H
+#define IBTENANT_ENGINE_PORTS_JOB_H
+
+#include "plugin/smp/tables.h"
+
+struct job {
+	struct tracked_port *port;
+	const struct decision *decision;
+	struct pkeys target; /* the decision's keys, or what a held port keeps */
+	struct link_tables link;
+	bool arrived; /* its link came up, or was first seen, in this round */
+	bool stuck;   /* a revocation is not confirmed, and the link may be carrying traffic */
+};
+
+/* Whether both tables, as last read, let the port use this key. */
+static inline bool job_holds(const struct job *job, uint16_t pkey)
+{
+	return pkeys_cover(table_held(&job->link.own), pkey) &&
+	       (!job->link.edge.size || pkeys_cover(table_held(&job->link.edge), pkey));
+}
+
+static inline bool job_holds_all(const struct job *job, struct pkeys pkeys)
+{
+	return pkeys_cover_all(table_held(&job->link.own), pkeys) &&
+	       (!job->link.edge.size || pkeys_cover_all(table_held(&job->link.edge), pkeys));
+}
+
+#endif

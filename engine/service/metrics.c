@@ -1,0 +1,245 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The plugin's status as a Prometheus text file. Labels are only ever checked names. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/io_thread.h"
+#include "lib/base/text.h"
+#include "engine/store/folder_store.h"
+#include "engine/core/feature.h"
+
+/* Rewritten this often even when nothing changes, so that its age shows a dead OpenSM. */
+#define HEARTBEAT (15 * SECOND)
+
+struct metrics {
+	struct plugin *plugin;
+	struct buf written; /* without the time stamp */
+	int64_t next_look;
+	int64_t next_heartbeat;
+
+	struct io_thread *thread;
+	/* The thread's while it runs. */
+	char path[PATH_MAX];
+	struct buf text;
+	int error;
+};
+
+static const struct {
+	const char *name;
+	const char *type;
+	const char *group; /* the member of the status that holds `member`; NULL for the top */
+	const char *member;
+	const char *help;
+} plain_metrics[] = {
+	{ "healthy", "gauge", NULL, "healthy", "1 if no alarm stands." },
+	{ "frozen", "gauge", NULL, "frozen", "1 while some port is held." },
+	{ "unapplied", "gauge", NULL, "unapplied",
+	  "1 if the policy files are not those in force." },
+	{ "generation", "gauge", NULL, "generation", "The policy generation in force." },
+	{ "tenants", "gauge", NULL, "tenants", "Permanent tenants." },
+	{ "leases", "gauge", NULL, "leases", "Temporary tenants." },
+	{ "ports", "gauge", "ports", "total", "Card and router ports on the fabric." },
+	{ "quarantined_ports", "gauge", "ports", "quarantined", "Ports in quarantine." },
+	{ "unconfirmed_ports", "gauge", "ports", "unconfirmed", "Ports not read back as decided." },
+	{ "held_ports", "gauge", "ports", "held", "Ports that are given no new key." },
+	{ "not_enforced_ports", "gauge", "ports", "not_enforced",
+	  "Ports whose switch cannot enforce partitions." },
+	{ "drift_total", "counter", "statistics", "drifts",
+	  "Ports found changed by someone else." },
+	{ "heavy_sweeps_total", "counter", "statistics", "sweeps", "Finished heavy sweeps." },
+	{ "apply_failures_total", "counter", "statistics", "applies_failed",
+	  "Changes that were rejected or not confirmed." },
+};
+
+static void introduce(struct buf *out, const char *name, const char *type, const char *help)
+{
+	buf_printf(out, "# HELP ibtenant_%s %s\n# TYPE ibtenant_%s %s\n", name, help, name, type);
+}
+
+static void add_integer(struct buf *out, const char *name, const char *type, const char *help,
+			int64_t value)
+{
+	introduce(out, name, type, help);
+	buf_printf(out, "ibtenant_%s %" PRId64 "\n", name, value);
+}
+
+/* Not with %f, which would follow the locale of the process. */
+static void add_seconds(struct buf *out, const char *name, int64_t microseconds)
+{
+	buf_printf(out, "ibtenant_%s %" PRId64 ".%06" PRId64 "\n", name, microseconds / SECOND,
+		   microseconds % SECOND);
+}
+
+static void add_plain_metrics(struct buf *out, const json_t *status)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(plain_metrics); i++) {
+		const char *group = plain_metrics[i].group;
+		const json_t *value = json_object_get(
+			group ? json_object_get(status, group) : status, plain_metrics[i].member);
+
+		add_integer(out, plain_metrics[i].name, plain_metrics[i].type,
+			    plain_metrics[i].help,
+			    json_is_true(value) ? 1 : json_integer_value(value));
+	}
+}
+
+static void add_alarms(struct buf *out, const json_t *alarms)
+{
+	json_t *counts = json_object(), *value;
+	struct buf labels = { 0 };
+	const char *key;
+	size_t at;
+
+	json_array_foreach(alarms, at, value) {
+		buf_reset(&labels);
+		buf_printf(&labels, "kind=\"%s\",severity=\"%s\"",
+			   json_member_text(value, "kind", ""),
+			   json_member_text(value, "severity", ""));
+		json_object_set_new(
+			counts, buf_text(&labels),
+			json_integer(json_member_integer(counts, buf_text(&labels), 0) + 1));
+	}
+	introduce(out, "alarms", "gauge", "Standing alarms and warnings.");
+	json_object_foreach(counts, key, value)
+		buf_printf(out, "ibtenant_alarms{%s} %lld\n", key, json_integer_value(value));
+	out->failed |= !counts || labels.failed;
+	json_decref(counts);
+	buf_free(&labels);
+}
+
+static void add_labelled(struct buf *out, const char *name, const char *help, json_t *values,
+			 const char *label, const char *member)
+{
+	const char *key;
+	json_t *value;
+
+	introduce(out, name, "counter", help);
+	json_object_foreach(values, key, value)
+		buf_printf(out, "ibtenant_%s{%s=\"%s\"} %lld\n", name, label, key,
+			   json_integer_value(member ? json_object_get(value, member) : value));
+}
+
+static void format_metrics(struct plugin *plugin, struct buf *out)
+{
+	const struct statistics *statistics = &plugin->statistics;
+	json_t *status = plugin_status(plugin);
+
+	out->failed |= !status;
+	add_plain_metrics(out, status);
+	add_integer(out, "master", "gauge", "1 if this subnet manager is master.", plugin->master);
+	add_alarms(out, json_object_get(status, "alarms"));
+	add_labelled(out, "violations_total", "Bad-key traps and constraint errors.",
+		     json_object_get(status, "violations"), "kind", NULL);
+	add_labelled(out, "tenant_sent_bytes_total", "Bytes sent by the tenant's cards.",
+		     json_object_get(status, "traffic"), "tenant", "sent_bytes");
+	add_labelled(out, "tenant_received_bytes_total", "Bytes received by the tenant's cards.",
+		     json_object_get(status, "traffic"), "tenant", "received_bytes");
+	json_decref(status);
+
+	introduce(out, "apply_duration_seconds", "summary",
+		  "From taking a change up to reading it back.");
+	add_seconds(out, "apply_duration_seconds_sum", statistics->apply_time);
+	buf_printf(out, "ibtenant_apply_duration_seconds_count %" PRIu64 "\n", statistics->applies);
+	introduce(out, "last_apply_duration_seconds", "gauge", "The same for the last change.");
+	add_seconds(out, "last_apply_duration_seconds", statistics->last_apply_time);
+	add_integer(out, "last_verified_timestamp_seconds", "gauge",
+		    "When every table was last read back.", statistics->last_verified / SECOND);
+}
+
+static void write_file(void *context)
+{
+	struct metrics *self = context;
+
+	self->error = file_publish(self->path, self->text.data, self->text.length, 0644);
+}
+
+static void report(struct metrics *self, int error)
+{
+	struct plugin *plugin = self->plugin;
+
+	if (error)
+		alarm_warn(plugin, "metrics", "",
+			   "make its folder writable, or change osmtenant.metrics",
+			   "cannot write %s: %s", plugin->options.metrics_file,
+			   disk_strerror(error));
+	else
+		alarm_clear(plugin, "metrics", "");
+}
+
+static void file_written(void *context)
+{
+	struct metrics *self = context;
+
+	if (self->error)
+		buf_reset(&self->written);
+	report(self, self->error);
+}
+
+static void publish_if_due(struct metrics *self, int64_t now)
+{
+	struct buf *text = &self->text;
+
+	buf_reset(text);
+	format_metrics(self->plugin, text);
+	if (now < self->next_heartbeat && strcmp(buf_text(text), buf_text(&self->written)) == 0)
+		return;
+	buf_reset(&self->written);
+	buf_add(&self->written, buf_text(text), text->length);
+	add_integer(text, "updated_timestamp_seconds", "gauge", "When this file was written.",
+		    clock_wall() / SECOND);
+	if (text->failed) {
+		buf_reset(&self->written);
+		return;
+	}
+	self->next_heartbeat = now + HEARTBEAT;
+	io_thread_start(self->thread);
+}
+
+static void tick(void *context, int64_t now)
+{
+	struct metrics *self = context;
+	int busy = io_thread_poll(self->thread);
+
+	if (busy == -ETIME)
+		report(self, busy);
+	if (busy || now < self->next_look || self->plugin->state_taken)
+		return;
+	self->next_look = now + SECOND;
+	publish_if_due(self, now);
+}
+
+static void *create(struct plugin *plugin)
+{
+	struct metrics *self = calloc(1, sizeof(*self));
+
+	if (!self)
+		return NULL;
+	self->plugin = plugin;
+	memcpy(self->path, plugin->options.metrics_file, sizeof(self->path));
+	self->thread = io_thread_new(write_file, file_written, self, plugin->options.disk_timeout);
+	if (self->thread)
+		return self;
+	free(self);
+	return NULL;
+}
+
+static void destroy(void *context)
+{
+	struct metrics *self = context;
+
+	if (!io_thread_free(self->thread))
+		return;
+	buf_free(&self->written);
+	buf_free(&self->text);
+	free(self);
+}
+
+const struct feature metrics_feature = {
+	.name = "metrics",
+	.create = create,
+	.destroy = destroy,
+	.tick = tick,
+};

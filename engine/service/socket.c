@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The control socket's file. */
+#include "engine/service/socket.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/io_thread.h"
+#include "engine/store/folder_store.h"
+#include "engine/store/modes.h"
+
+struct socket_keeper {
+	struct plugin *plugin;
+	control_handler *handler;
+	struct control_server *server;
+	int64_t next_look;
+
+	struct io_thread *thread;
+	/* The thread's while it runs. */
+	struct options options;
+	bool listening;
+	bool closing;
+	struct control_server *fresh;
+	int error;
+};
+
+static void look_after(void *context)
+{
+	struct socket_keeper *keeper = context;
+	const struct options *options = &keeper->options;
+	char path[PATH_MAX];
+
+	if (keeper->closing) {
+		control_close(keeper->server);
+		return;
+	}
+	keeper->error = path_join(path, options->state_dir, CONTROL_SOCKET_NAME);
+	if (keeper->error || (keeper->listening && access(path, F_OK) == 0))
+		return;
+	keeper->error = state_folder_share(options);
+	if (!keeper->error)
+		keeper->error = control_listen(options->state_dir, &options->access,
+					       keeper->handler, keeper->plugin, &keeper->fresh);
+	keeper->listening = !keeper->error;
+}
+
+static void take_result(void *context)
+{
+	struct socket_keeper *keeper = context;
+	struct plugin *plugin = keeper->plugin;
+
+	if (keeper->closing)
+		return;
+	if (!keeper->server)
+		keeper->server = keeper->fresh;
+	else if (keeper->fresh)
+		control_listen_anew(keeper->server, keeper->fresh);
+	keeper->fresh = NULL;
+	plugin->state_taken = keeper->error == -EADDRINUSE;
+	if (!keeper->error)
+		alarm_clear(plugin, "control_socket", "");
+	else
+		alarm_raise(plugin, "control_socket", "",
+			    "give each OpenSM a writable state folder of its own",
+			    "cannot listen on %s/" CONTROL_SOCKET_NAME ": %s",
+			    plugin->options.state_dir, disk_strerror(keeper->error));
+}
+
+int socket_open(struct plugin *plugin, control_handler *handler, struct socket_keeper **made)
+{
+	struct socket_keeper *keeper = calloc(1, sizeof(*keeper));
+
+	if (!keeper)
+		return -ENOMEM;
+	keeper->plugin = plugin;
+	keeper->handler = handler;
+	keeper->options = plugin->options;
+	keeper->thread =
+		io_thread_new(look_after, take_result, keeper, plugin->options.disk_timeout);
+	if (!keeper->thread) {
+		free(keeper);
+		return -ENOMEM;
+	}
+	*made = keeper;
+	return disk_run_at_start(plugin, keeper->thread);
+}
+
+void socket_close(struct socket_keeper *keeper)
+{
+	if (!keeper)
+		return;
+	if (io_thread_wait(keeper->thread) == 0) {
+		keeper->closing = true;
+		io_thread_start(keeper->thread);
+	}
+	if (io_thread_free(keeper->thread))
+		free(keeper);
+}
+
+/* A state folder that does not answer is persist.c's alarm. */
+void socket_tick(struct socket_keeper *keeper, int64_t now)
+{
+	if (io_thread_poll(keeper->thread) || now < keeper->next_look)
+		return;
+	keeper->next_look = now + SECOND;
+	io_thread_start(keeper->thread);
+}
+
+struct control_server *socket_server(const struct socket_keeper *keeper)
+{
+	return keeper ? keeper->server : NULL;
+}

@@ -1,0 +1,359 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Finds lapses in what the devices hold, and judges each port that is in doubt. */
+#include "engine/trust/doubt.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "lib/base/text.h"
+#include "engine/ports/changing.h"
+#include "engine/generation/generation.h"
+#include "engine/ports/holds.h"
+#include "engine/request/leases.h"
+#include "engine/ports/lingering.h"
+#include "plugin/smp/tables.h"
+#include "policy/takeover.h"
+
+/* A port that was first seen in this sweep, with its link Active already. */
+struct arrival {
+	struct tracked_port *port;
+	struct link_tables link;
+	struct pkeys running; /* what it can use now, index 0 first */
+};
+
+struct inquiry {
+	struct plugin *plugin;
+	const struct decisions *earlier; /* of our last sweep as master; may be NULL */
+	struct arena *arena;
+	struct buf arrivals; /* of struct arrival, by GUID */
+};
+
+#define for_each_arrival(arrival, inquiry)                                              \
+	for ((arrival) = BUF_ITEMS(&(inquiry)->arrivals, struct arrival);               \
+	     (arrival) &&                                                               \
+	     (char *)(arrival) < (inquiry)->arrivals.data + (inquiry)->arrivals.length; \
+	     (arrival)++)
+
+void doubt_note_lapse(struct plugin *plugin, enum lapse lapse)
+{
+	if (lapse <= plugin->state.lapse)
+		return;
+	if (plugin->master)
+		lingering_note_unconfirmed_ports(plugin);
+	plugin->state.lapse = lapse;
+	plugin->state_unsaved = true;
+}
+
+static const struct decision *decision_for(const struct plugin *plugin,
+					   const struct tracked_port *port)
+{
+	return decisions_find(plugin->decisions, port->guid);
+}
+
+/* Switches have no owner, and we could not be master without our own port's keys. */
+static bool is_beyond_doubt(const struct plugin *plugin, const struct decision *decision)
+{
+	return (decision->seen && decision->seen->node->type == NODE_SWITCH) ||
+	       decision->guid == cl_ntoh64(plugin->osm->subn.sm_port_guid);
+}
+
+/* It was a full default member until we took over, whatever the policy has become. */
+static bool is_former_master(const struct plugin *plugin, const struct decision *decision)
+{
+	return plugin->state.standby && !decision->tenant &&
+	       decision->guid == cl_ntoh64(plugin->osm->sm.master_sm_guid);
+}
+
+static bool collect_arrivals(struct inquiry *inquiry)
+{
+	struct plugin *plugin = inquiry->plugin;
+	struct arrival next = { 0 };
+	int error = 0;
+
+	cl_plock_acquire(&plugin->osm->lock);
+	for (size_t i = 0; i < plugin->ports.count && error != -ENOMEM; i++) {
+		next.port = plugin->ports.items[i];
+		if (!next.port->arrived || is_beyond_doubt(plugin, decision_for(plugin, next.port)))
+			continue;
+		error = link_load(plugin, inquiry->arena, next.port->guid, &next.link);
+		if (error || !next.link.active)
+			continue;
+		buf_add(&inquiry->arrivals, &next, sizeof(next));
+		next = (struct arrival){ 0 };
+	}
+	cl_plock_release(&plugin->osm->lock);
+	return error != -ENOMEM && !inquiry->arrivals.failed;
+}
+
+/*
+ * A host can write its own table, so a key counts only if its switch port has it too. If one of the
+ * two does not answer, the other may bear the policy out alone.
+ */
+static bool find_running_keys(struct inquiry *inquiry, struct arrival *arrival)
+{
+	const struct link_tables *link = &arrival->link;
+	const struct table *first = link->own.silent ? &link->edge : &link->own;
+	struct pkeys decided = decision_for(inquiry->plugin, arrival->port)->pkeys;
+	bool alone = !link->edge.size ||
+		     (link->edge.silent && takeover_agrees(table_held(first), decided));
+	struct pkeys second = table_held(alone ? first : &link->edge);
+	struct keyset keys = keyset_in(
+		arena_array(inquiry->arena, first->size + 1U, sizeof(uint16_t)), first->size);
+
+	for (size_t i = 0; keys.keys && !first->silent && i < first->size; i++) {
+		uint16_t pkey = first->held[i];
+
+		if (pkeys_cover(second, pkey))
+			keyset_add(&keys, pkey);
+		else if (pkeys_cover(second, pkey_base(pkey)))
+			keyset_add(&keys, pkey_base(pkey));
+	}
+	arrival->running = keyset_pkeys(&keys);
+	return keys.keys;
+}
+
+static bool read_arrivals(struct inquiry *inquiry)
+{
+	struct link_tables **unread = arena_array(
+		inquiry->arena, BUF_COUNT(&inquiry->arrivals, struct arrival) + 1, sizeof(*unread));
+	struct arrival *arrival;
+	size_t count = 0;
+
+	if (!unread)
+		return false;
+	for_each_arrival(arrival, inquiry)
+		if (!link_is_fresh(&arrival->link))
+			unread[count++] = &arrival->link;
+	links_read(inquiry->plugin, unread, count);
+	for_each_arrival(arrival, inquiry)
+		if (!find_running_keys(inquiry, arrival))
+			return false;
+	return true;
+}
+
+/* A fabric that nobody has partitioned says nothing about owners. */
+static bool is_factory_table(struct pkeys table)
+{
+	static const uint16_t full_default = PKEY_DEFAULT | PKEY_FULL;
+
+	return pkeys_equivalent(table, (struct pkeys){ &full_default, 1 });
+}
+
+/* What a host can have done alone, or we may have left half done, is no sign of a lapse. */
+static bool contradicts_store(const struct plugin *plugin, const struct arrival *arrival)
+{
+	const struct link_tables *link = &arrival->link;
+	const struct table *witness = link->edge.size ? &link->edge : &link->own;
+	struct pkeys decided = decision_for(plugin, arrival->port)->pkeys;
+	uint64_t guid = arrival->port->guid;
+
+	if (witness->silent || is_factory_table(table_held(witness)) ||
+	    takeover_agrees(table_held(witness), decided) ||
+	    takeover_agrees(arrival->running, decided))
+		return false;
+	return !port_notes_hold(&plugin->state.notes, guid) && !lingering_of(plugin, guid).count &&
+	       !changing_includes(plugin, guid);
+}
+
+static void look_for_lapse(struct inquiry *inquiry)
+{
+	struct plugin *plugin = inquiry->plugin;
+	const struct arrival *arrival;
+
+	if (plugin->past == PAST_NONE || plugin->state.lapse)
+		return;
+	for_each_arrival(arrival, inquiry)
+		if (contradicts_store(plugin, arrival))
+			doubt_note_lapse(plugin, plugin->past == PAST_UNKNOWN ? LAPSE_RESTORED :
+										LAPSE_BEHIND);
+}
+
+static enum hold_kind after_lapse(const void *context, const struct decision *decision,
+				  enum hold_kind before)
+{
+	const struct plugin *plugin = context;
+	const struct tracked_port *port = ports_lookup(&plugin->ports, decision->guid);
+
+	if (is_beyond_doubt(plugin, decision) ||
+	    (is_former_master(plugin, decision) && !decision->seen))
+		return HOLD_NONE;
+	/* Only if this sweep found the lapse itself are there ports that we have watched all along.
+	 */
+	if (port && !port->arrived)
+		return before;
+	return before == HOLD_HELD ? HOLD_HELD : HOLD_IN_DOUBT;
+}
+
+static int compare_guid_to_arrival(const void *guid, const void *arrival)
+{
+	return COMPARE(*(const uint64_t *)guid, ((const struct arrival *)arrival)->port->guid);
+}
+
+static const struct arrival *find_arrival(const struct inquiry *inquiry, uint64_t guid)
+{
+	if (!inquiry->arrivals.length)
+		return NULL;
+	return bsearch(&guid, inquiry->arrivals.data, BUF_COUNT(&inquiry->arrivals, struct arrival),
+		       sizeof(struct arrival), compare_guid_to_arrival);
+}
+
+/* Whether some member is running, and each has the lease's key or was kept from it by us. */
+static bool is_still_running(const void *context, const struct partition *lease)
+{
+	const struct inquiry *inquiry = context;
+	bool seen = false;
+
+	for (size_t i = 0; i < lease->member_count; i++) {
+		uint64_t guid = lease->members[i].port->guid;
+		const struct tracked_port *port = ports_lookup(&inquiry->plugin->ports, guid);
+		const struct hold *hold = port_notes_hold(&inquiry->plugin->state.notes, guid);
+		const struct arrival *arrival = find_arrival(inquiry, guid);
+
+		if (!arrival)
+			seen |= port && !port->arrived;
+		else if (pkeys_cover(arrival->running, lease->pkey | PKEY_FULL) ||
+			 lingering_is_as_left(inquiry->plugin, guid, arrival->running))
+			seen = true;
+		else if (!hold || hold->kind != HOLD_HELD)
+			return false;
+	}
+	return seen;
+}
+
+/* What we knew before the lapse binds nobody, unless the devices bear it out. */
+static bool begin_doubt(struct inquiry *inquiry, const struct origin *origin)
+{
+	struct plugin *plugin = inquiry->plugin;
+	struct stored_state *state = &plugin->state;
+	bool timer_dropped;
+
+	if (!holds_restate(plugin, plugin->decisions, after_lapse, plugin) ||
+	    !leases_end_unless(plugin, is_still_running, inquiry, origin))
+		return false;
+	record_event(plugin->log, "doubt",
+		     json_pack("{sssb}", "lapse", lapse_name(state->lapse), "timer_dropped",
+			       state->confirm_by != 0),
+		     origin);
+	timer_dropped = state->timer_dropped || state->confirm_by;
+	generation_forget_past(plugin);
+	state->timer_dropped = timer_dropped;
+	leases_start_elsewhere(plugin);
+	buf_reset(&state->notes.changing);
+	state->doubt = state->lapse > state->doubt ? state->lapse : state->doubt;
+	state->lapse = LAPSE_NONE;
+	return true;
+}
+
+static bool was_out_of_sight(const struct inquiry *inquiry, uint64_t guid)
+{
+	const struct decision *then =
+		inquiry->earlier ? decisions_find(inquiry->earlier, guid) : NULL;
+
+	return lingering_of(inquiry->plugin, guid).count ||
+	       (inquiry->earlier && !(then && then->seen));
+}
+
+/* Our own revocations stand, whoever else has been master meanwhile. */
+static bool copy_unrevoked(struct inquiry *inquiry, const struct arrival *arrival,
+			   struct running_port *out)
+{
+	const struct decision *decision = decision_for(inquiry->plugin, arrival->port);
+	struct lingering lingering = lingering_of(inquiry->plugin, decision->guid);
+	uint16_t *keys = arena_array(inquiry->arena, arrival->running.count + 1U, sizeof(*keys));
+
+	*out = (struct running_port){ decision, keys, arrival->running.count,
+				      was_out_of_sight(inquiry, decision->guid) };
+	for (size_t i = 0; keys && i < out->count; i++) {
+		keys[i] = arrival->running.keys[i];
+		for (size_t k = 0; k < lingering.count; k++)
+			if (lingering.keys[k].pkey == keys[i] &&
+			    !pkeys_cover(decision->pkeys, keys[i]))
+				keys[i] = 0;
+	}
+	return keys;
+}
+
+/* Running with no key proves nothing if we have held the port, or have just taken one from it. */
+static bool bears_policy_out(const struct arrival *arrival, const struct decision *decision,
+			     enum hold_kind kind)
+{
+	static const uint16_t limited_default = PKEY_DEFAULT;
+
+	if (!pkeys_equivalent(decision->pkeys, (struct pkeys){ &limited_default, 1 }))
+		return takeover_agrees(keyset_pkeys(&arrival->port->kept), decision->pkeys);
+	return kind == HOLD_IN_DOUBT && arrival->running.count &&
+	       takeover_agrees(arrival->running, decision->pkeys);
+}
+
+static void judge(struct plugin *plugin, const struct arrival *arrival,
+		  const struct running_port *separated)
+{
+	struct tracked_port *port = arrival->port;
+	struct hold *hold = port_notes_hold(&plugin->state.notes, port->guid);
+
+	if (!hold || hold->kind == HOLD_ROLLED_BACK)
+		return;
+	holds_note_change(plugin);
+	/* A port that is as we left it only owes our revocation. A grant needs more proof. */
+	if (hold->kind == HOLD_IN_DOUBT &&
+	    lingering_is_as_left(plugin, port->guid, arrival->running) &&
+	    pkeys_cover_all(arrival->running, separated->decision->pkeys)) {
+		hold->kind = HOLD_NONE;
+		return;
+	}
+	keyset_assign(&port->kept, (struct pkeys){ separated->keys, separated->count });
+	keyset_settle(&port->kept, arrival->running.keys[0]);
+	for (size_t i = 0; i < arrival->running.count; i++)
+		port->trespassed |=
+			!pkeys_cover(keyset_pkeys(&port->kept), arrival->running.keys[i]) &&
+			!is_former_master(plugin, separated->decision) &&
+			!separated->decision->seen->is_sm;
+	hold->kind =
+		bears_policy_out(arrival, separated->decision, hold->kind) ? HOLD_NONE : HOLD_HELD;
+}
+
+static bool judge_arrivals(struct inquiry *inquiry)
+{
+	const struct arrival *arrivals = BUF_ITEMS(&inquiry->arrivals, struct arrival);
+	size_t count = BUF_COUNT(&inquiry->arrivals, struct arrival);
+	struct running_port *running = arena_array(inquiry->arena, count + 1, sizeof(*running));
+
+	if (!count || !inquiry->plugin->state.notes.holds.length)
+		return true;
+	for (size_t i = 0; i < count; i++)
+		if (!running || !copy_unrevoked(inquiry, &arrivals[i], &running[i]))
+			return false;
+	if (takeover_separate(inquiry->plugin->policy, running, count))
+		return false;
+	for (size_t i = 0; i < count; i++)
+		judge(inquiry->plugin, &arrivals[i], &running[i]);
+	return true;
+}
+
+bool doubt_examine(struct plugin *plugin, const struct decisions *earlier,
+		   const struct origin *origin)
+{
+	struct inquiry inquiry = { plugin, earlier, arena_new(), { 0 } };
+	bool done = inquiry.arena && collect_arrivals(&inquiry) && read_arrivals(&inquiry);
+
+	if (done)
+		look_for_lapse(&inquiry);
+	done = done && (!plugin->state.lapse || begin_doubt(&inquiry, origin)) &&
+	       judge_arrivals(&inquiry);
+	holds_settle(plugin, done);
+	buf_free(&inquiry.arrivals);
+	arena_free(inquiry.arena);
+	return done;
+}
+
+void doubt_end(struct plugin *plugin, const struct origin *origin)
+{
+	if (plugin->state.doubt)
+		record_event(plugin->log, "unfrozen", json_object(), origin);
+	plugin->state_unsaved |= plugin->state.doubt;
+	plugin->state.doubt = LAPSE_NONE;
+	plugin->state.timer_dropped = false;
+	holds_release(plugin, HOLD_IN_DOUBT);
+	holds_release(plugin, HOLD_HELD);
+	holds_release(plugin, HOLD_ROLLED_BACK);
+}

@@ -1,0 +1,293 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * A standby's watch over the fabric. It reads every table and compares it with its own policy,
+ * which shows a master that keeps nobody apart, and a policy here that is behind. It never writes.
+ */
+#include <stdlib.h>
+
+#include "lib/base/clock.h"
+#include "engine/core/feature.h"
+#include "plugin/guard/managers.h"
+#include "plugin/subnet/subnet.h"
+#include "plugin/smp/walk.h"
+
+/* A reading goes in slices between requests. For a new policy, the first slice is long. */
+#define SLICE (50 * MILLISECOND)
+#define FIRST_SLICE (2 * SECOND)
+/* A finding may be a change that the master was in the middle of, so it is looked at again soon. */
+#define FIRST_RETRY SECOND
+#define LAST_RETRY (60 * SECOND)
+
+#define DIFFERS "fabric_differs"
+#define UNREAD "fabric_unread"
+
+struct standby {
+	struct plugin *plugin;
+	bool watching;
+	bool has_read; /* a reading has ended since it became a standby */
+	uint64_t generation;
+	int64_t due;   /* monotonic; 0 for never */
+	int64_t retry; /* the pause after the last reading if that had a finding, else 0 */
+	int64_t busy;
+	struct walk walk;
+};
+
+/* The master's leases are unknown here, so a free host may hold whatever a lease gives. */
+static bool lease_could_give(const struct policy *policy, const struct decision *decision,
+			     uint16_t pkey)
+{
+	const struct partition *partition = policy_find_pkey(policy, pkey_base(pkey));
+
+	if (!decision->port || !decision->port->host || decision->port->management ||
+	    port_is_quarantined(decision->status) || (decision->tenant && !decision->tenant->lease))
+		return false;
+	for (size_t i = 0; i < decision->pkeys.count; i++)
+		if (decision->rules[i].partition->kind == PARTITION_SERVICE &&
+		    pkey_is_full(decision->pkeys.keys[i]))
+			return false;
+	if (partition && !partition->lease)
+		return partition->kind == PARTITION_SERVICE && !pkey_is_full(pkey);
+	return pkey_base(pkey) >= policy->lease_pool.first_pkey &&
+	       pkey_base(pkey) <= policy->lease_pool.last_pkey;
+}
+
+static bool may_hold(const struct policy *policy, const struct decision *decision, uint16_t pkey)
+{
+	/* A manager makes its own port a full default member. */
+	if (pkey == (PKEY_DEFAULT | PKEY_FULL) && decision->seen->is_sm && !decision->tenant)
+		return true;
+	return pkeys_cover(decision->pkeys, pkey) || lease_could_give(policy, decision, pkey);
+}
+
+/* Returns whether the table differs, and appends how to `why`, which may be NULL. */
+static bool table_is_wrong(const struct policy *policy, const struct decision *decision,
+			   struct pkeys table, const char *subject, struct buf *why)
+{
+	const char *verb = "holds";
+	uint16_t pkey = 0;
+
+	for (size_t i = 0; !pkey && i < table.count; i++)
+		if (table.keys[i] && !may_hold(policy, decision, table.keys[i]))
+			pkey = table.keys[i];
+	for (size_t i = 0; !pkey && i < decision->pkeys.count; i++) {
+		uint16_t wanted = decision->pkeys.keys[i];
+
+		verb = "lacks";
+		if (!pkeys_cover(table, wanted) && !lease_could_give(policy, decision, wanted))
+			pkey = wanted;
+	}
+	if (pkey && why)
+		buf_printf(why, "%s %s 0x%04x", subject, verb, pkey);
+	return pkey;
+}
+
+static bool port_differs(const struct decisions *decisions, const struct walked_port *port,
+			 struct buf *why)
+{
+	const struct decision *decision = decisions_find(decisions, port->guid);
+	const struct policy *policy = decisions->policy;
+
+	if (!decision || !decision->seen)
+		return false;
+	if (table_is_wrong(policy, decision, port->reading.port, "", why) ||
+	    (port->reading.switch_read &&
+	     table_is_wrong(policy, decision, port->reading.switch_port, "'s switch port", why)))
+		return true;
+	if (port->unenforced && why)
+		buf_puts(why, "'s switch port has enforcement off");
+	return port->unenforced;
+}
+
+/* A tenant's port says more to an operator than a switch does. */
+static bool is_better_example(const struct decisions *decisions, const struct walked_port *port,
+			      const struct walked_port *other)
+{
+	bool in_tenant = decisions_find(decisions, port->guid)->tenant != NULL;
+	bool other_in_tenant = decisions_find(decisions, other->guid)->tenant != NULL;
+
+	return in_tenant != other_in_tenant ? in_tenant : port->guid < other->guid;
+}
+
+static void report_differences(struct standby *self, const struct decisions *decisions)
+{
+	struct plugin *plugin = self->plugin;
+	const struct walked_port *ports = BUF_ITEMS(&self->walk.ports, struct walked_port);
+	const struct walked_port *example = NULL;
+	struct buf text = { 0 }, master = { 0 };
+	size_t count = 0;
+
+	for (size_t i = 0; i < BUF_COUNT(&self->walk.ports, struct walked_port); i++) {
+		if (!port_differs(decisions, &ports[i], NULL))
+			continue;
+		if (!count++ || is_better_example(decisions, &ports[i], example))
+			example = &ports[i];
+	}
+	if (!example) {
+		/* What was not read may still differ. */
+		if (!self->walk.unread)
+			alarm_clear(plugin, DIFFERS, "");
+		return;
+	}
+	policy_port_name(plugin->policy, example->guid, &text);
+	port_differs(decisions, example, &text);
+	if (decisions->fabric->sm_guid)
+		policy_port_name(plugin->policy, decisions->fabric->sm_guid, &master);
+	else
+		buf_puts(&master, "an unknown port");
+	alarm_raise(
+		plugin, DIFFERS, "",
+		"if the master runs without the plugin, stop it; otherwise copy its policy files "
+		"here and run `ibtenant apply`",
+		"the fabric differs from this standby's policy on %zu port%s: %s; the master is "
+		"on %s",
+		count, count == 1 ? "" : "s", buf_text(&text), buf_text(&master));
+	buf_free(&text);
+	buf_free(&master);
+}
+
+static void report_unread(struct standby *self)
+{
+	struct plugin *plugin = self->plugin;
+	const struct walk *walk = &self->walk;
+	struct buf at = { 0 };
+
+	if (!walk->unread) {
+		alarm_clear(plugin, UNREAD, "");
+		plugin->statistics.last_readback_time = self->busy;
+		plugin->statistics.last_verified = clock_wall();
+		return;
+	}
+	if (walk->first_unread.switch_guid)
+		switch_port_name(plugin->policy, walk->first_unread.switch_guid,
+				 walk->first_unread.port, &at);
+	else
+		buf_puts(&at, "its own cable");
+	alarm_raise(
+		plugin, UNREAD, "",
+		"check that device and its cable, and that opensm.conf here has the master's m_key",
+		"this standby cannot read the fabric in %zu place%s, first at %s", walk->unread,
+		walk->unread == 1 ? "" : "s", buf_text(&at));
+	buf_free(&at);
+}
+
+/* Returns false when out of memory. */
+static bool judge(struct standby *self)
+{
+	struct plugin *plugin = self->plugin;
+	struct decide_options options = { plugin->osm->subn.opt.allow_both_pkeys, NULL };
+	struct diags ignored = { 0 };
+	struct decisions *decisions = decide(plugin->policy, self->walk.fabric, &options, &ignored);
+
+	diags_free(&ignored);
+	if (!decisions)
+		return false;
+	report_differences(self, decisions);
+	report_unread(self);
+	managers_review(plugin, self->walk.fabric);
+	decisions_unref(decisions);
+	return true;
+}
+
+static void end_reading(struct standby *self, bool complete)
+{
+	struct plugin *plugin = self->plugin;
+	int64_t pause = plugin->options.verify_interval;
+
+	if (!complete || !judge(self))
+		alarm_raise(plugin, UNREAD, "", "free memory on this host",
+			    "this standby ran out of memory while it read the fabric");
+	if (alarm_find(plugin, DIFFERS) || alarm_find(plugin, UNREAD) ||
+	    alarm_find(plugin, "foreign_sm")) {
+		self->retry = self->retry ? 2 * self->retry : FIRST_RETRY;
+		self->retry = self->retry < LAST_RETRY ? self->retry : LAST_RETRY;
+		pause = pause && pause < self->retry ? pause : self->retry;
+	} else {
+		self->retry = 0;
+	}
+	self->due = pause ? clock_monotonic() + pause : 0;
+	self->generation = plugin->state.generation;
+	self->has_read = true;
+	self->busy = 0;
+	walk_free(&self->walk);
+}
+
+static bool is_standby(const struct plugin *plugin)
+{
+	return !plugin->master && plugin->state.standby && plugin->phase == PHASE_IDLE;
+}
+
+static void read_slice(struct standby *self)
+{
+	struct plugin *plugin = self->plugin;
+	bool first = !self->watching ||
+		     (!self->walk.fabric && self->generation != plugin->state.generation);
+	int64_t began = clock_monotonic(), slice = first ? FIRST_SLICE : SLICE;
+	int more;
+
+	self->watching = true;
+	do
+		more = walk_step(plugin, &self->walk);
+	while (more > 0 && clock_monotonic() - began < slice && !osm_exit_flag);
+	self->busy += clock_monotonic() - began;
+	if (osm_exit_flag)
+		return;
+	if (more <= 0)
+		end_reading(self, more == 0);
+	else if (!self->has_read)
+		alarm_raise(plugin, UNREAD, "", "wait for the reading to end",
+			    "this standby has not read the whole fabric yet");
+}
+
+static void tick(void *context, int64_t now)
+{
+	struct standby *self = context;
+	struct plugin *plugin = self->plugin;
+
+	/* With no policy there is nothing to compare with, and an alarm says so. */
+	if (!is_standby(plugin) || !plugin->state.in_force)
+		return;
+	if (!self->has_read || self->walk.fabric || self->generation != plugin->state.generation ||
+	    (self->due && now >= self->due))
+		read_slice(self);
+}
+
+/* The first round as master takes the watch over. */
+static bool tighten(void *context, const struct change *change)
+{
+	struct standby *self = context;
+
+	(void)change;
+	if (self->watching) {
+		alarm_clear(self->plugin, DIFFERS, "");
+		alarm_clear(self->plugin, UNREAD, "");
+		self->plugin->statistics.last_verified = 0;
+		walk_free(&self->walk);
+		*self = (struct standby){ .plugin = self->plugin };
+	}
+	return true;
+}
+
+static void *create(struct plugin *plugin)
+{
+	struct standby *self = calloc(1, sizeof(*self));
+
+	if (self)
+		self->plugin = plugin;
+	return self;
+}
+
+static void destroy(void *context)
+{
+	struct standby *self = context;
+
+	walk_free(&self->walk);
+	free(self);
+}
+
+const struct feature standby_feature = {
+	.name = "standby's watch",
+	.create = create,
+	.destroy = destroy,
+	.tighten = tighten,
+	.tick = tick,
+};

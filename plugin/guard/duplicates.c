@@ -1,0 +1,256 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A watchdog for duplicate GUIDs, with which OpenSM repeats its discovery for ever, in silence. */
+#include <stdlib.h>
+
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+#include "engine/core/feature.h"
+#include "plugin/smp/port_info.h"
+#include "plugin/smp/sightings.h"
+#include "plugin/subnet/subnet.h"
+
+/* Discovery is overdue after this long. A survey that finds nothing only costs packets. */
+#define PATIENCE SECOND
+#define PATIENCE_PER_NODE MILLISECOND
+/* The watchdog rests this many times as long as a survey took. */
+#define REST 10
+
+struct disabled_port {
+	uint64_t switch_guid;
+	uint8_t number;
+	bool in_this_discovery; /* which may have read the port before that */
+};
+
+struct duplicates {
+	struct plugin *plugin;
+	int64_t next_survey;
+	struct buf disabled; /* of struct disabled_port */
+};
+
+static void *create(struct plugin *plugin)
+{
+	struct duplicates *self = calloc(1, sizeof(*self));
+
+	if (self)
+		self->plugin = plugin;
+	return self;
+}
+
+static void destroy(void *context)
+{
+	struct duplicates *self = context;
+
+	buf_free(&self->disabled);
+	free(self);
+}
+
+/* Cards are told apart by their port's GUID. */
+static int compare_by_port(const void *left, const void *right)
+{
+	const struct sighting *a = left, *b = right;
+
+	if (a->guid != b->guid)
+		return COMPARE(a->guid, b->guid);
+	return COMPARE(a->is_switch ? a->port : 0, b->is_switch ? b->port : 0);
+}
+
+/* OpenSM stumbles just the same over two cards that share only their node's GUID. */
+static int compare_by_node(const void *left, const void *right)
+{
+	const struct sighting *a = left, *b = right;
+
+	return a->node_guid != b->node_guid ? COMPARE(a->node_guid, b->node_guid) :
+					      COMPARE(a->port, b->port);
+}
+
+static int compare_by_place(const void *left, const void *right)
+{
+	const struct sighting *a = left, *b = right;
+
+	return a->switch_guid != b->switch_guid ? COMPARE(a->switch_guid, b->switch_guid) :
+						  COMPARE(a->switch_port, b->switch_port);
+}
+
+/* By its pin, or failing that by where it was at the last sweep. */
+static bool is_at_home(const struct plugin *plugin, const struct sighting *sighting)
+{
+	const struct inventory_port *port = policy_find_port(plugin->policy, sighting->guid);
+	const struct fabric *fabric = plugin->decisions ? plugin->decisions->fabric : NULL;
+	const struct fabric_node *node =
+		fabric ? fabric_find_node(fabric, sighting->node_guid) : NULL;
+	const struct fabric_port *was;
+
+	if (port && port->at)
+		return port->at->guid == sighting->switch_guid &&
+		       port->at_port == sighting->switch_port;
+	was = node && sighting->port <= node->port_count ? node->ports[sighting->port].peer : NULL;
+	return was && was->node->guid == sighting->switch_guid &&
+	       was->number == sighting->switch_port;
+}
+
+static void raise_disabled(struct plugin *plugin, struct disabled_port port)
+{
+	struct buf at = { 0 };
+
+	switch_port_name(plugin->policy, port.switch_guid, port.number, &at);
+	alarm_raise(plugin, "port_disabled", buf_text(&at),
+		    "remove the card, then enable the port with `ibportstate`",
+		    "%s was disabled, as the card on it had a duplicate GUID", buf_text(&at));
+	buf_free(&at);
+}
+
+static void disable_strays(struct duplicates *self, const struct sighting *twins, size_t count)
+{
+	struct plugin *plugin = self->plugin;
+	size_t at_home = 0;
+
+	for (size_t i = 0; i < count; i++)
+		at_home += is_at_home(plugin, &twins[i]);
+	for (size_t i = 0; at_home == 1 && i < count; i++) {
+		struct disabled_port port = { twins[i].switch_guid, twins[i].switch_port, true };
+
+		if (is_at_home(plugin, &twins[i]) || twins[i].toward_manager ||
+		    !disable_switch_port(plugin, &twins[i].to_switch, port.number))
+			continue;
+		buf_add(&self->disabled, &port, sizeof(port));
+		raise_disabled(plugin, port);
+		/* The discovery under way may have seen the port while it was up. */
+		plugin_request_sweep(plugin);
+	}
+}
+
+/* A manager that has yet to finish a discovery may be about to find that another is master. */
+static bool is_master(struct plugin *plugin)
+{
+	osm_opensm_t *osm = plugin->osm;
+	bool master;
+
+	cl_spinlock_acquire(&osm->sm.state_lock);
+	master = osm->subn.sm_state == IB_SMINFO_STATE_MASTER;
+	cl_spinlock_release(&osm->sm.state_lock);
+	return master && plugin->master;
+}
+
+static void report_twins(struct duplicates *self, uint64_t guid, struct sighting *twins,
+			 size_t count, bool seen_before)
+{
+	struct plugin *plugin = self->plugin;
+	struct buf name = { 0 }, places = { 0 };
+	char text[GUID_TEXT_SIZE];
+
+	qsort(twins, count, sizeof(*twins), compare_by_place);
+	for (size_t i = 0; i < count; i++) {
+		buf_puts(&places, i ? " and " : "");
+		switch_port_name(plugin->policy, twins[i].switch_guid, twins[i].switch_port,
+				 &places);
+		buf_puts(&places, is_at_home(plugin, &twins[i]) ? " (its place)" : "");
+	}
+	policy_port_name(plugin->policy, twins[0].guid, &name);
+	alarm_raise(plugin, "duplicate_guid", guid_format(text, guid),
+		    "unplug or disable the port that is not its place; with "
+		    "osmtenant.duplicates=disable, a running master does that itself",
+		    "duplicate GUID %s (%s) answers on %s; no change can land until one is gone",
+		    text, buf_text(&name), buf_text(&places));
+	buf_free(&name);
+	buf_free(&places);
+
+	/* A cable that moves during one survey looks like a twin. */
+	if (plugin->options.disable_duplicates && seen_before && is_master(plugin))
+		disable_strays(self, twins, count);
+}
+
+static void find_twins(struct duplicates *self, struct buf *survey,
+		       int (*compare)(const void *, const void *), bool seen_before)
+{
+	struct sighting *all = BUF_ITEMS(survey, struct sighting);
+	size_t count = BUF_COUNT(survey, struct sighting), end;
+
+	if (count)
+		qsort(all, count, sizeof(*all), compare);
+	for (size_t first = 0; first < count; first = end) {
+		bool reported = compare == compare_by_node;
+
+		for (end = first + 1; end < count && !compare(&all[first], &all[end]); end++)
+			reported &= all[first].guid == all[end].guid;
+		if (end - first > 1 && !reported)
+			report_twins(self,
+				     compare == compare_by_node ? all[first].node_guid :
+								  all[first].guid,
+				     &all[first], end - first, seen_before);
+	}
+}
+
+static bool discovery_is_overdue(struct plugin *plugin, int64_t now)
+{
+	int64_t nodes;
+
+	if (plugin->phase != PHASE_DISCOVERING || now - plugin->phase_since < PATIENCE)
+		return false;
+	cl_plock_acquire(&plugin->osm->lock);
+	nodes = cl_qmap_count(&plugin->osm->subn.node_guid_tbl);
+	cl_plock_release(&plugin->osm->lock);
+	return now - plugin->phase_since >= PATIENCE + nodes * PATIENCE_PER_NODE;
+}
+
+static void tick(void *context, int64_t now)
+{
+	struct duplicates *self = context;
+	struct plugin *plugin = self->plugin;
+	bool seen_before = alarm_find(plugin, "duplicate_guid");
+	struct buf survey = { 0 };
+
+	if (now < self->next_survey || !discovery_is_overdue(plugin, now))
+		return;
+	sightings_collect(plugin, &survey);
+	if (!survey.failed) {
+		alarms_review(plugin, "duplicate_guid");
+		find_twins(self, &survey, compare_by_port, seen_before);
+		find_twins(self, &survey, compare_by_node, seen_before);
+		alarms_settle(plugin, "duplicate_guid");
+	}
+	buf_free(&survey);
+	self->next_survey = clock_monotonic() + SECOND / 2 + REST * (clock_monotonic() - now);
+}
+
+static bool is_still_disabled(osm_opensm_t *osm, struct disabled_port port)
+{
+	osm_node_t *node = osm_get_node_by_guid(&osm->subn, cl_hton64(port.switch_guid));
+	const osm_physp_t *physp = node && port.number < osm_node_get_num_physp(node) ?
+					   osm_node_get_physp_ptr(node, port.number) :
+					   NULL;
+
+	return physp &&
+	       ib_port_info_get_port_phys_state(&physp->port_info) == IB_PORT_PHYS_STATE_DISABLED;
+}
+
+static void discovered(void *context)
+{
+	struct duplicates *self = context;
+	struct plugin *plugin = self->plugin;
+	struct disabled_port *ports = BUF_ITEMS(&self->disabled, struct disabled_port);
+	size_t kept = 0;
+
+	alarms_review(plugin, "duplicate_guid");
+	alarms_settle(plugin, "duplicate_guid");
+
+	alarms_review(plugin, "port_disabled");
+	cl_plock_acquire(&plugin->osm->lock);
+	for (size_t i = 0; i < BUF_COUNT(&self->disabled, struct disabled_port); i++) {
+		if (!ports[i].in_this_discovery && !is_still_disabled(plugin->osm, ports[i]))
+			continue;
+		ports[i].in_this_discovery = false;
+		raise_disabled(plugin, ports[i]);
+		ports[kept++] = ports[i];
+	}
+	cl_plock_release(&plugin->osm->lock);
+	self->disabled.length = kept * sizeof(*ports);
+	alarms_settle(plugin, "port_disabled");
+}
+
+const struct feature duplicates_feature = {
+	.name = "watchdog for duplicate GUIDs",
+	.create = create,
+	.destroy = destroy,
+	.discovered = discovered,
+	.tick = tick,
+};

@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Keeps impossible NodeInfo out of discovery. OpenSM indexes its arrays by the port number that a
+ * device states, and reads as many keys as it claims. Without its answer, the link stays down.
+ */
+#include "plugin/guard/node_info.h"
+
+#include <stdlib.h>
+
+#include "engine/core/feature.h"
+#include "plugin/guard/screen.h"
+#include "plugin/subnet/subnet.h"
+
+#define MAX_PORT_NUMBER 254
+
+/* The cable down which a bad answer came. */
+struct rejection {
+	uint64_t switch_guid;
+	uint8_t switch_port;
+	const char *fault;
+};
+
+struct node_screen {
+	struct plugin *plugin;
+	struct screen screen;
+	struct buf rejections; /* since the last discovery ended; under OpenSM's lock */
+	int64_t last_sweep;
+};
+
+const char *node_info_fault(const ib_node_info_t *info)
+{
+	uint8_t port = ib_node_info_get_local_port_num(info);
+
+	if (!port || port > info->num_ports || info->num_ports > MAX_PORT_NUMBER)
+		return "claims a port number that it cannot have";
+	if (cl_ntoh16(info->partition_cap) > MAX_TABLE_KEYS)
+		return "claims a key table far larger than any real one";
+	return NULL;
+}
+
+static const char *fault_in_subnet(osm_opensm_t *osm, const ib_node_info_t *info)
+{
+	osm_node_t *known = osm_get_node_by_guid(&osm->subn, info->node_guid);
+
+	if (known && ib_node_info_get_local_port_num(info) >= osm_node_get_num_physp(known))
+		return "claims a port that the node with its GUID does not have";
+	return node_info_fault(info);
+}
+
+/* Discovery may be repeated without end, so each cable is noted once. */
+static void note_rejection(struct node_screen *self, struct rejection rejection)
+{
+	const struct rejection *noted = BUF_ITEMS(&self->rejections, struct rejection);
+
+	for (size_t i = 0; i < BUF_COUNT(&self->rejections, struct rejection); i++)
+		if (noted[i].switch_guid == rejection.switch_guid &&
+		    noted[i].switch_port == rejection.switch_port)
+			return;
+	buf_add(&self->rejections, &rejection, sizeof(rejection));
+}
+
+static void screen_node_info(const struct screen *screen, osm_madw_t *packet)
+{
+	struct node_screen *self = screen->self;
+	osm_opensm_t *osm = self->plugin->osm;
+	const ib_smp_t *reply = osm_madw_get_smp_ptr(packet);
+	const osm_ni_context_t *request = osm_madw_get_ni_context_ptr(packet);
+	const char *fault = NULL;
+
+	/* The first question goes to our own node, down no cable. */
+	if (request->node_guid && !ib_smp_get_status(reply)) {
+		cl_plock_excl_acquire(&osm->lock);
+		fault = fault_in_subnet(osm, ib_smp_get_payload_ptr(reply));
+		if (fault)
+			note_rejection(self, (struct rejection){ cl_ntoh64(request->node_guid),
+								 request->port_num, fault });
+		cl_plock_release(&osm->lock);
+	}
+	if (!fault)
+		screen_pass(screen, packet);
+}
+
+static void *create(struct plugin *plugin)
+{
+	struct node_screen *self = calloc(1, sizeof(*self));
+
+	if (self) {
+		self->plugin = plugin;
+		screen_put_up(&self->screen, plugin->osm->sm.ni_disp_h, screen_node_info, self);
+	}
+	return self;
+}
+
+static void destroy(void *context)
+{
+	struct node_screen *self = context;
+
+	buf_free(&self->rejections);
+	free(self);
+}
+
+static void raise_rejection(struct plugin *plugin, const struct rejection *rejection)
+{
+	struct buf at = { 0 };
+
+	switch_port_name(plugin->policy, rejection->switch_guid, rejection->switch_port, &at);
+	alarm_raise(plugin, "bad_device", buf_text(&at), "unplug it, and check its firmware",
+		    "the device on %s %s, so discovery ignores it", buf_text(&at),
+		    rejection->fault);
+	buf_free(&at);
+}
+
+static void discovered(void *context)
+{
+	struct node_screen *self = context;
+	struct plugin *plugin = self->plugin;
+	struct buf rejections;
+
+	if (self->last_sweep == plugin->phase_since)
+		return;
+	self->last_sweep = plugin->phase_since;
+	cl_plock_excl_acquire(&plugin->osm->lock);
+	rejections = self->rejections;
+	self->rejections = (struct buf){ 0 };
+	cl_plock_release(&plugin->osm->lock);
+
+	alarms_review(plugin, "bad_device");
+	for (size_t i = 0; i < BUF_COUNT(&rejections, struct rejection); i++)
+		raise_rejection(plugin, &BUF_ITEMS(&rejections, struct rejection)[i]);
+	alarms_settle(plugin, "bad_device");
+	buf_free(&rejections);
+}
+
+const struct feature node_info_feature = {
+	.name = "guard against impossible devices",
+	.create = create,
+	.destroy = destroy,
+	.discovered = discovered,
+};

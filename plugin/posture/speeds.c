@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Warns while the fabric has links that are faster than this OpenSM knows. */
+#include "lib/ib/link_speed.h"
+#include "engine/core/feature.h"
+
+static void *create(struct plugin *plugin)
+{
+	return plugin;
+}
+
+static void subnet_up(void *context)
+{
+	struct plugin *plugin = context;
+	struct buf problem = { 0 }, fix = { 0 };
+
+	if (!plugin->decisions)
+		return;
+	if (link_speed_support(plugin->decisions->fabric, plugin->osm->osm_version, &problem,
+			       &fix) == SPEED_UNSUPPORTED)
+		alarm_warn(plugin, "link_speed", "", buf_text(&fix), "%s", buf_text(&problem));
+	else
+		alarm_clear(plugin, "link_speed", "");
+	buf_free(&problem);
+	buf_free(&fix);
+}
+
+const struct feature speeds_feature = {
+	.name = "check of link speeds",
+	.create = create,
+	.subnet_up = subnet_up,
+};

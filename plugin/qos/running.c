@@ -1,0 +1,299 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Reads the QoS that the fabric runs with, so that a new master's policy disturbs no job. */
+#include <stdlib.h>
+
+#include "engine/generation/generation.h"
+#include "plugin/qos/qos.h"
+
+#define UNKNOWN_CLASS "(unknown)"
+#define LOW_BLOCK 1U
+#define HIGH_BLOCK 3U
+#define BATCH 64
+/* In place of a card's closed SLs, once it has no claim to the others. */
+#define CHANGED_HANDS UINT16_MAX
+
+struct running_card {
+	uint64_t guid;
+	uint16_t first_key; /* which tells whose it is */
+	uint16_t closed;
+};
+
+static int compare_cards(const void *a, const void *b)
+{
+	return COMPARE(((const struct running_card *)a)->guid,
+		       ((const struct running_card *)b)->guid);
+}
+
+/* Searches the first `count`. */
+static struct running_card *find_card(const struct qos_found *found, size_t count, uint64_t guid)
+{
+	struct running_card like = { .guid = guid };
+
+	return count ? bsearch(&like, found->ports.data, count, sizeof(like), compare_cards) : NULL;
+}
+
+static struct smp get(const struct smp_target *target, ib_net16_t attribute, uint32_t modifier)
+{
+	return (struct smp){ .target = target,
+			     .method = IB_MAD_METHOD_GET,
+			     .attribute = attribute,
+			     .modifier = modifier };
+}
+
+static uint8_t lane_in(const struct smp *map, uint8_t sl)
+{
+	return ib_slvl_table_get((const ib_slvl_table_t *)map->data, sl);
+}
+
+static osm_physp_t *active_port(osm_node_t *node, unsigned int number)
+{
+	osm_physp_t *port = qos_sending_port(node, number);
+
+	return port && osm_physp_get_port_state(port) == IB_LINK_ACTIVE ? port : NULL;
+}
+
+/* The running port with the most lanes, other than number `except`; or NULL. */
+static osm_physp_t *widest_port(osm_node_t *node, unsigned int except)
+{
+	osm_physp_t *widest = NULL;
+
+	for (unsigned int number = 1; node && number < osm_node_get_num_physp(node); number++) {
+		osm_physp_t *port = number == except ? NULL : active_port(node, number);
+
+		if (port && (!widest || ib_port_info_get_op_vls(&port->port_info) >
+						ib_port_info_get_op_vls(&widest->port_info)))
+			widest = port;
+	}
+	return widest;
+}
+
+static void copy_weights(const struct smp *reply, size_t entries, struct qos_weight *table)
+{
+	for (size_t i = 0; i < entries && i < QOS_MAX_LANES; i++)
+		table[i] = (struct qos_weight){ reply->data[2 * i] & 0xf, reply->data[2 * i + 1] };
+}
+
+/* Switches differ if their links are narrower, or a rewrite was cut short. The fullest counts. */
+static void read_classes(struct qos *qos, uint64_t switch_guid)
+{
+	osm_opensm_t *osm = qos->plugin->osm;
+	struct qos_running running = { 0 };
+	struct qos_tables tables = { 0 };
+	struct smp_target target;
+	ib_port_info_t info;
+	uint8_t number = 0;
+
+	cl_plock_acquire(&osm->lock);
+
+	osm_physp_t *port =
+		widest_port(osm_get_node_by_guid(&osm->subn, cl_hton64(switch_guid)), 0);
+
+	if (port) {
+		target = smp_target_of(osm, port);
+		info = port->port_info;
+		number = port->port_num;
+	}
+	cl_plock_release(&osm->lock);
+	if (!port)
+		return;
+
+	/* What comes from port 0 is never policed. */
+	struct smp gets[] = { get(&target, IB_MAD_ATTR_SLVL_TABLE, number),
+			      get(&target, IB_MAD_ATTR_VL_ARBITRATION, LOW_BLOCK << 16 | number),
+			      get(&target, IB_MAD_ATTR_VL_ARBITRATION, HIGH_BLOCK << 16 | number) };
+
+	if (smp_run(qos->plugin->smp, gets, info.vl_arb_high_cap ? 3 : 2))
+		return;
+	for (uint8_t sl = 0; sl < QOS_LEVELS; sl++)
+		tables.lane_of[sl] = lane_in(&gets[0], sl);
+	copy_weights(&gets[1], info.vl_arb_low_cap, tables.low);
+	copy_weights(&gets[2], info.vl_arb_high_cap, tables.high);
+	if (!qos_running_from_tables(&running, &tables) ||
+	    __builtin_popcount(running.levels) < __builtin_popcount(qos->found.running.levels))
+		return;
+	qos->found.running = running;
+	qos->found.ours = true;
+}
+
+static void note_card(struct qos_found *found, struct running_card card, const struct smp *map)
+{
+	for (uint8_t sl = 0; sl < QOS_LEVELS; sl++)
+		card.closed |= (lane_in(map, sl) == QOS_DROP_LANE) << sl;
+	buf_add(&found->ports, &card, sizeof(card));
+	if (found->ours)
+		found->running.policed |= card.closed;
+}
+
+/* Reads one map for each running card on a switch, unless it is among the first `known`. */
+static void read_cards(struct qos *qos, const struct fabric_node *leaf, size_t known)
+{
+	osm_opensm_t *osm = qos->plugin->osm;
+	struct running_card cards[BATCH];
+	struct smp_target target;
+	struct smp gets[BATCH];
+
+	for (unsigned int number = 1; number <= leaf->port_count;) {
+		size_t count = 0;
+
+		cl_plock_acquire(&osm->lock);
+
+		osm_node_t *node = osm_get_node_by_guid(&osm->subn, cl_hton64(leaf->guid));
+
+		for (; number <= leaf->port_count && count < BATCH; number++) {
+			osm_physp_t *edge = node ? active_port(node, number) : NULL;
+			osm_physp_t *out = qos_is_edge(edge) ? widest_port(node, number) : NULL;
+			uint64_t guid = out ? cl_ntoh64(edge->p_remote_physp->port_guid) : 0;
+
+			if (!out || find_card(&qos->found, known, guid))
+				continue;
+			target = smp_target_of(osm, edge);
+			cards[count] = (struct running_card){ guid, qos_first_key(edge), 0 };
+			gets[count++] =
+				get(&target, IB_MAD_ATTR_SLVL_TABLE, number << 8 | out->port_num);
+		}
+		cl_plock_release(&osm->lock);
+		if (count)
+			smp_run(qos->plugin->smp, gets, count);
+		for (size_t i = 0; i < count; i++)
+			if (gets[i].ok)
+				note_card(&qos->found, cards[i], &gets[i]);
+	}
+}
+
+void qos_read_running(struct qos *qos)
+{
+	const struct fabric *fabric = qos->plugin->decisions->fabric;
+	struct qos_found *found = &qos->found;
+	size_t known = BUF_COUNT(&found->ports, struct running_card);
+
+	for (size_t i = 0; !found->read && i < fabric->node_count; i++)
+		if (fabric->nodes[i]->type == NODE_SWITCH)
+			read_classes(qos, fabric->nodes[i]->guid);
+	found->read = true;
+	if (!found->ours && !qos->plugin->policy->class_count)
+		return;
+	for (size_t i = 0; i < fabric->node_count; i++)
+		if (fabric->nodes[i]->type == NODE_SWITCH)
+			read_cards(qos, fabric->nodes[i], known);
+	if (found->ports.length)
+		qsort(found->ports.data, BUF_COUNT(&found->ports, struct running_card),
+		      sizeof(struct running_card), compare_cards);
+}
+
+void qos_forget_running(struct qos *qos)
+{
+	buf_free(&qos->found.ports);
+	qos->found = (struct qos_found){ 0 };
+}
+
+/* A card that runs in another tenant than our policy has it says nothing of our classes. */
+static void gather_evidence(const struct qos *qos, struct qos_evidence *evidence)
+{
+	const struct decisions *decisions = qos->plugin->decisions;
+
+	for (size_t i = 0; i < BUF_COUNT(&qos->found.ports, struct running_card); i++) {
+		const struct running_card *card =
+			BUF_ITEMS(&qos->found.ports, struct running_card) + i;
+		const struct decision *decision = decisions_find(decisions, card->guid);
+
+		if (!decision || card->closed == CHANGED_HANDS ||
+		    pkey_base(decision->pkeys.keys[0]) != card->first_key)
+			continue;
+		for (size_t j = 0; j < decision->pkeys.count; j++) {
+			const struct partition *partition = decision->rules[j].partition;
+
+			if (!partition || !partition->qos)
+				continue;
+			evidence[partition->qos - decisions->policy->classes].has_ports = true;
+			evidence[partition->qos - decisions->policy->classes].closed |=
+				card->closed;
+		}
+	}
+}
+
+static void adopt_levels(struct plugin *plugin, const struct qos_class *classes,
+			 const struct origin *origin)
+{
+	struct bundle *bundle =
+		qos_remember_levels(plugin->policy->bundle, classes, plugin->policy->class_count);
+	struct origin why = { origin->cause, origin->actor,
+			      "QoS classes keep the SLs that they run on" };
+	struct diags diags = { 0 };
+
+	if (!generation_adopt_regardless(plugin, bundle, &why, &diags))
+		plugin_log(plugin, OSM_LOG_SYS,
+			   "the QoS classes could not be given the SLs that they run on");
+	diags_free(&diags);
+	bundle_unref(bundle);
+}
+
+/* At a takeover, and again for each new set of files that comes while the policy is in doubt. */
+void qos_prepare(void *self, const struct change *change)
+{
+	struct qos *qos = self;
+	const struct policy *policy = qos->plugin->policy;
+	const struct bundle *previous = qos->plugin->state.previous;
+	struct qos_evidence evidence[QOS_MAX_CLASSES] = { 0 };
+	struct qos_class classes[QOS_MAX_CLASSES];
+
+	if (!change->before) {
+		qos_forget_running(qos);
+		/* If the last change removed the last class, it may not have reached every switch.
+		 */
+		if (policy->class_count ||
+		    (previous && bundle_find(previous, SERVICE_LEVELS_SOURCE)))
+			qos_read_running(qos);
+	} else if (!qos->found.read || !strcmp(change->before->policy->bundle->files_digest,
+					       policy->bundle->files_digest)) {
+		return;
+	}
+	for (size_t i = 0; i < policy->class_count; i++)
+		classes[i] = policy->classes[i];
+	gather_evidence(qos, evidence);
+	if (qos_match_levels(&qos->found.running, evidence, classes, policy->class_count))
+		adopt_levels(qos->plugin, classes, change->origin);
+}
+
+static void keep_classes(const struct qos_running *running, struct qos_police *police)
+{
+	const struct policy *policy = police->decisions->policy;
+
+	police->policed |= running->policed;
+	police->class_count = 0;
+	for (unsigned int sl = 1; sl < QOS_LEVELS; sl++) {
+		struct qos_class class = running->by_sl[sl];
+
+		class.name = UNKNOWN_CLASS;
+		class.police = police->policed >> sl & 1;
+		for (size_t i = 0; i < policy->class_count; i++)
+			if (policy->classes[i].sl == sl)
+				class.name = policy->classes[i].name;
+		if (class.sl)
+			police->classes[police->class_count++] = class;
+	}
+}
+
+/*
+ * The classes stay as the devices have them. A port gets the SLs of the keys that are in force for
+ * it, and one that was running keeps its other SLs too, until it changes hands.
+ */
+void qos_keep_running(struct qos *qos, struct qos_police *police)
+{
+	const struct plugin *plugin = qos->plugin;
+	size_t cards = BUF_COUNT(&qos->found.ports, struct running_card);
+
+	if (qos->found.ours)
+		keep_classes(&qos->found.running, police);
+	for (size_t i = 0; i < plugin->ports.count; i++) {
+		const struct tracked_port *port = plugin->ports.items[i];
+		const struct decision *decision = decisions_find(police->decisions, port->guid);
+		struct running_card *card = find_card(&qos->found, cards, port->guid);
+		struct decision in_force = port_decision(plugin, port);
+
+		if (card && card->first_key != pkey_base(in_force.pkeys.keys[0]))
+			card->closed = CHANGED_HANDS;
+		if (decision)
+			police->open[decision - police->decisions->ports] =
+				qos_police_earned(police, &in_force) | (card ? ~card->closed : 0);
+	}
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * OpenSM's list of routing engines and its roots file, which it otherwise sets once at start-up.
+ * An engine, once set up, lives until shutdown: OpenSM may go on using one that has left the list.
+ */
+#ifndef IBTENANT_PLUGIN_ROUTING_LIST_H
+#define IBTENANT_PLUGIN_ROUTING_LIST_H
+
+#include "plugin/routing/tenant.h"
+
+struct engine_list;
+
+/* NULL on failure. */
+struct engine_list *engine_list_new(osm_opensm_t *osm);
+/* For after OpenSM has destroyed the engines on its list. Gives its roots file back. */
+void engine_list_free(struct engine_list *list);
+
+/*
+ * Makes the policy's engines and roots OpenSM's, or opensm.conf's where the policy has none. Needs
+ * OpenSM's lock for writing. Returns 0, or -errno with the list as it was.
+ */
+int engine_list_follow(struct engine_list *list, const struct policy *policy,
+		       struct tenant_engine *tenant);
+
+#endif

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The `tenant` routing engine. OpenSM calls it under its own lock, where the plugin's may not be
+ * taken, so requests go in and outcomes come out under a small lock of the engine's own.
+ */
+#ifndef IBTENANT_PLUGIN_ROUTING_TENANT_H
+#define IBTENANT_PLUGIN_ROUTING_TENANT_H
+
+#include "plugin/core/opensm.h"
+#include "policy/decide.h"
+
+struct tenant_engine;
+
+/* Registers the engine with OpenSM. NULL on failure. */
+struct tenant_engine *tenant_engine_new(osm_opensm_t *osm);
+void tenant_engine_free(struct tenant_engine *engine);
+/* Fills in OpenSM's table of callbacks, whose context must be the engine. */
+int tenant_engine_setup(struct osm_routing_engine *callbacks, osm_opensm_t *osm);
+
+/* The decisions for the next routing; the engine takes a reference. */
+void tenant_engine_request(struct tenant_engine *engine, struct decisions *decisions);
+/* The tables on the switches may be another engine's: the next routing starts from scratch. */
+void tenant_engine_forget(struct tenant_engine *engine);
+
+struct engine_outcome {
+	int error; /* 0, -ENOMEM or -ENOTCONN */
+	int64_t time;
+	uint64_t entries_changed;
+	json_t *breaches; /* [{"tenant", "message"}], the caller's; NULL after an error */
+};
+
+/* Of the last routing. */
+struct engine_outcome tenant_engine_outcome(struct tenant_engine *engine);
+
+#endif

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Between sweeps, a remembered route may have come to lead to another switch, as when our own cable
+ * was moved. Writing down it would give one tenant's keys to another's ports.
+ */
+#ifndef IBTENANT_PLUGIN_SMP_ROUTE_CHECK_H
+#define IBTENANT_PLUGIN_SMP_ROUTE_CHECK_H
+
+#include "plugin/smp/tables.h"
+
+/*
+ * Asks each link's switch for its GUID, once a switch. A link whose switch does not answer as
+ * itself becomes `cut_off`, and gets no other packet. Needs the plugin's lock and not OpenSM's.
+ */
+void check_routes(struct plugin *plugin, struct link_tables **links, size_t count);
+
+#endif

@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Paces the plugin's management packets. */
+#include "plugin/smp/window.h"
+
+/* As OpenSM's default max_wire_smps. It is also the most that one device is ever sent at once. */
+#define WINDOW 4
+#define MAX_EXTRA 8
+
+/* Whether `route` begins with the first `hops` hops of `other`. */
+static bool begins_like(const osm_dr_path_t *route, const osm_dr_path_t *other, uint8_t hops)
+{
+	return route->hop_count >= hops && !memcmp(route->path + 1, other->path + 1, hops);
+}
+
+static bool same_device(const struct smp *a, const struct smp *b)
+{
+	const osm_dr_path_t *one = &a->target->path, *other = &b->target->path;
+
+	return one->hop_count == other->hop_count && begins_like(one, other, other->hop_count);
+}
+
+void window_start(struct smp_window *window, struct smp *packets, size_t count, int64_t timeout)
+{
+	window->packets = packets;
+	window->count = window->first_skipped = count;
+	window->next = window->flying = 0;
+	window->timeout = timeout;
+	window->last_landing = 0;
+}
+
+static size_t flying_to(const struct smp_window *window, const struct smp *packet)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < window->flying; i++)
+		count += same_device(window->flights[i].packet, packet);
+	return count;
+}
+
+/* While nothing comes back, one more packet may try to overtake each time the wait doubles. */
+static bool has_room(const struct smp_window *window, int64_t now)
+{
+	size_t counted = 0;
+
+	for (size_t i = 0; i < window->flying; i++)
+		counted += !window->flights[i].overtaken ||
+			   now - window->flights[i].sent < SMP_SILENCE;
+	if (counted < WINDOW)
+		return true;
+	return counted < WINDOW + MAX_EXTRA &&
+	       now - window->last_landing >= SMP_SILENCE << (counted - WINDOW);
+}
+
+struct smp *window_take(struct smp_window *window, int64_t now)
+{
+	if (!window->last_landing)
+		window->last_landing = now;
+	if (window->flying == SMP_MAX_FLYING || !has_room(window, now))
+		return NULL;
+	for (; window->next < window->count; window->next++) {
+		struct smp *packet = &window->packets[window->next];
+
+		if (!packet->due)
+			continue;
+		if (flying_to(window, packet) < WINDOW) {
+			packet->due = false;
+			window->flights[window->flying++] = (struct flight){ packet, now, false };
+			return packet;
+		}
+		if (window->first_skipped > window->next)
+			window->first_skipped = window->next;
+	}
+	return NULL;
+}
+
+/* The kernel has tried several times by now. */
+static void give_up_on_device(struct smp_window *window, const struct smp *packet)
+{
+	for (size_t i = 0; i < window->count; i++)
+		if (window->packets[i].due && same_device(&window->packets[i], packet))
+			window->packets[i].due = false;
+}
+
+void window_land(struct smp_window *window, const struct smp *packet, bool answered, int64_t now)
+{
+	struct flight *flights = window->flights;
+	size_t at = 0;
+
+	for (; at < window->flying && flights[at].packet != packet; at++) {
+		const osm_dr_path_t *route = &flights[at].packet->target->path;
+
+		flights[at].overtaken |=
+			answered && route->hop_count &&
+			begins_like(&packet->target->path, route, route->hop_count - 1);
+	}
+	if (at == window->flying)
+		return;
+	if (!answered && now - flights[at].sent >= window->timeout)
+		give_up_on_device(window, packet);
+	/* Its device has room again, so the packets that were skipped come first. */
+	if (window->first_skipped < window->next && flying_to(window, packet) == WINDOW) {
+		window->next = window->first_skipped;
+		window->first_skipped = window->count;
+	}
+	memmove(flights + at, flights + at + 1, (--window->flying - at) * sizeof(*flights));
+	window->last_landing = now;
+}
