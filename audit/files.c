@@ -54,24 +54,22 @@ static json_t *name_to_json(const struct source *source)
 
 static json_t *source_to_json(const struct source *source)
 {
-	return json_pack("{sossso}", "name", name_to_json(source), "sha256", source->digest, "text",
-			 bytes_to_json(source->text, source->size));
+	return json_pack("{so ss so}", "name", name_to_json(source), "sha256", source->digest,
+			 "text", bytes_to_json(source->text, source->size));
 }
 
 json_t *files_to_json(const struct bundle *bundle, const struct bundle *base)
 {
 	struct bundle_diff diff = { .before = base, .after = bundle };
 	json_t *files = json_array(), *removed = json_array();
-	int failed = 0;
 
-	while (bundle_diff_next(&diff))
-		failed |= diff.new ? json_array_append_new(files, source_to_json(diff.new)) :
-				     json_array_append_new(removed, name_to_json(diff.old));
-	if (failed) {
-		json_decref(files);
-		files = NULL;
+	while (bundle_diff_next(&diff)) {
+		if (diff.new)
+			files = json_append(files, source_to_json(diff.new));
+		else
+			removed = json_append(removed, name_to_json(diff.old));
 	}
-	return json_pack("{ssss?soso}", "digest", bundle->digest, "base",
+	return json_pack("{ss ss? so so}", "digest", bundle->digest, "base",
 			 base ? base->digest : NULL, "files", files, "removed", removed);
 }
 

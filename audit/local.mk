@@ -18,14 +18,21 @@ libpast_la_SOURCES = \
 	audit/export/predecessor.c audit/export/predecessor.h \
 	audit/export/series.c audit/export/series.h \
 	audit/export/stated_verdict.c audit/export/stated_verdict.h \
+	audit/history/at.c \
 	audit/history/generations.c audit/history/generations.h \
 	audit/history/history.c audit/history/history.h \
-	audit/history/history_at.c \
-	audit/history/port_record.c audit/history/port_record.h \
-	audit/history/replay.c audit/history/replay.h \
-	audit/history/replay_gaps.c \
-	audit/history/replay_ports.c \
-	audit/history/replay_state.h \
+	audit/loader/changes.c audit/loader/changes.h \
+	audit/loader/drift.c audit/loader/drift.h \
+	audit/loader/key_uses.c audit/loader/key_uses.h \
+	audit/loader/load.c audit/loader/load.h \
+	audit/loader/loader.h \
+	audit/loader/parties.c audit/loader/parties.h \
+	audit/loader/ports.c audit/loader/ports.h \
+	audit/loader/rounds.c audit/loader/rounds.h \
+	audit/loader/statements.c audit/loader/statements.h \
+	audit/loader/tables.c audit/loader/tables.h \
+	audit/loader/tenants.c audit/loader/tenants.h \
+	audit/loader/watch.c audit/loader/watch.h \
 	audit/page/assertions.c \
 	audit/page/changes.c \
 	audit/page/document.c \
@@ -43,22 +50,17 @@ libpast_la_SOURCES = \
 	audit/page/summary.c \
 	audit/page/tenant.c \
 	audit/page/watching.c \
-	audit/past/changes.c \
-	audit/past/drift.c \
-	audit/past/key_uses.c \
-	audit/past/load.c \
-	audit/past/loader.h \
 	audit/past/past.c audit/past/past.h \
 	audit/past/pool.c audit/past/pool.h \
-	audit/past/ports.c \
 	audit/past/reach.c audit/past/reach.h \
-	audit/past/rounds.c \
 	audit/past/selection.c audit/past/selection.h \
 	audit/past/spans.c audit/past/spans.h \
 	audit/past/splits.c audit/past/splits.h \
-	audit/past/statements.c \
-	audit/past/tenants.c \
-	audit/past/watch.c \
+	audit/replay/gaps.c \
+	audit/replay/port_record.c audit/replay/port_record.h \
+	audit/replay/ports.c \
+	audit/replay/replay.c audit/replay/replay.h \
+	audit/replay/state.h \
 	audit/report/alarms.c \
 	audit/report/assertions.c \
 	audit/report/csv.c audit/report/csv.h \

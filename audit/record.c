@@ -46,7 +46,7 @@ static json_t *actor_to_json(const struct control_peer *actor, bool with_names)
 
 	if (!actor)
 		return json_null();
-	numbers = json_pack("{sIsosI}", "uid", (json_int_t)actor->uid, "login_uid",
+	numbers = json_pack("{sI so sI}", "uid", (json_int_t)actor->uid, "login_uid",
 			    actor->login_uid == (uid_t)-1 ? json_null() :
 							    json_integer(actor->login_uid),
 			    "pid", (json_int_t)actor->pid);
@@ -54,7 +54,7 @@ static json_t *actor_to_json(const struct control_peer *actor, bool with_names)
 		numbers = joined(numbers, sudo_to_json(&actor->sudo));
 	if (!with_names)
 		return numbers;
-	return joined(numbers, json_pack("{soso}", "user", user_name(actor->uid), "login",
+	return joined(numbers, json_pack("{so so}", "user", user_name(actor->uid), "login",
 					 user_name(actor->login_uid)));
 }
 
@@ -86,11 +86,18 @@ bool cause_from_name(const char *name, enum cause *cause)
 	return false;
 }
 
+enum cause cause_as_logged(const char *name)
+{
+	enum cause cause;
+
+	return name && cause_from_name(name, &cause) ? cause : CAUSE_OTHER;
+}
+
 static json_t *origin_to_json(const struct origin *origin, bool with_names)
 {
 	if (!origin)
 		return json_object();
-	return json_pack("{sssoso}", "cause", cause_name(origin->cause), "actor",
+	return json_pack("{ss so so}", "cause", cause_name(origin->cause), "actor",
 			 actor_to_json(origin->actor, with_names), "reason",
 			 json_text(origin->reason));
 }
@@ -100,7 +107,7 @@ void record_event(struct log *log, const char *type, json_t *fields, const struc
 	log_append(log, type, joined(fields, origin_to_json(origin, true)));
 }
 
-/* Once ibsim's client library is loaded, under any file name, it takes every management packet. */
+/* Once ibsim's client library is loaded, under any file name, it takes every MAD. */
 static bool fabric_is_simulated(void)
 {
 	return dlsym(RTLD_DEFAULT, "sim_client_init") != NULL;
@@ -147,7 +154,7 @@ void record_policy_rejected(struct log *log, const struct bundle *bundle, const 
 	while (json_array_size(diagnostics) > MAX_REJECTION_DIAGNOSTICS)
 		json_array_remove(diagnostics, json_array_size(diagnostics) - 1);
 	record_event(log, "policy_rejected",
-		     json_pack("{ss?sIso}", "digest", bundle ? bundle->digest : NULL, "errors",
+		     json_pack("{ss? sI so}", "digest", bundle ? bundle->digest : NULL, "errors",
 			       (json_int_t)diags->errors, "diagnostics", diagnostics),
 		     origin);
 }
@@ -155,7 +162,7 @@ void record_policy_rejected(struct log *log, const struct bundle *bundle, const 
 /* The members that every record about a port starts with. */
 static json_t *port_to_json(uint64_t guid, const struct inventory_port *port, const char *tenant)
 {
-	return json_pack("{sosososo}", "guid", json_guid(guid), "host",
+	return json_pack("{so so so so}", "guid", json_guid(guid), "host",
 			 json_text(port && port->host ? port->host->name : NULL), "port",
 			 json_text(port ? port->name : NULL), "tenant", json_text(tenant));
 }
@@ -180,7 +187,7 @@ static json_t *rule_to_json(uint16_t pkey, const struct rule *rule)
 {
 	const struct place *place = &rule->place;
 
-	return json_pack("{sososo so}", "key", json_pkey(pkey), "partition",
+	return json_pack("{so so so so}", "key", json_pkey(pkey), "partition",
 			 json_text(rule->partition ? rule->partition->name : NULL), "file",
 			 json_text(place->file), "line",
 			 place->line ? json_integer(place->line) : json_null());
@@ -214,7 +221,7 @@ static json_t *reading_to_json(const struct policy *policy, const struct decisio
 	bool switch_read = reading && reading->switch_read;
 
 	return joined(decided_port_to_json(policy, decision),
-		      json_pack("{soso}", "seen",
+		      json_pack("{so so}", "seen",
 				port_read ? pkeys_to_json(reading->port) : json_null(),
 				"switch_seen",
 				switch_read ? pkeys_to_json(reading->switch_port) : json_null()));
@@ -226,7 +233,7 @@ void record_outcome(struct log *log, const struct policy *policy, const struct d
 	log_append(
 		log, "outcome",
 		joined(reading_to_json(policy, decision, reading),
-		       json_pack("{sbso}", "confirmed", !problem, "problem", json_text(problem))));
+		       json_pack("{sb so}", "confirmed", !problem, "problem", json_text(problem))));
 }
 
 void record_drift(struct log *log, const struct policy *policy, const struct decision *decision,
@@ -234,7 +241,7 @@ void record_drift(struct log *log, const struct policy *policy, const struct dec
 {
 	log_append(log, "drift",
 		   joined(reading_to_json(policy, decision, found),
-			  json_pack("{sososo}", "decided", pkeys_to_json(decision->pkeys),
+			  json_pack("{so so so}", "decided", pkeys_to_json(decision->pkeys),
 				    "problem", json_text(what), "since", json_time(since))));
 }
 
@@ -247,13 +254,13 @@ void record_port_left(struct log *log, const struct policy *policy, uint64_t gui
 void record_verified(struct log *log, int64_t since, size_t ports, size_t unread, size_t differing)
 {
 	log_append(log, "verified",
-		   json_pack("{sosIsIsI}", "since", json_time(since), "ports", (json_int_t)ports,
+		   json_pack("{so sI sI sI}", "since", json_time(since), "ports", (json_int_t)ports,
 			     "unread", (json_int_t)unread, "differing", (json_int_t)differing));
 }
 
 json_t *alarm_to_json(const struct alarm *alarm)
 {
-	return json_pack("{sosososossso}", "kind", json_text(alarm->kind), "subject",
+	return json_pack("{so so so so ss so}", "kind", json_text(alarm->kind), "subject",
 			 json_text(alarm->subject), "message", json_text(alarm->message), "fix",
 			 json_text(alarm->fix), "severity", alarm->warning ? "warning" : "alarm",
 			 "since", json_time(alarm->since));

@@ -26,11 +26,14 @@ enum cause {
 	CAUSE_WAIVE,
 	CAUSE_VERIFY,
 	CAUSE_REQUEST, /* in the record of a refusal */
+	CAUSE_OTHER,   /* never written: a reader found none, or one that a later release added */
 };
 
 /* As records spell it, and the reverse, which is false for a name that this release lacks. */
 const char *cause_name(enum cause cause);
 bool cause_from_name(const char *name, enum cause *cause);
+/* The same for readers of the log, with CAUSE_OTHER for such a name or NULL. */
+enum cause cause_as_logged(const char *name);
 
 struct origin {
 	enum cause cause;
@@ -115,8 +118,7 @@ json_t *alarm_to_json(const struct alarm *alarm);
 void record_alarm(struct log *log, const struct alarm *alarm);
 void record_alarm_cleared(struct log *log, const struct alarm *alarm);
 
-/* Any other event, such as "lease", "confirm" or "routing". Takes `fields`; `origin` may be NULL.
- */
+/* Any other event, such as "lease" or "routing". Takes `fields`; `origin` may be NULL. */
 void record_event(struct log *log, const char *type, json_t *fields, const struct origin *origin);
 
 /*

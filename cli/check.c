@@ -34,13 +34,13 @@ static json_t *summarize(const struct policy *policy)
 		else
 			kinds[policy->partitions[i].kind]++;
 	}
-	return json_pack(
-		"{s:s, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I}", "digest",
-		policy->bundle->digest, "switches", (json_int_t)policy->switch_count, "hosts",
-		(json_int_t)policy->host_count, "ports", (json_int_t)policy->port_count, "tenants",
-		kinds[PARTITION_TENANT], "leases", leases, "services", kinds[PARTITION_SERVICE],
-		"shares", shares, "partitions", kinds[PARTITION_PLAIN], "classes",
-		(json_int_t)policy->class_count, "assertions", (json_int_t)policy->assertion_count);
+	return json_pack("{ss sI sI sI sI sI sI sI sI sI sI}", "digest", policy->bundle->digest,
+			 "switches", (json_int_t)policy->switch_count, "hosts",
+			 (json_int_t)policy->host_count, "ports", (json_int_t)policy->port_count,
+			 "tenants", kinds[PARTITION_TENANT], "leases", leases, "services",
+			 kinds[PARTITION_SERVICE], "shares", shares, "partitions",
+			 kinds[PARTITION_PLAIN], "classes", (json_int_t)policy->class_count,
+			 "assertions", (json_int_t)policy->assertion_count);
 }
 
 static void add_count(struct buf *out, const char *before, const json_t *object, const char *member,
@@ -101,9 +101,8 @@ static int run(struct cli *cli, const struct arguments *arguments)
 		check_reservations(cli, decisions);
 	valid = decisions && cli_check_change(cli, decisions->policy, NULL);
 	ok = valid && !(arguments->values[OPTION_STRICT] && cli->diags.warnings);
-	result = json_pack("{s:b, s:I, s:I, s:o, s:o}", "ok", ok, "errors",
-			   (json_int_t)cli->diags.errors, "warnings",
-			   (json_int_t)cli->diags.warnings, "policy",
+	result = json_pack("{sb sI sI so so}", "ok", ok, "errors", (json_int_t)cli->diags.errors,
+			   "warnings", (json_int_t)cli->diags.warnings, "policy",
 			   valid ? summarize(decisions->policy) : json_null(), "diagnostics",
 			   diags_to_json(&cli->diags));
 	decisions_unref(decisions);

@@ -3,6 +3,7 @@
 #ifndef IBTENANT_CLI_CLI_H
 #define IBTENANT_CLI_CLI_H
 
+#include "lib/base/array.h"
 #include "policy/evaluate.h"
 #include "policy/view.h"
 
@@ -81,15 +82,15 @@ bool cli_parse_time(struct cli *cli, const char *option, const char *text, int64
 /* The same for a DURATION, which must be above zero. */
 bool cli_parse_duration(struct cli *cli, const char *option, const char *text, int64_t *duration);
 
+struct value_list ARRAY_OF(const char *);
+
 /* The values of a repeatable option. Start from { 0 }. */
 struct values {
 	struct buf text;
-	struct buf pointers;
-	const char *const *items;
-	size_t count;
-	/* What else the items stand on, if anything. values_free() releases it. */
-	void *held;
-	void (*release)(void *held);
+	struct value_list list;
+	/* What else the items point into, if anything. values_free() releases it. */
+	void *backing;
+	void (*release)(void *backing);
 };
 
 /* `first`, then each value in `repeated`. Either may be NULL. False with an error. */

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-#include "cli/opensm_program.h"
+#include "cli/common/opensm_program.h"
 #include "lib/ib/link_speed.h"
 #include "lib/ib/topology.h"
 

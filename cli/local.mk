@@ -5,74 +5,75 @@ ibtenant_LDADD = $(CLI_LAYERS)
 noinst_LTLIBRARIES += libcli.la
 libcli_la_SOURCES = \
 	cli/apply.c \
-	cli/arguments.c cli/arguments.h \
-	cli/call.c \
-	cli/change.c cli/change.h \
 	cli/check.c \
 	cli/cli.h \
+	cli/confirm.c \
 	cli/discover.c cli/discover.h \
-	cli/help.c cli/help.h \
-	cli/lease.c \
-	cli/lease_stored.c cli/lease_stored.h \
 	cli/live.c cli/live.h \
-	cli/load.c \
 	cli/m_keys.c cli/m_keys.h \
-	cli/opensm_program.c cli/opensm_program.h \
-	cli/opensm_unit.c cli/opensm_unit.h \
-	cli/output.c cli/output.h \
-	cli/paths.c cli/paths.h \
 	cli/plan.c \
 	cli/posture.c \
 	cli/render.c \
+	cli/rollback.c \
 	cli/smp_port.c cli/smp_port.h \
-	cli/state.c cli/state.h \
 	cli/status.c \
-	cli/table.c cli/table.h \
-	cli/unapplied.c cli/unapplied.h \
-	cli/values.c \
-	cli/viewpoint.c cli/viewpoint.h \
 	cli/waive.c \
 	cli/walk.c cli/walk.h \
-	cli/why.c \
-	cli/why_past.c cli/why_past.h \
 	cli/activate/activate.c \
-	cli/activate/activation.h \
+	cli/activate/activation.c cli/activate/activation.h \
 	cli/activate/conf.c cli/activate/conf.h \
-	cli/activate/keys.c \
+	cli/activate/keys.c cli/activate/keys.h \
 	cli/activate/loadable.c cli/activate/loadable.h \
-	cli/activate/plugin_options.c \
-	cli/activate/result.c \
-	cli/activate/service.c \
-	cli/audit/audit.c cli/audit/audit.h \
-	cli/audit/bundle.c \
-	cli/audit/bundle_read.c cli/audit/bundle_read.h \
-	cli/audit/bundle_write.c cli/audit/bundle_write.h \
-	cli/audit/chain.c cli/audit/chain.h \
-	cli/audit/cursor.c cli/audit/cursor.h \
-	cli/audit/describe.c \
-	cli/audit/diff.c cli/audit/diff.h \
-	cli/audit/diff_files.c \
-	cli/audit/diff_text.c \
-	cli/audit/export.c cli/audit/export.h \
-	cli/audit/export_records.c \
-	cli/audit/export_tenant.c \
-	cli/audit/export_text.c \
-	cli/audit/export_verify.c \
-	cli/audit/feed.c cli/audit/feed.h \
-	cli/audit/feed_output.c cli/audit/feed_output.h \
-	cli/audit/filter.c cli/audit/filter.h \
+	cli/activate/plugin_options.c cli/activate/plugin_options.h \
+	cli/activate/result.c cli/activate/result.h \
+	cli/activate/service.c cli/activate/service.h \
+	cli/audit/audit.c \
 	cli/audit/holders.c \
-	cli/audit/libarchive.c cli/audit/libarchive.h \
-	cli/audit/listing.c cli/audit/listing.h \
-	cli/audit/log_copy.c cli/audit/log_copy.h \
-	cli/audit/logs.c cli/audit/logs.h \
 	cli/audit/policy.c \
-	cli/audit/question.c cli/audit/question.h \
 	cli/audit/reach.c \
 	cli/audit/report.c \
 	cli/audit/rotate_key.c \
-	cli/audit/show.c \
 	cli/audit/verify.c \
+	cli/audit/bundle/bundle.c \
+	cli/audit/bundle/log_copy.c cli/audit/bundle/log_copy.h \
+	cli/audit/bundle/write.c cli/audit/bundle/write.h \
+	cli/audit/diff/diff.c cli/audit/diff/diff.h \
+	cli/audit/diff/files.c \
+	cli/audit/diff/text.c \
+	cli/audit/export/check.c \
+	cli/audit/export/export.c cli/audit/export/export.h \
+	cli/audit/export/records.c \
+	cli/audit/export/tenant.c \
+	cli/audit/export/text.c \
+	cli/audit/export/verify.c \
+	cli/audit/show/cursor.c cli/audit/show/cursor.h \
+	cli/audit/show/feed.c cli/audit/show/feed.h \
+	cli/audit/show/feed_output.c cli/audit/show/feed_output.h \
+	cli/audit/show/filter.c cli/audit/show/filter.h \
+	cli/audit/show/listing.c cli/audit/show/listing.h \
+	cli/audit/show/show.c \
+	cli/common/arguments.c cli/common/arguments.h \
+	cli/common/call.c \
+	cli/common/change.c cli/common/change.h \
+	cli/common/help.c cli/common/help.h \
+	cli/common/load.c \
+	cli/common/opensm_program.c cli/common/opensm_program.h \
+	cli/common/opensm_unit.c cli/common/opensm_unit.h \
+	cli/common/output.c cli/common/output.h \
+	cli/common/paths.c cli/common/paths.h \
+	cli/common/process.c cli/common/process.h \
+	cli/common/state.c cli/common/state.h \
+	cli/common/table.c cli/common/table.h \
+	cli/common/unapplied.c cli/common/unapplied.h \
+	cli/common/values.c \
+	cli/common/logs/bundle_read.c cli/common/logs/bundle_read.h \
+	cli/common/logs/chain.c cli/common/logs/chain.h \
+	cli/common/logs/describe.c cli/common/logs/describe.h \
+	cli/common/logs/failure.c cli/common/logs/failure.h \
+	cli/common/logs/libarchive.c cli/common/logs/libarchive.h \
+	cli/common/logs/logs.c cli/common/logs/logs.h \
+	cli/common/logs/options.c cli/common/logs/options.h \
+	cli/common/logs/question.c cli/common/logs/question.h \
 	cli/enroll/command.c \
 	cli/enroll/enroll.c cli/enroll/enroll.h \
 	cli/enroll/names.c \
@@ -99,22 +100,36 @@ libcli_la_SOURCES = \
 	cli/import/rule.c cli/import/rule.h \
 	cli/import/shape.c \
 	cli/import/write.c \
-	cli/lab/config.c \
-	cli/lab/exec.c \
+	cli/lab/config.c cli/lab/config.h \
+	cli/lab/endports.c cli/lab/endports.h \
+	cli/lab/folder.c cli/lab/folder.h \
 	cli/lab/lab.c cli/lab/lab.h \
-	cli/lab/manager.c \
-	cli/lab/process.c cli/lab/process.h \
-	cli/lab/record.c \
-	cli/lab/seat.c \
-	cli/lab/simulator.c \
-	cli/lab/sm.c \
-	cli/lab/state.c \
-	cli/lab/status.c \
-	cli/lab/up.c \
+	cli/lab/lab_file.c cli/lab/lab_file.h \
+	cli/lab/managers.c cli/lab/managers.h \
+	cli/lab/opensm.c cli/lab/opensm.h \
+	cli/lab/progress.c cli/lab/progress.h \
+	cli/lab/shape.c cli/lab/shape.h \
+	cli/lab/simulator.c cli/lab/simulator.h \
+	cli/lab/state_guard.c cli/lab/state_guard.h \
+	cli/lab/summary.c cli/lab/summary.h \
+	cli/lab/teardown.c cli/lab/teardown.h \
+	cli/lab/commands/commands.c \
+	cli/lab/commands/console.c \
+	cli/lab/commands/down.c \
+	cli/lab/commands/exec.c \
+	cli/lab/commands/options.c cli/lab/commands/options.h \
+	cli/lab/commands/sm.c \
+	cli/lab/commands/status.c \
+	cli/lab/commands/sweep.c \
+	cli/lab/commands/topology.c \
+	cli/lab/commands/up.c \
+	cli/lease/lease.c \
+	cli/lease/stored.c cli/lease/stored.h \
 	cli/routes/format.c \
 	cli/routes/read.c \
 	cli/routes/routes.c cli/routes/routes.h \
 	cli/routes/summary.c \
+	cli/show/commands.c \
 	cli/show/hosts.c \
 	cli/show/partitions.c \
 	cli/show/ports.c \
@@ -128,7 +143,10 @@ libcli_la_SOURCES = \
 	cli/verify/reach.c \
 	cli/verify/read.c \
 	cli/verify/record.c \
-	cli/verify/verify.c cli/verify/verify.h
+	cli/verify/verify.c cli/verify/verify.h \
+	cli/view/viewpoint.c cli/view/viewpoint.h \
+	cli/why/past.c cli/why/past.h \
+	cli/why/why.c
 
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = completion/ibtenant.bash

@@ -8,7 +8,7 @@
 
 #include <infiniband/mad.h>
 
-#include "cli/opensm_unit.h"
+#include "cli/common/opensm_unit.h"
 #include "lib/base/diag.h"
 
 #define GUID2MKEY_FILE "guid2mkey"

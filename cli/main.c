@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cli/arguments.h"
-#include "cli/help.h"
-#include "cli/output.h"
+#include "cli/common/arguments.h"
+#include "cli/common/help.h"
+#include "cli/common/output.h"
 #include "lib/base/text.h"
 
 extern const struct command enroll_command, check_command, render_command, status_command,
@@ -52,7 +52,7 @@ static const char *folder_from_environment(const char *variable, const char *fal
 static int print_version(struct cli *cli)
 {
 	if (cli->json)
-		return cli_print_json(cli, json_pack("{s:s}", "version", PACKAGE_VERSION),
+		return cli_print_json(cli, json_pack("{ss}", "version", PACKAGE_VERSION),
 				      EXIT_FINE);
 	puts("ibtenant " PACKAGE_VERSION);
 	return EXIT_FINE;

@@ -4,9 +4,9 @@
 
 #include <unistd.h>
 
-#include "cli/change.h"
+#include "cli/common/change.h"
+#include "cli/common/paths.h"
 #include "cli/discover.h"
-#include "cli/paths.h"
 #include "lib/base/text.h"
 #include "policy/evaluate.h"
 
@@ -86,7 +86,7 @@ static int plan_offline(struct cli *cli, const char *against, const char *topolo
 
 static int plan_live(struct cli *cli)
 {
-	json_t *request = request_with_policy_dir(cli, json_pack("{s:s}", "command", "plan"));
+	json_t *request = request_with_policy_dir(cli, json_pack("{ss}", "command", "plan"));
 	json_t *plan = NULL;
 	int exit_code = request ? cli_ask_plugin(cli, request, &plan) : EXIT_TROUBLE;
 
@@ -106,7 +106,7 @@ static bool is_draft(const struct cli *cli)
 
 	if (!cli->policy_given || access(cli->policy_dir, F_OK))
 		return false;
-	cli_ask_plugin(&quiet, json_pack("{s:s}", "command", "status"), &status);
+	cli_ask_plugin(&quiet, json_pack("{ss}", "command", "status"), &status);
 	own = json_member_text(status, "policy_dir", "");
 	other = !access(own, F_OK) && !folders_are_one(own, cli->policy_dir);
 	json_decref(status);

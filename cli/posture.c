@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cli/cli.h"
-#include "cli/table.h"
+#include "cli/common/table.h"
 #include "lib/base/text.h"
 
 enum {

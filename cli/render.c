@@ -10,10 +10,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/common/paths.h"
+#include "cli/common/table.h"
 #include "cli/discover.h"
 #include "cli/import/import.h"
-#include "cli/paths.h"
-#include "cli/table.h"
 #include "cli/ufm/render.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
@@ -85,14 +85,14 @@ static bool read_replies(struct cli *cli, struct ufm_input *ufm)
 {
 	struct buf bytes[MAX_REPLIES] = { 0 };
 	struct old_text texts[MAX_REPLIES];
-	size_t count = ufm->replies.count;
+	size_t count = ufm->replies.list.count;
 	bool good = count && count <= MAX_REPLIES;
 
 	if (!good)
 		cli_fail(cli, "--against takes UFM's replies to " UFM_MEMBERS_QUERY
 			      " and, if given again, to " UFM_QOS_QUERY);
 	for (size_t i = 0; good && i < count; i++) {
-		const char *path = ufm->replies.items[i];
+		const char *path = ufm->replies.list.items[i];
 		int error = file_read(path, IMPORT_MAX_FILE_SIZE, &bytes[i]);
 
 		if (error)
@@ -274,12 +274,12 @@ static int print_result(struct cli *cli, const struct decisions *decisions,
 
 	for (size_t i = 0; exit_code == EXIT_FINE && i < FILE_COUNT; i++)
 		if (files[i].text.length)
-			list = json_append(list, json_pack("{s:s, s:o, s:b}", "name", file_names[i],
+			list = json_append(list, json_pack("{ss so sb}", "name", file_names[i],
 							   "path", json_text(files[i].path),
 							   "changed", files[i].changed));
 	return cli_print_result(cli,
-				json_pack("{s:b, s:o, s:o, s:o}", "ok", exit_code == EXIT_FINE,
-					  "files", list, "leases", leases, "diagnostics",
+				json_pack("{sb so so so}", "ok", exit_code == EXIT_FINE, "files",
+					  list, "leases", leases, "diagnostics",
 					  diags_to_json(&cli->diags)),
 				format_result, exit_code);
 }

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "cli/table.h"
+#include "cli/common/table.h"
 #include "lib/base/digest.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
@@ -192,19 +192,18 @@ static json_t *stored_status(const struct cli *cli, const struct stored_state *s
 	char path[PATH_MAX];
 	bool has_net = path_join(path, cli->state_dir, STORE_PARTITION_FILE) == 0 &&
 		       access(path, F_OK) == 0;
-	const struct json_field members[] = {
-		{ "running", json_false() },
-		{ "healthy", json_false() },
-		{ "generation", json_integer((json_int_t)state->generation) },
-		{ "digest", json_text(state->in_force ? state->in_force->digest : NULL) },
-		{ "role", json_text(state->standby ? "standby" : "master") },
-		{ "frozen", json_boolean(port_notes_held(&state->notes)) },
-		{ "confirm_by", json_time(state->confirm_by) },
-		{ "safety_net", json_text(has_net ? path : NULL) },
-		{ "diagnostics", diags_to_json(&cli->diags) },
-	};
+	json_t *object = json_object();
 
-	return json_from_fields(members, ARRAY_SIZE(members));
+	object = json_with(object, "running", json_false());
+	object = json_with(object, "healthy", json_false());
+	object = json_with(object, "generation", json_integer((json_int_t)state->generation));
+	object = json_with(object, "digest",
+			   json_text(state->in_force ? state->in_force->digest : NULL));
+	object = json_with(object, "role", json_text(state->standby ? "standby" : "master"));
+	object = json_with(object, "frozen", json_boolean(port_notes_held(&state->notes)));
+	object = json_with(object, "confirm_by", json_time(state->confirm_by));
+	object = json_with(object, "safety_net", json_text(has_net ? path : NULL));
+	return json_with(object, "diagnostics", diags_to_json(&cli->diags));
 }
 
 static void format_stored(struct buf *out, const json_t *status)
@@ -227,14 +226,14 @@ static int print_stopped(struct cli *cli)
 	}
 	if (!cli->json)
 		return EXIT_TROUBLE;
-	status = json_pack("{s:b, s:b, s:o}", "running", false, "healthy", false, "diagnostics",
+	status = json_pack("{sb sb so}", "running", false, "healthy", false, "diagnostics",
 			   diags_to_json(&cli->diags));
 	return cli_print_json(cli, status, EXIT_TROUBLE);
 }
 
 static int run(struct cli *cli, const struct arguments *arguments)
 {
-	json_t *request = json_pack("{s:s, s:b}", "command", "status", "strict",
+	json_t *request = json_pack("{ss sb}", "command", "status", "strict",
 				    arguments->values[OPTION_STRICT] != NULL);
 	json_t *status = NULL;
 	int exit_code = cli_ask_plugin(cli, request, &status);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* ibtenant waive: stop waiting for ports behind a switch that is gone. */
-#include "cli/change.h"
+#include "cli/common/change.h"
 #include "lib/base/text.h"
 
 static void format_waived(struct buf *out, const json_t *result)

@@ -11,6 +11,7 @@
 #ifndef IBTENANT_AUDIT_EXPORT_EVIDENCE_H
 #define IBTENANT_AUDIT_EXPORT_EVIDENCE_H
 
+#include "lib/base/array.h"
 #include "lib/base/clock.h"
 #include "lib/base/diag.h"
 #include "lib/base/digest.h"
@@ -30,6 +31,8 @@ struct export_id {
 	int64_t from;
 	int64_t to;
 };
+
+struct export_ids ARRAY_OF(struct export_id);
 
 /* From an object with "sha256", "from" and "to", such as a seal. False if it has no such. */
 bool export_id_parse(const json_t *object, struct export_id *id);

@@ -68,7 +68,7 @@ static json_t *trace_back(const json_t *found, struct public_key key, struct buf
 	json_t *lines = need(json_array()), *line;
 
 	while (!public_keys_contain(keys, &key)) {
-		*PUSH(keys, struct public_key) = key;
+		*(struct public_key *)need(BUF_PUSH(keys, struct public_key)) = key;
 		line = json_object_get(found, key.text);
 		if (!line || json_array_size(lines) == MAX_HANDOVERS)
 			break;

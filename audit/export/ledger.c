@@ -47,10 +47,11 @@ static bool parse(struct ledger *ledger, const struct buf *text, struct diags *d
 	const char *start = buf_text(text), *at = start, *end;
 	uint32_t number = 1;
 
-	buf_truncate(&ledger->exports, 0);
+	array_reset(&ledger->exports);
 	for (; (end = memchr(at, '\n', text->length - (size_t)(at - start))); at = end + 1) {
 		size_t length = (size_t)(end - at);
-		json_t *seal = seal_parse(at, length, PUSH(&ledger->exports, struct export_id));
+		struct export_id id = { 0 };
+		json_t *seal = seal_parse(at, length, &id);
 		bool ok = seal && seal_holds(at, length);
 
 		json_decref(seal);
@@ -61,6 +62,7 @@ static bool parse(struct ledger *ledger, const struct buf *text, struct diags *d
 				"export. Put back the last line of that export, or remove it");
 			return false;
 		}
+		push(&ledger->exports, id);
 		number++;
 	}
 	ledger->size = at - start;
@@ -132,5 +134,5 @@ void ledger_close(struct ledger *ledger)
 {
 	if (ledger->fd >= 0)
 		close(ledger->fd);
-	buf_free(&ledger->exports);
+	array_free(&ledger->exports);
 }

@@ -14,9 +14,9 @@
 struct ledger {
 	char folder[PATH_MAX];
 	char path[PATH_MAX];
-	struct buf exports; /* of struct export_id, in the order in which they were made */
-	off_t size;         /* of the whole lines that were read */
-	int fd;             /* from ledger_lock() on, else -1 */
+	struct export_ids exports; /* in the order in which they were made */
+	off_t size;                /* of the whole lines that were read */
+	int fd;                    /* from ledger_lock() on, else -1 */
 };
 
 /* Changes nothing, and takes a missing file for an empty one. Close the ledger either way. */

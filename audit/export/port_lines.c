@@ -13,15 +13,17 @@ struct event {
 	json_t *line;
 };
 
-static json_t *add_event(struct buf *events, const char *type, const json_t *stint, const char *end)
+struct events ARRAY_OF(struct event);
+
+static json_t *add_event(struct events *events, const char *type, const json_t *stint,
+			 const char *end)
 {
-	size_t order = BUF_COUNT(events, struct event);
+	size_t order = events->count;
 	json_t *line =
 		need(json_pack("{ss sO sO}", "type", type, "time", json_object_get(stint, end),
 			       "guid", json_object_get(stint, "guid")));
 
-	*PUSH(events, struct event) =
-		(struct event){ json_member_text(stint, end, ""), order, line };
+	push(events, (struct event){ json_member_text(stint, end, ""), order, line });
 	return line;
 }
 
@@ -45,7 +47,7 @@ static bool goes_on(const json_t *stint, const json_t *next)
 	       (json_is_null(until) || json_equal(until, json_object_get(next, "from")));
 }
 
-static void add_reading(struct buf *events, const json_t *before, const json_t *stint)
+static void add_reading(struct events *events, const json_t *before, const json_t *stint)
 {
 	static const char *const members[] = { "confirmed", "seen", "other_keys" };
 	json_t *found = json_object_get(stint, "drift_found"), *line;
@@ -63,7 +65,7 @@ static void add_reading(struct buf *events, const json_t *before, const json_t *
 }
 
 /* `before` is NULL unless the port was the tenant's just before. */
-static void add_start(struct buf *events, const json_t *before, const json_t *stint)
+static void add_start(struct events *events, const json_t *before, const json_t *stint)
 {
 	bool present = json_member_true(stint, "present");
 
@@ -86,7 +88,7 @@ static void add_start(struct buf *events, const json_t *before, const json_t *st
 }
 
 /* `after` is NULL unless the port stays the tenant's. */
-static void add_end(struct buf *events, const json_t *stint, const json_t *after)
+static void add_end(struct events *events, const json_t *stint, const json_t *after)
 {
 	const json_t *timed = after ? after : stint;
 	const char *end = after ? "from" : "until";
@@ -111,7 +113,7 @@ json_t *port_lines(const json_t *stints)
 {
 	const json_t *stint, *before = NULL;
 	json_t *lines = need(json_array());
-	struct buf events = { 0 };
+	struct events events = { 0 };
 	size_t i;
 
 	json_array_foreach(stints, i, stint) {
@@ -122,11 +124,9 @@ json_t *port_lines(const json_t *stints)
 		add_end(&events, stint, stays ? next : NULL);
 		before = stays ? stint : NULL;
 	}
-	if (events.length)
-		qsort(events.data, BUF_COUNT(&events, struct event), sizeof(struct event),
-		      compare_events);
-	FOR_EACH(const struct event, event, &events)
+	array_sort(&events, compare_events);
+	array_for_each(event, &events)
 		append(lines, event->line);
-	buf_free(&events);
+	array_free(&events);
 	return lines;
 }

@@ -2,6 +2,8 @@
 /* Chooses the export that a new one follows, and checks that it was the same tenant's. */
 #include "audit/export/predecessor.h"
 
+#include "audit/loader/load.h"
+
 /* Higher is better; 0 for one that the period does not follow at all. */
 static int rank(const struct export_id *earlier, const struct past *past)
 {
@@ -10,12 +12,12 @@ static int rank(const struct export_id *earlier, const struct past *past)
 	return earlier->to <= past->from && !export_leaves_hole(earlier, past->from) ? 3 : 2;
 }
 
-const struct export_id *predecessor_choose(const struct buf *exports, const struct past *past,
-					   int64_t ended_after)
+const struct export_id *predecessor_choose(const struct export_ids *exports,
+					   const struct past *past, int64_t ended_after)
 {
 	const struct export_id *best = NULL;
 
-	FOR_EACH(const struct export_id, earlier, exports) {
+	array_for_each(earlier, exports) {
 		int lead = rank(earlier, past) - (best ? rank(best, past) : 0);
 
 		if (earlier->to > ended_after &&
@@ -25,12 +27,11 @@ const struct export_id *predecessor_choose(const struct buf *exports, const stru
 	return best;
 }
 
-/* An export never outlasts its tenant, who has ended by the time that the next one's life begins.
- */
+/* An export ends with its tenant at the latest, and so before the next of that name begins. */
 static enum kinship judge(const struct export_id *earlier, const struct past *past,
 			  const struct party *tenant)
 {
-	const struct stint *first = past->stints.length ? past_stint(past, 1) : NULL;
+	const struct stint *first = past->stints.count ? past_stint(past, 1) : NULL;
 
 	if (!tenant)
 		return KINSHIP_UNKNOWN;

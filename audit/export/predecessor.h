@@ -7,12 +7,12 @@
 #include "audit/past/past.h"
 
 /*
- * Of the `exports` (struct export_id) that ended after `ended_after`, the one that the period of
+ * Of the `exports`  that ended after `ended_after`, the one that the period of
  * `past` continues best; NULL if all began later. The order in which they were made only breaks
  * ties, so a period that is exported again is chained as before, and keeps its hole.
  */
-const struct export_id *predecessor_choose(const struct buf *exports, const struct past *past,
-					   int64_t ended_after);
+const struct export_id *predecessor_choose(const struct export_ids *exports,
+					   const struct past *past, int64_t ended_after);
 
 enum kinship {
 	KINSHIP_SAME,

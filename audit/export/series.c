@@ -16,6 +16,8 @@ struct sealed {
 	bool has_previous;
 };
 
+struct members ARRAY_OF(struct sealed);
+
 static int compare_members(const void *first, const void *second)
 {
 	const struct sealed *a = first, *b = second;
@@ -27,7 +29,7 @@ static int compare_members(const void *first, const void *second)
 }
 
 /* Returns why they are no series, or NULL. */
-static const char *list_members(const json_t *files, struct buf *members)
+static const char *list_members(const json_t *files, struct members *members)
 {
 	const char *tenant = json_member_text(json_array_get(files, 0), "tenant", "");
 	const char *problem = NULL;
@@ -35,28 +37,28 @@ static const char *list_members(const json_t *files, struct buf *members)
 	size_t i;
 
 	json_array_foreach(files, i, file) {
-		struct sealed *member = PUSH(members, struct sealed);
+		struct sealed member = { .file = file };
 
 		put(file, "link", json_null());
-		member->file = file;
-		member->has_previous =
-			export_id_parse(json_object_get(file, "previous"), &member->previous);
-		if (!export_id_parse(file, &member->id))
+		member.has_previous =
+			export_id_parse(json_object_get(file, "previous"), &member.previous);
+		if (!export_id_parse(file, &member.id))
 			problem = "not every file verifies";
 		else if (!problem && strcasecmp(tenant, json_member_text(file, "tenant", "")) != 0)
 			problem =
 				"the files are about different tenants: check one tenant at a time";
+		push(members, member);
 	}
 	return problem;
 }
 
-static const char *find_link(const struct buf *members, const struct sealed *member)
+static const char *find_link(const struct members *members, const struct sealed *member)
 {
 	const struct export_id *wanted = &member->previous;
 
 	if (!member->has_previous)
 		return "none";
-	FOR_EACH(const struct sealed, other, members)
+	array_for_each(other, members)
 		if (!strcmp(other->id.sha256, wanted->sha256) && other->id.from == wanted->from &&
 		    other->id.to == wanted->to)
 			return "given";
@@ -87,26 +89,26 @@ static void add_holes_before(json_t *holes, const struct sealed *member, int64_t
 }
 
 /* How far the exports go that the files name, and that began before them all. */
-static int64_t find_earlier_end(const struct buf *members, int64_t start)
+static int64_t find_earlier_end(const struct members *members, int64_t start)
 {
 	int64_t end = INT64_MIN;
 
-	FOR_EACH(const struct sealed, member, members)
+	array_for_each(member, members)
 		if (member->has_previous && member->previous.from < start &&
 		    member->previous.to > end)
 			end = member->previous.to;
 	return end == INT64_MIN || end > start ? start : end;
 }
 
-static void follow(json_t *series, struct buf *members)
+static void follow(json_t *series, struct members *members)
 {
-	struct sealed *first = BUF_ITEMS(members, struct sealed);
+	struct sealed *first = members->items;
 	json_t *files = need(json_array()), *worst = NULL;
 	int64_t covered, end = INT64_MIN;
 
-	qsort(first, BUF_COUNT(members, struct sealed), sizeof(*first), compare_members);
+	array_sort(members, compare_members);
 	covered = find_earlier_end(members, first->id.from);
-	FOR_EACH(const struct sealed, member, members) {
+	array_for_each(member, members) {
 		json_t *verdict = json_object_get(member->file, "verdict");
 
 		add_holes_before(json_object_get(series, "holes"), member, covered);
@@ -125,15 +127,15 @@ static void follow(json_t *series, struct buf *members)
 json_t *series_judge(json_t *files)
 {
 	json_t *trusted = json_object_get(json_array_get(files, 0), "key_trusted"), *series;
-	struct buf members = { 0 };
+	struct members members = { 0 };
 	const char *problem = list_members(files, &members);
 
 	series = need(json_pack("{sb ss? so sn sn sn sn s[] so}", "valid", !problem, "problem",
 				problem, "key_trusted",
 				json_is_boolean(trusted) ? json_boolean(!problem) : json_null(),
 				"tenant", "from", "to", "verdict", "holes", "files", files));
-	if (!problem && members.length)
+	if (!problem && members.count)
 		follow(series, &members);
-	buf_free(&members);
+	array_free(&members);
 	return series;
 }

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "audit/record.h"
+#include "lib/base/array.h"
 #include "lib/base/text.h"
 #include "lib/log/files.h"
 #include "lib/log/reader.h"
@@ -176,8 +178,8 @@ struct listing {
 	int64_t from;
 	int64_t to;
 	uint64_t generation; /* the last whose policy the log has stated */
-	struct buf changes;  /* of json_t * */
-	size_t leases;       /* listed or not, as are `others` */
+	struct ARRAY_OF(json_t *) changes;
+	size_t leases; /* listed or not, as are `others` */
 	size_t others;
 	struct diags *diags;
 };
@@ -186,7 +188,7 @@ static void add_change(struct listing *listing, const struct log_line *line, con
 {
 	json_t *change;
 
-	if (strcmp(json_member_text(record, "cause", ""), "lease") == 0 ?
+	if (cause_as_logged(json_member_text(record, "cause", NULL)) == CAUSE_LEASE ?
 		    ++listing->leases > MAX_LISTED_LEASE_CHANGES :
 		    ++listing->others > MAX_LISTED_CHANGES)
 		return;
@@ -196,8 +198,7 @@ static void add_change(struct listing *listing, const struct log_line *line, con
 			   "actor", json_object_get(record, "actor"), "reason",
 			   json_object_get(record, "reason"));
 	listing->changes.failed |= !change;
-	buf_add(&listing->changes, &change, sizeof(json_t *));
-	if (listing->changes.failed)
+	if (!array_add(&listing->changes, change))
 		json_decref(change);
 }
 
@@ -240,15 +241,12 @@ static json_int_t excess(size_t count, size_t limit)
 /* Empties `listing`. */
 static json_t *listing_to_json(struct listing *listing)
 {
-	json_t **items = BUF_ITEMS(&listing->changes, json_t *);
-	size_t count = BUF_COUNT(&listing->changes, json_t *);
 	json_t *changes = listing->changes.failed ? NULL : json_array();
 
-	if (count)
-		qsort(items, count, sizeof(json_t *), compare_times);
-	for (size_t i = 0; i < count; i++)
-		changes = json_append(changes, items[i]);
-	buf_free(&listing->changes);
+	array_sort(&listing->changes, compare_times);
+	array_for_each(change, &listing->changes)
+		changes = json_append(changes, *change);
+	array_free(&listing->changes);
 	return json_pack("{so sI sI}", "changes", changes, "changes_not_listed",
 			 excess(listing->others, MAX_LISTED_CHANGES), "lease_changes_not_listed",
 			 excess(listing->leases, MAX_LISTED_LEASE_CHANGES));

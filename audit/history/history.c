@@ -15,6 +15,7 @@ struct log_source {
 	struct replay *replay;
 	bool live;
 	bool has_next;
+	bool rotated; /* the reader has gone from one file into another */
 	struct log_line next;
 	uint64_t breaks; /* those that the replay has been told of */
 	/* Reading ahead takes the line away, so events are given a copy. */
@@ -38,8 +39,10 @@ static int fail(const struct log_source *source, int err, struct diags *diags)
 
 static int read_ahead(struct log_source *source)
 {
+	uint64_t file = log_reader_file(source->reader);
 	int got = log_reader_next(source->reader, &source->next);
 
+	source->rotated |= source->has_next && log_reader_file(source->reader) != file;
 	source->has_next = got > 0;
 	if (log_reader_breaks(source->reader) != source->breaks) {
 		source->breaks = log_reader_breaks(source->reader);
@@ -216,7 +219,7 @@ size_t history_observe(const struct history *history, int64_t time, struct obser
 	}
 	if (masters > 1)
 		*observation = (struct observation){
-			.kind = "two_masters",
+			.kind = GAP_TWO_MASTERS,
 			.gap = "two subnet managers each took itself for the master",
 			.since = replay_last_watched(sources[best].replay),
 		};
@@ -231,6 +234,14 @@ struct replay *history_replay(const struct history *history, size_t source)
 struct log_reader *history_reader(const struct history *history, size_t source)
 {
 	return history->sources[source].reader;
+}
+
+bool history_has_rotated(const struct history *history)
+{
+	for (size_t i = 0; i < history->count; i++)
+		if (history->sources[i].rotated)
+			return true;
+	return false;
 }
 
 static void report_damage(const struct log_source *source, struct diags *diags)
@@ -250,7 +261,7 @@ static void note_repeat(const struct log_line *line, int64_t time, struct observ
 	int64_t clock;
 
 	if (observation->observed && log_line_clock(line, &clock) && clock <= time)
-		*observation = (struct observation){ .kind = "clock",
+		*observation = (struct observation){ .kind = GAP_CLOCK,
 						     .gap = HISTORY_CLOCK_GAP,
 						     .since = clock };
 }
@@ -267,8 +278,8 @@ static void find_repeat(struct log_source *source, int64_t time, struct observat
 	}
 }
 
-static bool confirm_source(struct log_source *source, int64_t time, struct observation *observation,
-			   struct diags *diags)
+static bool finish_source(struct log_source *source, int64_t time, struct observation *observation,
+			  struct diags *diags)
 {
 	int err = 0;
 
@@ -287,12 +298,12 @@ static bool confirm_source(struct log_source *source, int64_t time, struct obser
 	return true;
 }
 
-bool history_confirm(struct history *history, int64_t time, struct observation *observation,
-		     struct diags *diags)
+bool history_finish(struct history *history, int64_t time, struct observation *observation,
+		    struct diags *diags)
 {
 	bool safe = true;
 
 	for (size_t i = 0; i < history->count; i++)
-		safe &= confirm_source(&history->sources[i], time, observation, diags);
+		safe &= finish_source(&history->sources[i], time, observation, diags);
 	return safe;
 }

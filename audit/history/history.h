@@ -6,7 +6,7 @@
 #ifndef IBTENANT_AUDIT_HISTORY_HISTORY_H
 #define IBTENANT_AUDIT_HISTORY_HISTORY_H
 
-#include "audit/history/replay.h"
+#include "audit/replay/replay.h"
 #include "lib/log/reader.h"
 
 /*
@@ -23,8 +23,7 @@ struct history;
 struct history_event {
 	size_t source; /* by position in `state_dirs` */
 	struct log_line line;
-	/* Borrowed, like the line, until the next call. NULL unless replay_needs_json(), or if
-	 * damaged. */
+	/* Borrowed until the next call, like the line. NULL if damaged or not needed for replay. */
 	json_t *record;
 };
 
@@ -57,15 +56,19 @@ size_t history_observe(const struct history *history, int64_t time,
 struct replay *history_replay(const struct history *history, size_t source);
 /* For its verdict. It is one record ahead of the replay. */
 struct log_reader *history_reader(const struct history *history, size_t source);
+/* Whether the walk has read more than one file of any log. */
+bool history_has_rotated(const struct history *history);
+/* A source's fabric as it now stands, in the form of history_at(). NULL with an error. */
+struct view *history_view(const struct history *history, size_t source, struct diags *diags);
 
 /*
  * Ends the walk: reads on to the signatures that cover what was applied. False with an error in
  * `diags` if any of that is in doubt. Notes in `observation` if the clock later repeated `time`.
  */
-bool history_confirm(struct history *history, int64_t time, struct observation *observation,
-		     struct diags *diags);
+bool history_finish(struct history *history, int64_t time, struct observation *observation,
+		    struct diags *diags);
 
-/* history_open(), _observe() and _confirm(), refusing what history_at() refuses. */
+/* history_open(), _observe() and _finish(), refusing what history_at() refuses. */
 struct history *history_open_at(const char *const *state_dirs, size_t count, int64_t time,
 				size_t *source, struct observation *observation,
 				struct diags *diags);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Every change that people made, of which there can be hundreds of thousands. Only one is held as
+ * Every change that people made, of which there can be hundreds of thousands. Only one is kept as
  * JSON at a time. A browser cannot lay out that many rows, so long lists are folded by the day.
  */
 #include <string.h>
@@ -29,7 +29,7 @@ static void add_rows(struct page *page, size_t first, size_t end)
 		json_t *change = report_change(page->source, i);
 
 		/* That is what a person's change usually is. */
-		if (member_is(change, "cause", "apply") ||
+		if (cause_as_logged(json_member_text(change, "cause", NULL)) == CAUSE_APPLY ||
 		    json_equal(json_object_get(change, "cause"), json_object_get(change, "detail")))
 			json_object_del(change, "cause");
 		put(change, "read", json_boolean(member_is(change, "type", "reading")));
@@ -52,7 +52,7 @@ static size_t end_of_fold(const struct report *report, size_t first)
 
 static void add_fold(struct page *page, size_t first, size_t end)
 {
-	json_t *fold = need(json_pack("{sososI}", "first", report_change(page->source, first),
+	json_t *fold = need(json_pack("{so so sI}", "first", report_change(page->source, first),
 				      "last", report_change(page->source, end - 1), "count",
 				      (json_int_t)(end - first)));
 

@@ -299,29 +299,15 @@ static void add_moves(struct page *page, const json_t *change)
 		html_fill(page, change, "<div>{move_count} hosts moved in all</div>");
 }
 
-void html_format(struct page *page, const json_t *value, const char *name, size_t length)
-{
-	static const struct {
-		const char *name;
-		void (*add)(struct page *page, const json_t *value);
-	} formats[] = {
-		{ "", add_plain },          { "id", add_id },
-		{ "size", add_size },       { "s", add_plural },
-		{ "time", add_time },       { "duration", add_duration },
-		{ "span", add_span },       { "spans", add_spans },
-		{ "when", add_when },       { "actor", add_actor },
-		{ "manager", add_manager }, { "change", add_change },
-		{ "event", add_event },     { "moves", add_moves },
-		{ "result", add_result },   { "values", add_values },
-		{ "kind", add_kind },       { "enforcement", add_enforcement },
-		{ "swatch", html_swatch },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		if (!strncmp(formats[i].name, name, length) && !formats[i].name[length]) {
-			formats[i].add(page, value);
-			return;
-		}
-	}
-	page->out->failed = true;
-}
+const struct format html_formats[] = {
+	{ "", add_plain },          { "id", add_id },
+	{ "size", add_size },       { "s", add_plural },
+	{ "time", add_time },       { "duration", add_duration },
+	{ "span", add_span },       { "spans", add_spans },
+	{ "when", add_when },       { "actor", add_actor },
+	{ "manager", add_manager }, { "change", add_change },
+	{ "event", add_event },     { "moves", add_moves },
+	{ "result", add_result },   { "values", add_values },
+	{ "kind", add_kind },       { "enforcement", add_enforcement },
+	{ "swatch", html_swatch },  { NULL, NULL },
+};

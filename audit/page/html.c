@@ -55,6 +55,18 @@ static const char *skip_form(const char *at)
 	return at;
 }
 
+/* The name need not end in a NUL, and an empty one is the plain format. */
+static void add_formatted(struct page *page, const json_t *value, const char *name, size_t length)
+{
+	for (const struct format *format = page->formats; format->name; format++) {
+		if (!strncmp(format->name, name, length) && !format->name[length]) {
+			format->add(page, value);
+			return;
+		}
+	}
+	page->out->failed = true;
+}
+
 /* Returns where the template goes on: inside the form, for a condition that is met. */
 static const char *fill_form(struct page *page, const json_t *object, const char *form)
 {
@@ -62,7 +74,7 @@ static const char *fill_form(struct page *page, const json_t *object, const char
 	const json_t *value = html_find(object, form);
 
 	if (*mark != '?' && *mark != '!')
-		html_format(page, value, name, strcspn(name, "}"));
+		add_formatted(page, value, name, strcspn(name, "}"));
 	else if (is_set(value) == (*mark == '?'))
 		return mark + 1;
 	return skip_form(mark);

@@ -23,6 +23,7 @@
 struct page {
 	struct buf *out;
 	const json_t *report;
+	const struct format *formats; /* that templates may name */
 	/* The rest is for the operator's page alone. */
 	const struct report *source;
 	json_t *roster;    /* the tenants that are drawn */
@@ -30,6 +31,11 @@ struct page {
 	bool (*drain)(struct buf *out, void *context);
 	void *context;
 	bool abandoned;
+};
+
+struct format {
+	const char *name; /* NULL ends the list */
+	void (*add)(struct page *page, const json_t *value);
 };
 
 struct column {
@@ -63,8 +69,8 @@ void html_list_limit(struct page *page, const json_t *list);
 bool list_is_whole(const json_t *list);
 bool member_is(const json_t *object, const char *path, const char *text);
 
-/* formats.c. The name need not end in a NUL, and an empty one is the plain format. */
-void html_format(struct page *page, const json_t *value, const char *name, size_t length);
+/* formats.c */
+extern const struct format html_formats[];
 /* Whether the spans are one that covers the period. */
 bool spans_are_whole(const struct page *page, const json_t *spans);
 

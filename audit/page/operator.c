@@ -183,6 +183,7 @@ void page_for_operator(struct buf *out, const struct report *report,
 		       bool (*drain)(struct buf *out, void *context), void *context)
 {
 	struct page page = { .out = out,
+			     .formats = html_formats,
 			     .report = report->findings,
 			     .source = report,
 			     .drain = drain,

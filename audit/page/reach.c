@@ -51,7 +51,7 @@ static json_t *group_tenants(const json_t *tenants)
 			continue;
 		key = need(json_dumps(reach, JSON_COMPACT));
 		if (!json_object_get(groups, key))
-			put(groups, key, json_pack("{sOs[]}", "reach", reach, "labels"));
+			put(groups, key, json_pack("{sO s[]}", "reach", reach, "labels"));
 		append(json_object_get(json_object_get(groups, key), "labels"),
 		       json_incref(json_object_get(tenant, "label")));
 		free(key);
@@ -100,7 +100,7 @@ static bool is_lifelong(const struct page *page, const json_t *member)
 static json_t *sort_members(const struct page *page, const json_t *partition)
 {
 	json_t *sorted =
-		need(json_pack("{s[]s[]s[]s[]}", "full", "limited", "lifelong", "passing"));
+		need(json_pack("{s[] s[] s[] s[]}", "full", "limited", "lifelong", "passing"));
 	json_t *member;
 	size_t i;
 

@@ -149,7 +149,7 @@ static json_t *group_last_ports(const json_t *ports)
 			if (json_equal(json_object_get(group, "keys"), keys))
 				break;
 		if (k == json_array_size(groups))
-			append(groups, json_pack("{sOs[]}", "keys", keys, "ports"));
+			append(groups, json_pack("{sO s[]}", "keys", keys, "ports"));
 		append(json_object_get(json_array_get(groups, k), "ports"),
 		       json_text(
 			       json_member_text(port, "port", json_member_text(port, "guid", ""))));
@@ -205,7 +205,7 @@ static const struct part parts[] = {
 
 void page_for_tenant(struct buf *out, const json_t *report)
 {
-	struct page page = { .out = out, .report = report };
+	struct page page = { .out = out, .formats = html_formats, .report = report };
 
 	html_begin(&page, "Isolation statement");
 	html_say(

@@ -27,7 +27,7 @@ static json_t *list_bridged(const json_t *report)
 	json_array_foreach(html_find(report, "gaps.listed"), i, gap)
 		if (json_member_true(gap, "bridged"))
 			append(listed, json_incref(gap));
-	return need(json_pack("{sIso}", "count",
+	return need(json_pack("{sI so}", "count",
 			      json_integer_value(html_find(report, "gaps.count")) -
 				      json_integer_value(html_find(report, "unwatched.count")),
 			      "listed", listed));

@@ -23,12 +23,12 @@ const char *party_kind_name(enum party_kind kind)
 
 const struct change *past_change(const struct past *past, uint32_t number)
 {
-	return number ? &BUF_ITEMS(&past->changes, struct change)[number - 1] : NULL;
+	return number ? &past->changes.items[number - 1] : NULL;
 }
 
 const struct stint *past_stint(const struct past *past, uint32_t number)
 {
-	return number ? &BUF_ITEMS(&past->stints, struct stint)[number - 1] : NULL;
+	return number ? &past->stints.items[number - 1] : NULL;
 }
 
 int64_t past_start(const struct past *past, const struct span *span)
@@ -40,15 +40,15 @@ int64_t past_start(const struct past *past, const struct span *span)
 										      span->from;
 }
 
-void past_clip(const struct past *past, struct buf *spans)
+void past_clip(const struct past *past, struct spans *spans)
 {
-	struct span *items = BUF_ITEMS(spans, struct span);
+	struct span *items = spans->items;
 	size_t kept = 0;
 
-	FOR_EACH(struct span, span, spans)
+	array_for_each(span, spans)
 		span->from = past_start(past, span);
 	spans_tidy(spans);
-	FOR_EACH(const struct span, span, spans) {
+	array_for_each(span, spans) {
 		struct span cut = *span;
 
 		if (!past_covers(past, span->from, span->until))
@@ -59,7 +59,7 @@ void past_clip(const struct past *past, struct buf *spans)
 			cut.until = FOREVER;
 		items[kept++] = cut;
 	}
-	buf_truncate(spans, kept * sizeof(*items));
+	spans->count = kept;
 }
 
 bool past_watched(const struct past *past, const struct span *span)
@@ -71,13 +71,13 @@ bool past_watched(const struct past *past, const struct span *span)
 	return from < until && (!gap || gap->from > from || gap->until < until);
 }
 
-bool past_may_reach(const struct stint *stint, const struct buf *others)
+bool past_may_reach(const struct stint *stint, const struct stint_list *others)
 {
 	if (!stint->state->withdrawn)
 		return false;
-	FOR_EACH(const struct stint *const, other, others)
+	array_for_each(other, others)
 		if ((*other)->from < stint->until && (*other)->until > stint->from &&
-		    pkeys_reach(*stint->state->withdrawn, *(*other)->state->keys[BASIS_SEEN]))
+		    pkeys_reach(*stint->state->withdrawn, *(*other)->state->keys[BASIS_READ]))
 			return true;
 	return false;
 }
@@ -89,14 +89,14 @@ static int compare_with_use(const void *time, const void *use)
 
 const struct key_use *past_key_use(const struct past *past, uint16_t pkey, const struct span *span)
 {
-	const struct key_use *uses = BUF_ITEMS(&past->key_uses[pkey], const struct key_use);
-	size_t count = BUF_COUNT(&past->key_uses[pkey], struct key_use);
+	const struct key_uses *uses = &past->key_uses[pkey];
 	const struct change *change = past_change(past, span->change);
 	/* The first moments of an answer lie in a round, before which the key may be another's. */
 	int64_t from = change && change->time == span->from ? change->settled : span->from;
-	size_t at = lower_bound(&from, uses, count, sizeof(*uses), compare_with_use);
+	size_t at = array_position(uses, &from, compare_with_use);
 
-	return at < count && uses[at].span.from < span->until ? &uses[at] : NULL;
+	return at < uses->count && uses->items[at].span.from < span->until ? &uses->items[at] :
+									     NULL;
 }
 
 bool past_has_tenant(const struct past *past, const struct party *party)
@@ -117,7 +117,7 @@ const struct party *past_find_tenant(const struct past *past, const char *name)
 {
 	const struct party *found = NULL;
 
-	FOR_EACH(struct party *const, party, &past->parties)
+	array_for_each(party, &past->parties)
 		if (past_has_tenant(past, *party) && strcasecmp((*party)->name, name) == 0)
 			found = *party;
 	return found;
@@ -128,25 +128,25 @@ void past_free(struct past *past)
 	if (!past)
 		return;
 	for (size_t i = 0; i < PKEY_COUNT; i++)
-		buf_free(&past->key_uses[i]);
-	FOR_EACH(struct statement *, statement, &past->statements) {
-		buf_free(&(*statement)->items[0]);
-		buf_free(&(*statement)->items[1]);
-		buf_free(&(*statement)->in_force);
-		buf_free(&(*statement)->lapses);
+		array_free(&past->key_uses[i]);
+	array_for_each(statement, &past->statements) {
+		array_free(&(*statement)->sides[0]);
+		array_free(&(*statement)->sides[1]);
+		array_free(&(*statement)->in_force);
+		array_free(&(*statement)->lapses);
 	}
-	FOR_EACH(struct gap, gap, &past->gaps)
+	array_for_each(gap, &past->gaps)
 		json_decref(gap->causes);
-	FOR_EACH(struct standing_alarm, alarm, &past->alarms)
-		buf_free(&alarm->spans);
-	buf_free(&past->stints);
-	buf_free(&past->changes);
-	buf_free(&past->parties);
-	buf_free(&past->labels);
-	buf_free(&past->statements);
-	buf_free(&past->gaps);
-	buf_free(&past->unwatched);
-	buf_free(&past->alarms);
+	array_for_each(alarm, &past->alarms)
+		array_free(&alarm->spans);
+	array_free(&past->stints);
+	array_free(&past->changes);
+	array_free(&past->parties);
+	array_free(&past->labels);
+	array_free(&past->statements);
+	array_free(&past->gaps);
+	array_free(&past->unwatched);
+	array_free(&past->alarms);
 	json_decref(past->writers);
 	json_decref(past->postures);
 	diags_free(&past->damage);

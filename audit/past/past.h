@@ -21,6 +21,7 @@
 
 #include "audit/history/history.h"
 #include "audit/past/spans.h"
+#include "audit/record.h"
 
 #define DEFAULT_MAX_GAP (5 * MINUTE)
 
@@ -66,9 +67,10 @@ struct label {
 	uint32_t number; /* its place in past.labels */
 };
 
+/* What a set of keys goes by. */
 enum basis {
 	BASIS_DECIDED,
-	BASIS_SEEN,
+	BASIS_READ, /* from the devices, which JSON calls "seen" */
 	BASIS_COUNT,
 };
 
@@ -85,12 +87,13 @@ struct port_state {
 	/* Keys that were taken from it while it did not answer, and that it may have; or NULL. */
 	const struct pkeys *withdrawn;
 	const char *problem; /* NULL with no trouble */
-	int64_t found; /* of drift; before then, the seen keys are only what it may have held */
+	int64_t found; /* of drift; before then, the BASIS_READ keys are only what it may have had
+			*/
 	enum trouble trouble;
 	enum port_status status;
 	enum node_type type;
 	bool present;  /* a port that is not on the fabric has its owner, and reaches nothing */
-	bool unread;   /* it did not answer, so it may hold more than its seen keys */
+	bool unread;   /* it did not answer, so it may hold more than its BASIS_READ keys */
 	bool disputed; /* it is held, and the policy has meanwhile named it for another tenant */
 };
 
@@ -104,6 +107,8 @@ struct stint {
 	uint32_t previous; /* the port's stint before, as past_stint() takes it */
 };
 
+struct stint_list ARRAY_OF(const struct stint *);
+
 static inline struct span stint_span(const struct stint *stint)
 {
 	return (struct span){ stint->from, stint->until, stint->change };
@@ -115,11 +120,12 @@ struct change {
 	int64_t settled; /* the instant of its round */
 	uint64_t seq;
 	uint64_t generation;
-	const char *type; /* of the record, or "crash" or "reading" */
-	const char *cause;
-	const char *actor; /* as JSON text */
+	const char *type;       /* of the record, or "crash" or "reading" */
+	const char *cause_text; /* as logged, even if `cause` is CAUSE_OTHER */
+	const char *actor;      /* as JSON text */
 	const char *reason;
 	const char *detail;
+	enum cause cause;
 	uint32_t log;
 	uint32_t ports;       /* that were decided */
 	uint32_t first_stint; /* those that its round began, as past_stint() takes it */
@@ -138,17 +144,22 @@ struct key_use {
 	size_t bridge_count;
 };
 
-/* One wording of a `never` or `must`. */
+struct key_uses ARRAY_OF(struct key_use);
+
+/* The names on one side of an assertion. */
+struct statement_side ARRAY_OF(const char *);
+
+/* One wording of a `never` or `must`. It has *lapsed*, as reports say, once it is taken out. */
 struct statement {
 	const char *name;
 	const char *text;
 	const char *place;
 	bool must;
 	bool from_all;
-	struct buf items[2]; /* of const char *: `from` or `from_all_but`, and `to` */
-	struct buf in_force; /* spans */
-	/* Spans in which the policy asserted less than this, of ports that it still had. */
-	struct buf lapses;
+	struct statement_side sides[2]; /* `from` or `from_all_but`, and `to` */
+	struct spans in_force;
+	/* When the policy asserted less than this of ports that it still had. */
+	struct spans lapses;
 };
 
 /* A tenant that got a name only after the assertion had gone is not the one that it names. */
@@ -170,7 +181,7 @@ struct standing_alarm {
 	const char *message; /* the first of the period */
 	int64_t told;        /* when that was */
 	bool warning;
-	struct buf spans;
+	struct spans spans;
 };
 
 struct past_request {
@@ -179,23 +190,23 @@ struct past_request {
 	int64_t from; /* INT64_MIN for when the fabric was first watched */
 	int64_t to;   /* which belongs to the period; INT64_MAX for the end of the logs */
 	int64_t max_gap;
-	bool follow_lapses; /* read a day around the period, for assertions that are missing in it
-			     */
+	/* Read a day around the period, to find the assertions that are missing in it. */
+	bool follow_lapses;
 };
 
 struct past {
-	struct past_request request;
+	struct past_request request; /* its `state_dirs` are borrowed */
 	int64_t from;
 	int64_t to;
-	struct buf stints;     /* of struct stint */
-	struct buf changes;    /* of struct change, by time */
-	struct buf parties;    /* of struct party * */
-	struct buf labels;     /* of struct label * */
-	struct buf *key_uses;  /* for each key, of struct key_use, by time */
-	struct buf statements; /* of struct statement * */
-	struct buf gaps;       /* of struct gap */
-	struct buf unwatched;  /* spans: the gaps that are not bridged */
-	struct buf alarms;     /* of struct standing_alarm */
+	struct ARRAY_OF(struct stint) stints;
+	struct ARRAY_OF(struct change) changes; /* by time */
+	struct ARRAY_OF(struct party *) parties;
+	struct ARRAY_OF(struct label *) labels;
+	struct key_uses *key_uses; /* for each key, by time */
+	struct ARRAY_OF(struct statement *) statements;
+	struct ARRAY_OF(struct gap) gaps;
+	struct spans unwatched; /* the gaps that are not bridged */
+	struct ARRAY_OF(struct standing_alarm) alarms;
 
 	/* These are about the period alone. */
 	json_t *writers;        /* each as replay_writer() gives it, with its "log" */
@@ -213,8 +224,6 @@ struct past {
 	struct pool label_pool;
 };
 
-/* NULL with an error in `diags` if a log cannot be read. Damage is no error here. */
-struct past *past_load(const struct past_request *request, struct diags *diags);
 /* Accepts NULL. */
 void past_free(struct past *past);
 
@@ -233,11 +242,11 @@ int64_t past_start(const struct past *past, const struct span *span);
  * Makes an answer of a set: starts each span by past_start(), tidies, and cuts it to the period.
  * A span that was there before loses its change, and one that outlasts it goes on FOREVER.
  */
-void past_clip(const struct past *past, struct buf *spans);
+void past_clip(const struct past *past, struct spans *spans);
 /* Whether a master was watching at any time of this span, within the period. */
 bool past_watched(const struct past *past, const struct span *span);
-/* Whether this stint's withdrawn keys would reach one of `others`, of const struct stint *. */
-bool past_may_reach(const struct stint *stint, const struct buf *others);
+/* Whether this stint's withdrawn keys would reach one of `others`. */
+bool past_may_reach(const struct stint *stint, const struct stint_list *others);
 /* NULL if no policy had the key at any time of the span. */
 const struct key_use *past_key_use(const struct past *past, uint16_t pkey, const struct span *span);
 /* Whether this is a tenant or lease that lived in the period. */

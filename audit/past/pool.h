@@ -2,7 +2,7 @@
 /*
  * Keeps each distinct run of bytes once, so that equal things have equal addresses.
  *
- * Only commands link this folder and audit/report/. Half an answer about the past would read as a
+ * Only commands link the code that uses pools. Half an answer about the past would read as a
  * clean one, so running out of memory here ends the command with exit status 2.
  */
 #ifndef IBTENANT_AUDIT_PAST_POOL_H
@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "lib/base/arena.h"
+#include "lib/base/array.h"
 #include "lib/base/buf.h"
 
 _Noreturn void out_of_memory(void);
@@ -29,11 +30,8 @@ static inline bool text_is(const char *text, const char *wanted)
 	return text && wanted && strcmp(text, wanted) == 0;
 }
 
-/* Appends a zeroed item to an array. */
-#define PUSH(array, type) ((type *)need(BUF_PUSH(array, type)))
-#define FOR_EACH(type, item, array)                             \
-	for (__typeof__(type) *(item) = BUF_ITEMS(array, type); \
-	     (item) && (item) < BUF_ITEMS(array, type) + BUF_COUNT(array, type); (item)++)
+/* array_add(), for code that ends the command when memory runs out. */
+#define push(array, ...) (array_add(array, __VA_ARGS__) ? (void)0 : out_of_memory())
 
 /* Start from { 0 }. */
 struct pool {

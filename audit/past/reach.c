@@ -9,7 +9,7 @@ struct search {
 	const struct past *past;
 	const struct reach_question *question;
 	struct pool pool;
-	struct buf holders; /* of struct holder * */
+	struct ARRAY_OF(struct holder *) holders;
 	struct link link;
 };
 
@@ -23,19 +23,19 @@ static struct holder *holder_of(struct search *search, const struct stint *stint
 			      .pkey = pkey };
 	struct holder *holder =
 		pool_add(&search->pool, &key, offsetof(struct holder, extent), sizeof(key));
-	size_t count = BUF_COUNT(&holder->stints, uint32_t);
+	size_t count = holder->stints.count;
 	uint32_t number = (uint32_t)(stint - past_stint(search->past, 1)) + 1;
 
 	if (!count) {
 		holder->extent = stint_span(stint);
-		*PUSH(&search->holders, struct holder *) = holder;
+		push(&search->holders, holder);
 	}
 	if (stint->from < holder->extent.from)
 		holder->extent.from = stint->from;
 	if (stint->until > holder->extent.until)
 		holder->extent.until = stint->until;
-	if (!count || BUF_ITEMS(&holder->stints, uint32_t)[count - 1] != number)
-		*PUSH(&holder->stints, uint32_t) = number;
+	if (!count || holder->stints.items[count - 1] != number)
+		push(&holder->stints, number);
 	return holder;
 }
 
@@ -75,21 +75,21 @@ static void find_bridged(struct search *search)
 {
 	struct link *link = &search->link;
 	const struct party *a = link->near->party, *b = link->far->party;
-	struct buf declared = { 0 };
+	struct spans declared = { 0 };
 
-	FOR_EACH(const struct key_use, use, &search->past->key_uses[link->pkey])
+	array_for_each(use, &search->past->key_uses[link->pkey])
 		if (is_named(use, a) && is_named(use, b) &&
 		    (!use->owner || use->owner == a || use->owner == b))
 			spans_add(&declared, use->span);
 	spans_intersect(&link->spans[BASIS_DECIDED], &declared, &link->bridged);
-	buf_free(&declared);
+	array_free(&declared);
 }
 
 static void judge(struct search *search)
 {
 	struct link *link = &search->link;
 	const struct party *a = link->near->party, *b = link->far->party;
-	const struct buf *allowed = &link->spans[BASIS_DECIDED];
+	const struct spans *allowed = &link->spans[BASIS_DECIDED];
 
 	if (a == b || !(party_is_tenant(a) || party_is_tenant(b)))
 		return;
@@ -106,7 +106,7 @@ static bool has_sides(const struct holder *near, const struct holder *far)
 	return near->sides & SIDE_NEAR && far->sides & SIDE_FAR;
 }
 
-static bool is_in_period(const struct past *past, const struct buf *spans)
+static bool is_in_period(const struct past *past, const struct spans *spans)
 {
 	const struct span *span = spans_find(spans, past->from, FOREVER);
 
@@ -123,10 +123,10 @@ static void try_pair(struct search *search, const struct holder *a, const struct
 	link->near = has_sides(a, b) ? a : b;
 	link->far = link->near == a ? b : a;
 	link->pkey = (uint16_t)a->pkey;
-	buf_truncate(&link->bridged, 0);
+	array_reset(&link->bridged);
 	for (enum basis basis = 0; basis < BASIS_COUNT; basis++) {
-		buf_truncate(&link->spans[basis], 0);
-		buf_truncate(&link->breach[basis], 0);
+		array_reset(&link->spans[basis]);
+		array_reset(&link->breach[basis]);
 		spans_intersect(&a->full[basis], &b->any[basis], &link->spans[basis]);
 		spans_intersect(&a->any[basis], &b->full[basis], &link->spans[basis]);
 		spans_tidy(&link->spans[basis]);
@@ -140,10 +140,10 @@ static void try_pair(struct search *search, const struct holder *a, const struct
 
 static bool is_ever_full(const struct holder *holder)
 {
-	return holder->full[BASIS_DECIDED].length || holder->full[BASIS_SEEN].length;
+	return holder->full[BASIS_DECIDED].count || holder->full[BASIS_READ].count;
 }
 
-/* Each holder meets those that begin before it ends. Limited ones pass each other by. */
+/* Tries each holder against those that begin before it ends, unless both are only limited. */
 static void search_key(struct search *search, struct holder *const *holders, size_t count)
 {
 	size_t *next_full = need(calloc(count + 1, sizeof(*next_full)));
@@ -179,7 +179,7 @@ static void gather(struct search *search)
 {
 	const struct past *past = search->past;
 
-	FOR_EACH(const struct stint, stint, &past->stints) {
+	array_for_each(stint, &past->stints) {
 		unsigned int sides =
 			stint->state->present ?
 				search->question->sides(stint, search->question->context) :
@@ -188,7 +188,7 @@ static void gather(struct search *search)
 		if (sides)
 			add_stint(search, stint, sides);
 	}
-	FOR_EACH(struct holder *, holder, &search->holders) {
+	array_for_each(holder, &search->holders) {
 		for (enum basis basis = 0; basis < BASIS_COUNT; basis++) {
 			spans_tidy(&(*holder)->any[basis]);
 			spans_tidy(&(*holder)->full[basis]);
@@ -203,10 +203,9 @@ void reach_ask(const struct past *past, const struct reach_question *question)
 	size_t count;
 
 	gather(&search);
-	holders = BUF_ITEMS(&search.holders, struct holder *);
-	count = BUF_COUNT(&search.holders, struct holder *);
-	if (count)
-		qsort(holders, count, sizeof(struct holder *), compare_holders);
+	array_sort(&search.holders, compare_holders);
+	holders = search.holders.items;
+	count = search.holders.count;
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && holders[end]->pkey == holders[first]->pkey)
 			end++;
@@ -214,15 +213,15 @@ void reach_ask(const struct past *past, const struct reach_question *question)
 	}
 	for (enum basis basis = 0; basis < BASIS_COUNT; basis++) {
 		for (size_t i = 0; i < count; i++) {
-			buf_free(&holders[i]->any[basis]);
-			buf_free(&holders[i]->full[basis]);
-			buf_free(&holders[i]->stints);
+			array_free(&holders[i]->any[basis]);
+			array_free(&holders[i]->full[basis]);
+			array_free(&holders[i]->stints);
 		}
-		buf_free(&search.link.spans[basis]);
-		buf_free(&search.link.breach[basis]);
+		array_free(&search.link.spans[basis]);
+		array_free(&search.link.breach[basis]);
 	}
-	buf_free(&search.link.bridged);
-	buf_free(&search.holders);
+	array_free(&search.link.bridged);
+	array_free(&search.holders);
 	pool_free(&search.pool);
 }
 
@@ -231,7 +230,7 @@ static const struct stint *find_witness(const struct past *past, const struct ho
 {
 	const struct stint *found = NULL;
 
-	FOR_EACH(const uint32_t, number, &holder->stints) {
+	array_for_each(number, &holder->stints) {
 		const struct stint *stint = past_stint(past, *number);
 		const struct pkeys *const *keys = stint->state->keys;
 

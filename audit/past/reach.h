@@ -13,7 +13,7 @@ enum side {
 	SIDE_FAR = 2,
 };
 
-/* The ports of one party, on the same sides of a question, that held one key. */
+/* The ports of one party, on the same sides of a question, that had one key. */
 struct holder {
 	const struct party *party;
 	uint64_t guid; /* of the one port that it stands for, or 0 */
@@ -21,9 +21,9 @@ struct holder {
 	uint32_t pkey;
 	/* The members above are the key in its pool. */
 	struct span extent;
-	struct buf any[BASIS_COUNT]; /* spans */
-	struct buf full[BASIS_COUNT];
-	struct buf stints; /* of uint32_t, as past_stint() takes them */
+	struct spans any[BASIS_COUNT];
+	struct spans full[BASIS_COUNT];
+	struct ARRAY_OF(uint32_t) stints; /* as past_stint() takes them */
 };
 
 /* Two holders that reached each other. The sets are tidy, and not cut to the period. */
@@ -32,13 +32,11 @@ struct link {
 	const struct holder *near;
 	const struct holder *far;
 	uint16_t pkey;
-	struct buf spans[BASIS_COUNT];
+	struct spans spans[BASIS_COUNT];
 	/* The rest is empty unless one of them is a tenant. */
-	struct buf bridged; /* when they were decided to meet, and a bridge or a share said so */
-	/* When a tenant met another or a stranger without that, or met anyone against the
-	 * decisions.
-	 */
-	struct buf breach[BASIS_COUNT];
+	struct spans bridged; /* when they were decided to meet, and a bridge or a share said so */
+	/* When a tenant met another or a stranger unbridged, or anyone against the decisions. */
+	struct spans breach[BASIS_COUNT];
 };
 
 struct reach_question {
@@ -55,7 +53,7 @@ struct reach_question {
 void reach_ask(const struct past *past, const struct reach_question *question);
 
 /*
- * The stints of two ports that had the link at `time`, the near one first. Those that held the key
+ * The stints of two ports that had the link at `time`, the near one first. Those that had the key
  * against their decision come before others. False if there are none.
  */
 bool reach_witnesses(const struct link *link, enum basis basis, int64_t time,

@@ -9,11 +9,6 @@
 #include "lib/base/hostlist.h"
 #include "lib/base/text.h"
 
-struct selected_use {
-	struct span span;
-	uint16_t pkey; /* in full if only full members count */
-};
-
 struct wanted {
 	const char *name; /* the key in its pool */
 	const char *typed;
@@ -23,7 +18,7 @@ struct wanted {
 struct matcher {
 	struct pool texts;
 	struct pool by_name;
-	struct buf wanted; /* of struct wanted * */
+	struct ARRAY_OF(struct wanted *) wanted;
 	struct suggestion *suggestion;
 	const struct statement *statement; /* that has the names, if one does */
 };
@@ -41,7 +36,7 @@ static int want(const char *typed, void *context)
 	wanted = pool_add(&matcher->by_name, &name, sizeof(name), sizeof(*wanted));
 	if (!wanted->typed) {
 		wanted->typed = pool_text(&matcher->texts, typed);
-		*PUSH(&matcher->wanted, struct wanted *) = wanted;
+		push(&matcher->wanted, wanted);
 	}
 	return 0;
 }
@@ -85,9 +80,9 @@ static void match_all(struct matcher *matcher, const struct past *past, struct s
 {
 	bool management = matches(matcher, "management");
 
-	FOR_EACH(struct label *const, label, &past->labels)
+	array_for_each(label, &past->labels)
 		selection->labels[(*label)->number] = matches_label(matcher, *label);
-	FOR_EACH(struct party *const, item, &past->parties) {
+	array_for_each(item, &past->parties) {
 		const struct party *party = *item;
 
 		if (party->kind == PARTY_MANAGEMENT)
@@ -96,14 +91,14 @@ static void match_all(struct matcher *matcher, const struct past *past, struct s
 			selection->parties[party->number] = matches(matcher, party->name);
 	}
 	for (uint16_t pkey = 1; pkey < PKEY_COUNT; pkey++)
-		FOR_EACH(const struct key_use, use, &past->key_uses[pkey])
+		array_for_each(use, &past->key_uses[pkey])
 			if (use->kind != PARTITION_TENANT && matches(matcher, use->name))
-				*PUSH(&selection->uses,
-				      struct selected_use) = (struct selected_use){
-					use->span, use->kind != PARTITION_SERVICE && !use->owner ?
-							   pkey :
-							   (uint16_t)(pkey | PKEY_FULL)
-				};
+				push(&selection->uses,
+				     (struct selected_use){ use->span,
+							    use->kind != PARTITION_SERVICE &&
+									    !use->owner ?
+								    pkey :
+								    (uint16_t)(pkey | PKEY_FULL) });
 }
 
 static void report_unknown(struct matcher *matcher, const struct past *past,
@@ -128,25 +123,25 @@ static bool select_names(struct selection *selection, const struct past *past,
 	bool good = true;
 
 	*selection = (struct selection){
-		.parties = need(calloc(BUF_COUNT(&past->parties, void *) + 1, sizeof(bool))),
-		.labels = need(calloc(BUF_COUNT(&past->labels, void *) + 1, sizeof(bool))),
+		.parties = need(calloc(past->parties.count + 1, sizeof(bool))),
+		.labels = need(calloc(past->labels.count + 1, sizeof(bool))),
 	};
 	for (size_t i = 0; good && i < count; i++) {
 		good = (!hostlist_expand(items[i], want, &matcher, &problem) &&
-			matcher.wanted.length) ||
+			matcher.wanted.count) ||
 		       !diags;
 		if (!good)
 			diag_error(diags, NOWHERE, "cannot expand '%.80s': %s", items[i], problem);
 	}
 	match_all(&matcher, past, selection);
-	FOR_EACH(struct wanted *const, wanted, &matcher.wanted) {
+	array_for_each(wanted, &matcher.wanted) {
 		selection->has_unknown |= !(*wanted)->found;
 		if (good && diags && !(*wanted)->found) {
 			report_unknown(&matcher, past, selection, (*wanted)->typed, diags);
 			good = false;
 		}
 	}
-	buf_free(&matcher.wanted);
+	array_free(&matcher.wanted);
 	pool_free(&matcher.by_name);
 	pool_free(&matcher.texts);
 	return good;
@@ -161,10 +156,9 @@ bool selection_init(struct selection *selection, const struct past *past, const 
 void selection_of_statement(struct selection *selection, const struct past *past,
 			    const struct statement *statement, size_t side)
 {
-	const struct buf *items = &statement->items[side];
+	const struct statement_side *items = &statement->sides[side];
 
-	select_names(selection, past, statement, BUF_ITEMS(items, const char *),
-		     BUF_COUNT(items, const char *), NULL);
+	select_names(selection, past, statement, items->items, items->count, NULL);
 }
 
 bool selection_has(const struct selection *selection, const struct stint *stint)
@@ -172,7 +166,7 @@ bool selection_has(const struct selection *selection, const struct stint *stint)
 	if (selection->parties[stint->state->party->number] ||
 	    selection->labels[stint->label->number])
 		return true;
-	FOR_EACH(const struct selected_use, use, &selection->uses)
+	array_for_each(use, &selection->uses)
 		if (span_meets(&use->span, stint->from, stint->until) &&
 		    pkeys_cover(*stint->state->keys[BASIS_DECIDED], use->pkey))
 			return true;
@@ -183,5 +177,5 @@ void selection_free(struct selection *selection)
 {
 	free(selection->parties);
 	free(selection->labels);
-	buf_free(&selection->uses);
+	array_free(&selection->uses);
 }

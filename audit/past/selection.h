@@ -1,14 +1,19 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The ports that names stand for over time: a host keeps its name when its card is replaced. */
+/* The ports that names stand for over time: a host keeps its name when its HCA is replaced. */
 #ifndef IBTENANT_AUDIT_PAST_SELECTION_H
 #define IBTENANT_AUDIT_PAST_SELECTION_H
 
 #include "audit/past/past.h"
 
+struct selected_use {
+	struct span span;
+	uint16_t pkey; /* in full if only full members count */
+};
+
 struct selection {
 	bool *parties; /* by number */
 	bool *labels;
-	struct buf uses;  /* of struct selected_use */
+	struct ARRAY_OF(struct selected_use) uses;
 	bool has_unknown; /* a name meant nothing in the period */
 };
 
@@ -19,7 +24,7 @@ struct selection {
  */
 bool selection_init(struct selection *selection, const struct past *past, const char *const *items,
 		    size_t count, struct diags *diags);
-/* One side of an assertion, as statement.items has them. */
+/* One side of an assertion, as statement.sides has them. */
 void selection_of_statement(struct selection *selection, const struct past *past,
 			    const struct statement *statement, size_t side);
 bool selection_has(const struct selection *selection, const struct stint *stint);

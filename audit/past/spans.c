@@ -4,35 +4,38 @@
 
 #include <stdlib.h>
 
-void spans_add(struct buf *spans, struct span span)
+static struct span *last_of(const struct spans *spans)
 {
-	size_t count = BUF_COUNT(spans, struct span);
-	struct span *last = count ? &BUF_ITEMS(spans, struct span)[count - 1] : NULL;
+	return spans->count ? &spans->items[spans->count - 1] : NULL;
+}
+
+void spans_add(struct spans *spans, struct span span)
+{
+	struct span *last = last_of(spans);
 
 	if (span.from >= span.until)
 		return;
 	if (!last || span.from < last->from || span.from > last->until)
-		*PUSH(spans, struct span) = span;
+		push(spans, span);
 	else if (span.until > last->until)
 		last->until = span.until;
 }
 
-void spans_add_all(struct buf *spans, const struct buf *more)
+void spans_add_all(struct spans *spans, const struct spans *more)
 {
-	FOR_EACH(const struct span, span, more)
+	array_for_each(span, more)
 		spans_add(spans, *span);
 }
 
-bool spans_close(struct buf *spans, int64_t time)
+bool spans_close(struct spans *spans, int64_t time)
 {
-	size_t count = BUF_COUNT(spans, struct span);
-	struct span *last = count ? &BUF_ITEMS(spans, struct span)[count - 1] : NULL;
+	struct span *last = last_of(spans);
 
 	if (!last || last->until != FOREVER)
 		return false;
 	last->until = time;
 	if (last->from >= time)
-		buf_truncate(spans, (count - 1) * sizeof(*last));
+		spans->count--;
 	return true;
 }
 
@@ -43,21 +46,21 @@ static int compare_starts(const void *first, const void *second)
 	return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->change, b->change);
 }
 
-void spans_tidy(struct buf *spans)
+void spans_tidy(struct spans *spans)
 {
-	struct span *items = BUF_ITEMS(spans, struct span);
-	size_t count = BUF_COUNT(spans, struct span), kept = 0;
+	struct span *items = spans->items;
+	size_t count = spans->count, kept = 0;
 
 	if (count < 2)
 		return;
-	qsort(items, count, sizeof(*items), compare_starts);
+	array_sort(spans, compare_starts);
 	for (size_t i = 1; i < count; i++) {
 		if (items[i].from > items[kept].until)
 			items[++kept] = items[i];
 		else if (items[i].until > items[kept].until)
 			items[kept].until = items[i].until;
 	}
-	buf_truncate(spans, (kept + 1) * sizeof(*items));
+	spans->count = kept + 1;
 }
 
 static int compare_with_end(const void *time, const void *span)
@@ -65,29 +68,26 @@ static int compare_with_end(const void *time, const void *span)
 	return *(const int64_t *)time >= ((const struct span *)span)->until ? 1 : -1;
 }
 
-const struct span *spans_find(const struct buf *spans, int64_t from, int64_t until)
+const struct span *spans_find(const struct spans *spans, int64_t from, int64_t until)
 {
-	const struct span *items = BUF_ITEMS(spans, const struct span);
-	size_t count = BUF_COUNT(spans, struct span);
-	size_t at = lower_bound(&from, items, count, sizeof(*items), compare_with_end);
+	size_t at = array_position(spans, &from, compare_with_end);
 
-	return at < count && items[at].from < until ? &items[at] : NULL;
+	return at < spans->count && spans->items[at].from < until ? &spans->items[at] : NULL;
 }
 
-static const struct span *next_within(const struct buf *spans, const struct span *span,
+static const struct span *next_within(const struct spans *spans, const struct span *span,
 				      int64_t until)
 {
-	const struct span *end =
-		BUF_ITEMS(spans, const struct span) + BUF_COUNT(spans, struct span);
+	const struct span *end = spans->items + spans->count;
 
 	return span + 1 < end && span[1].from < until ? span + 1 : NULL;
 }
 
-void spans_intersect(const struct buf *a, const struct buf *b, struct buf *out)
+void spans_intersect(const struct spans *a, const struct spans *b, struct spans *out)
 {
-	const struct buf *shorter = a->length <= b->length ? a : b, *longer = shorter == a ? b : a;
+	const struct spans *shorter = a->count <= b->count ? a : b, *longer = shorter == a ? b : a;
 
-	FOR_EACH(const struct span, one, shorter) {
+	array_for_each(one, shorter) {
 		for (const struct span *other = spans_find(longer, one->from, one->until); other;
 		     other = next_within(longer, other, one->until)) {
 			struct span both = one->from > other->from ? *one : *other;
@@ -98,9 +98,9 @@ void spans_intersect(const struct buf *a, const struct buf *b, struct buf *out)
 	}
 }
 
-void spans_subtract(const struct buf *a, const struct buf *b, struct buf *out)
+void spans_subtract(const struct spans *a, const struct spans *b, struct spans *out)
 {
-	FOR_EACH(const struct span, span, a) {
+	array_for_each(span, a) {
 		struct span rest = *span;
 
 		for (const struct span *hole = spans_find(b, span->from, span->until); hole;

@@ -8,8 +8,8 @@
 #include "lib/base/text.h"
 
 struct host_stints {
-	const char *host;  /* the key in its pool */
-	struct buf stints; /* of const struct stint * */
+	const char *host; /* the key in its pool */
+	struct stint_list stints;
 };
 
 static int compare_starts(const void *a, const void *b)
@@ -29,18 +29,18 @@ static void note_split(struct splits *splits, const struct stint *earlier,
 		pool_add(&splits->pool, &key, offsetof(struct split, spans), sizeof(key));
 	struct span both = stint_span(later);
 
-	if (!split->spans.length)
-		*PUSH(&splits->items, struct split *) = split;
+	if (!split->spans.count)
+		push(&splits->found, split);
 	both.until = earlier->until < both.until ? earlier->until : both.until;
 	spans_add(&split->spans, both);
 }
 
-static void search_host(struct splits *splits, struct buf *list)
+static void search_host(struct splits *splits, struct stint_list *list)
 {
-	const struct stint **stints = BUF_ITEMS(list, const struct stint *);
-	size_t count = BUF_COUNT(list, const struct stint *);
+	const struct stint **stints = list->items;
+	size_t count = list->count;
 
-	qsort(stints, count, sizeof(const struct stint *), compare_starts);
+	array_sort(list, compare_starts);
 	for (size_t i = 0; i < count; i++)
 		for (size_t k = i + 1; k < count && stints[k]->from < stints[i]->until; k++)
 			if (stints[k]->state->party != stints[i]->state->party)
@@ -59,51 +59,45 @@ static int compare_splits(const void *first, const void *second)
 
 static void keep_those_of_period(const struct past *past, struct splits *splits)
 {
-	struct split **items = BUF_ITEMS(&splits->items, struct split *);
-	size_t kept = 0;
-
-	FOR_EACH(struct split *, split, &splits->items) {
+	array_for_each(split, &splits->found) {
 		spans_tidy(&(*split)->spans);
 		past_clip(past, &(*split)->spans);
-		if ((*split)->spans.length)
-			items[kept++] = *split;
-		else
-			buf_free(&(*split)->spans);
+		if (!(*split)->spans.count)
+			array_free(&(*split)->spans);
 	}
-	buf_truncate(&splits->items, kept * sizeof(struct split *));
-	if (kept)
-		qsort(items, kept, sizeof(struct split *), compare_splits);
+	array_keep_if(split, &splits->found, (*split)->spans.count);
+	array_sort(&splits->found, compare_splits);
 }
 
 void splits_find(const struct past *past, struct splits *splits)
 {
 	struct pool by_name = { 0 };
-	struct buf hosts = { 0 };
+	struct ARRAY_OF(struct host_stints *) hosts = { 0 };
 
-	FOR_EACH(const struct stint, stint, &past->stints) {
+	array_for_each(stint, &past->stints) {
 		struct host_stints *host;
 
 		if (!stint->label->host || !stint->state->present || stint->from >= stint->until ||
 		    !party_is_tenant(stint->state->party))
 			continue;
 		host = pool_add(&by_name, &stint->label->host, sizeof(char *), sizeof(*host));
-		if (!host->stints.length)
-			*PUSH(&hosts, struct host_stints *) = host;
-		*PUSH(&host->stints, const struct stint *) = stint;
+		if (!host->stints.count)
+			push(&hosts, host);
+		push(&host->stints, stint);
 	}
-	FOR_EACH(struct host_stints *, host, &hosts) {
+	array_for_each(host, &hosts) {
 		search_host(splits, &(*host)->stints);
-		buf_free(&(*host)->stints);
+		array_free(&(*host)->stints);
 	}
 	keep_those_of_period(past, splits);
-	buf_free(&hosts);
+	array_free(&hosts);
 	pool_free(&by_name);
 }
 
 void splits_free(struct splits *splits)
 {
-	FOR_EACH(struct split *, split, &splits->items)
-		buf_free(&(*split)->spans);
-	buf_free(&splits->items);
+	array_for_each(split, &splits->found)
+		array_free(&(*split)->spans);
+	array_free(&splits->found);
 	pool_free(&splits->pool);
 }

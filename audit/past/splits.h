@@ -8,12 +8,12 @@
 struct split {
 	const char *host; /* with `tenants`, the key in its pool */
 	const struct party *tenants[2];
-	struct buf spans; /* cut to the period, and not empty */
+	struct spans spans; /* cut to the period, and not empty */
 };
 
 /* Start from { 0 }. */
 struct splits {
-	struct buf items; /* of struct split *, by host */
+	struct ARRAY_OF(struct split *) found; /* by host */
 	struct pool pool;
 };
 

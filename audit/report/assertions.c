@@ -16,15 +16,15 @@ struct violation {
 
 struct checker {
 	const struct scope *scope;
-	struct buf differing; /* spans in which some port did not hold what was decided */
-	struct buf odd;       /* of const struct stint *: those, and the absent and unread ones */
+	struct spans differing; /* the times in which some port did not hold what was decided */
+	struct stint_list odd;  /* those, and the absent and unread ones */
 
 	const struct statement *statement;
 	struct selection sides[2];
-	struct buf window; /* spans that are being checked */
+	struct spans window; /* the times that are being checked */
 	bool lapsed;
-	struct buf spans;
-	struct buf violations;
+	struct spans spans;
+	struct ARRAY_OF(struct violation) violations;
 };
 
 static bool is_a_manager(const struct past *past, uint64_t guid)
@@ -76,40 +76,39 @@ static bool is_of_concern(const struct checker *checker, const struct violation 
 
 static void note_violation(struct checker *checker, struct violation violation)
 {
-	size_t count = BUF_COUNT(&checker->violations, struct violation);
-	const struct violation *last =
-		count ? &BUF_ITEMS(&checker->violations, struct violation)[count - 1] : NULL;
+	size_t count = checker->violations.count;
+	const struct violation *last = count ? &checker->violations.items[count - 1] : NULL;
 
 	if (!is_of_concern(checker, &violation))
 		return;
 	spans_add(&checker->spans, violation.span);
 	if (!last || last->span.from != violation.span.from ||
 	    last->stints[0]->state->party != violation.stints[0]->state->party)
-		*PUSH(&checker->violations, struct violation) = violation;
+		push(&checker->violations, violation);
 }
 
 static void visit(const struct link *link, void *context)
 {
 	struct checker *checker = context;
 	int64_t from = checker->scope->past->from;
-	struct buf spans = { 0 };
+	struct spans spans = { 0 };
 
-	spans_intersect(&link->spans[BASIS_SEEN], &checker->window, &spans);
-	FOR_EACH(const struct span, span, &spans) {
+	spans_intersect(&link->spans[BASIS_READ], &checker->window, &spans);
+	array_for_each(span, &spans) {
 		struct violation violation = { .span = *span };
 
 		if (span->until > from &&
-		    reach_witnesses(link, BASIS_SEEN, span->from > from ? span->from : from,
+		    reach_witnesses(link, BASIS_READ, span->from > from ? span->from : from,
 				    violation.stints))
 			note_violation(checker, violation);
 	}
-	buf_free(&spans);
+	array_free(&spans);
 }
 
 static void check_against(struct checker *checker, const struct stint *odd, unsigned int wanted,
-			  const struct buf *others)
+			  const struct stint_list *others)
 {
-	FOR_EACH(const struct stint *const, item, others) {
+	array_for_each(item, others) {
 		const struct stint *other = *item;
 		struct span both = stint_span(odd->from > other->from ? odd : other);
 		const struct span *window;
@@ -117,7 +116,7 @@ static void check_against(struct checker *checker, const struct stint *odd, unsi
 		both.until = odd->until < other->until ? odd->until : other->until;
 		window = spans_find(&checker->window, both.from, both.until);
 		if (both.from >= both.until || !window || other->label->guid == odd->label->guid ||
-		    pkeys_reach(*odd->state->keys[BASIS_SEEN], *other->state->keys[BASIS_SEEN]))
+		    pkeys_reach(*odd->state->keys[BASIS_READ], *other->state->keys[BASIS_READ]))
 			continue;
 		both.from = window->from > both.from ? window->from : both.from;
 		note_violation(checker, (struct violation){ both,
@@ -133,21 +132,21 @@ static bool was_read(const struct stint *stint)
 
 static void check_must(struct checker *checker)
 {
-	struct buf sides[SIDE_FAR + 1] = { 0 };
+	struct stint_list sides[SIDE_FAR + 1] = { 0 };
 
-	FOR_EACH(const struct stint, stint, &checker->scope->past->stints)
+	array_for_each(stint, &checker->scope->past->stints)
 		for (unsigned int side = SIDE_NEAR; side <= SIDE_FAR; side++)
 			if (was_read(stint) && sides_of(stint, checker) & side)
-				*PUSH(&sides[side], const struct stint *) = stint;
+				push(&sides[side], stint);
 	for (unsigned int side = SIDE_NEAR; side <= SIDE_FAR; side++) {
 		unsigned int other = SIDE_NEAR + SIDE_FAR - side;
 
-		FOR_EACH(const struct stint *const, stint, &sides[side])
+		array_for_each(stint, &sides[side])
 			if ((*stint)->state->trouble)
 				check_against(checker, *stint, other, &sides[other]);
 	}
-	buf_free(&sides[SIDE_NEAR]);
-	buf_free(&sides[SIDE_FAR]);
+	array_free(&sides[SIDE_NEAR]);
+	array_free(&sides[SIDE_FAR]);
 }
 
 static void describe_violation(const struct past *past, const struct listed_span *listed,
@@ -157,7 +156,7 @@ static void describe_violation(const struct past *past, const struct listed_span
 	const struct violation *first = NULL;
 	json_t *names = need(json_object());
 
-	FOR_EACH(const struct violation, violation, &checker->violations) {
+	array_for_each(violation, &checker->violations) {
 		if (!span_meets(&listed->span, violation->span.from, violation->span.until))
 			continue;
 		put(names, violation->stints[0]->state->party->label, json_true());
@@ -178,16 +177,16 @@ static json_t *check(struct checker *checker, bool lapsed)
 	struct span_list list = { 0 };
 
 	checker->lapsed = lapsed;
-	buf_truncate(&checker->window, 0);
-	buf_truncate(&checker->spans, 0);
-	buf_truncate(&checker->violations, 0);
+	array_reset(&checker->window);
+	array_reset(&checker->spans);
+	array_reset(&checker->violations);
 	if (lapsed)
 		spans_add_all(&checker->window, &statement->lapses);
 	else
 		spans_intersect(&statement->in_force, &checker->differing, &checker->window);
-	if (checker->window.length && !statement->must)
+	if (checker->window.count && !statement->must)
 		reach_ask(past, &(struct reach_question){ sides_of, visit, checker, true });
-	else if (checker->window.length && !lapsed)
+	else if (checker->window.count && !lapsed)
 		check_must(checker);
 	span_list_add(&list, past, &checker->spans, checker);
 	return span_list_finish(&list, past, checker->scope->limit, describe_violation);
@@ -203,7 +202,7 @@ static bool is_known_in_part(const struct checker *checker)
 {
 	const struct past *past = checker->scope->past;
 
-	FOR_EACH(const struct stint *const, item, &checker->odd) {
+	array_for_each(item, &checker->odd) {
 		const struct stint *stint = *item;
 
 		if (stint->state->unread ? checker->statement->from_all || names(checker, stint) :
@@ -216,7 +215,7 @@ static bool is_known_in_part(const struct checker *checker)
 
 static bool concerns_focus(const struct checker *checker)
 {
-	FOR_EACH(const struct stint, stint, &checker->scope->past->stints)
+	array_for_each(stint, &checker->scope->past->stints)
 		if (stint->state->party == checker->scope->focus && names(checker, stint))
 			return true;
 	return false;
@@ -228,14 +227,14 @@ static void describe_change(const struct past *past, const struct listed_span *l
 	put(entry, "change", change_to_json(past, listed->span.change));
 }
 
-static json_t *list_times(const struct scope *scope, const struct buf *spans)
+static json_t *list_times(const struct scope *scope, const struct spans *spans)
 {
 	struct span_list list = { 0 };
-	struct buf copy = { 0 };
+	struct spans copy = { 0 };
 
 	spans_add_all(&copy, spans);
 	span_list_add(&list, scope->past, &copy, NULL);
-	buf_free(&copy);
+	array_free(&copy);
 	return span_list_finish(&list, scope->past, scope->limit, describe_change);
 }
 
@@ -292,9 +291,9 @@ void add_assertions(struct scope *scope)
 	const struct past *past = scope->past;
 	struct checker checker = { .scope = scope };
 	json_t *list = need(json_array());
-	struct buf sorted = { 0 };
+	struct ARRAY_OF(struct statement *) sorted = { 0 };
 
-	FOR_EACH(const struct stint, stint, &past->stints) {
+	array_for_each(stint, &past->stints) {
 		struct span span = stint_span(stint);
 
 		if (!past_covers(past, past_start(past, &span), stint->until))
@@ -302,23 +301,21 @@ void add_assertions(struct scope *scope)
 		if (stint->state->trouble)
 			spans_add(&checker.differing, span);
 		if (!was_read(stint))
-			*PUSH(&checker.odd, const struct stint *) = stint;
+			push(&checker.odd, stint);
 	}
 	spans_tidy(&checker.differing);
-	FOR_EACH(struct statement *const, statement, &past->statements)
-		*PUSH(&sorted, struct statement *) = *statement;
-	if (sorted.length)
-		qsort(sorted.data, BUF_COUNT(&sorted, struct statement *),
-		      sizeof(struct statement *), compare_statements);
-	FOR_EACH(struct statement *const, statement, &sorted) {
+	array_for_each(statement, &past->statements)
+		push(&sorted, *statement);
+	array_sort(&sorted, compare_statements);
+	array_for_each(statement, &sorted) {
 		checker.statement = *statement;
 		add_statement(&checker, list);
 	}
 	put(scope->findings, "assertions", list);
-	buf_free(&sorted);
-	buf_free(&checker.differing);
-	buf_free(&checker.odd);
-	buf_free(&checker.window);
-	buf_free(&checker.spans);
-	buf_free(&checker.violations);
+	array_free(&sorted);
+	array_free(&checker.differing);
+	array_free(&checker.odd);
+	array_free(&checker.window);
+	array_free(&checker.spans);
+	array_free(&checker.violations);
 }

@@ -8,12 +8,12 @@
 struct doubt {
 	const char *kind; /* with `why`, the key in its pool */
 	const char *why;
-	struct buf spans;
+	struct spans spans;
 };
 
 struct doubts {
 	struct pool pool;
-	struct buf all; /* of struct doubt * */
+	struct ARRAY_OF(struct doubt *) all;
 };
 
 static void doubt(struct doubts *doubts, const char *kind, const char *why, struct span span)
@@ -21,8 +21,8 @@ static void doubt(struct doubts *doubts, const char *kind, const char *why, stru
 	const char *key[] = { pool_text(&doubts->pool, kind), pool_text(&doubts->pool, why) };
 	struct doubt *entry = pool_add(&doubts->pool, key, sizeof(key), sizeof(*entry));
 
-	if (!entry->spans.length && span.from < span.until)
-		*PUSH(&doubts->all, struct doubt *) = entry;
+	if (!entry->spans.count && span.from < span.until)
+		push(&doubts->all, entry);
 	spans_add(&entry->spans, span);
 }
 
@@ -39,7 +39,7 @@ static int64_t find_gaps(struct doubts *doubts, const struct past *past)
 {
 	int64_t bridged = 0;
 
-	FOR_EACH(const struct gap, gap, &past->gaps) {
+	array_for_each(gap, &past->gaps) {
 		void *first = json_object_iter(gap->causes);
 
 		if (gap->bridged)
@@ -54,12 +54,12 @@ static int64_t find_gaps(struct doubts *doubts, const struct past *past)
 static void find_unread(struct doubts *doubts, const struct past *past,
 			const struct selection *selection, bool with_others)
 {
-	struct buf selected = { 0 };
+	struct stint_list selected = { 0 };
 
-	FOR_EACH(const struct stint, stint, &past->stints)
+	array_for_each(stint, &past->stints)
 		if (selection_has(selection, stint))
-			*PUSH(&selected, const struct stint *) = stint;
-	FOR_EACH(const struct stint, stint, &past->stints) {
+			push(&selected, stint);
+	array_for_each(stint, &past->stints) {
 		if (stint->state->unread && selection_has(selection, stint))
 			doubt(doubts, "unread", "one of these ports did not answer",
 			      stint_span(stint));
@@ -67,7 +67,7 @@ static void find_unread(struct doubts *doubts, const struct past *past,
 			doubt(doubts, "unread", "a port that was to lose their key did not answer",
 			      stint_span(stint));
 	}
-	buf_free(&selected);
+	array_free(&selected);
 }
 
 bool add_doubts(json_t *answer, const struct past *past, const struct selection *selections,
@@ -78,24 +78,24 @@ bool add_doubts(json_t *answer, const struct past *past, const struct selection 
 	int64_t bridged = find_gaps(&doubts, past);
 	bool any;
 
-	FOR_EACH(const struct standing_alarm, alarm, &past->alarms)
-		FOR_EACH(const struct span, span, &alarm->spans)
+	array_for_each(alarm, &past->alarms)
+		array_for_each(span, &alarm->spans)
 			if (!alarm->warning && alarm_weigh(alarm->kind) == ALARM_BLINDING)
 				doubt(&doubts, alarm->kind, alarm_meaning(alarm->kind), *span);
 	/* A question between two selections is not about any third port. */
 	for (size_t i = 0; i < count; i++)
 		find_unread(&doubts, past, &selections[i], count == 1);
-	FOR_EACH(struct doubt *, entry, &doubts.all) {
+	array_for_each(entry, &doubts.all) {
 		span_list_add(&list, past, &(*entry)->spans, *entry);
-		buf_free(&(*entry)->spans);
+		array_free(&(*entry)->spans);
 	}
-	any = list.entries.length || past->policy_unknown;
+	any = list.entries.count || past->policy_unknown;
 	put(answer, "period",
-	    json_pack("{soso}", "from", json_time(past->from), "to", json_time(past->to)));
+	    json_pack("{so so}", "from", json_time(past->from), "to", json_time(past->to)));
 	put(answer, "watched", json_boolean(past_watched(past, &(struct span){ 0, FOREVER, 0 })));
 	put(answer, "doubts", span_list_finish(&list, past, MAX_LISTED, describe));
 	put(answer, "bridged_gaps", json_integer(bridged));
-	buf_free(&doubts.all);
+	array_free(&doubts.all);
 	pool_free(&doubts.pool);
 	return any;
 }

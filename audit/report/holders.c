@@ -11,8 +11,8 @@
 struct tenure {
 	const char *host; /* with `party`, the key in its pool */
 	const struct party *party;
-	struct buf spans;
-	struct buf stints; /* of const struct stint * */
+	struct spans spans;
+	struct stint_list stints;
 };
 
 struct row {
@@ -30,7 +30,7 @@ struct inquiry {
 	struct pool texts;
 	struct pool pool;
 	struct pool round_ends;
-	struct buf tenures; /* of struct tenure * */
+	struct ARRAY_OF(struct tenure *) tenures;
 };
 
 static void add_stint(struct inquiry *inquiry, const struct stint *stint)
@@ -44,9 +44,9 @@ static void add_stint(struct inquiry *inquiry, const struct stint *stint)
 	};
 
 	tenure = pool_add(&inquiry->pool, &key, offsetof(struct tenure, spans), sizeof(key));
-	if (!tenure->stints.length)
-		*PUSH(&inquiry->tenures, struct tenure *) = tenure;
-	*PUSH(&tenure->stints, const struct stint *) = stint;
+	if (!tenure->stints.count)
+		push(&inquiry->tenures, tenure);
+	push(&tenure->stints, stint);
 	spans_add(&tenure->spans, stint_span(stint));
 }
 
@@ -54,7 +54,7 @@ static void index_rounds(struct inquiry *inquiry)
 {
 	uint32_t number = 0;
 
-	FOR_EACH(const struct change, change, &inquiry->past->changes) {
+	array_for_each(change, &inquiry->past->changes) {
 		struct round_end *end;
 
 		number++;
@@ -70,7 +70,7 @@ static json_t *list_ports(const struct row *row)
 {
 	json_t *names = need(json_object());
 
-	FOR_EACH(const struct stint *const, stint, &row->tenure->stints)
+	array_for_each(stint, &row->tenure->stints)
 		if ((*stint)->label->name &&
 		    span_meets(&row->span, (*stint)->from, (*stint)->until))
 			put(names, (*stint)->label->name, json_true());
@@ -84,14 +84,14 @@ static void add_row(const struct inquiry *inquiry, const struct row *row, json_t
 		pool_find(&inquiry->round_ends, &row->span.until, sizeof(int64_t));
 	const struct party *party = row->tenure->party;
 	const struct past *past = inquiry->past;
-	struct buf one = { 0 };
+	struct spans one = { 0 };
 	struct span span = row->span;
 
 	if (end)
 		span.until = past_change(past, end->change)->time;
-	*PUSH(&one, struct span) = span;
+	push(&one, span);
 	past_clip(past, &one);
-	FOR_EACH(const struct span, cut, &one) {
+	array_for_each(cut, &one) {
 		json_t *entry = span_to_json(past, cut);
 
 		put(entry, "host", json_text(row->tenure->host));
@@ -104,7 +104,7 @@ static void add_row(const struct inquiry *inquiry, const struct row *row, json_t
 		    change_to_json(past, end && cut->until != FOREVER ? end->change : 0));
 		append(list, entry);
 	}
-	buf_free(&one);
+	array_free(&one);
 }
 
 static int compare_rows(const void *first, const void *second)
@@ -119,19 +119,18 @@ static int compare_rows(const void *first, const void *second)
 static json_t *list_rows(struct inquiry *inquiry)
 {
 	json_t *list = need(json_array());
-	struct buf rows = { 0 };
+	struct ARRAY_OF(struct row) rows = { 0 };
 
-	FOR_EACH(struct tenure *, tenure, &inquiry->tenures) {
+	array_for_each(tenure, &inquiry->tenures) {
 		spans_tidy(&(*tenure)->spans);
-		FOR_EACH(const struct span, span, &(*tenure)->spans)
-			*PUSH(&rows, struct row) = (struct row){ *tenure, *span };
+		array_for_each(span, &(*tenure)->spans)
+			push(&rows, (struct row){ *tenure, *span });
 	}
-	if (rows.length)
-		qsort(rows.data, BUF_COUNT(&rows, struct row), sizeof(struct row), compare_rows);
+	array_sort(&rows, compare_rows);
 	index_rounds(inquiry);
-	FOR_EACH(const struct row, row, &rows)
+	array_for_each(row, &rows)
 		add_row(inquiry, row, list);
-	buf_free(&rows);
+	array_free(&rows);
 	return list;
 }
 
@@ -142,19 +141,19 @@ json_t *ask_holders(const struct past *past, const char *name, struct diags *dia
 	json_t *answer = NULL;
 
 	if (selection_init(&selection, past, &name, 1, diags)) {
-		FOR_EACH(const struct stint, stint, &past->stints)
+		array_for_each(stint, &past->stints)
 			if (selection_has(&selection, stint))
 				add_stint(&inquiry, stint);
 		answer = need(json_pack("{so}", "name", json_text(name)));
 		put(answer, "complete", json_boolean(!add_doubts(answer, past, NULL, 0)));
 		put(answer, "holders", list_rows(&inquiry));
 	}
-	FOR_EACH(struct tenure *, tenure, &inquiry.tenures) {
-		buf_free(&(*tenure)->spans);
-		buf_free(&(*tenure)->stints);
+	array_for_each(tenure, &inquiry.tenures) {
+		array_free(&(*tenure)->spans);
+		array_free(&(*tenure)->stints);
 	}
 	selection_free(&selection);
-	buf_free(&inquiry.tenures);
+	array_free(&inquiry.tenures);
 	pool_free(&inquiry.texts);
 	pool_free(&inquiry.pool);
 	pool_free(&inquiry.round_ends);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * What reached the tenants, and the times when that was a breach. It goes by who held each key,
+ * What reached the tenants, and the times when that was a breach. It goes by who had each key,
  * and trusts no assertion of the policy.
  */
 #include <stddef.h>
@@ -23,34 +23,34 @@ struct witnesses {
 struct joined_key {
 	uint32_t list; /* with `pkey`, the key in its pool */
 	uint32_t pkey;
-	struct buf spans;
-	struct buf members;   /* of struct joined_party * */
-	struct buf witnesses; /* of struct witnesses */
+	struct spans spans;
+	struct ARRAY_OF(struct joined_party *) members;
+	struct ARRAY_OF(struct witnesses) witnesses;
 };
 
 struct joined_party {
 	const struct joined_key *key; /* with `party`, the key in its pool */
 	const struct party *party;
-	struct buf spans;
-	struct buf full;
+	struct spans spans;
+	struct spans full;
 };
 
 struct joins {
 	struct scope *scope;
 	struct pool pool;
 	struct pool moments; /* each key's times that have witnesses */
-	struct buf keys;     /* of struct joined_key * */
+	struct ARRAY_OF(struct joined_key *) keys;
 };
 
 static void add_member(struct joins *joins, struct joined_key *key, const struct holder *holder,
-		       const struct buf *spans)
+		       const struct spans *spans)
 {
 	struct joined_party wanted = { .key = key, .party = holder->party };
 	struct joined_party *member = pool_add(
 		&joins->pool, &wanted, offsetof(struct joined_party, spans), sizeof(wanted));
 
-	if (!member->spans.length)
-		*PUSH(&key->members, struct joined_party *) = member;
+	if (!member->spans.count)
+		push(&key->members, member);
 	spans_add_all(&member->spans, spans);
 	spans_intersect(&holder->full[key->list == JOINED_AS_SEEN], spans, &member->full);
 }
@@ -71,24 +71,24 @@ static void add_witnesses(struct joins *joins, struct joined_key *key, const str
 		found.stints[0] = found.stints[1];
 		found.stints[1] = first;
 	}
-	*PUSH(&key->witnesses, struct witnesses) = found;
+	push(&key->witnesses, found);
 }
 
 static void add_join(struct joins *joins, enum join_list list, const struct link *link,
-		     const struct buf *spans)
+		     const struct spans *spans)
 {
 	struct joined_key wanted = { .list = list, .pkey = link->pkey }, *key;
 	int64_t from = joins->scope->past->from;
 
-	if (!spans->length)
+	if (!spans->count)
 		return;
 	key = pool_add(&joins->pool, &wanted, offsetof(struct joined_key, spans), sizeof(wanted));
-	if (!key->members.length)
-		*PUSH(&joins->keys, struct joined_key *) = key;
+	if (!key->members.count)
+		push(&joins->keys, key);
 	spans_add_all(&key->spans, spans);
 	add_member(joins, key, link->near, spans);
 	add_member(joins, key, link->far, spans);
-	FOR_EACH(const struct span, span, spans)
+	array_for_each(span, spans)
 		if (span->until > from)
 			add_witnesses(joins, key, link, span->from > from ? span->from : from);
 }
@@ -116,11 +116,11 @@ static void visit(const struct link *link, void *context)
 	struct scope *scope = joins->scope;
 
 	reachers_add(&scope->reachers, subject_of(scope, near), far, link);
-	scope->reached_by_hosts |= far->kind == PARTY_HOST && link->spans[BASIS_DECIDED].length;
+	scope->reached_by_hosts |= far->kind == PARTY_HOST && link->spans[BASIS_DECIDED].count;
 	if (link->far->sides & SIDE_NEAR)
 		reachers_add(&scope->reachers, subject_of(scope, far), near, link);
 	add_join(joins, JOINED_AS_DECIDED, link, &link->breach[BASIS_DECIDED]);
-	add_join(joins, JOINED_AS_SEEN, link, &link->breach[BASIS_SEEN]);
+	add_join(joins, JOINED_AS_SEEN, link, &link->breach[BASIS_READ]);
 	add_join(joins, JOINED_BY_BRIDGE, link, &link->bridged);
 }
 
@@ -128,7 +128,7 @@ static const struct witnesses *witnesses_in(const struct joined_key *key, const 
 {
 	const struct witnesses *first = NULL;
 
-	FOR_EACH(const struct witnesses, found, &key->witnesses)
+	array_for_each(found, &key->witnesses)
 		if (span_meets(span, found->time, found->time + 1) &&
 		    (!first || found->time < first->time))
 			first = found;
@@ -153,7 +153,7 @@ static void describe_join(const struct past *past, const struct listed_span *lis
 	json_t *full = need(json_object()), *limited = need(json_object());
 	json_t *bridged = need(json_object()), *hosts = need(json_object());
 
-	FOR_EACH(struct joined_party *const, member, &key->members) {
+	array_for_each(member, &key->members) {
 		const struct party *party = (*member)->party;
 		const char *name = party_is_tenant(party) ? party->label : REPORT_OUTSIDER;
 
@@ -186,7 +186,7 @@ static void describe_incident(const struct past *past, const struct listed_span 
 	const struct witnesses *first = NULL;
 	bool bases[BASIS_COUNT] = { false };
 
-	FOR_EACH(struct joined_key *const, item, &joins->keys) {
+	array_for_each(item, &joins->keys) {
 		const struct joined_key *key = *item;
 		const struct witnesses *found = witnesses_in(key, span);
 		json_t *pkey;
@@ -198,7 +198,7 @@ static void describe_incident(const struct past *past, const struct listed_span 
 		pkey = need(json_pkey((uint16_t)key->pkey));
 		put(pkeys, json_string_value(pkey), pkey);
 		first = found && (!first || found->time < first->time) ? found : first;
-		FOR_EACH(struct joined_party *const, member, &key->members)
+		array_for_each(member, &key->members)
 			if (spans_find(&(*member)->spans, span->from, span->until))
 				put(party_is_tenant((*member)->party) ? tenants : hosts,
 				    (*member)->party->label, json_true());
@@ -207,7 +207,7 @@ static void describe_incident(const struct past *past, const struct listed_span 
 	put(entry, "hosts", sorted_names(hosts));
 	put(entry, "pkeys", sorted_names(pkeys));
 	put(entry, "decided", json_boolean(bases[BASIS_DECIDED]));
-	put(entry, "seen", json_boolean(bases[BASIS_SEEN]));
+	put(entry, "seen", json_boolean(bases[BASIS_READ]));
 	put(entry, "change", change_to_json(past, span->change));
 	describe_witnesses(first, entry);
 }
@@ -218,8 +218,8 @@ static void list_joins(struct joins *joins)
 	struct span_list lists[JOIN_LISTS] = { 0 }, incidents = { 0 };
 	struct scope *scope = joins->scope;
 
-	FOR_EACH(struct joined_key *, key, &joins->keys) {
-		FOR_EACH(struct joined_party *, member, &(*key)->members) {
+	array_for_each(key, &joins->keys) {
+		array_for_each(member, &(*key)->members) {
 			spans_tidy(&(*member)->spans);
 			spans_tidy(&(*member)->full);
 			past_clip(scope->past, &(*member)->spans);
@@ -254,7 +254,7 @@ static void list_splits(struct scope *scope)
 	struct splits splits = { 0 };
 
 	splits_find(scope->past, &splits);
-	FOR_EACH(struct split *, item, &splits.items) {
+	array_for_each(item, &splits.found) {
 		const struct party **tenants = (*item)->tenants;
 
 		if (scope->focus && tenants[0] != scope->focus && tenants[1] != scope->focus)
@@ -276,16 +276,16 @@ void add_joins(struct scope *scope)
 	reach_ask(scope->past, &(struct reach_question){ sides_of, visit, &joins, false });
 	list_joins(&joins);
 	list_splits(scope);
-	FOR_EACH(struct joined_key *, key, &joins.keys) {
-		FOR_EACH(struct joined_party *, member, &(*key)->members) {
-			buf_free(&(*member)->spans);
-			buf_free(&(*member)->full);
+	array_for_each(key, &joins.keys) {
+		array_for_each(member, &(*key)->members) {
+			array_free(&(*member)->spans);
+			array_free(&(*member)->full);
 		}
-		buf_free(&(*key)->spans);
-		buf_free(&(*key)->members);
-		buf_free(&(*key)->witnesses);
+		array_free(&(*key)->spans);
+		array_free(&(*key)->members);
+		array_free(&(*key)->witnesses);
 	}
-	buf_free(&joins.keys);
+	array_free(&joins.keys);
 	pool_free(&joins.pool);
 	pool_free(&joins.moments);
 }

@@ -21,7 +21,7 @@ struct tenant_end {
 
 static void count_ports(const struct past *past, struct tenant_end *ends)
 {
-	FOR_EACH(const struct stint, stint, &past->stints) {
+	array_for_each(stint, &past->stints) {
 		const struct pkeys *keys = stint->state->keys[BASIS_DECIDED];
 		struct tenant_end *end = &ends[stint->state->party->number];
 
@@ -69,28 +69,26 @@ static int compare_tenants(const void *first, const void *second)
 static void add_tenants(struct scope *scope)
 {
 	const struct past *past = scope->past;
-	size_t count = BUF_COUNT(&past->parties, struct party *), ended_leases = 0;
+	size_t count = past->parties.count, ended_leases = 0;
 	struct tenant_end *ends = need(calloc(count + 1, sizeof(*ends)));
 	json_t *list = need(json_array());
-	struct buf tenants = { 0 };
+	struct ARRAY_OF(struct party *) tenants = { 0 };
 
 	count_ports(past, ends);
-	FOR_EACH(struct party *const, party, &past->parties)
+	array_for_each(party, &past->parties)
 		if (past_has_tenant(past, *party) &&
 		    ((*party)->kind != PARTY_LEASE || (*party)->life.until > past->to ||
 		     ended_leases++ < MAX_LEASES_LISTED))
-			*PUSH(&tenants, struct party *) = *party;
-	if (tenants.length)
-		qsort(tenants.data, BUF_COUNT(&tenants, struct party *), sizeof(struct party *),
-		      compare_tenants);
-	FOR_EACH(struct party *const, tenant, &tenants)
+			push(&tenants, *party);
+	array_sort(&tenants, compare_tenants);
+	array_for_each(tenant, &tenants)
 		append(list, tenant_to_json(scope, *tenant, &ends[(*tenant)->number]));
 	put(scope->findings, "tenants", list);
 	put(scope->findings, "all_tenants_listed", json_boolean(ended_leases <= MAX_LEASES_LISTED));
 	for (size_t i = 0; i < count; i++)
 		json_decref(ends[i].uses);
 	free(ends);
-	buf_free(&tenants);
+	array_free(&tenants);
 }
 
 static void count_in(json_t *counts, const char *name)
@@ -119,7 +117,7 @@ static void add_leases(struct scope *scope)
 	const struct past *past = scope->past;
 	int64_t count = 0, running = 0, longest = 0;
 
-	FOR_EACH(struct party *const, item, &past->parties) {
+	array_for_each(item, &past->parties) {
 		const struct party *lease = *item;
 		struct span life = lease->life;
 
@@ -177,12 +175,12 @@ static void add_switches(struct scope *scope)
 	json_t *switches = need(json_object()), *list = need(json_array()), *names, *name;
 	size_t i;
 
-	FOR_EACH(const struct stint, stint, &scope->past->stints)
+	array_for_each(stint, &scope->past->stints)
 		if (is_at_end(scope->past, stint))
 			add_cabled(switches, stint);
 	names = sorted_names(json_incref(switches));
 	json_array_foreach(names, i, name)
-		append(list, json_pack("{sOsO?}", "name", name, "ports",
+		append(list, json_pack("{sO sO?}", "name", name, "ports",
 				       json_object_get(switches, json_string_value(name))));
 	put(scope->findings, "switches", list);
 	json_decref(names);

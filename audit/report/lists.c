@@ -39,7 +39,7 @@ json_t *change_to_json(const struct past *past, uint32_t number)
 	return need(json_pack("{so sI sI sI so so so so}", "time", json_time(change->time), "log",
 			      (json_int_t)change->log, "seq", (json_int_t)change->seq, "generation",
 			      (json_int_t)change->generation, "type", json_text(change->type),
-			      "cause", json_text(change->cause), "actor",
+			      "cause", json_text(change->cause_text), "actor",
 			      change->actor ? json_loads(change->actor, 0, NULL) : json_null(),
 			      "reason", json_text(change->reason)));
 }
@@ -63,25 +63,24 @@ json_t *span_to_json(const struct past *past, const struct span *span)
 			      (json_int_t)span_duration(past, span)));
 }
 
-json_t *spans_to_json(const struct past *past, const struct buf *spans)
+json_t *spans_to_json(const struct past *past, const struct spans *spans)
 {
 	json_t *array = need(json_array());
 
-	FOR_EACH(const struct span, span, spans)
+	array_for_each(span, spans)
 		append(array, span_to_json(past, span));
 	return array;
 }
 
-void span_list_add(struct span_list *list, const struct past *past, struct buf *spans,
+void span_list_add(struct span_list *list, const struct past *past, struct spans *spans,
 		   const void *subject)
 {
 	spans_tidy(spans);
 	past_clip(past, spans);
-	FOR_EACH(const struct span, span, spans) {
-		size_t order = BUF_COUNT(&list->entries, struct listed_span);
+	array_for_each(span, spans) {
+		size_t order = list->entries.count;
 
-		*PUSH(&list->entries, struct listed_span) =
-			(struct listed_span){ *span, subject, order };
+		push(&list->entries, (struct listed_span){ *span, subject, order });
 	}
 }
 
@@ -97,13 +96,12 @@ json_t *span_list_finish(struct span_list *list, const struct past *past, size_t
 			 void (*describe)(const struct past *past, const struct listed_span *listed,
 					  json_t *entry))
 {
-	size_t count = BUF_COUNT(&list->entries, struct listed_span);
+	size_t count = list->entries.count;
 	int64_t total = 0, longest = 0, incidents = 0, end = INT64_MIN;
 	json_t *listed = need(json_array());
 
-	if (count)
-		qsort(list->entries.data, count, sizeof(struct listed_span), compare_listed);
-	FOR_EACH(const struct listed_span, item, &list->entries) {
+	array_sort(&list->entries, compare_listed);
+	array_for_each(item, &list->entries) {
 		int64_t duration = span_duration(past, &item->span);
 		json_t *entry;
 
@@ -118,7 +116,7 @@ json_t *span_list_finish(struct span_list *list, const struct past *past, size_t
 		describe(past, item, entry);
 		append(listed, entry);
 	}
-	buf_free(&list->entries);
+	array_free(&list->entries);
 	return need(json_pack("{sI sI sI sI so}", "count", (json_int_t)count, "incidents",
 			      (json_int_t)incidents, "total_us", (json_int_t)total, "longest_us",
 			      (json_int_t)longest, "listed", listed));

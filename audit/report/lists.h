@@ -34,12 +34,7 @@ int64_t span_duration(const struct past *past, const struct span *span);
 /* {"from", "until", "duration_us"} */
 json_t *span_to_json(const struct past *past, const struct span *span);
 /* An array of those. */
-json_t *spans_to_json(const struct past *past, const struct buf *spans);
-
-/* Spans that may overlap, each about something. Start from { 0 }. */
-struct span_list {
-	struct buf entries; /* of struct listed_span */
-};
+json_t *spans_to_json(const struct past *past, const struct spans *spans);
 
 struct listed_span {
 	struct span span;
@@ -47,8 +42,13 @@ struct listed_span {
 	size_t order;
 };
 
+/* Spans that may overlap, each about something. Start from { 0 }. */
+struct span_list {
+	struct ARRAY_OF(struct listed_span) entries;
+};
+
 /* Cuts `spans` to the period, and adds what is left. */
-void span_list_add(struct span_list *list, const struct past *past, struct buf *spans,
+void span_list_add(struct span_list *list, const struct past *past, struct spans *spans,
 		   const void *subject);
 /*
  * {"count", "incidents", "total_us", "longest_us", "listed"}, where spans that overlap are one

@@ -17,7 +17,7 @@ struct scope {
 	size_t limit; /* of each list */
 	/* add_joins() sets these. */
 	struct reachers reachers;
-	struct buf breaches; /* spans */
+	struct spans breaches;
 	bool reached_by_hosts;
 };
 

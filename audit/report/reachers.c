@@ -15,9 +15,9 @@ struct entry {
 	uint32_t kind;
 	uint32_t pkey;
 	/* The members above are the key in its pool. */
-	struct buf others; /* of const struct party * */
-	struct buf spans[BASIS_COUNT];
-	struct buf breach;
+	struct ARRAY_OF(const struct party *) others;
+	struct spans spans[BASIS_COUNT];
+	struct spans breach;
 };
 
 static struct entry *entry_of(struct reachers *reachers, struct entry key,
@@ -28,10 +28,10 @@ static struct entry *entry_of(struct reachers *reachers, struct entry key,
 	const void *pair[] = { entry, other };
 	bool *known = pool_add(&reachers->pool, pair, sizeof(pair), sizeof(pair) + 1);
 
-	if (!entry->others.length)
-		*PUSH(&reachers->entries, struct entry *) = entry;
+	if (!entry->others.count)
+		push(&reachers->entries, entry);
 	if (!known[sizeof(pair)])
-		*PUSH(&entry->others, const struct party *) = other;
+		push(&entry->others, other);
 	known[sizeof(pair)] = true;
 	return entry;
 }
@@ -41,7 +41,7 @@ void reachers_add(struct reachers *reachers, const struct party *subject, const 
 {
 	bool summed = reachers->detail == REACH_SUMMED &&
 		      (other->kind == PARTY_MANAGEMENT || other->kind == PARTY_SERVICE) &&
-		      !link->breach[BASIS_SEEN].length;
+		      !link->breach[BASIS_READ].count;
 	struct entry *entry = entry_of(reachers,
 				       (struct entry){ .subject = subject,
 						       .other = summed ? NULL : other,
@@ -67,16 +67,15 @@ void reachers_add_split(struct reachers *reachers, const struct party *subject,
 		spans_add_all(&entry->spans[basis], &split->spans);
 }
 
-static int compare_times(const struct buf *first, const struct buf *second)
+static int compare_times(const struct spans *first, const struct spans *second)
 {
-	const struct span *a = BUF_ITEMS(first, struct span), *b = BUF_ITEMS(second, struct span);
+	const struct span *a = first->items, *b = second->items;
 
-	for (size_t i = 0; i < BUF_COUNT(first, struct span) && i < BUF_COUNT(second, struct span);
-	     i++)
+	for (size_t i = 0; i < first->count && i < second->count; i++)
 		if (a[i].from != b[i].from || a[i].until != b[i].until)
 			return a[i].from != b[i].from ? COMPARE(a[i].from, b[i].from) :
 							COMPARE(a[i].until, b[i].until);
-	return COMPARE(first->length, second->length);
+	return COMPARE(first->count, second->count);
 }
 
 static int64_t subject_order(const struct party *subject)
@@ -90,29 +89,27 @@ static int compare_entries(const void *first, const void *second)
 	const struct entry *a = *(struct entry *const *)first, *b = *(struct entry *const *)second;
 	int order = COMPARE(subject_order(a->subject), subject_order(b->subject));
 
-	order = order ? order : COMPARE(!a->breach.length, !b->breach.length);
+	order = order ? order : COMPARE(!a->breach.count, !b->breach.count);
 	order = order ? order : COMPARE(a->kind, b->kind);
 	order = order ? order : COMPARE(a->pkey, b->pkey);
 	order = order ? order : name_compare(a->host ? a->host : "", b->host ? b->host : "");
-	order = order ? order : compare_times(&a->spans[BASIS_SEEN], &b->spans[BASIS_SEEN]);
+	order = order ? order : compare_times(&a->spans[BASIS_READ], &b->spans[BASIS_READ]);
 	order = order ? order : compare_times(&a->spans[BASIS_DECIDED], &b->spans[BASIS_DECIDED]);
 	return order ? order : compare_times(&a->breach, &b->breach);
 }
 
 static void cut_and_sort(struct reachers *reachers)
 {
-	FOR_EACH(struct entry *, entry, &reachers->entries) {
-		struct buf *sets[] = { &(*entry)->spans[0], &(*entry)->spans[1],
-				       &(*entry)->breach };
+	array_for_each(entry, &reachers->entries) {
+		struct spans *sets[] = { &(*entry)->spans[0], &(*entry)->spans[1],
+					 &(*entry)->breach };
 
 		for (size_t i = 0; i < ARRAY_SIZE(sets); i++) {
 			spans_tidy(sets[i]);
 			past_clip(reachers->past, sets[i]);
 		}
 	}
-	if (reachers->entries.length)
-		qsort(reachers->entries.data, BUF_COUNT(&reachers->entries, struct entry *),
-		      sizeof(struct entry *), compare_entries);
+	array_sort(&reachers->entries, compare_entries);
 	reachers->sorted = true;
 }
 
@@ -125,7 +122,7 @@ static json_t *piece_to_json(const struct reachers *reachers, const struct entry
 	put(piece, "decided",
 	    json_boolean(spans_find(&entry->spans[BASIS_DECIDED], span->from, span->until)));
 	put(piece, "seen",
-	    json_boolean(spans_find(&entry->spans[BASIS_SEEN], span->from, span->until)));
+	    json_boolean(spans_find(&entry->spans[BASIS_READ], span->from, span->until)));
 	put(piece, "breach", json_boolean(breach));
 	if (reachers->detail == REACH_WHOLE) {
 		put_key_use(piece, past_key_use(past, (uint16_t)entry->pkey, span));
@@ -136,19 +133,18 @@ static json_t *piece_to_json(const struct reachers *reachers, const struct entry
 
 static void add_pieces(const struct reachers *reachers, const struct entry *entry, json_t *object)
 {
-	struct buf all = { 0 }, allowed = { 0 };
-	const struct span *breach = BUF_ITEMS(&entry->breach, struct span), *other;
-	size_t breaches = BUF_COUNT(&entry->breach, struct span), others;
+	struct spans all = { 0 }, allowed = { 0 };
+	const struct span *breach = entry->breach.items, *other;
+	size_t breaches = entry->breach.count, others;
 	json_t *pieces = need(json_array());
 
 	spans_add_all(&all, &entry->spans[BASIS_DECIDED]);
-	spans_add_all(&all, &entry->spans[BASIS_SEEN]);
+	spans_add_all(&all, &entry->spans[BASIS_READ]);
 	spans_tidy(&all);
 	spans_subtract(&all, &entry->breach, &allowed);
-	other = BUF_ITEMS(&allowed, struct span);
-	others = BUF_COUNT(&allowed, struct span);
-	put_key_use(object, past_key_use(reachers->past, (uint16_t)entry->pkey,
-					 BUF_ITEMS(&all, struct span)));
+	other = allowed.items;
+	others = allowed.count;
+	put_key_use(object, past_key_use(reachers->past, (uint16_t)entry->pkey, all.items));
 	put(object, "breach", json_boolean(breaches));
 	put(object, "span_count", json_integer((json_int_t)breaches + (json_int_t)others));
 	while ((breaches || others) &&
@@ -160,8 +156,8 @@ static void add_pieces(const struct reachers *reachers, const struct entry *entr
 		--*(is_breach ? &breaches : &others);
 	}
 	put(object, "spans", pieces);
-	buf_free(&all);
-	buf_free(&allowed);
+	array_free(&all);
+	array_free(&allowed);
 }
 
 static json_t *group_to_json(const struct reachers *reachers, struct entry *const *group,
@@ -171,7 +167,7 @@ static json_t *group_to_json(const struct reachers *reachers, struct entry *cons
 	json_t *names = need(json_object()), *object;
 
 	for (size_t i = 0; i < count; i++)
-		FOR_EACH(const struct party *const, other, &group[i]->others)
+		array_for_each(other, &group[i]->others)
 			put(names, (*other)->label, json_true());
 	object = need(json_pack("{ss so so so}", "kind", party_kind_name(first->kind), "names",
 				sorted_names(names), "split_host", json_text(first->host), "pkey",
@@ -188,8 +184,8 @@ static int compare_subject(const void *subject, const void *entry)
 
 json_t *reachers_to_json(struct reachers *reachers, const struct party *subject)
 {
-	size_t count = BUF_COUNT(&reachers->entries, struct entry *), at, end;
-	struct entry **entries = BUF_ITEMS(&reachers->entries, struct entry *);
+	size_t count = reachers->entries.count, at, end;
+	struct entry **entries = reachers->entries.items;
 	json_t *list = need(json_array());
 
 	if (!reachers->sorted)
@@ -199,8 +195,7 @@ json_t *reachers_to_json(struct reachers *reachers, const struct party *subject)
 		for (end = at + 1; end < count && !compare_entries(&entries[at], &entries[end]);)
 			end++;
 		/* Records that are out of order can leave one with no time in the period. */
-		if (entries[at]->spans[BASIS_DECIDED].length ||
-		    entries[at]->spans[BASIS_SEEN].length)
+		if (entries[at]->spans[BASIS_DECIDED].count || entries[at]->spans[BASIS_READ].count)
 			append(list, group_to_json(reachers, entries + at, end - at));
 	}
 	return list;
@@ -208,12 +203,12 @@ json_t *reachers_to_json(struct reachers *reachers, const struct party *subject)
 
 void reachers_free(struct reachers *reachers)
 {
-	FOR_EACH(struct entry *, entry, &reachers->entries) {
-		buf_free(&(*entry)->others);
-		buf_free(&(*entry)->spans[BASIS_DECIDED]);
-		buf_free(&(*entry)->spans[BASIS_SEEN]);
-		buf_free(&(*entry)->breach);
+	array_for_each(entry, &reachers->entries) {
+		array_free(&(*entry)->others);
+		array_free(&(*entry)->spans[BASIS_DECIDED]);
+		array_free(&(*entry)->spans[BASIS_READ]);
+		array_free(&(*entry)->breach);
 	}
-	buf_free(&reachers->entries);
+	array_free(&reachers->entries);
 	pool_free(&reachers->pool);
 }

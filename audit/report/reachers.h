@@ -18,7 +18,7 @@ struct reachers {
 	const struct past *past;
 	enum reach_detail detail;
 	struct pool pool;
-	struct buf entries;
+	struct ARRAY_OF(struct entry *) entries;
 	bool sorted;
 };
 

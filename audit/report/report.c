@@ -23,7 +23,7 @@ void scope_free(struct scope *scope)
 {
 	json_decref(scope->findings);
 	reachers_free(&scope->reachers);
-	buf_free(&scope->breaches);
+	array_free(&scope->breaches);
 }
 
 json_t *site_to_json(const struct past *past)
@@ -49,7 +49,7 @@ static json_t *posture_to_json(const struct past *past)
 
 	if (!last)
 		return json_null();
-	return json_pack("{sO?sO?}", "time", json_object_get(last, "time"), "checks",
+	return json_pack("{sO? sO?}", "time", json_object_get(last, "time"), "checks",
 			 json_object_get(last, "checks"));
 }
 
@@ -80,5 +80,5 @@ void report_make(struct report *report, const struct past *past, json_t *chain, 
 void report_free(struct report *report)
 {
 	json_decref(report->findings);
-	buf_free(&report->timeline);
+	array_free(&report->timeline);
 }

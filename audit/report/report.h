@@ -12,7 +12,7 @@ struct report {
 	const struct past *past;
 	/* All of the JSON but the entries of "timeline", of which there is no end. */
 	json_t *findings;
-	struct buf timeline; /* of uint32_t: the changes to list */
+	struct ARRAY_OF(uint32_t) timeline; /* the changes to list */
 };
 
 /* `chain` (taken) is each log's verification, and `command` what was typed. Borrows `past`. */
@@ -22,7 +22,7 @@ void report_free(struct report *report);
 
 static inline size_t report_change_count(const struct report *report)
 {
-	return BUF_COUNT(&report->timeline, uint32_t);
+	return report->timeline.count;
 }
 
 /* An entry of the timeline, which the caller frees. */

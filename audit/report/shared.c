@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Services, shares, plain partitions and management: who held each key in the period, and when. */
+/* Services, shares, plain partitions and management: who had each key in the period, and when. */
 #include <stddef.h>
 #include <stdlib.h>
 
@@ -9,12 +9,14 @@ struct sharer {
 	const struct party *party; /* with `full` and `pkey`, the key in its pool */
 	uint32_t pkey;
 	uint32_t full;
-	struct buf spans;
+	struct spans spans;
 };
+
+struct sharer_list ARRAY_OF(struct sharer *);
 
 struct sharers {
 	struct pool pool;
-	struct buf by_key[PKEY_COUNT]; /* of struct sharer * */
+	struct sharer_list by_key[PKEY_COUNT];
 	bool shared[PKEY_COUNT];
 };
 
@@ -27,17 +29,17 @@ static void add_holder(struct sharers *sharers, const struct stint *stint, uint1
 	if (!sharers->shared[key.pkey] || (pkey == PKEY_DEFAULT && !party_is_tenant(key.party)))
 		return;
 	sharer = pool_add(&sharers->pool, &key, offsetof(struct sharer, spans), sizeof(key));
-	if (!sharer->spans.data)
-		*PUSH(&sharers->by_key[key.pkey], struct sharer *) = sharer;
+	if (!sharer->spans.items)
+		push(&sharers->by_key[key.pkey], sharer);
 	spans_add(&sharer->spans, stint_span(stint));
 }
 
 static void gather(struct sharers *sharers, const struct past *past)
 {
 	for (size_t pkey = 1; pkey < PKEY_COUNT; pkey++)
-		FOR_EACH(const struct key_use, use, &past->key_uses[pkey])
+		array_for_each(use, &past->key_uses[pkey])
 			sharers->shared[pkey] |= use->kind != PARTITION_TENANT;
-	FOR_EACH(const struct stint, stint, &past->stints) {
+	array_for_each(stint, &past->stints) {
 		const struct pkeys *const *keys = stint->state->keys;
 
 		if (!stint->state->present || stint->from >= stint->until)
@@ -69,10 +71,10 @@ struct listing {
 };
 
 static void list_sharer(struct listing *listing, const struct past *past,
-			const struct sharer *sharer, struct buf *spans)
+			const struct sharer *sharer, struct spans *spans)
 {
 	const struct party *party = sharer->party;
-	size_t count = BUF_COUNT(spans, struct span);
+	size_t count = spans->count;
 
 	if (party->kind == PARTY_LEASE && !sharer->full) {
 		listing->leases++;
@@ -83,28 +85,28 @@ static void list_sharer(struct listing *listing, const struct past *past,
 	if (sharer->full)
 		put(party_is_tenant(party) ? listing->full_tenants : listing->hosts, party->label,
 		    json_true());
-	buf_truncate(spans, (count < MAX_LISTED ? count : MAX_LISTED) * sizeof(struct span));
+	spans->count = count < MAX_LISTED ? count : MAX_LISTED;
 	append(listing->members,
 	       json_pack("{so ss sb sI so}", "name", json_text(party->label), "kind",
 			 party_kind_name(party->kind), "full", sharer->full, "span_count",
 			 (json_int_t)count, "spans", spans_to_json(past, spans)));
 }
 
-static json_t *partition_to_json(const struct past *past, const struct buf *sharers,
-				 const struct key_use *use, uint16_t pkey, struct buf *times)
+static json_t *partition_to_json(const struct past *past, const struct sharer_list *sharers,
+				 const struct key_use *use, uint16_t pkey, struct spans *times)
 {
 	struct listing listing = { need(json_object()), need(json_object()), need(json_object()),
 				   need(json_array()), 0 };
-	struct buf spans = { 0 };
+	struct spans spans = { 0 };
 
-	FOR_EACH(struct sharer *const, sharer, sharers) {
-		buf_truncate(&spans, 0);
+	array_for_each(sharer, sharers) {
+		array_reset(&spans);
 		spans_intersect(&(*sharer)->spans, times, &spans);
 		past_clip(past, &spans);
-		if (spans.length)
+		if (spans.count)
 			list_sharer(&listing, past, *sharer, &spans);
 	}
-	buf_free(&spans);
+	array_free(&spans);
 	past_clip(past, times);
 	return json_pack("{so so so so so so so so sI so}", "name", json_text(use->name), "kind",
 			 json_text(use->noun), "pkey", json_pkey(pkey), "place",
@@ -115,24 +117,24 @@ static json_t *partition_to_json(const struct past *past, const struct buf *shar
 }
 
 /* Uses of one key that follow each other under one name are one partition. */
-static void list_key(const struct past *past, const struct buf *sharers, uint16_t pkey,
+static void list_key(const struct past *past, const struct sharer_list *sharers, uint16_t pkey,
 		     json_t *list)
 {
-	const struct key_use *uses = BUF_ITEMS(&past->key_uses[pkey], struct key_use);
-	size_t count = BUF_COUNT(&past->key_uses[pkey], struct key_use);
-	struct buf times = { 0 };
+	const struct key_use *uses = past->key_uses[pkey].items;
+	size_t count = past->key_uses[pkey].count;
+	struct spans times = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
 		if (uses[i].kind != PARTITION_TENANT &&
 		    past_covers(past, past_start(past, &uses[i].span), uses[i].span.until))
 			spans_add(&times, uses[i].span);
-		if (!times.length || (i + 1 < count && uses[i + 1].name == uses[i].name &&
-				      uses[i + 1].noun == uses[i].noun))
+		if (!times.count || (i + 1 < count && uses[i + 1].name == uses[i].name &&
+				     uses[i + 1].noun == uses[i].noun))
 			continue;
 		append(list, partition_to_json(past, sharers, &uses[i], pkey, &times));
-		buf_truncate(&times, 0);
+		array_reset(&times);
 	}
-	buf_free(&times);
+	array_free(&times);
 }
 
 void add_shared(struct scope *scope)
@@ -142,17 +144,15 @@ void add_shared(struct scope *scope)
 
 	gather(sharers, scope->past);
 	for (uint16_t pkey = 1; pkey < PKEY_COUNT; pkey++) {
-		struct buf *those = &sharers->by_key[pkey];
+		struct sharer_list *those = &sharers->by_key[pkey];
 
-		FOR_EACH(struct sharer *, sharer, those)
+		array_for_each(sharer, those)
 			spans_tidy(&(*sharer)->spans);
-		if (those->length)
-			qsort(those->data, BUF_COUNT(those, struct sharer *),
-			      sizeof(struct sharer *), compare_sharers);
+		array_sort(those, compare_sharers);
 		list_key(scope->past, those, pkey, list);
-		FOR_EACH(struct sharer *, sharer, those)
-			buf_free(&(*sharer)->spans);
-		buf_free(those);
+		array_for_each(sharer, those)
+			array_free(&(*sharer)->spans);
+		array_free(those);
 	}
 	put(scope->findings, "shared", list);
 	pool_free(&sharers->pool);

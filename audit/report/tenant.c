@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "audit/loader/load.h"
 #include "audit/report/parts.h"
 
 #define TENANT_REPORT_VERSION 1
@@ -81,8 +82,8 @@ static json_t *gap_list(const json_t *list)
 struct own {
 	const struct past *past;
 	const struct party *tenant;
-	struct buf stints; /* of const struct stint *, by port and time */
-	json_t *pkeys;     /* the bases that were decided for it, as keys */
+	struct stint_list stints; /* by port and time */
+	json_t *pkeys;            /* the bases that were decided for it, as keys */
 };
 
 static int compare_stints(const void *first, const void *second)
@@ -97,29 +98,27 @@ static int compare_stints(const void *first, const void *second)
 
 static void find_own(struct own *own)
 {
-	FOR_EACH(const struct stint, stint, &own->past->stints) {
+	array_for_each(stint, &own->past->stints) {
 		const struct pkeys *keys = stint->state->keys[BASIS_DECIDED];
 		struct span span = stint_span(stint);
 
 		if (stint->state->party != own->tenant || stint->from >= stint->until ||
 		    !past_covers(own->past, past_start(own->past, &span), stint->until))
 			continue;
-		*PUSH(&own->stints, const struct stint *) = stint;
+		push(&own->stints, stint);
 		for (size_t i = 0; i < keys->count; i++) {
 			json_t *pkey = need(json_pkey(pkey_base(keys->keys[i])));
 
 			put(own->pkeys, json_string_value(pkey), pkey);
 		}
 	}
-	if (own->stints.length)
-		qsort(own->stints.data, BUF_COUNT(&own->stints, struct stint *),
-		      sizeof(struct stint *), compare_stints);
+	array_sort(&own->stints, compare_stints);
 }
 
 static json_t *stint_to_json(const struct own *own, const struct stint *stint)
 {
 	const struct port_state *state = stint->state;
-	const struct pkeys *decided = state->keys[BASIS_DECIDED], *found = state->keys[BASIS_SEEN];
+	const struct pkeys *decided = state->keys[BASIS_DECIDED], *found = state->keys[BASIS_READ];
 	json_t *seen = state->present && !state->unread ? need(json_array()) : json_null(), *entry;
 	const struct past *past = own->past;
 	struct span span = { stint->from < past->from ? past->from : stint->from,
@@ -150,7 +149,7 @@ static json_t *list_ports(const struct own *own)
 {
 	json_t *list = need(json_array());
 
-	FOR_EACH(const struct stint *const, stint, &own->stints)
+	array_for_each(stint, &own->stints)
 		append(list, stint_to_json(own, *stint));
 	return list;
 }
@@ -257,7 +256,7 @@ json_t *report_for_tenant(const struct past *past, const struct party *tenant, c
 	put(report, "assertions", list_assertions(json_object_get(scope.findings, "assertions")));
 	put(report, "ports", list_ports(&own));
 	scope_free(&scope);
-	buf_free(&own.stints);
+	array_free(&own.stints);
 	json_decref(own.pkeys);
 	return report;
 }

@@ -22,10 +22,10 @@ static enum weight weigh(const struct past *past, const struct change *change)
 	if (text_is(type, "drift") || text_is(type, "outcome") || text_is(type, "port_left") ||
 	    (text_is(type, "reading") && !change->stint_count))
 		return UNLISTED;
-	if (text_is(change->cause, "lease") &&
+	if (change->cause == CAUSE_LEASE &&
 	    (text_is(type, "policy_accepted") || text_is(type, "decision")))
 		return UNLISTED;
-	if (text_is(change->cause, "lease") ||
+	if (change->cause == CAUSE_LEASE ||
 	    (text_is(type, "refused") && strncmp(change->detail, "lease_", strlen("lease_")) == 0))
 		return ROUTINE;
 	return !change->actor && (text_is(type, "decision") || text_is(type, "alarm")) ? ROUTINE :
@@ -37,16 +37,16 @@ json_t *timeline_select(struct report *report)
 	const struct past *past = report->past;
 	size_t routine = 0, left_out, number = 0;
 
-	FOR_EACH(const struct change, change, &past->changes)
+	array_for_each(change, &past->changes)
 		routine += weigh(past, change) == ROUTINE;
 	left_out = routine > MAX_LISTED ? routine - MAX_LISTED : 0;
 	routine = 0;
-	FOR_EACH(const struct change, change, &past->changes) {
+	array_for_each(change, &past->changes) {
 		enum weight weight = weigh(past, change);
 
 		number++;
 		if (weight == ALWAYS || (weight == ROUTINE && routine++ >= left_out))
-			*PUSH(&report->timeline, uint32_t) = (uint32_t)number;
+			push(&report->timeline, (uint32_t)number);
 	}
 	return json_pack("{sI sI}", "count",
 			 (json_int_t)report_change_count(report) + (json_int_t)left_out,
@@ -76,7 +76,7 @@ static void add_moves(const struct past *past, const struct change *change, json
 		pool_add(&told, move, sizeof(move), sizeof(move));
 		if (told.count <= MAX_MOVES)
 			append(moves,
-			       json_pack("{sososo}", "host",
+			       json_pack("{so so so}", "host",
 					 host ? json_text(host) : json_guid(stint->label->guid),
 					 "from", json_text(from ? from->label : NULL), "to",
 					 json_text(to ? to->label : NULL)));
@@ -88,7 +88,7 @@ static void add_moves(const struct past *past, const struct change *change, json
 
 json_t *report_change(const struct report *report, size_t index)
 {
-	uint32_t number = BUF_ITEMS(&report->timeline, uint32_t)[index];
+	uint32_t number = report->timeline.items[index];
 	const struct change *change = past_change(report->past, number);
 	json_t *entry = change_to_json(report->past, number);
 
@@ -100,5 +100,5 @@ json_t *report_change(const struct report *report, size_t index)
 
 int64_t report_change_time(const struct report *report, size_t index)
 {
-	return past_change(report->past, BUF_ITEMS(&report->timeline, uint32_t)[index])->time;
+	return past_change(report->past, report->timeline.items[index])->time;
 }

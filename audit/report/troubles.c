@@ -6,9 +6,11 @@
 
 struct troubled_port {
 	uint64_t guid; /* the key in its pool */
-	struct buf spans;
-	struct buf stints; /* of const struct stint * */
+	struct spans spans;
+	struct stint_list stints;
 };
+
+struct troubled_ports ARRAY_OF(struct troubled_port *);
 
 static bool has_drifted(const struct port_state *state)
 {
@@ -31,11 +33,11 @@ static const struct port_state *describe_port(const struct listed_span *listed, 
 	const struct stint *first = NULL;
 	const struct party *party;
 
-	FOR_EACH(const struct stint *const, stint, &port->stints)
+	array_for_each(stint, &port->stints)
 		if ((*stint)->until > listed->span.from && (!first || (*stint)->from < first->from))
 			first = *stint;
 	if (!first)
-		first = *BUF_ITEMS(&port->stints, const struct stint *);
+		first = *port->stints.items;
 	party = first->state->party;
 	put(entry, "guid", json_guid(port->guid));
 	put(entry, "port", label_to_json(first->label));
@@ -73,14 +75,14 @@ static const struct trouble_kind {
 };
 
 static void find_ports(const struct scope *scope, const struct trouble_kind *kind,
-		       struct pool *pool, struct buf *ports)
+		       struct pool *pool, struct troubled_ports *ports)
 {
-	struct buf own = { 0 };
+	struct stint_list own = { 0 };
 
-	FOR_EACH(const struct stint, stint, &scope->past->stints)
+	array_for_each(stint, &scope->past->stints)
 		if (stint->state->party == scope->focus)
-			*PUSH(&own, const struct stint *) = stint;
-	FOR_EACH(const struct stint, stint, &scope->past->stints) {
+			push(&own, stint);
+	array_for_each(stint, &scope->past->stints) {
 		const struct port_state *state = stint->state;
 		struct troubled_port *port;
 
@@ -89,45 +91,46 @@ static void find_ports(const struct scope *scope, const struct trouble_kind *kin
 		    (scope->focus && state->party != scope->focus && !past_may_reach(stint, &own)))
 			continue;
 		port = pool_add(pool, &stint->label->guid, sizeof(uint64_t), sizeof(*port));
-		if (!port->stints.length)
-			*PUSH(ports, struct troubled_port *) = port;
-		*PUSH(&port->stints, const struct stint *) = stint;
+		if (!port->stints.count)
+			push(ports, port);
+		push(&port->stints, stint);
 		spans_add(&port->spans, stint_span(stint));
 	}
-	buf_free(&own);
+	array_free(&own);
 }
 
 /* A breach is told once, and not again as the drift that caused it. */
-static int64_t count_other_incidents(const struct scope *scope, struct buf *all)
+static int64_t count_other_incidents(const struct scope *scope, struct spans *all)
 {
 	int64_t count = 0;
 
 	spans_tidy(all);
-	FOR_EACH(const struct span, span, all)
+	array_for_each(span, all)
 		count += !spans_find(&scope->breaches, span->from, span->until);
 	return count;
 }
 
 static json_t *list_trouble(const struct scope *scope, const struct trouble_kind *kind)
 {
-	struct buf ports = { 0 }, all = { 0 };
+	struct troubled_ports ports = { 0 };
+	struct spans all = { 0 };
 	struct span_list list = { 0 };
 	struct pool pool = { 0 };
 	json_t *result;
 
 	find_ports(scope, kind, &pool, &ports);
-	FOR_EACH(struct troubled_port *, port, &ports) {
+	array_for_each(port, &ports) {
 		span_list_add(&list, scope->past, &(*port)->spans, *port);
 		spans_add_all(&all, &(*port)->spans);
 	}
 	result = span_list_finish(&list, scope->past, scope->limit, kind->describe);
 	put(result, "incidents_without_breach", json_integer(count_other_incidents(scope, &all)));
-	FOR_EACH(struct troubled_port *, port, &ports) {
-		buf_free(&(*port)->spans);
-		buf_free(&(*port)->stints);
+	array_for_each(port, &ports) {
+		array_free(&(*port)->spans);
+		array_free(&(*port)->stints);
 	}
-	buf_free(&ports);
-	buf_free(&all);
+	array_free(&ports);
+	array_free(&all);
 	pool_free(&pool);
 	return result;
 }

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* How well the period was watched: its gaps, the alarms that stood, and whether switches enforced.
- */
+/* How well the period was watched: its gaps, its alarms, and whether switches enforced keys. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,16 +18,16 @@ static void describe_gap(const struct past *past, const struct listed_span *list
 static json_t *list_gaps(const struct scope *scope, bool with_bridged)
 {
 	struct span_list list = { 0 };
-	struct buf one = { 0 };
+	struct spans one = { 0 };
 
-	FOR_EACH(const struct gap, gap, &scope->past->gaps) {
+	array_for_each(gap, &scope->past->gaps) {
 		if (gap->bridged && !with_bridged)
 			continue;
-		buf_truncate(&one, 0);
+		array_reset(&one);
 		spans_add(&one, gap->span);
 		span_list_add(&list, scope->past, &one, gap);
 	}
-	buf_free(&one);
+	array_free(&one);
 	/* A timer makes tens of thousands of bridged gaps, which are of no interest one by one. */
 	return span_list_finish(&list, scope->past, with_bridged ? MAX_LISTED : scope->limit,
 				describe_gap);
@@ -63,14 +62,14 @@ static void add_alarms(struct scope *scope)
 {
 	json_t *kinds = need(json_object());
 	struct span_list list = { 0 };
-	struct buf spans = { 0 };
+	struct spans spans = { 0 };
 
-	FOR_EACH(const struct standing_alarm, alarm, &scope->past->alarms) {
+	array_for_each(alarm, &scope->past->alarms) {
 		if (!spans_find(&alarm->spans, scope->past->from, scope->past->to + 1))
 			continue;
 		if (!alarm->warning || !json_object_get(kinds, alarm->kind))
 			put(kinds, alarm->kind, json_string(alarm->warning ? "warning" : "alarm"));
-		buf_truncate(&spans, 0);
+		array_reset(&spans);
 		spans_add_all(&spans, &alarm->spans);
 		if (!alarm->warning)
 			span_list_add(&list, scope->past, &spans, alarm);
@@ -78,14 +77,14 @@ static void add_alarms(struct scope *scope)
 	put(scope->findings, "alarms", kinds);
 	put(scope->findings, "alarm_spans",
 	    span_list_finish(&list, scope->past, MAX_LISTED, describe_alarm));
-	buf_free(&spans);
+	array_free(&spans);
 }
 
 static int64_t count_links(const struct past *past, int64_t time)
 {
 	int64_t count = 0;
 
-	FOR_EACH(const struct stint, stint, &past->stints)
+	array_for_each(stint, &past->stints)
 		count += stint->from <= time && stint->until > time && stint->state->present &&
 			 stint->state->type != NODE_SWITCH && stint->label->at;
 	return count;
@@ -97,7 +96,7 @@ static json_t *enforcement_to_json(const struct past *past)
 	const char *result =
 		past_watched(past, &(struct span){ 0, FOREVER, 0 }) ? "all" : "unknown";
 
-	FOR_EACH(const struct standing_alarm, alarm, &past->alarms) {
+	array_for_each(alarm, &past->alarms) {
 		int64_t count = strtoll(alarm->message, NULL, 10);
 
 		if (strcmp(alarm->kind, "not_enforced") != 0 ||

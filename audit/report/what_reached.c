@@ -34,7 +34,7 @@ static void add_splits(struct inquiry *inquiry, const struct past *past)
 	struct splits splits = { 0 };
 
 	splits_find(past, &splits);
-	FOR_EACH(struct split *const, split, &splits.items)
+	array_for_each(split, &splits.found)
 		for (size_t i = 0; i < 2; i++)
 			if (subject_of(inquiry, (*split)->tenants[i]))
 				reachers_add_split(&inquiry->reachers, (*split)->tenants[i],
@@ -65,7 +65,7 @@ static json_t *answer_to_json(struct inquiry *inquiry, const struct past *past, 
 	bool complete = !add_doubts(answer, past, &inquiry->selection, 1);
 	bool breach = add_entries(list, &inquiry->reachers, NULL);
 
-	FOR_EACH(struct party *const, party, &past->parties)
+	array_for_each(party, &past->parties)
 		if (subject_of(inquiry, *party))
 			breach |= add_entries(list, &inquiry->reachers, *party);
 	put(answer, "complete", json_boolean(complete));

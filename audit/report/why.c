@@ -16,9 +16,9 @@ struct meeting {
 
 struct joining_key {
 	uint64_t pkey; /* the key in its pool */
-	struct buf spans[BASIS_COUNT];
-	struct buf breach;
-	struct buf meetings;
+	struct spans spans[BASIS_COUNT];
+	struct spans breach;
+	struct ARRAY_OF(struct meeting) meetings;
 };
 
 struct inquiry {
@@ -26,7 +26,7 @@ struct inquiry {
 	struct selection sides[2];
 	struct pool pool;
 	struct pool moments; /* each key's times that have a meeting */
-	struct buf keys;     /* of struct joining_key * */
+	struct ARRAY_OF(struct joining_key *) keys;
 };
 
 static unsigned int sides_of(const struct stint *stint, void *context)
@@ -45,11 +45,11 @@ static void note_meeting(struct inquiry *inquiry, struct joining_key *key, const
 	const int64_t moment[] = { link->pkey, meeting.time };
 
 	if (pool_find(&inquiry->moments, moment, sizeof(moment)) ||
-	    !reach_witnesses(link, BASIS_SEEN, meeting.time, meeting.stints))
+	    !reach_witnesses(link, BASIS_READ, meeting.time, meeting.stints))
 		return;
 	pool_add(&inquiry->moments, moment, sizeof(moment), sizeof(moment));
 	meeting.time = last;
-	*PUSH(&key->meetings, struct meeting) = meeting;
+	push(&key->meetings, meeting);
 }
 
 static void visit(const struct link *link, void *context)
@@ -58,12 +58,12 @@ static void visit(const struct link *link, void *context)
 	const uint64_t pkey = link->pkey;
 	struct joining_key *key = pool_add(&inquiry->pool, &pkey, sizeof(pkey), sizeof(*key));
 
-	if (!key->spans[BASIS_DECIDED].length && !key->spans[BASIS_SEEN].length)
-		*PUSH(&inquiry->keys, struct joining_key *) = key;
+	if (!key->spans[BASIS_DECIDED].count && !key->spans[BASIS_READ].count)
+		push(&inquiry->keys, key);
 	for (enum basis basis = 0; basis < BASIS_COUNT; basis++)
 		spans_add_all(&key->spans[basis], &link->spans[basis]);
-	spans_add_all(&key->breach, &link->breach[BASIS_SEEN]);
-	FOR_EACH(const struct span, span, &link->spans[BASIS_SEEN])
+	spans_add_all(&key->breach, &link->breach[BASIS_READ]);
+	array_for_each(span, &link->spans[BASIS_READ])
 		if (past_covers(inquiry->past, past_start(inquiry->past, span), span->until))
 			note_meeting(inquiry, key, link, span);
 }
@@ -85,8 +85,8 @@ static void describe_meeting(const struct past *past, const struct meeting *meet
 		const struct port_state *state = meeting->stints[i]->state;
 
 		if (state->found > found &&
-		    pkeys_cover(*state->keys[BASIS_SEEN], pkey | PKEY_FULL) +
-				    pkeys_cover(*state->keys[BASIS_SEEN], pkey) >
+		    pkeys_cover(*state->keys[BASIS_READ], pkey | PKEY_FULL) +
+				    pkeys_cover(*state->keys[BASIS_READ], pkey) >
 			    pkeys_cover(*state->keys[BASIS_DECIDED], pkey | PKEY_FULL) +
 				    pkeys_cover(*state->keys[BASIS_DECIDED], pkey))
 			found = state->found;
@@ -105,7 +105,7 @@ static void describe(const struct past *past, const struct listed_span *listed, 
 	const struct key_use *use = past_key_use(past, (uint16_t)key->pkey, span);
 	const struct meeting *last = NULL;
 
-	FOR_EACH(const struct meeting, meeting, &key->meetings)
+	array_for_each(meeting, &key->meetings)
 		if (span_meets(span, meeting->time, meeting->time + 1) &&
 		    (!last || meeting->time > last->time))
 			last = meeting;
@@ -126,12 +126,13 @@ static json_t *list_split_hosts(const struct inquiry *inquiry)
 	struct splits splits = { 0 };
 
 	splits_find(inquiry->past, &splits);
-	FOR_EACH(struct split *const, split, &splits.items) {
+	array_for_each(split, &splits.found) {
 		uint32_t a = (*split)->tenants[0]->number, b = (*split)->tenants[1]->number;
 
 		if ((near[a] && far[b]) || (near[b] && far[a]))
-			append(list, json_pack("{soso}", "host", json_text((*split)->host), "spans",
-					       spans_to_json(inquiry->past, &(*split)->spans)));
+			append(list,
+			       json_pack("{so so}", "host", json_text((*split)->host), "spans",
+					 spans_to_json(inquiry->past, &(*split)->spans)));
 	}
 	splits_free(&splits);
 	return list;
@@ -145,14 +146,14 @@ static json_t *answer_to_json(struct inquiry *inquiry, const char *const names[2
 	bool doubt = add_doubts(answer, past, inquiry->sides, 2), seen = false, decided = false;
 	struct span_list list = { 0 };
 
-	FOR_EACH(struct joining_key *, item, &inquiry->keys) {
+	array_for_each(item, &inquiry->keys) {
 		struct joining_key *key = *item;
 
 		past_clip(past, &key->spans[BASIS_DECIDED]);
 		past_clip(past, &key->breach);
-		span_list_add(&list, past, &key->spans[BASIS_SEEN], key);
-		decided |= key->spans[BASIS_DECIDED].length > 0;
-		FOR_EACH(const struct span, span, &key->spans[BASIS_SEEN])
+		span_list_add(&list, past, &key->spans[BASIS_READ], key);
+		decided |= key->spans[BASIS_DECIDED].count > 0;
+		array_for_each(span, &key->spans[BASIS_READ])
 			seen |= past_watched(past, span);
 	}
 	put(answer, "spans", span_list_finish(&list, past, SIZE_MAX, describe));
@@ -177,15 +178,15 @@ json_t *ask_why(const struct past *past, const char *const names[2], struct diag
 		reach_ask(past, &(struct reach_question){ sides_of, visit, &inquiry, true });
 		answer = answer_to_json(&inquiry, names);
 	}
-	FOR_EACH(struct joining_key *, key, &inquiry.keys) {
-		buf_free(&(*key)->spans[BASIS_DECIDED]);
-		buf_free(&(*key)->spans[BASIS_SEEN]);
-		buf_free(&(*key)->breach);
-		buf_free(&(*key)->meetings);
+	array_for_each(key, &inquiry.keys) {
+		array_free(&(*key)->spans[BASIS_DECIDED]);
+		array_free(&(*key)->spans[BASIS_READ]);
+		array_free(&(*key)->breach);
+		array_free(&(*key)->meetings);
 	}
 	selection_free(&inquiry.sides[0]);
 	selection_free(&inquiry.sides[1]);
-	buf_free(&inquiry.keys);
+	array_free(&inquiry.keys);
 	pool_free(&inquiry.pool);
 	pool_free(&inquiry.moments);
 	return answer;

@@ -3,16 +3,17 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/activate/activation.h"
+#include "cli/activate/keys.h"
+#include "cli/activate/plugin_options.h"
+#include "cli/activate/result.h"
+#include "cli/activate/service.h"
+#include "cli/common/paths.h"
 #include "cli/discover.h"
-#include "cli/paths.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/ib/opensm_conf.h"
 #include "policy/render.h"
 #include "policy/store.h"
-
-#define HIDDEN_VALUE "(not shown)"
 
 static const struct cli_option options[] = {
 	[OPTION_CONF] = { "opensm-conf", "FILE",
@@ -33,37 +34,6 @@ static const struct cli_option options[] = {
 			  "find OpenSM's options, cache and systemd units below DIR, not /" },
 	{ NULL, NULL, NULL },
 };
-
-bool activation_refuse(struct activation *self, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	diag_vadd(&self->cli->diags, SEVERITY_ERROR, NOWHERE, format, args);
-	va_end(args);
-	return false;
-}
-
-bool activation_change(struct activation *self, const char *option, const char *value)
-{
-	const char *old = conf_get(&self->conf, option, NULL);
-	bool hide = opensm_conf_is_key(option);
-
-	if (!old || strcmp(old, value) != 0)
-		self->changes = json_append(
-			self->changes, json_pack("{s:s, s:o, s:o}", "option", option, "from",
-						 json_text(old && hide ? HIDDEN_VALUE : old), "to",
-						 json_text(hide ? HIDDEN_VALUE : value)));
-	return conf_set(&self->conf, option, value);
-}
-
-bool activation_is_local(const struct activation *self, uint64_t guid)
-{
-	for (size_t i = 0; i < BUF_COUNT(&self->local_ports, struct local_port); i++)
-		if (BUF_ITEMS(&self->local_ports, struct local_port)[i].guid == guid)
-			return true;
-	return false;
-}
 
 static bool is_true(struct conf *conf, const char *key)
 {
@@ -124,7 +94,7 @@ static bool load_fabric(struct activation *self)
 	return self->fabric;
 }
 
-/* The links have the lanes of the last start, and get those of these options at the next. */
+/* The links have the VLs of the last start, and get those of these options at the next. */
 static void foresee_lanes(struct activation *self)
 {
 	uint64_t max_op_vls = UINT8_MAX;

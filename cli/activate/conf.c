@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/paths.h"
+#include "cli/common/paths.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/ib/opensm_conf.h"

@@ -6,6 +6,8 @@
  * managers with different sm_keys ignore each other and are both master. So keys are made only
  * where no other manager runs, and the result is checked against the fabric before it is written.
  */
+#include "cli/activate/keys.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -13,7 +15,6 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "cli/activate/activation.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/ib/opensm_conf.h"
@@ -304,7 +305,7 @@ static bool check_device(struct activation *self, const struct fabric_port *port
 		return true;
 	}
 	*changing = true;
-	/* OpenSM forgets the old key as it sends the new one, so one lost packet locks it out. */
+	/* OpenSM forgets the old key as it sends the new one, so one lost SMP locks it out. */
 	if (self->values[OPTION_NEW_KEYS] && level && !mad_get_field(info, 0, IB_PORT_MKEY_LEASE_F))
 		return activation_refuse(self,
 					 "0x%016" PRIx64
@@ -323,7 +324,7 @@ static bool check_device(struct activation *self, const struct fabric_port *port
 					 TAKE_KEYS);
 }
 
-/* Tenants' cards are left out, as they can claim anything. */
+/* Tenants' HCAs are left out, as they can claim anything. */
 static bool check_m_key(struct activation *self, const struct others *others)
 {
 	const struct fabric *fabric = self->live ? live_fabric(self->live) : NULL;

@@ -4,7 +4,7 @@
 #define IBTENANT_CLI_ACTIVATE_LOADABLE_H
 
 #include "cli/cli.h"
-#include "cli/opensm_program.h"
+#include "cli/common/opensm_program.h"
 
 struct installation {
 	struct opensm_program opensm;

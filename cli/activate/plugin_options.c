@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Names the plugin, its folders and the safety net in opensm.conf. */
+#include "cli/activate/plugin_options.h"
+
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/activate/activation.h"
-#include "cli/paths.h"
+#include "cli/common/paths.h"
 #include "lib/base/file.h"
 #include "policy/store.h"
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* What `activate` reports. */
-#include "cli/activate/activation.h"
+#include "cli/activate/result.h"
+
 #include "lib/base/text.h"
 
 static void format_changes(struct buf *out, const json_t *result, const char *verb)
@@ -84,24 +85,24 @@ static json_t *list_service_files(const struct activation *self, bool ok)
 
 int activation_print(struct activation *self, int exit_code)
 {
-	const struct json_field fields[] = {
-		{ "ok", json_boolean(exit_code == EXIT_FINE) },
-		{ "dry_run", json_boolean(self->values[OPTION_DRY_RUN]) },
-		{ "checked_against", json_text(self->checked_against) },
-		{ "opensm_version", json_text(self->installation.opensm.version) },
-		{ "plugin", json_text(self->installation.plugin) },
-		{ "safety_net", json_text(self->net_path) },
-		{ "safety_net_changed", json_boolean(self->net.length) },
-		{ "opensm_conf", json_text(self->conf.path) },
-		{ "changes", exit_code == EXIT_FINE ? json_incref(self->changes) : json_array() },
-		{ "backup", json_text(self->backup[0] ? self->backup : NULL) },
-		{ "port", self->port ? json_guid(self->port->guid) : json_null() },
-		{ "keys_changed", json_boolean(self->keys_changed) },
-		{ "guid2mkey_removed", json_boolean(self->guid2mkey_is_stale) },
-		{ "service_files", list_service_files(self, exit_code == EXIT_FINE) },
-		{ "diagnostics", diags_to_json(&self->cli->diags) },
-	};
+	json_t *object = json_object();
 
-	return cli_print_result(self->cli, json_from_fields(fields, ARRAY_SIZE(fields)),
-				format_result, exit_code);
+	object = json_with(object, "ok", json_boolean(exit_code == EXIT_FINE));
+	object = json_with(object, "dry_run", json_boolean(self->values[OPTION_DRY_RUN]));
+	object = json_with(object, "checked_against", json_text(self->checked_against));
+	object = json_with(object, "opensm_version", json_text(self->installation.opensm.version));
+	object = json_with(object, "plugin", json_text(self->installation.plugin));
+	object = json_with(object, "safety_net", json_text(self->net_path));
+	object = json_with(object, "safety_net_changed", json_boolean(self->net.length));
+	object = json_with(object, "opensm_conf", json_text(self->conf.path));
+	object = json_with(object, "changes",
+			   exit_code == EXIT_FINE ? json_incref(self->changes) : json_array());
+	object = json_with(object, "backup", json_text(self->backup[0] ? self->backup : NULL));
+	object = json_with(object, "port", self->port ? json_guid(self->port->guid) : json_null());
+	object = json_with(object, "keys_changed", json_boolean(self->keys_changed));
+	object = json_with(object, "guid2mkey_removed", json_boolean(self->guid2mkey_is_stale));
+	object = json_with(object, "service_files",
+			   list_service_files(self, exit_code == EXIT_FINE));
+	object = json_with(object, "diagnostics", diags_to_json(&self->cli->diags));
+	return cli_print_result(self->cli, object, format_result, exit_code);
 }

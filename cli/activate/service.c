@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Has systemd run one OpenSM on this fabric, restart it, and keep its keys out of the logs. */
+#include "cli/activate/service.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -8,9 +10,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/activate/activation.h"
-#include "cli/lab/process.h"
-#include "cli/paths.h"
+#include "cli/activate/plugin_options.h"
+#include "cli/common/paths.h"
+#include "cli/common/process.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/ib/opensm_conf.h"
@@ -395,7 +397,7 @@ static bool write_ports(struct activation *self)
 static bool reload_systemd(struct activation *self)
 {
 	static const char *const argv[] = { "systemctl", "daemon-reload", NULL };
-	const struct buf settings = { 0 };
+	const struct environment settings = { 0 };
 	const struct launch launch = { .argv = argv, .settings = &settings };
 	struct process process;
 	char sign[PATH_MAX];

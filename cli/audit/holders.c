@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* ibtenant audit holders: who had a host, from when to when, by whose change and why. */
 #include "audit/report/questions.h"
-#include "cli/audit/question.h"
-#include "cli/table.h"
+#include "cli/common/logs/options.h"
+#include "cli/common/logs/question.h"
+#include "cli/common/table.h"
 #include "lib/base/text.h"
 
 static void format_holder(struct buf *out, const json_t *row)

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "audit/history/history.h"
-#include "cli/audit/audit.h"
-#include "cli/audit/logs.h"
-#include "cli/paths.h"
+#include "cli/common/logs/logs.h"
+#include "cli/common/logs/options.h"
+#include "cli/common/paths.h"
 #include "lib/base/text.h"
 
 enum {
@@ -80,8 +80,8 @@ static int rebuild(struct cli *cli, const struct values *folders, int64_t time, 
 	const struct replay *replay;
 	int code = EXIT_TROUBLE;
 	size_t source = 0;
-	struct history *history = history_open_at(folders->items, folders->count, time, &source,
-						  &observation, &cli->diags);
+	struct history *history = history_open_at(folders->list.items, folders->list.count, time,
+						  &source, &observation, &cli->diags);
 
 	if (!history)
 		return code;

@@ -3,8 +3,9 @@
 #include <string.h>
 
 #include "audit/report/questions.h"
-#include "cli/audit/question.h"
-#include "cli/table.h"
+#include "cli/common/logs/options.h"
+#include "cli/common/logs/question.h"
+#include "cli/common/table.h"
 #include "lib/base/text.h"
 
 static const char *noun_of(const char *kind)

@@ -3,9 +3,12 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "audit/loader/load.h"
 #include "audit/page/page.h"
-#include "cli/audit/logs.h"
-#include "cli/audit/question.h"
+#include "cli/common/logs/chain.h"
+#include "cli/common/logs/logs.h"
+#include "cli/common/logs/options.h"
+#include "cli/common/logs/question.h"
 #include "lib/base/text.h"
 
 enum {
@@ -27,8 +30,11 @@ static void *verify(void *context)
 {
 	struct verification *job = context;
 
-	job->chain =
-		audit_verify_logs(&job->cli, job->logs, job->values[KEY], job->values[CHECKPOINT]);
+	job->chain = chain_verify(
+		&job->cli, &(struct chain_request){ .state_dirs = job->logs->list.items,
+						    .count = job->logs->list.count,
+						    .keys = job->values[KEY],
+						    .checkpoints = job->values[CHECKPOINT] });
 	return NULL;
 }
 

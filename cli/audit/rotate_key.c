@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "audit/record.h"
-#include "cli/audit/audit.h"
+#include "cli/common/logs/failure.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/log/files.h"

@@ -2,9 +2,9 @@
 /* ibtenant audit verify: checks the whole log against its key and checkpoints. */
 #include <inttypes.h>
 
-#include "cli/audit/audit.h"
-#include "cli/audit/chain.h"
-#include "cli/audit/logs.h"
+#include "cli/common/logs/chain.h"
+#include "cli/common/logs/logs.h"
+#include "cli/common/logs/options.h"
 #include "lib/base/text.h"
 #include "lib/log/files.h"
 
@@ -129,7 +129,7 @@ static int run(struct cli *cli, const struct arguments *arguments)
 	json_t *chain = NULL;
 
 	if (audit_list_logs(cli, values[ALSO], &logs))
-		chain = chain_verify(cli, &(struct chain_request){ logs.items, logs.count,
+		chain = chain_verify(cli, &(struct chain_request){ logs.list.items, logs.list.count,
 								   values[KEY], values[CHECKPOINT],
 								   .strict = values[STRICT],
 								   .shows_progress = true });

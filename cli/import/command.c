@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/common/paths.h"
 #include "cli/import/import.h"
-#include "cli/paths.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/ib/topology.h"

@@ -1,16 +1,19 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* ibsim: starting it, its console, and putting programs on its fabric. */
+#include "cli/lab/simulator.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <signal.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/lab/lab.h"
+#include "cli/lab/endports.h"
+#include "cli/lab/lab_file.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/ib/topology.h"
@@ -105,7 +108,7 @@ static int launch_ibsim(struct lab *lab, const char *program, const struct fabri
 			       MULTICAST_LIDS,
 			       "fabric.topo",
 			       NULL };
-	struct buf settings = { 0 };
+	struct environment settings = { 0 };
 	struct launch launch = {
 		.argv = argv,
 		.settings = &settings,
@@ -116,10 +119,10 @@ static int launch_ibsim(struct lab *lab, const char *program, const struct fabri
 	int error;
 
 	lab->socket_name = lab_text(lab, "ibtenant-%d-%" PRIx64, (int)getpid(), clock_wall());
-	settings_add(&settings, lab_text(lab, "IBSIM_SOCKNAME=%s", lab->socket_name));
-	settings_add(&settings, "LD_PRELOAD");
+	array_add(&settings, lab_text(lab, "IBSIM_SOCKNAME=%s", lab->socket_name));
+	array_add(&settings, "LD_PRELOAD");
 	error = process_start(&launch, &lab->simulator);
-	buf_free(&settings);
+	array_free(&settings);
 	return error ? lab_fail(lab, "cannot run %s: %s", program, strerror(-error)) : 0;
 }
 
@@ -166,7 +169,7 @@ int simulator_start(struct lab *lab, const struct fabric *fabric)
 	int output, error;
 
 	if (find_program(lab, "ibsim", program) || find_client_library(lab) ||
-	    write_files(lab, fabric) || seats_save(lab) || launch_ibsim(lab, program, fabric) ||
+	    write_files(lab, fabric) || endports_save(lab) || launch_ibsim(lab, program, fabric) ||
 	    lab_save(lab))
 		return -1;
 	output = open_output(lab);
@@ -244,16 +247,16 @@ static const char *preloads(struct lab *lab)
 	return first && *first ? lab_text(lab, "%s:%s", first, list) : list;
 }
 
-int simulator_environment(struct lab *lab, const char *node, struct buf *settings)
+int simulator_environment(struct lab *lab, const char *node, struct environment *settings)
 {
-	/* The loader only warns about a missing preload, and the program would find real cards. */
+	/* The loader only warns about a missing preload, and the program would find real HCAs. */
 	if (access(lab->client_library, R_OK))
 		return lab_fail(lab, "cannot read %s: %s; reinstall the libumad2sim0 package",
 				lab->client_library, strerror(errno));
-	settings_add(settings, lab_text(lab, "LD_PRELOAD=%s", preloads(lab)));
-	settings_add(settings, lab_text(lab, "IBSIM_SOCKNAME=%s", lab->socket_name));
-	settings_add(settings, lab_text(lab, "SIM_HOST=%s", node));
-	settings_add(settings, "IBSIM_SERVER_NAME");
-	settings_add(settings, "SIM_SET_ISSM");
+	array_add(settings, lab_text(lab, "LD_PRELOAD=%s", preloads(lab)));
+	array_add(settings, lab_text(lab, "IBSIM_SOCKNAME=%s", lab->socket_name));
+	array_add(settings, lab_text(lab, "SIM_HOST=%s", node));
+	array_add(settings, "IBSIM_SERVER_NAME");
+	array_add(settings, "SIM_SET_ISSM");
 	return 0;
 }

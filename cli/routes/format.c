@@ -2,8 +2,8 @@
 /* The results of `ibtenant routes`, for people. */
 #include <inttypes.h>
 
+#include "cli/common/table.h"
 #include "cli/routes/routes.h"
-#include "cli/table.h"
 #include "lib/base/text.h"
 
 #define TENANTS_SHOWN 6

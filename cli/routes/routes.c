@@ -98,8 +98,7 @@ static int print_paths(struct cli *cli, const struct routes *routes, const struc
 		json_decref(paths);
 		return cli_fail(cli, "A and B are the same port; name two");
 	}
-	return cli_print_result(cli,
-				json_pack("{s:b, s:o}", "complete", all_arrive, "paths", paths),
+	return cli_print_result(cli, json_pack("{sb so}", "complete", all_arrive, "paths", paths),
 				format_paths, all_arrive ? EXIT_FINE : EXIT_FINDING);
 }
 

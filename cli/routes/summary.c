@@ -11,7 +11,7 @@ struct used_link {
 	uint64_t routes;
 	const struct link_use *uses;
 	size_t use_count;
-	uint16_t shared_lanes; /* a bit for each lane that more than one tenant is on */
+	uint16_t shared_lanes; /* a bit for each VL that more than one tenant is on */
 };
 
 struct tenant_totals {
@@ -32,7 +32,7 @@ struct summary {
 	struct tenant_totals *tenants; /* as policy.partitions */
 };
 
-/* "leaf01/7", and "dgx01:mlx5_0" for a card. */
+/* "leaf01/7", and "dgx01:mlx5_0" for an HCA. */
 static json_t *routes_port_name(const struct routes *routes, const struct fabric_port *port)
 {
 	struct buf name = { 0 };
@@ -135,7 +135,7 @@ static json_t *link_ends(const struct summary *summary, uint32_t l)
 	const struct fabric_port *port =
 		&graph->vertices[link_from(graph, l)].node->ports[graph->links[l].port];
 
-	return json_pack("{s:o, s:o}", "from", routes_port_name(summary->routes, port), "to",
+	return json_pack("{so so}", "from", routes_port_name(summary->routes, port), "to",
 			 routes_port_name(summary->routes, port->peer));
 }
 
@@ -144,10 +144,10 @@ static json_t *link_to_json(const struct summary *summary, const struct used_lin
 	json_t *object = link_ends(summary, link->link), *tenants = json_array();
 
 	for (size_t i = 0; i < link->use_count; i++)
-		tenants = json_append(tenants, json_pack("{s:s, s:I, s:i}", "name",
-							 link->uses[i].tenant->name, "routes",
-							 (json_int_t)link->uses[i].routes, "lane",
-							 lane_of(summary, &link->uses[i])));
+		tenants = json_append(tenants,
+				      json_pack("{ss sI si}", "name", link->uses[i].tenant->name,
+						"routes", (json_int_t)link->uses[i].routes, "lane",
+						lane_of(summary, &link->uses[i])));
 	object = json_with(object, "routes", json_integer((json_int_t)link->routes));
 	object = json_with(object, "shares_lane", json_boolean(link->shared_lanes));
 	return json_with(object, "tenants", tenants);
@@ -171,15 +171,12 @@ static json_t *list_tenants(const struct summary *summary)
 
 	for (size_t i = 0; i < policy->partition_count; i++) {
 		const struct tenant_totals *totals = &summary->tenants[i];
-		const struct json_field fields[] = {
-			{ "name", json_text(policy->partitions[i].name) },
-			{ "ports", json_integer(totals->ports) },
-			{ "links", json_integer(totals->links) },
-			{ "shared_links", json_integer(totals->shared_links) },
-			{ "shared_lanes", json_integer(totals->shared_lanes) },
-			{ "foreign_links", json_integer(totals->foreign_links) },
-		};
-		json_t *row = json_from_fields(fields, ARRAY_SIZE(fields));
+		json_t *row = json_pack(
+			"{so so so so so so}", "name", json_text(policy->partitions[i].name),
+			"ports", json_integer(totals->ports), "links", json_integer(totals->links),
+			"shared_links", json_integer(totals->shared_links), "shared_lanes",
+			json_integer(totals->shared_lanes), "foreign_links",
+			json_integer(totals->foreign_links));
 
 		if (policy->partitions[i].kind == PARTITION_TENANT)
 			list = json_append(list, row);
@@ -211,7 +208,7 @@ static json_t *list_dead_ends(const struct routes *routes, const struct route_su
 
 		buf_free(&hops);
 		list = json_append(list,
-				   json_pack("{s:o, s:o, s:i, s:o, s:s?}", "from",
+				   json_pack("{so so si so ss?}", "from",
 					     routes_switch_name(routes, end->from), "to",
 					     routes_port_name(routes, end->to), "lid", end->lid,
 					     "stops_at", routes_switch_name(routes, stop),
@@ -235,27 +232,30 @@ json_t *summarise_routes(const struct routes *routes, const struct route_survey 
 	if (!summary.links || !summary.tenants || !count_all(&summary, survey))
 		return NULL;
 
-	const struct json_field fields[] = {
-		{ "switches", json_integer(graph->count) },
-		{ "hosts", json_integer(survey->hosts) },
-		{ "links", json_integer(graph->link_count) },
-		{ "complete",
-		  json_boolean(!survey->missing_host_routes && !survey->hosts_without_lid) },
-		{ "hosts_without_lid", json_integer(survey->hosts_without_lid) },
-		{ "missing_routes", json_integer((json_int_t)survey->missing_host_routes) },
-		{ "missing_switch_routes",
-		  json_integer((json_int_t)survey->missing_switch_routes) },
-		{ "dead_ends", list_dead_ends(routes, survey) },
-		{ "credit_loop", loop_to_json(&summary, &survey->host_loop) },
-		{ "switch_credit_loop", loop_to_json(&summary, &survey->switch_loop) },
-		{ "shared_links", json_integer(summary.shared_links) },
-		{ "shared_lanes", json_integer(summary.links_with_shared_lane) },
-		{ "tenants", list_tenants(&summary) },
-		{ "shared", list_links(&summary, compare_by_sharing, summary.shared_links, limit) },
-		{ "hottest", list_links(&summary, compare_by_heat, summary.used_links, limit) },
-	};
+	json_t *object = json_object();
 
-	return json_from_fields(fields, ARRAY_SIZE(fields));
+	object = json_with(object, "switches", json_integer(graph->count));
+	object = json_with(object, "hosts", json_integer(survey->hosts));
+	object = json_with(object, "links", json_integer(graph->link_count));
+	object =
+		json_with(object, "complete",
+			  json_boolean(!survey->missing_host_routes && !survey->hosts_without_lid));
+	object = json_with(object, "hosts_without_lid", json_integer(survey->hosts_without_lid));
+	object = json_with(object, "missing_routes",
+			   json_integer((json_int_t)survey->missing_host_routes));
+	object = json_with(object, "missing_switch_routes",
+			   json_integer((json_int_t)survey->missing_switch_routes));
+	object = json_with(object, "dead_ends", list_dead_ends(routes, survey));
+	object = json_with(object, "credit_loop", loop_to_json(&summary, &survey->host_loop));
+	object = json_with(object, "switch_credit_loop",
+			   loop_to_json(&summary, &survey->switch_loop));
+	object = json_with(object, "shared_links", json_integer(summary.shared_links));
+	object = json_with(object, "shared_lanes", json_integer(summary.links_with_shared_lane));
+	object = json_with(object, "tenants", list_tenants(&summary));
+	object = json_with(object, "shared",
+			   list_links(&summary, compare_by_sharing, summary.shared_links, limit));
+	return json_with(object, "hottest",
+			 list_links(&summary, compare_by_heat, summary.used_links, limit));
 }
 
 static json_t *hop_to_json(const struct routes *routes, const struct fabric_port *port,
@@ -264,7 +264,7 @@ static json_t *hop_to_json(const struct routes *routes, const struct fabric_port
 	const struct graph *graph = routes->forwarding.graph;
 	uint32_t l = graph->vertices[graph->vertex_of[port->node->index]].link_at[port->number];
 
-	return json_pack("{s:o, s:o, s:o}", "from", routes_port_name(routes, port), "to",
+	return json_pack("{so so so}", "from", routes_port_name(routes, port), "to",
 			 port->peer ? routes_port_name(routes, port->peer) : json_null(), "lane",
 			 l == NO_INDEX ? json_null() :
 					 json_integer(routes->forwarding.lanes[l][sl]));
@@ -303,17 +303,16 @@ json_t *describe_path(const struct routes *routes, const struct fabric_port *fro
 			list, hop_to_json(routes, BUF_ITEMS(&hops, struct fabric_port *)[i], sl));
 	buf_free(&hops);
 
-	const struct json_field fields[] = {
-		{ "from", routes_port_name(routes, from) },
-		{ "to", routes_port_name(routes, to) },
-		{ "lid", json_integer(to->lid) },
-		{ "sl", json_integer(sl) },
-		{ "hops", list },
-		{ "arrives", json_boolean(!problem) },
-		{ "stops_at",
-		  problem && stop != NO_INDEX ? routes_switch_name(routes, stop) : json_null() },
-		{ "problem", json_text(problem) },
-	};
+	json_t *object = json_object();
 
-	return json_from_fields(fields, ARRAY_SIZE(fields));
+	object = json_with(object, "from", routes_port_name(routes, from));
+	object = json_with(object, "to", routes_port_name(routes, to));
+	object = json_with(object, "lid", json_integer(to->lid));
+	object = json_with(object, "sl", json_integer(sl));
+	object = json_with(object, "hops", list);
+	object = json_with(object, "arrives", json_boolean(!problem));
+	object = json_with(object, "stops_at",
+			   problem && stop != NO_INDEX ? routes_switch_name(routes, stop) :
+							 json_null());
+	return json_with(object, "problem", json_text(problem));
 }

@@ -59,18 +59,17 @@ static bool is_management(const struct host *host)
 
 static json_t *host_to_json(const struct showing *showing, const struct host *host)
 {
-	const struct json_field fields[] = {
-		{ "name", json_text(host->name) },
-		{ "tenants", tenants_of(host) },
-		{ "provides", services_of(showing, host) },
-		{ "management", json_boolean(is_management(host)) },
-		{ "defined_at", explain_place(host->place) },
-	};
+	json_t *object = json_object();
 	struct port_counts counts = { 0 };
 
 	for (size_t i = 0; i < host->port_count; i++)
 		port_counts_add(&counts, showing->view, host->ports[i]->guid);
-	return port_counts_put(json_from_fields(fields, ARRAY_SIZE(fields)), showing, &counts);
+	object = json_with(object, "name", json_text(host->name));
+	object = json_with(object, "tenants", tenants_of(host));
+	object = json_with(object, "provides", services_of(showing, host));
+	object = json_with(object, "management", json_boolean(is_management(host)));
+	object = json_with(object, "defined_at", explain_place(host->place));
+	return port_counts_put(object, showing, &counts);
 }
 
 static json_t *build_hosts(const struct showing *showing)
@@ -79,7 +78,7 @@ static json_t *build_hosts(const struct showing *showing)
 
 	for (size_t i = 0; hosts && i < showing->policy->host_count; i++)
 		hosts = json_append(hosts, host_to_json(showing, &showing->policy->hosts[i]));
-	return json_pack("{s:o}", "hosts", hosts);
+	return json_pack("{so}", "hosts", hosts);
 }
 
 static void format_hosts_result(struct buf *out, const json_t *result)

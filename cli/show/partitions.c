@@ -67,23 +67,23 @@ static json_t *add_keywords(json_t *names, const struct partition *partition, bo
 static json_t *partition_to_json(const struct showing *showing, const struct partition *partition)
 {
 	const struct policy *policy = showing->policy;
-	const struct json_field fields[] = {
-		{ "name", json_text(partition->name) },
-		{ "pkey", json_pkey(partition->pkey) },
-		{ "kind", json_text(partition_noun(partition)) },
-		{ "hosts", add_keywords(member_names(policy, partition, true), partition, true) },
-		{ "limited",
-		  add_keywords(member_names(policy, partition, false), partition, false) },
-		{ "qos", json_text(partition->qos ? partition->qos->name : NULL) },
-		{ "sl", json_integer(partition->sl) },
-		{ "ipoib", json_boolean(partition->ipoib) },
-		{ "defined_at", explain_place(partition->place) },
-	};
+	json_t *object = json_object();
 	struct port_counts counts = { 0 };
 
 	for (size_t i = 0; i < partition->member_count; i++)
 		port_counts_add(&counts, showing->view, partition->members[i].port->guid);
-	return port_counts_put(json_from_fields(fields, ARRAY_SIZE(fields)), showing, &counts);
+	object = json_with(object, "name", json_text(partition->name));
+	object = json_with(object, "pkey", json_pkey(partition->pkey));
+	object = json_with(object, "kind", json_text(partition_noun(partition)));
+	object = json_with(object, "hosts",
+			   add_keywords(member_names(policy, partition, true), partition, true));
+	object = json_with(object, "limited",
+			   add_keywords(member_names(policy, partition, false), partition, false));
+	object = json_with(object, "qos", json_text(partition->qos ? partition->qos->name : NULL));
+	object = json_with(object, "sl", json_integer(partition->sl));
+	object = json_with(object, "ipoib", json_boolean(partition->ipoib));
+	object = json_with(object, "defined_at", explain_place(partition->place));
+	return port_counts_put(object, showing, &counts);
 }
 
 /* The shares that the tenant offers, or else those of which it is a guest. */
@@ -146,7 +146,7 @@ static json_t *list_kind(const struct showing *showing, enum partition_kind kind
 
 static json_t *build_tenants(const struct showing *showing)
 {
-	return json_pack("{s:o}", "tenants", list_kind(showing, PARTITION_TENANT, tenant_to_json));
+	return json_pack("{so}", "tenants", list_kind(showing, PARTITION_TENANT, tenant_to_json));
 }
 
 static void format_members(struct buf *out, const json_t *partition)
@@ -311,7 +311,7 @@ static json_t *service_to_json(const struct showing *showing, const struct parti
 
 static json_t *build_services(const struct showing *showing)
 {
-	return json_pack("{s:o}", "services",
+	return json_pack("{so}", "services",
 			 list_kind(showing, PARTITION_SERVICE, service_to_json));
 }
 
@@ -351,7 +351,7 @@ static json_t *build_partitions(const struct showing *showing)
 	for (size_t i = 0; list && i < showing->policy->partition_count; i++)
 		list = json_append(list,
 				   partition_to_json(showing, &showing->policy->partitions[i]));
-	return json_pack("{s:o}", "partitions", list);
+	return json_pack("{so}", "partitions", list);
 }
 
 static void format_partitions(struct buf *out, const json_t *result)

@@ -16,7 +16,7 @@ static json_t *pin_to_json(const struct inventory_port *known)
 
 static json_t *port_to_json(const struct showing *showing, const struct view_port *port)
 {
-	json_t *object = json_pack("{s:o}", "name", explain_port_name(showing->policy, port->guid));
+	json_t *object = json_pack("{so}", "name", explain_port_name(showing->policy, port->guid));
 
 	if (json_object_update_new(object, view_port_to_json(showing->view, port)) != 0) {
 		json_decref(object);
@@ -99,7 +99,7 @@ static json_t *ports_of_view(const struct showing *showing, bool quarantined_onl
 
 static json_t *build_ports(const struct showing *showing)
 {
-	return json_pack("{s:o}", "ports", ports_of_view(showing, false));
+	return json_pack("{so}", "ports", ports_of_view(showing, false));
 }
 
 static void format_ports(struct buf *out, const json_t *result)
@@ -223,7 +223,7 @@ static json_t *build_quarantine(const struct showing *showing)
 			return NULL;
 		}
 	}
-	return json_pack("{s:o, s:b}", "ports", ports, "known", showing->viewpoint->knows_fabric);
+	return json_pack("{so sb}", "ports", ports, "known", showing->viewpoint->knows_fabric);
 }
 
 static void format_quarantine(struct buf *out, const json_t *result)

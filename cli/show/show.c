@@ -40,7 +40,7 @@ int show_run_form(struct cli *cli, const struct arguments *arguments, const stru
 	showing.policy = viewpoint.view->policy;
 	showing.name = arguments->words[0];
 	exit_code = print(&showing, form->build(&showing), form);
-	view_free(viewpoint.view);
+	viewpoint_free(&viewpoint);
 	return exit_code;
 }
 
@@ -100,15 +100,3 @@ json_t *port_counts_put(json_t *object, const struct showing *showing,
 	object = json_with(object, "confirmed", count_if(devices, counts->confirmed));
 	return json_with(object, "quarantined", count_if(fabric, counts->quarantined));
 }
-
-static const struct command *const subcommands[] = {
-	&show_tenants, &show_tenant,    &show_services, &show_partitions, &show_hosts,
-	&show_host,    &show_all_ports, &show_port,     &show_quarantine, NULL,
-};
-
-const struct command show_command = {
-	.name = "show",
-	.summary = "list tenants, services, hosts, ports and the quarantine",
-	.description = SHOW_HELP,
-	.subcommands = subcommands,
-};

@@ -3,8 +3,8 @@
 #ifndef IBTENANT_CLI_SHOW_SHOW_H
 #define IBTENANT_CLI_SHOW_SHOW_H
 
-#include "cli/table.h"
-#include "cli/viewpoint.h"
+#include "cli/common/table.h"
+#include "cli/view/viewpoint.h"
 #include "lib/base/text.h"
 
 #define SHOW_HELP                                                                           \
@@ -55,7 +55,5 @@ json_t *show_ports(const struct showing *showing, struct buf *guids);
 extern const struct column show_port_columns[];
 
 extern const struct cli_option show_options[];
-extern const struct command show_tenants, show_tenant, show_services, show_partitions;
-extern const struct command show_hosts, show_host, show_all_ports, show_port, show_quarantine;
 
 #endif

@@ -44,7 +44,7 @@ const char *verify_report(struct verification *run, json_t **list, const char *k
 	message = text.failed ? NULL : arena_strdup(run->arena, buf_text(&text));
 	buf_free(&text);
 	*list = json_append(*list,
-			    json_pack("{s:s, s:o, s:o, s:o, s:o}", "kind", kind, "guid",
+			    json_pack("{ss so so so so}", "kind", kind, "guid",
 				      port ? json_guid(port->guid ? port->guid : port->node->guid) :
 					     json_null(),
 				      "name", json_port_name(run, port), "at",
@@ -111,7 +111,7 @@ static void compare_port(struct verification *run, struct observed_port *seen)
 	buf_free(&text);
 }
 
-/* With no policy, the switch port should at least agree with its card. */
+/* With no policy, the switch port should at least agree with its HCA. */
 static void compare_switch_port(struct verification *run, struct observed_port *seen)
 {
 	struct pkeys wanted = run->has_policy ? seen->decision->pkeys : seen->reading.port;

@@ -2,7 +2,7 @@
 /* Words the result of a verification for people. */
 #include <string.h>
 
-#include "cli/table.h"
+#include "cli/common/table.h"
 #include "cli/verify/verify.h"
 #include "lib/base/text.h"
 

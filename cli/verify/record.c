@@ -89,7 +89,7 @@ static void append_run(struct log *log, const struct verification *run, const st
 	alarm_count = list_alarms(run, not_enforced, alarms);
 	log_set_generation(log, log_last_generation(log) + new_policy);
 	record_start(log, &recorder,
-		     json_pack("{s:I, s:s, s:o}", "uid", (json_int_t)getuid(), "cause",
+		     json_pack("{sI ss so}", "uid", (json_int_t)getuid(), "cause",
 			       cause_name(origin.cause), "actor", record_actor(&self)));
 	if (new_policy)
 		record_policy_accepted(log, policy->bundle, NULL, &origin);
@@ -105,7 +105,7 @@ static void append_run(struct log *log, const struct verification *run, const st
 	for (size_t i = 0; i < alarm_count; i++)
 		record_alarm(log, &alarms[i]);
 	record_verified(log, run->began, run->port_count, run->unread, run->differing);
-	log_append(log, "stop", json_pack("{s:s}", "writer", "verify"));
+	log_append(log, "stop", json_pack("{ss}", "writer", "verify"));
 }
 
 static int write_log(struct cli *cli, const struct verification *run)

@@ -6,8 +6,8 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "cli/common/unapplied.h"
 #include "cli/enroll/enroll.h"
-#include "cli/unapplied.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 
@@ -85,17 +85,17 @@ static json_t *result_to_json(const struct verification *run, bool with_reach)
 
 	for (size_t i = 0; i < run->port_count; i++)
 		ports_read += run->ports[i].reading.port_read;
-	return json_pack(
-		"{s:b, s:s?, s:o, s:{s:I, s:I, s:I}, s:{s:I, s:I, s:I, s:I}, s:O, s:O, s:o}", "ok",
-		!json_array_size(run->findings), "policy",
-		run->has_policy ? run->decisions->policy->bundle->digest : NULL, "sm_guid",
-		run->fabric->sm_guid ? json_guid(run->fabric->sm_guid) : json_null(), "read",
-		"ports", (json_int_t)ports_read, "switch_ports", (json_int_t)run->switch_ports,
-		"qos_tables", (json_int_t)run->qos_tables, "ports", "total",
-		(json_int_t)run->port_count, "unread", (json_int_t)run->unread, "differing",
-		(json_int_t)run->differing, "not_enforced", (json_int_t)run->not_enforced,
-		"findings", run->findings, "warnings", run->warnings, "reach",
-		with_reach ? verify_members(run) : json_array());
+	return json_pack("{sb ss? so s{sI sI sI} s{sI sI sI sI} sO sO so}", "ok",
+			 !json_array_size(run->findings), "policy",
+			 run->has_policy ? run->decisions->policy->bundle->digest : NULL, "sm_guid",
+			 run->fabric->sm_guid ? json_guid(run->fabric->sm_guid) : json_null(),
+			 "read", "ports", (json_int_t)ports_read, "switch_ports",
+			 (json_int_t)run->switch_ports, "qos_tables", (json_int_t)run->qos_tables,
+			 "ports", "total", (json_int_t)run->port_count, "unread",
+			 (json_int_t)run->unread, "differing", (json_int_t)run->differing,
+			 "not_enforced", (json_int_t)run->not_enforced, "findings", run->findings,
+			 "warnings", run->warnings, "reach",
+			 with_reach ? verify_members(run) : json_array());
 }
 
 static int print_result(struct cli *cli, const struct verification *run, bool show_reach)

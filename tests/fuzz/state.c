@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "audit/loader/load.h"
 #include "audit/page/page.h"
 #include "audit/report/questions.h"
 #include "lib/base/file.h"
@@ -148,7 +149,7 @@ static void ask_past(int64_t from)
 		return;
 	report_make(&report, past, json_array(), "");
 	page_for_operator(&page, &report, discard, NULL);
-	FOR_EACH(struct party *const, party, &past->parties) {
+	array_for_each(party, &past->parties) {
 		if (past_has_tenant(past, *party)) {
 			other = tenant ? tenant->name : other;
 			tenant = *party;

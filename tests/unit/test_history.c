@@ -103,7 +103,7 @@ static const char *answer(size_t folders, int64_t time)
 	if (port)
 		snprintf(text, sizeof(text), "%x/%x %s", port->present ? port->decided.keys[0] : 0,
 			 port->observed ? port->seen.keys[0] : 0,
-			 observation.observed ? "observed" : observation.kind);
+			 observation.observed ? "observed" : gap_kind_name(observation.kind));
 	else
 		snprintf(text, sizeof(text), "%s", BUF_ITEMS(&diags.items, struct diag)->message);
 	view_free(view);

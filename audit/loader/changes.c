@@ -1,0 +1,163 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The events of a period, each with who caused it and a few words on what it was. */
+#include "audit/loader/changes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/base/text.h"
+
+#define MAX_NAMES 4
+
+/* The records that are events of their own, and the members that say most about each. */
+static const struct kind {
+	const char *type;
+	const char *members[2];
+} kinds[] = {
+	{ "policy_accepted", { NULL } },
+	{ "policy_rejected", { NULL } },
+	{ "refused", { "command", "problem" } },
+	{ "confirm", { NULL } },
+	{ "doubt", { NULL } },
+	{ "unfrozen", { NULL } },
+	{ "waive", { NULL } },
+	{ "start", { NULL } },
+	{ "stop", { NULL } },
+	{ "role", { "role" } },
+	{ "key", { "cause" } },
+	{ "retention", { NULL } },
+	{ "damage", { "message" } },
+	{ "alarm", { "message" } },
+};
+
+static const struct kind *kind_of(const char *type)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (strcmp(type, kinds[i].type) == 0)
+			return &kinds[i];
+	return NULL;
+}
+
+static void add_names(struct buf *out, const char *label, const json_t *names)
+{
+	size_t count = json_array_size(names);
+
+	if (count)
+		buf_printf(out, "%s%s ", out->length ? "; " : "", label);
+	for (size_t i = 0; i < count && i < MAX_NAMES; i++) {
+		const json_t *name = json_array_get(names, i);
+
+		buf_puts(out, i ? ", " : "");
+		buf_puts(out, json_is_string(name) ? json_string_value(name) :
+						     json_member_text(name, "name", "?"));
+	}
+	if (count > MAX_NAMES)
+		buf_printf(out, " and %zu more", count - MAX_NAMES);
+}
+
+static const char *lapse_in_words(const char *lapse)
+{
+	if (strcmp(lapse, "other_master") == 0)
+		return "another subnet manager had been master";
+	return strcmp(lapse, "restored") == 0 ? "the state folder was restored or lost" :
+						"the stored state may be behind the fabric";
+}
+
+static void describe(struct buf *out, const char *type, const json_t *record)
+{
+	const struct kind *kind = kind_of(type);
+	const json_t *diagnostic;
+	size_t i;
+
+	for (i = 0; kind && i < ARRAY_SIZE(kind->members) && kind->members[i]; i++) {
+		const char *text = json_member_text(record, kind->members[i], NULL);
+
+		if (text)
+			buf_printf(out, "%s%s", out->length ? ": " : "", text);
+	}
+	if (strcmp(type, "policy_accepted") == 0) {
+		add_names(out, json_member_text(record, "base", NULL) ? "changed" : "loaded",
+			  json_object_get(record, "files"));
+		add_names(out, "removed", json_object_get(record, "removed"));
+	}
+	if (strcmp(type, "doubt") == 0)
+		buf_puts(out, lapse_in_words(json_member_text(record, "lapse", "")));
+	if (strcmp(type, "waive") == 0)
+		add_names(out, "ports", json_object_get(record, "ports"));
+	json_array_foreach(json_object_get(record, "diagnostics"), i, diagnostic)
+		if (!out->length && !strcmp(json_member_text(diagnostic, "severity", ""), "error"))
+			buf_puts(out, json_member_text(diagnostic, "message", ""));
+}
+
+static const char *keep_actor(struct past *past, const json_t *actor)
+{
+	char *text = json_is_object(actor) ? need(json_dumps(actor, JSON_COMPACT)) : NULL;
+	const char *kept = pool_text(&past->texts, text);
+
+	free(text);
+	return kept;
+}
+
+struct change *change_at(struct past *past, uint32_t number)
+{
+	return &past->changes.items[number - 1];
+}
+
+uint32_t changes_add(struct loader *loader, const struct history_event *event, const char *type)
+{
+	json_t *record = event->record ? json_incref(event->record) : log_line_json(&event->line);
+	const char *cause = json_member_text(record, "cause", NULL);
+	struct past *past = loader->past;
+	struct buf detail = { 0 };
+
+	describe(&detail, type, record);
+	push(&past->changes,
+	     (struct change){
+		     .time = event->line.time,
+		     .settled = event->line.time,
+		     .seq = event->line.seq,
+		     .generation = event->line.generation,
+		     .log = (uint32_t)event->source,
+		     .type = pool_text(&past->texts, type),
+		     .cause_text = pool_text(&past->texts, cause),
+		     .cause = cause_as_logged(cause),
+		     .actor = strcmp(type, "reading") == 0 ?
+				      loader->logs[event->source].reader :
+				      keep_actor(past, json_object_get(record, "actor")),
+		     .reason = pool_text(&past->texts, json_member_text(record, "reason", NULL)),
+		     .detail = pool_text(&past->texts, buf_text(&detail)),
+	     });
+	buf_free(&detail);
+	json_decref(record);
+	return (uint32_t)past->changes.count;
+}
+
+static void note_crash(struct loader *loader, const struct history_event *event)
+{
+	struct past *past = loader->past;
+	struct change *change = change_at(past, changes_add(loader, event, "crash"));
+	char time[TIME_TEXT_SIZE];
+
+	change->detail =
+		need(arena_printf(past->arena, "its last record was at %s",
+				  time_format(time, loader->logs[event->source].last_time)));
+}
+
+void changes_note(struct loader *loader, const struct history_event *event)
+{
+	const struct log_line *line = &event->line;
+	const json_t *record = event->record;
+
+	if (log_line_is(line, "opened") && loader->logs[event->source].running)
+		note_crash(loader, event);
+	if (log_line_is(line, "start"))
+		loader->logs[event->source].reader =
+			keep_actor(loader->past, json_object_get(record, "actor"));
+	if (strcmp(json_member_text(record, "writer", ""), "verify") == 0)
+		loader->past->readings += log_line_is(line, "start") &&
+					  line->time >= loader->past->request.from &&
+					  line->time <= loader->past->to;
+	else if (kind_of(line->type) &&
+		 strcmp(json_member_text(record, "severity", ""), "warning") != 0)
+		changes_add(loader, event, line->type);
+}

@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Policies from the policy folder and from the state folder. */
+#include <errno.h>
+
+#include "cli/cli.h"
+#include "cli/common/state.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+#include "policy/evaluate.h"
+#include "policy/lease.h"
+#include "policy/store.h"
+#include "policy/tenancy.h"
+
+/* Anyone may check a policy, so a state folder that is absent or private is no error. */
+static void load_state_if_possible(struct cli *cli, struct stored_state *state)
+{
+	struct diags ignored = { 0 };
+	int error = cli_load_state(cli, state, &ignored);
+
+	if (error && error != -ENOENT && cli->state_given)
+		diag_note(&cli->diags, WHOLE_FILE(cli->state_dir),
+			  "the state cannot be read, so leases are left out");
+	diags_free(&ignored);
+}
+
+static bool has_generated_source(const struct bundle *bundle)
+{
+	for (size_t i = 0; bundle && i < bundle->count; i++)
+		if (source_is_generated(bundle->sources[i]->name))
+			return true;
+	return false;
+}
+
+/* Only a running plugin ends a lease on time, so the store can hold some that are long over. */
+static void drop_expired_leases(struct cli *cli, struct bundle **stored)
+{
+	struct diags found = { 0 };
+	struct policy *policy =
+		has_generated_source(*stored) ? policy_compile(*stored, &found) : NULL;
+	int64_t now = clock_wall();
+	struct buf expired = { 0 };
+	char time[TIME_TEXT_SIZE];
+
+	for (size_t i = 0; policy && i < policy->partition_count; i++) {
+		const struct partition *tenant = &policy->partitions[i];
+
+		if (!tenant->lease || !tenant->lease->expires || tenant->lease->expires > now)
+			continue;
+		buf_add(&expired, &tenant, sizeof(const struct partition *));
+		diag_note(&cli->diags, NOWHERE, "the lease '%s' expired at %s, and is left out",
+			  tenant->name, time_format(time, tenant->lease->expires));
+	}
+	if (expired.length) {
+		bundle_unref(*stored);
+		*stored = lease_remove(policy, BUF_ITEMS(&expired, const struct partition *),
+				       BUF_COUNT(&expired, const struct partition *));
+	}
+	if (found.out_of_memory || expired.failed || (expired.length && !*stored))
+		diag_no_memory(&cli->diags);
+	buf_free(&expired);
+	policy_unref(policy);
+	diags_free(&found);
+}
+
+struct policy *cli_load_folder(struct cli *cli, const char *folder)
+{
+	struct stored_state state = { 0 };
+	struct diags diags = { 0 };
+	struct policy *policy = NULL;
+	struct bundle *bundle;
+
+	load_state_if_possible(cli, &state);
+	drop_expired_leases(cli, &state.in_force);
+	bundle = bundle_read(folder, state.in_force, &diags);
+	if (bundle)
+		policy = policy_compile(bundle, &diags);
+	cli_add_diags(cli, &diags, folder);
+	diags_free(&diags);
+	bundle_unref(bundle);
+	stored_state_clear(&state);
+	return policy;
+}
+
+json_t *cli_leases_to_json(const struct policy *policy)
+{
+	json_t *leases = json_array();
+
+	for (size_t i = 0; i < policy->partition_count; i++)
+		if (policy->partitions[i].lease)
+			leases = json_append(leases, lease_to_json(&policy->partitions[i]));
+	return leases;
+}
+
+struct policy *cli_load_policy(struct cli *cli)
+{
+	return cli_load_folder(cli, cli->policy_dir);
+}
+
+/* Its warnings were given when it was accepted. */
+struct policy *cli_compile_stored(struct cli *cli, struct bundle *bundle)
+{
+	struct diags diags = { 0 };
+	struct policy *policy = bundle ? policy_compile(bundle, &diags) : policy_closed();
+
+	if (!policy) {
+		diags_merge(&cli->diags, &diags);
+		cli_fail(cli, "cannot compile the policy stored in %s", cli->state_dir);
+	}
+	diags_free(&diags);
+	return policy;
+}
+
+struct policy *cli_load_stored_policy(struct cli *cli, uint64_t *generation)
+{
+	struct stored_state state = { 0 };
+	int error = cli_load_state(cli, &state, &cli->diags);
+	struct policy *policy;
+
+	if (error && error != -ENOENT)
+		return NULL;
+	*generation = state.generation;
+	policy = cli_compile_stored(cli, state.in_force);
+	stored_state_clear(&state);
+	return policy;
+}
+
+struct decisions *cli_evaluate_with(struct cli *cli, struct fabric *fabric,
+				    const struct evaluate_options *options)
+{
+	struct policy *policy = cli_load_policy(cli);
+	struct decisions *decisions;
+	struct diags diags = { 0 };
+
+	if (!policy)
+		return NULL;
+	decisions = evaluate(policy, fabric, options, &diags);
+	if (!decisions && !diags.errors)
+		diag_no_memory(&diags);
+	if (diags.errors) {
+		decisions_unref(decisions);
+		decisions = NULL;
+	}
+	cli_add_diags(cli, &diags, cli->policy_dir);
+	diags_free(&diags);
+	policy_unref(policy);
+	return decisions;
+}
+
+struct decisions *cli_evaluate(struct cli *cli, struct fabric *fabric, bool allow_both_pkeys)
+{
+	const struct evaluate_options options = { .decide.allow_both_pkeys = allow_both_pkeys };
+
+	return cli_evaluate_with(cli, fabric, &options);
+}
+
+bool cli_check_change(struct cli *cli, const struct policy *policy, const json_t *record)
+{
+	struct diags ignored = { 0 }, found = { 0 };
+	struct stored_state state = { 0 };
+	struct policy *stored = NULL;
+
+	if (!record && !cli_load_state(cli, &state, &ignored) && state.in_force)
+		stored = policy_compile(state.in_force, &ignored);
+	if (ignored.out_of_memory)
+		diag_no_memory(&cli->diags);
+	tenancy_check_change((struct tenancy){ stored, record }, policy, &found);
+	cli_add_diags(cli, &found, cli->policy_dir);
+	if (found.errors && stored)
+		diag_note(&cli->diags, NOWHERE, "the change is from the policy stored in %s",
+			  cli->state_dir);
+	policy_unref(stored);
+	stored_state_clear(&state);
+	diags_free(&ignored);
+	diags_free(&found);
+	return !cli->diags.errors;
+}

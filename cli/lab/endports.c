@@ -1,0 +1,228 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The endports of the simulated fabric, and the names they go by. */
+#include "cli/lab/endports.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "lib/base/text.h"
+#include "lib/ib/topology.h"
+#include "policy/bundle.h"
+
+#define ENDPORTS_FILE "seats.json"
+
+static int make_room(struct lab *lab, size_t count)
+{
+	lab->endports = arena_array(lab->arena, count, sizeof(*lab->endports));
+	lab->endport_count = lab->endports ? count : 0;
+	return lab->endports ? 0 : lab_fail(lab, "out of memory");
+}
+
+int endports_from_fabric(struct lab *lab, const struct fabric *fabric)
+{
+	struct buf description = { 0 };
+	char id[TOPOLOGY_ID_SIZE];
+
+	if (make_room(lab, fabric->endport_count))
+		return -1;
+	for (size_t i = 0; i < fabric->endport_count; i++) {
+		const struct fabric_port *port = fabric->endports[i];
+
+		buf_reset(&description);
+		text_escape(&description, port->node->description, strlen(port->node->description));
+		lab->endports[i] = (struct endport){
+			.guid = port->guid,
+			.node = lab_text(lab, "%s", topology_node_id(fabric, port, id)),
+			.description = lab_text(lab, "%s", buf_text(&description)),
+			.is_aggregation_node = fabric_is_aggregation_node(port->node),
+		};
+	}
+	buf_free(&description);
+	return 0;
+}
+
+int endports_save(struct lab *lab)
+{
+	const char *path = lab_text(lab, "%s/" ENDPORTS_FILE, lab->dir);
+	json_t *rows = json_array();
+	int error = 0;
+
+	for (const struct endport *endport = lab->endports;
+	     endport < lab->endports + lab->endport_count; endport++)
+		rows = json_append(rows,
+				   json_pack("[ossb]", json_guid(endport->guid), endport->node,
+					     endport->description, endport->is_aggregation_node));
+	if (!rows || json_dump_file(rows, path, JSON_COMPACT))
+		error = lab_fail(lab, "cannot write %s: %s", path, strerror(errno));
+	json_decref(rows);
+	return error;
+}
+
+int endports_load(struct lab *lab)
+{
+	const char *path = lab_text(lab, "%s/" ENDPORTS_FILE, lab->dir), *guid, *node, *description;
+	json_t *rows = json_load_file(path, 0, NULL);
+	bool ok = rows && !make_room(lab, json_array_size(rows));
+
+	for (size_t i = 0; ok && i < lab->endport_count; i++) {
+		json_t *row = json_array_get(rows, i);
+
+		ok = !json_unpack(row, "[sss]", &guid, &node, &description) &&
+		     parse_u64(guid, &lab->endports[i].guid);
+		lab->endports[i].node = lab_text(lab, "%s", ok ? node : "");
+		lab->endports[i].description = lab_text(lab, "%s", ok ? description : "");
+		lab->endports[i].is_aggregation_node = json_is_true(json_array_get(row, 3));
+	}
+	json_decref(rows);
+	return ok ? 0 : lab_fail(lab, "cannot read %s; start the lab afresh", path);
+}
+
+/* The policy, for its names only; NULL if it does not compile, which the plugin will report. */
+static struct policy *names_in(const char *policy_dir)
+{
+	struct diags ignored = { 0 };
+	struct bundle *bundle = bundle_read(policy_dir, NULL, &ignored);
+	struct policy *policy = bundle ? policy_compile(bundle, &ignored) : NULL;
+
+	bundle_unref(bundle);
+	diags_free(&ignored);
+	return policy;
+}
+
+static const struct endport *find_by_guid(const struct lab *lab, uint64_t guid)
+{
+	return bsearch(&guid, lab->endports, lab->endport_count, sizeof(*lab->endports),
+		       compare_guids);
+}
+
+static const struct endport *find_in_policy(const struct lab *lab, const char *policy_dir,
+					    const char *name)
+{
+	struct policy *policy = names_in(policy_dir);
+	const struct endport *endport = NULL;
+	struct diags ignored = { 0 };
+	struct buf guids = { 0 };
+
+	if (!policy)
+		return NULL;
+	for (size_t i = 0; !endport && i < policy->switch_count; i++)
+		if (!strcasecmp(policy->switches[i].name, name))
+			endport = find_by_guid(lab, policy->switches[i].guid);
+	if (!endport && !policy_select(policy, name, &guids, &ignored))
+		for (size_t i = 0; !endport && i < BUF_COUNT(&guids, uint64_t); i++)
+			endport = find_by_guid(lab, BUF_ITEMS(&guids, uint64_t)[i]);
+	buf_free(&guids);
+	diags_free(&ignored);
+	policy_unref(policy);
+	return endport;
+}
+
+/* "gpu01 mlx5_0" answers to itself, to "gpu01:mlx5_0" and to "gpu01". */
+static bool describes(const char *description, const char *name)
+{
+	for (; *name; name++, description++)
+		if (strncasecmp(name, description, 1) != 0 &&
+		    !(*name == ':' && *description == ' '))
+			return false;
+	return !*description || *description == ' ';
+}
+
+static void fail_unknown(struct lab *lab, const char *name)
+{
+	struct suggestion suggestion = { .wanted = name };
+
+	for (size_t i = 0; i < lab->endport_count; i++) {
+		const char *description = lab->endports[i].description;
+
+		suggestion_offer(&suggestion, description);
+		suggestion_offer(&suggestion, lab_text(lab, "%.*s", (int)strcspn(description, " "),
+						       description));
+	}
+	lab_fail(lab, "the lab's fabric has no \"%s\"; %s", name,
+		 suggestion.best ? lab_text(lab, "did you mean \"%s\"?", suggestion.best) :
+				   "give a host, host:port, switch, node description or port GUID");
+}
+
+const struct endport *endport_find(struct lab *lab, const char *policy_dir, const char *name)
+{
+	const struct endport *endport = NULL;
+	uint64_t guid;
+
+	if (parse_u64(name, &guid))
+		endport = find_by_guid(lab, guid);
+	if (!endport && guid_guess(name, &guid))
+		endport = find_by_guid(lab, guid);
+	for (size_t i = 0; !endport && i < lab->endport_count; i++)
+		if (!strcmp(lab->endports[i].node, name))
+			endport = &lab->endports[i];
+	if (!endport)
+		endport = find_in_policy(lab, policy_dir, name);
+	for (size_t i = 0; !endport && *name && i < lab->endport_count; i++)
+		if (describes(lab->endports[i].description, name))
+			endport = &lab->endports[i];
+	if (!endport)
+		fail_unknown(lab, name);
+	return endport;
+}
+
+const char *endport_name(struct lab *lab, const struct endport *endport)
+{
+	char guid[GUID_TEXT_SIZE];
+
+	return lab_text(lab, "%s (%s)", endport->description, guid_format(guid, endport->guid));
+}
+
+const struct manager *endport_manager(const struct lab *lab, const struct endport *endport)
+{
+	for (size_t i = 0; i < lab->manager_count; i++)
+		if (lab->managers[i].node && !strcmp(lab->managers[i].node, endport->node))
+			return &lab->managers[i];
+	return NULL;
+}
+
+/* A manager's own port reaches everyone, so a tenant's is the last resort. 0 means not at all. */
+static int suitability(const struct policy *policy, const struct endport *endport,
+		       uint64_t preferred)
+{
+	const struct inventory_port *known =
+		policy ? policy_find_port(policy, endport->guid) : NULL;
+
+	if (endport->node[0] != 'H' || endport->is_aggregation_node)
+		return 0;
+	return 8 * (known && known->management) + 4 * !(known && known->tenant) +
+	       2 * (endport->guid == preferred) + 1;
+}
+
+const struct endport *endport_for_manager(struct lab *lab, const char *policy_dir,
+					  uint64_t preferred)
+{
+	struct policy *policy = names_in(policy_dir);
+	const struct endport *best = NULL;
+	int best_score = 0;
+
+	for (const struct endport *endport = lab->endports;
+	     endport < lab->endports + lab->endport_count; endport++) {
+		int score = suitability(policy, endport, preferred);
+
+		if (score > best_score && !endport_manager(lab, endport)) {
+			best = endport;
+			best_score = score;
+		}
+	}
+	policy_unref(policy);
+	if (!best)
+		lab_fail(lab, "the fabric has no free card for a subnet manager; name a switch "
+			      "with --sm-port");
+	return best;
+}
+
+const char *endport_node(struct lab *lab, const char *policy_dir, const char *name)
+{
+	const struct endport *endport = NULL;
+
+	if (lab->endports || !endports_load(lab))
+		endport = endport_find(lab, policy_dir, name);
+	return endport ? endport->node : NULL;
+}

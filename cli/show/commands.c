@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* ibtenant show: the table of its commands. */
+#include "cli/show/show.h"
+
+extern const struct command show_tenants, show_tenant, show_services, show_partitions;
+extern const struct command show_hosts, show_host, show_all_ports, show_port, show_quarantine;
+
+static const struct command *const subcommands[] = {
+	&show_tenants, &show_tenant,    &show_services, &show_partitions, &show_hosts,
+	&show_host,    &show_all_ports, &show_port,     &show_quarantine, NULL,
+};
+
+const struct command show_command = {
+	.name = "show",
+	.summary = "list tenants, services, hosts, ports and the quarantine",
+	.description = SHOW_HELP,
+	.subcommands = subcommands,
+};
