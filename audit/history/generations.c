@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "audit/history/history.h"
 #include "audit/record.h"
 #include "lib/base/array.h"
 #include "lib/base/text.h"
@@ -27,10 +28,7 @@ static bool report_reading(const char *state_dir, struct log_reader *reader, int
 			   "`ibtenant audit verify`, and ask again of a good copy",
 			   state_dir, log_reader_verdict(reader)->findings[0].message);
 	else if (!log_reader_file(reader))
-		diag_error(diags, NOWHERE,
-			   "there is no audit log in %s: name the subnet manager's state folder, "
-			   "or a copy of it, with --state",
-			   state_dir);
+		history_report_no_log(state_dir, diags);
 	else
 		return true;
 	return false;

@@ -37,6 +37,12 @@ static int fail(const struct log_source *source, int err, struct diags *diags)
 	return err;
 }
 
+void history_report_no_log(const char *state_dir, struct diags *diags)
+{
+diag_error(diags, NOWHERE, "there is no audit log in %s: name the subnet manager's state folder, or a "
+"copy of it, with --state", state_dir);
+}
+
 static int read_ahead(struct log_source *source)
 {
 	uint64_t file = log_reader_file(source->reader);
@@ -118,10 +124,7 @@ struct history *history_open(const char *const *state_dirs, size_t count, int64_
 		if (err)
 			fail(source, err, diags);
 		else if (is_empty(source))
-			diag_error(diags, NOWHERE,
-				   "there is no audit log in %s: name the subnet manager's state "
-				   "folder, or a copy of it, with --state",
-				   source->state_dir);
+			history_report_no_log(source->state_dir, diags);
 		else
 			continue;
 		history_close(history);

@@ -17,6 +17,9 @@
 struct view *history_at(const char *const *state_dirs, size_t count, int64_t time,
 			struct observation *observation, struct diags *diags);
 
+/* Records that the folder has no log, and what to do. */
+void history_report_no_log(const char *state_dir, struct diags *diags);
+
 /* A walk through the logs, in memory that does not grow with their length. */
 struct history;
 

@@ -10,8 +10,7 @@
 static struct key_use *current_use(const struct past *past, uint16_t pkey)
 {
 	const struct key_uses *uses = &past->key_uses[pkey];
-	size_t count = uses->count;
-	struct key_use *last = count ? &uses->items[count - 1] : NULL;
+	struct key_use *last = array_last(uses);
 
 	return last && last->span.until == FOREVER ? last : NULL;
 }

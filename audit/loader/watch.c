@@ -10,8 +10,7 @@
 
 struct gap *watch_open_gap(const struct past *past)
 {
-	size_t count = past->gaps.count;
-	struct gap *last = count ? &past->gaps.items[count - 1] : NULL;
+	struct gap *last = array_last(&past->gaps);
 
 	return last && last->span.until == FOREVER ? last : NULL;
 }
@@ -112,7 +111,7 @@ static struct standing_alarm *find_alarm(struct past *past, const json_t *alarm)
 	if (past->alarms.count == MAX_ALARM_KINDS)
 		return past->alarms.items;
 	push(&past->alarms, (struct standing_alarm){ .kind = kind, .warning = warning });
-	return &past->alarms.items[past->alarms.count - 1];
+	return array_last(&past->alarms);
 }
 
 void watch_note_alarm(struct loader *loader, const json_t *alarm)

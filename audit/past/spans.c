@@ -4,14 +4,9 @@
 
 #include <stdlib.h>
 
-static struct span *last_of(const struct spans *spans)
-{
-	return spans->count ? &spans->items[spans->count - 1] : NULL;
-}
-
 void spans_add(struct spans *spans, struct span span)
 {
-	struct span *last = last_of(spans);
+	struct span *last = array_last(spans);
 
 	if (span.from >= span.until)
 		return;
@@ -29,7 +24,7 @@ void spans_add_all(struct spans *spans, const struct spans *more)
 
 bool spans_close(struct spans *spans, int64_t time)
 {
-	struct span *last = last_of(spans);
+	struct span *last = array_last(spans);
 
 	if (!last || last->until != FOREVER)
 		return false;

@@ -76,8 +76,7 @@ static bool is_of_concern(const struct checker *checker, const struct violation 
 
 static void note_violation(struct checker *checker, struct violation violation)
 {
-	size_t count = checker->violations.count;
-	const struct violation *last = count ? &checker->violations.items[count - 1] : NULL;
+	const struct violation *last = array_last(&checker->violations);
 
 	if (!is_of_concern(checker, &violation))
 		return;

@@ -2,7 +2,8 @@
 /* Growing arrays. */
 #include "lib/base/array.h"
 
-#define FIRST_ROOM 4
+/* In bytes, since a report has very many arrays of one or two items. */
+#define FIRST_SIZE 64
 
 int compare_guids(const void *a, const void *b)
 {
@@ -11,13 +12,13 @@ int compare_guids(const void *a, const void *b)
 
 void *array_grow(void *items, size_t *room, bool *failed, size_t wanted, size_t size)
 {
-	size_t next = *room ? 2 * *room : FIRST_ROOM;
+	size_t next = *room ? 2 * *room : size < FIRST_SIZE ? FIRST_SIZE / size : 1;
 	void *grown;
 
 	if (*failed || (items && wanted <= *room))
 		return items;
 	if (next < wanted)
-		next = wanted;
+next = wanted;
 	grown = next <= PTRDIFF_MAX / 2 / size ? realloc(items, next * size) : NULL;
 	*failed = !grown;
 	if (!grown)

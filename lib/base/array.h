@@ -73,6 +73,9 @@ void *array_grow(void *items, size_t *room, bool *failed, size_t wanted, size_t 
 		!(array)->failed;                                       \
 	})
 
+/* The last item, or NULL. */
+#define array_last(array) ((array)->count ? &(array)->items[(array)->count - 1] : NULL)
+
 /* Declares `item`, and points it at each item in turn. The loop must not add to the array. */
 #define array_for_each(item, array)                              \
 	for (__typeof__(*(array)->items) *item = (array)->items; \
