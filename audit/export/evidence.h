@@ -34,7 +34,7 @@ struct export_id {
 
 struct export_ids ARRAY_OF(struct export_id);
 
-/* From an object with "sha256", "from" and "to", such as a seal. False if it has no such. */
+/* From an object with "sha256", "from" and "to", such as a seal. False if it lacks any. */
 bool export_id_parse(const json_t *object, struct export_id *id);
 json_t *export_id_to_json(const struct export_id *id);
 /* Whether some time lies between the end of `earlier` and `from`. */

@@ -62,7 +62,7 @@ static void take_signed(struct evidence_file *file, const struct buf *line, cons
 		append(lines, text);
 }
 
-/* The last line so far has turned out not to be the seal. */
+/* Another line follows, so the one before it was not the seal. */
 static void take_line(struct evidence_file *file, EVP_MD_CTX *digest)
 {
 	struct buf line = file->seal;

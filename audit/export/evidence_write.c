@@ -63,7 +63,7 @@ static void add_signed(struct writer *writer, const char *start, const json_t *l
 	}
 }
 
-/* It has all of the report that has no lines of its own. */
+/* Everything in the report that gets no line of its own goes here. */
 static void add_summary(struct writer *writer, const struct evidence_parts *parts)
 {
 	json_t *summary = typed("summary", parts->report);

@@ -7,7 +7,7 @@
 #include "audit/past/past.h"
 
 /*
- * Of the `exports`  that ended after `ended_after`, the one that the period of
+ * Of the `exports` that ended after `ended_after`, the one that the period of
  * `past` continues best; NULL if all began later. The order in which they were made only breaks
  * ties, so a period that is exported again is chained as before, and keeps its hole.
  */

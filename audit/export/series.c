@@ -28,7 +28,7 @@ static int compare_members(const void *first, const void *second)
 				      strcmp(a->id.sha256, b->id.sha256);
 }
 
-/* Returns why they are no series, or NULL. */
+/* Returns why the files do not form a series, or NULL if they do. */
 static const char *list_members(const json_t *files, struct members *members)
 {
 	const char *tenant = json_member_text(json_array_get(files, 0), "tenant", "");
@@ -88,7 +88,7 @@ static void add_holes_before(json_t *holes, const struct sealed *member, int64_t
 	add_hole(holes, covered + 1, until, NULL);
 }
 
-/* How far the exports go that the files name, and that began before them all. */
+/* The latest end of any export that a file names and that began before `start`. */
 static int64_t find_earlier_end(const struct members *members, int64_t start)
 {
 	int64_t end = INT64_MIN;

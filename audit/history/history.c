@@ -39,8 +39,10 @@ static int fail(const struct log_source *source, int err, struct diags *diags)
 
 void history_report_no_log(const char *state_dir, struct diags *diags)
 {
-diag_error(diags, NOWHERE, "there is no audit log in %s: name the subnet manager's state folder, or a "
-"copy of it, with --state", state_dir);
+	diag_error(diags, NOWHERE,
+		   "there is no audit log in %s: name the subnet manager's state folder, or a "
+		   "copy of it, with --state",
+		   state_dir);
 }
 
 static int read_ahead(struct log_source *source)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Tells where rounds begin and end, which no record says. A round is a policy, if there is a new
+ * Finds where rounds begin and end, as no record says so. A round is a policy, if there is a new
  * one, then ports that left, decisions and drift, then outcomes. A snapshot is a round too.
  */
 #include "audit/loader/rounds.h"

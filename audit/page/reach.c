@@ -6,7 +6,7 @@
 
 #define MAX_LABELS_IN_A_CELL 6
 
-/* Leases come and go by the thousand, and that each had its services is no news. */
+/* There can be thousands of leases, and each is expected to reach its services. */
 static bool is_routine(const json_t *group, const json_t *entry)
 {
 	return !json_object_get(group, "labels") && !json_member_true(entry, "breach") &&

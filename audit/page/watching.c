@@ -2,7 +2,7 @@
 /* How well the fabric was watched, and what was noticed: gaps, drift, quarantine and alarms. */
 #include "audit/page/html.h"
 
-/* A timer makes a gap of every few minutes. */
+/* With `verify` on a timer, there is a gap every few minutes. */
 #define MAX_BRIDGED_IN_SIGHT 20
 
 static const struct column gap_columns[] = {

@@ -154,7 +154,7 @@ static int settle_policy_and_keys(struct activation *self)
 	return exit_code;
 }
 
-/* The net comes first: an OpenSM whose partition file is missing opens the fabric. */
+/* The safety net comes first: an OpenSM whose partition file is missing opens the fabric. */
 static int write_files(struct activation *self)
 {
 	int error = self->net.length ? folder_make(self->state_dir, 0750) : 0;

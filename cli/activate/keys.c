@@ -22,7 +22,7 @@
 #define LEVEL_OPTION "m_key_protection_level"
 #define LEASE_OPTION "m_key_lease_period"
 #define PRIORITY_OPTION "sm_priority"
-/* At level 2 a device tells nothing without the key. The lease is the way back from a lost one. */
+/* At protection level 2 no SMP is answered without the M_Key. Its lease lets a lost one expire. */
 #define LEVEL 2
 #define LEASE_SECONDS 60
 #define HIGHEST_PRIORITY 15
@@ -101,7 +101,7 @@ static bool set_if_zero(struct activation *self, const char *option, uint64_t va
 	return number_in(&self->conf, option) || set_number(self, option, value);
 }
 
-/* Only the master is asked: the question hands the M_Key to whatever program answers it. */
+/* Only the master is asked, since the SMP shows the M_Key to whatever program answers it. */
 static void ask_master(struct activation *self, struct others *others)
 {
 	struct live_get get = { .port = others->master, .attribute = IB_ATTR_SMINFO };
@@ -139,7 +139,7 @@ static void find_others(struct activation *self, const struct policy *policy, st
 		ask_master(self, others);
 }
 
-/* The master ignores such a line, unless the mark came with the copy. Either could be so. */
+/* OpenSM ignores a line behind a byte order mark, but the master's own file may have no mark. */
 static bool starts_plainly(struct conf *conf)
 {
 	size_t mark = text_bom_length(buf_text(&conf->original), conf->original.length);

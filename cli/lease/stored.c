@@ -66,7 +66,7 @@ static int rewrite_safety_net(const struct ending *ending)
 	return error;
 }
 
-/* Or the plugin would take the key that it finds on them for another manager's work. */
+/* Otherwise the plugin would find the lease's key on these ports, and suspect another manager. */
 static int note_unrevoked(struct ending *ending)
 {
 	struct port_notes *notes = &ending->state.notes;

@@ -18,7 +18,7 @@ void *array_grow(void *items, size_t *room, bool *failed, size_t wanted, size_t 
 	if (*failed || (items && wanted <= *room))
 		return items;
 	if (next < wanted)
-next = wanted;
+		next = wanted;
 	grown = next <= PTRDIFF_MAX / 2 / size ? realloc(items, next * size) : NULL;
 	*failed = !grown;
 	if (!grown)

@@ -27,7 +27,7 @@ static bool fail(struct cli *cli, const struct bundle_output *output, int err)
 	return false;
 }
 
-/* A file with no name is gone however we end. NFS has no such files. */
+/* An unnamed file leaves nothing behind if we are killed, but NFS does not offer one. */
 static int create_file(struct bundle_output *output)
 {
 	char copy[PATH_MAX];

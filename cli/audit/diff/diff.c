@@ -132,7 +132,7 @@ static bool read_generations(struct comparison *diff, uint64_t first, uint64_t l
 	       read_at_time(diff, &diff->to, NULL);
 }
 
-/* Of several managers, that of the one that was master last. */
+/* With several logs, the latest policy is that of the manager that was master last. */
 static bool read_latest(struct comparison *diff)
 {
 	struct observation observation;

@@ -153,7 +153,7 @@ static int collect_signed_lines(struct job *job)
 	return err ? audit_fail_to_read(job->cli, folder, err) : EXIT_FINE;
 }
 
-/* Where the logs cannot tell whose it was, the operator has said so. */
+/* If the logs cannot tell whose the earlier export was, --after is the operator's word for it. */
 static int chain_to_file(struct job *job)
 {
 	const char *path = job->values[EXPORT_AFTER];
@@ -241,7 +241,7 @@ static int sign(struct job *job)
 	return err ? cli_fail(job->cli, "cannot sign: %s", strerror(-err)) : EXIT_FINE;
 }
 
-/* Past stdio, which would keep a failure to itself until the command has ended. */
+/* This bypasses stdio, which would report a failed write only when the command ends. */
 static bool print(struct job *job, const struct buf *text)
 {
 	int err = file_write_all(STDOUT_FILENO, text->data, text->length);

@@ -74,7 +74,7 @@ bool feed_output_write(struct feed_output *output, const struct buf *line)
 	return !line->failed && done == line->length;
 }
 
-/* What a reader leaves in the pipe when it ends has reached nobody. */
+/* Bytes that are still in the pipe when its reader ends do not count as delivered. */
 static uint64_t bytes_left_behind(struct feed_output *output)
 {
 	int64_t deadline = clock_monotonic() + DRAIN_PATIENCE;

@@ -10,9 +10,9 @@
 int audit_fail_to_read(struct cli *cli, const char *state_dir, int err)
 {
 	if (!err) {
-history_report_no_log(state_dir, &cli->diags);
-return EXIT_TROUBLE;
-}
+		history_report_no_log(state_dir, &cli->diags);
+		return EXIT_TROUBLE;
+	}
 	return cli_fail(cli, "cannot read the audit log in %s: %s%s", state_dir, strerror(-err),
 			err == -EACCES ? "; run as the subnet manager's user, or on a copy" :
 			err == -ENOENT ? "; a file went away meanwhile, so try again" :
