@@ -6,7 +6,7 @@
 #include <jansson.h>
 #include <stdint.h>
 
-#include "lib/base/buf.h"
+#include "lib/base/array.h"
 
 enum hold_kind {
 	HOLD_NONE,
@@ -39,15 +39,15 @@ struct lingering_key {
 	bool concerned; /* it is owed, and the last round changed what its port is to have */
 };
 
-/* All by GUID. */
-struct port_notes {
-	struct buf holds;     /* of struct hold */
-	struct buf lingering; /* of struct lingering_key */
-	struct buf changing;  /* of uint64_t: running ports that we have not finished writing */
-};
+struct holds ARRAY_OF(struct hold);
+struct lingering_keys ARRAY_OF(struct lingering_key);
 
-/* For lower_bound() and qsort() on any of the three, whose items start with a GUID. */
-int port_notes_compare(const void *a, const void *b);
+/* Each list is sorted by GUID, for compare_guids(). */
+struct port_notes {
+	struct holds holds;
+	struct lingering_keys lingering;
+	struct guids changing; /* running ports that we have not finished writing */
+};
 
 /* NULL if the port has none. */
 struct hold *port_notes_hold(const struct port_notes *notes, uint64_t guid);
@@ -55,8 +55,8 @@ size_t port_notes_count(const struct port_notes *notes, enum hold_kind kind);
 /* The ports that are held or rolled back. */
 size_t port_notes_held(const struct port_notes *notes);
 
-/* Returns whether the key was new. One that finds no memory leaves the list `failed`. */
-bool port_notes_add_lingering(struct port_notes *notes, struct lingering_key key);
+/* A key that finds no memory leaves the list `failed`. */
+void port_notes_add_lingering(struct port_notes *notes, struct lingering_key key);
 
 /* NULL when out of memory. */
 json_t *port_notes_to_json(const struct port_notes *notes);
@@ -64,6 +64,9 @@ json_t *port_notes_to_json(const struct port_notes *notes);
 int port_notes_from_json(const json_t *object, struct port_notes *notes);
 /* Returns 0 or -ENOMEM. Free `copy` either way. */
 int port_notes_copy(const struct port_notes *notes, struct port_notes *copy);
+/* Whether they would be stored alike. */
+bool holds_equal(const struct holds *a, const struct holds *b);
+bool port_notes_equal(const struct port_notes *a, const struct port_notes *b);
 void port_notes_free(struct port_notes *notes);
 
 #endif

@@ -427,6 +427,25 @@ void store_prune(const char *state_dir, const struct stored_state *state)
 	closedir(folder);
 }
 
+int stored_state_copy(const struct stored_state *state, struct stored_state *copy)
+{
+	*copy = *state;
+	bundle_ref(copy->in_force);
+	bundle_ref(copy->previous);
+	return port_notes_copy(&state->notes, &copy->notes);
+}
+
+bool stored_state_equal(const struct stored_state *a, const struct stored_state *b)
+{
+	return a->generation == b->generation && a->in_force == b->in_force &&
+	       a->previous == b->previous && a->confirm_by == b->confirm_by &&
+	       !strcmp(a->rolled_back, b->rolled_back) &&
+	       a->last_lease_pkey == b->last_lease_pkey && a->standby == b->standby &&
+	       a->running == b->running && a->has_partner == b->has_partner &&
+	       a->timer_dropped == b->timer_dropped && a->lapse == b->lapse &&
+	       a->doubt == b->doubt && port_notes_equal(&a->notes, &b->notes);
+}
+
 void stored_state_clear(struct stored_state *state)
 {
 	bundle_unref(state->in_force);

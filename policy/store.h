@@ -55,6 +55,10 @@ bool store_exists(const char *state_dir);
 /* Removes the files that `state`, as last saved, does not need. */
 void store_prune(const char *state_dir, const struct stored_state *state);
 
+/* Returns 0 or -ENOMEM. Clear `copy` either way. */
+int stored_state_copy(const struct stored_state *state, struct stored_state *copy);
+/* Whether they would be stored alike. It must compare every member that store_save() writes. */
+bool stored_state_equal(const struct stored_state *a, const struct stored_state *b);
 void stored_state_clear(struct stored_state *state);
 
 #endif

@@ -1,69 +1,81 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The standing alarms, kept in order of kind and subject. */
+/* The standing alarms. */
 #include "engine/core/alarm.h"
 
+#include <errno.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/base/clock.h"
-#include "plugin/core/plugin.h"
-
-/* A rack of unknown cards is one event to an operator. The audit log still gets each of them. */
+/* A rack of unknown HCAs is one event to an operator. The audit log still gets each of them. */
 #define LOGGED_PER_KIND 20
 
 struct standing {
+	enum alarm_kind kind;
 	struct alarm alarm;
 	char *strings; /* owns the alarm's texts */
 	bool in_review;
 };
 
-static struct standing *first_standing(const struct plugin *plugin)
+/* In order of kind and subject. */
+struct alarms ARRAY_OF(struct standing);
+
+#define ALARM_NAME(id, name) name,
+
+const char *alarm_kind_name(enum alarm_kind kind)
 {
-	return BUF_ITEMS(&plugin->alarms, struct standing);
+	static const char *const names[] = { ALARM_KINDS(ALARM_NAME) };
+
+	return names[kind];
 }
 
-static size_t standing_count(const struct plugin *plugin)
+int alarms_create(struct engine *engine)
 {
-	return BUF_COUNT(&plugin->alarms, struct standing);
+	engine->alarms = calloc(1, sizeof(*engine->alarms));
+	return engine->alarms ? 0 : -ENOMEM;
 }
 
-static int compare_to_standing(const void *key, const void *item)
+void alarms_destroy(struct engine *engine)
 {
-	const struct alarm *one = key, *other = &((const struct standing *)item)->alarm;
-	int order = strcmp(one->kind, other->kind);
+	if (!engine->alarms)
+		return;
+	array_for_each(standing, engine->alarms)
+		free(standing->strings);
+	array_free(engine->alarms);
+	free(engine->alarms);
+}
 
-	return order ? order : strcmp(one->subject, other->subject);
+static int compare_standing(const void *left, const void *right)
+{
+	const struct standing *a = left, *b = right;
+
+	return a->kind != b->kind ? COMPARE(a->kind, b->kind) :
+				    strcmp(a->alarm.subject, b->alarm.subject);
 }
 
 /* Where the alarm is, or would go. */
-static size_t position_of(const struct plugin *plugin, const char *kind, const char *subject)
+static size_t position_of(const struct alarms *alarms, enum alarm_kind kind, const char *subject)
 {
-	return lower_bound(&(struct alarm){ .kind = kind, .subject = subject },
-			   first_standing(plugin), standing_count(plugin), sizeof(struct standing),
-			   compare_to_standing);
+	struct standing key = { .kind = kind, .alarm.subject = subject };
+
+	return array_position(alarms, &key, compare_standing);
 }
 
-static bool is_kind_at(const struct plugin *plugin, size_t at, const char *kind)
+static bool is_kind_at(const struct alarms *alarms, size_t at, enum alarm_kind kind)
 {
-	return at < standing_count(plugin) &&
-	       strcmp(first_standing(plugin)[at].alarm.kind, kind) == 0;
+	return at < alarms->count && alarms->items[at].kind == kind;
 }
 
-static bool stands_at(const struct plugin *plugin, size_t at, const char *kind, const char *subject)
+static bool stands_at(const struct alarms *alarms, size_t at, enum alarm_kind kind,
+		      const char *subject)
 {
-	return is_kind_at(plugin, at, kind) &&
-	       strcmp(first_standing(plugin)[at].alarm.subject, subject) == 0;
-}
-
-static bool is_one_of_many(const struct plugin *plugin, const char *kind)
-{
-	return is_kind_at(plugin, position_of(plugin, kind, "") + LOGGED_PER_KIND, kind);
+	return is_kind_at(alarms, at, kind) && !strcmp(alarms->items[at].alarm.subject, subject);
 }
 
 /* Replaces the alarm's texts with copies in one allocation. */
 static char *own_strings(struct alarm *alarm)
 {
-	const char **texts[] = { &alarm->kind, &alarm->subject, &alarm->message, &alarm->fix };
+	const char **texts[] = { &alarm->subject, &alarm->message, &alarm->fix };
 	size_t size = 0;
 	char *strings, *end;
 
@@ -79,144 +91,144 @@ static char *own_strings(struct alarm *alarm)
 	return strings;
 }
 
-static void insert(struct plugin *plugin, size_t at, struct standing standing)
+static void announce(struct engine *engine, const struct standing *standing)
 {
-	size_t count = standing_count(plugin);
+	const struct alarm *alarm = &standing->alarm;
+	size_t first = position_of(engine->alarms, standing->kind, "");
 
-	if (!standing.strings || !BUF_PUSH(&plugin->alarms, struct standing)) {
-		plugin->alarms.failed = false;
-		free(standing.strings);
-		return;
-	}
-	memmove(first_standing(plugin) + at + 1, first_standing(plugin) + at,
-		(count - at) * sizeof(standing));
-	first_standing(plugin)[at] = standing;
+	record_alarm(engine->log, alarm);
+	if (!is_kind_at(engine->alarms, first + LOGGED_PER_KIND, standing->kind))
+		engine_log(engine, "%s %s: %s; %s", alarm->warning ? "WARNING" : "ALARM",
+			   alarm->kind, alarm->message, alarm->fix);
 }
 
-static void announce(struct plugin *plugin, const struct alarm *alarm)
+static void PRINTF_LIKE(4, 0) raise_alarm(struct engine *engine, enum alarm_kind kind,
+					  struct alarm alarm, const char *format, va_list args)
 {
-	record_alarm(plugin->log, alarm);
-	if (!is_one_of_many(plugin, alarm->kind))
-		plugin_log(plugin, OSM_LOG_SYS, "%s %s: %s; %s",
-			   alarm->warning ? "WARNING" : "ALARM", alarm->kind, alarm->message,
-			   alarm->fix);
-}
-
-static void PRINTF_LIKE(3, 0)
-	raise_alarm(struct plugin *plugin, struct alarm alarm, const char *format, va_list args)
-{
-	size_t at = position_of(plugin, alarm.kind, alarm.subject);
-	struct standing fresh = { .alarm = alarm };
+	struct alarms *alarms = engine->alarms;
+	size_t at = position_of(alarms, kind, alarm.subject);
+	struct standing fresh = { .kind = kind, .alarm = alarm };
 	struct buf message = { 0 };
 
 	buf_vprintf(&message, format, args);
+	fresh.alarm.kind = alarm_kind_name(kind);
 	fresh.alarm.message = buf_text(&message);
-	if (stands_at(plugin, at, alarm.kind, alarm.subject)) {
-		struct standing *old = &first_standing(plugin)[at];
+	fresh.strings = own_strings(&fresh.alarm);
+	if (stands_at(alarms, at, kind, alarm.subject)) {
+		struct standing *old = &alarms->items[at];
 
 		old->in_review = false;
 		fresh.alarm.since = old->alarm.since;
-		fresh.strings = own_strings(&fresh.alarm);
 		if (fresh.strings) {
 			free(old->strings);
 			*old = fresh;
 		}
 	} else {
-		fresh.alarm.since = clock_wall();
-		announce(plugin, &fresh.alarm);
-		fresh.strings = own_strings(&fresh.alarm);
-		insert(plugin, at, fresh);
+		fresh.alarm.since = engine_wall_time(engine);
+		announce(engine, &fresh);
+		if (fresh.strings && !array_insert(alarms, at, fresh))
+			free(fresh.strings);
+		alarms->failed = false;
 	}
 	buf_free(&message);
 }
 
-void alarm_raise(struct plugin *plugin, const char *kind, const char *subject, const char *fix,
+void alarm_raise(struct engine *engine, enum alarm_kind kind, const char *subject, const char *fix,
 		 const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	raise_alarm(plugin, (struct alarm){ .kind = kind, .subject = subject, .fix = fix }, format,
-		    args);
+	raise_alarm(engine, kind, (struct alarm){ .subject = subject, .fix = fix }, format, args);
 	va_end(args);
 }
 
-void alarm_warn(struct plugin *plugin, const char *kind, const char *subject, const char *fix,
+void alarm_warn(struct engine *engine, enum alarm_kind kind, const char *subject, const char *fix,
 		const char *format, ...)
 {
-	struct alarm warning = { .kind = kind, .subject = subject, .fix = fix, .warning = true };
+	struct alarm warning = { .subject = subject, .fix = fix, .warning = true };
 	va_list args;
 
 	va_start(args, format);
-	raise_alarm(plugin, warning, format, args);
+	raise_alarm(engine, kind, warning, format, args);
 	va_end(args);
 }
 
-static void retire(struct plugin *plugin, struct standing *standing, bool quietly)
+static void retire(struct engine *engine, struct standing *standing, bool quietly)
 {
-	record_alarm_cleared(plugin->log, &standing->alarm);
+	record_alarm_cleared(engine->log, &standing->alarm);
 	if (!quietly)
-		plugin_log(plugin, OSM_LOG_SYS, "cleared %s: %s", standing->alarm.kind,
-			   standing->alarm.message);
+		engine_log(engine, "cleared %s: %s", standing->alarm.kind, standing->alarm.message);
 	free(standing->strings);
 }
 
-static void close_gap(struct plugin *plugin, size_t from, size_t to)
+static void close_gap(struct alarms *alarms, size_t from, size_t to)
 {
 	if (from == to)
 		return;
-	memmove(first_standing(plugin) + from, first_standing(plugin) + to,
-		(standing_count(plugin) - to) * sizeof(struct standing));
-	plugin->alarms.length -= (to - from) * sizeof(struct standing);
+	memmove(alarms->items + from, alarms->items + to,
+		(alarms->count - to) * sizeof(*alarms->items));
+	alarms->count -= to - from;
 }
 
-void alarm_clear(struct plugin *plugin, const char *kind, const char *subject)
+void alarm_clear(struct engine *engine, enum alarm_kind kind, const char *subject)
 {
-	size_t at = position_of(plugin, kind, subject);
+	size_t at = position_of(engine->alarms, kind, subject);
 
-	if (!stands_at(plugin, at, kind, subject))
+	if (!stands_at(engine->alarms, at, kind, subject))
 		return;
-	retire(plugin, &first_standing(plugin)[at], false);
-	close_gap(plugin, at, at + 1);
+	retire(engine, &engine->alarms->items[at], false);
+	close_gap(engine->alarms, at, at + 1);
 }
 
-void alarms_review(struct plugin *plugin, const char *kind)
+void alarms_review(struct engine *engine, enum alarm_kind kind)
 {
-	for (size_t at = position_of(plugin, kind, ""); is_kind_at(plugin, at, kind); at++)
-		first_standing(plugin)[at].in_review = true;
+	struct alarms *alarms = engine->alarms;
+
+	for (size_t at = position_of(alarms, kind, ""); is_kind_at(alarms, at, kind); at++)
+		alarms->items[at].in_review = true;
 }
 
-void alarms_settle(struct plugin *plugin, const char *kind)
+void alarms_settle(struct engine *engine, enum alarm_kind kind)
 {
-	size_t at = position_of(plugin, kind, ""), kept = at;
+	struct alarms *alarms = engine->alarms;
+	size_t at = position_of(alarms, kind, ""), kept = at;
 
-	for (; is_kind_at(plugin, at, kind); at++) {
-		struct standing *standing = &first_standing(plugin)[at];
-
-		if (standing->in_review)
-			retire(plugin, standing, at - kept >= LOGGED_PER_KIND);
+	for (; is_kind_at(alarms, at, kind); at++) {
+		if (alarms->items[at].in_review)
+			retire(engine, &alarms->items[at], at - kept >= LOGGED_PER_KIND);
 		else
-			first_standing(plugin)[kept++] = *standing;
+			alarms->items[kept++] = alarms->items[at];
 	}
-	close_gap(plugin, kept, at);
+	close_gap(alarms, kept, at);
 }
 
-const struct alarm *alarm_find(const struct plugin *plugin, const char *kind)
+void alarms_clear(struct engine *engine, enum alarm_kind kind)
 {
-	size_t at = position_of(plugin, kind, "");
-
-	return is_kind_at(plugin, at, kind) ? &first_standing(plugin)[at].alarm : NULL;
+	alarms_review(engine, kind);
+	alarms_settle(engine, kind);
 }
 
-void alarms_list(const struct plugin *plugin, struct buf *out)
+void alarms_list(const struct engine *engine, struct alarm_list *out)
 {
-	for (size_t i = 0; i < standing_count(plugin); i++)
-		buf_add(out, &first_standing(plugin)[i].alarm, sizeof(struct alarm));
+	array_for_each(standing, engine->alarms)
+		array_add(out, standing->alarm);
 }
 
-void alarms_free(struct plugin *plugin)
+const char *alarm_message(const struct engine *engine, enum alarm_kind kind, const char *fallback)
 {
-	for (size_t i = 0; i < standing_count(plugin); i++)
-		free(first_standing(plugin)[i].strings);
-	buf_free(&plugin->alarms);
+	const struct alarms *alarms = engine->alarms;
+	size_t at = position_of(alarms, kind, "");
+
+	return is_kind_at(alarms, at, kind) ? alarms->items[at].alarm.message : fallback;
+}
+
+/* The exceptions are listed, so that a kind which is added later counts. */
+const struct alarm *alarm_about_tables(const struct engine *engine)
+{
+	array_for_each(standing, engine->alarms)
+		if (!standing->alarm.warning && standing->kind != ALARM_QUARANTINE &&
+		    standing->kind != ALARM_POLICY_REJECTED)
+			return &standing->alarm;
+	return NULL;
 }

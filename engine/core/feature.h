@@ -1,32 +1,32 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * A feature is a part of the plugin beside the keys, such as QoS or routing. It is a table of
- * optional hooks. All but observe() run with the plugin's lock held and OpenSM's lock not held.
- * The plugin's lock comes first: code that OpenSM calls under its own lock must not take it.
+ * A feature is work beside the PKeys, such as QoS or routing, as a table of optional hooks. The
+ * back end adds its own in start(). Hooks run in the order of adding, and not once the back end
+ * stops.
  */
 #ifndef IBTENANT_ENGINE_CORE_FEATURE_H
 #define IBTENANT_ENGINE_CORE_FEATURE_H
 
-#include "plugin/core/plugin.h"
+#include "engine/core/core.h"
 
-/* One round of bringing the fabric in line with plugin->decisions. */
+/* One round of bringing the fabric in line with engine->decisions. */
 struct change {
 	const struct origin *origin;
 	const struct decisions *before; /* of the round before; NULL in the first */
-	bool in_sweep;                  /* OpenSM goes on to route and to bring links up */
-	struct diags *diags;            /* an error here makes `apply` exit 1 */
+	bool in_sweep;       /* the subnet manager goes on to route and to bring links up */
+	struct diags *diags; /* an error here makes `apply` exit 1 */
 };
 
 struct feature {
 	const char *name;
-	/* Returns the feature's state. NULL raises an alarm, and its other hooks are never called.
-	 */
-	void *(*create)(struct plugin *plugin);
-	/* OpenSM has stopped its threads and destroyed its routing engines by now. */
+	/* Returns the feature's state. NULL raises an alarm, and no other hook is called. */
+	void *(*create)(struct engine *engine);
+	/* The subnet manager has stopped its threads and its routing by now. */
 	void (*destroy)(void *self);
 
-	/* Discovery has ended; called again if the sweep takes up a new policy. Ports may still be
-	 * withheld (withhold.h).
+	/*
+	 * Discovery has ended, and links may still be withheld. It is called again if the sweep
+	 * takes up a new policy.
 	 */
 	void (*discovered)(void *self);
 
@@ -40,8 +40,7 @@ struct feature {
 	bool (*tighten)(void *self, const struct change *change);
 	bool (*loosen)(void *self, const struct change *change);
 
-	/* Forwarding tables are set, by a heavy sweep (new links are not Active yet) or a reroute.
-	 */
+	/* LFTs are set, by a heavy sweep (new links are not Active yet) or by a reroute. */
 	void (*routed)(void *self);
 	void (*subnet_up)(void *self);
 
@@ -54,23 +53,22 @@ struct feature {
 	bool (*unfinished)(void *self, uint64_t generation, struct diags *diags);
 	/* Adds members to the reply to `status`. */
 	void (*status)(void *self, json_t *status);
-
-	/* Traps and counters, on OpenSM's threads and under its locks: note them and return. */
-	void (*observe)(void *self, osm_epi_event_id_t event, void *data);
 };
 
-extern const struct feature duplicates_feature;
-extern const struct feature intruders_feature;
-extern const struct feature managers_feature;
-extern const struct feature metrics_feature;
-extern const struct feature node_info_feature;
-extern const struct feature posture_feature;
-extern const struct feature qos_feature;
-extern const struct feature routing_feature;
-extern const struct feature speeds_feature;
-extern const struct feature sa_guard_feature;
-extern const struct feature standby_feature;
-extern const struct feature traffic_feature;
-extern const struct feature violations_feature;
+/* Returns 0 or -ENOMEM. */
+int features_add(struct engine *engine, const struct feature *feature);
+/* In the reverse order. */
+void features_destroy(struct engine *engine);
+
+/* Each calls every feature's hook of the same name. */
+void features_discovered(struct engine *engine);
+void features_prepare(struct engine *engine, const struct change *change);
+bool features_tighten(struct engine *engine, const struct change *change);
+bool features_loosen(struct engine *engine, const struct change *change);
+void features_routed(struct engine *engine);
+void features_subnet_up(struct engine *engine);
+void features_tick(struct engine *engine, int64_t now);
+bool features_unfinished(struct engine *engine, uint64_t generation, struct diags *diags);
+void features_status(struct engine *engine, json_t *status);
 
 #endif

@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The plugin's options. */
+/* The engine's options. */
 #include "engine/core/options.h"
 
 #include <grp.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/core/permission.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
-#include "engine/core/permission.h"
 
 #define PREFIX "osmtenant."
 #define DEFAULT_VERIFY_INTERVAL (60 * SECOND)
@@ -64,19 +65,19 @@ static bool set_duplicates(struct options *options, const char *value)
 	return set_choice(&options->disable_duplicates, value, "disable", "alarm");
 }
 
-static bool grant(struct control_group *group, const char *value, unsigned int rights)
+static bool grant(struct control_group *group, const char *value, unsigned int permissions)
 {
 	struct group entry, *found = NULL;
 	uint64_t number;
 	char *space;
 
 	if (parse_u64(value, &number) && number < (gid_t)-1) {
-		*group = (struct control_group){ (gid_t)number, rights };
+		*group = (struct control_group){ (gid_t)number, permissions };
 		return true;
 	}
 	space = malloc(GROUP_ENTRY_SIZE);
 	if (space && getgrnam_r(value, &entry, space, GROUP_ENTRY_SIZE, &found) == 0 && found)
-		*group = (struct control_group){ entry.gr_gid, rights };
+		*group = (struct control_group){ entry.gr_gid, permissions };
 	free(space);
 	return found;
 }
@@ -84,22 +85,22 @@ static bool grant(struct control_group *group, const char *value, unsigned int r
 static bool set_group(struct options *options, const char *value)
 {
 	return grant(&options->access.groups[0], value,
-		     RIGHT_READ | RIGHT_LEASE | RIGHT_END_OWNERLESS_LEASE);
+		     MAY_READ | MAY_LEASE | MAY_END_OWNERLESS_LEASE);
 }
 
 static bool set_read_group(struct options *options, const char *value)
 {
-	return grant(&options->access.groups[1], value, RIGHT_READ);
+	return grant(&options->access.groups[1], value, MAY_READ);
 }
 
 static bool set_lease_group(struct options *options, const char *value)
 {
-	return grant(&options->access.groups[2], value, RIGHT_LEASE);
+	return grant(&options->access.groups[2], value, MAY_LEASE);
 }
 
 static bool set_admin_group(struct options *options, const char *value)
 {
-	return grant(&options->access.groups[3], value, RIGHT_READ | RIGHT_LEASE | RIGHT_CHANGE);
+	return grant(&options->access.groups[3], value, MAY_READ | MAY_LEASE | MAY_CHANGE);
 }
 
 static bool set_disk_timeout(struct options *options, const char *value)
@@ -199,4 +200,7 @@ void options_parse(struct options *options, const char *words, struct diags *dia
 	if (!options->metrics_file[0] &&
 	    path_join(options->metrics_file, options->state_dir, "metrics.prom"))
 		diag_error(diags, NOWHERE, PREFIX "state is too long a path");
+	/* The mistyped word may be the one that forbids it. */
+	if (diags->errors)
+		options->reload_on_hangup = false;
 }

@@ -7,6 +7,8 @@
 #include <sys/types.h>
 
 #include "audit/record.h"
+#include "lib/base/diag.h"
+#include "lib/control/control.h"
 
 struct options {
 	char policy_dir[PATH_MAX];
@@ -15,7 +17,7 @@ struct options {
 	char site[SITE_NAME_SIZE]; /* "" if not set */
 	bool reload_on_hangup;
 	bool disable_duplicates;      /* switch off the wrongly cabled port of a duplicate GUID */
-	struct control_access access; /* with the rights of rights.h */
+	struct control_access access; /* with the permissions of permission.h */
 	int64_t disk_timeout;
 	int64_t verify_interval; /* 0 turns periodic reads off */
 	uint64_t audit_rotate_bytes;

@@ -3,16 +3,15 @@
 #include "engine/generation/files.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/base/clock.h"
-#include "engine/store/folder_store.h"
+#include "engine/core/alarm.h"
 #include "engine/generation/generation.h"
-#include "plugin/hangup.h"
 #include "engine/ports/holds.h"
-#include "engine/request/inbox.h"
 #include "engine/store/persist.h"
+#include "engine/store/store.h"
 
 #define FIX_POLICY "run `ibtenant check`, correct the files, then run `ibtenant apply`"
 #define LOOK_EVERY (2 * SECOND)
@@ -35,10 +34,10 @@ struct files {
 	int64_t next_look; /* monotonic */
 };
 
-int files_create(struct plugin *plugin)
+int files_create(struct engine *engine)
 {
-	plugin->files = calloc(1, sizeof(*plugin->files));
-	return plugin->files ? 0 : -ENOMEM;
+	engine->files = calloc(1, sizeof(*engine->files));
+	return engine->files ? 0 : -ENOMEM;
 }
 
 /* The sender stays, as the round that follows still names it. */
@@ -49,51 +48,70 @@ static void drop_reload(struct reload *reload)
 	*reload = (struct reload){ .sender = reload->sender };
 }
 
-void files_destroy(struct plugin *plugin)
+void files_destroy(struct engine *engine)
 {
-	hangup_unwatch();
-	if (plugin->files)
-		drop_reload(&plugin->files->reload);
-	free(plugin->files);
+	if (engine->files)
+		drop_reload(&engine->files->reload);
+	free(engine->files);
 }
 
-static void note_found(struct files *files, const struct bundle *bundle)
+static void note_found(struct engine *engine, const struct bundle *bundle)
 {
+	struct files *files = engine->files;
+
 	files->looked = true;
 	files->found[0] = '\0';
 	if (bundle)
 		memcpy(files->found, bundle->files_digest, sizeof(files->found));
-	files->next_look = clock_monotonic() + LOOK_EVERY;
+	files->next_look = engine_now(engine) + LOOK_EVERY;
 }
 
-struct bundle *files_read(struct plugin *plugin, struct diags *diags)
+static void review_folder(struct engine *engine)
 {
-	struct bundle *bundle = disk_read_policy(plugin, diags);
+	if (engine->store->class->files_hang(engine->store))
+		alarm_raise(engine, ALARM_POLICY_UNREADABLE, "",
+			    STORE_FIX_HUNG
+			    "; until then the policy in force stays, and leases go on",
+			    "cannot read the policy folder %s: %s", engine->options.policy_dir,
+			    store_strerror(-ETIME));
+	else
+		alarm_clear(engine, ALARM_POLICY_UNREADABLE, "");
+}
 
-	note_found(plugin->files, bundle);
+struct bundle *files_read(struct engine *engine, struct diags *diags)
+{
+	struct bundle *bundle;
+	int error = engine->store->class->read_files(engine->store, engine->state.in_force, &bundle,
+						     diags);
+
+	review_folder(engine);
+	if (error)
+		diag_error(diags, NOWHERE, "cannot read the policy folder %s: %s; " STORE_FIX_HUNG,
+			   engine->options.policy_dir, store_strerror(error));
+	note_found(engine, bundle);
 	return bundle;
 }
 
-void files_reject(struct plugin *plugin, const struct bundle *bundle, const struct diags *diags,
+void files_reject(struct engine *engine, const struct bundle *bundle, const struct diags *diags,
 		  const struct origin *origin)
 {
 	struct buf reason = { 0 };
 	const char *text = diags_first_error(diags, &reason);
 
-	record_policy_rejected(plugin->log, bundle, diags, origin);
-	if (!plugin->state.in_force)
-		alarm_raise(plugin, "no_policy", "", FIX_POLICY,
+	record_policy_rejected(engine->log, bundle, diags, origin);
+	if (!engine->state.in_force)
+		alarm_raise(engine, ALARM_NO_POLICY, "", FIX_POLICY,
 			    "there is no good policy, so ports hold 0x7fff alone: %s", text);
-	else if (plugin->options.reload_on_hangup)
-		alarm_raise(plugin, "policy_rejected", "", FIX_POLICY,
+	else if (engine->options.reload_on_hangup)
+		alarm_raise(engine, ALARM_POLICY_REJECTED, "", FIX_POLICY,
 			    "the policy files were rejected and generation %" PRIu64
 			    " stays in force: %s",
-			    plugin->state.generation, text);
+			    engine->state.generation, text);
 	buf_free(&reason);
 }
 
 /* The same bad files may be met at many sweeps, and are recorded once. */
-static void reject_once(struct plugin *plugin, const struct bundle *bundle,
+static void reject_once(struct engine *engine, const struct bundle *bundle,
 			const struct diags *diags, const struct origin *origin)
 {
 	char digest[DIGEST_TEXT_SIZE] = "";
@@ -102,64 +120,63 @@ static void reject_once(struct plugin *plugin, const struct bundle *bundle,
 	diags_format(diags, &text);
 	buf_puts(&text, bundle ? bundle->files_digest : "");
 	if (digest_hex(buf_text(&text), text.length, digest) ||
-	    strcmp(digest, plugin->files->rejected) != 0) {
-		files_reject(plugin, bundle, diags, origin);
-		memcpy(plugin->files->rejected, digest, sizeof(digest));
+	    strcmp(digest, engine->files->rejected) != 0) {
+		files_reject(engine, bundle, diags, origin);
+		memcpy(engine->files->rejected, digest, sizeof(digest));
 	}
 	buf_free(&text);
 }
 
-static void forget_rejection(struct plugin *plugin)
+static void forget_rejection(struct engine *engine)
 {
-	plugin->files->rejected[0] = '\0';
-	alarm_clear(plugin, "policy_rejected", "");
+	engine->files->rejected[0] = '\0';
+	alarm_clear(engine, ALARM_POLICY_REJECTED, "");
 }
 
-void files_note_applied(struct plugin *plugin)
+void files_note_applied(struct engine *engine)
 {
 	struct control_peer superseded;
 
-	hangup_take(&superseded);
-	drop_reload(&plugin->files->reload);
-	forget_rejection(plugin);
-	alarm_clear(plugin, "state_damaged", "");
-	plugin->state_unsaved |= plugin->state.rolled_back[0];
-	plugin->state.rolled_back[0] = '\0';
+	engine->backend->take_hangup(engine, &superseded);
+	drop_reload(&engine->files->reload);
+	forget_rejection(engine);
+	alarm_clear(engine, ALARM_STATE_DAMAGED, "");
+	engine->state.rolled_back[0] = '\0';
 }
 
-void files_note_hangup(struct plugin *plugin)
+void files_note_hangup(struct engine *engine)
 {
-	struct reload *reload = &plugin->files->reload;
+	struct reload *reload = &engine->files->reload;
 
-	hangup_watch();
-	if (!hangup_take(&reload->sender) || !plugin->options.reload_on_hangup)
+	if (!engine->backend->take_hangup(engine, &reload->sender) ||
+	    !engine->options.reload_on_hangup)
 		return;
 	drop_reload(reload);
 	reload->asked = true;
-	reload->bundle = files_read(plugin, &reload->diags);
+	reload->bundle = files_read(engine, &reload->diags);
 }
 
 /* A signal gets no answer and sees no plan, so it is not trusted with these. */
-static bool hangup_may_adopt(const struct plugin *plugin, const struct policy *next,
+static bool hangup_may_adopt(const struct engine *engine, const struct policy *next,
 			     struct diags *diags)
 {
-	const struct stored_state *state = &plugin->state;
+	const struct stored_state *state = &engine->state;
 	const char *obstacle = NULL;
 
-	if (!state->in_force && !holds_any(plugin))
+	if (!state->in_force && !holds_any(engine))
 		return true;
 	if (state->confirm_by)
 		obstacle = "while a change awaits confirmation";
 	else if (state->rolled_back[0])
 		obstacle = "after a rollback, as they may bring back what it undid";
-	else if (plugin->master && holds_any(plugin))
+	else if (engine_is_master(engine) && holds_any(engine))
 		obstacle = "while ports are held";
 	if (obstacle) {
 		diag_error(diags, NOWHERE, "SIGHUP takes up no files %s", obstacle);
 		return false;
 	}
-	for (size_t i = 0; i < plugin->policy->partition_count; i++) {
-		const struct partition *old = &plugin->policy->partitions[i];
+	for (size_t i = 0; i < engine->policy->partition_count; i++) {
+		const struct partition *old = &engine->policy->partitions[i];
 
 		if (!generation_deletes_tenant(old, next))
 			continue;
@@ -172,54 +189,54 @@ static bool hangup_may_adopt(const struct plugin *plugin, const struct policy *n
 }
 
 /* Takes `bundle`, which is NULL after an error in `diags`. */
-static bool take_up(struct plugin *plugin, struct bundle *bundle, struct fabric *fabric,
+static bool take_up(struct engine *engine, struct bundle *bundle, struct fabric *fabric,
 		    const struct origin *origin, struct diags *diags)
 {
 	struct candidate candidate = { 0 };
 	bool adopted = false;
 
-	if (bundle && (generation_is_in_force(plugin, bundle) ||
-		       !strcmp(bundle->files_digest, plugin->state.rolled_back))) {
-		forget_rejection(plugin);
-	} else if (bundle && candidate_prepare(plugin, bundle, fabric, &candidate, diags) &&
-		   hangup_may_adopt(plugin, candidate.policy, diags)) {
-		adopted = generation_adopt(plugin, &candidate, origin);
-		forget_rejection(plugin);
+	if (bundle && (generation_is_in_force(engine, bundle) ||
+		       !strcmp(bundle->files_digest, engine->state.rolled_back))) {
+		forget_rejection(engine);
+	} else if (bundle && candidate_prepare(engine, bundle, fabric, &candidate, diags) &&
+		   hangup_may_adopt(engine, candidate.policy, diags)) {
+		adopted = generation_adopt(engine, &candidate, origin);
+		forget_rejection(engine);
 	} else {
-		reject_once(plugin, bundle, diags, origin);
+		reject_once(engine, bundle, diags, origin);
 	}
 	candidate_release(&candidate);
 	bundle_unref(bundle);
 	return adopted;
 }
 
-static bool take_first(struct plugin *plugin, struct fabric *fabric, const struct origin *origin)
+static bool take_first(struct engine *engine, struct fabric *fabric, const struct origin *origin)
 {
 	struct diags diags = { 0 };
 	bool adopted;
 
-	if (plugin->state.in_force || holds_any(plugin))
+	if (engine->state.in_force || holds_any(engine))
 		return false;
-	adopted = take_up(plugin, files_read(plugin, &diags), fabric, origin, &diags);
+	adopted = take_up(engine, files_read(engine, &diags), fabric, origin, &diags);
 	diags_free(&diags);
 	return adopted;
 }
 
-static bool take_requested(struct plugin *plugin, struct fabric *fabric, struct origin *origin)
+static bool take_requested(struct engine *engine, struct fabric *fabric, struct origin *origin)
 {
-	struct reload *reload = &plugin->files->reload;
+	struct reload *reload = &engine->files->reload;
 	struct origin asked = { origin->cause, &reload->sender, "SIGHUP" };
-	const struct bundle *in_force = plugin->state.in_force;
+	const struct bundle *in_force = engine->state.in_force;
 	struct bundle *bundle = NULL;
 	bool adopted = false;
 
 	/* A waiting `apply` is for the same files, with its own actor, plan and timer. */
-	if (reload->asked && !inbox_has_waiting_apply(plugin)) {
+	if (reload->asked && !(engine->apply_waits && in_force)) {
 		/* A lease may have begun or ended since the files were read. */
 		if (reload->bundle)
 			bundle = in_force ? bundle_combine(reload->bundle, in_force) :
 					    bundle_ref(reload->bundle);
-		adopted = take_up(plugin, bundle, fabric, &asked, &reload->diags);
+		adopted = take_up(engine, bundle, fabric, &asked, &reload->diags);
 	}
 	if (adopted)
 		*origin = asked;
@@ -227,56 +244,58 @@ static bool take_requested(struct plugin *plugin, struct fabric *fabric, struct 
 	return adopted;
 }
 
-bool files_take_requested(struct plugin *plugin, struct origin *origin)
+bool files_take_requested(struct engine *engine, struct origin *origin)
 {
-	return take_requested(plugin, plugin->decisions->fabric, origin);
+	return take_requested(engine, engine->decisions->fabric, origin);
 }
 
-bool files_take_first(struct plugin *plugin, struct origin *origin)
+bool files_take_first(struct engine *engine, struct origin *origin)
 {
-	if (!plugin->state.in_force && plugin->files->reload.asked)
-		return files_take_requested(plugin, origin);
-	return take_first(plugin, plugin->decisions->fabric, origin);
+	if (!engine->state.in_force && engine->files->reload.asked)
+		return files_take_requested(engine, origin);
+	return take_first(engine, engine->decisions->fabric, origin);
 }
 
-bool files_are_unapplied(const struct plugin *plugin)
+bool files_are_unapplied(const struct engine *engine)
 {
-	const struct bundle *in_force = plugin->state.in_force;
+	const struct bundle *in_force = engine->state.in_force;
 
-	return in_force && plugin->files->looked &&
-	       strcmp(plugin->files->found, in_force->files_digest) != 0;
+	return in_force && engine->files->looked &&
+	       strcmp(engine->files->found, in_force->files_digest) != 0;
 }
 
-static void look(struct plugin *plugin, int64_t patience)
+static void look(struct engine *engine, int64_t patience)
 {
 	struct diags ignored = { 0 };
 	struct bundle *bundle;
 
-	if (!disk_poll_policy(plugin, patience, &bundle, &ignored))
+	if (!engine->store->class->poll_files(engine->store, engine->state.in_force, patience,
+					      &bundle, &ignored))
 		return;
-	note_found(plugin->files, bundle);
+	note_found(engine, bundle);
 	bundle_unref(bundle);
 	diags_free(&ignored);
-	if (!files_are_unapplied(plugin))
-		forget_rejection(plugin);
+	if (!files_are_unapplied(engine))
+		forget_rejection(engine);
 }
 
-void files_look(struct plugin *plugin)
+void files_look(struct engine *engine)
 {
-	if (plugin->state.in_force)
-		look(plugin, STATUS_WAITS);
+	if (engine->state.in_force)
+		look(engine, STATUS_WAITS);
 }
 
-void files_tick(struct plugin *plugin, int64_t now)
+void files_tick(struct engine *engine, int64_t now)
 {
 	struct origin origin = { .cause = CAUSE_STANDBY };
-	bool due = now >= plugin->files->next_look;
+	bool due = now >= engine->files->next_look;
 
-	files_note_hangup(plugin);
+	files_note_hangup(engine);
 	/* A standby has no sweep to wait for. */
-	if (plugin->state.standby &&
-	    (take_requested(plugin, NULL, &origin) || (due && take_first(plugin, NULL, &origin))))
-		persist(plugin, NULL);
-	else if (due && plugin->state.in_force)
-		look(plugin, 0);
+	if (engine->state.standby &&
+	    (take_requested(engine, NULL, &origin) || (due && take_first(engine, NULL, &origin))))
+		persist(engine, NULL);
+	else if (due && engine->state.in_force)
+		look(engine, 0);
+	review_folder(engine);
 }

@@ -2,52 +2,36 @@
 /* The stored list of ports in mid-change. */
 #include "engine/ports/changing.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include "engine/ports/link.h"
+#include "engine/ports/ports.h"
 
-static void store_changing(struct plugin *plugin, struct buf *next)
+void changing_note(struct engine *engine, struct job *const *jobs, size_t count)
 {
-	struct buf *stored = &plugin->state.notes.changing;
+	struct guids *changing = &engine->state.notes.changing;
 
-	if (next->length != stored->length ||
-	    (next->length && memcmp(next->data, stored->data, next->length) != 0))
-		plugin->state_unsaved = true;
-	buf_free(stored);
-	*stored = *next;
-}
-
-void changing_note(struct plugin *plugin, struct job *const *jobs, size_t count)
-{
-	struct buf changing = { 0 };
-
+	array_reset(changing);
 	for (size_t i = 0; i < count; i++) {
 		const struct job *job = jobs[i];
 
-		if (job->link.active && (job->stuck || !job_holds_all(job, job->target)))
-			buf_add(&changing, &job->port->guid, sizeof(job->port->guid));
+		if (job->link.active && (job->stuck || !link_is_as_wanted(&job->link) ||
+					 !job_has_all(job, job->target)))
+			array_add(changing, job->port->guid);
 	}
-	store_changing(plugin, &changing);
 }
 
-void changing_drop_confirmed(struct plugin *plugin)
+static bool is_unconfirmed(const struct engine *engine, uint64_t guid)
 {
-	const struct buf *stored = &plugin->state.notes.changing;
-	struct buf changing = { 0 };
+	const struct tracked_port *port = ports_lookup(&engine->ports, guid);
 
-	for (size_t i = 0; i < BUF_COUNT(stored, uint64_t); i++) {
-		const struct tracked_port *port =
-			ports_lookup(&plugin->ports, BUF_ITEMS(stored, uint64_t)[i]);
-
-		if (port && !port->confirmed)
-			buf_add(&changing, &port->guid, sizeof(port->guid));
-	}
-	store_changing(plugin, &changing);
+	return port && !port->confirmed;
 }
 
-bool changing_includes(const struct plugin *plugin, uint64_t guid)
+void changing_drop_confirmed(struct engine *engine)
 {
-	const struct buf *stored = &plugin->state.notes.changing;
+	array_keep_if(guid, &engine->state.notes.changing, is_unconfirmed(engine, *guid));
+}
 
-	return stored->length && bsearch(&guid, stored->data, BUF_COUNT(stored, uint64_t),
-					 sizeof(guid), port_notes_compare);
+bool changing_includes(const struct engine *engine, uint64_t guid)
+{
+	return array_find(&engine->state.notes.changing, &guid, compare_guids);
 }

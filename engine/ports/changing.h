@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * The running ports that we have begun to change and not confirmed. They are stored, since after a
- * crash their tables differ from the policy with no lapse to blame. Needs the plugin's lock.
+ * crash their tables differ from the policy with no lapse to blame.
  */
 #ifndef IBTENANT_ENGINE_PORTS_CHANGING_H
 #define IBTENANT_ENGINE_PORTS_CHANGING_H
 
-#include "engine/ports/job.h"
+#include "engine/core/core.h"
 
 /* In a round, before it saves the state. */
-void changing_note(struct plugin *plugin, struct job *const *jobs, size_t count);
+void changing_note(struct engine *engine, struct job *const *jobs, size_t count);
 /* Not part of the round, where it would cost every change a second save. */
-void changing_drop_confirmed(struct plugin *plugin);
-bool changing_includes(const struct plugin *plugin, uint64_t guid);
+void changing_drop_confirmed(struct engine *engine);
+bool changing_includes(const struct engine *engine, uint64_t guid);
 
 #endif

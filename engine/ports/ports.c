@@ -2,12 +2,8 @@
 /* The list of ports on the fabric. */
 #include "engine/ports/ports.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "engine/ports/absent.h"
-#include "engine/ports/lingering.h"
 
 static uint16_t room_for(const struct fabric_port *seen)
 {
@@ -20,7 +16,7 @@ void port_keep_nothing(struct tracked_port *port)
 	keyset_settle(&port->kept, 0);
 }
 
-static struct tracked_port *new_port(const struct fabric_port *seen)
+struct tracked_port *port_new(const struct fabric_port *seen)
 {
 	const struct fabric_port *edge = fabric_edge_port(seen);
 	uint16_t room = room_for(seen);
@@ -34,15 +30,15 @@ static struct tracked_port *new_port(const struct fabric_port *seen)
 	keyset_init(&port->decided, room);
 	keyset_init(&port->authorised, room);
 	keyset_init(&port->exposed, room);
-	keyset_init(&port->listed, room);
+	keyset_init(&port->published, room);
 	keyset_init(&port->kept, room);
-	keyset_init(&port->seen, room);
+	keyset_init(&port->last_read, room);
 	port_keep_nothing(port);
 	port->arrived = true;
 	return port;
 }
 
-static bool is_same_link(const struct tracked_port *port, const struct fabric_port *seen)
+bool port_is_same_link(const struct tracked_port *port, const struct fabric_port *seen)
 {
 	const struct fabric_port *edge = fabric_edge_port(seen);
 
@@ -51,104 +47,24 @@ static bool is_same_link(const struct tracked_port *port, const struct fabric_po
 	       port->switch_port == (edge ? edge->number : 0);
 }
 
-static void free_port(struct tracked_port *port)
+void port_free(struct tracked_port *port)
 {
 	keyset_free(&port->decided);
 	keyset_free(&port->authorised);
 	keyset_free(&port->exposed);
-	keyset_free(&port->listed);
+	keyset_free(&port->published);
 	keyset_free(&port->kept);
-	keyset_free(&port->seen);
+	keyset_free(&port->last_read);
 	policy_unref(port->exposed_under);
 	free(port);
-}
-
-static void see_off(struct plugin *plugin, struct tracked_port *port,
-		    const struct decisions *decisions)
-{
-	if (port->decision) {
-		const struct partition *tenant = port_decision(plugin, port).tenant;
-		const char *name = tenant ? tenant->name : NULL;
-
-		record_port_left(plugin->log, decisions->policy, port->guid, name);
-		absent_note_departure(plugin, port->guid, name);
-	}
-	lingering_note_lost_port(plugin, port);
-	free_port(port);
-}
-
-/* Fills `next` with the ports that stay and new ones for the rest. Returns false if memory ran out.
- */
-static bool match_ports(const struct port_list *old, const struct decisions *decisions,
-			struct port_list *next)
-{
-	size_t at = 0;
-
-	for (size_t i = 0; i < decisions->count; i++) {
-		const struct fabric_port *seen = decisions->ports[i].seen;
-		struct tracked_port *port;
-
-		if (!seen)
-			continue;
-		while (at < old->count && old->items[at]->guid < seen->guid)
-			at++;
-		if (at < old->count && is_same_link(old->items[at], seen))
-			port = old->items[at];
-		else
-			port = new_port(seen);
-		if (!port)
-			return false;
-		next->items[next->count++] = port;
-	}
-	return true;
-}
-
-/* Frees each port of `from` that `kept` lacks, and with `decisions` records that it left. */
-static void drop_others(struct plugin *plugin, const struct port_list *from,
-			const struct port_list *kept, const struct decisions *decisions)
-{
-	size_t at = 0;
-
-	for (size_t i = 0; i < from->count; i++) {
-		struct tracked_port *port = from->items[i];
-
-		while (at < kept->count && kept->items[at]->guid < port->guid)
-			at++;
-		if (at < kept->count && kept->items[at] == port)
-			continue;
-		if (decisions)
-			see_off(plugin, port, decisions);
-		else
-			free_port(port);
-	}
-}
-
-int ports_track(struct plugin *plugin, const struct decisions *decisions)
-{
-	struct port_list *ports = &plugin->ports;
-	struct port_list next = { .items = calloc(2 * decisions->fabric->endport_count + 1,
-						  sizeof(struct tracked_port *)) };
-
-	if (!next.items || !match_ports(ports, decisions, &next)) {
-		drop_others(plugin, &next, ports, NULL);
-		free(next.items);
-		return -ENOMEM;
-	}
-	drop_others(plugin, ports, &next, decisions);
-	free(ports->items);
-	ports->items = next.items;
-	ports->count = next.count;
-	ports->touched = next.items + next.count;
-	ports->touched_count = 0;
-	return 0;
 }
 
 void ports_forget(struct port_list *ports)
 {
 	for (size_t i = 0; i < ports->count; i++)
-		free_port(ports->items[i]);
+		port_free(ports->items[i]);
 	free(ports->items);
-	*ports = (struct port_list){ 0 };
+	*ports = (struct port_list){ .revision = ports->revision + 1 };
 }
 
 static int compare_guid_to_port(const void *guid, const void *port)
@@ -169,7 +85,7 @@ struct tracked_port *ports_lookup(const struct port_list *ports, uint64_t guid)
 	return at < ports->count && ports->items[at]->guid == guid ? ports->items[at] : NULL;
 }
 
-struct decision port_decision(const struct plugin *plugin, const struct tracked_port *port)
+struct decision port_decision(const struct engine *engine, const struct tracked_port *port)
 {
 	struct decision decision = *port->decision;
 	const struct partition *first;
@@ -178,7 +94,7 @@ struct decision port_decision(const struct plugin *plugin, const struct tracked_
 		return decision;
 	decision.pkeys = keyset_pkeys(&port->decided);
 	decision.rules = NULL;
-	first = policy_find_pkey(plugin->policy, pkey_base(port->decided.keys[0]));
+	first = policy_find_pkey(engine->policy, pkey_base(port->decided.keys[0]));
 	decision.tenant = first && first->kind == PARTITION_TENANT ? first : NULL;
 	return decision;
 }
@@ -203,41 +119,74 @@ static bool copy_keys(struct arena *arena, const struct keyset *set, struct pkey
 	return keys;
 }
 
-static bool add_what_we_know(const struct plugin *plugin, const struct tracked_port *port,
+static bool add_what_we_know(const struct engine *engine, const struct tracked_port *port,
 			     struct view *view, struct view_port *out)
 {
-	const struct partition *tenant = port_decision(plugin, port).tenant;
+	const struct partition *tenant = port_decision(engine, port).tenant;
 
 	out->tenant = tenant ? arena_strdup(view->arena, tenant->name) : NULL;
-	out->observed = port->seen.count > 0;
+	out->observed = port->last_read.count > 0;
 	out->confirmed = port->confirmed;
 	return (!tenant || out->tenant) && copy_keys(view->arena, &port->decided, &out->decided) &&
-	       copy_keys(view->arena, &port->seen, &out->seen) &&
-	       (!port->silent || copy_keys(view->arena, &port->seen, &out->stale));
+	       copy_keys(view->arena, &port->last_read, &out->seen) &&
+	       (!port->silent || copy_keys(view->arena, &port->last_read, &out->stale));
 }
 
-struct view *ports_view(const struct plugin *plugin)
+struct view *ports_view(const struct engine *engine)
 {
-	const struct port_list *ports = &plugin->ports;
+	const struct port_list *ports = &engine->ports;
 	struct view *view;
 	size_t at = 0;
 
-	view = plugin->master ? view_from_decisions(plugin->decisions) :
-				view_new(plugin->policy, 0);
+	view = engine_is_master(engine) ? view_from_decisions(engine->decisions) :
+					  view_new(engine->policy, 0);
 	if (!view)
 		return NULL;
-	view->generation = plugin->state.generation;
-	view->sm_guid = cl_ntoh64(plugin->osm->subn.sm_port_guid);
+	view->generation = engine->state.generation;
+	view->sm_guid = engine_settings(engine).sm_guid;
 	for (size_t i = 0; i < view->port_count && at < ports->count; i++) {
 		const struct tracked_port *port = ports->items[at];
 
 		if (view->ports[i].guid != port->guid)
 			continue;
 		at++;
-		if (port->decision && !add_what_we_know(plugin, port, view, &view->ports[i])) {
+		if (port->decision && !add_what_we_know(engine, port, view, &view->ports[i])) {
 			view_free(view);
 			return NULL;
 		}
 	}
 	return view;
+}
+
+void keys_revoke(struct keyset *keys, struct pkeys target)
+{
+	struct pkeys before = keyset_pkeys(keys);
+
+	/* In place: the set never grows past the key being read. */
+	keys->count = 0;
+	for (size_t i = 0; i < before.count; i++) {
+		uint16_t pkey = before.keys[i];
+
+		if (pkeys_cover(target, pkey))
+			keyset_add(keys, pkey);
+		else if (pkeys_cover(target, pkey_base(pkey)))
+			keyset_add(keys, pkey_base(pkey));
+	}
+	keyset_settle(keys, target.keys[0]);
+}
+
+bool pkey_has_same_owner(const struct policy *then, const struct policy *now, uint16_t pkey)
+{
+	const struct partition *old = then ? policy_find_pkey(then, pkey_base(pkey)) : NULL;
+	const struct partition *current = policy_find_pkey(now, pkey_base(pkey));
+
+	return old && current && strcmp(old->name, current->name) == 0;
+}
+
+void switch_port_name(const struct policy *policy, uint64_t switch_guid, uint8_t number,
+		      struct buf *out)
+{
+	struct fabric_node node = { .guid = switch_guid, .type = NODE_SWITCH };
+
+	cabling_name(policy, &(struct fabric_port){ .node = &node, .number = number }, out);
 }

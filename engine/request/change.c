@@ -1,98 +1,98 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Answers `plan`, `apply`, `confirm` and `rollback`. */
+#include "engine/request/change.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/base/clock.h"
-#include "lib/base/text.h"
-#include "engine/store/folder_store.h"
-#include "engine/trust/doubt.h"
+#include "engine/core/alarm.h"
 #include "engine/generation/files.h"
 #include "engine/generation/generation.h"
 #include "engine/ports/health.h"
 #include "engine/ports/holds.h"
-#include "engine/request/inbox.h"
-#include "engine/trust/mastership.h"
+#include "engine/ports/ports.h"
 #include "engine/store/persist.h"
-#include "engine/request/request.h"
+#include "engine/store/store.h"
+#include "engine/trust/doubt.h"
+#include "engine/trust/mastership.h"
 #include "policy/plan.h"
 
 /* Without this, an operator could check one folder and apply another. */
-static bool require_our_folder(struct plugin *plugin, struct request *request)
+static bool require_our_folder(struct engine *engine, struct request *request)
 {
 	const char *given = json_member_text(request->body, "policy_dir", NULL);
-	const char *ours = plugin->options.policy_dir;
-	int same = given ? disk_same_file(plugin, given, ours) : 1;
+	const char *ours = engine->options.policy_dir;
+	int same = given ? engine->store->class->same_file(engine->store, given, ours) : 1;
 
 	if (same < 0)
-		request_fail(request, VERDICT_TROUBLE,
+		request_fail(request, ERROR_WRONG_FOLDER,
 			     "cannot tell whether %s is the plugin's policy folder, %s: %s", given,
-			     ours, disk_strerror(same));
+			     ours, store_strerror(same));
 	else if (!same)
 		request_fail(
-			request, VERDICT_TROUBLE,
+			request, ERROR_WRONG_FOLDER,
 			"the plugin reads its policy from %s, not from %s: put the files there",
 			ours, given);
 	return same > 0;
 }
 
 /* Returns false after an error. With an `origin`, that is on record as a rejection. */
-static bool prepare_files(struct plugin *plugin, struct request *request,
+static bool prepare_files(struct engine *engine, struct request *request,
 			  const struct origin *origin, struct candidate *candidate)
 {
-	struct fabric *fabric = plugin->master ? plugin->decisions->fabric : NULL;
-	struct bundle *bundle = files_read(plugin, &request->diags);
-	bool good = bundle && candidate_prepare(plugin, bundle, fabric, candidate, &request->diags);
+	struct fabric *fabric = engine_is_master(engine) ? engine->decisions->fabric : NULL;
+	struct bundle *bundle = files_read(engine, &request->diags);
+	bool good = bundle && candidate_prepare(engine, bundle, fabric, candidate, &request->diags);
 
 	if (!good && origin) {
-		plugin->statistics.applies_failed++;
-		files_reject(plugin, bundle, &request->diags, origin);
+		engine->statistics.applies_failed++;
+		files_reject(engine, bundle, &request->diags, origin);
 		request->on_record = true;
-		persist(plugin, NULL);
+		persist(engine, NULL);
 	}
 	bundle_unref(bundle);
 	return good;
 }
 
-static json_t *build_plan(struct plugin *plugin, const struct candidate *candidate)
+static json_t *build_plan(struct engine *engine, const struct candidate *candidate)
 {
-	bool has_holds = plugin->master && holds_any(plugin);
-	struct holding *held = has_holds ? ports_holdings(&plugin->ports) : NULL;
-	struct decisions *before = generation_decisions(plugin);
+	bool has_holds = engine_is_master(engine) && holds_any(engine);
+	struct holding *held = has_holds ? ports_holdings(&engine->ports) : NULL;
+	struct decisions *before = engine_decisions(engine);
 	json_t *plan = NULL;
 
 	if (before && (held || !has_holds))
-		plan = plan_build(before, held, held ? plugin->ports.count : 0,
+		plan = plan_build(before, held, held ? engine->ports.count : 0,
 				  candidate->decisions);
 	decisions_unref(before);
 	free(held);
 	return plan;
 }
 
-enum verdict handle_plan(struct plugin *plugin, struct request *request)
+enum request_error handle_plan(struct engine *engine, struct request *request)
 {
 	struct candidate candidate;
+	json_t *plan;
 
-	if (!require_our_folder(plugin, request))
-		return VERDICT_TROUBLE;
-	if (!prepare_files(plugin, request, NULL, &candidate))
-		return VERDICT_FINDING;
-	holds_warn_of_release(plugin, &request->diags);
-	request->result = build_plan(plugin, &candidate);
+	if (!require_our_folder(engine, request))
+		return ERROR_WRONG_FOLDER;
+	if (!prepare_files(engine, request, NULL, &candidate))
+		return ERROR_INVALID_POLICY;
+	holds_warn_of_release(engine, &request->diags);
+	plan = build_plan(engine, &candidate);
 	candidate_release(&candidate);
-	return request->result ? VERDICT_FINE :
-				 request_fail(request, VERDICT_TROUBLE, "out of memory");
+	return request_answer(request, plan);
 }
 
-static bool matches_reviewed_plan(struct plugin *plugin, struct request *request,
+static bool matches_reviewed_plan(struct engine *engine, struct request *request,
 				  const struct candidate *candidate)
 {
 	const char *reviewed = json_member_text(request->body, "plan", NULL);
-	json_t *plan = reviewed ? build_plan(plugin, candidate) : NULL;
+	json_t *plan = reviewed ? build_plan(engine, candidate) : NULL;
 	bool same = !reviewed || (plan && !strcmp(reviewed, json_member_text(plan, "id", "")));
 
 	if (!same)
-		request_fail(request, VERDICT_FINDING,
+		request_fail(request, ERROR_STALE_PLAN,
 			     "plan %s is stale: the files, the policy in force or the fabric have "
 			     "changed since; nothing was applied, so run `ibtenant plan` again",
 			     reviewed);
@@ -101,13 +101,13 @@ static bool matches_reviewed_plan(struct plugin *plugin, struct request *request
 }
 
 /* That is what a folder looks like in the middle of being copied. */
-static bool deletes_most_tenants(struct plugin *plugin, const struct policy *next)
+static bool deletes_most_tenants(struct engine *engine, const struct policy *next)
 {
 	size_t tenants = 0, ports = 0, assigned = 0;
 	struct decisions *before;
 
-	for (size_t i = 0; i < plugin->policy->partition_count; i++) {
-		const struct partition *old = &plugin->policy->partitions[i];
+	for (size_t i = 0; i < engine->policy->partition_count; i++) {
+		const struct partition *old = &engine->policy->partitions[i];
 
 		if (generation_deletes_tenant(old, next)) {
 			tenants++;
@@ -116,7 +116,7 @@ static bool deletes_most_tenants(struct plugin *plugin, const struct policy *nex
 	}
 	if (tenants < 2)
 		return false;
-	before = generation_decisions(plugin);
+	before = engine_decisions(engine);
 	for (size_t i = 0; before && i < before->count; i++) {
 		const struct partition *tenant = before->ports[i].tenant;
 
@@ -127,163 +127,168 @@ static bool deletes_most_tenants(struct plugin *plugin, const struct policy *nex
 	return 2 * ports > assigned;
 }
 
-static bool may_start(struct plugin *plugin, struct request *request,
-		      const struct candidate *candidate, int64_t confirm)
+static enum request_error check_apply(struct engine *engine, struct request *request,
+				      const struct candidate *candidate, int64_t confirm)
 {
-	const struct stored_state *state = &plugin->state;
+	const struct stored_state *state = &engine->state;
 	bool new_files = !state->in_force || strcmp(state->in_force->files_digest,
 						    candidate->policy->bundle->files_digest) != 0;
-	const char *obstacle = NULL;
 
 	if (state->confirm_by && new_files)
-		obstacle = "the last change still awaits confirmation: run `ibtenant confirm` or "
-			   "`ibtenant rollback` first";
-	else if (!json_member_text(request->body, "plan", NULL) &&
-		 deletes_most_tenants(plugin, candidate->policy))
-		obstacle =
+		return request_fail(
+			request, ERROR_ON_TRIAL,
+			"the last change still awaits confirmation: run `ibtenant confirm` or "
+			"`ibtenant rollback` first");
+	if (!json_member_text(request->body, "plan", NULL) &&
+	    deletes_most_tenants(engine, candidate->policy))
+		return request_fail(
+			request, ERROR_NEEDS_PLAN,
 			"these files delete several tenants and over half of the assigned ports, "
 			"so nothing was applied: if that is meant, run `ibtenant plan` and give "
-			"its ID to `ibtenant apply --plan`";
-	else if (confirm && (!state->in_force || !plugin->master || holds_any(plugin)))
-		obstacle = "--confirm needs a running policy to return to: apply without it";
-	else if (confirm && !new_files && !state->confirm_by)
+			"its ID to `ibtenant apply --plan`");
+	if (confirm && (!state->in_force || !engine_is_master(engine) || holds_any(engine)))
+		return request_fail(
+			request, ERROR_NO_POLICY,
+			"--confirm needs a running policy to return to: apply without it");
+	if (confirm && !new_files && !state->confirm_by)
 		diag_warning(&request->diags, NOWHERE,
 			     "these files are in force already, so no timer was started");
-	if (obstacle)
-		request_fail(request, VERDICT_FINDING, "%s", obstacle);
-	return !obstacle && matches_reviewed_plan(plugin, request, candidate);
+	return matches_reviewed_plan(engine, request, candidate) ? REQUEST_OK : ERROR_STALE_PLAN;
 }
 
-enum verdict handle_apply(struct plugin *plugin, struct request *request)
+enum request_error handle_apply(struct engine *engine, struct request *request)
 {
-	int64_t confirm = request_duration(request->body, "confirm", 0);
+	int64_t confirm = member_duration(request->body, "confirm", 0);
 	struct origin origin = request_origin(request, CAUSE_APPLY);
 	struct candidate candidate;
-	bool started, adopted = false, ends_holds = holds_any(plugin);
+	bool adopted = false, ends_holds = holds_any(engine);
+	enum request_error error;
 
 	if (confirm < 0)
-		return request_fail(request, VERDICT_TROUBLE,
+		return request_fail(request, ERROR_BAD_REQUEST,
 				    "the time to confirm is out of range");
-	if (!require_our_folder(plugin, request) ||
-	    (plugin->master && !require_master(plugin, request)))
-		return VERDICT_TROUBLE;
-	if (!prepare_files(plugin, request, &origin, &candidate))
-		return VERDICT_FINDING;
-	started = may_start(plugin, request, &candidate, confirm);
-	if (started)
-		adopted = generation_adopt(plugin, &candidate, &origin);
+	if (!require_our_folder(engine, request))
+		return ERROR_WRONG_FOLDER;
+	if (engine_is_master(engine) && !require_master(engine, request))
+		return ERROR_NOT_MASTER;
+	if (!prepare_files(engine, request, &origin, &candidate))
+		return ERROR_INVALID_POLICY;
+	error = check_apply(engine, request, &candidate, confirm);
+	if (!error)
+		adopted = generation_adopt(engine, &candidate, &origin);
 	candidate_release(&candidate);
-	if (!started)
-		return VERDICT_FINDING;
+	if (error)
+		return error;
 
-	files_note_applied(plugin);
-	if (!plugin->master) {
-		persist(plugin, &request->diags);
+	files_note_applied(engine);
+	if (!engine_is_master(engine)) {
+		persist(engine, &request->diags);
 		return request_fail(
-			request, VERDICT_FINDING,
+			request, ERROR_ONLY_STORED,
 			"this subnet manager is %s, so no device was written: it keeps the "
 			"policy for when it is master; apply on the master's host too",
-			plugin_role(plugin));
+			engine_role_name(engine));
 	}
 	request->trial = adopted ? confirm : 0;
 	if (request->trial)
-		generation_await_confirmation(plugin, confirm);
-	health_forget_drift(plugin);
-	if (mastership_is_contested(plugin)) {
-		holds_revoke(plugin);
-		request_fail(request, VERDICT_FINDING,
+		generation_await_confirmation(engine, confirm);
+	health_forget_drift(engine);
+	if (mastership_is_contested(engine)) {
+		holds_revoke(engine);
+		request_fail(request, ERROR_CONTESTED,
 			     "another subnet manager is master too, so keys are only revoked: see "
 			     "`ibtenant status`");
 	} else {
-		holds_warn_of_release(plugin, &request->diags);
-		doubt_end(plugin, &origin);
-		mastership_note_applied(plugin);
+		holds_warn_of_release(engine, &request->diags);
+		doubt_end(engine, &origin);
+		mastership_note_applied(engine);
 	}
 	/* To vouch, or to apply nothing new, is to ask whether all of the policy is in place. */
-	return carry_out(plugin, request, &origin, !adopted || ends_holds);
+	return request_round(
+		request,
+		(struct round_wish){ .origin = origin, .whole_fabric = !adopted || ends_holds });
 }
 
-void conclude_late(struct plugin *plugin, struct request *request, const char *files_digest)
+void conclude_late(struct engine *engine, struct request *request, const char *files_digest)
 {
-	if (!strcmp(plugin->state.rolled_back, files_digest))
-		request_fail(request, VERDICT_FINDING, "the change has been rolled back meanwhile");
+	if (!strcmp(engine->state.rolled_back, files_digest))
+		request_fail(request, ERROR_UNCONFIRMED,
+			     "the change has been rolled back meanwhile");
 	if (!request->trial)
 		return;
 	/* The caller could not have confirmed it yet, so its time starts now. */
-	if (plugin->state.confirm_by &&
-	    !strcmp(plugin->policy->bundle->files_digest, files_digest)) {
-		generation_await_confirmation(plugin, request->trial);
-		persist(plugin, &request->diags);
+	if (engine->state.confirm_by &&
+	    !strcmp(engine->policy->bundle->files_digest, files_digest)) {
+		generation_await_confirmation(engine, request->trial);
+		persist(engine, &request->diags);
 	}
-	json_object_set_new(request->result, "confirm_by", json_time(plugin->state.confirm_by));
+	request->result =
+		json_with(request->result, "confirm_by", json_time(engine->state.confirm_by));
 }
 
-enum verdict handle_confirm(struct plugin *plugin, struct request *request)
+enum request_error handle_confirm(struct engine *engine, struct request *request)
 {
 	struct origin origin = request_origin(request, CAUSE_APPLY);
 
-	if (!plugin->state.confirm_by && !plugin->state.timer_dropped)
+	if (!engine->state.confirm_by && !engine->state.timer_dropped)
 		return request_fail(
-			request, VERDICT_FINDING, "no change awaits confirmation%s",
-			plugin->state.rolled_back[0] ? ": the last one was rolled back" : "");
-	generation_await_confirmation(plugin, 0);
-	plugin->state.timer_dropped = false;
-	holds_review_alarms(plugin);
-	record_event(plugin->log, "confirm", json_object(), &origin);
-	request->result = json_pack("{sI}", "generation", (json_int_t)plugin->state.generation);
-	return persist(plugin, &request->diags) ? VERDICT_FINDING : VERDICT_FINE;
+			request, ERROR_NOT_FOUND, "no change awaits confirmation%s",
+			engine->state.rolled_back[0] ? ": the last one was rolled back" : "");
+	generation_await_confirmation(engine, 0);
+	engine->state.timer_dropped = false;
+	holds_review_alarms(engine);
+	record_event(engine->log, "confirm", json_object(), &origin);
+	request->result = json_pack("{sI}", "generation", (json_int_t)engine->state.generation);
+	return persist(engine, &request->diags) ? ERROR_NOT_SAVED : REQUEST_OK;
 }
 
-static enum verdict roll_back(struct plugin *plugin, struct request *request,
-			      const struct origin *origin)
+static enum request_error roll_back(struct engine *engine, struct request *request,
+				    const struct origin *origin)
 {
 	struct candidate candidate;
 	bool good;
 
-	if (!require_master(plugin, request))
-		return VERDICT_TROUBLE;
-	if (origin->actor && port_notes_count(&plugin->state.notes, HOLD_ROLLED_BACK)) {
-		record_event(plugin->log, "unfrozen", json_object(), origin);
-		holds_release(plugin, HOLD_ROLLED_BACK);
-		return carry_out(plugin, request, origin, false);
+	if (!require_master(engine, request))
+		return ERROR_NOT_MASTER;
+	if (origin->actor && port_notes_count(&engine->state.notes, HOLD_ROLLED_BACK)) {
+		record_event(engine->log, "unfrozen", json_object(), origin);
+		holds_release(engine, HOLD_ROLLED_BACK);
+		return request_round(request, (struct round_wish){ .origin = *origin });
 	}
-	if (!plugin->state.previous)
-		return request_fail(request, VERDICT_FINDING,
+	if (!engine->state.previous)
+		return request_fail(request, ERROR_NOT_FOUND,
 				    "there is no earlier policy to roll back to");
-	if (!generation_prepare_rollback(plugin, &candidate, &request->diags))
+	if (!generation_prepare_rollback(engine, &candidate, &request->diags))
 		return request_fail(
-			request, VERDICT_FINDING,
+			request, ERROR_INVALID_POLICY,
 			"the earlier policy no longer holds, so nothing was rolled back");
 	/* A host may have had its new owner's data since, so only a person may give it back. */
-	good = origin->actor || holds_add_for_rollback(plugin, candidate.decisions);
+	good = origin->actor || holds_add_for_rollback(engine, candidate.decisions);
 	if (good)
-		generation_roll_back(plugin, &candidate, origin);
+		generation_roll_back(engine, &candidate, origin);
 	candidate_release(&candidate);
-	return good ? carry_out(plugin, request, origin, false) :
-		      request_fail(request, VERDICT_TROUBLE, "out of memory");
+	return good ? request_round(request, (struct round_wish){ .origin = *origin }) :
+		      request_fail(request, ERROR_NO_MEMORY, "out of memory");
 }
 
-enum verdict handle_rollback(struct plugin *plugin, struct request *request)
+enum request_error handle_rollback(struct engine *engine, struct request *request)
 {
 	struct origin origin = request_origin(request, CAUSE_ROLLBACK);
 
-	return roll_back(plugin, request, &origin);
+	return roll_back(engine, request, &origin);
 }
 
-void roll_back_if_overdue(struct plugin *plugin)
+enum request_error handle_overdue_trial(struct engine *engine, struct request *request)
 {
 	struct origin origin = { .cause = CAUSE_ROLLBACK, .reason = "not confirmed in time" };
-	struct request request = { .began = clock_monotonic() };
+	enum request_error error = roll_back(engine, request, &origin);
 
-	if (!plugin_may_write(plugin) || !generation_confirmation_overdue(plugin) ||
-	    inbox_holds_trial(plugin))
-		return;
-	roll_back(plugin, &request, &origin);
-	if (plugin->state.confirm_by && !plugin->state.lapse)
-		alarm_raise(plugin, "rollback_failed", "",
+	if (engine->state.confirm_by && !engine->state.lapse) {
+		generation_postpone_rollback(engine);
+		alarm_raise(engine, ALARM_ROLLBACK_FAILED, "",
 			    "run `ibtenant rollback` for the reason, or `ibtenant confirm`",
 			    "a change was not confirmed in time, but the earlier policy no longer "
 			    "holds");
-	json_decref(request.result);
-	diags_free(&request.diags);
+	}
+	return error;
 }

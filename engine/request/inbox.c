@@ -1,337 +1,366 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The control socket's requests, from their arrival to their reply. */
+/* The queue of changes, and the replies. */
 #include "engine/request/inbox.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/base/clock.h"
-#include "lib/base/text.h"
-#include "engine/core/features.h"
+#include "engine/core/alarm.h"
+#include "engine/core/feature.h"
+#include "engine/request/carry_out.h"
+#include "engine/request/change.h"
 #include "engine/request/refusals.h"
-#include "engine/request/request.h"
-#include "engine/service/socket.h"
-#include "engine/sweep.h"
+#include "engine/request/table.h"
 
 #define DEFAULT_WAIT (120 * SECOND)
 /* Once duplicate GUIDs are known, discovery will not end by itself. */
 #define WAIT_ON_DUPLICATES SECOND
-#define SWEEP_GIVES_WAY_FOR (2 * SECOND)
 #define MAX_WAITING CONTROL_MAX_CLIENTS
 
-struct waiting {
+/* A request as it arrived. */
+struct envelope {
 	uint64_t ticket;
-	const struct request_kind *kind;
-	json_t *body;
-	struct control_peer peer;
+	const struct request_kind *kind; /* NULL if it is unknown, or a timer */
+	json_t *body;                    /* NULL for a timer */
+	struct control_peer principal;
 	int64_t since;
 	int64_t patience;
 };
 
 /* A change that is in force, and whose reply waits for what a feature has yet to write. */
-struct held_reply {
+struct deferred {
 	uint64_t ticket;
 	int64_t until;
-	struct request request; /* without its body and peer */
+	struct request request; /* its body and principal are gone */
 	uint64_t generation;
 	char files_digest[DIGEST_TEXT_SIZE];
 };
 
 struct inbox {
-	struct socket_keeper *socket;
-	struct refusals refusals;
-	bool stopping;
-	struct waiting queue[MAX_WAITING];
+	struct envelope queue[MAX_WAITING];
 	size_t queued;
-	uint64_t dequeued;
-	struct buf held; /* struct held_reply */
-	pthread_cond_t progress;
+
+	/* The request whose round is open. */
+	bool has_current;
+	struct envelope current;
+	struct request request;
+
+	struct ARRAY_OF(struct deferred) deferred;
+	struct refusals refusals;
 };
 
-static void reply(struct inbox *inbox, uint64_t ticket, enum verdict verdict,
+static void reply(struct engine *engine, uint64_t ticket, enum request_error error,
 		  struct request *request)
 {
-	control_reply(socket_server(inbox->socket), ticket, (int)verdict, &request->diags,
-		      request->result);
+	engine->clients->reply(engine->clients, ticket, error, &request->diags, request->result);
 	diags_free(&request->diags);
 }
 
-static bool is_refusal(const struct request_kind *kind, enum verdict verdict,
+static bool is_refusal(const struct request_kind *kind, enum request_error error,
 		       const struct request *request)
 {
-	if (!kind || verdict == VERDICT_FINE || request->result || request->on_record)
+	if (!kind || !error || request->result || request->on_record)
 		return false;
-	return request->denied || kind->effect != ONLY_ASKS;
+	return error == ERROR_PERMISSION_DENIED || kind->effect != ONLY_ASKS;
 }
 
-/* Every request ends here unless its reply is held, so that no refusal goes unrecorded. */
-static void answer(struct plugin *plugin, const struct waiting *entry, enum verdict verdict,
+/* Every request ends here unless its reply is deferred, so that no refusal goes unrecorded. */
+static void answer(struct engine *engine, const struct envelope *envelope, enum request_error error,
 		   struct request *request)
 {
 	struct buf problem = { 0 };
 
-	if (is_refusal(entry->kind, verdict, request))
-		refusals_note(&plugin->inbox->refusals, plugin->log, &entry->peer,
-			      entry->kind->name, diags_first_error(&request->diags, &problem),
-			      json_member_text(entry->body, "reason", NULL));
+	if (is_refusal(envelope->kind, error, request))
+		refusals_note(&engine->inbox->refusals, engine->log, engine_now(engine),
+			      &envelope->principal, envelope->kind->name,
+			      diags_first_error(&request->diags, &problem),
+			      json_member_text(envelope->body, "reason", NULL));
 	buf_free(&problem);
-	reply(plugin->inbox, entry->ticket, verdict, request);
+	reply(engine, envelope->ticket, error, request);
 }
 
-static void finish_held(struct plugin *plugin, struct held_reply *held, const char *why_early)
-{
-	conclude_late(plugin, &held->request, held->files_digest);
-	if (why_early)
-		request_fail(&held->request, VERDICT_FINDING,
-			     "the change is in force, but not every QoS table is written yet: %s",
-			     why_early);
-	reply(plugin->inbox, held->ticket,
-	      held->request.diags.errors ? VERDICT_FINDING : VERDICT_FINE, &held->request);
-}
-
-void inbox_release_held(struct plugin *plugin, int64_t now)
-{
-	struct inbox *inbox = plugin->inbox;
-	struct held_reply *held = BUF_ITEMS(&inbox->held, struct held_reply);
-	size_t kept = 0;
-
-	for (size_t i = 0; i < BUF_COUNT(&inbox->held, struct held_reply); i++) {
-		if (inbox->stopping || osm_exit_flag)
-			finish_held(plugin, &held[i], "OpenSM is shutting down");
-		else if (!features_unfinished(plugin, held[i].generation, &held[i].request.diags))
-			finish_held(plugin, &held[i], NULL);
-		else if (now >= held[i].until)
-			finish_held(
-				plugin, &held[i],
-				"the plugin goes on, and `ibtenant status` shows when it is done");
-		else
-			held[kept++] = held[i];
-	}
-	buf_truncate(&inbox->held, kept * sizeof(*held));
-}
-
-static void run(struct plugin *plugin, const struct waiting *entry)
-{
-	struct request request = {
-		.body = entry->body,
-		.peer = &entry->peer,
-		.began = clock_monotonic(),
-		.generation = plugin->state.generation,
-	};
-	enum verdict verdict = entry->kind->handle(plugin, &request);
-	struct held_reply held = { entry->ticket, entry->since + entry->patience, request,
-				   plugin->state.generation, "" };
-	struct inbox *inbox = plugin->inbox;
-
-	if (verdict != VERDICT_FINE || entry->kind->effect != CHANGES_BETWEEN_SWEEPS ||
-	    !features_unfinished(plugin, held.generation, NULL)) {
-		answer(plugin, entry, verdict, &request);
-		return;
-	}
-	memcpy(held.files_digest, plugin->policy->bundle->files_digest, sizeof(held.files_digest));
-	buf_add(&inbox->held, &held, sizeof(held));
-	if (inbox->held.failed)
-		finish_held(plugin, &held, "there is no memory to wait for them");
-	inbox->held.failed = false;
-}
-
-static void refuse(struct plugin *plugin, const struct waiting *entry, enum verdict verdict,
+static void refuse(struct engine *engine, const struct envelope *envelope, enum request_error error,
 		   const char *why, const char *detail)
 {
 	struct request request = { 0 };
 
-	answer(plugin, entry, request_fail(&request, verdict, "%s%s", why, detail), &request);
+	answer(engine, envelope, request_fail(&request, error, "%s%s", why, detail), &request);
 }
 
-static void take_in(struct plugin *plugin, uint64_t ticket, const struct control_peer *peer,
-		    json_t *body)
+static void end_deferred(struct engine *engine, struct deferred *deferred, const char *why_early)
 {
-	struct inbox *inbox = plugin->inbox;
-	struct request request = { .body = body, .peer = peer };
-	struct waiting entry = {
-		.ticket = ticket,
-		.kind = request_kind_of(body),
-		.body = body,
-		.peer = *peer,
-		.since = clock_monotonic(),
-		.patience = request_duration(body, "timeout", DEFAULT_WAIT),
-	};
+	struct request *request = &deferred->request;
 
-	if (!entry.kind) {
-		refuse(plugin, &entry, VERDICT_TROUBLE,
-		       "the plugin knows no such command: ", json_member_text(body, "command", ""));
-	} else if (!require_right(&request, entry.kind)) {
-		answer(plugin, &entry, VERDICT_TROUBLE, &request);
-	} else if (entry.kind->effect != CHANGES_BETWEEN_SWEEPS) {
-		run(plugin, &entry);
-	} else if (entry.patience < 0) {
-		refuse(plugin, &entry, VERDICT_TROUBLE, "the timeout is out of range", "");
-	} else if (inbox->queued == MAX_WAITING) {
-		refuse(plugin, &entry, VERDICT_TROUBLE, "too many changes are waiting; try again",
-		       "");
-	} else {
-		json_incref(body);
-		inbox->queue[inbox->queued++] = entry;
-	}
+	conclude_late(engine, request, deferred->files_digest);
+	if (why_early)
+		request_fail(request, ERROR_UNCONFIRMED,
+			     "the change is in force, but not every QoS table is written yet: %s",
+			     why_early);
+	reply(engine, deferred->ticket, request->diags.errors ? ERROR_UNCONFIRMED : REQUEST_OK,
+	      request);
 }
 
-static void on_request(void *context, uint64_t ticket, const struct control_peer *peer,
-		       json_t *body)
+/* Returns whether it did. */
+static bool end_if_due(struct engine *engine, struct deferred *deferred, int64_t now)
 {
-	struct plugin *plugin = context;
-
-	plugin_lock(plugin);
-	/* By now, the client may have given up waiting for the worker or for the lock. */
-	if (!body)
-		refusals_note(&plugin->inbox->refusals, plugin->log, peer, NULL,
-			      "permission denied", NULL);
-	else if (control_is_waiting(inbox_server(plugin), ticket))
-		take_in(plugin, ticket, peer, body);
-	plugin_unlock(plugin);
-}
-
-static void dequeue(struct inbox *inbox, size_t at)
-{
-	json_decref(inbox->queue[at].body);
-	inbox->queued--;
-	memmove(inbox->queue + at, inbox->queue + at + 1,
-		(inbox->queued - at) * sizeof(inbox->queue[0]));
-	inbox->dequeued++;
-	pthread_cond_signal(&inbox->progress);
-}
-
-static bool may_run_changes(const struct plugin *plugin)
-{
-	/* Just after start-up there is no role yet, and the first sweep is worth waiting for. */
-	return plugin->phase == PHASE_IDLE && strcmp(plugin_role(plugin), "discovering") != 0;
-}
-
-static void give_up_waiting(struct plugin *plugin, int64_t now)
-{
-	const struct alarm *duplicate = alarm_find(plugin, "duplicate_guid");
-	struct inbox *inbox = plugin->inbox;
-
-	for (size_t at = inbox->queued; at--;) {
-		const struct waiting *entry = &inbox->queue[at];
-
-		if (duplicate && now - entry->since >= WAIT_ON_DUPLICATES)
-			refuse(plugin, entry, VERDICT_FINDING,
-			       "nothing was changed, as OpenSM cannot finish discovery: ",
-			       duplicate->message);
-		else if (now - entry->since >= entry->patience)
-			refuse(plugin, entry, VERDICT_FINDING,
-			       "nothing was changed, as OpenSM did not finish its sweep in time",
-			       "");
-		else
-			continue;
-		dequeue(inbox, at);
-	}
-}
-
-/* Whoever has pressed Ctrl-C or timed out takes it that nothing will happen. */
-static void drop_withdrawn(struct plugin *plugin)
-{
-	struct inbox *inbox = plugin->inbox;
-
-	for (size_t at = inbox->queued; at--;)
-		if (!control_is_waiting(inbox_server(plugin), inbox->queue[at].ticket))
-			dequeue(inbox, at);
-}
-
-void inbox_tick(struct plugin *plugin, int64_t now)
-{
-	socket_tick(plugin->inbox->socket, now);
-	refusals_tick(&plugin->inbox->refusals, plugin->log, now);
-}
-
-bool inbox_run_change(struct plugin *plugin)
-{
-	struct inbox *inbox = plugin->inbox;
-
-	drop_withdrawn(plugin);
-	if (!inbox->queued || !may_run_changes(plugin)) {
-		give_up_waiting(plugin, clock_monotonic());
+	if (engine_is_stopping(engine))
+		end_deferred(engine, deferred, "OpenSM is shutting down");
+	else if (!features_unfinished(engine, deferred->generation, &deferred->request.diags))
+		end_deferred(engine, deferred, NULL);
+	else if (now >= deferred->until)
+		end_deferred(engine, deferred,
+			     "the plugin goes on, and `ibtenant status` shows when it is done");
+	else
 		return false;
-	}
-	sweep_tick(plugin, clock_monotonic());
-	run(plugin, &inbox->queue[0]);
-	dequeue(inbox, 0);
 	return true;
 }
 
-struct control_server *inbox_server(const struct plugin *plugin)
+void inbox_release_deferred(struct engine *engine, int64_t now)
 {
-	return socket_server(plugin->inbox->socket);
+	array_keep_if(deferred, &engine->inbox->deferred, !end_if_due(engine, deferred, now));
 }
 
-void inbox_stop_listening(struct plugin *plugin)
+bool inbox_defers_trial(const struct engine *engine)
 {
-	socket_close(plugin->inbox->socket);
-	plugin->inbox->socket = NULL;
-}
-
-int inbox_create(struct plugin *plugin)
-{
-	plugin->inbox = calloc(1, sizeof(*plugin->inbox));
-	if (!plugin->inbox)
-		return -ENOMEM;
-	pthread_cond_init(&plugin->inbox->progress, NULL);
-	return socket_open(plugin, on_request, &plugin->inbox->socket);
-}
-
-void inbox_destroy(struct plugin *plugin)
-{
-	struct inbox *inbox = plugin->inbox;
-
-	if (!inbox)
-		return;
-	inbox->stopping = true;
-	while (inbox->queued) {
-		refuse(plugin, &inbox->queue[0], VERDICT_TROUBLE,
-		       "nothing was changed, as OpenSM is shutting down", "");
-		dequeue(inbox, 0);
-	}
-	inbox_release_held(plugin, clock_monotonic());
-	buf_free(&inbox->held);
-	socket_close(inbox->socket);
-	refusals_flush(&inbox->refusals, plugin->log);
-	pthread_cond_destroy(&inbox->progress);
-	free(inbox);
-	plugin->inbox = NULL;
-}
-
-size_t inbox_waiting(const struct plugin *plugin)
-{
-	return plugin->inbox->queued;
-}
-
-bool inbox_has_waiting_apply(const struct plugin *plugin)
-{
-	for (size_t i = 0; i < plugin->inbox->queued; i++)
-		if (plugin->inbox->queue[i].kind->handle == handle_apply)
-			return plugin->state.in_force;
-	return false;
-}
-
-bool inbox_holds_trial(const struct plugin *plugin)
-{
-	const struct buf *held = &plugin->inbox->held;
-
-	for (size_t i = 0; i < BUF_COUNT(held, struct held_reply); i++)
-		if (BUF_ITEMS(held, struct held_reply)[i].request.trial)
+	array_for_each(deferred, &engine->inbox->deferred)
+		if (deferred->request.trial)
 			return true;
 	return false;
 }
 
-void inbox_let_requests_run(struct plugin *plugin)
+static void defer(struct engine *engine, const struct envelope *envelope,
+		  const struct request *request)
 {
-	struct inbox *inbox = plugin->inbox;
-	uint64_t last = inbox->dequeued + inbox->queued;
-	struct timespec deadline = clock_timespec(clock_monotonic() + SWEEP_GIVES_WAY_FOR);
+	struct deferred deferred = { envelope->ticket, envelope->since + envelope->patience,
+				     *request, engine->state.generation, "" };
 
-	while (plugin->master && inbox->dequeued < last && !osm_exit_flag)
-		if (pthread_cond_clockwait(&inbox->progress, &plugin->lock, CLOCK_MONOTONIC,
-					   &deadline) == ETIMEDOUT)
-			break;
+	memcpy(deferred.files_digest, engine->policy->bundle->files_digest,
+	       sizeof(deferred.files_digest));
+	if (!array_add(&engine->inbox->deferred, deferred))
+		end_deferred(engine, &deferred, "there is no memory to wait for them");
+	engine->inbox->deferred.failed = false;
+}
+
+static void finish(struct engine *engine, const struct envelope *envelope, enum request_error error,
+		   struct request *request)
+{
+	if (!envelope->body) {
+		json_decref(request->result);
+		diags_free(&request->diags);
+	} else if (!error && request->wants_round &&
+		   features_unfinished(engine, engine->state.generation, NULL)) {
+		defer(engine, envelope, request);
+	} else {
+		answer(engine, envelope, error, request);
+	}
+}
+
+static void finish_current(struct engine *engine, enum request_error error)
+{
+	struct inbox *inbox = engine->inbox;
+
+	finish(engine, &inbox->current, error, &inbox->request);
+	json_decref(inbox->current.body);
+	inbox->has_current = false;
+}
+
+void inbox_resume(struct engine *engine)
+{
+	if (engine->inbox->has_current && !engine_round_is_open(engine))
+		finish_current(engine, carry_out_end(engine, &engine->inbox->request));
+}
+
+static struct request request_in(struct engine *engine, const struct envelope *envelope)
+{
+	return (struct request){
+		.kind = envelope->kind,
+		.body = envelope->body,
+		.principal = envelope->body ? &envelope->principal : NULL,
+		.began = engine_now(engine),
+		.generation = engine->state.generation,
+	};
+}
+
+/* Takes the envelope's body. */
+static void run_change(struct engine *engine, struct envelope envelope, request_handler *handle)
+{
+	struct inbox *inbox = engine->inbox;
+	enum request_error error;
+
+	inbox->has_current = true;
+	inbox->current = envelope;
+	inbox->request = request_in(engine, &inbox->current);
+	error = handle(engine, &inbox->request);
+	if (!inbox->request.wants_round) {
+		finish_current(engine, error);
+		return;
+	}
+	carry_out_begin(engine, &inbox->request);
+	inbox_resume(engine);
+}
+
+void inbox_run_timer(struct engine *engine, request_handler *handle)
+{
+	run_change(engine, (struct envelope){ 0 }, handle);
+}
+
+static void note_queue(struct engine *engine)
+{
+	engine->apply_waits = false;
+	for (size_t i = 0; i < engine->inbox->queued; i++)
+		engine->apply_waits |= engine->inbox->queue[i].kind->takes_files;
+}
+
+/* The caller gets the envelope's body. */
+static struct envelope dequeue(struct engine *engine, size_t at)
+{
+	struct inbox *inbox = engine->inbox;
+	struct envelope envelope = inbox->queue[at];
+
+	inbox->queued--;
+	memmove(inbox->queue + at, inbox->queue + at + 1, (inbox->queued - at) * sizeof(envelope));
+	engine->changes_dequeued++;
+	note_queue(engine);
+	return envelope;
+}
+
+static void enqueue(struct engine *engine, const struct envelope *envelope)
+{
+	struct inbox *inbox = engine->inbox;
+
+	if (envelope->patience < 0) {
+		refuse(engine, envelope, ERROR_BAD_REQUEST, "the timeout is out of range", "");
+	} else if (inbox->queued == MAX_WAITING) {
+		refuse(engine, envelope, ERROR_BUSY, "too many changes are waiting; try again", "");
+	} else {
+		json_incref(envelope->body);
+		inbox->queue[inbox->queued++] = *envelope;
+		engine->changes_queued++;
+		note_queue(engine);
+	}
+}
+
+static void take_in(struct engine *engine, const struct envelope *envelope)
+{
+	const struct request_kind *kind = envelope->kind;
+	unsigned int permissions = envelope->principal.permissions;
+	struct request request = request_in(engine, envelope);
+
+	if (!kind)
+		refuse(engine, envelope, ERROR_UNKNOWN_COMMAND,
+		       "the plugin knows no such command: ",
+		       json_member_text(envelope->body, "command", ""));
+	else if (permissions != CONTROL_ALL_PERMISSIONS && !(permissions & kind->permissions))
+		answer(engine, envelope,
+		       request_fail(&request, ERROR_PERMISSION_DENIED,
+				    "permission denied for %s: run as root%s", kind->name,
+				    who_else_has(kind->permissions)),
+		       &request);
+	else if (kind->effect == CHANGES_BETWEEN_SWEEPS)
+		enqueue(engine, envelope);
+	else
+		answer(engine, envelope, kind->handle(engine, &request), &request);
+}
+
+void inbox_submit(struct engine *engine, uint64_t ticket, const struct control_peer *principal,
+		  json_t *body)
+{
+	int64_t now = engine_now(engine);
+
+	if (!body)
+		refusals_note(&engine->inbox->refusals, engine->log, now, principal, NULL,
+			      "permission denied", NULL);
+	/* By now, the client may have given up waiting for its turn. */
+	else if (engine->clients->is_waiting(engine->clients, ticket))
+		take_in(engine,
+			&(struct envelope){ ticket, request_kind_of(body), body, *principal, now,
+					    member_duration(body, "timeout", DEFAULT_WAIT) });
+}
+
+static void refuse_queued(struct engine *engine, size_t at, enum request_error error,
+			  const char *why, const char *detail)
+{
+	struct envelope envelope = dequeue(engine, at);
+
+	refuse(engine, &envelope, error, why, detail);
+	json_decref(envelope.body);
+}
+
+static void give_up_waiting(struct engine *engine, int64_t now)
+{
+	for (size_t at = engine->inbox->queued; at--;) {
+		const struct envelope *envelope = &engine->inbox->queue[at];
+
+		if (engine->discovery_blocked && now - envelope->since >= WAIT_ON_DUPLICATES)
+			refuse_queued(
+				engine, at, ERROR_TIMED_OUT,
+				"nothing was changed, as OpenSM cannot finish discovery: ",
+				alarm_message(engine, ALARM_DUPLICATE_GUID, "a GUID is duplicate"));
+		else if (now - envelope->since >= envelope->patience)
+			refuse_queued(
+				engine, at, ERROR_TIMED_OUT,
+				"nothing was changed, as OpenSM did not finish its sweep in time",
+				"");
+	}
+}
+
+bool inbox_has_change(struct engine *engine)
+{
+	struct inbox *inbox = engine->inbox;
+
+	/* Whoever has pressed Ctrl-C or timed out takes it that nothing will happen. */
+	for (size_t at = inbox->queued; at--;)
+		if (!engine->clients->is_waiting(engine->clients, inbox->queue[at].ticket))
+			json_decref(dequeue(engine, at).body);
+	/* Just after start-up there is no role yet, and the first sweep is worth waiting for. */
+	if (engine->phase == PHASE_IDLE && !engine_is_discovering(engine) &&
+	    !engine_round_is_open(engine))
+		return inbox->queued;
+	give_up_waiting(engine, engine_now(engine));
+	return false;
+}
+
+void inbox_run_change(struct engine *engine)
+{
+	struct envelope envelope = dequeue(engine, 0);
+
+	run_change(engine, envelope, envelope.kind->handle);
+}
+
+void inbox_tick(struct engine *engine, int64_t now)
+{
+	refusals_tick(&engine->inbox->refusals, engine->log, now);
+}
+
+int inbox_create(struct engine *engine)
+{
+	engine->inbox = calloc(1, sizeof(*engine->inbox));
+	return engine->inbox ? 0 : -ENOMEM;
+}
+
+void inbox_destroy(struct engine *engine)
+{
+	struct inbox *inbox = engine->inbox;
+
+	if (!inbox)
+		return;
+	if (inbox->has_current) {
+		json_decref(inbox->request.round.more_result);
+		inbox->request.on_record = true;
+		finish_current(
+			engine,
+			request_fail(
+				&inbox->request, ERROR_UNCONFIRMED,
+				"the change has not been read back, as OpenSM is shutting down"));
+	}
+	while (inbox->queued)
+		refuse_queued(engine, 0, ERROR_SHUTTING_DOWN,
+			      "nothing was changed, as OpenSM is shutting down", "");
+	array_for_each(deferred, &inbox->deferred)
+		end_deferred(engine, deferred, "OpenSM is shutting down");
+	array_free(&inbox->deferred);
+	refusals_flush(&inbox->refusals, engine->log);
+	free(inbox);
+	engine->inbox = NULL;
 }

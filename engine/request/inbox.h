@@ -1,33 +1,44 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Questions are answered at once. Changes queue until no sweep is running, and their replies may
- * wait for a feature. A request whose client has gone is never begun. Call with the plugin's lock.
+ * Requests, from their arrival to their reply. Questions are answered at once. Changes queue until
+ * no sweep is running and no round is open. Their replies wait for their round, and may then be
+ * deferred until a feature has finished. A request whose client has gone is never begun.
  */
 #ifndef IBTENANT_ENGINE_REQUEST_INBOX_H
 #define IBTENANT_ENGINE_REQUEST_INBOX_H
 
-#include "plugin/core/plugin.h"
+#include "engine/request/error.h"
+#include "engine/request/request.h"
 
-/* Returns 0 or -errno; a socket that cannot be opened is an alarm. */
-int inbox_create(struct plugin *plugin);
-/* Once the worker has ended. Answers all that still wait. */
-void inbox_destroy(struct plugin *plugin);
+/* Whoever sends requests. A ticket names one request, until it is answered. */
+struct clients {
+	bool (*is_waiting)(struct clients *clients, uint64_t ticket);
+	/* Takes `result`, which may be NULL. */
+	void (*reply)(struct clients *clients, uint64_t ticket, enum request_error error,
+		      const struct diags *diags, json_t *result);
+};
 
-/* Keeps the socket in place, and records the refusals that were only counted. */
-void inbox_tick(struct plugin *plugin, int64_t now);
-void inbox_stop_listening(struct plugin *plugin);
-/* NULL while not listening. For the worker thread, which serves it without the lock. */
-struct control_server *inbox_server(const struct plugin *plugin);
+/* Returns 0 or -ENOMEM. */
+int inbox_create(struct engine *engine);
+/* Answers all that still wait. */
+void inbox_destroy(struct engine *engine);
 
-/* Runs the first change if it may, and says so. If not, refuses those that have waited too long. */
-bool inbox_run_change(struct plugin *plugin);
-void inbox_release_held(struct plugin *plugin, int64_t now);
+/* `body` is borrowed. NULL stands for a caller who has no permission at all, and was not heard. */
+void inbox_submit(struct engine *engine, uint64_t ticket, const struct control_peer *principal,
+		  json_t *body);
+/* Whether a change may run now. It first drops the withdrawn, and refuses those that waited too
+ * long. */
+bool inbox_has_change(struct engine *engine);
+void inbox_run_change(struct engine *engine);
+/* Runs a change that nobody waits for. Only if a round may start. */
+void inbox_run_timer(struct engine *engine, request_handler *handle);
+/* Call as soon as a round may have ended, before another can start. */
+void inbox_resume(struct engine *engine);
 
-size_t inbox_waiting(const struct plugin *plugin);
-bool inbox_has_waiting_apply(const struct plugin *plugin);
+void inbox_release_deferred(struct engine *engine, int64_t now);
 /* Whether an `apply --confirm` has yet to be answered. */
-bool inbox_holds_trial(const struct plugin *plugin);
-/* For the sweeper: gives up the lock until the changes now waiting have run, or for two seconds. */
-void inbox_let_requests_run(struct plugin *plugin);
+bool inbox_defers_trial(const struct engine *engine);
+/* Records the refusals that were only counted. */
+void inbox_tick(struct engine *engine, int64_t now);
 
 #endif

@@ -1,21 +1,20 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Answers `posture`, and keeps the latest posture in the audit log. */
+#include "engine/request/posture.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/base/clock.h"
-#include "lib/base/text.h"
-#include "engine/core/feature.h"
-#include "plugin/posture/checks.h"
-#include "engine/request/request.h"
+#include "engine/core/alarm.h"
+#include "engine/ports/ports.h"
 #include "policy/index.h"
 
 /* File modes change with no event. */
 #define LOOK_EVERY (60 * SECOND)
 
 struct posture {
-	struct plugin *plugin;
+	struct engine *engine;
 	json_t *recorded;
 	uint64_t snapshots;
 	uint64_t generation;
@@ -23,12 +22,12 @@ struct posture {
 	bool swept;
 };
 
-static json_t *tenants_to_json(const struct plugin *plugin)
+static json_t *tenants_to_json(const struct engine *engine)
 {
 	json_t *tenants = json_array();
 
-	for (size_t i = 0; i < plugin->policy->partition_count; i++) {
-		const struct partition *tenant = &plugin->policy->partitions[i];
+	for (size_t i = 0; i < engine->policy->partition_count; i++) {
+		const struct partition *tenant = &engine->policy->partitions[i];
 
 		if (tenant->kind == PARTITION_TENANT)
 			tenants = json_append(tenants, json_pack("{ss so}", "name", tenant->name,
@@ -61,9 +60,9 @@ static bool list_holdings(const struct view *view, struct buf *holdings)
  * Each key that some tenant holds in full, with every tenant that holds it at all: a limited member
  * reaches the full ones. A key that tenants hold only as limited members joins none of them.
  */
-static json_t *reaching_keys_to_json(const struct plugin *plugin)
+static json_t *reaching_keys_to_json(const struct engine *engine)
 {
-	struct view *view = ports_view(plugin);
+	struct view *view = ports_view(engine);
 	struct buf list = { 0 };
 	json_t *keys = view && list_holdings(view, &list) ? json_object() : NULL, *holders = NULL;
 	const struct keyed *holdings = BUF_ITEMS(&list, struct keyed);
@@ -94,75 +93,63 @@ static json_t *reaching_keys_to_json(const struct plugin *plugin)
 	return keys;
 }
 
-/* Any other alarm, including kinds added later, may mean that the tables are not as last read. */
-static bool leaves_tables_certain(const struct alarm *alarm)
-{
-	return alarm->warning || strcmp(alarm->kind, "quarantine") == 0 ||
-	       strcmp(alarm->kind, "policy_rejected") == 0;
-}
-
 /* Why we cannot vouch for the tables, or JSON null if we can. NULL when out of memory. */
-static json_t *doubt_to_json(const struct plugin *plugin)
+static json_t *doubt_to_json(const struct engine *engine)
 {
-	struct buf alarms = { 0 }, doubt = { 0 };
+	const struct alarm *alarm = alarm_about_tables(engine);
+	struct buf doubt = { 0 };
 	size_t unconfirmed = 0;
 
-	if (!plugin->master)
+	if (!engine_is_master(engine))
 		return json_string("this subnet manager is not master, or has not swept yet, so it "
 				   "has not checked the ports; ask the master");
-	for (size_t i = 0; i < plugin->ports.count; i++)
-		unconfirmed += !plugin->ports.items[i]->confirmed;
+	for (size_t i = 0; i < engine->ports.count; i++)
+		unconfirmed += !engine->ports.items[i]->confirmed;
 	if (unconfirmed)
 		return json_sprintf(
 			"%zu port%s did not read back as decided; see `ibtenant status`",
 			unconfirmed, plural((int64_t)unconfirmed));
-	alarms_list(plugin, &alarms);
-	doubt.failed = alarms.failed;
-	for (size_t i = 0; !doubt.length && i < BUF_COUNT(&alarms, struct alarm); i++) {
-		const struct alarm *alarm = &BUF_ITEMS(&alarms, struct alarm)[i];
-
-		if (!leaves_tables_certain(alarm))
-			buf_printf(&doubt, "the alarm %s stands: %s; see `ibtenant status`",
-				   alarm->kind, alarm->message);
-	}
-	buf_free(&alarms);
-	return doubt.length || doubt.failed ? json_take_text(&doubt) : json_null();
+	if (!alarm)
+		return json_null();
+	buf_printf(&doubt, "the alarm %s stands: %s; see `ibtenant status`", alarm->kind,
+		   alarm->message);
+	return json_take_text(&doubt);
 }
 
-enum verdict handle_posture(struct plugin *plugin, struct request *request)
+enum request_error handle_posture(struct engine *engine, struct request *request)
 {
-	json_t *checks = posture_checks(plugin), *doubt = doubt_to_json(plugin), *check;
+	json_t *checks = engine->backend->posture(engine), *doubt = doubt_to_json(engine), *check;
 	bool confirmed = json_is_null(doubt), failed = !confirmed;
 	size_t at;
 
 	json_array_foreach(checks, at, check)
 		failed |= strcmp(json_member_text(check, "result", ""), "fail") == 0;
-	request->result = json_pack(
-		"{so so so sb so so}", "checks", checks, "tenants", tenants_to_json(plugin),
-		"holders", reaching_keys_to_json(plugin), "confirmed", confirmed, "doubt", doubt,
-		"sm_guid", json_guid(cl_ntoh64(plugin->osm->subn.sm_port_guid)));
+	request->result = json_pack("{so so so sb so so}", "checks", checks, "tenants",
+				    tenants_to_json(engine), "holders",
+				    reaching_keys_to_json(engine), "confirmed", confirmed, "doubt",
+				    doubt, "sm_guid", json_guid(engine_settings(engine).sm_guid));
 	if (!request->result)
-		return request_fail(request, VERDICT_TROUBLE, "out of memory");
-	return failed ? VERDICT_FINDING : VERDICT_FINE;
+		return request_fail(request, ERROR_NO_MEMORY, "out of memory");
+	return failed ? ERROR_UNHEALTHY : REQUEST_OK;
 }
 
 static void tick(void *context, int64_t now)
 {
 	struct posture *self = context;
-	struct plugin *plugin = self->plugin;
-	bool after_snapshot = self->snapshots != plugin->statistics.snapshots;
-	bool may_differ = self->swept || self->generation != plugin->state.generation;
+	struct engine *engine = self->engine;
+	bool after_snapshot = self->snapshots != engine->statistics.snapshots;
+	bool may_differ = self->swept || self->generation != engine->state.generation;
 	json_t *checks;
 
-	if (!plugin_may_write(plugin) ||
+	if (!engine_may_start_round(engine) ||
 	    (!after_snapshot && now - self->last_look < (may_differ ? SECOND : LOOK_EVERY)))
 		return;
-	checks = posture_checks(plugin);
+	checks = engine->backend->posture(engine);
 	if (checks && (after_snapshot || !json_equal(checks, self->recorded)))
-		record_event(plugin->log, "posture", json_pack("{sO}", "checks", checks), NULL);
+		record_event(engine->log, "posture", json_pack("{sO}", "checks", checks), NULL);
 	json_decref(self->recorded);
 	*self = (struct posture){
-		plugin, checks, plugin->statistics.snapshots, plugin->state.generation, now, false
+		engine, checks, engine->statistics.snapshots, engine->state.generation, now, false
 	};
 }
 
@@ -171,12 +158,12 @@ static void subnet_up(void *context)
 	((struct posture *)context)->swept = true;
 }
 
-static void *create(struct plugin *plugin)
+static void *create(struct engine *engine)
 {
 	struct posture *self = calloc(1, sizeof(*self));
 
 	if (self)
-		self->plugin = plugin;
+		self->engine = engine;
 	return self;
 }
 

@@ -1,32 +1,30 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Answers `status` and `ports`. */
-#include <stdlib.h>
-#include <string.h>
+/* Answers `status`, `ports` and `policy`. */
+#include "engine/request/query.h"
 
-#include "lib/base/clock.h"
-#include "lib/base/text.h"
-#include "engine/core/features.h"
+#include "audit/files.h"
+#include "engine/core/alarm.h"
+#include "engine/core/feature.h"
 #include "engine/generation/files.h"
 #include "engine/ports/holds.h"
-#include "engine/request/inbox.h"
 #include "engine/ports/lingering.h"
+#include "engine/ports/ports.h"
 #include "engine/trust/mastership.h"
-#include "engine/request/request.h"
 
-static json_t *ports_summary(const struct plugin *plugin)
+static json_t *ports_summary(const struct engine *engine)
 {
 	json_int_t total = 0, assigned = 0, quarantined = 0, unconfirmed = 0, not_enforced = 0;
 	json_int_t held = 0, in_doubt = 0;
 
-	if (plugin->master) {
-		held = (json_int_t)port_notes_held(&plugin->state.notes);
-		in_doubt = (json_int_t)port_notes_count(&plugin->state.notes, HOLD_IN_DOUBT);
-		unconfirmed = (json_int_t)lingering_owing_ports(plugin);
+	if (engine_is_master(engine)) {
+		held = (json_int_t)port_notes_held(&engine->state.notes);
+		in_doubt = (json_int_t)port_notes_count(&engine->state.notes, HOLD_IN_DOUBT);
+		unconfirmed = (json_int_t)lingering_owing_ports(engine);
 	}
-	for (size_t i = 0; plugin->master && i < plugin->ports.count; i++) {
-		const struct tracked_port *port = plugin->ports.items[i];
+	for (size_t i = 0; engine_is_master(engine) && i < engine->ports.count; i++) {
+		const struct tracked_port *port = engine->ports.items[i];
 
-		unconfirmed += !port->confirmed && !lingering_is_owing(plugin, port->guid);
+		unconfirmed += !port->confirmed && !lingering_is_owing(engine, port->guid);
 		not_enforced += !port->enforced;
 		if (port->decision->seen->node->type == NODE_SWITCH)
 			continue;
@@ -55,118 +53,120 @@ static json_t *statistics_to_json(const struct statistics *counted)
 }
 
 /* Every start passes through this state, so it is shown and not recorded. */
-static void add_if_not_watching(const struct plugin *plugin, struct buf *alarms)
+static void add_if_not_watching(const struct engine *engine, struct alarm_list *alarms)
 {
 	struct alarm alarm = {
-		.kind = "not_watching",
+		.kind = alarm_kind_name(ALARM_NOT_WATCHING),
 		.subject = "",
 		.message =
 			"OpenSM is still finding out whether it is master, so nothing is known of "
 			"the ports",
 		.fix = "wait for its sweep; if this lasts, check this host's link to the fabric",
-		.since = plugin->phase_since ?
-				 clock_wall() - (clock_monotonic() - plugin->phase_since) :
-				 clock_wall(),
+		.since = engine->phase_since ? engine_wall_time(engine) -
+						       (engine_now(engine) - engine->phase_since) :
+					       engine_wall_time(engine),
 	};
 
-	if (strcmp(plugin_role(plugin), "discovering") == 0 ||
-	    (plugin->master && plugin->state.lapse))
-		buf_add(alarms, &alarm, sizeof(alarm));
+	if (engine_is_discovering(engine) || (engine_is_master(engine) && engine->state.lapse))
+		array_add(alarms, alarm);
 }
 
-static json_t *alarms_to_json(const struct plugin *plugin, bool *healthy)
+static json_t *alarms_to_json(const struct engine *engine, bool *healthy)
 {
-	json_t *array = json_array();
-	struct buf alarms = { 0 };
-	bool failed;
+	struct alarm_list alarms = { 0 };
+	json_t *list;
 
-	alarms_list(plugin, &alarms);
-	add_if_not_watching(plugin, &alarms);
-	failed = alarms.failed;
+	alarms_list(engine, &alarms);
+	add_if_not_watching(engine, &alarms);
+	list = alarms.failed ? NULL : json_array();
 	*healthy = true;
-	for (size_t i = 0; i < BUF_COUNT(&alarms, struct alarm); i++) {
-		const struct alarm *alarm = &BUF_ITEMS(&alarms, struct alarm)[i];
-
+	array_for_each(alarm, &alarms) {
 		*healthy &= alarm->warning;
-		failed |= json_array_append_new(array, alarm_to_json(alarm)) != 0;
+		list = json_append(list, alarm_to_json(alarm));
 	}
-	buf_free(&alarms);
-	if (!failed)
-		return array;
-	json_decref(array);
-	return NULL;
+	array_free(&alarms);
+	return list;
 }
 
-static json_t *digest_in_force(const struct plugin *plugin)
+static json_t *digest_in_force(const struct engine *engine)
 {
-	return json_text(plugin->state.in_force ? plugin->state.in_force->digest : NULL);
+	return json_text(engine->state.in_force ? engine->state.in_force->digest : NULL);
 }
 
-json_t *plugin_status(struct plugin *plugin)
+json_t *engine_status(struct engine *engine)
 {
 	static const char *const phases[] = { "idle", "discovering", "configuring" };
-	const struct stored_state *state = &plugin->state;
+	const struct stored_state *state = &engine->state;
 	json_int_t tenants = 0, leases = 0;
 	bool healthy;
-	json_t *alarms = alarms_to_json(plugin, &healthy), *status;
+	json_t *alarms = alarms_to_json(engine, &healthy), *status;
 
-	for (size_t i = 0; i < plugin->policy->partition_count; i++) {
-		const struct partition *partition = &plugin->policy->partitions[i];
+	for (size_t i = 0; i < engine->policy->partition_count; i++) {
+		const struct partition *partition = &engine->policy->partitions[i];
 
 		leases += partition->lease != NULL;
 		tenants += partition->kind == PARTITION_TENANT && !partition->lease;
 	}
-	status = json_pack(
-		"{sI so so ss ss sI sb sb sb so sI sI so so so}", "generation",
-		(json_int_t)(state->in_force ? state->generation : 0), "digest",
-		digest_in_force(plugin), "policy_dir", json_text(plugin->options.policy_dir),
-		"role", plugin_role(plugin), "phase", phases[plugin->phase], "waiting",
-		(json_int_t)inbox_waiting(plugin), "frozen", plugin->master && holds_any(plugin),
-		"unapplied", files_are_unapplied(plugin), "healthy", healthy, "confirm_by",
-		json_time(state->confirm_by), "tenants", tenants, "leases", leases, "ports",
-		ports_summary(plugin), "alarms", alarms, "statistics",
-		statistics_to_json(&plugin->statistics));
+	status = json_pack("{sI so so ss ss sI sb sb sb so sI sI so so so}", "generation",
+			   (json_int_t)(state->in_force ? state->generation : 0), "digest",
+			   digest_in_force(engine), "policy_dir",
+			   json_text(engine->options.policy_dir), "role", engine_role_name(engine),
+			   "phase", phases[engine->phase], "waiting",
+			   (json_int_t)(engine->changes_queued - engine->changes_dequeued),
+			   "frozen", engine_is_master(engine) && holds_any(engine), "unapplied",
+			   files_are_unapplied(engine), "healthy", healthy, "confirm_by",
+			   json_time(state->confirm_by), "tenants", tenants, "leases", leases,
+			   "ports", ports_summary(engine), "alarms", alarms, "statistics",
+			   statistics_to_json(&engine->statistics));
 	if (status)
-		features_status(plugin, status);
+		features_status(engine, status);
 	return status;
 }
 
-enum verdict handle_status(struct plugin *plugin, struct request *request)
+enum request_error handle_status(struct engine *engine, struct request *request)
 {
-	bool strict = json_is_true(json_object_get(request->body, "strict"));
+	bool strict = json_member_true(request->body, "strict");
 
-	files_look(plugin);
-	if (plugin_may_write(plugin))
-		mastership_prove(plugin);
+	files_look(engine);
+	if (engine_may_start_round(engine))
+		mastership_prove(engine);
 	/* A standby takes its first policy, and compares each with the fabric, only in a tick. */
-	if (plugin->state.standby) {
-		files_tick(plugin, clock_monotonic());
-		features_tick(plugin, clock_monotonic());
+	if (engine->state.standby) {
+		files_tick(engine, engine_now(engine));
+		features_tick(engine, engine_now(engine));
 	}
-	request->result = plugin_status(plugin);
-	if (!request->result)
-		return request_fail(request, VERDICT_TROUBLE, "out of memory");
-	if (!json_is_true(json_object_get(request->result, "healthy")) ||
-	    (strict && alarm_find(plugin, "not_enforced")))
-		return VERDICT_FINDING;
-	return VERDICT_FINE;
+	if (request_answer(request, engine_status(engine)))
+		return ERROR_NO_MEMORY;
+	if (!json_member_true(request->result, "healthy") ||
+	    (strict &&
+	     json_member_integer(json_object_get(request->result, "ports"), "not_enforced", 0)))
+		return ERROR_UNHEALTHY;
+	return REQUEST_OK;
 }
 
-enum verdict handle_ports(struct plugin *plugin, struct request *request)
+enum request_error handle_ports(struct engine *engine, struct request *request)
 {
-	struct view *view = ports_view(plugin);
-	json_t *ports = json_array();
-	bool failed = !view;
+	struct view *view = ports_view(engine);
+	json_t *ports = view ? json_array() : NULL;
 
-	for (size_t i = 0; !failed && i < view->port_count; i++)
-		failed = json_array_append_new(ports, view_port_to_json(view, &view->ports[i]));
-	if (!failed)
-		request->result =
-			json_pack("{sI so ss so sO}", "generation", (json_int_t)view->generation,
-				  "digest", digest_in_force(plugin), "role", plugin_role(plugin),
-				  "sm_guid", json_guid(view->sm_guid), "ports", ports);
-	json_decref(ports);
+	for (size_t i = 0; ports && i < view->port_count; i++)
+		ports = json_append(ports, view_port_to_json(view, &view->ports[i]));
 	view_free(view);
-	return request->result ? VERDICT_FINE :
-				 request_fail(request, VERDICT_TROUBLE, "out of memory");
+	return request_answer(
+		request,
+		json_pack("{sI so ss so so}", "generation", (json_int_t)engine->state.generation,
+			  "digest", digest_in_force(engine), "role", engine_role_name(engine),
+			  "sm_guid", json_guid(engine_settings(engine).sm_guid), "ports", ports));
+}
+
+/* For those who may read, but cannot open the state folder. */
+enum request_error handle_policy(struct engine *engine, struct request *request)
+{
+	const struct stored_state *state = &engine->state;
+
+	return request_answer(
+		request,
+		json_pack("{sI so}", "generation",
+			  (json_int_t)(state->in_force ? state->generation : 0), "policy",
+			  state->in_force ? files_to_json(state->in_force, NULL) : json_null()));
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "audit/record.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 
@@ -56,15 +57,16 @@ static struct refusal *find_earlier(struct refusals *refusals, const struct refu
 	return same_command;
 }
 
-void refusals_note(struct refusals *refusals, struct log *log, const struct control_peer *peer,
-		   const char *command, const char *problem, const char *reason)
+void refusals_note(struct refusals *refusals, struct log *log, int64_t now,
+		   const struct control_peer *peer, const char *command, const char *problem,
+		   const char *reason)
 {
 	struct refusal new = { .peer = *peer, .command = command }, *earlier;
 
 	snprintf(new.problem, sizeof(new.problem), "%s", problem);
 	snprintf(new.reason, sizeof(new.reason), "%s", reason ? reason : "");
 	if (!refusals->count)
-		refusals->until = clock_monotonic() + MINUTE;
+		refusals->until = now + MINUTE;
 	earlier = find_earlier(refusals, &new);
 	if (earlier) {
 		earlier->peer = *peer;

@@ -2,12 +2,13 @@
 /*
  * Records the requests that were turned down, at a rate that cannot fill the disk. In each minute,
  * a user's first refusal of a kind is recorded at once and its repeats are counted.
- * Start from { 0 }. Needs the plugin's lock.
+ * Start from { 0 }.
  */
 #ifndef IBTENANT_ENGINE_REQUEST_REFUSALS_H
 #define IBTENANT_ENGINE_REQUEST_REFUSALS_H
 
-#include "audit/record.h"
+#include "lib/control/control.h"
+#include "lib/log/log.h"
 
 #define REFUSALS_TOLD_APART 32
 /* Past this many kinds, only a new command makes a new one, so that others still find room. */
@@ -35,8 +36,9 @@ struct refusals {
  * `command` is a name in the table of requests, or NULL for a caller who was not heard at all.
  * `reason` is the caller's, and may be NULL.
  */
-void refusals_note(struct refusals *refusals, struct log *log, const struct control_peer *peer,
-		   const char *command, const char *problem, const char *reason);
+void refusals_note(struct refusals *refusals, struct log *log, int64_t now,
+		   const struct control_peer *peer, const char *command, const char *problem,
+		   const char *reason);
 /* Records the counts once their minute has ended. */
 void refusals_tick(struct refusals *refusals, struct log *log, int64_t now);
 void refusals_flush(struct refusals *refusals, struct log *log);

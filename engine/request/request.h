@@ -1,89 +1,63 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The requests of the control socket. Handlers run on the worker thread, with the plugin's lock. */
+/* A request as its handler sees it. inbox.h takes it from its arrival to its reply. */
 #ifndef IBTENANT_ENGINE_REQUEST_REQUEST_H
 #define IBTENANT_ENGINE_REQUEST_REQUEST_H
 
-#include "plugin/core/plugin.h"
-#include "engine/core/permission.h"
+#include "engine/generation/source.h"
+#include "engine/request/error.h"
 
-enum verdict {
-	VERDICT_FINE = 0,
-	VERDICT_FINDING = 1,
-	VERDICT_TROUBLE = 2,
-};
-
-struct request {
-	const json_t *body;
-	const struct control_peer *peer; /* NULL for the plugin's own timers */
-	int64_t began;                   /* monotonic */
-	uint64_t generation;             /* in force when it began */
-	int64_t trial;                   /* the time to confirm, if it has started that timer */
-	bool denied;                     /* for want of a right */
-	bool on_record;                  /* a record of its own tells what became of it */
-	struct diags diags;
-	json_t *result; /* NULL unless it was carried out */
-};
+struct request;
+typedef enum request_error request_handler(struct engine *engine, struct request *request);
 
 enum effect {
 	ONLY_ASKS,
 	CHANGES_AT_ONCE,
-	CHANGES_BETWEEN_SWEEPS,
+	CHANGES_BETWEEN_SWEEPS, /* only these may ask for a round */
 };
 
 struct request_kind {
 	const char *name;
-	enum verdict (*handle)(struct plugin *plugin, struct request *request);
+	request_handler *handle;
 	enum effect effect;
-	unsigned int rights; /* any one of these will do */
+	unsigned int permissions;         /* any one of these will do */
+	const struct source_kind *source; /* what an edit is about */
+	bool takes_files;                 /* it puts the policy files in force */
 };
 
-/* NULL for a command that the plugin does not know. */
-const struct request_kind *request_kind_of(const json_t *body);
+/* The round that a handler asks for. The request is answered once that has ended. */
+struct round_wish {
+	struct origin origin;
+	bool whole_fabric;   /* any unconfirmed port fails it, and not only one that it changed */
+	json_t *more_result; /* members for the result; taken, and may be NULL */
+	request_handler *conclude; /* called after the round; may be NULL */
+};
 
-/* Each refuses, and returns false, unless the caller may do that. */
-bool require_right(struct request *request, const struct request_kind *kind);
-bool require_lease_owner(struct request *request, const struct partition *tenant);
+struct request {
+	const struct request_kind *kind;
+	const json_t *body;
+	const struct control_peer *principal; /* NULL for the engine's own timers */
+	int64_t began;                        /* monotonic */
+	uint64_t generation;                  /* in force when it began */
+	uint64_t packets;                     /* sent before its round */
+	int64_t trial;  /* the time to confirm, if it has started that timer */
+	bool on_record; /* a record of its own tells what became of it */
+	bool wants_round;
+	struct round_wish round;
+	struct diags diags;
+	json_t *result; /* NULL unless it was carried out */
+};
 
-/* Adds an error and returns `verdict`. */
-enum verdict request_fail(struct request *request, enum verdict verdict, const char *format, ...)
-	PRINTF_LIKE(3, 4);
-/* A duration in microseconds: `fallback` if missing, and -1 if malformed or out of range. */
-int64_t request_duration(const json_t *body, const char *member, int64_t fallback);
+/* A handler ends with one of these three. The first adds a message, and returns `error`. */
+enum request_error request_fail(struct request *request, enum request_error error,
+				const char *format, ...) PRINTF_LIKE(3, 4);
+/* Takes `result`. NULL means that memory ran out. */
+enum request_error request_answer(struct request *request, json_t *result);
+enum request_error request_round(struct request *request, struct round_wish wish);
+
 struct origin request_origin(const struct request *request, enum cause cause);
-
-/* In query.c. */
-enum verdict handle_status(struct plugin *plugin, struct request *request);
-enum verdict handle_ports(struct plugin *plugin, struct request *request);
-
-/* In posture.c. */
-enum verdict handle_posture(struct plugin *plugin, struct request *request);
-
-/* In change.c. */
-enum verdict handle_plan(struct plugin *plugin, struct request *request);
-enum verdict handle_apply(struct plugin *plugin, struct request *request);
-enum verdict handle_confirm(struct plugin *plugin, struct request *request);
-enum verdict handle_rollback(struct plugin *plugin, struct request *request);
-void roll_back_if_overdue(struct plugin *plugin);
-/* For a change of the files with this digest, whose reply has had to wait until now. */
-void conclude_late(struct plugin *plugin, struct request *request, const char *files_digest);
-
-/* In waive.c. */
-enum verdict handle_waive(struct plugin *plugin, struct request *request);
-
-/* In carry_out.c. */
 /* Refuses, and returns false, unless this manager is master and no other has replaced it. */
-bool require_master(struct plugin *plugin, struct request *request);
-/*
- * Runs a round and sets the request's result. It is a finding if a port that the round changed is
- * not confirmed; with `whole_fabric`, if any port is not.
- */
-enum verdict carry_out(struct plugin *plugin, struct request *request, const struct origin *origin,
-		       bool whole_fabric);
-
-/* In leases.c. */
-enum verdict handle_lease_add(struct plugin *plugin, struct request *request);
-enum verdict handle_lease_end(struct plugin *plugin, struct request *request);
-enum verdict handle_lease_list(struct plugin *plugin, struct request *request);
-void end_expired_leases(struct plugin *plugin);
+bool require_master(struct engine *engine, struct request *request);
+/* To follow "run as root" in a message. */
+const char *who_else_has(unsigned int permissions);
 
 #endif

@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Answers `waive`: an operator's word that ports which we cannot reach are down. */
-#include <stdlib.h>
+/* Answers `waive`. */
+#include "engine/request/waive.h"
+
 #include <strings.h>
 
-#include "lib/base/text.h"
 #include "engine/ports/lingering.h"
-#include "engine/request/request.h"
 
 /* The GUID of the switch that `selector` names, if it names one; else 0. */
 static uint64_t switch_named(const struct policy *policy, const char *selector)
@@ -19,7 +18,7 @@ static uint64_t switch_named(const struct policy *policy, const char *selector)
 }
 
 /* Appends GUIDs of ports and of switches, sorted. Returns false after an error. */
-static bool select_all(const struct policy *policy, const json_t *selectors, struct buf *guids,
+static bool select_all(const struct policy *policy, const json_t *selectors, struct guids *guids,
 		       struct diags *diags)
 {
 	for (size_t i = 0; i < json_array_size(selectors); i++) {
@@ -28,29 +27,27 @@ static bool select_all(const struct policy *policy, const json_t *selectors, str
 		struct buf ports = { 0 };
 
 		if (guid)
-			buf_add(guids, &guid, sizeof(guid));
+			array_add(guids, guid);
 		else if (policy_select(policy, selector ? selector : "", &ports, diags) == 0)
-			buf_add(guids, buf_text(&ports), ports.length);
+			array_add_all(guids, BUF_ITEMS(&ports, uint64_t),
+				      BUF_COUNT(&ports, uint64_t));
 		buf_free(&ports);
 	}
 	if (guids->failed)
 		diag_no_memory(diags);
-	else if (guids->length)
-		qsort(guids->data, BUF_COUNT(guids, uint64_t), sizeof(uint64_t),
-		      port_notes_compare);
+	array_sort(guids, compare_guids);
 	return !diags->errors;
 }
 
-static bool is_selected(const struct buf *guids, uint64_t guid)
+static bool is_selected(const struct guids *guids, uint64_t guid)
 {
-	return guids->length && bsearch(&guid, guids->data, BUF_COUNT(guids, uint64_t),
-					sizeof(guid), port_notes_compare);
+	return array_find(guids, &guid, compare_guids);
 }
 
 /* Returns the names of the ports, or NULL with nothing waived. */
-static json_t *waive_selected(struct plugin *plugin, const struct buf *guids)
+static json_t *waive_selected(struct engine *engine, const struct guids *guids)
 {
-	struct lingering all = lingering_all(plugin);
+	struct lingering all = lingering_all(engine);
 	json_t *names = json_array();
 	uint64_t last = 0;
 
@@ -62,7 +59,7 @@ static json_t *waive_selected(struct plugin *plugin, const struct buf *guids)
 		    !(is_selected(guids, key->guid) || is_selected(guids, key->switch_guid)))
 			continue;
 		if (key->guid != last) {
-			policy_port_name(plugin->policy, key->guid, &name);
+			policy_port_name(engine->policy, key->guid, &name);
 			names = json_append(names, json_take_text(&name));
 		}
 		last = key->guid;
@@ -73,36 +70,35 @@ static json_t *waive_selected(struct plugin *plugin, const struct buf *guids)
 	return names;
 }
 
-enum verdict handle_waive(struct plugin *plugin, struct request *request)
+enum request_error handle_waive(struct engine *engine, struct request *request)
 {
 	struct origin origin = request_origin(request, CAUSE_WAIVE);
-	enum verdict verdict = VERDICT_FINDING;
-	struct buf guids = { 0 };
+	struct guids guids = { 0 };
 	json_t *names;
 
 	if (!origin.reason || !*origin.reason)
-		return request_fail(request, VERDICT_TROUBLE,
+		return request_fail(request, ERROR_BAD_REQUEST,
 				    "say with --reason how you know that these links are down");
-	if (!require_master(plugin, request) ||
-	    !select_all(plugin->policy, json_object_get(request->body, "names"), &guids,
+	if (!require_master(engine, request))
+		return ERROR_NOT_MASTER;
+	if (!select_all(engine->policy, json_object_get(request->body, "names"), &guids,
 			&request->diags)) {
-		buf_free(&guids);
-		return VERDICT_TROUBLE;
+		array_free(&guids);
+		return ERROR_BAD_REQUEST;
 	}
-	names = waive_selected(plugin, &guids);
-	if (!names) {
-		verdict = request_fail(request, VERDICT_TROUBLE, "out of memory");
-	} else if (!json_array_size(names)) {
-		request_fail(request, VERDICT_FINDING,
-			     "none of these ports is out of reach with keys to give up: `ibtenant "
-			     "status` lists those that are");
-	} else {
-		plugin->state_unsaved = true;
-		record_event(plugin->log, "waive", json_pack("{sO}", "ports", names), &origin);
-		verdict = carry_out(plugin, request, &origin, false);
-		json_object_set(request->result, "waived", names);
+	names = waive_selected(engine, &guids);
+	array_free(&guids);
+	if (!names)
+		return request_fail(request, ERROR_NO_MEMORY, "out of memory");
+	if (!json_array_size(names)) {
+		json_decref(names);
+		return request_fail(
+			request, ERROR_NOT_FOUND,
+			"none of these ports is out of reach with keys to give up: `ibtenant "
+			"status` lists those that are");
 	}
-	json_decref(names);
-	buf_free(&guids);
-	return verdict;
+	record_event(engine->log, "waive", json_pack("{sO}", "ports", names), &origin);
+	return request_round(
+		request, (struct round_wish){ .origin = origin,
+					      .more_result = json_pack("{so}", "waived", names) });
 }

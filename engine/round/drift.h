@@ -6,13 +6,13 @@
 #ifndef IBTENANT_ENGINE_ROUND_DRIFT_H
 #define IBTENANT_ENGINE_ROUND_DRIFT_H
 
-#include "plugin/core/plugin.h"
+#include "engine/core/core.h"
 
-int drift_create(struct plugin *plugin);
-void drift_destroy(struct plugin *plugin);
+int drift_create(struct engine *engine);
+void drift_destroy(struct engine *engine);
 
-void drift_start_pass_soon(struct plugin *plugin);
+void drift_start_pass_soon(struct engine *engine);
 /* Reads the next few ports if a pass is due. Returns whether more is waiting to be read. */
-bool drift_step(struct plugin *plugin, int64_t now);
+bool drift_step(struct engine *engine, int64_t now);
 
 #endif

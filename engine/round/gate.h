@@ -3,16 +3,13 @@
 #ifndef IBTENANT_ENGINE_ROUND_GATE_H
 #define IBTENANT_ENGINE_ROUND_GATE_H
 
-#include "engine/ports/job.h"
+#include "engine/core/core.h"
 
 enum gate_position {
 	GATE_OPEN,
 	GATE_NOT_ON_RECORD,   /* no new grants; earlier ones are still written */
 	GATE_NOT_SOLE_MASTER, /* a port keeps only what it holds, as the other may have revoked */
 };
-
-/* Whether a key belongs to the same partition in both. `then` may be NULL. */
-bool gate_has_same_owner(const struct policy *then, const struct policy *now, uint16_t pkey);
 
 /* Call before and after the revocation. The second sets job->stuck; `before` may be NULL. */
 void gate_note_exposure(struct job *job);
@@ -25,12 +22,9 @@ void gate_note_revocation(struct job *job, const struct decisions *before);
  *
  * - A key that has passed to a new owner waits for every former holder.
  * - A key that stays with its owner waits only for a holder that its switch does not stop, and then
- *   only for new members. A member that reboots gets it back, or one card could lock a tenant out.
+ *   only for new members. A member that reboots gets it back, or one HCA could lock a tenant out.
  */
-void gate_authorise(struct plugin *plugin, struct job *const *jobs, size_t count,
+void gate_authorise(struct engine *engine, struct job *const *jobs, size_t count,
 		    enum gate_position position);
-
-/* Takes from `keys` what `target` does not give. */
-void gate_revoke(struct keyset *keys, struct pkeys target);
 
 #endif

@@ -1,21 +1,24 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The plugin's status as a Prometheus text file. Labels are only ever checked names. */
+/* The engine's status as a Prometheus text file. Labels are only ever checked names. */
+#include "engine/service/metrics.h"
+
 #include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/base/clock.h"
+#include "engine/core/alarm.h"
+#include "engine/request/query.h"
+#include "engine/store/store.h"
 #include "lib/base/file.h"
 #include "lib/base/io_thread.h"
-#include "lib/base/text.h"
-#include "engine/store/folder_store.h"
-#include "engine/core/feature.h"
 
 /* Rewritten this often even when nothing changes, so that its age shows a dead OpenSM. */
 #define HEARTBEAT (15 * SECOND)
 
 struct metrics {
-	struct plugin *plugin;
+	struct engine *engine;
 	struct buf written; /* without the time stamp */
 	int64_t next_look;
 	int64_t next_heartbeat;
@@ -122,14 +125,15 @@ static void add_labelled(struct buf *out, const char *name, const char *help, js
 			   json_integer_value(member ? json_object_get(value, member) : value));
 }
 
-static void format_metrics(struct plugin *plugin, struct buf *out)
+static void format_metrics(struct engine *engine, struct buf *out)
 {
-	const struct statistics *statistics = &plugin->statistics;
-	json_t *status = plugin_status(plugin);
+	const struct statistics *statistics = &engine->statistics;
+	json_t *status = engine_status(engine);
 
 	out->failed |= !status;
 	add_plain_metrics(out, status);
-	add_integer(out, "master", "gauge", "1 if this subnet manager is master.", plugin->master);
+	add_integer(out, "master", "gauge", "1 if this subnet manager is master.",
+		    engine_is_master(engine));
 	add_alarms(out, json_object_get(status, "alarms"));
 	add_labelled(out, "violations_total", "Bad-key traps and constraint errors.",
 		     json_object_get(status, "violations"), "kind", NULL);
@@ -158,15 +162,15 @@ static void write_file(void *context)
 
 static void report(struct metrics *self, int error)
 {
-	struct plugin *plugin = self->plugin;
+	struct engine *engine = self->engine;
 
 	if (error)
-		alarm_warn(plugin, "metrics", "",
+		alarm_warn(engine, ALARM_METRICS, "",
 			   "make its folder writable, or change osmtenant.metrics",
-			   "cannot write %s: %s", plugin->options.metrics_file,
-			   disk_strerror(error));
+			   "cannot write %s: %s", engine->options.metrics_file,
+			   store_strerror(error));
 	else
-		alarm_clear(plugin, "metrics", "");
+		alarm_clear(engine, ALARM_METRICS, "");
 }
 
 static void file_written(void *context)
@@ -183,13 +187,13 @@ static void publish_if_due(struct metrics *self, int64_t now)
 	struct buf *text = &self->text;
 
 	buf_reset(text);
-	format_metrics(self->plugin, text);
+	format_metrics(self->engine, text);
 	if (now < self->next_heartbeat && strcmp(buf_text(text), buf_text(&self->written)) == 0)
 		return;
 	buf_reset(&self->written);
 	buf_add(&self->written, buf_text(text), text->length);
 	add_integer(text, "updated_timestamp_seconds", "gauge", "When this file was written.",
-		    clock_wall() / SECOND);
+		    engine_wall_time(self->engine) / SECOND);
 	if (text->failed) {
 		buf_reset(&self->written);
 		return;
@@ -205,21 +209,21 @@ static void tick(void *context, int64_t now)
 
 	if (busy == -ETIME)
 		report(self, busy);
-	if (busy || now < self->next_look || self->plugin->state_taken)
+	if (busy || now < self->next_look || self->engine->store_taken)
 		return;
 	self->next_look = now + SECOND;
 	publish_if_due(self, now);
 }
 
-static void *create(struct plugin *plugin)
+static void *create(struct engine *engine)
 {
 	struct metrics *self = calloc(1, sizeof(*self));
 
 	if (!self)
 		return NULL;
-	self->plugin = plugin;
-	memcpy(self->path, plugin->options.metrics_file, sizeof(self->path));
-	self->thread = io_thread_new(write_file, file_written, self, plugin->options.disk_timeout);
+	self->engine = engine;
+	memcpy(self->path, engine->options.metrics_file, sizeof(self->path));
+	self->thread = io_thread_new(write_file, file_written, self, engine->options.disk_timeout);
 	if (self->thread)
 		return self;
 	free(self);

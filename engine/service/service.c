@@ -1,149 +1,213 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The worker thread's loop and its timers. */
+/* The worker thread, and the engine's lock. */
 #include "engine/service/service.h"
 
 #include <errno.h>
+#include <poll.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "lib/base/clock.h"
-#include "engine/store/folder_store.h"
-#include "engine/round/drift.h"
-#include "engine/core/features.h"
-#include "engine/generation/files.h"
+#include "engine/core/alarm.h"
+#include "engine/core/feature.h"
+#include "engine/engine.h"
+#include "engine/request/error.h"
 #include "engine/request/inbox.h"
-#include "engine/trust/mastership.h"
-#include "engine/store/persist.h"
-#include "engine/round/round.h"
-#include "engine/request/request.h"
-#include "engine/sweep.h"
+#include "engine/service/metrics.h"
+#include "engine/service/socket.h"
+#include "engine/store/folder_store.h"
 
-#define TICK (100 * MILLISECOND)
+#define SWEEP_GIVES_WAY_FOR (2 * SECOND)
 
-struct worker {
-	int64_t next_tick;
-	int64_t next_second;
-	pthread_t thread;
-	bool started;
+struct service {
+	struct clients clients;
+	struct engine *engine;
+	struct socket_keeper *socket;
+
+	pthread_mutex_t lock;
+	pthread_mutex_t turnstile; /* keeps a busy thread from starving the other */
+	pthread_cond_t progress;   /* the worker has done a step */
+
+	pthread_t worker;
+	bool has_worker;
 	int wake_fd;
-	bool stopping; /* under the plugin's lock */
+	bool stopping; /* under the lock */
 };
 
-static void run_timers(struct plugin *plugin, int64_t now)
+static void wake_worker(struct service *service)
 {
-	struct worker *worker = plugin->worker;
-
-	worker->next_tick = now + TICK;
-	mastership_tick(plugin, now);
-	sweep_tick(plugin, now);
-	files_tick(plugin, now);
-	if (!alarm_find(plugin, "rollback_failed") || now >= worker->next_second)
-		roll_back_if_overdue(plugin);
-	reconcile_tick(plugin, now);
-	features_tick(plugin, now);
-	if (now >= worker->next_second) {
-		worker->next_second = now + SECOND;
-		end_expired_leases(plugin);
-	}
-	inbox_tick(plugin, now);
-	disk_tick(plugin);
-	persist_tick(plugin, now);
+	if (service->wake_fd >= 0)
+		eventfd_write(service->wake_fd, 1);
 }
 
-/* Does one step of each kind of work. Returns whether more is waiting. */
-static bool work(struct plugin *plugin)
+void service_lock(struct service *service)
 {
-	struct worker *worker = plugin->worker;
-	bool more = inbox_run_change(plugin) || drift_step(plugin, clock_monotonic());
-
-	if (!more || clock_monotonic() >= worker->next_tick + TICK) {
-		int64_t now = clock_monotonic();
-
-		if (now >= worker->next_tick)
-			run_timers(plugin, now);
-	}
-	inbox_release_held(plugin, clock_monotonic());
-	return more;
+	pthread_mutex_lock(&service->turnstile);
+	pthread_mutex_lock(&service->lock);
+	pthread_mutex_unlock(&service->turnstile);
 }
 
-static void serve(struct worker *worker, struct control_server *server, bool busy)
+void service_unlock(struct service *service)
 {
+	if (service->engine->phase == PHASE_IDLE)
+		wake_worker(service);
+	pthread_mutex_unlock(&service->lock);
+}
+
+void service_let_changes_run(struct service *service)
+{
+	const struct engine *engine = service->engine;
+	struct timespec deadline = clock_timespec(clock_monotonic() + SWEEP_GIVES_WAY_FOR);
+	uint64_t last = engine->changes_queued;
+
+	wake_worker(service);
+	while (engine_is_master(engine) && engine->changes_dequeued < last &&
+	       !engine_is_stopping(engine))
+		if (pthread_cond_clockwait(&service->progress, &service->lock, CLOCK_MONOTONIC,
+					   &deadline) == ETIMEDOUT)
+			break;
+}
+
+static struct control_server *server_of(struct clients *clients)
+{
+	return socket_server(((struct service *)clients)->socket);
+}
+
+static bool is_waiting(struct clients *clients, uint64_t ticket)
+{
+	return control_is_waiting(server_of(clients), ticket);
+}
+
+static void reply(struct clients *clients, uint64_t ticket, enum request_error error,
+		  const struct diags *diags, json_t *result)
+{
+	control_reply(server_of(clients), ticket, request_error_exit_status(error),
+		      request_error_code(error), diags, result);
+}
+
+static void on_request(void *context, uint64_t ticket, const struct control_peer *peer,
+		       json_t *body)
+{
+	struct service *service = context;
+
+	service_lock(service);
+	engine_submit(service->engine, ticket, peer, body);
+	pthread_mutex_unlock(&service->lock);
+}
+
+static void serve(struct service *service, bool busy)
+{
+	struct control_server *server = socket_server(service->socket);
 	struct pollfd fds[CONTROL_MAX_POLLFDS + 1];
 	size_t count = server ? control_pollfds(server, fds) : 0;
 	eventfd_t wakes;
 
-	fds[count] = (struct pollfd){ .fd = worker->wake_fd, .events = POLLIN };
-	if (poll(fds, count + 1, busy ? 0 : (int)(TICK / MILLISECOND)) < 0)
+	fds[count] = (struct pollfd){ .fd = service->wake_fd, .events = POLLIN };
+	if (poll(fds, count + 1, busy ? 0 : (int)(ENGINE_TICK / MILLISECOND)) < 0)
 		return;
 	if (fds[count].revents)
-		eventfd_read(worker->wake_fd, &wakes);
+		eventfd_read(service->wake_fd, &wakes);
 	if (server)
 		control_serve(server, fds, count);
 }
 
-static void *worker_main(void *context)
+static void *work(void *context)
 {
-	struct plugin *plugin = context;
+	struct service *service = context;
+	struct engine *engine = service->engine;
 	bool stopping = false, busy = false;
 
 	while (!stopping) {
-		serve(plugin->worker, inbox_server(plugin), busy);
-		plugin_lock(plugin);
-		stopping = plugin->worker->stopping || osm_exit_flag;
-		busy = !stopping && work(plugin);
-		plugin_unlock(plugin);
+		serve(service, busy);
+		service_lock(service);
+		stopping = service->stopping || engine_is_stopping(engine);
+		if (!stopping) {
+			busy = engine_work(engine);
+			socket_tick(service->socket, engine_now(engine));
+		}
+		pthread_cond_signal(&service->progress);
+		pthread_mutex_unlock(&service->lock);
 	}
 	return NULL;
 }
 
-int worker_create(struct plugin *plugin)
+/* Without the worker, the policy is still enforced at sweeps. */
+static void start_worker(struct service *service)
 {
-	struct worker *worker = calloc(1, sizeof(*worker));
+	int error = pthread_create(&service->worker, NULL, work, service);
 
-	if (!worker)
-		return -ENOMEM;
-	plugin->worker = worker;
-	/* Without it, the thread only reacts a tick later. */
-	worker->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	return 0;
-}
-
-void worker_start(struct plugin *plugin)
-{
-	struct worker *worker = plugin->worker;
-	int error = pthread_create(&worker->thread, NULL, worker_main, plugin);
-
-	worker->started = !error;
+	service->has_worker = !error;
 	if (!error)
 		return;
-	inbox_stop_listening(plugin);
-	alarm_raise(plugin, "start_up", "worker", "restart OpenSM",
+	socket_close(service->socket);
+	service->socket = NULL;
+	alarm_raise(service->engine, ALARM_START_UP, "worker", "restart OpenSM",
 		    "the plugin's thread could not start, so policy changes only at SIGHUP: %s",
 		    strerror(error));
 }
 
-void worker_destroy(struct plugin *plugin)
+static int start_engine(struct service *service, const char *options)
 {
-	struct worker *worker = plugin->worker;
+	struct engine *engine = service->engine;
+	struct diags bad_options = { 0 };
+	int error;
 
-	if (!worker)
-		return;
-	plugin_lock(plugin);
-	worker->stopping = true;
-	worker_wake(plugin);
-	plugin_unlock(plugin);
-	if (worker->started)
-		pthread_join(worker->thread, NULL);
-	if (worker->wake_fd >= 0)
-		close(worker->wake_fd);
-	free(worker);
-	plugin->worker = NULL;
+	engine->clock = &system_clock;
+	engine->clients = &service->clients;
+	options_parse(&engine->options, options, &bad_options);
+	engine->store = folder_store_new(engine);
+	error = engine->store ? engine_open(engine, &bad_options) : -ENOMEM;
+	diags_free(&bad_options);
+	/* The socket shows whether another manager uses the folder, so it comes before any save. */
+	error = error ? error : socket_open(engine, on_request, service, &service->socket);
+	error = error ? error : engine_start(engine);
+	return error ? error : features_add(engine, &metrics_feature);
 }
 
-void worker_wake(struct plugin *plugin)
+int service_start(struct engine *engine, const char *options, struct service **made)
 {
-	if (plugin->worker->wake_fd >= 0)
-		eventfd_write(plugin->worker->wake_fd, 1);
+	struct service *service = calloc(1, sizeof(*service));
+	int error;
+
+	*made = service;
+	if (!service)
+		return -ENOMEM;
+	service->clients = (struct clients){ is_waiting, reply };
+	service->engine = engine;
+	pthread_mutex_init(&service->lock, NULL);
+	pthread_mutex_init(&service->turnstile, NULL);
+	pthread_cond_init(&service->progress, NULL);
+	/* Without it, the worker only reacts a tick later. */
+	service->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+
+	service_lock(service);
+	error = start_engine(service, options);
+	if (!error)
+		start_worker(service);
+	pthread_mutex_unlock(&service->lock);
+	return error;
+}
+
+void service_stop(struct service *service)
+{
+	if (!service)
+		return;
+	service_lock(service);
+	service->stopping = true;
+	wake_worker(service);
+	pthread_mutex_unlock(&service->lock);
+	if (service->has_worker)
+		pthread_join(service->worker, NULL);
+
+	engine_close(service->engine);
+	socket_close(service->socket);
+	folder_store_free(service->engine->store);
+	if (service->wake_fd >= 0)
+		close(service->wake_fd);
+	pthread_cond_destroy(&service->progress);
+	pthread_mutex_destroy(&service->turnstile);
+	pthread_mutex_destroy(&service->lock);
+	free(service);
 }

@@ -3,18 +3,21 @@
 #include "engine/service/socket.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "lib/base/clock.h"
-#include "lib/base/file.h"
-#include "lib/base/io_thread.h"
+#include "engine/core/alarm.h"
 #include "engine/store/folder_store.h"
 #include "engine/store/modes.h"
+#include "engine/store/store.h"
+#include "lib/base/file.h"
+#include "lib/base/io_thread.h"
 
 struct socket_keeper {
-	struct plugin *plugin;
+	struct engine *engine;
 	control_handler *handler;
+	void *context;
 	struct control_server *server;
 	int64_t next_look;
 
@@ -43,14 +46,14 @@ static void look_after(void *context)
 	keeper->error = state_folder_share(options);
 	if (!keeper->error)
 		keeper->error = control_listen(options->state_dir, &options->access,
-					       keeper->handler, keeper->plugin, &keeper->fresh);
+					       keeper->handler, keeper->context, &keeper->fresh);
 	keeper->listening = !keeper->error;
 }
 
 static void take_result(void *context)
 {
 	struct socket_keeper *keeper = context;
-	struct plugin *plugin = keeper->plugin;
+	struct engine *engine = keeper->engine;
 
 	if (keeper->closing)
 		return;
@@ -59,33 +62,35 @@ static void take_result(void *context)
 	else if (keeper->fresh)
 		control_listen_anew(keeper->server, keeper->fresh);
 	keeper->fresh = NULL;
-	plugin->state_taken = keeper->error == -EADDRINUSE;
+	engine->store_taken = keeper->error == -EADDRINUSE;
 	if (!keeper->error)
-		alarm_clear(plugin, "control_socket", "");
+		alarm_clear(engine, ALARM_CONTROL_SOCKET, "");
 	else
-		alarm_raise(plugin, "control_socket", "",
+		alarm_raise(engine, ALARM_CONTROL_SOCKET, "",
 			    "give each OpenSM a writable state folder of its own",
 			    "cannot listen on %s/" CONTROL_SOCKET_NAME ": %s",
-			    plugin->options.state_dir, disk_strerror(keeper->error));
+			    engine->options.state_dir, store_strerror(keeper->error));
 }
 
-int socket_open(struct plugin *plugin, control_handler *handler, struct socket_keeper **made)
+int socket_open(struct engine *engine, control_handler *handler, void *context,
+		struct socket_keeper **made)
 {
 	struct socket_keeper *keeper = calloc(1, sizeof(*keeper));
 
 	if (!keeper)
 		return -ENOMEM;
-	keeper->plugin = plugin;
+	keeper->engine = engine;
 	keeper->handler = handler;
-	keeper->options = plugin->options;
+	keeper->context = context;
+	keeper->options = engine->options;
 	keeper->thread =
-		io_thread_new(look_after, take_result, keeper, plugin->options.disk_timeout);
+		io_thread_new(look_after, take_result, keeper, engine->options.disk_timeout);
 	if (!keeper->thread) {
 		free(keeper);
 		return -ENOMEM;
 	}
 	*made = keeper;
-	return disk_run_at_start(plugin, keeper->thread);
+	return folder_store_await(engine, keeper->thread);
 }
 
 void socket_close(struct socket_keeper *keeper)

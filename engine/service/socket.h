@@ -1,17 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Keeps the control socket in the state folder, or raises an alarm. Needs the plugin's lock. */
+/* Keeps the control socket in the state folder, or raises an alarm. */
 #ifndef IBTENANT_ENGINE_SERVICE_SOCKET_H
 #define IBTENANT_ENGINE_SERVICE_SOCKET_H
 
-#include "plugin/core/plugin.h"
+#include "engine/core/core.h"
 
 struct socket_keeper;
 
-/*
- * Sets plugin->state_taken. The handler's context is the plugin. Returns 0, or -errno if the plugin
- * cannot start. Close the keeper either way.
+/* Sets engine->store_taken. 0, or -errno if the engine cannot start. Close the keeper either way.
  */
-int socket_open(struct plugin *plugin, control_handler *handler, struct socket_keeper **made);
+int socket_open(struct engine *engine, control_handler *handler, void *context,
+		struct socket_keeper **made);
 /* Accepts NULL. */
 void socket_close(struct socket_keeper *keeper);
 

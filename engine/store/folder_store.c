@@ -1,151 +1,298 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Reads the policy folder and looks at files, without hanging when their disk does. */
+/* Hands file work to threads, and waits for them no longer than it may. */
 #include "engine/store/folder_store.h"
 
 #include <errno.h>
+#include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#define FIX_DISK "check the disk or file server that holds it"
+#include "engine/store/state_folder.h"
+
 #define START_UP_PAUSE_MS 100
 
-struct policy_job {
-	char folder[PATH_MAX];
-	struct bundle *previous;
-	struct bundle *bundle;
-	struct diags diags;
+enum folder_task {
+	FOLDER_OPEN,
+	FOLDER_LOAD,
+	FOLDER_SAVE,
+	FOLDER_CLOSE_LOG,
 };
 
-struct look_job {
+/* While a thread runs, the members of its group are its own. */
+struct folder_store {
+	struct store store;
+
+	struct io_thread *state_thread;
+	enum folder_task task;
+	struct state_folder folder;
+	struct log_options log_options;
+	struct log *log;
+	struct found_state found;
+	struct diags load_diags;
+	int error;
+
+	/* It tells the log's readers when the state folder's thread is overdue. */
+	struct io_thread *messenger;
+	int log_lock;
+
+	struct io_thread *files_thread;
+	struct bundle *in_force;
+	struct bundle *bundle;
+	struct diags files_diags;
+	bool polled; /* poll_files() began the last read, and has yet to take it */
+
+	struct io_thread *look_thread;
 	json_t *(*look)(const json_t *question);
 	json_t *question;
 	json_t *answer;
+
+	/* The state folder's thread logs checkpoints through it. NULL once the engine is gone. */
+	struct engine *engine;
+	pthread_mutex_t engine_guard;
+	const struct clock *clock;
 };
 
-struct disk {
-	struct io_thread *policy_thread;
-	struct io_thread *look_thread;
-	bool polled; /* the last read was begun by disk_poll_policy(), which has yet to take it */
-
-	/* Each is its thread's while that runs. */
-	struct policy_job policy;
-	struct look_job look;
-};
-
-const char *disk_strerror(int error)
+static struct folder_store *folder_store_of(struct store *store)
 {
-	return error == -ETIME ? "the disk does not answer" : strerror(-error);
+	return (struct folder_store *)store;
 }
 
-static void read_policy(void *context)
+/* OpenSM keeps its signals blocked until its plugins have started. */
+static bool is_told_to_exit(void)
 {
-	struct policy_job *job = context;
+	sigset_t pending;
 
-	job->bundle = bundle_read(job->folder, job->previous, &job->diags);
+	return sigpending(&pending) == 0 &&
+	       (sigismember(&pending, SIGTERM) || sigismember(&pending, SIGINT));
 }
 
-static void clear_policy_job(struct policy_job *job)
+int folder_store_await(struct engine *engine, struct io_thread *thread)
 {
-	bundle_unref(job->previous);
-	bundle_unref(job->bundle);
-	diags_free(&job->diags);
-	job->previous = job->bundle = NULL;
-	job->diags = (struct diags){ 0 };
+	int error = io_thread_run(thread);
+
+	if (error)
+		engine_log(
+			engine,
+			"ALARM start_up: OpenSM waits for the state folder %s: %s; " STORE_FIX_HUNG,
+			engine->options.state_dir, store_strerror(error));
+	while (error && !is_told_to_exit()) {
+		poll(NULL, 0, START_UP_PAUSE_MS);
+		error = io_thread_poll(thread);
+	}
+	return error;
 }
 
-static void start_reading(struct plugin *plugin, bool polled)
+static void publish_checkpoint(void *context, const char *line)
 {
-	struct disk *disk = plugin->disk;
+	struct folder_store *self = context;
 
-	clear_policy_job(&disk->policy);
-	disk->policy.previous = bundle_ref(plugin->state.in_force);
-	disk->polled = polled;
-	io_thread_start(disk->policy_thread);
+	pthread_mutex_lock(&self->engine_guard);
+	if (self->engine)
+		engine_log(self->engine, "%s", line);
+	pthread_mutex_unlock(&self->engine_guard);
 }
 
-static struct bundle *take_bundle(struct disk *disk, struct diags *diags)
+static int64_t log_clock(void *context)
 {
-	struct bundle *bundle = bundle_ref(disk->policy.bundle);
+	const struct clock *clock = ((struct folder_store *)context)->clock;
 
-	diags_merge(diags, &disk->policy.diags);
-	clear_policy_job(&disk->policy);
-	disk->polled = false;
+	return clock->wall(clock);
+}
+
+static void work_on_state(void *context)
+{
+	struct folder_store *self = context;
+
+	switch (self->task) {
+	case FOLDER_OPEN:
+		self->error = state_folder_open(&self->folder, &self->log_options, &self->log);
+		break;
+	case FOLDER_LOAD:
+		self->error = state_folder_load(self->folder.options.state_dir, &self->found,
+						&self->load_diags);
+		break;
+	case FOLDER_SAVE:
+		state_folder_save(&self->folder, &self->store.save);
+		break;
+	case FOLDER_CLOSE_LOG:
+		log_close(self->log);
+	}
+}
+
+static int open_store(struct store *store, struct log **log)
+{
+	struct folder_store *self = folder_store_of(store);
+	const char *path = self->folder.options.state_dir;
+
+	self->task = FOLDER_OPEN;
+	if (folder_store_await(self->engine, self->state_thread))
+		return -ETIME;
+	/* An OpenSM that could record nothing would win an election and then grant nothing. */
+	if (self->folder.lock == -EBUSY)
+		engine_log(self->engine,
+			   "another OpenSM is using the state folder %s: run one OpenSM for each "
+			   "fabric, as `ibtenant activate` arranges",
+			   path);
+	else if (self->folder.lock < 0)
+		engine_log(self->engine, "cannot open the state folder %s", path);
+	*log = self->log;
+	return self->error;
+}
+
+static int load(struct store *store, struct found_state *found, struct diags *diags)
+{
+	struct folder_store *self = folder_store_of(store);
+
+	self->task = FOLDER_LOAD;
+	if (folder_store_await(self->engine, self->state_thread))
+		return -ETIME;
+	*found = self->found;
+	diags_merge(diags, &self->load_diags);
+	diags_free(&self->load_diags);
+	return self->error;
+}
+
+static void start_save(struct store *store)
+{
+	struct folder_store *self = folder_store_of(store);
+
+	self->task = FOLDER_SAVE;
+	io_thread_start(self->state_thread);
+}
+
+static int collect(struct store *store, bool wait)
+{
+	struct io_thread *thread = folder_store_of(store)->state_thread;
+
+	return wait ? io_thread_wait(thread) : io_thread_poll(thread);
+}
+
+static void tell_readers(void *context)
+{
+	log_fall_behind(((struct folder_store *)context)->log_lock);
+}
+
+static void fall_behind(struct store *store, int lock)
+{
+	struct folder_store *self = folder_store_of(store);
+
+	if (io_thread_poll(self->messenger))
+		return;
+	self->log_lock = lock;
+	io_thread_start(self->messenger);
+}
+
+static void close_log(struct store *store, struct log *log)
+{
+	struct folder_store *self = folder_store_of(store);
+
+	self->task = FOLDER_CLOSE_LOG;
+	self->log = log;
+	io_thread_start(self->state_thread);
+}
+
+static void work_on_files(void *context)
+{
+	struct folder_store *self = context;
+
+	self->bundle =
+		bundle_read(self->folder.options.policy_dir, self->in_force, &self->files_diags);
+}
+
+static void drop_read(struct folder_store *self)
+{
+	bundle_unref(self->in_force);
+	bundle_unref(self->bundle);
+	diags_free(&self->files_diags);
+	self->in_force = self->bundle = NULL;
+	self->files_diags = (struct diags){ 0 };
+	self->polled = false;
+}
+
+static void start_read(struct folder_store *self, struct bundle *in_force, bool polled)
+{
+	drop_read(self);
+	self->in_force = bundle_ref(in_force);
+	self->polled = polled;
+	io_thread_start(self->files_thread);
+}
+
+static struct bundle *take_read(struct folder_store *self, struct diags *diags)
+{
+	struct bundle *bundle = bundle_ref(self->bundle);
+
+	diags_merge(diags, &self->files_diags);
+	drop_read(self);
 	return bundle;
 }
 
-void disk_tick(struct plugin *plugin)
-{
-	if (io_thread_poll(plugin->disk->policy_thread) == -ETIME)
-		alarm_raise(plugin, "policy_unreadable", "",
-			    FIX_DISK "; until then the policy in force stays, and leases go on",
-			    "cannot read the policy folder %s: %s", plugin->options.policy_dir,
-			    disk_strerror(-ETIME));
-	else
-		alarm_clear(plugin, "policy_unreadable", "");
-}
-
-struct bundle *disk_read_policy(struct plugin *plugin, struct diags *diags)
-{
-	struct disk *disk = plugin->disk;
-	/* An earlier read may have missed the edit that this one is for. */
-	int error = io_thread_wait(disk->policy_thread);
-
-	if (!error) {
-		start_reading(plugin, false);
-		error = io_thread_wait(disk->policy_thread);
-	}
-	disk_tick(plugin);
-	if (!error)
-		return take_bundle(disk, diags);
-	diag_error(diags, NOWHERE, "cannot read the policy folder %s: %s; " FIX_DISK,
-		   plugin->options.policy_dir, disk_strerror(error));
-	return NULL;
-}
-
-bool disk_poll_policy(struct plugin *plugin, int64_t patience, struct bundle **bundle,
+static int read_files(struct store *store, struct bundle *in_force, struct bundle **bundle,
 		      struct diags *diags)
 {
-	struct disk *disk = plugin->disk;
+	struct folder_store *self = folder_store_of(store);
+	/* An earlier read may have missed the edit that this one is for. */
+	int error = io_thread_wait(self->files_thread);
 
-	if (io_thread_wait_up_to(disk->policy_thread, patience))
+	if (!error) {
+		start_read(self, in_force, false);
+		error = io_thread_wait(self->files_thread);
+	}
+	*bundle = error ? NULL : take_read(self, diags);
+	return error;
+}
+
+static bool poll_files(struct store *store, struct bundle *in_force, int64_t patience,
+		       struct bundle **bundle, struct diags *diags)
+{
+	struct folder_store *self = folder_store_of(store);
+
+	if (io_thread_wait_up_to(self->files_thread, patience))
 		return false;
-	if (!disk->polled || patience) {
-		start_reading(plugin, true);
-		if (io_thread_wait_up_to(disk->policy_thread, patience))
+	if (!self->polled || patience) {
+		start_read(self, in_force, true);
+		if (io_thread_wait_up_to(self->files_thread, patience))
 			return false;
 	}
-	*bundle = take_bundle(disk, diags);
+	*bundle = take_read(self, diags);
 	return true;
 }
 
-static void run_look(void *context)
+static bool files_hang(struct store *store)
 {
-	struct look_job *job = context;
-
-	job->answer = job->look(job->question);
-	json_decref(job->question);
+	return io_thread_poll(folder_store_of(store)->files_thread) == -ETIME;
 }
 
-int disk_look(struct plugin *plugin, json_t *(*look)(const json_t *question), json_t *question,
-	      json_t **answer)
+static void work_on_look(void *context)
 {
-	struct disk *disk = plugin->disk;
-	int error = question ? io_thread_wait(disk->look_thread) : -ENOMEM;
+	struct folder_store *self = context;
+
+	self->answer = self->look(self->question);
+	json_decref(self->question);
+}
+
+int folder_store_look(struct store *store, json_t *(*look)(const json_t *question),
+		      json_t *question, json_t **answer)
+{
+	struct folder_store *self = folder_store_of(store);
+	int error = question ? io_thread_wait(self->look_thread) : -ENOMEM;
 
 	*answer = NULL;
 	if (error) {
 		json_decref(question);
 		return error;
 	}
-	json_decref(disk->look.answer); /* one that came too late */
-	disk->look = (struct look_job){ look, question, NULL };
-	error = io_thread_run(disk->look_thread);
+	json_decref(self->answer); /* one that came too late */
+	self->answer = NULL;
+	self->look = look;
+	self->question = question;
+	error = io_thread_run(self->look_thread);
 	if (error)
 		return error;
-	*answer = disk->look.answer;
-	disk->look.answer = NULL;
+	*answer = self->answer;
+	self->answer = NULL;
 	return *answer ? 0 : -ENOMEM;
 }
 
@@ -158,7 +305,7 @@ static json_t *compare_files(const json_t *paths)
 			    one.st_dev == other.st_dev && one.st_ino == other.st_ino);
 }
 
-int disk_same_file(struct plugin *plugin, const char *one, const char *other)
+static int same_file(struct store *store, const char *one, const char *other)
 {
 	json_t *same;
 	int error;
@@ -166,61 +313,79 @@ int disk_same_file(struct plugin *plugin, const char *one, const char *other)
 	if (strcmp(one, other) == 0)
 		return 1;
 	/* A path need not be UTF-8. */
-	error = disk_look(plugin, compare_files,
-			  json_pack("[oo]", json_string_nocheck(one), json_string_nocheck(other)),
-			  &same);
+	error = folder_store_look(
+		store, compare_files,
+		json_pack("[oo]", json_string_nocheck(one), json_string_nocheck(other)), &same);
 	return error ? error : json_is_true(same);
 }
 
-/* OpenSM keeps its signals blocked until its plugins have started. */
-static bool is_told_to_exit(void)
-{
-	sigset_t pending;
+static const struct store_class folder_store_class = {
+	.open = open_store,
+	.load = load,
+	.start_save = start_save,
+	.collect = collect,
+	.fall_behind = fall_behind,
+	.close_log = close_log,
+	.read_files = read_files,
+	.poll_files = poll_files,
+	.files_hang = files_hang,
+	.same_file = same_file,
+};
 
-	return sigpending(&pending) == 0 &&
-	       (sigismember(&pending, SIGTERM) || sigismember(&pending, SIGINT));
+struct store *folder_store_new(struct engine *engine)
+{
+	struct folder_store *self = calloc(1, sizeof(*self));
+	const struct options *options = &engine->options;
+
+	if (!self)
+		return NULL;
+	self->store.class = &folder_store_class;
+	self->folder.options = *options;
+	self->folder.lock = -EBADF;
+	self->engine = engine;
+	self->clock = engine->clock;
+	pthread_mutex_init(&self->engine_guard, NULL);
+	self->log_options = (struct log_options){
+		.rotate_bytes = options->audit_rotate_bytes,
+		.retention = options->audit_retention,
+		.publish_checkpoint = publish_checkpoint,
+		.clock = log_clock,
+		.context = self,
+	};
+	self->state_thread = io_thread_new(work_on_state, NULL, self, options->disk_timeout);
+	self->messenger = io_thread_new(tell_readers, NULL, self, options->disk_timeout);
+	self->files_thread = io_thread_new(work_on_files, NULL, self, options->disk_timeout);
+	self->look_thread = io_thread_new(work_on_look, NULL, self, options->disk_timeout);
+	if (self->state_thread && self->messenger && self->files_thread && self->look_thread)
+		return &self->store;
+	folder_store_free(&self->store);
+	return NULL;
 }
 
-int disk_run_at_start(struct plugin *plugin, struct io_thread *thread)
+void folder_store_free(struct store *store)
 {
-	int error = io_thread_run(thread);
-
-	if (error)
-		plugin_log(plugin, OSM_LOG_SYS,
-			   "ALARM start_up: OpenSM waits for the state folder %s: %s; " FIX_DISK,
-			   plugin->options.state_dir, disk_strerror(error));
-	while (error && !is_told_to_exit()) {
-		poll(NULL, 0, START_UP_PAUSE_MS);
-		error = io_thread_poll(thread);
-	}
-	return error;
-}
-
-int disk_create(struct plugin *plugin)
-{
-	struct disk *disk = calloc(1, sizeof(*disk));
-	int64_t timeout = plugin->options.disk_timeout;
-
-	if (!disk)
-		return -ENOMEM;
-	plugin->disk = disk;
-	memcpy(disk->policy.folder, plugin->options.policy_dir, sizeof(disk->policy.folder));
-	disk->policy_thread = io_thread_new(read_policy, NULL, &disk->policy, timeout);
-	disk->look_thread = io_thread_new(run_look, NULL, &disk->look, timeout);
-	return disk->policy_thread && disk->look_thread ? 0 : -ENOMEM;
-}
-
-void disk_destroy(struct plugin *plugin)
-{
-	struct disk *disk = plugin->disk;
+	struct folder_store *self = folder_store_of(store);
 	bool ended;
 
-	if (!disk)
+	if (!self)
 		return;
-	ended = io_thread_free(disk->policy_thread);
-	if (!io_thread_free(disk->look_thread) || !ended)
+	ended = io_thread_free(self->state_thread);
+	ended &= io_thread_free(self->messenger);
+	if (ended)
+		state_folder_close(&self->folder);
+	else
+		engine_log(self->engine,
+			   "ALARM log_unwritable: OpenSM exits without its last records: %s",
+			   store_strerror(-ETIME));
+	pthread_mutex_lock(&self->engine_guard);
+	self->engine = NULL;
+	pthread_mutex_unlock(&self->engine_guard);
+	ended &= io_thread_free(self->files_thread);
+	ended &= io_thread_free(self->look_thread);
+	if (!ended)
 		return;
-	clear_policy_job(&disk->policy);
-	json_decref(disk->look.answer);
-	free(disk);
+	drop_read(self);
+	json_decref(self->answer);
+	pthread_mutex_destroy(&self->engine_guard);
+	free(self);
 }

@@ -1,360 +1,279 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Hands the state folder's thread its jobs, and takes their results. */
+/* Hands the store its saves, and takes their results. */
 #include "engine/store/persist.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "lib/base/clock.h"
-#include "engine/store/folder_store.h"
-#include "plugin/partitions/file.h"
-#include "engine/store/state_folder.h"
+#include "engine/core/alarm.h"
+#include "engine/ports/ports.h"
+#include "engine/store/safety_net.h"
 
 #define FIX_FULL "free space in the state folder or make it writable; until then nothing is granted"
 #define FIX_HUNG \
 	"check the disk or file server that holds the state folder; until then nothing is granted"
-/* A job may find that the log has to start afresh, or that the safety net is gone. */
-#define JOBS_FOR_ONE_SAVE 3
+/* A save may find that the log has to start afresh, or that the safety net is gone. */
+#define SAVES_IN_A_ROW 3
 
-struct persister {
-	struct io_thread *thread;
-	struct persist_job job; /* the thread's while it runs */
-	bool lent;              /* the job has the log's files */
+struct persist {
+	struct stored_state stored; /* as the store last had it */
+	bool stored_in_doubt;       /* a write of the state has failed since */
+	uint64_t saves;             /* started so far */
+	bool running;               /* the store has the last of them, and the log's files */
 	bool overdue;
 	int64_t next_tidy;
 
-	/* What the last job came to. */
+	/* What the last save came to. */
 	int log_error;
 	int state_error;
 	int net_error;
 	bool net_due;
 	bool unfinished;
-
-	/* A second thread tells the log's readers when the first is overdue. */
-	struct io_thread *messenger;
-	int log_lock;
-
-	/* The thread logs checkpoints through this. It is NULL once the plugin is gone. */
-	struct plugin *plugin;
-	pthread_mutex_t plugin_guard;
 };
 
-static void publish_checkpoint(void *context, const char *line)
+static int take_snapshot(struct engine *engine)
 {
-	struct persister *self = context;
-
-	pthread_mutex_lock(&self->plugin_guard);
-	if (self->plugin)
-		plugin_log(self->plugin, OSM_LOG_SYS, "%s", line);
-	pthread_mutex_unlock(&self->plugin_guard);
-}
-
-static int take_snapshot(struct plugin *plugin)
-{
-	const struct recorder recorder = options_recorder(&plugin->options);
-	struct view *view = ports_view(plugin);
-	struct buf alarms = { 0 };
+	const struct recorder recorder = options_recorder(&engine->options);
+	struct view *view = ports_view(engine);
+	struct alarm_list alarms = { 0 };
 	int error = -ENOMEM;
 
-	alarms_list(plugin, &alarms);
+	alarms_list(engine, &alarms);
 	if (view && !alarms.failed) {
-		record_snapshot(plugin->log, &recorder, view, plugin_role(plugin),
-				BUF_ITEMS(&alarms, struct alarm), BUF_COUNT(&alarms, struct alarm));
-		plugin->snapshot_due = false;
-		plugin->statistics.snapshots++;
+		record_snapshot(engine->log, &recorder, view, engine_role_name(engine),
+				alarms.items, alarms.count);
+		engine->snapshot_due = false;
+		engine->statistics.snapshots++;
 		error = 0;
 	}
-	buf_free(&alarms);
+	array_free(&alarms);
 	view_free(view);
 	return error;
 }
 
-/* Undone by stored_state_clear(). */
-static int copy_state(struct stored_state *copy, const struct stored_state *state)
+static int start_save(struct engine *engine, enum save_task task)
 {
-	*copy = *state;
-	bundle_ref(copy->in_force);
-	bundle_ref(copy->previous);
-	return port_notes_copy(&state->notes, &copy->notes);
-}
+	struct persist *self = engine->persist;
+	struct save *save = &engine->store->save;
+	bool wants_snapshot = engine->snapshot_due || log_wants_snapshot(engine->log);
+	bool holds_changed = !holds_equal(&self->stored.notes.holds, &engine->state.notes.holds);
 
-static int start_job(struct plugin *plugin, enum persist_task task)
-{
-	struct persister *self = plugin->persister;
-	struct persist_job *job = &self->job;
-	bool wants_snapshot = plugin->snapshot_due || log_wants_snapshot(plugin->log);
-
-	job->task = task;
-	job->log_error = wants_snapshot ? take_snapshot(plugin) : 0;
-	job->log = log_lend(plugin->log);
-	if (!job->log)
+	save->task = task;
+	save->log_error = wants_snapshot ? take_snapshot(engine) : 0;
+	save->log = log_lend(engine->log);
+	if (!save->log)
 		return self->log_error = -ENOMEM;
-	self->lent = true;
-	job->state_error = copy_state(&job->state, &plugin->state);
-	if (plugin->state_taken)
-		job->state_error = -EBUSY;
-	job->net_error = 0;
-	job->save_state = plugin->state_unsaved;
-	plugin->state_unsaved = false;
-	job->save_net = safety_net_render(plugin, self->net_due, &job->net);
-	io_thread_start(self->thread);
+	save->state_error = stored_state_copy(&engine->state, &save->state);
+	if (engine->store_taken)
+		save->state_error = -EBUSY;
+	save->net_error = 0;
+	save->save_state =
+		self->stored_in_doubt || !stored_state_equal(&self->stored, &engine->state);
+	save->save_net = safety_net_render(engine, self->net_due || holds_changed, &save->net);
+	self->saves++;
+	self->running = true;
+	engine->store->class->start_save(engine->store);
 	return 0;
 }
 
-static void review_files(struct plugin *plugin, const struct persist_job *job)
+static void review_files(struct engine *engine, const struct save *save)
 {
-	int error = log_signing_error(plugin->log);
+	int error = log_signing_error(engine->log);
 
 	if (error)
-		alarm_raise(plugin, "log_unsigned", "", "check the signing key in the state folder",
-			    "the audit log's checkpoints cannot be signed: %s",
-			    disk_strerror(error));
-	else
-		alarm_clear(plugin, "log_unsigned", "");
-	if (log_damage(plugin->log))
 		alarm_raise(
-			plugin, "log_damaged", "",
+			engine, ALARM_LOG_UNSIGNED, "", "check the signing key in the state folder",
+			"the audit log's checkpoints cannot be signed: %s", store_strerror(error));
+	else
+		alarm_clear(engine, ALARM_LOG_UNSIGNED, "");
+	if (log_damage(engine->log))
+		alarm_raise(
+			engine, ALARM_LOG_DAMAGED, "",
 			"run `ibtenant audit verify` and keep a copy; a restart clears this alarm",
-			"the audit log is damaged: %s", log_damage(plugin->log));
-	if (job->protect_error)
-		alarm_raise(plugin, "state_exposed", "",
+			"the audit log is damaged: %s", log_damage(engine->log));
+	if (save->protect_error)
+		alarm_raise(engine, ALARM_STATE_EXPOSED, "",
 			    "make the user that OpenSM runs as the owner of all its files",
 			    "cannot close the files in %s to other users: %s",
-			    plugin->options.state_dir, disk_strerror(job->protect_error));
+			    engine->options.state_dir, store_strerror(save->protect_error));
 	else
-		alarm_clear(plugin, "state_exposed", "");
+		alarm_clear(engine, ALARM_STATE_EXPOSED, "");
 }
 
-static void take_result(struct plugin *plugin)
+static void take_result(struct engine *engine)
 {
-	struct persister *self = plugin->persister;
-	struct persist_job *job = &self->job;
+	struct persist *self = engine->persist;
+	struct save *save = &engine->store->save;
 
-	log_take_back(plugin->log, job->log);
-	stored_state_clear(&job->state);
-	buf_free(&job->net);
-	plugin->state_unsaved |= job->save_state && job->state_error;
-	self->log_error = job->log_error;
-	self->state_error = job->state_error;
-	self->net_error = job->net_error;
-	self->net_due = job->save_net;
-	self->unfinished = (!job->log_error && log_wants_snapshot(plugin->log)) ||
-			   (!job->state_error && !job->net_error && job->save_net);
-	self->lent = self->overdue = false;
-	if (job->task == PERSIST_TIDY)
-		review_files(plugin, job);
+	log_take_back(engine->log, save->log);
+	if (save->save_state)
+		self->stored_in_doubt = save->state_error;
+	if (save->state_error) {
+		stored_state_clear(&save->state);
+	} else {
+		stored_state_clear(&self->stored);
+		self->stored = save->state;
+	}
+	buf_free(&save->net);
+	json_decref(save->actor);
+	save->actor = NULL;
+	self->log_error = save->log_error;
+	self->state_error = save->state_error;
+	self->net_error = save->net_error;
+	self->net_due = save->save_net;
+	self->unfinished = (!save->log_error && log_wants_snapshot(engine->log)) ||
+			   (!save->state_error && !save->net_error && save->save_net);
+	self->running = self->overdue = false;
+	if (save->task == SAVE_AND_TIDY)
+		review_files(engine, save);
 }
 
-static void tell_readers(void *context)
+static void note_overdue(struct engine *engine)
 {
-	log_fall_behind(((struct persister *)context)->log_lock);
-}
-
-static void note_overdue(struct plugin *plugin)
-{
-	struct persister *self = plugin->persister;
-	int lock = log_note_overdue(plugin->log);
+	struct persist *self = engine->persist;
+	int lock = log_note_overdue(engine->log);
 
 	self->log_error = self->state_error = -ETIME;
-	if (!self->overdue && io_thread_poll(self->messenger) == 0) {
-		self->log_lock = lock;
-		io_thread_start(self->messenger);
-	}
+	if (!self->overdue)
+		engine->store->class->fall_behind(engine->store, lock);
 	self->overdue = true;
 }
 
-/* Returns what io_thread_poll() or io_thread_wait() does. */
-static int collect(struct plugin *plugin, bool wait)
+/* Returns what the store's collect() does. */
+static int collect(struct engine *engine, bool wait)
 {
-	struct persister *self = plugin->persister;
-	int busy = wait ? io_thread_wait(self->thread) : io_thread_poll(self->thread);
+	int busy = engine->store->class->collect(engine->store, wait);
 
-	if (!busy && self->lent)
-		take_result(plugin);
-	else if (busy == -ETIME && self->lent)
-		note_overdue(plugin);
+	if (!busy && engine->persist->running)
+		take_result(engine);
+	else if (busy == -ETIME && engine->persist->running)
+		note_overdue(engine);
 	return busy;
 }
 
-static void report_one(struct plugin *plugin, const char *kind, const char *what, int error,
+static void report_one(struct engine *engine, enum alarm_kind kind, const char *what, int error,
 		       struct diags *diags)
 {
-	const char *folder = plugin->options.state_dir;
+	const char *folder = engine->options.state_dir;
 	const char *fix = error == -ETIME ? FIX_HUNG : FIX_FULL;
 
 	if (!error) {
-		alarm_clear(plugin, kind, "");
+		alarm_clear(engine, kind, "");
 		return;
 	}
-	alarm_raise(plugin, kind, "", fix, "cannot write %s in %s: %s", what, folder,
-		    disk_strerror(error));
+	alarm_raise(engine, kind, "", fix, "cannot write %s in %s: %s", what, folder,
+		    store_strerror(error));
 	if (diags)
 		diag_error(diags, NOWHERE, "cannot write %s in %s: %s; %s", what, folder,
-			   disk_strerror(error), fix);
+			   store_strerror(error), fix);
 }
 
-static int report(struct plugin *plugin, struct diags *diags)
+static int report(struct engine *engine, struct diags *diags)
 {
-	const struct persister *self = plugin->persister;
+	const struct persist *self = engine->persist;
 	int state_error = self->state_error ? self->state_error : self->net_error;
 
-	report_one(plugin, "log_unwritable", "the audit log", self->log_error, diags);
-	report_one(plugin, "state_unwritable",
+	report_one(engine, ALARM_LOG_UNWRITABLE, "the audit log", self->log_error, diags);
+	report_one(engine, ALARM_STATE_UNWRITABLE,
 		   self->state_error ? "the last good policy" : STORE_PARTITION_FILE, state_error,
 		   diags);
 	return self->log_error ? self->log_error : state_error;
 }
 
-static int run_job(struct plugin *plugin, enum persist_task task)
+uint64_t persist_mark(const struct engine *engine)
 {
-	int error = collect(plugin, true);
-
-	if (!error)
-		error = start_job(plugin, task);
-	return error ? error : collect(plugin, true);
+	return engine->persist->saves;
 }
 
-int persist(struct plugin *plugin, struct diags *diags)
+int persist_until(struct engine *engine, uint64_t mark, bool wait, struct diags *diags)
 {
-	struct persister *self = plugin->persister;
+	struct persist *self = engine->persist;
+	int busy;
 
-	for (int jobs = 1; run_job(plugin, PERSIST_SAVE) == 0 && self->unfinished; jobs++) {
-		if (jobs < JOBS_FOR_ONE_SAVE)
-			continue;
-		if (!self->log_error)
-			self->log_error = -EIO;
-		break;
+	/* A save that began before the mark may lack what the caller is waiting for. */
+	while (!(busy = collect(engine, wait)) && (self->saves == mark || self->unfinished)) {
+		if (self->saves - mark >= SAVES_IN_A_ROW) {
+			self->log_error = self->log_error ? self->log_error : -EIO;
+			break;
+		}
+		if (start_save(engine, SAVE_PLAIN))
+			break;
 	}
-	return report(plugin, diags);
+	return busy == -EINPROGRESS ? busy : report(engine, diags);
 }
 
-int persist_rotate_key(struct plugin *plugin, const struct control_peer *actor)
+int persist(struct engine *engine, struct diags *diags)
 {
-	struct persist_job *job = &plugin->persister->job;
-	int error = collect(plugin, true);
+	return persist_until(engine, persist_mark(engine), true, diags);
+}
+
+int persist_rotate_key(struct engine *engine, const struct control_peer *actor)
+{
+	struct save *save = &engine->store->save;
+	int error = collect(engine, true);
 
 	if (error)
 		return error;
-	json_decref(job->actor);
-	job->actor = record_actor(actor);
-	error = job->actor ? run_job(plugin, PERSIST_ROTATE) : -ENOMEM;
-	return error ? error : job->rotate_error;
+	json_decref(save->actor);
+	save->actor = record_actor(actor);
+	error = save->actor ? start_save(engine, SAVE_AND_ROTATE_KEY) : -ENOMEM;
+	if (!error)
+		error = collect(engine, true);
+	return error ? error : save->rotate_error;
 }
 
-void persist_tick(struct plugin *plugin, int64_t now)
+void persist_tick(struct engine *engine, int64_t now)
 {
-	struct persister *self = plugin->persister;
-	int busy = collect(plugin, false);
+	struct persist *self = engine->persist;
+	int busy = collect(engine, false);
 
 	if (busy == -EINPROGRESS)
 		return;
-	report(plugin, NULL);
+	report(engine, NULL);
 	if (busy)
 		return;
 	if (self->unfinished) {
-		start_job(plugin, PERSIST_SAVE);
+		start_save(engine, SAVE_PLAIN);
 	} else if (now >= self->next_tidy) {
 		self->next_tidy = now + SECOND;
-		start_job(plugin, PERSIST_TIDY);
+		start_save(engine, SAVE_AND_TIDY);
 	}
 }
 
-int persist_load(struct plugin *plugin, struct found_state *found, struct diags *diags)
+int persist_load(struct engine *engine, struct found_state *found, struct diags *diags)
 {
-	struct persist_job *job = &plugin->persister->job;
+	int error = engine->store->class->load(engine->store, found, diags);
+
+	return error ? error : stored_state_copy(&found->state, &engine->persist->stored);
+}
+
+int persist_create(struct engine *engine)
+{
 	int error;
 
-	job->task = PERSIST_LOAD;
-	error = disk_run_at_start(plugin, plugin->persister->thread);
-	if (error)
-		return error;
-	*found = job->found;
-	diags_merge(diags, &job->diags);
-	diags_free(&job->diags);
-	return job->state_error;
-}
-
-int persist_create(struct plugin *plugin)
-{
-	struct persister *self = calloc(1, sizeof(*self));
-	const struct options *options = &plugin->options;
-	int error;
-
-	if (!self)
+	engine->persist = calloc(1, sizeof(*engine->persist));
+	if (!engine->persist)
 		return -ENOMEM;
-	plugin->persister = self;
-	self->plugin = plugin;
-	pthread_mutex_init(&self->plugin_guard, NULL);
-	self->job.task = PERSIST_OPEN;
-	self->job.options = *options;
-	self->job.lock = -EBADF;
-	self->job.log_options = (struct log_options){
-		.rotate_bytes = options->audit_rotate_bytes,
-		.retention = options->audit_retention,
-		.publish_checkpoint = publish_checkpoint,
-		.context = self,
-	};
-	self->thread = io_thread_new(persist_job_run, NULL, &self->job, options->disk_timeout);
-	self->messenger = io_thread_new(tell_readers, NULL, self, options->disk_timeout);
-	error = self->thread && self->messenger ? disk_run_at_start(plugin, self->thread) : -ENOMEM;
-	if (error)
-		return error;
-	/* An OpenSM that could record nothing would win an election and then grant nothing. */
-	if (self->job.lock == -EBUSY)
-		plugin_log(plugin, OSM_LOG_SYS,
-			   "another OpenSM is using the state folder %s: run one OpenSM for each "
-			   "fabric, as `ibtenant activate` arranges",
-			   options->state_dir);
-	else if (self->job.lock < 0)
-		plugin_log(plugin, OSM_LOG_SYS, "cannot open the state folder %s",
-			   options->state_dir);
-	if (self->job.lock < 0)
-		return self->job.lock;
-	plugin->log = self->job.log;
-	if (!plugin->log)
-		return -ENOMEM;
-	log_set_generation(plugin->log, log_last_generation(plugin->log));
-	return 0;
+	error = engine->store->class->open(engine->store, &engine->log);
+	if (!error)
+		log_set_generation(engine->log, log_last_generation(engine->log));
+	return error;
 }
 
-static void close_log(struct plugin *plugin)
+void persist_destroy(struct engine *engine)
 {
-	struct persister *self = plugin->persister;
-
-	if (collect(plugin, true) == 0) {
-		record_stop(plugin->log);
-		self->job.task = PERSIST_CLOSE;
-		self->job.log = plugin->log;
-		io_thread_start(self->thread);
-	} else if (self->lent) {
-		log_close(plugin->log);
-	}
-	plugin->log = NULL;
-}
-
-void persist_destroy(struct plugin *plugin)
-{
-	struct persister *self = plugin->persister;
-	bool ended;
+	struct persist *self = engine->persist;
 
 	if (!self)
 		return;
-	if (plugin->log)
-		close_log(plugin);
-	ended = io_thread_free(self->thread);
-	if (!io_thread_free(self->messenger) || !ended) {
-		plugin_log(plugin, OSM_LOG_SYS,
-			   "ALARM log_unwritable: OpenSM exits without its last records: %s",
-			   disk_strerror(-ETIME));
-		pthread_mutex_lock(&self->plugin_guard);
-		self->plugin = NULL;
-		pthread_mutex_unlock(&self->plugin_guard);
-		return;
+	if (engine->log && collect(engine, true) == 0) {
+		record_stop(engine->log);
+		engine->store->class->close_log(engine->store, engine->log);
+	} else if (self->running) {
+		/* Its files are lent out, so this only frees it. */
+		log_close(engine->log);
 	}
-	pthread_mutex_destroy(&self->plugin_guard);
-	if (self->job.lock >= 0)
-		close(self->job.lock);
-	json_decref(self->job.actor);
+	engine->log = NULL;
+	stored_state_clear(&self->stored);
 	free(self);
 }

@@ -1,33 +1,36 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Makes the audit log and the state folder durable, and raises an alarm while they cannot be.
- * A thread does the writing (see disk.h), and borrows the log's files meanwhile. So others only
- * append to plugin->log, and never commit it. All need the plugin's lock.
+ * The one writer of the store. It makes the audit log, engine->state and the safety net durable,
+ * and raises an alarm while it cannot. Others only append to the log and edit the state.
  */
 #ifndef IBTENANT_ENGINE_STORE_PERSIST_H
 #define IBTENANT_ENGINE_STORE_PERSIST_H
 
-#include "engine/store/found_state.h"
-#include "plugin/core/plugin.h"
+#include "engine/core/core.h"
+#include "engine/store/store.h"
 
-/* Locks the folder and opens plugin->log. Returns 0 or -errno; a full disk is only an alarm. */
-int persist_create(struct plugin *plugin);
-/* Records the stop, and closes plugin->log. */
-void persist_destroy(struct plugin *plugin);
-/* found_state_read(). -ETIME if OpenSM was told to exit before the disk answered. */
-int persist_load(struct plugin *plugin, struct found_state *found, struct diags *diags);
+/* Opens the store, and with it engine->log. Returns 0 or -errno; a full disk is only an alarm. */
+int persist_create(struct engine *engine);
+/* Records the stop, and closes engine->log. */
+void persist_destroy(struct engine *engine);
+/* The store's load(). The caller makes the state that was found engine->state. */
+int persist_load(struct engine *engine, struct found_state *found, struct diags *diags);
 
 /*
- * Commits the log, then saves what has changed of the state and the safety net. Returns 0 when all
- * that was recorded or decided so far would survive a crash; else -errno, with an error in `diags`
- * if that is not NULL. Nothing else proves that: plugin->state_unsaved is cleared as a save begins.
+ * Returns 0 when all that was recorded or decided so far would survive a crash. Else it returns
+ * -errno, with an error in `diags` if that is not NULL.
  */
-int persist(struct plugin *plugin, struct diags *diags);
+int persist(struct engine *engine, struct diags *diags);
+/*
+ * The same in steps, for what was there at persist_mark(). Without `wait`, persist_until() returns
+ * -EINPROGRESS until the store has answered.
+ */
+uint64_t persist_mark(const struct engine *engine);
+int persist_until(struct engine *engine, uint64_t mark, bool wait, struct diags *diags);
 
 /* Returns 0 or -errno. After -ETIME, the key may yet be changed. */
-int persist_rotate_key(struct plugin *plugin, const struct control_peer *actor);
-
+int persist_rotate_key(struct engine *engine, const struct control_peer *actor);
 /* Retries, housekeeping, and putting back what was deleted. Never waits for the disk. */
-void persist_tick(struct plugin *plugin, int64_t now);
+void persist_tick(struct engine *engine, int64_t now);
 
 #endif

@@ -1,24 +1,87 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The plugin's reads and writes in the state folder. */
+/* The files in the state folder. */
 #include "engine/store/state_folder.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-#include "lib/base/file.h"
 #include "engine/store/modes.h"
+#include "lib/base/file.h"
+#include "lib/log/line.h"
+#include "lib/log/reader.h"
+#include "policy/render.h"
 
-static int save_state(struct persist_job *job)
+int state_folder_open(struct state_folder *folder, const struct log_options *options,
+		      struct log **log)
 {
-	const char *folder = job->options.state_dir;
+	folder->lock = state_folder_lock(&folder->options);
+	if (folder->lock < 0)
+		return folder->lock;
+	folder->protect_error = state_folder_protect(&folder->options);
+	*log = log_open(folder->options.state_dir, options);
+	return *log ? 0 : -ENOMEM;
+}
+
+void state_folder_close(struct state_folder *folder)
+{
+	if (folder->lock >= 0)
+		close(folder->lock);
+	folder->lock = -EBADF;
+}
+
+/* With no policy, the engine itself writes only the closed file. */
+static bool has_net_from_activate(const char *state_dir)
+{
+	char path[PATH_MAX];
+
+	return !path_join(path, state_dir, STORE_PARTITION_FILE) && !access(path, F_OK) &&
+	       !file_holds(path, closed_partition_file, strlen(closed_partition_file));
+}
+
+/* `verify --record` numbers generations too, but writes none of these records. */
+static bool log_shows_policy_in_force(const char *state_dir)
+{
+	struct log_reader *reader = NULL;
+	struct log_line line;
+	int result = log_reader_open(state_dir, NULL, INT64_MAX, 0, &reader);
+	bool found = false;
+
+	while (result >= 0 && !found && (result = log_reader_next(reader, &line)) > 0)
+		found = line.generation &&
+			(log_line_is(&line, "decision") || log_line_is(&line, "role") ||
+			 log_line_is(&line, "posture"));
+	log_reader_close(reader);
+	return found;
+}
+
+int state_folder_load(const char *state_dir, struct found_state *found, struct diags *diags)
+{
+	int error = store_load(state_dir, &found->state, diags);
+
+	if (error == -EBADMSG)
+		return store_set_aside(state_dir, found->set_aside);
+	if (error && error != -ENOENT)
+		return error;
+	found->blank = error && !has_net_from_activate(state_dir);
+	found->lost = !found->state.in_force && log_shows_policy_in_force(state_dir);
+	return 0;
+}
+
+static int save_state(struct state_folder *folder, struct save *save)
+{
+	const char *path = folder->options.state_dir;
 	int error;
 
-	job->save_state |=
-		job->task == PERSIST_TIDY && job->state.in_force && !store_exists(folder);
-	if (!job->save_state)
+	save->save_state |=
+		save->task == SAVE_AND_TIDY && save->state.in_force && !store_exists(path);
+	if (!save->save_state)
 		return 0;
-	job->unpruned = true;
-	error = state_folder_make(&job->options);
-	return error ? error : store_save(folder, &job->state);
+	folder->unpruned = true;
+	error = state_folder_make(&folder->options);
+	return error ? error : store_save(path, &save->state);
 }
 
 static bool is_same_file(const struct stat *a, const struct stat *b)
@@ -28,84 +91,57 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
 }
 
 /* Until we have written one, the last run's file knows more of the fabric than we do. */
-static bool net_is_in_place(const struct persist_job *job, const char *path)
+static bool net_is_in_place(const struct state_folder *folder, const char *path)
 {
 	struct stat found;
 
 	return stat(path, &found) == 0 && found.st_size &&
-	       (!job->net_written.st_ino || is_same_file(&found, &job->net_written));
+	       (!folder->net_written.st_ino || is_same_file(&found, &folder->net_written));
 }
 
-static int save_net(struct persist_job *job)
+static int save_net(struct state_folder *folder, struct save *save)
 {
 	char path[PATH_MAX];
-	int error = path_join(path, job->options.state_dir, STORE_PARTITION_FILE);
+	int error = path_join(path, folder->options.state_dir, STORE_PARTITION_FILE);
 
 	if (error)
 		return error;
-	if (!job->save_net) {
-		job->save_net = !net_is_in_place(job, path);
+	if (!save->save_net) {
+		save->save_net = !net_is_in_place(folder, path);
 		return 0;
 	}
-	error = job->net.failed ? -ENOMEM :
-				  file_publish(path, job->net.data, job->net.length, 0600);
-	if (!error && stat(path, &job->net_written))
+	error = save->net.failed ? -ENOMEM :
+				   file_publish(path, save->net.data, save->net.length, 0600);
+	if (!error && stat(path, &folder->net_written))
 		error = -errno;
-	job->save_net = error;
+	save->save_net = error;
 	return error;
 }
 
-static void tidy(struct persist_job *job)
+static void tidy(struct state_folder *folder, struct save *save)
 {
-	if (job->protect_error)
-		job->protect_error = state_folder_protect(&job->options);
-	if (job->log_error)
+	if (folder->protect_error)
+		folder->protect_error = state_folder_protect(&folder->options);
+	if (save->log_error)
 		return;
-	log_tick(job->log);
-	if (job->unpruned && !job->state_error) {
-		store_prune(job->options.state_dir, &job->state);
-		job->unpruned = false;
+	log_tick(save->log);
+	if (folder->unpruned && !save->state_error) {
+		store_prune(folder->options.state_dir, &save->state);
+		folder->unpruned = false;
 	}
 }
 
-static void save(struct persist_job *job)
+void state_folder_save(struct state_folder *folder, struct save *save)
 {
-	if (!job->log_error)
-		job->log_error = log_commit(job->log);
-	if (!job->state_error)
-		job->state_error = save_state(job);
-	if (!job->state_error)
-		job->net_error = save_net(job);
-}
-
-void persist_job_run(void *context)
-{
-	struct persist_job *job = context;
-
-	switch (job->task) {
-	case PERSIST_OPEN:
-		job->lock = state_folder_lock(&job->options);
-		if (job->lock < 0)
-			break;
-		job->protect_error = state_folder_protect(&job->options);
-		job->log = log_open(job->options.state_dir, &job->log_options);
-		break;
-	case PERSIST_LOAD:
-		job->state_error =
-			found_state_read(job->options.state_dir, &job->found, &job->diags);
-		break;
-	case PERSIST_SAVE:
-		save(job);
-		break;
-	case PERSIST_TIDY:
-		save(job);
-		tidy(job);
-		break;
-	case PERSIST_ROTATE:
-		save(job);
-		job->rotate_error = log_rotate_key(job->log, job->actor);
-		break;
-	case PERSIST_CLOSE:
-		log_close(job->log);
-	}
+	if (!save->log_error)
+		save->log_error = log_commit(save->log);
+	if (!save->state_error)
+		save->state_error = save_state(folder, save);
+	if (!save->state_error)
+		save->net_error = save_net(folder, save);
+	if (save->task == SAVE_AND_TIDY)
+		tidy(folder, save);
+	if (save->task == SAVE_AND_ROTATE_KEY)
+		save->rotate_error = log_rotate_key(save->log, save->actor);
+	save->protect_error = folder->protect_error;
 }

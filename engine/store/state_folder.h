@@ -1,51 +1,30 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What the state folder's thread does for persist.c. It has its own copy of all that it uses. */
+/* Reads and writes the state folder. Each function blocks for as long as the disk takes. */
 #ifndef IBTENANT_ENGINE_STORE_STATE_FOLDER_H
 #define IBTENANT_ENGINE_STORE_STATE_FOLDER_H
 
 #include <sys/stat.h>
 
-#include "lib/log/log.h"
-#include "engine/store/found_state.h"
 #include "engine/core/options.h"
+#include "engine/store/store.h"
+#include "lib/base/diag.h"
+#include "lib/log/log.h"
 
-enum persist_task {
-	PERSIST_OPEN,   /* takes `lock` and opens `log` */
-	PERSIST_LOAD,   /* fills `found` and `diags` */
-	PERSIST_SAVE,   /* commits `log`, then saves `state` and `net` as asked */
-	PERSIST_TIDY,   /* the same, with housekeeping */
-	PERSIST_ROTATE, /* the same, with a new signing key */
-	PERSIST_CLOSE,  /* closes `log` */
-};
-
-struct persist_job {
+/* Set `options`, and `lock` to -EBADF. The rest starts as zero. */
+struct state_folder {
 	struct options options;
-	struct log_options log_options;
-
-	enum persist_task task;
-	struct log *log;
-	struct stored_state state;
-	struct found_state found;
-	struct diags diags;
-	json_t *actor; /* of a rotation */
-	struct buf net;
-	bool save_state;
-	bool save_net; /* left set, or set, if the safety net is still to be written */
-
-	/* Each is 0 or -errno. One that is set beforehand leaves its step out. */
-	int log_error;
-	int state_error;
-	int net_error;
-	int rotate_error;
-
-	/* Kept from one job to the next. */
-	int lock; /* the state folder's descriptor, or -errno */
+	int lock; /* the folder's descriptor, or -errno */
 	int protect_error;
 	bool unpruned;
 	struct stat net_written;
 };
 
-/* `context` is the job. */
-void persist_job_run(void *context);
+/* Locks the folder and opens its log. Returns 0 or -errno; -EBUSY if another manager has it. */
+int state_folder_open(struct state_folder *folder, const struct log_options *options,
+		      struct log **log);
+void state_folder_close(struct state_folder *folder);
+/* Tells a first start from a lost or damaged state. Returns 0, or -errno with nothing changed. */
+int state_folder_load(const char *state_dir, struct found_state *found, struct diags *diags);
+void state_folder_save(struct state_folder *folder, struct save *save);
 
 #endif

@@ -3,15 +3,14 @@
 #include "engine/trust/doubt.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
-#include "lib/base/text.h"
-#include "engine/ports/changing.h"
 #include "engine/generation/generation.h"
+#include "engine/generation/leases.h"
+#include "engine/ports/changing.h"
 #include "engine/ports/holds.h"
-#include "engine/request/leases.h"
+#include "engine/ports/lapse.h"
 #include "engine/ports/lingering.h"
-#include "plugin/smp/tables.h"
+#include "engine/ports/ports.h"
 #include "policy/takeover.h"
 
 /* A port that was first seen in this sweep, with its link Active already. */
@@ -22,66 +21,49 @@ struct arrival {
 };
 
 struct inquiry {
-	struct plugin *plugin;
+	struct engine *engine;
 	const struct decisions *earlier; /* of our last sweep as master; may be NULL */
 	struct arena *arena;
-	struct buf arrivals; /* of struct arrival, by GUID */
+	struct ARRAY_OF(struct arrival) arrivals; /* by GUID */
 };
 
-#define for_each_arrival(arrival, inquiry)                                              \
-	for ((arrival) = BUF_ITEMS(&(inquiry)->arrivals, struct arrival);               \
-	     (arrival) &&                                                               \
-	     (char *)(arrival) < (inquiry)->arrivals.data + (inquiry)->arrivals.length; \
-	     (arrival)++)
-
-void doubt_note_lapse(struct plugin *plugin, enum lapse lapse)
-{
-	if (lapse <= plugin->state.lapse)
-		return;
-	if (plugin->master)
-		lingering_note_unconfirmed_ports(plugin);
-	plugin->state.lapse = lapse;
-	plugin->state_unsaved = true;
-}
-
-static const struct decision *decision_for(const struct plugin *plugin,
+static const struct decision *decision_for(const struct engine *engine,
 					   const struct tracked_port *port)
 {
-	return decisions_find(plugin->decisions, port->guid);
+	return decisions_find(engine->decisions, port->guid);
 }
 
 /* Switches have no owner, and we could not be master without our own port's keys. */
-static bool is_beyond_doubt(const struct plugin *plugin, const struct decision *decision)
+static bool is_beyond_doubt(const struct engine *engine, const struct decision *decision)
 {
 	return (decision->seen && decision->seen->node->type == NODE_SWITCH) ||
-	       decision->guid == cl_ntoh64(plugin->osm->subn.sm_port_guid);
+	       decision->guid == engine_settings(engine).sm_guid;
 }
 
 /* It was a full default member until we took over, whatever the policy has become. */
-static bool is_former_master(const struct plugin *plugin, const struct decision *decision)
+static bool is_former_master(const struct engine *engine, const struct decision *decision)
 {
-	return plugin->state.standby && !decision->tenant &&
-	       decision->guid == cl_ntoh64(plugin->osm->sm.master_sm_guid);
+	return engine->state.standby && !decision->tenant &&
+	       decision->guid == engine_settings(engine).former_master_guid;
 }
 
 static bool collect_arrivals(struct inquiry *inquiry)
 {
-	struct plugin *plugin = inquiry->plugin;
+	struct engine *engine = inquiry->engine;
 	struct arrival next = { 0 };
 	int error = 0;
 
-	cl_plock_acquire(&plugin->osm->lock);
-	for (size_t i = 0; i < plugin->ports.count && error != -ENOMEM; i++) {
-		next.port = plugin->ports.items[i];
-		if (!next.port->arrived || is_beyond_doubt(plugin, decision_for(plugin, next.port)))
+	for (size_t i = 0; i < engine->ports.count && error != -ENOMEM; i++) {
+		next.port = engine->ports.items[i];
+		if (!next.port->arrived || is_beyond_doubt(engine, decision_for(engine, next.port)))
 			continue;
-		error = link_load(plugin, inquiry->arena, next.port->guid, &next.link);
+		error = engine->backend->load_link(engine, inquiry->arena, next.port->guid,
+						   &next.link);
 		if (error || !next.link.active)
 			continue;
-		buf_add(&inquiry->arrivals, &next, sizeof(next));
+		array_add(&inquiry->arrivals, next);
 		next = (struct arrival){ 0 };
 	}
-	cl_plock_release(&plugin->osm->lock);
 	return error != -ENOMEM && !inquiry->arrivals.failed;
 }
 
@@ -93,15 +75,15 @@ static bool find_running_keys(struct inquiry *inquiry, struct arrival *arrival)
 {
 	const struct link_tables *link = &arrival->link;
 	const struct table *first = link->own.silent ? &link->edge : &link->own;
-	struct pkeys decided = decision_for(inquiry->plugin, arrival->port)->pkeys;
+	struct pkeys decided = decision_for(inquiry->engine, arrival->port)->pkeys;
 	bool alone = !link->edge.size ||
-		     (link->edge.silent && takeover_agrees(table_held(first), decided));
-	struct pkeys second = table_held(alone ? first : &link->edge);
+		     (link->edge.silent && takeover_agrees(table_keys(first), decided));
+	struct pkeys second = table_keys(alone ? first : &link->edge);
 	struct keyset keys = keyset_in(
 		arena_array(inquiry->arena, first->size + 1U, sizeof(uint16_t)), first->size);
 
 	for (size_t i = 0; keys.keys && !first->silent && i < first->size; i++) {
-		uint16_t pkey = first->held[i];
+		uint16_t pkey = first->actual[i];
 
 		if (pkeys_cover(second, pkey))
 			keyset_add(&keys, pkey);
@@ -114,18 +96,17 @@ static bool find_running_keys(struct inquiry *inquiry, struct arrival *arrival)
 
 static bool read_arrivals(struct inquiry *inquiry)
 {
-	struct link_tables **unread = arena_array(
-		inquiry->arena, BUF_COUNT(&inquiry->arrivals, struct arrival) + 1, sizeof(*unread));
-	struct arrival *arrival;
+	struct link_tables **unread =
+		arena_array(inquiry->arena, inquiry->arrivals.count + 1, sizeof(*unread));
 	size_t count = 0;
 
 	if (!unread)
 		return false;
-	for_each_arrival(arrival, inquiry)
+	array_for_each(arrival, &inquiry->arrivals)
 		if (!link_is_fresh(&arrival->link))
 			unread[count++] = &arrival->link;
-	links_read(inquiry->plugin, unread, count);
-	for_each_arrival(arrival, inquiry)
+	inquiry->engine->backend->read_links(inquiry->engine, unread, count);
+	array_for_each(arrival, &inquiry->arrivals)
 		if (!find_running_keys(inquiry, arrival))
 			return false;
 	return true;
@@ -140,44 +121,43 @@ static bool is_factory_table(struct pkeys table)
 }
 
 /* What a host can have done alone, or we may have left half done, is no sign of a lapse. */
-static bool contradicts_store(const struct plugin *plugin, const struct arrival *arrival)
+static bool contradicts_store(const struct engine *engine, const struct arrival *arrival)
 {
 	const struct link_tables *link = &arrival->link;
 	const struct table *witness = link->edge.size ? &link->edge : &link->own;
-	struct pkeys decided = decision_for(plugin, arrival->port)->pkeys;
+	struct pkeys decided = decision_for(engine, arrival->port)->pkeys;
 	uint64_t guid = arrival->port->guid;
 
-	if (witness->silent || is_factory_table(table_held(witness)) ||
-	    takeover_agrees(table_held(witness), decided) ||
+	if (witness->silent || is_factory_table(table_keys(witness)) ||
+	    takeover_agrees(table_keys(witness), decided) ||
 	    takeover_agrees(arrival->running, decided))
 		return false;
-	return !port_notes_hold(&plugin->state.notes, guid) && !lingering_of(plugin, guid).count &&
-	       !changing_includes(plugin, guid);
+	return !port_notes_hold(&engine->state.notes, guid) && !lingering_of(engine, guid).count &&
+	       !changing_includes(engine, guid);
 }
 
 static void look_for_lapse(struct inquiry *inquiry)
 {
-	struct plugin *plugin = inquiry->plugin;
-	const struct arrival *arrival;
+	struct engine *engine = inquiry->engine;
 
-	if (plugin->past == PAST_NONE || plugin->state.lapse)
+	if (engine->past == PAST_NONE || engine->state.lapse)
 		return;
-	for_each_arrival(arrival, inquiry)
-		if (contradicts_store(plugin, arrival))
-			doubt_note_lapse(plugin, plugin->past == PAST_UNKNOWN ? LAPSE_RESTORED :
-										LAPSE_BEHIND);
+	array_for_each(arrival, &inquiry->arrivals)
+		if (contradicts_store(engine, arrival))
+			lapse_note(engine,
+				   engine->past == PAST_UNKNOWN ? LAPSE_RESTORED : LAPSE_BEHIND);
 }
 
 static enum hold_kind after_lapse(const void *context, const struct decision *decision,
 				  enum hold_kind before)
 {
-	const struct plugin *plugin = context;
-	const struct tracked_port *port = ports_lookup(&plugin->ports, decision->guid);
+	const struct engine *engine = context;
+	const struct tracked_port *port = ports_lookup(&engine->ports, decision->guid);
 
-	if (is_beyond_doubt(plugin, decision) ||
-	    (is_former_master(plugin, decision) && !decision->seen))
+	if (is_beyond_doubt(engine, decision) ||
+	    (is_former_master(engine, decision) && !decision->seen))
 		return HOLD_NONE;
-	/* Only if this sweep found the lapse itself are there ports that we have watched all along.
+	/* If this very sweep found the lapse, the ports that we have watched all along are sound.
 	 */
 	if (port && !port->arrived)
 		return before;
@@ -189,14 +169,6 @@ static int compare_guid_to_arrival(const void *guid, const void *arrival)
 	return COMPARE(*(const uint64_t *)guid, ((const struct arrival *)arrival)->port->guid);
 }
 
-static const struct arrival *find_arrival(const struct inquiry *inquiry, uint64_t guid)
-{
-	if (!inquiry->arrivals.length)
-		return NULL;
-	return bsearch(&guid, inquiry->arrivals.data, BUF_COUNT(&inquiry->arrivals, struct arrival),
-		       sizeof(struct arrival), compare_guid_to_arrival);
-}
-
 /* Whether some member is running, and each has the lease's key or was kept from it by us. */
 static bool is_still_running(const void *context, const struct partition *lease)
 {
@@ -205,14 +177,15 @@ static bool is_still_running(const void *context, const struct partition *lease)
 
 	for (size_t i = 0; i < lease->member_count; i++) {
 		uint64_t guid = lease->members[i].port->guid;
-		const struct tracked_port *port = ports_lookup(&inquiry->plugin->ports, guid);
-		const struct hold *hold = port_notes_hold(&inquiry->plugin->state.notes, guid);
-		const struct arrival *arrival = find_arrival(inquiry, guid);
+		const struct tracked_port *port = ports_lookup(&inquiry->engine->ports, guid);
+		const struct hold *hold = port_notes_hold(&inquiry->engine->state.notes, guid);
+		const struct arrival *arrival =
+			array_find(&inquiry->arrivals, &guid, compare_guid_to_arrival);
 
 		if (!arrival)
 			seen |= port && !port->arrived;
 		else if (pkeys_cover(arrival->running, lease->pkey | PKEY_FULL) ||
-			 lingering_is_as_left(inquiry->plugin, guid, arrival->running))
+			 lingering_is_as_left(inquiry->engine, guid, arrival->running))
 			seen = true;
 		else if (!hold || hold->kind != HOLD_HELD)
 			return false;
@@ -223,22 +196,22 @@ static bool is_still_running(const void *context, const struct partition *lease)
 /* What we knew before the lapse binds nobody, unless the devices bear it out. */
 static bool begin_doubt(struct inquiry *inquiry, const struct origin *origin)
 {
-	struct plugin *plugin = inquiry->plugin;
-	struct stored_state *state = &plugin->state;
+	struct engine *engine = inquiry->engine;
+	struct stored_state *state = &engine->state;
 	bool timer_dropped;
 
-	if (!holds_restate(plugin, plugin->decisions, after_lapse, plugin) ||
-	    !leases_end_unless(plugin, is_still_running, inquiry, origin))
+	if (!holds_restate(engine, engine->decisions, after_lapse, engine) ||
+	    !leases_end_unless(engine, is_still_running, inquiry, origin))
 		return false;
-	record_event(plugin->log, "doubt",
+	record_event(engine->log, "doubt",
 		     json_pack("{sssb}", "lapse", lapse_name(state->lapse), "timer_dropped",
 			       state->confirm_by != 0),
 		     origin);
 	timer_dropped = state->timer_dropped || state->confirm_by;
-	generation_forget_past(plugin);
+	generation_forget_past(engine);
 	state->timer_dropped = timer_dropped;
-	leases_start_elsewhere(plugin);
-	buf_reset(&state->notes.changing);
+	leases_start_elsewhere(engine);
+	array_reset(&state->notes.changing);
 	state->doubt = state->lapse > state->doubt ? state->lapse : state->doubt;
 	state->lapse = LAPSE_NONE;
 	return true;
@@ -249,7 +222,7 @@ static bool was_out_of_sight(const struct inquiry *inquiry, uint64_t guid)
 	const struct decision *then =
 		inquiry->earlier ? decisions_find(inquiry->earlier, guid) : NULL;
 
-	return lingering_of(inquiry->plugin, guid).count ||
+	return lingering_of(inquiry->engine, guid).count ||
 	       (inquiry->earlier && !(then && then->seen));
 }
 
@@ -257,8 +230,8 @@ static bool was_out_of_sight(const struct inquiry *inquiry, uint64_t guid)
 static bool copy_unrevoked(struct inquiry *inquiry, const struct arrival *arrival,
 			   struct running_port *out)
 {
-	const struct decision *decision = decision_for(inquiry->plugin, arrival->port);
-	struct lingering lingering = lingering_of(inquiry->plugin, decision->guid);
+	const struct decision *decision = decision_for(inquiry->engine, arrival->port);
+	struct lingering lingering = lingering_of(inquiry->engine, decision->guid);
 	uint16_t *keys = arena_array(inquiry->arena, arrival->running.count + 1U, sizeof(*keys));
 
 	*out = (struct running_port){ decision, keys, arrival->running.count,
@@ -285,18 +258,17 @@ static bool bears_policy_out(const struct arrival *arrival, const struct decisio
 	       takeover_agrees(arrival->running, decision->pkeys);
 }
 
-static void judge(struct plugin *plugin, const struct arrival *arrival,
+static void judge(struct engine *engine, const struct arrival *arrival,
 		  const struct running_port *separated)
 {
 	struct tracked_port *port = arrival->port;
-	struct hold *hold = port_notes_hold(&plugin->state.notes, port->guid);
+	struct hold *hold = port_notes_hold(&engine->state.notes, port->guid);
 
 	if (!hold || hold->kind == HOLD_ROLLED_BACK)
 		return;
-	holds_note_change(plugin);
 	/* A port that is as we left it only owes our revocation. A grant needs more proof. */
 	if (hold->kind == HOLD_IN_DOUBT &&
-	    lingering_is_as_left(plugin, port->guid, arrival->running) &&
+	    lingering_is_as_left(engine, port->guid, arrival->running) &&
 	    pkeys_cover_all(arrival->running, separated->decision->pkeys)) {
 		hold->kind = HOLD_NONE;
 		return;
@@ -306,7 +278,7 @@ static void judge(struct plugin *plugin, const struct arrival *arrival,
 	for (size_t i = 0; i < arrival->running.count; i++)
 		port->trespassed |=
 			!pkeys_cover(keyset_pkeys(&port->kept), arrival->running.keys[i]) &&
-			!is_former_master(plugin, separated->decision) &&
+			!is_former_master(engine, separated->decision) &&
 			!separated->decision->seen->is_sm;
 	hold->kind =
 		bears_policy_out(arrival, separated->decision, hold->kind) ? HOLD_NONE : HOLD_HELD;
@@ -314,46 +286,48 @@ static void judge(struct plugin *plugin, const struct arrival *arrival,
 
 static bool judge_arrivals(struct inquiry *inquiry)
 {
-	const struct arrival *arrivals = BUF_ITEMS(&inquiry->arrivals, struct arrival);
-	size_t count = BUF_COUNT(&inquiry->arrivals, struct arrival);
+	const struct arrival *arrivals = inquiry->arrivals.items;
+	size_t count = inquiry->arrivals.count;
 	struct running_port *running = arena_array(inquiry->arena, count + 1, sizeof(*running));
 
-	if (!count || !inquiry->plugin->state.notes.holds.length)
+	if (!count || !inquiry->engine->state.notes.holds.count)
 		return true;
 	for (size_t i = 0; i < count; i++)
 		if (!running || !copy_unrevoked(inquiry, &arrivals[i], &running[i]))
 			return false;
-	if (takeover_separate(inquiry->plugin->policy, running, count))
+	if (takeover_separate(inquiry->engine->policy, running, count))
 		return false;
 	for (size_t i = 0; i < count; i++)
-		judge(inquiry->plugin, &arrivals[i], &running[i]);
+		judge(inquiry->engine, &arrivals[i], &running[i]);
 	return true;
 }
 
-bool doubt_examine(struct plugin *plugin, const struct decisions *earlier,
+bool doubt_examine(struct engine *engine, const struct decisions *earlier,
 		   const struct origin *origin)
 {
-	struct inquiry inquiry = { plugin, earlier, arena_new(), { 0 } };
+	struct inquiry inquiry = { engine, earlier, arena_new(), { 0 } };
 	bool done = inquiry.arena && collect_arrivals(&inquiry) && read_arrivals(&inquiry);
 
 	if (done)
 		look_for_lapse(&inquiry);
-	done = done && (!plugin->state.lapse || begin_doubt(&inquiry, origin)) &&
+	done = done && (!engine->state.lapse || begin_doubt(&inquiry, origin)) &&
 	       judge_arrivals(&inquiry);
-	holds_settle(plugin, done);
-	buf_free(&inquiry.arrivals);
+	if (done)
+		holds_settle_down_links(engine);
+	/* Those are the ports that have borne the policy out. */
+	holds_release(engine, HOLD_NONE);
+	array_free(&inquiry.arrivals);
 	arena_free(inquiry.arena);
 	return done;
 }
 
-void doubt_end(struct plugin *plugin, const struct origin *origin)
+void doubt_end(struct engine *engine, const struct origin *origin)
 {
-	if (plugin->state.doubt)
-		record_event(plugin->log, "unfrozen", json_object(), origin);
-	plugin->state_unsaved |= plugin->state.doubt;
-	plugin->state.doubt = LAPSE_NONE;
-	plugin->state.timer_dropped = false;
-	holds_release(plugin, HOLD_IN_DOUBT);
-	holds_release(plugin, HOLD_HELD);
-	holds_release(plugin, HOLD_ROLLED_BACK);
+	if (engine->state.doubt)
+		record_event(engine->log, "unfrozen", json_object(), origin);
+	engine->state.doubt = LAPSE_NONE;
+	engine->state.timer_dropped = false;
+	holds_release(engine, HOLD_IN_DOUBT);
+	holds_release(engine, HOLD_HELD);
+	holds_release(engine, HOLD_ROLLED_BACK);
 }

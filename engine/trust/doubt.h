@@ -13,25 +13,22 @@
  *               +--------------------------------------------> HELD -+
  *
  * A held port keeps the keys that it is running with, less any that would join tenants, and gains
- * none (holds.h). Needs the plugin's lock.
+ * none (holds.h).
  */
 #ifndef IBTENANT_ENGINE_TRUST_DOUBT_H
 #define IBTENANT_ENGINE_TRUST_DOUBT_H
 
-#include "plugin/core/plugin.h"
-
-/* Nothing is written to the fabric from here until the next sweep has examined the ports. */
-void doubt_note_lapse(struct plugin *plugin, enum lapse lapse);
+#include "engine/core/core.h"
 
 /*
  * In a sweep, before its round: reads the ports that have arrived running, and decides which are
  * held. After a lapse it also ends what we knew before it. `earlier` is of our last sweep, or NULL
  * if that was in another run or we have stood by since. Returns false when out of memory.
  */
-bool doubt_examine(struct plugin *plugin, const struct decisions *earlier,
+bool doubt_examine(struct engine *engine, const struct decisions *earlier,
 		   const struct origin *origin);
 
 /* An operator has vouched for the policy in force, so every port follows it. */
-void doubt_end(struct plugin *plugin, const struct origin *origin);
+void doubt_end(struct engine *engine, const struct origin *origin);
 
 #endif

@@ -5,22 +5,20 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include <opensm/osm_db_pack.h>
-
-#include "lib/base/clock.h"
-#include "engine/trust/doubt.h"
-#include "plugin/guard/managers.h"
-#include "plugin/subnet/subnet.h"
+#include "engine/core/alarm.h"
+#include "engine/ports/lapse.h"
+#include "engine/trust/managers.h"
 
 /* Shorter than any takeover, so a pause that allowed one always makes the proof too old. */
 #define PROOF_LASTS (200 * MILLISECOND)
 #define LOOK_EVERY (5 * SECOND)
 #define ASK_RIVAL_EVERY SECOND
+#define LAST_UNICAST_LID 0xbfff
 
+/* Another manager that acts as master at the same time. */
 struct rival {
 	uint64_t guid; /* 0 for none */
 	uint16_t lid;
-	struct smp_target target;
 };
 
 struct mastership {
@@ -31,86 +29,23 @@ struct mastership {
 	struct rival rival;
 };
 
-int mastership_create(struct plugin *plugin)
+int mastership_create(struct engine *engine)
 {
-	plugin->mastership = calloc(1, sizeof(*plugin->mastership));
-	return plugin->mastership ? 0 : -ENOMEM;
+	engine->mastership = calloc(1, sizeof(*engine->mastership));
+	return engine->mastership ? 0 : -ENOMEM;
 }
 
-void mastership_destroy(struct plugin *plugin)
+void mastership_destroy(struct engine *engine)
 {
-	free(plugin->mastership);
+	free(engine->mastership);
 }
 
-static bool is_outranked_by(osm_opensm_t *osm, const osm_remote_sm_t *other)
+/* `named` is a port's MasterSMLID. Returns it, or 0 if it stands for no master or for us. */
+static uint16_t other_master(const struct own_lids *own, uint16_t named)
 {
-	uint8_t state = ib_sminfo_get_state(&other->smi);
-
-	if (state == IB_SMINFO_STATE_NOTACTIVE ||
-	    !subnet_find_port(osm, cl_ntoh64(other->smi.guid)))
-		return false;
-	return state == IB_SMINFO_STATE_MASTER ||
-	       osm_sm_is_greater_than(ib_sminfo_get_priority(&other->smi), other->smi.guid,
-				      osm->subn.opt.sm_priority, osm->subn.sm_port_guid);
-}
-
-bool mastership_is_yielding(struct plugin *plugin)
-{
-	osm_opensm_t *osm = plugin->osm;
-	osm_remote_sm_t *other;
-	bool yielding = false;
-
-	cl_plock_acquire(&osm->lock);
-	/* A manager that is still discovering gets this far only if it is to become master. */
-	if (osm->subn.sm_state == IB_SMINFO_STATE_MASTER)
-		for_each_in_qmap(other, &osm->subn.sm_guid_tbl)
-			yielding |= is_outranked_by(osm, other);
-	cl_plock_release(&osm->lock);
-	return yielding;
-}
-
-/* The master that a port names, unless that is none or us. Needs OpenSM's lock. */
-static uint16_t other_master_in(osm_opensm_t *osm, const ib_port_info_t *info)
-{
-	const osm_port_t *own = osm_get_port_by_guid(&osm->subn, osm->subn.sm_port_guid);
-	uint16_t master = cl_ntoh16(info->master_sm_base_lid), remembered = 0, last;
-
-	if (master > IB_LID_UCAST_END_HO ||
-	    (own && info->master_sm_base_lid == own->p_physp->port_info.base_lid))
+	if (named > LAST_UNICAST_LID || named == own->lid)
 		return 0;
-	/* After a reboot our port has no LID yet, but OpenSM knows the one it had. */
-	osm_db_guid2lid_get(osm->sm.lid_mgr.p_g2l, cl_ntoh64(osm->subn.sm_port_guid), &remembered,
-			    &last);
-	return master == remembered ? 0 : master;
-}
-
-/* Returns the LID of another master, 0 for none, or -1 if our port did not answer. */
-static int ask_own_port(struct plugin *plugin)
-{
-	osm_opensm_t *osm = plugin->osm;
-	struct smp_target target;
-	struct smp packet = { .target = &target,
-			      .method = IB_MAD_METHOD_GET,
-			      .attribute = IB_MAD_ATTR_PORT_INFO };
-	ib_port_info_t info;
-	osm_port_t *own;
-	int other;
-
-	cl_plock_acquire(&osm->lock);
-	own = osm_get_port_by_guid(&osm->subn, osm->subn.sm_port_guid);
-	if (own) {
-		target = smp_target_of(osm, own->p_physp);
-		packet.modifier = own->p_physp->port_num;
-	}
-	cl_plock_release(&osm->lock);
-	if (!own || smp_run(plugin->smp, &packet, 1))
-		return -1;
-
-	memcpy(&info, packet.data, sizeof(info));
-	cl_plock_acquire(&osm->lock);
-	other = info.master_sm_base_lid == info.base_lid ? 0 : other_master_in(osm, &info);
-	cl_plock_release(&osm->lock);
-	return other;
+	return named == own->former_lid ? 0 : named;
 }
 
 /* What discovery has read of masters, past and present. */
@@ -120,172 +55,165 @@ struct traces {
 	bool partner;   /* another subnet manager is running in management */
 };
 
-static struct traces find_traces(const struct plugin *plugin)
+static struct traces find_traces(const struct engine *engine, const struct fabric *fabric,
+				 const struct own_lids *lids)
 {
-	osm_opensm_t *osm = plugin->osm;
 	struct traces traces = { 0 };
-	osm_port_t *port;
 
-	cl_plock_acquire(&osm->lock);
-	for_each_in_qmap(port, &osm->subn.port_guid_tbl) {
-		const ib_port_info_t *info = &port->p_physp->port_info;
-		uint16_t named = cl_ntoh16(info->master_sm_base_lid), other;
-		bool own = port->guid == osm->subn.sm_port_guid;
+	for (size_t i = 0; i < fabric->endport_count; i++) {
+		const struct fabric_port *port = fabric->endports[i];
+		uint16_t other = other_master(lids, port->master_lid);
+		bool own = port->guid == fabric->sm_guid;
 
-		if (!port->discovery_count)
-			continue;
-		traces.partner |= !own && info->capability_mask & IB_PORT_CAP_IS_SM &&
-				  port_is_management(plugin->policy, port->p_physp);
+		traces.partner |=
+			!own && port->is_sm && may_manage(engine->policy, claimant_of(port));
 		/* A host could say anything. */
-		if ((!own && !port->p_node->sw) || !named || named > IB_LID_UCAST_END_HO)
+		if ((!own && port->node->type != NODE_SWITCH) || !port->master_lid ||
+		    port->master_lid > LAST_UNICAST_LID)
 			continue;
-		other = other_master_in(osm, info);
 		traces.ours |= !other;
 		if (other && !own)
 			traces.other = other;
 	}
-	cl_plock_release(&osm->lock);
 	return traces;
 }
 
 /* A power cut wipes out all traces, those of a partner's time as master too. */
-static void review_partner(struct plugin *plugin, const struct traces *traces)
+static void review_partner(struct engine *engine, const struct traces *traces)
 {
-	struct stored_state *state = &plugin->state;
+	struct stored_state *state = &engine->state;
 
-	if (state->has_partner && !plugin->master && !traces->ours)
-		doubt_note_lapse(plugin, LAPSE_OTHER_MASTER);
-	plugin->mastership->sees_partner = traces->partner;
-	plugin->state_unsaved |= traces->partner && !state->has_partner;
+	if (state->has_partner && !engine_is_master(engine) && !traces->ours)
+		lapse_note(engine, LAPSE_OTHER_MASTER);
+	engine->mastership->sees_partner = traces->partner;
 	state->has_partner |= traces->partner;
 }
 
-void mastership_note_applied(struct plugin *plugin)
+void mastership_note_applied(struct engine *engine)
 {
-	plugin->state_unsaved |= plugin->state.has_partner != plugin->mastership->sees_partner;
-	plugin->state.has_partner = plugin->mastership->sees_partner;
+	engine->state.has_partner = engine->mastership->sees_partner;
 }
 
 /* One outside management is not asked, as that would show it the M_Key. Its writes are lapses. */
-static struct rival manager_with_lid(const struct plugin *plugin, uint16_t lid)
+static struct rival manager_with_lid(const struct engine *engine, const struct fabric *fabric,
+				     uint16_t lid)
 {
-	osm_opensm_t *osm = plugin->osm;
-	struct rival found = { 0 };
-	osm_port_t *port;
+	for (size_t i = 0; i < fabric->endport_count; i++) {
+		const struct fabric_port *port = fabric->endports[i];
 
-	cl_plock_acquire(&osm->lock);
-	for_each_in_qmap(port, &osm->subn.port_guid_tbl) {
-		const ib_port_info_t *info = &port->p_physp->port_info;
-
-		if (port->discovery_count && port->guid != osm->subn.sm_port_guid &&
-		    info->capability_mask & IB_PORT_CAP_IS_SM && cl_ntoh16(info->base_lid) == lid &&
-		    (!plugin->state.in_force || port_is_management(plugin->policy, port->p_physp)))
-			found = (struct rival){ cl_ntoh64(port->guid), lid,
-						smp_target_of(osm, port->p_physp) };
+		if (port->is_sm && port->lid == lid && port->guid != fabric->sm_guid &&
+		    !is_foreign_manager(engine, claimant_of(port)))
+			return (struct rival){ port->guid, lid };
 	}
-	cl_plock_release(&osm->lock);
-	return found;
+	return (struct rival){ 0 };
 }
 
-static bool claims_to_be_master(struct plugin *plugin, const struct rival *rival)
+static bool claims_to_be_master(struct engine *engine, const struct rival *rival)
 {
-	struct smp packet = { .target = &rival->target,
-			      .method = IB_MAD_METHOD_GET,
-			      .attribute = IB_MAD_ATTR_SM_INFO };
-	ib_sm_info_t info;
-
-	if (!rival->guid || smp_run(plugin->smp, &packet, 1))
-		return false;
-	memcpy(&info, packet.data, sizeof(info));
-	return ib_sminfo_get_state(&info) == IB_SMINFO_STATE_MASTER;
+	return rival->guid && engine->backend->claims_mastership(engine, rival->guid);
 }
 
-static void raise_contested(struct plugin *plugin, const struct rival *rival)
+static void raise_contested(struct engine *engine, uint64_t guid)
 {
 	struct buf name = { 0 };
 
-	policy_port_name(plugin->policy, rival->guid, &name);
-	alarm_raise(plugin, "second_master", "",
+	policy_port_name(engine->policy, guid, &name);
+	alarm_raise(engine, ALARM_SECOND_MASTER, "",
 		    "stop one of the two, and give both the same sm_key before you start it again",
 		    "the subnet manager on %s is master too, so no key is granted",
 		    buf_text(&name));
 	buf_free(&name);
 }
 
-void mastership_examine(struct plugin *plugin)
+/* `other` is the LID of another master that the devices name, or 0. */
+static void review_rival(struct engine *engine, const struct fabric *fabric, uint16_t other)
 {
-	struct mastership *self = plugin->mastership;
-	int named = ask_own_port(plugin);
-	struct traces traces = find_traces(plugin);
-	uint16_t other = named > 0 ? (uint16_t)named : traces.other;
+	struct mastership *self = engine->mastership;
 	bool was_contested = self->rival.guid;
 	struct rival rival = { 0 };
 
-	self->predecessor = named > 0 ? (uint16_t)named : 0;
-	self->proved_at = named >= 0 ? clock_monotonic() : 0;
-	review_partner(plugin, &traces);
 	if (other || was_contested)
-		rival = manager_with_lid(plugin, other ? other : self->rival.lid);
-	if (claims_to_be_master(plugin, &rival)) {
+		rival = manager_with_lid(engine, fabric, other ? other : self->rival.lid);
+	if (claims_to_be_master(engine, &rival)) {
 		self->rival = rival;
-		raise_contested(plugin, &rival);
+		raise_contested(engine, rival.guid);
 	} else {
-		mastership_forget(plugin);
+		mastership_forget(engine);
 	}
 	/* While a contest lasts nothing is granted, so the ports are examined again at its end. */
 	if (was_contested ? !self->rival.guid : other)
-		doubt_note_lapse(plugin, LAPSE_OTHER_MASTER);
+		lapse_note(engine, LAPSE_OTHER_MASTER);
 }
 
-void mastership_forget(struct plugin *plugin)
+void mastership_examine(struct engine *engine, const struct fabric *fabric)
 {
-	plugin->mastership->rival = (struct rival){ 0 };
-	alarm_clear(plugin, "second_master", "");
+	struct mastership *self = engine->mastership;
+	struct own_lids lids = { 0 };
+	bool answered = engine->backend->read_own_lids(engine, &lids);
+	struct traces traces;
+
+	self->predecessor = answered ? other_master(&lids, lids.master_lid) : 0;
+	self->proved_at = answered ? engine_now(engine) : 0;
+	if (!fabric) {
+		/* This sweep goes on to overwrite the traces that we could not look at. */
+		if (self->predecessor || engine->state.has_partner)
+			lapse_note(engine, LAPSE_OTHER_MASTER);
+		return;
+	}
+	traces = find_traces(engine, fabric, &lids);
+	review_partner(engine, &traces);
+	review_rival(engine, fabric, self->predecessor ? self->predecessor : traces.other);
 }
 
-bool mastership_prove(struct plugin *plugin)
+void mastership_forget(struct engine *engine)
 {
-	struct mastership *self = plugin->mastership;
-	int named;
+	engine->mastership->rival = (struct rival){ 0 };
+	alarm_clear(engine, ALARM_SECOND_MASTER, "");
+}
 
-	if (plugin->state.lapse)
+bool mastership_prove(struct engine *engine)
+{
+	struct mastership *self = engine->mastership;
+	struct own_lids lids = { 0 };
+	uint16_t named;
+
+	if (engine->state.lapse)
 		return false;
-	if (self->proved_at && clock_monotonic() - self->proved_at < PROOF_LASTS)
+	if (self->proved_at && engine_now(engine) - self->proved_at < PROOF_LASTS)
 		return true;
-	named = ask_own_port(plugin);
-	if (named < 0)
+	if (!engine->backend->read_own_lids(engine, &lids))
 		return false;
+	named = other_master(&lids, lids.master_lid);
 	if (!named)
 		self->predecessor = 0;
 	if (named && named != self->predecessor && named != self->rival.lid) {
-		plugin_log(plugin, OSM_LOG_SYS, "the manager at LID %d has been master", named);
-		doubt_note_lapse(plugin, LAPSE_OTHER_MASTER);
-		plugin_request_sweep(plugin);
+		engine_log(engine, "the manager at LID %d has been master", named);
+		lapse_note(engine, LAPSE_OTHER_MASTER);
+		engine_request_sweep(engine);
 		return false;
 	}
-	self->proved_at = clock_monotonic();
+	self->proved_at = engine_now(engine);
 	return true;
 }
 
-void mastership_note_subnet_up(struct plugin *plugin)
+void mastership_note_lids_written(struct engine *engine)
 {
-	if (!plugin->osm->subn.subnet_initialization_error)
-		plugin->mastership->predecessor = 0;
+	engine->mastership->predecessor = 0;
 }
 
-bool mastership_is_contested(const struct plugin *plugin)
+bool mastership_is_contested(const struct engine *engine)
 {
-	return plugin->mastership->rival.guid;
+	return engine->mastership->rival.guid;
 }
 
-void mastership_tick(struct plugin *plugin, int64_t now)
+void mastership_tick(struct engine *engine, int64_t now)
 {
-	struct mastership *self = plugin->mastership;
+	struct mastership *self = engine->mastership;
 
-	if (!plugin_may_write(plugin) || now < self->next_look)
+	if (!engine_may_start_round(engine) || now < self->next_look)
 		return;
-	if (mastership_prove(plugin) && self->rival.guid &&
-	    !claims_to_be_master(plugin, &self->rival))
-		plugin_request_sweep(plugin);
-	self->next_look = clock_monotonic() + (self->rival.guid ? ASK_RIVAL_EVERY : LOOK_EVERY);
+	if (mastership_prove(engine) && self->rival.guid &&
+	    !claims_to_be_master(engine, &self->rival))
+		engine_request_sweep(engine);
+	self->next_look = engine_now(engine) + (self->rival.guid ? ASK_RIVAL_EVERY : LOOK_EVERY);
 }

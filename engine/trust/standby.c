@@ -3,13 +3,14 @@
  * A standby's watch over the fabric. It reads every table and compares it with its own policy,
  * which shows a master that keeps nobody apart, and a policy here that is behind. It never writes.
  */
+#include "engine/trust/standby.h"
+
 #include <stdlib.h>
 
-#include "lib/base/clock.h"
-#include "engine/core/feature.h"
-#include "plugin/guard/managers.h"
-#include "plugin/subnet/subnet.h"
-#include "plugin/smp/walk.h"
+#include "engine/core/alarm.h"
+#include "engine/ports/ports.h"
+#include "engine/trust/managers.h"
+#include "lib/base/backoff.h"
 
 /* A reading goes in slices between requests. For a new policy, the first slice is long. */
 #define SLICE (50 * MILLISECOND)
@@ -18,16 +19,14 @@
 #define FIRST_RETRY SECOND
 #define LAST_RETRY (60 * SECOND)
 
-#define DIFFERS "fabric_differs"
-#define UNREAD "fabric_unread"
-
 struct standby {
-	struct plugin *plugin;
+	struct engine *engine;
 	bool watching;
 	bool has_read; /* a reading has ended since it became a standby */
 	uint64_t generation;
-	int64_t due;   /* monotonic; 0 for never */
-	int64_t retry; /* the pause after the last reading if that had a finding, else 0 */
+	bool differs;         /* at the last reading that could tell */
+	int64_t due;          /* monotonic; 0 for never */
+	struct backoff retry; /* while the readings have a finding */
 	int64_t busy;
 	struct walk walk;
 };
@@ -89,9 +88,9 @@ static bool port_differs(const struct decisions *decisions, const struct walked_
 
 	if (!decision || !decision->seen)
 		return false;
-	if (table_is_wrong(policy, decision, port->reading.port, "", why) ||
-	    (port->reading.switch_read &&
-	     table_is_wrong(policy, decision, port->reading.switch_port, "'s switch port", why)))
+	if (table_is_wrong(policy, decision, port->own, "", why) ||
+	    (port->has_edge_table &&
+	     table_is_wrong(policy, decision, port->edge, "'s switch port", why)))
 		return true;
 	if (port->unenforced && why)
 		buf_puts(why, "'s switch port has enforcement off");
@@ -110,32 +109,31 @@ static bool is_better_example(const struct decisions *decisions, const struct wa
 
 static void report_differences(struct standby *self, const struct decisions *decisions)
 {
-	struct plugin *plugin = self->plugin;
-	const struct walked_port *ports = BUF_ITEMS(&self->walk.ports, struct walked_port);
+	struct engine *engine = self->engine;
 	const struct walked_port *example = NULL;
 	struct buf text = { 0 }, master = { 0 };
 	size_t count = 0;
 
-	for (size_t i = 0; i < BUF_COUNT(&self->walk.ports, struct walked_port); i++) {
-		if (!port_differs(decisions, &ports[i], NULL))
+	array_for_each(port, &self->walk.ports) {
+		if (!port_differs(decisions, port, NULL))
 			continue;
-		if (!count++ || is_better_example(decisions, &ports[i], example))
-			example = &ports[i];
+		if (!count++ || is_better_example(decisions, port, example))
+			example = port;
 	}
-	if (!example) {
-		/* What was not read may still differ. */
-		if (!self->walk.unread)
-			alarm_clear(plugin, DIFFERS, "");
+	/* What was not read may still differ. */
+	self->differs = example || (self->differs && self->walk.unread);
+	if (!self->differs)
+		alarm_clear(engine, ALARM_FABRIC_DIFFERS, "");
+	if (!example)
 		return;
-	}
-	policy_port_name(plugin->policy, example->guid, &text);
+	policy_port_name(engine->policy, example->guid, &text);
 	port_differs(decisions, example, &text);
 	if (decisions->fabric->sm_guid)
-		policy_port_name(plugin->policy, decisions->fabric->sm_guid, &master);
+		policy_port_name(engine->policy, decisions->fabric->sm_guid, &master);
 	else
 		buf_puts(&master, "an unknown port");
 	alarm_raise(
-		plugin, DIFFERS, "",
+		engine, ALARM_FABRIC_DIFFERS, "",
 		"if the master runs without the plugin, stop it; otherwise copy its policy files "
 		"here and run `ibtenant apply`",
 		"the fabric differs from this standby's policy on %zu port%s: %s; the master is "
@@ -147,23 +145,23 @@ static void report_differences(struct standby *self, const struct decisions *dec
 
 static void report_unread(struct standby *self)
 {
-	struct plugin *plugin = self->plugin;
+	struct engine *engine = self->engine;
 	const struct walk *walk = &self->walk;
 	struct buf at = { 0 };
 
 	if (!walk->unread) {
-		alarm_clear(plugin, UNREAD, "");
-		plugin->statistics.last_readback_time = self->busy;
-		plugin->statistics.last_verified = clock_wall();
+		alarm_clear(engine, ALARM_FABRIC_UNREAD, "");
+		engine->statistics.last_readback_time = self->busy;
+		engine->statistics.last_verified = engine_wall_time(engine);
 		return;
 	}
 	if (walk->first_unread.switch_guid)
-		switch_port_name(plugin->policy, walk->first_unread.switch_guid,
+		switch_port_name(engine->policy, walk->first_unread.switch_guid,
 				 walk->first_unread.port, &at);
 	else
 		buf_puts(&at, "its own cable");
 	alarm_raise(
-		plugin, UNREAD, "",
+		engine, ALARM_FABRIC_UNREAD, "",
 		"check that device and its cable, and that opensm.conf here has the master's m_key",
 		"this standby cannot read the fabric in %zu place%s, first at %s", walk->unread,
 		walk->unread == 1 ? "" : "s", buf_text(&at));
@@ -173,80 +171,79 @@ static void report_unread(struct standby *self)
 /* Returns false when out of memory. */
 static bool judge(struct standby *self)
 {
-	struct plugin *plugin = self->plugin;
-	struct decide_options options = { plugin->osm->subn.opt.allow_both_pkeys, NULL };
+	struct engine *engine = self->engine;
+	struct decide_options options = { engine_settings(engine).allow_both_pkeys, NULL };
 	struct diags ignored = { 0 };
-	struct decisions *decisions = decide(plugin->policy, self->walk.fabric, &options, &ignored);
+	struct decisions *decisions = decide(engine->policy, self->walk.fabric, &options, &ignored);
 
 	diags_free(&ignored);
 	if (!decisions)
 		return false;
 	report_differences(self, decisions);
 	report_unread(self);
-	managers_review(plugin, self->walk.fabric);
+	managers_review(engine, self->walk.fabric);
 	decisions_unref(decisions);
 	return true;
 }
 
 static void end_reading(struct standby *self, bool complete)
 {
-	struct plugin *plugin = self->plugin;
-	int64_t pause = plugin->options.verify_interval;
+	struct engine *engine = self->engine;
+	int64_t pause = engine->options.verify_interval;
+	bool judged = complete && judge(self);
 
-	if (!complete || !judge(self))
-		alarm_raise(plugin, UNREAD, "", "free memory on this host",
+	if (!judged)
+		alarm_raise(engine, ALARM_FABRIC_UNREAD, "", "free memory on this host",
 			    "this standby ran out of memory while it read the fabric");
-	if (alarm_find(plugin, DIFFERS) || alarm_find(plugin, UNREAD) ||
-	    alarm_find(plugin, "foreign_sm")) {
-		self->retry = self->retry ? 2 * self->retry : FIRST_RETRY;
-		self->retry = self->retry < LAST_RETRY ? self->retry : LAST_RETRY;
-		pause = pause && pause < self->retry ? pause : self->retry;
+	if (!judged || self->differs || self->walk.unread || engine->foreign_managers) {
+		backoff_fail(&self->retry, engine_now(engine), FIRST_RETRY, LAST_RETRY);
+		pause = pause && pause < self->retry.pause ? pause : self->retry.pause;
 	} else {
-		self->retry = 0;
+		backoff_reset(&self->retry);
 	}
-	self->due = pause ? clock_monotonic() + pause : 0;
-	self->generation = plugin->state.generation;
+	self->due = pause ? engine_now(engine) + pause : 0;
+	self->generation = engine->state.generation;
 	self->has_read = true;
 	self->busy = 0;
 	walk_free(&self->walk);
 }
 
-static bool is_standby(const struct plugin *plugin)
+static bool is_standby(const struct engine *engine)
 {
-	return !plugin->master && plugin->state.standby && plugin->phase == PHASE_IDLE;
+	return !engine_is_master(engine) && engine->state.standby && engine->phase == PHASE_IDLE;
 }
 
 static void read_slice(struct standby *self)
 {
-	struct plugin *plugin = self->plugin;
+	struct engine *engine = self->engine;
 	bool first = !self->watching ||
-		     (!self->walk.fabric && self->generation != plugin->state.generation);
-	int64_t began = clock_monotonic(), slice = first ? FIRST_SLICE : SLICE;
+		     (!self->walk.fabric && self->generation != engine->state.generation);
+	int64_t began = engine_now(engine), slice = first ? FIRST_SLICE : SLICE;
 	int more;
 
 	self->watching = true;
 	do
-		more = walk_step(plugin, &self->walk);
-	while (more > 0 && clock_monotonic() - began < slice && !osm_exit_flag);
-	self->busy += clock_monotonic() - began;
-	if (osm_exit_flag)
+		more = engine->backend->walk(engine, &self->walk);
+	while (more > 0 && engine_now(engine) - began < slice && !engine_is_stopping(engine));
+	self->busy += engine_now(engine) - began;
+	if (engine_is_stopping(engine))
 		return;
 	if (more <= 0)
 		end_reading(self, more == 0);
 	else if (!self->has_read)
-		alarm_raise(plugin, UNREAD, "", "wait for the reading to end",
+		alarm_raise(engine, ALARM_FABRIC_UNREAD, "", "wait for the reading to end",
 			    "this standby has not read the whole fabric yet");
 }
 
 static void tick(void *context, int64_t now)
 {
 	struct standby *self = context;
-	struct plugin *plugin = self->plugin;
+	struct engine *engine = self->engine;
 
 	/* With no policy there is nothing to compare with, and an alarm says so. */
-	if (!is_standby(plugin) || !plugin->state.in_force)
+	if (!is_standby(engine) || !engine->state.in_force)
 		return;
-	if (!self->has_read || self->walk.fabric || self->generation != plugin->state.generation ||
+	if (!self->has_read || self->walk.fabric || self->generation != engine->state.generation ||
 	    (self->due && now >= self->due))
 		read_slice(self);
 }
@@ -258,21 +255,21 @@ static bool tighten(void *context, const struct change *change)
 
 	(void)change;
 	if (self->watching) {
-		alarm_clear(self->plugin, DIFFERS, "");
-		alarm_clear(self->plugin, UNREAD, "");
-		self->plugin->statistics.last_verified = 0;
+		alarm_clear(self->engine, ALARM_FABRIC_DIFFERS, "");
+		alarm_clear(self->engine, ALARM_FABRIC_UNREAD, "");
+		self->engine->statistics.last_verified = 0;
 		walk_free(&self->walk);
-		*self = (struct standby){ .plugin = self->plugin };
+		*self = (struct standby){ .engine = self->engine };
 	}
 	return true;
 }
 
-static void *create(struct plugin *plugin)
+static void *create(struct engine *engine)
 {
 	struct standby *self = calloc(1, sizeof(*self));
 
 	if (self)
-		self->plugin = plugin;
+		self->engine = engine;
 	return self;
 }
 

@@ -1,30 +1,25 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Bytes per tenant, from the counters that OpenSM's performance manager reads from the cards. */
-#include <stdlib.h>
+/* Bytes per tenant, from the counters that the performance manager reads from the HCAs. */
+#include "engine/watch/traffic.h"
 
-#include "lib/base/text.h"
-#include "engine/core/feature.h"
+#include <pthread.h>
+#include <stdlib.h>
 
 #define BYTES_PER_COUNT 4
 /* Above what one sweep of the performance manager brings between two ticks. */
 #define MAX_READINGS 262144
 
-struct counter_reading {
-	uint64_t node_guid;
-	uint8_t port;
-	uint64_t sent;
-	uint64_t received;
-};
+struct counter_readings ARRAY_OF(struct counter_reading);
 
 struct traffic {
-	struct plugin *plugin;
+	struct engine *engine;
 	json_t *by_tenant;
 
 	pthread_mutex_t lock; /* a leaf, for `readings` */
-	struct buf readings;
+	struct counter_readings readings;
 };
 
-static void *create(struct plugin *plugin)
+static void *create(struct engine *engine)
 {
 	struct traffic *self = calloc(1, sizeof(*self));
 
@@ -34,7 +29,8 @@ static void *create(struct plugin *plugin)
 		free(self);
 		return NULL;
 	}
-	self->plugin = plugin;
+	self->engine = engine;
+	engine->traffic = self;
 	pthread_mutex_init(&self->lock, NULL);
 	return self;
 }
@@ -44,24 +40,20 @@ static void destroy(void *context)
 	struct traffic *self = context;
 
 	json_decref(self->by_tenant);
-	buf_free(&self->readings);
+	array_free(&self->readings);
 	pthread_mutex_destroy(&self->lock);
 	free(self);
 }
 
-static void observe(void *context, osm_epi_event_id_t event, void *data)
+void traffic_count(struct engine *engine, struct counter_reading reading)
 {
-	const osm_epi_dc_event_t *counters = data;
-	struct traffic *self = context;
-	struct counter_reading reading;
+	struct traffic *self = engine->traffic;
 
-	if (event != OSM_EVENT_ID_PORT_DATA_COUNTERS)
+	if (!self)
 		return;
-	reading = (struct counter_reading){ counters->port_id.node_guid, counters->port_id.port_num,
-					    counters->xmit_data, counters->rcv_data };
 	pthread_mutex_lock(&self->lock);
-	if (BUF_COUNT(&self->readings, struct counter_reading) < MAX_READINGS)
-		buf_add(&self->readings, &reading, sizeof(reading));
+	if (self->readings.count < MAX_READINGS)
+		array_add(&self->readings, reading);
 	pthread_mutex_unlock(&self->lock);
 }
 
@@ -75,7 +67,7 @@ static void add_bytes(json_t *totals, const char *direction, uint64_t counts)
 
 static void account(struct traffic *self, const struct counter_reading *reading)
 {
-	const struct decisions *decisions = self->plugin->decisions;
+	const struct decisions *decisions = self->engine->decisions;
 	const struct fabric_node *node = fabric_find_node(decisions->fabric, reading->node_guid);
 	const struct decision *decision =
 		node && reading->port <= node->port_count ?
@@ -95,7 +87,7 @@ static void account(struct traffic *self, const struct counter_reading *reading)
 static void tick(void *context, int64_t now)
 {
 	struct traffic *self = context;
-	struct buf readings;
+	struct counter_readings readings;
 	const char *name;
 	json_t *totals;
 	void *next;
@@ -103,18 +95,17 @@ static void tick(void *context, int64_t now)
 	(void)now;
 	pthread_mutex_lock(&self->lock);
 	readings = self->readings;
-	self->readings = (struct buf){ 0 };
+	self->readings = (struct counter_readings){ 0 };
 	pthread_mutex_unlock(&self->lock);
-	if (!readings.data)
+	if (!readings.count)
 		return;
 
-	for (size_t i = 0; self->plugin->master && i < BUF_COUNT(&readings, struct counter_reading);
-	     i++)
-		account(self, &BUF_ITEMS(&readings, struct counter_reading)[i]);
-	buf_free(&readings);
+	for (size_t i = 0; engine_is_master(self->engine) && i < readings.count; i++)
+		account(self, &readings.items[i]);
+	array_free(&readings);
 	/* Leases come and go without end. */
 	json_object_foreach_safe(self->by_tenant, next, name, totals) {
-		if (!policy_find_partition(self->plugin->policy, name))
+		if (!policy_find_partition(self->engine->policy, name))
 			json_object_del(self->by_tenant, name);
 	}
 }
@@ -130,5 +121,4 @@ const struct feature traffic_feature = {
 	.destroy = destroy,
 	.tick = tick,
 	.status = status,
-	.observe = observe,
 };

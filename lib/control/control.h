@@ -3,10 +3,10 @@
  * The control protocol: one JSON request and one JSON reply on a Unix stream socket, each a line.
  *
  *   request  {"v": 1, "command": NAME, "sudo": {"sudo_user", "sudo_uid"}, ...}
- *   reply    {"v": 1, "exit": 0|1|2, "diagnostics": [...], "result": {...}}
+ *   reply    {"v": 1, "exit": 0|1|2, "error": CODE, "diagnostics": [...], "result": {...}}
  *
- * "exit" is the command line's exit code. A reply with "retry": true says that the request was not
- * looked at and may be sent again.
+ * "exit" is the command line's exit code. "error" is the handler's name for a failure. A reply with
+ * "retry": true says that the request was not looked at and may be sent again.
  *
  * The server is driven by its owner's poll loop and is not thread-safe. Only control_listen() and
  * control_close() touch the disk, and nothing else blocks. A bad, slow or vanished client costs
@@ -34,14 +34,15 @@
 	"run as root, or as a member of a group that osmtenant.group, osmtenant.read_group, " \
 	"osmtenant.lease_group or osmtenant.admin_group names"
 #define CONTROL_MAX_GROUPS 4
-/* The rights of root and of the server's own user. What each bit means is the handler's affair. */
-#define CONTROL_ALL_RIGHTS (~0U)
+/* The permissions of root and of the server's own user. What each bit means is the handler's
+ * affair. */
+#define CONTROL_ALL_PERMISSIONS (~0U)
 
-/* The groups that may use the socket. A caller has the rights of every group that it is in. */
+/* The groups that may use the socket. A caller has the permissions of every group that it is in. */
 struct control_access {
 	struct control_group {
 		gid_t id;
-		unsigned int rights; /* 0 in an unused entry */
+		unsigned int permissions; /* 0 in an unused entry */
 	} groups[CONTROL_MAX_GROUPS];
 };
 
@@ -53,7 +54,7 @@ struct control_peer {
 	uid_t uid;
 	gid_t gid;
 	uid_t login_uid; /* (uid_t)-1 if unset */
-	unsigned int rights;
+	unsigned int permissions;
 	struct sudo_caller sudo; /* empty unless the caller is root or our own user */
 };
 
@@ -66,7 +67,8 @@ struct control_server;
 
 /*
  * Called once per well-formed request, which is borrowed. Answer, now or later, by `ticket`.
- * A caller with no rights is turned away unheard, which the handler is told with a NULL request.
+ * A caller with no permissions is turned away unheard, which the handler is told with a NULL
+ * request.
  */
 typedef void control_handler(void *context, uint64_t ticket, const struct control_peer *peer,
 			     json_t *request);
@@ -87,8 +89,8 @@ void control_serve(struct control_server *server, const struct pollfd *fds, size
 
 /* Whether the client still waits for its answer. It asks the kernel, so it is never out of date. */
 bool control_is_waiting(struct control_server *server, uint64_t ticket);
-/* Takes `result`, which may be NULL. A ticket whose client has gone is ignored. */
-void control_reply(struct control_server *server, uint64_t ticket, int exit_code,
+/* Takes `result`. It and `error` may be NULL. A ticket whose client has gone is ignored. */
+void control_reply(struct control_server *server, uint64_t ticket, int exit_code, const char *error,
 		   const struct diags *diags, json_t *result);
 
 /*

@@ -19,7 +19,7 @@
 bool control_access_is_shared(const struct control_access *access)
 {
 	for (size_t i = 0; i < CONTROL_MAX_GROUPS; i++)
-		if (access->groups[i].rights)
+		if (access->groups[i].permissions)
 			return true;
 	return false;
 }
@@ -145,20 +145,20 @@ struct control_peer control_self(void)
 				      .sudo = sudo_of_self() };
 }
 
-static unsigned int rights_of_group(const struct control_access *access, gid_t group)
+static unsigned int permissions_of_group(const struct control_access *access, gid_t group)
 {
-	unsigned int rights = 0;
+	unsigned int permissions = 0;
 
 	for (size_t i = 0; i < CONTROL_MAX_GROUPS; i++)
 		if (access->groups[i].id == group)
-			rights |= access->groups[i].rights;
-	return rights;
+			permissions |= access->groups[i].permissions;
+	return permissions;
 }
 
 /* Asks the kernel, never the name service, which may block. */
-static unsigned int rights_of_supplementary_groups(const struct control_access *access, int fd)
+static unsigned int permissions_of_supplementary_groups(const struct control_access *access, int fd)
 {
-	unsigned int rights = 0;
+	unsigned int permissions = 0;
 	socklen_t size = 0;
 	gid_t *groups;
 
@@ -167,9 +167,9 @@ static unsigned int rights_of_supplementary_groups(const struct control_access *
 	groups = malloc(size);
 	if (groups && getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, groups, &size) == 0)
 		for (size_t i = 0; i < size / sizeof(*groups); i++)
-			rights |= rights_of_group(access, groups[i]);
+			permissions |= permissions_of_group(access, groups[i]);
 	free(groups);
-	return rights;
+	return permissions;
 }
 
 bool listener_admits(const struct listener *listener, int fd, struct control_peer *peer)
@@ -187,9 +187,9 @@ bool listener_admits(const struct listener *listener, int fd, struct control_pee
 		.login_uid = control_login_uid(credentials.pid),
 	};
 	if (peer->uid == 0 || peer->uid == geteuid())
-		peer->rights = CONTROL_ALL_RIGHTS;
+		peer->permissions = CONTROL_ALL_PERMISSIONS;
 	else
-		peer->rights = rights_of_group(&listener->access, peer->gid) |
-			       rights_of_supplementary_groups(&listener->access, fd);
-	return peer->rights;
+		peer->permissions = permissions_of_group(&listener->access, peer->gid) |
+				    permissions_of_supplementary_groups(&listener->access, fd);
+	return peer->permissions;
 }

@@ -123,16 +123,12 @@ static void start_reply(struct client *client, json_t *reply)
 }
 
 /* Takes `result`. */
-static json_t *build_reply(int exit_code, const struct diags *diags, json_t *result)
+static json_t *build_reply(int exit_code, const char *error, const struct diags *diags,
+			   json_t *result)
 {
-	const struct json_field fields[] = {
-		{ "v", json_integer(CONTROL_VERSION) },
-		{ "exit", json_integer(exit_code) },
-		{ "diagnostics", diags ? diags_to_json(diags) : json_array() },
-	};
-	json_t *reply = json_from_fields(fields, ARRAY_SIZE(fields));
-
-	return result ? json_with(reply, "result", result) : reply;
+	return json_pack("{si si ss* so so*}", "v", CONTROL_VERSION, "exit", exit_code, "error",
+			 error, "diagnostics", diags ? diags_to_json(diags) : json_array(),
+			 "result", result);
 }
 
 static struct client *waiting_client(struct control_server *server, uint64_t ticket)
@@ -155,13 +151,13 @@ bool control_is_waiting(struct control_server *server, uint64_t ticket)
 	return client && client->state == CLIENT_WAITING;
 }
 
-void control_reply(struct control_server *server, uint64_t ticket, int exit_code,
+void control_reply(struct control_server *server, uint64_t ticket, int exit_code, const char *error,
 		   const struct diags *diags, json_t *result)
 {
 	struct client *client = waiting_client(server, ticket);
 
 	if (client)
-		start_reply(client, build_reply(exit_code, diags, result));
+		start_reply(client, build_reply(exit_code, error, diags, result));
 	else
 		json_decref(result);
 }
@@ -172,7 +168,7 @@ static json_t *build_refusal(const char *message)
 	json_t *reply;
 
 	diag_error(&diags, NOWHERE, "%s", message);
-	reply = build_reply(EXIT_CANNOT_RUN, &diags, NULL);
+	reply = build_reply(EXIT_CANNOT_RUN, NULL, &diags, NULL);
 	diags_free(&diags);
 	return reply;
 }

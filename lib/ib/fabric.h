@@ -34,6 +34,7 @@ struct fabric_port {
 	uint32_t rate_mbps;       /* of the link, as marketed (4xEDR is 100000); 0 if not known */
 	uint32_t lane_mbps;       /* of one of its lanes (EDR is 25000); 0 if not known */
 	uint16_t lid;             /* 0 if none */
+	uint16_t master_lid;      /* MasterSMLID; 0 if none, or not known */
 	uint16_t mtu;             /* bytes; 0 if not known */
 	uint16_t pkey_capacity;   /* 0 on a switch port that has no table */
 	uint8_t number;

@@ -2,12 +2,11 @@
 /* A watchdog for duplicate GUIDs, with which OpenSM repeats its discovery for ever, in silence. */
 #include <stdlib.h>
 
-#include "lib/base/clock.h"
-#include "lib/base/text.h"
+#include "engine/core/alarm.h"
 #include "engine/core/feature.h"
+#include "engine/ports/ports.h"
 #include "plugin/smp/port_info.h"
 #include "plugin/smp/sightings.h"
-#include "plugin/subnet/subnet.h"
 
 /* Discovery is overdue after this long. A survey that finds nothing only costs packets. */
 #define PATIENCE SECOND
@@ -27,8 +26,9 @@ struct duplicates {
 	struct buf disabled; /* of struct disabled_port */
 };
 
-static void *create(struct plugin *plugin)
+static void *create(struct engine *engine)
 {
+	struct plugin *plugin = plugin_of(engine);
 	struct duplicates *self = calloc(1, sizeof(*self));
 
 	if (self)
@@ -54,7 +54,7 @@ static int compare_by_port(const void *left, const void *right)
 	return COMPARE(a->is_switch ? a->port : 0, b->is_switch ? b->port : 0);
 }
 
-/* OpenSM stumbles just the same over two cards that share only their node's GUID. */
+/* OpenSM stumbles just the same over two HCAs that share only their node's GUID. */
 static int compare_by_node(const void *left, const void *right)
 {
 	const struct sighting *a = left, *b = right;
@@ -74,8 +74,9 @@ static int compare_by_place(const void *left, const void *right)
 /* By its pin, or failing that by where it was at the last sweep. */
 static bool is_at_home(const struct plugin *plugin, const struct sighting *sighting)
 {
-	const struct inventory_port *port = policy_find_port(plugin->policy, sighting->guid);
-	const struct fabric *fabric = plugin->decisions ? plugin->decisions->fabric : NULL;
+	const struct inventory_port *port = policy_find_port(plugin->engine.policy, sighting->guid);
+	const struct fabric *fabric =
+		plugin->engine.decisions ? plugin->engine.decisions->fabric : NULL;
 	const struct fabric_node *node =
 		fabric ? fabric_find_node(fabric, sighting->node_guid) : NULL;
 	const struct fabric_port *was;
@@ -92,8 +93,8 @@ static void raise_disabled(struct plugin *plugin, struct disabled_port port)
 {
 	struct buf at = { 0 };
 
-	switch_port_name(plugin->policy, port.switch_guid, port.number, &at);
-	alarm_raise(plugin, "port_disabled", buf_text(&at),
+	switch_port_name(plugin->engine.policy, port.switch_guid, port.number, &at);
+	alarm_raise(&plugin->engine, ALARM_PORT_DISABLED, buf_text(&at),
 		    "remove the card, then enable the port with `ibportstate`",
 		    "%s was disabled, as the card on it had a duplicate GUID", buf_text(&at));
 	buf_free(&at);
@@ -115,20 +116,14 @@ static void disable_strays(struct duplicates *self, const struct sighting *twins
 		buf_add(&self->disabled, &port, sizeof(port));
 		raise_disabled(plugin, port);
 		/* The discovery under way may have seen the port while it was up. */
-		plugin_request_sweep(plugin);
+		engine_request_sweep(&plugin->engine);
 	}
 }
 
 /* A manager that has yet to finish a discovery may be about to find that another is master. */
-static bool is_master(struct plugin *plugin)
+static bool is_master(struct engine *engine)
 {
-	osm_opensm_t *osm = plugin->osm;
-	bool master;
-
-	cl_spinlock_acquire(&osm->sm.state_lock);
-	master = osm->subn.sm_state == IB_SMINFO_STATE_MASTER;
-	cl_spinlock_release(&osm->sm.state_lock);
-	return master && plugin->master;
+	return engine_is_master(engine) && engine->backend->sm_state(engine) == SM_MASTER;
 }
 
 static void report_twins(struct duplicates *self, uint64_t guid, struct sighting *twins,
@@ -141,12 +136,13 @@ static void report_twins(struct duplicates *self, uint64_t guid, struct sighting
 	qsort(twins, count, sizeof(*twins), compare_by_place);
 	for (size_t i = 0; i < count; i++) {
 		buf_puts(&places, i ? " and " : "");
-		switch_port_name(plugin->policy, twins[i].switch_guid, twins[i].switch_port,
+		switch_port_name(plugin->engine.policy, twins[i].switch_guid, twins[i].switch_port,
 				 &places);
 		buf_puts(&places, is_at_home(plugin, &twins[i]) ? " (its place)" : "");
 	}
-	policy_port_name(plugin->policy, twins[0].guid, &name);
-	alarm_raise(plugin, "duplicate_guid", guid_format(text, guid),
+	policy_port_name(plugin->engine.policy, twins[0].guid, &name);
+	plugin->engine.discovery_blocked = true;
+	alarm_raise(&plugin->engine, ALARM_DUPLICATE_GUID, guid_format(text, guid),
 		    "unplug or disable the port that is not its place; with "
 		    "osmtenant.duplicates=disable, a running master does that itself",
 		    "duplicate GUID %s (%s) answers on %s; no change can land until one is gone",
@@ -155,7 +151,7 @@ static void report_twins(struct duplicates *self, uint64_t guid, struct sighting
 	buf_free(&places);
 
 	/* A cable that moves during one survey looks like a twin. */
-	if (plugin->options.disable_duplicates && seen_before && is_master(plugin))
+	if (plugin->engine.options.disable_duplicates && seen_before && is_master(&plugin->engine))
 		disable_strays(self, twins, count);
 }
 
@@ -184,29 +180,31 @@ static bool discovery_is_overdue(struct plugin *plugin, int64_t now)
 {
 	int64_t nodes;
 
-	if (plugin->phase != PHASE_DISCOVERING || now - plugin->phase_since < PATIENCE)
+	if (plugin->engine.phase != PHASE_DISCOVERING ||
+	    now - plugin->engine.phase_since < PATIENCE)
 		return false;
 	cl_plock_acquire(&plugin->osm->lock);
 	nodes = cl_qmap_count(&plugin->osm->subn.node_guid_tbl);
 	cl_plock_release(&plugin->osm->lock);
-	return now - plugin->phase_since >= PATIENCE + nodes * PATIENCE_PER_NODE;
+	return now - plugin->engine.phase_since >= PATIENCE + nodes * PATIENCE_PER_NODE;
 }
 
 static void tick(void *context, int64_t now)
 {
 	struct duplicates *self = context;
 	struct plugin *plugin = self->plugin;
-	bool seen_before = alarm_find(plugin, "duplicate_guid");
+	bool seen_before = plugin->engine.discovery_blocked;
 	struct buf survey = { 0 };
 
 	if (now < self->next_survey || !discovery_is_overdue(plugin, now))
 		return;
 	sightings_collect(plugin, &survey);
 	if (!survey.failed) {
-		alarms_review(plugin, "duplicate_guid");
+		plugin->engine.discovery_blocked = false;
+		alarms_review(&plugin->engine, ALARM_DUPLICATE_GUID);
 		find_twins(self, &survey, compare_by_port, seen_before);
 		find_twins(self, &survey, compare_by_node, seen_before);
-		alarms_settle(plugin, "duplicate_guid");
+		alarms_settle(&plugin->engine, ALARM_DUPLICATE_GUID);
 	}
 	buf_free(&survey);
 	self->next_survey = clock_monotonic() + SECOND / 2 + REST * (clock_monotonic() - now);
@@ -230,10 +228,10 @@ static void discovered(void *context)
 	struct disabled_port *ports = BUF_ITEMS(&self->disabled, struct disabled_port);
 	size_t kept = 0;
 
-	alarms_review(plugin, "duplicate_guid");
-	alarms_settle(plugin, "duplicate_guid");
+	plugin->engine.discovery_blocked = false;
+	alarms_clear(&plugin->engine, ALARM_DUPLICATE_GUID);
 
-	alarms_review(plugin, "port_disabled");
+	alarms_review(&plugin->engine, ALARM_PORT_DISABLED);
 	cl_plock_acquire(&plugin->osm->lock);
 	for (size_t i = 0; i < BUF_COUNT(&self->disabled, struct disabled_port); i++) {
 		if (!ports[i].in_this_discovery && !is_still_disabled(plugin->osm, ports[i]))
@@ -244,7 +242,7 @@ static void discovered(void *context)
 	}
 	cl_plock_release(&plugin->osm->lock);
 	self->disabled.length = kept * sizeof(*ports);
-	alarms_settle(plugin, "port_disabled");
+	alarms_settle(&plugin->engine, ALARM_PORT_DISABLED);
 }
 
 const struct feature duplicates_feature = {

@@ -2,12 +2,13 @@
 /* Switches where the inventory has none, or has a host. */
 #include <stdlib.h>
 
-#include "lib/base/text.h"
+#include "engine/core/alarm.h"
 #include "engine/core/feature.h"
-#include "plugin/subnet/subnet.h"
+#include "engine/ports/ports.h"
+#include "plugin/core/plugin.h"
 #include "plugin/subnet/withhold.h"
 
-/* The ports of one switch on which a card has been seen since start-up. */
+/* The ports of one switch on which an HCA has been seen since start-up. */
 struct host_ports {
 	cl_map_item_t item;
 	bool had_card[UINT8_MAX + 1];
@@ -17,10 +18,12 @@ struct intruders {
 	struct plugin *plugin;
 	cl_qmap_t host_ports; /* by the switch's GUID; only switches of the inventory */
 	int64_t last_sweep;
+	bool found; /* some switch was out of place at the last sweep */
 };
 
-static void *create(struct plugin *plugin)
+static void *create(struct engine *engine)
 {
+	struct plugin *plugin = plugin_of(engine);
 	struct intruders *self = calloc(1, sizeof(*self));
 
 	if (self) {
@@ -66,24 +69,26 @@ static bool guard_switch_link(struct intruders *self, osm_physp_t *end, bool had
 {
 	struct plugin *plugin = self->plugin;
 	uint64_t here = node_guid(end->p_node), there = node_guid(end->p_remote_physp->p_node);
-	bool known = policy_find_switch(plugin->policy, there);
-	bool barred = policy_port_at(plugin->policy, here, end->port_num) || (had_card && !known);
+	bool known = policy_find_switch(plugin->engine.policy, there);
+	bool barred =
+		policy_port_at(plugin->engine.policy, here, end->port_num) || (had_card && !known);
 	char guid[GUID_TEXT_SIZE];
 	struct buf at = { 0 };
 
 	if (known && !barred)
 		return false;
+	self->found = true;
 	guid_format(guid, there);
-	switch_port_name(plugin->policy, here, end->port_num, &at);
+	switch_port_name(plugin->engine.policy, here, end->port_num, &at);
 	if (barred) {
-		alarm_raise(plugin, "foreign_switch", buf_text(&at),
+		alarm_raise(&plugin->engine, ALARM_FOREIGN_SWITCH, buf_text(&at),
 			    "unplug it, or correct the inventory with `ibtenant enroll --update`",
 			    "switch %s is on %s, a host's port, so that link is kept down", guid,
 			    buf_text(&at));
 		withhold_cable(plugin->osm, end);
 	} else {
 		alarm_warn(
-			plugin, "foreign_switch", guid,
+			&plugin->engine, ALARM_FOREIGN_SWITCH, guid,
 			"if it belongs here, run `ibtenant enroll --update`",
 			"switch %s at %s is not in the inventory; links between switches are not "
 			"enforced",
@@ -118,10 +123,11 @@ static void guard_switches(struct intruders *self)
 	struct plugin *plugin = self->plugin;
 	bool withheld = false;
 
-	alarms_review(plugin, "foreign_switch");
-	for (size_t i = 0; i < plugin->policy->switch_count; i++) {
+	self->found &= self->last_sweep == plugin->engine.phase_since;
+	alarms_review(&plugin->engine, ALARM_FOREIGN_SWITCH);
+	for (size_t i = 0; i < plugin->engine.policy->switch_count; i++) {
 		osm_node_t *node = osm_get_node_by_guid(
-			&plugin->osm->subn, cl_hton64(plugin->policy->switches[i].guid));
+			&plugin->osm->subn, cl_hton64(plugin->engine.policy->switches[i].guid));
 
 		if (node && node->sw && node->discovery_count)
 			withheld |= guard_switch(self, node);
@@ -129,9 +135,9 @@ static void guard_switches(struct intruders *self)
 	if (withheld)
 		withhold_unreachable(plugin->osm);
 	/* A second look in one sweep no longer sees the links that the first one withheld. */
-	if (self->last_sweep != plugin->phase_since)
-		alarms_settle(plugin, "foreign_switch");
-	self->last_sweep = plugin->phase_since;
+	if (self->last_sweep != plugin->engine.phase_since)
+		alarms_settle(&plugin->engine, ALARM_FOREIGN_SWITCH);
+	self->last_sweep = plugin->engine.phase_since;
 }
 
 static void discovered(void *context)
@@ -166,18 +172,18 @@ static bool same_switches(const struct policy *a, const struct policy *b)
 /* An `apply` can change who the intruders are, and only a sweep can withhold a link. */
 static bool tighten(void *context, const struct change *change)
 {
-	struct plugin *plugin = ((struct intruders *)context)->plugin;
-	const struct decisions *decisions = plugin->decisions;
+	const struct intruders *self = context;
+	struct plugin *plugin = self->plugin;
+	const struct decisions *decisions = plugin->engine.decisions;
 	bool look_again;
 
 	if (change->in_sweep || !change->before || change->before == decisions)
 		return true;
-	look_again = alarm_find(plugin, "foreign_switch") &&
-		     !same_switches(change->before->policy, plugin->policy);
+	look_again = self->found && !same_switches(change->before->policy, plugin->engine.policy);
 	for (size_t i = 0; i < decisions->count && !look_again; i++)
 		look_again = has_switch_in_its_place(&decisions->ports[i], decisions->fabric);
 	if (look_again)
-		plugin_request_sweep(plugin);
+		engine_request_sweep(&plugin->engine);
 	return true;
 }
 

@@ -3,8 +3,10 @@
 #include "plugin/guard/managers.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "engine/core/feature.h"
+#include "engine/trust/managers.h"
 #include "plugin/guard/screen.h"
 #include "plugin/subnet/subnet.h"
 
@@ -15,14 +17,6 @@ struct managers {
 	/* Under OpenSM's lock. */
 	struct policy *policy;
 	bool has_hidden; /* some port's IsSM bit, since start-up */
-};
-
-/* An endport and where it is cabled. */
-struct claimant {
-	uint64_t guid;
-	enum node_type type;
-	uint64_t switch_guid; /* 0 if it is not cabled to a switch */
-	uint8_t switch_port;
 };
 
 static struct claimant claimant_in_subnet(osm_physp_t *endport)
@@ -37,108 +31,27 @@ static struct claimant claimant_in_subnet(osm_physp_t *endport)
 	};
 }
 
-static struct claimant claimant_in_fabric(const struct fabric_port *endport)
-{
-	const struct fabric_port *edge = fabric_edge_port(endport);
-
-	return (struct claimant){ endport->guid, endport->node->type, edge ? edge->node->guid : 0,
-				  edge ? edge->number : 0 };
-}
-
-static int compare_guid_to_member(const void *guid, const void *member)
-{
-	return COMPARE(*(const uint64_t *)guid, ((const struct member *)member)->port->guid);
-}
-
-static enum membership default_membership(const struct policy *policy, struct claimant who)
-{
-	const struct partition *partition = policy_default_partition(policy);
-	size_t at = lower_bound(&who.guid, partition->members, partition->member_count,
-				sizeof(struct member), compare_guid_to_member);
-	enum keyword of_type = KEYWORD_ALL_CAS;
-
-	if (at < partition->member_count && partition->members[at].port->guid == who.guid)
-		return partition->members[at].membership;
-	if (who.type != NODE_CA)
-		of_type = who.type == NODE_SWITCH ? KEYWORD_ALL_SWITCHES : KEYWORD_ALL_ROUTERS;
-	return partition->keywords[partition->keywords[of_type].membership ? of_type : KEYWORD_ALL]
-		.membership;
-}
-
-/* From the policy alone: there are no decisions on a standby, or during discovery. */
-static bool may_manage(const struct policy *policy, struct claimant who)
-{
-	const struct inventory_port *port = policy_find_port(policy, who.guid);
-
-	if (port && port->at &&
-	    (port->at->guid != who.switch_guid || port->at_port != who.switch_port))
-		return false;
-	if (port && (port->management || port->tenant))
-		return port->management;
-	/* A policy that replaces the default partition names its managers there. */
-	return default_membership(policy, who) >= MEMBER_FULL;
-}
-
 bool port_is_management(const struct policy *policy, osm_physp_t *endport)
 {
 	return may_manage(policy, claimant_in_subnet(endport));
 }
 
-static bool is_foreign(const struct plugin *plugin, struct claimant who)
-{
-	/* With no policy there is nothing to tell a partner from a stranger by. */
-	return plugin->state.in_force && who.guid != cl_ntoh64(plugin->osm->subn.sm_port_guid) &&
-	       !may_manage(plugin->policy, who);
-}
-
-static void raise_foreign(struct plugin *plugin, struct claimant who)
-{
-	struct buf name = { 0 }, at = { 0 };
-
-	policy_port_name(plugin->policy, who.guid, &name);
-	if (who.switch_guid)
-		switch_port_name(plugin->policy, who.switch_guid, who.switch_port, &at);
-	alarm_raise(plugin, "foreign_sm", buf_text(&name),
-		    "stop it, or add its host to `management`; set a secret sm_key and m_key",
-		    "a subnet manager outside management runs on %s%s%s", buf_text(&name),
-		    who.switch_guid ? " at " : "", buf_text(&at));
-	buf_free(&name);
-	buf_free(&at);
-}
-
-void managers_review(struct plugin *plugin, const struct fabric *fabric)
-{
-	alarms_review(plugin, "foreign_sm");
-	for (size_t i = 0; i < fabric->endport_count; i++) {
-		struct claimant who = claimant_in_fabric(fabric->endports[i]);
-
-		if (fabric->endports[i]->is_sm && is_foreign(plugin, who))
-			raise_foreign(plugin, who);
-	}
-	alarms_settle(plugin, "foreign_sm");
-}
-
-/* One with another sm_key is not in OpenSM's list of managers, so the capability bit is used. */
+/* OpenSM hands over only to a manager in its list. */
 static void guard_mastership(struct plugin *plugin)
 {
 	osm_subn_t *subnet = &plugin->osm->subn;
 	osm_port_t *port;
 
-	alarms_review(plugin, "foreign_sm");
 	for_each_in_qmap(port, &subnet->port_guid_tbl) {
 		cl_map_item_t *listed;
 
 		if (!(port->p_physp->port_info.capability_mask & IB_PORT_CAP_IS_SM) ||
-		    !is_foreign(plugin, claimant_in_subnet(port->p_physp)))
+		    !is_foreign_manager(&plugin->engine, claimant_in_subnet(port->p_physp)))
 			continue;
-		if (port->discovery_count)
-			raise_foreign(plugin, claimant_in_subnet(port->p_physp));
-		/* OpenSM hands over only to a manager in this list. */
 		listed = cl_qmap_remove(&subnet->sm_guid_tbl, port->guid);
 		if (listed != cl_qmap_end(&subnet->sm_guid_tbl))
 			free(listed);
 	}
-	alarms_settle(plugin, "foreign_sm");
 }
 
 /* The master has the M_Key already, and a manager that overlooked it would become a second one. */
@@ -195,8 +108,9 @@ static void screen_port_info(const struct screen *screen, osm_madw_t *packet)
 	cl_plock_release(&osm->lock);
 }
 
-static void *create(struct plugin *plugin)
+static void *create(struct engine *engine)
 {
+	struct plugin *plugin = plugin_of(engine);
 	struct managers *self = calloc(1, sizeof(*self));
 
 	if (self) {
@@ -225,7 +139,7 @@ static bool has_unlisted_partner(struct plugin *plugin)
 		    port->guid != subnet->sm_port_guid &&
 		    cl_qmap_get(&subnet->sm_guid_tbl, port->guid) ==
 			    cl_qmap_end(&subnet->sm_guid_tbl) &&
-		    port_is_management(plugin->policy, port->p_physp))
+		    port_is_management(plugin->engine.policy, port->p_physp))
 			return true;
 	return false;
 }
@@ -233,7 +147,7 @@ static bool has_unlisted_partner(struct plugin *plugin)
 /* A lease changes neither management nor the inventory. */
 static bool has_new_files(const struct managers *self)
 {
-	const struct bundle *in_force = self->plugin->state.in_force;
+	const struct bundle *in_force = self->plugin->engine.state.in_force;
 
 	return in_force && (!self->policy || strcmp(self->policy->bundle->files_digest,
 						    in_force->files_digest) != 0);
@@ -252,7 +166,7 @@ static void discovered(void *context)
 	look_again = look_again && self->has_hidden && has_unlisted_partner(plugin);
 	cl_plock_release(&plugin->osm->lock);
 	if (look_again)
-		plugin_request_sweep(plugin);
+		engine_request_sweep(&plugin->engine);
 }
 
 /* An `apply` may make a stranger a partner, or the reverse. */
@@ -266,13 +180,13 @@ static bool tighten(void *context, const struct change *change)
 	return true;
 }
 
-/* A standby has no rounds, and its `foreign_sm` alarms come from its own readings. */
+/* A standby has no rounds. */
 static void tick(void *context, int64_t now)
 {
 	struct managers *self = context;
 
 	(void)now;
-	if (!self->plugin->master)
+	if (!engine_is_master(&self->plugin->engine))
 		screen_follow_policy(self->plugin, &self->policy);
 }
 

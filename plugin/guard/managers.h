@@ -3,15 +3,13 @@
 #ifndef IBTENANT_PLUGIN_GUARD_MANAGERS_H
 #define IBTENANT_PLUGIN_GUARD_MANAGERS_H
 
-#include "plugin/core/plugin.h"
+#include "plugin/core/opensm.h"
+#include "policy/policy.h"
 
 /*
  * Whether the policy trusts this port to manage the fabric. No other port may be sent SMInfo: its
  * host would read the M_Key in the header. Needs OpenSM's lock.
  */
 bool port_is_management(const struct policy *policy, osm_physp_t *endport);
-
-/* Restates the `foreign_sm` alarms from a fabric just read. Needs the plugin's lock. */
-void managers_review(struct plugin *plugin, const struct fabric *fabric);
 
 #endif

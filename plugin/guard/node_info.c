@@ -7,7 +7,9 @@
 
 #include <stdlib.h>
 
+#include "engine/core/alarm.h"
 #include "engine/core/feature.h"
+#include "engine/ports/ports.h"
 #include "plugin/guard/screen.h"
 #include "plugin/subnet/subnet.h"
 
@@ -80,8 +82,9 @@ static void screen_node_info(const struct screen *screen, osm_madw_t *packet)
 		screen_pass(screen, packet);
 }
 
-static void *create(struct plugin *plugin)
+static void *create(struct engine *engine)
 {
+	struct plugin *plugin = plugin_of(engine);
 	struct node_screen *self = calloc(1, sizeof(*self));
 
 	if (self) {
@@ -103,8 +106,10 @@ static void raise_rejection(struct plugin *plugin, const struct rejection *rejec
 {
 	struct buf at = { 0 };
 
-	switch_port_name(plugin->policy, rejection->switch_guid, rejection->switch_port, &at);
-	alarm_raise(plugin, "bad_device", buf_text(&at), "unplug it, and check its firmware",
+	switch_port_name(plugin->engine.policy, rejection->switch_guid, rejection->switch_port,
+			 &at);
+	alarm_raise(&plugin->engine, ALARM_BAD_DEVICE, buf_text(&at),
+		    "unplug it, and check its firmware",
 		    "the device on %s %s, so discovery ignores it", buf_text(&at),
 		    rejection->fault);
 	buf_free(&at);
@@ -116,18 +121,18 @@ static void discovered(void *context)
 	struct plugin *plugin = self->plugin;
 	struct buf rejections;
 
-	if (self->last_sweep == plugin->phase_since)
+	if (self->last_sweep == plugin->engine.phase_since)
 		return;
-	self->last_sweep = plugin->phase_since;
+	self->last_sweep = plugin->engine.phase_since;
 	cl_plock_excl_acquire(&plugin->osm->lock);
 	rejections = self->rejections;
 	self->rejections = (struct buf){ 0 };
 	cl_plock_release(&plugin->osm->lock);
 
-	alarms_review(plugin, "bad_device");
+	alarms_review(&plugin->engine, ALARM_BAD_DEVICE);
 	for (size_t i = 0; i < BUF_COUNT(&rejections, struct rejection); i++)
 		raise_rejection(plugin, &BUF_ITEMS(&rejections, struct rejection)[i]);
-	alarms_settle(plugin, "bad_device");
+	alarms_settle(&plugin->engine, ALARM_BAD_DEVICE);
 	buf_free(&rejections);
 }
 

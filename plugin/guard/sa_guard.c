@@ -6,12 +6,12 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "lib/base/clock.h"
+#include "engine/core/alarm.h"
 #include "engine/core/feature.h"
-#include "plugin/partitions/groups.h"
 #include "plugin/guard/managers.h"
 #include "plugin/guard/sa_records.h"
 #include "plugin/guard/screen.h"
+#include "plugin/partitions/groups.h"
 #include "plugin/subnet/subnet.h"
 
 #define MAX_SERVICES_PER_PORT 32
@@ -37,7 +37,7 @@ struct sa_guard {
 	size_t refusal_count;
 };
 
-/* A quarantined card shares no key with its tenant, and so cannot act for it. */
+/* A quarantined HCA shares no key with its tenant, and so cannot act for it. */
 static bool may_act_for(const struct sa_guard *self, const osm_port_t *sender,
 			const osm_port_t *port)
 {
@@ -185,8 +185,9 @@ static void screen_port_query(const struct screen *screen, osm_madw_t *packet)
 	screen_pass(screen, packet);
 }
 
-static void *create(struct plugin *plugin)
+static void *create(struct engine *engine)
 {
+	struct plugin *plugin = plugin_of(engine);
 	const osm_sa_t *sa = &plugin->osm->sa;
 	const cl_disp_reg_handle_t writes[] = {
 		sa->gir_disp_h,     sa->sr_disp_h,     sa->mcmr_disp_h,
@@ -238,8 +239,8 @@ static void warn_of(struct plugin *plugin, const struct refusal *refusal)
 {
 	struct buf name = { 0 };
 
-	policy_port_name(plugin->policy, refusal->guid, &name);
-	alarm_warn(plugin, "sa_refused", buf_text(&name),
+	policy_port_name(plugin->engine.policy, refusal->guid, &name);
+	alarm_warn(&plugin->engine, ALARM_SA_REFUSED, buf_text(&name),
 		   "find the program on that host, or add the host to `management` if it must do "
 		   "this",
 		   "%s tried to %s, and was refused", buf_text(&name), refusal->what);
@@ -253,10 +254,10 @@ static void tick(void *context, int64_t now)
 	size_t kept = 0;
 
 	/* A sweep can hold OpenSM's lock for long. */
-	if (plugin->phase != PHASE_IDLE || now < self->next_review ||
+	if (plugin->engine.phase != PHASE_IDLE || now < self->next_review ||
 	    (!atomic_exchange(&self->refused, false) && !self->next_review))
 		return;
-	alarms_review(plugin, "sa_refused");
+	alarms_review(&plugin->engine, ALARM_SA_REFUSED);
 	cl_plock_excl_acquire(&plugin->osm->lock);
 	for (size_t i = 0; i < self->refusal_count; i++) {
 		if (now - self->refusals[i].when > WARN_FOR)
@@ -266,7 +267,7 @@ static void tick(void *context, int64_t now)
 	}
 	self->refusal_count = kept;
 	cl_plock_release(&plugin->osm->lock);
-	alarms_settle(plugin, "sa_refused");
+	alarms_settle(&plugin->engine, ALARM_SA_REFUSED);
 	self->next_review = kept ? now + SECOND : 0;
 }
 

@@ -69,9 +69,9 @@ void aliases_prune(struct plugin *plugin)
 
 		next = cl_qmap_next(next);
 		if (alias->alias_guid == holder->guid ||
-		    !guid_is_taken(osm, plugin->policy, alias->alias_guid))
+		    !guid_is_taken(osm, plugin->engine.policy, alias->alias_guid))
 			continue;
-		plugin_log(plugin, OSM_LOG_SYS,
+		engine_log(&plugin->engine,
 			   "removed alias %#018" PRIx64 " from port %#018" PRIx64
 			   ", as it is another port's GUID",
 			   cl_ntoh64(alias->alias_guid), cl_ntoh64(holder->guid));
@@ -94,7 +94,7 @@ static bool service_is_stale(struct plugin *plugin, const ib_service_record_t *r
 	if (port)
 		return service_key_is_foreign(plugin->osm, record, port);
 	return !ib_gid_is_multicast(&record->service_gid) &&
-	       !guid_is_taken(plugin->osm, plugin->policy,
+	       !guid_is_taken(plugin->osm, plugin->engine.policy,
 			      record->service_gid.unicast.interface_id);
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Removes the alias GUIDs and service records that were in order when a host made them, and that a
- * later policy or card has put out of order. Needs OpenSM's lock for writing.
+ * later policy or HCA has put out of order. Needs OpenSM's lock for writing.
  */
 #ifndef IBTENANT_PLUGIN_GUARD_SA_RECORDS_H
 #define IBTENANT_PLUGIN_GUARD_SA_RECORDS_H

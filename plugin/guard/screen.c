@@ -29,7 +29,8 @@ void screen_pass(const struct screen *screen, osm_madw_t *packet)
 
 void screen_follow_policy(struct plugin *plugin, struct policy **copy)
 {
-	struct policy *old = *copy, *current = plugin->state.in_force ? plugin->policy : NULL;
+	struct policy *old = *copy,
+		      *current = plugin->engine.state.in_force ? plugin->engine.policy : NULL;
 
 	if (old == current)
 		return;

@@ -30,7 +30,7 @@ void screen_pass(const struct screen *screen, osm_madw_t *packet);
 
 /*
  * Makes `*copy` a reference to the policy in force, or NULL while there has never been one. A
- * screen reads it under OpenSM's lock. Needs the plugin's lock and not OpenSM's.
+ * screen reads it under OpenSM's lock. Needs the engine's lock and not OpenSM's.
  */
 void screen_follow_policy(struct plugin *plugin, struct policy **copy);
 

@@ -4,10 +4,10 @@
 
 #include <string.h>
 
-#include <opensm/osm_multicast.h>
-
 #include "plugin/subnet/subnet.h"
 #include "policy/units.h"
+
+#include <opensm/osm_multicast.h>
 
 #define EXACTLY (IB_PATH_SELECTOR_EXACTLY << 6)
 #define IPV4_SIGNATURE 0x401b

@@ -3,7 +3,10 @@
 #ifndef IBTENANT_PLUGIN_PARTITIONS_GROUPS_H
 #define IBTENANT_PLUGIN_PARTITIONS_GROUPS_H
 
-#include "plugin/core/plugin.h"
+#include "lib/base/buf.h"
+#include "lib/ib/pkey.h"
+#include "plugin/core/opensm.h"
+#include "policy/policy.h"
 
 /* Takes the port out of every group whose key it does not have. */
 void groups_evict(osm_opensm_t *osm, osm_port_t *port, struct pkeys keys);

@@ -2,6 +2,7 @@
 /* OpenSM's partition objects, which its subnet administrator answers from. */
 #include "plugin/partitions/partitions.h"
 
+#include "engine/core/alarm.h"
 #include "plugin/partitions/groups.h"
 #include "plugin/smp/port_info.h"
 #include "plugin/subnet/subnet.h"
@@ -17,7 +18,8 @@ static osm_prtn_t *find_prtn(osm_opensm_t *osm, uint16_t pkey)
 static osm_prtn_t *find_or_make_prtn(struct plugin *plugin, uint16_t pkey)
 {
 	osm_opensm_t *osm = plugin->osm;
-	const struct partition *partition = policy_find_pkey(plugin->policy, pkey_base(pkey));
+	const struct partition *partition =
+		policy_find_pkey(plugin->engine.policy, pkey_base(pkey));
 	osm_prtn_t *prtn = find_prtn(osm, pkey);
 
 	if (prtn)
@@ -37,7 +39,7 @@ static void remove_member(osm_prtn_t *prtn, const osm_port_t *port)
 static void set_memberships(struct plugin *plugin, const struct job *job, osm_port_t *port)
 {
 	struct pkeys keys = keyset_pkeys(&job->port->authorised);
-	const struct keyset *listed = &job->port->listed;
+	const struct keyset *listed = &job->port->published;
 	osm_prtn_t *prtn;
 
 	for (size_t i = 0; i < listed->count; i++)
@@ -58,7 +60,8 @@ static void set_memberships(struct plugin *plugin, const struct job *job, osm_po
 static void update_partition(struct plugin *plugin, osm_prtn_t *prtn, struct buf *rejoin)
 {
 	osm_opensm_t *osm = plugin->osm;
-	const struct partition *partition = policy_find_pkey(plugin->policy, cl_ntoh16(prtn->pkey));
+	const struct partition *partition =
+		policy_find_pkey(plugin->engine.policy, cl_ntoh16(prtn->pkey));
 
 	if (!cl_map_count(&prtn->full_guid_tbl) && !cl_map_count(&prtn->part_guid_tbl)) {
 		groups_empty(osm, prtn);
@@ -70,20 +73,21 @@ static void update_partition(struct plugin *plugin, osm_prtn_t *prtn, struct buf
 		return;
 	prtn->sl = osm->subn.opt.qos ? partition->sl : 0;
 	if (groups_match(osm, prtn, partition, rejoin))
-		alarm_warn(plugin, "multicast", partition->name,
+		alarm_warn(&plugin->engine, ALARM_MULTICAST, partition->name,
 			   "see OpenSM's log; the switches may have no multicast LID left",
 			   "OpenSM did not create a multicast group of %s", partition->name);
 }
 
-void partitions_update(struct plugin *plugin, struct job *const *jobs, size_t count)
+void partitions_update(struct engine *engine, struct job *const *jobs, size_t count)
 {
+	struct plugin *plugin = plugin_of(engine);
 	osm_opensm_t *osm = plugin->osm;
 	cl_qmap_t *table = &osm->subn.prtn_pkey_tbl;
 	struct buf rejoin = { 0 };
 
 	if (osm_exit_flag)
 		return;
-	alarms_review(plugin, "multicast");
+	alarms_review(&plugin->engine, ALARM_MULTICAST);
 	cl_plock_excl_acquire(&osm->lock);
 	for (size_t i = 0; i < count; i++) {
 		struct tracked_port *tracked = jobs[i]->port;
@@ -93,12 +97,12 @@ void partitions_update(struct plugin *plugin, struct job *const *jobs, size_t co
 			continue;
 		groups_evict(osm, port, keyset_pkeys(&tracked->authorised));
 		/* In a sweep, OpenSM is about to build the memberships from our file. */
-		if (plugin->phase != PHASE_CONFIGURING)
+		if (plugin->engine.phase != PHASE_CONFIGURING)
 			set_memberships(plugin, jobs[i], port);
-		keyset_assign(&tracked->listed, keyset_pkeys(&tracked->authorised));
+		keyset_assign(&tracked->published, keyset_pkeys(&tracked->authorised));
 	}
-	for (size_t i = 0; i < plugin->policy->partition_count; i++)
-		groups_remove_squatters(osm, &plugin->policy->partitions[i]);
+	for (size_t i = 0; i < plugin->engine.policy->partition_count; i++)
+		groups_remove_squatters(osm, &plugin->engine.policy->partitions[i]);
 	for (cl_map_item_t *next = cl_qmap_head(table); next != cl_qmap_end(table);) {
 		osm_prtn_t *prtn = (osm_prtn_t *)next;
 
@@ -106,7 +110,7 @@ void partitions_update(struct plugin *plugin, struct job *const *jobs, size_t co
 		update_partition(plugin, prtn, &rejoin);
 	}
 	cl_plock_release(&osm->lock);
-	alarms_settle(plugin, "multicast");
+	alarms_settle(&plugin->engine, ALARM_MULTICAST);
 
 	request_reregistration(plugin, BUF_ITEMS(&rejoin, uint64_t), BUF_COUNT(&rejoin, uint64_t));
 	buf_free(&rejoin);

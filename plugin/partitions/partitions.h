@@ -6,9 +6,9 @@
 #ifndef IBTENANT_PLUGIN_PARTITIONS_PARTITIONS_H
 #define IBTENANT_PLUGIN_PARTITIONS_PARTITIONS_H
 
-#include "engine/ports/job.h"
+#include "engine/core/core.h"
 
 /* Call when the jobs' ports have their authorised keys, without OpenSM's lock. */
-void partitions_update(struct plugin *plugin, struct job *const *jobs, size_t count);
+void partitions_update(struct engine *engine, struct job *const *jobs, size_t count);
 
 #endif

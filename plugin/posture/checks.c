@@ -2,9 +2,9 @@
 /* The checks behind `posture`. */
 #include "plugin/posture/checks.h"
 
-#include "lib/base/text.h"
-#include "engine/store/folder_store.h"
-#include "engine/ports/health.h"
+#include "engine/core/alarm.h"
+#include "engine/store/store.h"
+#include "plugin/posture/conf.h"
 #include "plugin/posture/files.h"
 
 #define EXAMPLES 3
@@ -51,13 +51,14 @@ static enum result check_ports(struct plugin *plugin, struct buf *detail,
 {
 	struct offenders offenders = { detail, 0 };
 
-	if (!plugin->master) {
+	if (!engine_is_master(&plugin->engine)) {
 		buf_puts(detail, "only the master sees the ports");
 		return NOT_AVAILABLE;
 	}
-	for (size_t i = 0; i < plugin->ports.count; i++)
-		if (offends(plugin->ports.items[i]) && add_offender(&offenders))
-			policy_port_name(plugin->policy, plugin->ports.items[i]->guid, detail);
+	for (size_t i = 0; i < plugin->engine.ports.count; i++)
+		if (offends(plugin->engine.ports.items[i]) && add_offender(&offenders))
+			policy_port_name(plugin->engine.policy, plugin->engine.ports.items[i]->guid,
+					 detail);
 	return conclude(&offenders, fault, fine);
 }
 
@@ -80,13 +81,13 @@ static enum result check_protection(struct plugin *plugin, struct buf *detail)
 static enum result check_sm_key(struct plugin *plugin, struct buf *detail)
 {
 	return verdict(
-		detail, !health_is_default_key(plugin->osm->subn.opt.sm_key), "set",
+		detail, !opensm_key_is_default(plugin->osm->subn.opt.sm_key), "set",
 		"missing or the default, so any host's subnet manager is taken for a partner");
 }
 
 static enum result check_sa_key(struct plugin *plugin, struct buf *detail)
 {
-	return verdict(detail, !health_is_default_key(plugin->osm->subn.opt.sa_key), "set",
+	return verdict(detail, !opensm_key_is_default(plugin->osm->subn.opt.sa_key), "set",
 		       "missing or the default, so any host can make trusted queries");
 }
 
@@ -135,7 +136,7 @@ static enum result check_default_partition(struct plugin *plugin, struct buf *de
 
 static enum result check_pins(struct plugin *plugin, struct buf *detail)
 {
-	const struct policy *policy = plugin->policy;
+	const struct policy *policy = plugin->engine.policy;
 	struct offenders offenders = { detail, 0 };
 
 	for (size_t i = 0; i < policy->port_count; i++)
@@ -149,7 +150,7 @@ static enum result check_pins(struct plugin *plugin, struct buf *detail)
 
 static enum result check_policing(struct plugin *plugin, struct buf *detail)
 {
-	const struct policy *policy = plugin->policy;
+	const struct policy *policy = plugin->engine.policy;
 	struct offenders offenders = { detail, 0 };
 
 	for (size_t i = 0; i < policy->class_count; i++)
@@ -159,22 +160,17 @@ static enum result check_policing(struct plugin *plugin, struct buf *detail)
 			policy->class_count ? "every class is policed" : "there are no classes");
 }
 
-static enum result check_alarm(struct plugin *plugin, struct buf *detail, const char *kind,
-			       const char *fine)
-{
-	const struct alarm *alarm = alarm_find(plugin, kind);
-
-	return verdict(detail, !alarm, fine, alarm ? alarm->message : NULL);
-}
-
 static enum result check_managers(struct plugin *plugin, struct buf *detail)
 {
-	return check_alarm(plugin, detail, "foreign_sm", "none found");
+	return verdict(detail, !plugin->engine.foreign_managers, "none found",
+		       alarm_message(&plugin->engine, ALARM_FOREIGN_SM, "one is running"));
 }
 
 static enum result check_safety_net(struct plugin *plugin, struct buf *detail)
 {
-	return check_alarm(plugin, detail, "safety_net", "opensm.conf names the generated file");
+	return verdict(detail, plugin->safety_net_configured,
+		       "opensm.conf names the generated file",
+		       alarm_message(&plugin->engine, ALARM_SAFETY_NET, "opensm.conf lacks it"));
 }
 
 /* Takes `found`, an object from each offender to the reason. */
@@ -200,7 +196,7 @@ static enum result check_permissions(struct plugin *plugin, struct buf *detail)
 	int error = posture_open_files(plugin, &found);
 
 	if (error)
-		return verdict(detail, false, NULL, disk_strerror(error));
+		return verdict(detail, false, NULL, store_strerror(error));
 	return conclude_from(found, detail, "open to other users", "closed to other users");
 }
 

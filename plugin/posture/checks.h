@@ -5,7 +5,7 @@
 
 #include "plugin/core/plugin.h"
 
-/* [{"id", "title", "result", "detail", "fix"}]; NULL when out of memory. Needs the plugin's lock.
+/* [{"id", "title", "result", "detail", "fix"}]; NULL when out of memory. Needs the engine's lock.
  */
 json_t *posture_checks(struct plugin *plugin);
 

@@ -5,16 +5,16 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/base/file.h"
-#include "lib/base/text.h"
 #include "engine/store/folder_store.h"
-#include "engine/ports/health.h"
+#include "lib/base/file.h"
+#include "plugin/posture/conf.h"
 
 /* Of symbolic links, one behind the other; the kernel's own limit. */
 #define MAX_LINKS 40
@@ -172,8 +172,8 @@ static void check_secret(json_t **found, const char *path)
 
 static bool has_secrets(const osm_subn_opt_t *opensm)
 {
-	return opensm->m_key || opensm->cc_key || !health_is_default_key(opensm->sm_key) ||
-	       !health_is_default_key(opensm->sa_key);
+	return opensm->m_key || opensm->cc_key || !opensm_key_is_default(opensm->sm_key) ||
+	       !opensm_key_is_default(opensm->sa_key);
 }
 
 /* On the disk's thread. */
@@ -215,14 +215,15 @@ int posture_open_files(struct plugin *plugin, json_t **found)
 			       "guid2mkey");
 	/* OpenSM logs the sa_key whenever a host sends a wrong one, and the m_key when debugging.
 	 */
-	return disk_look(
-		plugin, find_open_files,
-		json_pack("{so so so s[ooo]}", "policy", path_if(true, plugin->options.policy_dir),
-			  "state", path_if(true, plugin->options.state_dir), "config",
-			  path_if(true, opensm->config_file), "secrets",
-			  path_if(secrets, opensm->config_file), path_if(secrets, opensm->log_file),
-			  path_if(opensm->m_key && has_cache, cache)),
-		found);
+	return folder_store_look(plugin->engine.store, find_open_files,
+				 json_pack("{so so so s[ooo]}", "policy",
+					   path_if(true, plugin->engine.options.policy_dir),
+					   "state", path_if(true, plugin->engine.options.state_dir),
+					   "config", path_if(true, opensm->config_file), "secrets",
+					   path_if(secrets, opensm->config_file),
+					   path_if(secrets, opensm->log_file),
+					   path_if(opensm->m_key && has_cache, cache)),
+				 found);
 }
 
 static void check_standard_output(json_t **found)

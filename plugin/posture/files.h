@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * What other users of this host can change or read. Each function needs the plugin's lock, and
+ * What other users of this host can change or read. Each function needs the engine's lock, and
  * gives an object from what is at fault, such as a path, to why.
  */
 #ifndef IBTENANT_PLUGIN_POSTURE_FILES_H

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "plugin/qos/qos.h"
+#include "policy/qos/lanes.h"
+#include "policy/qos/police.h"
 
 #include <opensm/osm_qos_policy.h>
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Finds where a change closes or opens a policed SL, and which grants must wait for that. */
 #include "plugin/qos/qos.h"
+#include "policy/qos/police.h"
 
 #define PORTS_PER_RECORD 256
 
@@ -20,7 +21,7 @@ static uint16_t closed_before(const struct qos_police *police, uint64_t guid, si
 	return qos_police_closed(police, &decisions->ports[*at]);
 }
 
-/* The key at index 0 of the card on the task's port, or -1 if its link carries no traffic. */
+/* The key at index 0 of the HCA on the task's port, or -1 if its link carries no traffic. */
 static int running_key(osm_opensm_t *osm, const struct qos_task *task)
 {
 	cl_plock_acquire(&osm->lock);
@@ -84,7 +85,7 @@ static struct qos_task ingress_of(const struct tracked_port *port)
  */
 void qos_plan_grants(struct qos *qos, uint16_t levels, struct buf *tasks)
 {
-	const struct port_list *ports = &qos->plugin->ports;
+	const struct port_list *ports = &qos->plugin->engine.ports;
 
 	for (size_t i = 0; levels && i < ports->touched_count; i++) {
 		const struct tracked_port *port = ports->touched[i];
@@ -103,7 +104,7 @@ void qos_plan_grants(struct qos *qos, uint16_t levels, struct buf *tasks)
 
 void qos_mark_unpoliced(struct qos *qos, bool unknown)
 {
-	const struct port_list *ports = &qos->plugin->ports;
+	const struct port_list *ports = &qos->plugin->engine.ports;
 
 	qos_sort_tasks(&qos->backlog);
 	for (size_t i = 0; i < ports->count; i++) {

@@ -5,16 +5,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <opensm/osm_qos_policy.h>
-
-#include "lib/base/text.h"
+#include "engine/core/alarm.h"
 #include "engine/store/persist.h"
+#include "policy/qos/qos.h"
+
+#include <opensm/osm_qos_policy.h>
 
 static const char no_rules[] = "qos-levels\nqos-level\nname: DEFAULT\nsl: 0\nend-qos-level\n"
 			       "end-qos-levels\n";
 
-static void *qos_create(struct plugin *plugin)
+static void *qos_create(struct engine *engine)
 {
+	struct plugin *plugin = plugin_of(engine);
 	struct qos *qos = calloc(1, sizeof(*qos));
 
 	if (!qos || memfile_open(&qos->rules_file, no_rules, strlen(no_rules))) {
@@ -62,7 +64,7 @@ static void stand_down(struct qos *qos)
 	qos_drop_rollout(qos);
 	buf_reset(&qos->backlog);
 	qos_review_backlog(qos);
-	alarm_clear(qos->plugin, "qos_lanes", "");
+	alarm_clear(&qos->plugin->engine, ALARM_QOS_LANES, "");
 	qos->pass_running = qos->check_everything = false;
 }
 
@@ -83,17 +85,17 @@ static bool yields_to_engine(struct qos *qos)
 	struct plugin *plugin = qos->plugin;
 	const char *engine = qos_rival_engine(plugin->osm);
 
-	if (engine && plugin->policy->class_count)
-		alarm_raise(plugin, "qos_engine", "",
+	if (engine && plugin->engine.policy->class_count)
+		alarm_raise(&plugin->engine, ALARM_QOS_ENGINE, "",
 			    "choose another routing engine, or remove the QoS classes",
 			    "routing engine %s needs the service levels for itself, so the QoS "
 			    "classes are not in effect",
 			    engine);
 	else
-		alarm_clear(plugin, "qos_engine", "");
+		alarm_clear(&plugin->engine, ALARM_QOS_ENGINE, "");
 	/* If it comes as the last class goes, and OpenSM will write no maps, ours must be opened.
 	 */
-	return engine && (plugin->policy->class_count || qos->configured_on);
+	return engine && (plugin->engine.policy->class_count || qos->configured_on);
 }
 
 static void review_lanes(struct qos *qos)
@@ -103,11 +105,11 @@ static void review_lanes(struct qos *qos)
 	struct buf what = { 0 };
 
 	if (!shortage.example) {
-		alarm_clear(qos->plugin, "qos_lanes", "");
+		alarm_clear(&qos->plugin->engine, ALARM_QOS_LANES, "");
 		return;
 	}
 	qos_describe_shortage(decisions->policy, &shortage, &what);
-	alarm_raise(qos->plugin, "qos_lanes", "",
+	alarm_raise(&qos->plugin->engine, ALARM_QOS_LANES, "",
 		    "give those ports more lanes (see max_op_vls in opensm.conf), or merge classes",
 		    "%s; there, the classes left over share the lane of SL 0", buf_text(&what));
 	buf_free(&what);
@@ -238,8 +240,8 @@ static void have_opensm_write(struct qos *qos, bool on, const struct change *cha
 	cl_plock_excl_acquire(&plugin->osm->lock);
 	qos_force_on(qos, on);
 	cl_plock_release(&plugin->osm->lock);
-	if (plugin->osm->subn.opt.qos && !plugin->policy->class_count && !change->in_sweep)
-		plugin_request_sweep(plugin);
+	if (plugin->osm->subn.opt.qos && !plugin->engine.policy->class_count && !change->in_sweep)
+		engine_request_sweep(&plugin->engine);
 }
 
 /* Agreeing keys say nothing of the classes, so only an apply or new files by SIGHUP settle those.
@@ -251,10 +253,10 @@ static bool classes_may_be_out_of_date(struct qos *qos, const struct change *cha
 	if (!change->before)
 		qos->files_asked_for = change->origin->actor;
 	else if (strcmp(change->before->policy->bundle->files_digest,
-			plugin->policy->bundle->files_digest) != 0)
+			plugin->engine.policy->bundle->files_digest) != 0)
 		qos->files_asked_for = true;
-	return (plugin->state.doubt && !qos->files_asked_for) ||
-	       port_notes_count(&plugin->state.notes, HOLD_HELD);
+	return (plugin->engine.state.doubt && !qos->files_asked_for) ||
+	       port_notes_count(&plugin->engine.state.notes, HOLD_HELD);
 }
 
 /* With no class in the policy, the devices may still have some: to be kept, or to be removed. */
@@ -263,7 +265,7 @@ static bool has_work(const struct qos *qos)
 	const struct qos_running *running = &qos->found.running;
 
 	/* Tables that police nothing may be opensm.conf's. */
-	return qos->now || qos->plugin->policy->class_count || running->policed ||
+	return qos->now || qos->plugin->engine.policy->class_count || running->policed ||
 	       (running->levels && !qos->plugin->osm->subn.opt.qos);
 }
 
@@ -276,11 +278,11 @@ static bool qos_tighten(void *self, const struct change *change)
 
 	if (yields || !change->before)
 		stand_down(qos);
-	have_opensm_write(qos, yields && plugin->policy->class_count, change);
+	have_opensm_write(qos, yields && plugin->engine.policy->class_count, change);
 	if (in_doubt && !yields && (!qos->found.read || (change->in_sweep && change->before)))
 		qos_read_running(qos);
 	if (!yields && has_work(qos)) {
-		struct qos_police *next = qos_police_new(plugin->decisions);
+		struct qos_police *next = qos_police_new(plugin->engine.decisions);
 
 		if (!next)
 			diag_no_memory(change->diags);
@@ -332,8 +334,8 @@ static void retire_if_idle(struct qos *qos)
 	    qos->check_everything || qos_is_rolling_out(qos))
 		return;
 	stand_down(qos);
-	if (plugin->osm->subn.opt.qos && plugin->phase != PHASE_CONFIGURING)
-		plugin_request_sweep(plugin);
+	if (plugin->osm->subn.opt.qos && plugin->engine.phase != PHASE_CONFIGURING)
+		engine_request_sweep(&plugin->engine);
 }
 
 static bool qos_loosen(void *self, const struct change *change)
@@ -349,7 +351,7 @@ static bool qos_loosen(void *self, const struct change *change)
 	if (earlier) {
 		qos_plan_policing(qos, earlier, false, earlier->policed, change->origin, &tasks);
 		/* No grant without a record. */
-		if (tasks.length && persist(plugin, NULL)) {
+		if (tasks.length && persist(&plugin->engine, NULL)) {
 			buf_free(&tasks);
 			return false;
 		}
@@ -368,7 +370,7 @@ static void qos_tick(void *self, int64_t now)
 {
 	struct qos *qos = self;
 
-	if (!plugin_may_write(qos->plugin))
+	if (!engine_may_write(&qos->plugin->engine))
 		return;
 	if (qos->now) {
 		qos_retry(qos, now);
@@ -382,15 +384,15 @@ static void qos_tick(void *self, int64_t now)
 	}
 	if (qos->links_wait && !qos->backlog.length) {
 		qos->links_wait = false;
-		plugin_request_sweep(qos->plugin);
+		engine_request_sweep(&qos->plugin->engine);
 	}
 }
 
 static void qos_status(void *self, json_t *status)
 {
 	const struct qos *qos = self;
-	const struct policy *policy = qos->plugin->policy;
-	json_t *classes = qos->now && qos->plugin->master ?
+	const struct policy *policy = qos->plugin->engine.policy;
+	json_t *classes = qos->now && engine_is_master(&qos->plugin->engine) ?
 				  qos_classes_to_json(qos->now->classes, qos->now->class_count) :
 				  qos_classes_to_json(policy->classes, policy->class_count);
 

@@ -11,11 +11,12 @@
 #ifndef IBTENANT_PLUGIN_QOS_QOS_H
 #define IBTENANT_PLUGIN_QOS_QOS_H
 
-#include "lib/base/clock.h"
 #include "engine/core/feature.h"
+#include "lib/base/backoff.h"
 #include "plugin/core/memfile.h"
+#include "plugin/core/plugin.h"
+#include "policy/qos/lanes.h"
 #include "policy/qos/police.h"
-#include "policy/qos/qos.h"
 #include "policy/qos/running.h"
 
 /* For how long a round or a tick goes on with tables that nothing else has to wait for. */
@@ -35,7 +36,7 @@ struct qos_memo {
 
 enum qos_scope {
 	QOS_INGRESS, /* the maps for what enters a switch by one port */
-	QOS_PORT,    /* a port's arbitration and one of its maps, and a card's ingress maps */
+	QOS_PORT,    /* a port's arbitration and one of its maps, and an HCA's ingress maps */
 	QOS_NODE,    /* every table of a node */
 	QOS_RELEASE, /* no table: it follows the tasks that close new SLs, and lets them have lanes
 		      */
@@ -79,7 +80,7 @@ struct qos_found {
 	bool read;
 	bool ours; /* the tables are such as classes give, so `running` is valid */
 	struct qos_running running;
-	struct buf ports; /* of the running cards, by GUID; private to qos_running.c */
+	struct buf ports; /* of the running HCAs, by GUID; private to qos_running.c */
 };
 
 struct qos {
@@ -97,7 +98,7 @@ struct qos {
 	uint16_t laneless; /* new policed SLs, which stay on lane 0 until every port has closed them
 			    */
 
-	/* The rest is under the plugin's lock. */
+	/* The rest is under the engine's lock. */
 	struct memfile rules_file;
 	struct buf rules; /* what OpenSM has of that file */
 	char *configured_file;
@@ -111,8 +112,7 @@ struct qos {
 	bool check_everything; /* at the next routed() */
 	struct qos_rollout rollout;
 	struct buf backlog; /* struct qos_task: not confirmed yet */
-	int64_t retry_at;
-	int64_t retry_pause;
+	struct backoff retry;
 	struct buf held; /* struct qos_task: new links that this sweep must leave down */
 	bool links_wait;
 
@@ -185,7 +185,7 @@ void qos_mark_unpoliced(struct qos *qos, bool unknown);
 
 /* qos_running.c. Call without OpenSM's lock. */
 
-/* Reads into qos->found what it lacks: the classes once, and each running card's closed SLs. */
+/* Reads into qos->found what it lacks: the classes once, and each running HCA's closed SLs. */
 void qos_read_running(struct qos *qos);
 void qos_forget_running(struct qos *qos);
 /* The feature's hook: gives the policy's classes the SLs that they run on. */
@@ -234,7 +234,7 @@ void qos_record_policing(struct qos *qos, json_t *ports, const struct origin *or
 void qos_record_outcome(struct qos *qos, const char *action, const struct qos_tally *tally,
 			const struct origin *origin);
 void qos_record_drift(struct qos *qos, const struct qos_task *task, const struct qos_tally *tally);
-/* Appends a switch's or card's name, and the port's number if the task has one. */
+/* Appends a switch's or HCA's name, and the port's number if the task has one. */
 void qos_name_task(const struct qos *qos, const struct qos_task *task, struct buf *out);
 
 /*
@@ -262,7 +262,7 @@ static inline osm_physp_t *qos_sending_port(osm_node_t *node, unsigned int numbe
 	return port && osm_physp_get_port_state(port) != IB_LINK_DOWN ? port : NULL;
 }
 
-/* The key at index 0 of the card behind an edge port, without its membership bit; 0 if none. */
+/* The key at index 0 of the HCA behind an edge port, without its membership bit; 0 if none. */
 static inline uint16_t qos_first_key(const osm_physp_t *edge)
 {
 	const ib_pkey_table_t *block = osm_pkey_tbl_block_get(&edge->p_remote_physp->pkeys, 0);
@@ -270,7 +270,7 @@ static inline uint16_t qos_first_key(const osm_physp_t *edge)
 	return block ? pkey_base(cl_ntoh16(block->pkey_entry[0])) : 0;
 }
 
-/* Whether this is a switch's port with a card or a router behind it. */
+/* Whether this is a switch's port with an HCA or a router behind it. */
 static inline bool qos_is_edge(const osm_physp_t *port)
 {
 	return port && port->p_node->sw && port->p_remote_physp &&

@@ -2,8 +2,9 @@
 /* Puts QoS changes on record, as doc/qos.md describes them. */
 #include <inttypes.h>
 
-#include "lib/base/text.h"
 #include "plugin/qos/qos.h"
+#include "policy/qos/lanes.h"
+#include "policy/qos/police.h"
 
 json_t *qos_classes_to_json(const struct qos_class *classes, size_t count)
 {
@@ -24,7 +25,7 @@ void qos_record_classes(struct qos *qos, const struct origin *origin)
 {
 	const struct qos_police *now = qos->now;
 
-	record_event(qos->plugin->log, "qos",
+	record_event(qos->plugin->engine.log, "qos",
 		     json_pack("{ss so si}", "action", "classes", "classes",
 			       qos_classes_to_json(now->classes, now->class_count), "default_share",
 			       (int)qos_default_share(now->classes, now->class_count)),
@@ -50,7 +51,7 @@ json_t *qos_list_port(json_t *list, const struct policy *policy, const struct de
 void qos_record_policing(struct qos *qos, json_t *ports, const struct origin *origin)
 {
 	if (json_array_size(ports))
-		record_event(qos->plugin->log, "qos",
+		record_event(qos->plugin->engine.log, "qos",
 			     json_pack("{ss so}", "action", "police", "ports", ports), origin);
 	else
 		json_decref(ports);
@@ -65,7 +66,7 @@ static json_t *outcome(const char *action, const struct qos_tally *tally)
 void qos_record_outcome(struct qos *qos, const char *action, const struct qos_tally *tally,
 			const struct origin *origin)
 {
-	record_event(qos->plugin->log, "qos", outcome(action, tally), origin);
+	record_event(qos->plugin->engine.log, "qos", outcome(action, tally), origin);
 }
 
 void qos_name_task(const struct qos *qos, const struct qos_task *task, struct buf *out)
@@ -94,10 +95,10 @@ void qos_record_drift(struct qos *qos, const struct qos_task *task, const struct
 	struct buf name = { 0 };
 
 	qos_name_task(qos, task, &name);
-	record_event(qos->plugin->log, "qos",
+	record_event(qos->plugin->engine.log, "qos",
 		     json_with(outcome("drift", tally), "at", json_text(buf_text(&name))),
 		     &(struct origin){ .cause = CAUSE_DRIFT });
-	plugin_log(qos->plugin, OSM_LOG_SYS, "drift at %s: %zu QoS tables were changed; %s",
+	engine_log(&qos->plugin->engine, "drift at %s: %zu QoS tables were changed; %s",
 		   buf_text(&name), tally->differing, tally->failed ? "not repaired" : "repaired");
 	buf_free(&name);
 }

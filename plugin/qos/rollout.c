@@ -2,9 +2,10 @@
 /* Carries out a change's tasks: a slice in its round, and the rest between other requests. */
 #include <poll.h>
 
+#include "engine/core/alarm.h"
+#include "engine/core/feature.h"
 #include "engine/store/persist.h"
 #include "plugin/qos/qos.h"
-#include "engine/service/service.h"
 
 #define REROUTE_PATIENCE (2 * SECOND)
 
@@ -30,16 +31,15 @@ static void set_high_limit(struct qos *qos, const struct qos_tally *tally)
 
 	for (size_t i = 0; i < qos->now->class_count; i++)
 		matters |= qos->now->classes[i].high_priority;
-	if (matters && tally->high_limit_differs && qos->plugin->phase != PHASE_CONFIGURING)
-		plugin_request_sweep(qos->plugin);
+	if (matters && tally->high_limit_differs && qos->plugin->engine.phase != PHASE_CONFIGURING)
+		engine_request_sweep(&qos->plugin->engine);
 }
 
 static void report_failure(const struct qos *qos, struct diags *diags)
 {
-	const struct alarm *alarm = alarm_find(qos->plugin, "qos_unconfirmed");
-
 	diag_error(diags, NOWHERE, "%s; the plugin keeps trying",
-		   alarm ? alarm->message : "the QoS tables could not be confirmed");
+		   alarm_message(&qos->plugin->engine, ALARM_QOS_UNCONFIRMED,
+				 "the QoS tables could not be confirmed"));
 }
 
 /* It is for the change that began the rollout to wait for what is added to its end. */
@@ -107,11 +107,12 @@ static void announce(struct qos *qos)
 	qos->rolling_out = qos_is_rolling_out(qos);
 	cl_plock_release(&plugin->osm->lock);
 	if (qos->rolling_out)
-		alarm_warn(plugin, "qos_pending", "", "wait; other changes can be made meanwhile",
+		alarm_warn(&plugin->engine, ALARM_QOS_PENDING, "",
+			   "wait; other changes can be made meanwhile",
 			   "the QoS tables are being rewritten, so the classes are not in full "
 			   "effect yet");
 	else
-		alarm_clear(plugin, "qos_pending", "");
+		alarm_clear(&plugin->engine, ALARM_QOS_PENDING, "");
 }
 
 /* They go first, or an older task could give a lane to an SL that they have yet to close. */
@@ -142,7 +143,8 @@ bool qos_carry_out(struct qos *qos, const char *action, struct buf *tasks, bool 
 	if (!change->in_sweep)
 		let_reroute_finish(qos);
 	for (size_t i = 0; i < BUF_COUNT(tasks, struct qos_task); i++)
-		BUF_ITEMS(tasks, struct qos_task)[i].generation = qos->plugin->state.generation;
+		BUF_ITEMS(tasks, struct qos_task)
+	[i].generation = qos->plugin->engine.state.generation;
 	qos_put_lanes_last(qos, tasks);
 	wait_for_closings(qos, tasks);
 	tally.deadline = urgent ? 0 : clock_monotonic() + QOS_SLICE;
@@ -198,14 +200,13 @@ void qos_roll_on(struct qos *qos)
 	total->differing += tally.differing;
 	total->failed += tally.failed;
 	total->high_limit_differs |= tally.high_limit_differs;
-	worker_wake(qos->plugin);
 	if (qos_is_rolling_out(qos))
 		return;
 	qos_record_outcome(qos, "rollout", total, NULL);
 	announce(qos);
 	set_high_limit(qos, total);
 	/* An `apply` is about to be answered. A failure raises its own alarm. */
-	persist(qos->plugin, NULL);
+	persist(&qos->plugin->engine, NULL);
 }
 
 void qos_drop_rollout(struct qos *qos)
@@ -229,7 +230,7 @@ bool qos_unfinished(void *self, uint64_t generation, struct diags *diags)
 	struct qos *qos = self;
 	bool left = has_task_of(&qos->rollout.tasks, generation);
 
-	if (left && qos->plugin->master)
+	if (left && engine_is_master(&qos->plugin->engine))
 		return true;
 	if (!diags)
 		return false;

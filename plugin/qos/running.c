@@ -1,15 +1,22 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Reads the QoS that the fabric runs with, so that a new master's policy disturbs no job. */
 #include <stdlib.h>
+#include <string.h>
 
+#include "engine/core/feature.h"
 #include "engine/generation/generation.h"
+#include "engine/ports/ports.h"
 #include "plugin/qos/qos.h"
+#include "plugin/smp/smp.h"
+#include "policy/qos/lanes.h"
+#include "policy/qos/police.h"
+#include "policy/qos/running.h"
 
 #define UNKNOWN_CLASS "(unknown)"
 #define LOW_BLOCK 1U
 #define HIGH_BLOCK 3U
 #define BATCH 64
-/* In place of a card's closed SLs, once it has no claim to the others. */
+/* In place of an HCA's closed SLs, once it has no claim to the others. */
 #define CHANGED_HANDS UINT16_MAX
 
 struct running_card {
@@ -124,7 +131,7 @@ static void note_card(struct qos_found *found, struct running_card card, const s
 		found->running.policed |= card.closed;
 }
 
-/* Reads one map for each running card on a switch, unless it is among the first `known`. */
+/* Reads one map for each running HCA on a switch, unless it is among the first `known`. */
 static void read_cards(struct qos *qos, const struct fabric_node *leaf, size_t known)
 {
 	osm_opensm_t *osm = qos->plugin->osm;
@@ -162,7 +169,7 @@ static void read_cards(struct qos *qos, const struct fabric_node *leaf, size_t k
 
 void qos_read_running(struct qos *qos)
 {
-	const struct fabric *fabric = qos->plugin->decisions->fabric;
+	const struct fabric *fabric = qos->plugin->engine.decisions->fabric;
 	struct qos_found *found = &qos->found;
 	size_t known = BUF_COUNT(&found->ports, struct running_card);
 
@@ -170,7 +177,7 @@ void qos_read_running(struct qos *qos)
 		if (fabric->nodes[i]->type == NODE_SWITCH)
 			read_classes(qos, fabric->nodes[i]->guid);
 	found->read = true;
-	if (!found->ours && !qos->plugin->policy->class_count)
+	if (!found->ours && !qos->plugin->engine.policy->class_count)
 		return;
 	for (size_t i = 0; i < fabric->node_count; i++)
 		if (fabric->nodes[i]->type == NODE_SWITCH)
@@ -186,10 +193,10 @@ void qos_forget_running(struct qos *qos)
 	qos->found = (struct qos_found){ 0 };
 }
 
-/* A card that runs in another tenant than our policy has it says nothing of our classes. */
+/* An HCA that runs in another tenant than our policy has it says nothing of our classes. */
 static void gather_evidence(const struct qos *qos, struct qos_evidence *evidence)
 {
-	const struct decisions *decisions = qos->plugin->decisions;
+	const struct decisions *decisions = qos->plugin->engine.decisions;
 
 	for (size_t i = 0; i < BUF_COUNT(&qos->found.ports, struct running_card); i++) {
 		const struct running_card *card =
@@ -214,14 +221,14 @@ static void gather_evidence(const struct qos *qos, struct qos_evidence *evidence
 static void adopt_levels(struct plugin *plugin, const struct qos_class *classes,
 			 const struct origin *origin)
 {
-	struct bundle *bundle =
-		qos_remember_levels(plugin->policy->bundle, classes, plugin->policy->class_count);
+	struct bundle *bundle = qos_remember_levels(plugin->engine.policy->bundle, classes,
+						    plugin->engine.policy->class_count);
 	struct origin why = { origin->cause, origin->actor,
 			      "QoS classes keep the SLs that they run on" };
 	struct diags diags = { 0 };
 
-	if (!generation_adopt_regardless(plugin, bundle, &why, &diags))
-		plugin_log(plugin, OSM_LOG_SYS,
+	if (!generation_adopt_regardless(&plugin->engine, bundle, &why, &diags))
+		engine_log(&plugin->engine,
 			   "the QoS classes could not be given the SLs that they run on");
 	diags_free(&diags);
 	bundle_unref(bundle);
@@ -231,8 +238,8 @@ static void adopt_levels(struct plugin *plugin, const struct qos_class *classes,
 void qos_prepare(void *self, const struct change *change)
 {
 	struct qos *qos = self;
-	const struct policy *policy = qos->plugin->policy;
-	const struct bundle *previous = qos->plugin->state.previous;
+	const struct policy *policy = qos->plugin->engine.policy;
+	const struct bundle *previous = qos->plugin->engine.state.previous;
 	struct qos_evidence evidence[QOS_MAX_CLASSES] = { 0 };
 	struct qos_class classes[QOS_MAX_CLASSES];
 
@@ -284,11 +291,11 @@ void qos_keep_running(struct qos *qos, struct qos_police *police)
 
 	if (qos->found.ours)
 		keep_classes(&qos->found.running, police);
-	for (size_t i = 0; i < plugin->ports.count; i++) {
-		const struct tracked_port *port = plugin->ports.items[i];
+	for (size_t i = 0; i < plugin->engine.ports.count; i++) {
+		const struct tracked_port *port = plugin->engine.ports.items[i];
 		const struct decision *decision = decisions_find(police->decisions, port->guid);
 		struct running_card *card = find_card(&qos->found, cards, port->guid);
-		struct decision in_force = port_decision(plugin, port);
+		struct decision in_force = port_decision(&plugin->engine, port);
 
 		if (card && card->first_key != pkey_base(in_force.pkeys.keys[0]))
 			card->closed = CHANGED_HANDS;

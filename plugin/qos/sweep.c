@@ -59,7 +59,7 @@ static bool opensm_writes_maps(osm_opensm_t *osm, ib_net64_t guid)
 	       (node->physp_table[0].port_info.capability_mask & IB_PORT_CAP_HAS_SL_MAP);
 }
 
-/* The cache holds the devices' replies to OpenSM. A new card's policing is read once more. */
+/* The cache holds the devices' replies to OpenSM. A new HCA's policing is read once more. */
 static void confirm_node(struct qos *qos, const struct qos_task *task, struct qos_tally *total)
 {
 	osm_opensm_t *osm = qos->plugin->osm;
@@ -74,7 +74,7 @@ static void confirm_node(struct qos *qos, const struct qos_task *task, struct qo
 
 	tally.unpoliced = tasks.failed;
 	qos_run_tasks(qos, &tasks, &tally);
-	if (tally.unpoliced && qos->plugin->phase == PHASE_CONFIGURING)
+	if (tally.unpoliced && qos->plugin->engine.phase == PHASE_CONFIGURING)
 		hold_new_links(qos, task->node);
 	qos_revisit(qos, task->node);
 	total->differing += tally.differing;
@@ -113,7 +113,7 @@ void qos_routed(void *self)
 	struct qos_tally tally = { 0 };
 	struct buf tasks = { 0 };
 
-	if (!qos->now || !qos->plugin->master)
+	if (!qos->now || !engine_is_master(&qos->plugin->engine))
 		return;
 	/* The hooks have done this, unless the fabric has no switch or only one lane. */
 	cl_plock_excl_acquire(&qos->plugin->osm->lock);
@@ -129,7 +129,7 @@ void qos_routed(void *self)
 		qos_record_outcome(qos, "sweep", &tally, NULL);
 		qos_review_backlog(qos);
 	}
-	if (qos->plugin->phase != PHASE_CONFIGURING)
+	if (qos->plugin->engine.phase != PHASE_CONFIGURING)
 		forget_touched(qos);
 }
 
@@ -149,7 +149,7 @@ void qos_subnet_up(void *self)
 	buf_reset(&qos->held);
 
 	/* Since routed(), OpenSM may have given these nodes' links more lanes. */
-	if (qos->plugin->master && !qos->backlog.length)
+	if (engine_is_master(&qos->plugin->engine) && !qos->backlog.length)
 		add_touched(qos, &tasks);
 	if (!qos_run_tasks(qos, &tasks, &tally))
 		qos_review_backlog(qos);

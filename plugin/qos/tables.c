@@ -4,6 +4,8 @@
 
 #include "plugin/qos/qos.h"
 #include "plugin/smp/route_check.h"
+#include "plugin/smp/smp.h"
+#include "policy/qos/lanes.h"
 
 /* A device that does not answer should cost few timeouts, so the first batch is small. */
 #define FIRST_BATCH 4
@@ -220,9 +222,9 @@ static bool route_holds(struct run *run)
 				      .to_switch = run->target };
 	struct qos_tally *tally = run->tally;
 
-	if (run->route_checked || run->qos->plugin->phase == PHASE_CONFIGURING)
+	if (run->route_checked || run->qos->plugin->engine.phase == PHASE_CONFIGURING)
 		return true;
-	/* A dead switch costs timeouts, and has a task for each of its cards. */
+	/* A dead switch costs timeouts, and has a task for each of its HCAs. */
 	if (is_lost(tally, run->task->node))
 		return false;
 	check_routes(run->qos->plugin, &(struct link_tables *){ &device }, 1);
@@ -340,7 +342,7 @@ bool qos_run_task(struct qos *qos, struct qos_task *task, struct qos_tally *tall
 	bool was_unpoliced = task->unpoliced;
 
 	task->unpoliced = false;
-	/* Each port of a card is reached by a route of its own, so they take turns. */
+	/* Each port of an HCA is reached by a route of its own, so they take turns. */
 	do {
 		cl_plock_acquire(&osm->lock);
 
@@ -348,7 +350,7 @@ bool qos_run_task(struct qos *qos, struct qos_task *task, struct qos_tally *tall
 
 		qos_forget(qos);
 		/* Until the drop manager has run, nodes that left are still there. */
-		if (node && (node->discovery_count || qos->plugin->phase == PHASE_IDLE)) {
+		if (node && (node->discovery_count || qos->plugin->engine.phase == PHASE_IDLE)) {
 			if (task->scope == QOS_NODE && !node->sw)
 				last = osm_node_get_num_physp(node) - 1;
 			collect(&run, node, number);

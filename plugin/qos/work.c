@@ -3,11 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/core/alarm.h"
+#include "lib/base/backoff.h"
 #include "plugin/qos/qos.h"
 
 #define FIRST_RETRY (500 * MILLISECOND)
 #define LAST_RETRY (10 * SECOND)
-/* A tick holds the plugin's lock, so this bounds how long an `apply` can wait behind one. */
+/* A tick holds the engine's lock, so this bounds how long an `apply` can wait behind one. */
 #define WATCH_PACKETS_PER_TICK 256
 
 static int compare_tasks(const void *left, const void *right)
@@ -42,7 +44,7 @@ bool qos_policing_failed(const struct qos *qos)
 	return qos->backlog.failed;
 }
 
-/* Where one switch still lets every card send on an SL, a lane on any other would be theirs too. */
+/* Where one switch still lets every HCA send on an SL, a lane on any other would be theirs too. */
 static void release(struct qos *qos, uint16_t levels, struct qos_tally *tally)
 {
 	if (qos_policing_failed(qos))
@@ -124,13 +126,13 @@ void qos_review_backlog(struct qos *qos)
 	qos_sort_tasks(&qos->backlog);
 	count = BUF_COUNT(&qos->backlog, struct qos_task);
 	if (!count && !qos->backlog.failed) {
-		alarm_clear(qos->plugin, "qos_unconfirmed", "");
-		qos->retry_pause = 0;
+		alarm_clear(&qos->plugin->engine, ALARM_QOS_UNCONFIRMED, "");
+		qos->retry.pause = 0;
 		return;
 	}
 	if (count)
 		qos_name_task(qos, BUF_ITEMS(&qos->backlog, struct qos_task), &name);
-	alarm_raise(qos->plugin, "qos_unconfirmed", "",
+	alarm_raise(&qos->plugin->engine, ALARM_QOS_UNCONFIRMED, "",
 		    "check that device and its cable; the plugin keeps trying",
 		    "the QoS tables of %s%s do not read back as they should%s%s",
 		    count ? buf_text(&name) : "some devices", count > 1 ? " and others" : "",
@@ -139,10 +141,7 @@ void qos_review_backlog(struct qos *qos)
 			    "; a new class gets no lane until then" :
 			    "");
 	buf_free(&name);
-	qos->retry_pause = qos->retry_pause ? 2 * qos->retry_pause : FIRST_RETRY;
-	if (qos->retry_pause > LAST_RETRY)
-		qos->retry_pause = LAST_RETRY;
-	qos->retry_at = clock_monotonic() + qos->retry_pause;
+	backoff_fail(&qos->retry, clock_monotonic(), FIRST_RETRY, LAST_RETRY);
 }
 
 void qos_retry(struct qos *qos, int64_t now)
@@ -150,7 +149,7 @@ void qos_retry(struct qos *qos, int64_t now)
 	struct qos_tally tally = { .deadline = clock_monotonic() + QOS_SLICE };
 	struct buf tasks = qos->backlog;
 
-	if ((!tasks.length && !tasks.failed) || now < qos->retry_at)
+	if ((!tasks.length && !tasks.failed) || now < qos->retry.due)
 		return;
 	qos->backlog = (struct buf){ 0 };
 	if (tasks.failed) {
@@ -176,7 +175,7 @@ void qos_retry(struct qos *qos, int64_t now)
 		qos_record_outcome(qos, "retry", &tally, NULL);
 	/* Only failures are a reason to pause for longer. */
 	if (!tally.failed)
-		qos->retry_pause = 0;
+		qos->retry.pause = 0;
 	qos_review_backlog(qos);
 }
 
@@ -212,7 +211,7 @@ static void repair_node(struct qos *qos, struct qos_tally *tally)
 
 	if (!qos_run_task(qos, &whole, tally))
 		postpone(qos, &whole);
-	qos->plugin->statistics.drifts++;
+	qos->plugin->engine.statistics.drifts++;
 	qos_record_drift(qos, &qos->pass_at, tally);
 }
 
@@ -226,7 +225,7 @@ bool qos_in_backlog(const struct qos *qos, ib_net64_t node)
 
 void qos_watch(struct qos *qos, int64_t now)
 {
-	int64_t interval = qos->plugin->options.verify_interval;
+	int64_t interval = qos->plugin->engine.options.verify_interval;
 
 	if (!qos->pass_due)
 		qos->pass_due = now + interval;
@@ -255,7 +254,7 @@ void qos_watch(struct qos *qos, int64_t now)
 		} else if (tally.failed) {
 			/* Most often a host has just gone. The retry raises the alarm if not. */
 			postpone(qos, &qos->pass_at);
-			qos->retry_at = clock_monotonic() + FIRST_RETRY;
+			qos->retry.due = clock_monotonic() + FIRST_RETRY;
 		}
 		if (tally.failed)
 			return;

@@ -35,7 +35,7 @@ struct known_engine {
 	bool freed_by_opensm;
 };
 
-struct engine_list {
+struct routing_list {
 	osm_opensm_t *osm;
 	struct tenant_engine *tenant;
 	struct known_engine *known; /* NULL until OpenSM's own list has been read */
@@ -44,9 +44,9 @@ struct engine_list {
 	char *configured_roots;
 };
 
-struct engine_list *engine_list_new(osm_opensm_t *osm)
+struct routing_list *routing_list_new(osm_opensm_t *osm)
 {
-	struct engine_list *list = calloc(1, sizeof(*list));
+	struct routing_list *list = calloc(1, sizeof(*list));
 
 	if (!list || memfile_open(&list->roots, "", 0) != 0) {
 		free(list);
@@ -57,7 +57,7 @@ struct engine_list *engine_list_new(osm_opensm_t *osm)
 	return list;
 }
 
-void engine_list_free(struct engine_list *list)
+void routing_list_free(struct routing_list *list)
 {
 	for (size_t i = 0; i < list->known_count; i++) {
 		struct osm_routing_engine *engine = list->known[i].engine;
@@ -75,7 +75,7 @@ void engine_list_free(struct engine_list *list)
 }
 
 /* OpenSM builds its list after it has loaded the plugins. */
-static int read_configured(struct engine_list *list)
+static int read_configured(struct routing_list *list)
 {
 	struct osm_routing_engine *engine, *fallback = list->osm->default_routing_engine;
 	size_t room = ARRAY_SIZE(modules) + 1;
@@ -97,7 +97,7 @@ static int read_configured(struct engine_list *list)
 }
 
 /* NULL for a name that this OpenSM lacks, or an engine that will not start: both mean fallback. */
-static struct known_engine *find_or_set_up(struct engine_list *list, const char *name)
+static struct known_engine *find_or_set_up(struct routing_list *list, const char *name)
 {
 	struct osm_routing_engine *engine;
 	size_t module = 0;
@@ -134,7 +134,7 @@ static void share_qos_hooks(const osm_opensm_t *osm, struct osm_routing_engine *
 	engine->update_vlarb = osm->default_routing_engine->update_vlarb;
 }
 
-static void append(struct engine_list *list, struct known_engine *known)
+static void append(struct routing_list *list, struct known_engine *known)
 {
 	struct osm_routing_engine **end = &list->osm->routing_engine_list;
 
@@ -147,7 +147,7 @@ static void append(struct engine_list *list, struct known_engine *known)
 	*end = known->engine;
 }
 
-static void link_engines(struct engine_list *list, const struct routing_choice *choice)
+static void link_engines(struct routing_list *list, const struct routing_choice *choice)
 {
 	list->osm->routing_engine_list = NULL;
 	for (size_t i = 0; i < list->known_count; i++) {
@@ -165,7 +165,7 @@ static void link_engines(struct engine_list *list, const struct routing_choice *
 	}
 }
 
-static int set_roots(struct engine_list *list, const struct policy *policy)
+static int set_roots(struct routing_list *list, const struct policy *policy)
 {
 	struct buf text = { 0 };
 	int error = 0;
@@ -182,8 +182,8 @@ static int set_roots(struct engine_list *list, const struct policy *policy)
 	return error;
 }
 
-int engine_list_follow(struct engine_list *list, const struct policy *policy,
-		       struct tenant_engine *tenant)
+int routing_list_follow(struct routing_list *list, const struct policy *policy,
+			struct tenant_engine *tenant)
 {
 	int error = list->known ? 0 : read_configured(list);
 

@@ -6,20 +6,22 @@
 #ifndef IBTENANT_PLUGIN_ROUTING_LIST_H
 #define IBTENANT_PLUGIN_ROUTING_LIST_H
 
+#include "plugin/core/opensm.h"
 #include "plugin/routing/tenant.h"
+#include "policy/policy.h"
 
-struct engine_list;
+struct routing_list;
 
 /* NULL on failure. */
-struct engine_list *engine_list_new(osm_opensm_t *osm);
+struct routing_list *routing_list_new(osm_opensm_t *osm);
 /* For after OpenSM has destroyed the engines on its list. Gives its roots file back. */
-void engine_list_free(struct engine_list *list);
+void routing_list_free(struct routing_list *list);
 
 /*
  * Makes the policy's engines and roots OpenSM's, or opensm.conf's where the policy has none. Needs
  * OpenSM's lock for writing. Returns 0, or -errno with the list as it was.
  */
-int engine_list_follow(struct engine_list *list, const struct policy *policy,
-		       struct tenant_engine *tenant);
+int routing_list_follow(struct routing_list *list, const struct policy *policy,
+			struct tenant_engine *tenant);
 
 #endif

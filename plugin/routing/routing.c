@@ -4,20 +4,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/base/text.h"
+#include "engine/core/alarm.h"
 #include "engine/core/feature.h"
 #include "engine/store/persist.h"
+#include "plugin/core/plugin.h"
 #include "plugin/routing/list.h"
+#include "plugin/routing/tenant.h"
 #include "policy/routing/ftree.h"
 #include "policy/routing/routing.h"
-
-#define FALLBACK_ALARM "routing_fallback"
-#define RESERVATION_ALARM "reservation"
 
 struct routing {
 	struct plugin *plugin;
 	struct tenant_engine *tenant;
-	struct engine_list *list;
+	struct routing_list *list;
 
 	struct decisions *followed; /* what OpenSM's list and the engine were last set from */
 	bool reroute_due;           /* a change awaits the request for a reroute */
@@ -26,23 +25,24 @@ struct routing {
 
 	json_t *summary; /* of the last routing, as it was recorded */
 	uint64_t runs;
-	struct engine_outcome outcome; /* zero unless `tenant` ran; without its breaches */
+	struct routing_outcome outcome; /* zero unless `tenant` ran; without its breaches */
 };
 
-static void *create(struct plugin *plugin)
+static void *create(struct engine *engine)
 {
+	struct plugin *plugin = plugin_of(engine);
 	struct routing *routing = calloc(1, sizeof(*routing));
 
 	if (!routing)
 		return NULL;
 	routing->plugin = plugin;
 	/* Registering cannot be undone, so it comes last. */
-	routing->list = engine_list_new(plugin->osm);
+	routing->list = routing_list_new(plugin->osm);
 	routing->tenant = routing->list ? tenant_engine_new(plugin->osm) : NULL;
 	if (routing->tenant)
 		return routing;
 	if (routing->list)
-		engine_list_free(routing->list);
+		routing_list_free(routing->list);
 	free(routing);
 	return NULL;
 }
@@ -51,7 +51,7 @@ static void destroy(void *self)
 {
 	struct routing *routing = self;
 
-	engine_list_free(routing->list);
+	routing_list_free(routing->list);
 	tenant_engine_free(routing->tenant);
 	decisions_unref(routing->followed);
 	json_decref(routing->summary);
@@ -66,7 +66,7 @@ static bool is_tenant(const struct osm_routing_engine *engine)
 static bool tighten(void *self, const struct change *change)
 {
 	struct routing *routing = self;
-	struct decisions *decisions = routing->plugin->decisions;
+	struct decisions *decisions = routing->plugin->engine.decisions;
 	osm_opensm_t *osm = routing->plugin->osm;
 	bool changed = !routing->followed || !routing_same_request(routing->followed, decisions);
 	int error = 0;
@@ -75,8 +75,8 @@ static bool tighten(void *self, const struct change *change)
 	if (changed || change->in_sweep) {
 		CL_PLOCK_EXCL_ACQUIRE(&osm->lock);
 		if (changed)
-			error = engine_list_follow(routing->list, decisions->policy,
-						   routing->tenant);
+			error = routing_list_follow(routing->list, decisions->policy,
+						    routing->tenant);
 		/* The cache would skip the engine, which keeps routes stable by itself. */
 		if (changed || is_tenant(osm->routing_engine_used))
 			osm_ucast_cache_invalidate(&osm->sm.ucast_mgr);
@@ -101,7 +101,7 @@ static void reroute_if_due(struct routing *routing)
 {
 	osm_opensm_t *osm = routing->plugin->osm;
 
-	if (!routing->reroute_due || !plugin_may_write(routing->plugin))
+	if (!routing->reroute_due || !engine_may_write(&routing->plugin->engine))
 		return;
 	routing->reroute_due = false;
 	routing->multicast_is_stale = true;
@@ -162,20 +162,22 @@ static void restate_fallback(struct routing *routing, const char *wanted, const 
 {
 	struct buf fix = { 0 };
 
-	alarms_review(routing->plugin, FALLBACK_ALARM);
+	alarms_review(&routing->plugin->engine, ALARM_ROUTING_FALLBACK);
 	if (wanted) {
 		explain_fallback(routing, wanted, used ? used : "no engine", &fix);
 		if (used)
-			alarm_raise(routing->plugin, FALLBACK_ALARM, wanted, buf_text(&fix),
+			alarm_raise(&routing->plugin->engine, ALARM_ROUTING_FALLBACK, wanted,
+				    buf_text(&fix),
 				    "routing engine %s did not run; OpenSM fell back to %s", wanted,
 				    used);
 		else
-			alarm_raise(routing->plugin, FALLBACK_ALARM, wanted, buf_text(&fix),
+			alarm_raise(&routing->plugin->engine, ALARM_ROUTING_FALLBACK, wanted,
+				    buf_text(&fix),
 				    "routing engine %s did not run, and opensm.conf's no_fallback "
 				    "leaves the fabric without new routes",
 				    wanted);
 	}
-	alarms_settle(routing->plugin, FALLBACK_ALARM);
+	alarms_settle(&routing->plugin->engine, ALARM_ROUTING_FALLBACK);
 	buf_free(&fix);
 }
 
@@ -205,12 +207,12 @@ static void restate_breaches(struct routing *routing, const json_t *breaches, bo
 	const json_t *breach;
 	size_t i;
 
-	alarms_review(routing->plugin, RESERVATION_ALARM);
+	alarms_review(&routing->plugin->engine, ALARM_RESERVATION);
 	json_array_foreach(breaches, i, breach)
-		alarm_raise(routing->plugin, RESERVATION_ALARM,
+		alarm_raise(&routing->plugin->engine, ALARM_RESERVATION,
 			    json_member_text(breach, "tenant", ""), fix, "%s",
 			    json_member_text(breach, "message", ""));
-	alarms_settle(routing->plugin, RESERVATION_ALARM);
+	alarms_settle(&routing->plugin->engine, ALARM_RESERVATION);
 }
 
 /* Takes `summary`. A fabric where no one has said anything about routing gets no record. */
@@ -219,7 +221,7 @@ static void record(struct routing *routing, json_t *summary, bool worth_noting)
 	if (!summary)
 		return;
 	if (routing->summary ? !json_equal(routing->summary, summary) : worth_noting)
-		record_event(routing->plugin->log, "routing", json_deep_copy(summary), NULL);
+		record_event(routing->plugin->engine.log, "routing", json_deep_copy(summary), NULL);
 	json_decref(routing->summary);
 	routing->summary = summary;
 }
@@ -237,7 +239,7 @@ static void report(struct routing *routing, const struct osm_routing_engine *use
 	if (!is_tenant(used)) {
 		json_decref(breaches);
 		breaches = all_reservations_broken(policy);
-		routing->outcome = (struct engine_outcome){ .error = routing->outcome.error };
+		routing->outcome = (struct routing_outcome){ .error = routing->outcome.error };
 		tenant_engine_forget(routing->tenant);
 	}
 	routing->outcome.breaches = NULL;
@@ -256,7 +258,7 @@ static void report(struct routing *routing, const struct osm_routing_engine *use
 	routing->pending = false;
 	routing->runs++;
 	/* A failure raises its own alarm, and the records stay queued. */
-	persist(routing->plugin, NULL);
+	persist(&routing->plugin->engine, NULL);
 }
 
 static void rebuild_multicast(osm_opensm_t *osm)
@@ -310,7 +312,7 @@ static void status(void *self, json_t *reply)
 				 json_deep_copy(routing->summary) :
 				 json_pack("{s:n, s:[], s:n, s:b, s:[]}", "engine", "wanted",
 					   "chosen_by", "fallback", false, "breaches");
-	const struct engine_outcome *outcome = &routing->outcome;
+	const struct routing_outcome *outcome = &routing->outcome;
 
 	member = json_with(member, "pending", json_boolean(routing->pending));
 	member = json_with(member, "runs", json_integer((json_int_t)routing->runs));

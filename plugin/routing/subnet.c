@@ -2,10 +2,11 @@
 /* Reads cabling and LIDs from OpenSM's subnet, and writes multicast trees into it. */
 #include "plugin/routing/subnet.h"
 
-#include <opensm/osm_mcast_mgr.h>
 #include <stdlib.h>
 
 #include "plugin/subnet/subnet.h"
+
+#include <opensm/osm_mcast_mgr.h>
 
 /* A port gets no more LIDs than OpenSM gave it, whatever it says of itself. */
 static void read_address(osm_opensm_t *osm, osm_physp_t *physp, struct fabric_port *port)

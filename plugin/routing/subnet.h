@@ -3,6 +3,7 @@
 #ifndef IBTENANT_PLUGIN_ROUTING_SUBNET_H
 #define IBTENANT_PLUGIN_ROUTING_SUBNET_H
 
+#include "lib/ib/fabric.h"
 #include "plugin/core/opensm.h"
 #include "policy/routing/graph.h"
 

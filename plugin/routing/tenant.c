@@ -11,6 +11,8 @@
 #include "lib/base/text.h"
 #include "plugin/routing/subnet.h"
 #include "policy/routing/breach.h"
+#include "policy/routing/graph.h"
+#include "policy/routing/paths.h"
 #include "policy/routing/planner.h"
 #include "policy/routing/routing.h"
 
@@ -30,7 +32,7 @@ struct tenant_engine {
 	pthread_mutex_t lock; /* for the rest; nothing else is taken under it */
 	struct decisions *requested;
 	bool tables_are_ours;
-	struct engine_outcome outcome;
+	struct routing_outcome outcome;
 };
 
 static void release_graph(struct routed_fabric *routed)
@@ -122,7 +124,7 @@ static json_t *list_breaches(const struct routed_fabric *routed)
 }
 
 static int route(struct tenant_engine *engine, struct routed_fabric *next, bool tables_are_ours,
-		 struct engine_outcome *outcome)
+		 struct routing_outcome *outcome)
 {
 	osm_subn_t *subnet = &engine->osm->subn;
 	int error = next->decisions ? map_subnet(next, subnet, true) : -ENOMEM;
@@ -144,7 +146,7 @@ static int route(struct tenant_engine *engine, struct routed_fabric *next, bool 
 static int build_tables(void *context)
 {
 	struct tenant_engine *engine = context;
-	struct engine_outcome outcome = { 0 };
+	struct routing_outcome outcome = { 0 };
 	struct routed_fabric next = { 0 };
 	int64_t start = clock_monotonic();
 	bool tables_are_ours;
@@ -242,9 +244,9 @@ void tenant_engine_forget(struct tenant_engine *engine)
 	pthread_mutex_unlock(&engine->lock);
 }
 
-struct engine_outcome tenant_engine_outcome(struct tenant_engine *engine)
+struct routing_outcome tenant_engine_outcome(struct tenant_engine *engine)
 {
-	struct engine_outcome outcome;
+	struct routing_outcome outcome;
 
 	pthread_mutex_lock(&engine->lock);
 	outcome = engine->outcome;

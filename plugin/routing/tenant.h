@@ -22,7 +22,7 @@ void tenant_engine_request(struct tenant_engine *engine, struct decisions *decis
 /* The tables on the switches may be another engine's: the next routing starts from scratch. */
 void tenant_engine_forget(struct tenant_engine *engine);
 
-struct engine_outcome {
+struct routing_outcome {
 	int error; /* 0, -ENOMEM or -ENOTCONN */
 	int64_t time;
 	uint64_t entries_changed;
@@ -30,6 +30,6 @@ struct engine_outcome {
 };
 
 /* Of the last routing. */
-struct engine_outcome tenant_engine_outcome(struct tenant_engine *engine);
+struct routing_outcome tenant_engine_outcome(struct tenant_engine *engine);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "plugin/smp/smp.h"
 #include "plugin/subnet/subnet.h"
 
 /* SwitchInfo's InboundEnforcementCap and OutboundEnforcementCap. */
@@ -151,7 +152,7 @@ static bool prepare_reregistration(osm_opensm_t *osm, uint64_t guid, struct smp_
 	return true;
 }
 
-/* Down a stale route, such a write would give another card this one's LID. */
+/* Down a stale route, such a write would give another HCA this one's LID. */
 static void write_if_still_there(struct plugin *plugin, struct smp *writes, const uint64_t *guids,
 				 size_t count)
 {

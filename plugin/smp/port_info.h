@@ -1,14 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What the plugin reads and changes in PortInfo. Call with the plugin's lock and not OpenSM's. */
+/* What the plugin reads and changes in PortInfo. Call with the engine's lock and not OpenSM's. */
 #ifndef IBTENANT_PLUGIN_SMP_PORT_INFO_H
 #define IBTENANT_PLUGIN_SMP_PORT_INFO_H
 
-#include "plugin/smp/tables.h"
-
-/* Partition enforcement, as PortInfo has it. */
-#define ENFORCE_INBOUND 0x08
-#define ENFORCE_OUTBOUND 0x04
-#define ENFORCE_BOTH (ENFORCE_INBOUND | ENFORCE_OUTBOUND)
+#include "plugin/core/plugin.h"
 
 uint8_t enforcement_advertised_in(const ib_switch_info_t *info);
 

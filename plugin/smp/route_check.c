@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "plugin/smp/smp.h"
+
 #define BATCH 32
 #define TRIES 3
 
@@ -53,7 +55,7 @@ static void ask_the_silent(struct plugin *plugin, struct batch *batch)
 }
 
 /* Returns how many of the links it dealt with. */
-static size_t check_batch(struct plugin *plugin, struct link_tables **links, size_t count)
+static size_t check_batch(struct plugin *plugin, struct link_tables *const *links, size_t count)
 {
 	struct batch batch = { .count = 0 };
 	size_t taken = 0;
@@ -73,12 +75,12 @@ static size_t check_batch(struct plugin *plugin, struct link_tables **links, siz
 
 		links[i]->cut_off = at < batch.count && batch.answers[at] != ITSELF;
 		if (links[i]->cut_off && batch.answers[at] == ANOTHER)
-			plugin_request_sweep(plugin);
+			engine_request_sweep(&plugin->engine);
 	}
 	return taken;
 }
 
-void check_routes(struct plugin *plugin, struct link_tables **links, size_t count)
+void check_routes(struct plugin *plugin, struct link_tables *const *links, size_t count)
 {
 	for (size_t first = 0; first < count;)
 		first += check_batch(plugin, links + first, count - first);

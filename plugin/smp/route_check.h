@@ -6,12 +6,12 @@
 #ifndef IBTENANT_PLUGIN_SMP_ROUTE_CHECK_H
 #define IBTENANT_PLUGIN_SMP_ROUTE_CHECK_H
 
-#include "plugin/smp/tables.h"
+#include "plugin/core/plugin.h"
 
 /*
  * Asks each link's switch for its GUID, once a switch. A link whose switch does not answer as
- * itself becomes `cut_off`, and gets no other packet. Needs the plugin's lock and not OpenSM's.
+ * itself becomes `cut_off`, and gets no other packet. Needs the engine's lock and not OpenSM's.
  */
-void check_routes(struct plugin *plugin, struct link_tables **links, size_t count);
+void check_routes(struct plugin *plugin, struct link_tables *const *links, size_t count);
 
 #endif

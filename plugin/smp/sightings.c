@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#include "plugin/smp/smp.h"
+
 #define MAX_PORTS (UINT8_MAX + 1)
 
 /* Packet 0 goes to the switch itself, and the others through its linked ports. */
@@ -31,13 +33,14 @@ static void plan_probes(osm_opensm_t *osm, osm_node_t *node, struct probes *prob
 	add_probe(probes, smp_target_of(osm, port0), 0);
 	for (unsigned int number = 1; number < osm_node_get_num_physp(node); number++) {
 		const osm_physp_t *physp = osm_node_get_physp_ptr(node, number);
-		struct smp_target beyond = { probes->targets[0].path, osm->subn.opt.m_key };
+		struct smp_target beyond = { probes->targets[0].path,
+					     cl_ntoh64(osm->subn.opt.m_key) };
 
 		if (!physp || osm_physp_get_port_state(physp) <= IB_LINK_DOWN)
 			continue;
 		if (physp->p_remote_physp)
 			beyond.m_key = smp_target_of(osm, physp->p_remote_physp).m_key;
-		if (osm_dr_path_extend(&beyond.path, (uint8_t)number) == 0)
+		if (dr_path_extend(&beyond.path, (uint8_t)number) == 0)
 			add_probe(probes, beyond, (uint8_t)number);
 	}
 }

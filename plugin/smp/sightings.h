@@ -20,7 +20,7 @@ struct sighting {
 
 /*
  * Appends a sighting for each linked port of each switch that OpenSM knows.
- * Needs the plugin's lock and not OpenSM's. `sightings->failed` is set when memory ran out.
+ * Needs the engine's lock and not OpenSM's. `sightings->failed` is set when memory ran out.
  */
 void sightings_collect(struct plugin *plugin, struct buf *sightings);
 

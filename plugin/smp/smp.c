@@ -8,10 +8,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include <opensm/osm_msgdef.h>
-
 #include "lib/base/clock.h"
 #include "plugin/smp/window.h"
+
+#include <opensm/osm_msgdef.h>
 
 /* The kernel sends a lost packet again, but not one that its device was too busy for. */
 #define BUSY_TRIES 5
@@ -137,11 +137,14 @@ struct smp_target smp_target_of(const osm_opensm_t *osm, osm_physp_t *port)
 {
 	osm_physp_t *port0 = port->p_node->sw ? osm_node_get_physp_ptr(port->p_node, 0) : NULL;
 	const osm_physp_t *agent = port0 ? port0 : port;
-
-	return (struct smp_target){
-		.path = agent->dr_path,
-		.m_key = osm->subn.opt.m_key_lookup ? agent->port_info.m_key : osm->subn.opt.m_key,
+	struct smp_target target = {
+		.path.hop_count = agent->dr_path.hop_count,
+		.m_key = cl_ntoh64(osm->subn.opt.m_key_lookup ? agent->port_info.m_key :
+								osm->subn.opt.m_key),
 	};
+
+	memcpy(target.path.path, agent->dr_path.path, sizeof(target.path.path));
+	return target;
 }
 
 uint64_t smp_packets_sent(const struct smp_channel *channel)
@@ -174,8 +177,9 @@ static void send_packet(struct smp_channel *channel, const struct smp *packet, u
 	}
 	smp = osm_madw_get_smp_ptr(request);
 	ib_smp_init_new(smp, packet->method, next_transaction(osm), packet->attribute,
-			cl_hton32(packet->modifier), target->path.hop_count, target->m_key,
-			target->path.path, IB_LID_PERMISSIVE, IB_LID_PERMISSIVE);
+			cl_hton32(packet->modifier), target->path.hop_count,
+			cl_hton64(target->m_key), target->path.path, IB_LID_PERMISSIVE,
+			IB_LID_PERMISSIVE);
 	if (packet->method == IB_MAD_METHOD_SET)
 		memcpy(smp->data, packet->data, sizeof(packet->data));
 	request->mad_addr.dest_lid = IB_LID_PERMISSIVE;

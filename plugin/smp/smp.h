@@ -9,13 +9,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "mad/target.h"
 #include "plugin/core/opensm.h"
-
-/* How to reach a device. A copy, so it stays valid when OpenSM's objects go. */
-struct smp_target {
-	osm_dr_path_t path;
-	ib_net64_t m_key;
-};
 
 struct smp {
 	const struct smp_target *target;
@@ -68,7 +63,7 @@ struct smp_target smp_target_of(const osm_opensm_t *osm, osm_physp_t *port);
 
 /*
  * Sends the packets a few at a time, each device's in order, and waits for them all. Returns how
- * many failed. One caller at a time: hold the plugin's lock, and not OpenSM's. A NULL channel fails
+ * many failed. One caller at a time: hold the engine's lock, and not OpenSM's. A NULL channel fails
  * them all.
  */
 size_t smp_run(struct smp_channel *channel, struct smp *packets, size_t count);

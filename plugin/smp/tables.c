@@ -5,10 +5,9 @@
 #include <errno.h>
 #include <string.h>
 
-#include "lib/base/clock.h"
 #include "plugin/smp/port_info.h"
+#include "plugin/smp/smp.h"
 #include "plugin/subnet/subnet.h"
-#include "policy/layout.h"
 
 #define TRIES 3
 /* A dead device costs whole timeouts. It is left to the next round, so that others need not wait.
@@ -34,7 +33,7 @@ static void take_block(struct table *table, size_t block, const ib_pkey_table_t 
 	for (size_t i = 0; i < entries_in_block(table, block); i++) {
 		uint16_t pkey = cl_ntoh16(entries->pkey_entry[i]);
 
-		table->held[block * PKEY_BLOCK_SIZE + i] = pkey_base(pkey) ? pkey : 0;
+		table->actual[block * PKEY_BLOCK_SIZE + i] = pkey_base(pkey) ? pkey : 0;
 	}
 }
 
@@ -42,7 +41,7 @@ static bool block_differs(const struct table *table, size_t block)
 {
 	size_t first = block * PKEY_BLOCK_SIZE;
 
-	return memcmp(table->held + first, table->wanted + first,
+	return memcmp(table->actual + first, table->wanted + first,
 		      entries_in_block(table, block) * sizeof(uint16_t)) != 0;
 }
 
@@ -52,17 +51,17 @@ static int table_load(struct plugin *plugin, struct arena *arena, osm_physp_t *p
 	table->target = smp_target_of(plugin->osm, physp);
 	table->switch_port = physp->p_node->sw ? physp->port_num : 0;
 	table->size = subnet_pkey_capacity(physp);
-	if (!table->held || table->room < table->size) {
-		table->held = arena_array(arena, 2 * (size_t)table->size, sizeof(uint16_t));
+	if (!table->actual || table->room < table->size) {
+		table->actual = arena_array(arena, 2 * (size_t)table->size, sizeof(uint16_t));
 		table->room = table->size;
 	}
-	if (!table->held)
+	if (!table->actual)
 		return -ENOMEM;
-	memset(table->held, 0, table->size * sizeof(uint16_t));
-	table->wanted = table->held + table->size;
+	memset(table->actual, 0, table->size * sizeof(uint16_t));
+	table->wanted = table->actual + table->size;
 
 	/* Discovery reads the tables of the ports that it marks. */
-	table->fresh = plugin->phase == PHASE_CONFIGURING && physp->need_update &&
+	table->fresh = plugin->engine.phase == PHASE_CONFIGURING && physp->need_update &&
 		       !physp->pkeys.rcv_blocks_cnt;
 	for (size_t block = 0; block < block_count(table); block++) {
 		const ib_pkey_table_t *cached = osm_pkey_tbl_block_get(&physp->pkeys, block);
@@ -72,16 +71,16 @@ static int table_load(struct plugin *plugin, struct arena *arena, osm_physp_t *p
 		else
 			table->fresh = false;
 	}
-	memcpy(table->wanted, table->held, table->size * sizeof(uint16_t));
+	memcpy(table->wanted, table->actual, table->size * sizeof(uint16_t));
 	return 0;
 }
 
-/* The card is reached through its switch port, so that making sure of the switch covers both. */
+/* The HCA is reached through its switch port, so that making sure of the switch covers both. */
 static void route_through_switch(osm_opensm_t *osm, osm_physp_t *endport, struct link_tables *link)
 {
 	osm_physp_t *edge = subnet_edge_port(endport);
 	osm_physp_t *on_switch = endport->p_node->sw ? endport : edge;
-	osm_dr_path_t path;
+	struct dr_path path;
 
 	if (!on_switch)
 		return;
@@ -89,7 +88,7 @@ static void route_through_switch(osm_opensm_t *osm, osm_physp_t *endport, struct
 	link->to_switch = smp_target_of(osm, on_switch);
 	path = link->to_switch.path;
 	if (edge && endport->port_guid != osm->subn.sm_port_guid &&
-	    osm_dr_path_extend(&path, edge->port_num) == 0)
+	    dr_path_extend(&path, edge->port_num) == 0)
 		link->own.target.path = path;
 }
 
@@ -100,8 +99,8 @@ int link_load(struct plugin *plugin, struct arena *arena, uint64_t guid, struct 
 
 	*link = (struct link_tables){
 		.guid = guid,
-		.own = { .held = link->own.held, .room = link->own.room },
-		.edge = { .held = link->edge.held, .room = link->edge.room },
+		.own = { .actual = link->own.actual, .room = link->own.room },
+		.edge = { .actual = link->edge.actual, .room = link->edge.room },
 	};
 	if (!port)
 		return -ENOENT;
@@ -114,59 +113,6 @@ int link_load(struct plugin *plugin, struct arena *arena, uint64_t guid, struct 
 	link->enforceable = enforcement_advertised(edge->p_node->sw);
 	link->enforced = edge->port_info.vl_enforce & ENFORCE_BOTH;
 	return table_load(plugin, arena, edge, &link->edge);
-}
-
-void link_want_at_most(struct link_tables *link, struct pkeys allowed)
-{
-	layout_strip(link->own.held, allowed, link->own.wanted, link->own.size);
-	layout_strip(link->edge.held, allowed, link->edge.wanted, link->edge.size);
-}
-
-void link_want_exactly(struct link_tables *link, struct pkeys pkeys)
-{
-	layout_port(link->own.held, pkeys, link->own.wanted, link->own.size);
-	if (link->edge.size)
-		layout_switch_port((struct pkeys){ link->own.wanted, link->own.size },
-				   link->edge.wanted, link->edge.size);
-}
-
-bool table_differs(const struct table *table)
-{
-	return table->size &&
-	       memcmp(table->held, table->wanted, table->size * sizeof(uint16_t)) != 0;
-}
-
-bool link_holds_wanted(const struct link_tables *link)
-{
-	return !link->cut_off && !link->own.silent && !link->edge.silent &&
-	       !table_differs(&link->own) && !table_differs(&link->edge);
-}
-
-const char *link_problem(const struct link_tables *link)
-{
-	if (link->cut_off)
-		return "its switch is not where the last sweep found it";
-	if (link->edge.silent)
-		return "its switch port does not answer";
-	if (link->own.silent)
-		return "the port does not answer";
-	if (table_differs(&link->own))
-		return "the port's table holds other keys";
-	if (table_differs(&link->edge))
-		return "its switch port's table holds other keys";
-	if (link->enforceable & ~link->enforced)
-		return "enforcement is off on its switch port";
-	return NULL;
-}
-
-struct reading link_reading(const struct link_tables *link)
-{
-	return (struct reading){
-		.port_read = !link->cut_off && !link->own.silent,
-		.port = table_held(&link->own),
-		.switch_read = !link->cut_off && link->edge.size && !link->edge.silent,
-		.switch_port = table_held(&link->edge),
-	};
 }
 
 /* Packets, and for each the table that it is about. */

@@ -4,10 +4,12 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "lib/ib/topology.h"
 #include "plugin/guard/node_info.h"
 #include "plugin/smp/port_info.h"
+#include "plugin/smp/smp.h"
 #include "plugin/subnet/subnet.h"
 
 #define MAX_PORTS (UINT8_MAX + 1)
@@ -16,6 +18,15 @@ struct walked_switch {
 	cl_map_item_t item;
 	struct smp_target target;
 	ib_node_info_t info;
+	struct walked_switch *next; /* in the order of finding */
+};
+
+struct walk_progress {
+	cl_qmap_t switches; /* by GUID */
+	struct walked_switch *unvisited;
+	struct walked_switch *last;
+	uint16_t master_lid;
+	bool failed;
 };
 
 /* What a visit to one switch learns. The arrays are by port number, and 0 is the switch itself. */
@@ -44,16 +55,21 @@ static void note_switch(struct walk *walk, const struct smp_target *target,
 {
 	struct walked_switch *sw;
 
-	if (cl_qmap_get(&walk->switches, info->node_guid) != cl_qmap_end(&walk->switches))
+	if (cl_qmap_get(&walk->progress->switches, info->node_guid) !=
+	    cl_qmap_end(&walk->progress->switches))
 		return;
 	sw = arena_alloc(walk->arena, sizeof(*sw));
-	walk->failed |= !sw;
+	walk->progress->failed |= !sw;
 	if (!sw)
 		return;
 	sw->target = *target;
 	sw->info = *info;
-	cl_qmap_insert(&walk->switches, info->node_guid, &sw->item);
-	buf_add(&walk->queue, &sw, sizeof(struct walked_switch *));
+	cl_qmap_insert(&walk->progress->switches, info->node_guid, &sw->item);
+	if (walk->progress->unvisited)
+		walk->progress->last->next = sw;
+	else
+		walk->progress->unvisited = sw;
+	walk->progress->last = sw;
 }
 
 static void ask(struct visit *visit, struct smp packet)
@@ -66,8 +82,8 @@ static const struct smp *run(struct visit *visit)
 {
 	struct smp *packets = BUF_ITEMS(&visit->packets, struct smp);
 
-	visit->walk->failed |= visit->packets.failed;
-	if (visit->walk->failed)
+	visit->walk->progress->failed |= visit->packets.failed;
+	if (visit->walk->progress->failed)
 		return NULL;
 	smp_run(visit->plugin->smp, packets, BUF_COUNT(&visit->packets, struct smp));
 	visit->packets.length = 0;
@@ -99,14 +115,14 @@ static bool leads_on(const struct visit *visit, unsigned int n)
 	return reply->ok && ib_port_info_get_port_state(smp_port_info(reply)) >= IB_LINK_ARMED;
 }
 
-/* Each card's port gets a node of its own, since only its GUID and its cable matter here. */
+/* Each HCA's port gets a node of its own, since only its GUID and its cable matter here. */
 static void add_card(struct visit *visit, unsigned int n, const ib_node_info_t *info)
 {
 	struct fabric_node *card = fabric_add_node(
 		visit->walk->fabric, info->node_type == IB_NODE_TYPE_ROUTER ? NODE_ROUTER : NODE_CA,
 		cl_ntoh64(info->node_guid), 1, "");
 
-	visit->walk->failed |= !card;
+	visit->walk->progress->failed |= !card;
 	if (!card)
 		return;
 	visit->endports[n] = &card->ports[1];
@@ -123,7 +139,7 @@ static void find_neighbours(struct visit *visit)
 
 	for (unsigned int n = 1; n <= visit->node->port_count; n++) {
 		visit->beyond[n] = visit->sw->target;
-		if (leads_on(visit, n) && osm_dr_path_extend(&visit->beyond[n].path, (uint8_t)n))
+		if (leads_on(visit, n) && dr_path_extend(&visit->beyond[n].path, (uint8_t)n))
 			visit->port_infos[n].ok = false;
 		if (leads_on(visit, n))
 			ask(visit, smp_get_node_info(&visit->beyond[n]));
@@ -138,7 +154,8 @@ static void find_neighbours(struct visit *visit)
 			continue;
 		info = smp_node_info(reply);
 		if (!reply++->ok || node_info_fault(&info) ||
-		    walk->fabric->node_count + cl_qmap_count(&walk->switches) >= TOPOLOGY_MAX_NODES)
+		    walk->fabric->node_count + cl_qmap_count(&walk->progress->switches) >=
+			    TOPOLOGY_MAX_NODES)
 			note_unread(walk, visit->node->guid, n);
 		else if (info.node_type == IB_NODE_TYPE_SWITCH)
 			note_switch(walk, &visit->beyond[n], &info);
@@ -177,7 +194,8 @@ static bool take_table(struct walk *walk, const struct smp **next, const struct 
 		keys[i] = ib_pkey_get_base(entry) ? cl_ntoh16(entry) : 0;
 		count = keys[i] ? i + 1 : count;
 	}
-	walk->failed |= count && pkeys_copy(walk->arena, (struct pkeys){ keys, count }, table);
+	walk->progress->failed |=
+		count && pkeys_copy(walk->arena, (struct pkeys){ keys, count }, table);
 	return true;
 }
 
@@ -186,23 +204,23 @@ static const struct smp *take_endport(struct visit *visit, unsigned int n, const
 	struct walk *walk = visit->walk;
 	struct fabric_port *endport = visit->endports[n];
 	const ib_port_info_t *info = smp_port_info(reply);
-	struct walked_port port = { .guid = endport->guid, .reading.port_read = true };
+	struct walked_port port = { .guid = endport->guid };
 	bool whole = reply++->ok;
 
-	whole &= take_table(walk, &reply, endport, &port.reading.port);
-	whole &= take_table(walk, &reply, endport->peer, &port.reading.switch_port);
+	whole &= take_table(walk, &reply, endport, &port.own);
+	whole &= take_table(walk, &reply, endport->peer, &port.edge);
 	if (!whole) {
 		note_unread(walk, visit->node->guid, n);
 		return reply;
 	}
-	port.reading.switch_read = blocks_of(endport->peer);
-	port.unenforced = port.reading.switch_read &&
-			  enforcement_advertised_in(&visit->switch_info) &
-				  ~smp_port_info(&visit->port_infos[n])->vl_enforce;
+	port.has_edge_table = blocks_of(endport->peer);
+	port.unenforced =
+		port.has_edge_table && enforcement_advertised_in(&visit->switch_info) &
+					       ~smp_port_info(&visit->port_infos[n])->vl_enforce;
 	endport->is_sm = info->capability_mask & IB_PORT_CAP_IS_SM;
-	if (endport->is_sm && cl_ntoh16(info->base_lid) == walk->master_lid)
+	if (endport->is_sm && cl_ntoh16(info->base_lid) == walk->progress->master_lid)
 		walk->fabric->sm_guid = endport->guid;
-	buf_add(&walk->ports, &port, sizeof(port));
+	array_add(&walk->ports, port);
 	return reply;
 }
 
@@ -213,7 +231,7 @@ static void read_endports(struct visit *visit)
 	for (unsigned int n = 0; n <= visit->node->port_count; n++) {
 		if (!visit->endports[n])
 			continue;
-		/* To a card, port 0 means the port that the packet came in by. */
+		/* To an HCA, port 0 means the port that the packet came in by. */
 		ask(visit, smp_get(&visit->beyond[n], IB_MAD_ATTR_PORT_INFO, 0));
 		ask_for_table(visit, &visit->beyond[n], visit->endports[n], 0);
 		ask_for_table(visit, &visit->sw->target, visit->endports[n]->peer, n);
@@ -233,11 +251,12 @@ static void visit_switch(struct visit *visit)
 		note_unread(walk, cl_ntoh64(info->node_guid), 0);
 		return;
 	}
-	if (!walk->master_lid)
-		walk->master_lid = cl_ntoh16(smp_port_info(visit->port_infos)->master_sm_base_lid);
+	if (!walk->progress->master_lid)
+		walk->progress->master_lid =
+			cl_ntoh16(smp_port_info(visit->port_infos)->master_sm_base_lid);
 	visit->node = fabric_add_node(walk->fabric, NODE_SWITCH, cl_ntoh64(info->node_guid),
 				      info->num_ports, "");
-	walk->failed |= !visit->node;
+	walk->progress->failed |= !visit->node;
 	if (!visit->node)
 		return;
 	visit->beyond[0] = visit->sw->target;
@@ -254,13 +273,13 @@ static void visit_switch(struct visit *visit)
  */
 static void find_first_switch(struct plugin *plugin, struct walk *walk)
 {
-	struct smp_target target = { .m_key = plugin->osm->subn.opt.m_key };
+	struct smp_target target = { .m_key = cl_ntoh64(plugin->osm->subn.opt.m_key) };
 	struct smp packet = smp_get_node_info(&target);
 	bool found = !smp_run(plugin->smp, &packet, 1);
 	ib_node_info_t info = smp_node_info(&packet);
 
 	if (found && info.node_type != IB_NODE_TYPE_SWITCH) {
-		osm_dr_path_extend(&target.path, ib_node_info_get_local_port_num(&info));
+		dr_path_extend(&target.path, ib_node_info_get_local_port_num(&info));
 		found = !smp_run(plugin->smp, &packet, 1);
 		info = smp_node_info(&packet);
 		found = found && info.node_type == IB_NODE_TYPE_SWITCH && !node_info_fault(&info);
@@ -271,26 +290,29 @@ static void find_first_switch(struct plugin *plugin, struct walk *walk)
 		note_unread(walk, 0, 0);
 }
 
-static void start(struct plugin *plugin, struct walk *walk)
+static bool start(struct plugin *plugin, struct walk *walk)
 {
 	walk->arena = arena_new();
 	walk->fabric = fabric_new();
-	walk->failed = !walk->arena || !walk->fabric;
-	cl_qmap_init(&walk->switches);
-	if (!walk->failed)
-		find_first_switch(plugin, walk);
+	walk->progress = walk->arena ? arena_alloc(walk->arena, sizeof(*walk->progress)) : NULL;
+	if (!walk->fabric || !walk->progress)
+		return false;
+	cl_qmap_init(&walk->progress->switches);
+	find_first_switch(plugin, walk);
+	return true;
 }
 
 static void visit_next(struct plugin *plugin, struct walk *walk)
 {
 	struct visit *visit = calloc(1, sizeof(*visit));
 
-	walk->failed |= !visit;
+	walk->progress->failed |= !visit;
 	if (!visit)
 		return;
 	visit->plugin = plugin;
 	visit->walk = walk;
-	visit->sw = BUF_ITEMS(&walk->queue, struct walked_switch *)[walk->visited++];
+	visit->sw = walk->progress->unvisited;
+	walk->progress->unvisited = visit->sw->next;
 	visit_switch(visit);
 	buf_free(&visit->packets);
 	free(visit);
@@ -300,20 +322,11 @@ int walk_step(struct plugin *plugin, struct walk *walk)
 {
 	if (walk->fabric)
 		visit_next(plugin, walk);
-	else
-		start(plugin, walk);
-	if (walk->failed || walk->queue.failed || walk->ports.failed)
+	else if (!start(plugin, walk))
 		return -ENOMEM;
-	if (walk->visited < BUF_COUNT(&walk->queue, struct walked_switch *))
+	if (walk->progress->failed || walk->ports.failed)
+		return -ENOMEM;
+	if (walk->progress->unvisited)
 		return 1;
 	return fabric_finish(walk->fabric);
-}
-
-void walk_free(struct walk *walk)
-{
-	fabric_unref(walk->fabric);
-	arena_free(walk->arena);
-	buf_free(&walk->ports);
-	buf_free(&walk->queue);
-	*walk = (struct walk){ 0 };
 }

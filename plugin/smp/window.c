@@ -2,19 +2,21 @@
 /* Paces the plugin's management packets. */
 #include "plugin/smp/window.h"
 
+#include <string.h>
+
 /* As OpenSM's default max_wire_smps. It is also the most that one device is ever sent at once. */
 #define WINDOW 4
 #define MAX_EXTRA 8
 
 /* Whether `route` begins with the first `hops` hops of `other`. */
-static bool begins_like(const osm_dr_path_t *route, const osm_dr_path_t *other, uint8_t hops)
+static bool begins_like(const struct dr_path *route, const struct dr_path *other, uint8_t hops)
 {
 	return route->hop_count >= hops && !memcmp(route->path + 1, other->path + 1, hops);
 }
 
 static bool same_device(const struct smp *a, const struct smp *b)
 {
-	const osm_dr_path_t *one = &a->target->path, *other = &b->target->path;
+	const struct dr_path *one = &a->target->path, *other = &b->target->path;
 
 	return one->hop_count == other->hop_count && begins_like(one, other, other->hop_count);
 }
@@ -87,7 +89,7 @@ void window_land(struct smp_window *window, const struct smp *packet, bool answe
 	size_t at = 0;
 
 	for (; at < window->flying && flights[at].packet != packet; at++) {
-		const osm_dr_path_t *route = &flights[at].packet->target->path;
+		const struct dr_path *route = &flights[at].packet->target->path;
 
 		flights[at].overtaken |=
 			answered && route->hop_count &&

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/base/util.h"
 #include "lib/ib/link_speed.h"
 #include "policy/units.h"
 
@@ -63,14 +62,6 @@ osm_port_t *subnet_find_port(osm_opensm_t *osm, uint64_t guid)
 	return port && port->discovery_count && physp_is_present(port->p_physp) ? port : NULL;
 }
 
-void switch_port_name(const struct policy *policy, uint64_t switch_guid, uint8_t number,
-		      struct buf *out)
-{
-	struct fabric_node node = { .guid = switch_guid, .type = NODE_SWITCH };
-
-	cabling_name(policy, &(struct fabric_port){ .node = &node, .number = number }, out);
-}
-
 static uint8_t data_lanes(const osm_opensm_t *osm, const ib_port_info_t *info)
 {
 	static const uint8_t lanes_by_code[] = { 1, 1, 2, 4, 8, 15 };
@@ -102,6 +93,7 @@ static void describe_port(osm_opensm_t *osm, osm_physp_t *physp, struct fabric_p
 	if (agent == info) {
 		port->guid = cl_ntoh64(physp->port_guid);
 		port->lid = cl_ntoh16(info->base_lid);
+		port->master_lid = cl_ntoh16(info->master_sm_base_lid);
 		port->lmc = ib_port_info_get_lmc(info);
 		port->is_sm = info->capability_mask & IB_PORT_CAP_IS_SM;
 	}

@@ -5,7 +5,7 @@
 
 #include "lib/ib/fabric.h"
 #include "plugin/core/opensm.h"
-#include "policy/decide.h"
+#include "policy/policy.h"
 
 /* A device states the size of its own key table. Real ones hold 128 keys at most. */
 #define MAX_TABLE_KEYS 4096
@@ -24,7 +24,7 @@ struct fabric *subnet_fabric(osm_opensm_t *osm);
 
 /* An endport that the last discovery found and that was not withheld, or NULL. */
 osm_port_t *subnet_find_port(osm_opensm_t *osm, uint64_t guid);
-/* The switch port that a card's or router's port is cabled to, or NULL. */
+/* The switch port that an HCA's or router's port is cabled to, or NULL. */
 osm_physp_t *subnet_edge_port(osm_physp_t *endport);
 uint16_t subnet_pkey_capacity(const osm_physp_t *physp);
 
@@ -33,9 +33,5 @@ const void *subnet_port_owner(const struct policy *policy, const osm_port_t *por
 
 /* Whether the link may be carrying traffic. A host can lie about it, so its switch is asked. */
 bool subnet_link_is_active(osm_physp_t *endport);
-
-/* Appends "leaf01/7", or the switch's GUID in place of a name that the inventory lacks. */
-void switch_port_name(const struct policy *policy, uint64_t switch_guid, uint8_t number,
-		      struct buf *out);
 
 #endif

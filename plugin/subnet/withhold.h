@@ -10,7 +10,7 @@
 #include "plugin/core/opensm.h"
 
 void withhold_endport(osm_port_t *port);
-/* Withholds every card whose link is not Active yet. It needs no memory. */
+/* Withholds every HCA whose link is not Active yet. It needs no memory. */
 void withhold_new_links(osm_opensm_t *osm);
 
 /* For a link between switches. Call withhold_unreachable() after the last one. */

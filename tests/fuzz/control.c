@@ -66,7 +66,7 @@ static void handle(void *context, uint64_t ticket, const struct control_peer *pe
 		diags_from_json(&diags, json_object_get(request, "diagnostics"));
 		plan_format(json_object_get(request, "result"), &text);
 	}
-	control_reply(*server, ticket, diags.errors > 0, &diags, result);
+	control_reply(*server, ticket, diags.errors > 0, NULL, &diags, result);
 	diags_free(&diags);
 	buf_free(&text);
 }

@@ -47,9 +47,10 @@ static void handle(void *context, uint64_t ticket, const struct control_peer *pe
 	if (strcmp(command, "hold") == 0)
 		owner->held = ticket;
 	else if (strcmp(command, "large") == 0)
-		control_reply(owner->server, ticket, 0, NULL, json_sprintf("%*s", LARGE_SIZE, ""));
+		control_reply(owner->server, ticket, 0, NULL, NULL,
+			      json_sprintf("%*s", LARGE_SIZE, ""));
 	else
-		control_reply(owner->server, ticket, 1, NULL, json_incref(request));
+		control_reply(owner->server, ticket, 1, NULL, NULL, json_incref(request));
 	owner->peer = *peer;
 }
 
@@ -197,7 +198,7 @@ static void test_idle_clients_lock_nobody_out(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(idle); i++)
 		idle[i] = connect_and_send(i % 2 ? "{\"v\":" : "");
 	assert_reply(&owner, connect_and_send(ECHO), "\"exit\":1");
-	control_reply(owner.server, owner.held, 0, NULL, json_string("at last"));
+	control_reply(owner.server, owner.held, 0, NULL, NULL, json_string("at last"));
 	assert_reply(&owner, waiting, "at last");
 	assert_reply(&owner, idle[0], "\"retry\":true");
 	for (size_t i = 1; i < ARRAY_SIZE(idle); i++)
@@ -233,7 +234,7 @@ static void test_a_vanished_client_frees_its_slot_and_its_ticket(void **state)
 		serve(&owner);
 	fd = connect_and_send("{\"v\":1,");
 	serve(&owner);
-	control_reply(owner.server, owner.held, 0, NULL, json_string("not for you"));
+	control_reply(owner.server, owner.held, 0, NULL, NULL, json_string("not for you"));
 	assert_int_equal(file_write_all(fd, "\"command\":\"echo\"}", 17), 0);
 	shutdown(fd, SHUT_WR);
 	assert_reply(&owner, fd, "\"command\":\"echo\"");
@@ -312,9 +313,9 @@ static void test_the_peer_is_checked_whatever_the_mode(void **state)
 	assert_int_equal(status.st_mode & 0777, 0666);
 	assert_int_equal(exit_code_as_member_of(&owner, 60002), 1);
 	assert_int_equal(owner.peer.uid, 60001);
-	assert_int_equal(owner.peer.rights, 1);
+	assert_int_equal(owner.peer.permissions, 1);
 	assert_int_equal(exit_code_as_member_of(&owner, 60003), 1);
-	assert_int_equal(owner.peer.rights, 2);
+	assert_int_equal(owner.peer.permissions, 2);
 	assert_int_equal(exit_code_as_member_of(&owner, 60004), 2);
 	assert_int_equal(owner.requests, 2);
 	assert_int_equal(owner.turned_away, 1);

@@ -272,7 +272,7 @@ static void echo(void *context, uint64_t ticket, const struct control_peer *peer
 	struct control_server **server = context;
 
 	(void)peer;
-	control_reply(*server, ticket, 0, NULL, json_incref(request));
+	control_reply(*server, ticket, 0, NULL, NULL, json_incref(request));
 }
 
 static void exchange(struct control_server *server, struct buf *reply)

@@ -1,0 +1,59 @@
+# It is compiled without OpenSM's headers in its path.
+noinst_LTLIBRARIES += libengine.la
+libengine_la_SOURCES = \
+	engine/engine.c engine/engine.h \
+	engine/core/alarm.c engine/core/alarm.h \
+	engine/core/backend.h \
+	engine/core/clock.c engine/core/clock.h \
+	engine/core/core.c engine/core/core.h \
+	engine/core/feature.c engine/core/feature.h \
+	engine/core/job.h \
+	engine/core/options.c engine/core/options.h \
+	engine/core/permission.h \
+	engine/core/port.h \
+	engine/core/role.h \
+	engine/generation/files.c engine/generation/files.h \
+	engine/generation/generation.c engine/generation/generation.h \
+	engine/generation/leases.c engine/generation/leases.h \
+	engine/generation/source.c engine/generation/source.h \
+	engine/ports/absent.c engine/ports/absent.h \
+	engine/ports/changing.c engine/ports/changing.h \
+	engine/ports/health.c engine/ports/health.h \
+	engine/ports/holds.c engine/ports/holds.h \
+	engine/ports/lapse.c engine/ports/lapse.h \
+	engine/ports/lingering.c engine/ports/lingering.h \
+	engine/ports/link.c engine/ports/link.h \
+	engine/ports/ports.c engine/ports/ports.h \
+	engine/ports/track.c engine/ports/track.h \
+	engine/request/carry_out.c engine/request/carry_out.h \
+	engine/request/change.c engine/request/change.h \
+	engine/request/edit.c engine/request/edit.h \
+	engine/request/error.c engine/request/error.h \
+	engine/request/inbox.c engine/request/inbox.h \
+	engine/request/posture.c engine/request/posture.h \
+	engine/request/query.c engine/request/query.h \
+	engine/request/refusals.c engine/request/refusals.h \
+	engine/request/request.c engine/request/request.h \
+	engine/request/table.c engine/request/table.h \
+	engine/request/timers.c engine/request/timers.h \
+	engine/request/waive.c engine/request/waive.h \
+	engine/round/drift.c engine/round/drift.h \
+	engine/round/gate.c engine/round/gate.h \
+	engine/round/jobs.c engine/round/jobs.h \
+	engine/round/round.c engine/round/round.h \
+	engine/service/metrics.c engine/service/metrics.h \
+	engine/service/service.c engine/service/service.h \
+	engine/service/socket.c engine/service/socket.h \
+	engine/store/folder_store.c engine/store/folder_store.h \
+	engine/store/modes.c engine/store/modes.h \
+	engine/store/persist.c engine/store/persist.h \
+	engine/store/safety_net.c engine/store/safety_net.h \
+	engine/store/state_folder.c engine/store/state_folder.h \
+	engine/store/store.h \
+	engine/sweep/sweep.c engine/sweep/sweep.h \
+	engine/trust/doubt.c engine/trust/doubt.h \
+	engine/trust/managers.c engine/trust/managers.h \
+	engine/trust/mastership.c engine/trust/mastership.h \
+	engine/trust/standby.c engine/trust/standby.h \
+	engine/watch/traffic.c engine/watch/traffic.h \
+	engine/watch/violations.c engine/watch/violations.h

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* OpenSM's sweeper, and its place among the subnet managers. These are operations of the back end.
+ */
+#ifndef IBTENANT_PLUGIN_MANAGER_H
+#define IBTENANT_PLUGIN_MANAGER_H
+
+#include "engine/core/core.h"
+
+void manager_request_sweep(struct engine *engine);
+bool manager_sweep_has_ended(struct engine *engine);
+enum sm_state manager_state(struct engine *engine);
+bool manager_is_yielding(struct engine *engine);
+bool manager_read_own_lids(struct engine *engine, struct own_lids *lids);
+bool manager_claims_mastership(struct engine *engine, uint64_t guid);
+
+#endif
