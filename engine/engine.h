@@ -33,8 +33,7 @@ void engine_close(struct engine *engine);
 /* `body` is borrowed. The reply goes to engine->clients, now or later. */
 void engine_submit(struct engine *engine, uint64_t ticket, const struct control_peer *principal,
 		   json_t *body);
-/* Does one step of each kind of work. Call it at once again if it returns true, else within a tick.
- */
+/* Does a step of each kind of work. Call again at once if it returns true, else within a tick. */
 bool engine_work(struct engine *engine);
 /* The back end's pending program() has ended. */
 void engine_programmed(struct engine *engine, enum program_result result);

@@ -100,8 +100,7 @@ struct backend {
 	/* Without what has left or was withheld. The caller owns it. NULL when out of memory. */
 	struct fabric *(*fabric)(struct engine *engine);
 	enum link_state (*link_state)(struct engine *engine, uint64_t guid);
-	/* Whether an edge port may be Active with no known HCA on it, as when its switch is lost.
-	 */
+	/* Whether an edge port may be Active with no known HCA, as on a switch that is lost. */
 	bool (*edge_is_orphaned)(struct engine *engine, uint64_t switch_guid, uint8_t number);
 	/* The GUID of the port with this LID, or 0. */
 	uint64_t (*port_with_lid)(struct engine *engine, uint16_t lid);
@@ -134,8 +133,7 @@ struct backend {
 	bool (*withhold)(struct engine *engine, uint64_t guid);
 	/* The same for every link that is not Active yet, with no use of memory. Optional too. */
 	void (*withhold_new_links)(struct engine *engine);
-	/* For a standby: one step. Returns 1 while there is more to do, 0 at the end, or -ENOMEM.
-	 */
+	/* For a standby: one step. 1 while there is more to do, 0 at the end, or -ENOMEM. */
 	int (*walk)(struct engine *engine, struct walk *walk);
 	uint64_t (*packets_sent)(const struct engine *engine);
 };

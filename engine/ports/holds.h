@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The ports that do not follow the policy: those in doubt (doubt.h), and those that a timer would
- * have passed to another owner. Each has its `kept` keys instead.
+ * The ports that do not follow the policy: those in doubt (engine/trust/doubt.h), and those that
+ * a timer would have passed to another owner. Each has its `kept` keys instead.
  */
 #ifndef IBTENANT_ENGINE_PORTS_HOLDS_H
 #define IBTENANT_ENGINE_PORTS_HOLDS_H
@@ -31,8 +31,7 @@ void holds_follow_change(struct engine *engine);
 void holds_revoke(struct engine *engine);
 void holds_release(struct engine *engine, enum hold_kind kind);
 
-/* A port that links up shows nothing of its owner, so it keeps nothing, and doubt becomes a hold.
- */
+/* A port that links up shows nothing of its owner. So it keeps no key, and is held from now. */
 void holds_settle_down_links(struct engine *engine);
 
 /* For `plan` and `apply`: a plan lists the held ports, but absent ones have no keys to compare. */

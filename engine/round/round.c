@@ -104,8 +104,7 @@ static void decide_jobs(struct round *round)
 	jobs_collect(round);
 	if (!round->change.in_sweep)
 		engine->backend->check_routes(engine, round->links, round->count);
-	/* Writes start from the tables as last read, which another master's writes have outdated.
-	 */
+	/* Writes start from the last reading, which another master may have outdated. */
 	if (mastership_is_contested(engine))
 		engine->backend->read_links(engine, round->links, round->count);
 	jobs_take_decisions(round);
@@ -141,8 +140,7 @@ static void revoke_keys(struct round *round)
 		changing_note(round->engine, round->jobs, round->count);
 }
 
-/* Only its switch stops a stuck port, and the search for drift leaves out those that are retried.
- */
+/* Only its switch stops a stuck port, and the search for drift skips the ports being retried. */
 static void enforce_unconfirmed(struct round *round)
 {
 	struct engine *engine = round->engine;

@@ -24,8 +24,7 @@ void service_stop(struct service *service);
 void service_lock(struct service *service);
 /* Also wakes the worker if no sweep is running, as changes may have been waiting for that. */
 void service_unlock(struct service *service);
-/* Between two sweeps: gives up the lock until the changes now waiting have run, or for two seconds.
- */
+/* Between sweeps: gives up the lock until the waiting changes have run, or for two seconds. */
 void service_let_changes_run(struct service *service);
 
 #endif

@@ -7,8 +7,7 @@
 
 struct socket_keeper;
 
-/* Sets engine->store_taken. 0, or -errno if the engine cannot start. Close the keeper either way.
- */
+/* Sets engine->store_taken. Returns 0 or -errno. Close the keeper either way. */
 int socket_open(struct engine *engine, control_handler *handler, void *context,
 		struct socket_keeper **made);
 /* Accepts NULL. */

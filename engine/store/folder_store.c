@@ -130,7 +130,7 @@ static int open_store(struct store *store, struct log **log)
 	self->task = FOLDER_OPEN;
 	if (folder_store_await(self->engine, self->state_thread))
 		return -ETIME;
-	/* An OpenSM that could record nothing would win an election and then grant nothing. */
+	/* A manager that could record nothing would win an election and then grant nothing. */
 	if (self->folder.lock == -EBUSY)
 		engine_log(self->engine,
 			   "another OpenSM is using the state folder %s: run one OpenSM for each "

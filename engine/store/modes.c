@@ -63,8 +63,7 @@ int state_folder_lock(const struct options *options)
 		return error ? error : -errno;
 	/* A command that edits the folder locks it too, but only for a moment. */
 	for (int try = 0; try < LOCK_TRIES; try++) {
-		/* Where the file system has no locks, the control socket still shows a second user.
-		 */
+		/* Without file locks, the control socket still shows a second user. */
 		if (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
 			return fd;
 		usleep(LOCK_PAUSE_US);

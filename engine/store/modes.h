@@ -7,7 +7,7 @@
 
 /* Makes the folder if it is missing. */
 int state_folder_make(const struct options *options);
-/* The same, and returns a descriptor that holds its lock. -EBUSY if another OpenSM has that. */
+/* The same, and returns a descriptor that holds its lock. -EBUSY if another manager has that. */
 int state_folder_lock(const struct options *options);
 /* Closes the policy, the audit log and the safety net to all but their owner. */
 int state_folder_protect(const struct options *options);

@@ -157,8 +157,7 @@ static enum hold_kind after_lapse(const void *context, const struct decision *de
 	if (is_beyond_doubt(engine, decision) ||
 	    (is_former_master(engine, decision) && !decision->seen))
 		return HOLD_NONE;
-	/* If this very sweep found the lapse, the ports that we have watched all along are sound.
-	 */
+	/* If this very sweep found the lapse, we have watched the other ports all along. */
 	if (port && !port->arrived)
 		return before;
 	return before == HOLD_HELD ? HOLD_HELD : HOLD_IN_DOUBT;
