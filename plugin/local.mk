@@ -2,10 +2,14 @@ lib_LTLIBRARIES = libosmtenant.la
 libosmtenant_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENSM_CPPFLAGS)
 # nodelete: a thread that waits for a disk may return after OpenSM has unloaded the plugin.
 libosmtenant_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -Wl,-z,nodelete
-libosmtenant_la_LIBADD = $(RECORD_LAYERS)
+libosmtenant_la_LIBADD = $(ENGINE_LAYERS)
 libosmtenant_la_SOURCES = \
+	plugin/backend.c plugin/backend.h \
 	plugin/hangup.c plugin/hangup.h \
+	plugin/manager.c plugin/manager.h \
+	plugin/observe.c plugin/observe.h \
 	plugin/plugin.c \
+	plugin/core/features.h \
 	plugin/core/memfile.c plugin/core/memfile.h \
 	plugin/core/opensm.h \
 	plugin/core/plugin.h \
@@ -20,6 +24,7 @@ libosmtenant_la_SOURCES = \
 	plugin/partitions/groups.c plugin/partitions/groups.h \
 	plugin/partitions/partitions.c plugin/partitions/partitions.h \
 	plugin/posture/checks.c plugin/posture/checks.h \
+	plugin/posture/conf.c plugin/posture/conf.h \
 	plugin/posture/files.c plugin/posture/files.h \
 	plugin/posture/speeds.c \
 	plugin/qos/hooks.c \
