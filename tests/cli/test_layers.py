@@ -39,11 +39,10 @@ def objects():
     """{object file: source}. The Makefile names them, since a build folder keeps stale ones."""
     makefile = (BUILD / "Makefile").read_text().replace("\\\n", " ")
     found = {}
-    for names in re.findall(r"^am_\w+_OBJECTS =(.*)$", makefile, re.M):
+    for names in re.findall(r"^am_(?!tests_)\w+_OBJECTS =(.*)$", makefile, re.M):
         for folder, name, suffix in re.findall(r"(\S+)/([\w-]+)\.(lo|\$\(OBJEXT\))", names):
-            if not folder.startswith("tests"):
-                built = BUILD / folder / (".libs" if suffix == "lo" else "") / f"{name}.o"
-                found[str(built)] = f"{folder}/{name.split('-')[-1]}.c"
+            built = BUILD / folder / (".libs" if suffix == "lo" else "") / f"{name}.o"
+            found[str(built)] = f"{folder}/{name.split('-')[-1]}.c"
     return found
 
 
