@@ -95,6 +95,7 @@ libcli_la_SOURCES = \
 	cli/import/read_options.c \
 	cli/import/read_partitions.c \
 	cli/import/read_qos.c \
+	cli/import/read_ufm.c cli/import/read_ufm.h \
 	cli/import/recognise.c \
 	cli/import/rule.c cli/import/rule.h \
 	cli/import/shape.c \
@@ -120,7 +121,6 @@ libcli_la_SOURCES = \
 	cli/show/ports.c \
 	cli/show/show.c cli/show/show.h \
 	cli/ufm/baseline.c \
-	cli/ufm/read.c cli/ufm/read.h \
 	cli/ufm/render.c cli/ufm/render.h \
 	cli/verify/compare.c \
 	cli/verify/format.c \

@@ -7,7 +7,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
-#include "policy/compile/syntax.h"
+#include "policy/syntax/syntax.h"
 #include "policy/index.h"
 #include "policy/port_name.h"
 

@@ -1,50 +1,39 @@
 noinst_LTLIBRARIES += libpolicy.la
 libpolicy_la_SOURCES = \
-	policy/bundle.c policy/bundle.h \
+	policy/bundle.h \
 	policy/decide.h \
 	policy/evaluate.c policy/evaluate.h \
-	policy/explain.c policy/explain.h \
-	policy/explain_reach.c \
-	policy/folder.c \
+	policy/explain.h \
 	policy/index.c policy/index.h \
 	policy/layout.c policy/layout.h \
 	policy/lease.c policy/lease.h \
 	policy/limits.h \
 	policy/multicast.h \
-	policy/plan.c policy/plan.h \
-	policy/plan_assertions.c policy/plan_assertions.h \
-	policy/plan_reach.c policy/plan_reach.h \
-	policy/plan_text.c \
+	policy/plan.h \
 	policy/policy.c policy/policy.h \
 	policy/port_name.h \
 	policy/port_notes.c policy/port_notes.h \
-	policy/render.c policy/render.h \
-	policy/render_lease.c \
+	policy/render.h \
 	policy/source.h \
 	policy/store.c policy/store.h \
 	policy/takeover.c policy/takeover.h \
 	policy/tenancy.c policy/tenancy.h \
 	policy/units.c policy/units.h \
 	policy/view.c policy/view.h \
+	policy/bundle/bundle.c \
+	policy/bundle/folder.c \
 	policy/compile/checks.c \
 	policy/compile/classes.c \
 	policy/compile/compile.c \
 	policy/compile/compiler.h \
-	policy/compile/grammar.c \
 	policy/compile/groups.c \
 	policy/compile/inventory.c \
-	policy/compile/lost.c \
 	policy/compile/members.c \
-	policy/compile/parse.c \
 	policy/compile/partitions.c \
 	policy/compile/rules.c \
-	policy/compile/scan.c \
 	policy/compile/select.c \
 	policy/compile/shares.c \
-	policy/compile/syntax.h \
-	policy/compile/token.c policy/compile/token.h \
 	policy/compile/unknown.c \
-	policy/compile/values.c \
 	policy/decide/advice.c \
 	policy/decide/assertions.c \
 	policy/decide/decide.c \
@@ -52,6 +41,12 @@ libpolicy_la_SOURCES = \
 	policy/decide/isolation.c \
 	policy/decide/stale.c \
 	policy/decide/tables.c \
+	policy/explain/port.c \
+	policy/explain/reach.c \
+	policy/plan/assertions.c policy/plan/assertions.h \
+	policy/plan/plan.c \
+	policy/plan/reach.c policy/plan/reach.h \
+	policy/plan/text.c \
 	policy/qos/check.c \
 	policy/qos/env.c policy/qos/env.h \
 	policy/qos/lanes.c policy/qos/lanes.h \
@@ -61,6 +56,9 @@ libpolicy_la_SOURCES = \
 	policy/qos/render.c \
 	policy/qos/running.c policy/qos/running.h \
 	policy/qos/shortage.c \
+	policy/render/lease.c \
+	policy/render/partitions.c \
+	policy/routing/analysis.c policy/routing/analysis.h \
 	policy/routing/breach.c policy/routing/breach.h \
 	policy/routing/check.c \
 	policy/routing/choice.c \
@@ -73,6 +71,12 @@ libpolicy_la_SOURCES = \
 	policy/routing/paths.c policy/routing/paths.h \
 	policy/routing/planner.c policy/routing/planner.h \
 	policy/routing/routing.h \
-	policy/routing/survey.c policy/routing/survey.h \
 	policy/routing/trace.c \
-	policy/routing/trunk.c policy/routing/trunk.h
+	policy/routing/trunk.c policy/routing/trunk.h \
+	policy/syntax/grammar.c \
+	policy/syntax/lost.c \
+	policy/syntax/parse.c \
+	policy/syntax/scan.c \
+	policy/syntax/syntax.h \
+	policy/syntax/token.c policy/syntax/token.h \
+	policy/syntax/values.c

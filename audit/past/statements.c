@@ -8,7 +8,7 @@
 
 #include "audit/past/loader.h"
 #include "lib/base/hostlist.h"
-#include "policy/compile/syntax.h"
+#include "policy/syntax/syntax.h"
 #include "policy/port_name.h"
 #include "policy/source.h"
 

@@ -8,7 +8,7 @@
 
 #include "audit/past/loader.h"
 #include "lib/base/text.h"
-#include "policy/compile/syntax.h"
+#include "policy/syntax/syntax.h"
 #include "policy/source.h"
 
 struct name_entry {

@@ -7,7 +7,7 @@
 
 #include "cli/enroll/enroll.h"
 #include "cli/import/draft.h"
-#include "cli/ufm/read.h"
+#include "cli/import/read_ufm.h"
 #include "policy/routing/routing.h"
 
 static bool is_text(struct old_text text, struct diags *diags)

@@ -5,7 +5,7 @@
 #define IBTENANT_CLI_ROUTES_ROUTES_H
 
 #include "cli/live.h"
-#include "policy/routing/survey.h"
+#include "policy/routing/analysis.h"
 
 struct routes {
 	struct decisions *decisions;

@@ -12,7 +12,7 @@
 #ifndef IBTENANT_CLI_UFM_RENDER_H
 #define IBTENANT_CLI_UFM_RENDER_H
 
-#include "cli/ufm/read.h"
+#include "cli/import/read_ufm.h"
 #include "policy/decide.h"
 
 #define UFM_REQUESTS_FILE "ufm-requests.json"

@@ -10,7 +10,7 @@
 #include <stdatomic.h>
 
 #include "lib/base/text.h"
-#include "policy/compile/syntax.h"
+#include "policy/syntax/syntax.h"
 #include "policy/index.h"
 #include "policy/policy.h"
 

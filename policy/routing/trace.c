@@ -2,7 +2,7 @@
 /* Follows one route, and looks for a cycle among all routes' turns. */
 #include <errno.h>
 
-#include "policy/routing/survey.h"
+#include "policy/routing/analysis.h"
 
 #define MAX_HOPS 64
 

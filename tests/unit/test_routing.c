@@ -10,7 +10,7 @@
 
 #include "policy/routing/breach.h"
 #include "policy/routing/planner.h"
-#include "policy/routing/survey.h"
+#include "policy/routing/analysis.h"
 #include "tests/unit/route_trees.h"
 
 struct routed {

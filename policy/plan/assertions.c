@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Compares the assertions of two policies, by their words and by the ports that they cover. */
-#include "policy/plan_assertions.h"
+#include "policy/plan/assertions.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "policy/compile/syntax.h"
+#include "policy/syntax/syntax.h"
 #include "policy/source.h"
 
 static const struct section *section_of(const struct policy *policy,

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "policy/compile/syntax.h"
+#include "policy/syntax/syntax.h"
 #include "policy/source.h"
 
 struct shared_source {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* What a set of forwarding tables does, whichever engine made them. */
-#ifndef IBTENANT_POLICY_ROUTING_SURVEY_H
-#define IBTENANT_POLICY_ROUTING_SURVEY_H
+#ifndef IBTENANT_POLICY_ROUTING_ANALYSIS_H
+#define IBTENANT_POLICY_ROUTING_ANALYSIS_H
 
 #include "policy/routing/graph.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The tokens of a policy file, with an error for each that libconfuse would silently misread. */
-#include "policy/compile/token.h"
+#include "policy/syntax/token.h"
 
 #include <string.h>
 

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "policy/compile/syntax.h"
-#include "policy/compile/token.h"
+#include "policy/syntax/syntax.h"
+#include "policy/syntax/token.h"
 #include "policy/limits.h"
 
 /* The file, a section and a section in that: the grammar goes no deeper. */

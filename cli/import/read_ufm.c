@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Reads and merges the JSON of UFM's PKey REST API. */
-#include "cli/ufm/read.h"
+#include "cli/import/read_ufm.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -9,7 +9,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/ib/pkey.h"
-#include "policy/compile/syntax.h"
+#include "policy/syntax/syntax.h"
 #include "policy/limits.h"
 #include "policy/units.h"
 

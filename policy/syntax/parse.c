@@ -7,7 +7,7 @@
 
 #include "lib/base/headroom.h"
 #include "lib/base/text.h"
-#include "policy/compile/syntax.h"
+#include "policy/syntax/syntax.h"
 #include "policy/limits.h"
 
 /* Sections nest at most this deep below the file. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The sections of the policy language, and the settings that each takes. */
-#include "policy/compile/syntax.h"
+#include "policy/syntax/syntax.h"
 
 #define F(name) FIELD_BIT(FIELD_##name)
 #define IPOIB_FIELDS (F(IPOIB) | F(MTU) | F(RATE))

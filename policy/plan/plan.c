@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "policy/plan_assertions.h"
-#include "policy/plan_reach.h"
+#include "policy/plan/assertions.h"
+#include "policy/plan/reach.h"
 #include "policy/port_name.h"
 
 #define PLAN_ID_LENGTH 12

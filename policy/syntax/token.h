@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Splits a policy file into tokens for the scan, blanking comments as it goes. */
-#ifndef IBTENANT_POLICY_COMPILE_TOKEN_H
-#define IBTENANT_POLICY_COMPILE_TOKEN_H
+#ifndef IBTENANT_POLICY_SYNTAX_TOKEN_H
+#define IBTENANT_POLICY_SYNTAX_TOKEN_H
 
 #include "lib/base/diag.h"
 

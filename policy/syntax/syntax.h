@@ -4,8 +4,8 @@
  * parse.c has libconfuse read the rest, and values.c gives each value its meaning. Nothing here
  * depends on another file, so a tree is made once and kept with its source.
  */
-#ifndef IBTENANT_POLICY_COMPILE_SYNTAX_H
-#define IBTENANT_POLICY_COMPILE_SYNTAX_H
+#ifndef IBTENANT_POLICY_SYNTAX_SYNTAX_H
+#define IBTENANT_POLICY_SYNTAX_SYNTAX_H
 
 #include "lib/base/arena.h"
 #include "policy/bundle.h"

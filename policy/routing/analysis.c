@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The routes to one LID form a tree, so all of them are counted in one walk over the switches. */
-#include "policy/routing/survey.h"
+#include "policy/routing/analysis.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
  * Reach between parties, key by key. A tenant's ports count as the tenant. Any other port counts as
  * the service or partition whose key it is reached by, or as "management" on the default key.
  */
-#include "policy/plan_reach.h"
+#include "policy/plan/reach.h"
 
 #include <stdlib.h>
 #include <string.h>

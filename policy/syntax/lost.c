@@ -2,7 +2,7 @@
 /* The names that errors have kept out of a policy, so that one mistake gives one message. */
 #include <strings.h>
 
-#include "policy/compile/syntax.h"
+#include "policy/syntax/syntax.h"
 
 void lost_add(struct lost_names *lost, const char *name, size_t length)
 {

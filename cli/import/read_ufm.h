@@ -3,8 +3,8 @@
  * The JSON of UFM's PKey REST API: its replies for one key or for all, and its request bodies.
  * UFM lists the keys with their members or with their QoS, never with both, so replies are merged.
  */
-#ifndef IBTENANT_CLI_UFM_READ_H
-#define IBTENANT_CLI_UFM_READ_H
+#ifndef IBTENANT_CLI_IMPORT_READ_UFM_H
+#define IBTENANT_CLI_IMPORT_READ_UFM_H
 
 #include "cli/import/old.h"
 
