@@ -15,11 +15,11 @@
 
 void cli_add_diags(struct cli *cli, const struct diags *from, const char *folder)
 {
-	const struct diag *items = BUF_ITEMS(&from->items, struct diag);
+	const struct diag *items = from->list.items;
 	size_t warnings = cli->diags.warnings + from->warnings;
 	size_t errors = cli->diags.errors + from->errors;
 
-	for (size_t i = 0; i < BUF_COUNT(&from->items, struct diag); i++) {
+	for (size_t i = 0; i < from->list.count; i++) {
 		struct place place = { items[i].file, items[i].line };
 		char path[PATH_MAX];
 

@@ -74,6 +74,7 @@ libcli_la_SOURCES = \
 	cli/audit/show.c \
 	cli/audit/verify.c \
 	cli/enroll/command.c \
+	cli/enroll/diff.c \
 	cli/enroll/enroll.c cli/enroll/enroll.h \
 	cli/enroll/names.c \
 	cli/enroll/rewrite.c \

@@ -149,8 +149,8 @@ static void print_diagnostics(const struct diags *diags)
 {
 	struct buf text = { 0 };
 
-	for (size_t i = 0; i < BUF_COUNT(&diags->items, struct diag); i++)
-		add_diagnostic(&text, &BUF_ITEMS(&diags->items, struct diag)[i]);
+	for (size_t i = 0; i < diags->list.count; i++)
+		add_diagnostic(&text, &diags->list.items[i]);
 	fputs(buf_text(&text), stderr);
 	if (diags->out_of_memory || text.failed)
 		fputs("ibtenant: error: out of memory\n", stderr);

@@ -252,12 +252,12 @@ static const struct view_port *find_in_view(const struct view *view, const char 
 }
 
 /* A mistyped GUID, or a node's, must not be answered with "reaches nothing". */
-static bool all_in_view(struct cli *cli, const struct view *view, const struct buf *guids)
+static bool all_in_view(struct cli *cli, const struct view *view, const struct guids *guids)
 {
 	char text[GUID_TEXT_SIZE];
 
-	for (size_t i = 0; i < BUF_COUNT(guids, uint64_t); i++) {
-		uint64_t guid = BUF_ITEMS(guids, uint64_t)[i];
+	for (size_t i = 0; i < guids->count; i++) {
+		uint64_t guid = guids->items[i];
 
 		if (!view_find(view, guid)) {
 			cli_fail(cli,
@@ -270,12 +270,12 @@ static bool all_in_view(struct cli *cli, const struct view *view, const struct b
 }
 
 bool viewpoint_select(struct cli *cli, const struct viewpoint *viewpoint, const char *selector,
-		      struct buf *guids)
+		      struct guids *guids)
 {
 	const struct view_port *port = find_in_view(viewpoint->view, selector);
 
 	if (port)
-		buf_add(guids, &port->guid, sizeof(port->guid));
+		array_add(guids, port->guid);
 	else if (policy_select(viewpoint->view->policy, selector, guids, &cli->diags) != 0)
 		return false;
 	if (guids->failed)

@@ -66,6 +66,6 @@ void viewpoint_format(struct buf *out, const json_t *source);
 
 /* policy_select(), which here also takes a GUID or a switch port ("leaf01/7") in the view. */
 bool viewpoint_select(struct cli *cli, const struct viewpoint *viewpoint, const char *selector,
-		      struct buf *guids);
+		      struct guids *guids);
 
 #endif

@@ -168,9 +168,9 @@ static void format_answer(struct buf *out, const json_t *answer)
 			      "it counts as watched.\n");
 }
 
-static struct port_set port_set_of(const char *name, const struct buf *guids)
+static struct port_set port_set_of(const char *name, const struct guids *guids)
 {
-	return (struct port_set){ name, BUF_ITEMS(guids, uint64_t), BUF_COUNT(guids, uint64_t) };
+	return (struct port_set){ name, guids->items, guids->count };
 }
 
 static int answer_question(struct cli *cli, const struct viewpoint *viewpoint,
@@ -217,8 +217,8 @@ static int run(struct cli *cli, const struct arguments *arguments)
 	char *const *names = arguments->words;
 	int exit_code = EXIT_TROUBLE;
 	struct viewpoint viewpoint;
-	struct buf from = { 0 };
-	struct buf to = { 0 };
+	struct guids from = { 0 };
+	struct guids to = { 0 };
 	bool known;
 
 	if (options.from || options.to)
@@ -232,8 +232,8 @@ static int run(struct cli *cli, const struct arguments *arguments)
 	if (known)
 		exit_code = answer_question(cli, &viewpoint, options, port_set_of(names[0], &from),
 					    port_set_of(names[1], &to));
-	buf_free(&from);
-	buf_free(&to);
+	array_free(&from);
+	array_free(&to);
 	view_free(viewpoint.view);
 	return exit_code;
 }

@@ -12,6 +12,8 @@ libbase_la_SOURCES = \
 	lib/base/hostlist.c lib/base/hostlist.h \
 	lib/base/hostlist_compress.c \
 	lib/base/io_thread.c lib/base/io_thread.h \
+	lib/base/keyed.c lib/base/keyed.h \
+	lib/base/name_index.c lib/base/name_index.h \
 	lib/base/sudo.c lib/base/sudo.h \
 	lib/base/text.c lib/base/text.h \
 	lib/base/text_json.c \
@@ -34,14 +36,17 @@ libib_la_SOURCES = \
 noinst_LTLIBRARIES += liblog.la
 liblog_la_SOURCES = \
 	lib/log/check.c lib/log/check.h \
+	lib/log/check_report.c \
 	lib/log/check_seals.c \
 	lib/log/check_tail.c \
+	lib/log/commit.c \
 	lib/log/files.c lib/log/files.h \
 	lib/log/lend.c \
 	lib/log/line.c lib/log/line.h \
 	lib/log/log.c lib/log/log.h \
 	lib/log/mark.c lib/log/mark.h \
 	lib/log/mount.c lib/log/mount.h \
+	lib/log/names.c lib/log/names.h \
 	lib/log/reader.c lib/log/reader.h \
 	lib/log/recover.c \
 	lib/log/seal.c lib/log/seal.h \

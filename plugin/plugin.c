@@ -9,21 +9,21 @@
 
 #include <opensm/osm_version.h>
 
-#include "lib/base/text.h"
-#include "engine/ports/absent.h"
-#include "engine/store/folder_store.h"
-#include "engine/round/drift.h"
 #include "engine/core/features.h"
 #include "engine/generation/files.h"
 #include "engine/generation/generation.h"
+#include "engine/ports/absent.h"
 #include "engine/ports/health.h"
 #include "engine/request/inbox.h"
-#include "engine/trust/mastership.h"
-#include "plugin/partitions/file.h"
-#include "engine/store/persist.h"
+#include "engine/round/drift.h"
 #include "engine/round/round.h"
-#include "engine/sweep.h"
 #include "engine/service/service.h"
+#include "engine/store/folder_store.h"
+#include "engine/store/persist.h"
+#include "engine/sweep.h"
+#include "engine/trust/mastership.h"
+#include "lib/base/text.h"
+#include "plugin/partitions/file.h"
 
 /* osm_log() formats into a buffer of 4,096 bytes, and does not check that it fits. */
 #define MAX_LOG_MESSAGE 3000
@@ -71,8 +71,8 @@ static void record_start_of(struct plugin *plugin)
 
 static void report_bad_options(struct plugin *plugin, const struct diags *diags)
 {
-	for (size_t i = 0; i < BUF_COUNT(&diags->items, struct diag); i++) {
-		const char *message = BUF_ITEMS(&diags->items, struct diag)[i].message;
+	for (size_t i = 0; i < diags->list.count; i++) {
+		const char *message = diags->list.items[i].message;
 
 		alarm_raise(plugin, "options", message,
 			    "correct event_plugin_options in opensm.conf and restart OpenSM; until "

@@ -16,8 +16,7 @@ static void check_service(const struct decisions *decisions, const char *engines
 
 static bool has_error_like(const struct diags *diags, const struct diag *error)
 {
-	for (size_t i = 0; i < BUF_COUNT(&diags->items, struct diag); i++) {
-		const struct diag *other = &BUF_ITEMS(&diags->items, struct diag)[i];
+	array_for_each(other, &diags->list) {
 		bool same_line = error->file && other->file && error->line == other->line &&
 				 strcmp(error->file, other->file) == 0;
 
@@ -41,9 +40,7 @@ static void excuse_standing_errors(struct diags *found, struct fabric *fabric,
 
 	if (in_force)
 		check_service(in_force, options->configured_engines, &standing);
-	for (size_t i = 0; i < BUF_COUNT(&found->items, struct diag); i++) {
-		struct diag *diag = &BUF_ITEMS(&found->items, struct diag)[i];
-
+	array_for_each(diag, &found->list) {
 		if (diag->severity != SEVERITY_ERROR || !has_error_like(&standing, diag))
 			continue;
 		diag->severity = SEVERITY_WARNING;

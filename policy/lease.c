@@ -6,10 +6,10 @@
 #include <string.h>
 
 #include "lib/base/clock.h"
+#include "lib/base/keyed.h"
 #include "lib/base/text.h"
-#include "policy/syntax/syntax.h"
-#include "policy/index.h"
 #include "policy/port_name.h"
+#include "policy/syntax/syntax.h"
 
 #define LEASE_PREFIX "@lease-"
 /* Of the text in one list item: a scheduler's host list may be longer than a token. */
@@ -203,7 +203,7 @@ struct bundle *lease_remove(const struct policy *policy, const struct partition 
 
 static json_t *hosts_to_json(const struct partition *tenant)
 {
-	struct buf hosts = { 0 };
+	struct keyed_list hosts = { 0 };
 	json_t *names;
 
 	/* Hosts lie in one array, by name. */
@@ -211,16 +211,16 @@ static json_t *hosts_to_json(const struct partition *tenant)
 		const struct host *host = tenant->members[i].port->host;
 
 		if (host)
-			keyed_add(&hosts, (struct keyed){ (uintptr_t)host, .item = host->name });
+			array_add(&hosts, (struct keyed){ (uintptr_t)host, .item = host->name });
 	}
 	names = keyed_sort(&hosts) ? json_array() : NULL;
-	for (size_t i = 0; i < BUF_COUNT(&hosts, struct keyed); i++) {
-		const struct keyed *host = &BUF_ITEMS(&hosts, struct keyed)[i];
+	for (size_t i = 0; i < hosts.count; i++) {
+		const struct keyed *host = &hosts.items[i];
 
 		if (!i || host[-1].key != host->key)
 			names = json_append(names, json_text(host->item));
 	}
-	buf_free(&hosts);
+	array_free(&hosts);
 	return names;
 }
 

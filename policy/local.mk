@@ -1,10 +1,10 @@
 noinst_LTLIBRARIES += libpolicy.la
 libpolicy_la_SOURCES = \
 	policy/bundle.h \
+	policy/compiled.h \
 	policy/decide.h \
 	policy/evaluate.c policy/evaluate.h \
 	policy/explain.h \
-	policy/index.c policy/index.h \
 	policy/layout.c policy/layout.h \
 	policy/lease.c policy/lease.h \
 	policy/limits.h \
@@ -25,7 +25,7 @@ libpolicy_la_SOURCES = \
 	policy/compile/checks.c \
 	policy/compile/classes.c \
 	policy/compile/compile.c \
-	policy/compile/compiler.h \
+	policy/compile/compiler.c policy/compile/compiler.h \
 	policy/compile/groups.c \
 	policy/compile/inventory.c \
 	policy/compile/members.c \
@@ -38,6 +38,7 @@ libpolicy_la_SOURCES = \
 	policy/decide/assertions.c \
 	policy/decide/decide.c \
 	policy/decide/decider.h \
+	policy/decide/decisions.c \
 	policy/decide/isolation.c \
 	policy/decide/stale.c \
 	policy/decide/tables.c \

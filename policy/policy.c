@@ -4,13 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "policy/compile/compiler.h"
+#include "lib/base/text.h"
+#include "policy/compiled.h"
 #include "policy/port_name.h"
-
-static const struct compiled_policy *compiled(const struct policy *policy)
-{
-	return (const struct compiled_policy *)policy;
-}
 
 struct policy *policy_ref(struct policy *policy)
 {
@@ -26,18 +22,18 @@ void policy_unref(struct policy *policy)
 	if (!whole || atomic_fetch_sub(&whole->references, 1) != 1)
 		return;
 	bundle_unref(policy->bundle);
-	buf_free(&whole->pins);
+	array_free(&whole->pins);
 	arena_free(whole->arena);
 }
 
 const struct host *policy_find_host(const struct policy *policy, const char *name)
 {
-	return name_index_find(&compiled(policy)->hosts, name, strlen(name));
+	return name_index_find(&compiled_of(policy)->hosts, name, strlen(name));
 }
 
 const struct partition *policy_find_partition(const struct policy *policy, const char *name)
 {
-	return name_index_find(&compiled(policy)->partitions, name, strlen(name));
+	return name_index_find(&compiled_of(policy)->partitions, name, strlen(name));
 }
 
 static int compare_port(const void *guid, const void *port)
@@ -83,14 +79,14 @@ const struct inventory_port *policy_port_at(const struct policy *policy, uint64_
 					    uint8_t port_number)
 {
 	const struct inventory_switch *at = policy_find_switch(policy, switch_guid);
-	const struct buf *pins = &compiled(policy)->pins;
+
 	const struct keyed *pin;
 	uint64_t key;
 
-	if (!at || !pins->length)
+	if (!at)
 		return NULL;
 	key = pin_key(policy, at, port_number);
-	pin = bsearch(&key, pins->data, BUF_COUNT(pins, struct keyed), sizeof(*pin), compare_pin);
+	pin = array_find(&compiled_of(policy)->pins, &key, compare_pin);
 	return pin ? pin->item : NULL;
 }
 

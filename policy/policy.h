@@ -209,6 +209,16 @@ struct policy *policy_compile(struct bundle *bundle, struct diags *diags);
 /* The policy in force when there never was a good one: the default partition and nothing else. */
 struct policy *policy_closed(void);
 
+/* The generated file of a bundle that remembers the SLs. */
+#define SERVICE_LEVELS_SOURCE "@service-levels"
+
+/*
+ * `bundle`, or a copy that remembers these classes' SLs. When it is compiled, a class with SL 0
+ * gets a free one. NULL when out of memory.
+ */
+struct bundle *qos_remember_levels(struct bundle *bundle, const struct qos_class *classes,
+				   size_t count);
+
 /* Both accept NULL. */
 struct policy *policy_ref(struct policy *policy);
 void policy_unref(struct policy *policy);
@@ -230,14 +240,14 @@ const struct inventory_port *policy_port_at(const struct policy *policy, uint64_
 					    uint8_t port_number);
 
 /*
- * Appends to `guids` (of uint64_t, sorted, each once) the ports that `selector` names: a host,
+ * Appends to `guids` (sorted, each once) the ports that `selector` names: a host,
  * host:port, a host list of either, a port GUID, a tenant, a service, or "management".
  * Returns 0, or -1 with an error that suggests a near name.
  */
-int policy_select(const struct policy *policy, const char *selector, struct buf *guids,
+int policy_select(const struct policy *policy, const char *selector, struct guids *guids,
 		  struct diags *diags);
 /* The same for a list that may name only hosts and ports. */
-int policy_select_ports(const struct policy *policy, const char *selector, struct buf *guids,
+int policy_select_ports(const struct policy *policy, const char *selector, struct guids *guids,
 			struct diags *diags);
 
 /* "default", "tenant", "service" or "partition". */
@@ -252,6 +262,8 @@ bool lease_pool_allows(const struct lease_pool *pool, const struct partition *se
 bool asserted_ports_have(const struct asserted_port *side, size_t count, uint64_t guid);
 /* "ALL", "ALL_CAS", "ALL_SWITCHES", "ALL_ROUTERS" or "SELF". */
 const char *keyword_name(enum keyword keyword);
+/* The reverse. KEYWORD_COUNT if the text is none. */
+enum keyword keyword_find(const char *text);
 bool partition_has_keywords(const struct partition *partition);
 
 /* Appends "dgx01:mlx5_0", or the GUID where the inventory has no name for the port. */

@@ -20,6 +20,8 @@ struct bundle_entry {
 	struct file_stamp stamp;
 };
 
+struct bundle_entries ARRAY_OF(struct bundle_entry);
+
 /* Copies the name and the text. NULL when out of memory. */
 const struct source *source_new(const char *name, const char *text, size_t size);
 const struct source *source_ref(const struct source *source);
@@ -27,14 +29,14 @@ const struct source *source_ref(const struct source *source);
 const struct syntax *source_syntax(const struct source *source);
 
 /*
- * Makes a bundle of `entries` (of struct bundle_entry, in any order, each name once). It takes the
- * references and frees the buffer, also when it returns NULL for want of memory.
+ * Makes a bundle of `entries` (in any order, each name once). It takes the
+ * references and frees the array, also when it returns NULL for want of memory.
  */
-struct bundle *bundle_from_entries(struct buf *entries);
-/* Adds an entry, taking the reference. A NULL source marks the buffer as failed. */
-void entries_add(struct buf *entries, struct bundle_entry entry);
-void entries_add_generated(struct buf *entries, const struct bundle *bundle);
-void entries_free(struct buf *entries);
+struct bundle *bundle_from_entries(struct bundle_entries *entries);
+/* Adds an entry, taking the reference. A NULL source marks the array as failed. */
+void entries_add(struct bundle_entries *entries, struct bundle_entry entry);
+void entries_add_generated(struct bundle_entries *entries, const struct bundle *bundle);
+void entries_free(struct bundle_entries *entries);
 
 /* NULL if there is no such name or no bundle. */
 const struct bundle_entry *bundle_find_entry(const struct bundle *bundle, const char *name);

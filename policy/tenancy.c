@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Looks a port up in an earlier policy or in the record of one, and writes and reads that record.
- */
+/* Looks a port up in an earlier policy or its record, and writes and reads that record. */
 #include "policy/tenancy.h"
 
 #include "lib/base/text.h"
@@ -60,18 +59,18 @@ static bool add_members(json_t *ports, const struct partition *partition)
 void tenancy_render(const struct policy *policy, struct buf *out)
 {
 	json_t *ports = json_object(), *record;
-	bool good = ports;
+	bool good = true;
 
-	for (size_t i = 0; good && i < policy->port_count; i++) {
+	for (size_t i = 0; ports && i < policy->port_count; i++) {
 		uint64_t guid = policy->ports[i].guid;
 		struct former_tenant tenant =
 			tenancy_tenant_of((struct tenancy){ .policy = policy }, guid);
 		char text[GUID_TEXT_SIZE];
 
-		good = !tenant.name ||
-		       !json_object_set_new(ports, guid_format(text, guid),
-					    json_pack("{s:s, s:i, s:[]}", "tenant", tenant.name,
-						      "pkey", tenant.pkey, "partitions"));
+		if (tenant.name)
+			ports = json_with(ports, guid_format(text, guid),
+					  json_pack("{ss si s[]}", "tenant", tenant.name, "pkey",
+						    tenant.pkey, "partitions"));
 	}
 	for (uint16_t pkey = 1; good && pkey <= PKEY_DEFAULT; pkey++) {
 		const struct partition *partition = policy_find_pkey(policy, pkey);
@@ -79,7 +78,7 @@ void tenancy_render(const struct policy *policy, struct buf *out)
 		good = !partition || partition->kind != PARTITION_PLAIN ||
 		       add_members(ports, partition);
 	}
-	record = json_pack("{s:i, s:o}", "version", RECORD_VERSION, "ports", ports);
+	record = json_pack("{si so}", "version", RECORD_VERSION, "ports", ports);
 	buf_add_json(out, good ? record : NULL, JSON_INDENT(1) | JSON_SORT_KEYS);
 	buf_putc(out, '\n');
 	json_decref(record);

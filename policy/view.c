@@ -135,21 +135,15 @@ json_t *view_port_to_json(const struct view *view, const struct view_port *port)
 	const struct inventory_port *known =
 		view->policy ? policy_find_port(view->policy, port->guid) : NULL;
 	const char *type = node_type_name(port->type);
-	const struct json_field fields[] = {
-		{ "guid", json_guid(port->guid) },
-		{ "host", json_text(known && known->host ? known->host->name : NULL) },
-		{ "port", json_text(known ? known->name : NULL) },
-		{ "at", json_text(port->at) },
-		{ "tenant", json_text(port->tenant) },
-		{ "status", json_text(port_status_name(port->status)) },
-		{ "type", json_text(type) },
-		{ "present", json_boolean(port->present) },
-		{ "keys", pkeys_to_json(port->decided) },
-		{ "seen", port->observed ? pkeys_to_json(port->seen) : json_null() },
-		{ "confirmed", json_boolean(port->confirmed) },
-	};
 
-	return json_from_fields(fields, ARRAY_SIZE(fields));
+	return json_pack("{so so so so so so so sb so so sb}", "guid", json_guid(port->guid),
+			 "host", json_text(known && known->host ? known->host->name : NULL), "port",
+			 json_text(known ? known->name : NULL), "at", json_text(port->at), "tenant",
+			 json_text(port->tenant), "status",
+			 json_text(port_status_name(port->status)), "type", json_text(type),
+			 "present", port->present, "keys", pkeys_to_json(port->decided), "seen",
+			 port->observed ? pkeys_to_json(port->seen) : json_null(), "confirmed",
+			 port->confirmed);
 }
 
 bool view_status_from_name(const char *name, enum port_status *status)

@@ -85,7 +85,7 @@ static bool match(json_t *checkpoint, const struct log_trust *trust)
 	uint64_t seq = (uint64_t)json_member_integer(checkpoint, "seq", 0);
 	bool matched = false, conflict = false;
 
-	FOR_EACH(const struct anchor, anchor, &trust->anchors) {
+	array_for_each(anchor, &trust->anchors) {
 		if (anchor->seq != seq ||
 		    strcmp(anchor->signer.text, json_member_text(checkpoint, "key", "")) != 0)
 			continue;

@@ -59,6 +59,6 @@ int evidence_write(const struct evidence_parts *parts, const struct signer *sign
  * series can tell. `keys` (of struct public_key) may be NULL. Returns 0, or -errno if it cannot be
  * read.
  */
-int evidence_verify(const char *path, const struct buf *keys, json_t **result);
+int evidence_verify(const char *path, const struct public_keys *keys, json_t **result);
 
 #endif

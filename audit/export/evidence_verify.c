@@ -35,7 +35,7 @@ static const char *check_seal(struct check *check)
 }
 
 /* Trust only passes forward, from a key to the one that it named. */
-static const char *check_signer(struct check *check, const struct buf *keys)
+static const char *check_signer(struct check *check, const struct public_keys *keys)
 {
 	struct public_key from, to, trusted = { "" };
 	json_int_t followed = 0;
@@ -122,7 +122,7 @@ static json_t *conclude(struct check *check, const char *path, const char *probl
 	return result;
 }
 
-static const char *find_problem(struct check *check, const struct buf *keys)
+static const char *find_problem(struct check *check, const struct public_keys *keys)
 {
 	const char *problem = check_seal(check);
 
@@ -133,7 +133,7 @@ static const char *find_problem(struct check *check, const struct buf *keys)
 	return problem ? problem : check_summary(check);
 }
 
-int evidence_verify(const char *path, const struct buf *keys, json_t **result)
+int evidence_verify(const char *path, const struct public_keys *keys, json_t **result)
 {
 	struct check check = { .claims = need(json_object()) };
 	int err = evidence_file_read(path, &check.file);

@@ -63,12 +63,13 @@ static int take_history(json_t *found, const char *state_dir)
 }
 
 /* Also appends each key on the way to `keys`. */
-static json_t *trace_back(const json_t *found, struct public_key key, struct buf *keys)
+static json_t *trace_back(const json_t *found, struct public_key key, struct public_keys *keys)
 {
 	json_t *lines = need(json_array()), *line;
 
 	while (!public_keys_contain(keys, &key)) {
-		*PUSH(keys, struct public_key) = key;
+		if (!array_add(keys, key))
+			out_of_memory();
 		line = json_object_get(found, key.text);
 		if (!line || json_array_size(lines) == MAX_HANDOVERS)
 			break;
@@ -80,7 +81,7 @@ static json_t *trace_back(const json_t *found, struct public_key key, struct buf
 }
 
 /* After a crash or a restore, the history can lack what the log has. It reads up to a known key. */
-static int take_log(json_t *found, const char *state_dir, const struct buf *known)
+static int take_log(json_t *found, const char *state_dir, const struct public_keys *known)
 {
 	struct log_reader *reader = NULL;
 	struct public_key signer;
@@ -103,14 +104,14 @@ int handovers_collect(const char *state_dir, const struct public_key *key, json_
 {
 	json_t *found = need(json_object());
 	int err = take_history(found, state_dir);
-	struct buf keys = { 0 };
+	struct public_keys keys = { 0 };
 
 	json_decref(trace_back(found, *key, &keys));
 	if (!err)
 		err = take_log(found, state_dir, &keys);
-	buf_truncate(&keys, 0);
+	array_reset(&keys);
 	*lines = err ? NULL : trace_back(found, *key, &keys);
-	buf_free(&keys);
+	array_free(&keys);
 	json_decref(found);
 	return err;
 }

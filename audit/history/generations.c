@@ -73,16 +73,16 @@ static bool read_first_line(const char *state_dir, uint64_t number, struct log_l
  */
 static int64_t where_to_start(const char *state_dir, uint64_t generation)
 {
-	struct buf files = { 0 };
+	struct log_file_numbers files = { 0 };
 	int64_t time = INT64_MIN;
 	struct log_line line;
 
 	log_files_list(state_dir, &files);
-	for (size_t at = BUF_COUNT(&files, uint64_t); time == INT64_MIN && at--;)
-		if (read_first_line(state_dir, BUF_ITEMS(&files, uint64_t)[at], &line) &&
-		    line.generation && line.generation < generation)
+	for (size_t at = files.count; time == INT64_MIN && at--;)
+		if (read_first_line(state_dir, files.items[at], &line) && line.generation &&
+		    line.generation < generation)
 			time = line.time;
-	buf_free(&files);
+	array_free(&files);
 	return time;
 }
 

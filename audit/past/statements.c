@@ -8,9 +8,9 @@
 
 #include "audit/past/loader.h"
 #include "lib/base/hostlist.h"
-#include "policy/syntax/syntax.h"
 #include "policy/port_name.h"
 #include "policy/source.h"
+#include "policy/syntax/syntax.h"
 
 static void add_side(struct buf *text, const struct section *section, enum field field)
 {
@@ -109,12 +109,12 @@ static int resolve_name(const char *name, void *context)
 	const struct resolver *resolver = context;
 	const struct policy *policy = resolver->loader->policy;
 	struct diags ignored = { 0 };
-	struct buf guids = { 0 };
+	struct guids guids = { 0 };
 
 	if (is_newcomer(name, context))
 		return 0;
 	policy_select(policy, name, &guids, &ignored);
-	FOR_EACH(const uint64_t, guid, &guids) {
+	array_for_each(guid, &guids) {
 		const struct inventory_port *port = policy_find_port(policy, *guid);
 
 		if (port)
@@ -122,7 +122,7 @@ static int resolve_name(const char *name, void *context)
 	}
 	if (ignored.out_of_memory)
 		out_of_memory();
-	buf_free(&guids);
+	array_free(&guids);
 	diags_free(&ignored);
 	return 0;
 }

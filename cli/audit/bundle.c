@@ -16,6 +16,7 @@
 #include "cli/audit/logs.h"
 #include "cli/paths.h"
 #include "lib/base/text.h"
+#include "lib/log/files.h"
 
 #define MAX_HOST_NAME 64
 
@@ -58,17 +59,17 @@ static void take_host_name(struct log_copy *copy, uint64_t number)
 /* By the host of a start in the log's last file or else its first; failing that, by its folder. */
 static void name_manager(struct log_copy *copy)
 {
-	struct buf files = { 0 };
+	struct log_file_numbers files = { 0 };
 	char folder[PATH_MAX];
 
 	take_name(copy->manager, "manager");
 	if (path_make_absolute(copy->state_dir, folder))
 		take_name(copy->manager, basename(folder));
-	if (!log_files_list(copy->state_dir, &files) && files.length) {
-		take_host_name(copy, BUF_ITEMS(&files, uint64_t)[0]);
-		take_host_name(copy, BUF_ITEMS(&files, uint64_t)[BUF_COUNT(&files, uint64_t) - 1]);
+	if (!log_files_list(copy->state_dir, &files) && files.count) {
+		take_host_name(copy, files.items[0]);
+		take_host_name(copy, files.items[files.count - 1]);
 	}
-	buf_free(&files);
+	array_free(&files);
 }
 
 static bool name_is_taken(const struct log_copy *copies, size_t index)

@@ -76,9 +76,9 @@ static bool load_outside_checkpoints(struct cli *cli, struct basis *basis)
 
 	if (!load_each(cli, basis, basis->request->checkpoints, load_checkpoints))
 		return false;
-	count = BUF_COUNT(&basis->trust.anchors, struct anchor);
+	count = basis->trust.anchors.count;
 	for (size_t i = 0; i < count; i++)
-		BUF_ITEMS(&basis->trust.anchors, struct anchor)[i].outside = true;
+		basis->trust.anchors.items[i].outside = true;
 	basis->owned = calloc(count + 1, sizeof(bool));
 	if (!basis->owned)
 		diag_no_memory(&cli->diags);
@@ -91,7 +91,7 @@ static int load_own_keys(struct basis *basis)
 	struct log_trust folder = { 0 };
 	int err = log_trust_add_folder(&folder, basis->state_dir);
 
-	buf_add(&basis->trust.own_keys, buf_text(&folder.keys), folder.keys.length);
+	array_add_all(&basis->trust.own_keys, folder.keys.items, folder.keys.count);
 	log_trust_free(&folder);
 	return basis->trust.own_keys.failed ? -ENOMEM : err;
 }
@@ -119,26 +119,20 @@ static bool load_folder(struct cli *cli, struct basis *basis)
 
 static void unload_folder(struct log_trust *trust)
 {
-	struct anchor *anchors = BUF_ITEMS(&trust->anchors, struct anchor);
-	size_t kept = 0;
-
-	for (size_t i = 0; i < BUF_COUNT(&trust->anchors, struct anchor); i++)
-		if (anchors[i].outside)
-			anchors[kept++] = anchors[i];
-	buf_truncate(&trust->anchors, kept * sizeof(*anchors));
-	buf_reset(&trust->keys);
-	buf_reset(&trust->own_keys);
+	array_keep_if(anchor, &trust->anchors, anchor->outside);
+	array_reset(&trust->keys);
+	array_reset(&trust->own_keys);
 }
 
 /* Notes the log's outside checkpoints, and returns the newest that has not expired, or NULL. */
 static const struct anchor *take_own_checkpoints(struct basis *basis, struct log_reader *reader)
 {
-	const struct anchor *anchors = BUF_ITEMS(&basis->trust.anchors, struct anchor);
+	const struct anchor *anchors = basis->trust.anchors.items;
 	uint64_t first_seq = log_reader_verdict(reader)->first_seq;
 	const struct anchor *newest = NULL;
 	bool *owned = basis->owned;
 
-	for (size_t i = 0; i < BUF_COUNT(&basis->trust.anchors, struct anchor); i++) {
+	for (size_t i = 0; i < basis->trust.anchors.count; i++) {
 		if (!anchors[i].outside)
 			continue;
 		/* A single log answers for all of them itself. */
@@ -154,9 +148,9 @@ static const struct anchor *take_own_checkpoints(struct basis *basis, struct log
 /* Whether the checkpoints that the verdict rests on are all both too old and by unknown signers. */
 static bool rests_on_strangers(const struct basis *basis, const struct log_verdict *verdict)
 {
-	const struct anchor *anchors = BUF_ITEMS(&basis->trust.anchors, struct anchor);
+	const struct anchor *anchors = basis->trust.anchors.items;
 
-	for (size_t i = 0; i < BUF_COUNT(&basis->trust.anchors, struct anchor); i++)
+	for (size_t i = 0; i < basis->trust.anchors.count; i++)
 		if (anchors[i].outside == basis->rests_outside &&
 		    log_trust_anchor_counts(&basis->trust, &anchors[i], verdict->first_seq))
 			return false;
@@ -166,8 +160,8 @@ static bool rests_on_strangers(const struct basis *basis, const struct log_verdi
 static int read_all(const struct basis *basis, struct log_reader **reader)
 {
 	const struct log_trust *trust = &basis->trust;
-	const struct anchor *anchors = BUF_ITEMS(&trust->anchors, struct anchor);
-	size_t count = BUF_COUNT(&trust->anchors, struct anchor);
+	const struct anchor *anchors = trust->anchors.items;
+	size_t count = trust->anchors.count;
 	struct log_line line;
 	int got = log_reader_open(basis->state_dir, trust, INT64_MIN, 0, reader);
 
@@ -317,9 +311,9 @@ static json_t *verify(struct cli *cli, struct basis *basis)
 
 static json_t *stray_to_json(const struct basis *basis)
 {
-	const struct anchor *anchors = BUF_ITEMS(&basis->trust.anchors, struct anchor);
+	const struct anchor *anchors = basis->trust.anchors.items;
 
-	for (size_t i = BUF_COUNT(&basis->trust.anchors, struct anchor); i--;)
+	for (size_t i = basis->trust.anchors.count; i--;)
 		if (!basis->owned[i])
 			return foreign_to_json(json_sprintf(
 				"the checkpoint kept of record %" PRIu64 ", signed by %.16s..., "

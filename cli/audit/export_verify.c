@@ -31,8 +31,8 @@ static bool take_checkpoints(struct verification *job, const char *path)
 	struct log_trust more = { 0 };
 	int err = log_trust_add_checkpoints(&more, path);
 
-	FOR_EACH(const struct anchor, anchor, &more.anchors)
-		*PUSH(&job->trust.anchors, struct anchor) = *anchor;
+	if (!array_add_all(&job->trust.anchors, more.anchors.items, more.anchors.count))
+		out_of_memory();
 	log_trust_free(&more);
 	if (err)
 		cli_fail(job->cli,
@@ -47,7 +47,7 @@ static bool take_checkpoints(struct verification *job, const char *path)
 static bool take_file(struct verification *job, const char *path)
 {
 	json_t *file;
-	int err = evidence_verify(path, job->trust.keys.length ? &job->trust.keys : NULL, &file);
+	int err = evidence_verify(path, job->trust.keys.count ? &job->trust.keys : NULL, &file);
 
 	if (err)
 		cli_fail(job->cli, "cannot read %s: %s", path, strerror(-err));
@@ -75,7 +75,7 @@ static json_t *match_checkpoints(const struct verification *job)
 	bool all = true;
 	size_t i;
 
-	if (!job->trust.anchors.length)
+	if (!job->trust.anchors.count)
 		return json_null();
 	json_array_foreach(job->files, i, file) {
 		json_t *checkpoints = json_object_get(file, "checkpoints");

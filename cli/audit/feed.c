@@ -120,7 +120,7 @@ static bool open_source(struct feed *feed, size_t index)
 		return false;
 	source->checkpoint = stat_checkpoint(input->state_dir);
 	err = log_trust_add_folder(&source->trust, input->state_dir);
-	if (!err && !source->trust.anchors.length)
+	if (!err && !source->trust.anchors.count)
 		return fail_for_checkpoint(listing->cli, input->state_dir);
 	if (!err)
 		err = mark->seq ? log_reader_resume(input->state_dir, &source->trust, mark,
@@ -131,7 +131,7 @@ static bool open_source(struct feed *feed, size_t index)
 		audit_fail_to_read(listing->cli, input->state_dir, err);
 		return false;
 	}
-	source->signed_seq = BUF_ITEMS(&source->trust.anchors, struct anchor)->seq;
+	source->signed_seq = source->trust.anchors.items->seq;
 	source->error = 0;
 	advance(feed, index, mark->seq);
 	return true;

@@ -12,6 +12,7 @@
 
 #include "cli/audit/audit.h"
 #include "lib/base/file.h"
+#include "lib/log/files.h"
 #include "lib/log/mark.h"
 
 #define PATIENCE (5 * SECOND)
@@ -73,20 +74,20 @@ static int hold(struct taking *taking, const char *name)
 /* From the last file held on. Retention takes the oldest first, so newest first leaves no hole. */
 static int hold_files(struct taking *taking)
 {
-	struct buf files = { 0 };
+	struct log_file_numbers files = { 0 };
 	char name[LOG_NAME_SIZE];
 	uint64_t from = taking->last_file;
 	int err = log_files_list(taking->copy->state_dir, &files);
-	const uint64_t *numbers = BUF_ITEMS(&files, uint64_t);
+	const uint64_t *numbers = files.items;
 
-	for (size_t at = BUF_COUNT(&files, uint64_t); err >= 0 && at-- && numbers[at] >= from;) {
+	for (size_t at = files.count; err >= 0 && at-- && numbers[at] >= from;) {
 		if (taking->end.end && numbers[at] > taking->end.file)
 			continue;
 		err = hold(taking, log_file_name(name, numbers[at]));
 		if (numbers[at] > taking->last_file)
 			taking->last_file = numbers[at];
 	}
-	buf_free(&files);
+	array_free(&files);
 	return err;
 }
 

@@ -71,7 +71,7 @@ static void format_result(struct buf *out, const json_t *result)
 
 static int run(struct cli *cli, const struct arguments *arguments)
 {
-	struct buf keys = { 0 };
+	struct public_keys keys = { 0 };
 	json_t *result = NULL;
 	char path[PATH_MAX];
 	int code = cli_ask_plugin(cli, json_pack("{ss}", "command", "rotate_key"), &result);
@@ -82,11 +82,10 @@ static int run(struct cli *cli, const struct arguments *arguments)
 		code = rotate_directly(cli);
 	if (code != EXIT_FINE || path_join(path, cli->state_dir, LOG_PUBLIC_KEY))
 		return code;
-	result = json_pack(
-		"{ss? so}", "key",
-		public_keys_load(path, &keys) ? NULL : BUF_ITEMS(&keys, struct public_key)->text,
-		"public_key_file", json_text(path));
-	buf_free(&keys);
+	result = json_pack("{ss? so}", "key",
+			   public_keys_load(path, &keys) ? NULL : keys.items->text,
+			   "public_key_file", json_text(path));
+	array_free(&keys);
 	return cli_print_result(cli, result, format_result, code);
 }
 

@@ -98,19 +98,16 @@ static json_t *swaps_to_json(const struct update *update)
 	static const char *const verdicts[] = { "accepted", "needs_consent", "claims_other_host" };
 	json_t *list = json_array();
 
-	for (size_t i = 0; i < BUF_COUNT(&update->swaps, struct swap); i++) {
-		const struct swap *swap = &BUF_ITEMS(&update->swaps, struct swap)[i];
+	array_for_each(swap, &update->swaps) {
 		const struct partition *tenant = swap->old->tenant;
-		const struct json_field fields[] = {
-			{ "name", json_text(swap->subject) },
-			{ "from", json_guid(swap->old->guid) },
-			{ "to", json_guid(swap->card->guid) },
-			{ "description", json_text(swap->card->node->description) },
-			{ "tenant", json_text(tenant ? tenant->name : NULL) },
-			{ "verdict", json_string(verdicts[swap->verdict]) },
-		};
 
-		list = json_append(list, json_from_fields(fields, ARRAY_SIZE(fields)));
+		list = json_append(
+			list,
+			json_pack("{so so so so so ss}", "name", json_text(swap->subject), "from",
+				  json_guid(swap->old->guid), "to", json_guid(swap->card->guid),
+				  "description", json_text(swap->card->node->description), "tenant",
+				  json_text(tenant ? tenant->name : NULL), "verdict",
+				  verdicts[swap->verdict]));
 	}
 	return list;
 }
@@ -118,16 +115,17 @@ static json_t *swaps_to_json(const struct update *update)
 static json_t *update_to_json(const struct update *update, bool changed, bool dry_run)
 {
 	static const char *const kinds[] = { "card", "switch", "pin" };
-	const struct amendment *all = BUF_ITEMS(&update->amendments, struct amendment);
+
 	json_t *changes = json_array();
 
-	for (size_t i = 0; i < BUF_COUNT(&update->amendments, struct amendment); i++)
-		changes = json_append(changes, json_pack("{s:s, s:s, s:s, s:s, s:o}", "kind",
-							 kinds[all[i].kind], "name", all[i].subject,
-							 "from", all[i].from, "to", all[i].to,
-							 "file", json_text(all[i].file)));
-	return json_pack("{s:b, s:b, s:o, s:o, s:o, s:I, s:I}", "changed", changed, "dry_run",
-			 dry_run, "replaced", changes, "swaps", swaps_to_json(update), "added",
+	array_for_each(amendment, &update->amendments)
+		changes = json_append(changes,
+				      json_pack("{ss ss ss ss so}", "kind", kinds[amendment->kind],
+						"name", amendment->subject, "from", amendment->from,
+						"to", amendment->to, "file",
+						json_text(amendment->file)));
+	return json_pack("{sb sb so so so sI sI}", "changed", changed, "dry_run", dry_run,
+			 "replaced", changes, "swaps", swaps_to_json(update), "added",
 			 enrollment_to_json(&update->added), "absent", (json_int_t)update->absent,
 			 "unsettled", (json_int_t)update->unsettled);
 }
@@ -135,11 +133,10 @@ static json_t *update_to_json(const struct update *update, bool changed, bool dr
 static void summarize(struct cli *cli, const struct update *update, bool changed, bool dry_run)
 {
 	static const char *const verbs[] = { "has a new card", "is a new switch", "is recabled" };
-	const struct amendment *all = BUF_ITEMS(&update->amendments, struct amendment);
 
-	for (size_t i = 0; i < BUF_COUNT(&update->amendments, struct amendment); i++)
-		diag_note(&cli->diags, NOWHERE, "%s %s: %s becomes %s", all[i].subject,
-			  verbs[all[i].kind], all[i].from, all[i].to);
+	array_for_each(amendment, &update->amendments)
+		diag_note(&cli->diags, NOWHERE, "%s %s: %s becomes %s", amendment->subject,
+			  verbs[amendment->kind], amendment->from, amendment->to);
 	if (update->absent)
 		diag_note(&cli->diags, NOWHERE,
 			  "the inventory keeps %zu port%s that the fabric lacks", update->absent,

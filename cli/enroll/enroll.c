@@ -19,8 +19,8 @@ int enrollment_start(struct enrollment *enrollment, const struct fabric *fabric,
 
 void enrollment_free(struct enrollment *enrollment)
 {
-	buf_free(&enrollment->switches);
-	buf_free(&enrollment->ports);
+	array_free(&enrollment->switches);
+	array_free(&enrollment->ports);
 	arena_free(enrollment->arena);
 }
 
@@ -78,9 +78,9 @@ void enrollment_add(struct enrollment *enrollment, const struct fabric_port *end
 	struct enrolled_port new_port = { .port = endport };
 
 	if (endport->node->type == NODE_SWITCH)
-		buf_add(&enrollment->switches, &new_switch, sizeof(new_switch));
+		array_add(&enrollment->switches, new_switch);
 	else
-		buf_add(&enrollment->ports, &new_port, sizeof(new_port));
+		array_add(&enrollment->ports, new_port);
 }
 
 int enrollment_of_all(struct enrollment *enrollment, const struct fabric *fabric,
@@ -131,12 +131,12 @@ static bool starts_host(const struct enrolled_port *ports, size_t i)
 
 void enrollment_write(const struct enrollment *enrollment, struct buf *out)
 {
-	const struct enrolled_switch *sw = BUF_ITEMS(&enrollment->switches, struct enrolled_switch);
-	const struct enrolled_port *ports = BUF_ITEMS(&enrollment->ports, struct enrolled_port);
-	size_t count = BUF_COUNT(&enrollment->ports, struct enrolled_port);
+	const struct enrolled_switch *sw = enrollment->switches.items;
+	const struct enrolled_port *ports = enrollment->ports.items;
+	size_t count = enrollment->ports.count;
 	struct buf pin = { 0 };
 
-	for (size_t i = 0; i < BUF_COUNT(&enrollment->switches, struct enrolled_switch); i++) {
+	for (size_t i = 0; i < enrollment->switches.count; i++) {
 		buf_printf(out, "%sswitch \"%s\" { guid = 0x%016" PRIx64 " }", i ? "" : "\n",
 			   sw[i].name, sw[i].node->guid);
 		end_line(out, sw[i].node, sw[i].unnamed);
@@ -163,9 +163,9 @@ static json_t *port_to_json(const struct enrollment *enrollment, const struct en
 	struct buf pin = { 0 };
 	bool pinned = enrollment_pin(enrollment, port->port, &pin);
 	json_t *object =
-		json_pack("{s:s, s:o, s:s?, s:o}", "name", port->name, "guid",
-			  json_guid(port->port->guid), "at", pinned ? buf_text(&pin) : NULL,
-			  "description", json_text(port->port->node->description));
+		json_pack("{ss so ss? so}", "name", port->name, "guid", json_guid(port->port->guid),
+			  "at", pinned ? buf_text(&pin) : NULL, "description",
+			  json_text(port->port->node->description));
 
 	buf_free(&pin);
 	return object;
@@ -173,34 +173,28 @@ static json_t *port_to_json(const struct enrollment *enrollment, const struct en
 
 json_t *enrollment_to_json(const struct enrollment *enrollment)
 {
-	const struct enrolled_switch *sw = BUF_ITEMS(&enrollment->switches, struct enrolled_switch);
-	const struct enrolled_port *ports = BUF_ITEMS(&enrollment->ports, struct enrolled_port);
-	json_t *switches = json_array(), *hosts = json_array(), *host_ports = NULL;
-	int error = 0;
+	const struct enrolled_port *ports = enrollment->ports.items;
+	size_t count = enrollment->ports.count;
+	json_t *switches = json_array(), *hosts = json_array();
 
-	for (size_t i = 0; !error && i < BUF_COUNT(&enrollment->switches, *sw); i++)
-		error = json_array_append_new(
-			switches, json_pack("{s:s, s:o, s:o, s:b}", "name", sw[i].name, "guid",
-					    json_guid(sw[i].node->guid), "description",
-					    json_text(sw[i].node->description), "named_by_guid",
-					    sw[i].unnamed != NULL));
-	for (size_t i = 0; !error && i < BUF_COUNT(&enrollment->ports, *ports); i++) {
-		if (starts_host(ports, i)) {
-			host_ports = json_array();
-			error = json_array_append_new(
-				hosts,
-				json_pack("{s:s, s:b, s:o}", "name", ports[i].host, "named_by_guid",
-					  ports[i].unnamed != NULL, "ports", host_ports));
-		}
-		if (!error)
-			error = json_array_append_new(host_ports,
-						      port_to_json(enrollment, &ports[i]));
+	array_for_each(sw, &enrollment->switches)
+		switches =
+			json_append(switches, json_pack("{ss so so sb}", "name", sw->name, "guid",
+							json_guid(sw->node->guid), "description",
+							json_text(sw->node->description),
+							"named_by_guid", sw->unnamed != NULL));
+	for (size_t i = 0; i < count;) {
+		const struct enrolled_port *first = &ports[i];
+		json_t *host_ports = json_array();
+
+		do
+			host_ports = json_append(host_ports, port_to_json(enrollment, &ports[i]));
+		while (++i < count && !starts_host(ports, i));
+		hosts = json_append(hosts,
+				    json_pack("{ss sb so}", "name", first->host, "named_by_guid",
+					      first->unnamed != NULL, "ports", host_ports));
 	}
-	if (!error)
-		return json_pack("{s:o, s:o}", "switches", switches, "hosts", hosts);
-	json_decref(switches);
-	json_decref(hosts);
-	return NULL;
+	return json_pack("{so so}", "switches", switches, "hosts", hosts);
 }
 
 int enroll_inventory(const struct fabric *fabric, struct buf *out, struct diags *diags)

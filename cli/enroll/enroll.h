@@ -31,9 +31,9 @@ struct enrollment {
 	const struct policy *known; /* whose names are taken; may be NULL */
 	struct arena *arena;
 	const char **switch_names; /* by node index; the caller fills in those already known */
-	struct buf switches;       /* of struct enrolled_switch; by name once named */
-	struct buf ports;          /* of struct enrolled_port; by host and name once named */
-	size_t aggregation_nodes;  /* left out */
+	struct ARRAY_OF(struct enrolled_switch) switches; /* by name once named */
+	struct ARRAY_OF(struct enrolled_port) ports;      /* by host and name once named */
+	size_t aggregation_nodes;                         /* left out */
 };
 
 /* These return 0 or -ENOMEM, and the enrollment must be freed either way. */

@@ -191,8 +191,8 @@ static int compare_ports(const void *left, const void *right)
 
 static bool name_ports(struct enrollment *enrollment)
 {
-	struct enrolled_port *ports = BUF_ITEMS(&enrollment->ports, struct enrolled_port);
-	size_t count = BUF_COUNT(&enrollment->ports, struct enrolled_port);
+	struct enrolled_port *ports = enrollment->ports.items;
+	size_t count = enrollment->ports.count;
 
 	if (!count)
 		return true;
@@ -261,8 +261,8 @@ static bool switch_name_is_taken(const struct policy *known, const char *name)
 
 static bool name_switches(struct enrollment *enrollment)
 {
-	struct enrolled_switch *all = BUF_ITEMS(&enrollment->switches, struct enrolled_switch);
-	size_t count = BUF_COUNT(&enrollment->switches, struct enrolled_switch);
+	struct enrolled_switch *all = enrollment->switches.items;
+	size_t count = enrollment->switches.count;
 
 	if (!count)
 		return true;
@@ -314,16 +314,16 @@ static bool tally(json_t *tallies, const char *kind, const char *description, co
 
 static bool warn_of_guid_names(const struct enrollment *enrollment, struct diags *diags)
 {
-	const struct enrolled_switch *sw = BUF_ITEMS(&enrollment->switches, struct enrolled_switch);
-	const struct enrolled_port *ports = BUF_ITEMS(&enrollment->ports, struct enrolled_port);
+	const struct enrolled_switch *sw = enrollment->switches.items;
+	const struct enrolled_port *ports = enrollment->ports.items;
 	json_t *tallies = json_object(), *names;
 	const char *problem;
 	bool fine = tallies;
 
-	for (size_t i = 0; fine && i < BUF_COUNT(&enrollment->switches, *sw); i++)
+	for (size_t i = 0; fine && i < enrollment->switches.count; i++)
 		fine = !sw[i].unnamed ||
 		       tally(tallies, "switch", sw[i].node->description, sw[i].unnamed, sw[i].name);
-	for (size_t i = 0; fine && i < BUF_COUNT(&enrollment->ports, *ports); i++)
+	for (size_t i = 0; fine && i < enrollment->ports.count; i++)
 		fine = !ports[i].unnamed || tally(tallies, "card", ports[i].port->node->description,
 						  ports[i].unnamed, ports[i].host);
 	json_object_foreach(tallies, problem, names) {

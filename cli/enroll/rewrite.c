@@ -1,99 +1,45 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Makes an update in the operator's own text, touching only the values that change. The text has
- * compiled already, so this needs to know no more of its syntax than where tokens begin and end.
+ * compiled already, so its tokens are enough to find them.
  */
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/enroll/update.h"
 #include "lib/base/text.h"
+#include "policy/syntax/token.h"
 
 #define DEFAULT_FILE "inventory.conf"
-#define DIFF_CONTEXT 3
-
-/* A word, a string without its quotes, or one mark. */
-struct token {
-	const char *text;
-	size_t length;
-	bool quoted;
-};
 
 struct rewriter {
-	const struct amendment *amendments; /* by GUID */
-	size_t count;
-	const char *copied; /* the text before this is in `out` */
+	struct amendments amendments; /* by GUID */
+	const char *copied;           /* the source before this is in `out` */
 	struct buf *out;
 	size_t made;
+	struct diags *diags;
 };
-
-static const char *skip_blanks_and_comments(const char *at, const char *end)
-{
-	while (at < end) {
-		bool block = at[0] == '/' && at + 1 < end && at[1] == '*';
-		bool line = at[0] == '#' || (at[0] == '/' && at + 1 < end && at[1] == '/');
-
-		if (block) {
-			at = memmem(at + 2, end - at - 2, "*/", 2);
-			at = at ? at + 2 : end;
-		} else if (line) {
-			while (at < end && *at != '\n' && *at != '\r')
-				at++;
-		} else if ((unsigned char)*at <= ' ' || (unsigned char)*at > '~') {
-			at++;
-		} else {
-			break;
-		}
-	}
-	return at;
-}
-
-static bool next_token(const char **position, const char *end, struct token *token)
-{
-	const char *at = skip_blanks_and_comments(*position, end), *start = at;
-
-	if (at == end)
-		return false;
-	if (*at == '"' || *at == '\'') {
-		for (at++; at < end && *at != *start; at++)
-			at += *at == '\\' && at + 1 < end;
-		*token = (struct token){ start + 1, at - start - 1, true };
-		*position = at + (at < end);
-		return true;
-	}
-	while (at < end && (unsigned char)*at > ' ' && !strchr("{}=,#\"'", *at) &&
-	       skip_blanks_and_comments(at, end) == at)
-		at++;
-	at += at == start;
-	*token = (struct token){ start, at - start, false };
-	*position = at;
-	return true;
-}
-
-static bool token_is(struct token token, const char *word)
-{
-	return token.length == strlen(word) && !strncasecmp(token.text, word, token.length);
-}
 
 static int compare_amendments(const void *a, const void *b)
 {
 	return COMPARE(((const struct amendment *)a)->guid, ((const struct amendment *)b)->guid);
 }
 
-static void amend_section(struct rewriter *rewriter, struct token guid, struct token pin)
+/* `guid` and `pin` are the values of a section's `guid` and `at`, with no text if it has none. */
+static void amend_section(struct rewriter *rewriter, struct source_span guid,
+			  struct source_span pin)
 {
 	const struct amendment *amendment;
 	struct amendment wanted = { 0 };
+	struct source_span value;
 	char text[64] = { 0 };
-	struct token value;
 
 	if (!guid.text || guid.length >= sizeof(text))
 		return;
 	memcpy(text, guid.text, guid.length);
 	if (!parse_u64(text, &wanted.guid))
 		return;
-	amendment = bsearch(&wanted, rewriter->amendments, rewriter->count, sizeof(wanted),
-			    compare_amendments);
+	amendment = array_find(&rewriter->amendments, &wanted, compare_amendments);
 	value = amendment && amendment->kind == AMEND_PIN ? pin : guid;
 	if (!amendment || !value.text)
 		return;
@@ -103,25 +49,37 @@ static void amend_section(struct rewriter *rewriter, struct token guid, struct t
 	rewriter->made++;
 }
 
+static void amend_sections(struct rewriter *rewriter, struct lexer *lexer)
+{
+	struct source_span guid = { 0 }, pin = { 0 };
+	struct token token = token_next(lexer);
+
+	while (token.kind != TOKEN_END && token.kind != TOKEN_BAD) {
+		struct token next = token_next(lexer);
+
+		if (next.kind == TOKEN_EQUALS && token_is(token, "guid")) {
+			guid = token_in_source(lexer, token_next(lexer));
+		} else if (next.kind == TOKEN_EQUALS && token_is(token, "at")) {
+			pin = token_in_source(lexer, token_next(lexer));
+		} else if (token.kind == TOKEN_CLOSE) {
+			amend_section(rewriter, guid, pin);
+			guid = pin = (struct source_span){ 0 };
+		}
+		token = next;
+	}
+}
+
 static void amend_source(struct rewriter *rewriter, const struct source *source)
 {
-	struct token token, before[2] = { 0 }, guid = { 0 }, pin = { 0 };
-	const char *at = source->text, *end = at + source->size;
+	struct buf copy = { 0 };
+	struct lexer lexer;
 
-	rewriter->copied = at;
-	while (rewriter->count && next_token(&at, end, &token)) {
-		if (token_is(before[1], "=") && token_is(before[0], "guid")) {
-			guid = token;
-		} else if (token_is(before[1], "=") && token_is(before[0], "at")) {
-			pin = token;
-		} else if (!token.quoted && token_is(token, "}")) {
-			amend_section(rewriter, guid, pin);
-			guid = pin = (struct token){ 0 };
-		}
-		before[0] = before[1];
-		before[1] = token;
-	}
-	buf_add(rewriter->out, rewriter->copied, end - rewriter->copied);
+	rewriter->copied = source->text;
+	if (rewriter->amendments.count && lexer_start(&lexer, source, &copy, rewriter->diags))
+		amend_sections(rewriter, &lexer);
+	buf_add(rewriter->out, rewriter->copied, source->text + source->size - rewriter->copied);
+	rewriter->out->failed |= copy.failed;
+	buf_free(&copy);
 }
 
 /* Appends the new sections, with the line ends that the file has. */
@@ -178,15 +136,11 @@ struct bundle *update_rewrite(const struct update *update, struct diags *diags)
 	static const struct source new_file = { .name = DEFAULT_FILE, .text = "" };
 	const struct policy *policy = update->added.known;
 	struct bundle *bundle = bundle_ref(policy->bundle);
-	struct buf sorted = { 0 }, text = { 0 };
-	struct rewriter rewriter = { .out = &text };
+	struct buf text = { 0 };
+	struct rewriter rewriter = { .out = &text, .diags = diags };
 
-	if (update->amendments.length)
-		buf_add(&sorted, update->amendments.data, update->amendments.length);
-	rewriter.amendments = BUF_ITEMS(&sorted, struct amendment);
-	rewriter.count = BUF_COUNT(&sorted, struct amendment);
-	if (rewriter.count)
-		qsort(sorted.data, rewriter.count, sizeof(struct amendment), compare_amendments);
+	array_add_all(&rewriter.amendments, update->amendments.items, update->amendments.count);
+	array_sort(&rewriter.amendments, compare_amendments);
 	for (size_t i = 0; bundle && i < policy->bundle->count; i++)
 		if (!source_is_generated(policy->bundle->sources[i]->name))
 			bundle = rewrite_source(bundle, update, &rewriter,
@@ -196,90 +150,14 @@ struct bundle *update_rewrite(const struct update *update, struct diags *diags)
 
 	if (!bundle) {
 		diag_no_memory(diags);
-	} else if (rewriter.made != BUF_COUNT(&update->amendments, struct amendment)) {
+	} else if (rewriter.made != update->amendments.count) {
 		diag_error(diags, NOWHERE,
 			   "cannot find every value to change, so nothing is changed; "
 			   "write the inventory's GUIDs plainly, as guid = 0x...");
 		bundle_unref(bundle);
 		bundle = NULL;
 	}
-	buf_free(&sorted);
+	array_free(&rewriter.amendments);
 	buf_free(&text);
 	return bundle;
-}
-
-struct lines {
-	struct buf items; /* of struct token, with their line ends */
-	size_t count;
-};
-
-static struct lines split_lines(const char *text)
-{
-	struct lines lines = { 0 };
-
-	while (*text) {
-		struct token line = { text, strcspn(text, "\n"), false };
-
-		line.length += text[line.length] == '\n';
-		buf_add(&lines.items, &line, sizeof(line));
-		text += line.length;
-	}
-	lines.count = BUF_COUNT(&lines.items, struct token);
-	return lines;
-}
-
-static bool line_differs(const struct lines *old, const struct lines *new, size_t i)
-{
-	const struct token *a = BUF_ITEMS(&old->items, struct token);
-	const struct token *b = BUF_ITEMS(&new->items, struct token);
-
-	return i >= old->count || a[i].length != b[i].length ||
-	       memcmp(a[i].text, b[i].text, a[i].length) != 0;
-}
-
-static void put_line(struct buf *out, char mark, const struct lines *lines, size_t i)
-{
-	const struct token *line = &BUF_ITEMS(&lines->items, struct token)[i];
-
-	buf_putc(out, mark);
-	buf_add(out, line->text, line->length);
-	if (line->text[line->length - 1] != '\n')
-		buf_puts(out, "\n\\ No newline at end of file\n");
-}
-
-static void put_hunk(struct buf *out, const struct lines *old, const struct lines *new,
-		     size_t first, size_t end)
-{
-	size_t old_count = (end < old->count ? end : old->count) - first;
-
-	buf_printf(out, "@@ -%zu,%zu +%zu,%zu @@\n", first + (old_count > 0), old_count, first + 1,
-		   end - first);
-	for (size_t i = first; i < end; i++) {
-		bool differs = line_differs(old, new, i);
-
-		if (differs && i < old->count)
-			put_line(out, '-', old, i);
-		put_line(out, differs ? '+' : ' ', new, i);
-	}
-}
-
-void update_diff(const char *path, const char *before, const char *after, struct buf *out)
-{
-	struct lines old = split_lines(before), new = split_lines(after);
-
-	out->failed |= old.items.failed || new.items.failed;
-	buf_printf(out, "--- %s\n+++ %s\n", path, path);
-	for (size_t i = 0; !out->failed && i < new.count; i++) {
-		size_t first = i < DIFF_CONTEXT ? 0 : i - DIFF_CONTEXT, last = i;
-
-		if (!line_differs(&old, &new, i))
-			continue;
-		for (; i + 1 < new.count &&i - last <= (size_t)2 * DIFF_CONTEXT; i++)
-			if (line_differs(&old, &new, i + 1))
-				last = i + 1;
-		put_hunk(out, &old, &new, first,
-			 last + DIFF_CONTEXT < new.count ? last + DIFF_CONTEXT + 1 : new.count);
-	}
-	buf_free(&old.items);
-	buf_free(&new.items);
 }

@@ -92,20 +92,16 @@ static void report(const struct swap *swap, struct diags *diags)
 }
 
 static bool judge(struct update *update, const struct decisions *decisions,
-		  const struct buf *accepted, struct diags *diags)
+		  const struct guids *accepted, struct diags *diags)
 {
-	for (size_t i = 0; i < BUF_COUNT(&update->swaps, struct swap); i++) {
-		struct swap *swap = &BUF_ITEMS(&update->swaps, struct swap)[i];
-
+	array_for_each(swap, &update->swaps) {
 		swap->keys = describe_keys(update->added.arena,
 					   decisions_find(decisions, swap->old->guid));
 		if (!swap->keys)
 			return false;
 		if (claims_other_host(&update->added, swap))
 			swap->verdict = SWAP_CLAIMS_OTHER_HOST;
-		else if (accepted->length &&
-			 bsearch(&swap->old->guid, accepted->data, BUF_COUNT(accepted, uint64_t),
-				 sizeof(uint64_t), compare_guids))
+		else if (array_find(accepted, &swap->old->guid, compare_guids))
 			swap->verdict = SWAP_ACCEPTED;
 		else
 			swap->verdict = SWAP_NEEDS_CONSENT;
@@ -120,16 +116,16 @@ int update_judge_swaps(struct update *update, struct policy *policy, const char 
 {
 	struct decisions *decisions = NULL;
 	struct diags ignored = { 0 };
-	struct buf guids = { 0 };
+	struct guids guids = { 0 };
 	int error = accepted ? policy_select_ports(policy, accepted, &guids, diags) : 0;
 
-	if (!error && update->swaps.length) {
+	if (!error && update->swaps.count) {
 		decisions = decide(policy, NULL, NULL, &ignored);
 		if (!decisions || !judge(update, decisions, &guids, diags))
 			error = diag_no_memory(diags);
 	}
 	decisions_unref(decisions);
 	diags_free(&ignored);
-	buf_free(&guids);
+	array_free(&guids);
 	return error ? -1 : 0;
 }

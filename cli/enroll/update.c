@@ -14,7 +14,7 @@ struct planner {
 	const struct inventory_switch **listed; /* by node index, with swaps taken into account */
 	bool *swapped;                          /* by position in the policy's switches */
 	bool repin;
-	struct buf moved; /* of const struct fabric_port *: to pin once new switches have names */
+	struct ARRAY_OF(const struct fabric_port *) moved; /* to pin once new switches have names */
 	struct diags *diags;
 };
 
@@ -29,10 +29,10 @@ static const char *port_name(struct planner *planner, const struct inventory_por
 
 static void amend(struct planner *planner, struct amendment amendment)
 {
-	struct buf *amendments = &planner->update->amendments;
+	struct amendments *amendments = &planner->update->amendments;
 
 	amendments->failed |= !amendment.from || !amendment.to;
-	buf_add(amendments, &amendment, sizeof(amendment));
+	array_add(amendments, amendment);
 }
 
 static void amend_guid(struct planner *planner, struct amendment amendment, uint64_t guid)
@@ -128,11 +128,10 @@ static void consider_new_card(struct planner *planner, const struct fabric_port 
 	const struct fabric_port *edge = fabric_edge_port(port);
 
 	if (holder && !fabric_find_endport(planner->fabric, holder->guid)) {
-		buf_add(&planner->update->swaps,
-			&(struct swap){ .subject = port_name(planner, holder),
-					.old = holder,
-					.card = port },
-			sizeof(struct swap));
+		array_add(&planner->update->swaps,
+			  (struct swap){ .subject = port_name(planner, holder),
+					 .old = holder,
+					 .card = port });
 	} else if (holder && !gives_way(planner, holder)) {
 		planner->update->unsettled++;
 		diag_warning(planner->diags, holder->place,
@@ -154,7 +153,7 @@ static void consider_moved_card(struct planner *planner, const struct inventory_
 	bool pinnable = enrollment_pin(&planner->update->added, port, &pin);
 
 	if (planner->repin && pinnable && (!holder || gives_way(planner, holder))) {
-		buf_add(&planner->moved, &port, sizeof(const struct fabric_port *));
+		array_add(&planner->moved, port);
 	} else if (planner->repin && holder) {
 		planner->update->unsettled++;
 		diag_warning(planner->diags, known->place,
@@ -192,9 +191,8 @@ static void plan_switches(struct planner *planner)
 			consider_new_switch(planner, node);
 	}
 	/* Marks them as enrolled until they get their names. */
-	for (size_t i = 0; i < BUF_COUNT(&added->switches, struct enrolled_switch); i++)
-		added->switch_names[BUF_ITEMS(&added->switches, struct enrolled_switch)[i]
-					    .node->index] = "";
+	array_for_each(new_switch, &added->switches)
+		added->switch_names[new_switch->node->index] = "";
 }
 
 static void plan_cards(struct planner *planner)
@@ -223,9 +221,7 @@ static void plan_swaps(struct planner *planner)
 {
 	struct update *update = planner->update;
 
-	for (size_t i = 0; i < BUF_COUNT(&update->swaps, struct swap); i++) {
-		const struct swap *swap = &BUF_ITEMS(&update->swaps, struct swap)[i];
-
+	array_for_each(swap, &update->swaps) {
 		if (swap->verdict != SWAP_ACCEPTED) {
 			update->unsettled++;
 			continue;
@@ -242,9 +238,8 @@ static void plan_pins(struct planner *planner)
 {
 	struct enrollment *added = &planner->update->added;
 
-	for (size_t i = 0; i < BUF_COUNT(&planner->moved, const struct fabric_port *); i++) {
-		const struct fabric_port *port =
-			BUF_ITEMS(&planner->moved, const struct fabric_port *)[i];
+	for (size_t i = 0; i < planner->moved.count; i++) {
+		const struct fabric_port *port = planner->moved.items[i];
 		const struct inventory_port *known = policy_find_port(planner->policy, port->guid);
 		struct buf pin = { 0 };
 
@@ -280,7 +275,7 @@ static const struct place *find_mention(const struct policy *policy, uint64_t gu
 /* A replaced card that a rule names by GUID would keep its keys, and on any switch port. */
 static int check_result(const struct update *update, struct diags *diags)
 {
-	const struct amendment *amendments = BUF_ITEMS(&update->amendments, struct amendment);
+	const struct amendment *amendments = update->amendments.items;
 	struct diags found = { 0 };
 	struct policy *policy = policy_compile(update->bundle, &found);
 	bool good = policy;
@@ -291,7 +286,7 @@ static int check_result(const struct update *update, struct diags *diags)
 			   "the updated inventory would not be accepted, so nothing "
 			   "is changed; settle the above by hand");
 	}
-	for (size_t i = 0; policy && i < BUF_COUNT(&update->amendments, struct amendment); i++) {
+	for (size_t i = 0; policy && i < update->amendments.count; i++) {
 		const struct place *place = find_mention(policy, amendments[i].guid);
 
 		if (!place || amendments[i].kind != AMEND_CARD)
@@ -339,7 +334,7 @@ int update_plan(struct update *update, struct policy *policy, const struct fabri
 	}
 	if (!error && (planner.moved.failed || update->swaps.failed || update->amendments.failed))
 		error = diag_no_memory(diags);
-	buf_free(&planner.moved);
+	array_free(&planner.moved);
 	if (!error)
 		update->bundle = update_rewrite(update, diags);
 	return update->bundle ? check_result(update, diags) : -1;
@@ -348,7 +343,7 @@ int update_plan(struct update *update, struct policy *policy, const struct fabri
 void update_free(struct update *update)
 {
 	enrollment_free(&update->added);
-	buf_free(&update->amendments);
-	buf_free(&update->swaps);
+	array_free(&update->amendments);
+	array_free(&update->swaps);
 	bundle_unref(update->bundle);
 }

@@ -26,6 +26,8 @@ struct amendment {
 	const char *file;
 };
 
+struct amendments ARRAY_OF(struct amendment);
+
 enum swap_verdict {
 	SWAP_ACCEPTED,
 	SWAP_NEEDS_CONSENT,
@@ -37,8 +39,8 @@ struct swap {
 	const char *subject; /* "gpu01:mlx5_0" */
 	const struct inventory_port *old;
 	const struct fabric_port *card;
-	const char
-		*keys; /* whose the card would get, as "tenant 'acme', service 'storage'"; or "" */
+	/* Whose keys the HCA would get, as "tenant 'acme', service 'storage'"; or "". */
+	const char *keys;
 	enum swap_verdict verdict;
 };
 
@@ -49,8 +51,8 @@ struct update_consent {
 
 struct update {
 	struct enrollment added;
-	struct buf amendments; /* of struct amendment */
-	struct buf swaps;      /* of struct swap, accepted or not */
+	struct amendments amendments;
+	struct ARRAY_OF(struct swap) swaps; /* accepted or not */
 	size_t absent;         /* ports of the inventory that the fabric lacks; they are kept */
 	size_t unsettled;      /* devices left as they were, each with a warning */
 	struct bundle *bundle; /* the policy's files after the update, known to compile */

@@ -9,7 +9,7 @@ struct adviser {
 	const struct outcome *outcome;
 	struct diags *diags;
 	bool from_ufm;
-	struct buf guids;
+	struct guids guids;
 	struct buf names;
 	const struct roster_entry *first; /* of those that select_members() found */
 };
@@ -25,7 +25,7 @@ static struct place line_of(const struct adviser *adviser, uint32_t line)
 static const char *select_members(struct adviser *adviser, const struct old_partition *partition,
 				  member_test *test)
 {
-	buf_reset(&adviser->guids);
+	array_reset(&adviser->guids);
 	buf_reset(&adviser->names);
 	adviser->first = NULL;
 	for (size_t i = 0; i < ROSTER_COUNT(adviser->outcome, partition->pkey); i++) {
@@ -35,7 +35,7 @@ static const char *select_members(struct adviser *adviser, const struct old_part
 			continue;
 		if (!adviser->first)
 			adviser->first = entry;
-		buf_add(&adviser->guids, &entry->port->guid, sizeof(entry->port->guid));
+		array_add(&adviser->guids, entry->port->guid);
 	}
 	if (!adviser->first)
 		return NULL;
@@ -131,9 +131,7 @@ static void advise_on_groups(struct adviser *adviser, const struct old_partition
 {
 	const struct old_group *own = &partition->broadcast;
 
-	for (size_t i = 0; i < BUF_COUNT(&partition->groups, struct old_group); i++) {
-		const struct old_group *group = &BUF_ITEMS(&partition->groups, struct old_group)[i];
-
+	array_for_each(group, &partition->groups) {
 		if (!mgid_is_ip(group->mgid) ||
 		    (group->mtu == own->mtu && group->rate_mbps == own->rate_mbps))
 			continue;
@@ -185,9 +183,9 @@ static void check_capacity(struct adviser *adviser, const struct old_port *port)
 		needed += port->seats[i].membership == MEMBER_BOTH;
 	if (port->type == NODE_SWITCH || (needed <= own && (port->seat_count <= outer || !outer)))
 		return;
-	buf_reset(&adviser->guids);
+	array_reset(&adviser->guids);
 	buf_reset(&adviser->names);
-	buf_add(&adviser->guids, &port->guid, sizeof(port->guid));
+	array_add(&adviser->guids, port->guid);
 	draft_describe_ports(adviser->draft, &adviser->guids, &adviser->names);
 	diag_error(
 		adviser->diags, WHOLE_FILE(adviser->outcome->old->file),
@@ -275,6 +273,6 @@ void draft_advise(const struct draft *draft, bool from_ufm, struct diags *diags)
 			  "limited default member with no indx0 key; the policy puts 0x7fff there. "
 			  "Give `check` and `render` the option --allow-both-pkeys");
 	advise_on_self(&adviser);
-	buf_free(&adviser.guids);
+	array_free(&adviser.guids);
 	buf_free(&adviser.names);
 }

@@ -92,22 +92,21 @@ static void share_out(struct draft *draft)
 	}
 }
 
-void draft_add_classes(struct draft *draft, const struct buf *rules, struct diags *diags)
+void draft_add_classes(struct draft *draft, const struct old_qos_rules *rules, struct diags *diags)
 {
-	const struct old_qos_rule *items = BUF_ITEMS(rules, const struct old_qos_rule);
 
-	for (size_t i = 0; i < BUF_COUNT(rules, struct old_qos_rule); i++)
-		apply_rule(draft, &items[i], diags);
+	array_for_each(rule, rules)
+		apply_rule(draft, rule, diags);
 	if (!class_count(draft))
 		return;
 	share_out(draft);
 	if (!draft->options->given)
 		diag_note(
-			diags, WHOLE_FILE(items->place.file),
+			diags, WHOLE_FILE(rules->items->place.file),
 			"the classes get equal shares; add --options opensm.conf to take them from "
 			"its lane weights");
 	else if (!draft->options->qos)
-		diag_warning(diags, WHOLE_FILE(items->place.file),
+		diag_warning(diags, WHOLE_FILE(rules->items->place.file),
 			     "opensm.conf lacks `qos TRUE`, so OpenSM has ignored this file; the "
 			     "policy's classes will be new to the fabric");
 }

@@ -216,17 +216,14 @@ static int print_json(struct cli *cli, const struct import_result *result, const
 	for (size_t i = 0; result->files && i < result->files->count; i++)
 		files = json_append(files, json_text(result->files->sources[i]->name));
 
-	const struct json_field fields[] = {
-		{ "kind", json_string(import_kind_name(result->kind)) },
-		{ "equivalent", json_boolean(result->files) },
-		{ "out", json_text(written) },
-		{ "files", files },
-		{ "partitions",
-		  result->partitions ? json_incref(result->partitions) : json_array() },
-		{ "diagnostics", diags_to_json(&cli->diags) },
-	};
-
-	return cli_print_json(cli, json_from_fields(fields, ARRAY_SIZE(fields)), exit_code);
+	return cli_print_json(
+		cli,
+		json_pack("{ss sb so so so so}", "kind", import_kind_name(result->kind),
+			  "equivalent", result->files != NULL, "out", json_text(written), "files",
+			  files, "partitions",
+			  result->partitions ? json_incref(result->partitions) : json_array(),
+			  "diagnostics", diags_to_json(&cli->diags)),
+		exit_code);
 }
 
 static void explain_kind(struct cli *cli, const char *file, enum import_kind kind, bool dry_run)

@@ -58,8 +58,8 @@ uint16_t draft_tenant_of(const struct draft *draft, const struct old_port *port)
 /* joins.c. Finds the keys that join tenants, and warns of each. It needs the shapes. */
 void draft_find_joins(struct draft *draft, struct diags *diags);
 
-/* classes.c. `rules` holds struct old_qos_rule. */
-void draft_add_classes(struct draft *draft, const struct buf *rules, struct diags *diags);
+/* classes.c. Gives partitions the classes that the old rules stand for. */
+void draft_add_classes(struct draft *draft, const struct old_qos_rules *rules, struct diags *diags);
 
 /* advise.c. Warns of what the old file does against its author's likely wish. */
 void draft_advise(const struct draft *draft, bool from_ufm, struct diags *diags);
@@ -67,10 +67,10 @@ void draft_advise(const struct draft *draft, bool from_ufm, struct diags *diags)
 /* write.c. The policy's files; NULL when out of memory. */
 struct bundle *draft_write(const struct draft *draft);
 
-/* members.c. Appends the ports' shortest names, one a line. `guids` holds sorted uint64_t. */
-void draft_name_ports(const struct draft *draft, const struct buf *guids, struct buf *lines);
+/* members.c. Appends the ports' shortest names, one a line. `guids` is sorted. */
+void draft_name_ports(const struct draft *draft, const struct guids *guids, struct buf *lines);
 /* The same for a sentence: a few names with commas between, and how many were left out. */
-void draft_describe_ports(const struct draft *draft, const struct buf *guids, struct buf *out);
+void draft_describe_ports(const struct draft *draft, const struct guids *guids, struct buf *out);
 /* The same, a line each, for the keywords that stand for the selected ports that nothing names. */
 void draft_name_keywords(const struct draft *draft, struct member_filter filter, struct buf *lines);
 bool filter_takes(const struct old_port *port, struct member_filter filter);

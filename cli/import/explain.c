@@ -18,7 +18,8 @@ static json_t *lines_to_json(const char *lines)
 static json_t *members_to_json(const struct draft *draft, uint16_t pkey, bool full, size_t *count)
 {
 	const struct outcome *outcome = draft->outcome;
-	struct buf guids = { 0 }, lines = { 0 };
+	struct guids guids = { 0 };
+	struct buf lines = { 0 };
 	json_t *names;
 
 	draft_name_keywords(
@@ -33,12 +34,12 @@ static json_t *members_to_json(const struct draft *draft, uint16_t pkey, bool fu
 			old_port_seat(outcome_other(outcome, entry->port), pkey);
 
 		if (seat_is_full(entry->seat) == full && (!usual || seat_is_full(usual) != full))
-			buf_add(&guids, &entry->port->guid, sizeof(entry->port->guid));
+			array_add(&guids, entry->port->guid);
 	}
-	*count += BUF_COUNT(&guids, uint64_t);
+	*count += guids.count;
 	draft_name_ports(draft, &guids, &lines);
 	names = lines.failed ? NULL : lines_to_json(buf_text(&lines));
-	buf_free(&guids);
+	array_free(&guids);
 	buf_free(&lines);
 	return names;
 }
@@ -61,20 +62,14 @@ static json_t *partition_to_json(const struct draft *draft, uint16_t pkey)
 	size_t full_count, limited_count;
 	json_t *full = members_to_json(draft, pkey, true, &full_count);
 	json_t *limited = members_to_json(draft, pkey, false, &limited_count);
-	const struct json_field fields[] = {
-		{ "pkey", json_pkey(pkey) },
-		{ "old_name", json_text(partition->name) },
-		{ "line",
-		  partition->place.line ? json_integer(partition->place.line) : json_null() },
-		{ "section", json_string(partition_kind_name(section->kind)) },
-		{ "name", json_text(section->name) },
-		{ "full", full },
-		{ "limited", limited },
-		{ "reach", json_string(reach_of(draft, pkey, full_count, limited_count)) },
-		{ "joins", lines_to_json(section->joins ? section->joins : "") },
-	};
 
-	return json_from_fields(fields, ARRAY_SIZE(fields));
+	return json_pack("{so so so ss so so so ss so}", "pkey", json_pkey(pkey), "old_name",
+			 json_text(partition->name), "line",
+			 partition->place.line ? json_integer(partition->place.line) : json_null(),
+			 "section", partition_kind_name(section->kind), "name",
+			 json_text(section->name), "full", full, "limited", limited, "reach",
+			 reach_of(draft, pkey, full_count, limited_count), "joins",
+			 lines_to_json(section->joins ? section->joins : ""));
 }
 
 json_t *draft_explain(const struct draft *draft)

@@ -49,9 +49,7 @@ static bool is_of_kind(struct old_text text, enum import_kind wanted, struct dia
 static void retell(const struct diags *from, enum severity least, enum severity most,
 		   struct place place, struct diags *diags)
 {
-	for (size_t i = 0; i < BUF_COUNT(&from->items, struct diag); i++) {
-		const struct diag *diag = &BUF_ITEMS(&from->items, struct diag)[i];
-
+	array_for_each(diag, &from->list) {
 		if (diag->severity >= least)
 			diag_add(diags, diag->severity > most ? most : diag->severity, place, "%s",
 				 diag->message);
@@ -146,7 +144,7 @@ static struct bundle *write_tidiest(struct draft *draft, struct diags *diags)
 	return files;
 }
 
-static void make_policy(struct draft *draft, const struct buf *qos_rules,
+static void make_policy(struct draft *draft, const struct old_qos_rules *qos_rules,
 			struct import_result *result, struct diags *diags)
 {
 	draft_name_sections(draft, diags);
@@ -167,7 +165,7 @@ static void make_policy(struct draft *draft, const struct buf *qos_rules,
 }
 
 static void import_partitions(const struct import_request *request, struct draft *draft,
-			      const struct buf *qos_rules, struct import_result *result,
+			      const struct old_qos_rules *qos_rules, struct import_result *result,
 			      struct diags *diags)
 {
 	struct old_config *old = old_new(request->file.name);
@@ -189,11 +187,9 @@ static void import_partitions(const struct import_request *request, struct draft
 	old_free(old);
 }
 
-static void list_qos_rules(const struct buf *rules, struct diags *diags)
+static void list_qos_rules(const struct old_qos_rules *rules, struct diags *diags)
 {
-	for (size_t i = 0; i < BUF_COUNT(rules, struct old_qos_rule); i++) {
-		const struct old_qos_rule *rule = &BUF_ITEMS(rules, struct old_qos_rule)[i];
-
+	array_for_each(rule, rules) {
 		diag_note(diags, rule->place,
 			  "SL %u for the key 0x%04x%s can be carried over with its partition",
 			  rule->sl, rule->first_pkey,
@@ -206,7 +202,7 @@ static void import_files(const struct import_request *request, struct draft *dra
 {
 	struct old_text qos = result->kind == IMPORT_QOS ? request->file : request->qos;
 	struct old_options options;
-	struct buf rules = { 0 };
+	struct old_qos_rules rules = { 0 };
 
 	old_read_options(&options,
 			 result->kind == IMPORT_OPTIONS ? request->file : request->options, diags);
@@ -222,7 +218,7 @@ static void import_files(const struct import_request *request, struct draft *dra
 	else
 		list_qos_rules(&rules, diags);
 	draft->options = NULL;
-	buf_free(&rules);
+	array_free(&rules);
 	policy_unref(draft->inventory);
 }
 

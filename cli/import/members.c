@@ -10,17 +10,16 @@
 
 #define NAMES_IN_A_SENTENCE 4
 
-static bool has_whole_host(const struct buf *guids, const struct host *host)
+static bool has_whole_host(const struct guids *guids, const struct host *host)
 {
 	for (size_t i = 0; i < host->port_count; i++)
-		if (!bsearch(&host->ports[i]->guid, guids->data, BUF_COUNT(guids, uint64_t),
-			     sizeof(uint64_t), compare_guids))
+		if (!array_find(guids, &host->ports[i]->guid, compare_guids))
 			return false;
 	return true;
 }
 
 /* NULL where another of the host's ports stands for this one. */
-static const char *port_name(struct arena *arena, const struct buf *guids,
+static const char *port_name(struct arena *arena, const struct guids *guids,
 			     const struct inventory_port *port, bool *failed)
 {
 	const char *name;
@@ -32,9 +31,10 @@ static const char *port_name(struct arena *arena, const struct buf *guids,
 	return name;
 }
 
-void draft_name_ports(const struct draft *draft, const struct buf *guids, struct buf *lines)
+void draft_name_ports(const struct draft *draft, const struct guids *guids, struct buf *lines)
 {
-	struct buf names = { 0 }, nameless = { 0 };
+	struct ARRAY_OF(const char *) names = { 0 };
+	struct buf nameless = { 0 };
 	struct arena *arena = arena_new();
 	char text[GUID_TEXT_SIZE];
 
@@ -42,8 +42,8 @@ void draft_name_ports(const struct draft *draft, const struct buf *guids, struct
 		lines->failed = true;
 		return;
 	}
-	for (size_t i = 0; i < BUF_COUNT(guids, uint64_t); i++) {
-		uint64_t guid = BUF_ITEMS(guids, uint64_t)[i];
+	for (size_t i = 0; i < guids->count; i++) {
+		uint64_t guid = guids->items[i];
 		const struct inventory_port *port =
 			draft->inventory ? policy_find_port(draft->inventory, guid) : NULL;
 		const char *name = NULL;
@@ -53,21 +53,20 @@ void draft_name_ports(const struct draft *draft, const struct buf *guids, struct
 		else
 			buf_printf(&nameless, "%s\n", guid_format(text, guid));
 		if (name)
-			buf_add(&names, &name, sizeof(name));
+			array_add(&names, name);
 	}
-	if (names.length) {
-		hostlist_compress(BUF_ITEMS(&names, const char *), BUF_COUNT(&names, const char *),
-				  "\n", lines);
+	if (names.count) {
+		hostlist_compress(names.items, names.count, "\n", lines);
 		buf_putc(lines, '\n');
 	}
 	buf_puts(lines, buf_text(&nameless));
 	lines->failed |= guids->failed || names.failed || nameless.failed;
-	buf_free(&names);
+	array_free(&names);
 	buf_free(&nameless);
 	arena_free(arena);
 }
 
-void draft_describe_ports(const struct draft *draft, const struct buf *guids, struct buf *out)
+void draft_describe_ports(const struct draft *draft, const struct guids *guids, struct buf *out)
 {
 	struct buf lines = { 0 };
 	size_t count = 0;

@@ -29,8 +29,8 @@ void old_free(struct old_config *old)
 		return;
 	for (size_t key = 0; key < PKEY_COUNT; key++)
 		if (old->by_key[key])
-			buf_free(&old->by_key[key]->groups);
-	buf_free(&old->mentions);
+			array_free(&old->by_key[key]->groups);
+	array_free(&old->mentions);
 	if (old->arena)
 		arena_free(old->arena);
 	free(old);
@@ -60,7 +60,7 @@ struct old_partition *old_partition(struct old_config *old, uint16_t pkey, const
 
 bool old_mention(struct old_config *old, struct mention mention, struct diags *diags)
 {
-	size_t count = BUF_COUNT(&old->mentions, struct mention);
+	size_t count = old->mentions.count;
 
 	if (count >= OLD_MAX_MENTIONS ||
 	    (!mention.guid && ++old->keyword_mentions > OLD_MAX_KEYWORD_MENTIONS)) {
@@ -70,7 +70,7 @@ bool old_mention(struct old_config *old, struct mention mention, struct diags *d
 		return false;
 	}
 	mention.order = (uint32_t)count;
-	buf_add(&old->mentions, &mention, sizeof(mention));
+	array_add(&old->mentions, mention);
 	if (old->mentions.failed)
 		diag_no_memory(diags);
 	return !old->mentions.failed;

@@ -35,8 +35,8 @@ struct old_partition {
 	uint16_t pkey;
 	bool stated; /* false for a default partition that the file leaves out */
 	bool ipoib;
-	struct old_group broadcast; /* its `sl` counts even without `ipoib` */
-	struct buf groups;          /* of struct old_group, the others */
+	struct old_group broadcast;               /* its `sl` counts even without `ipoib` */
+	struct ARRAY_OF(struct old_group) groups; /* the others */
 };
 
 /* One naming of a port, or of a keyword, as a member. A later one overrides an earlier one. */
@@ -54,7 +54,7 @@ struct old_config {
 	struct arena *arena;
 	const char *file;
 	struct old_partition *by_key[PKEY_COUNT];
-	struct buf mentions; /* of struct mention */
+	struct ARRAY_OF(struct mention) mentions;
 	size_t keyword_mentions;
 	size_t group_count;
 };

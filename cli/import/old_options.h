@@ -40,10 +40,12 @@ struct old_qos_rule {
 	struct place place;
 };
 
+struct old_qos_rules ARRAY_OF(struct old_qos_rule);
+
 /*
- * Appends to `rules` (of struct old_qos_rule) those that depend on the key alone, in OpenSM's order
- * of precedence. Every other rule gets a warning, and what OpenSM would refuse an error.
+ * Appends the rules that depend on the key alone, in OpenSM's order of precedence.
+ * Every other rule gets a warning, and what OpenSM would refuse an error.
  */
-void old_read_qos(struct buf *rules, struct old_text text, struct diags *diags);
+void old_read_qos(struct old_qos_rules *rules, struct old_text text, struct diags *diags);
 
 #endif

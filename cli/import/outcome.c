@@ -223,8 +223,8 @@ static bool play_ports(struct player *player, const struct mention *named, size_
 
 static bool play_all(struct player *player, struct old_config *old)
 {
-	struct mention *mentions = BUF_ITEMS(&old->mentions, struct mention);
-	size_t count = BUF_COUNT(&old->mentions, struct mention);
+	struct mention *mentions = old->mentions.items;
+	size_t count = old->mentions.count;
 
 	if (!count)
 		return play_others(player) && play_ports(player, NULL, 0);

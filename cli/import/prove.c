@@ -6,6 +6,8 @@
 #include "lib/base/text.h"
 #include "policy/evaluate.h"
 
+struct table_keys ARRAY_OF(uint16_t);
+
 struct prover {
 	const struct draft *draft;
 	struct policy *policy;
@@ -19,20 +21,21 @@ static void format_keys(const uint16_t *keys, size_t count, struct buf *out)
 }
 
 static void add_keys(const struct prover *prover, const struct old_seat *seat, bool asked_index0,
-		     struct buf *keys)
+		     struct table_keys *keys)
 {
 	uint16_t limited = seat->pkey, full = seat->pkey | PKEY_FULL;
 	bool both = seat->membership == MEMBER_BOTH && prover->draft->options->allow_both_pkeys;
 
 	/* Of the two entries of "both", indx0 goes to the limited one, which OpenSM adds last. */
 	if (both && asked_index0)
-		buf_add(keys, &limited, sizeof(limited));
-	buf_add(keys, seat_is_full(seat) ? &full : &limited, sizeof(full));
+		array_add(keys, limited);
+	array_add(keys, seat_is_full(seat) ? full : limited);
 	if (both && !asked_index0)
-		buf_add(keys, &limited, sizeof(limited));
+		array_add(keys, limited);
 }
 
-static void old_keys(const struct prover *prover, const struct old_port *port, struct buf *keys)
+static void old_keys(const struct prover *prover, const struct old_port *port,
+		     struct table_keys *keys)
 {
 	add_keys(prover, old_port_seat(port, port->index0),
 		 old_port_asks_index0(port, port->index0), keys);
@@ -59,18 +62,18 @@ static void report(const struct prover *prover, const char *who, struct pkeys ol
 static bool agrees(const struct prover *prover, const struct old_port *port,
 		   const struct decision *decision, const char *who)
 {
-	struct buf keys = { 0 };
+	struct table_keys keys = { 0 };
 	struct pkeys old;
 	bool same;
 
 	old_keys(prover, port, &keys);
-	old = (struct pkeys){ BUF_ITEMS(&keys, uint16_t), (uint16_t)BUF_COUNT(&keys, uint16_t) };
+	old = (struct pkeys){ keys.items, (uint16_t)keys.count };
 	same = !keys.failed && pkeys_equivalent(old, decision->pkeys);
 	if (keys.failed)
 		diag_no_memory(prover->diags);
 	else if (!same)
 		report(prover, who, old, decision->pkeys);
-	buf_free(&keys);
+	array_free(&keys);
 	return same;
 }
 

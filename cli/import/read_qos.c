@@ -59,8 +59,8 @@ struct qos_reader {
 	struct place place;
 	enum block block;
 	struct entry entry;
-	struct buf matches; /* of struct entry */
-	struct buf ulp_rules;
+	struct ARRAY_OF(struct entry) matches;
+	struct old_qos_rules ulp_rules;
 	json_t *levels; /* name: SL */
 	bool has_default;
 	bool failed;
@@ -87,7 +87,7 @@ static int read_sl(struct qos_reader *reader, const char *text)
 }
 
 /* Reads "0x10, 0x20-0x2f". */
-static void add_rules(struct qos_reader *reader, struct buf *rules, char *pkeys, int sl)
+static void add_rules(struct qos_reader *reader, struct old_qos_rules *rules, char *pkeys, int sl)
 {
 	while (pkeys && sl != NO_SL) {
 		char *item = old_trim(strsep(&pkeys, ",")), *end;
@@ -106,7 +106,7 @@ static void add_rules(struct qos_reader *reader, struct buf *rules, char *pkeys,
 		rule.first_pkey = (first ^ last) & PKEY_FULL ? 1 : pkey_base((uint16_t)first);
 		rule.last_pkey =
 			(first ^ last) & PKEY_FULL ? PKEY_DEFAULT : pkey_base((uint16_t)last);
-		buf_add(rules, &rule, sizeof(rule));
+		array_add(rules, rule);
 	}
 }
 
@@ -202,7 +202,7 @@ static bool read_boundary(struct qos_reader *reader, const char *line)
 		if (reader->block == BLOCK_LEVEL)
 			close_level(reader, &reader->entry);
 		if (reader->block == BLOCK_RULE)
-			buf_add(&reader->matches, &reader->entry, sizeof(reader->entry));
+			array_add(&reader->matches, reader->entry);
 		reader->block = blocks[reader->block].parent;
 		return true;
 	}
@@ -241,7 +241,8 @@ static void read_line(struct qos_reader *reader, char *line)
 			   name, blocks[reader->block].name);
 }
 
-static void resolve_match(struct qos_reader *reader, struct buf *rules, const struct entry *match)
+static void resolve_match(struct qos_reader *reader, struct old_qos_rules *rules,
+			  const struct entry *match)
 {
 	const json_t *sl = match->level ? json_object_get(reader->levels, match->level) : NULL;
 
@@ -260,7 +261,7 @@ static void resolve_match(struct qos_reader *reader, struct buf *rules, const st
 		add_rules(reader, rules, match->pkeys, (int)json_integer_value(sl));
 }
 
-static void finish(struct qos_reader *reader, struct buf *rules)
+static void finish(struct qos_reader *reader, struct old_qos_rules *rules)
 {
 	struct place file = WHOLE_FILE(reader->place.file);
 
@@ -272,16 +273,15 @@ static void finish(struct qos_reader *reader, struct buf *rules)
 		diag_warning(reader->diags, file,
 			     "there is no default level, so " REFUSED
 			     "; the policy has what the file says");
-	for (size_t i = 0; i < BUF_COUNT(&reader->matches, struct entry); i++)
-		resolve_match(reader, rules, &BUF_ITEMS(&reader->matches, struct entry)[i]);
+	array_for_each(match, &reader->matches)
+		resolve_match(reader, rules, match);
 	/* OpenSM tries the qos-ulps rules last, wherever they stand. */
-	if (reader->ulp_rules.length)
-		buf_add(rules, reader->ulp_rules.data, reader->ulp_rules.length);
-	if (BUF_COUNT(rules, struct old_qos_rule) > MAX_RULES)
+	array_add_all(rules, reader->ulp_rules.items, reader->ulp_rules.count);
+	if (rules->count > MAX_RULES)
 		diag_error(reader->diags, file, "import takes at most %d rules", MAX_RULES);
 }
 
-void old_read_qos(struct buf *rules, struct old_text text, struct diags *diags)
+void old_read_qos(struct old_qos_rules *rules, struct old_text text, struct diags *diags)
 {
 	struct qos_reader reader = { .arena = arena_new(),
 				     .diags = diags,
@@ -302,8 +302,8 @@ void old_read_qos(struct buf *rules, struct old_text text, struct diags *diags)
 	    rules->failed)
 		diag_no_memory(diags);
 	buf_free(&line);
-	buf_free(&reader.matches);
-	buf_free(&reader.ulp_rules);
+	array_free(&reader.matches);
+	array_free(&reader.ulp_rules);
 	json_decref(reader.levels);
 	if (reader.arena)
 		arena_free(reader.arena);

@@ -271,11 +271,10 @@ static bool add_group(struct old_rule *rule, const struct old_group *group)
 			   OLD_MAX_GROUPS);
 		return false;
 	}
-	for (size_t i = 0; i < BUF_COUNT(&partition->groups, struct old_group); i++)
-		if (memcmp(BUF_ITEMS(&partition->groups, struct old_group)[i].mgid, group->mgid,
-			   sizeof(group->mgid)) == 0)
+	array_for_each(known, &partition->groups)
+		if (memcmp(known->mgid, group->mgid, sizeof(group->mgid)) == 0)
 			return true;
-	buf_add(&partition->groups, group, sizeof(*group));
+	array_add(&partition->groups, *group);
 	if (partition->groups.failed)
 		diag_no_memory(rule->diags);
 	return !partition->groups.failed;

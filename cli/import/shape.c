@@ -103,7 +103,7 @@ static bool is_simple(const struct draft *draft, uint16_t key)
 	for (size_t i = 0; i < ROSTER_COUNT(draft->outcome, key); i++)
 		if (ROSTER(draft->outcome, key)[i].seat->membership == MEMBER_BOTH)
 			return false;
-	if (partition->groups.length || (group->sl && !draft->sections[key].class_sl))
+	if (partition->groups.count || (group->sl && !draft->sections[key].class_sl))
 		return false;
 	return !partition->ipoib || (!(group->scopes & ~(1U << LINK_LOCAL_SCOPE)) &&
 				     (!group->qkey || group->qkey == IPOIB_QKEY) &&

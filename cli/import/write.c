@@ -16,8 +16,8 @@ struct writer {
 	const struct outcome *outcome;
 	struct buf text;  /* the file being written */
 	struct buf lines; /* the list being gathered, an item a line */
-	struct buf guids;
-	struct buf files; /* of struct source_edit */
+	struct guids guids;
+	struct ARRAY_OF(struct source_edit) files;
 	struct arena *arena;
 };
 
@@ -59,12 +59,12 @@ static void write_members(struct writer *writer, const char *name, struct member
 {
 	if (writer->draft->sections[filter.pkey].kind == PARTITION_PLAIN)
 		draft_name_keywords(writer->draft, filter, &writer->lines);
-	buf_reset(&writer->guids);
+	array_reset(&writer->guids);
 	for (size_t i = 0; i < ROSTER_COUNT(writer->outcome, filter.pkey); i++) {
 		const struct roster_entry *entry = &ROSTER(writer->outcome, filter.pkey)[i];
 
 		if (is_listed(writer, entry) && filter_takes(entry->port, filter))
-			buf_add(&writer->guids, &entry->port->guid, sizeof(entry->port->guid));
+			array_add(&writer->guids, entry->port->guid);
 	}
 	draft_name_ports(writer->draft, &writer->guids, &writer->lines);
 	write_list(writer, name);
@@ -141,13 +141,11 @@ static void write_groups(struct writer *writer, const struct old_partition *part
 		buf_printf(&writer->text, INDENT "sl = %u\n", own->sl);
 	if (partition->ipoib)
 		buf_puts(&writer->text, INDENT "ipoib = true\n");
-	if (partition->ipoib || partition->groups.length) {
+	if (partition->ipoib || partition->groups.count) {
 		write_size(&writer->text, INDENT, own, own);
 		write_details(&writer->text, INDENT, own, own);
 	}
-	for (size_t i = 0; i < BUF_COUNT(&partition->groups, struct old_group); i++) {
-		const struct old_group *group = &BUF_ITEMS(&partition->groups, struct old_group)[i];
-
+	array_for_each(group, &partition->groups) {
 		inet_ntop(AF_INET6, group->mgid, mgid, sizeof(mgid));
 		buf_printf(&writer->text, INDENT "group \"%s\" {\n" INDENT INDENT "sl = %u\n", mgid,
 			   group->sl);
@@ -234,7 +232,7 @@ static void finish_file(struct writer *writer, const char *name)
 				    writer->text.length };
 
 	writer->files.failed |= !file.name || !file.text || writer->text.failed;
-	buf_add(&writer->files, &file, sizeof(file));
+	array_add(&writer->files, file);
 	buf_reset(&writer->text);
 }
 
@@ -272,12 +270,11 @@ struct bundle *draft_write(const struct draft *draft)
 	write_files(writer);
 	if (!writer->files.failed)
 		bundle = bundle_edit(draft->inventory ? draft->inventory->bundle : NULL,
-				     BUF_ITEMS(&writer->files, struct source_edit),
-				     BUF_COUNT(&writer->files, struct source_edit));
+				     writer->files.items, writer->files.count);
 	buf_free(&writer->text);
 	buf_free(&writer->lines);
-	buf_free(&writer->guids);
-	buf_free(&writer->files);
+	array_free(&writer->guids);
+	array_free(&writer->files);
 	free(writer);
 	return bundle;
 }

@@ -106,7 +106,7 @@ static const struct seat *find_in_policy(const struct lab *lab, const char *poli
 	struct policy *policy = names_in(policy_dir);
 	const struct seat *seat = NULL;
 	struct diags ignored = { 0 };
-	struct buf guids = { 0 };
+	struct guids guids = { 0 };
 
 	if (!policy)
 		return NULL;
@@ -114,9 +114,9 @@ static const struct seat *find_in_policy(const struct lab *lab, const char *poli
 		if (!strcasecmp(policy->switches[i].name, name))
 			seat = find_by_guid(lab, policy->switches[i].guid);
 	if (!seat && !policy_select(policy, name, &guids, &ignored))
-		for (size_t i = 0; !seat && i < BUF_COUNT(&guids, uint64_t); i++)
-			seat = find_by_guid(lab, BUF_ITEMS(&guids, uint64_t)[i]);
-	buf_free(&guids);
+		for (size_t i = 0; !seat && i < guids.count; i++)
+			seat = find_by_guid(lab, guids.items[i]);
+	array_free(&guids);
 	diags_free(&ignored);
 	policy_unref(policy);
 	return seat;

@@ -47,18 +47,17 @@ static struct policy *load_policy(struct cli *cli, bool from_files)
 static bool select_ports(struct cli *cli, const struct decisions *decisions, const char *word,
 			 struct buf *ports)
 {
-	struct buf guids = { 0 };
+	struct guids guids = { 0 };
 	size_t before = ports->length;
 	uint64_t guid;
 	bool ok = true;
 
 	if (parse_u64(word, &guid) && fabric_find_endport(decisions->fabric, guid))
-		buf_add(&guids, &guid, sizeof(guid));
+		array_add(&guids, guid);
 	else
 		ok = policy_select(decisions->policy, word, &guids, &cli->diags) == 0;
-	for (size_t i = 0; ok && i < BUF_COUNT(&guids, uint64_t); i++) {
-		struct fabric_port *port =
-			fabric_find_endport(decisions->fabric, BUF_ITEMS(&guids, uint64_t)[i]);
+	for (size_t i = 0; ok && i < guids.count; i++) {
+		struct fabric_port *port = fabric_find_endport(decisions->fabric, guids.items[i]);
 
 		if (port)
 			buf_add(ports, &port, sizeof(struct fabric_port *));
@@ -70,7 +69,7 @@ static bool select_ports(struct cli *cli, const struct decisions *decisions, con
 			 word);
 		ok = false;
 	}
-	buf_free(&guids);
+	array_free(&guids);
 	return ok;
 }
 
@@ -125,16 +124,16 @@ static int show_paths(struct cli *cli, struct live *live, struct routes *routes,
 
 static int show_summary(struct cli *cli, struct live *live, struct routes *routes, size_t limit)
 {
-	struct route_survey survey = { 0 };
+	struct route_analysis survey = { 0 };
 	json_t *result = NULL;
 	bool fine;
 
 	if (!read_forwarding(cli, live, NULL, &routes->forwarding))
 		return EXIT_TROUBLE;
-	if (survey_routes(&routes->forwarding, routes->decisions, &survey) == 0)
+	if (analyse_routes(&routes->forwarding, routes->decisions, &survey) == 0)
 		result = summarise_routes(routes, &survey, limit);
-	fine = json_member_true(result, "complete") && !survey.host_loop.length;
-	survey_free(&survey);
+	fine = json_member_true(result, "complete") && !survey.host_loop.count;
+	route_analysis_free(&survey);
 	return cli_print_result(cli, result, format_summary, fine ? EXIT_FINE : EXIT_FINDING);
 }
 

@@ -20,7 +20,7 @@ bool read_forwarding(struct cli *cli, struct live *live, const struct buf *only,
 		     struct forwarding *forwarding);
 
 /* `limit` bounds the lists of links. */
-json_t *summarise_routes(const struct routes *routes, const struct route_survey *survey,
+json_t *summarise_routes(const struct routes *routes, const struct route_analysis *survey,
 			 size_t limit);
 json_t *describe_path(const struct routes *routes, const struct fabric_port *from,
 		      const struct fabric_port *to);

@@ -87,13 +87,13 @@ static void count_link(struct summary *summary, struct used_link *link,
 	}
 }
 
-static bool count_all(struct summary *summary, const struct route_survey *survey)
+static bool count_all(struct summary *summary, const struct route_analysis *survey)
 {
 	const struct decisions *decisions = summary->routes->decisions;
 	const struct graph *graph = summary->graph;
 	const struct partition **owners = graph_owners(graph, decisions->policy);
-	size_t use_count = BUF_COUNT(&survey->uses, struct link_use), next = 0;
-	const struct link_use *uses = BUF_ITEMS(&survey->uses, struct link_use);
+	size_t use_count = survey->uses.count, next = 0;
+	const struct link_use *uses = survey->uses.items;
 
 	if (!owners)
 		return false;
@@ -189,27 +189,27 @@ static json_t *list_tenants(const struct summary *summary)
 	return list;
 }
 
-static json_t *loop_to_json(const struct summary *summary, const struct buf *loop)
+static json_t *loop_to_json(const struct summary *summary, const struct credit_loop *loop)
 {
-	json_t *list = loop->length ? json_array() : json_null();
+	json_t *list = loop->count ? json_array() : json_null();
 
-	for (size_t i = 0; i < BUF_COUNT(loop, uint32_t); i++)
-		list = json_append(list, link_ends(summary, BUF_ITEMS(loop, uint32_t)[i]));
+	for (size_t i = 0; i < loop->count; i++)
+		list = json_append(list, link_ends(summary, loop->items[i]));
 	return list;
 }
 
-static json_t *list_dead_ends(const struct routes *routes, const struct route_survey *survey)
+static json_t *list_dead_ends(const struct routes *routes, const struct route_analysis *survey)
 {
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < survey->dead_end_count; i++) {
 		const struct dead_end *end = &survey->dead_ends[i];
-		struct buf hops = { 0 };
+		struct route_hops hops = { 0 };
 		uint32_t stop;
 		const char *problem = trace_route(&routes->forwarding, end->from, end->to, end->lid,
 						  &hops, &stop);
 
-		buf_free(&hops);
+		array_free(&hops);
 		list = json_append(list,
 				   json_pack("{s:o, s:o, s:i, s:o, s:s?}", "from",
 					     routes_switch_name(routes, end->from), "to",
@@ -220,7 +220,7 @@ static json_t *list_dead_ends(const struct routes *routes, const struct route_su
 	return list;
 }
 
-json_t *summarise_routes(const struct routes *routes, const struct route_survey *survey,
+json_t *summarise_routes(const struct routes *routes, const struct route_analysis *survey,
 			 size_t limit)
 {
 	const struct graph *graph = routes->forwarding.graph;
@@ -287,7 +287,7 @@ json_t *describe_path(const struct routes *routes, const struct fabric_port *fro
 	uint32_t stop = graph_last_switch(routes->forwarding.graph, from, NULL);
 	unsigned int sl = service_level(routes->decisions, from, to);
 	json_t *list = json_array();
-	struct buf hops = { 0 };
+	struct route_hops hops = { 0 };
 	const char *problem;
 
 	if (stop == NO_INDEX)
@@ -298,10 +298,9 @@ json_t *describe_path(const struct routes *routes, const struct fabric_port *fro
 		problem = trace_route(&routes->forwarding, stop, to, to->lid, &hops, &stop);
 	if (hops.failed)
 		list = json_append(list, NULL);
-	for (size_t i = 0; i < BUF_COUNT(&hops, struct fabric_port *); i++)
-		list = json_append(
-			list, hop_to_json(routes, BUF_ITEMS(&hops, struct fabric_port *)[i], sl));
-	buf_free(&hops);
+	for (size_t i = 0; i < hops.count; i++)
+		list = json_append(list, hop_to_json(routes, hops.items[i], sl));
+	array_free(&hops);
 
 	const struct json_field fields[] = {
 		{ "from", routes_port_name(routes, from) },

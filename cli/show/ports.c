@@ -123,20 +123,20 @@ const struct command show_all_ports = {
 static const struct view_port *find_one_port(const struct showing *showing)
 {
 	const struct view_port *port = NULL;
-	struct buf guids = { 0 };
+	struct guids guids = { 0 };
 
 	if (viewpoint_select(showing->cli, showing->viewpoint, showing->name, &guids)) {
-		size_t count = BUF_COUNT(&guids, uint64_t);
+		size_t count = guids.count;
 
 		if (count == 1)
-			port = view_find(showing->view, *BUF_ITEMS(&guids, uint64_t));
+			port = view_find(showing->view, *guids.items);
 		else
 			cli_fail(showing->cli,
 				 "'%s' names %zu ports: give one, as HOST:PORT, a GUID or "
 				 "SWITCH/NUMBER",
 				 showing->name, count);
 	}
-	buf_free(&guids);
+	array_free(&guids);
 	return port;
 }
 

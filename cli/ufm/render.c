@@ -25,6 +25,8 @@ struct guid_lists {
 	json_t *by[2][2]; /* [index0][full]; NULL while empty */
 };
 
+struct grants ARRAY_OF(struct grant);
+
 struct grant_range {
 	const struct grant *items;
 	size_t count;
@@ -58,7 +60,7 @@ static int compare_grants(const void *left, const void *right)
 	return a->pkey != b->pkey ? COMPARE(a->pkey, b->pkey) : COMPARE(a->guid, b->guid);
 }
 
-static void collect_wanted(const struct decisions *decisions, struct buf *list)
+static void collect_wanted(const struct decisions *decisions, struct grants *list)
 {
 	for (size_t i = 0; i < decisions->count; i++) {
 		const struct decision *port = &decisions->ports[i];
@@ -70,29 +72,25 @@ static void collect_wanted(const struct decisions *decisions, struct buf *list)
 
 			/* UFM has no "both": the full entry stands for the two. */
 			if (grant.full || !pkeys_contain(port->pkeys, pkey | PKEY_FULL))
-				buf_add(list, &grant, sizeof(grant));
+				array_add(list, grant);
 		}
 	}
 }
 
-static void collect_held(const struct old_config *old, struct buf *list)
+static void collect_held(const struct old_config *old, struct grants *list)
 {
-	for (size_t i = 0; i < BUF_COUNT(&old->mentions, struct mention); i++) {
-		const struct mention *mention = &BUF_ITEMS(&old->mentions, struct mention)[i];
+	array_for_each(mention, &old->mentions) {
 		struct grant grant = { mention->guid, mention->pkey,
 				       mention->membership == MEMBER_FULL, mention->index0 };
 
-		buf_add(list, &grant, sizeof(grant));
+		array_add(list, grant);
 	}
 }
 
-static struct grant_range sorted(struct buf *list)
+static struct grant_range sorted(struct grants *list)
 {
-	struct grant_range all = { BUF_ITEMS(list, struct grant), BUF_COUNT(list, struct grant) };
-
-	if (all.count)
-		qsort(list->data, all.count, sizeof(struct grant), compare_grants);
-	return all;
+	array_sort(list, compare_grants);
+	return (struct grant_range){ list->items, list->count };
 }
 
 /* Takes the grants of `pkey` off the front of `rest`. */
@@ -117,11 +115,11 @@ static bool is_same(const struct grant *grant, const struct grant *other)
 	return other && other->full == grant->full && other->index0 == grant->index0;
 }
 
+/* NULL stands for an array with no items yet, so a failure is noted apart. */
 static void push(struct planner *planner, json_t **array, json_t *item)
 {
-	if (!*array)
-		*array = json_array();
-	planner->failed |= json_array_append_new(*array, item) != 0;
+	*array = json_append(*array ? *array : json_array(), item);
+	planner->failed |= !*array;
 }
 
 static json_t *guid_to_json(const struct grant *grant)
@@ -141,7 +139,7 @@ static void list_guid(struct planner *planner, struct guid_lists *lists, const s
 
 static json_t *request(const char *method, const char *path, json_t *body)
 {
-	return json_pack("{s:s, s:s, s:o}", "method", method, "path", path, "body", body);
+	return json_pack("{ss ss so}", "method", method, "path", path, "body", body);
 }
 
 static bool has_ipoib(const struct key_plan *key)
@@ -159,8 +157,8 @@ static void add_bodies(struct planner *planner, const struct key_plan *key,
 
 		if (!lists->by[index0][full])
 			continue;
-		body = json_pack("{s:o, s:b, s:b, s:s, s:o}", "pkey", key_to_json(key),
-				 "ip_over_ib", has_ipoib(key), "index0", index0, "membership",
+		body = json_pack("{so sb sb ss so}", "pkey", key_to_json(key), "ip_over_ib",
+				 has_ipoib(key), "index0", index0, "membership",
 				 full ? "full" : "limited", "guids", lists->by[index0][full]);
 		if (as_requests)
 			push(planner, &planner->grants, request("POST", UFM_PKEYS_PATH, body));
@@ -194,8 +192,7 @@ static void add_may_hold(struct planner *planner, const struct key_plan *key)
 
 	for (size_t i = 0; i < key->wanted.count; i++)
 		list_guid(planner, &lists, &key->wanted.items[i]);
-	for (size_t i = 0; i < key->held.count; i++) {
-		const struct grant *held = &key->held.items[i];
+	array_for_each(held, &key->held) {
 		struct port_id id = port_id(held);
 
 		if (!find_port(key->wanted, held))
@@ -235,9 +232,7 @@ static bool revoke_members(struct planner *planner, const struct key_plan *key)
 	json_t *guids = NULL;
 	uint64_t last = 0;
 
-	for (size_t i = 0; i < key->held.count; i++) {
-		const struct grant *held = &key->held.items[i];
-
+	array_for_each(held, &key->held) {
 		/* The last requests can leave it open which of several forms a port has. */
 		if (held->guid == last || !is_revoked(key, held))
 			continue;
@@ -248,14 +243,14 @@ static bool revoke_members(struct planner *planner, const struct key_plan *key)
 		return false;
 	push(planner, &planner->revocations,
 	     request("POST", REMOVE_PATH,
-		     json_pack("{s:o, s:o}", "pkey", key_to_json(key), "guids", guids)));
+		     json_pack("{so so}", "pkey", key_to_json(key), "guids", guids)));
 	return true;
 }
 
 static void delete_key(struct planner *planner, const struct key_plan *key)
 {
 	push(planner, &planner->revocations,
-	     json_pack("{s:s, s:o, s:n}", "method", "DELETE", "path",
+	     json_pack("{ss so sn}", "method", "DELETE", "path",
 		       json_sprintf(UFM_PKEYS_PATH "/0x%x", key->pkey), "body"));
 }
 
@@ -263,9 +258,7 @@ static void replace_members(struct planner *planner, const struct key_plan *key,
 {
 	json_t *guids = NULL, *memberships = NULL;
 
-	for (size_t i = 0; i < key->wanted.count; i++) {
-		const struct grant *grant = &key->wanted.items[i];
-
+	array_for_each(grant, &key->wanted) {
 		if (grant->index0 != index0)
 			continue;
 		push(planner, &guids, guid_to_json(grant));
@@ -273,7 +266,7 @@ static void replace_members(struct planner *planner, const struct key_plan *key,
 	}
 	push(planner, &planner->grants,
 	     request("PUT", UFM_PKEYS_PATH,
-		     json_pack("{s:o, s:b, s:b, s:o, s:o}", "pkey", key_to_json(key), "ip_over_ib",
+		     json_pack("{so sb sb so so}", "pkey", key_to_json(key), "ip_over_ib",
 			       has_ipoib(key), "index0", index0, "guids", guids, "memberships",
 			       memberships)));
 }
@@ -301,8 +294,7 @@ static bool grant_members(struct planner *planner, const struct key_plan *key)
 		replace_members(planner, key, index0);
 	else
 		report_unconfirmed(planner, key);
-	for (size_t i = 0; i < key->wanted.count; i++) {
-		const struct grant *grant = &key->wanted.items[i];
+	array_for_each(grant, &key->wanted) {
 		bool in_place =
 			replace ? grant->index0 == index0 :
 				  planner->exact && is_same(grant, find_port(key->held, grant));
@@ -355,7 +347,7 @@ static void set_qos(struct planner *planner, const struct key_plan *key, bool me
 		return;
 	push(planner, &planner->grants,
 	     request("PUT", UFM_PKEYS_PATH "/qos_conf",
-		     json_pack("{s:o, s:i, s:i, s:o}", "pkey", key_to_json(key), "mtu_limit",
+		     json_pack("{so si si so}", "pkey", key_to_json(key), "mtu_limit",
 			       qos.mtu == 4096 ? 4 : 2, "service_level", key->partition->sl,
 			       "rate_limit",
 			       qos.rate_mbps % 1000 ? json_real(qos.rate_mbps / 1000.0) :
@@ -432,7 +424,7 @@ static json_t *plan(const struct decisions *decisions, const struct ufm_baseline
 				   .unconfirmed = unconfirmed ? json_deep_copy(unconfirmed) :
 								json_object(),
 				   .is_repeat = is_repeat };
-	struct buf wanted_list = { 0 }, held_list = { 0 };
+	struct grants wanted_list = { 0 }, held_list = { 0 };
 	struct grant_range wanted, held;
 	json_int_t revocations;
 
@@ -455,9 +447,9 @@ static json_t *plan(const struct decisions *decisions, const struct ufm_baseline
 	planner.failed |= wanted_list.failed || held_list.failed ||
 			  json_array_extend(planner.revocations, planner.grants) != 0;
 	json_decref(planner.grants);
-	buf_free(&wanted_list);
-	buf_free(&held_list);
-	return json_pack("{s:o, s:I, s:o, s:o, s:o}", "version",
+	array_free(&wanted_list);
+	array_free(&held_list);
+	return json_pack("{so sI so so so}", "version",
 			 planner.failed ? NULL : json_integer(UFM_REQUESTS_VERSION), "revocations",
 			 revocations, "requests", planner.revocations, "may_hold", planner.may_hold,
 			 "unconfirmed", planner.unconfirmed);

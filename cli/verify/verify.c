@@ -69,9 +69,8 @@ static void decide_ports(struct verification *run, struct policy *policy, bool a
 	const struct diag *items;
 
 	run->decisions = decide(policy, live_fabric(run->live), &decide_options, &diags);
-	items = BUF_ITEMS(&diags.items, struct diag);
-	for (size_t i = 0; run->decisions && run->has_policy && i < BUF_COUNT(&diags.items, *items);
-	     i++)
+	items = diags.list.items;
+	for (size_t i = 0; run->decisions && run->has_policy && i < diags.list.count; i++)
 		if (items[i].severity == SEVERITY_ERROR)
 			verify_report(run, &run->findings, "policy", NULL, "%s:%u: %s",
 				      items[i].file ? items[i].file : "policy", items[i].line,

@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/base/clock.h"
-#include "lib/base/text.h"
 #include "engine/core/feature.h"
-#include "plugin/posture/checks.h"
 #include "engine/request/request.h"
-#include "policy/index.h"
+#include "lib/base/clock.h"
+#include "lib/base/keyed.h"
+#include "lib/base/text.h"
+#include "plugin/posture/checks.h"
 
 /* File modes change with no event. */
 #define LOOK_EVERY (60 * SECOND)
@@ -38,7 +38,7 @@ static json_t *tenants_to_json(const struct plugin *plugin)
 }
 
 /* Lists what tenants' ports were read to hold: by key, full members first, then by tenant. */
-static bool list_holdings(const struct view *view, struct buf *holdings)
+static bool list_holdings(const struct view *view, struct keyed_list *holdings)
 {
 	for (size_t i = 0; i < view->port_count; i++) {
 		const struct view_port *port = &view->ports[i];
@@ -51,7 +51,7 @@ static bool list_holdings(const struct view *view, struct buf *holdings)
 					 (uint64_t)!pkey_is_full(pkey) << 16 | tenant->pkey;
 
 			if (pkey_base(pkey))
-				keyed_add(holdings, (struct keyed){ order, .item = tenant });
+				array_add(holdings, (struct keyed){ order, .item = tenant });
 		}
 	}
 	return keyed_sort(holdings);
@@ -64,12 +64,12 @@ static bool list_holdings(const struct view *view, struct buf *holdings)
 static json_t *reaching_keys_to_json(const struct plugin *plugin)
 {
 	struct view *view = ports_view(plugin);
-	struct buf list = { 0 };
+	struct keyed_list list = { 0 };
 	json_t *keys = view && list_holdings(view, &list) ? json_object() : NULL, *holders = NULL;
-	const struct keyed *holdings = BUF_ITEMS(&list, struct keyed);
+	const struct keyed *holdings = list.items;
 	uint16_t held_in_full = 0;
 
-	for (size_t i = 0; keys && i < BUF_COUNT(&list, struct keyed); i++) {
+	for (size_t i = 0; keys && i < list.count; i++) {
 		const struct partition *tenant = holdings[i].item;
 		uint16_t pkey = (uint16_t)(holdings[i].key >> 17);
 		bool full = !(holdings[i].key >> 16 & 1);
@@ -89,7 +89,7 @@ static json_t *reaching_keys_to_json(const struct plugin *plugin)
 			keys = NULL;
 		}
 	}
-	buf_free(&list);
+	array_free(&list);
 	view_free(view);
 	return keys;
 }

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "lib/base/text.h"
 #include "engine/ports/lingering.h"
 #include "engine/request/request.h"
+#include "lib/base/text.h"
 
 /* The GUID of the switch that `selector` names, if it names one; else 0. */
 static uint64_t switch_named(const struct policy *policy, const char *selector)
@@ -25,13 +25,13 @@ static bool select_all(const struct policy *policy, const json_t *selectors, str
 	for (size_t i = 0; i < json_array_size(selectors); i++) {
 		const char *selector = json_string_value(json_array_get(selectors, i));
 		uint64_t guid = selector ? switch_named(policy, selector) : 0;
-		struct buf ports = { 0 };
+		struct guids ports = { 0 };
 
 		if (guid)
 			buf_add(guids, &guid, sizeof(guid));
 		else if (policy_select(policy, selector ? selector : "", &ports, diags) == 0)
-			buf_add(guids, buf_text(&ports), ports.length);
-		buf_free(&ports);
+			buf_add(guids, ports.items, ports.count * sizeof(guid));
+		array_free(&ports);
 	}
 	if (guids->failed)
 		diag_no_memory(diags);

@@ -3,6 +3,7 @@
 #include "lib/base/array.h"
 
 #define FIRST_ROOM 4
+#define HUGE_BLOCK ((size_t)1 << 20)
 
 int compare_guids(const void *a, const void *b)
 {
@@ -24,4 +25,15 @@ void *array_grow(void *items, size_t *room, bool *failed, size_t wanted, size_t 
 		return items;
 	*room = next;
 	return grown;
+}
+
+/*
+ * Once a huge block is freed, glibc keeps twice as much free heap in each of the process's threads.
+ * It does not for one that was shrunk first.
+ */
+void array_release(void *items, size_t size)
+{
+	void *shrunk = size >= HUGE_BLOCK ? realloc(items, 1) : NULL;
+
+	free(shrunk ? shrunk : items);
 }

@@ -15,7 +15,8 @@
 
 #include "lib/base/util.h"
 
-/* The body of an array's struct: `struct ARRAY_OF(int) sizes;`, or `struct sizes ARRAY_OF(int);`. */
+/* The body of an array's struct: `struct ARRAY_OF(int) sizes;`, or `struct sizes ARRAY_OF(int);`.
+ */
 #define ARRAY_OF(type)                   \
 	{                                \
 		__typeof__(type) *items; \
@@ -31,6 +32,8 @@ int compare_guids(const void *a, const void *b);
 
 /* The macros' own. Returns the items, with room for `wanted` of them unless it sets `failed`. */
 void *array_grow(void *items, size_t *room, bool *failed, size_t wanted, size_t size);
+/* Frees a block of `size` bytes. */
+void array_release(void *items, size_t size);
 
 #define ARRAY_ITEM_SIZE(array) sizeof(__typeof__(*(array)->items))
 
@@ -48,33 +51,33 @@ void *array_grow(void *items, size_t *room, bool *failed, size_t wanted, size_t 
 		!(array)->failed;                                  \
 	})
 
-#define array_insert(array, at, ...)                                               \
-	({                                                                         \
-		__typeof__(*(array)->items) inserted_ = __VA_ARGS__;               \
-		size_t at_ = (at);                                                 \
-		if (array_reserve(array, 1)) {                                     \
-			memmove((array)->items + at_ + 1, (array)->items + at_,    \
+#define array_insert(array, at, ...)                                                \
+	({                                                                          \
+		__typeof__(*(array)->items) inserted_ = __VA_ARGS__;                \
+		size_t at_ = (at);                                                  \
+		if (array_reserve(array, 1)) {                                      \
+			memmove((array)->items + at_ + 1, (array)->items + at_,     \
 				((array)->count++ - at_) * ARRAY_ITEM_SIZE(array)); \
-			(array)->items[at_] = inserted_;                           \
-		}                                                                  \
-		!(array)->failed;                                                  \
+			(array)->items[at_] = inserted_;                            \
+		}                                                                   \
+		!(array)->failed;                                                   \
 	})
 
-#define array_add_all(array, first, how_many)                                                   \
-	({                                                                                      \
-		const __typeof__(*(array)->items) *first_ = (first);                            \
-		size_t more_ = (how_many);                                                      \
-		if (more_ && array_reserve(array, more_)) {                                     \
-			memcpy((array)->items + (array)->count, first_,                         \
-			       more_ * ARRAY_ITEM_SIZE(array));                                 \
-			(array)->count += more_;                                                \
-		}                                                                               \
-		!(array)->failed;                                                               \
+#define array_add_all(array, first, how_many)                           \
+	({                                                              \
+		const __typeof__(*(array)->items) *first_ = (first);    \
+		size_t more_ = (how_many);                              \
+		if (more_ && array_reserve(array, more_)) {             \
+			memcpy((array)->items + (array)->count, first_, \
+			       more_ * ARRAY_ITEM_SIZE(array));         \
+			(array)->count += more_;                        \
+		}                                                       \
+		!(array)->failed;                                       \
 	})
 
 /* Declares `item`, and points it at each item in turn. The loop must not add to the array. */
-#define array_for_each(item, array)                           \
-	for (__typeof__((array)->items) item = (array)->items; \
+#define array_for_each(item, array)                              \
+	for (__typeof__(*(array)->items) *item = (array)->items; \
 	     (item) && (item) < (array)->items + (array)->count; (item)++)
 
 /* Keeps, in order, the items for which `condition` holds of the pointer `item`. */
@@ -87,21 +90,23 @@ void *array_grow(void *items, size_t *room, bool *failed, size_t wanted, size_t 
 		(array)->count = kept_;                            \
 	} while (0)
 
-#define array_sort(array, compare)                                                         \
+#define array_sort(array, compare)                                                                 \
 	((array)->count ? qsort((array)->items, (array)->count, ARRAY_ITEM_SIZE(array), compare) : \
 			  (void)0)
 
 /* In a sorted array: the item that equals `key`, or NULL; and the index at which `key` belongs. */
-#define array_find(array, key, compare)                                                 \
-	((__typeof__((array)->items))((array)->count ?                                  \
+#define array_find(array, key, compare)                                                    \
+	((__typeof__((array)->items))((array)->count ?                                     \
 					      bsearch(key, (array)->items, (array)->count, \
-						      ARRAY_ITEM_SIZE(array), compare) : \
+						      ARRAY_ITEM_SIZE(array), compare) :   \
 					      NULL))
 #define array_position(array, key, compare) \
 	lower_bound(key, (array)->items, (array)->count, ARRAY_ITEM_SIZE(array), compare)
 
 /* Empties the array and clears `failed`, keeping the memory. */
 #define array_reset(array) ((void)((array)->count = 0, (array)->failed = false))
-#define array_free(array) (free((array)->items), (void)memset(array, 0, sizeof(*(array))))
+#define array_free(array)                                                       \
+	(array_release((array)->items, (array)->room * ARRAY_ITEM_SIZE(array)), \
+	 (void)memset(array, 0, sizeof(*(array))))
 
 #endif

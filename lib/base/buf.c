@@ -7,11 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/base/array.h"
+
 #define FIRST_CAPACITY 64
 
 /* Makes room for `size` more bytes and the terminator. */
-#define HUGE_CAPACITY ((size_t)1 << 20)
-
 static bool reserve(struct buf *buf, size_t size)
 {
 	size_t capacity = buf->capacity ? buf->capacity * 2 : FIRST_CAPACITY;
@@ -123,14 +123,6 @@ void buf_reset(struct buf *buf)
 
 void buf_free(struct buf *buf)
 {
-	/*
-	 * Once a huge block is freed, glibc keeps twice as much free heap in each of the process's
-	 * threads. It does not for one that was shrunk first.
-	 */
-	char *shrunk = buf->capacity >= HUGE_CAPACITY ? realloc(buf->data, 1) : NULL;
-
-	if (shrunk)
-		buf->data = shrunk;
-	free(buf->data);
+	array_release(buf->data, buf->capacity);
 	*buf = (struct buf){ 0 };
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * A growing byte buffer, which also serves as a growing array. Start from { 0 }.
+ * A growing buffer of bytes or text. Start from { 0 }.
  * Running out of memory sets `failed` and makes later additions no-ops, so check once at the end.
  */
 #ifndef IBTENANT_LIB_BASE_BUF_H

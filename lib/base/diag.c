@@ -45,8 +45,8 @@ static void count(struct diags *diags, enum severity severity)
 /* A flood of warnings must not hide why a policy was rejected: errors displace them. */
 static bool make_room(struct diags *diags, enum severity severity)
 {
-	struct diag *items = BUF_ITEMS(&diags->items, struct diag);
-	size_t stored = BUF_COUNT(&diags->items, struct diag);
+	struct diag *items = diags->list.items;
+	size_t stored = diags->list.count;
 
 	if (stored < DIAG_MAX)
 		return true;
@@ -57,7 +57,7 @@ static bool make_room(struct diags *diags, enum severity severity)
 			continue;
 		diag_clear(&items[i]);
 		memmove(&items[i], &items[i + 1], (stored - i - 1) * sizeof(*items));
-		buf_truncate(&diags->items, (stored - 1) * sizeof(*items));
+		diags->list.count--;
 		diags->dropped++;
 		return true;
 	}
@@ -68,18 +68,13 @@ static void store(struct diags *diags, enum severity severity, struct place plac
 		  const char *message)
 {
 	struct diag diag = { .severity = severity, .line = place.file ? place.line : 0 };
-	struct diag *slot = NULL;
 
 	if (make_room(diags, severity)) {
 		diag.message = escaped_copy(message);
 		diag.file = place.file ? escaped_copy(place.file) : NULL;
 	}
-	if (diag.message && (diag.file || !place.file))
-		slot = BUF_PUSH(&diags->items, struct diag);
-	if (slot) {
-		*slot = diag;
+	if (diag.message && (diag.file || !place.file) && array_add(&diags->list, diag))
 		return;
-	}
 	diag_clear(&diag);
 	diags->dropped++;
 }
@@ -142,13 +137,15 @@ int diag_no_memory(struct diags *diags)
 	return -ENOMEM;
 }
 
+static struct place place_of(const struct diag *diag)
+{
+	return (struct place){ diag->file, diag->line };
+}
+
 void diags_merge(struct diags *into, const struct diags *from)
 {
-	const struct diag *items = BUF_ITEMS(&from->items, struct diag);
-
-	for (size_t i = 0; i < BUF_COUNT(&from->items, struct diag); i++)
-		store(into, items[i].severity, (struct place){ items[i].file, items[i].line },
-		      items[i].message);
+	array_for_each(diag, &from->list)
+		store(into, diag->severity, place_of(diag), diag->message);
 	into->errors += from->errors;
 	into->warnings += from->warnings;
 	into->dropped += from->dropped;
@@ -157,16 +154,19 @@ void diags_merge(struct diags *into, const struct diags *from)
 
 #define DROPPED_FORMAT "%zu more messages are not shown"
 
+static void add_place(const struct diag *diag, struct buf *out)
+{
+	if (diag->line)
+		buf_printf(out, "%s:%u: ", diag->file, diag->line);
+	else if (diag->file)
+		buf_printf(out, "%s: ", diag->file);
+}
+
 void diags_format(const struct diags *diags, struct buf *out)
 {
-	const struct diag *items = BUF_ITEMS(&diags->items, struct diag);
-
-	for (size_t i = 0; i < BUF_COUNT(&diags->items, struct diag); i++) {
-		if (items[i].line)
-			buf_printf(out, "%s:%u: ", items[i].file, items[i].line);
-		else if (items[i].file)
-			buf_printf(out, "%s: ", items[i].file);
-		buf_printf(out, "%s: %s\n", severity_name(items[i].severity), items[i].message);
+	array_for_each(diag, &diags->list) {
+		add_place(diag, out);
+		buf_printf(out, "%s: %s\n", severity_name(diag->severity), diag->message);
 	}
 	if (diags->out_of_memory)
 		buf_puts(out, "error: out of memory\n");
@@ -174,27 +174,12 @@ void diags_format(const struct diags *diags, struct buf *out)
 		buf_printf(out, "note: " DROPPED_FORMAT "\n", diags->dropped);
 }
 
-/* Takes `message`. */
-static int append_json(json_t *array, enum severity severity, struct place place, json_t *message)
-{
-	json_t *line = place.line ? json_integer(place.line) : json_null();
-
-	return json_array_append_new(array, json_pack("{s:s, s:s?, s:o, s:o}", "severity",
-						      severity_name(severity), "file", place.file,
-						      "line", line, "message", message));
-}
-
 const char *diags_first_error(const struct diags *diags, struct buf *out)
 {
-	for (size_t i = 0; i < BUF_COUNT(&diags->items, struct diag); i++) {
-		const struct diag *diag = &BUF_ITEMS(&diags->items, struct diag)[i];
-
+	array_for_each(diag, &diags->list) {
 		if (diag->severity != SEVERITY_ERROR)
 			continue;
-		if (diag->file && diag->line)
-			buf_printf(out, "%s:%u: ", diag->file, diag->line);
-		else if (diag->file)
-			buf_printf(out, "%s: ", diag->file);
+		add_place(diag, out);
 		buf_puts(out, diag->message);
 		if (diags->errors > 1)
 			buf_printf(out, " (and %zu more errors)", diags->errors - 1);
@@ -203,25 +188,29 @@ const char *diags_first_error(const struct diags *diags, struct buf *out)
 	return "out of memory";
 }
 
+/* Takes `message`. */
+static json_t *append_json(json_t *array, enum severity severity, struct place place,
+			   json_t *message)
+{
+	json_t *line = place.line ? json_integer(place.line) : json_null();
+
+	return json_append(array, json_pack("{ss ss? so so}", "severity", severity_name(severity),
+					    "file", place.file, "line", line, "message", message));
+}
+
 json_t *diags_to_json(const struct diags *diags)
 {
-	const struct diag *items = BUF_ITEMS(&diags->items, struct diag);
 	json_t *array = json_array();
-	int failed = 0;
 
-	for (size_t i = 0; i < BUF_COUNT(&diags->items, struct diag); i++)
-		failed |= append_json(array, items[i].severity,
-				      (struct place){ items[i].file, items[i].line },
-				      json_string(items[i].message));
+	array_for_each(diag, &diags->list)
+		array = append_json(array, diag->severity, place_of(diag),
+				    json_string(diag->message));
 	if (diags->out_of_memory)
-		failed |= append_json(array, SEVERITY_ERROR, NOWHERE, json_string("out of memory"));
+		array = append_json(array, SEVERITY_ERROR, NOWHERE, json_string("out of memory"));
 	if (diags->dropped)
-		failed |= append_json(array, SEVERITY_NOTE, NOWHERE,
-				      json_sprintf(DROPPED_FORMAT, diags->dropped));
-	if (!failed)
-		return array;
-	json_decref(array);
-	return NULL;
+		array = append_json(array, SEVERITY_NOTE, NOWHERE,
+				    json_sprintf(DROPPED_FORMAT, diags->dropped));
+	return array;
 }
 
 /* What a newer writer calls by another name is taken for an error. */
@@ -251,10 +240,8 @@ void diags_from_json(struct diags *diags, const json_t *array)
 
 void diags_free(struct diags *diags)
 {
-	struct diag *items = BUF_ITEMS(&diags->items, struct diag);
-
-	for (size_t i = 0; i < BUF_COUNT(&diags->items, struct diag); i++)
-		diag_clear(&items[i]);
-	buf_free(&diags->items);
+	array_for_each(diag, &diags->list)
+		diag_clear(diag);
+	array_free(&diags->list);
 	*diags = (struct diags){ 0 };
 }

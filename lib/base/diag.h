@@ -10,6 +10,7 @@
 #include <jansson.h>
 #include <stdint.h>
 
+#include "lib/base/array.h"
 #include "lib/base/buf.h"
 
 #define DIAG_MAX 1000
@@ -37,7 +38,7 @@ struct diag {
 };
 
 struct diags {
-	struct buf items; /* of struct diag */
+	struct ARRAY_OF(struct diag) list;
 	size_t errors;
 	size_t warnings;
 	size_t dropped;

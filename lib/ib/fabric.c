@@ -8,21 +8,15 @@
 #include <string.h>
 
 #include "lib/base/arena.h"
-#include "lib/base/buf.h"
+#include "lib/base/keyed.h"
 
 #define AGGREGATION_NODE_DEVICE 0xcf09
 
 struct owned_fabric {
 	struct fabric fabric; /* first, so that the two pointers convert */
 	struct arena *arena;
-	struct buf nodes; /* of struct fabric_node * */
+	struct ARRAY_OF(struct fabric_node *) nodes;
 	atomic_uint references;
-};
-
-/* Sorting these instead of bare pointers keeps comparisons within the cache. */
-struct sort_entry {
-	uint64_t guid;
-	void *item;
 };
 
 static struct owned_fabric *owner(struct fabric *fabric)
@@ -58,7 +52,7 @@ void fabric_unref(struct fabric *fabric)
 
 	if (!fabric || atomic_fetch_sub(&owned->references, 1) != 1)
 		return;
-	buf_free(&owned->nodes);
+	array_free(&owned->nodes);
 	arena_free(owned->arena);
 	free(owned);
 }
@@ -87,7 +81,6 @@ struct fabric_node *fabric_add_node(struct fabric *fabric, enum node_type type, 
 {
 	struct owned_fabric *owned = owner(fabric);
 	struct fabric_node *node = arena_alloc(owned->arena, sizeof(*node));
-	struct fabric_node **slot;
 
 	if (!node)
 		return NULL;
@@ -101,11 +94,9 @@ struct fabric_node *fabric_add_node(struct fabric *fabric, enum node_type type, 
 	for (unsigned int number = 0; number <= port_count; number++)
 		assume_port(node, (uint8_t)number);
 
-	slot = BUF_PUSH(&owned->nodes, struct fabric_node *);
-	if (!slot)
+	if (!array_add(&owned->nodes, node))
 		return NULL;
-	*slot = node;
-	fabric->nodes = BUF_ITEMS(&owned->nodes, struct fabric_node *);
+	fabric->nodes = owned->nodes.items;
 	fabric->node_count++;
 	return node;
 }
@@ -127,88 +118,56 @@ void fabric_link(struct fabric_port *a, struct fabric_port *b)
 	b->peer = a;
 }
 
-/*
- * A stable radix sort by GUID, which skips the bytes that all GUIDs share. `entries` has room for
- * twice `count`; the result is in the half that is returned.
- */
-static struct sort_entry *sort_by_guid(struct sort_entry *entries, size_t count)
+static bool sort_nodes(struct fabric *fabric, struct keyed_list *order)
 {
-	struct sort_entry *from = entries, *to = entries + count;
-	uint64_t varying = 0;
-	bool sorted = true;
-
-	for (size_t i = 1; i < count; i++) {
-		varying |= from[i].guid ^ from[0].guid;
-		sorted = sorted && from[i - 1].guid <= from[i].guid;
+	for (size_t i = 0; i < fabric->node_count; i++)
+		array_add(order,
+			  (struct keyed){ fabric->nodes[i]->guid, .item = fabric->nodes[i] });
+	if (!keyed_sort(order))
+		return false;
+	for (size_t i = 0; i < order->count; i++) {
+		fabric->nodes[i] = (struct fabric_node *)order->items[i].item;
+		fabric->nodes[i]->index = (uint32_t)i;
 	}
-	for (unsigned int shift = 0; !sorted && shift < 64; shift += 8) {
-		struct sort_entry *emptied = from;
-		uint32_t start[257] = { 0 };
-
-		if (!(uint8_t)(varying >> shift))
-			continue;
-		for (size_t i = 0; i < count; i++)
-			start[(uint8_t)(from[i].guid >> shift) + 1]++;
-		for (size_t byte = 1; byte < ARRAY_SIZE(start); byte++)
-			start[byte] += start[byte - 1];
-		for (size_t i = 0; i < count; i++)
-			to[start[(uint8_t)(from[i].guid >> shift)]++] = from[i];
-		from = to;
-		to = emptied;
-	}
-	return from;
+	return true;
 }
 
-/* Returns the number of endports, and lists them if `entries` is not NULL. */
-static size_t list_endports(const struct fabric *fabric, struct sort_entry *entries)
+static void add_endports(const struct fabric_node *node, struct keyed_list *order)
 {
-	size_t count = 0;
+	bool is_switch = node->type == NODE_SWITCH;
+	unsigned int last = is_switch ? 0 : node->port_count;
 
-	for (size_t i = 0; i < fabric->node_count; i++) {
-		const struct fabric_node *node = fabric->nodes[i];
-		bool is_switch = node->type == NODE_SWITCH;
-		unsigned int last = is_switch ? 0 : node->port_count;
+	for (unsigned int number = is_switch ? 0 : 1; number <= last; number++) {
+		const struct fabric_port *port = &node->ports[number];
 
-		for (unsigned int number = is_switch ? 0 : 1; number <= last; number++) {
-			struct fabric_port *port = &node->ports[number];
-
-			if (!port->guid || (!is_switch && !port->peer))
-				continue;
-			if (entries)
-				entries[count] = (struct sort_entry){ port->guid, port };
-			count++;
-		}
+		if (port->guid && (is_switch || port->peer))
+			array_add(order, (struct keyed){ port->guid, .item = port });
 	}
-	return count;
+}
+
+static bool list_endports(struct fabric *fabric, struct keyed_list *order)
+{
+	array_reset(order);
+	for (size_t i = 0; i < fabric->node_count; i++)
+		add_endports(fabric->nodes[i], order);
+	fabric->endports =
+		arena_array(owner(fabric)->arena, order->count, sizeof(struct fabric_port *));
+	if (!fabric->endports || !keyed_sort(order))
+		return false;
+	for (size_t i = 0; i < order->count; i++)
+		fabric->endports[i] = (struct fabric_port *)order->items[i].item;
+	fabric->endport_count = order->count;
+	return true;
 }
 
 int fabric_finish(struct fabric *fabric)
 {
-	size_t count = list_endports(fabric, NULL);
-	size_t most = count > fabric->node_count ? count : fabric->node_count;
-	struct sort_entry *entries = calloc(2 * most + 1, sizeof(*entries));
-	const struct sort_entry *sorted;
+	struct keyed_list order = { 0 };
+	bool finished = array_reserve(&order, fabric->node_count) && sort_nodes(fabric, &order) &&
+			list_endports(fabric, &order);
 
-	fabric->endports = arena_array(owner(fabric)->arena, count, sizeof(struct fabric_port *));
-	if (!entries || !fabric->endports) {
-		free(entries);
-		return -ENOMEM;
-	}
-
-	for (size_t i = 0; i < fabric->node_count; i++)
-		entries[i] = (struct sort_entry){ fabric->nodes[i]->guid, fabric->nodes[i] };
-	sorted = sort_by_guid(entries, fabric->node_count);
-	for (size_t i = 0; i < fabric->node_count; i++) {
-		fabric->nodes[i] = sorted[i].item;
-		fabric->nodes[i]->index = (uint32_t)i;
-	}
-
-	fabric->endport_count = list_endports(fabric, entries);
-	sorted = sort_by_guid(entries, count);
-	for (size_t i = 0; i < count; i++)
-		fabric->endports[i] = sorted[i].item;
-	free(entries);
-	return 0;
+	array_free(&order);
+	return finished ? 0 : -ENOMEM;
 }
 
 static int compare_guid_to_node(const void *guid, const void *node)

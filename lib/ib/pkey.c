@@ -98,10 +98,8 @@ json_t *pkeys_to_json(struct pkeys table)
 	for (size_t i = 0; array && i < table.count; i++) {
 		uint16_t pkey = pkey_base(table.keys[i]) ? table.keys[i] : 0;
 
-		if ((pkey || i == 0) && json_array_append_new(array, json_pkey(pkey)) != 0) {
-			json_decref(array);
-			return NULL;
-		}
+		if (pkey || i == 0)
+			array = json_append(array, json_pkey(pkey));
 	}
 	return array;
 }

@@ -13,11 +13,10 @@
 
 static bool build_nodes(struct statements *stated, struct fabric *fabric)
 {
-	struct stated_node *nodes = BUF_ITEMS(&stated->nodes, struct stated_node);
+
 	size_t ports = 0;
 
-	for (size_t i = 0; i < BUF_COUNT(&stated->nodes, struct stated_node); i++) {
-		struct stated_node *from = &nodes[i];
+	array_for_each(from, &stated->nodes) {
 		struct fabric_node *node;
 
 		ports += from->port_count;
@@ -121,9 +120,8 @@ static void derive_port_guids(struct fabric *fabric)
 
 static bool build(struct statements *stated, struct fabric *fabric)
 {
-	const struct stated_link *links = BUF_ITEMS(&stated->links, struct stated_link);
 
-	if (!stated->nodes.length) {
+	if (!stated->nodes.count) {
 		diag_error(stated->diags, WHOLE_FILE(stated->name),
 			   "no switch or card is described here; give the output of ibnetdiscover "
 			   "or ibnetdiscover -p");
@@ -131,8 +129,8 @@ static bool build(struct statements *stated, struct fabric *fabric)
 	}
 	if (!build_nodes(stated, fabric))
 		return false;
-	for (size_t i = 0; i < BUF_COUNT(&stated->links, struct stated_link); i++)
-		if (!build_link(stated, &links[i]))
+	array_for_each(link, &stated->links)
+		if (!build_link(stated, link))
 			return false;
 	derive_port_guids(fabric);
 	if (fabric_finish(fabric))
@@ -192,8 +190,8 @@ struct fabric *topology_parse(const char *name, const char *text, size_t size, s
 		fine = read_text(&stated, copy.data, fabric);
 
 	buf_free(&copy);
-	buf_free(&stated.nodes);
-	buf_free(&stated.links);
+	array_free(&stated.nodes);
+	array_free(&stated.links);
 	json_decref(stated.by_id);
 	arena_free(stated.arena);
 	if (fine)

@@ -172,18 +172,18 @@ struct stated_node *topology_stated_node(const struct statements *statements, co
 
 	if (!position)
 		return NULL;
-	return &BUF_ITEMS(&statements->nodes, struct stated_node)[json_integer_value(position)];
+	return &statements->nodes.items[json_integer_value(position)];
 }
 
 static bool add_node(struct scan *scan, struct stated_node *node)
 {
 	struct statements *out = scan->out;
-	size_t count = BUF_COUNT(&out->nodes, struct stated_node);
+	size_t count = out->nodes.count;
 
 	if (count == TOPOLOGY_MAX_NODES)
 		return fail(scan, "more than 262144 nodes, which is past the limit");
 	node->line = scan->line;
-	buf_add(&out->nodes, node, sizeof(*node));
+	array_add(&out->nodes, *node);
 	if (out->nodes.failed ||
 	    json_object_set_new_nocheck(out->by_id, node->id, json_integer((json_int_t)count)))
 		return no_memory(scan);
@@ -192,10 +192,10 @@ static bool add_node(struct scan *scan, struct stated_node *node)
 
 static bool add_link(struct scan *scan, struct stated_link *link)
 {
-	if (BUF_COUNT(&scan->out->links, struct stated_link) == TOPOLOGY_MAX_PORTS)
+	if (scan->out->links.count == TOPOLOGY_MAX_PORTS)
 		return fail(scan, "more than 2097152 ports, which is past the limit");
 	link->line = scan->line;
-	buf_add(&scan->out->links, link, sizeof(*link));
+	array_add(&scan->out->links, *link);
 	return !scan->out->links.failed || no_memory(scan);
 }
 

@@ -42,9 +42,9 @@ struct statements {
 	const char *name; /* of the file */
 	struct diags *diags;
 	struct arena *arena;
-	struct buf nodes; /* of struct stated_node */
-	struct buf links; /* of struct stated_link */
-	json_t *by_id;    /* positions in `nodes` */
+	struct ARRAY_OF(struct stated_node) nodes;
+	struct ARRAY_OF(struct stated_link) links;
+	json_t *by_id; /* positions in `nodes` */
 	uint64_t sm_guid;
 	bool grouped; /* by ibnetdiscover -g */
 };

@@ -4,40 +4,11 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "lib/base/text.h"
 
 #define HASH_DIGITS (DIGEST_TEXT_SIZE - 1)
-
-void check_report(struct log_check *check, const char *kind, struct spot spot, const char *format,
-		  ...)
-{
-	struct log_finding finding = { kind, spot.seq, spot.file, spot.line, "" };
-	struct log_verdict *verdict = &check->verdict;
-	size_t at = verdict->finding_count;
-	va_list args;
-
-	while (at && verdict->findings[at - 1].seq > spot.seq)
-		at--;
-	if (at && verdict->findings[at - 1].seq == spot.seq)
-		return;
-	verdict->problems++;
-	/* These tell of missing proof. They do not show that any record read is wrong. */
-	verdict->breaks += strcmp(kind, "key_lost") != 0 && strcmp(kind, "unanchored") != 0 &&
-			   strcmp(kind, "unsigned_tail") != 0;
-	if (at == LOG_MAX_FINDINGS)
-		return;
-	va_start(args, format);
-	(void)vsnprintf(finding.message, sizeof(finding.message), format, args);
-	va_end(args);
-	if (verdict->finding_count < LOG_MAX_FINDINGS)
-		verdict->finding_count++;
-	memmove(&verdict->findings[at + 1], &verdict->findings[at],
-		(verdict->finding_count - 1 - at) * sizeof(finding));
-	verdict->findings[at] = finding;
-}
 
 static void report_missing(struct log_check *check, const char *kind, struct spot from,
 			   uint64_t last, const char *how)
@@ -143,8 +114,7 @@ static bool may_be_anothers(const struct log_check *check, const struct anchor *
 
 bool check_owns_anchor(const struct log_check *check, size_t index)
 {
-	return !check->disowned[index] &&
-	       !is_foreign(check, &BUF_ITEMS(&check->trust->anchors, struct anchor)[index]);
+	return !check->disowned[index] && !is_foreign(check, &check->trust->anchors.items[index]);
 }
 
 static void report_foreign(struct log_check *check, struct spot spot, const struct anchor *anchor)
@@ -179,8 +149,8 @@ static void check_anchor(struct log_check *check, const struct anchor *anchor,
 
 static void check_anchors(struct log_check *check, const struct log_line *line)
 {
-	const struct anchor *anchors = BUF_ITEMS(&check->trust->anchors, struct anchor);
-	size_t count = BUF_COUNT(&check->trust->anchors, struct anchor);
+	const struct anchor *anchors = check->trust->anchors.items;
+	size_t count = check->trust->anchors.count;
 	uint64_t seq = check->last.spot.seq;
 
 	for (; check->next_anchor < count && anchors[check->next_anchor].seq <= seq;
@@ -322,8 +292,8 @@ void check_reading_ends(struct log_check *check)
 
 static void check_anchors_past_end(struct log_check *check)
 {
-	const struct anchor *anchors = BUF_ITEMS(&check->trust->anchors, struct anchor);
-	size_t count = BUF_COUNT(&check->trust->anchors, struct anchor), own = count;
+	const struct anchor *anchors = check->trust->anchors.items;
+	size_t count = check->trust->anchors.count, own = count;
 	struct spot next = { check->highest.spot.seq + 1, check->highest.spot.file, 0 };
 
 	while (count && may_be_anothers(check, &anchors[count - 1]))
@@ -339,7 +309,7 @@ static void check_anchors_past_end(struct log_check *check)
 
 static void count_expired_anchors(struct log_check *check)
 {
-	const struct anchor *anchors = BUF_ITEMS(&check->trust->anchors, struct anchor);
+	const struct anchor *anchors = check->trust->anchors.items;
 
 	for (size_t i = 0; i < check->next_anchor && anchors[i].seq < check->verdict.first_seq; i++)
 		check->verdict.anchors_expired +=

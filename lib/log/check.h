@@ -23,7 +23,7 @@ struct log_check {
 	struct hasher *hasher;
 	bool whole;
 
-	/* log_check.c: the chain. */
+	/* check.c: the chain. */
 	struct link last;
 	struct link highest; /* differs from `last` behind a record out of order */
 	bool adrift;         /* the last line was no record: any number may follow */
@@ -34,21 +34,22 @@ struct log_check {
 	size_t next_anchor;
 	bool *disowned; /* for each anchor: another record has its number, under another key */
 
-	/* log_check_seals.c: signatures and keys. */
+	/* check_seals.c: signatures and keys. */
 	struct buf waiting; /* checkpoints: each a struct waiting and its line */
 	size_t waiting_count;
-	uint64_t sealed_seq; /* the last record that claimed a signature */
-	struct buf signers;  /* of struct public_key: all that have signed so far */
+	uint64_t sealed_seq;        /* the last record that claimed a signature */
+	struct public_keys signers; /* all that have signed so far */
 	bool key_trusted;
 	struct spot key_since;
 	uint64_t kept_from; /* retention has accounted for the records before this one */
 
-	/* log_check_tail.c: the records since the last signature. */
+	/* check_tail.c: the records since the last signature. */
 	struct spot unsigned_from; /* seq is 0 if there are none */
 	int64_t unsigned_for;      /* how long they claim that the writer ran */
 	int64_t writer_ran_at;
 };
 
+/* Keeps the earliest findings, one for each record. */
 void check_report(struct log_check *check, const char *kind, struct spot spot, const char *format,
 		  ...) PRINTF_LIKE(4, 5);
 

@@ -38,8 +38,7 @@ static bool check_signature(struct log_check *check, const struct waiting *seal,
 		check->verdict.signed_time = seal->time;
 		return true;
 	}
-	/* Then the chain was made to fit, and the change can be anywhere since the last signature.
-	 */
+	/* The chain was made to fit, so the change can be anywhere since the last signature. */
 	if (chain_goes_on_from(check, seal)) {
 		uint64_t back = first.seq - seal->covers_from;
 
@@ -78,7 +77,7 @@ void check_waiting_seals(struct log_check *check)
 
 void check_key_is_trusted(struct log_check *check)
 {
-	if (check->verdict.key.text[0] && !check->key_trusted && check->trust->keys.length)
+	if (check->verdict.key.text[0] && !check->key_trusted && check->trust->keys.count)
 		check_report(check, "wrong_key", check->key_since,
 			     "from record %" PRIu64 " on, the log is signed with another key than "
 			     "the trusted one: it was rewritten, or is another log",
@@ -90,8 +89,7 @@ static void switch_key(struct log_check *check, const struct log_line *line, str
 		       const struct public_key *key, uint64_t covers_from)
 {
 	bool trusted = public_keys_contain(&check->trust->keys, key);
-	/* Behind a break the handover may just be what is missing, which casts no doubt further
-	 * back. */
+	/* Behind a break, the handover may be what is missing. Earlier records stay good. */
 	struct spot since = check->verdict.breaks ? spot : (struct spot){ covers_from, 0, 0 };
 
 	if (check->verdict.key.text[0] && !(trusted && check->key_trusted)) {
@@ -152,9 +150,8 @@ int check_seal(struct log_check *check, const struct log_line *line, struct spot
 	if (!same_key)
 		switch_key(check, line, spot, &key, seal.covers_from);
 	if (check->trust->shared && !public_keys_contain(&check->signers, &key))
-		buf_add(&check->signers, &key, sizeof(key));
-	/* Trust comes from a signature by a trusted key, never from a record that only names one.
-	 */
+		array_add(&check->signers, key);
+	/* Only a signature by a trusted key gives trust. A record that names one does not. */
 	check->key_trusted |= public_keys_contain(&check->trust->keys, &key);
 	if (!is_checkpoint)
 		take_effect(check, line);

@@ -17,54 +17,14 @@
 #include "lib/log/mount.h"
 #include "lib/log/seal.h"
 
-#define NAME_DIGITS 18
 #define READ_SIZE ((size_t)128 << 10)
-
-char *log_file_name(char out[LOG_NAME_SIZE], uint64_t first_seq)
-{
-	if (snprintf(out, LOG_NAME_SIZE, LOG_FOLDER "/%0*" PRIu64 ".jsonl", NAME_DIGITS,
-		     first_seq) < 0)
-		out[0] = '\0';
-	return out;
-}
-
-static bool parse_base_name(const char *name, uint64_t *first_seq)
-{
-	if (strspn(name, "0123456789") != NAME_DIGITS || strcmp(name + NAME_DIGITS, ".jsonl") != 0)
-		return false;
-	*first_seq = strtoull(name, NULL, 10);
-	return true;
-}
-
-bool log_file_number(const char *name, uint64_t *first_seq)
-{
-	size_t length = strlen(LOG_FOLDER "/");
-
-	return strncmp(name, LOG_FOLDER "/", length) == 0 &&
-	       parse_base_name(name + length, first_seq);
-}
-
-bool log_name_is_public(const char *name)
-{
-	uint64_t number;
-
-	return log_file_number(name, &number) || strcmp(name, LOG_PUBLIC_KEY) == 0 ||
-	       strcmp(name, LOG_CHECKPOINT) == 0 || strcmp(name, LOG_KEY_HISTORY) == 0;
-}
-
-int log_file_path(char *out, const char *state_dir, uint64_t first_seq)
-{
-	char name[LOG_NAME_SIZE];
-
-	return path_join(out, state_dir, log_file_name(name, first_seq));
-}
 
 static int compare_numbers(const void *a, const void *b)
 {
 	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-int log_files_list(const char *state_dir, struct buf *numbers)
+int log_files_list(const char *state_dir, struct log_file_numbers *numbers)
 {
 	char path[PATH_MAX];
 	struct dirent *entry;
@@ -81,14 +41,13 @@ int log_files_list(const char *state_dir, struct buf *numbers)
 	for (errno = 0; (entry = readdir(folder)); errno = 0) {
 		uint64_t number;
 
-		if (parse_base_name(entry->d_name, &number))
-			buf_add(numbers, &number, sizeof(number));
+		if (log_file_base_number(entry->d_name, &number))
+			array_add(numbers, number);
 	}
 	err = numbers->failed ? -ENOMEM : -errno;
 	closedir(folder);
-	if (!err && numbers->length)
-		qsort(numbers->data, BUF_COUNT(numbers, uint64_t), sizeof(uint64_t),
-		      compare_numbers);
+	if (!err)
+		array_sort(numbers, compare_numbers);
 	return err;
 }
 

@@ -4,17 +4,9 @@
 #define IBTENANT_LIB_LOG_FILES_H
 
 #include "lib/log/line.h"
+#include "lib/log/names.h"
 
-/* Names in the state folder. What vouches for the log lies outside its folder, to outlive it. */
-#define LOG_FOLDER "audit"
-#define LOG_PRIVATE_KEY "audit.key"
-#define LOG_NEXT_PRIVATE_KEY "audit.key.next"
-#define LOG_PUBLIC_KEY "audit.pub"
-#define LOG_KEY_HISTORY "audit.rotations"
-#define LOG_CHECKPOINT "audit.checkpoint"
-#define LOG_LOCK "audit.lock"
-
-/* The bytes of LOG_LOCK that a writer locks: always, and while it has nothing it failed to write.
+/* A writer always locks the first of these bytes of LOG_LOCK, and the second while it is current.
  */
 #define LOG_LOCK_OWNER 0
 #define LOG_LOCK_CURRENT 1
@@ -23,22 +15,13 @@
 #define LOG_HANDOVER_START "{\"handover\":1,\"new_key\":\""
 
 #define LOG_MAX_CHECKPOINT 4096
-#define LOG_NAME_SIZE 40
 
-/* A file is known by the number of its first record: "audit/000000000000000001.jsonl". */
-char *log_file_name(char out[LOG_NAME_SIZE], uint64_t first_seq);
-/* The reverse. False for any other name. */
-bool log_file_number(const char *name, uint64_t *first_seq);
-/* Whether a name in the state folder is the log or what vouches for it, and so for auditors. */
-bool log_name_is_public(const char *name);
-/* `out` holds PATH_MAX bytes. */
-int log_file_path(char *out, const char *state_dir, uint64_t first_seq);
-/* Appends the files' numbers (uint64_t) in order. A missing folder has none. */
-int log_files_list(const char *state_dir, struct buf *numbers);
+/* Appends the files' numbers in order. A missing folder has none. */
+int log_files_list(const char *state_dir, struct log_file_numbers *numbers);
 /* The time of a file's first record. -EBADMSG if it does not start with one. */
 int log_file_start_time(const char *state_dir, uint64_t first_seq, int64_t *time);
 
-/* As file_read(), but `path` may lie in a mount (see log_mount.h), as for every reader here. */
+/* As file_read(), but `path` may lie in a mount (see mount.h), as for every reader here. */
 int log_read_whole(const char *path, size_t limit, struct buf *out);
 /* Reads the latest checkpoint into `text`. -EBADMSG unless it is one, and its signature holds. */
 int log_checkpoint_load(const char *state_dir, struct buf *text, struct log_line *line);

@@ -60,22 +60,20 @@ static int search_head(const char *state_dir, uint64_t number, struct log_mark *
 
 int log_mark_find(const char *state_dir, struct log_mark *mark)
 {
-	struct buf files = { 0 };
-	const uint64_t *numbers;
-	size_t count;
+	struct log_file_numbers files = { 0 };
 	int got = mark->file ? search_file(state_dir, mark->file, mark->offset, mark) : 0;
 
 	if (!got)
 		got = log_files_list(state_dir, &files);
-	numbers = BUF_ITEMS(&files, uint64_t);
-	count = BUF_COUNT(&files, uint64_t);
-	while (count > 1 && numbers[count - 1] > mark->seq)
-		count--;
-	if (!got && count)
-		got = numbers[count - 1] == mark->seq + 1 ?
-			      search_head(state_dir, numbers[count - 1], mark) :
-			      search_file(state_dir, numbers[count - 1], 0, mark);
-	buf_free(&files);
+	while (files.count > 1 && files.items[files.count - 1] > mark->seq)
+		files.count--;
+	if (!got && files.count) {
+		uint64_t number = files.items[files.count - 1];
+
+		got = number == mark->seq + 1 ? search_head(state_dir, number, mark) :
+						search_file(state_dir, number, 0, mark);
+	}
+	array_free(&files);
 	return got;
 }
 
@@ -96,14 +94,13 @@ static int find_last_in_file(const char *state_dir, uint64_t number, uint64_t *l
 
 int log_find_ends(const char *state_dir, uint64_t *first_seq, uint64_t *last_seq)
 {
-	struct buf files = { 0 };
+	struct log_file_numbers files = { 0 };
 	int err = log_files_list(state_dir, &files);
-	const uint64_t *numbers = BUF_ITEMS(&files, uint64_t);
 
 	*last_seq = 0;
-	for (size_t at = BUF_COUNT(&files, uint64_t); !err && !*last_seq && at; at--)
-		err = find_last_in_file(state_dir, numbers[at - 1], last_seq);
-	*first_seq = *last_seq ? numbers[0] : 0;
-	buf_free(&files);
+	for (size_t at = files.count; !err && !*last_seq && at; at--)
+		err = find_last_in_file(state_dir, files.items[at - 1], last_seq);
+	*first_seq = *last_seq ? files.items[0] : 0;
+	array_free(&files);
 	return err;
 }

@@ -92,7 +92,7 @@ int log_mount_open(const char *path, struct log_member *member)
 	return result;
 }
 
-bool log_mount_list(const char *state_dir, struct buf *numbers)
+bool log_mount_list(const char *state_dir, struct log_file_numbers *numbers)
 {
 	const struct log_mount *mount;
 	uint64_t number;
@@ -102,7 +102,7 @@ bool log_mount_list(const char *state_dir, struct buf *numbers)
 		mount = mount->next;
 	for (size_t i = 0; mount && i < mount->count; i++)
 		if (log_file_number(mount->members[i].name, &number))
-			buf_add(numbers, &number, sizeof(number));
+			array_add(numbers, number);
 	pthread_mutex_unlock(&guard);
 	return mount != NULL;
 }

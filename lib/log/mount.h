@@ -7,7 +7,7 @@
 #ifndef IBTENANT_LIB_LOG_MOUNT_H
 #define IBTENANT_LIB_LOG_MOUNT_H
 
-#include "lib/log/files.h"
+#include "lib/log/names.h"
 
 struct log_member {
 	char name[LOG_NAME_SIZE]; /* within the state folder */
@@ -26,6 +26,6 @@ void log_unmount(struct log_mount *mount);
 /* 1 with a member whose `fd` the caller closes, 0 if `path` is in no mount, or -errno. */
 int log_mount_open(const char *path, struct log_member *member);
 /* Appends the numbers of the log's files. False if `state_dir` is no mount. */
-bool log_mount_list(const char *state_dir, struct buf *numbers);
+bool log_mount_list(const char *state_dir, struct log_file_numbers *numbers);
 
 #endif

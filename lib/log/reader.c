@@ -12,7 +12,7 @@ struct log_reader {
 	char *state_dir;
 	struct log_trust own_trust;
 	struct log_check check;
-	struct buf files;
+	struct log_file_numbers files;
 	size_t next_file;
 	uint64_t number; /* of the open file */
 	struct log_file file;
@@ -21,13 +21,13 @@ struct log_reader {
 
 static bool has_next_file(const struct log_reader *reader)
 {
-	return reader->next_file < BUF_COUNT(&reader->files, uint64_t);
+	return reader->next_file < reader->files.count;
 }
 
 static size_t find_first_file(const struct log_reader *reader, int64_t time)
 {
-	const uint64_t *files = BUF_ITEMS(&reader->files, uint64_t);
-	size_t at = time == INT64_MIN ? 0 : BUF_COUNT(&reader->files, uint64_t);
+	const uint64_t *files = reader->files.items;
+	size_t at = time == INT64_MIN ? 0 : reader->files.count;
 	int64_t start;
 
 	while (at--)
@@ -53,8 +53,7 @@ int log_reader_open(const char *state_dir, const struct log_trust *trust, int64_
 		err = log_trust_add_folder(&reader->own_trust, state_dir);
 	if (!err)
 		err = log_files_list(state_dir, &reader->files);
-	reader->check.disowned =
-		calloc(BUF_COUNT(&reader->check.trust->anchors, struct anchor) + 1, sizeof(bool));
+	reader->check.disowned = calloc(reader->check.trust->anchors.count + 1, sizeof(bool));
 	if (!err && !reader->check.disowned)
 		err = -ENOMEM;
 	if (err) {
@@ -76,8 +75,7 @@ int log_reader_resume(const char *state_dir, const struct log_trust *trust,
 
 	if (err)
 		return err;
-	while (has_next_file(reader) &&
-	       BUF_ITEMS(&reader->files, uint64_t)[reader->next_file] <= mark->file)
+	while (has_next_file(reader) && reader->files.items[reader->next_file] <= mark->file)
 		reader->next_file++;
 	reader->number = mark->file;
 	reader->check.whole = false;
@@ -101,9 +99,9 @@ void log_reader_close(struct log_reader *reader)
 	log_trust_free(&reader->own_trust);
 	hasher_free(reader->check.hasher);
 	buf_free(&reader->check.waiting);
-	buf_free(&reader->check.signers);
+	array_free(&reader->check.signers);
 	free(reader->check.disowned);
-	buf_free(&reader->files);
+	array_free(&reader->files);
 	free(reader->state_dir);
 	free(reader);
 }
@@ -117,7 +115,7 @@ static int open_next_file(struct log_reader *reader)
 		reader->ended = true;
 		return 0;
 	}
-	reader->number = BUF_ITEMS(&reader->files, uint64_t)[reader->next_file++];
+	reader->number = reader->files.items[reader->next_file++];
 	check_file_begins(&reader->check, reader->number);
 	err = log_file_open(&reader->file, reader->state_dir, reader->number);
 	if (err)

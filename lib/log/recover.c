@@ -159,10 +159,9 @@ static int judge(struct recovery *recovery, size_t file_count)
 int log_recover(struct log *log)
 {
 	struct recovery recovery = { .log = log };
-	struct buf files = { 0 };
+	struct log_file_numbers files = { 0 };
 	int err = log_checkpoint_load(log->state_dir, &recovery.checkpoint_text,
 				      &recovery.checkpoint);
-	size_t count;
 
 	log->head = (struct chain_head){ .hash = LOG_NO_HASH };
 	log->chain_key.text[0] = '\0';
@@ -176,12 +175,11 @@ int log_recover(struct log *log)
 	}
 	if (!err)
 		err = log_files_list(log->state_dir, &files);
-	count = BUF_COUNT(&files, uint64_t);
-	if (!err && count)
-		err = scan_tail(&recovery, BUF_ITEMS(&files, uint64_t), count);
+	if (!err && files.count)
+		err = scan_tail(&recovery, files.items, files.count);
 	if (!err)
-		err = judge(&recovery, count);
-	buf_free(&files);
+		err = judge(&recovery, files.count);
+	array_free(&files);
 	buf_free(&recovery.checkpoint_text);
 	return err;
 }

@@ -44,10 +44,10 @@ bool public_key_parse(const char *text, struct public_key *key)
 	return true;
 }
 
-bool public_keys_contain(const struct buf *keys, const struct public_key *key)
+bool public_keys_contain(const struct public_keys *keys, const struct public_key *key)
 {
-	for (size_t i = 0; i < BUF_COUNT(keys, struct public_key); i++)
-		if (public_key_equal(&BUF_ITEMS(keys, struct public_key)[i], key))
+	array_for_each(known, keys)
+		if (public_key_equal(known, key))
 			return true;
 	return false;
 }
@@ -91,10 +91,10 @@ static EVP_PKEY *key_from_public(const struct public_key *public_key)
 	return key;
 }
 
-int public_keys_parse(const struct buf *text, struct buf *keys)
+int public_keys_parse(const struct buf *text, struct public_keys *keys)
 {
 	BIO *bio = BIO_new_mem_buf(buf_text(text), (int)text->length);
-	size_t before = keys->length;
+	size_t before = keys->count;
 	EVP_PKEY *key;
 	int err = 0;
 
@@ -102,19 +102,19 @@ int public_keys_parse(const struct buf *text, struct buf *keys)
 		struct public_key public_key;
 
 		if (public_key_of(key, &public_key))
-			buf_add(keys, &public_key, sizeof(public_key));
+			array_add(keys, public_key);
 		EVP_PKEY_free(key);
 	}
 	if (!bio || keys->failed)
 		err = -ENOMEM;
-	if (!err && keys->length == before)
+	if (!err && keys->count == before)
 		err = -EBADMSG;
 	ERR_clear_error();
 	BIO_free(bio);
 	return err;
 }
 
-int public_keys_load(const char *path, struct buf *keys)
+int public_keys_load(const char *path, struct public_keys *keys)
 {
 	struct buf text = { 0 };
 	int err = file_read(path, SEAL_MAX_KEY_FILE, &text);

@@ -8,6 +8,7 @@
 #ifndef IBTENANT_LIB_LOG_SEAL_H
 #define IBTENANT_LIB_LOG_SEAL_H
 
+#include "lib/base/array.h"
 #include "lib/base/buf.h"
 
 #define SEAL_KEY_TEXT_SIZE 67
@@ -18,14 +19,16 @@ struct public_key {
 	char text[SEAL_KEY_TEXT_SIZE];
 };
 
+struct public_keys ARRAY_OF(struct public_key);
+
 bool public_key_equal(const struct public_key *a, const struct public_key *b);
 /* Takes the text form, as a record holds it. `text` may be NULL. */
 bool public_key_parse(const char *text, struct public_key *key);
-/* Appends every key of a PEM text to `keys` (of struct public_key). -EBADMSG if it has none. */
-int public_keys_parse(const struct buf *text, struct buf *keys);
+/* Appends every key of a PEM text to `keys`. -EBADMSG if it has none. */
+int public_keys_parse(const struct buf *text, struct public_keys *keys);
 /* The same for a file. */
-int public_keys_load(const char *path, struct buf *keys);
-bool public_keys_contain(const struct buf *keys, const struct public_key *key);
+int public_keys_load(const char *path, struct public_keys *keys);
+bool public_keys_contain(const struct public_keys *keys, const struct public_key *key);
 
 /* A private key. */
 struct signer;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The sealed log's housekeeping: keys, checkpoints, new files and retention. */
+/* The sealed log's keys and checkpoints. */
 #include "lib/log/writer.h"
 
 #include <errno.h>
@@ -11,9 +11,6 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 
-#define DEFAULT_ROTATE_BYTES (UINT64_C(16) << 20)
-#define IDLE_CHECKPOINT (600 * SECOND)
-#define RETENTION_INTERVAL (60 * SECOND)
 #define MAX_KEY_HISTORY ((size_t)16 << 20)
 
 static int load_signer(const struct log *log, const char *name, struct signer **signer)
@@ -96,7 +93,7 @@ static int publish_keys(struct log *log)
 {
 	char private_path[PATH_MAX], path[PATH_MAX];
 	struct signer *stored = NULL;
-	struct buf keys = { 0 };
+	struct public_keys keys = { 0 };
 	int err = path_join(private_path, log->state_dir, LOG_PRIVATE_KEY);
 
 	if (!err)
@@ -111,7 +108,7 @@ static int publish_keys(struct log *log)
 		(void)unlink(path);
 	log->keys_published = !err;
 	signer_free(stored);
-	buf_free(&keys);
+	array_free(&keys);
 	return err;
 }
 
@@ -134,7 +131,7 @@ static int remember_rotation(const struct log *log, const struct buf *line)
 	return err;
 }
 
-static int settle_key(struct log *log)
+int log_settle_key(struct log *log)
 {
 	int err = log->signer ? 0 : find_signer(log);
 	bool lost = log->chain_key.text[0];
@@ -175,7 +172,7 @@ static int publish_checkpoint(struct log *log, struct buf *line)
 int log_checkpoint(struct log *log)
 {
 	struct buf line = { 0 };
-	int err = settle_key(log);
+	int err = log_settle_key(log);
 
 	if (!err)
 		err = log_write_sealed(log, "checkpoint", json_object(), &line);
@@ -214,7 +211,7 @@ int log_rotate_key(struct log *log, json_t *actor)
 	int signed_err, err = log_commit(log);
 
 	if (!err)
-		err = settle_key(log);
+		err = log_settle_key(log);
 	if (!err)
 		err = publish_keys(log);
 	if (!err)
@@ -236,95 +233,4 @@ int log_rotate_key(struct log *log, json_t *actor)
 	signed_err = log_checkpoint(log);
 	buf_free(&line);
 	return err ? err : signed_err;
-}
-
-/* True also when the clock has stepped back past `then`. */
-static bool has_passed(const struct log *log, int64_t then, int64_t interval)
-{
-	int64_t now = log_now(log);
-
-	return now < then || now - then >= interval;
-}
-
-/* The opening snapshot does not count, or a large one would fill every file by itself. */
-static bool file_is_full(const struct log *log)
-{
-	uint64_t limit = log->options.rotate_bytes;
-	int64_t retention = log->options.retention;
-
-	if (log->wants_snapshot || log->size <= log->opening_size)
-		return false;
-	if (!limit)
-		limit = log->opening_size > DEFAULT_ROTATE_BYTES / 2 ? 2 * log->opening_size :
-								       DEFAULT_ROTATE_BYTES;
-	/* Retention removes whole files, so on a quiet fabric they have to end by age. */
-	return log->size - log->opening_size >= limit ||
-	       (retention && log_now(log) - log->file_time >= retention);
-}
-
-/* A file has expired when the one after it began before the retention period did. */
-static size_t count_expired(const struct log *log, const uint64_t *files, size_t count,
-			    int64_t *kept_from)
-{
-	int64_t cutoff = log_now(log) - log->options.retention, start;
-	size_t expired = 0;
-
-	while (expired + 1 < count && files[expired] < log->file &&
-	       !log_file_start_time(log->state_dir, files[expired + 1], &start) && start < cutoff) {
-		*kept_from = start;
-		expired++;
-	}
-	return expired;
-}
-
-static void remove_expired(struct log *log, const uint64_t *files, size_t count)
-{
-	char path[PATH_MAX], time[TIME_TEXT_SIZE];
-	int64_t kept_from = 0;
-	size_t expired = count_expired(log, files, count, &kept_from);
-
-	if (!expired || path_join(path, log->state_dir, LOG_FOLDER) || access(path, W_OK) ||
-	    settle_key(log))
-		return;
-	if (log_write_sealed(log, "retention",
-			     json_pack("{sIsIsIss}", "files", (json_int_t)expired, "removed_from",
-				       (json_int_t)files[0], "kept_from",
-				       (json_int_t)files[expired], "kept_since",
-				       time_format(time, kept_from)),
-			     NULL))
-		return;
-	/* Oldest first, so that what is left after a failure has no hole. */
-	for (size_t i = 0; i < expired; i++)
-		if (log_file_path(path, log->state_dir, files[i]) || unlink(path) < 0)
-			break;
-}
-
-static void apply_retention(struct log *log)
-{
-	int64_t retention = log->options.retention;
-	struct buf files = { 0 };
-
-	if (!retention || log->wants_snapshot ||
-	    !has_passed(log, log->retention_time,
-			retention < RETENTION_INTERVAL ? retention : RETENTION_INTERVAL))
-		return;
-	log->retention_time = log_now(log);
-	if (!log_files_list(log->state_dir, &files))
-		remove_expired(log, BUF_ITEMS(&files, uint64_t), BUF_COUNT(&files, uint64_t));
-	buf_free(&files);
-}
-
-void log_tick(struct log *log)
-{
-	int64_t idle;
-
-	if (log_commit(log))
-		return;
-	apply_retention(log);
-	/* The checkpoint is then the new file's first record, and seals the end of the old one. */
-	log->needs_new_file = file_is_full(log);
-	idle = log->signing_error ? IDLE_CHECKPOINT / 60 : IDLE_CHECKPOINT;
-	if (log->needs_new_file || log->checkpoint_seq != log->head.seq || !log_tail_intact(log) ||
-	    has_passed(log, log->checkpoint_time, idle))
-		(void)log_checkpoint(log);
 }

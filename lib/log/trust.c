@@ -65,7 +65,7 @@ static int add_key_member(struct log_trust *trust, const struct log_line *line, 
 	struct public_key key;
 
 	if (public_key_parse(json_member_text(record, member, NULL), &key))
-		buf_add(&trust->keys, &key, sizeof(key));
+		array_add(&trust->keys, key);
 	json_decref(record);
 	return trust->keys.failed ? -ENOMEM : 0;
 }
@@ -107,14 +107,11 @@ int log_trust_add_keys(struct log_trust *trust, const char *path, const char *st
 
 static int take_anchor(struct log_trust *trust, const struct log_line *line)
 {
-	struct anchor *anchor = BUF_PUSH(&trust->anchors, struct anchor);
+	struct anchor anchor = { .seq = line->seq, .time = line->time };
+	int err = digest_hex(line->text, line->length, anchor.hash);
 
-	if (!anchor)
-		return -ENOMEM;
-	anchor->seq = line->seq;
-	anchor->time = line->time;
-	seal_key(line->text, line->length, &anchor->signer);
-	return digest_hex(line->text, line->length, anchor->hash);
+	seal_key(line->text, line->length, &anchor.signer);
+	return err || array_add(&trust->anchors, anchor) ? err : -ENOMEM;
 }
 
 static int compare_anchors(const void *a, const void *b)
@@ -126,29 +123,29 @@ static int compare_anchors(const void *a, const void *b)
 }
 
 /* The same checkpoint comes from the folder and from syslog, and often twice from there. */
-static void sort_and_merge(struct buf *all)
+static void sort_and_merge(struct log_trust *trust)
 {
-	struct anchor *anchors = BUF_ITEMS(all, struct anchor);
-	size_t count = BUF_COUNT(all, struct anchor), kept = 1;
+	struct anchor *anchors = trust->anchors.items;
+	size_t count = trust->anchors.count, kept = 1;
 
-	qsort(anchors, count, sizeof(*anchors), compare_anchors);
+	array_sort(&trust->anchors, compare_anchors);
 	for (size_t i = 1; i < count; i++) {
 		if (compare_anchors(&anchors[kept - 1], &anchors[i]) == 0)
 			anchors[kept - 1].outside |= anchors[i].outside;
 		else
 			anchors[kept++] = anchors[i];
 	}
-	buf_truncate(all, kept * sizeof(*anchors));
+	trust->anchors.count = kept;
 }
 
 int log_trust_add_checkpoints(struct log_trust *trust, const char *path)
 {
-	size_t before = trust->anchors.length;
+	size_t before = trust->anchors.count;
 	int err = for_each_sealed(path, trust, take_anchor);
 
-	if (trust->anchors.length == before)
+	if (trust->anchors.count == before)
 		return err ? err : -EBADMSG;
-	sort_and_merge(&trust->anchors);
+	sort_and_merge(trust);
 	return err;
 }
 
@@ -174,7 +171,7 @@ bool log_trust_anchor_counts(const struct log_trust *trust, const struct anchor 
 
 void log_trust_free(struct log_trust *trust)
 {
-	buf_free(&trust->keys);
-	buf_free(&trust->own_keys);
-	buf_free(&trust->anchors);
+	array_free(&trust->keys);
+	array_free(&trust->own_keys);
+	array_free(&trust->anchors);
 }

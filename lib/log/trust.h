@@ -16,16 +16,16 @@ struct anchor {
 
 /* Start from { 0 }. Load it before the log is read, so that a live log can only be ahead of it. */
 struct log_trust {
-	struct buf keys;    /* of struct public_key */
-	struct buf anchors; /* by number, each once */
-	bool strict;        /* every record must be signed */
+	struct public_keys keys;
+	struct ARRAY_OF(struct anchor) anchors; /* by number, each once */
+	bool strict;                            /* every record must be signed */
 	/*
 	 * The keys and outside checkpoints are those of several logs. A checkpoint is then this
 	 * log's only if its signer signs in the log or is one of `own_keys`. Others are passed
 	 * over, and the caller must see that some log takes each: see log_reader_owns().
 	 */
 	bool shared;
-	struct buf own_keys;
+	struct public_keys own_keys;
 };
 
 /* These return 0 or -errno; -EBADMSG for a file that holds nothing of the kind. */

@@ -21,7 +21,7 @@ struct log {
 	uint64_t generation;
 	uint64_t last_generation;
 
-	/* log.c: records that wait for a commit. */
+	/* commit.c: records that wait for a commit. */
 	struct buf queue;
 	uint64_t lost;
 	int64_t trouble_since; /* of the first failed commit or lost record; 0 for none */
@@ -29,12 +29,12 @@ struct log {
 	bool wants_snapshot;
 	bool snapshot_queued;
 
-	/* log_lend.c: set only while the files are lent. */
+	/* lend.c: set only while the files are lent. */
 	int64_t lent_at;     /* in the lender */
 	size_t lent_backlog; /* in the lender: the length of the queue that went with them */
 	int64_t borrowed_at; /* in the borrower */
 
-	/* log_tail.c: the file that is appended to. */
+	/* tail.c: the file that is appended to. */
 	int lock_fd;
 	bool recovered;
 	struct chain_head head;
@@ -52,7 +52,7 @@ struct log {
 	const char *damage_kind;
 	const char *damage; /* kept after it was told */
 
-	/* log_sign.c. */
+	/* sign.c. */
 	struct signer *signer;
 	struct public_key chain_key; /* the key that the log last named */
 	bool keys_published;
@@ -70,8 +70,7 @@ int log_write_sealed(struct log *log, const char *type, json_t *fields, struct b
 
 /* Makes `fd` ready to append to: locks, recovers, and begins a new file where one is needed. */
 int log_tail_prepare(struct log *log);
-/* 1 if the open file is still in its place with the size that we left it at, 0 if not, or -errno.
- */
+/* 1 if the open file is still in its place with the size that we left, 0 if not, or -errno. */
 int log_tail_intact(const struct log *log);
 /* Takes back what a failed commit wrote. */
 int log_tail_trim(struct log *log);
@@ -80,6 +79,8 @@ void log_tail_set_current(struct log *log, bool current);
 /* Finds where the log ends, and whether that is where it should. */
 int log_recover(struct log *log);
 
+/* Loads or makes the private key, and records it if the log does not name it yet. */
+int log_settle_key(struct log *log);
 /* Signs the head, and publishes the checkpoint. */
 int log_checkpoint(struct log *log);
 

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/base/text.h"
 #include "engine/core/feature.h"
 #include "engine/store/persist.h"
+#include "lib/base/text.h"
 #include "plugin/routing/list.h"
 #include "policy/routing/ftree.h"
 #include "policy/routing/routing.h"
@@ -151,8 +151,8 @@ static void explain_fallback(const struct routing *routing, const char *wanted, 
 	if (strcmp(wanted, "ftree") == 0 &&
 	    (policy->routing.root_count || !routing->plugin->osm->subn.opt.root_guid_file))
 		ftree_check(routing->followed, used, &diags);
-	buf_puts(out, diags.warnings && diags.items.length ?
-			      BUF_ITEMS(&diags.items, struct diag)->message :
+	buf_puts(out, diags.warnings && diags.list.count ?
+			      diags.list.items->message :
 			      "see OpenSM's log for the reason; mend the fabric, name roots, or "
 			      "choose another engine");
 	diags_free(&diags);

@@ -103,20 +103,19 @@ static int fill_tables(struct routed_fabric *routed, osm_subn_t *subnet, bool ke
 
 static json_t *list_breaches(const struct routed_fabric *routed)
 {
-	struct buf breaches = { 0 }, text = { 0 };
+	struct breaches breaches = { 0 };
+	struct buf text = { 0 };
 	json_t *list =
 		find_breaches(routed->paths, routed->decisions, &breaches) ? NULL : json_array();
 
-	for (size_t i = 0; i < BUF_COUNT(&breaches, struct breach); i++) {
-		const struct breach *breach = &BUF_ITEMS(&breaches, struct breach)[i];
-
+	array_for_each(breach, &breaches) {
 		buf_reset(&text);
 		breach_describe(routed->decisions->policy, breach, &text);
 		list = json_append(list, json_pack("{s:o, s:o}", "tenant",
 						   json_text(breach->tenant->name), "message",
 						   json_text(buf_text(&text))));
 	}
-	buf_free(&breaches);
+	array_free(&breaches);
 	buf_free(&text);
 	return list;
 }

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "policy/syntax/syntax.h"
 #include "policy/source.h"
+#include "policy/syntax/syntax.h"
 
 struct shared_source {
 	struct source source;
@@ -17,7 +17,7 @@ struct shared_source {
 struct shared_bundle {
 	struct bundle bundle;
 	atomic_uint references;
-	struct buf entries;
+	struct bundle_entries entries;
 	const struct source *sources[];
 };
 
@@ -74,36 +74,35 @@ const struct syntax *source_syntax(const struct source *source)
 	return known;
 }
 
-void entries_add(struct buf *entries, struct bundle_entry entry)
+void entries_add(struct bundle_entries *entries, struct bundle_entry entry)
 {
 	if (!entry.source) {
 		entries->failed = true;
 		return;
 	}
-	buf_add(entries, &entry, sizeof(entry));
-	if (entries->failed)
+	if (!array_add(entries, entry))
 		source_unref(entry.source);
 }
 
-void entries_free(struct buf *entries)
+void entries_free(struct bundle_entries *entries)
 {
-	for (size_t i = 0; i < BUF_COUNT(entries, struct bundle_entry); i++)
-		source_unref(BUF_ITEMS(entries, struct bundle_entry)[i].source);
-	buf_free(entries);
+	array_for_each(entry, entries)
+		source_unref(entry->source);
+	array_free(entries);
 }
 
 static const struct bundle_entry *entries_of(const struct bundle *bundle)
 {
-	return BUF_ITEMS(&((const struct shared_bundle *)bundle)->entries, struct bundle_entry);
+	return ((const struct shared_bundle *)bundle)->entries.items;
 }
 
-static void share_entry(struct buf *entries, const struct bundle *bundle, size_t index)
+static void share_entry(struct bundle_entries *entries, const struct bundle *bundle, size_t index)
 {
 	source_ref(bundle->sources[index]);
 	entries_add(entries, entries_of(bundle)[index]);
 }
 
-void entries_add_generated(struct buf *entries, const struct bundle *bundle)
+void entries_add_generated(struct bundle_entries *entries, const struct bundle *bundle)
 {
 	for (size_t i = 0; bundle && i < bundle->count; i++)
 		if (source_is_generated(bundle->sources[i]->name))
@@ -146,9 +145,9 @@ static bool compute_digests(struct bundle *bundle)
 	return done;
 }
 
-struct bundle *bundle_from_entries(struct buf *entries)
+struct bundle *bundle_from_entries(struct bundle_entries *entries)
 {
-	size_t count = BUF_COUNT(entries, struct bundle_entry);
+	size_t count = entries->count;
 	struct shared_bundle *shared = NULL;
 
 	if (!entries->failed)
@@ -157,12 +156,11 @@ struct bundle *bundle_from_entries(struct buf *entries)
 		entries_free(entries);
 		return NULL;
 	}
-	if (count)
-		qsort(entries->data, count, sizeof(struct bundle_entry), compare_entries);
+	array_sort(entries, compare_entries);
 	for (size_t i = 0; i < count; i++)
-		shared->sources[i] = BUF_ITEMS(entries, struct bundle_entry)[i].source;
+		shared->sources[i] = entries->items[i].source;
 	shared->entries = *entries;
-	*entries = (struct buf){ 0 };
+	*entries = (struct bundle_entries){ 0 };
 	shared->bundle.sources = shared->sources;
 	shared->bundle.count = count;
 	atomic_init(&shared->references, 1);
@@ -182,7 +180,7 @@ static int compare_edits(const void *a, const void *b)
 	return order ? order : COMPARE(left, right);
 }
 
-static void add_edited(struct buf *entries, const struct source *old,
+static void add_edited(struct bundle_entries *entries, const struct source *old,
 		       const struct source_edit *edit)
 {
 	struct bundle_entry entry = { 0 };
@@ -200,7 +198,7 @@ struct bundle *bundle_edit(const struct bundle *base, const struct source_edit *
 {
 	const struct source_edit **sorted = calloc(count + 1, sizeof(const struct source_edit *));
 	size_t base_count = base ? base->count : 0;
-	struct buf entries = { 0 };
+	struct bundle_entries entries = { 0 };
 	size_t at = 0;
 
 	if (!sorted)
@@ -228,7 +226,7 @@ struct bundle *bundle_edit(const struct bundle *base, const struct source_edit *
 
 struct bundle *bundle_combine(const struct bundle *files, const struct bundle *generated)
 {
-	struct buf entries = { 0 };
+	struct bundle_entries entries = { 0 };
 
 	entries_add_generated(&entries, generated);
 	for (size_t i = 0; files && i < files->count; i++)

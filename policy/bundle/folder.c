@@ -20,7 +20,7 @@
 struct reader {
 	const struct bundle *previous;
 	struct diags *diags;
-	struct buf entries;
+	struct bundle_entries entries;
 	struct buf subfolders; /* names, each with its NUL */
 	struct buf name;       /* of the file at hand, from the policy folder */
 	struct buf text;
@@ -97,8 +97,7 @@ static bool name_is_usable(struct reader *reader)
 static bool fits_the_limits(struct reader *reader, size_t size)
 {
 	reader->total_size += size;
-	if (reader->total_size <= POLICY_MAX_TOTAL_SIZE &&
-	    BUF_COUNT(&reader->entries, struct bundle_entry) < POLICY_MAX_FILES)
+	if (reader->total_size <= POLICY_MAX_TOTAL_SIZE && reader->entries.count < POLICY_MAX_FILES)
 		return true;
 	reader->too_large = true;
 	diag_error(reader->diags, here(reader),
@@ -246,7 +245,7 @@ struct bundle *bundle_read(const char *folder, const struct bundle *previous, st
 		read_subfolders(&reader, top);
 	if (top >= 0)
 		close(top);
-	if (diags->errors == errors && !reader.entries.length && !reader.entries.failed)
+	if (diags->errors == errors && !reader.entries.count && !reader.entries.failed)
 		diag_error(diags, NOWHERE,
 			   "the policy folder %s has no *" SUFFIX " file; start with "
 			   "'ibtenant enroll > %s/inventory.conf'",

@@ -5,7 +5,6 @@
 
 #include "policy/compile/compiler.h"
 #include "policy/port_name.h"
-#include "policy/qos/running.h"
 
 /* SL 0 stays open to all. */
 #define CLASS_LEVELS 15
@@ -150,9 +149,4 @@ struct bundle *qos_remember_levels(struct bundle *bundle, const struct qos_class
 	}
 	buf_free(&text);
 	return result;
-}
-
-struct bundle *remember_service_levels(const struct policy *policy, struct bundle *bundle)
-{
-	return qos_remember_levels(bundle, policy->classes, policy->class_count);
 }

@@ -7,22 +7,9 @@
 #ifndef IBTENANT_POLICY_COMPILE_COMPILER_H
 #define IBTENANT_POLICY_COMPILE_COMPILER_H
 
-#include <stdatomic.h>
-
 #include "lib/base/text.h"
+#include "policy/compiled.h"
 #include "policy/syntax/syntax.h"
-#include "policy/index.h"
-#include "policy/policy.h"
-
-struct compiled_policy {
-	struct policy policy;
-	atomic_uint references;
-	struct arena *arena;
-	struct name_index hosts;
-	struct name_index switches;
-	struct name_index partitions;
-	struct buf pins; /* of struct keyed: the port at each pin_key(), sorted */
-};
 
 struct section_list {
 	const struct section **items; /* by name */
@@ -50,13 +37,11 @@ bool link_groups(struct compiler *compiler);
 bool link_routing(struct compiler *compiler);
 bool link_assertions(struct compiler *compiler);
 bool check_policy(struct compiler *compiler);
-/* `bundle`, or a copy that remembers the classes' service levels. NULL when out of memory. */
-struct bundle *remember_service_levels(const struct policy *policy, struct bundle *bundle);
 
 /* Zeroed memory that the policy owns. A failure is reported. */
 void *compiler_array(struct compiler *compiler, size_t count, size_t size);
 /* keyed_sort(), with a failure reported. */
-bool compiler_sort(struct compiler *compiler, struct buf *list);
+bool compiler_sort(struct compiler *compiler, struct keyed_list *list);
 /* Counts ports that a list names. False, with an error, past the limit. */
 bool compiler_count_mentions(struct compiler *compiler, size_t count, struct place place);
 /* The one section of a kind that has no name, or NULL. */
@@ -76,9 +61,9 @@ void compiler_lose(struct compiler *compiler, const struct section *section);
 /* Where the error that `name` is unknown goes: nowhere, if it may follow from an earlier one. */
 struct diags *compiler_name_diags(const struct compiler *compiler, const char *name);
 
-/* Finds switches by a list of names or a GUID, adding them to `found` as struct keyed. */
+/* Finds switches by a list of names or a GUID, and adds each to `found` under its GUID. */
 void select_switches(struct compiler *compiler, const char *list, struct place place,
-		     struct buf *found);
+		     struct keyed_list *found);
 /* The switches that a setting of `section` names, by GUID. NULL when out of memory. */
 const struct inventory_switch **link_switch_list(struct compiler *compiler,
 						 const struct section *section, enum field field,
@@ -107,8 +92,8 @@ struct port_query {
 	const struct policy *policy;
 	enum nameable nameable;
 	struct place place;
-	struct diags *diags; /* NULL to say nothing */
-	struct buf *found;   /* of struct keyed: a GUID, and its port if the policy has it */
+	struct diags *diags;           /* NULL to say nothing */
+	struct keyed_list *found;      /* a GUID, and its port if the policy has it */
 	const struct lost_names *lost; /* NULL once the policy is compiled */
 };
 
@@ -119,14 +104,5 @@ void report_unknown_host(const struct port_query *query, const char *name, const
 
 /* Adds the ports that `text` names, in no order. False after an error. */
 bool select_ports(const struct port_query *query, const char *text);
-
-/* KEYWORD_COUNT if the text is none. */
-enum keyword keyword_find(const char *text);
-
-static inline uint64_t pin_key(const struct policy *policy, const struct inventory_switch *at,
-			       uint8_t port_number)
-{
-	return (uint64_t)(at - policy->switches) << 8 | port_number;
-}
 
 #endif

@@ -9,6 +9,8 @@
 #include "policy/multicast.h"
 #include "policy/port_name.h"
 
+struct multicast_groups ARRAY_OF(struct multicast_group);
+
 static uint16_t scopes_of(const struct section *section, uint16_t fallback)
 {
 	uint16_t scopes = 0;
@@ -32,14 +34,15 @@ static void apply_settings(const struct section *section, struct multicast_group
 	group->place = section->place;
 }
 
-static void add_in_scopes(struct buf *groups, struct multicast_group group, uint16_t scopes)
+static void add_in_scopes(struct multicast_groups *groups, struct multicast_group group,
+			  uint16_t scopes)
 {
 	if (!group.qkey && mgid_is_ip(group.mgid))
 		group.qkey = IPOIB_QKEY;
 	for (group.scope = 1; scopes >> group.scope; group.scope++) {
 		group.mgid[1] = (group.mgid[1] & 0xf0) | group.scope;
 		if (scopes & (1U << group.scope))
-			buf_add(groups, &group, sizeof(group));
+			array_add(groups, group);
 	}
 }
 
@@ -66,7 +69,8 @@ static void check_ip_group(struct compiler *compiler, const struct section *sect
 }
 
 static void add_stated_groups(struct compiler *compiler, const struct section *section,
-			      const struct multicast_group *defaults, struct buf *groups)
+			      const struct multicast_group *defaults,
+			      struct multicast_groups *groups)
 {
 	uint16_t scopes = scopes_of(section, 1U << LINK_LOCAL_SCOPE);
 
@@ -100,15 +104,15 @@ static int compare_groups(const void *a, const void *b)
 }
 
 static bool keep_groups(struct compiler *compiler, struct partition *partition,
-			const struct buf *found)
+			const struct multicast_groups *found)
 {
-	size_t count = BUF_COUNT(found, struct multicast_group);
+	size_t count = found->count;
 	struct multicast_group *groups = compiler_array(compiler, count, sizeof(*groups));
 
 	if (!groups || found->failed)
 		return groups && !diag_no_memory(compiler->diags);
 	if (count)
-		memcpy(groups, found->data, found->length);
+		memcpy(groups, found->items, count * sizeof(*groups));
 	if (count > 1)
 		qsort(groups + partition->ipoib, count - partition->ipoib, sizeof(*groups),
 		      compare_groups);
@@ -118,7 +122,7 @@ static bool keep_groups(struct compiler *compiler, struct partition *partition,
 }
 
 static bool link_partition_groups(struct compiler *compiler, struct partition *partition,
-				  const struct section *section, struct buf *found)
+				  const struct section *section, struct multicast_groups *found)
 {
 	struct multicast_group defaults = broadcast_group(partition->pkey);
 
@@ -129,12 +133,12 @@ static bool link_partition_groups(struct compiler *compiler, struct partition *p
 	partition->ipoib = partition->kind != PARTITION_PLAIN || partition->owner;
 	if (section)
 		partition->ipoib = section_number(section, FIELD_IPOIB, partition->ipoib);
-	buf_reset(found);
+	array_reset(found);
 	if (partition->ipoib)
 		add_in_scopes(found, defaults, scopes_of(section, 1U << LINK_LOCAL_SCOPE));
 	if (section)
 		add_stated_groups(compiler, section, &defaults, found);
-	if (section && !found->length && !found->failed &&
+	if (section && !found->count && !found->failed &&
 	    (section_states(section, FIELD_MTU) || section_states(section, FIELD_RATE)))
 		diag_warning(
 			compiler->diags, section->place,
@@ -158,25 +162,18 @@ static bool check_repeated_groups(struct compiler *compiler)
 {
 	const struct policy *policy = compiler->policy;
 	const struct multicast_group **groups;
-	struct buf all = { 0 };
-	size_t count;
+	struct ARRAY_OF(const struct multicast_group *) all = { 0 };
 
 	for (size_t i = 0; i < policy->partition_count; i++) {
 		const struct partition *partition = &policy->partitions[i];
 
 		for (size_t g = 0; partition->kind == PARTITION_PLAIN && g < partition->group_count;
-		     g++) {
-			const struct multicast_group *group = &partition->groups[g];
-
-			buf_add(&all, &group, sizeof(const struct multicast_group *));
-		}
+		     g++)
+			array_add(&all, &partition->groups[g]);
 	}
-	groups = BUF_ITEMS(&all, const struct multicast_group *);
-	count = BUF_COUNT(&all, const struct multicast_group *);
-	if (count)
-		qsort(groups, count, sizeof(const struct multicast_group *),
-		      compare_group_pointers);
-	for (size_t i = 1; i < count; i++)
+	array_sort(&all, compare_group_pointers);
+	groups = all.items;
+	for (size_t i = 1; i < all.count; i++)
 		if (!memcmp(groups[i - 1]->mgid, groups[i]->mgid, sizeof(groups[i]->mgid)))
 			diag_warning(
 				compiler->diags, groups[i]->place,
@@ -185,7 +182,7 @@ static bool check_repeated_groups(struct compiler *compiler)
 				name_of_place(groups[i - 1]->place).text);
 	if (all.failed)
 		diag_no_memory(compiler->diags);
-	buf_free(&all);
+	array_free(&all);
 	return true;
 }
 
@@ -196,7 +193,7 @@ bool link_groups(struct compiler *compiler)
 	const struct section *management = compiler_single(compiler, SECTION_MANAGEMENT);
 	size_t count = compiler->policy->partition_count;
 	const struct section *replacement = compiler->partition_sections[count - 1];
-	struct buf found = { 0 };
+	struct multicast_groups found = { 0 };
 	bool linked = true;
 
 	if (management && replacement && (management->stated & group_fields))
@@ -211,6 +208,6 @@ bool link_groups(struct compiler *compiler)
 		linked = link_partition_groups(compiler, &compiler->partitions[i],
 					       section ? section : management, &found);
 	}
-	buf_free(&found);
+	array_free(&found);
 	return linked && check_repeated_groups(compiler);
 }

@@ -16,6 +16,8 @@ struct found_port {
 	const struct inventory_port **slot; /* in its host's list; NULL for a bare GUID */
 };
 
+struct found_ports ARRAY_OF(struct found_port);
+
 static void add_switch(struct compiler *compiler, struct inventory_switch *switches,
 		       const struct keyed *entry)
 {
@@ -42,7 +44,7 @@ static bool link_switches(struct compiler *compiler)
 	const struct section_list *list = &compiler->sections[SECTION_SWITCH];
 	struct inventory_switch *switches =
 		compiler_array(compiler, list->count, sizeof(*switches));
-	struct buf order = { 0 };
+	struct keyed_list order = { 0 };
 	bool linked;
 
 	for (size_t i = 0; i < list->count; i++) {
@@ -50,13 +52,13 @@ static bool link_switches(struct compiler *compiler)
 			compiler_require(compiler, list->items[i], FIELD_GUID, GUID_EXAMPLE);
 
 		if (guid)
-			keyed_add(&order, (struct keyed){ guid->number, .item = list->items[i] });
+			array_add(&order, (struct keyed){ guid->number, .item = list->items[i] });
 	}
 	compiler->policy->switches = switches;
 	linked = switches && compiler_sort(compiler, &order);
-	for (size_t i = 0; linked && i < BUF_COUNT(&order, struct keyed); i++)
-		add_switch(compiler, switches, &BUF_ITEMS(&order, struct keyed)[i]);
-	buf_free(&order);
+	for (size_t i = 0; linked && i < order.count; i++)
+		add_switch(compiler, switches, &order.items[i]);
+	array_free(&order);
 	return linked;
 }
 
@@ -64,7 +66,7 @@ static void pin_port(struct compiler *compiler, struct inventory_port *port,
 		     const struct section *section)
 {
 	const struct value *at = section_value(section, FIELD_AT);
-	struct buf found = { 0 };
+	struct keyed_list found = { 0 };
 
 	if (!at)
 		return;
@@ -76,16 +78,16 @@ static void pin_port(struct compiler *compiler, struct inventory_port *port,
 	select_switches(compiler, at->text, value_place(section, at), &found);
 	if (found.failed)
 		diag_no_memory(compiler->diags);
-	else if (BUF_COUNT(&found, struct keyed) == 1)
-		port->at = BUF_ITEMS(&found, struct keyed)->item;
-	else if (found.length)
+	else if (found.count == 1)
+		port->at = found.items->item;
+	else if (found.count)
 		diag_error(compiler->diags, value_place(section, at),
 			   "a port is cabled to one switch, not to '%.80s'; name it", at->text);
-	buf_free(&found);
+	array_free(&found);
 }
 
 static bool find_host_ports(struct compiler *compiler, const struct section *section,
-			    struct host *host, struct buf *found)
+			    struct host *host, struct found_ports *found)
 {
 	if (section->child_count > POLICY_MAX_HOST_PORTS) {
 		diag_error(
@@ -117,14 +119,14 @@ static bool find_host_ports(struct compiler *compiler, const struct section *sec
 		} else if (guid) {
 			port.port.guid = guid->number;
 			pin_port(compiler, &port.port, child);
-			buf_add(found, &port, sizeof(port));
+			array_add(found, port);
 			host->port_count++;
 		}
 	}
 	return true;
 }
 
-static bool link_hosts(struct compiler *compiler, struct buf *found)
+static bool link_hosts(struct compiler *compiler, struct found_ports *found)
 {
 	const struct section_list *list = &compiler->sections[SECTION_HOST];
 	struct host *hosts = compiler_array(compiler, list->count, sizeof(*hosts));
@@ -152,7 +154,7 @@ static bool link_hosts(struct compiler *compiler, struct buf *found)
 	return hosts;
 }
 
-static void find_bare_guids(const struct section_list *list, struct buf *found)
+static void find_bare_guids(const struct section_list *list, struct found_ports *found)
 {
 	const uint64_t member_fields = FIELD_BIT(FIELD_HOSTS) | FIELD_BIT(FIELD_FULL) |
 				       FIELD_BIT(FIELD_LIMITED) | FIELD_BIT(FIELD_BOTH);
@@ -167,7 +169,7 @@ static void find_bare_guids(const struct section_list *list, struct buf *found)
 							   .place = value_place(section, value) } };
 
 			if (value->number && (member_fields & FIELD_BIT(value->field)))
-				buf_add(found, &port, sizeof(port));
+				array_add(found, port);
 		}
 	}
 }
@@ -194,40 +196,39 @@ static void add_port(struct compiler *compiler, const struct found_port *found)
 	if (found->slot)
 		*found->slot = port;
 	if (port->at)
-		keyed_add(&compiler->compiled->pins,
+		array_add(&compiler->compiled->pins,
 			  (struct keyed){ pin_key(policy, port->at, port->at_port), .item = port });
 }
 
-static bool link_ports(struct compiler *compiler, const struct buf *found)
+static bool link_ports(struct compiler *compiler, const struct found_ports *found)
 {
-	const struct found_port *ports = BUF_ITEMS(found, struct found_port);
-	size_t count = BUF_COUNT(found, struct found_port);
-	struct buf order = { .failed = found->failed };
-	struct keyed *entries = count ? buf_extend(&order, count * sizeof(*entries)) : NULL;
+	struct keyed_list order = { .failed = found->failed };
 	bool linked;
 
-	for (size_t i = 0; entries && i < count; i++)
-		entries[i] = (struct keyed){ ports[i].port.guid, .item = &ports[i] };
-	compiler->ports = compiler_array(compiler, count, sizeof(*compiler->ports));
+	if (array_reserve(&order, found->count))
+		array_for_each(port, found)
+			order.items[order.count++] =
+				(struct keyed){ port->port.guid, .item = port };
+	compiler->ports = compiler_array(compiler, found->count, sizeof(*compiler->ports));
 	compiler->policy->ports = compiler->ports;
 	linked = compiler->ports && compiler_sort(compiler, &order);
-	for (size_t i = 0; linked && entries && i < count; i++) {
-		if (i + LOOK_AHEAD < count)
-			__builtin_prefetch(entries[i + LOOK_AHEAD].item);
-		add_port(compiler, entries[i].item);
+	for (size_t i = 0; linked && i < order.count; i++) {
+		if (i + LOOK_AHEAD < order.count)
+			__builtin_prefetch(order.items[i + LOOK_AHEAD].item);
+		add_port(compiler, order.items[i].item);
 	}
-	buf_free(&order);
+	array_free(&order);
 	return linked;
 }
 
 static bool check_pins(struct compiler *compiler)
 {
-	struct buf *list = &compiler->compiled->pins;
-	const struct keyed *pins = BUF_ITEMS(list, struct keyed);
+	struct keyed_list *list = &compiler->compiled->pins;
+	const struct keyed *pins = list->items;
 
 	if (!compiler_sort(compiler, list))
 		return false;
-	for (size_t i = 1; i < BUF_COUNT(list, struct keyed); i++) {
+	for (size_t i = 1; i < list->count; i++) {
 		const struct inventory_port *first = pins[i - 1].item;
 		const struct inventory_port *port = pins[i].item;
 
@@ -248,7 +249,7 @@ bool link_inventory(struct compiler *compiler)
 							  SECTION_SHARE,      SECTION_SERVICE,
 							  SECTION_PARTITION,  SECTION_LEASES };
 	struct compiled_policy *compiled = compiler->compiled;
-	struct buf found = { 0 };
+	struct found_ports found = { 0 };
 	bool linked;
 
 	if (!name_index_init(&compiled->switches, compiled->arena,
@@ -260,6 +261,6 @@ bool link_inventory(struct compiler *compiler)
 	for (size_t i = 0; i < ARRAY_SIZE(with_members); i++)
 		find_bare_guids(&compiler->sections[with_members[i]], &found);
 	linked = linked && link_ports(compiler, &found) && check_pins(compiler);
-	buf_free(&found);
+	array_free(&found);
 	return linked;
 }

@@ -16,10 +16,10 @@ struct claim {
 
 struct linker {
 	struct compiler *compiler;
-	struct claim *claims; /* for each port */
-	bool *leasable;       /* likewise; NULL if the pool names no hosts */
-	struct buf found;     /* of struct keyed: the ports of one value */
-	struct buf mentions;  /* of struct keyed: a port's index, and the value that names it */
+	struct claim *claims;       /* for each port */
+	bool *leasable;             /* likewise; NULL if the pool names no hosts */
+	struct keyed_list found;    /* the ports of one value */
+	struct keyed_list mentions; /* a port's index, and the value that names it */
 	const struct value *last_faulted;
 	const struct partition *keyword_index0[KEYWORD_COUNT];
 };
@@ -54,18 +54,16 @@ static bool mention_ports(struct linker *linker, const struct section *section,
 	struct compiler *compiler = linker->compiler;
 	struct port_query query = { compiler->policy, NAMES_PORTS,    value_place(section, value),
 				    compiler->diags,  &linker->found, &compiler->lost };
-	size_t count;
 
-	buf_reset(&linker->found);
+	array_reset(&linker->found);
 	select_ports(&query, value->text);
-	count = BUF_COUNT(&linker->found, struct keyed);
+
 	linker->mentions.failed |= linker->found.failed;
-	for (size_t i = 0; i < count; i++) {
-		const struct keyed *entry = &BUF_ITEMS(&linker->found, struct keyed)[i];
+	array_for_each(entry, &linker->found) {
 		const struct inventory_port *port = entry->item;
 
 		if (port)
-			keyed_add(&linker->mentions,
+			array_add(&linker->mentions,
 				  (struct keyed){ (uint64_t)(port - compiler->ports),
 						  .item = value });
 		else if (first_fault(linker, value))
@@ -74,7 +72,7 @@ static bool mention_ports(struct linker *linker, const struct section *section,
 				   "item of its own in a list of members",
 				   name_of_port(compiler->policy, entry->key).text);
 	}
-	return compiler_count_mentions(compiler, count, query.place);
+	return compiler_count_mentions(compiler, linker->found.count, query.place);
 }
 
 static void add_keyword(struct linker *linker, const struct section *section,
@@ -100,7 +98,7 @@ static void add_keyword(struct linker *linker, const struct section *section,
 static bool gather(struct linker *linker, const struct section *section,
 		   struct keyword_member *keywords)
 {
-	buf_reset(&linker->mentions);
+	array_reset(&linker->mentions);
 	for (uint32_t i = 0; i < section->value_count; i++) {
 		const struct value *value = &section->values[i];
 		enum keyword keyword;
@@ -180,10 +178,9 @@ static bool link_lists(struct linker *linker, const struct section *section,
 
 	if (!gather(linker, section, partition->keywords))
 		return false;
-	members = compiler_array(compiler, BUF_COUNT(&linker->mentions, struct keyed),
-				 sizeof(*members));
-	for (size_t i = 0; members && i < BUF_COUNT(&linker->mentions, struct keyed); i++) {
-		const struct keyed *mention = &BUF_ITEMS(&linker->mentions, struct keyed)[i];
+	members = compiler_array(compiler, linker->mentions.count, sizeof(*members));
+	for (size_t i = 0; members && i < linker->mentions.count; i++) {
+		const struct keyed *mention = &linker->mentions.items[i];
 		struct member member = { .port = &compiler->ports[mention->key],
 					 .membership = membership_of(mention->item),
 					 .place = value_place(section, mention->item) };
@@ -250,12 +247,11 @@ static bool put_list_first(struct linker *linker, const struct section *section,
 {
 	struct compiler *compiler = linker->compiler;
 
-	buf_reset(&linker->mentions);
+	array_reset(&linker->mentions);
 	if (!mention_ports(linker, section, value) || !compiler_sort(compiler, &linker->mentions))
 		return false;
-	for (size_t i = 0; i < BUF_COUNT(&linker->mentions, struct keyed); i++) {
-		const struct inventory_port *port =
-			&compiler->ports[BUF_ITEMS(&linker->mentions, struct keyed)[i].key];
+	array_for_each(mention, &linker->mentions) {
+		const struct inventory_port *port = &compiler->ports[mention->key];
 		struct member *member =
 			(struct member *)partition_find_member(partition, port->guid);
 
@@ -303,8 +299,7 @@ static bool link_index0(struct linker *linker, const struct section *section,
 	return true;
 }
 
-/* Management hosts are full members of a default partition that is replaced, unless it names them.
- */
+/* Management hosts are full members of a replaced default partition, unless it names them. */
 static bool merge_management(struct linker *linker, struct partition *partition,
 			     const struct partition *management)
 {
@@ -341,8 +336,8 @@ static bool find_leasable(struct linker *linker)
 	linker->leasable = compiler_array(compiler, compiler->policy->port_count, sizeof(bool));
 	if (!linker->leasable || !gather(linker, pool, unused))
 		return false;
-	for (size_t i = 0; i < BUF_COUNT(&linker->mentions, struct keyed); i++)
-		linker->leasable[BUF_ITEMS(&linker->mentions, struct keyed)[i].key] = true;
+	array_for_each(mention, &linker->mentions)
+		linker->leasable[mention->key] = true;
 	return true;
 }
 
@@ -381,7 +376,7 @@ bool link_members(struct compiler *compiler)
 		 link_kind(&linker, SECTION_PARTITION) &&
 		 merge_management(&linker, last, &management);
 	free(linker.claims);
-	buf_free(&linker.found);
-	buf_free(&linker.mentions);
+	array_free(&linker.found);
+	array_free(&linker.mentions);
 	return linked;
 }

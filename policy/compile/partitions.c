@@ -34,7 +34,8 @@ static void note_top_bit(struct compiler *compiler, const struct section *sectio
 		  limited ? " is limited" : "");
 }
 
-static void find_key(struct compiler *compiler, const struct section *section, struct buf *order)
+static void find_key(struct compiler *compiler, const struct section *section,
+		     struct keyed_list *order)
 {
 	const struct value *pkey = compiler_require(
 		compiler, section, FIELD_PKEY,
@@ -52,7 +53,7 @@ static void find_key(struct compiler *compiler, const struct section *section, s
 		compiler_lose(compiler, section);
 		return;
 	}
-	keyed_add(order, (struct keyed){ pkey_base((uint16_t)pkey->number), .item = section });
+	array_add(order, (struct keyed){ pkey_base((uint16_t)pkey->number), .item = section });
 }
 
 static void add_partition(struct compiler *compiler, const struct section *section, uint16_t pkey)
@@ -147,7 +148,7 @@ static const struct partition *find_of_kind(struct compiler *compiler, enum part
 bool link_references(struct compiler *compiler, const struct section *section, uint64_t fields,
 		     enum partition_kind kind, struct references *out)
 {
-	struct buf found = { 0 };
+	struct keyed_list found = { 0 };
 	bool linked;
 
 	for (uint32_t i = 0; i < section->value_count; i++) {
@@ -158,25 +159,24 @@ bool link_references(struct compiler *compiler, const struct section *section, u
 			continue;
 		partition = find_of_kind(compiler, kind, value->text, value_place(section, value));
 		if (partition)
-			keyed_add(&found,
+			array_add(&found,
 				  (struct keyed){ (uint64_t)(partition - compiler->partitions),
 						  .item = value });
 	}
 	*out = (struct references){
-		compiler_array(compiler, BUF_COUNT(&found, struct keyed),
-			       sizeof(struct partition *)),
-		compiler_array(compiler, BUF_COUNT(&found, struct keyed), sizeof(struct place)), 0
+		compiler_array(compiler, found.count, sizeof(struct partition *)),
+		compiler_array(compiler, found.count, sizeof(struct place)), 0
 	};
 	linked = out->partitions && out->places && compiler_sort(compiler, &found);
-	for (size_t i = 0; linked && i < BUF_COUNT(&found, struct keyed); i++) {
-		const struct keyed *entry = &BUF_ITEMS(&found, struct keyed)[i];
+	for (size_t i = 0; linked && i < found.count; i++) {
+		const struct keyed *entry = &found.items[i];
 
 		if (i && entry[-1].key == entry->key)
 			continue;
 		out->partitions[out->count] = &compiler->partitions[entry->key];
 		out->places[out->count++] = value_place(section, entry->item);
 	}
-	buf_free(&found);
+	array_free(&found);
 	return linked;
 }
 
@@ -367,10 +367,10 @@ static void find_owners(struct compiler *compiler)
 	}
 }
 
-static bool place_partitions(struct compiler *compiler, struct buf *order)
+static bool place_partitions(struct compiler *compiler, struct keyed_list *order)
 {
 	struct compiled_policy *compiled = compiler->compiled;
-	size_t count = BUF_COUNT(order, struct keyed);
+	size_t count = order->count;
 
 	compiler->partitions = compiler_array(compiler, count + 1, sizeof(struct partition));
 	compiler->partition_sections =
@@ -382,7 +382,7 @@ static bool place_partitions(struct compiler *compiler, struct buf *order)
 	if (!name_index_init(&compiled->partitions, compiled->arena, count + 1))
 		return !diag_no_memory(compiler->diags);
 	for (size_t i = 0; i < count; i++) {
-		const struct keyed *entry = &BUF_ITEMS(order, struct keyed)[i];
+		const struct keyed *entry = &order->items[i];
 
 		add_partition(compiler, entry->item, (uint16_t)entry->key);
 	}
@@ -394,7 +394,7 @@ static bool place_partitions(struct compiler *compiler, struct buf *order)
 bool link_partitions(struct compiler *compiler)
 {
 	struct partition pool = { 0 };
-	struct buf order = { 0 };
+	struct keyed_list order = { 0 };
 	bool linked;
 
 	for (size_t k = 0; k < ARRAY_SIZE(partition_sections); k++) {
@@ -404,7 +404,7 @@ bool link_partitions(struct compiler *compiler)
 			find_key(compiler, list->items[i], &order);
 	}
 	linked = place_partitions(compiler, &order) && link_pool(compiler, &pool);
-	buf_free(&order);
+	array_free(&order);
 	for (size_t i = 0; linked && i < compiler->policy->partition_count; i++)
 		if (compiler->partition_sections[i])
 			linked = link_settings(compiler, compiler->partition_sections[i],

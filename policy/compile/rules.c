@@ -26,7 +26,7 @@ bool link_routing(struct compiler *compiler)
 }
 
 static bool select_side(struct compiler *compiler, const struct section *section, enum field field,
-			struct buf *found)
+			struct keyed_list *found)
 {
 	struct port_query query = {
 		compiler->policy, NAMES_PARTITIONS, section->place, compiler->diags, found,
@@ -40,17 +40,16 @@ static bool select_side(struct compiler *compiler, const struct section *section
 			   section_rules[section->kind].name, section->name,
 			   field_rules[field].name, field_rules[field].name);
 	for (uint32_t i = 0; i < section->value_count; i++) {
-		size_t before = BUF_COUNT(found, struct keyed);
+		size_t before = found->count;
 
 		if (section->values[i].field != field)
 			continue;
 		query.place = value_place(section, &section->values[i]);
 		all_known &= select_ports(&query, section->values[i].text);
-		if (!compiler_count_mentions(compiler, BUF_COUNT(found, struct keyed) - before,
-					     query.place))
+		if (!compiler_count_mentions(compiler, found->count - before, query.place))
 			return false;
 	}
-	if (all_known && !found->length && section_value(section, field) &&
+	if (all_known && !found->count && section_value(section, field) &&
 	    field != FIELD_FROM_ALL_BUT && !lost_any(&compiler->lost))
 		diag_warning(compiler->diags, query.place,
 			     "%s '%s' asserts nothing, as '%s' has no ports",
@@ -63,12 +62,12 @@ static const struct asserted_port *
 link_side(struct compiler *compiler, const struct section *section, enum field field, size_t *count)
 {
 	struct asserted_port *ports = NULL;
-	struct buf found = { 0 };
+	struct keyed_list found = { 0 };
 
 	if (select_side(compiler, section, field, &found))
-		ports = compiler_array(compiler, BUF_COUNT(&found, struct keyed), sizeof(*ports));
-	for (size_t i = 0; ports && i < BUF_COUNT(&found, struct keyed); i++) {
-		const struct keyed *entry = &BUF_ITEMS(&found, struct keyed)[i];
+		ports = compiler_array(compiler, found.count, sizeof(*ports));
+	for (size_t i = 0; ports && i < found.count; i++) {
+		const struct keyed *entry = &found.items[i];
 
 		if (i && entry[-1].key == entry->key)
 			continue;
@@ -88,7 +87,7 @@ link_side(struct compiler *compiler, const struct section *section, enum field f
 				section_rules[section->kind].name, section->name,
 				name_of_port(compiler->policy, entry->key).text);
 	}
-	buf_free(&found);
+	array_free(&found);
 	return ports;
 }
 

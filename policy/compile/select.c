@@ -15,7 +15,7 @@ struct list_walk {
 
 static void add_port(const struct port_query *query, const struct inventory_port *port)
 {
-	keyed_add(query->found, (struct keyed){ port->guid, .item = port });
+	array_add(query->found, (struct keyed){ port->guid, .item = port });
 }
 
 static bool stays_silent(const struct port_query *query, const char *name, size_t length)
@@ -94,7 +94,7 @@ static void select_management(const struct port_query *query)
 
 static bool select_name(const struct port_query *query, const char *name, const char *list)
 {
-	const struct compiled_policy *compiled = (const struct compiled_policy *)query->policy;
+	const struct compiled_policy *compiled = compiled_of(query->policy);
 	const char *colon = strchrnul(name, ':');
 	const struct host *host = name_index_find(&compiled->hosts, name, (size_t)(colon - name));
 	bool groups = query->nameable != NAMES_PORTS;
@@ -102,7 +102,7 @@ static bool select_name(const struct port_query *query, const char *name, const 
 	uint64_t guid;
 
 	if (looks_like_guid(name) && parse_u64(name, &guid) && guid) {
-		keyed_add(query->found,
+		array_add(query->found,
 			  (struct keyed){ guid, .item = policy_find_port(query->policy, guid) });
 		return true;
 	}
@@ -131,7 +131,7 @@ static int visit_port_name(const char *name, void *context)
 	const struct list_walk *walk = context;
 	const struct port_query *query = walk->query;
 
-	if (BUF_COUNT(query->found, struct keyed) <= POLICY_MAX_MENTIONS)
+	if (query->found->count <= POLICY_MAX_MENTIONS)
 		return !select_name(query, name, walk->list);
 	if (query->diags)
 		diag_error(query->diags, query->place,
@@ -165,36 +165,35 @@ bool select_ports(const struct port_query *query, const char *text)
 }
 
 static int select_guids(const struct policy *policy, enum nameable nameable, const char *selector,
-			struct buf *guids, struct diags *diags)
+			struct guids *guids, struct diags *diags)
 {
-	struct buf found = { 0 };
+	struct keyed_list found = { 0 };
 	struct port_query query = { policy, nameable, NOWHERE, diags, &found, NULL };
 	bool selected = select_ports(&query, selector);
-	const struct keyed *entries;
 
-	for (size_t i = 0; i < BUF_COUNT(guids, uint64_t); i++)
-		keyed_add(&found, (struct keyed){ .key = BUF_ITEMS(guids, uint64_t)[i] });
+	array_for_each(guid, guids)
+		array_add(&found, (struct keyed){ .key = *guid });
 	if (selected && (guids->failed || !keyed_sort(&found)))
 		selected = !diag_no_memory(diags);
 	if (selected)
-		buf_reset(guids);
-	entries = BUF_ITEMS(&found, struct keyed);
-	for (size_t i = 0; selected && i < BUF_COUNT(&found, struct keyed); i++)
-		if (!i || entries[i].key != entries[i - 1].key)
-			buf_add(guids, &entries[i].key, sizeof(uint64_t));
-	buf_free(&found);
+		array_reset(guids);
+
+	for (size_t i = 0; selected && i < found.count; i++)
+		if (!i || found.items[i].key != found.items[i - 1].key)
+			array_add(guids, found.items[i].key);
+	array_free(&found);
 	if (selected && guids->failed)
 		selected = !diag_no_memory(diags);
 	return selected ? 0 : -1;
 }
 
-int policy_select(const struct policy *policy, const char *selector, struct buf *guids,
+int policy_select(const struct policy *policy, const char *selector, struct guids *guids,
 		  struct diags *diags)
 {
 	return select_guids(policy, NAMES_LEASES, selector, guids, diags);
 }
 
-int policy_select_ports(const struct policy *policy, const char *selector, struct buf *guids,
+int policy_select_ports(const struct policy *policy, const char *selector, struct guids *guids,
 			struct diags *diags)
 {
 	return select_guids(policy, NAMES_PORTS, selector, guids, diags);
@@ -203,7 +202,7 @@ int policy_select_ports(const struct policy *policy, const char *selector, struc
 struct switch_query {
 	struct compiler *compiler;
 	struct place place;
-	struct buf *found;
+	struct keyed_list *found;
 };
 
 static int visit_switch_name(const char *name, void *context)
@@ -219,7 +218,7 @@ static int visit_switch_name(const char *name, void *context)
 	if (!found && looks_like_guid(name) && parse_u64(name, &guid))
 		found = policy_find_switch(policy, guid);
 	if (found) {
-		keyed_add(query->found, (struct keyed){ found->guid, .item = found });
+		array_add(query->found, (struct keyed){ found->guid, .item = found });
 		return 0;
 	}
 	for (size_t i = 0; worth_suggesting(diags) && i < policy->switch_count; i++)
@@ -231,7 +230,7 @@ static int visit_switch_name(const char *name, void *context)
 }
 
 void select_switches(struct compiler *compiler, const char *list, struct place place,
-		     struct buf *found)
+		     struct keyed_list *found)
 {
 	struct switch_query query = { compiler, place, found };
 
@@ -243,30 +242,29 @@ const struct inventory_switch **link_switch_list(struct compiler *compiler,
 						 size_t *count)
 {
 	const struct inventory_switch **switches = NULL;
-	struct buf found = { 0 };
+	struct keyed_list found = { 0 };
 	bool within_limit = true;
 
 	for (uint32_t i = 0; within_limit && i < section->value_count; i++) {
 		const struct value *value = &section->values[i];
-		size_t before = found.length;
+		size_t before = found.count;
 
 		if (value->field != field)
 			continue;
 		select_switches(compiler, value->text, value_place(section, value), &found);
-		within_limit = compiler_count_mentions(
-			compiler, (found.length - before) / sizeof(struct keyed),
-			value_place(section, value));
+		within_limit = compiler_count_mentions(compiler, found.count - before,
+						       value_place(section, value));
 	}
 	if (within_limit && compiler_sort(compiler, &found))
-		switches = compiler_array(compiler, BUF_COUNT(&found, struct keyed),
+		switches = compiler_array(compiler, found.count,
 					  sizeof(const struct inventory_switch *));
 	*count = 0;
-	for (size_t i = 0; switches && i < BUF_COUNT(&found, struct keyed); i++) {
-		const struct inventory_switch *item = BUF_ITEMS(&found, struct keyed)[i].item;
+	for (size_t i = 0; switches && i < found.count; i++) {
+		const struct inventory_switch *item = found.items[i].item;
 
 		if (!*count || switches[*count - 1] != item)
 			switches[(*count)++] = item;
 	}
-	buf_free(&found);
+	array_free(&found);
 	return switches;
 }

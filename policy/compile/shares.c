@@ -8,7 +8,8 @@
 #include "policy/port_name.h"
 
 /* A host that has left is no error, so that a share never holds up its removal from the tenant. */
-static void add_hosts(struct compiler *compiler, const struct partition *share, struct buf *found)
+static void add_hosts(struct compiler *compiler, const struct partition *share,
+		      struct keyed_list *found)
 {
 	const struct member *stale = NULL;
 	size_t stale_count = 0;
@@ -17,7 +18,7 @@ static void add_hosts(struct compiler *compiler, const struct partition *share, 
 		const struct member *member = &share->members[i];
 
 		if (member->port->tenant == share->owner)
-			keyed_add(found, (struct keyed){ member->port->guid, .item = member });
+			array_add(found, (struct keyed){ member->port->guid, .item = member });
 		else if (!stale_count++)
 			stale = member;
 	}
@@ -31,7 +32,7 @@ static void add_hosts(struct compiler *compiler, const struct partition *share, 
 }
 
 static bool add_guest(struct compiler *compiler, const struct partition *guest, struct place place,
-		      struct buf *found)
+		      struct keyed_list *found)
 {
 	struct member *members;
 
@@ -42,20 +43,21 @@ static bool add_guest(struct compiler *compiler, const struct partition *guest, 
 		members[i] = (struct member){ .port = guest->members[i].port,
 					      .membership = MEMBER_LIMITED,
 					      .place = place };
-		keyed_add(found, (struct keyed){ members[i].port->guid, .item = &members[i] });
+		array_add(found, (struct keyed){ members[i].port->guid, .item = &members[i] });
 	}
 	return members;
 }
 
-static bool keep_members(struct compiler *compiler, struct partition *share, struct buf *found)
+static bool keep_members(struct compiler *compiler, struct partition *share,
+			 struct keyed_list *found)
 {
-	size_t count = BUF_COUNT(found, struct keyed);
+	size_t count = found->count;
 	struct member *members = compiler_array(compiler, count, sizeof(*members));
 
 	if (!members || !compiler_sort(compiler, found))
 		return false;
 	for (size_t i = 0; i < count; i++)
-		members[i] = *(const struct member *)BUF_ITEMS(found, struct keyed)[i].item;
+		members[i] = *(const struct member *)found->items[i].item;
 	share->members = members;
 	share->member_count = count;
 	return true;
@@ -82,7 +84,7 @@ static bool link_bridges(struct compiler *compiler, struct partition *share,
  * that name would find itself a guest.
  */
 static bool link_share(struct compiler *compiler, const struct section *section,
-		       struct partition *share, struct buf *found)
+		       struct partition *share, struct keyed_list *found)
 {
 	struct references guests;
 
@@ -92,7 +94,7 @@ static bool link_share(struct compiler *compiler, const struct section *section,
 		diag_warning(compiler->diags, section->place,
 			     "share '%s' has no guests; add guests = {\"TENANT\"}, or remove it",
 			     share->name);
-	buf_reset(found);
+	array_reset(found);
 	add_hosts(compiler, share, found);
 	for (size_t i = 0; i < guests.count; i++) {
 		if (guests.partitions[i] == share->owner)
@@ -108,13 +110,13 @@ static bool link_share(struct compiler *compiler, const struct section *section,
 
 bool link_shares(struct compiler *compiler)
 {
-	struct buf found = { 0 }; /* of struct keyed: a GUID and its member */
+	struct keyed_list found = { 0 }; /* a GUID and its member */
 	bool linked = true;
 
 	for (size_t i = 0; linked && i < compiler->policy->partition_count; i++)
 		if (compiler->partitions[i].owner)
 			linked = link_share(compiler, compiler->partition_sections[i],
 					    &compiler->partitions[i], &found);
-	buf_free(&found);
+	array_free(&found);
 	return linked;
 }

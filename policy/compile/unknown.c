@@ -48,7 +48,7 @@ void report_lease_named(struct diags *diags, struct place place, const char *nam
 /* False if the policy has nothing of that name. */
 static bool report_other_kind(const struct port_query *query, const char *name)
 {
-	const struct compiled_policy *compiled = (const struct compiled_policy *)query->policy;
+	const struct compiled_policy *compiled = compiled_of(query->policy);
 	const struct partition *partition = policy_find_partition(query->policy, name);
 	const struct inventory_switch *known_switch =
 		name_index_find(&compiled->switches, name, strlen(name));
@@ -73,7 +73,7 @@ static bool report_other_kind(const struct port_query *query, const char *name)
 /* Writes "gpu[01-04]" for "gpu01-04" or "gpu01-gpu04", if gpu01 is a host. */
 static bool guess_range(const struct policy *policy, const char *name, char *out, size_t size)
 {
-	const struct compiled_policy *compiled = (const struct compiled_policy *)policy;
+	const struct compiled_policy *compiled = compiled_of(policy);
 
 	for (const char *dash = strchr(name, '-'); dash; dash = strchr(dash + 1, '-')) {
 		size_t length = (size_t)(dash - name), stem = length;

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "lib/base/keyed.h"
 #include "policy/decide/decider.h"
-#include "policy/index.h"
 #include "policy/units.h"
 
 /* The first port that something is true of, and how many there are. */

@@ -51,6 +51,9 @@ struct decider {
 	bool no_memory;
 };
 
+/* Decisions with no ports yet, and the arena that they own. NULL when out of memory. */
+struct decisions *decisions_new(struct policy *policy, struct fabric *fabric, struct arena **arena);
+
 /* Gives each port the table that the policy intends. */
 void build_tables(struct decider *decider);
 /* Leaves a port with the default key alone. */

@@ -85,13 +85,10 @@ json_t *explain_rule(const struct explainer *explainer, const struct view_port *
 json_t *explain_key(const struct policy *policy, uint16_t pkey)
 {
 	const struct partition *partition = policy_find_pkey(policy, pkey_base(pkey));
-	const struct json_field fields[] = {
-		{ "pkey", json_pkey(pkey_base(pkey)) },
-		{ "partition", json_text(partition ? partition->name : NULL) },
-		{ "kind", json_text(partition ? partition_noun(partition) : NULL) },
-	};
 
-	return json_from_fields(fields, ARRAY_SIZE(fields));
+	return json_pack("{so so so}", "pkey", json_pkey(pkey_base(pkey)), "partition",
+			 json_text(partition ? partition->name : NULL), "kind",
+			 json_text(partition ? partition_noun(partition) : NULL));
 }
 
 json_t *explain_port_name(const struct policy *policy, uint64_t guid)

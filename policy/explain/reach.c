@@ -100,16 +100,13 @@ static json_t *holders_to_json(const struct explainer *explainer, const struct h
 			       uint16_t pkey)
 {
 	const struct view_port *port = holders->witness;
-	const struct json_field fields[] = {
-		{ "port", explain_port_name(explainer->view->policy, port->guid) },
-		{ "guid", json_guid(port->guid) },
-		{ "membership", json_text(holders->full ? "full" : "limited") },
-		{ "rule", explain_rule(explainer, port, holders->full ? pkey | PKEY_FULL : pkey) },
-		{ "full", json_integer(holders->full) },
-		{ "limited", json_integer(holders->limited) },
-	};
 
-	return json_from_fields(fields, ARRAY_SIZE(fields));
+	return json_pack(
+		"{so so so so sI sI}", "port",
+		explain_port_name(explainer->view->policy, port->guid), "guid",
+		json_guid(port->guid), "membership", json_text(holders->full ? "full" : "limited"),
+		"rule", explain_rule(explainer, port, holders->full ? pkey | PKEY_FULL : pkey),
+		"full", (json_int_t)holders->full, "limited", (json_int_t)holders->limited);
 }
 
 static json_t *side_of_key(const struct explainer *explainer, const struct side *side,
@@ -155,30 +152,22 @@ static json_t *keys_to_json(const struct explainer *explainer, const struct side
 
 static json_t *side_to_json(const struct side *side)
 {
-	const struct json_field fields[] = {
-		{ "name", json_text(side->set->name) },
-		{ "ports", json_integer((json_int_t)side->set->count) },
-		{ "absent", json_integer((json_int_t)side->absent) },
-		{ "unobserved", json_integer((json_int_t)side->unobserved) },
-		{ "quarantined", json_integer((json_int_t)side->quarantined) },
-	};
 
-	return json_from_fields(fields, ARRAY_SIZE(fields));
+	return json_pack("{so sI sI sI sI}", "name", json_text(side->set->name), "ports",
+			 (json_int_t)side->set->count, "absent", (json_int_t)side->absent,
+			 "unobserved", (json_int_t)side->unobserved, "quarantined",
+			 (json_int_t)side->quarantined);
 }
 
 static json_t *answer_to_json(const struct explainer *explainer, const struct side *from,
 			      const struct side *to)
 {
-	const struct json_field fields[] = {
-		{ "reach", json_boolean(any_key_joins(from, to, LAYER_EFFECTIVE)) },
-		{ "decided", json_boolean(any_key_joins(from, to, LAYER_DECIDED)) },
-		{ "seen", seen_verdict(from, to, any_key_joins(from, to, LAYER_SEEN)) },
-		{ "from", side_to_json(from) },
-		{ "to", side_to_json(to) },
-		{ "keys", keys_to_json(explainer, from, to) },
-	};
 
-	return json_from_fields(fields, ARRAY_SIZE(fields));
+	return json_pack("{sb sb so so so so}", "reach", any_key_joins(from, to, LAYER_EFFECTIVE),
+			 "decided", any_key_joins(from, to, LAYER_DECIDED), "seen",
+			 seen_verdict(from, to, any_key_joins(from, to, LAYER_SEEN)), "from",
+			 side_to_json(from), "to", side_to_json(to), "keys",
+			 keys_to_json(explainer, from, to));
 }
 
 json_t *explain_reach(const struct explainer *explainer, const struct port_set *from,

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "policy/syntax/syntax.h"
 #include "policy/source.h"
+#include "policy/syntax/syntax.h"
 
 static const struct section *section_of(const struct policy *policy,
 					const struct assertion *assertion)
@@ -26,20 +26,18 @@ static const struct section *section_of(const struct policy *policy,
 /* Sorted, so that a list in another order is the same statement. */
 static void add_list(struct buf *out, const struct section *section, enum field field)
 {
-	struct buf names = { 0 };
+	struct ARRAY_OF(const char *) names = { 0 };
 
 	for (uint32_t i = 0; i < section->value_count; i++)
 		if (section->values[i].field == field)
-			buf_add(&names, &section->values[i].text, sizeof(const char *));
-	if (names.length)
-		qsort(names.data, BUF_COUNT(&names, const char *), sizeof(const char *),
-		      name_compare_items);
+			array_add(&names, section->values[i].text);
+	array_sort(&names, name_compare_items);
 	buf_printf(out, "%s = {", field_rules[field].name);
-	for (size_t i = 0; i < BUF_COUNT(&names, const char *); i++)
-		buf_printf(out, "%s\"%s\"", i ? ", " : "", BUF_ITEMS(&names, const char *)[i]);
+	for (size_t i = 0; i < names.count; i++)
+		buf_printf(out, "%s\"%s\"", i ? ", " : "", names.items[i]);
 	buf_putc(out, '}');
 	out->failed |= names.failed;
-	buf_free(&names);
+	array_free(&names);
 }
 
 static json_t *statement_of(const struct policy *policy, const struct assertion *assertion)

@@ -44,8 +44,8 @@ static json_t *compare_files(const struct bundle *before, const struct bundle *a
 
 		if (!source_is_generated(name))
 			files = json_append(files,
-					    json_pack("{s:o, s:s}", "name", json_text(name),
-						      "change", change_name(diff.old, diff.new)));
+					    json_pack("{so ss}", "name", json_text(name), "change",
+						      change_name(diff.old, diff.new)));
 	}
 	return files;
 }
@@ -114,11 +114,10 @@ static json_t *compare_settings(const struct partition *a, const struct partitio
 static json_t *add_partition(json_t *list, const struct partition *partition, const char *change,
 			     json_t *settings)
 {
-	return json_append(list,
-			   json_pack("{s:s, s:s, s:o, s:s, s:o}", "name", partition->name, "kind",
-				     partition->lease ? "lease" : partition_noun(partition), "pkey",
-				     json_pkey(partition->pkey), "change", change, "settings",
-				     settings));
+	return json_append(list, json_pack("{ss ss so ss so}", "name", partition->name, "kind",
+					   partition->lease ? "lease" : partition_noun(partition),
+					   "pkey", json_pkey(partition->pkey), "change", change,
+					   "settings", settings));
 }
 
 static json_t *compare_partitions(const struct policy *before, const struct policy *after)
@@ -177,7 +176,7 @@ static json_t *describe_port(const struct policy *policy, const struct decision 
 	else if (port->port && port->port->at)
 		buf_printf(&at, "%s/%u", port->port->at->name, port->port->at_port);
 	if (!name.failed && !at.failed)
-		object = json_pack("{s:o, s:o, s:o, s:b}", "guid", json_guid(port->guid), "name",
+		object = json_pack("{so so so sb}", "guid", json_guid(port->guid), "name",
 				   json_text(name.data), "at", json_text(at.data), "present",
 				   port->seen != NULL);
 	buf_free(&name);
@@ -328,9 +327,9 @@ json_t *plan_build(const struct decisions *before, const struct holding *held, s
 	changed = json_array_size(planner.ports) || strcmp(from->digest, to->digest) != 0;
 	warnings = list_warnings(&planner);
 	reach = plan_reach(&planner.before, &planner.after, &warnings);
-	return json_pack("{s:o, s:b, s:s, s:s, s:o, s:o, s:o, s:o, s:o}", "id",
-			 plan_id(&planner.identity), "changed", changed, "from", from->digest, "to",
-			 to->digest, "files", compare_files(from, to), "partitions",
+	return json_pack("{so sb ss ss so so so so so}", "id", plan_id(&planner.identity),
+			 "changed", changed, "from", from->digest, "to", to->digest, "files",
+			 compare_files(from, to), "partitions",
 			 compare_partitions(before->policy, after->policy), "ports", planner.ports,
 			 "reach", reach, "warnings", warnings);
 }
@@ -379,7 +378,7 @@ json_t *plan_compare(const struct decisions *before, const struct decisions *aft
 
 	compare_ports(&planner);
 	buf_free(&planner.identity);
-	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "partitions",
+	return json_pack("{so so so so so so}", "partitions",
 			 compare_partitions(before->policy, after->policy), "hosts",
 			 list_moves(planner.ports), "ports", planner.ports, "reach", reach,
 			 "assertions", plan_assertions(before->policy, after->policy), "warnings",

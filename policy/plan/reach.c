@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/base/keyed.h"
 #include "lib/base/text.h"
-#include "policy/index.h"
 
 /* Bridged tenants reach each other in pairs, which can be far more than anyone would read. */
 #define MAX_PAIRS 262144
@@ -24,6 +24,9 @@ struct pair {
 	const char *tenant;
 	const char *other;
 };
+
+struct parties ARRAY_OF(struct party);
+struct pairs ARRAY_OF(struct pair);
 
 static int compare_holding(const void *guid, const void *holding)
 {
@@ -52,7 +55,7 @@ const struct partition *plan_side_tenant(const struct plan_side *side, const str
 }
 
 /* Sorted, a key's holders come together: by their tenant's key, or 0, and the full ones first. */
-static void list_holders(const struct plan_side *side, struct buf *holders)
+static void list_holders(const struct plan_side *side, struct keyed_list *holders)
 {
 	const uint16_t *last = NULL;
 
@@ -69,7 +72,7 @@ static void list_holders(const struct plan_side *side, struct buf *holders)
 			uint64_t key = pkey_base(table.keys[k]);
 
 			if (key && key != tenant)
-				keyed_add(holders,
+				array_add(holders,
 					  (struct keyed){ key << 16 | tenant << 1 |
 								  !pkey_is_full(table.keys[k]),
 							  .item = owner });
@@ -92,20 +95,20 @@ static struct party party_of(const struct policy *policy, const struct keyed *ho
 	return party;
 }
 
-static void add_pair(struct buf *pairs, const struct party *a, const struct party *b)
+static void add_pair(struct pairs *pairs, const struct party *a, const struct party *b)
 {
 	bool swap = !a->tenant || (b->tenant && name_compare(a->name, b->name) > 0);
 	struct pair pair = { swap ? b->name : a->name, swap ? a->name : b->name };
 
-	buf_add(pairs, &pair, sizeof(pair));
+	array_add(pairs, pair);
 }
 
-static void pair_parties(const struct buf *list, struct buf *pairs)
+static void pair_parties(const struct parties *list, struct pairs *pairs)
 {
-	const struct party *parties = BUF_ITEMS(list, struct party);
-	size_t count = BUF_COUNT(list, struct party);
+	const struct party *parties = list->items;
+	size_t count = list->count;
 
-	for (size_t a = 0; a < count && BUF_COUNT(pairs, struct pair) <= MAX_PAIRS; a++)
+	for (size_t a = 0; a < count && pairs->count <= MAX_PAIRS; a++)
 		for (size_t b = 0; parties[a].full && b < count; b++)
 			if (b > a || !parties[b].full)
 				add_pair(pairs, &parties[a], &parties[b]);
@@ -121,49 +124,46 @@ static int compare_pairs(const void *a, const void *b)
 	return order ? order : name_compare(left->other, right->other);
 }
 
-static void list_pairs(const struct plan_side *side, struct buf *pairs)
+static void list_pairs(const struct plan_side *side, struct pairs *pairs)
 {
-	struct buf holders = { 0 };
-	struct buf parties = { 0 };
+	struct keyed_list holders = { 0 };
+	struct parties parties = { 0 };
 	size_t count;
 
 	list_holders(side, &holders);
 	pairs->failed |= !keyed_sort(&holders);
-	count = BUF_COUNT(&holders, struct keyed);
+	count = holders.count;
 	for (size_t i = 0; i < count; i++) {
-		const struct keyed *holder = &BUF_ITEMS(&holders, struct keyed)[i];
+		const struct keyed *holder = &holders.items[i];
 
 		if (!i || holder[-1].key >> 1 != holder->key >> 1) {
 			struct party party = party_of(side->decisions->policy, holder);
 
-			buf_add(&parties, &party, sizeof(party));
+			array_add(&parties, party);
 		}
 		if (i + 1 == count || holder[1].key >> 16 != holder->key >> 16) {
 			pair_parties(&parties, pairs);
-			buf_reset(&parties);
+			array_reset(&parties);
 		}
 	}
-	if (pairs->length)
-		qsort(pairs->data, BUF_COUNT(pairs, struct pair), sizeof(struct pair),
-		      compare_pairs);
-	buf_free(&holders);
-	buf_free(&parties);
+	array_sort(pairs, compare_pairs);
+	array_free(&holders);
+	array_free(&parties);
 }
 
-static size_t skip_pair(const struct buf *pairs, size_t at, const struct pair *pair)
+static size_t skip_pair(const struct pairs *pairs, size_t at, const struct pair *pair)
 {
-	while (at < BUF_COUNT(pairs, struct pair) &&
-	       !compare_pairs(&BUF_ITEMS(pairs, struct pair)[at], pair))
+	while (at < pairs->count && !compare_pairs(&pairs->items[at], pair))
 		at++;
 	return at;
 }
 
-static json_t *compare_lists(const struct buf *before, const struct buf *after)
+static json_t *compare_lists(const struct pairs *before, const struct pairs *after)
 {
-	const struct pair *old = BUF_ITEMS(before, struct pair);
-	const struct pair *new = BUF_ITEMS(after, struct pair);
-	size_t old_count = BUF_COUNT(before, struct pair);
-	size_t new_count = BUF_COUNT(after, struct pair);
+	const struct pair *old = before->items;
+	const struct pair *new = after->items;
+	size_t old_count = before->count;
+	size_t new_count = after->count;
 	json_t *changes = json_array();
 
 	for (size_t o = 0, n = 0; o < old_count || n < new_count;) {
@@ -174,10 +174,10 @@ static json_t *compare_lists(const struct buf *before, const struct buf *after)
 			order = compare_pairs(&old[o], &new[n]);
 		pair = order < 0 ? &old[o] : &new[n];
 		if (order)
-			changes = json_append(changes,
-					      json_pack("{s:s, s:s, s:s}", "tenant", pair->tenant,
-							"other", pair->other, "change",
-							order < 0 ? "lost" : "gained"));
+			changes =
+				json_append(changes, json_pack("{ss ss ss}", "tenant", pair->tenant,
+							       "other", pair->other, "change",
+							       order < 0 ? "lost" : "gained"));
 		o = skip_pair(before, o, pair);
 		n = skip_pair(after, n, pair);
 	}
@@ -186,13 +186,13 @@ static json_t *compare_lists(const struct buf *before, const struct buf *after)
 
 json_t *plan_reach(const struct plan_side *before, const struct plan_side *after, json_t **warnings)
 {
-	struct buf old = { 0 };
-	struct buf new = { 0 };
+	struct pairs old = { 0 };
+	struct pairs new = { 0 };
 	json_t *changes = NULL;
 
 	list_pairs(before, &old);
 	list_pairs(after, &new);
-	if (BUF_COUNT(&old, struct pair) > MAX_PAIRS || BUF_COUNT(&new, struct pair) > MAX_PAIRS) {
+	if (old.count > MAX_PAIRS || new.count > MAX_PAIRS) {
 		*warnings =
 			json_append(*warnings, json_string("so many tenants reach each other that "
 							   "changes of reach are not listed"));
@@ -200,7 +200,7 @@ json_t *plan_reach(const struct plan_side *before, const struct plan_side *after
 	} else if (!old.failed && !new.failed) {
 		changes = compare_lists(&old, &new);
 	}
-	buf_free(&old);
-	buf_free(&new);
+	array_free(&old);
+	array_free(&new);
 	return changes;
 }

@@ -11,9 +11,6 @@
 
 #include "policy/qos/lanes.h"
 
-/* The generated file of a bundle that remembers the SLs. */
-#define SERVICE_LEVELS_SOURCE "@service-levels"
-
 struct qos_running {
 	/* By SL, with only `sl`, `share` and `high_priority`. An `sl` of 0 marks a gap. */
 	struct qos_class by_sl[QOS_LEVELS];
@@ -39,12 +36,5 @@ struct qos_evidence {
  */
 bool qos_match_levels(const struct qos_running *running, const struct qos_evidence *evidence,
 		      struct qos_class *classes, size_t count);
-
-/*
- * `bundle`, or a copy that remembers these classes' SLs. When it is compiled, a class with SL 0
- * gets a free one. NULL when out of memory. It is in policy/compile/classes.c, with its reader.
- */
-struct bundle *qos_remember_levels(struct bundle *bundle, const struct qos_class *classes,
-				   size_t count);
 
 #endif

@@ -9,8 +9,8 @@
 #include <arpa/inet.h>
 #include <string.h>
 
+#include "lib/base/keyed.h"
 #include "lib/base/text.h"
-#include "policy/index.h"
 #include "policy/multicast.h"
 #include "policy/units.h"
 
@@ -20,12 +20,12 @@ const char closed_partition_file[] =
 static const char *const membership_names[] = { "", "limited", "full", "both" };
 
 /* A mention is a struct keyed with a GUID, and a key that sorts it into its rule of the file. */
-static void add_mention(struct buf *mentions, uint64_t guid, uint16_t pkey, bool index0,
+static void add_mention(struct keyed_list *mentions, uint64_t guid, uint16_t pkey, bool index0,
 			enum membership membership)
 {
 	uint64_t key = (uint64_t)pkey_base(pkey) << 1 | index0;
 
-	keyed_add(mentions,
+	array_add(mentions,
 		  (struct keyed){ key << 2 | (MEMBER_BOTH - membership), .number = guid });
 }
 
@@ -159,7 +159,7 @@ static const struct keyed *add_unnamed(const struct keyed *mention, const struct
 }
 
 /* Frees the mentions. Partitions without any are written only if `keywords` give them members. */
-static void add_partitions(const struct policy *policy, struct buf *mentions, bool keywords,
+static void add_partitions(const struct policy *policy, struct keyed_list *mentions, bool keywords,
 			   struct buf *out)
 {
 	const struct keyed *mention = NULL;
@@ -167,9 +167,9 @@ static void add_partitions(const struct policy *policy, struct buf *mentions, bo
 
 	if (!keyed_sort(mentions)) {
 		out->failed = true;
-	} else if (mentions->length) {
-		mention = BUF_ITEMS(mentions, struct keyed);
-		end = mention + BUF_COUNT(mentions, struct keyed);
+	} else if (mentions->count) {
+		mention = mentions->items;
+		end = mention + mentions->count;
 	}
 	for (size_t i = 0; i < policy->partition_count; i++) {
 		const struct partition *partition = &policy->partitions[i];
@@ -181,7 +181,7 @@ static void add_partitions(const struct policy *policy, struct buf *mentions, bo
 		    (keywords && partition_has_keywords(partition)))
 			mention = add_partition(partition, mention, end, out);
 	}
-	buf_free(mentions);
+	array_free(mentions);
 }
 
 static void add_keyword_rule(const struct partition *partition, enum keyword keyword,
@@ -292,7 +292,7 @@ static bool needs_index0_flag(const struct decisions *decisions, const struct de
 }
 
 static void mention_port(const struct decisions *decisions, const struct decision *port,
-			 bool keywords, struct buf *mentions)
+			 bool keywords, struct keyed_list *mentions)
 {
 	bool is_sm = decisions->fabric && port->guid == decisions->fabric->sm_guid;
 
@@ -319,7 +319,7 @@ void render_partitions(const struct decisions *decisions, struct buf *out)
 {
 	const struct policy *policy = decisions->policy;
 	bool keywords = keywords_are_safe(decisions);
-	struct buf mentions = { 0 };
+	struct keyed_list mentions = { 0 };
 
 	/* With allow_both_pkeys, OpenSM leaves index 0 empty rather than put a limited 0x7fff
 	 * there. */
@@ -339,7 +339,7 @@ void render_holdings(const struct policy *policy, const struct holding *holdings
 {
 	/* Only a replaced default partition can make the subnet manager's own port limited. */
 	bool name_limited = policy_default_partition(policy)->kind == PARTITION_PLAIN;
-	struct buf mentions = { 0 };
+	struct keyed_list mentions = { 0 };
 
 	buf_puts(out, RENDER_BANNER);
 	for (size_t i = 0; i < count; i++) {

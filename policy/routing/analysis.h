@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What a set of forwarding tables does, whichever engine made them. */
+/* What a set of LFTs does, whichever engine made them. */
 #ifndef IBTENANT_POLICY_ROUTING_ANALYSIS_H
 #define IBTENANT_POLICY_ROUTING_ANALYSIS_H
 
@@ -42,8 +42,11 @@ struct dead_end {
 	uint16_t lid;
 };
 
+/* Links that each wait for the next, on one VL. Empty if there is no loop. */
+struct credit_loop ARRAY_OF(uint32_t);
+
 /* A route leads from a port to one LID of another. Hosts are as port_is_host() says. */
-struct route_survey {
+struct route_analysis {
 	uint32_t hosts;
 	uint32_t hosts_without_lid;
 	uint64_t missing_host_routes;
@@ -53,18 +56,16 @@ struct route_survey {
 
 	/* By link: routes between hosts, to first LIDs only. In the graph's arena. */
 	uint64_t *routes;
-	struct buf uses; /* of struct link_use, by link and then the tenant's key */
+	struct ARRAY_OF(struct link_use) uses; /* by link and then the tenant's key */
 
-	/* Of uint32_t: links that each wait for the next, on one lane. Empty if there is no loop.
-	 */
-	struct buf host_loop;
-	struct buf switch_loop; /* the same, with routes from and to switches */
+	struct credit_loop host_loop;
+	struct credit_loop switch_loop; /* the same, with routes from and to switches */
 };
 
-/* Fills in a zeroed survey. Returns 0 or -ENOMEM; call survey_free() either way. */
-int survey_routes(const struct forwarding *forwarding, const struct decisions *decisions,
-		  struct route_survey *survey);
-void survey_free(struct route_survey *survey);
+/* Fills in a zeroed analysis. Returns 0 or -ENOMEM; call route_analysis_free() either way. */
+int analyse_routes(const struct forwarding *forwarding, const struct decisions *decisions,
+		   struct route_analysis *analysis);
+void route_analysis_free(struct route_analysis *analysis);
 
 /* The ports by which packets that came over a link leave the switch at its end. */
 struct turns {
@@ -77,14 +78,17 @@ static inline void turns_add(struct turns *turns, uint8_t port)
 }
 
 /* Appends one cycle of the turns (by link) to `loop`, if they have any. Returns 0 or -ENOMEM. */
-int find_credit_loop(const struct graph *graph, const struct turns *turns, struct buf *loop);
+int find_credit_loop(const struct graph *graph, const struct turns *turns,
+		     struct credit_loop *loop);
+
+struct route_hops ARRAY_OF(const struct fabric_port *);
 
 /*
- * Follows a LID of `to` from a switch, appending each port that it leaves by (a pointer to struct
- * fabric_port) to `hops`. Returns NULL if it arrives; else what is wrong at the switch `*stop`.
+ * Follows a LID of `to` from a switch, appending each port that it leaves by to `hops`.
+ * Returns NULL if it arrives; else what is wrong at the switch `*stop`.
  */
 const char *trace_route(const struct forwarding *forwarding, uint32_t from,
-			const struct fabric_port *to, uint16_t lid, struct buf *hops,
+			const struct fabric_port *to, uint16_t lid, struct route_hops *hops,
 			uint32_t *stop);
 
 #endif

@@ -150,7 +150,7 @@ static bool has_lost_all_spines(const struct graph *graph, const struct partitio
 	return tenant->spine_count > 0;
 }
 
-int find_breaches(struct paths *paths, const struct decisions *decisions, struct buf *breaches)
+int find_breaches(struct paths *paths, const struct decisions *decisions, struct breaches *breaches)
 {
 	const struct graph *graph = paths->graph;
 	const struct policy *policy = decisions->policy;
@@ -177,7 +177,7 @@ int find_breaches(struct paths *paths, const struct decisions *decisions, struct
 
 		breach->tenant = &policy->partitions[i];
 		if (breach->switch_pairs || has_lost_all_spines(graph, breach->tenant))
-			buf_add(breaches, breach, sizeof(*breach));
+			array_add(breaches, *breach);
 	}
 	return breaches->failed ? -ENOMEM : 0;
 }

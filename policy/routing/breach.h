@@ -15,11 +15,14 @@ struct breach {
 	size_t switch_pairs;           /* how many pairs of `from` and `to` there are */
 };
 
+struct breaches ARRAY_OF(struct breach);
+
 /*
- * Appends to `breaches` (of struct breach), by the tenant's key. Routes count that lead to a tenant
+ * Appends to `breaches`, by the tenant's key. Routes count that lead to a tenant
  * from its own ports, from services and from management. Returns 0 or -ENOMEM.
  */
-int find_breaches(struct paths *paths, const struct decisions *decisions, struct buf *breaches);
+int find_breaches(struct paths *paths, const struct decisions *decisions,
+		  struct breaches *breaches);
 /* Appends what happens, as a clause. */
 void breach_describe(const struct policy *policy, const struct breach *breach, struct buf *out);
 

@@ -207,11 +207,11 @@ static void report_reserved_leaves(const struct paths *paths, const struct polic
 static int report_breaches(struct paths *paths, const struct decisions *decisions,
 			   struct diags *diags)
 {
-	struct buf breaches = { 0 }, text = { 0 };
+	struct breaches breaches = { 0 };
+	struct buf text = { 0 };
 	int error = find_breaches(paths, decisions, &breaches);
 
-	for (size_t i = 0; i < BUF_COUNT(&breaches, struct breach); i++) {
-		const struct breach *breach = &BUF_ITEMS(&breaches, struct breach)[i];
+	array_for_each(breach, &breaches) {
 		const struct partition *tenant = breach->tenant;
 
 		buf_reset(&text);
@@ -222,7 +222,7 @@ static int report_breaches(struct paths *paths, const struct decisions *decision
 				   "mend the cabling, or reserve spines that join all its leaves" :
 				   "reserve spines for this tenant too, or leave some unreserved");
 	}
-	buf_free(&breaches);
+	array_free(&breaches);
 	buf_free(&text);
 	return error;
 }

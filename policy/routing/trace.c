@@ -7,7 +7,7 @@
 #define MAX_HOPS 64
 
 const char *trace_route(const struct forwarding *forwarding, uint32_t from,
-			const struct fabric_port *to, uint16_t lid, struct buf *hops,
+			const struct fabric_port *to, uint16_t lid, struct route_hops *hops,
 			uint32_t *stop)
 {
 	const struct graph *graph = forwarding->graph;
@@ -26,7 +26,7 @@ const char *trace_route(const struct forwarding *forwarding, uint32_t from,
 			return "the switch has no entry for that LID";
 		const struct fabric_port *port = &vertex->node->ports[number];
 
-		buf_add(hops, &port, sizeof(const struct fabric_port *));
+		array_add(hops, port);
 		if (port == to || port->peer == to)
 			return NULL;
 		if (number && !port->peer)
@@ -57,7 +57,7 @@ static struct step step_onto(const struct graph *graph, uint32_t link, uint8_t *
 
 /* A depth-first search. Returns whether it met its own path. */
 static bool search_from(const struct graph *graph, const struct turns *turns, uint32_t start,
-			uint8_t *state, struct step *path, struct buf *loop)
+			uint8_t *state, struct step *path, struct credit_loop *loop)
 {
 	size_t depth = 0;
 
@@ -81,13 +81,13 @@ static bool search_from(const struct graph *graph, const struct turns *turns, ui
 		while (step->link != next)
 			step--;
 		for (; step < path + depth; step++)
-			buf_add(loop, &step->link, sizeof(step->link));
+			array_add(loop, step->link);
 		return true;
 	}
 	return false;
 }
 
-int find_credit_loop(const struct graph *graph, const struct turns *turns, struct buf *loop)
+int find_credit_loop(const struct graph *graph, const struct turns *turns, struct credit_loop *loop)
 {
 	uint8_t *state = arena_array(graph->arena, graph->link_count, sizeof(*state));
 	struct step *path = arena_array(graph->arena, graph->link_count, sizeof(*path));

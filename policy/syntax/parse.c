@@ -7,8 +7,8 @@
 
 #include "lib/base/headroom.h"
 #include "lib/base/text.h"
-#include "policy/syntax/syntax.h"
 #include "policy/limits.h"
+#include "policy/syntax/syntax.h"
 
 /* Sections nest at most this deep below the file. */
 #define LEVELS 3
@@ -16,13 +16,16 @@
 #define FIXED_HEADROOM ((size_t)48 * 1024)
 #define TOKEN_COPIES 8
 
+struct values ARRAY_OF(struct value);
+struct sections ARRAY_OF(struct section);
+
 struct parser {
 	const struct source *source;
 	struct syntax *syntax;
 	struct scan *scan;
-	size_t closed;               /* sections so far */
-	struct buf values[LEVELS];   /* of the open section at each level; 0 is the file */
-	struct buf sections[LEVELS]; /* likewise, its finished children */
+	size_t closed;                    /* sections so far */
+	struct values values[LEVELS];     /* of the open section at each level; 0 is the file */
+	struct sections sections[LEVELS]; /* likewise, its finished children */
 	cfg_opt_t *options[SECTION_KINDS];
 	size_t headroom;
 	bool no_memory;
@@ -94,19 +97,26 @@ static int on_value(cfg_t *config, cfg_opt_t *option, const char *text, void *re
 		return -1;
 	}
 	if (value_convert(&value, copy, parser->source->name, &parser->syntax->diags))
-		buf_add(&parser->values[option_level(option)], &value, sizeof(value));
+		array_add(&parser->values[option_level(option)], value);
 	return may_go_on(parser) ? 0 : -1;
 }
 
-/* Moves a buffer's content into the tree. */
-static void *keep(struct parser *parser, struct buf *items)
+/* Copies items into the tree. */
+static void *keep(struct parser *parser, const void *items, size_t size)
 {
-	void *kept = items->length ? arena_alloc(parser->syntax->arena, items->length) : NULL;
+	void *kept = size ? arena_alloc(parser->syntax->arena, size) : NULL;
 
-	if (kept)
-		memcpy(kept, items->data, items->length);
-	parser->no_memory |= items->failed || (items->length && !kept);
-	buf_reset(items);
+	parser->no_memory |= size && !kept;
+	return kept ? memcpy(kept, items, size) : NULL;
+}
+
+static const struct value *keep_values(struct parser *parser, struct values *values)
+{
+	const struct value *kept =
+		keep(parser, values->items, values->count * sizeof(*values->items));
+
+	parser->no_memory |= values->failed;
+	array_reset(values);
 	return kept;
 }
 
@@ -119,39 +129,43 @@ static int compare_sections(const void *a, const void *b)
 	return order ? order : COMPARE(left->place.line, right->place.line);
 }
 
-static const struct section *keep_sorted(struct parser *parser, struct buf *sections)
+static const struct section *keep_sorted(struct parser *parser, struct sections *sections)
 {
-	if (sections->length)
-		qsort(sections->data, BUF_COUNT(sections, struct section), sizeof(struct section),
-		      compare_sections);
-	return keep(parser, sections);
+	const struct section *kept;
+
+	array_sort(sections, compare_sections);
+	kept = keep(parser, sections->items, sections->count * sizeof(*sections->items));
+	parser->no_memory |= sections->failed;
+	array_reset(sections);
+	return kept;
 }
 
 static int on_section(cfg_t *config, cfg_opt_t *option)
 {
 	struct parser *parser = running;
-	const struct buf *scanned = &parser->scan->sections;
+	const struct scanned_section *scanned;
 	const char *title = cfg_title(cfg_opt_getnsec(option, 0));
 	size_t level = option_level(option);
 	struct section section = { .kind = (enum section_kind)option_meaning(option) };
 
 	(void)config;
-	if (parser->closed == BUF_COUNT(scanned, struct scanned_section))
+	if (parser->closed == parser->scan->sections.count)
 		return -1;
+	scanned = &parser->scan->sections.items[parser->closed++];
 	section.place.file = parser->source->name;
-	section.place.line = BUF_ITEMS(scanned, struct scanned_section)[parser->closed].line;
-	section.stated = BUF_ITEMS(scanned, struct scanned_section)[parser->closed++].stated;
+	section.place.line = scanned->line;
+	section.stated = scanned->stated;
 	section.name = title ? arena_strdup(parser->syntax->arena, title) : "";
-	section.value_count = (uint32_t)BUF_COUNT(&parser->values[level], struct value);
-	section.values = keep(parser, &parser->values[level]);
-	section.child_count = (uint32_t)BUF_COUNT(&parser->sections[level], struct section);
+	section.value_count = (uint32_t)parser->values[level].count;
+	section.values = keep_values(parser, &parser->values[level]);
+	section.child_count = (uint32_t)parser->sections[level].count;
 	section.children = keep_sorted(parser, &parser->sections[level]);
 	parser->no_memory |= !section.name;
 	if (parser->no_memory)
 		return -1;
 	if (!title ||
 	    section_name_check(section.kind, title, section.place, &parser->syntax->diags))
-		buf_add(&parser->sections[level - 1], &section, sizeof(section));
+		array_add(&parser->sections[level - 1], section);
 	else
 		lost_add(&parser->scan->lost, section.name, strlen(section.name));
 	/* Left in place, each section would be compared with all before it, and merged by title. */
@@ -258,7 +272,7 @@ static void parse(struct parser *parser)
 	parser->scan = &scan;
 	parser->no_memory = scan.text.failed || scan.sections.failed;
 	if (readable && !parser->no_memory && run_libconfuse(parser)) {
-		syntax->section_count = BUF_COUNT(&parser->sections[0], struct section);
+		syntax->section_count = parser->sections[0].count;
 		syntax->sections = keep_sorted(parser, &parser->sections[0]);
 	} else {
 		scan.lost.untold = true;
@@ -267,7 +281,7 @@ static void parse(struct parser *parser)
 		keep_lost(parser, &scan.lost);
 	parser->scan = NULL;
 	buf_free(&scan.text);
-	buf_free(&scan.sections);
+	array_free(&scan.sections);
 }
 
 struct syntax *syntax_parse(const struct source *source)
@@ -281,8 +295,8 @@ struct syntax *syntax_parse(const struct source *source)
 	if (syntax->arena)
 		parse(&parser);
 	for (size_t level = 0; level < LEVELS; level++) {
-		buf_free(&parser.values[level]);
-		buf_free(&parser.sections[level]);
+		array_free(&parser.values[level]);
+		array_free(&parser.sections[level]);
 	}
 	for (size_t kind = 0; kind < SECTION_KINDS; kind++)
 		free(parser.options[kind]);

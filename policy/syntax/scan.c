@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "lib/base/text.h"
+#include "policy/limits.h"
 #include "policy/syntax/syntax.h"
 #include "policy/syntax/token.h"
-#include "policy/limits.h"
 
 /* The file, a section and a section in that: the grammar goes no deeper. */
 #define MAX_DEPTH 3
@@ -25,9 +25,10 @@ struct respelling {
 	enum section_kind kind;
 };
 
+struct respellings ARRAY_OF(struct respelling);
+
 struct scanner {
-	const struct source *source;
-	struct buf respellings; /* in the text's order */
+	struct respellings respellings; /* in the text's order */
 	struct lexer lexer;
 	struct token token;
 	struct scan *scan;
@@ -46,12 +47,6 @@ static void advance(struct scanner *scanner)
 static bool is_value(struct token token)
 {
 	return token.kind == TOKEN_WORD || token.kind == TOKEN_STRING;
-}
-
-static bool token_is(struct token token, const char *word)
-{
-	return token.start[0] == word[0] && !strncmp(token.start, word, token.length) &&
-	       !word[token.length];
 }
 
 /* Reports that the token at hand is not what is `wanted`. Returns false. */
@@ -265,22 +260,16 @@ static bool scan_setting(struct scanner *scanner, struct token word)
 	return true;
 }
 
-static size_t offset_of(const struct scanner *scanner, struct token token)
-{
-	return (size_t)(token.start - scanner->scan->text.data);
-}
-
 /* `title` is what comes before a section's '{'. With no name, it could have defined any. */
 static void lose_section(struct scanner *scanner, struct token title)
 {
-	size_t quote = title.kind == TOKEN_STRING;
+	struct source_span name = token_in_source(&scanner->lexer, title);
 	struct lost_names *lost = &scanner->scan->lost;
 
 	for (enum section_kind kind = SECTION_SWITCH; kind < SECTION_KINDS; kind++)
 		lost->untold |=
 			section_rules[kind].titled && token_is(title, section_rules[kind].name);
-	lost_add(lost, scanner->source->text + offset_of(scanner, title) + quote,
-		 title.length - 2 * quote);
+	lost_add(lost, name.text, name.length);
 }
 
 /* Passes over a section that is in error, to find the errors after it. */
@@ -336,7 +325,8 @@ static bool open_section(struct scanner *scanner, struct token word, enum sectio
 static bool scan_unknown_section(struct scanner *scanner, struct token word)
 {
 	const char *meant = report_unknown(scanner, word);
-	struct respelling respelling = { offset_of(scanner, word), SECTION_SWITCH };
+	struct respelling respelling = { (size_t)(word.start - scanner->lexer.text),
+					 SECTION_SWITCH };
 
 	for (; meant && respelling.kind < SECTION_KINDS; respelling.kind++) {
 		const struct section_rule *rule = &section_rules[respelling.kind];
@@ -346,7 +336,7 @@ static bool scan_unknown_section(struct scanner *scanner, struct token word)
 		    (rule->titled ? !is_value(scanner->token) : scanner->token.kind != TOKEN_OPEN))
 			continue;
 		text_blank(word.start, word.start + word.length);
-		buf_add(&scanner->respellings, &respelling, sizeof(respelling));
+		array_add(&scanner->respellings, respelling);
 		return open_section(scanner, word, respelling.kind);
 	}
 	return skip_section(scanner, word);
@@ -354,19 +344,19 @@ static bool scan_unknown_section(struct scanner *scanner, struct token word)
 
 static bool close_section(struct scanner *scanner)
 {
-	struct buf *sections = &scanner->scan->sections;
+	struct scan *scan = scanner->scan;
 
 	if (!scanner->depth) {
 		diag_error(scanner->diags, scanner->token.place,
 			   "this '}' closes nothing; remove it, or add the missing '{' above");
 		return false;
 	}
-	if (BUF_COUNT(sections, struct scanned_section) == POLICY_MAX_SECTIONS) {
+	if (scan->sections.count == POLICY_MAX_SECTIONS) {
 		diag_error(scanner->diags, scanner->token.place,
 			   "the file has over %d sections; split it", POLICY_MAX_SECTIONS);
 		return false;
 	}
-	buf_add(sections, &scanner->open[scanner->depth--].scanned, sizeof(struct scanned_section));
+	array_add(&scan->sections, scanner->open[scanner->depth--].scanned);
 	advance(scanner);
 	return true;
 }
@@ -418,16 +408,16 @@ static bool scan_statements(struct scanner *scanner)
 	return true;
 }
 
-static void respell(struct buf *text, const struct buf *respellings)
+static void respell(struct buf *text, const struct respellings *respellings)
 {
-	const struct respelling *items = BUF_ITEMS(respellings, struct respelling);
+
 	struct buf mended = { .failed = respellings->failed };
 	size_t done = 0;
 
-	for (size_t i = 0; i < BUF_COUNT(respellings, struct respelling); i++) {
-		buf_add(&mended, text->data + done, items[i].offset - done);
-		buf_puts(&mended, section_rules[items[i].kind].name);
-		done = items[i].offset;
+	array_for_each(respelling, respellings) {
+		buf_add(&mended, text->data + done, respelling->offset - done);
+		buf_puts(&mended, section_rules[respelling->kind].name);
+		done = respelling->offset;
 	}
 	buf_add(&mended, text->data + done, text->length - done);
 	buf_free(text);
@@ -453,37 +443,23 @@ static bool check_bytes(const struct source *source, struct diags *diags)
 	return false;
 }
 
-/* Leaves LF as the only line end. A lone CR counts too, or a comment would hide all after it. */
-static void normalize(char *text)
-{
-	text_blank(text, text + text_bom_length(text, strlen(text)));
-	for (char *at = strchr(text, '\r'); at; at = strchr(at, '\r'))
-		*at = at[1] == '\n' ? ' ' : '\n';
-}
-
 bool scan_source(const struct source *source, struct scan *scan, struct diags *diags)
 {
-	struct scanner scanner = { .source = source,
-				   .scan = scan,
+	struct scanner scanner = { .scan = scan,
 				   .diags = diags,
 				   .generated = source_is_generated(source->name) };
 	bool readable;
 
-	if (!check_bytes(source, diags))
+	if (!check_bytes(source, diags) || !lexer_start(&scanner.lexer, source, &scan->text, diags))
 		return false;
-	buf_add(&scan->text, source->text, source->size + 1);
-	if (scan->text.failed)
-		return false;
-	normalize(scan->text.data);
 	if (!scan->text.data[strspn(scan->text.data, " \t\n")]) {
 		diag_error(diags, WHOLE_FILE(source->name),
 			   "the file is empty, as after a failed write; restore it, or delete it");
 		return false;
 	}
-	scanner.lexer = (struct lexer){ scan->text.data, { source->name, 1 }, diags };
 	readable = scan_statements(&scanner);
-	if (readable && (scanner.respellings.length || scanner.respellings.failed))
+	if (readable && (scanner.respellings.count || scanner.respellings.failed))
 		respell(&scan->text, &scanner.respellings);
-	buf_free(&scanner.respellings);
+	array_free(&scanner.respellings);
 	return readable;
 }

@@ -150,9 +150,9 @@ struct scanned_section {
 };
 
 struct scan {
-	struct buf text;     /* safe for libconfuse, with every line where it was */
-	struct buf sections; /* of struct scanned_section, in the order in which they close */
-	uint32_t kinds;      /* a bit for each kind of section that occurs */
+	struct buf text; /* safe for libconfuse, with every line where it was */
+	struct ARRAY_OF(struct scanned_section) sections; /* in the order in which they close */
+	uint32_t kinds; /* a bit for each kind of section that occurs */
 	struct lost_names lost;
 };
 

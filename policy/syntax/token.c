@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "lib/base/text.h"
 #include "policy/limits.h"
 
 #define NO_VARIABLES "${...} is not expanded in a policy; write the value itself"
@@ -13,6 +14,33 @@ void text_blank(char *start, const char *end)
 	for (; start < end; start++)
 		if (*start != '\n')
 			*start = ' ';
+}
+
+/* Leaves LF as the only line end. A lone CR counts too, or a comment would hide all after it. */
+static void normalize(char *text)
+{
+	text_blank(text, text + text_bom_length(text, strlen(text)));
+	for (char *at = strchr(text, '\r'); at; at = strchr(at, '\r'))
+		*at = at[1] == '\n' ? ' ' : '\n';
+}
+
+bool lexer_start(struct lexer *lexer, const struct source *source, struct buf *copy,
+		 struct diags *diags)
+{
+	buf_add(copy, source->text, source->size + 1);
+	if (copy->failed)
+		return false;
+	normalize(copy->data);
+	*lexer = (struct lexer){ source, copy->data, copy->data, { source->name, 1 }, diags };
+	return true;
+}
+
+struct source_span token_in_source(const struct lexer *lexer, struct token token)
+{
+	size_t quote = token.kind == TOKEN_STRING;
+
+	return (struct source_span){ lexer->source->text + (token.start - lexer->text) + quote,
+				     token.length - 2 * quote };
 }
 
 static bool skip_block_comment(struct lexer *lexer)

@@ -30,7 +30,7 @@ static void write_sealed(struct input input, const struct signer *signer, int da
 	buf_free(&text);
 }
 
-static json_t *verify(const struct buf *keys)
+static json_t *verify(const struct public_keys *keys)
 {
 	json_t *result;
 
@@ -44,13 +44,13 @@ static json_t *verify(const struct buf *keys)
 void fuzz_evidence(struct input input)
 {
 	json_t *files = json_array(), *result;
-	struct buf keys = { 0 };
+	struct public_keys keys = { 0 };
 	struct signer *signer;
 	const json_t *hole;
 	size_t i;
 
 	REQUIRE(signer_generate(&signer) == 0);
-	buf_add(&keys, signer_public(signer), sizeof(struct public_key));
+	array_add(&keys, *signer_public(signer));
 	input_write(input, PATH);
 	result = verify(&keys);
 	REQUIRE(!json_member_true(result, "valid"));
@@ -64,5 +64,5 @@ void fuzz_evidence(struct input input)
 		REQUIRE(json_member_integer(hole, "duration_us", 0) > 0);
 	json_decref(result);
 	signer_free(signer);
-	buf_free(&keys);
+	array_free(&keys);
 }

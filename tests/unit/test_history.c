@@ -105,7 +105,7 @@ static const char *answer(size_t folders, int64_t time)
 			 port->observed ? port->seen.keys[0] : 0,
 			 observation.observed ? "observed" : observation.kind);
 	else
-		snprintf(text, sizeof(text), "%s", BUF_ITEMS(&diags.items, struct diag)->message);
+		snprintf(text, sizeof(text), "%s", diags.list.items->message);
 	view_free(view);
 	diags_free(&diags);
 	return text;

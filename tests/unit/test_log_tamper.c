@@ -146,7 +146,7 @@ static void every_change_is_caught(void **state)
 		drop_record, repeat_record, swap_records, cut_end,   cut_start,
 	};
 	struct log *log = open_log(STATE, 2000, 0);
-	struct buf files = { 0 };
+	struct log_file_numbers files = { 0 };
 
 	(void)state;
 	for (int i = 0; i < 8; i++) {
@@ -158,12 +158,12 @@ static void every_change_is_caught(void **state)
 	log_close(log);
 	assert_intact(verify());
 	assert_int_equal(log_files_list(STATE, &files), 0);
-	assert_true(BUF_COUNT(&files, uint64_t) >= 3);
+	assert_true(files.count >= 3);
 	for (size_t i = 0; i < ROUNDS * ARRAY_SIZE(changes); i++)
-		try_change(BUF_ITEMS(&files, uint64_t)[below(&seed, BUF_COUNT(&files, uint64_t))],
-			   changes[i % ARRAY_SIZE(changes)], i);
+		try_change(files.items[below(&seed, files.count)], changes[i % ARRAY_SIZE(changes)],
+			   i);
 	assert_intact(verify());
-	buf_free(&files);
+	array_free(&files);
 }
 
 int main(void)

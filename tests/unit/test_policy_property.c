@@ -270,9 +270,7 @@ static bool assertion_fails(const struct model *model)
 
 static bool has_error(const struct diags *diags, const char *text)
 {
-	for (size_t i = 0; i < BUF_COUNT(&diags->items, struct diag); i++) {
-		const struct diag *diag = &BUF_ITEMS(&diags->items, struct diag)[i];
-
+	array_for_each(diag, &diags->list) {
 		if (diag->severity == SEVERITY_ERROR && strstr(diag->message, text))
 			return true;
 	}

@@ -259,15 +259,15 @@ static void no_file_can_keep_a_lease_from_ending(void **state)
 	struct policy *base = compile(INVENTORY "never y { from = n3 to = n1 }");
 	struct policy *leased = lease(base, "job", "n2", NULL);
 	struct policy *namesake = lease(base, "n3", "n2", NULL);
-	struct buf guids = { 0 };
+	struct guids guids = { 0 };
 
 	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
 		compile_bundle(with_file(leased->bundle, "b.conf", lines[i]), "'job' is a lease");
 	assert_int_equal(namesake->assertions->from->guid, 0x3);
 	assert_int_equal(policy_select(leased, "job", &guids, NULL), 0);
-	assert_int_equal(BUF_ITEMS(&guids, uint64_t)[0], 0x2);
-	buf_free(&guids);
+	assert_int_equal(guids.items[0], 0x2);
+	array_free(&guids);
 	policy_unref(namesake);
 	policy_unref(leased);
 	policy_unref(base);

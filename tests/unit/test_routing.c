@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The route planner and the survey, held to a judge that shares no code with them. */
+/* The route planner and the analysis, held to a judge that shares no code with them. */
 #include <errno.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -8,9 +8,9 @@
 
 #include <cmocka.h>
 
+#include "policy/routing/analysis.h"
 #include "policy/routing/breach.h"
 #include "policy/routing/planner.h"
-#include "policy/routing/analysis.h"
 #include "tests/unit/route_trees.h"
 
 struct routed {
@@ -111,7 +111,7 @@ static void add_multicast_turns(struct routed *routed)
 				routed->verdict->turn[s][in][out] |= on_tree[s][out] && in != out;
 }
 
-static void survey(struct routed *routed, struct route_survey *result)
+static void analyse(struct routed *routed, struct route_analysis *result)
 {
 	struct forwarding_table tables[MAX_SWITCHES];
 	const struct forwarding forwarding = { routed->graph, tables, NULL };
@@ -120,25 +120,25 @@ static void survey(struct routed *routed, struct route_survey *result)
 		tables[v] = (struct forwarding_table){
 			routed->tables.port[number_of(routed->graph->vertices[v].node)], MAX_LIDS
 		};
-	*result = (struct route_survey){ 0 };
-	assert_int_equal(survey_routes(&forwarding, routed->decisions, result), 0);
+	*result = (struct route_analysis){ 0 };
+	assert_int_equal(analyse_routes(&forwarding, routed->decisions, result), 0);
 }
 
-static void assert_survey_agrees(struct routed *routed)
+static void assert_analysis_agrees(struct routed *routed)
 {
 	const struct graph *graph = routed->graph;
-	struct route_survey result;
+	struct route_analysis result;
 
-	survey(routed, &result);
+	analyse(routed, &result);
 	assert_int_equal(result.missing_host_routes + result.missing_switch_routes, 0);
-	assert_int_equal(result.switch_loop.length > 0,
+	assert_int_equal(result.switch_loop.count > 0,
 			 can_deadlock(routed->tree->fabric, routed->verdict));
 	for (uint32_t l = 0; l < graph->link_count; l++) {
 		unsigned int s = number_of(graph->vertices[link_from(graph, l)].node);
 
 		assert_int_equal(result.routes[l], routed->verdict->load[s][graph->links[l].port]);
 	}
-	survey_free(&result);
+	route_analysis_free(&result);
 }
 
 static void damaged_trees_are_complete_and_free_of_deadlock(void **state)
@@ -160,7 +160,7 @@ static void damaged_trees_are_complete_and_free_of_deadlock(void **state)
 			struct routed *later = route(shape, spines, routed);
 
 			connected++;
-			assert_survey_agrees(routed);
+			assert_analysis_agrees(routed);
 			add_multicast_turns(routed);
 			if (can_deadlock(routed->tree->fabric, routed->verdict) ||
 			    (later->paths && can_deadlock(later->tree->fabric, later->verdict)))
@@ -379,13 +379,13 @@ static unsigned int tenants_crossing(const struct routed *routed, unsigned int t
 
 static unsigned int tenants_in_breach(struct routed *routed)
 {
-	struct buf breaches = { 0 };
+	struct breaches breaches = { 0 };
 	unsigned int tenants = 0;
 
 	assert_int_equal(find_breaches(routed->paths, routed->decisions, &breaches), 0);
-	for (size_t i = 0; i < BUF_COUNT(&breaches, struct breach); i++)
-		tenants |= 1U << (BUF_ITEMS(&breaches, struct breach)[i].tenant->pkey - 1);
-	buf_free(&breaches);
+	for (size_t i = 0; i < breaches.count; i++)
+		tenants |= 1U << (breaches.items[i].tenant->pkey - 1);
+	array_free(&breaches);
 	return tenants;
 }
 
@@ -431,12 +431,12 @@ static void cores_can_be_reserved(void **state)
 	routed_free(routed);
 }
 
-static void the_survey_finds_holes_and_loops(void **state)
+static void the_analysis_finds_holes_and_loops(void **state)
 {
 	const struct shape ring = { .pods = 1, .leaves = 2, .spines = 2, .cables = 1, .hosts = 1 };
 	struct routed *routed = route(ring, NULL, NULL);
 	struct tree *tree = routed->tree;
-	struct route_survey result;
+	struct route_analysis result;
 
 	(void)state;
 	/* Everything goes the same way round: s0, s2, s1, s3. */
@@ -449,13 +449,13 @@ static void the_survey_finds_holes_and_loops(void **state)
 	routed->verdict = judge(tree->fabric, &routed->tables);
 	assert_true(can_deadlock(tree->fabric, routed->verdict));
 	routed->tables.port[0][tree->hosts[1]->lid] = NO_ROUTE;
-	survey(routed, &result);
-	assert_int_equal(BUF_COUNT(&result.switch_loop, uint32_t), 4);
-	assert_int_equal(result.host_loop.length, 0);
+	analyse(routed, &result);
+	assert_int_equal(result.switch_loop.count, 4);
+	assert_int_equal(result.host_loop.count, 0);
 	assert_int_equal(result.missing_host_routes, 1);
 	assert_int_equal(result.dead_end_count, 1);
 	assert_ptr_equal(result.dead_ends[0].to, tree->hosts[1]);
-	survey_free(&result);
+	route_analysis_free(&result);
 	routed_free(routed);
 }
 
@@ -487,7 +487,7 @@ int main(void)
 		cmocka_unit_test(a_failed_cable_moves_only_the_routes_that_used_it),
 		cmocka_unit_test(breaches_are_exactly_the_routes_off_their_spines),
 		cmocka_unit_test(cores_can_be_reserved),
-		cmocka_unit_test(the_survey_finds_holes_and_loops),
+		cmocka_unit_test(the_analysis_finds_holes_and_loops),
 		cmocka_unit_test(a_cable_to_port_0_is_no_link),
 	};
 

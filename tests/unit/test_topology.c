@@ -216,8 +216,7 @@ static void impossible_fat_trees_are_refused(void **state)
 		struct diags diags = { 0 };
 
 		assert_null(fattree_generate(&cases[i].shape, &diags));
-		assert_non_null(
-			strstr(BUF_ITEMS(&diags.items, struct diag)->message, cases[i].message));
+		assert_non_null(strstr(diags.list.items->message, cases[i].message));
 		diags_free(&diags);
 	}
 }

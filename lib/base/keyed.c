@@ -1,17 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A radix sort and a hash table of names. */
-#include "policy/index.h"
+/* A radix sort. */
+#include "lib/base/keyed.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #define FEW_ENTRIES 48
-
-struct name_slot {
-	const char *name;
-	const void *item;
-};
 
 static void insertion_sort(struct keyed *entries, size_t count)
 {
@@ -66,10 +60,10 @@ static bool radix_sort(struct keyed *entries, size_t count, uint64_t varying)
 	return true;
 }
 
-bool keyed_sort(struct buf *list)
+bool keyed_sort(struct keyed_list *list)
 {
-	struct keyed *entries = BUF_ITEMS(list, struct keyed);
-	size_t count = BUF_COUNT(list, struct keyed);
+	struct keyed *entries = list->items;
+	size_t count = list->count;
 	uint64_t varying = 0;
 	bool sorted = true;
 
@@ -85,45 +79,4 @@ bool keyed_sort(struct buf *list)
 		return radix_sort(entries, count, varying);
 	insertion_sort(entries, count);
 	return true;
-}
-
-bool name_index_init(struct name_index *index, struct arena *arena, size_t count)
-{
-	size_t size = 4;
-
-	while (size < 2 * count)
-		size *= 2;
-	index->slots = arena_array(arena, size, sizeof(*index->slots));
-	index->mask = size - 1;
-	return index->slots;
-}
-
-/* The slot that has the name, or the free one where it belongs. */
-static struct name_slot *find_slot(const struct name_index *index, const char *name, size_t length)
-{
-	uint32_t hash = 2166136261U;
-
-	for (size_t i = 0; i < length; i++)
-		hash = (hash ^ ((unsigned char)name[i] | 0x20U)) * 16777619U;
-	for (size_t at = hash ^ (hash >> 15);; at++) {
-		struct name_slot *slot = &index->slots[at & index->mask];
-
-		if (!slot->name || (!strncasecmp(slot->name, name, length) && !slot->name[length]))
-			return slot;
-	}
-}
-
-const void *name_index_add(struct name_index *index, const char *name, const void *item)
-{
-	struct name_slot *slot = find_slot(index, name, strlen(name));
-
-	if (slot->name)
-		return slot->item;
-	*slot = (struct name_slot){ name, item };
-	return NULL;
-}
-
-const void *name_index_find(const struct name_index *index, const char *name, size_t length)
-{
-	return find_slot(index, name, length)->item;
 }

@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Lookups in decisions, and their lifetime. */
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "lib/base/text.h"
+#include "policy/decide/decider.h"
+
+struct shared_decisions {
+	struct decisions decisions;
+	atomic_uint references;
+	struct arena *arena;
+};
+
+const char *port_status_name(enum port_status status)
+{
+	static const char *const names[] = { "assigned",  "unassigned", "unknown",
+					     "misplaced", "duplicate",  "refused" };
+
+	return names[status];
+}
+
+struct decisions *decisions_new(struct policy *policy, struct fabric *fabric, struct arena **arena)
+{
+	struct shared_decisions *shared;
+
+	*arena = arena_new();
+	shared = *arena ? arena_alloc(*arena, sizeof(*shared)) : NULL;
+	if (!shared) {
+		arena_free(*arena);
+		return NULL;
+	}
+	shared->arena = *arena;
+	atomic_init(&shared->references, 1);
+	shared->decisions.policy = policy_ref(policy);
+	shared->decisions.fabric = fabric_ref(fabric);
+	return &shared->decisions;
+}
+
+struct decisions *decisions_ref(struct decisions *decisions)
+{
+	if (decisions)
+		atomic_fetch_add(&((struct shared_decisions *)decisions)->references, 1);
+	return decisions;
+}
+
+void decisions_unref(struct decisions *decisions)
+{
+	struct shared_decisions *shared = (struct shared_decisions *)decisions;
+
+	if (!shared || atomic_fetch_sub(&shared->references, 1) != 1)
+		return;
+	policy_unref(decisions->policy);
+	fabric_unref(decisions->fabric);
+	arena_free(shared->arena);
+}
+
+static int compare_decision(const void *guid, const void *decision)
+{
+	return COMPARE(*(const uint64_t *)guid, ((const struct decision *)decision)->guid);
+}
+
+const struct decision *decisions_find(const struct decisions *decisions, uint64_t guid)
+{
+	return bsearch(&guid, decisions->ports, decisions->count, sizeof(*decisions->ports),
+		       compare_decision);
+}
+
+void cabling_name(const struct policy *policy, const struct fabric_port *switch_port,
+		  struct buf *out)
+{
+	const struct inventory_switch *known = policy_find_switch(policy, switch_port->node->guid);
+	char guid[GUID_TEXT_SIZE];
+
+	buf_printf(out, "%s/%u", known ? known->name : guid_format(guid, switch_port->node->guid),
+		   switch_port->number);
+}
+
+bool refused_already(const struct decider *decider, uint64_t guid)
+{
+	const struct decision *old =
+		decider->in_force ? decisions_find(decider->in_force, guid) : NULL;
+
+	return old && old->status == PORT_REFUSED;
+}
