@@ -12,7 +12,7 @@
 enum port_status {
 	PORT_ASSIGNED,   /* in a tenant, a service, a plain partition or management */
 	PORT_UNASSIGNED, /* in the inventory and nothing else, or a switch's port 0 */
-	PORT_UNKNOWN,    /* a card that the policy does not name */
+	PORT_UNKNOWN,    /* an HCA that the policy does not name */
 	PORT_MISPLACED,  /* not on the switch port it is pinned to */
 	PORT_DUPLICATE,  /* its GUID is on the fabric twice */
 	PORT_REFUSED,    /* its keys do not fit its tables, or would join tenants on this fabric */
@@ -26,7 +26,7 @@ static inline bool port_is_quarantined(enum port_status status)
 	return status >= PORT_UNKNOWN;
 }
 
-/* Quarantined, and left out even by ALL and the other keywords, which take in unknown cards. */
+/* Quarantined, and left out even by ALL and the other keywords, which take in unknown HCAs. */
 static inline bool port_is_excluded(enum port_status status)
 {
 	return status > PORT_UNKNOWN;
@@ -51,7 +51,7 @@ struct decision {
 
 struct decide_options {
 	bool allow_both_pkeys; /* as in opensm.conf */
-	/* Ports that these refuse already are only warnings, so one card cannot block changes. */
+	/* Ports that these refuse already are only warnings, so one HCA cannot block changes. */
 	const struct decisions *in_force;
 };
 

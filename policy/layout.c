@@ -4,13 +4,13 @@
 
 #include <string.h>
 
-void layout_strip(const uint16_t *held, struct pkeys allowed, uint16_t *out, size_t size)
+void layout_strip(const uint16_t *current, struct pkeys allowed, uint16_t *out, size_t size)
 {
 	for (size_t i = 0; i < size; i++) {
-		uint16_t base = pkey_base(held[i]);
+		uint16_t base = pkey_base(current[i]);
 
-		if (base && pkeys_cover(allowed, held[i]))
-			out[i] = held[i];
+		if (base && pkeys_cover(allowed, current[i]))
+			out[i] = current[i];
 		else
 			out[i] = base && pkeys_cover(allowed, base) ? base : 0;
 	}
@@ -25,28 +25,28 @@ static size_t index_of(const uint16_t *table, size_t size, uint16_t pkey)
 	return i;
 }
 
-/* Places each key not yet placed where `held` has it with the bits of `flip` reversed. */
-static void keep_indexes(const uint16_t *held, struct pkeys wanted, uint16_t flip, uint16_t *out,
+/* Places each key not yet placed where `current` has it with the bits of `flip` reversed. */
+static void keep_indexes(const uint16_t *current, struct pkeys wanted, uint16_t flip, uint16_t *out,
 			 size_t size)
 {
 	for (size_t k = 1; k < wanted.count; k++) {
 		uint16_t pkey = wanted.keys[k];
-		size_t index = index_of(held, size, pkey ^ flip);
+		size_t index = index_of(current, size, pkey ^ flip);
 
 		if (index < size && !out[index] && index_of(out, size, pkey) == size)
 			out[index] = pkey;
 	}
 }
 
-void layout_port(const uint16_t *held, struct pkeys wanted, uint16_t *out, size_t size)
+void layout_port(const uint16_t *current, struct pkeys wanted, uint16_t *out, size_t size)
 {
 	memset(out, 0, size * sizeof(*out));
 	if (!size || !wanted.count)
 		return;
 
 	out[0] = wanted.keys[0];
-	keep_indexes(held, wanted, 0, out, size);
-	keep_indexes(held, wanted, PKEY_FULL, out, size);
+	keep_indexes(current, wanted, 0, out, size);
+	keep_indexes(current, wanted, PKEY_FULL, out, size);
 	for (size_t k = 1; k < wanted.count; k++) {
 		size_t free_index = index_of(out, size, 0);
 

@@ -17,7 +17,7 @@
 #define POLICY_MAX_PARTITION_NAME 63
 /* Ports named by all lists together, after expansion. */
 #define POLICY_MAX_MENTIONS 4194304
-/* Each of these multiplies the work for every port, and no card holds as many keys. */
+/* Each of these multiplies the work for every port, and no HCA holds as many keys. */
 #define POLICY_MAX_USES 256
 #define POLICY_MAX_KEYWORD_PARTITIONS 256
 

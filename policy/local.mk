@@ -5,6 +5,7 @@ libpolicy_la_SOURCES = \
 	policy/decide.h \
 	policy/evaluate.c policy/evaluate.h \
 	policy/explain.h \
+	policy/holders.c policy/holders.h \
 	policy/layout.c policy/layout.h \
 	policy/lease.c policy/lease.h \
 	policy/limits.h \

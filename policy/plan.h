@@ -6,8 +6,8 @@
 #include "policy/decide.h"
 
 /*
- * Compares two sets of decisions on one fabric. `held` (by GUID, may be NULL) says what ports hold
- * where that is not what `before` gives them, as for held ports. NULL when out of memory.
+ * Compares two sets of decisions on one fabric. `actual` (by GUID, may be NULL) says what ports
+ * hold where that is not what `before` gives them, as for held ports. NULL when out of memory.
  *
  * The result's "id" is a short digest of both bundles and of the ports' changes: a plan is stale
  * when building it again gives another id. The other members:
@@ -17,8 +17,8 @@
  *   ports [{guid, name, at, present, tenant_before, tenant_after, status_before, status_after,
  *           before, after, gained, lost}]
  */
-json_t *plan_build(const struct decisions *before, const struct holding *held, size_t held_count,
-		   const struct decisions *after);
+json_t *plan_build(const struct decisions *before, const struct holding *actual,
+		   size_t actual_count, const struct decisions *after);
 
 /*
  * The same for a change that is past, and so without an id or advice. It has partitions, ports,

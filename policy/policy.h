@@ -152,7 +152,7 @@ struct assertion {
 	bool must;
 	/*
 	 * `from` is all of the policy's ports but those in `to` and those excepted, and the
-	 * assertion also covers the cards and routers that the policy does not name. It never
+	 * assertion also covers the HCAs and routers that the policy does not name. It never
 	 * covers the subnet manager's port.
 	 */
 	bool from_all;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What the bundle's own files and the compiler share about sources. */
+/* What the files of bundle/ share about sources, and how others get at a source's parse. */
 #ifndef IBTENANT_POLICY_SOURCE_H
 #define IBTENANT_POLICY_SOURCE_H
 

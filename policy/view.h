@@ -19,7 +19,7 @@ struct view_port {
 	bool observed;     /* whether `seen` is known */
 	struct pkeys seen; /* as last read from the device */
 	bool confirmed;    /* the port and its switch port read back as decided */
-	/* What it held last, if it has not answered since. */
+	/* Its last reading, if it has not answered since. */
 	struct pkeys stale;
 };
 
@@ -57,7 +57,7 @@ const struct view_port *view_find(const struct view *view, uint64_t guid);
 json_t *view_port_to_json(const struct view *view, const struct view_port *port);
 /* Returns 0, -EINVAL or -ENOMEM. */
 int view_port_from_json(struct view *view, const json_t *object, struct view_port *port);
-/* The reverse of port_status_name() and of node_type_name(), where an unknown name is a card. */
+/* The reverse of port_status_name() and of node_type_name(), where an unknown name is an HCA. */
 bool view_status_from_name(const char *name, enum port_status *status);
 enum node_type view_type_from_name(const char *name);
 

@@ -8,6 +8,7 @@ UNIT_TESTS += \
 	tests/unit/test_file \
 	tests/unit/test_fuzz_seeds \
 	tests/unit/test_history \
+	tests/unit/test_holders \
 	tests/unit/test_hostlist \
 	tests/unit/test_io_thread \
 	tests/unit/test_layout \

@@ -104,8 +104,8 @@ static json_t *swaps_to_json(const struct update *update)
 		list = json_append(
 			list,
 			json_pack("{so so so so so ss}", "name", json_text(swap->subject), "from",
-				  json_guid(swap->old->guid), "to", json_guid(swap->card->guid),
-				  "description", json_text(swap->card->node->description), "tenant",
+				  json_guid(swap->old->guid), "to", json_guid(swap->hca->guid),
+				  "description", json_text(swap->hca->node->description), "tenant",
 				  json_text(tenant ? tenant->name : NULL), "verdict",
 				  verdicts[swap->verdict]));
 	}

@@ -48,7 +48,7 @@ void enrollment_free(struct enrollment *enrollment);
 bool enrollment_admits(struct enrollment *enrollment, size_t endport_index, struct diags *diags);
 void enrollment_add(struct enrollment *enrollment, const struct fabric_port *endport);
 
-/* The host that a card's description names, or NULL. */
+/* The host that an HCA's description names, or NULL. */
 const char *enrollment_claimed_host(struct enrollment *enrollment, const struct fabric_port *port);
 
 /* Appends "leaf01/7". False, with nothing appended, for a port that is on no named switch. */

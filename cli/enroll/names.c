@@ -74,37 +74,37 @@ static bool is_default_host_name(const char *host)
 }
 
 /* Reads "host device" or "host". False when out of memory. */
-static bool parse_card(struct arena *arena, struct enrolled_port *card)
+static bool parse_hca(struct arena *arena, struct enrolled_port *hca)
 {
-	const struct fabric_port *port = card->port;
+	const struct fabric_port *port = hca->port;
 	char *words = arena_strdup(arena, port->node->description), *rest = NULL;
 	const char *host = words ? strtok_r(words, " \t", &rest) : NULL;
 	const char *device = host ? strtok_r(NULL, " \t", &rest) : NULL;
 
 	if (is_vendor_text(port->node->description) || (host && is_default_host_name(host)))
-		card->unnamed = FACTORY_DEFAULT;
+		hca->unnamed = FACTORY_DEFAULT;
 	else if (!host || !is_device_name(host) ||
 		 (device && (!is_name(device, MAX_PORT_WORD) || strtok_r(NULL, " \t", &rest))))
-		card->unnamed = UNFIT;
-	card->host = card->unnamed ? "" : host;
-	if (card->unnamed || !device)
-		card->name = arena_printf(arena, "port%u", port->number);
+		hca->unnamed = UNFIT;
+	hca->host = hca->unnamed ? "" : host;
+	if (hca->unnamed || !device)
+		hca->name = arena_printf(arena, "port%u", port->number);
 	else if (port->number > 1)
-		card->name = arena_printf(arena, "%s-p%u", device, port->number);
+		hca->name = arena_printf(arena, "%s-p%u", device, port->number);
 	else
-		card->name = device;
-	return words && card->name;
+		hca->name = device;
+	return words && hca->name;
 }
 
 const char *enrollment_claimed_host(struct enrollment *enrollment, const struct fabric_port *port)
 {
-	struct enrolled_port card = { .port = port };
+	struct enrolled_port hca = { .port = port };
 
-	return parse_card(enrollment->arena, &card) && !card.unnamed ? card.host : NULL;
+	return parse_hca(enrollment->arena, &hca) && !hca.unnamed ? hca.host : NULL;
 }
 
-/* Ports of one card. Where node GUIDs are not known, consecutive port GUIDs tell. */
-static bool same_card(const struct fabric_port *a, const struct fabric_port *b)
+/* Ports of one HCA. Where node GUIDs are not known, consecutive port GUIDs tell. */
+static bool same_hca(const struct fabric_port *a, const struct fabric_port *b)
 {
 	return a->node == b->node || a->guid - a->number == b->guid - b->number;
 }
@@ -126,7 +126,7 @@ static int compare_device(const void *left, const void *right)
 	return strcasecmp(a->port->node->description, b->port->node->description);
 }
 
-/* Two cards that claim one device show that two machines have this host name. */
+/* Two HCAs that claim one device show that two machines have this host name. */
 static bool host_is_ambiguous(struct enrolled_port *ports, size_t count)
 {
 	for (size_t i = 1; i < count; i++)
@@ -135,32 +135,31 @@ static bool host_is_ambiguous(struct enrolled_port *ports, size_t count)
 	qsort(ports, count, sizeof(*ports), compare_device);
 	for (size_t i = 1; i < count; i++)
 		if (!compare_device(&ports[i - 1], &ports[i]) &&
-		    !same_card(ports[i - 1].port, ports[i].port))
+		    !same_hca(ports[i - 1].port, ports[i].port))
 			return true;
 	return false;
 }
 
-static bool name_card_by_guid(struct arena *arena, struct enrolled_port *card)
+static bool name_hca_by_guid(struct arena *arena, struct enrolled_port *hca)
 {
-	const struct fabric_port *first = card->port->node->ports;
+	const struct fabric_port *first = hca->port->node->ports;
 
 	while (!first->peer || !first->guid)
 		first++;
-	card->host = arena_printf(arena, CARD_PREFIX "%016" PRIx64, first->guid);
-	card->name = arena_printf(arena, "port%u", card->port->number);
-	return card->host && card->name;
+	hca->host = arena_printf(arena, CARD_PREFIX "%016" PRIx64, first->guid);
+	hca->name = arena_printf(arena, "port%u", hca->port->number);
+	return hca->host && hca->name;
 }
 
-/* The name can be in use if the card is known by another port, or took another card's place. */
-static bool avoid_known_host(struct enrollment *enrollment, struct enrolled_port *card)
+/* The name can be in use if the HCA is known by another port, or took another HCA's place. */
+static bool avoid_known_host(struct enrollment *enrollment, struct enrolled_port *hca)
 {
-	const char *plain = card->host;
+	const char *plain = hca->host;
 
 	for (unsigned int n = 2;
-	     card->host && enrollment->known && policy_find_host(enrollment->known, card->host);
-	     n++)
-		card->host = arena_printf(enrollment->arena, "%s-%u", plain, n);
-	return card->host;
+	     hca->host && enrollment->known && policy_find_host(enrollment->known, hca->host); n++)
+		hca->host = arena_printf(enrollment->arena, "%s-%u", plain, n);
+	return hca->host;
 }
 
 static void settle_host(const struct policy *known, struct enrolled_port *ports, size_t count)
@@ -197,7 +196,7 @@ static bool name_ports(struct enrollment *enrollment)
 	if (!count)
 		return true;
 	for (size_t i = 0; i < count; i++)
-		if (!parse_card(enrollment->arena, &ports[i]))
+		if (!parse_hca(enrollment->arena, &ports[i]))
 			return false;
 	qsort(ports, count, sizeof(*ports), compare_spelling);
 	for (size_t first = 0, end; first < count; first = end) {
@@ -207,7 +206,7 @@ static bool name_ports(struct enrollment *enrollment)
 			settle_host(enrollment->known, &ports[first], end - first);
 	}
 	for (size_t i = 0; i < count; i++)
-		if (ports[i].unnamed && !(name_card_by_guid(enrollment->arena, &ports[i]) &&
+		if (ports[i].unnamed && !(name_hca_by_guid(enrollment->arena, &ports[i]) &&
 					  avoid_known_host(enrollment, &ports[i])))
 			return false;
 	qsort(ports, count, sizeof(*ports), compare_ports);

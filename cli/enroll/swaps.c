@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Decides whether a new card may take a missing card's place, and says what it would get there. */
+/* Decides whether a new HCA may take a missing HCA's place, and says what it would get there. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,10 +17,10 @@ static bool same_host_name(const char *a, const char *b)
 	return !strncasecmp(a, b, length) && strchr(".", a[length]) && strchr(".", b[length]);
 }
 
-/* The operator may have renamed a host, so what its remaining cards call it counts too. */
+/* The operator may have renamed a host, so what its remaining HCAs call it counts too. */
 static bool claims_other_host(struct enrollment *enrollment, const struct swap *swap)
 {
-	const char *claim = enrollment_claimed_host(enrollment, swap->card);
+	const char *claim = enrollment_claimed_host(enrollment, swap->hca);
 	const struct host *claimed = claim ? policy_find_host(enrollment->known, claim) : NULL;
 	const struct host *host = swap->old->host;
 
@@ -66,7 +66,7 @@ static const char *describe_keys(struct arena *arena, const struct decision *dec
 static void report(const struct swap *swap, struct diags *diags)
 {
 	const char *gets = *swap->keys ? "the keys of " : "a free host's place";
-	const char *description = swap->card->node->description;
+	const char *description = swap->hca->node->description;
 	const struct inventory_port *old = swap->old;
 
 	if (swap->verdict == SWAP_ACCEPTED)
@@ -78,7 +78,7 @@ static void report(const struct swap *swap, struct diags *diags)
 			     " (\"%s\") is on %s/%u, the pin of %s, and would get %s%s, so it is "
 			     "not enrolled; check the cable, and if the card was replaced, add "
 			     "--accept-swap %s",
-			     swap->card->guid, description, old->at->name, old->at_port,
+			     swap->hca->guid, description, old->at->name, old->at_port,
 			     swap->subject, gets, swap->keys, swap->subject);
 	else
 		diag_warning(
@@ -87,7 +87,7 @@ static void report(const struct swap *swap, struct diags *diags)
 			" (\"%s\") is on %s/%u, the pin of %s, and would get %s%s, but describes "
 			"itself as another host, so it is not enrolled; move its cable, or if it "
 			"really is in %s, correct its description or write its GUID on this line",
-			swap->card->guid, description, old->at->name, old->at_port, swap->subject,
+			swap->hca->guid, description, old->at->name, old->at_port, swap->subject,
 			gets, swap->keys, old->host->name);
 }
 
@@ -110,7 +110,7 @@ static bool judge(struct update *update, const struct decisions *decisions,
 	return true;
 }
 
-/* A free host's port needs consent too: a lease or a later edit would give the card keys. */
+/* A free host's port needs consent too: a lease or a later edit would give the HCA keys. */
 int update_judge_swaps(struct update *update, struct policy *policy, const char *accepted,
 		       struct diags *diags)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Works out which cards and switches were swapped, recabled or added. */
+/* Works out which HCAs and switches were swapped, recabled or added. */
 #include "cli/enroll/update.h"
 
 #include <inttypes.h>
@@ -55,7 +55,7 @@ static const struct inventory_port *pin_holder(const struct planner *planner,
 	return listed ? policy_port_at(planner->policy, listed->guid, far->number) : NULL;
 }
 
-/* The missing switch that every pinned card on `node` belongs on, at the same port numbers. */
+/* The missing switch that every pinned HCA on `node` belongs on, at the same port numbers. */
 static const struct inventory_switch *replaced_switch(const struct planner *planner,
 						      const struct fabric_node *node)
 {
@@ -63,14 +63,14 @@ static const struct inventory_switch *replaced_switch(const struct planner *plan
 
 	for (unsigned int n = 1; n <= node->port_count; n++) {
 		const struct fabric_port *peer = node->ports[n].peer;
-		const struct inventory_port *card =
+		const struct inventory_port *hca =
 			peer && peer->guid ? policy_find_port(planner->policy, peer->guid) : NULL;
 
-		if (!card || !card->at)
+		if (!hca || !hca->at)
 			continue;
-		if (card->at_port != n || (old && old != card->at))
+		if (hca->at_port != n || (old && old != hca->at))
 			return NULL;
-		old = card->at;
+		old = hca->at;
 	}
 	if (!old || fabric_find_node(planner->fabric, old->guid) ||
 	    planner->swapped[old - planner->policy->switches])
@@ -114,7 +114,7 @@ static bool is_on_its_pin(const struct planner *planner, const struct inventory_
 	return !known->at || pin_holder(planner, port) == known;
 }
 
-/* Whether this update moves `holder`'s pin, which leaves its place to another card. */
+/* Whether this update moves `holder`'s pin, which leaves its place to another HCA. */
 static bool gives_way(const struct planner *planner, const struct inventory_port *holder)
 {
 	const struct fabric_port *port = fabric_find_endport(planner->fabric, holder->guid);
@@ -122,7 +122,7 @@ static bool gives_way(const struct planner *planner, const struct inventory_port
 	return planner->repin && port && !is_on_its_pin(planner, holder, port);
 }
 
-static void consider_new_card(struct planner *planner, const struct fabric_port *port)
+static void consider_new_hca(struct planner *planner, const struct fabric_port *port)
 {
 	const struct inventory_port *holder = pin_holder(planner, port);
 	const struct fabric_port *edge = fabric_edge_port(port);
@@ -131,7 +131,7 @@ static void consider_new_card(struct planner *planner, const struct fabric_port 
 		array_add(&planner->update->swaps,
 			  (struct swap){ .subject = port_name(planner, holder),
 					 .old = holder,
-					 .card = port });
+					 .hca = port });
 	} else if (holder && !gives_way(planner, holder)) {
 		planner->update->unsettled++;
 		diag_warning(planner->diags, holder->place,
@@ -144,8 +144,8 @@ static void consider_new_card(struct planner *planner, const struct fabric_port 
 	}
 }
 
-static void consider_moved_card(struct planner *planner, const struct inventory_port *known,
-				const struct fabric_port *port)
+static void consider_moved_hca(struct planner *planner, const struct inventory_port *known,
+			       const struct fabric_port *port)
 {
 	const struct inventory_port *holder = pin_holder(planner, port);
 	const char *name = port_name(planner, known);
@@ -195,7 +195,7 @@ static void plan_switches(struct planner *planner)
 		added->switch_names[new_switch->node->index] = "";
 }
 
-static void plan_cards(struct planner *planner)
+static void plan_hcas(struct planner *planner)
 {
 	const struct policy *policy = planner->policy;
 
@@ -211,9 +211,9 @@ static void plan_cards(struct planner *planner)
 		    !enrollment_admits(&planner->update->added, i, planner->diags))
 			continue;
 		if (!known || !known->host)
-			consider_new_card(planner, port);
+			consider_new_hca(planner, port);
 		else if (!is_on_its_pin(planner, known, port))
-			consider_moved_card(planner, known, port);
+			consider_moved_hca(planner, known, port);
 	}
 }
 
@@ -228,9 +228,9 @@ static void plan_swaps(struct planner *planner)
 		}
 		update->absent--;
 		amend_guid(planner,
-			   (struct amendment){ AMEND_CARD, swap->subject, swap->old->guid,
+			   (struct amendment){ AMEND_HCA, swap->subject, swap->old->guid,
 					       .file = swap->old->place.file },
-			   swap->card->guid);
+			   swap->hca->guid);
 	}
 }
 
@@ -272,7 +272,7 @@ static const struct place *find_mention(const struct policy *policy, uint64_t gu
 	return port ? &port->place : NULL;
 }
 
-/* A replaced card that a rule names by GUID would keep its keys, and on any switch port. */
+/* A replaced HCA that a rule names by GUID would keep its keys, and on any switch port. */
 static int check_result(const struct update *update, struct diags *diags)
 {
 	const struct amendment *amendments = update->amendments.items;
@@ -289,7 +289,7 @@ static int check_result(const struct update *update, struct diags *diags)
 	for (size_t i = 0; policy && i < update->amendments.count; i++) {
 		const struct place *place = find_mention(policy, amendments[i].guid);
 
-		if (!place || amendments[i].kind != AMEND_CARD)
+		if (!place || amendments[i].kind != AMEND_HCA)
 			continue;
 		diag_error(
 			diags, *place,
@@ -324,7 +324,7 @@ int update_plan(struct update *update, struct policy *policy, const struct fabri
 		return -1;
 	}
 	plan_switches(&planner);
-	plan_cards(&planner);
+	plan_hcas(&planner);
 	error = update_judge_swaps(update, policy, consent.swaps, diags);
 	if (!error)
 		error = enrollment_name(&update->added, diags);

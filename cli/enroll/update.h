@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Brings an inventory up to date with a fabric. A new card on the pin of one that is gone takes its
- * place only if the operator names that port, since a mispatched card looks just the same. Any
- * other new card becomes part of a new host. A description can stop a swap, but never brings one
+ * Brings an inventory up to date with a fabric. A new HCA on the pin of one that is gone takes its
+ * place only if the operator names that port, since a mispatched HCA looks just the same. Any
+ * other new HCA becomes part of a new host. A description can stop a swap, but never brings one
  * about. Nothing is ever removed.
  */
 #ifndef IBTENANT_CLI_ENROLL_UPDATE_H
@@ -11,7 +11,7 @@
 #include "cli/enroll/enroll.h"
 
 enum amendment_kind {
-	AMEND_CARD,   /* a port's GUID */
+	AMEND_HCA,    /* a port's GUID */
 	AMEND_SWITCH, /* a switch's GUID */
 	AMEND_PIN,    /* a port's `at` */
 };
@@ -34,19 +34,19 @@ enum swap_verdict {
 	SWAP_CLAIMS_OTHER_HOST,
 };
 
-/* A new card on the pin of one that is gone. */
+/* A new HCA on the pin of one that is gone. */
 struct swap {
 	const char *subject; /* "gpu01:mlx5_0" */
 	const struct inventory_port *old;
-	const struct fabric_port *card;
+	const struct fabric_port *hca;
 	/* Whose keys the HCA would get, as "tenant 'acme', service 'storage'"; or "". */
 	const char *keys;
 	enum swap_verdict verdict;
 };
 
 struct update_consent {
-	bool repin;        /* known cards have been recabled */
-	const char *swaps; /* a list of the hosts and ports that have new cards; may be NULL */
+	bool repin;        /* known HCAs have been recabled */
+	const char *swaps; /* a list of the hosts and ports that have new HCAs; may be NULL */
 };
 
 struct update {

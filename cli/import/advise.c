@@ -11,10 +11,10 @@ struct adviser {
 	bool from_ufm;
 	struct guids guids;
 	struct buf names;
-	const struct roster_entry *first; /* of those that select_members() found */
+	const struct holder *first; /* of those that select_members() found */
 };
 
-typedef bool member_test(const struct old_partition *partition, const struct roster_entry *entry);
+typedef bool member_test(const struct old_partition *partition, const struct holder *holder);
 
 static struct place line_of(const struct adviser *adviser, uint32_t line)
 {
@@ -28,14 +28,12 @@ static const char *select_members(struct adviser *adviser, const struct old_part
 	array_reset(&adviser->guids);
 	buf_reset(&adviser->names);
 	adviser->first = NULL;
-	for (size_t i = 0; i < ROSTER_COUNT(adviser->outcome, partition->pkey); i++) {
-		const struct roster_entry *entry = &ROSTER(adviser->outcome, partition->pkey)[i];
-
-		if (!test(partition, entry))
+	array_for_each(holder, &outcome_holders(adviser->outcome, partition->pkey)->list) {
+		if (!test(partition, holder))
 			continue;
 		if (!adviser->first)
-			adviser->first = entry;
-		array_add(&adviser->guids, entry->port->guid);
+			adviser->first = holder;
+		array_add(&adviser->guids, holder_port(holder)->guid);
 	}
 	if (!adviser->first)
 		return NULL;
@@ -43,53 +41,54 @@ static const char *select_members(struct adviser *adviser, const struct old_part
 	return buf_text(&adviser->names);
 }
 
-static bool is_too_slow(const struct old_partition *partition, const struct roster_entry *entry)
+static bool is_too_slow(const struct old_partition *partition, const struct holder *holder)
 {
-	const struct fabric_port *seen = entry->port->seen;
+	const struct fabric_port *seen = holder_port(holder)->seen;
 
-	return partition->ipoib && seen && entry->port->type == NODE_CA && seen->rate_mbps &&
-	       seen->rate_mbps < partition->broadcast.rate_mbps;
+	return partition->ipoib && seen && holder_port(holder)->type == NODE_CA &&
+	       seen->rate_mbps && seen->rate_mbps < partition->broadcast.rate_mbps;
 }
 
 /* Only one key can take index 0, so a port is named once, with the first that it holds in full. */
-static bool is_first_full_seat(const struct roster_entry *entry)
+static bool is_first_full_member(const struct holder *holder)
 {
-	const struct old_seat *seat = entry->seat;
+	const struct old_member *member = holder_member(holder);
 
-	while (seat > entry->port->seats)
-		if (seat_is_full(--seat))
+	while (member > holder_port(holder)->memberships)
+		if (member_is_full(--member))
 			return false;
 	return true;
 }
 
-static bool would_hang(const struct old_partition *partition, const struct roster_entry *entry)
+static bool would_hang(const struct old_partition *partition, const struct holder *holder)
 {
-	const struct old_port *port = entry->port;
+	const struct old_port *port = holder_port(holder);
 
-	return partition->pkey != PKEY_DEFAULT && port->type == NODE_CA &&
-	       seat_is_full(entry->seat) && port->index0 == PKEY_DEFAULT &&
-	       !seat_is_full(old_port_seat(port, PKEY_DEFAULT)) && is_first_full_seat(entry);
+	return partition->pkey != PKEY_DEFAULT && port->type == NODE_CA && holder->full &&
+	       port->index0 == PKEY_DEFAULT &&
+	       !member_is_full(old_port_member(port, PKEY_DEFAULT)) && is_first_full_member(holder);
 }
 
-static bool lost_index0(const struct old_partition *partition, const struct roster_entry *entry)
+static bool lost_index0(const struct old_partition *partition, const struct holder *holder)
 {
-	return entry->port->lost_index0 == partition->pkey && entry->port->type == NODE_CA;
+	return holder_port(holder)->lost_index0 == partition->pkey &&
+	       holder_port(holder)->type == NODE_CA;
 }
 
-static bool is_absent(const struct old_partition *partition, const struct roster_entry *entry)
+static bool is_absent(const struct old_partition *partition, const struct holder *holder)
 {
 	(void)partition;
-	return entry->seat->named && !entry->port->seen;
+	return holder_member(holder)->named && !holder_port(holder)->seen;
 }
 
 static void advise_on_openness(struct adviser *adviser, const struct old_partition *partition)
 {
-	const struct old_seat *seat =
-		old_port_seat(&adviser->outcome->others[KEYWORD_ALL_CAS], partition->pkey);
+	const struct old_member *member =
+		old_port_member(&adviser->outcome->others[KEYWORD_ALL_CAS], partition->pkey);
 
-	if (seat_is_full(seat))
+	if (member_is_full(member))
 		diag_warning(
-			adviser->diags, line_of(adviser, seat->line),
+			adviser->diags, line_of(adviser, member->line),
 			"everyone reaches everyone through \"%.60s\" (0x%04x): any card that is "
 			"plugged in becomes a full member, so no other partition keeps it out; "
 			"the policy keeps that, so make ALL limited there",
@@ -99,7 +98,7 @@ static void advise_on_openness(struct adviser *adviser, const struct old_partiti
 static void advise_on_index0(struct adviser *adviser, const struct old_partition *partition)
 {
 	const char *names = select_members(adviser, partition, lost_index0);
-	const struct old_port *port = names ? adviser->first->port : NULL;
+	const struct old_port *port = names ? holder_port(adviser->first) : NULL;
 
 	if (port && port->index0 != PKEY_DEFAULT)
 		diag_add(adviser->diags, adviser->from_ufm ? SEVERITY_ERROR : SEVERITY_WARNING,
@@ -157,12 +156,12 @@ static void advise_on_partition(struct adviser *adviser, const struct old_partit
 			adviser->diags, partition->place,
 			"%s runs at %g Gb/s and cannot join the %g Gb/s IPoIB group of 0x%04x; "
 			"mend the link, or lower the group's rate",
-			names, adviser->first->port->seen->rate_mbps / 1000.0,
+			names, holder_port(adviser->first)->seen->rate_mbps / 1000.0,
 			partition->broadcast.rate_mbps / 1000.0, partition->pkey);
 	names = adviser->outcome->fabric ? select_members(adviser, partition, is_absent) : NULL;
 	if (names)
 		diag_warning(
-			adviser->diags, line_of(adviser, adviser->first->seat->line),
+			adviser->diags, line_of(adviser, holder_member(adviser->first)->line),
 			"not in the topology, so OpenSM skips it for now: %s; the policy keeps "
 			"it in 0x%04x, so remove it there unless its host is only switched off",
 			names, partition->pkey);
@@ -177,11 +176,13 @@ static void check_capacity(struct adviser *adviser, const struct old_port *port)
 	const struct fabric_port *edge = port->seen ? fabric_edge_port(port->seen) : NULL;
 	unsigned int own = port->seen ? port->seen->pkey_capacity : ASSUMED_CA_PKEYS;
 	unsigned int outer = edge ? edge->pkey_capacity : ASSUMED_SWITCH_PORT_PKEYS;
-	size_t needed = port->seat_count;
+	size_t needed = port->membership_count;
 
-	for (size_t i = 0; adviser->draft->options->allow_both_pkeys && i < port->seat_count; i++)
-		needed += port->seats[i].membership == MEMBER_BOTH;
-	if (port->type == NODE_SWITCH || (needed <= own && (port->seat_count <= outer || !outer)))
+	for (size_t i = 0; adviser->draft->options->allow_both_pkeys && i < port->membership_count;
+	     i++)
+		needed += port->memberships[i].membership == MEMBER_BOTH;
+	if (port->type == NODE_SWITCH ||
+	    (needed <= own && (port->membership_count <= outer || !outer)))
 		return;
 	array_reset(&adviser->guids);
 	buf_reset(&adviser->names);
@@ -198,7 +199,7 @@ static void check_capacity(struct adviser *adviser, const struct old_port *port)
 
 static void check_switch_capacity(struct adviser *adviser)
 {
-	size_t needed = adviser->outcome->others[KEYWORD_ALL_SWITCHES].seat_count;
+	size_t needed = adviser->outcome->others[KEYWORD_ALL_SWITCHES].membership_count;
 
 	if (needed > ASSUMED_SWITCH_PORT0_PKEYS)
 		diag_add(adviser->diags,
@@ -213,14 +214,14 @@ static void check_switch_capacity(struct adviser *adviser)
 static bool sm_may_be_full(const struct outcome *outcome)
 {
 	for (size_t i = 0; i < outcome->count; i++) {
-		const struct old_seat *seat = old_port_seat(&outcome->ports[i], PKEY_DEFAULT);
+		const struct old_member *member = old_port_member(&outcome->ports[i], PKEY_DEFAULT);
 
 		if (outcome->ports[i].is_sm)
-			return seat_is_full(seat);
-		if (!outcome->sm_guid && seat->named && seat_is_full(seat))
+			return member_is_full(member);
+		if (!outcome->sm_guid && member->named && member_is_full(member))
 			return true;
 	}
-	return seat_is_full(old_port_seat(&outcome->others[KEYWORD_SELF], PKEY_DEFAULT));
+	return member_is_full(old_port_member(&outcome->others[KEYWORD_SELF], PKEY_DEFAULT));
 }
 
 /* Where SELF and a GUID may be one port, the file's order decides, which a policy does not have. */
@@ -228,28 +229,28 @@ static void advise_on_self(struct adviser *adviser)
 {
 	const struct outcome *outcome = adviser->outcome;
 	const struct old_port *self = &outcome->others[KEYWORD_SELF];
-	const struct old_seat *in_default = old_port_seat(self, PKEY_DEFAULT);
+	const struct old_member *in_default = old_port_member(self, PKEY_DEFAULT);
 
 	if (!sm_may_be_full(outcome))
 		diag_warning(adviser->diags, line_of(adviser, in_default->line),
 			     "this makes the subnet manager's own port a limited member of the "
 			     "default partition, so limited hosts cannot query it; you probably "
 			     "meant SELF=full after it");
-	for (size_t i = 0; !outcome->sm_guid && i < self->seat_count; i++) {
-		const struct old_seat *seat = &self->seats[i];
+	for (size_t i = 0; !outcome->sm_guid && i < self->membership_count; i++) {
+		const struct old_member *member = &self->memberships[i];
 
-		for (size_t k = 0; k < ROSTER_COUNT(outcome, seat->pkey); k++) {
-			const struct old_seat *other = ROSTER(outcome, seat->pkey)[k].seat;
+		array_for_each(holder, &outcome_holders(outcome, member->pkey)->list) {
+			const struct old_member *other = holder_member(holder);
 
-			if (!other->named || other->membership == seat->membership ||
-			    other->line > seat->line ||
-			    old_port_seat(&outcome->others[KEYWORD_ALL_CAS], seat->pkey))
+			if (!other->named || other->membership == member->membership ||
+			    other->line > member->line ||
+			    old_port_member(&outcome->others[KEYWORD_ALL_CAS], member->pkey))
 				continue;
 			diag_note(
-				adviser->diags, line_of(adviser, seat->line),
+				adviser->diags, line_of(adviser, member->line),
 				"the policy takes SELF to be none of the ports that 0x%04x names; "
 				"if it is one, say which with --sm-port",
-				seat->pkey);
+				member->pkey);
 			break;
 		}
 	}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Turns the old QoS rules by key into classes, with shares from the old lane weights. */
+/* Turns the old QoS rules by key into classes, with shares from the old VLArb weights. */
 #include "cli/import/draft.h"
 
 /* Lane 0 stays with the ports that have no class. */

@@ -42,11 +42,6 @@ struct member_filter {
 	uint16_t pkey;
 };
 
-static inline bool seat_is_full(const struct old_seat *seat)
-{
-	return seat && seat->membership >= MEMBER_FULL;
-}
-
 /* shape.c. Names each partition that has members, and makes it a plain one. */
 void draft_name_sections(struct draft *draft, struct diags *diags);
 /* Finds tenants, services and the built-in default partition. */

@@ -28,13 +28,12 @@ static json_t *members_to_json(const struct draft *draft, uint16_t pkey, bool fu
 		draft_name_keywords(draft, (struct member_filter){ MEMBER_BOTH, pkey }, &lines);
 	/* A keyword other than SELF stands for any number of ports. */
 	*count = strstr(buf_text(&lines), "ALL") ? 2 : lines.length > 0;
-	for (size_t i = 0; i < ROSTER_COUNT(outcome, pkey); i++) {
-		const struct roster_entry *entry = &ROSTER(outcome, pkey)[i];
-		const struct old_seat *usual =
-			old_port_seat(outcome_other(outcome, entry->port), pkey);
+	array_for_each(holder, &outcome_holders(outcome, pkey)->list) {
+		const struct old_member *usual =
+			old_port_member(outcome_other(outcome, holder_port(holder)), pkey);
 
-		if (seat_is_full(entry->seat) == full && (!usual || seat_is_full(usual) != full))
-			array_add(&guids, entry->port->guid);
+		if (holder->full == full && (!usual || member_is_full(usual) != full))
+			array_add(&guids, holder_port(holder)->guid);
 	}
 	*count += guids.count;
 	draft_name_ports(draft, &guids, &lines);
@@ -50,7 +49,7 @@ static const char *reach_of(const struct draft *draft, uint16_t pkey, size_t ful
 		return "nobody";
 	if (limited > 1)
 		return "full_members";
-	return seat_is_full(old_port_seat(&draft->outcome->others[KEYWORD_ALL_CAS], pkey)) ?
+	return member_is_full(old_port_member(&draft->outcome->others[KEYWORD_ALL_CAS], pkey)) ?
 		       "everyone" :
 		       "members";
 }

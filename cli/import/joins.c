@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Finds the old keys that let a tenant reach another tenant, or a card that nobody has named. */
+/* Finds the old keys that let a tenant reach another tenant, or an HCA that nobody has named. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,18 +31,17 @@ static void warn(const struct draft *draft, uint16_t pkey, size_t tenants, bool 
 static void find_joins(struct draft *draft, uint16_t pkey, uint16_t *marks, struct diags *diags)
 {
 	const struct old_port *others = draft->outcome->others;
-	const struct old_seat *card = old_port_seat(&others[KEYWORD_ALL_CAS], pkey);
-	const struct old_seat *router = old_port_seat(&others[KEYWORD_ALL_ROUTERS], pkey);
-	bool any_full = seat_is_full(card) || seat_is_full(router);
-	bool open = card || router;
+	const struct old_member *hca = old_port_member(&others[KEYWORD_ALL_CAS], pkey);
+	const struct old_member *router = old_port_member(&others[KEYWORD_ALL_ROUTERS], pkey);
+	bool any_full = member_is_full(hca) || member_is_full(router);
+	bool open = hca || router;
 	struct buf lines = { 0 };
 	size_t tenants = 0;
 
-	for (size_t i = 0; i < ROSTER_COUNT(draft->outcome, pkey); i++) {
-		const struct roster_entry *entry = &ROSTER(draft->outcome, pkey)[i];
-		uint16_t tenant = draft_tenant_of(draft, entry->port);
+	array_for_each(holder, &outcome_holders(draft->outcome, pkey)->list) {
+		uint16_t tenant = draft_tenant_of(draft, holder_port(holder));
 
-		any_full |= tenant && seat_is_full(entry->seat);
+		any_full |= tenant && holder->full;
 		if (!tenant || marks[tenant] == pkey)
 			continue;
 		marks[tenant] = pkey;

@@ -84,16 +84,16 @@ void draft_describe_ports(const struct draft *draft, const struct guids *guids, 
 
 bool filter_takes(const struct old_port *port, struct member_filter filter)
 {
-	const struct old_seat *seat = old_port_seat(port, filter.pkey);
+	const struct old_member *member = old_port_member(port, filter.pkey);
 
 	if (filter.membership == MEMBER_NONE)
 		return old_port_asks_index0(port, filter.pkey);
-	return seat && seat->membership == filter.membership;
+	return member && member->membership == filter.membership;
 }
 
 bool ports_are_alike(const struct old_port *a, const struct old_port *b, uint16_t pkey)
 {
-	const struct old_seat *of_a = old_port_seat(a, pkey), *of_b = old_port_seat(b, pkey);
+	const struct old_member *of_a = old_port_member(a, pkey), *of_b = old_port_member(b, pkey);
 
 	if (!of_a || !of_b)
 		return of_a == of_b;
@@ -104,16 +104,16 @@ bool ports_are_alike(const struct old_port *a, const struct old_port *b, uint16_
 /* In a policy the narrower keyword wins, so ALL goes with the exceptions to it. */
 void draft_name_keywords(const struct draft *draft, struct member_filter filter, struct buf *lines)
 {
-	const struct old_port *others = draft->outcome->others, *cards = &others[KEYWORD_ALL_CAS];
+	const struct old_port *others = draft->outcome->others, *hcas = &others[KEYWORD_ALL_CAS];
 	const struct old_port plain_sm = { .type = others[KEYWORD_SELF].type };
 	bool all = true;
 
 	for (enum keyword kind = KEYWORD_ALL_CAS; kind < KEYWORD_SELF; kind++)
-		all &= old_port_seat(&others[kind], filter.pkey) != NULL;
-	if (all && filter_takes(cards, filter))
+		all &= old_port_member(&others[kind], filter.pkey) != NULL;
+	if (all && filter_takes(hcas, filter))
 		buf_puts(lines, "ALL\n");
 	for (enum keyword kind = KEYWORD_ALL_CAS; kind < KEYWORD_COUNT; kind++) {
-		const struct old_port *wider = all ? cards : NULL;
+		const struct old_port *wider = all ? hcas : NULL;
 
 		if (kind == KEYWORD_SELF)
 			wider = outcome_other(draft->outcome, &plain_sm);

@@ -10,7 +10,7 @@
 
 struct old_lanes {
 	uint8_t of_sl[OLD_SL_COUNT];
-	uint32_t low[OLD_LANE_COUNT]; /* arbitration weights, by lane */
+	uint32_t low[OLD_LANE_COUNT]; /* VLArb weights, by VL */
 	uint32_t high[OLD_LANE_COUNT];
 };
 

@@ -7,17 +7,17 @@
 
 #include "lib/base/text.h"
 
-#define MAX_SEATS 8388608
+#define MAX_MEMBERSHIPS 8388608
 
 struct player {
 	struct outcome *outcome;
 	struct diags *diags;
 	const struct mention *keywords; /* in the file's order */
 	size_t keyword_count;
-	size_t seat_total;
-	struct old_seat by_key[PKEY_COUNT];
-	uint16_t held[PKEY_COUNT];
-	size_t held_count;
+	size_t membership_total;
+	struct old_member by_key[PKEY_COUNT];
+	uint16_t keys[PKEY_COUNT];
+	size_t key_count;
 };
 
 static int compare_mentions(const void *left, const void *right)
@@ -32,9 +32,9 @@ static int compare_keys(const void *a, const void *b)
 	return COMPARE(*(const uint16_t *)a, *(const uint16_t *)b);
 }
 
-static int compare_seat(const void *pkey, const void *seat)
+static int compare_member(const void *pkey, const void *member)
 {
-	return COMPARE(*(const uint16_t *)pkey, ((const struct old_seat *)seat)->pkey);
+	return COMPARE(*(const uint16_t *)pkey, ((const struct old_member *)member)->pkey);
 }
 
 static enum keyword keyword_of_type(enum node_type type)
@@ -52,12 +52,12 @@ static bool covers(enum keyword keyword, const struct old_port *port)
 
 static void play(struct player *player, struct old_port *port, const struct mention *mention)
 {
-	struct old_seat *seat = &player->by_key[mention->pkey];
+	struct old_member *member = &player->by_key[mention->pkey];
 
-	if (seat->membership == MEMBER_NONE)
-		player->held[player->held_count++] = mention->pkey;
-	*seat = (struct old_seat){ mention->line, mention->pkey, mention->membership,
-				   seat->named || mention->guid };
+	if (member->membership == MEMBER_NONE)
+		player->keys[player->key_count++] = mention->pkey;
+	*member = (struct old_member){ mention->line, mention->pkey, mention->membership,
+				       member->named || mention->guid };
 
 	/* A mention without indx0 takes the key off index 0, and no earlier key comes back. */
 	if (port->index0 != PKEY_DEFAULT && mention->index0 != (port->index0 == mention->pkey))
@@ -70,31 +70,31 @@ static void play(struct player *player, struct old_port *port, const struct ment
 	}
 }
 
-static bool keep_seats(struct player *player, struct old_port *port)
+static bool keep_memberships(struct player *player, struct old_port *port)
 {
-	struct old_seat *seats;
+	struct old_member *memberships;
 
-	player->seat_total += player->held_count;
-	if (player->seat_total > MAX_SEATS) {
+	player->membership_total += player->key_count;
+	if (player->membership_total > MAX_MEMBERSHIPS) {
 		diag_error(
 			player->diags, WHOLE_FILE(player->outcome->old->file),
 			"the ports hold more than %d keys in all, which is more than import takes",
-			MAX_SEATS);
+			MAX_MEMBERSHIPS);
 		return false;
 	}
-	seats = arena_array(player->outcome->arena, player->held_count, sizeof(*seats));
-	if (!seats) {
+	memberships = arena_array(player->outcome->arena, player->key_count, sizeof(*memberships));
+	if (!memberships) {
 		diag_no_memory(player->diags);
 		return false;
 	}
-	qsort(player->held, player->held_count, sizeof(player->held[0]), compare_keys);
-	for (size_t i = 0; i < player->held_count; i++) {
-		seats[i] = player->by_key[player->held[i]];
-		player->by_key[player->held[i]] = (struct old_seat){ 0 };
+	qsort(player->keys, player->key_count, sizeof(player->keys[0]), compare_keys);
+	for (size_t i = 0; i < player->key_count; i++) {
+		memberships[i] = player->by_key[player->keys[i]];
+		player->by_key[player->keys[i]] = (struct old_member){ 0 };
 	}
-	port->seats = seats;
-	port->seat_count = player->held_count;
-	player->held_count = 0;
+	port->memberships = memberships;
+	port->membership_count = player->key_count;
+	player->key_count = 0;
 	return true;
 }
 
@@ -120,7 +120,7 @@ static bool play_port(struct player *player, struct old_port *port, const struct
 		play(player, port, &own[next++]);
 	if (port->lost_index0 == port->index0)
 		port->lost_index0 = 0;
-	return keep_seats(player, port);
+	return keep_memberships(player, port);
 }
 
 static bool play_others(struct player *player)
@@ -178,17 +178,14 @@ static bool add_port(struct player *player, uint64_t guid, const struct mention 
 				   .is_sm = guid == outcome->sm_guid };
 	if (!play_port(player, port, own, count))
 		return false;
-	for (size_t i = 0; i < port->seat_count; i++) {
-		struct roster_entry entry = { port, &port->seats[i] };
-		struct buf *roster = &outcome->rosters[entry.seat->pkey];
+	for (size_t i = 0; i < port->membership_count; i++) {
+		const struct old_member *member = &port->memberships[i];
 
-		buf_add(roster, &entry, sizeof(entry));
-		if (roster->failed) {
-			diag_no_memory(player->diags);
-			return false;
-		}
+		key_index_add(&outcome->holders,
+			      member_is_full(member) ? member->pkey | PKEY_FULL : member->pkey,
+			      port, NULL, member);
 	}
-	return true;
+	return !outcome->holders.failed || !diag_no_memory(player->diags);
 }
 
 /* Walks the named GUIDs and the fabric's, both sorted, side by side. */
@@ -245,6 +242,7 @@ struct outcome *outcome_new(struct old_config *old, const struct fabric *fabric,
 	if (outcome)
 		outcome->arena = arena_new();
 	if (outcome && outcome->arena && player) {
+		outcome->holders.keeps_lists = true;
 		outcome->old = old;
 		outcome->fabric = fabric;
 		outcome->sm_guid = sm_guid;
@@ -265,16 +263,16 @@ void outcome_free(struct outcome *outcome)
 {
 	if (!outcome)
 		return;
-	for (size_t key = 0; key < PKEY_COUNT; key++)
-		buf_free(&outcome->rosters[key]);
+	key_index_free(&outcome->holders);
 	if (outcome->arena)
 		arena_free(outcome->arena);
 	free(outcome);
 }
 
-const struct old_seat *old_port_seat(const struct old_port *port, uint16_t pkey)
+const struct old_member *old_port_member(const struct old_port *port, uint16_t pkey)
 {
-	return bsearch(&pkey, port->seats, port->seat_count, sizeof(*port->seats), compare_seat);
+	return bsearch(&pkey, port->memberships, port->membership_count, sizeof(*port->memberships),
+		       compare_member);
 }
 
 const struct old_port *outcome_other(const struct outcome *outcome, const struct old_port *port)
@@ -285,7 +283,7 @@ const struct old_port *outcome_other(const struct outcome *outcome, const struct
 bool outcome_has_keyword(const struct outcome *outcome, uint16_t pkey)
 {
 	for (enum keyword kind = KEYWORD_ALL_CAS; kind < KEYWORD_COUNT; kind++)
-		if (old_port_seat(&outcome->others[kind], pkey))
+		if (old_port_member(&outcome->others[kind], pkey))
 			return true;
 	return false;
 }

@@ -5,9 +5,10 @@
 
 #include "cli/import/old.h"
 #include "lib/ib/fabric.h"
+#include "policy/holders.h"
 
 /* A port's place in one partition. */
-struct old_seat {
+struct old_member {
 	uint32_t line; /* of the mention that won; 0 for what OpenSM does unasked */
 	uint16_t pkey;
 	enum membership membership;
@@ -16,22 +17,16 @@ struct old_seat {
 
 struct old_port {
 	uint64_t guid;
-	const struct fabric_port *seen; /* NULL with no topology, or absent from it */
-	const struct old_seat *seats;   /* by key, so the default partition is last */
-	size_t seat_count;
-	enum node_type type; /* a port that was not seen is taken for a card's */
+	const struct fabric_port *seen;       /* NULL with no topology, or absent from it */
+	const struct old_member *memberships; /* by key, so the default partition is last */
+	size_t membership_count;
+	enum node_type type; /* a port that was not seen is taken for an HCA's */
 	uint32_t index0_line;
 	uint16_t index0;      /* PKEY_DEFAULT unless another key asks for it */
 	uint16_t lost_index0; /* a key that asked too, and lost; 0 if none */
-	bool default_asked;   /* indx0 on "both" of the default key, which puts 0x7fff before 0xffff
-			       */
+	bool default_asked;   /* indx0 on "both" of the default key puts 0x7fff before 0xffff */
 	bool named;
 	bool is_sm;
-};
-
-struct roster_entry {
-	const struct old_port *port;
-	const struct old_seat *seat;
 };
 
 struct outcome {
@@ -43,7 +38,7 @@ struct outcome {
 	size_t count;
 	/* By keyword, but for ALL: what a port of that kind gets if nothing names it. */
 	struct old_port others[KEYWORD_COUNT];
-	struct buf rosters[PKEY_COUNT]; /* by key: of struct roster_entry, by GUID */
+	struct key_index holders; /* with lists by GUID: see holder_port() and holder_member() */
 };
 
 /* Sorts `old`'s mentions. `old` and `fabric` must outlive the result. NULL after an error. */
@@ -57,14 +52,32 @@ static inline bool old_port_asks_index0(const struct old_port *port, uint16_t pk
 	return pkey == PKEY_DEFAULT ? port->default_asked : port->index0 == pkey;
 }
 
+static inline bool member_is_full(const struct old_member *member)
+{
+	return member && member->membership >= MEMBER_FULL;
+}
+
 /* NULL if the port is no member. */
-const struct old_seat *old_port_seat(const struct old_port *port, uint16_t pkey);
+const struct old_member *old_port_member(const struct old_port *port, uint16_t pkey);
 /* The entry of `others` that this port would be like if nothing named it. */
 const struct old_port *outcome_other(const struct outcome *outcome, const struct old_port *port);
 /* Whether ports that nothing names are members too. */
 bool outcome_has_keyword(const struct outcome *outcome, uint16_t pkey);
 
-#define ROSTER_COUNT(outcome, pkey) BUF_COUNT(&(outcome)->rosters[pkey], struct roster_entry)
-#define ROSTER(outcome, pkey) BUF_ITEMS(&(outcome)->rosters[pkey], const struct roster_entry)
+static inline const struct key_holders *outcome_holders(const struct outcome *outcome,
+							uint16_t pkey)
+{
+	return key_index_find(&outcome->holders, pkey);
+}
+
+static inline const struct old_port *holder_port(const struct holder *holder)
+{
+	return holder->port;
+}
+
+static inline const struct old_member *holder_member(const struct holder *holder)
+{
+	return holder->cause;
+}
 
 #endif

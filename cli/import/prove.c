@@ -20,16 +20,16 @@ static void format_keys(const uint16_t *keys, size_t count, struct buf *out)
 		buf_printf(out, "%s0x%04x", i ? " " : "", keys[i]);
 }
 
-static void add_keys(const struct prover *prover, const struct old_seat *seat, bool asked_index0,
-		     struct table_keys *keys)
+static void add_keys(const struct prover *prover, const struct old_member *member,
+		     bool asked_index0, struct table_keys *keys)
 {
-	uint16_t limited = seat->pkey, full = seat->pkey | PKEY_FULL;
-	bool both = seat->membership == MEMBER_BOTH && prover->draft->options->allow_both_pkeys;
+	uint16_t limited = member->pkey, full = member->pkey | PKEY_FULL;
+	bool both = member->membership == MEMBER_BOTH && prover->draft->options->allow_both_pkeys;
 
 	/* Of the two entries of "both", indx0 goes to the limited one, which OpenSM adds last. */
 	if (both && asked_index0)
 		array_add(keys, limited);
-	array_add(keys, seat_is_full(seat) ? full : limited);
+	array_add(keys, member_is_full(member) ? full : limited);
 	if (both && !asked_index0)
 		array_add(keys, limited);
 }
@@ -37,11 +37,11 @@ static void add_keys(const struct prover *prover, const struct old_seat *seat, b
 static void old_keys(const struct prover *prover, const struct old_port *port,
 		     struct table_keys *keys)
 {
-	add_keys(prover, old_port_seat(port, port->index0),
+	add_keys(prover, old_port_member(port, port->index0),
 		 old_port_asks_index0(port, port->index0), keys);
-	for (size_t i = 0; i < port->seat_count; i++)
-		if (port->seats[i].pkey != port->index0)
-			add_keys(prover, &port->seats[i], false, keys);
+	for (size_t i = 0; i < port->membership_count; i++)
+		if (port->memberships[i].pkey != port->index0)
+			add_keys(prover, &port->memberships[i], false, keys);
 }
 
 static void report(const struct prover *prover, const char *who, struct pkeys old, struct pkeys new)
@@ -81,11 +81,12 @@ static bool agrees(const struct prover *prover, const struct old_port *port,
 static bool is_like_any_other(const struct outcome *outcome, const struct old_port *port)
 {
 	const struct old_port *other = outcome_other(outcome, port);
-	bool same = port->index0 == other->index0 && port->seat_count == other->seat_count;
+	bool same =
+		port->index0 == other->index0 && port->membership_count == other->membership_count;
 
-	for (size_t i = 0; same && i < port->seat_count; i++)
-		same = port->seats[i].pkey == other->seats[i].pkey &&
-		       port->seats[i].membership == other->seats[i].membership;
+	for (size_t i = 0; same && i < port->membership_count; i++)
+		same = port->memberships[i].pkey == other->memberships[i].pkey &&
+		       port->memberships[i].membership == other->memberships[i].membership;
 	return same;
 }
 

@@ -71,7 +71,8 @@ void draft_name_sections(struct draft *draft, struct diags *diags)
 	for (uint16_t key = 1; key < PKEY_DEFAULT && !draft->failed; key++) {
 		const struct old_partition *partition = outcome->old->by_key[key];
 
-		if (partition && (ROSTER_COUNT(outcome, key) || outcome_has_keyword(outcome, key)))
+		if (partition &&
+		    (outcome_holders(outcome, key)->ports || outcome_has_keyword(outcome, key)))
 			name_section(draft, taken, partition);
 		else if (partition)
 			diag_note(diags, partition->place,
@@ -100,8 +101,8 @@ static bool is_simple(const struct draft *draft, uint16_t key)
 	const struct old_partition *partition = draft->outcome->old->by_key[key];
 	const struct old_group *group = &partition->broadcast;
 
-	for (size_t i = 0; i < ROSTER_COUNT(draft->outcome, key); i++)
-		if (ROSTER(draft->outcome, key)[i].seat->membership == MEMBER_BOTH)
+	array_for_each(holder, &outcome_holders(draft->outcome, key)->list)
+		if (holder_member(holder)->membership == MEMBER_BOTH)
 			return false;
 	if (partition->groups.count || (group->sl && !draft->sections[key].class_sl))
 		return false;
@@ -121,22 +122,20 @@ static bool may_have_shape(const struct draft *draft, uint16_t key)
 /* A port that is singled out as a full member of the default partition. */
 static bool is_management(const struct draft *draft, const struct old_port *port)
 {
-	return port->is_sm ||
-	       (seat_is_full(old_port_seat(port, PKEY_DEFAULT)) &&
-		!seat_is_full(old_port_seat(outcome_other(draft->outcome, port), PKEY_DEFAULT)));
+	return port->is_sm || (member_is_full(old_port_member(port, PKEY_DEFAULT)) &&
+			       !member_is_full(old_port_member(outcome_other(draft->outcome, port),
+							       PKEY_DEFAULT)));
 }
 
 static bool is_tenant(const struct draft *draft, uint16_t key)
 {
 	bool any_full = false;
 
-	for (size_t i = 0; i < ROSTER_COUNT(draft->outcome, key); i++) {
-		const struct roster_entry *entry = &ROSTER(draft->outcome, key)[i];
-
-		if (entry->port->index0 != key || entry->port->type != NODE_CA ||
-		    is_management(draft, entry->port))
+	array_for_each(holder, &outcome_holders(draft->outcome, key)->list) {
+		if (holder_port(holder)->index0 != key || holder_port(holder)->type != NODE_CA ||
+		    is_management(draft, holder_port(holder)))
 			return false;
-		any_full |= seat_is_full(entry->seat);
+		any_full |= holder->full;
 	}
 	return any_full;
 }
@@ -147,18 +146,20 @@ static bool is_service(const struct draft *draft, uint16_t key)
 	const struct outcome *outcome = draft->outcome;
 	size_t providers = 0, users = 0, tenant_ports = 0;
 
-	for (size_t i = 0; i < ROSTER_COUNT(outcome, key); i++) {
-		const struct roster_entry *entry = &ROSTER(outcome, key)[i];
-		uint16_t tenant = draft_tenant_of(draft, entry->port);
+	array_for_each(holder, &outcome_holders(outcome, key)->list) {
+		uint16_t tenant = draft_tenant_of(draft, holder_port(holder));
+		const struct key_holders *peers = outcome_holders(outcome, tenant);
 
-		if (seat_is_full(entry->seat) == (tenant != 0) || entry->port->type != NODE_CA)
+		if (holder->full == (tenant != 0) || holder_port(holder)->type != NODE_CA)
 			return false;
 		providers += !tenant;
 		users += tenant != 0;
-		if (tenant && !old_port_seat(ROSTER(outcome, tenant)[0].port, key))
+		if (!tenant)
+			continue;
+		if (!old_port_member(holder_port(peers->list.items), key))
 			return false;
-		if (tenant && ROSTER(outcome, tenant)[0].port == entry->port)
-			tenant_ports += ROSTER_COUNT(outcome, tenant);
+		if (holder_port(peers->list.items) == holder_port(holder))
+			tenant_ports += peers->ports;
 	}
 	return providers && users && users == tenant_ports;
 }
@@ -170,19 +171,19 @@ static bool drop_misindexed_services(struct draft *draft, const struct old_port 
 	size_t count = 0;
 	uint16_t last = 0;
 
-	for (size_t i = 0; i < port->seat_count; i++)
-		if (seat_is_full(&port->seats[i]) &&
-		    draft->sections[port->seats[i].pkey].kind == PARTITION_SERVICE) {
+	for (size_t i = 0; i < port->membership_count; i++)
+		if (member_is_full(&port->memberships[i]) &&
+		    draft->sections[port->memberships[i].pkey].kind == PARTITION_SERVICE) {
 			count++;
-			last = port->seats[i].pkey;
+			last = port->memberships[i].pkey;
 		}
 	if (!count || port->index0 == (count == 1 && !management ? last : PKEY_DEFAULT))
 		return false;
-	for (size_t i = 0; i < port->seat_count; i++)
-		if (seat_is_full(&port->seats[i]) &&
-		    (management || port->seats[i].pkey != port->index0) &&
-		    draft->sections[port->seats[i].pkey].kind == PARTITION_SERVICE)
-			draft->sections[port->seats[i].pkey].kind = PARTITION_PLAIN;
+	for (size_t i = 0; i < port->membership_count; i++)
+		if (member_is_full(&port->memberships[i]) &&
+		    (management || port->memberships[i].pkey != port->index0) &&
+		    draft->sections[port->memberships[i].pkey].kind == PARTITION_SERVICE)
+			draft->sections[port->memberships[i].pkey].kind = PARTITION_PLAIN;
 	return true;
 }
 
@@ -191,12 +192,12 @@ static bool is_built_in_default(const struct draft *draft)
 	const struct outcome *outcome = draft->outcome;
 
 	for (enum keyword kind = KEYWORD_ALL_CAS; kind < KEYWORD_COUNT; kind++)
-		if (old_port_seat(&outcome->others[kind], PKEY_DEFAULT)->membership !=
+		if (old_port_member(&outcome->others[kind], PKEY_DEFAULT)->membership !=
 		    (kind == KEYWORD_SELF ? MEMBER_FULL : MEMBER_LIMITED))
 			return false;
 	for (size_t i = 0; i < outcome->count; i++)
 		if (outcome->ports[i].is_sm &&
-		    !seat_is_full(old_port_seat(&outcome->ports[i], PKEY_DEFAULT)))
+		    !member_is_full(old_port_member(&outcome->ports[i], PKEY_DEFAULT)))
 			return false;
 	return is_simple(draft, PKEY_DEFAULT);
 }

@@ -48,11 +48,12 @@ static void write_list(struct writer *writer, const char *name)
 }
 
 /* A port is listed if the old file names it there, or if the keywords would get it wrong. */
-static bool is_listed(const struct writer *writer, const struct roster_entry *entry)
+static bool is_listed(const struct writer *writer, const struct holder *holder)
 {
-	return entry->seat->named ||
-	       !ports_are_alike(entry->port, outcome_other(writer->outcome, entry->port),
-				entry->seat->pkey);
+	return holder_member(holder)->named ||
+	       !ports_are_alike(holder_port(holder),
+				outcome_other(writer->outcome, holder_port(holder)),
+				holder_member(holder)->pkey);
 }
 
 static void write_members(struct writer *writer, const char *name, struct member_filter filter)
@@ -60,11 +61,9 @@ static void write_members(struct writer *writer, const char *name, struct member
 	if (writer->draft->sections[filter.pkey].kind == PARTITION_PLAIN)
 		draft_name_keywords(writer->draft, filter, &writer->lines);
 	array_reset(&writer->guids);
-	for (size_t i = 0; i < ROSTER_COUNT(writer->outcome, filter.pkey); i++) {
-		const struct roster_entry *entry = &ROSTER(writer->outcome, filter.pkey)[i];
-
-		if (is_listed(writer, entry) && filter_takes(entry->port, filter))
-			array_add(&writer->guids, entry->port->guid);
+	array_for_each(holder, &outcome_holders(writer->outcome, filter.pkey)->list) {
+		if (is_listed(writer, holder) && filter_takes(holder_port(holder), filter))
+			array_add(&writer->guids, holder_port(holder)->guid);
 	}
 	draft_name_ports(writer->draft, &writer->guids, &writer->lines);
 	write_list(writer, name);
@@ -76,10 +75,10 @@ static void write_index0(struct writer *writer, uint16_t pkey)
 	bool everyone = true;
 
 	for (enum keyword kind = KEYWORD_ALL_CAS; kind < KEYWORD_COUNT; kind++)
-		everyone &= !old_port_seat(&outcome->others[kind], pkey) ||
+		everyone &= !old_port_member(&outcome->others[kind], pkey) ||
 			    old_port_asks_index0(&outcome->others[kind], pkey);
-	for (size_t i = 0; i < ROSTER_COUNT(outcome, pkey); i++)
-		everyone &= old_port_asks_index0(ROSTER(outcome, pkey)[i].port, pkey);
+	array_for_each(holder, &outcome_holders(outcome, pkey)->list)
+		everyone &= old_port_asks_index0(holder_port(holder), pkey);
 	if (everyone)
 		buf_puts(&writer->text, INDENT "index0 = true\n");
 	else
@@ -169,11 +168,13 @@ static void write_plain(struct writer *writer, const struct old_partition *parti
 
 static void write_tenant(struct writer *writer, uint16_t pkey)
 {
-	const struct old_port *any = ROSTER(writer->outcome, pkey)[0].port;
+	const struct old_port *any =
+		holder_port(outcome_holders(writer->outcome, pkey)->list.items);
 
 	write_members(writer, "limited", (struct member_filter){ MEMBER_LIMITED, pkey });
-	for (size_t i = 0; i < any->seat_count; i++) {
-		const struct draft_section *section = &writer->draft->sections[any->seats[i].pkey];
+	for (size_t i = 0; i < any->membership_count; i++) {
+		const struct draft_section *section =
+			&writer->draft->sections[any->memberships[i].pkey];
 
 		if (section->kind == PARTITION_SERVICE)
 			buf_printf(&writer->lines, "%s\n", section->name);

@@ -50,7 +50,7 @@ struct key_plan {
 	const struct partition *partition; /* NULL if the policy lacks the key */
 	const struct old_partition *known; /* NULL if the baseline lacks it */
 	struct grant_range wanted;
-	struct grant_range held;
+	struct grant_range existing;
 };
 
 static int compare_grants(const void *left, const void *right)
@@ -77,7 +77,7 @@ static void collect_wanted(const struct decisions *decisions, struct grants *lis
 	}
 }
 
-static void collect_held(const struct old_config *old, struct grants *list)
+static void collect_existing(const struct old_config *old, struct grants *list)
 {
 	array_for_each(mention, &old->mentions) {
 		struct grant grant = { mention->guid, mention->pkey,
@@ -168,9 +168,9 @@ static void add_bodies(struct planner *planner, const struct key_plan *key,
 }
 
 /* A port whose membership or index changes loses the key first, as a POST only promises to add. */
-static bool is_revoked(const struct key_plan *key, const struct grant *held)
+static bool is_revoked(const struct key_plan *key, const struct grant *existing)
 {
-	return !is_same(held, find_port(key->wanted, held));
+	return !is_same(existing, find_port(key->wanted, existing));
 }
 
 struct port_id {
@@ -192,14 +192,15 @@ static void add_may_hold(struct planner *planner, const struct key_plan *key)
 
 	for (size_t i = 0; i < key->wanted.count; i++)
 		list_guid(planner, &lists, &key->wanted.items[i]);
-	array_for_each(held, &key->held) {
-		struct port_id id = port_id(held);
+	array_for_each(existing, &key->existing) {
+		struct port_id id = port_id(existing);
 
-		if (!find_port(key->wanted, held))
-			list_guid(planner, &lists, held);
-		else if (is_revoked(key, held) && !json_member_true(planner->unconfirmed, id.text))
+		if (!find_port(key->wanted, existing))
+			list_guid(planner, &lists, existing);
+		else if (is_revoked(key, existing) &&
+			 !json_member_true(planner->unconfirmed, id.text))
 			planner->failed |= json_object_set_new(planner->unconfirmed, id.text,
-							       json_boolean(held->full)) != 0;
+							       json_boolean(existing->full)) != 0;
 	}
 	add_bodies(planner, key, &lists, false);
 }
@@ -209,11 +210,11 @@ static void report_unconfirmed(const struct planner *planner, const struct key_p
 {
 	for (size_t i = 0; !planner->is_repeat && i < key->wanted.count; i++) {
 		const struct grant *grant = &key->wanted.items[i],
-				   *held = find_port(key->held, grant);
+				   *existing = find_port(key->existing, grant);
 		const json_t *was_full = json_object_get(planner->unconfirmed, port_id(grant).text);
 		bool may_leak = json_is_true(was_full) && !grant->full;
 
-		if (was_full && is_same(grant, held))
+		if (was_full && is_same(grant, existing))
 			diag_add(planner->diags, may_leak ? SEVERITY_ERROR : SEVERITY_WARNING,
 				 NOWHERE,
 				 "0x%016" PRIx64 " %s \"%s\" unless earlier requests were sent; to "
@@ -232,12 +233,12 @@ static bool revoke_members(struct planner *planner, const struct key_plan *key)
 	json_t *guids = NULL;
 	uint64_t last = 0;
 
-	array_for_each(held, &key->held) {
+	array_for_each(existing, &key->existing) {
 		/* The last requests can leave it open which of several forms a port has. */
-		if (held->guid == last || !is_revoked(key, held))
+		if (existing->guid == last || !is_revoked(key, existing))
 			continue;
-		push(planner, &guids, guid_to_json(held));
-		last = held->guid;
+		push(planner, &guids, guid_to_json(existing));
+		last = existing->guid;
 	}
 	if (!guids)
 		return false;
@@ -297,7 +298,7 @@ static bool grant_members(struct planner *planner, const struct key_plan *key)
 	array_for_each(grant, &key->wanted) {
 		bool in_place =
 			replace ? grant->index0 == index0 :
-				  planner->exact && is_same(grant, find_port(key->held, grant));
+				  planner->exact && is_same(grant, find_port(key->existing, grant));
 
 		if (!in_place)
 			list_guid(planner, &lists, grant);
@@ -390,10 +391,10 @@ static void plan_key(struct planner *planner, const struct key_plan *key)
 
 /* UFM's API does not take the default key, so it can only be compared. */
 static void check_default_key(const struct planner *planner, struct grant_range wanted,
-			      struct grant_range held)
+			      struct grant_range existing)
 {
 	/* A mention with no GUID stands for every port, and sorts first. */
-	bool open = held.count && !held.items->guid;
+	bool open = existing.count && !existing.items->guid;
 	size_t full = 0;
 
 	for (size_t i = 0; i < wanted.count; i++)
@@ -424,31 +425,31 @@ static json_t *plan(const struct decisions *decisions, const struct ufm_baseline
 				   .unconfirmed = unconfirmed ? json_deep_copy(unconfirmed) :
 								json_object(),
 				   .is_repeat = is_repeat };
-	struct grants wanted_list = { 0 }, held_list = { 0 };
-	struct grant_range wanted, held;
+	struct grants wanted_list = { 0 }, existing_list = { 0 };
+	struct grant_range wanted, existing;
 	json_int_t revocations;
 
 	collect_wanted(decisions, &wanted_list);
 	if (baseline)
-		collect_held(baseline->data.old, &held_list);
+		collect_existing(baseline->data.old, &existing_list);
 	wanted = sorted(&wanted_list);
-	held = sorted(&held_list);
+	existing = sorted(&existing_list);
 	for (uint16_t pkey = 1; pkey < PKEY_DEFAULT; pkey++) {
 		struct key_plan key = { pkey, policy_find_pkey(decisions->policy, pkey),
 					baseline ? baseline->data.old->by_key[pkey] : NULL,
-					take_key(&wanted, pkey), take_key(&held, pkey) };
+					take_key(&wanted, pkey), take_key(&existing, pkey) };
 
 		if (key.partition || key.known)
 			plan_key(&planner, &key);
 	}
-	check_default_key(&planner, wanted, held);
+	check_default_key(&planner, wanted, existing);
 
 	revocations = (json_int_t)json_array_size(planner.revocations);
-	planner.failed |= wanted_list.failed || held_list.failed ||
+	planner.failed |= wanted_list.failed || existing_list.failed ||
 			  json_array_extend(planner.revocations, planner.grants) != 0;
 	json_decref(planner.grants);
 	array_free(&wanted_list);
-	array_free(&held_list);
+	array_free(&existing_list);
 	return json_pack("{so sI so so so}", "version",
 			 planner.failed ? NULL : json_integer(UFM_REQUESTS_VERSION), "revocations",
 			 revocations, "requests", planner.revocations, "may_hold", planner.may_hold,

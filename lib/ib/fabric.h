@@ -11,7 +11,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Assumed where the source does not say: a ConnectX card and a Quantum switch. */
+/* Assumed where the source does not say: a ConnectX HCA and a Quantum switch. */
 #define ASSUMED_CA_PKEYS 128
 #define ASSUMED_SWITCH_PORT_PKEYS 32
 #define ASSUMED_SWITCH_PORT0_PKEYS 8
@@ -60,7 +60,7 @@ struct fabric {
 	struct fabric_node **nodes; /* by GUID */
 	size_t node_count;
 	/*
-	 * The ports that hold keys of their own, by GUID: cabled ports of cards and routers, and
+	 * The ports that hold keys of their own, by GUID: cabled ports of HCAs and routers, and
 	 * port 0 of switches. Ports that share a GUID are all listed.
 	 */
 	struct fabric_port **endports;
@@ -88,7 +88,7 @@ int fabric_finish(struct fabric *fabric);
 
 struct fabric_node *fabric_find_node(const struct fabric *fabric, uint64_t guid);
 struct fabric_port *fabric_find_endport(const struct fabric *fabric, uint64_t guid);
-/* The switch port that a card's or router's port is cabled to, or NULL. */
+/* The switch port that an HCA's or router's port is cabled to, or NULL. */
 struct fabric_port *fabric_edge_port(const struct fabric_port *endport);
 /*
  * Whether this is the SHARP aggregation node inside a switch. It goes by what the device says of

@@ -134,12 +134,12 @@ static struct fabric_node *add_switch(struct tree *tree, enum role role, unsigne
 			       (uint8_t)tree->shape->radix, name);
 }
 
-static struct fabric_node *add_card(struct tree *tree, unsigned int port)
+static struct fabric_node *add_hca(struct tree *tree, unsigned int port)
 {
 	const struct fattree_shape *shape = tree->shape;
 	unsigned int index = port / shape->rails, rail = port % shape->rails;
 	enum role role = GPU;
-	struct fabric_node *card;
+	struct fabric_node *hca;
 	char name[48];
 
 	if (port >= tree->gpu_ports) {
@@ -151,13 +151,13 @@ static struct fabric_node *add_card(struct tree *tree, unsigned int port)
 	}
 	snprintf(name, sizeof(name), "%s%0*u mlx5_%u", role_names[role], role == GPU ? 3 : 2,
 		 index + 1, rail);
-	card = fabric_add_node(tree->fabric, NODE_CA, node_guid(role, index, rail), 1, name);
-	if (!card)
+	hca = fabric_add_node(tree->fabric, NODE_CA, node_guid(role, index, rail), 1, name);
+	if (!hca)
 		return NULL;
-	card->ports[1].guid = card->guid + 1;
+	hca->ports[1].guid = hca->guid + 1;
 	if (!port || (role == MANAGEMENT && !index))
-		tree->fabric->sm_guid = card->ports[1].guid;
-	return card;
+		tree->fabric->sm_guid = hca->ports[1].guid;
+	return hca;
 }
 
 static bool add_leaves_and_hosts(struct tree *tree)
@@ -169,12 +169,12 @@ static bool add_leaves_and_hosts(struct tree *tree)
 			return false;
 	}
 	for (unsigned int port = 0; port < tree->host_ports; port++) {
-		struct fabric_node *card = add_card(tree, port);
+		struct fabric_node *hca = add_hca(tree, port);
 		unsigned int leaf = tree->leaf_of[port];
 
-		if (!card)
+		if (!hca)
 			return false;
-		cable(card, 1, tree->leaf[leaf], ++tree->leaf_load[leaf]);
+		cable(hca, 1, tree->leaf[leaf], ++tree->leaf_load[leaf]);
 	}
 	return true;
 }

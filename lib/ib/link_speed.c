@@ -42,7 +42,7 @@ uint32_t port_info_lane_mbps(const void *info, const void *agent)
 	return basic[port[SPEED_ACTIVE] >> 4];
 }
 
-/* Only switches are believed: a tenant's card could claim any speed. */
+/* Only switches are believed: a tenant's HCA could claim any speed. */
 uint32_t fabric_fastest_lane_mbps(const struct fabric *fabric)
 {
 	uint32_t fastest = 0;

@@ -12,13 +12,13 @@ struct writer {
 	const struct fabric *fabric;
 	struct buf *out;
 	json_t *taken;      /* the node GUIDs given out, as a set */
-	json_t *renumbered; /* by node id: the port number of a card that could not have port 1 */
+	json_t *renumbered; /* by node id: the port number of an HCA that could not have port 1 */
 };
 
 static const char *const record_words[] = { "", "Ca", "Switch", "Rt" };
 static const char *const guid_words[] = { "", "caguid", "switchguid", "rtguid" };
 
-/* Whether the node can be written as it is. ibsim seats a client on a card's first port. */
+/* Whether the node can be written as it is. ibsim attaches a client to an HCA's first port. */
 static bool stays_whole(const struct fabric *fabric, const struct fabric_node *node)
 {
 	if (node->type == NODE_SWITCH)
@@ -79,7 +79,7 @@ static bool opens_record(const struct fabric *fabric, const struct fabric_port *
 	return port->number <= 1 || !stays_whole(fabric, port->node);
 }
 
-/* Where the node GUID that a card needs is another node's, its ports get higher numbers. */
+/* Where the node GUID that an HCA needs is another node's, its ports get higher numbers. */
 static void choose_node_guids(struct writer *writer)
 {
 	const struct fabric *fabric = writer->fabric;

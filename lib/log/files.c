@@ -115,7 +115,7 @@ bool log_is_current(const char *state_dir)
 {
 	struct flock lock = { .l_type = F_RDLCK, .l_start = LOG_LOCK_CURRENT, .l_len = 1 };
 	char path[PATH_MAX];
-	bool held;
+	bool locked;
 	int fd;
 
 	if (path_join(path, state_dir, LOG_LOCK))
@@ -123,9 +123,9 @@ bool log_is_current(const char *state_dir)
 	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (fd < 0)
 		return false;
-	held = fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+	locked = fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 	close(fd);
-	return held;
+	return locked;
 }
 
 static int make_room(struct log_file *file)

@@ -36,10 +36,10 @@ static int hold_folder(struct log *log)
 	char path[PATH_MAX];
 	struct stat status;
 	int fd, err = path_join(path, log->state_dir, LOG_LOCK);
-	int held = err ? err : is_at(log->lock_fd, path, &status);
+	int locked = err ? err : is_at(log->lock_fd, path, &status);
 
-	if (held)
-		return held < 0 ? held : 0;
+	if (locked)
+		return locked < 0 ? locked : 0;
 	err = folder_make(log->state_dir, 0750);
 	if (err)
 		return err;

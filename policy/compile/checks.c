@@ -54,26 +54,25 @@ static bool has_full_member(const struct partition *partition)
 	return false;
 }
 
-/* What a card gets that the partition does not name. */
-static const struct keyword_member *any_card(const struct partition *partition)
+/* What an HCA gets that the partition does not name. */
+static const struct keyword_member *any_hca(const struct partition *partition)
 {
-	const struct keyword_member *cards = &partition->keywords[KEYWORD_ALL_CAS];
+	const struct keyword_member *hcas = &partition->keywords[KEYWORD_ALL_CAS];
 
-	return cards->membership ? cards : &partition->keywords[KEYWORD_ALL];
+	return hcas->membership ? hcas : &partition->keywords[KEYWORD_ALL];
 }
 
 static void check_membership(struct compiler *compiler, const struct partition *partition)
 {
 	const char *kind = partition_noun(partition);
 
-	if (any_card(partition)->membership >= MEMBER_FULL)
-		diag_warning(compiler->diags, any_card(partition)->place,
+	if (any_hca(partition)->membership >= MEMBER_FULL)
+		diag_warning(compiler->diags, any_hca(partition)->place,
 			     "partition '%s' makes every card a full member, so everyone reaches "
 			     "everyone, unknown cards included; name the full members instead",
 			     partition->name);
 	if (partition->pkey == PKEY_DEFAULT) {
-		if (any_card(partition)->membership == MEMBER_LIMITED &&
-		    !has_full_member(partition))
+		if (any_hca(partition)->membership == MEMBER_LIMITED && !has_full_member(partition))
 			diag_warning(
 				compiler->diags, partition->place,
 				"the default partition has no full member, so no host reaches the "

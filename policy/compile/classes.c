@@ -72,7 +72,7 @@ static void recall_level(const struct compiler *compiler, struct qos_class *clas
 	}
 }
 
-/* The first round of probing passes over levels that plain partitions state for themselves. */
+/* The first lap of probing passes over levels that plain partitions state for themselves. */
 static void derive_level(struct qos_class *class, struct levels *levels)
 {
 	uint32_t hash = 2166136261U;

@@ -76,7 +76,7 @@ static bool report_node_guid(struct adviser *adviser, const struct decision *por
 
 		if (!real->guid || (!real->peer && node->type != NODE_SWITCH))
 			continue;
-		/* On many cards the node GUID is also that of port 1, which may just be down. */
+		/* On many HCAs the node GUID is also that of port 1, which may just be down. */
 		if (i > 1 && node->type != NODE_SWITCH)
 			return false;
 		diag_add(adviser->diags, known ? SEVERITY_WARNING : SEVERITY_ERROR,

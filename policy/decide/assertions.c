@@ -1,34 +1,21 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The operator's `never` and `must`, by key and by table rather than by pairs of ports. */
-#include <stdlib.h>
-
 #include "policy/decide/decider.h"
-
-struct holder {
-	const struct decision *port; /* NULL for none */
-	const struct rule *rule;
-};
-
-/* Who on an assertion's `to` side holds one key. Two each, as a port does not reach itself. */
-struct key_holders {
-	const struct assertion *assertion; /* that the rest is about */
-	struct holder any[2];
-	struct holder full[2];
-	size_t any_count;
-	size_t full_count;
-};
 
 /* The ports of one side that have the same table. */
 struct group {
 	const struct decision *ports[2];
 };
 
+struct groups ARRAY_OF(struct group);
+
 struct checker {
 	struct decider *decider;
 	const struct assertion *assertion;
-	struct key_holders *keys; /* for each partition */
-	size_t to_count;          /* ports */
-	struct buf groups[2];     /* of struct group: `from`, then `to` */
+	struct key_index
+		holders; /* the `to` side; a port does not reach itself, so each is a party */
+	size_t to_count; /* ports */
+	struct groups groups[2]; /* `from`, then `to` */
 };
 
 static const struct decision *decision_of(const struct decider *decider,
@@ -39,45 +26,20 @@ static const struct decision *decision_of(const struct decider *decider,
 	return &decider->ports[decider->positions[named->port - decider->policy->ports]];
 }
 
-static struct key_holders *holders_of(struct checker *checker, const struct rule *rule)
-{
-	struct key_holders *holders =
-		&checker->keys[partition_index(checker->decider->policy, rule)];
-
-	if (holders->assertion != checker->assertion)
-		*holders = (struct key_holders){ .assertion = checker->assertion };
-	return holders;
-}
-
-static void count_holder(struct holder pair[2], size_t *count, struct holder holder)
-{
-	if (*count < 2)
-		pair[*count] = holder;
-	++*count;
-}
-
 static void find_key_holders(struct checker *checker)
 {
 	checker->to_count = 0;
+	key_index_reset(&checker->holders);
 	for (size_t i = 0; i < checker->assertion->to_count; i++) {
 		const struct decision *port =
 			decision_of(checker->decider, &checker->assertion->to[i]);
 
-		checker->to_count += port != NULL;
-		for (size_t k = 0; port && k < port->pkeys.count; k++) {
-			struct holder holder = { port, &port->rules[k] };
-			struct key_holders *holders = holders_of(checker, holder.rule);
-			uint16_t key = port->pkeys.keys[k];
-
-			/* A port with both forms of a key counts once. */
-			if (pkey_is_full(key))
-				count_holder(holders->full, &holders->full_count, holder);
-			else if (checker->decider->decisions->allow_both_pkeys &&
-				 pkeys_contain(port->pkeys, key | PKEY_FULL))
-				continue;
-			count_holder(holders->any, &holders->any_count, holder);
-		}
+		if (!port)
+			continue;
+		checker->to_count++;
+		index_decision(&checker->holders, port, port);
 	}
+	checker->decider->no_memory |= checker->holders.failed;
 }
 
 /*
@@ -90,12 +52,10 @@ static const struct holder *find_reached(struct checker *checker, const struct d
 	const struct holder *reached = NULL;
 
 	for (size_t k = 0; k < port->pkeys.count; k++) {
-		const struct key_holders *holders = holders_of(checker, &port->rules[k]);
-		const struct holder *pair =
-			pkey_is_full(port->pkeys.keys[k]) ? holders->any : holders->full;
-		const struct holder *other = pair[0].port == port ? &pair[1] : &pair[0];
+		const struct holder *other =
+			key_index_reached(&checker->holders, port->pkeys.keys[k], port);
 
-		if (!other->port)
+		if (!other)
 			continue;
 		*own = &port->rules[k];
 		reached = other;
@@ -106,14 +66,14 @@ static const struct holder *find_reached(struct checker *checker, const struct d
 }
 
 /* The ports in a `never`'s `from` that reach its `to`. */
-struct breaches {
+struct violations {
 	struct holder first[2];
 	size_t count;
 	bool any_new; /* not refused by the decisions in force */
 };
 
 static void check_never_from(struct checker *checker, const struct decision *port,
-			     struct breaches *breaches)
+			     struct violations *violations)
 {
 	struct decider *decider = checker->decider;
 	const struct rule *own = NULL;
@@ -124,17 +84,17 @@ static void check_never_from(struct checker *checker, const struct decision *por
 	other = find_reached(checker, port, &own);
 	if (!other)
 		return;
-	if (!breaches->count++) {
-		breaches->first[0] = (struct holder){ port, own };
-		breaches->first[1] = *other;
+	if (!violations->count++) {
+		violations->first[0] = (struct holder){ .port = port, .cause = own };
+		violations->first[1] = *other;
 	}
-	breaches->any_new |= !refused_already(decider, port->guid);
+	violations->any_new |= !refused_already(decider, port->guid);
 	/* Quarantine cannot take the default key, so it would only do harm. */
 	if (own->partition->pkey != PKEY_DEFAULT || pkeys_contain(port->pkeys, 0xffff))
 		quarantine(decider, (size_t)(port - decider->ports), PORT_REFUSED);
 }
 
-static void check_never_from_unknown(struct checker *checker, struct breaches *breaches)
+static void check_never_from_unknown(struct checker *checker, struct violations *violations)
 {
 	const struct assertion *never = checker->assertion;
 	const struct decider *decider = checker->decider;
@@ -144,11 +104,11 @@ static void check_never_from_unknown(struct checker *checker, struct breaches *b
 
 		if (!port->port && decider->facts[i].type != NODE_SWITCH &&
 		    !asserted_ports_have(never->to, never->to_count, port->guid))
-			check_never_from(checker, port, breaches);
+			check_never_from(checker, port, violations);
 	}
 }
 
-/* A keyword breaks the assertion even while no unknown card is plugged in. */
+/* A keyword breaks the assertion even while no unknown HCA is plugged in. */
 static void check_open_doors(struct checker *checker)
 {
 	const struct policy *policy = checker->decider->policy;
@@ -156,22 +116,22 @@ static void check_open_doors(struct checker *checker)
 
 	for (size_t p = 0; p < policy->partition_count; p++) {
 		const struct partition *partition = &policy->partitions[p];
-		const struct key_holders *holders = &checker->keys[p];
-		const struct holder *holder = holders->full_count ? holders->full : holders->any;
+		const struct key_holders *holders =
+			key_index_find(&checker->holders, partition->pkey);
+		const struct holder *holder = key_holders_example(holders);
 		const struct keyword_member *door;
 
-		if (holders->assertion != never || !holders->any_count)
+		if (!holder)
 			continue;
-		door = find_open_door(partition, holders->full_count);
+		door = find_open_door(partition, holder->full);
 		if (!door)
 			continue;
 		diag_error(checker->decider->diags, never->place,
 			   "never '%s' fails: any unknown card (%s) reaches %s (%s) on key 0x%04x "
 			   "of '%s'. Change one of those two lines",
 			   never->name, name_of_place(door->place).text,
-			   name_of_port(policy, holder->port->guid).text,
-			   name_of_place(holder->rule->place).text, partition->pkey,
-			   partition->name);
+			   holder_name(policy, holder).text, holder_place(holder).text,
+			   partition->pkey, partition->name);
 		return;
 	}
 }
@@ -180,35 +140,36 @@ static void check_never(struct checker *checker)
 {
 	struct decider *decider = checker->decider;
 	const struct assertion *never = checker->assertion;
-	struct breaches breaches = { 0 };
-	const struct holder *first = breaches.first;
+	struct violations violations = { 0 };
+	const struct holder *first = violations.first;
+	const struct partition *partition;
 
 	find_key_holders(checker);
 	for (size_t i = 0; i < never->from_count; i++)
-		check_never_from(checker, decision_of(decider, &never->from[i]), &breaches);
+		check_never_from(checker, decision_of(decider, &never->from[i]), &violations);
 	if (never->from_all) {
-		check_never_from_unknown(checker, &breaches);
+		check_never_from_unknown(checker, &violations);
 		check_open_doors(checker);
 	}
-	if (!breaches.count)
+	if (!violations.count)
 		return;
-	diag_add(decider->diags, breaches.any_new ? SEVERITY_ERROR : SEVERITY_WARNING, never->place,
+	partition = ((const struct rule *)first->cause)->partition;
+	diag_add(decider->diags, violations.any_new ? SEVERITY_ERROR : SEVERITY_WARNING,
+		 never->place,
 		 "never '%s' fails: %s (%s) reaches %s (%s) on key 0x%04x of '%s'; ports in 'from' "
 		 "that do: %zu. Change one of those two lines%s",
-		 never->name, name_of_port(decider->policy, first[0].port->guid).text,
-		 name_of_place(first[0].rule->place).text,
-		 name_of_port(decider->policy, first[1].port->guid).text,
-		 name_of_place(first[1].rule->place).text, first[0].rule->partition->pkey,
-		 first[0].rule->partition->name, breaches.count,
+		 never->name, holder_name(decider->policy, &first[0]).text,
+		 holder_place(&first[0]).text, holder_name(decider->policy, &first[1]).text,
+		 holder_place(&first[1]).text, partition->pkey, partition->name, violations.count,
 		 never->from_all ? ", or if that is meant, add to 'from_all_but'" : "");
 }
 
 static void group_side(struct checker *checker, const struct asserted_port *side, size_t count,
-		       struct buf *groups)
+		       struct groups *groups)
 {
 	struct decider *decider = checker->decider;
 
-	buf_reset(groups);
+	array_reset(groups);
 	decider->visit++;
 	for (size_t i = 0; i < count && !groups->failed; i++) {
 		const struct decision *port = decision_of(decider, &side[i]);
@@ -216,11 +177,11 @@ static void group_side(struct checker *checker, const struct asserted_port *side
 		struct group group = { { port } };
 
 		if (table && table->visit == decider->visit) {
-			BUF_ITEMS(groups, struct group)[table->group].ports[1] = port;
+			groups->items[table->group].ports[1] = port;
 		} else if (table) {
 			table->visit = decider->visit;
-			table->group = (uint32_t)BUF_COUNT(groups, struct group);
-			buf_add(groups, &group, sizeof(group));
+			table->group = (uint32_t)groups->count;
+			array_add(groups, group);
 		}
 	}
 	decider->no_memory |= groups->failed;
@@ -229,10 +190,12 @@ static void group_side(struct checker *checker, const struct asserted_port *side
 static bool reaches_all_by_one_key(struct checker *checker, const struct decision *port)
 {
 	for (size_t k = 0; k < port->pkeys.count; k++) {
-		const struct key_holders *holders = holders_of(checker, &port->rules[k]);
+		const struct key_holders *holders =
+			key_index_find(&checker->holders, port->pkeys.keys[k]);
+		size_t reached =
+			pkey_is_full(port->pkeys.keys[k]) ? holders->ports : holders->full_entries;
 
-		if ((pkey_is_full(port->pkeys.keys[k]) ? holders->any_count :
-							 holders->full_count) == checker->to_count)
+		if (reached == checker->to_count)
 			return true;
 	}
 	return false;
@@ -267,13 +230,11 @@ static void check_must(struct checker *checker)
 	find_key_holders(checker);
 	group_side(checker, must->from, must->from_count, &checker->groups[0]);
 	group_side(checker, must->to, must->to_count, &checker->groups[1]);
-	for (size_t f = 0; f < BUF_COUNT(&checker->groups[0], struct group); f++) {
-		const struct group *from = &BUF_ITEMS(&checker->groups[0], struct group)[f];
-
+	array_for_each(from, &checker->groups[0]) {
 		if (reaches_all_by_one_key(checker, from->ports[0]))
 			continue;
-		for (size_t t = 0; t < BUF_COUNT(&checker->groups[1], struct group); t++) {
-			if (!find_gap(from, &BUF_ITEMS(&checker->groups[1], struct group)[t], gap))
+		array_for_each(to, &checker->groups[1]) {
+			if (!find_gap(from, to, gap))
 				continue;
 			diag_error(
 				checker->decider->diags, must->place,
@@ -320,18 +281,14 @@ static void check_each(struct decider *decider, bool must, void (*check)(struct 
 	const struct policy *policy = decider->policy;
 	struct checker checker = { .decider = decider };
 
-	if (!policy->assertion_count)
-		return;
-	checker.keys = calloc(policy->partition_count, sizeof(*checker.keys));
-	decider->no_memory |= !checker.keys;
 	for (size_t i = 0; !decider->no_memory && i < policy->assertion_count; i++) {
 		checker.assertion = &policy->assertions[i];
 		if (checker.assertion->must == must)
 			check(&checker);
 	}
-	free(checker.keys);
-	buf_free(&checker.groups[0]);
-	buf_free(&checker.groups[1]);
+	key_index_free(&checker.holders);
+	array_free(&checker.groups[0]);
+	array_free(&checker.groups[1]);
 }
 
 void assert_nevers(struct decider *decider)

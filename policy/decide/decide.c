@@ -127,7 +127,7 @@ static void check_capacities(struct decider *decider)
 		    (!room.switch_port ||
 		     decider->tables[i]->switch_keys <= usable_switch_keys(room.switch_port)))
 			continue;
-		/* An unknown card's sizes are its owner's word, which must not block a change. */
+		/* An unknown HCA can report any size, which must not block a change. */
 		severity = refused_already(decider, decision->guid) ||
 					   decision->status == PORT_UNKNOWN ?
 				   SEVERITY_WARNING :

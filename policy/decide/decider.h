@@ -7,6 +7,7 @@
 #define IBTENANT_POLICY_DECIDE_DECIDER_H
 
 #include "policy/decide.h"
+#include "policy/holders.h"
 #include "policy/port_name.h"
 
 /* Of one kind; the rest are only counted. */
@@ -61,7 +62,13 @@ void quarantine(struct decider *decider, size_t index, enum port_status status);
 /* Whether the decisions in force refuse this port too. */
 bool refused_already(const struct decider *decider, uint64_t guid);
 
-/* The keyword by which an unknown card or router would reach a holder of this key, or NULL. */
+/* Adds a port's keys. Each holder's port is its decision, and its cause is its struct rule. */
+void index_decision(struct key_index *index, const struct decision *port, const void *party);
+/* "dgx01:mlx5_0", and the line that gives it the key, for a holder that index_decision() added. */
+struct short_name holder_name(const struct policy *policy, const struct holder *holder);
+struct short_name holder_place(const struct holder *holder);
+
+/* The keyword by which an unknown HCA or router would reach a holder of this key, or NULL. */
 const struct keyword_member *find_open_door(const struct partition *partition, bool full);
 
 /* These report what fails, and refuse the ports at fault. */

@@ -83,3 +83,19 @@ bool refused_already(const struct decider *decider, uint64_t guid)
 
 	return old && old->status == PORT_REFUSED;
 }
+
+void index_decision(struct key_index *index, const struct decision *port, const void *party)
+{
+	for (size_t k = 0; k < port->pkeys.count; k++)
+		key_index_add(index, port->pkeys.keys[k], port, party, &port->rules[k]);
+}
+
+struct short_name holder_name(const struct policy *policy, const struct holder *holder)
+{
+	return name_of_port(policy, ((const struct decision *)holder->port)->guid);
+}
+
+struct short_name holder_place(const struct holder *holder)
+{
+	return name_of_place(((const struct rule *)holder->cause)->place);
+}

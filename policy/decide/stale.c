@@ -74,8 +74,8 @@ static void remember(const struct member *pair[2], const struct member *member)
 		pair[1] = member;
 }
 
-static void survey_tenants(struct examiner *examiner, const struct partition *partition,
-			   struct witnesses *witnesses)
+static void find_tenants(struct examiner *examiner, const struct partition *partition,
+			 struct witnesses *witnesses)
 {
 	for (size_t i = 0; i < partition->member_count; i++) {
 		const struct member *member = &partition->members[i];
@@ -198,7 +198,7 @@ static void examine_partitions(struct examiner *examiner)
 
 		if (partition->kind != PARTITION_PLAIN || partition->owner)
 			continue;
-		survey_tenants(examiner, partition, &witnesses);
+		find_tenants(examiner, partition, &witnesses);
 		if (check_leavers(examiner, partition, &witnesses) && examiner->warns &&
 		    partition->bridge_count) {
 			check_tenantless(examiner, partition);

@@ -260,7 +260,7 @@ static void give_table(struct decider *decider, size_t index, struct table *tabl
 
 /*
  * A SHARP aggregation node is a part of its switch, on the last port, and no stranger. It gets the
- * keys that an unknown card would, so all that its own word decides is whether to raise an alarm.
+ * keys that an unknown HCA would, so a false claim to be one gains no key and only avoids an alarm.
  */
 static bool belongs_to_switch(const struct policy *policy, const struct fabric_port *seen)
 {

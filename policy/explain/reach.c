@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Whether two sets of ports reach each other, found by key and not by pair. */
-#include <stdlib.h>
-
 #include "lib/base/text.h"
 #include "policy/explain.h"
+#include "policy/holders.h"
 
 enum layer {
 	LAYER_DECIDED,
@@ -12,79 +11,58 @@ enum layer {
 	LAYER_COUNT,
 };
 
-/* The ports of one side that hold one key. The witness is a full member if there is one. */
-struct holders {
-	const struct view_port *witness;
-	uint32_t full;
-	uint32_t limited;
-};
-
 struct side {
 	const struct port_set *set;
 	size_t absent;
 	size_t unobserved;
 	size_t quarantined;
-	struct holders keys[PKEY_COUNT][LAYER_COUNT];
+	struct key_index layers[LAYER_COUNT]; /* of struct view_port */
 };
-
-static void tally(struct side *side, enum layer layer, const struct view_port *port,
-		  struct pkeys table)
-{
-	for (size_t i = 0; i < table.count; i++) {
-		struct holders *holders = &side->keys[pkey_base(table.keys[i])][layer];
-		bool full = pkey_is_full(table.keys[i]);
-
-		if (!holders->witness || (full && !holders->full))
-			holders->witness = port;
-		++*(full ? &holders->full : &holders->limited);
-	}
-}
 
 static void tally_port(struct side *side, const struct view_port *port, bool by_devices)
 {
 	side->quarantined += port_is_quarantined(port->status);
-	tally(side, LAYER_DECIDED, port, port->decided);
+	key_index_add_table(&side->layers[LAYER_DECIDED], port->decided, port, port);
 	if (by_devices && !port->present) {
 		side->absent++;
 	} else if (port->observed) {
-		tally(side, LAYER_SEEN, port, port->seen);
-		tally(side, LAYER_EFFECTIVE, port, port->seen);
+		key_index_add_table(&side->layers[LAYER_SEEN], port->seen, port, port);
+		key_index_add_table(&side->layers[LAYER_EFFECTIVE], port->seen, port, port);
 	} else {
 		side->unobserved++;
-		tally(side, LAYER_EFFECTIVE, port, port->decided);
+		key_index_add_table(&side->layers[LAYER_EFFECTIVE], port->decided, port, port);
 	}
 }
 
-static struct side *side_new(const struct view *view, const struct port_set *set, bool by_devices)
+/* False when out of memory. */
+static bool tally_side(struct side *side, const struct view *view, bool by_devices)
 {
-	struct side *side = calloc(1, sizeof(*side));
-
-	if (!side)
-		return NULL;
-	side->set = set;
-	for (size_t i = 0; i < set->count; i++) {
-		const struct view_port *port = view_find(view, set->guids[i]);
+	for (size_t i = 0; i < side->set->count; i++) {
+		const struct view_port *port = view_find(view, side->set->guids[i]);
 
 		if (port)
 			tally_port(side, port, by_devices);
 		else
 			side->absent++;
 	}
-	return side;
+	for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
+		if (side->layers[layer].failed)
+			return false;
+	return true;
 }
 
 static bool joins(const struct side *from, const struct side *to, uint16_t pkey, enum layer layer)
 {
-	const struct holders *a = &from->keys[pkey][layer];
-	const struct holders *b = &to->keys[pkey][layer];
+	const struct key_holders *a = key_index_find(&from->layers[layer], pkey);
+	const struct key_holders *b = key_index_find(&to->layers[layer], pkey);
 
-	return a->witness && b->witness && (a->full || b->full);
+	return a->ports && b->ports && (a->full_entries || b->full_entries);
 }
 
 static bool any_key_joins(const struct side *from, const struct side *to, enum layer layer)
 {
-	for (uint16_t pkey = 1; pkey < PKEY_COUNT; pkey++)
-		if (joins(from, to, pkey, layer))
+	array_for_each(key, &from->layers[layer].keys)
+		if (joins(from, to, key->pkey, layer))
 			return true;
 	return false;
 }
@@ -96,27 +74,29 @@ static json_t *seen_verdict(const struct side *from, const struct side *to, bool
 								  json_null();
 }
 
-static json_t *holders_to_json(const struct explainer *explainer, const struct holders *holders,
+static json_t *holders_to_json(const struct explainer *explainer, const struct key_holders *holders,
 			       uint16_t pkey)
 {
-	const struct view_port *port = holders->witness;
+	const struct view_port *port = key_holders_example(holders)->port;
 
 	return json_pack(
 		"{so so so so sI sI}", "port",
 		explain_port_name(explainer->view->policy, port->guid), "guid",
-		json_guid(port->guid), "membership", json_text(holders->full ? "full" : "limited"),
-		"rule", explain_rule(explainer, port, holders->full ? pkey | PKEY_FULL : pkey),
-		"full", (json_int_t)holders->full, "limited", (json_int_t)holders->limited);
+		json_guid(port->guid), "membership",
+		json_text(holders->full_entries ? "full" : "limited"), "rule",
+		explain_rule(explainer, port, holders->full_entries ? pkey | PKEY_FULL : pkey),
+		"full", (json_int_t)holders->full_entries, "limited",
+		(json_int_t)holders->limited_entries);
 }
 
 static json_t *side_of_key(const struct explainer *explainer, const struct side *side,
 			   uint16_t pkey, enum layer layer)
 {
-	const struct holders *holders = &side->keys[pkey][layer];
+	const struct key_holders *holders = key_index_find(&side->layers[layer], pkey);
 
-	if (!holders->witness)
-		holders = &side->keys[pkey][LAYER_DECIDED];
-	return holders->witness ? holders_to_json(explainer, holders, pkey) : json_null();
+	if (!holders->ports)
+		holders = key_index_find(&side->layers[LAYER_DECIDED], pkey);
+	return holders->ports ? holders_to_json(explainer, holders, pkey) : json_null();
 }
 
 static json_t *key_to_json(const struct explainer *explainer, const struct side *from,
@@ -136,7 +116,8 @@ static json_t *key_to_json(const struct explainer *explainer, const struct side 
 
 static bool holds(const struct side *side, uint16_t pkey)
 {
-	return side->keys[pkey][LAYER_DECIDED].witness || side->keys[pkey][LAYER_EFFECTIVE].witness;
+	return key_index_find(&side->layers[LAYER_DECIDED], pkey)->ports ||
+	       key_index_find(&side->layers[LAYER_EFFECTIVE], pkey)->ports;
 }
 
 static json_t *keys_to_json(const struct explainer *explainer, const struct side *from,
@@ -173,11 +154,15 @@ static json_t *answer_to_json(const struct explainer *explainer, const struct si
 json_t *explain_reach(const struct explainer *explainer, const struct port_set *from,
 		      const struct port_set *to, bool by_devices)
 {
-	struct side *a = side_new(explainer->view, from, by_devices);
-	struct side *b = side_new(explainer->view, to, by_devices);
-	json_t *answer = a && b ? answer_to_json(explainer, a, b) : NULL;
+	struct side a = { .set = from }, b = { .set = to };
+	json_t *answer = NULL;
 
-	free(a);
-	free(b);
+	if (tally_side(&a, explainer->view, by_devices) &&
+	    tally_side(&b, explainer->view, by_devices))
+		answer = answer_to_json(explainer, &a, &b);
+	for (enum layer layer = 0; layer < LAYER_COUNT; layer++) {
+		key_index_free(&a.layers[layer]);
+		key_index_free(&b.layers[layer]);
+	}
 	return answer;
 }

@@ -58,7 +58,7 @@ struct side {
 	size_t count;
 };
 
-/* A card that has left the policy is quarantined, so it counts only if the side is now empty. */
+/* An HCA that has left the policy is quarantined, so it counts only if the side is now empty. */
 static json_t *list_uncovered(const struct policy *before, struct side old,
 			      const struct policy *after, struct side new)
 {

@@ -309,12 +309,12 @@ static json_t *plan_id(struct buf *identity)
 	return done ? json_stringn(digest, PLAN_ID_LENGTH) : NULL;
 }
 
-json_t *plan_build(const struct decisions *before, const struct holding *held, size_t held_count,
-		   const struct decisions *after)
+json_t *plan_build(const struct decisions *before, const struct holding *actual,
+		   size_t actual_count, const struct decisions *after)
 {
 	const struct bundle *from = before->policy->bundle;
 	const struct bundle *to = after->policy->bundle;
-	struct planner planner = { .before = { before, held, held_count },
+	struct planner planner = { .before = { before, actual, actual_count },
 				   .after = { after, NULL, 0 },
 				   .ports = json_array() };
 	json_t *warnings;

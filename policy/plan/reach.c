@@ -10,6 +10,7 @@
 
 #include "lib/base/keyed.h"
 #include "lib/base/text.h"
+#include "policy/holders.h"
 
 /* Bridged tenants reach each other in pairs, which can be far more than anyone would read. */
 #define MAX_PAIRS 262144
@@ -35,12 +36,12 @@ static int compare_holding(const void *guid, const void *holding)
 
 struct pkeys plan_side_keys(const struct plan_side *side, const struct decision *port)
 {
-	const struct holding *held = NULL;
+	const struct holding *actual = NULL;
 
-	if (side->held && side->held_count)
-		held = bsearch(&port->guid, side->held, side->held_count, sizeof(*held),
-			       compare_holding);
-	return held ? held->pkeys : port->pkeys;
+	if (side->actual && side->actual_count)
+		actual = bsearch(&port->guid, side->actual, side->actual_count, sizeof(*actual),
+				 compare_holding);
+	return actual ? actual->pkeys : port->pkeys;
 }
 
 const struct partition *plan_side_tenant(const struct plan_side *side, const struct decision *port)
@@ -54,45 +55,60 @@ const struct partition *plan_side_tenant(const struct plan_side *side, const str
 	return first && first->kind == PARTITION_TENANT ? first : NULL;
 }
 
-/* Sorted, a key's holders come together: by their tenant's key, or 0, and the full ones first. */
-static void list_holders(const struct plan_side *side, struct keyed_list *holders)
+/* Each holder's party is its tenant. A tenant's own key is left out, as it joins no others. */
+static void list_holders(const struct plan_side *side, struct key_index *holders)
 {
 	const uint16_t *last = NULL;
 
 	for (size_t i = 0; i < side->decisions->count; i++) {
 		const struct decision *port = &side->decisions->ports[i];
 		struct pkeys table = plan_side_keys(side, port);
-		const struct partition *owner = plan_side_tenant(side, port);
-		uint64_t tenant = owner ? owner->pkey : 0;
+		const struct partition *tenant;
 
 		if (table.keys == last)
 			continue;
 		last = table.keys;
-		for (size_t k = 0; k < table.count; k++) {
-			uint64_t key = pkey_base(table.keys[k]);
-
-			if (key && key != tenant)
-				array_add(holders,
-					  (struct keyed){ key << 16 | tenant << 1 |
-								  !pkey_is_full(table.keys[k]),
-							  .item = owner });
-		}
+		tenant = plan_side_tenant(side, port);
+		for (size_t k = 0; k < table.count; k++)
+			if (!tenant || pkey_base(table.keys[k]) != tenant->pkey)
+				key_index_add(holders, table.keys[k], port, tenant, NULL);
 	}
 }
 
-static struct party party_of(const struct policy *policy, const struct keyed *holder)
+static const char *name_of_others(const struct policy *policy, uint16_t pkey, bool full)
 {
-	const struct partition *tenant = holder->item;
-	const struct partition *owner = policy_find_pkey(policy, (uint16_t)(holder->key >> 16));
-	struct party party = { "other ports", tenant, !(holder->key & 1) };
+	const struct partition *partition = policy_find_pkey(policy, pkey);
 
-	if (tenant)
-		party.name = tenant->name;
-	else if (owner && owner->pkey != PKEY_DEFAULT)
-		party.name = owner->name;
-	else if (owner && party.full)
-		party.name = "management";
-	return party;
+	if (partition && pkey != PKEY_DEFAULT)
+		return partition->name;
+	return partition && full ? "management" : "other ports";
+}
+
+/* Lists each party once, as a full member if any of its ports is one. */
+static void list_parties(const struct policy *policy, const struct key_holders *key,
+			 struct parties *parties)
+{
+	struct keyed_list order = { 0 };
+
+	array_for_each(holder, &key->list) {
+		const struct partition *tenant = holder->party;
+
+		array_add(&order, (struct keyed){ (tenant ? 2U * tenant->pkey : 0) + !holder->full,
+						  .item = holder });
+	}
+	parties->failed |= !keyed_sort(&order);
+	for (size_t i = 0; i < order.count; i++) {
+		const struct holder *holder = order.items[i].item;
+		const struct partition *tenant = holder->party;
+
+		if (!i || order.items[i - 1].key / 2 != order.items[i].key / 2)
+			array_add(parties,
+				  (struct party){
+					  tenant ? tenant->name :
+						   name_of_others(policy, key->pkey, holder->full),
+					  tenant, holder->full });
+	}
+	array_free(&order);
 }
 
 static void add_pair(struct pairs *pairs, const struct party *a, const struct party *b)
@@ -126,28 +142,18 @@ static int compare_pairs(const void *a, const void *b)
 
 static void list_pairs(const struct plan_side *side, struct pairs *pairs)
 {
-	struct keyed_list holders = { 0 };
+	struct key_index holders = { .keeps_lists = true };
 	struct parties parties = { 0 };
-	size_t count;
 
 	list_holders(side, &holders);
-	pairs->failed |= !keyed_sort(&holders);
-	count = holders.count;
-	for (size_t i = 0; i < count; i++) {
-		const struct keyed *holder = &holders.items[i];
-
-		if (!i || holder[-1].key >> 1 != holder->key >> 1) {
-			struct party party = party_of(side->decisions->policy, holder);
-
-			array_add(&parties, party);
-		}
-		if (i + 1 == count || holder[1].key >> 16 != holder->key >> 16) {
-			pair_parties(&parties, pairs);
-			array_reset(&parties);
-		}
+	pairs->failed |= holders.failed;
+	array_for_each(key, &holders.keys) {
+		array_reset(&parties);
+		list_parties(side->decisions->policy, key, &parties);
+		pair_parties(&parties, pairs);
 	}
 	array_sort(pairs, compare_pairs);
-	array_free(&holders);
+	key_index_free(&holders);
 	array_free(&parties);
 }
 

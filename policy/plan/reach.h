@@ -8,8 +8,8 @@
 /* One side of a comparison. */
 struct plan_side {
 	const struct decisions *decisions;
-	const struct holding *held; /* by GUID: ports that hold other keys than were decided */
-	size_t held_count;
+	const struct holding *actual; /* by GUID: ports that hold other keys than were decided */
+	size_t actual_count;
 };
 
 struct pkeys plan_side_keys(const struct plan_side *side, const struct decision *port);

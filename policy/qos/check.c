@@ -55,13 +55,13 @@ static void check_usual_lanes(const struct policy *policy, struct diags *diags)
 			   "SL 0 and %zu QoS classes need %zu virtual lanes, but switches usually "
 			   "have only %u, and cards %u; merge classes, or check against the live "
 			   "fabric",
-			   count, count + 1, ASSUMED_DATA_LANES, QOS_USUAL_CARD_LANES);
-	else if (count >= QOS_USUAL_CARD_LANES)
+			   count, count + 1, ASSUMED_DATA_LANES, QOS_USUAL_HCA_LANES);
+	else if (count >= QOS_USUAL_HCA_LANES)
 		diag_warning(diags, last_class(policy),
 			     "SL 0 and %zu QoS classes need %zu virtual lanes, but cards usually "
 			     "have only %u; merge classes, or give the cards more (NUM_OF_VL_P1 on "
 			     "a ConnectX) and check against the live fabric",
-			     count, count + 1, QOS_USUAL_CARD_LANES);
+			     count, count + 1, QOS_USUAL_HCA_LANES);
 }
 
 static void check_lanes(const struct decisions *decisions, struct diags *diags)
@@ -77,8 +77,8 @@ static void check_lanes(const struct decisions *decisions, struct diags *diags)
 	}
 
 	qos_describe_shortage(policy, &shortage, &what);
-	/* Root on a host can shrink its card. That must not block changes to everyone's keys. */
-	if (shortage.trunks || shortage.cards * 2 > shortage.assigned_cards)
+	/* Root on a host can shrink its HCA. That must not block changes to everyone's keys. */
+	if (shortage.trunks || shortage.hcas * 2 > shortage.assigned_hcas)
 		diag_error(
 			diags, last_class(policy),
 			"%s; merge or remove classes, or raise max_op_vls in opensm.conf if that "

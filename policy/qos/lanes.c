@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Gives classes their lanes, and turns shares into arbitration weights. */
+/* Gives classes their lanes, and turns shares into VLArb weights. */
 #include "policy/qos/lanes.h"
 
 #include <string.h>

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The tables that give each class its lane and its share. Both belong to the port that sends, so
- * each link gets them for its own size: one small card changes nothing on any other link.
+ * The SL2VL and VLArb tables, which give each class its VL (here: lane) and its share. Both belong
+ * to the sending port, so each link gets tables for its own size. An HCA with few VLs changes
+ * nothing on any other link.
  */
 #ifndef IBTENANT_POLICY_QOS_LANES_H
 #define IBTENANT_POLICY_QOS_LANES_H
@@ -13,8 +14,8 @@
 #define QOS_MAX_CLASSES (QOS_LEVELS - 1)
 #define QOS_MAX_LANES 15
 #define QOS_DROP_LANE 15
-/* What a ConnectX card has unless its NUM_OF_VL_P1 is raised. Switches have more. */
-#define QOS_USUAL_CARD_LANES 4
+/* What a ConnectX HCA has unless its NUM_OF_VL_P1 is raised. Switches have more. */
+#define QOS_USUAL_HCA_LANES 4
 
 /*
  * VLHighLimit: after one high-priority packet the shared lanes get a turn. High-priority traffic
@@ -28,6 +29,7 @@ struct qos_capacity {
 	uint8_t high_entries;
 };
 
+/* One entry of a VLArb table. */
 struct qos_weight {
 	uint8_t lane;
 	uint8_t weight;
@@ -35,7 +37,7 @@ struct qos_weight {
 
 /* A device's table starts with these entries, as far as it is long. Any further ones are 0:0. */
 struct qos_tables {
-	uint8_t lane_of[QOS_LEVELS]; /* by SL, before policing */
+	uint8_t lane_of[QOS_LEVELS]; /* SL2VL, before policing */
 	struct qos_weight low[QOS_MAX_LANES];
 	struct qos_weight high[QOS_MAX_LANES];
 	uint16_t without_lane; /* a bit for the SL of each class that has to share lane 0 */

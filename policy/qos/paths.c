@@ -6,17 +6,11 @@
  * also choose the key: a tenant's before any other. OpenSM takes the first rule that matches.
  */
 #include <inttypes.h>
-#include <stdlib.h>
 
+#include "policy/holders.h"
 #include "policy/qos/qos.h"
 
 #define KEYS_PER_LINE 16
-
-struct holder {
-	const struct partition *partition;
-	uint64_t guid;
-	bool full;
-};
 
 static uint8_t default_level(const struct policy *policy)
 {
@@ -53,39 +47,23 @@ static bool needs_rule(const struct policy *policy, const struct decision *decis
 	return partition == decision->tenant && in_plain_partition(decision);
 }
 
-/* Tenants first, then by key, with the full members first. */
-static int compare_holders(const void *left, const void *right)
-{
-	const struct holder *a = left, *b = right;
-	bool a_tenant = a->partition->kind == PARTITION_TENANT;
-	bool b_tenant = b->partition->kind == PARTITION_TENANT;
-
-	if (a_tenant != b_tenant)
-		return COMPARE(b_tenant, a_tenant);
-	if (a->partition != b->partition)
-		return COMPARE(a->partition->pkey, b->partition->pkey);
-	return a->full != b->full ? COMPARE(b->full, a->full) : COMPARE(a->guid, b->guid);
-}
-
+/* A holder's port is its decision, and its cause is the key's partition. */
 static void find_holders(const struct decisions *decisions, enum qos_rules which,
-			 struct buf *holders)
+			 struct key_index *holders)
 {
 	if (which == QOS_RULES_EXCEPTIONS && !has_plain_partition(decisions->policy))
 		return;
 	for (size_t i = 0; i < decisions->count; i++) {
 		const struct decision *decision = &decisions->ports[i];
 
-		for (size_t j = 0; decision->rules && j < decision->pkeys.count; j++) {
-			struct holder holder = { decision->rules[j].partition, decision->guid,
-						 pkey_is_full(decision->pkeys.keys[j]) };
+		for (size_t k = 0; decision->rules && k < decision->pkeys.count; k++) {
+			const struct partition *partition = decision->rules[k].partition;
 
-			if (needs_rule(decisions->policy, decision, holder.partition, which))
-				buf_add(holders, &holder, sizeof(holder));
+			if (needs_rule(decisions->policy, decision, partition, which))
+				key_index_add(holders, decision->pkeys.keys[k], decision, NULL,
+					      partition);
 		}
 	}
-	if (holders->length)
-		qsort(holders->data, BUF_COUNT(holders, struct holder), sizeof(struct holder),
-		      compare_holders);
 }
 
 struct sections {
@@ -117,11 +95,16 @@ static void add_key_rule(const struct policy *policy, unsigned int sl, struct se
 		   sl);
 }
 
-static void add_group(const char *kind, const struct holder *ports, size_t count, struct buf *out)
+static void add_group(const struct key_holders *key, bool full, struct buf *out)
 {
-	buf_printf(out, "    port-group\n        name: %s%04x\n", kind, ports->partition->pkey);
-	for (size_t i = 0; i < count; i++)
-		buf_printf(out, "        port-guid: 0x%016" PRIx64 "\n", ports[i].guid);
+	buf_printf(out, "    port-group\n        name: %s%04x\n", full ? "full" : "limited",
+		   key->pkey);
+	array_for_each(holder, &key->list) {
+		const struct decision *port = holder->port;
+
+		if (full ? holder->full : holder->limited)
+			buf_printf(out, "        port-guid: 0x%016" PRIx64 "\n", port->guid);
+	}
 	buf_puts(out, "    end-port-group\n");
 }
 
@@ -134,27 +117,34 @@ static void add_pair_rule(const char *source, const char *destination, uint16_t 
 		   pkey, source, pkey, destination, pkey);
 }
 
-/* `ports` are one partition's. Two limited members do not reach each other on its key. */
-static void add_holder_rules(const struct holder *ports, size_t count, struct sections *file)
+/* Two limited members do not reach each other on its key. */
+static void add_holder_rules(const struct partition *partition, const struct key_holders *key,
+			     struct sections *file)
 {
-	const struct partition *partition = ports->partition;
-	size_t full = 0;
-
-	while (full < count && ports[full].full)
-		full++;
-	if (!full)
+	if (!key->full_entries)
 		return;
 	buf_printf(&file->levels,
 		   "    qos-level\n        name: key%04x\n        sl: %u\n        pkey: 0x%04x\n"
 		   "    end-qos-level\n",
 		   partition->pkey, partition->sl, partition->pkey);
-	add_group("full", ports, full, &file->groups);
+	add_group(key, true, &file->groups);
 	add_pair_rule("full", "full", partition->pkey, &file->rules);
-	if (full == count)
+	if (!key->limited_entries)
 		return;
-	add_group("limited", ports + full, count - full, &file->groups);
+	add_group(key, false, &file->groups);
 	add_pair_rule("full", "limited", partition->pkey, &file->rules);
 	add_pair_rule("limited", "full", partition->pkey, &file->rules);
+}
+
+static void add_rules_by_guid(const struct key_index *holders, bool of_tenants,
+			      struct sections *file)
+{
+	key_index_for_each(key, holders) {
+		const struct partition *partition = key_holders_example(key)->cause;
+
+		if ((partition->kind == PARTITION_TENANT) == of_tenants)
+			add_holder_rules(partition, key, file);
+	}
 }
 
 static void add_section(const char *name, struct buf *body, struct buf *out)
@@ -168,31 +158,24 @@ static void add_section(const char *name, struct buf *body, struct buf *out)
 void qos_path_rules(const struct decisions *decisions, enum qos_rules which, struct buf *out)
 {
 	struct sections file = { 0 };
-	struct buf holders = { 0 };
+	struct key_index holders = { .keeps_lists = true };
 
 	find_holders(decisions, which, &holders);
-
-	const struct holder *ports = BUF_ITEMS(&holders, struct holder);
-	size_t count = BUF_COUNT(&holders, struct holder);
 
 	buf_printf(&file.levels,
 		   "    qos-level\n        name: DEFAULT\n        sl: %u\n    end-qos-level\n",
 		   default_level(decisions->policy));
-	/* Keys on SL 0 need a rule only to keep them from the rules by GUID and from the default.
-	 */
-	for (unsigned int sl = count || default_level(decisions->policy) ? 0 : 1; sl < QOS_LEVELS;
-	     sl++)
+	/* Keys on SL 0 need a rule only to keep them from the default and the rules by GUID. */
+	for (unsigned int sl = holders.keys.count || default_level(decisions->policy) ? 0 : 1;
+	     sl < QOS_LEVELS; sl++)
 		add_key_rule(decisions->policy, sl, &file);
-	for (size_t first = 0, end = 0; first < count; first = end) {
-		while (end < count && ports[end].partition == ports[first].partition)
-			end++;
-		add_holder_rules(ports + first, end - first, &file);
-	}
+	add_rules_by_guid(&holders, true, &file);
+	add_rules_by_guid(&holders, false, &file);
 
 	buf_puts(out, "# Generated by ibtenant, format 1. Edit the policy, not this file.\n");
 	add_section("port-groups", &file.groups, out);
 	add_section("qos-levels", &file.levels, out);
 	add_section("qos-match-rules", &file.rules, out);
 	out->failed |= holders.failed;
-	buf_free(&holders);
+	key_index_free(&holders);
 }

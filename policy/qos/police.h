@@ -41,7 +41,7 @@ uint16_t qos_police_earned(const struct qos_police *police, const struct decisio
 uint16_t qos_police_closed(const struct qos_police *police, const struct decision *decision);
 
 /*
- * The SLs to drop from what enters a switch port by the card with `guid` (0 for no cable). A card
+ * The SLs to drop from what enters a switch port by the HCA with `guid` (0 for no cable). An HCA
  * that was decided on another switch port counts as unknown. Nothing is dropped from what comes
  * from another switch or from port 0: do not ask about those.
  */

@@ -15,9 +15,9 @@ bool qos_lanes_are_known(const struct decisions *decisions);
 
 /* The links that cannot give every class a lane. */
 struct qos_shortage {
-	size_t trunks;         /* links between switches */
-	size_t cards;          /* links to cards that the policy assigns */
-	size_t assigned_cards; /* short or not */
+	size_t trunks;        /* links between switches */
+	size_t hcas;          /* links to HCAs that the policy assigns */
+	size_t assigned_hcas; /* short or not */
 	/* One short port, a trunk's if there is one; NULL if nothing is short. */
 	const struct fabric_port *example;
 };
@@ -42,7 +42,7 @@ void qos_path_rules(const struct decisions *decisions, enum qos_rules which, str
 
 /*
  * The smallest lane count and table sizes on the fabric: what qos_render() builds tables for. If
- * they are not known, it takes a usual card's, unless the classes need more.
+ * they are not known, it takes a usual HCA's, unless the classes need more.
  */
 struct qos_capacity qos_common_capacity(const struct decisions *decisions);
 

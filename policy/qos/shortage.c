@@ -44,7 +44,7 @@ static const struct fabric_port *short_end(const struct fabric_port *port,
 
 typedef void link_visitor(const struct fabric_port *port, void *context);
 
-/* Visits one end of each link that the classes' traffic can use: trunks first, then cards. */
+/* Visits one end of each link that the classes' traffic can use: trunks first, then HCAs. */
 static void visit_links(const struct decisions *decisions, link_visitor *visit, void *context)
 {
 	const struct fabric *fabric = decisions->fabric;
@@ -78,11 +78,11 @@ static void note_shortage(const struct fabric_port *port, void *context)
 	const struct fabric_port *end = short_end(port, search->needs);
 	bool trunk = port->node->type == NODE_SWITCH;
 
-	search->found.assigned_cards += !trunk;
+	search->found.assigned_hcas += !trunk;
 	if (!end)
 		return;
 	search->found.trunks += trunk;
-	search->found.cards += !trunk;
+	search->found.hcas += !trunk;
 	if (!search->found.example)
 		search->found.example = end;
 }
@@ -101,7 +101,7 @@ void qos_describe_shortage(const struct policy *policy, const struct qos_shortag
 {
 	const struct fabric_port *port = shortage->example;
 	struct qos_capacity needs = needs_of(policy), has = qos_capacity_of(port);
-	size_t others = shortage->trunks + shortage->cards - 1;
+	size_t others = shortage->trunks + shortage->hcas - 1;
 
 	buf_printf(out, "SL 0 and %zu QoS %s need ", policy->class_count,
 		   policy->class_count == 1 ? "class" : "classes");
@@ -142,13 +142,13 @@ static void narrow(const struct fabric_port *port, void *context)
 struct qos_capacity qos_common_capacity(const struct decisions *decisions)
 {
 	struct qos_capacity common = { UINT8_MAX, UINT8_MAX, UINT8_MAX };
-	bool fits_a_card = decisions->policy->class_count < QOS_USUAL_CARD_LANES;
+	bool fits_an_hca = decisions->policy->class_count < QOS_USUAL_HCA_LANES;
 
 	if (qos_lanes_are_known(decisions))
 		visit_links(decisions, narrow, &common);
 	if (common.lanes != UINT8_MAX)
 		return common;
 	/* OpenSM wraps a lane that a port lacks around, onto another class's or SL 0's. */
-	return (struct qos_capacity){ fits_a_card ? QOS_USUAL_CARD_LANES : ASSUMED_DATA_LANES,
+	return (struct qos_capacity){ fits_an_hca ? QOS_USUAL_HCA_LANES : ASSUMED_DATA_LANES,
 				      ASSUMED_ARBITRATION_ENTRIES, ASSUMED_ARBITRATION_ENTRIES };
 }

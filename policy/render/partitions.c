@@ -194,7 +194,7 @@ static void add_keyword_rule(const struct partition *partition, enum keyword key
 /* Whether another partition's keyword has put its key at index 0 of this keyword's ports. */
 static bool index0_is_taken(const struct policy *policy, enum keyword keyword)
 {
-	/* The subnet manager is taken to run on a card. */
+	/* The subnet manager is taken to run on an HCA. */
 	const enum keyword widening[] = { keyword,
 					  keyword == KEYWORD_SELF ? KEYWORD_ALL_CAS : keyword,
 					  KEYWORD_ALL };
@@ -321,8 +321,7 @@ void render_partitions(const struct decisions *decisions, struct buf *out)
 	bool keywords = keywords_are_safe(decisions);
 	struct keyed_list mentions = { 0 };
 
-	/* With allow_both_pkeys, OpenSM leaves index 0 empty rather than put a limited 0x7fff
-	 * there. */
+	/* With allow_both_pkeys, OpenSM puts a limited 0x7fff at index 0 only if asked to. */
 	buf_puts(out, RENDER_BANNER);
 	add_keyword_rule(policy_default_partition(policy), KEYWORD_ALL, MEMBER_LIMITED,
 			 decisions->allow_both_pkeys, out);

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * The conditions under which ftree gives up, as of OpenSM 3.3.23 and 3.3.24. It ranks switches by
- * their distance from the roots, and wants all cards on one rank. With no roots file it takes the
- * switches furthest from any card for roots, and also wants each rank cabled alike.
+ * their distance from the roots, and wants all HCAs on one rank. With no roots file it takes the
+ * switches furthest from any HCA for roots, and also wants each rank cabled alike.
  */
 #include "policy/routing/ftree.h"
 
@@ -37,7 +37,7 @@ struct trial {
 	uint32_t *rank;
 	uint32_t *queue;
 	uint32_t *cables; /* by neighbour; all zero between uses */
-	bool *has_cards;
+	bool *has_hcas;
 	struct shape *shapes;
 	struct buf reason;
 };
@@ -54,11 +54,11 @@ static void name(struct trial *trial, uint32_t v)
 }
 
 /* The conditions that no choice of roots changes. */
-static enum verdict survey_cards(struct trial *trial)
+static enum verdict examine_hcas(struct trial *trial)
 {
 	const struct fabric *fabric = trial->graph->fabric;
-	const struct fabric_node *first_card = NULL;
-	bool several_cards = false;
+	const struct fabric_node *first_hca = NULL;
+	bool several_hcas = false;
 
 	if (trial->graph->count < 2)
 		return refuse(trial, "it needs at least two switches");
@@ -72,12 +72,12 @@ static enum verdict survey_cards(struct trial *trial)
 		if (port->peer->node->type == NODE_CA)
 			return refuse(trial, "two cards are cabled to each other");
 		if (port->peer->node->type == NODE_SWITCH)
-			trial->has_cards[trial->graph->vertex_of[port->peer->node->index]] = true;
-		if (!first_card)
-			first_card = port->node;
-		several_cards |= port->node != first_card;
+			trial->has_hcas[trial->graph->vertex_of[port->peer->node->index]] = true;
+		if (!first_hca)
+			first_hca = port->node;
+		several_hcas |= port->node != first_hca;
 	}
-	return several_cards ? ACCEPTED : refuse(trial, "it needs at least two cards");
+	return several_hcas ? ACCEPTED : refuse(trial, "it needs at least two cards");
 }
 
 static uint32_t highest_rank(const struct trial *trial)
@@ -93,7 +93,7 @@ static uint32_t highest_rank(const struct trial *trial)
 static void guess_roots(struct trial *trial)
 {
 	for (uint32_t v = 0; v < trial->graph->count; v++)
-		trial->rank[v] = trial->has_cards[v] ? 0 : NO_INDEX;
+		trial->rank[v] = trial->has_hcas[v] ? 0 : NO_INDEX;
 	graph_spread(trial->graph, trial->rank, trial->queue);
 
 	uint32_t furthest = highest_rank(trial);
@@ -128,7 +128,7 @@ static enum verdict rank_from_roots(struct trial *trial)
 	if (!highest_rank(trial))
 		return refuse(trial, "every switch is a root or has cards, as with SHARP");
 	for (uint32_t v = 0; v < trial->graph->count; v++) {
-		if (!trial->has_cards[v] || trial->rank[v] == NO_INDEX)
+		if (!trial->has_hcas[v] || trial->rank[v] == NO_INDEX)
 			continue;
 		if (leaf == NO_INDEX)
 			leaf = v;
@@ -215,7 +215,7 @@ static enum verdict check_symmetry(struct trial *trial)
 		uint32_t like = model[trial->rank[v]];
 		const struct shape *own = &trial->shapes[v], *wanted = &trial->shapes[like];
 
-		if (trial->has_cards[v] && trial->rank[v] != leaf_rank) {
+		if (trial->has_hcas[v] && trial->rank[v] != leaf_rank) {
 			name(trial, v);
 			return refuse(trial, " has cards, but is not on the lowest level");
 		}
@@ -297,7 +297,7 @@ static enum verdict try_policy(struct trial *trial)
 static void blame_empty_leaf(struct trial *trial)
 {
 	for (uint32_t v = 0; v < trial->graph->count; v++) {
-		if (trial->rank[v] != 0 || trial->has_cards[v] || trial->graph->vertices[v].level)
+		if (trial->rank[v] != 0 || trial->has_hcas[v] || trial->graph->vertices[v].level)
 			continue;
 		buf_reset(&trial->reason);
 		name(trial, v);
@@ -308,7 +308,7 @@ static void blame_empty_leaf(struct trial *trial)
 
 static void report(struct trial *trial, const char *successor, struct diags *diags)
 {
-	bool roots_matter = survey_cards(trial) == ACCEPTED;
+	bool roots_matter = examine_hcas(trial) == ACCEPTED;
 	enum verdict verdict = roots_matter ? try_policy(trial) : REFUSED;
 	const struct routing_choice no_roots = { 0 };
 	struct buf message = { 0 };
@@ -338,10 +338,10 @@ void ftree_check(const struct decisions *decisions, const char *successor, struc
 		trial.rank = arena_array(graph->arena, graph->count, sizeof(uint32_t));
 		trial.queue = arena_array(graph->arena, graph->count, sizeof(uint32_t));
 		trial.cables = arena_array(graph->arena, graph->count, sizeof(uint32_t));
-		trial.has_cards = arena_array(graph->arena, graph->count, sizeof(bool));
+		trial.has_hcas = arena_array(graph->arena, graph->count, sizeof(bool));
 		trial.shapes = arena_array(graph->arena, graph->count, sizeof(struct shape));
 	}
-	if (trial.rank && trial.queue && trial.cables && trial.has_cards && trial.shapes)
+	if (trial.rank && trial.queue && trial.cables && trial.has_hcas && trial.shapes)
 		report(&trial, successor, diags);
 	else
 		diag_no_memory(diags);

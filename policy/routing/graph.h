@@ -58,7 +58,7 @@ uint32_t graph_last_switch(const struct graph *graph, const struct fabric_port *
 /* By vertex, the tenant that reserves it, or NULL. In the graph's arena; NULL if that is full. */
 const struct partition **graph_owners(const struct graph *graph, const struct policy *policy);
 
-/* A card's or router's port, other than the aggregation node (SHARP) inside a switch. */
+/* An HCA's or router's port, other than the aggregation node (SHARP) inside a switch. */
 bool port_is_host(const struct fabric_port *endport);
 
 /*

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /*
- * A forwarding table cannot tell where a packet came from. So a switch that any route enters over
+ * An LFT cannot tell where a packet came from. So a switch that any route enters over
  * a falling link must send all packets for that target on over falling links.
  */
 enum {

@@ -26,7 +26,7 @@ struct destination {
 static int compare_destinations(const void *left, const void *right)
 {
 	const struct destination *a = left, *b = right;
-	/* Holders go first: the others can make way for them, and not the other way round. */
+	/* Tenants with reserved spines go first, since only the others have a choice of spines. */
 	unsigned int a_key = a->holder ? a->holder->pkey : UINT16_MAX;
 	unsigned int b_key = b->holder ? b->holder->pkey : UINT16_MAX;
 

@@ -8,7 +8,7 @@
 
 #include "policy/routing/paths.h"
 
-/* One switch's forwarding tables, as ports by LID. */
+/* One switch's LFT, as ports by LID. */
 struct switch_tables {
 	uint8_t *planned;        /* filled with NO_ROUTE by the caller */
 	const uint8_t *previous; /* may be NULL */
