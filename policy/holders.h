@@ -62,8 +62,8 @@ const struct key_holders *key_index_next(const struct key_index *index,
 					 const struct key_holders *previous);
 
 /* Declares `key`, and points it at the holders of each key in ascending order. */
-#define key_index_for_each(key, index)                                         \
-	for (const struct key_holders *key = key_index_next(index, NULL); key; \
+#define key_index_for_each(key, index)                                           \
+	for (const struct key_holders *(key) = key_index_next(index, NULL); key; \
 	     (key) = key_index_next(index, key))
 
 /* A holder outside `party` that a port with this entry reaches, or NULL if there is none. */

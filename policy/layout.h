@@ -11,8 +11,7 @@
 /* `current` without what `allowed` does not cover. Nothing moves and nothing is gained. */
 void layout_strip(const uint16_t *current, struct pkeys allowed, uint16_t *out, size_t size);
 
-/* A port's own table for `wanted`: its first key at index 0, the others where `current` has them.
- */
+/* An endport's table for `wanted`: the first key at index 0, others where `current` has them. */
 void layout_port(const uint16_t *current, struct pkeys wanted, uint16_t *out, size_t size);
 
 /* The switch port's table for a port's: packed, with no limited key whose full form is there. */

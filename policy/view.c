@@ -130,20 +130,25 @@ const struct view_port *view_find(const struct view *view, uint64_t guid)
 	return bsearch(&guid, view->ports, view->port_count, sizeof(*view->ports), compare_guid);
 }
 
+/* A snapshot has this for every port, and json_pack() would parse its format anew for each. */
 json_t *view_port_to_json(const struct view *view, const struct view_port *port)
 {
 	const struct inventory_port *known =
 		view->policy ? policy_find_port(view->policy, port->guid) : NULL;
-	const char *type = node_type_name(port->type);
+	json_t *object = json_with(json_object(), "guid", json_guid(port->guid));
 
-	return json_pack("{so so so so so so so sb so so sb}", "guid", json_guid(port->guid),
-			 "host", json_text(known && known->host ? known->host->name : NULL), "port",
-			 json_text(known ? known->name : NULL), "at", json_text(port->at), "tenant",
-			 json_text(port->tenant), "status",
-			 json_text(port_status_name(port->status)), "type", json_text(type),
-			 "present", port->present, "keys", pkeys_to_json(port->decided), "seen",
-			 port->observed ? pkeys_to_json(port->seen) : json_null(), "confirmed",
-			 port->confirmed);
+	object = json_with(object, "host",
+			   json_text(known && known->host ? known->host->name : NULL));
+	object = json_with(object, "port", json_text(known ? known->name : NULL));
+	object = json_with(object, "at", json_text(port->at));
+	object = json_with(object, "tenant", json_text(port->tenant));
+	object = json_with(object, "status", json_text(port_status_name(port->status)));
+	object = json_with(object, "type", json_text(node_type_name(port->type)));
+	object = json_with(object, "present", json_boolean(port->present));
+	object = json_with(object, "keys", pkeys_to_json(port->decided));
+	object =
+		json_with(object, "seen", port->observed ? pkeys_to_json(port->seen) : json_null());
+	return json_with(object, "confirmed", json_boolean(port->confirmed));
 }
 
 bool view_status_from_name(const char *name, enum port_status *status)

@@ -8,8 +8,8 @@
 
 #include "audit/past/loader.h"
 #include "lib/base/text.h"
-#include "policy/syntax/syntax.h"
 #include "policy/source.h"
+#include "policy/syntax/syntax.h"
 
 struct name_entry {
 	const char *name; /* with `kind`, the key in its pool */

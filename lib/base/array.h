@@ -15,8 +15,7 @@
 
 #include "lib/base/util.h"
 
-/* The body of an array's struct: `struct ARRAY_OF(int) sizes;`, or `struct sizes ARRAY_OF(int);`.
- */
+/* A struct's body: `struct ARRAY_OF(int) sizes;`, or `struct sizes ARRAY_OF(int);`. */
 #define ARRAY_OF(type)                   \
 	{                                \
 		__typeof__(type) *items; \
@@ -76,8 +75,8 @@ void array_release(void *items, size_t size);
 	})
 
 /* Declares `item`, and points it at each item in turn. The loop must not add to the array. */
-#define array_for_each(item, array)                              \
-	for (__typeof__(*(array)->items) *item = (array)->items; \
+#define array_for_each(item, array)                                \
+	for (__typeof__(*(array)->items) *(item) = (array)->items; \
 	     (item) && (item) < (array)->items + (array)->count; (item)++)
 
 /* Keeps, in order, the items for which `condition` holds of the pointer `item`. */

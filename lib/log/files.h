@@ -6,8 +6,7 @@
 #include "lib/log/line.h"
 #include "lib/log/names.h"
 
-/* A writer always locks the first of these bytes of LOG_LOCK, and the second while it is current.
- */
+/* A writer locks these bytes of LOG_LOCK: the first always, the second while no write fails. */
 #define LOG_LOCK_OWNER 0
 #define LOG_LOCK_CURRENT 1
 

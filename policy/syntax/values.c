@@ -9,8 +9,8 @@
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/ib/pkey.h"
-#include "policy/syntax/syntax.h"
 #include "policy/limits.h"
+#include "policy/syntax/syntax.h"
 #include "policy/units.h"
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
