@@ -12,9 +12,9 @@ struct groups ARRAY_OF(struct group);
 struct checker {
 	struct decider *decider;
 	const struct assertion *assertion;
-	struct key_index
-		holders; /* the `to` side; a port does not reach itself, so each is a party */
-	size_t to_count; /* ports */
+	/* The `to` side. A port does not reach itself, so each is its own party. */
+	struct key_index holders;
+	size_t to_count;         /* ports */
 	struct groups groups[2]; /* `from`, then `to` */
 };
 

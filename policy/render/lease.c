@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Takes a lease out of a partition file that render.c wrote. There, a rule starts "NAME=0xKEY" and
+ * Takes a lease out of a partition file of ours. There, a rule starts "NAME=0xKEY" and
  * ends " ;" with its line, and each member that is not a keyword has a line to itself.
  */
 #include <stdlib.h>
