@@ -75,6 +75,7 @@ libcli_la_SOURCES = \
 	cli/common/logs/options.c cli/common/logs/options.h \
 	cli/common/logs/question.c cli/common/logs/question.h \
 	cli/enroll/command.c \
+	cli/enroll/diff.c \
 	cli/enroll/enroll.c cli/enroll/enroll.h \
 	cli/enroll/names.c \
 	cli/enroll/rewrite.c \
@@ -96,6 +97,7 @@ libcli_la_SOURCES = \
 	cli/import/read_options.c \
 	cli/import/read_partitions.c \
 	cli/import/read_qos.c \
+	cli/import/read_ufm.c cli/import/read_ufm.h \
 	cli/import/recognise.c \
 	cli/import/rule.c cli/import/rule.h \
 	cli/import/shape.c \
@@ -135,7 +137,6 @@ libcli_la_SOURCES = \
 	cli/show/ports.c \
 	cli/show/show.c cli/show/show.h \
 	cli/ufm/baseline.c \
-	cli/ufm/read.c cli/ufm/read.h \
 	cli/ufm/render.c cli/ufm/render.h \
 	cli/verify/compare.c \
 	cli/verify/format.c \

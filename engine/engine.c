@@ -36,8 +36,8 @@ static void record_start_of(struct engine *engine)
 
 static void report_bad_options(struct engine *engine, const struct diags *diags)
 {
-	for (size_t i = 0; i < BUF_COUNT(&diags->items, struct diag); i++) {
-		const char *message = BUF_ITEMS(&diags->items, struct diag)[i].message;
+	for (size_t i = 0; i < diags->list.count; i++) {
+		const char *message = diags->list.items[i].message;
 
 		alarm_raise(engine, ALARM_OPTIONS, message,
 			    "correct event_plugin_options in opensm.conf and restart OpenSM; until "

@@ -11,9 +11,9 @@
 
 #include "audit/loader/parties.h"
 #include "lib/base/hostlist.h"
-#include "policy/compile/syntax.h"
 #include "policy/port_name.h"
 #include "policy/source.h"
+#include "policy/syntax/syntax.h"
 
 static void add_side(struct buf *text, const struct section *section, enum field field)
 {
@@ -112,21 +112,20 @@ static int resolve_name(const char *name, void *context)
 	const struct resolver *resolver = context;
 	const struct policy *policy = resolver->loader->policy;
 	struct diags ignored = { 0 };
-	struct buf guids = { 0 };
+	struct guids guids = { 0 };
 
 	if (is_newcomer(name, context))
 		return 0;
 	policy_select(policy, name, &guids, &ignored);
-	for (size_t i = 0; i < BUF_COUNT(&guids, uint64_t); i++) {
-		const struct inventory_port *port =
-			policy_find_port(policy, BUF_ITEMS(&guids, uint64_t)[i]);
+	array_for_each(guid, &guids) {
+		const struct inventory_port *port = policy_find_port(policy, *guid);
 
 		if (port)
 			resolver->ports[port - policy->ports] = true;
 	}
 	if (ignored.out_of_memory)
 		out_of_memory();
-	buf_free(&guids);
+	array_free(&guids);
 	diags_free(&ignored);
 	return 0;
 }

@@ -13,8 +13,8 @@
 #include "audit/loader/ports.h"
 #include "audit/loader/statements.h"
 #include "lib/base/text.h"
-#include "policy/compile/syntax.h"
 #include "policy/source.h"
+#include "policy/syntax/syntax.h"
 
 static void end_tenant(struct loader *loader, struct party *party, int64_t time)
 {

@@ -33,18 +33,17 @@ int cli_fail(struct cli *cli, const char *format, ...)
 
 void cli_add_diags(struct cli *cli, const struct diags *from, const char *folder)
 {
-	const struct diag *items = BUF_ITEMS(&from->items, struct diag);
 	size_t warnings = cli->diags.warnings + from->warnings;
 	size_t errors = cli->diags.errors + from->errors;
 
-	for (size_t i = 0; i < BUF_COUNT(&from->items, struct diag); i++) {
-		struct place place = { items[i].file, items[i].line };
+	array_for_each(diag, &from->list) {
+		struct place place = { diag->file, diag->line };
 		char path[PATH_MAX];
 
 		if (place.file && place.file[0] != '/' && !source_is_generated(place.file) &&
 		    path_join(path, folder, place.file) == 0)
 			place.file = path;
-		diag_add(&cli->diags, items[i].severity, place, "%s", items[i].message);
+		diag_add(&cli->diags, diag->severity, place, "%s", diag->message);
 	}
 	/* The counts include what was dropped. */
 	cli->diags.warnings = warnings;
@@ -174,8 +173,8 @@ static void print_diagnostics(const struct diags *diags)
 {
 	struct buf text = { 0 };
 
-	for (size_t i = 0; i < BUF_COUNT(&diags->items, struct diag); i++)
-		add_diagnostic(&text, &BUF_ITEMS(&diags->items, struct diag)[i]);
+	for (size_t i = 0; i < diags->list.count; i++)
+		add_diagnostic(&text, &diags->list.items[i]);
 	fputs(buf_text(&text), stderr);
 	if (diags->out_of_memory || text.failed)
 		fputs("ibtenant: error: out of memory\n", stderr);

@@ -31,9 +31,9 @@ struct enrollment {
 	const struct policy *known; /* whose names are taken; may be NULL */
 	struct arena *arena;
 	const char **switch_names; /* by node index; the caller fills in those already known */
-	struct buf switches;       /* of struct enrolled_switch; by name once named */
-	struct buf ports;          /* of struct enrolled_port; by host and name once named */
-	size_t aggregation_nodes;  /* left out */
+	struct ARRAY_OF(struct enrolled_switch) switches; /* by name once named */
+	struct ARRAY_OF(struct enrolled_port) ports;      /* by host and name once named */
+	size_t aggregation_nodes;                         /* left out */
 };
 
 /* These return 0 or -ENOMEM, and the enrollment must be freed either way. */
@@ -48,7 +48,7 @@ void enrollment_free(struct enrollment *enrollment);
 bool enrollment_admits(struct enrollment *enrollment, size_t endport_index, struct diags *diags);
 void enrollment_add(struct enrollment *enrollment, const struct fabric_port *endport);
 
-/* The host that a card's description names, or NULL. */
+/* The host that an HCA's description names, or NULL. */
 const char *enrollment_claimed_host(struct enrollment *enrollment, const struct fabric_port *port);
 
 /* Appends "leaf01/7". False, with nothing appended, for a port that is on no named switch. */

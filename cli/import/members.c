@@ -10,17 +10,16 @@
 
 #define NAMES_IN_A_SENTENCE 4
 
-static bool has_whole_host(const struct buf *guids, const struct host *host)
+static bool has_whole_host(const struct guids *guids, const struct host *host)
 {
 	for (size_t i = 0; i < host->port_count; i++)
-		if (!bsearch(&host->ports[i]->guid, guids->data, BUF_COUNT(guids, uint64_t),
-			     sizeof(uint64_t), compare_guids))
+		if (!array_find(guids, &host->ports[i]->guid, compare_guids))
 			return false;
 	return true;
 }
 
 /* NULL where another of the host's ports stands for this one. */
-static const char *port_name(struct arena *arena, const struct buf *guids,
+static const char *port_name(struct arena *arena, const struct guids *guids,
 			     const struct inventory_port *port, bool *failed)
 {
 	const char *name;
@@ -32,9 +31,10 @@ static const char *port_name(struct arena *arena, const struct buf *guids,
 	return name;
 }
 
-void draft_name_ports(const struct draft *draft, const struct buf *guids, struct buf *lines)
+void draft_name_ports(const struct draft *draft, const struct guids *guids, struct buf *lines)
 {
-	struct buf names = { 0 }, nameless = { 0 };
+	struct ARRAY_OF(const char *) names = { 0 };
+	struct buf nameless = { 0 };
 	struct arena *arena = arena_new();
 	char text[GUID_TEXT_SIZE];
 
@@ -42,8 +42,8 @@ void draft_name_ports(const struct draft *draft, const struct buf *guids, struct
 		lines->failed = true;
 		return;
 	}
-	for (size_t i = 0; i < BUF_COUNT(guids, uint64_t); i++) {
-		uint64_t guid = BUF_ITEMS(guids, uint64_t)[i];
+	for (size_t i = 0; i < guids->count; i++) {
+		uint64_t guid = guids->items[i];
 		const struct inventory_port *port =
 			draft->inventory ? policy_find_port(draft->inventory, guid) : NULL;
 		const char *name = NULL;
@@ -53,21 +53,20 @@ void draft_name_ports(const struct draft *draft, const struct buf *guids, struct
 		else
 			buf_printf(&nameless, "%s\n", guid_format(text, guid));
 		if (name)
-			buf_add(&names, &name, sizeof(name));
+			array_add(&names, name);
 	}
-	if (names.length) {
-		hostlist_compress(BUF_ITEMS(&names, const char *), BUF_COUNT(&names, const char *),
-				  "\n", lines);
+	if (names.count) {
+		hostlist_compress(names.items, names.count, "\n", lines);
 		buf_putc(lines, '\n');
 	}
 	buf_puts(lines, buf_text(&nameless));
 	lines->failed |= guids->failed || names.failed || nameless.failed;
-	buf_free(&names);
+	array_free(&names);
 	buf_free(&nameless);
 	arena_free(arena);
 }
 
-void draft_describe_ports(const struct draft *draft, const struct buf *guids, struct buf *out)
+void draft_describe_ports(const struct draft *draft, const struct guids *guids, struct buf *out)
 {
 	struct buf lines = { 0 };
 	size_t count = 0;
@@ -85,16 +84,16 @@ void draft_describe_ports(const struct draft *draft, const struct buf *guids, st
 
 bool filter_takes(const struct old_port *port, struct member_filter filter)
 {
-	const struct old_seat *seat = old_port_seat(port, filter.pkey);
+	const struct old_member *member = old_port_member(port, filter.pkey);
 
 	if (filter.membership == MEMBER_NONE)
 		return old_port_asks_index0(port, filter.pkey);
-	return seat && seat->membership == filter.membership;
+	return member && member->membership == filter.membership;
 }
 
 bool ports_are_alike(const struct old_port *a, const struct old_port *b, uint16_t pkey)
 {
-	const struct old_seat *of_a = old_port_seat(a, pkey), *of_b = old_port_seat(b, pkey);
+	const struct old_member *of_a = old_port_member(a, pkey), *of_b = old_port_member(b, pkey);
 
 	if (!of_a || !of_b)
 		return of_a == of_b;
@@ -105,16 +104,16 @@ bool ports_are_alike(const struct old_port *a, const struct old_port *b, uint16_
 /* In a policy the narrower keyword wins, so ALL goes with the exceptions to it. */
 void draft_name_keywords(const struct draft *draft, struct member_filter filter, struct buf *lines)
 {
-	const struct old_port *others = draft->outcome->others, *cards = &others[KEYWORD_ALL_CAS];
+	const struct old_port *others = draft->outcome->others, *hcas = &others[KEYWORD_ALL_CAS];
 	const struct old_port plain_sm = { .type = others[KEYWORD_SELF].type };
 	bool all = true;
 
 	for (enum keyword kind = KEYWORD_ALL_CAS; kind < KEYWORD_SELF; kind++)
-		all &= old_port_seat(&others[kind], filter.pkey) != NULL;
-	if (all && filter_takes(cards, filter))
+		all &= old_port_member(&others[kind], filter.pkey) != NULL;
+	if (all && filter_takes(hcas, filter))
 		buf_puts(lines, "ALL\n");
 	for (enum keyword kind = KEYWORD_ALL_CAS; kind < KEYWORD_COUNT; kind++) {
-		const struct old_port *wider = all ? cards : NULL;
+		const struct old_port *wider = all ? hcas : NULL;
 
 		if (kind == KEYWORD_SELF)
 			wider = outcome_other(draft->outcome, &plain_sm);

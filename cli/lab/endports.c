@@ -103,7 +103,7 @@ static const struct endport *find_in_policy(const struct lab *lab, const char *p
 	struct policy *policy = names_in(policy_dir);
 	const struct endport *endport = NULL;
 	struct diags ignored = { 0 };
-	struct buf guids = { 0 };
+	struct guids guids = { 0 };
 
 	if (!policy)
 		return NULL;
@@ -111,9 +111,9 @@ static const struct endport *find_in_policy(const struct lab *lab, const char *p
 		if (!strcasecmp(policy->switches[i].name, name))
 			endport = find_by_guid(lab, policy->switches[i].guid);
 	if (!endport && !policy_select(policy, name, &guids, &ignored))
-		for (size_t i = 0; !endport && i < BUF_COUNT(&guids, uint64_t); i++)
-			endport = find_by_guid(lab, BUF_ITEMS(&guids, uint64_t)[i]);
-	buf_free(&guids);
+		for (size_t i = 0; !endport && i < guids.count; i++)
+			endport = find_by_guid(lab, guids.items[i]);
+	array_free(&guids);
 	diags_free(&ignored);
 	policy_unref(policy);
 	return endport;

@@ -4,6 +4,7 @@
 
 /* In bytes, since a report has very many arrays of one or two items. */
 #define FIRST_SIZE 64
+#define HUGE_BLOCK ((size_t)1 << 20)
 
 int compare_guids(const void *a, const void *b)
 {
@@ -25,4 +26,15 @@ void *array_grow(void *items, size_t *room, bool *failed, size_t wanted, size_t 
 		return items;
 	*room = next;
 	return grown;
+}
+
+/*
+ * Once a huge block is freed, glibc keeps twice as much free heap in each of the process's threads.
+ * It does not for one that was shrunk first.
+ */
+void array_release(void *items, size_t size)
+{
+	void *shrunk = size >= HUGE_BLOCK ? realloc(items, 1) : NULL;
+
+	free(shrunk ? shrunk : items);
 }

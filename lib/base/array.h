@@ -15,8 +15,7 @@
 
 #include "lib/base/util.h"
 
-/* The body of an array's struct: `struct ARRAY_OF(int) sizes;`, or `struct sizes ARRAY_OF(int);`.
- */
+/* A struct's body: `struct ARRAY_OF(int) sizes;`, or `struct sizes ARRAY_OF(int);`. */
 #define ARRAY_OF(type)                   \
 	{                                \
 		__typeof__(type) *items; \
@@ -32,6 +31,8 @@ int compare_guids(const void *a, const void *b);
 
 /* The macros' own. Returns the items, with room for `wanted` of them unless it sets `failed`. */
 void *array_grow(void *items, size_t *room, bool *failed, size_t wanted, size_t size);
+/* Frees a block of `size` bytes. */
+void array_release(void *items, size_t size);
 
 #define ARRAY_ITEM_SIZE(array) sizeof(__typeof__(*(array)->items))
 
@@ -77,8 +78,8 @@ void *array_grow(void *items, size_t *room, bool *failed, size_t wanted, size_t 
 #define array_last(array) ((array)->count ? &(array)->items[(array)->count - 1] : NULL)
 
 /* Declares `item`, and points it at each item in turn. The loop must not add to the array. */
-#define array_for_each(item, array)                              \
-	for (__typeof__(*(array)->items) *item = (array)->items; \
+#define array_for_each(item, array)                                \
+	for (__typeof__(*(array)->items) *(item) = (array)->items; \
 	     (item) && (item) < (array)->items + (array)->count; (item)++)
 
 /* Keeps, in order, the items for which `condition` holds of the pointer `item`. */
@@ -106,6 +107,8 @@ void *array_grow(void *items, size_t *room, bool *failed, size_t wanted, size_t 
 
 /* Empties the array and clears `failed`, keeping the memory. */
 #define array_reset(array) ((void)((array)->count = 0, (array)->failed = false))
-#define array_free(array) (free((array)->items), (void)memset(array, 0, sizeof(*(array))))
+#define array_free(array)                                                       \
+	(array_release((array)->items, (array)->room * ARRAY_ITEM_SIZE(array)), \
+	 (void)memset(array, 0, sizeof(*(array))))
 
 #endif
