@@ -205,13 +205,15 @@ bool store_exists(const char *state_dir)
 	return !path_join(path, state_dir, STORE_FOLDER "/" STATE_FILE) && !access(path, F_OK);
 }
 
+struct edits ARRAY_OF(struct source_edit);
+
 struct loader {
 	char folder[PATH_MAX];
 	struct buf text;
 	char *next;
 	struct arena *arena; /* for the texts of large sources */
-	struct buf in_force; /* of struct source_edit */
-	struct buf previous;
+	struct edits in_force;
+	struct edits previous;
 };
 
 /* Ends the next line with a NUL and returns it. NULL if it is cut off. */
@@ -267,18 +269,17 @@ static int load_entry(struct loader *loader)
 		edit.text = loader->next;
 		loader->next += edit.size + 1;
 	}
-	buf_add(line[0] == '=' ? &loader->in_force : &loader->previous, &edit, sizeof(edit));
+	array_add(line[0] == '=' ? &loader->in_force : &loader->previous, edit);
 	return result;
 }
 
-static int build_bundle(const struct bundle *base, const struct buf *edits, const char *digest,
+static int build_bundle(const struct bundle *base, const struct edits *edits, const char *digest,
 			struct bundle **bundle)
 {
 	if (!*digest)
 		return 0;
 	if (!edits->failed)
-		*bundle = bundle_edit(base, BUF_ITEMS(edits, struct source_edit),
-				      BUF_COUNT(edits, struct source_edit));
+		*bundle = bundle_edit(base, edits->items, edits->count);
 	if (!*bundle)
 		return -ENOMEM;
 	return strcmp((*bundle)->digest, digest) ? -EBADMSG : 0;
@@ -395,8 +396,8 @@ int store_load(const char *state_dir, struct stored_state *state, struct diags *
 			stored_state_clear(state);
 		arena_free(loader.arena);
 		buf_free(&loader.text);
-		buf_free(&loader.in_force);
-		buf_free(&loader.previous);
+		array_free(&loader.in_force);
+		array_free(&loader.previous);
 	}
 	if (result && result != -ENOENT)
 		report_load_failure(state_dir, -result, diags);

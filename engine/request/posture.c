@@ -9,6 +9,7 @@
 #include "engine/core/alarm.h"
 #include "engine/ports/ports.h"
 #include "lib/base/keyed.h"
+#include "policy/holders.h"
 
 /* File modes change with no event. */
 #define LOOK_EVERY (60 * SECOND)
@@ -36,24 +37,43 @@ static json_t *tenants_to_json(const struct engine *engine)
 	return tenants;
 }
 
-/* Lists what tenants' ports were read to hold: by key, full members first, then by tenant. */
-static bool list_holdings(const struct view *view, struct keyed_list *holdings)
+/* Files what tenants' ports were read to hold under their tenants. */
+static void index_tenants(const struct view *view, struct key_index *index)
 {
 	for (size_t i = 0; i < view->port_count; i++) {
 		const struct view_port *port = &view->ports[i];
 		const struct partition *tenant =
 			port->tenant ? policy_find_partition(view->policy, port->tenant) : NULL;
 
-		for (size_t k = 0; tenant && k < port->seen.count; k++) {
-			uint16_t pkey = port->seen.keys[k];
-			uint64_t order = (uint64_t)pkey_base(pkey) << 17 |
-					 (uint64_t)!pkey_is_full(pkey) << 16 | tenant->pkey;
-
-			if (pkey_base(pkey))
-				array_add(holdings, (struct keyed){ order, .item = tenant });
-		}
+		if (tenant)
+			key_index_add_table(index, port->seen, port, tenant);
 	}
-	return keyed_sort(holdings);
+}
+
+/* Each tenant once, as a full member if any of its ports is: those first, then by their own keys.
+ */
+static json_t *holders_to_json(const struct key_holders *key)
+{
+	struct keyed_list order = { 0 };
+	json_t *holders;
+
+	array_for_each(holder, &key->list) {
+		const struct partition *tenant = holder->party;
+
+		array_add(&order, (struct keyed){ (holder->full ? 0 : 1U << 16) | tenant->pkey,
+						  .item = holder });
+	}
+	holders = keyed_sort(&order) ? json_object() : NULL;
+	array_for_each(entry, &order) {
+		const struct holder *holder = entry->item;
+		const struct partition *tenant = holder->party;
+
+		if (!json_object_get(holders, tenant->name))
+			holders = json_with(holders, tenant->name,
+					    json_string(holder->full ? "full" : "limited"));
+	}
+	array_free(&order);
+	return holders;
 }
 
 /*
@@ -63,32 +83,20 @@ static bool list_holdings(const struct view *view, struct keyed_list *holdings)
 static json_t *reaching_keys_to_json(const struct engine *engine)
 {
 	struct view *view = ports_view(engine);
-	struct keyed_list list = { 0 };
-	json_t *keys = view && list_holdings(view, &list) ? json_object() : NULL, *holders = NULL;
-	const struct keyed *holdings = list.items;
-	uint16_t held_in_full = 0;
+	struct key_index index = { .keeps_lists = true };
+	char name[sizeof("0x0000")];
+	json_t *keys;
 
-	for (size_t i = 0; keys && i < list.count; i++) {
-		const struct partition *tenant = holdings[i].item;
-		uint16_t pkey = (uint16_t)(holdings[i].key >> 17);
-		bool full = !(holdings[i].key >> 16 & 1);
-		char name[sizeof("0x0000")];
-
-		if (full && pkey != held_in_full) {
-			held_in_full = pkey;
-			holders = json_object();
-			(void)snprintf(name, sizeof(name), "0x%04x", pkey);
-			keys = json_with(keys, name, holders);
-		}
-		if (!keys || pkey != held_in_full || json_object_get(holders, tenant->name))
-			continue;
-		if (json_object_set_new(holders, tenant->name,
-					json_string(full ? "full" : "limited")) != 0) {
-			json_decref(keys);
-			keys = NULL;
-		}
+	if (!view)
+		return NULL;
+	index_tenants(view, &index);
+	keys = index.failed ? NULL : json_object();
+	key_index_for_each(key, &index) {
+		(void)snprintf(name, sizeof(name), "0x%04x", key->pkey);
+		if (key->full_entries)
+			keys = json_with(keys, name, holders_to_json(key));
 	}
-	array_free(&list);
+	key_index_free(&index);
 	view_free(view);
 	return keys;
 }

@@ -10,8 +10,8 @@
 
 #include "engine/store/modes.h"
 #include "lib/base/file.h"
+#include "lib/log/files.h"
 #include "lib/log/line.h"
-#include "lib/log/reader.h"
 #include "policy/render.h"
 
 int state_folder_open(struct state_folder *folder, const struct log_options *options,
@@ -42,18 +42,36 @@ static bool has_net_from_activate(const char *state_dir)
 }
 
 /* `verify --record` numbers generations too, but writes none of these records. */
-static bool log_shows_policy_in_force(const char *state_dir)
+static bool file_shows_policy_in_force(const char *state_dir, uint64_t number)
 {
-	struct log_reader *reader = NULL;
+	struct log_file file;
 	struct log_line line;
-	int result = log_reader_open(state_dir, NULL, INT64_MAX, 0, &reader);
-	bool found = false;
+	const char *text;
+	size_t length;
+	bool readable = log_file_open(&file, state_dir, number) == 0, found = false;
 
-	while (result >= 0 && !found && (result = log_reader_next(reader, &line)) > 0)
-		found = line.generation &&
+	while (readable && !found && log_file_next(&file, &text, &length) > 0)
+		found = log_line_parse(text, length, &line) && line.generation &&
 			(log_line_is(&line, "decision") || log_line_is(&line, "role") ||
 			 log_line_is(&line, "posture"));
-	log_reader_close(reader);
+	log_file_close(&file);
+	return found;
+}
+
+/* It looks back as far as the last file that starts with a whole record. */
+static bool log_shows_policy_in_force(const char *state_dir)
+{
+	struct log_file_numbers files = { 0 };
+	size_t left = log_files_list(state_dir, &files) ? 0 : files.count;
+	bool found = false;
+	int64_t start;
+
+	while (!found && left--) {
+		found = file_shows_policy_in_force(state_dir, files.items[left]);
+		if (log_file_start_time(state_dir, files.items[left], &start) == 0)
+			break;
+	}
+	array_free(&files);
 	return found;
 }
 
