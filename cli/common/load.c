@@ -38,7 +38,7 @@ static void drop_expired_leases(struct cli *cli, struct bundle **stored)
 	struct policy *policy =
 		has_generated_source(*stored) ? policy_compile(*stored, &found) : NULL;
 	int64_t now = clock_wall();
-	struct buf expired = { 0 };
+	struct ARRAY_OF(const struct partition *) expired = { 0 };
 	char time[TIME_TEXT_SIZE];
 
 	for (size_t i = 0; policy && i < policy->partition_count; i++) {
@@ -46,18 +46,17 @@ static void drop_expired_leases(struct cli *cli, struct bundle **stored)
 
 		if (!tenant->lease || !tenant->lease->expires || tenant->lease->expires > now)
 			continue;
-		buf_add(&expired, &tenant, sizeof(const struct partition *));
+		array_add(&expired, tenant);
 		diag_note(&cli->diags, NOWHERE, "the lease '%s' expired at %s, and is left out",
 			  tenant->name, time_format(time, tenant->lease->expires));
 	}
-	if (expired.length) {
+	if (expired.count) {
 		bundle_unref(*stored);
-		*stored = lease_remove(policy, BUF_ITEMS(&expired, const struct partition *),
-				       BUF_COUNT(&expired, const struct partition *));
+		*stored = lease_remove(policy, expired.items, expired.count);
 	}
-	if (found.out_of_memory || expired.failed || (expired.length && !*stored))
+	if (found.out_of_memory || expired.failed || (expired.count && !*stored))
 		diag_no_memory(&cli->diags);
-	buf_free(&expired);
+	array_free(&expired);
 	policy_unref(policy);
 	diags_free(&found);
 }

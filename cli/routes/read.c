@@ -119,14 +119,13 @@ static bool read_switch(struct reader *reader, uint32_t v)
 	return true;
 }
 
-bool read_forwarding(struct cli *cli, struct live *live, const struct buf *only,
+bool read_forwarding(struct cli *cli, struct live *live, const struct route_ends *only,
 		     struct forwarding *forwarding)
 {
 	const struct graph *graph = forwarding->graph;
 	struct reader *reader = arena_alloc(graph->arena, sizeof(*reader));
-	struct fabric_port **ports =
-		only ? BUF_ITEMS(only, struct fabric_port *) : graph->fabric->endports;
-	size_t count = only ? BUF_COUNT(only, struct fabric_port *) : graph->fabric->endport_count;
+	struct fabric_port **ports = only ? only->items : graph->fabric->endports;
+	size_t count = only ? only->count : graph->fabric->endport_count;
 	bool ok = true;
 
 	forwarding->tables = arena_array(graph->arena, graph->count, sizeof(*forwarding->tables));

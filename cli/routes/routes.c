@@ -43,12 +43,12 @@ static struct policy *load_policy(struct cli *cli, bool from_files)
 	return cli_load_policy(cli);
 }
 
-/* Appends the ports (struct fabric_port *) that a word names and the fabric has. */
+/* Appends the ports that a word names and the fabric has. */
 static bool select_ports(struct cli *cli, const struct decisions *decisions, const char *word,
-			 struct buf *ports)
+			 struct route_ends *ports)
 {
 	struct guids guids = { 0 };
-	size_t before = ports->length;
+	size_t before = ports->count;
 	uint64_t guid;
 	bool ok = true;
 
@@ -60,11 +60,11 @@ static bool select_ports(struct cli *cli, const struct decisions *decisions, con
 		struct fabric_port *port = fabric_find_endport(decisions->fabric, guids.items[i]);
 
 		if (port)
-			buf_add(ports, &port, sizeof(struct fabric_port *));
+			array_add(ports, port);
 	}
 	if (guids.failed || ports->failed) {
 		ok = diag_no_memory(&cli->diags) == 0;
-	} else if (ok && ports->length == before) {
+	} else if (ok && ports->count == before) {
 		cli_fail(cli, "no port of \"%s\" is on the fabric; see `ibtenant show ports`",
 			 word);
 		ok = false;
@@ -73,21 +73,17 @@ static bool select_ports(struct cli *cli, const struct decisions *decisions, con
 	return ok;
 }
 
-static int print_paths(struct cli *cli, const struct routes *routes, const struct buf *sources,
-		       const struct buf *targets)
+static int print_paths(struct cli *cli, const struct routes *routes,
+		       const struct route_ends *sources, const struct route_ends *targets)
 {
 	json_t *paths = json_array();
 	bool all_arrive = true;
 
-	for (size_t i = 0; i < BUF_COUNT(sources, struct fabric_port *); i++) {
-		for (size_t j = 0; j < BUF_COUNT(targets, struct fabric_port *); j++) {
-			const struct fabric_port *from =
-				BUF_ITEMS(sources, struct fabric_port *)[i];
-			const struct fabric_port *to = BUF_ITEMS(targets, struct fabric_port *)[j];
-
-			if (from == to)
+	array_for_each(from, sources) {
+		array_for_each(to, targets) {
+			if (*from == *to)
 				continue;
-			json_t *path = describe_path(routes, from, to);
+			json_t *path = describe_path(routes, *from, *to);
 
 			all_arrive &= json_member_true(path, "arrives");
 			paths = json_append(paths, path);
@@ -103,21 +99,20 @@ static int print_paths(struct cli *cli, const struct routes *routes, const struc
 
 static int show_paths(struct cli *cli, struct live *live, struct routes *routes, char **words)
 {
-	struct buf sources = { 0 }, targets = { 0 };
+	struct route_ends sources = { 0 }, targets = { 0 };
 	bool ok = select_ports(cli, routes->decisions, words[0], &sources);
 	int code = EXIT_TROUBLE;
 	size_t pairs;
 
 	ok &= select_ports(cli, routes->decisions, words[1], &targets);
-	pairs = BUF_COUNT(&sources, struct fabric_port *) *
-		BUF_COUNT(&targets, struct fabric_port *);
+	pairs = sources.count * targets.count;
 	if (pairs > MAX_PATHS)
 		cli_fail(cli, "that is %zu paths, and at most %d are shown; name fewer hosts",
 			 pairs, MAX_PATHS);
 	else if (ok && read_forwarding(cli, live, &targets, &routes->forwarding))
 		code = print_paths(cli, routes, &sources, &targets);
-	buf_free(&sources);
-	buf_free(&targets);
+	array_free(&sources);
+	array_free(&targets);
 	return code;
 }
 

@@ -7,16 +7,18 @@
 #include "cli/live.h"
 #include "policy/routing/analysis.h"
 
+struct route_ends ARRAY_OF(struct fabric_port *);
+
 struct routes {
 	struct decisions *decisions;
 	struct forwarding forwarding; /* its arrays are in the graph's arena */
 };
 
 /*
- * Reads each switch's forwarding table and each link's lanes. With `only` (of struct fabric_port
- * pointers), just what leads to those ports. False with an error if any of it cannot be read.
+ * Reads each switch's LFT and each link's SL2VL table. With `only`, just what leads to
+ * those ports. False with an error if any of it cannot be read.
  */
-bool read_forwarding(struct cli *cli, struct live *live, const struct buf *only,
+bool read_forwarding(struct cli *cli, struct live *live, const struct route_ends *only,
 		     struct forwarding *forwarding);
 
 /* `limit` bounds the lists of links. */

@@ -115,7 +115,7 @@ static json_t *build_host(const struct showing *showing)
 {
 	const struct host *host = policy_find_host(showing->policy, showing->name);
 	struct suggestion suggestion = { .wanted = showing->name };
-	struct buf guids = { 0 };
+	struct guids guids = { 0 };
 
 	if (!host && (strchr(showing->name, ':') || !strncasecmp(showing->name, "0x", 2))) {
 		cli_fail(showing->cli,
@@ -129,7 +129,7 @@ static json_t *build_host(const struct showing *showing)
 		return show_unknown(showing, "host", &suggestion);
 	}
 	for (size_t i = 0; i < host->port_count; i++)
-		buf_add(&guids, &host->ports[i]->guid, sizeof(uint64_t));
+		array_add(&guids, host->ports[i]->guid);
 	return json_with(host_to_json(showing, host), "ports", show_ports(showing, &guids));
 }
 

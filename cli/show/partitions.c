@@ -208,13 +208,13 @@ static const struct partition *find_tenant(const struct showing *showing)
 static json_t *build_tenant(const struct showing *showing)
 {
 	const struct partition *tenant = find_tenant(showing);
-	struct buf guids = { 0 };
+	struct guids guids = { 0 };
 	json_t *object;
 
 	if (!tenant)
 		return NULL;
 	for (size_t i = 0; i < tenant->member_count; i++)
-		buf_add(&guids, &tenant->members[i].port->guid, sizeof(uint64_t));
+		array_add(&guids, tenant->members[i].port->guid);
 	object = tenant_to_json(showing, tenant);
 	object = json_with(object, "shares", share_names(showing->policy, tenant, true));
 	object = json_with(object, "guest_of", share_names(showing->policy, tenant, false));

@@ -43,21 +43,20 @@ static int compare_ports(const void *left, const void *right, void *policy)
 	return name_compare(a->name, b->name);
 }
 
-json_t *show_ports(const struct showing *showing, struct buf *guids)
+json_t *show_ports(const struct showing *showing, struct guids *guids)
 {
-	size_t count = BUF_COUNT(guids, uint64_t);
 	json_t *ports = guids->failed ? NULL : json_array();
 
-	if (count)
-		qsort_r(guids->data, count, sizeof(uint64_t), compare_ports, showing->view->policy);
-	for (size_t i = 0; ports && i < count; i++) {
-		const struct view_port *port =
-			view_find(showing->view, BUF_ITEMS(guids, uint64_t)[i]);
+	if (guids->count)
+		qsort_r(guids->items, guids->count, sizeof(uint64_t), compare_ports,
+			showing->view->policy);
+	for (size_t i = 0; ports && i < guids->count; i++) {
+		const struct view_port *port = view_find(showing->view, guids->items[i]);
 
 		if (port)
 			ports = json_append(ports, port_to_json(showing, port));
 	}
-	buf_free(guids);
+	array_free(guids);
 	return ports;
 }
 
@@ -86,13 +85,13 @@ const struct column show_port_columns[] = {
 
 static json_t *ports_of_view(const struct showing *showing, bool quarantined_only)
 {
-	struct buf guids = { 0 };
+	struct guids guids = { 0 };
 
 	for (size_t i = 0; i < showing->view->port_count; i++) {
 		const struct view_port *port = &showing->view->ports[i];
 
 		if (!quarantined_only || port_is_quarantined(port->status))
-			buf_add(&guids, &port->guid, sizeof(port->guid));
+			array_add(&guids, port->guid);
 	}
 	return show_ports(showing, &guids);
 }

@@ -50,8 +50,8 @@ void port_counts_add(struct port_counts *counts, const struct view *view, uint64
 json_t *port_counts_put(json_t *object, const struct showing *showing,
 			const struct port_counts *counts);
 
-/* An array of these ports (a buffer of uint64_t, which it frees), by name. */
-json_t *show_ports(const struct showing *showing, struct buf *guids);
+/* An array of these ports by name. It frees `guids`. */
+json_t *show_ports(const struct showing *showing, struct guids *guids);
 extern const struct column show_port_columns[];
 
 extern const struct cli_option show_options[];

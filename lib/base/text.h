@@ -29,13 +29,6 @@ int64_t json_member_integer(const json_t *object, const char *key, int64_t fallb
 /* Whether the member `key` is there, and true. */
 bool json_member_true(const json_t *object, const char *key);
 
-struct json_field {
-	const char *key;
-	json_t *value;
-};
-
-/* An object of these members, whose values it takes. NULL if any of them is. */
-json_t *json_from_fields(const struct json_field *fields, size_t count);
 /* Appends `item` (taken). Returns `array`; on failure frees it and returns NULL. Accepts NULLs. */
 json_t *json_append(json_t *array, json_t *item);
 /* The same for setting a member. */

@@ -59,15 +59,6 @@ json_t *json_with(json_t *object, const char *key, json_t *value)
 	return NULL;
 }
 
-json_t *json_from_fields(const struct json_field *fields, size_t count)
-{
-	json_t *object = json_object();
-
-	for (size_t i = 0; i < count; i++)
-		object = json_with(object, fields[i].key, fields[i].value);
-	return object;
-}
-
 static int add_to_buf(const char *text, size_t size, void *context)
 {
 	struct buf *out = context;
