@@ -32,6 +32,14 @@ static inline bool port_is_excluded(enum port_status status)
 	return status > PORT_UNKNOWN;
 }
 
+/* The keyword that takes in the ports of this kind of node, and no others. */
+static inline enum keyword keyword_of_type(enum node_type type)
+{
+	if (type == NODE_SWITCH)
+		return KEYWORD_ALL_SWITCHES;
+	return type == NODE_ROUTER ? KEYWORD_ALL_ROUTERS : KEYWORD_ALL_CAS;
+}
+
 /* Why a port holds a key. The place is NOWHERE for what is built in. */
 struct rule {
 	const struct partition *partition;
@@ -40,7 +48,7 @@ struct rule {
 };
 
 struct decision {
-	uint64_t guid;
+	uint64_t guid;                     /* first, for compare_guids() */
 	const struct inventory_port *port; /* NULL if the policy does not name it */
 	const struct fabric_port *seen;    /* NULL if absent from the fabric */
 	const struct partition *tenant;    /* NULL if in none, or quarantined */
@@ -69,7 +77,7 @@ struct decisions {
  * result. Errors in `diags` mean that the policy must not be accepted for this fabric. Even then
  * the decisions are safe to program, because the ports at fault are refused: a policy already in
  * force has to go on serving a fabric that changed under it. NULL only when out of memory.
- * `fabric` and `options` may be NULL.
+ * `fabric`, `options` and `diags` may be NULL.
  */
 struct decisions *decide(struct policy *policy, struct fabric *fabric,
 			 const struct decide_options *options, struct diags *diags);
@@ -87,13 +95,15 @@ void decisions_unref(struct decisions *decisions);
 
 const struct decision *decisions_find(const struct decisions *decisions, uint64_t guid);
 
+/* Appends the inventory's name for a switch, or its GUID. */
+void switch_name(const struct policy *policy, const struct fabric_node *node, struct buf *out);
 /* Appends where a port is cabled: "leaf01/7", or "0x.../7" for a switch with no name. */
 void cabling_name(const struct policy *policy, const struct fabric_port *switch_port,
 		  struct buf *out);
 
 /* The keys that a port has or is to have, whoever decided them. */
 struct holding {
-	uint64_t guid;
+	uint64_t guid; /* first, for compare_guids() */
 	struct pkeys pkeys;
 };
 

@@ -34,9 +34,9 @@ static bool has_error_like(const struct diags *diags, const struct diag *error)
 static void excuse_standing_errors(struct diags *found, struct fabric *fabric,
 				   const struct evaluate_options *options)
 {
-	struct diags ignored = { 0 }, standing = { 0 };
+	struct diags standing = { 0 };
 	struct decisions *in_force =
-		decide(options->decide.in_force->policy, fabric, &options->decide, &ignored);
+		decide(options->decide.in_force->policy, fabric, &options->decide, NULL);
 
 	if (in_force)
 		check_service(in_force, options->configured_engines, &standing);
@@ -48,7 +48,6 @@ static void excuse_standing_errors(struct diags *found, struct fabric *fabric,
 		found->warnings++;
 	}
 	decisions_unref(in_force);
-	diags_free(&ignored);
 	diags_free(&standing);
 }
 

@@ -8,7 +8,6 @@
 #include "lib/base/clock.h"
 #include "lib/base/keyed.h"
 #include "lib/base/text.h"
-#include "policy/port_name.h"
 #include "policy/syntax/syntax.h"
 
 #define LEASE_PREFIX "@lease-"
@@ -228,8 +227,8 @@ json_t *lease_to_json(const struct partition *tenant)
 {
 	const struct lease *lease = tenant->lease;
 
-	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "name", json_text(tenant->name),
-			 "pkey", json_pkey(tenant->pkey), "hosts", hosts_to_json(tenant), "job",
+	return json_pack("{so so so so so so so}", "name", json_text(tenant->name), "pkey",
+			 json_pkey(tenant->pkey), "hosts", hosts_to_json(tenant), "job",
 			 json_text(lease->job), "user", json_text(lease->user), "expires",
 			 json_time(lease->expires), "owner",
 			 lease->has_owner ? json_integer(lease->owner) : json_null());

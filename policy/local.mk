@@ -12,7 +12,6 @@ libpolicy_la_SOURCES = \
 	policy/multicast.h \
 	policy/plan.h \
 	policy/policy.c policy/policy.h \
-	policy/port_name.h \
 	policy/port_notes.c policy/port_notes.h \
 	policy/render.h \
 	policy/source.h \

@@ -6,7 +6,6 @@
 
 #include "lib/base/text.h"
 #include "policy/compiled.h"
-#include "policy/port_name.h"
 
 struct policy *policy_ref(struct policy *policy)
 {
@@ -36,26 +35,16 @@ const struct partition *policy_find_partition(const struct policy *policy, const
 	return name_index_find(&compiled_of(policy)->partitions, name, strlen(name));
 }
 
-static int compare_port(const void *guid, const void *port)
-{
-	return COMPARE(*(const uint64_t *)guid, ((const struct inventory_port *)port)->guid);
-}
-
 const struct inventory_port *policy_find_port(const struct policy *policy, uint64_t guid)
 {
 	return bsearch(&guid, policy->ports, policy->port_count, sizeof(*policy->ports),
-		       compare_port);
-}
-
-static int compare_switch(const void *guid, const void *item)
-{
-	return COMPARE(*(const uint64_t *)guid, ((const struct inventory_switch *)item)->guid);
+		       compare_guids);
 }
 
 const struct inventory_switch *policy_find_switch(const struct policy *policy, uint64_t guid)
 {
 	return bsearch(&guid, policy->switches, policy->switch_count, sizeof(*policy->switches),
-		       compare_switch);
+		       compare_guids);
 }
 
 static int compare_partition(const void *pkey, const void *partition)
@@ -70,11 +59,6 @@ const struct partition *policy_find_pkey(const struct policy *policy, uint16_t p
 		       sizeof(*policy->partitions), compare_partition);
 }
 
-static int compare_pin(const void *key, const void *pin)
-{
-	return COMPARE(*(const uint64_t *)key, ((const struct keyed *)pin)->key);
-}
-
 const struct inventory_port *policy_port_at(const struct policy *policy, uint64_t switch_guid,
 					    uint8_t port_number)
 {
@@ -86,7 +70,7 @@ const struct inventory_port *policy_port_at(const struct policy *policy, uint64_
 	if (!at)
 		return NULL;
 	key = pin_key(policy, at, port_number);
-	pin = array_find(&compiled_of(policy)->pins, &key, compare_pin);
+	pin = array_find(&compiled_of(policy)->pins, &key, compare_guids);
 	return pin ? pin->item : NULL;
 }
 
@@ -139,14 +123,18 @@ bool lease_pool_allows(const struct lease_pool *pool, const struct partition *se
 	return is_listed(service, pool->services, pool->service_count);
 }
 
-static int compare_asserted(const void *guid, const void *port)
-{
-	return COMPARE(*(const uint64_t *)guid, ((const struct asserted_port *)port)->guid);
-}
-
 bool asserted_ports_have(const struct asserted_port *side, size_t count, uint64_t guid)
 {
-	return count && bsearch(&guid, side, count, sizeof(*side), compare_asserted);
+	return count && bsearch(&guid, side, count, sizeof(*side), compare_guids);
+}
+
+bool switch_lists_equal(const struct inventory_switch *const *a, size_t a_count,
+			const struct inventory_switch *const *b, size_t b_count)
+{
+	for (size_t i = 0; i < a_count && i < b_count; i++)
+		if (a[i]->guid != b[i]->guid)
+			return false;
+	return a_count == b_count;
 }
 
 const char *keyword_name(enum keyword keyword)

@@ -11,15 +11,15 @@
 #include "policy/bundle.h"
 
 struct inventory_switch {
+	uint64_t guid; /* first, for compare_guids() */
 	const char *name;
-	uint64_t guid;
 	struct place place;
 };
 
 struct inventory_port {
-	const struct host *host; /* NULL for a port that the policy names only by GUID */
-	const char *name;        /* NULL likewise */
-	uint64_t guid;
+	uint64_t guid;                     /* first, for compare_guids() */
+	const struct host *host;           /* NULL for a port that the policy names only by GUID */
+	const char *name;                  /* NULL likewise */
 	const struct inventory_switch *at; /* NULL when not pinned */
 	uint8_t at_port;
 	bool management;
@@ -142,7 +142,7 @@ struct partition {
 };
 
 struct asserted_port {
-	uint64_t guid;
+	uint64_t guid;                     /* first, for compare_guids() */
 	const struct inventory_port *port; /* NULL if only an assertion names it */
 };
 
@@ -260,6 +260,9 @@ bool partition_bridges(const struct partition *partition, const struct partition
 bool lease_pool_allows(const struct lease_pool *pool, const struct partition *service);
 /* Whether one side of an assertion has this port. */
 bool asserted_ports_have(const struct asserted_port *side, size_t count, uint64_t guid);
+/* By GUID, so the lists may be those of two policies. */
+bool switch_lists_equal(const struct inventory_switch *const *a, size_t a_count,
+			const struct inventory_switch *const *b, size_t b_count);
 /* "ALL", "ALL_CAS", "ALL_SWITCHES", "ALL_ROUTERS" or "SELF". */
 const char *keyword_name(enum keyword keyword);
 /* The reverse. KEYWORD_COUNT if the text is none. */
@@ -268,5 +271,15 @@ bool partition_has_keywords(const struct partition *partition);
 
 /* Appends "dgx01:mlx5_0", or the GUID where the inventory has no name for the port. */
 void policy_port_name(const struct policy *policy, uint64_t guid, struct buf *out);
+
+/* A name for a message, cut if long. As an argument, its text lives until the call returns. */
+struct short_name {
+	char text[128];
+};
+
+/* "dgx01:mlx5_0", or the GUID. */
+struct short_name name_of_port(const struct policy *policy, uint64_t guid);
+/* "tenants.d/acme.conf:3", or "built in". */
+struct short_name name_of_place(struct place place);
 
 #endif

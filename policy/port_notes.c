@@ -3,7 +3,6 @@
 #include "policy/port_notes.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/text.h"

@@ -68,14 +68,6 @@ static int read_in(const char *folder, const char *name, size_t limit, struct bu
 	return result ? result : file_read(path, limit, out);
 }
 
-static int publish_in(const char *folder, const char *name, const char *text, size_t size)
-{
-	char path[PATH_MAX];
-	int result = path_join(path, folder, name);
-
-	return result ? result : file_publish(path, text, size, 0600);
-}
-
 /* Comparing is cheap beside a sync, and mends a copy that was deleted or damaged. */
 static int save_large(const char *folder, const struct source *source)
 {
@@ -84,7 +76,7 @@ static int save_large(const char *folder, const struct source *source)
 
 	if (result || file_holds(path, source->text, source->size))
 		return result;
-	return publish_in(folder, source->digest, source->text, source->size);
+	return file_publish(path, source->text, source->size, 0600);
 }
 
 static int save_source(const char *folder, char kind, const struct source *source, struct buf *out)
@@ -114,8 +106,8 @@ static int save_differences(const char *folder, const struct bundle *base,
 static int format_header(const struct stored_state *state, json_int_t identity, struct buf *out)
 {
 	json_t *header = json_pack(
-		"{s:i, s:I, s:s, s:s, s:I, s:s, s:i, s:b, s:b, s:b, s:b, s:s?, s:s?, s:o, s:I}",
-		"version", STORE_VERSION, "generation", (json_int_t)state->generation, "in_force",
+		"{si sI ss ss sI ss si sb sb sb sb ss? ss? so sI}", "version", STORE_VERSION,
+		"generation", (json_int_t)state->generation, "in_force",
 		state->in_force ? state->in_force->digest : "", "previous",
 		state->previous ? state->previous->digest : "", "confirm_by",
 		(json_int_t)state->confirm_by, "rolled_back", state->rolled_back, "last_lease_pkey",

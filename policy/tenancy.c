@@ -72,12 +72,9 @@ void tenancy_render(const struct policy *policy, struct buf *out)
 					  json_pack("{ss si s[]}", "tenant", tenant.name, "pkey",
 						    tenant.pkey, "partitions"));
 	}
-	for (uint16_t pkey = 1; good && pkey <= PKEY_DEFAULT; pkey++) {
-		const struct partition *partition = policy_find_pkey(policy, pkey);
-
-		good = !partition || partition->kind != PARTITION_PLAIN ||
-		       add_members(ports, partition);
-	}
+	for (size_t i = 0; good && i < policy->partition_count; i++)
+		if (policy->partitions[i].kind == PARTITION_PLAIN)
+			good = add_members(ports, &policy->partitions[i]);
 	record = json_pack("{si so}", "version", RECORD_VERSION, "ports", ports);
 	buf_add_json(out, good ? record : NULL, JSON_INDENT(1) | JSON_SORT_KEYS);
 	buf_putc(out, '\n');

@@ -8,20 +8,13 @@
 #include <strings.h>
 
 #include "lib/base/util.h"
+#include "lib/ib/link_speed.h"
 
 /* By IBTA rate code, in Mb/s. */
 static const uint32_t rates[] = {
 	0,      0,      2500,  10000,  30000,  5000,   20000,   40000,  60000,
 	80000,  120000, 14000, 56000,  112000, 168000, 25000,   100000, 200000,
 	300000, 28000,  50000, 400000, 600000, 800000, 1200000,
-};
-
-static const struct {
-	const char *name;
-	uint32_t lane_mbps;
-} speeds[] = {
-	{ "SDR", 2500 },  { "DDR", 5000 },  { "QDR", 10000 },  { "FDR10", 10000 }, { "FDR", 14000 },
-	{ "EDR", 25000 }, { "HDR", 50000 }, { "NDR", 100000 }, { "XDR", 200000 },
 };
 
 static uint32_t parse_speed_name(const char *text)
@@ -40,9 +33,9 @@ static uint32_t parse_speed_name(const char *text)
 			break;
 		}
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(speeds); i++)
-		if (!strcasecmp(text, speeds[i].name))
-			return lanes * speeds[i].lane_mbps;
+	for (const struct lane_speed *speed = lane_speeds; speed->name; speed++)
+		if (!strcasecmp(text, speed->name))
+			return lanes * speed->mbps;
 	return 0;
 }
 
@@ -56,7 +49,7 @@ static uint32_t parse_gigabits(const char *text)
 		return 0;
 	mbps = (uint32_t)strtoul(text, NULL, 10) * 1000;
 	text += digits;
-	if (text[0] == '.' && text[1] >= '0' && text[1] <= '9') {
+	if (text[0] == '.' && is_digit(text[1])) {
 		mbps += (uint32_t)(text[1] - '0') * 100;
 		text += 2;
 	}

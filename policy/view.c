@@ -104,7 +104,6 @@ static int merge_absent_ports(struct view *view, const struct decisions *decisio
 
 int view_add_absent_ports(struct view *view)
 {
-	struct diags ignored = { 0 };
 	struct decisions *decisions;
 	bool complete = true;
 	int error;
@@ -113,21 +112,15 @@ int view_add_absent_ports(struct view *view)
 		complete = view_find(view, view->policy->ports[i].guid) != NULL;
 	if (complete)
 		return 0;
-	decisions = decide(view->policy, NULL, NULL, &ignored);
+	decisions = decide(view->policy, NULL, NULL, NULL);
 	error = decisions ? merge_absent_ports(view, decisions) : -ENOMEM;
 	decisions_unref(decisions);
-	diags_free(&ignored);
 	return error;
-}
-
-static int compare_guid(const void *guid, const void *port)
-{
-	return COMPARE(*(const uint64_t *)guid, ((const struct view_port *)port)->guid);
 }
 
 const struct view_port *view_find(const struct view *view, uint64_t guid)
 {
-	return bsearch(&guid, view->ports, view->port_count, sizeof(*view->ports), compare_guid);
+	return bsearch(&guid, view->ports, view->port_count, sizeof(*view->ports), compare_guids);
 }
 
 /* A snapshot has this for every port, and json_pack() would parse its format anew for each. */

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "audit/loader/parties.h"
-#include "policy/port_name.h"
 
 static struct key_use *current_use(const struct past *past, uint16_t pkey)
 {

@@ -11,7 +11,6 @@
 
 #include "audit/loader/parties.h"
 #include "lib/base/hostlist.h"
-#include "policy/port_name.h"
 #include "policy/source.h"
 #include "policy/syntax/syntax.h"
 

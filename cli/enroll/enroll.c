@@ -99,15 +99,12 @@ int enrollment_of_all(struct enrollment *enrollment, const struct fabric *fabric
 	return error ? error : enrollment_name(enrollment, diags);
 }
 
-bool enrollment_pin(const struct enrollment *enrollment, const struct fabric_port *port,
-		    struct buf *out)
+const char *enrollment_switch_of(const struct enrollment *enrollment,
+				 const struct fabric_port *port)
 {
 	const struct fabric_port *edge = fabric_edge_port(port);
-	const char *name = edge ? enrollment->switch_names[edge->node->index] : NULL;
 
-	if (name)
-		buf_printf(out, "%s/%u", name, edge->number);
-	return name;
+	return edge ? enrollment->switch_names[edge->node->index] : NULL;
 }
 
 /* Ends a line. Where the name does not show the description, a comment does. */
@@ -134,7 +131,6 @@ void enrollment_write(const struct enrollment *enrollment, struct buf *out)
 	const struct enrolled_switch *sw = enrollment->switches.items;
 	const struct enrolled_port *ports = enrollment->ports.items;
 	size_t count = enrollment->ports.count;
-	struct buf pin = { 0 };
 
 	for (size_t i = 0; i < enrollment->switches.count; i++) {
 		buf_printf(out, "%sswitch \"%s\" { guid = 0x%016" PRIx64 " }", i ? "" : "\n",
@@ -142,33 +138,29 @@ void enrollment_write(const struct enrollment *enrollment, struct buf *out)
 		end_line(out, sw[i].node, sw[i].unnamed);
 	}
 	for (size_t i = 0; i < count; i++) {
+		const char *at = enrollment_switch_of(enrollment, ports[i].port);
+
 		if (starts_host(ports, i))
 			buf_printf(out, "\nhost \"%s\" {\n", ports[i].host);
 		buf_printf(out, "    port \"%s\" { guid = 0x%016" PRIx64, ports[i].name,
 			   ports[i].port->guid);
-		buf_reset(&pin);
-		if (enrollment_pin(enrollment, ports[i].port, &pin))
-			buf_printf(out, "  at = \"%s\"", buf_text(&pin));
-		out->failed |= pin.failed;
+		if (at)
+			buf_printf(out, "  at = \"%s/%u\"", at, ports[i].port->peer->number);
 		buf_puts(out, " }");
 		end_line(out, ports[i].port->node, ports[i].unnamed);
 		if (i + 1 == count || starts_host(ports, i + 1))
 			buf_puts(out, "}\n");
 	}
-	buf_free(&pin);
 }
 
-static json_t *port_to_json(const struct enrollment *enrollment, const struct enrolled_port *port)
+static json_t *port_to_json(const struct enrollment *enrollment, const struct enrolled_port *hca)
 {
-	struct buf pin = { 0 };
-	bool pinned = enrollment_pin(enrollment, port->port, &pin);
-	json_t *object =
-		json_pack("{ss so ss? so}", "name", port->name, "guid", json_guid(port->port->guid),
-			  "at", pinned ? buf_text(&pin) : NULL, "description",
-			  json_text(port->port->node->description));
+	const struct fabric_port *port = hca->port;
+	const char *at = enrollment_switch_of(enrollment, port);
 
-	buf_free(&pin);
-	return object;
+	return json_pack("{ss so so so}", "name", hca->name, "guid", json_guid(port->guid), "at",
+			 at ? json_sprintf("%s/%u", at, port->peer->number) : json_null(),
+			 "description", json_text(port->node->description));
 }
 
 json_t *enrollment_to_json(const struct enrollment *enrollment)

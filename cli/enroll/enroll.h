@@ -51,9 +51,9 @@ void enrollment_add(struct enrollment *enrollment, const struct fabric_port *end
 /* The host that an HCA's description names, or NULL. */
 const char *enrollment_claimed_host(struct enrollment *enrollment, const struct fabric_port *port);
 
-/* Appends "leaf01/7". False, with nothing appended, for a port that is on no named switch. */
-bool enrollment_pin(const struct enrollment *enrollment, const struct fabric_port *port,
-		    struct buf *out);
+/* The name of the switch that `port->peer` is on. NULL for a port that is on no named switch. */
+const char *enrollment_switch_of(const struct enrollment *enrollment,
+				 const struct fabric_port *port);
 /* Appends the sections, each block after an empty line. */
 void enrollment_write(const struct enrollment *enrollment, struct buf *out);
 /* {"switches": [...], "hosts": [...]}, as doc/inventory.md describes. */

@@ -3,7 +3,6 @@
  * Makes an update in the operator's own text, touching only the values that change. The text has
  * compiled already, so its tokens are enough to find them.
  */
-#include <stdlib.h>
 #include <string.h>
 
 #include "cli/enroll/update.h"
@@ -20,26 +19,21 @@ struct rewriter {
 	struct diags *diags;
 };
 
-static int compare_amendments(const void *a, const void *b)
-{
-	return COMPARE(((const struct amendment *)a)->guid, ((const struct amendment *)b)->guid);
-}
-
 /* `guid` and `pin` are the values of a section's `guid` and `at`, with no text if it has none. */
 static void amend_section(struct rewriter *rewriter, struct source_span guid,
 			  struct source_span pin)
 {
 	const struct amendment *amendment;
-	struct amendment wanted = { 0 };
 	struct source_span value;
 	char text[64] = { 0 };
+	uint64_t wanted;
 
 	if (!guid.text || guid.length >= sizeof(text))
 		return;
 	memcpy(text, guid.text, guid.length);
-	if (!parse_u64(text, &wanted.guid))
+	if (!parse_u64(text, &wanted))
 		return;
-	amendment = array_find(&rewriter->amendments, &wanted, compare_amendments);
+	amendment = array_find(&rewriter->amendments, &wanted, compare_guids);
 	value = amendment && amendment->kind == AMEND_PIN ? pin : guid;
 	if (!amendment || !value.text)
 		return;
@@ -140,7 +134,7 @@ struct bundle *update_rewrite(const struct update *update, struct diags *diags)
 	struct rewriter rewriter = { .out = &text, .diags = diags };
 
 	array_add_all(&rewriter.amendments, update->amendments.items, update->amendments.count);
-	array_sort(&rewriter.amendments, compare_amendments);
+	array_sort(&rewriter.amendments, compare_guids);
 	for (size_t i = 0; bundle && i < policy->bundle->count; i++)
 		if (!source_is_generated(policy->bundle->sources[i]->name))
 			bundle = rewrite_source(bundle, update, &rewriter,

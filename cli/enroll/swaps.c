@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Decides whether a new HCA may take a missing HCA's place, and says what it would get there. */
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -115,17 +114,15 @@ int update_judge_swaps(struct update *update, struct policy *policy, const char 
 		       struct diags *diags)
 {
 	struct decisions *decisions = NULL;
-	struct diags ignored = { 0 };
 	struct guids guids = { 0 };
 	int error = accepted ? policy_select_ports(policy, accepted, &guids, diags) : 0;
 
 	if (!error && update->swaps.count) {
-		decisions = decide(policy, NULL, NULL, &ignored);
+		decisions = decide(policy, NULL, NULL, NULL);
 		if (!decisions || !judge(update, decisions, &guids, diags))
 			error = diag_no_memory(diags);
 	}
 	decisions_unref(decisions);
-	diags_free(&ignored);
 	array_free(&guids);
 	return error ? -1 : 0;
 }

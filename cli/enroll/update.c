@@ -3,7 +3,6 @@
 #include "cli/enroll/update.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "lib/base/text.h"
 
@@ -104,7 +103,7 @@ static void consider_new_switch(struct planner *planner, const struct fabric_nod
 	planner->update->added.switch_names[node->index] = old->name;
 	amend_guid(
 		planner,
-		(struct amendment){ AMEND_SWITCH, old->name, old->guid, .file = old->place.file },
+		(struct amendment){ old->guid, AMEND_SWITCH, old->name, .file = old->place.file },
 		node->guid);
 }
 
@@ -149,8 +148,7 @@ static void consider_moved_hca(struct planner *planner, const struct inventory_p
 {
 	const struct inventory_port *holder = pin_holder(planner, port);
 	const char *name = port_name(planner, known);
-	struct buf pin = { 0 };
-	bool pinnable = enrollment_pin(&planner->update->added, port, &pin);
+	bool pinnable = enrollment_switch_of(&planner->update->added, port);
 
 	if (planner->repin && pinnable && (!holder || gives_way(planner, holder))) {
 		array_add(&planner->moved, port);
@@ -168,7 +166,6 @@ static void consider_moved_hca(struct planner *planner, const struct inventory_p
 			"or accept the move with --repin",
 			name, known->at->name, known->at_port);
 	}
-	buf_free(&pin);
 }
 
 static void plan_switches(struct planner *planner)
@@ -228,7 +225,7 @@ static void plan_swaps(struct planner *planner)
 		}
 		update->absent--;
 		amend_guid(planner,
-			   (struct amendment){ AMEND_HCA, swap->subject, swap->old->guid,
+			   (struct amendment){ swap->old->guid, AMEND_HCA, swap->subject,
 					       .file = swap->old->place.file },
 			   swap->hca->guid);
 	}
@@ -241,19 +238,17 @@ static void plan_pins(struct planner *planner)
 	for (size_t i = 0; i < planner->moved.count; i++) {
 		const struct fabric_port *port = planner->moved.items[i];
 		const struct inventory_port *known = policy_find_port(planner->policy, port->guid);
-		struct buf pin = { 0 };
 
-		enrollment_pin(added, port, &pin);
 		amend(planner,
-		      (struct amendment){
-			      .kind = AMEND_PIN,
-			      .subject = port_name(planner, known),
-			      .guid = known->guid,
-			      .from = arena_printf(added->arena, "%s/%u", known->at->name,
-						   known->at_port),
-			      .to = pin.failed ? NULL : arena_strdup(added->arena, buf_text(&pin)),
-			      .file = known->place.file });
-		buf_free(&pin);
+		      (struct amendment){ .kind = AMEND_PIN,
+					  .subject = port_name(planner, known),
+					  .guid = known->guid,
+					  .from = arena_printf(added->arena, "%s/%u",
+							       known->at->name, known->at_port),
+					  .to = arena_printf(added->arena, "%s/%u",
+							     enrollment_switch_of(added, port),
+							     port->peer->number),
+					  .file = known->place.file });
 	}
 }
 

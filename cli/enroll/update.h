@@ -18,9 +18,9 @@ enum amendment_kind {
 
 /* One value to replace, in the section that has `guid`. */
 struct amendment {
+	uint64_t guid; /* first, for compare_guids() */
 	enum amendment_kind kind;
 	const char *subject; /* "gpu01:mlx5_0" or "leaf01" */
-	uint64_t guid;
 	const char *from;
 	const char *to;
 	const char *file;

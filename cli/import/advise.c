@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Finds what a well-formed old file does to the fabric against its author's likely wish. */
 #include "cli/import/draft.h"
-#include "lib/base/text.h"
 #include "policy/multicast.h"
 
 struct adviser {

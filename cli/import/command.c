@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* ibtenant import: a policy folder from a partition file or UFM's data. */
 #include <errno.h>
-#include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
@@ -47,14 +46,11 @@ struct inputs {
 
 static bool read_input(struct cli *cli, const char *path, struct buf *bytes, struct old_text *text)
 {
-	int fd, error;
+	int error;
 
 	if (!path)
 		return true;
-	fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-	error = fd < 0 ? errno : -file_read_fd(fd, IMPORT_MAX_FILE_SIZE, bytes);
-	if (fd >= 0)
-		close(fd);
+	error = -file_read_input(path, IMPORT_MAX_FILE_SIZE, bytes);
 	if (error == EFBIG)
 		cli_fail(cli, "%s is over %zu MiB, which no subnet manager's file is", path,
 			 IMPORT_MAX_FILE_SIZE >> 20);

@@ -2,7 +2,6 @@
 /* Runs an import's passes in order: read, play through, advise, write, prove. */
 #include "cli/import/import.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "cli/enroll/enroll.h"
@@ -90,9 +89,7 @@ static void check_engines(const struct draft *draft, struct diags *diags)
 
 	if (!draft->inventory || !*draft->options->engines || draft->options->has_roots)
 		return;
-	decisions = decide(draft->inventory, draft->fabric, NULL, &found);
-	diags_free(&found);
-	found = (struct diags){ 0 };
+	decisions = decide(draft->inventory, draft->fabric, NULL, NULL);
 	if (decisions)
 		routing_check_configured(decisions, draft->options->engines, &found);
 	else
@@ -226,13 +223,13 @@ void import_run(const struct import_request *request, struct import_result *resu
 		struct diags *diags)
 {
 	struct diags later = { 0 };
+	struct arena *arena;
 	struct draft *draft;
 
 	*result = (struct import_result){ .kind = import_recognise(request->file) };
 	if (!is_text(request->file, diags) || !is_of_kind(request->qos, IMPORT_QOS, diags) ||
-	    !is_of_kind(request->options, IMPORT_OPTIONS, diags))
-		return;
-	if (!is_text(request->second, diags))
+	    !is_of_kind(request->options, IMPORT_OPTIONS, diags) ||
+	    !is_text(request->second, diags))
 		return;
 	if (request->second.data && result->kind != IMPORT_UFM) {
 		diag_error(diags, WHOLE_FILE(request->file.name),
@@ -241,19 +238,17 @@ void import_run(const struct import_request *request, struct import_result *resu
 			   request->file.size ? "no reply of UFM's" : "empty");
 		return;
 	}
-	draft = calloc(1, sizeof(*draft));
-	if (draft)
-		draft->arena = arena_new();
-	if (draft && draft->arena) {
-		draft->first = diags;
-		import_files(request, draft, result, &later);
-		diags_merge(diags, &later);
-		diags_free(&later);
-		arena_free(draft->arena);
-	} else {
+	draft = arena_new_object(sizeof(*draft), &arena);
+	if (!draft) {
 		diag_no_memory(diags);
+		return;
 	}
-	free(draft);
+	draft->arena = arena;
+	draft->first = diags;
+	import_files(request, draft, result, &later);
+	diags_merge(diags, &later);
+	diags_free(&later);
+	arena_free(arena);
 	if (diags->errors) {
 		bundle_unref(result->files);
 		result->files = NULL;

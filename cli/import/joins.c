@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Finds the old keys that let a tenant reach another tenant, or an HCA that nobody has named. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "cli/import/draft.h"
@@ -61,7 +60,7 @@ static void find_joins(struct draft *draft, uint16_t pkey, uint16_t *marks, stru
 
 void draft_find_joins(struct draft *draft, struct diags *diags)
 {
-	uint16_t *marks = calloc(PKEY_COUNT, sizeof(*marks));
+	uint16_t *marks = arena_array(draft->arena, PKEY_COUNT, sizeof(*marks));
 
 	if (!marks) {
 		diag_no_memory(diags);
@@ -70,5 +69,4 @@ void draft_find_joins(struct draft *draft, struct diags *diags)
 	for (uint16_t key = 1; key < PKEY_COUNT; key++)
 		if (draft->sections[key].name && draft->sections[key].kind == PARTITION_PLAIN)
 			find_joins(draft, key, marks, diags);
-	free(marks);
 }

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Names a set of ports as briefly as the inventory allows: host lists, host:port, or GUIDs. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "cli/import/draft.h"

@@ -2,20 +2,20 @@
 /* Holds the old configuration, and the text helpers that its readers share. */
 #include "cli/import/old.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/text.h"
 
 struct old_config *old_new(const char *file)
 {
-	struct old_config *old = calloc(1, sizeof(*old));
+	struct arena *arena;
+	struct old_config *old = arena_new_object(sizeof(*old), &arena);
 
 	if (!old)
 		return NULL;
 	old->file = file;
-	old->arena = arena_new();
-	if (!old->arena || !old_partition(old, PKEY_DEFAULT, "Default", 0)) {
+	old->arena = arena;
+	if (!old_partition(old, PKEY_DEFAULT, "Default", 0)) {
 		old_free(old);
 		return NULL;
 	}
@@ -31,9 +31,7 @@ void old_free(struct old_config *old)
 		if (old->by_key[key])
 			array_free(&old->by_key[key]->groups);
 	array_free(&old->mentions);
-	if (old->arena)
-		arena_free(old->arena);
-	free(old);
+	arena_free(old->arena);
 }
 
 struct old_partition *old_partition(struct old_config *old, uint16_t pkey, const char *name,
@@ -70,10 +68,7 @@ bool old_mention(struct old_config *old, struct mention mention, struct diags *d
 		return false;
 	}
 	mention.order = (uint32_t)count;
-	array_add(&old->mentions, mention);
-	if (old->mentions.failed)
-		diag_no_memory(diags);
-	return !old->mentions.failed;
+	return array_add(&old->mentions, mention) || !diag_no_memory(diags);
 }
 
 bool old_skip_bom(struct old_text *text)
@@ -124,4 +119,14 @@ char *old_trim(char *text)
 	while (length && strchr(" \t\n", text[length - 1]))
 		text[--length] = '\0';
 	return text;
+}
+
+bool old_is_listed(const char *list, const char *word)
+{
+	size_t length = strlen(word);
+
+	for (; *list; list += strcspn(list, " ") + 1)
+		if (strcspn(list, " ") == length && strncmp(list, word, length) == 0)
+			return true;
+	return false;
 }

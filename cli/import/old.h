@@ -75,6 +75,8 @@ bool old_skip_bom(struct old_text *text);
 bool old_next_line(struct old_text *text, struct buf *line);
 /* Cuts the blanks off both ends, in place. */
 char *old_trim(char *text);
+/* Whether `word` is one of the words of `list`, each of which is followed by a space. */
+bool old_is_listed(const char *list, const char *word);
 
 /* After an error in `diags`, `old` is incomplete and good only for old_free(). */
 void old_read_partitions(struct old_config *old, struct old_text text, struct diags *diags);

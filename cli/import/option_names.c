@@ -65,24 +65,14 @@ static const struct {
 	{ "virt_enabled", "virtual ports" },
 };
 
-static bool is_listed(const char *list, const char *name)
-{
-	size_t length = strlen(name);
-
-	for (; *list; list += strcspn(list, " ") + 1)
-		if (strcspn(list, " ") == length && strncmp(list, name, length) == 0)
-			return true;
-	return false;
-}
-
 bool is_upstream_option(const char *name)
 {
-	return is_listed(upstream_options, name);
+	return old_is_listed(upstream_options, name);
 }
 
 bool is_upstream_engine(const char *name)
 {
-	return is_listed(upstream_engines, name);
+	return old_is_listed(upstream_engines, name);
 }
 
 const char *nvidia_option_purpose(const char *name)

@@ -3,9 +3,9 @@
 #include "cli/import/outcome.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "lib/base/text.h"
+#include "policy/decide.h"
 
 #define MAX_MEMBERSHIPS 8388608
 
@@ -35,13 +35,6 @@ static int compare_keys(const void *a, const void *b)
 static int compare_member(const void *pkey, const void *member)
 {
 	return COMPARE(*(const uint16_t *)pkey, ((const struct old_member *)member)->pkey);
-}
-
-static enum keyword keyword_of_type(enum node_type type)
-{
-	if (type == NODE_SWITCH)
-		return KEYWORD_ALL_SWITCHES;
-	return type == NODE_ROUTER ? KEYWORD_ALL_ROUTERS : KEYWORD_ALL_CAS;
 }
 
 static bool covers(enum keyword keyword, const struct old_port *port)
@@ -82,7 +75,8 @@ static bool keep_memberships(struct player *player, struct old_port *port)
 			MAX_MEMBERSHIPS);
 		return false;
 	}
-	memberships = arena_array(player->outcome->arena, player->key_count, sizeof(*memberships));
+	memberships =
+		arena_array(player->outcome->old->arena, player->key_count, sizeof(*memberships));
 	if (!memberships) {
 		diag_no_memory(player->diags);
 		return false;
@@ -106,7 +100,6 @@ static bool play_port(struct player *player, struct old_port *port, const struct
 	size_t next = 0;
 
 	port->index0 = PKEY_DEFAULT;
-	port->named = own_count > 0;
 	play(player, port, &unasked);
 	for (size_t i = 0; i < player->keyword_count; i++) {
 		const struct mention *keyword = &player->keywords[i];
@@ -196,8 +189,8 @@ static bool play_ports(struct player *player, const struct mention *named, size_
 
 	for (size_t i = 0; i < count; i++)
 		distinct += !i || named[i].guid != named[i - 1].guid;
-	player->outcome->ports =
-		arena_array(player->outcome->arena, distinct + endports, sizeof(struct old_port));
+	player->outcome->ports = arena_array(player->outcome->old->arena, distinct + endports,
+					     sizeof(struct old_port));
 	if (!player->outcome->ports) {
 		diag_no_memory(player->diags);
 		return false;
@@ -235,17 +228,15 @@ static bool play_all(struct player *player, struct old_config *old)
 struct outcome *outcome_new(struct old_config *old, const struct fabric *fabric, uint64_t sm_guid,
 			    struct diags *diags)
 {
-	struct outcome *outcome = calloc(1, sizeof(*outcome));
+	struct outcome *outcome = arena_alloc(old->arena, sizeof(*outcome));
 	struct player *player = calloc(1, sizeof(*player));
 	bool played = false;
 
-	if (outcome)
-		outcome->arena = arena_new();
-	if (outcome && outcome->arena && player) {
-		outcome->holders.keeps_lists = true;
-		outcome->old = old;
-		outcome->fabric = fabric;
-		outcome->sm_guid = sm_guid;
+	if (outcome && player) {
+		*outcome = (struct outcome){ .old = old,
+					     .fabric = fabric,
+					     .sm_guid = sm_guid,
+					     .holders.keeps_lists = true };
 		player->outcome = outcome;
 		player->diags = diags;
 		played = play_all(player, old);
@@ -261,12 +252,8 @@ struct outcome *outcome_new(struct old_config *old, const struct fabric *fabric,
 
 void outcome_free(struct outcome *outcome)
 {
-	if (!outcome)
-		return;
-	key_index_free(&outcome->holders);
-	if (outcome->arena)
-		arena_free(outcome->arena);
-	free(outcome);
+	if (outcome)
+		key_index_free(&outcome->holders);
 }
 
 const struct old_member *old_port_member(const struct old_port *port, uint16_t pkey)

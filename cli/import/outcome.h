@@ -16,7 +16,7 @@ struct old_member {
 };
 
 struct old_port {
-	uint64_t guid;
+	uint64_t guid;                        /* first, for compare_guids() */
 	const struct fabric_port *seen;       /* NULL with no topology, or absent from it */
 	const struct old_member *memberships; /* by key, so the default partition is last */
 	size_t membership_count;
@@ -25,16 +25,14 @@ struct old_port {
 	uint16_t index0;      /* PKEY_DEFAULT unless another key asks for it */
 	uint16_t lost_index0; /* a key that asked too, and lost; 0 if none */
 	bool default_asked;   /* indx0 on "both" of the default key puts 0x7fff before 0xffff */
-	bool named;
 	bool is_sm;
 };
 
 struct outcome {
-	struct arena *arena;
-	const struct old_config *old;
-	const struct fabric *fabric; /* may be NULL */
-	uint64_t sm_guid;            /* 0 if not known */
-	struct old_port *ports;      /* by GUID: those that are named, and the fabric's */
+	const struct old_config *old; /* in whose arena it lives */
+	const struct fabric *fabric;  /* may be NULL */
+	uint64_t sm_guid;             /* 0 if not known */
+	struct old_port *ports;       /* by GUID: those that are named, and the fabric's */
 	size_t count;
 	/* By keyword, but for ALL: what a port of that kind gets if nothing names it. */
 	struct old_port others[KEYWORD_COUNT];

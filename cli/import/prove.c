@@ -114,15 +114,10 @@ static bool prove_known_ports(const struct prover *prover)
 	return same;
 }
 
-static int compare_port(const void *guid, const void *port)
-{
-	return COMPARE(*(const uint64_t *)guid, ((const struct old_port *)port)->guid);
-}
-
 static const struct old_port *find_port(const struct outcome *outcome, uint64_t guid)
 {
 	return bsearch(&guid, outcome->ports, outcome->count, sizeof(*outcome->ports),
-		       compare_port);
+		       compare_guids);
 }
 
 /* A port of each keyword's kind that nothing names, on one switch with room for every key. */
@@ -176,9 +171,8 @@ static bool prove_other_ports(const struct prover *prover)
 						  prover->draft->options->allow_both_pkeys };
 	uint64_t guids[KEYWORD_COUNT];
 	struct fabric *fabric = stand_in_fabric(outcome, guids);
-	struct diags ignored = { 0 };
 	struct decisions *decisions =
-		fabric ? decide(prover->policy, fabric, &options, &ignored) : NULL;
+		fabric ? decide(prover->policy, fabric, &options, NULL) : NULL;
 	bool same = decisions != NULL;
 
 	if (!decisions)
@@ -190,7 +184,6 @@ static bool prove_other_ports(const struct prover *prover)
 		same = decision && agrees(prover, named ? named : &outcome->others[kind], decision,
 					  names[kind]);
 	}
-	diags_free(&ignored);
 	decisions_unref(decisions);
 	fabric_unref(fabric);
 	return same;

@@ -90,7 +90,7 @@ static uint16_t key_for_name(struct reader *reader, const char *name)
 
 static bool is_octal(const char *number)
 {
-	return number[0] == '0' && isdigit((unsigned char)number[1]);
+	return number[0] == '0' && is_digit(number[1]);
 }
 
 static bool read_key(struct old_rule *rule, const char *text, uint16_t *pkey)
@@ -125,7 +125,7 @@ static bool open_partition(struct reader *reader, struct rule_field title)
 	const char *name = title.name, *key = title.value;
 	uint16_t pkey = 0;
 
-	if (!key && isdigit((unsigned char)*name)) {
+	if (!key && is_digit(*name)) {
 		key = name;
 		name = "";
 	}
@@ -215,7 +215,7 @@ static enum membership read_membership(struct old_rule *rule, struct rule_field 
 
 static const char *advice_on_member(struct rule_field member)
 {
-	if (strchr(member.name, ':') || (member.value && isdigit((unsigned char)*member.value)))
+	if (strchr(member.name, ':') || (member.value && is_digit(*member.value)))
 		return "if a new rule starts here, end the one before with ';'";
 	if (strpbrk(member.name, " \t"))
 		return "put a comma between members";

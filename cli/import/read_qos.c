@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Reads OpenSM's QoS policy file for the rules that give a partition a service level. */
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -97,7 +96,7 @@ static void add_rules(struct qos_reader *reader, struct old_qos_rules *rules, ch
 		end += strspn(end, " \t");
 		if (*end == '-')
 			last = strtoul(end + 1, &end, 0);
-		if (!isdigit((unsigned char)*item) || *end || first > last || last > UINT16_MAX) {
+		if (!is_digit(*item) || *end || first > last || last > UINT16_MAX) {
 			diag_error(reader->diags, reader->place,
 				   "\"%.60s\" is no key or range of keys; write 0x10 or 0x10-0x1f",
 				   item);
@@ -150,14 +149,6 @@ static void read_ulp(struct qos_reader *reader, char *match, const char *value)
 			     NOT_CARRIED "\"%s%s%.80s : %s\"; a class belongs to a tenant or "
 					 "partition, not to a protocol, service or port",
 			     ulp, match ? ", " : "", match ? match : "", value);
-}
-
-static bool has_field(enum block block, const char *name)
-{
-	for (const char *at = blocks[block].fields; *at; at += strcspn(at, " ") + 1)
-		if (strcspn(at, " ") == strlen(name) && strncmp(at, name, strlen(name)) == 0)
-			return true;
-	return false;
 }
 
 static void read_field(struct qos_reader *reader, const char *name, const char *value)
@@ -232,7 +223,7 @@ static void read_line(struct qos_reader *reader, char *line)
 	name = old_trim(strsep(&value, ":"));
 	if (value && reader->block == BLOCK_ULPS)
 		read_ulp(reader, name, old_trim(value));
-	else if (value && has_field(reader->block, name))
+	else if (value && old_is_listed(blocks[reader->block].fields, name))
 		read_field(reader, name, old_trim(value));
 	else
 		diag_error(reader->diags, reader->place,
@@ -305,6 +296,5 @@ void old_read_qos(struct old_qos_rules *rules, struct old_text text, struct diag
 	array_free(&reader.matches);
 	array_free(&reader.ulp_rules);
 	json_decref(reader.levels);
-	if (reader.arena)
-		arena_free(reader.arena);
+	arena_free(reader.arena);
 }

@@ -274,10 +274,7 @@ static bool add_group(struct old_rule *rule, const struct old_group *group)
 	array_for_each(known, &partition->groups)
 		if (memcmp(known->mgid, group->mgid, sizeof(group->mgid)) == 0)
 			return true;
-	array_add(&partition->groups, *group);
-	if (partition->groups.failed)
-		diag_no_memory(rule->diags);
-	return !partition->groups.failed;
+	return array_add(&partition->groups, *group) || !diag_no_memory(rule->diags);
 }
 
 bool rule_read_group(struct old_rule *rule, const char *mgid, char *flags)

@@ -2,8 +2,6 @@
 /* Decides which old partitions are tenants and services, and what each is called. */
 #include <ctype.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "cli/import/draft.h"
 

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Writes a draft as policy files. Of the old file's text, only cleaned names get into them. */
 #include <arpa/inet.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "cli/import/draft.h"
@@ -18,7 +17,6 @@ struct writer {
 	struct buf lines; /* the list being gathered, an item a line */
 	struct guids guids;
 	struct ARRAY_OF(struct source_edit) files;
-	struct arena *arena;
 };
 
 /* Writes and empties the gathered list. */
@@ -229,7 +227,8 @@ static void write_classes(struct writer *writer)
 
 static void finish_file(struct writer *writer, const char *name)
 {
-	struct source_edit file = { name, arena_strdup(writer->arena, buf_text(&writer->text)),
+	struct source_edit file = { name,
+				    arena_strdup(writer->draft->arena, buf_text(&writer->text)),
 				    writer->text.length };
 
 	writer->files.failed |= !file.name || !file.text || writer->text.failed;
@@ -252,7 +251,7 @@ static void write_files(struct writer *writer)
 		if (!sections[key].name || sections[key].kind == PARTITION_SERVICE)
 			continue;
 		write_section(writer, key);
-		finish_file(writer, arena_printf(writer->arena, "%ss.d/%s.conf",
+		finish_file(writer, arena_printf(writer->draft->arena, "%ss.d/%s.conf",
 						 partition_kind_name(sections[key].kind),
 						 sections[key].name));
 	}
@@ -260,22 +259,16 @@ static void write_files(struct writer *writer)
 
 struct bundle *draft_write(const struct draft *draft)
 {
-	struct writer *writer = calloc(1, sizeof(*writer));
+	struct writer writer = { .draft = draft, .outcome = draft->outcome };
 	struct bundle *bundle = NULL;
 
-	if (!writer)
-		return NULL;
-	writer->draft = draft;
-	writer->outcome = draft->outcome;
-	writer->arena = draft->arena;
-	write_files(writer);
-	if (!writer->files.failed)
+	write_files(&writer);
+	if (!writer.files.failed)
 		bundle = bundle_edit(draft->inventory ? draft->inventory->bundle : NULL,
-				     writer->files.items, writer->files.count);
-	buf_free(&writer->text);
-	buf_free(&writer->lines);
-	array_free(&writer->guids);
-	array_free(&writer->files);
-	free(writer);
+				     writer.files.items, writer.files.count);
+	buf_free(&writer.text);
+	buf_free(&writer.lines);
+	array_free(&writer.guids);
+	array_free(&writer.files);
 	return bundle;
 }

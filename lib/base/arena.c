@@ -102,6 +102,17 @@ void *arena_alloc(struct arena *arena, size_t size)
 	return take(arena, size, alignof(max_align_t));
 }
 
+void *arena_new_object(size_t size, struct arena **arena)
+{
+	void *object;
+
+	*arena = arena_new();
+	object = *arena ? arena_alloc(*arena, size) : NULL;
+	if (!object)
+		arena_free(*arena);
+	return object;
+}
+
 void *arena_array(struct arena *arena, size_t count, size_t size)
 {
 	/* A type's alignment divides its size, so tables of keys need no padding. */

@@ -10,6 +10,8 @@
 struct arena;
 
 struct arena *arena_new(void);
+/* An object of `size` bytes in a new arena of its own. After a failure there is nothing to free. */
+void *arena_new_object(size_t size, struct arena **arena);
 void arena_free(struct arena *arena);
 
 void *arena_alloc(struct arena *arena, size_t size);

@@ -6,11 +6,6 @@
 #define FIRST_SIZE 64
 #define HUGE_BLOCK ((size_t)1 << 20)
 
-int compare_guids(const void *a, const void *b)
-{
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 void *array_grow(void *items, size_t *room, bool *failed, size_t wanted, size_t size)
 {
 	size_t next = *room ? 2 * *room : size < FIRST_SIZE ? FIRST_SIZE / size : 1;

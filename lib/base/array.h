@@ -27,7 +27,10 @@
 struct guids ARRAY_OF(uint64_t);
 
 /* For sorting and searching GUIDs, and items that start with one. */
-int compare_guids(const void *a, const void *b);
+static inline int compare_guids(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
 
 /* The macros' own. Returns the items, with room for `wanted` of them unless it sets `failed`. */
 void *array_grow(void *items, size_t *room, bool *failed, size_t wanted, size_t size);

@@ -74,11 +74,6 @@ char *time_format(char out[TIME_TEXT_SIZE], int64_t time)
 	return out;
 }
 
-static bool is_digit(char byte)
-{
-	return byte >= '0' && byte <= '9';
-}
-
 static bool take_one_of(const char **text, const char *choices)
 {
 	if (!**text || !strchr(choices, **text))

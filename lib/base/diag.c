@@ -36,12 +36,6 @@ static void diag_clear(struct diag *diag)
 	free(diag->message);
 }
 
-static void count(struct diags *diags, enum severity severity)
-{
-	diags->errors += severity == SEVERITY_ERROR;
-	diags->warnings += severity == SEVERITY_WARNING;
-}
-
 /* A flood of warnings must not hide why a policy was rejected: errors displace them. */
 static bool make_room(struct diags *diags, enum severity severity)
 {
@@ -84,7 +78,8 @@ void diag_vadd(struct diags *diags, enum severity severity, struct place place, 
 {
 	struct buf message = { 0 };
 
-	count(diags, severity);
+	diags->errors += severity == SEVERITY_ERROR;
+	diags->warnings += severity == SEVERITY_WARNING;
 	buf_vprintf(&message, format, args);
 	if (message.failed)
 		diags->dropped++;
@@ -100,33 +95,6 @@ void diag_add(struct diags *diags, enum severity severity, struct place place, c
 
 	va_start(args, format);
 	diag_vadd(diags, severity, place, format, args);
-	va_end(args);
-}
-
-void diag_error(struct diags *diags, struct place place, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	diag_vadd(diags, SEVERITY_ERROR, place, format, args);
-	va_end(args);
-}
-
-void diag_warning(struct diags *diags, struct place place, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	diag_vadd(diags, SEVERITY_WARNING, place, format, args);
-	va_end(args);
-}
-
-void diag_note(struct diags *diags, struct place place, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	diag_vadd(diags, SEVERITY_NOTE, place, format, args);
 	va_end(args);
 }
 

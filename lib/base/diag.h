@@ -52,10 +52,9 @@ void diag_add(struct diags *diags, enum severity severity, struct place place, c
 	      ...) PRINTF_LIKE(4, 5);
 void diag_vadd(struct diags *diags, enum severity severity, struct place place, const char *format,
 	       va_list args) PRINTF_LIKE(4, 0);
-void diag_error(struct diags *diags, struct place place, const char *format, ...) PRINTF_LIKE(3, 4);
-void diag_warning(struct diags *diags, struct place place, const char *format, ...)
-	PRINTF_LIKE(3, 4);
-void diag_note(struct diags *diags, struct place place, const char *format, ...) PRINTF_LIKE(3, 4);
+#define diag_error(diags, ...) diag_add(diags, SEVERITY_ERROR, __VA_ARGS__)
+#define diag_warning(diags, ...) diag_add(diags, SEVERITY_WARNING, __VA_ARGS__)
+#define diag_note(diags, ...) diag_add(diags, SEVERITY_NOTE, __VA_ARGS__)
 /* Records "out of memory" as an error, without allocating. Returns -ENOMEM. */
 int diag_no_memory(struct diags *diags);
 

@@ -51,6 +51,18 @@ int file_read_fd(int fd, size_t limit, struct buf *out)
 	return read_to_end(fd, limit, 0, out);
 }
 
+int file_read_input(const char *path, size_t limit, struct buf *out)
+{
+	int fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	int error;
+
+	if (fd < 0)
+		return -errno;
+	error = file_read_fd(fd, limit, out);
+	close(fd);
+	return error;
+}
+
 int file_read(const char *path, size_t limit, struct buf *out)
 {
 	/* Without O_NONBLOCK, opening a FIFO would wait for a writer. */

@@ -11,6 +11,8 @@
 int file_read(const char *path, size_t limit, struct buf *out);
 /* The same for any open descriptor, pipes included. */
 int file_read_fd(int fd, size_t limit, struct buf *out);
+/* The same for what a user names: a file, a pipe, or "-" for standard input. */
+int file_read_input(const char *path, size_t limit, struct buf *out);
 /* Whether `path` is a regular file with exactly this content. False if it cannot be read. */
 bool file_holds(const char *path, const void *data, size_t size);
 int file_write_all(int fd, const void *data, size_t size);

@@ -39,7 +39,7 @@ static const char *parse_number(const char **at, uint64_t *value, size_t *digits
 	const char *text = skip_blanks(*at);
 
 	*value = 0;
-	for (*digits = 0; *text >= '0' && *text <= '9'; text++) {
+	for (*digits = 0; is_digit(*text); text++) {
 		if (++*digits > MAX_DIGITS)
 			return "a number in it has more than 18 digits";
 		*value = *value * 10 + (uint64_t)(*text - '0');

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Folds names into a host list, one number at a time from the right. */
-#include <ctype.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,9 +25,9 @@ static void find_next_number(struct pattern *pattern)
 {
 	size_t end = pattern->prefix, start;
 
-	while (end && !isdigit((unsigned char)pattern->text[end - 1]))
+	while (end && !is_digit(pattern->text[end - 1]))
 		end--;
-	for (start = end; start && isdigit((unsigned char)pattern->text[start - 1]);)
+	for (start = end; start && is_digit(pattern->text[start - 1]);)
 		start--;
 	if (end - start > MAX_FOLDED_DIGITS)
 		start = end = 0;
@@ -171,6 +170,5 @@ void hostlist_compress(const char **names, size_t count, const char *separator, 
 	} else {
 		out->failed = true;
 	}
-	if (arena)
-		arena_free(arena);
+	arena_free(arena);
 }

@@ -9,7 +9,7 @@
 #define LOOK_AHEAD 8
 
 struct keyed {
-	uint64_t key;
+	uint64_t key; /* first, for compare_guids() */
 	union {
 		const void *item;
 		uint64_t number;

@@ -11,11 +11,6 @@ static int lower(char byte)
 	return byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : (unsigned char)byte;
 }
 
-static bool is_digit(char byte)
-{
-	return byte >= '0' && byte <= '9';
-}
-
 /* Compares two runs of digits, of any length, by value, and steps past them if they are equal. */
 static int compare_numbers(const char **a, const char **b)
 {

@@ -3,6 +3,7 @@
 #ifndef IBTENANT_LIB_BASE_UTIL_H
 #define IBTENANT_LIB_BASE_UTIL_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
@@ -11,6 +12,12 @@
 
 /* -1, 0 or 1, for qsort() and bsearch() callbacks. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* As isdigit(), but for any char, and with no look at the locale's tables. */
+static inline bool is_digit(char byte)
+{
+	return byte >= '0' && byte <= '9';
+}
 
 /* As bsearch(), but gives the index at which `key` is, or belongs. */
 static inline size_t lower_bound(const void *key, const void *items, size_t count, size_t size,

@@ -26,15 +26,12 @@ static struct owned_fabric *owner(struct fabric *fabric)
 
 struct fabric *fabric_new(void)
 {
-	struct owned_fabric *owned = calloc(1, sizeof(*owned));
+	struct arena *arena;
+	struct owned_fabric *owned = arena_new_object(sizeof(*owned), &arena);
 
 	if (!owned)
 		return NULL;
-	owned->arena = arena_new();
-	if (!owned->arena) {
-		free(owned);
-		return NULL;
-	}
+	owned->arena = arena;
 	atomic_init(&owned->references, 1);
 	return &owned->fabric;
 }
@@ -54,7 +51,6 @@ void fabric_unref(struct fabric *fabric)
 		return;
 	array_free(&owned->nodes);
 	arena_free(owned->arena);
-	free(owned);
 }
 
 static void assume_port(struct fabric_node *node, uint8_t number)
@@ -104,7 +100,7 @@ struct fabric_node *fabric_add_node(struct fabric *fabric, enum node_type type, 
 int fabric_describe_node(struct fabric *fabric, struct fabric_node *node, const char *text,
 			 size_t length)
 {
-	const char *copy = arena_strndup(owner(fabric)->arena, text, strnlen(text, length));
+	const char *copy = arena_strndup(owner(fabric)->arena, text, length);
 
 	if (!copy)
 		return -ENOMEM;

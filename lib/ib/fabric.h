@@ -18,6 +18,8 @@
 #define ASSUMED_DATA_LANES 8
 #define ASSUMED_ARBITRATION_ENTRIES 8
 
+#define MAX_UNICAST_LID 0xbfff
+
 enum node_type {
 	NODE_CA = 1,
 	NODE_SWITCH = 2,

@@ -24,6 +24,12 @@ enum {
 #define FIRST_RELEASE_WITH_NDR 24
 #define NVIDIA_INSTEAD "NVIDIA's subnet manager, with `ibtenant render` and `ibtenant verify`"
 
+const struct lane_speed lane_speeds[] = {
+	{ "SDR", 2500 },          { "DDR", 5000 },  { "QDR", 10000 }, { "FDR10", 10000 },
+	{ "FDR", 14000 },         { "EDR", 25000 }, { "HDR", 50000 }, { "NDR", LANE_MBPS_NDR },
+	{ "XDR", LANE_MBPS_XDR }, { NULL, 0 },
+};
+
 uint32_t port_info_lane_mbps(const void *info, const void *agent)
 {
 	static const uint32_t basic[16] = { [1] = 2500, [2] = 5000, [4] = 10000 };

@@ -9,6 +9,14 @@
 #define LANE_MBPS_NDR 100000
 #define LANE_MBPS_XDR 200000
 
+struct lane_speed {
+	const char *name;
+	uint32_t mbps;
+};
+
+/* "FDR10" comes before "FDR", which it starts with. The last has no name. */
+extern const struct lane_speed lane_speeds[];
+
 /*
  * The speed of one lane in Mb/s, or 0, from the bytes of a PortInfo: libraries that are older than
  * a speed take it for QDR. `agent` is the PortInfo with the capabilities, which is port 0's on a

@@ -1,15 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Makes a fabric of what a topology file states, and checks that it fits together. */
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "lib/base/file.h"
 #include "lib/ib/topology_scan.h"
-
-#define SAVE_AGAIN "; save the output of ibnetdiscover again, whole and unedited"
 
 static bool build_nodes(struct statements *stated, struct fabric *fabric)
 {
@@ -202,12 +198,10 @@ struct fabric *topology_parse(const char *name, const char *text, size_t size, s
 
 struct fabric *topology_read(const char *path, struct diags *diags)
 {
-	bool standard_input = !strcmp(path, "-");
-	const char *name = standard_input ? "standard input" : path;
-	int fd = standard_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+	const char *name = strcmp(path, "-") == 0 ? "standard input" : path;
 	struct fabric *fabric = NULL;
 	struct buf text = { 0 };
-	int error = fd < 0 ? -errno : file_read_fd(fd, TOPOLOGY_MAX_BYTES, &text);
+	int error = file_read_input(path, TOPOLOGY_MAX_BYTES, &text);
 
 	if (error == -EFBIG)
 		diag_error(diags, WHOLE_FILE(name), "larger than %u MiB, the limit for a topology",
@@ -218,8 +212,6 @@ struct fabric *topology_read(const char *path, struct diags *diags)
 			   strerror(-error));
 	else
 		fabric = topology_parse(name, buf_text(&text), text.length, diags);
-	if (fd >= 0 && !standard_input)
-		close(fd);
 	buf_free(&text);
 	return fabric;
 }

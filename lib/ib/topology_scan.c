@@ -2,14 +2,13 @@
 /* Recognises the lines of ibnetdiscover's output. */
 #include "lib/ib/topology_scan.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/text.h"
+#include "lib/ib/link_speed.h"
 
-#define LAST_UNICAST_LID 0xbfff
 #define MAX_PORT_NUMBER 254
 
 enum form {
@@ -47,7 +46,7 @@ static bool take_number(char **at, uint64_t *value)
 {
 	char *text = skip_blanks(*at);
 
-	if (!isdigit((unsigned char)*text))
+	if (!is_digit(*text))
 		return false;
 	*value = strtoull(text, at, 10);
 	return true;
@@ -82,7 +81,7 @@ static bool take_lid(char **at, uint16_t *lid)
 
 	if (!take_number(at, &value))
 		return false;
-	*lid = value <= LAST_UNICAST_LID ? (uint16_t)value : 0;
+	*lid = value <= MAX_UNICAST_LID ? (uint16_t)value : 0;
 	return true;
 }
 
@@ -97,19 +96,13 @@ static void take_lid_and_lmc(char **at, uint16_t *lid, uint8_t *lmc)
 /* "4xEDR" or "4x EDR". A rate that is not known stays 0. */
 static void take_rate(char **at, struct stated_link *link)
 {
-	static const struct {
-		const char *name;
-		uint32_t lane_mbps;
-	} speeds[] = { { "SDR", 2500 },    { "DDR", 5000 },   { "QDR", 10000 },
-		       { "FDR10", 10000 }, { "FDR", 14000 },  { "EDR", 25000 },
-		       { "HDR", 50000 },   { "NDR", 100000 }, { "XDR", 200000 } };
 	uint64_t width;
 
 	if (!take_number(at, &width) || !take(at, "x") || width > 12)
 		return;
-	for (size_t i = 0; !link->lane_mbps && i < ARRAY_SIZE(speeds); i++)
-		if (take(at, speeds[i].name))
-			link->lane_mbps = speeds[i].lane_mbps;
+	for (const struct lane_speed *speed = lane_speeds; speed->name && !link->lane_mbps; speed++)
+		if (take(at, speed->name))
+			link->lane_mbps = speed->mbps;
 	link->rate_mbps = (uint32_t)width * link->lane_mbps;
 }
 
@@ -155,14 +148,8 @@ static bool take_end(char **at, struct stated_end *end)
 
 static bool fail(struct scan *scan, const char *problem)
 {
-	diag_error(scan->out->diags, (struct place){ scan->out->name, scan->line },
-		   "%s; save the output of ibnetdiscover again, whole and unedited", problem);
-	return false;
-}
-
-static bool no_memory(struct scan *scan)
-{
-	diag_no_memory(scan->out->diags);
+	diag_error(scan->out->diags, (struct place){ scan->out->name, scan->line }, "%s" SAVE_AGAIN,
+		   problem);
 	return false;
 }
 
@@ -183,10 +170,9 @@ static bool add_node(struct scan *scan, struct stated_node *node)
 	if (count == TOPOLOGY_MAX_NODES)
 		return fail(scan, "more than 262144 nodes, which is past the limit");
 	node->line = scan->line;
-	array_add(&out->nodes, *node);
-	if (out->nodes.failed ||
+	if (!array_add(&out->nodes, *node) ||
 	    json_object_set_new_nocheck(out->by_id, node->id, json_integer((json_int_t)count)))
-		return no_memory(scan);
+		return !diag_no_memory(out->diags);
 	return true;
 }
 
@@ -195,8 +181,7 @@ static bool add_link(struct scan *scan, struct stated_link *link)
 	if (scan->out->links.count == TOPOLOGY_MAX_PORTS)
 		return fail(scan, "more than 2097152 ports, which is past the limit");
 	link->line = scan->line;
-	array_add(&scan->out->links, *link);
-	return !scan->out->links.failed || no_memory(scan);
+	return array_add(&scan->out->links, *link) || !diag_no_memory(scan->out->diags);
 }
 
 static void scan_assignment(struct scan *scan, char *at)
@@ -321,7 +306,7 @@ static bool note_listed_node(struct scan *scan, enum node_type type, struct stat
 
 	end->id = arena_printf(scan->out->arena, "%d-%016" PRIx64, type, end->guid);
 	if (!end->id)
-		return no_memory(scan);
+		return !diag_no_memory(scan->out->diags);
 	node = topology_stated_node(scan->out, end->id);
 	if (node) {
 		if (end->number > node->port_count)

@@ -6,6 +6,8 @@
 #include "lib/base/arena.h"
 #include "lib/ib/topology.h"
 
+#define SAVE_AGAIN "; save the output of ibnetdiscover again, whole and unedited"
+
 struct stated_node {
 	const char *id;
 	const char *description;

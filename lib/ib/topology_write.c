@@ -2,7 +2,6 @@
 /* Writes a fabric for ibsim, within what its parser and its rule for GUIDs allow. */
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "lib/ib/topology.h"
 

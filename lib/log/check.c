@@ -20,7 +20,7 @@ static void report_missing(struct log_check *check, const char *kind, struct spo
 			     from.seq, last, how);
 }
 
-static bool hash_fits(const struct link *link, const struct log_line *line)
+static bool hash_fits(const struct chain_link *link, const struct log_line *line)
 {
 	return link->hash[0] && memcmp(link->hash, line->prev, HASH_DIGITS) == 0;
 }

@@ -12,7 +12,7 @@ struct spot {
 	uint64_t line;
 };
 
-struct link {
+struct chain_link {
 	struct spot spot;
 	char hash[DIGEST_TEXT_SIZE]; /* empty if not known */
 };
@@ -24,9 +24,9 @@ struct log_check {
 	bool whole;
 
 	/* check.c: the chain. */
-	struct link last;
-	struct link highest; /* differs from `last` behind a record out of order */
-	bool adrift;         /* the last line was no record: any number may follow */
+	struct chain_link last;
+	struct chain_link highest; /* differs from `last` behind a record out of order */
+	bool adrift;               /* the last line was no record: any number may follow */
 	bool merged; /* the last line has a second record in it, as if its newline were lost */
 	char repaired[DIGEST_TEXT_SIZE]; /* see blame_previous() */
 	struct spot blamed;

@@ -10,7 +10,6 @@
 #include "lib/base/text.h"
 
 #define MAX_UNSIGNED_MINUTES 15
-#define MINUTE (60 * SECOND)
 /* From one record to the next. More may be a step of the clock. */
 #define MAX_STEP (5 * MINUTE)
 

@@ -5,9 +5,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -15,14 +13,8 @@
 
 #include "lib/base/file.h"
 #include "lib/log/mount.h"
-#include "lib/log/seal.h"
 
 #define READ_SIZE ((size_t)128 << 10)
-
-static int compare_numbers(const void *a, const void *b)
-{
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
 
 int log_files_list(const char *state_dir, struct log_file_numbers *numbers)
 {
@@ -47,28 +39,33 @@ int log_files_list(const char *state_dir, struct log_file_numbers *numbers)
 	err = numbers->failed ? -ENOMEM : -errno;
 	closedir(folder);
 	if (!err)
-		array_sort(numbers, compare_numbers);
+		array_sort(numbers, compare_guids);
 	return err;
+}
+
+int log_file_first_line(struct log_file *file, const char *state_dir, uint64_t first_seq,
+			struct log_line *line)
+{
+	const char *text = NULL;
+	size_t length = 0;
+	int got = log_file_open(file, state_dir, first_seq);
+
+	if (!got)
+		got = log_file_next(file, &text, &length);
+	return got > 0 ? log_line_parse(text, length, line) : got;
 }
 
 int log_file_start_time(const char *state_dir, uint64_t first_seq, int64_t *time)
 {
 	struct log_file file;
 	struct log_line line;
-	const char *text = NULL;
-	size_t length = 0;
-	int err = log_file_open(&file, state_dir, first_seq);
+	int got = log_file_first_line(&file, state_dir, first_seq, &line);
 
-	if (!err)
-		err = log_file_next(&file, &text, &length);
-	if (err > 0 && log_line_parse(text, length, &line)) {
-		*time = line.time;
-		err = 0;
-	} else if (err >= 0) {
-		err = -EBADMSG;
-	}
 	log_file_close(&file);
-	return err;
+	if (got <= 0)
+		return got ? got : -EBADMSG;
+	*time = line.time;
+	return 0;
 }
 
 static int read_member(const struct log_member *member, struct buf *out)
@@ -128,13 +125,6 @@ bool log_is_current(const char *state_dir)
 	return locked;
 }
 
-static int make_room(struct log_file *file)
-{
-	file->data = malloc(READ_SIZE);
-	file->capacity = READ_SIZE;
-	return file->data ? 0 : -ENOMEM;
-}
-
 static int open_path(struct log_file *file, const char *path, int flags)
 {
 	struct log_member member;
@@ -149,7 +139,11 @@ static int open_path(struct log_file *file, const char *path, int flags)
 					   .length = member.size };
 	else
 		file->fd = open(path, O_RDONLY | O_CLOEXEC | flags);
-	return file->fd < 0 ? -errno : make_room(file);
+	if (file->fd < 0)
+		return -errno;
+	file->data = malloc(READ_SIZE);
+	file->capacity = READ_SIZE;
+	return file->data ? 0 : -ENOMEM;
 }
 
 int log_file_open(struct log_file *file, const char *state_dir, uint64_t first_seq)

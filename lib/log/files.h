@@ -43,6 +43,9 @@ struct log_file {
 /* Close the file whatever these return. The second takes any text, also from a pipe. */
 int log_file_open(struct log_file *file, const char *state_dir, uint64_t first_seq);
 int log_file_open_text(struct log_file *file, const char *path);
+/* Opens the file likewise. 1 with its first record, 0 if it starts with none, or -errno. */
+int log_file_first_line(struct log_file *file, const char *state_dir, uint64_t first_seq,
+			struct log_line *line);
 /* Before the first line is read: passes over `size` bytes, which count as that many `lines`. */
 int log_file_seek(struct log_file *file, uint64_t size, uint64_t lines);
 /* 1 with a whole line, valid until the next call; 0 at the end; or -errno. */

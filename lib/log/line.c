@@ -38,8 +38,7 @@ static bool take_number(struct scan *scan, uint64_t *number)
 	const char *start = scan->at;
 
 	*number = 0;
-	while (scan->at < scan->end && scan->at - start < MAX_DIGITS && *scan->at >= '0' &&
-	       *scan->at <= '9')
+	while (scan->at < scan->end && scan->at - start < MAX_DIGITS && is_digit(*scan->at))
 		*number = *number * 10 + (uint64_t)(*scan->at++ - '0');
 	return scan->at > start;
 }

@@ -41,15 +41,10 @@ static int search_head(const char *state_dir, uint64_t number, struct log_mark *
 {
 	struct log_file file;
 	struct log_line line;
-	const char *text = NULL;
-	size_t length = 0;
-	int got = log_file_open(&file, state_dir, number);
+	int got = log_file_first_line(&file, state_dir, number, &line);
 
-	if (!got)
-		got = log_file_next(&file, &text, &length);
 	if (got > 0)
-		got = log_line_parse(text, length, &line) &&
-		      memcmp(line.prev, mark->hash, DIGEST_TEXT_SIZE - 1) == 0;
+		got = memcmp(line.prev, mark->hash, DIGEST_TEXT_SIZE - 1) == 0;
 	if (got > 0) {
 		mark->file = number;
 		mark->offset = mark->end = 0;

@@ -10,8 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/base/digest.h"
 #include "lib/base/file.h"
-#include "lib/log/line.h"
 
 #define CURVE "prime256v1"
 #define POINT_SIZE 33

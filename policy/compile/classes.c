@@ -4,7 +4,6 @@
 #include <strings.h>
 
 #include "policy/compile/compiler.h"
-#include "policy/port_name.h"
 
 /* SL 0 stays open to all. */
 #define CLASS_LEVELS 15

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "policy/compile/compiler.h"
-#include "policy/port_name.h"
 #include "policy/source.h"
 
 static int compare_sections(const void *a, const void *b)
@@ -110,34 +109,21 @@ static bool gather_sections(struct compiler *compiler, const struct bundle *bund
 	return true;
 }
 
-static struct compiled_policy *compiled_policy_new(void)
+struct policy *policy_compile(struct bundle *bundle, struct diags *diags)
 {
-	struct arena *arena = arena_new();
-	struct compiled_policy *compiled;
+	struct arena *arena;
+	struct compiled_policy *compiled = arena_new_object(sizeof(*compiled), &arena);
+	struct compiler compiler = { .compiled = compiled, .diags = diags };
+	size_t errors = diags->errors;
+	struct policy *policy;
 
-	if (!arena)
-		return NULL;
-	compiled = arena_alloc(arena, sizeof(*compiled));
 	if (!compiled) {
-		arena_free(arena);
+		diag_no_memory(diags);
 		return NULL;
 	}
 	compiled->arena = arena;
 	atomic_init(&compiled->references, 1);
-	return compiled;
-}
-
-struct policy *policy_compile(struct bundle *bundle, struct diags *diags)
-{
-	struct compiler compiler = { .compiled = compiled_policy_new(), .diags = diags };
-	size_t errors = diags->errors;
-	struct policy *policy;
-
-	if (!compiler.compiled) {
-		diag_no_memory(diags);
-		return NULL;
-	}
-	policy = compiler.policy = &compiler.compiled->policy;
+	policy = compiler.policy = &compiled->policy;
 	if (gather_sections(&compiler, bundle) && link_inventory(&compiler) &&
 	    link_classes(&compiler) && link_partitions(&compiler) && link_members(&compiler) &&
 	    link_shares(&compiler) && link_groups(&compiler) && link_routing(&compiler) &&

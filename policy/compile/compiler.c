@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "policy/limits.h"
-#include "policy/port_name.h"
 
 void *compiler_array(struct compiler *compiler, size_t count, size_t size)
 {

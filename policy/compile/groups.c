@@ -7,7 +7,6 @@
 #include "policy/compile/compiler.h"
 #include "policy/limits.h"
 #include "policy/multicast.h"
-#include "policy/port_name.h"
 
 struct multicast_groups ARRAY_OF(struct multicast_group);
 

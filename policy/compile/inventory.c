@@ -6,7 +6,6 @@
 
 #include "policy/compile/compiler.h"
 #include "policy/limits.h"
-#include "policy/port_name.h"
 
 #define GUID_EXAMPLE "0x0002c90300000101"
 
@@ -32,7 +31,7 @@ static void add_switch(struct compiler *compiler, struct inventory_switch *switc
 		compiler_lose(compiler, section);
 		return;
 	}
-	*added = (struct inventory_switch){ section->name, entry->key, section->place };
+	*added = (struct inventory_switch){ entry->key, section->name, section->place };
 	compiler->policy->switch_count++;
 	first = name_index_add(&compiler->compiled->switches, added->name, added);
 	if (first)

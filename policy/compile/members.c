@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Expands member lists, and sees to it that a port has one tenant and one key at index 0. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "policy/compile/compiler.h"
-#include "policy/port_name.h"
 
 /* What a port has been given so far. */
 struct claim {

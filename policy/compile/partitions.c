@@ -5,7 +5,6 @@
 
 #include "policy/compile/compiler.h"
 #include "policy/limits.h"
-#include "policy/port_name.h"
 
 #define FIRST_LEASE_PKEY 0x7000
 #define LAST_LEASE_PKEY 0x7eff

@@ -5,7 +5,6 @@
 #include <strings.h>
 
 #include "policy/compile/compiler.h"
-#include "policy/port_name.h"
 
 bool link_routing(struct compiler *compiler)
 {

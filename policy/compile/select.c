@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Turns names, host lists and GUIDs into ports and switches. */
-#include <errno.h>
 #include <string.h>
 #include <strings.h>
 

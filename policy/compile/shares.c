@@ -5,7 +5,6 @@
  * of a guest is a limited member.
  */
 #include "policy/compile/compiler.h"
-#include "policy/port_name.h"
 
 /* A host that has left is no error, so that a share never holds up its removal from the tenant. */
 static void add_hosts(struct compiler *compiler, const struct partition *share,

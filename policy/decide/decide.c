@@ -165,13 +165,14 @@ struct decisions *decide(struct policy *policy, struct fabric *fabric,
 			 const struct decide_options *options, struct diags *diags)
 {
 	size_t most = policy->port_count + (fabric ? fabric->endport_count : 0);
+	struct diags ignored = { 0 };
 	struct arena *arena;
 	struct decisions *decisions = decisions_new(policy, fabric, &arena);
 	struct decider decider = { .policy = policy,
 				   .fabric = fabric,
 				   .decisions = decisions,
 				   .in_force = options ? options->in_force : NULL,
-				   .diags = diags,
+				   .diags = diags ? diags : &ignored,
 				   .tables = calloc(most + 1, sizeof(struct table *)),
 				   .facts = calloc(most + 1, sizeof(struct port_facts)),
 				   .positions = calloc(policy->port_count + 1, sizeof(uint32_t)),
@@ -193,9 +194,10 @@ struct decisions *decide(struct policy *policy, struct fabric *fabric,
 	free(decider.tables);
 	free(decider.facts);
 	free(decider.positions);
+	diags_free(&ignored);
 	if (!decider.no_memory)
 		return decisions;
 	decisions_unref(decisions);
-	diag_no_memory(diags);
+	diag_no_memory(decider.diags);
 	return NULL;
 }

@@ -8,7 +8,6 @@
 
 #include "policy/decide.h"
 #include "policy/holders.h"
-#include "policy/port_name.h"
 
 /* Of one kind; the rest are only counted. */
 #define MAX_REPORTS 20

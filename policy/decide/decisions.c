@@ -22,14 +22,10 @@ const char *port_status_name(enum port_status status)
 
 struct decisions *decisions_new(struct policy *policy, struct fabric *fabric, struct arena **arena)
 {
-	struct shared_decisions *shared;
+	struct shared_decisions *shared = arena_new_object(sizeof(*shared), arena);
 
-	*arena = arena_new();
-	shared = *arena ? arena_alloc(*arena, sizeof(*shared)) : NULL;
-	if (!shared) {
-		arena_free(*arena);
+	if (!shared)
 		return NULL;
-	}
 	shared->arena = *arena;
 	atomic_init(&shared->references, 1);
 	shared->decisions.policy = policy_ref(policy);
@@ -55,25 +51,25 @@ void decisions_unref(struct decisions *decisions)
 	arena_free(shared->arena);
 }
 
-static int compare_decision(const void *guid, const void *decision)
-{
-	return COMPARE(*(const uint64_t *)guid, ((const struct decision *)decision)->guid);
-}
-
 const struct decision *decisions_find(const struct decisions *decisions, uint64_t guid)
 {
 	return bsearch(&guid, decisions->ports, decisions->count, sizeof(*decisions->ports),
-		       compare_decision);
+		       compare_guids);
+}
+
+void switch_name(const struct policy *policy, const struct fabric_node *node, struct buf *out)
+{
+	const struct inventory_switch *known = policy_find_switch(policy, node->guid);
+	char guid[GUID_TEXT_SIZE];
+
+	buf_puts(out, known ? known->name : guid_format(guid, node->guid));
 }
 
 void cabling_name(const struct policy *policy, const struct fabric_port *switch_port,
 		  struct buf *out)
 {
-	const struct inventory_switch *known = policy_find_switch(policy, switch_port->node->guid);
-	char guid[GUID_TEXT_SIZE];
-
-	buf_printf(out, "%s/%u", known ? known->name : guid_format(guid, switch_port->node->guid),
-		   switch_port->number);
+	switch_name(policy, switch_port->node, out);
+	buf_printf(out, "/%u", switch_port->number);
 }
 
 bool refused_already(const struct decider *decider, uint64_t guid)

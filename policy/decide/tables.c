@@ -79,11 +79,7 @@ static unsigned int keywords_for(const struct decider *decider, size_t index)
 		type = (enum node_type)decider->facts[index].type;
 	else if (!decision->port->host && policy_find_switch(decider->policy, decision->guid))
 		type = NODE_SWITCH;
-	if (type == NODE_CA)
-		keywords |= 1U << KEYWORD_ALL_CAS;
-	else
-		keywords |=
-			1U << (type == NODE_SWITCH ? KEYWORD_ALL_SWITCHES : KEYWORD_ALL_ROUTERS);
+	keywords |= 1U << keyword_of_type(type);
 	if (decision->guid == decider->sm_guid)
 		keywords |= 1U << KEYWORD_SELF;
 	return keywords;

@@ -8,11 +8,9 @@
 
 int explainer_open(struct explainer *explainer, const struct view *view)
 {
-	struct diags ignored = { 0 };
 
 	explainer->view = view;
-	explainer->decisions = decide(view->policy, NULL, NULL, &ignored);
-	diags_free(&ignored);
+	explainer->decisions = decide(view->policy, NULL, NULL, NULL);
 	return explainer->decisions ? 0 : -ENOMEM;
 }
 

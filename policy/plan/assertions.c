@@ -2,7 +2,6 @@
 /* Compares the assertions of two policies, by their words and by the ports that they cover. */
 #include "policy/plan/assertions.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/text.h"

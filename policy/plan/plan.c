@@ -7,7 +7,6 @@
 #include "lib/base/text.h"
 #include "policy/plan/assertions.h"
 #include "policy/plan/reach.h"
-#include "policy/port_name.h"
 
 #define PLAN_ID_LENGTH 12
 
@@ -58,14 +57,6 @@ static bool same_class(const struct qos_class *a, const struct qos_class *b)
 	       a->high_priority == b->high_priority;
 }
 
-static bool same_spines(const struct partition *a, const struct partition *b)
-{
-	for (size_t i = 0; i < a->spine_count && i < b->spine_count; i++)
-		if (a->spines[i]->guid != b->spines[i]->guid)
-			return false;
-	return a->spine_count == b->spine_count;
-}
-
 /* What is not reported by itself: the broadcast group's MTU and rate, and the partition's SL. */
 static bool same_groups(const struct partition *a, const struct partition *b)
 {
@@ -97,7 +88,8 @@ static json_t *compare_settings(const struct partition *a, const struct partitio
 		{ "pkey", a->pkey != b->pkey },
 		{ "qos", !same_class(a->qos, b->qos) },
 		{ "sl", a->sl != b->sl },
-		{ "spines", !same_spines(a, b) },
+		{ "spines",
+		  !switch_lists_equal(a->spines, a->spine_count, b->spines, b->spine_count) },
 		{ "ipoib", a->ipoib != b->ipoib },
 		{ "mtu", both_ipoib && a->groups->mtu != b->groups->mtu },
 		{ "rate", both_ipoib && a->groups->rate_mbps != b->groups->rate_mbps },

@@ -6,7 +6,6 @@
 #include "policy/plan/reach.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "lib/base/keyed.h"
 #include "lib/base/text.h"
@@ -29,18 +28,13 @@ struct pair {
 struct parties ARRAY_OF(struct party);
 struct pairs ARRAY_OF(struct pair);
 
-static int compare_holding(const void *guid, const void *holding)
-{
-	return COMPARE(*(const uint64_t *)guid, ((const struct holding *)holding)->guid);
-}
-
 struct pkeys plan_side_keys(const struct plan_side *side, const struct decision *port)
 {
 	const struct holding *actual = NULL;
 
 	if (side->actual && side->actual_count)
 		actual = bsearch(&port->guid, side->actual, side->actual_count, sizeof(*actual),
-				 compare_holding);
+				 compare_guids);
 	return actual ? actual->pkeys : port->pkeys;
 }
 

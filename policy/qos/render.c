@@ -10,29 +10,20 @@ static void add_weights(const char *option, const struct qos_weight *table, stru
 	buf_putc(out, '\n');
 }
 
-static void add_tables(const struct decisions *decisions, struct buf *options)
+static void add_tables(const struct qos_tables *tables, unsigned int lanes, struct buf *options)
 {
-	const struct policy *policy = decisions->policy;
-	struct qos_capacity capacity = qos_common_capacity(decisions);
-	struct qos_tables tables;
-
-	qos_tables_build(policy->classes, policy->class_count, capacity, &tables);
-	buf_printf(options, "qos_max_vls %u\nqos_high_limit %u\n", capacity.lanes, QOS_HIGH_LIMIT);
-	add_weights("qos_vlarb_high", tables.high, options);
-	add_weights("qos_vlarb_low", tables.low, options);
+	buf_printf(options, "qos_max_vls %u\nqos_high_limit %u\n", lanes, QOS_HIGH_LIMIT);
+	add_weights("qos_vlarb_high", tables->high, options);
+	add_weights("qos_vlarb_low", tables->low, options);
 	buf_puts(options, "qos_sl2vl");
 	for (unsigned int sl = 0; sl < QOS_LEVELS; sl++)
-		buf_printf(options, "%c%u", sl ? ',' : ' ', tables.lane_of[sl]);
+		buf_printf(options, "%c%u", sl ? ',' : ' ', tables->lane_of[sl]);
 	buf_putc(options, '\n');
 }
 
-static void name_what_is_lost(const struct decisions *decisions, struct diags *diags)
+static void name_what_is_lost(const struct policy *policy, const struct qos_tables *tables,
+			      struct diags *diags)
 {
-	const struct policy *policy = decisions->policy;
-	struct qos_tables tables;
-
-	qos_tables_build(policy->classes, policy->class_count, qos_common_capacity(decisions),
-			 &tables);
 	for (size_t i = 0; i < policy->class_count; i++) {
 		const struct qos_class *class = &policy->classes[i];
 
@@ -51,7 +42,7 @@ static void name_what_is_lost(const struct decisions *decisions, struct diags *d
 				"gets SL %u, and running jobs may have another; without the "
 				"plugin nothing remembers that, so state `sl` in each class",
 				class->name, class->sl);
-		if (tables.without_lane >> class->sl & 1)
+		if (tables->without_lane >> class->sl & 1)
 			diag_warning(
 				diags, class->place,
 				"without the plugin all links get the tables of the smallest, so "
@@ -71,12 +62,18 @@ static bool states_a_level(const struct policy *policy)
 void qos_render(const struct decisions *decisions, const char *folder, struct buf *policy_file,
 		struct buf *options, struct diags *diags)
 {
+	const struct policy *policy = decisions->policy;
+	struct qos_capacity capacity;
+	struct qos_tables tables;
+
 	qos_path_rules(decisions, QOS_RULES_COMPLETE, policy_file);
-	if (!decisions->policy->class_count && !states_a_level(decisions->policy))
+	if (!policy->class_count && !states_a_level(policy))
 		return;
 	buf_printf(options, "qos TRUE\nqos_policy_file %s/" QOS_POLICY_FILE "\n", folder);
-	if (!decisions->policy->class_count)
+	if (!policy->class_count)
 		return;
-	add_tables(decisions, options);
-	name_what_is_lost(decisions, diags);
+	capacity = qos_common_capacity(decisions);
+	qos_tables_build(policy->classes, policy->class_count, capacity, &tables);
+	add_tables(&tables, capacity.lanes, options);
+	name_what_is_lost(policy, &tables, diags);
 }

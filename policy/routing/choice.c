@@ -29,22 +29,13 @@ bool routing_has_reservations(const struct policy *policy)
 	return false;
 }
 
-static bool same_switches(const struct inventory_switch *const *a, size_t a_count,
-			  const struct inventory_switch *const *b, size_t b_count)
-{
-	for (size_t i = 0; i < a_count && i < b_count; i++)
-		if (a[i]->guid != b[i]->guid)
-			return false;
-	return a_count == b_count;
-}
-
 static bool same_choice(const struct routing_choice *a, const struct routing_choice *b)
 {
 	for (size_t i = 0; i < a->engine_count && i < b->engine_count; i++)
 		if (strcmp(a->engines[i], b->engines[i]) != 0)
 			return false;
 	return a->engine_count == b->engine_count &&
-	       same_switches(a->roots, a->root_count, b->roots, b->root_count);
+	       switch_lists_equal(a->roots, a->root_count, b->roots, b->root_count);
 }
 
 static bool reservations_kept(const struct policy *from, const struct policy *in)
@@ -54,7 +45,7 @@ static bool reservations_kept(const struct policy *from, const struct policy *in
 		const struct partition *b = a->spine_count ? policy_find_pkey(in, a->pkey) : a;
 
 		if (!b || strcmp(a->name, b->name) != 0 ||
-		    !same_switches(a->spines, a->spine_count, b->spines, b->spine_count))
+		    !switch_lists_equal(a->spines, a->spine_count, b->spines, b->spine_count))
 			return false;
 	}
 	return true;

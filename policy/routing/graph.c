@@ -2,8 +2,6 @@
 /* Builds the graph of switches. */
 #include "policy/routing/graph.h"
 
-#include "lib/base/text.h"
-
 bool port_is_host(const struct fabric_port *endport)
 {
 	const struct fabric_node *node = endport->node;
@@ -80,15 +78,14 @@ static bool build(struct graph *graph)
 
 struct graph *graph_new(const struct fabric *fabric)
 {
-	struct arena *arena = arena_new();
-	struct graph *graph = arena ? arena_alloc(arena, sizeof(*graph)) : NULL;
+	struct arena *arena;
+	struct graph *graph = arena_new_object(sizeof(*graph), &arena);
 
-	if (graph) {
-		graph->arena = arena;
-		graph->fabric = fabric;
-		if (build(graph))
-			return graph;
-	}
+	if (!graph)
+		return NULL;
+	*graph = (struct graph){ .arena = arena, .fabric = fabric };
+	if (build(graph))
+		return graph;
 	arena_free(arena);
 	return NULL;
 }
@@ -156,12 +153,4 @@ void graph_spread(const struct graph *graph, uint32_t *distance, uint32_t *queue
 			}
 		}
 	}
-}
-
-void switch_name(const struct policy *policy, const struct fabric_node *node, struct buf *out)
-{
-	const struct inventory_switch *known = policy_find_switch(policy, node->guid);
-	char guid[GUID_TEXT_SIZE];
-
-	buf_puts(out, known ? known->name : guid_format(guid, node->guid));
 }

@@ -10,7 +10,6 @@
 
 #define NO_INDEX UINT32_MAX
 #define NO_ROUTE 0xff /* in a forwarding table */
-#define MAX_UNICAST_LID 0xbfff
 
 struct link {
 	uint32_t to;
@@ -74,8 +73,5 @@ void graph_spread(const struct graph *graph, uint32_t *distance, uint32_t *queue
 int graph_find_levels(struct graph *graph, const struct routing_choice *choice);
 /* graph_find_levels(), then the order that makes routes deadlock-free (see order.c). */
 int graph_order(struct graph *graph, const struct routing_choice *choice);
-
-/* Appends the inventory's name for a switch, or its GUID. */
-void switch_name(const struct policy *policy, const struct fabric_node *node, struct buf *out);
 
 #endif

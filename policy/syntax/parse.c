@@ -253,16 +253,6 @@ static bool run_libconfuse(struct parser *parser)
 	return parsed;
 }
 
-static void keep_lost(struct parser *parser, const struct lost_names *lost)
-{
-	struct lost_names *kept = arena_alloc(parser->syntax->arena, sizeof(*kept));
-
-	if (kept)
-		*kept = *lost;
-	parser->no_memory |= !kept;
-	parser->syntax->lost = kept;
-}
-
 static void parse(struct parser *parser)
 {
 	struct syntax *syntax = parser->syntax;
@@ -278,7 +268,7 @@ static void parse(struct parser *parser)
 		scan.lost.untold = true;
 	}
 	if (lost_any(&scan.lost))
-		keep_lost(parser, &scan.lost);
+		syntax->lost = keep(parser, &scan.lost, sizeof(scan.lost));
 	parser->scan = NULL;
 	buf_free(&scan.text);
 	array_free(&scan.sections);
@@ -286,21 +276,21 @@ static void parse(struct parser *parser)
 
 struct syntax *syntax_parse(const struct source *source)
 {
-	struct parser parser = { .source = source, .syntax = calloc(1, sizeof(struct syntax)) };
-	struct syntax *syntax = parser.syntax;
+	struct arena *arena;
+	struct syntax *syntax = arena_new_object(sizeof(*syntax), &arena);
+	struct parser parser = { .source = source, .syntax = syntax };
 
 	if (!syntax)
 		return NULL;
-	syntax->arena = arena_new();
-	if (syntax->arena)
-		parse(&parser);
+	syntax->arena = arena;
+	parse(&parser);
 	for (size_t level = 0; level < LEVELS; level++) {
 		array_free(&parser.values[level]);
 		array_free(&parser.sections[level]);
 	}
 	for (size_t kind = 0; kind < SECTION_KINDS; kind++)
 		free(parser.options[kind]);
-	if (syntax->arena && !parser.no_memory && !syntax->diags.out_of_memory)
+	if (!parser.no_memory && !syntax->diags.out_of_memory)
 		return syntax;
 	syntax_free(syntax);
 	return NULL;
@@ -310,8 +300,6 @@ void syntax_free(struct syntax *syntax)
 {
 	if (!syntax)
 		return;
-	if (syntax->arena)
-		arena_free(syntax->arena);
 	diags_free(&syntax->diags);
-	free(syntax);
+	arena_free(syntax->arena);
 }

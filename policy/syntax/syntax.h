@@ -87,6 +87,9 @@ struct section_rule {
 struct field_rule {
 	const char *name;
 	bool list;
+	/* The range of a setting that is a plain number; both 0 for any other. */
+	uint32_t least;
+	uint32_t most;
 };
 
 extern const struct section_rule section_rules[SECTION_KINDS];

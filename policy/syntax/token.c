@@ -109,7 +109,7 @@ static bool is_word_byte(const char *at)
 {
 	unsigned char letter = (unsigned char)*at | 0x20;
 
-	if ((letter >= 'a' && letter <= 'z') || (*at >= '0' && *at <= '9'))
+	if ((letter >= 'a' && letter <= 'z') || is_digit(*at))
 		return true;
 	if (*at == '/')
 		return at[1] != '/' && at[1] != '*';

@@ -212,11 +212,14 @@ static bool convert_share(const struct conversion *conversion)
 	return false;
 }
 
-static bool convert_switch(const struct conversion *conversion, bool valid, bool on,
-			   const char *wanted)
+static bool convert_boolean(const struct conversion *conversion)
 {
+	bool on;
+
+	if (!parse_boolean(conversion->text, &on))
+		return refuse(conversion, "true or false");
 	conversion->value->number = on;
-	return valid || refuse(conversion, wanted);
+	return true;
 }
 
 static bool convert_time(const struct conversion *conversion)
@@ -231,12 +234,13 @@ static bool convert_time(const struct conversion *conversion)
 
 bool value_convert(struct value *value, char *text, const char *file, struct diags *diags)
 {
+	const struct field_rule *rule = &field_rules[value->field];
 	const struct conversion conversion = {
-		value, text, field_rules[value->field].name, { file, value->line }, diags
+		value, text, rule->name, { file, value->line }, diags
 	};
-	bool on = false;
-	bool valid;
 
+	if (rule->most)
+		return convert_number(&conversion, rule->least, rule->most);
 	switch (value->field) {
 	case FIELD_VERSION:
 		return convert_version(&conversion);
@@ -256,24 +260,13 @@ bool value_convert(struct value *value, char *text, const char *file, struct dia
 		return convert_share(&conversion);
 	case FIELD_EXPIRES:
 		return convert_time(&conversion);
-	case FIELD_SL:
-		return convert_number(&conversion, 0, 15);
-	case FIELD_SCOPE:
-		return convert_number(&conversion, 1, 15);
-	case FIELD_QKEY:
-	case FIELD_OWNER:
-		return convert_number(&conversion, 0, UINT32_MAX);
-	case FIELD_TCLASS:
-		return convert_number(&conversion, 0, UINT8_MAX);
-	case FIELD_FLOW_LABEL:
-		return convert_number(&conversion, 0, 0xfffff);
 	case FIELD_IPOIB:
 	case FIELD_POLICE:
-		valid = parse_boolean(text, &on);
-		return convert_switch(&conversion, valid, on, "true or false");
+		return convert_boolean(&conversion);
 	case FIELD_PRIORITY:
-		return convert_switch(&conversion, !strcasecmp(text, "high"), true,
-				      "priority = high, or a share instead");
+		value->number = true;
+		return !strcasecmp(text, "high") ||
+		       refuse(&conversion, "priority = high, or a share instead");
 	case FIELD_JOB:
 	case FIELD_USER:
 		return true;
