@@ -13,8 +13,8 @@ AM_LDFLAGS = -Wl,-z,now -Wl,-z,relro -Wl,--as-needed -Wl,--gc-sections
 # Each layer is an archive. These name a layer and all below it, in the order for linking.
 LIB_LAYERS = libcontrol.la liblog.la libib.la libbase.la $(JANSSON_LIBS) $(CRYPTO_LIBS)
 RECORD_LAYERS = librecord.la libpolicy.la $(CONFUSE_LIBS) $(LIB_LAYERS)
-ENGINE_LAYERS = libengine.la $(RECORD_LAYERS)
-CLI_LAYERS = libcli.la libpast.la $(RECORD_LAYERS) $(RDMA_LIBS)
+ENGINE_LAYERS = libengine.la libmad.la $(RECORD_LAYERS)
+CLI_LAYERS = libcli.la libpast.la libmad.la $(RECORD_LAYERS) $(RDMA_LIBS)
 noinst_LTLIBRARIES =
 
 # What a unit test links with.
@@ -34,6 +34,7 @@ CLEANFILES =
 include lib/local.mk
 include policy/local.mk
 include audit/local.mk
+include mad/local.mk
 include engine/local.mk
 include plugin/local.mk
 include cli/local.mk

@@ -18,7 +18,8 @@ void cli_warn_of_blind_ports(struct cli *cli, const struct live *live)
 		const struct fabric_node *node = fabric->nodes[i];
 
 		for (unsigned int n = 1; node->type == NODE_SWITCH && n <= node->port_count; n++)
-			if (live_port_is_blind(live, &node->ports[n]) && !count++)
+			if (discovered_port_is_blind(live_discovery(live), &node->ports[n]) &&
+			    !count++)
 				first = &node->ports[n];
 	}
 	if (first)

@@ -7,8 +7,7 @@
 #define IBTENANT_CLI_LIVE_H
 
 #include "cli/cli.h"
-
-#define LIVE_DATA_SIZE 64
+#include "mad/discovery.h"
 
 /* For the option table of each command that reads the live fabric. */
 #define LIVE_M_KEY_OPTION                                                                  \
@@ -44,22 +43,10 @@ void live_assume_lanes(struct live *live, uint64_t max_op_vls);
 
 /* Valid until live_close(), unless the caller takes a reference. */
 struct fabric *live_fabric(const struct live *live);
-/* PortInfo and SwitchInfo as discovery read them, for mad_get_field(); NULL if they were not. */
-uint8_t *live_port_info(const struct live *live, const struct fabric_port *port);
-uint8_t *live_switch_info(const struct live *live, const struct fabric_node *node);
-/* Whether discovery could not tell what is on this switch port, though its link may be up. */
-bool live_port_is_blind(const struct live *live, const struct fabric_port *switch_port);
-
-struct live_get {
-	const struct fabric_port
-		*port;      /* a card is asked through this port; any of a switch's do */
-	uint16_t attribute; /* IB_ATTR_* */
-	uint32_t modifier;
-	int error; /* set to 0, -ETIMEDOUT, -EBUSY, -EPROTO if the device refused, or -EIO */
-	uint8_t data[LIVE_DATA_SIZE];
-};
+/* What was read of each device, and the source of further Gets. Valid until live_close(). */
+const struct discovery *live_discovery(const struct live *live);
 
 /* Sends every Get and fills in its result. `what` labels the progress line; NULL shows none. */
-void live_get_all(struct live *live, struct live_get *gets, size_t count, const char *what);
+void live_get_all(struct live *live, struct smp *gets, size_t count, const char *what);
 
 #endif

@@ -16,6 +16,7 @@ libcli_la_SOURCES = \
 	cli/lease_stored.c cli/lease_stored.h \
 	cli/live.c cli/live.h \
 	cli/load.c \
+	cli/local_port.c cli/local_port.h \
 	cli/m_keys.c cli/m_keys.h \
 	cli/opensm_program.c cli/opensm_program.h \
 	cli/opensm_unit.c cli/opensm_unit.h \
@@ -24,15 +25,14 @@ libcli_la_SOURCES = \
 	cli/plan.c \
 	cli/posture.c \
 	cli/render.c \
-	cli/smp_port.c cli/smp_port.h \
 	cli/state.c cli/state.h \
 	cli/status.c \
 	cli/table.c cli/table.h \
+	cli/umad.c cli/umad.h \
 	cli/unapplied.c cli/unapplied.h \
 	cli/values.c \
 	cli/viewpoint.c cli/viewpoint.h \
 	cli/waive.c \
-	cli/walk.c cli/walk.h \
 	cli/why.c \
 	cli/why_past.c cli/why_past.h \
 	cli/activate/activate.c \

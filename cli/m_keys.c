@@ -14,13 +14,6 @@
 #include "lib/ib/opensm_conf.h"
 #include "lib/ib/topology.h"
 
-/* A line of OpenSM's cache: "0xGUID 0xKEY", or "0xGUID:PORT 0xGUID:PORT". */
-struct cached {
-	uint64_t guid;
-	uint64_t port;
-	uint64_t value;
-};
-
 struct key_options {
 	bool found;
 	bool no_lookup;
@@ -83,13 +76,13 @@ bool m_keys_from_file(struct m_keys *keys, const char *path, struct diags *diags
 
 static int compare_cached(const void *a, const void *b)
 {
-	const struct cached *one = a, *other = b;
+	const struct cache_line *one = a, *other = b;
 
 	return one->guid != other->guid ? COMPARE(one->guid, other->guid) :
 					  COMPARE(one->port, other->port);
 }
 
-static bool read_cache(const char *folder, const char *name, bool has_key, struct buf *out,
+static bool read_cache(const char *folder, const char *name, bool has_key, struct cache_lines *out,
 		       struct diags *diags)
 {
 	char path[PATH_MAX], *rest, *line;
@@ -98,18 +91,16 @@ static bool read_cache(const char *folder, const char *name, bool has_key, struc
 
 	error = error ? error : file_read(path, TOPOLOGY_MAX_BYTES, &text);
 	for (rest = error ? NULL : text.data; (line = strsep(&rest, "\n"));) {
-		struct cached entry = { .guid = strtoull(line, &line, 0) };
+		struct cache_line entry = { .guid = strtoull(line, &line, 0) };
 
 		if (*line == ':')
 			entry.port = strtoull(line + 1, &line, 0);
 		entry.value = strtoull(line, NULL, 0);
 		if (entry.guid)
-			buf_add(out, &entry, sizeof(entry));
+			array_add(out, entry);
 	}
 	buf_free(&text);
-	if (out->length)
-		qsort(out->data, BUF_COUNT(out, struct cached), sizeof(struct cached),
-		      compare_cached);
+	array_sort(out, compare_cached);
 	error = out->failed ? -ENOMEM : error;
 	/* The folder is private even on a fabric with no M_Key, where nothing in it is needed. */
 	if (error == -ENOENT || (error == -EACCES && !has_key))
@@ -135,17 +126,15 @@ bool m_keys_from_opensm(struct m_keys *keys, const struct opensm_files *files, s
 
 void m_keys_free(struct m_keys *keys)
 {
-	buf_free(&keys->by_guid);
-	buf_free(&keys->neighbors);
+	array_free(&keys->by_guid);
+	array_free(&keys->neighbors);
 }
 
-static bool look_up(const struct buf *cache, uint64_t guid, uint64_t port, uint64_t *value)
+static bool look_up(const struct cache_lines *cache, uint64_t guid, uint64_t port, uint64_t *value)
 {
-	const struct cached wanted = { .guid = guid, .port = port }, *found = NULL;
+	const struct cache_line wanted = { .guid = guid, .port = port };
+	const struct cache_line *found = array_find(cache, &wanted, compare_cached);
 
-	if (cache->length)
-		found = bsearch(&wanted, cache->data, BUF_COUNT(cache, struct cached),
-				sizeof(wanted), compare_cached);
 	*value = found ? found->value : 0;
 	return found;
 }
@@ -157,18 +146,19 @@ bool m_keys_remembered(const struct m_keys *keys, uint64_t guid, uint64_t *key)
 
 bool m_keys_remember_another(const struct m_keys *keys, uint64_t key)
 {
-	for (size_t i = 0; i < BUF_COUNT(&keys->by_guid, struct cached); i++)
-		if (BUF_ITEMS(&keys->by_guid, struct cached)[i].value != key)
+	array_for_each(line, &keys->by_guid)
+		if (line->value != key)
 			return true;
 	return false;
 }
 
-uint64_t m_keys_for_route(const struct m_keys *keys, uint64_t local_guid, const ib_dr_path_t *route)
+uint64_t m_keys_for_route(const struct m_keys *keys, uint64_t local_guid,
+			  const struct dr_path *route)
 {
 	uint64_t guid = local_guid, key;
 
-	for (int hop = 1; hop <= route->cnt; hop++)
-		look_up(&keys->neighbors, guid, route->p[hop], &guid);
+	for (int hop = 1; hop <= route->hop_count; hop++)
+		look_up(&keys->neighbors, guid, route->path[hop], &guid);
 	/* A device that had no key takes any, and may have been given the configured one since. */
 	return m_keys_remembered(keys, guid, &key) && key ? key : keys->configured;
 }

@@ -6,18 +6,27 @@
 #ifndef IBTENANT_CLI_M_KEYS_H
 #define IBTENANT_CLI_M_KEYS_H
 
-#include <infiniband/mad.h>
-
 #include "cli/opensm_unit.h"
+#include "lib/base/array.h"
 #include "lib/base/diag.h"
+#include "mad/target.h"
 
 #define GUID2MKEY_FILE "guid2mkey"
+
+/* A line of OpenSM's cache: "0xGUID 0xKEY", or "0xGUID:PORT 0xGUID:PORT". */
+struct cache_line {
+	uint64_t guid;
+	uint64_t port;
+	uint64_t value;
+};
+
+struct cache_lines ARRAY_OF(struct cache_line);
 
 /* Start from { 0 }. The loaders are false with an error in `diags`. */
 struct m_keys {
 	uint64_t configured;
-	struct buf by_guid;   /* OpenSM's guid2mkey */
-	struct buf neighbors; /* OpenSM's list of cables, which says where a route leads */
+	struct cache_lines by_guid;   /* OpenSM's guid2mkey */
+	struct cache_lines neighbors; /* OpenSM's list of cables, which says where a route leads */
 };
 
 /* One key for every device, from a file that holds the number alone or is an opensm.conf. */
@@ -28,7 +37,7 @@ void m_keys_free(struct m_keys *keys);
 
 /* For the device at the end of `route`, which starts at the port `local_guid`. */
 uint64_t m_keys_for_route(const struct m_keys *keys, uint64_t local_guid,
-			  const ib_dr_path_t *route);
+			  const struct dr_path *route);
 /* Whether guid2mkey lists the port, and with which key. */
 bool m_keys_remembered(const struct m_keys *keys, uint64_t guid, uint64_t *key);
 /* Whether it lists any port with a key other than this. */

@@ -9,12 +9,7 @@
 #include <string.h>
 
 #include "lib/ib/pkey.h"
-#include "mad/target.h"
-
-/* Partition enforcement, as PortInfo has it. */
-#define ENFORCE_INBOUND 0x08
-#define ENFORCE_OUTBOUND 0x04
-#define ENFORCE_BOTH (ENFORCE_INBOUND | ENFORCE_OUTBOUND)
+#include "mad/attributes.h"
 
 /* `actual` and `wanted` each have `size` entries, and an empty slot is 0. */
 struct table {

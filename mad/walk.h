@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A reading of every running port's PKey tables, made in steps. Start from { 0 }. */
+/*
+ * A reading of every running port's PKey tables, by Gets alone and a switch at a time. A standby
+ * makes it, since its subnet manager keeps no true picture of the fabric. Links that are not Active
+ * carry no traffic and are not followed. Start from { 0 }.
+ */
 #ifndef IBTENANT_MAD_WALK_H
 #define IBTENANT_MAD_WALK_H
 
@@ -7,6 +11,7 @@
 #include "lib/base/array.h"
 #include "lib/ib/fabric.h"
 #include "lib/ib/pkey.h"
+#include "mad/channel.h"
 
 /* The tables are without the empty slots at their ends. */
 struct walked_port {
@@ -28,7 +33,11 @@ struct walk {
 
 	struct arena *arena;            /* owns the tables, and `progress` */
 	struct walk_progress *progress; /* private to whoever makes the steps */
+	struct guids switches;          /* those found so far, sorted */
 };
+
+/* Every packet carries `m_key`. Returns 1 while there is more to do, 0 at the end, or -ENOMEM. */
+int walk_step(struct walk *walk, struct smp_channel *channel, uint64_t m_key);
 
 /* Leaves it ready to start again. */
 static inline void walk_free(struct walk *walk)
@@ -36,6 +45,7 @@ static inline void walk_free(struct walk *walk)
 	fabric_unref(walk->fabric);
 	arena_free(walk->arena);
 	array_free(&walk->ports);
+	array_free(&walk->switches);
 	*walk = (struct walk){ 0 };
 }
 

@@ -5,17 +5,17 @@
 #include <errno.h>
 
 #include "engine/core/feature.h"
+#include "mad/link_tables.h"
+#include "mad/port_info.h"
+#include "mad/route_check.h"
 #include "plugin/core/features.h"
 #include "plugin/hangup.h"
 #include "plugin/manager.h"
 #include "plugin/partitions/partitions.h"
 #include "plugin/posture/checks.h"
 #include "plugin/posture/conf.h"
-#include "plugin/smp/port_info.h"
-#include "plugin/smp/route_check.h"
-#include "plugin/smp/smp.h"
-#include "plugin/smp/tables.h"
-#include "plugin/smp/walk.h"
+#include "plugin/smp/agent.h"
+#include "plugin/smp/links.h"
 #include "plugin/subnet/subnet.h"
 #include "plugin/subnet/withhold.h"
 
@@ -32,7 +32,7 @@ static int start(struct engine *engine)
 	struct plugin *plugin = plugin_of(engine);
 	int error = 0;
 
-	plugin->smp = smp_open(plugin->osm);
+	plugin->smp = agent_open(plugin->osm);
 	if (!plugin->smp)
 		return -EIO;
 	opensm_conf_review(plugin);
@@ -146,32 +146,42 @@ static int load_link(struct engine *engine, struct arena *arena, uint64_t guid,
 	return error;
 }
 
-static void check_link_routes(struct engine *engine, struct link_tables *const *links, size_t count)
+static void check_routes(struct engine *engine, struct link_tables *const *links, size_t count)
 {
-	check_routes(plugin_of(engine), links, count);
+	struct link_access access = link_access_of(plugin_of(engine));
+
+	links_check_routes(&access, links, count);
 }
 
 static void read_links(struct engine *engine, struct link_tables *const *links, size_t count)
 {
-	links_read(plugin_of(engine), links, count);
+	struct link_access access = link_access_of(plugin_of(engine));
+
+	links_read(&access, links, count);
 }
 
 static void read_enforcement(struct engine *engine, struct link_tables *const *links, size_t count)
 {
-	enforcement_read(plugin_of(engine), links, count);
+	struct link_access access = link_access_of(plugin_of(engine));
+
+	links_read_enforcement(&access, links, count);
 }
 
 static void enforce(struct engine *engine, struct link_tables *const *links, size_t count)
 {
-	enforcement_turn_on(plugin_of(engine), links, count);
+	struct link_access access = link_access_of(plugin_of(engine));
+
+	links_enforce(&access, links, count);
 }
 
 static enum program_result program(struct engine *engine, enum program_step step,
 				   struct link_tables *const *links, size_t count)
 {
-	links_program(plugin_of(engine), links, count);
+	struct link_access access = link_access_of(plugin_of(engine));
+
+	links_program(&access, links, count);
 	if (step == PROGRAM_GRANT)
-		enforce(engine, links, count);
+		links_enforce(&access, links, count);
 	return PROGRAM_DONE;
 }
 
@@ -201,14 +211,19 @@ static void withhold_all_new(struct engine *engine)
 	osm->subn.subnet_initialization_error = TRUE;
 }
 
+/* The master has given the configured M_Key to all ports. */
 static int walk(struct engine *engine, struct walk *progress)
 {
-	return walk_step(plugin_of(engine), progress);
+	struct plugin *plugin = plugin_of(engine);
+
+	return walk_step(progress, plugin->smp, cl_ntoh64(plugin->osm->subn.opt.m_key));
 }
 
 static uint64_t packets_sent(const struct engine *engine)
 {
-	return smp_packets_sent(plugin_of(engine)->smp);
+	const struct smp_channel *channel = plugin_of(engine)->smp;
+
+	return channel ? channel->sent : 0;
 }
 
 const struct backend opensm_backend = {
@@ -234,7 +249,7 @@ const struct backend opensm_backend = {
 	.port_with_lid = port_with_lid,
 	.load_link = load_link,
 
-	.check_routes = check_link_routes,
+	.check_routes = check_routes,
 	.read_links = read_links,
 	.read_enforcement = read_enforcement,
 	.enforce = enforce,

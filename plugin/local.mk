@@ -16,37 +16,38 @@ libosmtenant_la_SOURCES = \
 	plugin/guard/duplicates.c \
 	plugin/guard/intruders.c \
 	plugin/guard/managers.c plugin/guard/managers.h \
-	plugin/guard/node_info.c plugin/guard/node_info.h \
+	plugin/guard/node_info.c \
 	plugin/guard/sa_guard.c \
 	plugin/guard/sa_records.c plugin/guard/sa_records.h \
 	plugin/guard/screen.c plugin/guard/screen.h \
+	plugin/guard/sightings.c plugin/guard/sightings.h \
 	plugin/partitions/file.c plugin/partitions/file.h \
 	plugin/partitions/groups.c plugin/partitions/groups.h \
 	plugin/partitions/partitions.c plugin/partitions/partitions.h \
+	plugin/partitions/reregister.c plugin/partitions/reregister.h \
 	plugin/posture/checks.c plugin/posture/checks.h \
 	plugin/posture/conf.c plugin/posture/conf.h \
 	plugin/posture/files.c plugin/posture/files.h \
 	plugin/posture/speeds.c \
-	plugin/qos/hooks.c \
-	plugin/qos/policing.c \
-	plugin/qos/qos.c plugin/qos/qos.h \
-	plugin/qos/record.c \
-	plugin/qos/rollout.c \
-	plugin/qos/running.c \
-	plugin/qos/sweep.c \
-	plugin/qos/tables.c \
-	plugin/qos/work.c \
+	plugin/qos/hooks.c plugin/qos/hooks.h \
+	plugin/qos/policing.c plugin/qos/policing.h \
+	plugin/qos/ports.h \
+	plugin/qos/qos.c \
+	plugin/qos/record.c plugin/qos/record.h \
+	plugin/qos/rollout.c plugin/qos/rollout.h \
+	plugin/qos/running.c plugin/qos/running.h \
+	plugin/qos/state.h \
+	plugin/qos/sweep.c plugin/qos/sweep.h \
+	plugin/qos/tables.c plugin/qos/tables.h \
+	plugin/qos/task.c plugin/qos/task.h \
+	plugin/qos/watch.c plugin/qos/watch.h \
+	plugin/qos/work.c plugin/qos/work.h \
 	plugin/routing/list.c plugin/routing/list.h \
 	plugin/routing/routing.c \
 	plugin/routing/subnet.c plugin/routing/subnet.h \
 	plugin/routing/tenant.c plugin/routing/tenant.h \
-	plugin/smp/port_info.c plugin/smp/port_info.h \
-	plugin/smp/route_check.c plugin/smp/route_check.h \
-	plugin/smp/sightings.c plugin/smp/sightings.h \
-	plugin/smp/smp.c plugin/smp/smp.h \
-	plugin/smp/tables.c plugin/smp/tables.h \
-	plugin/smp/walk.c plugin/smp/walk.h \
-	plugin/smp/window.c plugin/smp/window.h \
+	plugin/smp/agent.c plugin/smp/agent.h \
+	plugin/smp/links.c plugin/smp/links.h \
 	plugin/subnet/subnet.c plugin/subnet/subnet.h \
 	plugin/subnet/withhold.c plugin/subnet/withhold.h
 

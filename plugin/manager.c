@@ -2,10 +2,7 @@
 /* Asks OpenSM, and the devices, who is sweeping and who is master. */
 #include "plugin/manager.h"
 
-#include <string.h>
-
 #include "plugin/partitions/file.h"
-#include "plugin/smp/smp.h"
 #include "plugin/subnet/subnet.h"
 
 #include <opensm/osm_db_pack.h>
@@ -89,7 +86,7 @@ bool manager_read_own_lids(struct engine *engine, struct own_lids *lids)
 	struct plugin *plugin = plugin_of(engine);
 	osm_opensm_t *osm = plugin->osm;
 	struct smp_target target;
-	struct smp packet = smp_get(&target, IB_MAD_ATTR_PORT_INFO, 0);
+	struct smp packet = smp_get(&target, SMP_PORT_INFO, 0);
 	osm_port_t *own;
 	uint16_t last;
 
@@ -105,8 +102,8 @@ bool manager_read_own_lids(struct engine *engine, struct own_lids *lids)
 	cl_plock_release(&osm->lock);
 	if (!own || smp_run(plugin->smp, &packet, 1))
 		return false;
-	lids->lid = cl_ntoh16(smp_port_info(&packet)->base_lid);
-	lids->master_lid = cl_ntoh16(smp_port_info(&packet)->master_sm_base_lid);
+	lids->lid = port_info_decode(packet.data).lid;
+	lids->master_lid = port_info_decode(packet.data).master_lid;
 	return true;
 }
 
@@ -115,8 +112,7 @@ bool manager_claims_mastership(struct engine *engine, uint64_t guid)
 	struct plugin *plugin = plugin_of(engine);
 	osm_opensm_t *osm = plugin->osm;
 	struct smp_target target;
-	struct smp packet = smp_get(&target, IB_MAD_ATTR_SM_INFO, 0);
-	ib_sm_info_t info;
+	struct smp packet = smp_get(&target, SMP_SM_INFO, 0);
 	osm_port_t *port;
 
 	cl_plock_acquire(&osm->lock);
@@ -124,8 +120,5 @@ bool manager_claims_mastership(struct engine *engine, uint64_t guid)
 	if (port)
 		target = smp_target_of(osm, port->p_physp);
 	cl_plock_release(&osm->lock);
-	if (!port || smp_run(plugin->smp, &packet, 1))
-		return false;
-	memcpy(&info, packet.data, sizeof(info));
-	return ib_sminfo_get_state(&info) == IB_SMINFO_STATE_MASTER;
+	return port && !smp_run(plugin->smp, &packet, 1) && sm_info_decode(packet.data).is_master;
 }

@@ -13,7 +13,7 @@
 #include "plugin/observe.h"
 #include "plugin/partitions/file.h"
 #include "plugin/posture/conf.h"
-#include "plugin/smp/smp.h"
+#include "plugin/smp/agent.h"
 
 #include <opensm/osm_version.h>
 
@@ -25,7 +25,7 @@ static void destroy(void *data)
 
 	service_stop(plugin->service);
 	hangup_unwatch();
-	smp_close(plugin->smp);
+	agent_close(plugin->smp);
 	partition_file_destroy(plugin);
 	free(plugin);
 }

@@ -13,6 +13,7 @@ UNIT_TESTS += \
 	tests/unit/test_layout \
 	tests/unit/test_log \
 	tests/unit/test_log_tamper \
+	tests/unit/test_mad \
 	tests/unit/test_memory \
 	tests/unit/test_opensm_conf \
 	tests/unit/test_policy_property \
@@ -22,9 +23,6 @@ UNIT_TESTS += \
 	tests/unit/test_smp_window \
 	tests/unit/test_text \
 	tests/unit/test_topology
-
-tests_unit_test_smp_window_SOURCES = tests/unit/test_smp_window.c plugin/smp/window.c
-tests_unit_test_smp_window_CPPFLAGS = $(AM_CPPFLAGS) $(OPENSM_CPPFLAGS)
 
 EXTRA_DIST += \
 	tests/README.md tests/bench tests/campaign tests/cli tests/conftest.py tests/e2e \

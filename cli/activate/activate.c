@@ -59,8 +59,8 @@ bool activation_change(struct activation *self, const char *option, const char *
 
 bool activation_is_local(const struct activation *self, uint64_t guid)
 {
-	for (size_t i = 0; i < BUF_COUNT(&self->local_ports, struct local_port); i++)
-		if (BUF_ITEMS(&self->local_ports, struct local_port)[i].guid == guid)
+	array_for_each(port, &self->local_ports)
+		if (port->guid == guid)
 			return true;
 	return false;
 }
@@ -254,7 +254,7 @@ static int run(struct cli *cli, const struct arguments *arguments)
 	cli->state_dir = state_dir;
 	conf_free(&self.conf);
 	buf_free(&self.net);
-	buf_free(&self.local_ports);
+	array_free(&self.local_ports);
 	for (size_t i = 0; i < SERVICE_FILES; i++)
 		buf_free(&self.service[i].text);
 	live_close(self.live);

@@ -8,7 +8,9 @@
 
 #include "cli/activate/conf.h"
 #include "cli/activate/loadable.h"
-#include "cli/smp_port.h"
+#include "cli/live.h"
+#include "cli/local_port.h"
+#include "cli/m_keys.h"
 
 enum {
 	OPTION_CONF,
@@ -45,7 +47,7 @@ struct activation {
 	struct conf conf;
 	bool is_services_conf; /* the file that systemd's OpenSM reads, so its unit is ours too */
 
-	struct buf local_ports;        /* of struct local_port */
+	struct local_ports local_ports;
 	const struct local_port *port; /* that OpenSM will run on; NULL if none is up */
 	struct live *live;             /* NULL if the fabric was not read */
 	struct fabric *fabric;         /* that the policy is checked against; may be NULL */

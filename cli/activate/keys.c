@@ -103,13 +103,13 @@ static bool set_if_zero(struct activation *self, const char *option, uint64_t va
 /* Only the master is asked: the question hands the M_Key to whatever program answers it. */
 static void ask_master(struct activation *self, struct others *others)
 {
-	struct live_get get = { .port = others->master, .attribute = IB_ATTR_SMINFO };
+	struct smp get = discovery_get(live_discovery(self->live), others->master, SMP_SM_INFO, 0);
 
 	live_get_all(self->live, &get, 1, NULL);
 	if (get.error)
 		return;
-	others->sm_key = mad_get_field64(get.data, 0, IB_SMINFO_KEY_F);
-	others->priority = mad_get_field(get.data, 0, IB_SMINFO_PRIO_F);
+	others->sm_key = sm_info_decode(get.data).sm_key;
+	others->priority = sm_info_decode(get.data).priority;
 	others->has_priority = true;
 }
 
@@ -291,9 +291,9 @@ static bool set_priority(struct activation *self, const struct others *others)
 static bool check_device(struct activation *self, const struct fabric_port *port,
 			 const struct m_keys *cache, const struct others *others, bool *changing)
 {
-	uint8_t *info = live_port_info(self->live, port);
-	uint64_t held = info ? mad_get_field64(info, 0, IB_PORT_MKEY_F) : 0, remembered;
-	uint32_t level = info ? mad_get_field(info, 0, IB_PORT_MKEY_PROT_BITS_F) : 0;
+	const struct port_info *info = discovered_port_info(live_discovery(self->live), port);
+	uint64_t held = info ? info->m_key : 0, remembered;
+	uint32_t level = info ? info->m_key_protection : 0;
 	bool is_remembered = m_keys_remembered(cache, port->guid, &remembered);
 
 	/* At level 1, a device shows 0 in place of its key to those who lack it. */
@@ -305,7 +305,7 @@ static bool check_device(struct activation *self, const struct fabric_port *port
 	}
 	*changing = true;
 	/* OpenSM forgets the old key as it sends the new one, so one lost packet locks it out. */
-	if (self->values[OPTION_NEW_KEYS] && level && !mad_get_field(info, 0, IB_PORT_MKEY_LEASE_F))
+	if (self->values[OPTION_NEW_KEYS] && level && !info->m_key_lease)
 		return activation_refuse(self,
 					 "0x%016" PRIx64
 					 " (\"%s\") has no M_Key lease, so a change "

@@ -84,15 +84,13 @@ static bool choose_port(struct activation *self, uint64_t configured)
 	const char *device = self->values[OPTION_DEVICE];
 	struct ports_setting ports = { 0 };
 	struct cli quiet = { 0 };
-	struct smp_port best;
-	bool found = smp_port_find(device ? self->cli : &quiet, device, &best);
+	struct local_port best;
+	bool found = local_port_choose(device ? self->cli : &quiet, device, &best);
 
 	diags_free(&quiet.diags);
 	read_ports(self, &ports);
 	self->port = NULL;
-	for (size_t i = 0; i < BUF_COUNT(&self->local_ports, struct local_port); i++) {
-		const struct local_port *port =
-			&BUF_ITEMS(&self->local_ports, struct local_port)[i];
+	array_for_each(port, &self->local_ports) {
 
 		if (!device && port->merit &&
 		    (port->guid == configured || ports_lists(&ports, port->guid))) {
@@ -267,9 +265,7 @@ static bool rewrite_ports(struct activation *self, const struct ports_setting *p
 			     "gone for good");
 		buf_printf(text, "%s ", guid_format(guid, listed));
 	}
-	for (size_t i = 0; i < BUF_COUNT(&self->local_ports, struct local_port); i++) {
-		const struct local_port *port =
-			&BUF_ITEMS(&self->local_ports, struct local_port)[i];
+	array_for_each(port, &self->local_ports) {
 
 		if (port == self->port || !keeps_port(self, ports, port))
 			continue;

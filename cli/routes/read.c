@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Reads forwarding tables and SL-to-VL maps from the switches. */
-#include <infiniband/mad.h>
+/* Reads LFTs and SL2VL tables from the switches. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,7 +18,7 @@ struct reader {
 	bool wanted[BLOCKS];
 	uint32_t size; /* enough for the wanted blocks */
 	size_t count;
-	struct live_get gets[BATCH];
+	struct smp gets[BATCH];
 };
 
 static void want(struct reader *reader, const struct fabric_port *port)
@@ -44,12 +43,12 @@ static bool fail(struct reader *reader, const char *what, const struct fabric_no
 	return false;
 }
 
-static void store(struct reader *reader, const struct live_get *get)
+static void store(struct reader *reader, const struct smp *get)
 {
 	struct forwarding *forwarding = reader->forwarding;
 	uint32_t v = forwarding->graph->vertex_of[get->port->node->index];
 
-	if (get->attribute == IB_ATTR_LINEARFORWTBL) {
+	if (get->attribute == SMP_LFT) {
 		memcpy(forwarding->tables[v].ports + (size_t)get->modifier * LIDS_PER_BLOCK,
 		       get->data, LIDS_PER_BLOCK);
 		return;
@@ -57,20 +56,20 @@ static void store(struct reader *reader, const struct live_get *get)
 	uint8_t *lanes =
 		forwarding->lanes[forwarding->graph->vertices[v].link_at[get->port->number]];
 
-	/* A switch with one data lane need not have the map, and then refuses: all is lane 0. */
+	/* A switch with one data lane need not have the table, and then refuses: all is lane 0. */
 	for (unsigned int sl = 0; !get->error && sl < SERVICE_LEVELS; sl++)
-		lanes[sl] = (get->data[sl / 2] >> (sl % 2 ? 0 : 4)) & 0xf;
+		lanes[sl] = sl2vl_lane(get->data, sl);
 }
 
 static bool flush(struct reader *reader)
 {
 	live_get_all(reader->live, reader->gets, reader->count, NULL);
 	for (size_t i = 0; i < reader->count; i++) {
-		const struct live_get *get = &reader->gets[i];
-		bool is_map = get->attribute == IB_ATTR_SLVL_TABLE;
+		const struct smp *get = &reader->gets[i];
+		bool is_sl2vl = get->attribute == SMP_SL2VL;
 
-		if (get->error && !(is_map && get->port->data_lanes <= 1))
-			return fail(reader, is_map ? "SL-to-VL map" : "forwarding table",
+		if (get->error && !(is_sl2vl && get->port->data_lanes <= 1))
+			return fail(reader, is_sl2vl ? "SL-to-VL map" : "forwarding table",
 				    get->port->node);
 		store(reader, get);
 	}
@@ -78,11 +77,11 @@ static bool flush(struct reader *reader)
 	return true;
 }
 
-static bool ask(struct reader *reader, const struct fabric_port *port, uint16_t attribute,
+static bool ask(struct reader *reader, const struct fabric_port *port, enum smp_attribute attribute,
 		uint32_t modifier)
 {
 	reader->gets[reader->count++] =
-		(struct live_get){ .port = port, .attribute = attribute, .modifier = modifier };
+		discovery_get(live_discovery(reader->live), port, attribute, modifier);
 	return reader->count < BATCH || flush(reader);
 }
 
@@ -91,29 +90,29 @@ static bool read_switch(struct reader *reader, uint32_t v)
 	const struct graph *graph = reader->forwarding->graph;
 	const struct vertex *vertex = &graph->vertices[v];
 	struct forwarding_table *table = &reader->forwarding->tables[v];
-	uint8_t *info = live_switch_info(reader->live, vertex->node);
+	const struct switch_info *info =
+		discovered_switch_info(live_discovery(reader->live), vertex->node);
 
 	if (!info)
 		return fail(reader, "SwitchInfo", vertex->node);
 	/* A switch drops whatever is above its top, whatever the table says. */
-	table->size = mad_get_field(info, 0, IB_SW_LINEAR_FDB_TOP_F) + 1;
+	table->size = info->lft_top + 1U;
 	if (table->size > reader->size)
 		table->size = reader->size;
 	table->ports = arena_alloc(graph->arena, reader->size + 1);
 	if (!table->ports)
 		return diag_no_memory(&reader->cli->diags) == 0;
 	for (uint32_t block = 0; block * LIDS_PER_BLOCK < table->size; block++)
-		if (reader->wanted[block] &&
-		    !ask(reader, vertex->node->ports, IB_ATTR_LINEARFORWTBL, block))
+		if (reader->wanted[block] && !ask(reader, vertex->node->ports, SMP_LFT, block))
 			return false;
 	/*
-	 * There is a map for each pair of ports. Policing changes only those for packets from a
-	 * host, so a link's own port stands for all that it takes in.
+	 * There is an SL2VL table for each pair of ports. Policing changes only those for packets
+	 * from a host, so a link's own port stands for all that it takes in.
 	 */
 	for (uint32_t l = vertex->first_link; l < vertex->end_link; l++) {
 		uint32_t port = graph->links[l].port;
 
-		if (!ask(reader, &vertex->node->ports[port], IB_ATTR_SLVL_TABLE, port << 8 | port))
+		if (!ask(reader, &vertex->node->ports[port], SMP_SL2VL, sl2vl_modifier(port, port)))
 			return false;
 	}
 	return true;

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Compares the keys and the enforcement that were read with what the policy decides. */
-#include <infiniband/mad.h>
 
 #include "cli/verify/verify.h"
 #include "lib/base/text.h"
@@ -136,12 +135,12 @@ struct directions {
 
 static struct directions can_enforce(const struct verification *run, const struct fabric_node *node)
 {
-	uint8_t *info = live_switch_info(run->live, node);
+	const struct switch_info *info = discovered_switch_info(live_discovery(run->live), node);
 
-	if (!info || !mad_get_field(info, 0, IB_SW_PARTITION_ENFORCE_CAP_F))
+	if (!info || !info->pkey_capacity)
 		return (struct directions){ false, false };
-	return (struct directions){ mad_get_field(info, 0, IB_SW_PARTITION_ENF_INB_F),
-				    mad_get_field(info, 0, IB_SW_PARTITION_ENF_OUTB_F) };
+	return (struct directions){ info->enforceable & ENFORCE_INBOUND,
+				    info->enforceable & ENFORCE_OUTBOUND };
 }
 
 static const char *directions_text(bool inbound, bool outbound)
@@ -154,9 +153,9 @@ static const char *directions_text(bool inbound, bool outbound)
 static void check_enforcement(struct verification *run, struct observed_port *seen)
 {
 	struct directions can = can_enforce(run, seen->edge->node);
-	uint8_t *info = live_port_info(run->live, seen->edge);
-	bool inbound_off = can.inbound && !mad_get_field(info, 0, IB_PORT_PART_EN_INB_F);
-	bool outbound_off = can.outbound && !mad_get_field(info, 0, IB_PORT_PART_EN_OUTB_F);
+	const struct port_info *info = discovered_port_info(live_discovery(run->live), seen->edge);
+	bool inbound_off = can.inbound && !(info->enforced & ENFORCE_INBOUND);
+	bool outbound_off = can.outbound && !(info->enforced & ENFORCE_OUTBOUND);
 
 	if (inbound_off || outbound_off)
 		note_problem(seen,
@@ -168,8 +167,9 @@ static void check_enforcement(struct verification *run, struct observed_port *se
 
 static void check_port(struct verification *run, struct observed_port *seen)
 {
-	bool edge_known = !seen->edge || (live_port_info(run->live, seen->edge) &&
-					  live_switch_info(run->live, seen->edge->node));
+	bool edge_known = !seen->edge ||
+			  (discovered_port_info(live_discovery(run->live), seen->edge) &&
+			   discovered_switch_info(live_discovery(run->live), seen->edge->node));
 	const char *unread = NULL;
 
 	if (seen->port_error)
@@ -204,7 +204,7 @@ static void check_switch(struct verification *run, const struct fabric_node *nod
 		const struct fabric_port *port = &node->ports[n];
 
 		edge_ports += port->peer && port->peer->node->type != NODE_SWITCH;
-		if (!live_port_is_blind(run->live, port))
+		if (!discovered_port_is_blind(live_discovery(run->live), port))
 			continue;
 		run->unread++;
 		verify_report(
@@ -212,7 +212,8 @@ static void check_switch(struct verification *run, const struct fabric_node *nod
 			"cannot tell what is cabled here: it does not answer, has another M_Key, "
 			"or shares its GUID with another device");
 	}
-	if (!edge_ports || (can.inbound && can.outbound) || !live_switch_info(run->live, node))
+	if (!edge_ports || (can.inbound && can.outbound) ||
+	    !discovered_switch_info(live_discovery(run->live), node))
 		return;
 	run->not_enforced += edge_ports;
 	verify_report(run, run->strict ? &run->findings : &run->warnings, "not_enforced",

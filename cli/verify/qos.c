@@ -1,52 +1,41 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Reads lane maps and arbitration tables, and checks that they keep each QoS class's promise.
+ * Reads SL2VL and VLArb tables, and checks that they keep each QoS class's promise.
  * It judges their effect, not their bytes, so any subnet manager's way of writing them passes.
  */
-#include <infiniband/mad.h>
-
 #include "cli/verify/verify.h"
 #include "lib/base/text.h"
 #include "policy/qos/lanes.h"
 #include "policy/qos/police.h"
 
-#define BLOCK_ENTRIES 32
-#define MAX_ENTRIES 64
-#define LOW_BLOCK 1U
-#define HIGH_BLOCK 3U
+#define MAX_ENTRIES ((size_t)2 * VLARB_BLOCK_ENTRIES)
 /* Weights are small whole numbers, so a share is met only so nearly. In percent. */
 #define SHARE_TOLERANCE 2
 
-/* One port's Gets, which are in this order. An arbitration table takes one or two. */
+/* One port's Gets, which are in this order. A VLArb table takes one or two. */
 struct port_gets {
-	const struct live_get *map;
-	const struct live_get *low;
-	const struct live_get *high;
-	const struct live_get *entry; /* the map of what a policed card sends in; may be NULL */
+	const struct smp *sl2vl;
+	const struct smp *low;
+	const struct smp *high;
+	const struct smp *entry; /* the SL2VL table for what a policed HCA sends in; may be NULL */
 	size_t count;
 };
 
 static uint32_t blocks_of(size_t entries)
 {
-	return entries > BLOCK_ENTRIES ? 2 : 1;
-}
-
-static unsigned int lane_of(const struct live_get *map, unsigned int sl)
-{
-	return map->data[sl / 2] >> (sl % 2 ? 0 : 4) & 0xf;
+	return entries > VLARB_BLOCK_ENTRIES ? 2 : 1;
 }
 
 /* The weight of `lane`, or of all lanes for QOS_DROP_LANE. */
-static unsigned int weight_of(const struct live_get *table, size_t entries, unsigned int lane)
+static unsigned int weight_of(const struct smp *table, size_t entries, unsigned int lane)
 {
 	unsigned int weight = 0;
 
 	for (size_t i = 0; i < entries && i < MAX_ENTRIES; i++) {
-		const uint8_t *entry = &table[i / BLOCK_ENTRIES].data[i % BLOCK_ENTRIES * 2];
-		unsigned int entry_lane = entry[0] & 0xf;
+		struct vlarb_entry entry = vlarb_entry(table, i);
 
-		if (entry_lane != QOS_DROP_LANE && (lane == QOS_DROP_LANE || entry_lane == lane))
-			weight += entry[1];
+		if (entry.lane != QOS_DROP_LANE && (lane == QOS_DROP_LANE || entry.lane == lane))
+			weight += entry.weight;
 	}
 	return weight;
 }
@@ -57,7 +46,7 @@ static uint16_t closed_at(const struct qos_police *police, const struct fabric_p
 	return port->node->type == NODE_SWITCH ? qos_police_ingress(police, port) : 0;
 }
 
-/* Where a policed card's packets are followed to: an uplink, or else any other cabled port. */
+/* Where a policed HCA's packets are followed to: an uplink, or else any other cabled port. */
 static const struct fabric_port *policed_exit(const struct qos_police *police,
 					      const struct fabric_port *port)
 {
@@ -76,48 +65,43 @@ static const struct fabric_port *policed_exit(const struct qos_police *police,
 	return found;
 }
 
-static void ask(struct buf *gets, const struct fabric_port *port, uint16_t attribute,
-		uint32_t modifier)
-{
-	struct live_get get = { .port = port, .attribute = attribute, .modifier = modifier };
-
-	buf_add(gets, &get, sizeof(get));
-}
-
-static void ask_for_port(const struct qos_police *police, struct buf *gets,
-			 const struct fabric_port *port)
+static void ask_for_port(const struct discovery *discovery, const struct qos_police *police,
+			 struct smps *gets, const struct fabric_port *port)
 {
 	const struct fabric_port *out = policed_exit(police, port);
 	uint32_t number = port->node->type == NODE_SWITCH ? port->number : 0;
 
-	/* On a switch this is the map from port 0, which is never policed. */
-	ask(gets, port, IB_ATTR_SLVL_TABLE, number);
+	/* On a switch this is the table for port 0, which is never policed. */
+	array_add(gets, discovery_get(discovery, port, SMP_SL2VL, sl2vl_modifier(0, number)));
 	for (uint32_t i = 0; i < blocks_of(port->arbitration_low_entries); i++)
-		ask(gets, port, IB_ATTR_VL_ARBITRATION, (LOW_BLOCK + i) << 16 | number);
+		array_add(gets, discovery_get(discovery, port, SMP_VLARB,
+					      vlarb_modifier(VLARB_LOW + i, number)));
 	for (uint32_t i = 0; i < blocks_of(port->arbitration_high_entries); i++)
-		ask(gets, port, IB_ATTR_VL_ARBITRATION, (HIGH_BLOCK + i) << 16 | number);
+		array_add(gets, discovery_get(discovery, port, SMP_VLARB,
+					      vlarb_modifier(VLARB_HIGH + i, number)));
 	if (out)
-		ask(gets, port, IB_ATTR_SLVL_TABLE, number << 8 | out->number);
+		array_add(gets, discovery_get(discovery, port, SMP_SL2VL,
+					      sl2vl_modifier(number, out->number)));
 }
 
-static struct port_gets sort_out(const struct qos_police *police, const struct live_get *first)
+static struct port_gets sort_out(const struct qos_police *police, const struct smp *first)
 {
 	const struct fabric_port *port = first->port;
-	const struct live_get *high = first + 1 + blocks_of(port->arbitration_low_entries);
-	const struct live_get *rest = high + blocks_of(port->arbitration_high_entries);
+	const struct smp *high = first + 1 + blocks_of(port->arbitration_low_entries);
+	const struct smp *rest = high + blocks_of(port->arbitration_high_entries);
 	bool policed = policed_exit(police, port);
 
 	return (struct port_gets){ first, first + 1, high, policed ? rest : NULL,
 				   (size_t)(rest - first) + policed };
 }
 
-/* A class other than `class` that `map` puts on `lane`. */
-static const struct qos_class *other_class_on(const struct policy *policy,
-					      const struct live_get *map,
+/* A class other than `class` that `sl2vl` puts on `lane`. */
+static const struct qos_class *other_class_on(const struct policy *policy, const struct smp *sl2vl,
 					      const struct qos_class *class, unsigned int lane)
 {
 	for (size_t i = 0; lane != QOS_DROP_LANE && i < policy->class_count; i++)
-		if (&policy->classes[i] != class && lane_of(map, policy->classes[i].sl) == lane)
+		if (&policy->classes[i] != class &&
+		    sl2vl_lane(sl2vl->data, policy->classes[i].sl) == lane)
 			return &policy->classes[i];
 	return NULL;
 }
@@ -125,13 +109,13 @@ static const struct qos_class *other_class_on(const struct policy *policy,
 static void check_class(struct verification *run, const struct port_gets *gets,
 			const struct qos_class *class)
 {
-	const struct fabric_port *port = gets->map->port;
-	unsigned int lane = lane_of(gets->map, class->sl);
+	const struct fabric_port *port = gets->sl2vl->port;
+	unsigned int lane = sl2vl_lane(gets->sl2vl->data, class->sl);
 	unsigned int total = weight_of(gets->low, port->arbitration_low_entries, QOS_DROP_LANE);
 	unsigned int weight = weight_of(gets->low, port->arbitration_low_entries, lane);
 	unsigned int share = total ? 100 * weight / total : 0;
 	const struct qos_class *other =
-		other_class_on(run->decisions->policy, gets->map, class, lane);
+		other_class_on(run->decisions->policy, gets->sl2vl, class, lane);
 
 	if (lane == QOS_DROP_LANE || lane >= qos_capacity_of(port).lanes)
 		verify_report(run, &run->findings, "qos", port, "drops class %s (service level %u)",
@@ -149,14 +133,14 @@ static void check_class(struct verification *run, const struct port_gets *gets,
 			      class->share);
 }
 
-static void check_policing(struct verification *run, const struct live_get *entry, uint16_t closed)
+static void check_policing(struct verification *run, const struct smp *entry, uint16_t closed)
 {
 	const struct policy *policy = run->decisions->policy;
 
 	for (size_t i = 0; i < policy->class_count; i++) {
 		const struct qos_class *class = &policy->classes[i];
 
-		if (closed >> class->sl & 1 && lane_of(entry, class->sl) != QOS_DROP_LANE)
+		if (closed >> class->sl & 1 && sl2vl_lane(entry->data, class->sl) != QOS_DROP_LANE)
 			verify_report(run, &run->findings, "qos", entry->port->peer,
 				      "can send in the policed class %s; policing needs the plugin",
 				      class->name);
@@ -168,7 +152,7 @@ static void check_policing(struct verification *run, const struct live_get *entr
  * does not state `police = true` is held to it only if some switch is seen to police.
  */
 static uint16_t levels_to_check(struct verification *run, const struct qos_police *police,
-				const struct live_get *gets, size_t count)
+				const struct smp *gets, size_t count)
 {
 	uint16_t passed = 0;
 
@@ -179,7 +163,7 @@ static uint16_t levels_to_check(struct verification *run, const struct qos_polic
 		i += sorted.count;
 		passed |= closed;
 		for (unsigned int sl = 0; closed && !sorted.entry->error && sl < QOS_LEVELS; sl++)
-			if (closed >> sl & 1 && lane_of(sorted.entry, sl) == QOS_DROP_LANE)
+			if (closed >> sl & 1 && sl2vl_lane(sorted.entry->data, sl) == QOS_DROP_LANE)
 				return police->policed;
 	}
 	for (size_t i = 0; i < police->class_count; i++)
@@ -193,7 +177,7 @@ static uint16_t levels_to_check(struct verification *run, const struct qos_polic
 
 /* Returns how many of `gets` were this port's. */
 static size_t check_port(struct verification *run, const struct qos_police *police,
-			 const struct live_get *gets, uint16_t levels)
+			 const struct smp *gets, uint16_t levels)
 {
 	const struct policy *policy = run->decisions->policy;
 	const struct port_gets sorted = sort_out(police, gets);
@@ -228,7 +212,7 @@ static size_t check_port(struct verification *run, const struct qos_police *poli
 void verify_qos(struct verification *run)
 {
 	struct qos_police *police;
-	struct buf gets = { 0 };
+	struct smps gets = { 0 };
 	uint16_t levels = 0;
 	size_t count;
 
@@ -240,16 +224,17 @@ void verify_qos(struct verification *run)
 
 		for (unsigned int n = 1; n <= node->port_count; n++)
 			if (node->ports[n].peer)
-				ask_for_port(police, &gets, &node->ports[n]);
+				ask_for_port(live_discovery(run->live), police, &gets,
+					     &node->ports[n]);
 	}
-	count = gets.failed ? 0 : BUF_COUNT(&gets, struct live_get);
+	count = gets.failed ? 0 : gets.count;
 	if (gets.failed || !police)
 		run->findings = json_append(run->findings, NULL);
-	live_get_all(run->live, BUF_ITEMS(&gets, struct live_get), count, "reading QoS tables");
+	live_get_all(run->live, gets.items, count, "reading QoS tables");
 	if (count)
-		levels = levels_to_check(run, police, BUF_ITEMS(&gets, struct live_get), count);
+		levels = levels_to_check(run, police, gets.items, count);
 	for (size_t i = 0; i < count;)
-		i += check_port(run, police, &BUF_ITEMS(&gets, struct live_get)[i], levels);
-	buf_free(&gets);
+		i += check_port(run, police, &gets.items[i], levels);
+	array_free(&gets);
 	qos_police_free(police);
 }

@@ -12,7 +12,7 @@ struct observed_port {
 	const struct fabric_port *edge;  /* NULL if it is on no switch port */
 	const struct decision *decision; /* with no policy, good for its name only */
 	struct reading reading;
-	int port_error; /* as in struct live_get */
+	int port_error; /* as in struct smp */
 	int switch_error;
 	const char *problem; /* the first finding on its keys or their enforcement */
 };
@@ -57,7 +57,7 @@ const char *verify_report(struct verification *run, json_t **list, const char *k
 /* "gpu01:mlx5_0", "leaf01" or "leaf01/7". */
 void verify_port_name(const struct verification *run, const struct fabric_port *port,
 		      struct buf *out);
-/* "no answer" and the like, for the error of a struct live_get. */
+/* "no answer" and the like, for the error of a struct smp. */
 const char *verify_error_text(int error);
 
 /* Words the result for people. */

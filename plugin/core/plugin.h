@@ -4,19 +4,20 @@
  *
  * Its functions run under the engine's lock (engine/service/service.h), unless they say otherwise.
  * That lock comes before OpenSM's. So whatever OpenSM calls under its own lock, such as a screen or
- * a routing engine, must not take the engine's.
+ * a routing engine, must not take the engine's lock.
  */
 #ifndef IBTENANT_PLUGIN_CORE_PLUGIN_H
 #define IBTENANT_PLUGIN_CORE_PLUGIN_H
 
 #include "engine/core/core.h"
+#include "mad/link_access.h"
 #include "plugin/core/opensm.h"
 
 struct plugin {
 	struct engine engine;
 	struct service *service;
 	osm_opensm_t *osm;
-	struct smp_channel *smp;
+	struct smp_channel *smp; /* NULL until the back end has started */
 	struct partition_file *partition_file;
 
 	int64_t probed_phase;   /* `phase_since` of the last phase in which we probed the sweeper */

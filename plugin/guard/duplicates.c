@@ -5,13 +5,13 @@
 #include "engine/core/alarm.h"
 #include "engine/core/feature.h"
 #include "engine/ports/ports.h"
-#include "plugin/smp/port_info.h"
-#include "plugin/smp/sightings.h"
+#include "mad/port_info.h"
+#include "plugin/guard/sightings.h"
 
-/* Discovery is overdue after this long. A survey that finds nothing only costs packets. */
+/* Discovery is overdue after this long. A search that finds no twins only costs packets. */
 #define PATIENCE SECOND
 #define PATIENCE_PER_NODE MILLISECOND
-/* The watchdog rests this many times as long as a survey took. */
+/* The watchdog rests this many times as long as a search took. */
 #define REST 10
 
 struct disabled_port {
@@ -22,8 +22,8 @@ struct disabled_port {
 
 struct duplicates {
 	struct plugin *plugin;
-	int64_t next_survey;
-	struct buf disabled; /* of struct disabled_port */
+	int64_t next_search;
+	struct ARRAY_OF(struct disabled_port) disabled;
 };
 
 static void *create(struct engine *engine)
@@ -40,11 +40,11 @@ static void destroy(void *context)
 {
 	struct duplicates *self = context;
 
-	buf_free(&self->disabled);
+	array_free(&self->disabled);
 	free(self);
 }
 
-/* Cards are told apart by their port's GUID. */
+/* HCAs are told apart by their port's GUID. */
 static int compare_by_port(const void *left, const void *right)
 {
 	const struct sighting *a = left, *b = right;
@@ -111,9 +111,9 @@ static void disable_strays(struct duplicates *self, const struct sighting *twins
 		struct disabled_port port = { twins[i].switch_guid, twins[i].switch_port, true };
 
 		if (is_at_home(plugin, &twins[i]) || twins[i].toward_manager ||
-		    !disable_switch_port(plugin, &twins[i].to_switch, port.number))
+		    !disable_switch_port(plugin->smp, &twins[i].to_switch, port.number))
 			continue;
-		buf_add(&self->disabled, &port, sizeof(port));
+		array_add(&self->disabled, port);
 		raise_disabled(plugin, port);
 		/* The discovery under way may have seen the port while it was up. */
 		engine_request_sweep(&plugin->engine);
@@ -150,19 +150,18 @@ static void report_twins(struct duplicates *self, uint64_t guid, struct sighting
 	buf_free(&name);
 	buf_free(&places);
 
-	/* A cable that moves during one survey looks like a twin. */
+	/* A cable that moves during one search looks like a twin. */
 	if (plugin->engine.options.disable_duplicates && seen_before && is_master(&plugin->engine))
 		disable_strays(self, twins, count);
 }
 
-static void find_twins(struct duplicates *self, struct buf *survey,
+static void find_twins(struct duplicates *self, struct sightings *sightings,
 		       int (*compare)(const void *, const void *), bool seen_before)
 {
-	struct sighting *all = BUF_ITEMS(survey, struct sighting);
-	size_t count = BUF_COUNT(survey, struct sighting), end;
+	struct sighting *all = sightings->items;
+	size_t count = sightings->count, end;
 
-	if (count)
-		qsort(all, count, sizeof(*all), compare);
+	array_sort(sightings, compare);
 	for (size_t first = 0; first < count; first = end) {
 		bool reported = compare == compare_by_node;
 
@@ -194,20 +193,20 @@ static void tick(void *context, int64_t now)
 	struct duplicates *self = context;
 	struct plugin *plugin = self->plugin;
 	bool seen_before = plugin->engine.discovery_blocked;
-	struct buf survey = { 0 };
+	struct sightings sightings = { 0 };
 
-	if (now < self->next_survey || !discovery_is_overdue(plugin, now))
+	if (now < self->next_search || !discovery_is_overdue(plugin, now))
 		return;
-	sightings_collect(plugin, &survey);
-	if (!survey.failed) {
+	sightings_collect(plugin, &sightings);
+	if (!sightings.failed) {
 		plugin->engine.discovery_blocked = false;
 		alarms_review(&plugin->engine, ALARM_DUPLICATE_GUID);
-		find_twins(self, &survey, compare_by_port, seen_before);
-		find_twins(self, &survey, compare_by_node, seen_before);
+		find_twins(self, &sightings, compare_by_port, seen_before);
+		find_twins(self, &sightings, compare_by_node, seen_before);
 		alarms_settle(&plugin->engine, ALARM_DUPLICATE_GUID);
 	}
-	buf_free(&survey);
-	self->next_survey = clock_monotonic() + SECOND / 2 + REST * (clock_monotonic() - now);
+	array_free(&sightings);
+	self->next_search = clock_monotonic() + SECOND / 2 + REST * (clock_monotonic() - now);
 }
 
 static bool is_still_disabled(osm_opensm_t *osm, struct disabled_port port)
@@ -225,23 +224,19 @@ static void discovered(void *context)
 {
 	struct duplicates *self = context;
 	struct plugin *plugin = self->plugin;
-	struct disabled_port *ports = BUF_ITEMS(&self->disabled, struct disabled_port);
-	size_t kept = 0;
 
 	plugin->engine.discovery_blocked = false;
 	alarms_clear(&plugin->engine, ALARM_DUPLICATE_GUID);
 
 	alarms_review(&plugin->engine, ALARM_PORT_DISABLED);
 	cl_plock_acquire(&plugin->osm->lock);
-	for (size_t i = 0; i < BUF_COUNT(&self->disabled, struct disabled_port); i++) {
-		if (!ports[i].in_this_discovery && !is_still_disabled(plugin->osm, ports[i]))
-			continue;
-		ports[i].in_this_discovery = false;
-		raise_disabled(plugin, ports[i]);
-		ports[kept++] = ports[i];
+	array_keep_if(port, &self->disabled,
+		      port->in_this_discovery || is_still_disabled(plugin->osm, *port));
+	array_for_each(port, &self->disabled) {
+		port->in_this_discovery = false;
+		raise_disabled(plugin, *port);
 	}
 	cl_plock_release(&plugin->osm->lock);
-	self->disabled.length = kept * sizeof(*ports);
 	alarms_settle(&plugin->engine, ALARM_PORT_DISABLED);
 }
 

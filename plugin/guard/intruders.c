@@ -11,7 +11,7 @@
 /* The ports of one switch on which an HCA has been seen since start-up. */
 struct host_ports {
 	cl_map_item_t item;
-	bool had_card[UINT8_MAX + 1];
+	bool had_hca[UINT8_MAX + 1];
 };
 
 struct intruders {
@@ -65,13 +65,13 @@ static uint64_t node_guid(const osm_node_t *node)
 }
 
 /* OpenSM turns enforcement off between switches, so a host could gain by posing as one. */
-static bool guard_switch_link(struct intruders *self, osm_physp_t *end, bool had_card)
+static bool guard_switch_link(struct intruders *self, osm_physp_t *end, bool had_hca)
 {
 	struct plugin *plugin = self->plugin;
 	uint64_t here = node_guid(end->p_node), there = node_guid(end->p_remote_physp->p_node);
 	bool known = policy_find_switch(plugin->engine.policy, there);
 	bool barred =
-		policy_port_at(plugin->engine.policy, here, end->port_num) || (had_card && !known);
+		policy_port_at(plugin->engine.policy, here, end->port_num) || (had_hca && !known);
 	char guid[GUID_TEXT_SIZE];
 	struct buf at = { 0 };
 
@@ -111,9 +111,9 @@ static bool guard_switch(struct intruders *self, osm_node_t *node)
 		if (!peer || !peer->discovery_count)
 			continue;
 		if (osm_node_get_type(peer) == IB_NODE_TYPE_SWITCH)
-			withheld |= guard_switch_link(self, end, ports && ports->had_card[number]);
+			withheld |= guard_switch_link(self, end, ports && ports->had_hca[number]);
 		else if (ports)
-			ports->had_card[number] = true;
+			ports->had_hca[number] = true;
 	}
 	return withheld;
 }

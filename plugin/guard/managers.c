@@ -55,11 +55,11 @@ static void guard_mastership(struct plugin *plugin)
 }
 
 /* The master has the M_Key already, and a manager that overlooked it would become a second one. */
-static bool is_the_master(const osm_subn_t *subnet, osm_physp_t *card, const ib_port_info_t *info)
+static bool is_the_master(const osm_subn_t *subnet, osm_physp_t *hca, const ib_port_info_t *info)
 {
-	const osm_physp_t *edge = subnet_edge_port(card);
+	const osm_physp_t *edge = subnet_edge_port(hca);
 
-	return subnet->sm_state != IB_SMINFO_STATE_MASTER && edge && subnet_link_is_active(card) &&
+	return subnet->sm_state != IB_SMINFO_STATE_MASTER && edge && subnet_link_is_active(hca) &&
 	       info->base_lid == edge->p_node->physp_table[0].port_info.master_sm_base_lid;
 }
 

@@ -3,8 +3,6 @@
  * Keeps impossible NodeInfo out of discovery. OpenSM indexes its arrays by the port number that a
  * device states, and reads as many keys as it claims. Without its answer, the link stays down.
  */
-#include "plugin/guard/node_info.h"
-
 #include <stdlib.h>
 
 #include "engine/core/alarm.h"
@@ -13,8 +11,6 @@
 #include "plugin/guard/screen.h"
 #include "plugin/subnet/subnet.h"
 
-#define MAX_PORT_NUMBER 254
-
 /* The cable down which a bad answer came. */
 struct rejection {
 	uint64_t switch_guid;
@@ -22,43 +18,33 @@ struct rejection {
 	const char *fault;
 };
 
+struct rejections ARRAY_OF(struct rejection);
+
 struct node_screen {
 	struct plugin *plugin;
 	struct screen screen;
-	struct buf rejections; /* since the last discovery ended; under OpenSM's lock */
+	struct rejections rejections; /* since the last discovery ended; under OpenSM's lock */
 	int64_t last_sweep;
 };
 
-const char *node_info_fault(const ib_node_info_t *info)
+static const char *fault_in_subnet(osm_opensm_t *osm, const uint8_t *data)
 {
-	uint8_t port = ib_node_info_get_local_port_num(info);
+	struct node_info info = node_info_decode(data);
+	osm_node_t *known = osm_get_node_by_guid(&osm->subn, cl_hton64(info.guid));
 
-	if (!port || port > info->num_ports || info->num_ports > MAX_PORT_NUMBER)
-		return "claims a port number that it cannot have";
-	if (cl_ntoh16(info->partition_cap) > MAX_TABLE_KEYS)
-		return "claims a key table far larger than any real one";
-	return NULL;
-}
-
-static const char *fault_in_subnet(osm_opensm_t *osm, const ib_node_info_t *info)
-{
-	osm_node_t *known = osm_get_node_by_guid(&osm->subn, info->node_guid);
-
-	if (known && ib_node_info_get_local_port_num(info) >= osm_node_get_num_physp(known))
+	if (known && info.local_port >= osm_node_get_num_physp(known))
 		return "claims a port that the node with its GUID does not have";
-	return node_info_fault(info);
+	return node_info_fault(&info);
 }
 
 /* Discovery may be repeated without end, so each cable is noted once. */
 static void note_rejection(struct node_screen *self, struct rejection rejection)
 {
-	const struct rejection *noted = BUF_ITEMS(&self->rejections, struct rejection);
-
-	for (size_t i = 0; i < BUF_COUNT(&self->rejections, struct rejection); i++)
-		if (noted[i].switch_guid == rejection.switch_guid &&
-		    noted[i].switch_port == rejection.switch_port)
+	array_for_each(noted, &self->rejections)
+		if (noted->switch_guid == rejection.switch_guid &&
+		    noted->switch_port == rejection.switch_port)
 			return;
-	buf_add(&self->rejections, &rejection, sizeof(rejection));
+	array_add(&self->rejections, rejection);
 }
 
 static void screen_node_info(const struct screen *screen, osm_madw_t *packet)
@@ -98,7 +84,7 @@ static void destroy(void *context)
 {
 	struct node_screen *self = context;
 
-	buf_free(&self->rejections);
+	array_free(&self->rejections);
 	free(self);
 }
 
@@ -119,21 +105,21 @@ static void discovered(void *context)
 {
 	struct node_screen *self = context;
 	struct plugin *plugin = self->plugin;
-	struct buf rejections;
+	struct rejections rejections;
 
 	if (self->last_sweep == plugin->engine.phase_since)
 		return;
 	self->last_sweep = plugin->engine.phase_since;
 	cl_plock_excl_acquire(&plugin->osm->lock);
 	rejections = self->rejections;
-	self->rejections = (struct buf){ 0 };
+	self->rejections = (struct rejections){ 0 };
 	cl_plock_release(&plugin->osm->lock);
 
 	alarms_review(&plugin->engine, ALARM_BAD_DEVICE);
-	for (size_t i = 0; i < BUF_COUNT(&rejections, struct rejection); i++)
-		raise_rejection(plugin, &BUF_ITEMS(&rejections, struct rejection)[i]);
+	array_for_each(rejection, &rejections)
+		raise_rejection(plugin, rejection);
 	alarms_settle(&plugin->engine, ALARM_BAD_DEVICE);
-	buf_free(&rejections);
+	array_free(&rejections);
 }
 
 const struct feature node_info_feature = {

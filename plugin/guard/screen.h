@@ -4,7 +4,7 @@
  * OpenSM's handler in its dispatcher, and passes on what it accepts.
  *
  * A screen's function runs on a dispatcher thread with no lock held. It may take OpenSM's lock, and
- * never the plugin's. OpenSM stops its dispatchers before it destroys plugins, so a screen is never
+ * never the engine's. OpenSM stops its dispatchers before it destroys plugins, so a screen is never
  * taken down.
  */
 #ifndef IBTENANT_PLUGIN_GUARD_SCREEN_H
@@ -30,7 +30,7 @@ void screen_pass(const struct screen *screen, osm_madw_t *packet);
 
 /*
  * Makes `*copy` a reference to the policy in force, or NULL while there has never been one. A
- * screen reads it under OpenSM's lock. Needs the engine's lock and not OpenSM's.
+ * screen reads it under OpenSM's lock. Call it without OpenSM's lock.
  */
 void screen_follow_policy(struct plugin *plugin, struct policy **copy);
 

@@ -42,15 +42,12 @@ void groups_evict(osm_opensm_t *osm, osm_port_t *port, struct pkeys keys)
 	}
 }
 
-static void note_members(const osm_mgrp_t *group, struct buf *guids)
+static void note_members(const osm_mgrp_t *group, struct guids *guids)
 {
 	const osm_mcm_port_t *member;
 
-	for_each_in_qmap(member, &group->mcm_port_tbl) {
-		uint64_t guid = cl_ntoh64(member->port->guid);
-
-		buf_add(guids, &guid, sizeof(guid));
-	}
+	for_each_in_qmap(member, &group->mcm_port_tbl)
+		array_add(guids, cl_ntoh64(member->port->guid));
 }
 
 /* The group must be well known, or its last member's leaving would free it. */
@@ -130,7 +127,7 @@ bool groups_share_is_used(osm_opensm_t *osm, const struct policy *policy, const 
 }
 
 /* Hosts copy the broadcast group's values into the IP groups that they create themselves. */
-static void remove_derived_groups(osm_opensm_t *osm, uint16_t pkey, struct buf *rejoin)
+static void remove_derived_groups(osm_opensm_t *osm, uint16_t pkey, struct guids *rejoin)
 {
 	cl_fmap_t *groups = &osm->subn.mgrp_mgid_tbl;
 	cl_fmap_item_t *next = cl_fmap_head(groups);
@@ -200,7 +197,7 @@ static void remove_unwanted(osm_opensm_t *osm, osm_prtn_t *prtn, const struct pa
 }
 
 size_t groups_match(osm_opensm_t *osm, osm_prtn_t *prtn, const struct partition *partition,
-		    struct buf *rejoin)
+		    struct guids *rejoin)
 {
 	size_t refused = 0;
 

@@ -3,6 +3,7 @@
 #ifndef IBTENANT_PLUGIN_PARTITIONS_GROUPS_H
 #define IBTENANT_PLUGIN_PARTITIONS_GROUPS_H
 
+#include "lib/base/array.h"
 #include "lib/base/buf.h"
 #include "lib/ib/pkey.h"
 #include "plugin/core/opensm.h"
@@ -12,11 +13,11 @@
 void groups_evict(osm_opensm_t *osm, osm_port_t *port, struct pkeys keys);
 
 /*
- * Gives `prtn` the groups of `partition`. Members of a group that changed are appended to `rejoin`
- * (GUIDs). Returns how many groups OpenSM would not create.
+ * Gives `prtn` the groups of `partition`. Members of a group that changed are appended to `rejoin`.
+ * Returns how many groups OpenSM would not create.
  */
 size_t groups_match(osm_opensm_t *osm, osm_prtn_t *prtn, const struct partition *partition,
-		    struct buf *rejoin);
+		    struct guids *rejoin);
 /* Empties the partition's groups, so that deleting it removes them. */
 void groups_empty(osm_opensm_t *osm, osm_prtn_t *prtn);
 

@@ -4,7 +4,7 @@
 
 #include "engine/core/alarm.h"
 #include "plugin/partitions/groups.h"
-#include "plugin/smp/port_info.h"
+#include "plugin/partitions/reregister.h"
 #include "plugin/subnet/subnet.h"
 
 static osm_prtn_t *find_prtn(osm_opensm_t *osm, uint16_t pkey)
@@ -57,7 +57,7 @@ static void set_memberships(struct plugin *plugin, const struct job *job, osm_po
 	}
 }
 
-static void update_partition(struct plugin *plugin, osm_prtn_t *prtn, struct buf *rejoin)
+static void update_partition(struct plugin *plugin, osm_prtn_t *prtn, struct guids *rejoin)
 {
 	osm_opensm_t *osm = plugin->osm;
 	const struct partition *partition =
@@ -83,7 +83,7 @@ void partitions_update(struct engine *engine, struct job *const *jobs, size_t co
 	struct plugin *plugin = plugin_of(engine);
 	osm_opensm_t *osm = plugin->osm;
 	cl_qmap_t *table = &osm->subn.prtn_pkey_tbl;
-	struct buf rejoin = { 0 };
+	struct guids rejoin = { 0 };
 
 	if (osm_exit_flag)
 		return;
@@ -112,6 +112,6 @@ void partitions_update(struct engine *engine, struct job *const *jobs, size_t co
 	cl_plock_release(&osm->lock);
 	alarms_settle(&plugin->engine, ALARM_MULTICAST);
 
-	request_reregistration(plugin, BUF_ITEMS(&rejoin, uint64_t), BUF_COUNT(&rejoin, uint64_t));
-	buf_free(&rejoin);
+	request_reregistration(plugin, rejoin.items, rejoin.count);
+	array_free(&rejoin);
 }

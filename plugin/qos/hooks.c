@@ -1,20 +1,31 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Turns OpenSM's QoS on, and answers when it asks what a table is to hold. */
+#include "plugin/qos/hooks.h"
+
 #include <string.h>
 
-#include "plugin/qos/qos.h"
-#include "policy/qos/lanes.h"
-#include "policy/qos/police.h"
+#include "plugin/qos/ports.h"
 
 #include <opensm/osm_qos_policy.h>
 
-/* A hook gets its engine's context, which is not ours. OpenSM's lock guards this. */
+/* A hook gets its routing engine's context, which is not ours. OpenSM's lock guards this. */
 static struct qos *hooked;
 
 void qos_forget(struct qos *qos)
 {
 	qos->memo.node = NULL;
 	qos->memo.port = NULL;
+}
+
+void qos_set_laneless(struct qos *qos, uint16_t levels)
+{
+	if (levels == qos->laneless)
+		return;
+	cl_plock_excl_acquire(&qos->plugin->osm->lock);
+	qos->laneless = levels;
+	qos->memo.built = false;
+	qos_forget(qos);
+	cl_plock_release(&qos->plugin->osm->lock);
 }
 
 static uint8_t agreed_lanes_code(const struct qos *qos, const osm_physp_t *port)
@@ -31,13 +42,13 @@ static uint8_t agreed_lanes_code(const struct qos *qos, const osm_physp_t *port)
  */
 static struct qos_capacity capacity_of(const struct qos *qos, const osm_physp_t *port)
 {
-	static const uint8_t lanes_by_code[] = { 1, 1, 2, 4, 8, 15 };
+
 	uint8_t code = ib_port_info_get_op_vls(&port->port_info);
 	uint8_t agreed = agreed_lanes_code(qos, port);
 
 	if (agreed < code)
 		code = agreed;
-	return (struct qos_capacity){ code < sizeof(lanes_by_code) ? lanes_by_code[code] : 1,
+	return (struct qos_capacity){ vl_count(code) ? vl_count(code) : 1,
 				      port->port_info.vl_arb_low_cap,
 				      port->port_info.vl_arb_high_cap };
 }
@@ -58,7 +69,7 @@ static const struct qos_tables *tables_of(struct qos *qos, const osm_physp_t *po
 	memo->capacity = capacity;
 	qos_tables_build(qos->now->classes, qos->now->class_count, capacity, &memo->tables);
 	for (uint8_t sl = 0; sl < QOS_LEVELS; sl++)
-		ib_slvl_table_set(&memo->open_map, sl,
+		ib_slvl_table_set(&memo->open_sl2vl, sl,
 				  qos->laneless >> sl & 1 ? 0 : memo->tables.lane_of[sl]);
 	return &memo->tables;
 }
@@ -77,37 +88,37 @@ static uint16_t closed_at(const struct qos *qos, osm_node_t *node, uint8_t numbe
 	       (qos->earlier ? qos_police_closed_at(qos->earlier, at, number, guid) : 0);
 }
 
-ib_slvl_table_t qos_wanted_map(struct qos *qos, osm_physp_t *out, unsigned int in)
+ib_slvl_table_t qos_wanted_sl2vl(struct qos *qos, osm_physp_t *out, unsigned int in)
 {
 	struct qos_memo *memo = &qos->memo;
 	osm_node_t *node = out->p_node;
 
 	tables_of(qos, out);
 	if (!in)
-		return memo->open_map;
+		return memo->open_sl2vl;
 	if (memo->node != node) {
 		memo->node = node;
 		for (unsigned int number = 0; number < osm_node_get_num_physp(node); number++)
 			memo->closed[number] = closed_at(qos, node, number);
 	}
 
-	ib_slvl_table_t map = memo->open_map;
+	ib_slvl_table_t sl2vl = memo->open_sl2vl;
 
 	for (unsigned int closed = memo->closed[in]; closed; closed &= closed - 1)
-		ib_slvl_table_set(&map, __builtin_ctz(closed), QOS_DROP_LANE);
-	return map;
+		ib_slvl_table_set(&sl2vl, __builtin_ctz(closed), QOS_DROP_LANE);
+	return sl2vl;
 }
 
-void qos_wanted_weights(struct qos *qos, osm_physp_t *port, unsigned int block,
-			ib_vl_arb_table_t *weights)
+void qos_wanted_vlarb(struct qos *qos, osm_physp_t *port, unsigned int block,
+		      ib_vl_arb_table_t *vlarb)
 {
 	const struct qos_tables *tables = tables_of(qos, port);
 	const struct qos_weight *table = block < 2 ? tables->low : tables->high;
 	size_t count = block < 2 ? qos->memo.capacity.low_entries : qos->memo.capacity.high_entries;
 
-	memset(weights, 0, sizeof(*weights));
+	memset(vlarb, 0, sizeof(*vlarb));
 	for (size_t i = 0; block % 2 == 0 && i < count && i < QOS_MAX_LANES; i++)
-		weights->vl_entry[i] = (ib_vl_arb_element_t){ table[i].lane, table[i].weight };
+		vlarb->vl_entry[i] = (ib_vl_arb_element_t){ table[i].lane, table[i].weight };
 }
 
 void qos_clear_default_level(osm_opensm_t *osm)
@@ -119,13 +130,13 @@ void qos_clear_default_level(osm_opensm_t *osm)
 static void touch(struct qos *qos, const osm_physp_t *port)
 {
 	ib_net64_t guid = osm_node_get_node_guid(port->p_node);
-	size_t count = BUF_COUNT(&qos->touched, ib_net64_t);
+	size_t count = qos->touched.count;
 
-	if (!count || BUF_ITEMS(&qos->touched, ib_net64_t)[count - 1] != guid)
-		buf_add(&qos->touched, &guid, sizeof(guid));
+	if (!count || qos->touched.items[count - 1] != guid)
+		array_add(&qos->touched, guid);
 }
 
-static void forget_maps(osm_physp_t *out)
+static void forget_sl2vl(osm_physp_t *out)
 {
 	unsigned int inputs = out->p_node->sw ? osm_node_get_num_physp(out->p_node) : 1;
 
@@ -149,28 +160,28 @@ static bool is_left_to_rollout(const struct qos *qos, const osm_physp_t *port)
 	       !is_coming_up(port) && lanes_code > 1 && agreed_lanes_code(qos, port) == lanes_code;
 }
 
-/* Having this hook also keeps OpenSM from writing one map to all of a switch's ports at once. */
-static void update_map(void *context, osm_physp_t *port, uint8_t in, uint8_t out,
-		       ib_slvl_table_t *map)
+/* Having this hook also keeps OpenSM from writing one table to all of a switch's ports at once. */
+static void sl2vl_hook(void *context, osm_physp_t *port, uint8_t in, uint8_t out,
+		       ib_slvl_table_t *sl2vl)
 {
 	(void)context;
 	(void)out;
-	/* An engine that was off the list at qos_hand_back() keeps its hooks. */
+	/* A routing engine that was off the list at qos_hand_back() keeps its hooks. */
 	if (!hooked)
 		return;
 	if (is_left_to_rollout(hooked, port) &&
 	    !(in && is_coming_up(osm_node_get_physp_ptr(port->p_node, in)))) {
-		*map = *osm_physp_get_slvl_tbl(port, in);
+		*sl2vl = *osm_physp_get_slvl_tbl(port, in);
 		return;
 	}
-	*map = qos_wanted_map(hooked, port, in);
-	if (memcmp(map, osm_physp_get_slvl_tbl(port, in), sizeof(*map)) != 0)
+	*sl2vl = qos_wanted_sl2vl(hooked, port, in);
+	if (memcmp(sl2vl, osm_physp_get_slvl_tbl(port, in), sizeof(*sl2vl)) != 0)
 		touch(hooked, port);
 }
 
-/* For each node, OpenSM calls this before update_map(). */
-static void update_weights(void *context, osm_physp_t *port, uint8_t number,
-			   ib_vl_arb_table_t *weights, unsigned int length, unsigned int block)
+/* For each node, OpenSM calls this before sl2vl_hook(). */
+static void vlarb_hook(void *context, osm_physp_t *port, uint8_t number, ib_vl_arb_table_t *vlarb,
+		       unsigned int length, unsigned int block)
 {
 	struct qos *qos = hooked;
 
@@ -181,29 +192,28 @@ static void update_weights(void *context, osm_physp_t *port, uint8_t number,
 
 	bool is_new = port->need_update || qos->plugin->osm->subn.need_update;
 
-	/* OpenSM has parsed the rules again under this hold of its lock, so no query came between.
-	 */
+	/* OpenSM has parsed the rules again and still has its lock, so no query came between. */
 	qos_clear_default_level(qos->plugin->osm);
 	if (!block)
 		qos_forget(qos);
 	port->vl_high_limit = QOS_HIGH_LIMIT;
 	if (is_left_to_rollout(qos, port)) {
-		*weights = port->vl_arb[block];
+		*vlarb = port->vl_arb[block];
 		return;
 	}
-	qos_wanted_weights(qos, port, block, weights);
-	/* OpenSM skips the maps of a switch that does not advertise them. routed() does not. */
+	qos_wanted_vlarb(qos, port, block, vlarb);
+	/* OpenSM skips SL2VL on a switch that does not advertise it. qos_routed() does not. */
 	if (is_new && !block)
-		forget_maps(port);
+		forget_sl2vl(port);
 	if (is_new || agreed_lanes_code(qos, port) != ib_port_info_get_op_vls(&port->port_info) ||
-	    memcmp(weights, &port->vl_arb[block], length * sizeof(weights->vl_entry[0])) != 0)
+	    memcmp(vlarb, &port->vl_arb[block], length * sizeof(vlarb->vl_entry[0])) != 0)
 		touch(qos, port);
 }
 
 static bool is_rival(const struct osm_routing_engine *engine)
 {
-	return engine->path_sl || (engine->update_sl2vl && engine->update_sl2vl != update_map) ||
-	       (engine->update_vlarb && engine->update_vlarb != update_weights);
+	return engine->path_sl || (engine->update_sl2vl && engine->update_sl2vl != sl2vl_hook) ||
+	       (engine->update_vlarb && engine->update_vlarb != vlarb_hook);
 }
 
 const char *qos_rival_engine(const osm_opensm_t *osm)
@@ -218,8 +228,8 @@ static void hook_engine(struct osm_routing_engine *engine, bool on)
 {
 	if (!engine || is_rival(engine))
 		return;
-	engine->update_sl2vl = on ? update_map : NULL;
-	engine->update_vlarb = on ? update_weights : NULL;
+	engine->update_sl2vl = on ? sl2vl_hook : NULL;
+	engine->update_vlarb = on ? vlarb_hook : NULL;
 }
 
 static void hook_engines(osm_opensm_t *osm, bool on)
@@ -231,7 +241,7 @@ static void hook_engines(osm_opensm_t *osm, bool on)
 	hook_engine(osm->routing_engine_used, on);
 }
 
-void qos_hold_on(struct qos *qos)
+void qos_reassert(struct qos *qos)
 {
 	/* A rival has no hooks, so OpenSM would write opensm.conf's tables over ours. */
 	qos->plugin->osm->subn.opt.qos = !qos_rival_engine(qos->plugin->osm);
@@ -290,7 +300,7 @@ void qos_take_over(struct qos *qos)
 
 			if (!port)
 				continue;
-			forget_maps(port);
+			forget_sl2vl(port);
 			memset(port->vl_arb, QOS_UNKNOWN_BYTE, sizeof(port->vl_arb));
 		}
 	}

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Finds where a change closes or opens a policed SL, and which grants must wait for that. */
-#include "plugin/qos/qos.h"
-#include "policy/qos/police.h"
+#include "plugin/qos/policing.h"
+
+#include "plugin/qos/ports.h"
+#include "plugin/qos/record.h"
+#include "plugin/qos/work.h"
 
 #define PORTS_PER_RECORD 256
 
@@ -37,7 +40,7 @@ static int running_key(osm_opensm_t *osm, const struct qos_task *task)
 }
 
 void qos_plan_policing(struct qos *qos, const struct qos_police *before, bool closing,
-		       uint16_t levels, const struct origin *origin, struct buf *tasks)
+		       uint16_t levels, const struct origin *origin, struct qos_tasks *tasks)
 {
 	const struct decisions *decisions = qos->now->decisions;
 	json_t *ports = NULL;
@@ -61,7 +64,7 @@ void qos_plan_policing(struct qos *qos, const struct qos_police *before, bool cl
 					 .scope = QOS_INGRESS };
 
 		if (running_key(qos->plugin->osm, &task) >= 0)
-			buf_add(tasks, &task, sizeof(task));
+			array_add(tasks, task);
 		ports = qos_list_port(ports ? ports : json_array(), decisions->policy, decision,
 				      closing ? is | was : is);
 		if (json_array_size(ports) == PORTS_PER_RECORD) {
@@ -83,7 +86,7 @@ static struct qos_task ingress_of(const struct tracked_port *port)
  * The last round does not tell what a switch holds if it has been away, or has failed since. Where
  * neither is so, the task sends nothing more than the change needs anyway.
  */
-void qos_plan_grants(struct qos *qos, uint16_t levels, struct buf *tasks)
+void qos_plan_grants(struct qos *qos, uint16_t levels, struct qos_tasks *tasks)
 {
 	const struct port_list *ports = &qos->plugin->engine.ports;
 
@@ -98,7 +101,7 @@ void qos_plan_grants(struct qos *qos, uint16_t levels, struct buf *tasks)
 			continue;
 		task.reread = qos_in_backlog(qos, task.node);
 		if (task.reread || key != pkey_base(port->decided.keys[0]))
-			buf_add(tasks, &task, sizeof(task));
+			array_add(tasks, task);
 	}
 }
 

@@ -1,12 +1,19 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The QoS feature: follows each change of policy, closing SLs first and opening them last. */
-#include "plugin/qos/qos.h"
-
 #include <stdlib.h>
 #include <string.h>
 
 #include "engine/core/alarm.h"
 #include "engine/store/persist.h"
+#include "plugin/core/features.h"
+#include "plugin/qos/hooks.h"
+#include "plugin/qos/policing.h"
+#include "plugin/qos/record.h"
+#include "plugin/qos/rollout.h"
+#include "plugin/qos/running.h"
+#include "plugin/qos/sweep.h"
+#include "plugin/qos/watch.h"
+#include "plugin/qos/work.h"
 #include "policy/qos/qos.h"
 
 #include <opensm/osm_qos_policy.h>
@@ -31,17 +38,17 @@ static void qos_destroy(void *self)
 {
 	struct qos *qos = self;
 
-	/* OpenSM frees this name. The engines are gone already. */
+	/* OpenSM frees this name. The routing engines are gone already. */
 	if (qos->now)
 		qos->plugin->osm->subn.opt.qos_policy_file = qos->configured_file;
 	qos_police_free(qos->now);
 	qos_police_free(qos->earlier);
 	memfile_close(&qos->rules_file);
-	buf_free(&qos->touched);
+	array_free(&qos->touched);
 	buf_free(&qos->rules);
-	buf_free(&qos->rollout.tasks);
-	buf_free(&qos->backlog);
-	buf_free(&qos->held);
+	array_free(&qos->rollout.tasks);
+	array_free(&qos->backlog);
+	array_free(&qos->kept_down);
 	qos_forget_running(qos);
 	free(qos);
 }
@@ -58,11 +65,11 @@ static void stand_down(struct qos *qos)
 	qos_police_free(qos->now);
 	qos_police_free(qos->earlier);
 	qos->now = qos->earlier = NULL;
-	buf_reset(&qos->touched);
+	array_reset(&qos->touched);
 	cl_plock_release(&osm->lock);
 
 	qos_drop_rollout(qos);
-	buf_reset(&qos->backlog);
+	array_reset(&qos->backlog);
 	qos_review_backlog(qos);
 	alarm_clear(&qos->plugin->engine, ALARM_QOS_LANES, "");
 	qos->pass_running = qos->check_everything = false;
@@ -75,27 +82,26 @@ static void qos_discovered(void *self)
 	if (!qos->now)
 		return;
 	cl_plock_excl_acquire(&qos->plugin->osm->lock);
-	qos_hold_on(qos);
+	qos_reassert(qos);
 	cl_plock_release(&qos->plugin->osm->lock);
 }
 
-/* Classes are never accepted with such an engine, but opensm.conf can change under them. */
-static bool yields_to_engine(struct qos *qos)
+/* Classes are never accepted with such a routing engine, but opensm.conf can change under them. */
+static bool yields_to_rival(struct qos *qos)
 {
 	struct plugin *plugin = qos->plugin;
-	const char *engine = qos_rival_engine(plugin->osm);
+	const char *rival = qos_rival_engine(plugin->osm);
 
-	if (engine && plugin->engine.policy->class_count)
+	if (rival && plugin->engine.policy->class_count)
 		alarm_raise(&plugin->engine, ALARM_QOS_ENGINE, "",
 			    "choose another routing engine, or remove the QoS classes",
 			    "routing engine %s needs the service levels for itself, so the QoS "
 			    "classes are not in effect",
-			    engine);
+			    rival);
 	else
 		alarm_clear(&plugin->engine, ALARM_QOS_ENGINE, "");
-	/* If it comes as the last class goes, and OpenSM will write no maps, ours must be opened.
-	 */
-	return engine && (plugin->engine.policy->class_count || qos->configured_on);
+	/* With no class left and OpenSM's own QoS off, only we can open the SLs that we closed. */
+	return rival && (plugin->engine.policy->class_count || qos->configured_on);
 }
 
 static void review_lanes(struct qos *qos)
@@ -156,35 +162,29 @@ static struct qos_police *publish(struct qos *qos, struct qos_police *next)
 	if (!qos->earlier)
 		qos->earlier = replaced;
 	qos->memo.built = false;
-	qos_hold_on(qos);
+	qos_reassert(qos);
 	cl_plock_release(&qos->plugin->osm->lock);
 	return replaced;
 }
 
 /* An SL that an earlier round failed to close is this round's business too. */
-static void add_unclosed(struct qos *qos, struct buf *tasks)
+static void add_unclosed(struct qos *qos, struct qos_tasks *tasks)
 {
-	struct qos_task *backlog = BUF_ITEMS(&qos->backlog, struct qos_task);
-	size_t kept = 0;
-
-	for (size_t i = 0; i < BUF_COUNT(&qos->backlog, struct qos_task); i++) {
-		if (backlog[i].scope == QOS_INGRESS)
-			buf_add(tasks, &backlog[i], sizeof(*backlog));
-		else
-			backlog[kept++] = backlog[i];
-	}
-	buf_truncate(&qos->backlog, kept * sizeof(*backlog));
+	array_for_each(task, &qos->backlog)
+		if (task->scope == QOS_INGRESS)
+			array_add(tasks, *task);
+	array_keep_if(task, &qos->backlog, task->scope != QOS_INGRESS);
 }
 
-static void keep_lanes(struct buf *tasks)
+static void keep_lanes(struct qos_tasks *tasks)
 {
-	for (size_t i = 0; i < BUF_COUNT(tasks, struct qos_task); i++)
-		BUF_ITEMS(tasks, struct qos_task)[i].keep_lanes = true;
+	array_for_each(task, tasks)
+		task->keep_lanes = true;
 }
 
 /* A new SL is closed wherever it must be before any switch gives it a lane. */
 static void plan_rewrite(struct qos *qos, const struct qos_police *before,
-			 const struct origin *origin, struct buf *tasks)
+			 const struct origin *origin, struct qos_tasks *tasks)
 {
 	uint16_t policed = qos->now->policed, added = levels_of(qos->now) & ~levels_of(before);
 	struct qos_task release = { .scope = QOS_RELEASE, .levels = added & policed };
@@ -193,9 +193,9 @@ static void plan_rewrite(struct qos *qos, const struct qos_police *before,
 	qos_plan_policing(qos, before, true, policed & ~(before ? before->policed : 0), origin,
 			  tasks);
 	if (release.levels)
-		buf_add(tasks, &release, sizeof(release));
+		array_add(tasks, release);
 	keep_lanes(tasks);
-	qos_add_every_node(qos, (struct qos_task){ .weights_first = added }, tasks);
+	qos_add_every_node(qos->plugin->osm, (struct qos_task){ .vlarb_first = added }, tasks);
 }
 
 static bool take_decisions(struct qos *qos, struct qos_police *next, const struct change *change)
@@ -204,7 +204,7 @@ static bool take_decisions(struct qos *qos, struct qos_police *next, const struc
 	bool new_classes = !before || !same_classes(before, next);
 	/* Newly policed SLs are left to the rewrite, but the first round as master has none. */
 	uint16_t urgent = !change->before ? next->policed : before ? before->policed : 0;
-	struct buf closings = { 0 }, rewrite = { 0 };
+	struct qos_tasks closings = { 0 }, rewrite = { 0 };
 	bool confirmed;
 
 	if (new_classes)
@@ -230,7 +230,7 @@ static bool take_decisions(struct qos *qos, struct qos_police *next, const struc
 	return qos_carry_out(qos, "tighten", &rewrite, false, change) && confirmed;
 }
 
-/* Our tables would drop the SLs that such an engine picks, or put them all on one lane. */
+/* Our tables would drop the SLs that such a routing engine picks, or put them all on one lane. */
 static void have_opensm_write(struct qos *qos, bool on, const struct change *change)
 {
 	struct plugin *plugin = qos->plugin;
@@ -244,8 +244,7 @@ static void have_opensm_write(struct qos *qos, bool on, const struct change *cha
 		engine_request_sweep(&plugin->engine);
 }
 
-/* Agreeing keys say nothing of the classes, so only an apply or new files by SIGHUP settle those.
- */
+/* Keys that agree say nothing of the classes, which only an apply or a SIGHUP settles. */
 static bool classes_may_be_out_of_date(struct qos *qos, const struct change *change)
 {
 	const struct plugin *plugin = qos->plugin;
@@ -273,7 +272,7 @@ static bool qos_tighten(void *self, const struct change *change)
 {
 	struct qos *qos = self;
 	struct plugin *plugin = qos->plugin;
-	bool yields = yields_to_engine(qos), in_doubt = classes_may_be_out_of_date(qos, change);
+	bool yields = yields_to_rival(qos), in_doubt = classes_may_be_out_of_date(qos, change);
 	bool confirmed = true, unknown = false;
 
 	if (yields || !change->before)
@@ -330,7 +329,7 @@ static void retire_if_idle(struct qos *qos)
 {
 	struct plugin *plugin = qos->plugin;
 
-	if (qos->now->class_count || qos->now->policed || qos->earlier || qos->backlog.length ||
+	if (qos->now->class_count || qos->now->policed || qos->earlier || qos->backlog.count ||
 	    qos->check_everything || qos_is_rolling_out(qos))
 		return;
 	stand_down(qos);
@@ -343,7 +342,7 @@ static bool qos_loosen(void *self, const struct change *change)
 	struct qos *qos = self;
 	struct plugin *plugin = qos->plugin;
 	struct qos_police *earlier = qos->earlier;
-	struct buf tasks = { 0 };
+	struct qos_tasks tasks = { 0 };
 	bool confirmed;
 
 	if (!qos->now)
@@ -351,8 +350,8 @@ static bool qos_loosen(void *self, const struct change *change)
 	if (earlier) {
 		qos_plan_policing(qos, earlier, false, earlier->policed, change->origin, &tasks);
 		/* No grant without a record. */
-		if (tasks.length && persist(&plugin->engine, NULL)) {
-			buf_free(&tasks);
+		if (tasks.count && persist(&plugin->engine, NULL)) {
+			array_free(&tasks);
 			return false;
 		}
 		cl_plock_excl_acquire(&plugin->osm->lock);
@@ -382,7 +381,7 @@ static void qos_tick(void *self, int64_t now)
 			qos_watch(qos, now);
 		retire_if_idle(qos);
 	}
-	if (qos->links_wait && !qos->backlog.length) {
+	if (qos->links_wait && !qos->backlog.count) {
 		qos->links_wait = false;
 		engine_request_sweep(&qos->plugin->engine);
 	}

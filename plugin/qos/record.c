@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Puts QoS changes on record, as doc/qos.md describes them. */
-#include <inttypes.h>
+#include "plugin/qos/record.h"
 
-#include "plugin/qos/qos.h"
-#include "policy/qos/lanes.h"
-#include "policy/qos/police.h"
+#include <inttypes.h>
 
 json_t *qos_classes_to_json(const struct qos_class *classes, size_t count)
 {

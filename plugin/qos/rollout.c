@@ -1,15 +1,18 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Carries out a change's tasks: a slice in its round, and the rest between other requests. */
+#include "plugin/qos/rollout.h"
+
 #include <poll.h>
 
 #include "engine/core/alarm.h"
-#include "engine/core/feature.h"
 #include "engine/store/persist.h"
-#include "plugin/qos/qos.h"
+#include "plugin/qos/hooks.h"
+#include "plugin/qos/record.h"
+#include "plugin/qos/work.h"
 
 #define REROUTE_PATIENCE (2 * SECOND)
 
-/* A reroute raises no event when it starts, and an old map of its could land after our new one. */
+/* A reroute raises no event when it starts, and a table that it sent could land after ours. */
 static void let_reroute_finish(struct qos *qos)
 {
 	osm_opensm_t *osm = qos->plugin->osm;
@@ -17,7 +20,7 @@ static void let_reroute_finish(struct qos *qos)
 	bool writing;
 
 	cl_plock_acquire(&osm->lock);
-	writing = qos->touched.length;
+	writing = qos->touched.count;
 	cl_plock_release(&osm->lock);
 	while (writing && __atomic_load_n(&osm->stats.qp0_mads_outstanding, __ATOMIC_RELAXED) &&
 	       clock_monotonic() < deadline)
@@ -43,21 +46,19 @@ static void report_failure(const struct qos *qos, struct diags *diags)
 }
 
 /* It is for the change that began the rollout to wait for what is added to its end. */
-static void append(struct buf *rollout, struct qos_task task)
+static void append(struct qos_tasks *rollout, struct qos_task task)
 {
-	size_t count = BUF_COUNT(rollout, struct qos_task);
-
-	task.generation = BUF_ITEMS(rollout, struct qos_task)[count - 1].generation;
-	buf_add(rollout, &task, sizeof(task));
+	task.generation = rollout->items[rollout->count - 1].generation;
+	array_add(rollout, task);
 }
 
-void qos_put_lanes_last(struct qos *qos, struct buf *tasks)
+void qos_put_lanes_last(struct qos *qos, struct qos_tasks *tasks)
 {
-	struct buf *rollout = &qos->rollout.tasks;
+	struct qos_tasks *rollout = &qos->rollout.tasks;
 
-	for (size_t i = 0; rollout->length && i < BUF_COUNT(tasks, struct qos_task); i++) {
-		struct qos_task *task = BUF_ITEMS(tasks, struct qos_task) + i;
-
+	if (!rollout->count)
+		return;
+	array_for_each(task, tasks) {
 		if (task->scope != QOS_INGRESS || task->keep_lanes)
 			continue;
 		append(rollout, *task);
@@ -65,36 +66,35 @@ void qos_put_lanes_last(struct qos *qos, struct buf *tasks)
 	}
 }
 
-/* In bytes: the tasks at the head of the list that give no lane. */
-static size_t closings_size(const struct buf *tasks)
+/* How many tasks at the head of the list give no lane. */
+static size_t count_closings(const struct qos_tasks *tasks)
 {
 	size_t count = 0;
 
-	while (count < BUF_COUNT(tasks, struct qos_task) &&
-	       BUF_ITEMS(tasks, struct qos_task)[count].keep_lanes)
+	while (count < tasks->count && tasks->items[count].keep_lanes)
 		count++;
-	return count * sizeof(struct qos_task);
+	return count;
 }
 
 /* Moves the tasks that give lanes into the rollout, behind the SLs that it has yet to close. */
-static void wait_for_closings(struct qos *qos, struct buf *tasks)
+static void wait_for_closings(struct qos *qos, struct qos_tasks *tasks)
 {
-	struct buf *rollout = &qos->rollout.tasks, merged = { 0 };
-	size_t own = closings_size(tasks), theirs = closings_size(rollout);
+	struct qos_tasks *rollout = &qos->rollout.tasks, merged = { 0 };
+	size_t own = count_closings(tasks), theirs = count_closings(rollout);
 
-	if (!rollout->length || own == tasks->length)
+	if (!rollout->count || own == tasks->count)
 		return;
-	buf_add(&merged, rollout->data, theirs);
-	buf_add(&merged, tasks->data + own, tasks->length - own);
-	buf_add(&merged, rollout->data + theirs, rollout->length - theirs);
-	buf_truncate(tasks, own);
+	array_add_all(&merged, rollout->items, theirs);
+	array_add_all(&merged, tasks->items + own, tasks->count - own);
+	array_add_all(&merged, rollout->items + theirs, rollout->count - theirs);
+	tasks->count = own;
 	if (merged.failed) {
-		buf_free(&merged);
+		array_free(&merged);
 		rollout->failed = true;
 		return;
 	}
 	merged.failed = rollout->failed;
-	buf_free(rollout);
+	array_free(rollout);
 	*rollout = merged;
 }
 
@@ -116,40 +116,39 @@ static void announce(struct qos *qos)
 }
 
 /* They go first, or an older task could give a lane to an SL that they have yet to close. */
-static void join_rollout(struct qos *qos, struct buf *tasks, const struct qos_tally *tally)
+static void join_rollout(struct qos *qos, struct qos_tasks *tasks, const struct qos_tally *tally)
 {
 	struct qos_rollout *rollout = &qos->rollout;
 
 	if (qos_is_rolling_out(qos))
-		buf_add(tasks, rollout->tasks.data, rollout->tasks.length);
+		array_add_all(tasks, rollout->tasks.items, rollout->tasks.count);
 	else
 		rollout->total = (struct qos_tally){ 0 };
 	tasks->failed |= rollout->tasks.failed;
-	buf_free(&rollout->tasks);
+	array_free(&rollout->tasks);
 	rollout->tasks = *tasks;
-	*tasks = (struct buf){ 0 };
+	*tasks = (struct qos_tasks){ 0 };
 	rollout->total.high_limit_differs |= tally->high_limit_differs;
 	announce(qos);
 }
 
-bool qos_carry_out(struct qos *qos, const char *action, struct buf *tasks, bool urgent,
+bool qos_carry_out(struct qos *qos, const char *action, struct qos_tasks *tasks, bool urgent,
 		   const struct change *change)
 {
 	struct qos_tally tally = { 0 };
 	bool confirmed;
 
-	if (!tasks->length && !tasks->failed)
+	if (!tasks->count && !tasks->failed)
 		return true;
 	if (!change->in_sweep)
 		let_reroute_finish(qos);
-	for (size_t i = 0; i < BUF_COUNT(tasks, struct qos_task); i++)
-		BUF_ITEMS(tasks, struct qos_task)
-	[i].generation = qos->plugin->engine.state.generation;
+	array_for_each(task, tasks)
+		task->generation = qos->plugin->engine.state.generation;
 	qos_put_lanes_last(qos, tasks);
 	wait_for_closings(qos, tasks);
 	tally.deadline = urgent ? 0 : clock_monotonic() + QOS_SLICE;
 	confirmed = qos_run_tasks(qos, tasks, &tally);
-	if (tasks->length)
+	if (tasks->count)
 		join_rollout(qos, tasks, &tally);
 	else
 		set_high_limit(qos, &tally);
@@ -161,17 +160,6 @@ bool qos_carry_out(struct qos *qos, const char *action, struct buf *tasks, bool 
 	return confirmed;
 }
 
-void qos_set_laneless(struct qos *qos, uint16_t levels)
-{
-	if (levels == qos->laneless)
-		return;
-	cl_plock_excl_acquire(&qos->plugin->osm->lock);
-	qos->laneless = levels;
-	qos->memo.built = false;
-	qos_forget(qos);
-	cl_plock_release(&qos->plugin->osm->lock);
-}
-
 void qos_revisit(struct qos *qos, ib_net64_t node)
 {
 	if (qos->laneless && qos_is_rolling_out(qos))
@@ -180,12 +168,12 @@ void qos_revisit(struct qos *qos, ib_net64_t node)
 
 void qos_release_late(struct qos *qos)
 {
-	struct buf tasks = { 0 };
+	struct qos_tasks tasks = { 0 };
 
 	if (!qos->laneless || qos_is_rolling_out(qos) || qos_policing_failed(qos))
 		return;
 	qos_set_laneless(qos, 0);
-	qos_add_every_node(qos, (struct qos_task){ .weights_first = true }, &tasks);
+	qos_add_every_node(qos->plugin->osm, (struct qos_task){ .vlarb_first = true }, &tasks);
 	qos->backlog.failed |= tasks.failed;
 	join_rollout(qos, &tasks, &(struct qos_tally){ 0 });
 }
@@ -212,15 +200,15 @@ void qos_roll_on(struct qos *qos)
 void qos_drop_rollout(struct qos *qos)
 {
 	qos->rollout.total.cut_short |= qos_is_rolling_out(qos);
-	buf_free(&qos->rollout.tasks);
+	array_free(&qos->rollout.tasks);
 	qos_set_laneless(qos, 0);
 	announce(qos);
 }
 
-static bool has_task_of(const struct buf *tasks, uint64_t generation)
+static bool has_task_of(const struct qos_tasks *tasks, uint64_t generation)
 {
-	for (size_t i = 0; i < BUF_COUNT(tasks, struct qos_task); i++)
-		if (BUF_ITEMS(tasks, struct qos_task)[i].generation == generation)
+	array_for_each(task, tasks)
+		if (task->generation == generation)
 			return true;
 	return false;
 }
@@ -238,7 +226,7 @@ bool qos_unfinished(void *self, uint64_t generation, struct diags *diags)
 		diag_error(diags, NOWHERE,
 			   "this subnet manager gave up QoS before all tables were written; see "
 			   "`ibtenant status`");
-	else if (qos->backlog.length || qos->backlog.failed)
+	else if (qos->backlog.count || qos->backlog.failed)
 		report_failure(qos, diags);
 	return false;
 }

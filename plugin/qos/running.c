@@ -1,55 +1,26 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Reads the QoS that the fabric runs with, so that a new master's policy disturbs no job. */
+#include "plugin/qos/running.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/core/feature.h"
 #include "engine/generation/generation.h"
 #include "engine/ports/ports.h"
-#include "plugin/qos/qos.h"
-#include "plugin/smp/smp.h"
-#include "policy/qos/lanes.h"
-#include "policy/qos/police.h"
-#include "policy/qos/running.h"
+#include "plugin/qos/ports.h"
+#include "plugin/subnet/subnet.h"
 
 #define UNKNOWN_CLASS "(unknown)"
-#define LOW_BLOCK 1U
-#define HIGH_BLOCK 3U
 #define BATCH 64
 /* In place of an HCA's closed SLs, once it has no claim to the others. */
 #define CHANGED_HANDS UINT16_MAX
 
-struct running_card {
-	uint64_t guid;
-	uint16_t first_key; /* which tells whose it is */
-	uint16_t closed;
-};
-
-static int compare_cards(const void *a, const void *b)
-{
-	return COMPARE(((const struct running_card *)a)->guid,
-		       ((const struct running_card *)b)->guid);
-}
-
 /* Searches the first `count`. */
-static struct running_card *find_card(const struct qos_found *found, size_t count, uint64_t guid)
+static struct running_hca *find_hca(const struct qos_found *found, size_t count, uint64_t guid)
 {
-	struct running_card like = { .guid = guid };
-
-	return count ? bsearch(&like, found->ports.data, count, sizeof(like), compare_cards) : NULL;
-}
-
-static struct smp get(const struct smp_target *target, ib_net16_t attribute, uint32_t modifier)
-{
-	return (struct smp){ .target = target,
-			     .method = IB_MAD_METHOD_GET,
-			     .attribute = attribute,
-			     .modifier = modifier };
-}
-
-static uint8_t lane_in(const struct smp *map, uint8_t sl)
-{
-	return ib_slvl_table_get((const ib_slvl_table_t *)map->data, sl);
+	return count ? bsearch(&guid, found->hcas.items, count, sizeof(*found->hcas.items),
+			       compare_guids) :
+		       NULL;
 }
 
 static osm_physp_t *active_port(osm_node_t *node, unsigned int number)
@@ -74,10 +45,13 @@ static osm_physp_t *widest_port(osm_node_t *node, unsigned int except)
 	return widest;
 }
 
-static void copy_weights(const struct smp *reply, size_t entries, struct qos_weight *table)
+static void copy_vlarb(const struct smp *reply, size_t entries, struct qos_weight *table)
 {
-	for (size_t i = 0; i < entries && i < QOS_MAX_LANES; i++)
-		table[i] = (struct qos_weight){ reply->data[2 * i] & 0xf, reply->data[2 * i + 1] };
+	for (size_t i = 0; i < entries && i < QOS_MAX_LANES; i++) {
+		struct vlarb_entry entry = vlarb_entry(reply, i);
+
+		table[i] = (struct qos_weight){ entry.lane, entry.weight };
+	}
 }
 
 /* Switches differ if their links are narrower, or a rewrite was cut short. The fullest counts. */
@@ -105,16 +79,16 @@ static void read_classes(struct qos *qos, uint64_t switch_guid)
 		return;
 
 	/* What comes from port 0 is never policed. */
-	struct smp gets[] = { get(&target, IB_MAD_ATTR_SLVL_TABLE, number),
-			      get(&target, IB_MAD_ATTR_VL_ARBITRATION, LOW_BLOCK << 16 | number),
-			      get(&target, IB_MAD_ATTR_VL_ARBITRATION, HIGH_BLOCK << 16 | number) };
+	struct smp gets[] = { smp_get(&target, SMP_SL2VL, sl2vl_modifier(0, number)),
+			      smp_get(&target, SMP_VLARB, vlarb_modifier(VLARB_LOW, number)),
+			      smp_get(&target, SMP_VLARB, vlarb_modifier(VLARB_HIGH, number)) };
 
 	if (smp_run(qos->plugin->smp, gets, info.vl_arb_high_cap ? 3 : 2))
 		return;
 	for (uint8_t sl = 0; sl < QOS_LEVELS; sl++)
-		tables.lane_of[sl] = lane_in(&gets[0], sl);
-	copy_weights(&gets[1], info.vl_arb_low_cap, tables.low);
-	copy_weights(&gets[2], info.vl_arb_high_cap, tables.high);
+		tables.lane_of[sl] = sl2vl_lane(gets[0].data, sl);
+	copy_vlarb(&gets[1], info.vl_arb_low_cap, tables.low);
+	copy_vlarb(&gets[2], info.vl_arb_high_cap, tables.high);
 	if (!qos_running_from_tables(&running, &tables) ||
 	    __builtin_popcount(running.levels) < __builtin_popcount(qos->found.running.levels))
 		return;
@@ -122,20 +96,20 @@ static void read_classes(struct qos *qos, uint64_t switch_guid)
 	qos->found.ours = true;
 }
 
-static void note_card(struct qos_found *found, struct running_card card, const struct smp *map)
+static void note_hca(struct qos_found *found, struct running_hca hca, const struct smp *sl2vl)
 {
 	for (uint8_t sl = 0; sl < QOS_LEVELS; sl++)
-		card.closed |= (lane_in(map, sl) == QOS_DROP_LANE) << sl;
-	buf_add(&found->ports, &card, sizeof(card));
+		hca.closed |= (sl2vl_lane(sl2vl->data, sl) == QOS_DROP_LANE) << sl;
+	array_add(&found->hcas, hca);
 	if (found->ours)
-		found->running.policed |= card.closed;
+		found->running.policed |= hca.closed;
 }
 
-/* Reads one map for each running HCA on a switch, unless it is among the first `known`. */
-static void read_cards(struct qos *qos, const struct fabric_node *leaf, size_t known)
+/* Reads one SL2VL table for each running HCA on a switch, unless it is among the first `known`. */
+static void read_hcas(struct qos *qos, const struct fabric_node *leaf, size_t known)
 {
 	osm_opensm_t *osm = qos->plugin->osm;
-	struct running_card cards[BATCH];
+	struct running_hca hcas[BATCH];
 	struct smp_target target;
 	struct smp gets[BATCH];
 
@@ -151,19 +125,19 @@ static void read_cards(struct qos *qos, const struct fabric_node *leaf, size_t k
 			osm_physp_t *out = qos_is_edge(edge) ? widest_port(node, number) : NULL;
 			uint64_t guid = out ? cl_ntoh64(edge->p_remote_physp->port_guid) : 0;
 
-			if (!out || find_card(&qos->found, known, guid))
+			if (!out || find_hca(&qos->found, known, guid))
 				continue;
 			target = smp_target_of(osm, edge);
-			cards[count] = (struct running_card){ guid, qos_first_key(edge), 0 };
+			hcas[count] = (struct running_hca){ guid, qos_first_key(edge), 0 };
 			gets[count++] =
-				get(&target, IB_MAD_ATTR_SLVL_TABLE, number << 8 | out->port_num);
+				smp_get(&target, SMP_SL2VL, sl2vl_modifier(number, out->port_num));
 		}
 		cl_plock_release(&osm->lock);
 		if (count)
 			smp_run(qos->plugin->smp, gets, count);
 		for (size_t i = 0; i < count; i++)
-			if (gets[i].ok)
-				note_card(&qos->found, cards[i], &gets[i]);
+			if (!gets[i].error)
+				note_hca(&qos->found, hcas[i], &gets[i]);
 	}
 }
 
@@ -171,7 +145,7 @@ void qos_read_running(struct qos *qos)
 {
 	const struct fabric *fabric = qos->plugin->engine.decisions->fabric;
 	struct qos_found *found = &qos->found;
-	size_t known = BUF_COUNT(&found->ports, struct running_card);
+	size_t known = found->hcas.count;
 
 	for (size_t i = 0; !found->read && i < fabric->node_count; i++)
 		if (fabric->nodes[i]->type == NODE_SWITCH)
@@ -181,15 +155,13 @@ void qos_read_running(struct qos *qos)
 		return;
 	for (size_t i = 0; i < fabric->node_count; i++)
 		if (fabric->nodes[i]->type == NODE_SWITCH)
-			read_cards(qos, fabric->nodes[i], known);
-	if (found->ports.length)
-		qsort(found->ports.data, BUF_COUNT(&found->ports, struct running_card),
-		      sizeof(struct running_card), compare_cards);
+			read_hcas(qos, fabric->nodes[i], known);
+	array_sort(&found->hcas, compare_guids);
 }
 
 void qos_forget_running(struct qos *qos)
 {
-	buf_free(&qos->found.ports);
+	array_free(&qos->found.hcas);
 	qos->found = (struct qos_found){ 0 };
 }
 
@@ -198,13 +170,11 @@ static void gather_evidence(const struct qos *qos, struct qos_evidence *evidence
 {
 	const struct decisions *decisions = qos->plugin->engine.decisions;
 
-	for (size_t i = 0; i < BUF_COUNT(&qos->found.ports, struct running_card); i++) {
-		const struct running_card *card =
-			BUF_ITEMS(&qos->found.ports, struct running_card) + i;
-		const struct decision *decision = decisions_find(decisions, card->guid);
+	array_for_each(hca, &qos->found.hcas) {
+		const struct decision *decision = decisions_find(decisions, hca->guid);
 
-		if (!decision || card->closed == CHANGED_HANDS ||
-		    pkey_base(decision->pkeys.keys[0]) != card->first_key)
+		if (!decision || hca->closed == CHANGED_HANDS ||
+		    pkey_base(decision->pkeys.keys[0]) != hca->first_key)
 			continue;
 		for (size_t j = 0; j < decision->pkeys.count; j++) {
 			const struct partition *partition = decision->rules[j].partition;
@@ -212,8 +182,7 @@ static void gather_evidence(const struct qos *qos, struct qos_evidence *evidence
 			if (!partition || !partition->qos)
 				continue;
 			evidence[partition->qos - decisions->policy->classes].has_ports = true;
-			evidence[partition->qos - decisions->policy->classes].closed |=
-				card->closed;
+			evidence[partition->qos - decisions->policy->classes].closed |= hca->closed;
 		}
 	}
 }
@@ -245,8 +214,7 @@ void qos_prepare(void *self, const struct change *change)
 
 	if (!change->before) {
 		qos_forget_running(qos);
-		/* If the last change removed the last class, it may not have reached every switch.
-		 */
+		/* The removal of the last class may not have reached every switch. */
 		if (policy->class_count ||
 		    (previous && bundle_find(previous, SERVICE_LEVELS_SOURCE)))
 			qos_read_running(qos);
@@ -287,20 +255,20 @@ static void keep_classes(const struct qos_running *running, struct qos_police *p
 void qos_keep_running(struct qos *qos, struct qos_police *police)
 {
 	const struct plugin *plugin = qos->plugin;
-	size_t cards = BUF_COUNT(&qos->found.ports, struct running_card);
+	size_t hcas = qos->found.hcas.count;
 
 	if (qos->found.ours)
 		keep_classes(&qos->found.running, police);
 	for (size_t i = 0; i < plugin->engine.ports.count; i++) {
 		const struct tracked_port *port = plugin->engine.ports.items[i];
 		const struct decision *decision = decisions_find(police->decisions, port->guid);
-		struct running_card *card = find_card(&qos->found, cards, port->guid);
+		struct running_hca *hca = find_hca(&qos->found, hcas, port->guid);
 		struct decision in_force = port_decision(&plugin->engine, port);
 
-		if (card && card->first_key != pkey_base(in_force.pkeys.keys[0]))
-			card->closed = CHANGED_HANDS;
+		if (hca && hca->first_key != pkey_base(in_force.pkeys.keys[0]))
+			hca->closed = CHANGED_HANDS;
 		if (decision)
 			police->open[decision - police->decisions->ports] =
-				qos_police_earned(police, &in_force) | (card ? ~card->closed : 0);
+				qos_police_earned(police, &in_force) | (hca ? ~hca->closed : 0);
 	}
 }

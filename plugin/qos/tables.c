@@ -1,25 +1,28 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Writes one node's maps and arbitration tables, reads them back, and keeps OpenSM's cache true. */
+/* Writes one node's SL2VL and VLArb tables, reads them back, and keeps OpenSM's cache true. */
+#include "plugin/qos/tables.h"
+
 #include <string.h>
 
-#include "plugin/qos/qos.h"
-#include "plugin/smp/route_check.h"
-#include "plugin/smp/smp.h"
-#include "policy/qos/lanes.h"
+#include "mad/route_check.h"
+#include "plugin/qos/hooks.h"
+#include "plugin/qos/ports.h"
+#include "plugin/smp/links.h"
+#include "plugin/subnet/subnet.h"
 
 /* A device that does not answer should cost few timeouts, so the first batch is small. */
 #define FIRST_BATCH 4
 #define BATCH 64
 
 struct lane_table {
-	ib_net16_t attribute;
+	enum smp_attribute attribute;
 	uint8_t port;  /* that sends */
-	uint8_t index; /* a map's input port, or an arbitration block */
+	uint8_t index; /* an SL2VL table's input port, or a VLArb block */
 	uint8_t size;
 	uint16_t closes; /* SLs */
 	bool known;      /* `found` is the device's word */
-	uint8_t wanted[IB_SMP_DATA_SIZE];
-	uint8_t found[IB_SMP_DATA_SIZE];
+	uint8_t wanted[SMP_DATA_SIZE];
+	uint8_t found[SMP_DATA_SIZE];
 };
 
 struct run {
@@ -28,16 +31,16 @@ struct run {
 	struct qos_tally *tally;
 	struct smp_target target;
 	bool is_switch;
-	bool advertises_maps;
+	bool advertises_sl2vl;
 	bool silent;
 	bool route_checked;
-	struct buf tables;
+	struct ARRAY_OF(struct lane_table) tables;
 	struct smp packets[BATCH];
 };
 
 static void *cached(osm_physp_t *port, const struct lane_table *table)
 {
-	if (table->attribute == IB_MAD_ATTR_SLVL_TABLE)
+	if (table->attribute == SMP_SL2VL)
 		return osm_physp_get_slvl_tbl(port, table->index);
 	return &port->vl_arb[table->index];
 }
@@ -45,67 +48,67 @@ static void *cached(osm_physp_t *port, const struct lane_table *table)
 static void consider(struct run *run, osm_physp_t *port, const struct lane_table *table)
 {
 	if (run->task->reread || memcmp(cached(port, table), table->wanted, table->size) != 0)
-		buf_add(&run->tables, table, sizeof(*table));
+		array_add(&run->tables, *table);
 }
 
-/* Closes what `map` closes. Other SLs stay on the lane that they have, or else take lane 0. */
-static void keep_lanes(ib_slvl_table_t *map, const ib_slvl_table_t *held)
+/* Closes what `sl2vl` closes. Other SLs stay on the lane that they have, or else take lane 0. */
+static void keep_lanes(ib_slvl_table_t *sl2vl, const ib_slvl_table_t *current)
 {
 	ib_slvl_table_t unknown;
 	bool known;
 
 	memset(&unknown, QOS_UNKNOWN_BYTE, sizeof(unknown));
-	known = memcmp(held, &unknown, sizeof(unknown)) != 0;
+	known = memcmp(current, &unknown, sizeof(unknown)) != 0;
 	for (uint8_t sl = 0; sl < QOS_LEVELS; sl++) {
-		uint8_t lane = known ? ib_slvl_table_get(held, sl) : 0;
+		uint8_t lane = known ? ib_slvl_table_get(current, sl) : 0;
 
-		if (ib_slvl_table_get(map, sl) != QOS_DROP_LANE)
-			ib_slvl_table_set(map, sl, lane == QOS_DROP_LANE ? 0 : lane);
+		if (ib_slvl_table_get(sl2vl, sl) != QOS_DROP_LANE)
+			ib_slvl_table_set(sl2vl, sl, lane == QOS_DROP_LANE ? 0 : lane);
 	}
 }
 
-static void consider_map(struct run *run, osm_physp_t *out, unsigned int in)
+static void consider_sl2vl(struct run *run, osm_physp_t *out, unsigned int in)
 {
-	/* A switch with several lanes must have maps, whether or not it advertises them. */
+	/* A switch with several lanes must have SL2VL, whether or not it advertises that. */
 	if (!run->is_switch && !(out->port_info.capability_mask & IB_PORT_CAP_HAS_SL_MAP))
 		return;
 	if (run->is_switch && ib_port_info_get_vl_cap(&out->port_info) <= 1 &&
-	    !run->advertises_maps)
+	    !run->advertises_sl2vl)
 		return;
 
-	ib_slvl_table_t map = qos_wanted_map(run->qos, out, in);
-	struct lane_table table = { .attribute = IB_MAD_ATTR_SLVL_TABLE,
+	ib_slvl_table_t sl2vl = qos_wanted_sl2vl(run->qos, out, in);
+	struct lane_table table = { .attribute = SMP_SL2VL,
 				    .port = out->port_num,
 				    .index = in,
-				    .size = sizeof(map),
+				    .size = sizeof(sl2vl),
 				    .closes = in ? run->qos->memo.closed[in] : 0 };
 
 	if (run->task->keep_lanes)
-		keep_lanes(&map, osm_physp_get_slvl_tbl(out, in));
-	memcpy(table.wanted, &map, sizeof(map));
+		keep_lanes(&sl2vl, osm_physp_get_slvl_tbl(out, in));
+	memcpy(table.wanted, &sl2vl, sizeof(sl2vl));
 	consider(run, out, &table);
 }
 
-static void consider_weights(struct run *run, osm_physp_t *port)
+static void consider_vlarb(struct run *run, osm_physp_t *port)
 {
 	const ib_port_info_t *info = &port->port_info;
 
 	run->tally->high_limit_differs |= info->vl_high_limit != QOS_HIGH_LIMIT;
 	for (unsigned int block = 0; block < 4 && ib_port_info_get_vl_cap(info) > 1; block++) {
 		int entries = (block < 2 ? info->vl_arb_low_cap : info->vl_arb_high_cap) -
-			      (block % 2 ? IB_NUM_VL_ARB_ELEMENTS_IN_BLOCK : 0);
-		struct lane_table table = { .attribute = IB_MAD_ATTR_VL_ARBITRATION,
+			      (block % 2 ? VLARB_BLOCK_ENTRIES : 0);
+		struct lane_table table = { .attribute = SMP_VLARB,
 					    .port = port->port_num,
 					    .index = block };
-		ib_vl_arb_table_t weights;
+		ib_vl_arb_table_t vlarb;
 
 		if (entries <= 0)
 			continue;
-		if (entries > IB_NUM_VL_ARB_ELEMENTS_IN_BLOCK)
-			entries = IB_NUM_VL_ARB_ELEMENTS_IN_BLOCK;
-		table.size = entries * sizeof(weights.vl_entry[0]);
-		qos_wanted_weights(run->qos, port, block, &weights);
-		memcpy(table.wanted, &weights, sizeof(weights));
+		if (entries > VLARB_BLOCK_ENTRIES)
+			entries = VLARB_BLOCK_ENTRIES;
+		table.size = entries * sizeof(vlarb.vl_entry[0]);
+		qos_wanted_vlarb(run->qos, port, block, &vlarb);
+		memcpy(table.wanted, &vlarb, sizeof(vlarb));
 		consider(run, port, &table);
 	}
 }
@@ -116,33 +119,35 @@ static void consider_ingress(struct run *run, osm_node_t *node, unsigned int in)
 		osm_physp_t *out = qos_sending_port(node, number);
 
 		if (out)
-			consider_map(run, out, in);
+			consider_sl2vl(run, out, in);
 	}
 }
 
-static void consider_switch_weights(struct run *run, osm_node_t *node)
+static void consider_switch_vlarb(struct run *run, osm_node_t *node)
 {
 	for (unsigned int number = 0; number < osm_node_get_num_physp(node); number++)
 		if (qos_sending_port(node, number))
-			consider_weights(run, qos_sending_port(node, number));
+			consider_vlarb(run, qos_sending_port(node, number));
 }
 
-/* As a rule maps come first, so that a lane is policed before it has a weight, or is left before it
- * loses it. */
+/*
+ * As a rule SL2VL comes first. Then a lane is policed before it has a weight, and its traffic has
+ * left it before it loses its weight.
+ */
 static void consider_switch(struct run *run, osm_node_t *node)
 {
 	unsigned int ports = osm_node_get_num_physp(node);
 
-	if (run->task->weights_first)
-		consider_switch_weights(run, node);
+	if (run->task->vlarb_first)
+		consider_switch_vlarb(run, node);
 	for (unsigned int number = 0; number < ports; number++) {
 		osm_physp_t *out = qos_sending_port(node, number);
 
 		for (unsigned int in = 0; out && in < ports; in++)
-			consider_map(run, out, in);
+			consider_sl2vl(run, out, in);
 	}
-	if (!run->task->weights_first)
-		consider_switch_weights(run, node);
+	if (!run->task->vlarb_first)
+		consider_switch_vlarb(run, node);
 }
 
 static void collect(struct run *run, osm_node_t *node, unsigned int number)
@@ -151,7 +156,7 @@ static void collect(struct run *run, osm_node_t *node, unsigned int number)
 	enum qos_scope scope = run->task->scope;
 
 	run->is_switch = node->sw;
-	run->advertises_maps =
+	run->advertises_sl2vl =
 		node->sw && node->physp_table[0].port_info.capability_mask & IB_PORT_CAP_HAS_SL_MAP;
 	if (run->is_switch && scope == QOS_NODE) {
 		run->target = smp_target_of(run->qos->plugin->osm, &node->physp_table[0]);
@@ -165,11 +170,11 @@ static void collect(struct run *run, osm_node_t *node, unsigned int number)
 		consider_ingress(run, node, number);
 	if (scope == QOS_INGRESS)
 		return;
-	if (run->task->weights_first)
-		consider_weights(run, port);
-	consider_map(run, port, 0);
-	if (!run->task->weights_first)
-		consider_weights(run, port);
+	if (run->task->vlarb_first)
+		consider_vlarb(run, port);
+	consider_sl2vl(run, port, 0);
+	if (!run->task->vlarb_first)
+		consider_vlarb(run, port);
 }
 
 static bool is_confirmed(const struct lane_table *table)
@@ -179,17 +184,15 @@ static bool is_confirmed(const struct lane_table *table)
 
 static struct smp packet_for(const struct run *run, const struct lane_table *table, uint8_t method)
 {
-	struct smp packet = { .target = &run->target,
-			      .method = method,
-			      .attribute = table->attribute };
+	uint8_t port = run->is_switch ? table->port : 0;
+	struct smp packet =
+		smp_get(&run->target, table->attribute,
+			table->attribute == SMP_VLARB ?
+				vlarb_modifier(VLARB_LOW + table->index, port) :
+				sl2vl_modifier(run->is_switch ? table->index : 0, port));
 
-	if (table->attribute == IB_MAD_ATTR_VL_ARBITRATION)
-		packet.modifier = (table->index + 1u) << 16;
-	else if (run->is_switch)
-		packet.modifier = (uint32_t)table->index << 8;
-	if (run->is_switch)
-		packet.modifier |= table->port;
-	if (method == IB_MAD_METHOD_SET)
+	packet.method = method;
+	if (method == SMP_SET)
 		memcpy(packet.data, table->wanted, table->size);
 	return packet;
 }
@@ -202,7 +205,7 @@ static void exchange(struct run *run, struct lane_table **tables, size_t count, 
 		run->silent = true;
 	run->tally->packets += count;
 	for (size_t i = 0; i < count; i++) {
-		tables[i]->known = run->packets[i].ok;
+		tables[i]->known = !run->packets[i].error;
 		memcpy(tables[i]->found, run->packets[i].data, tables[i]->size);
 	}
 }
@@ -216,10 +219,11 @@ static bool is_lost(const struct qos_tally *tally, ib_net64_t node)
 }
 
 /* Another device would get this one's policing. A sweep has only just found its routes. */
-static bool route_holds(struct run *run)
+static bool route_is_good(struct run *run)
 {
 	struct link_tables device = { .switch_guid = cl_ntoh64(run->task->node),
 				      .to_switch = run->target };
+	struct link_access access = link_access_of(run->qos->plugin);
 	struct qos_tally *tally = run->tally;
 
 	if (run->route_checked || run->qos->plugin->engine.phase == PHASE_CONFIGURING)
@@ -227,7 +231,7 @@ static bool route_holds(struct run *run)
 	/* A dead switch costs timeouts, and has a task for each of its HCAs. */
 	if (is_lost(tally, run->task->node))
 		return false;
-	check_routes(run->qos->plugin, &(struct link_tables *){ &device }, 1);
+	links_check_routes(&access, &(struct link_tables *){ &device }, 1);
 	if (device.cut_off && run->is_switch && tally->lost_count < QOS_MAX_LOST)
 		tally->lost[tally->lost_count++] = run->task->node;
 	run->route_checked = !device.cut_off;
@@ -237,8 +241,8 @@ static bool route_holds(struct run *run)
 /* What has been read down a stale route is another device's. */
 static void give_up(struct run *run)
 {
-	for (size_t i = 0; i < BUF_COUNT(&run->tables, struct lane_table); i++)
-		BUF_ITEMS(&run->tables, struct lane_table)[i].known = false;
+	array_for_each(table, &run->tables)
+		table->known = false;
 	run->silent = true;
 }
 
@@ -250,22 +254,22 @@ static void settle_batch(struct run *run, struct lane_table *tables, size_t coun
 	for (size_t i = 0; i < count; i++)
 		chosen[i] = &tables[i];
 	if (run->task->reread)
-		exchange(run, chosen, count, IB_MAD_METHOD_GET);
+		exchange(run, chosen, count, SMP_GET);
 
 	for (size_t i = 0; i < count; i++)
 		if (!run->task->reread || (tables[i].known && !is_confirmed(&tables[i])))
 			chosen[writes++] = &tables[i];
-	if (writes && !route_holds(run)) {
+	if (writes && !route_is_good(run)) {
 		give_up(run);
 		return;
 	}
 	run->tally->differing += writes;
-	exchange(run, chosen, writes, IB_MAD_METHOD_SET);
+	exchange(run, chosen, writes, SMP_SET);
 
 	for (size_t i = 0; i < writes; i++)
 		if (chosen[i]->known && (chosen[i]->closes || !run->task->trust_replies))
 			chosen[reads++] = chosen[i];
-	exchange(run, chosen, reads, IB_MAD_METHOD_GET);
+	exchange(run, chosen, reads, SMP_GET);
 }
 
 static void remember(const struct run *run, const struct lane_table *tables, size_t count)
@@ -287,24 +291,24 @@ static void remember(const struct run *run, const struct lane_table *tables, siz
 	cl_plock_release(&osm->lock);
 }
 
-/* Whether a switch that does not advertise maps is there, and yet will not even show this one. */
-static bool lacks_maps(struct run *run, const struct lane_table *map)
+/* Whether a switch that does not advertise SL2VL is there, yet will not show this table. */
+static bool lacks_sl2vl(struct run *run, const struct lane_table *sl2vl)
 {
-	if (run->advertises_maps)
+	if (run->advertises_sl2vl)
 		return false;
-	run->packets[0] = smp_get_node_info(&run->target);
-	run->packets[1] = packet_for(run, map, IB_MAD_METHOD_GET);
+	run->packets[0] = smp_get(&run->target, SMP_NODE_INFO, 0);
+	run->packets[1] = packet_for(run, sl2vl, SMP_GET);
 	smp_run(run->qos->plugin->smp, run->packets, 2);
-	return run->packets[0].ok && !run->packets[1].ok &&
-	       smp_node_info(&run->packets[0]).node_guid == run->task->node;
+	return !run->packets[0].error && run->packets[1].error &&
+	       node_info_decode(run->packets[0].data).guid == cl_ntoh64(run->task->node);
 }
 
 static void settle(struct run *run)
 {
-	const struct lane_table *map = NULL;
+	const struct lane_table *sl2vl = NULL;
 	uint16_t unclosed = 0;
-	struct lane_table *tables = BUF_ITEMS(&run->tables, struct lane_table);
-	size_t count = BUF_COUNT(&run->tables, struct lane_table);
+	struct lane_table *tables = run->tables.items;
+	size_t count = run->tables.count;
 
 	for (size_t done = 0; done < count && !run->silent;) {
 		size_t batch = done ? BATCH : FIRST_BATCH;
@@ -325,11 +329,11 @@ static void settle(struct run *run)
 			continue;
 		run->tally->failed++;
 		unclosed |= tables[i].closes;
-		map = tables[i].closes ? &tables[i] : map;
+		sl2vl = tables[i].closes ? &tables[i] : sl2vl;
 	}
 	/* A class that does not state `police = true` does without it on a switch that cannot. */
 	run->task->unpoliced |= run->tables.failed || unclosed & run->qos->now->demanded ||
-				(map && !lacks_maps(run, map));
+				(sl2vl && !lacks_sl2vl(run, sl2vl));
 	run->tally->unpoliced |= run->task->unpoliced;
 }
 
@@ -358,10 +362,10 @@ bool qos_run_task(struct qos *qos, struct qos_task *task, struct qos_tally *tall
 		qos_forget(qos);
 		cl_plock_release(&osm->lock);
 		settle(&run);
-		buf_reset(&run.tables);
+		array_reset(&run.tables);
 		run.silent = run.route_checked = false;
 	} while (number++ < last);
-	buf_free(&run.tables);
+	array_free(&run.tables);
 	task->unpoliced |= was_unpoliced && tally->cut_short;
 	return tally->failed == failed;
 }

@@ -6,6 +6,8 @@
 #include <string.h>
 
 #include "lib/ib/link_speed.h"
+#include "mad/attributes.h"
+#include "mad/pkey_table.h"
 #include "policy/units.h"
 
 osm_physp_t *subnet_edge_port(osm_physp_t *endport)
@@ -23,6 +25,25 @@ uint16_t subnet_pkey_capacity(const osm_physp_t *physp)
 							node->node_info.partition_cap);
 
 	return claimed < MAX_TABLE_KEYS ? claimed : MAX_TABLE_KEYS;
+}
+
+uint8_t subnet_enforceable(const osm_switch_t *sw)
+{
+	return switch_info_decode((const uint8_t *)&sw->switch_info).enforceable;
+}
+
+struct smp_target smp_target_of(const osm_opensm_t *osm, osm_physp_t *port)
+{
+	osm_physp_t *port0 = port->p_node->sw ? osm_node_get_physp_ptr(port->p_node, 0) : NULL;
+	const osm_physp_t *agent = port0 ? port0 : port;
+	struct smp_target target = {
+		.path.hop_count = agent->dr_path.hop_count,
+		.m_key = cl_ntoh64(osm->subn.opt.m_key_lookup ? agent->port_info.m_key :
+								osm->subn.opt.m_key),
+	};
+
+	memcpy(target.path.path, agent->dr_path.path, sizeof(target.path.path));
+	return target;
 }
 
 const void *subnet_port_owner(const struct policy *policy, const osm_port_t *port)
@@ -64,12 +85,12 @@ osm_port_t *subnet_find_port(osm_opensm_t *osm, uint64_t guid)
 
 static uint8_t data_lanes(const osm_opensm_t *osm, const ib_port_info_t *info)
 {
-	static const uint8_t lanes_by_code[] = { 1, 1, 2, 4, 8, 15 };
+
 	uint8_t code = ib_port_info_get_vl_cap(info);
 
 	if (code > osm->subn.opt.max_op_vls)
 		code = osm->subn.opt.max_op_vls;
-	return code < sizeof(lanes_by_code) ? lanes_by_code[code] : 1;
+	return vl_count(code) ? vl_count(code) : 1;
 }
 
 static void describe_port(osm_opensm_t *osm, osm_physp_t *physp, struct fabric_port *port)

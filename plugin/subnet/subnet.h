@@ -4,11 +4,9 @@
 #define IBTENANT_PLUGIN_SUBNET_SUBNET_H
 
 #include "lib/ib/fabric.h"
+#include "mad/target.h"
 #include "plugin/core/opensm.h"
 #include "policy/policy.h"
-
-/* A device states the size of its own key table. Real ones hold 128 keys at most. */
-#define MAX_TABLE_KEYS 4096
 
 /* What to take of OpenSM's subnet. */
 struct subnet_reader {
@@ -27,6 +25,10 @@ osm_port_t *subnet_find_port(osm_opensm_t *osm, uint64_t guid);
 /* The switch port that an HCA's or router's port is cabled to, or NULL. */
 osm_physp_t *subnet_edge_port(osm_physp_t *endport);
 uint16_t subnet_pkey_capacity(const osm_physp_t *physp);
+/* The enforcement bits that the switch advertises. */
+uint8_t subnet_enforceable(const osm_switch_t *sw);
+/* How to reach any port. A switch's ports all have the target of its port 0. */
+struct smp_target smp_target_of(const osm_opensm_t *osm, osm_physp_t *port);
 
 /* For comparing only: the port's tenant, else its host, else itself. `policy` may be NULL. */
 const void *subnet_port_owner(const struct policy *policy, const osm_port_t *port);

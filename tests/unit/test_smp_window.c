@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "plugin/smp/window.h"
+#include "mad/window.h"
 
 #define CARDS 32
 #define BLOCKS 4
@@ -47,7 +47,8 @@ static void run(struct model *model)
 	struct smp_window window;
 
 	make_packets(targets, packets);
-	window_start(&window, packets, PACKETS, TIMEOUT);
+	window_start(&window, packets, PACKETS,
+		     (struct window_limits){ 4, SMP_MAX_FLYING, TIMEOUT });
 	do {
 		now += STEP;
 		for (size_t i = 0; i < PACKETS; i++) {
@@ -60,7 +61,7 @@ static void run(struct model *model)
 			model->answered += alive;
 			window_land(&window, &packets[i], alive, now);
 		}
-		while ((packet = window_take(&window, now))) {
+		while ((packet = window_take(&window, 0, now))) {
 			const struct smp **last = &last_to[packet->target - targets];
 			size_t queue;
 

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* NodeInfo through every switch port. */
-#include "plugin/smp/sightings.h"
+#include "plugin/guard/sightings.h"
 
 #include <stdlib.h>
 
-#include "plugin/smp/smp.h"
+#include "plugin/subnet/subnet.h"
 
 #define MAX_PORTS (UINT8_MAX + 1)
 
@@ -20,7 +20,7 @@ static void add_probe(struct probes *probes, struct smp_target target, uint8_t n
 {
 	probes->targets[probes->count] = target;
 	probes->numbers[probes->count] = number;
-	probes->packets[probes->count] = smp_get_node_info(&probes->targets[probes->count]);
+	probes->packets[probes->count] = smp_get(&probes->targets[probes->count], SMP_NODE_INFO, 0);
 	probes->count++;
 }
 
@@ -45,34 +45,33 @@ static void plan_probes(osm_opensm_t *osm, osm_node_t *node, struct probes *prob
 	}
 }
 
-static void take_answers(const struct probes *probes, ib_net64_t switch_guid, struct buf *sightings)
+static void take_answers(const struct probes *probes, uint64_t switch_guid,
+			 struct sightings *sightings)
 {
-	ib_node_info_t own = smp_node_info(&probes->packets[0]), info;
+	struct node_info own = node_info_decode(probes->packets[0].data);
 
 	/* After recabling, the path that OpenSM remembers may lead to another switch. */
-	if (!probes->packets[0].ok || own.node_guid != switch_guid)
+	if (probes->packets[0].error || own.guid != switch_guid)
 		return;
 	for (size_t i = 1; i < probes->count; i++) {
+		struct node_info info = node_info_decode(probes->packets[i].data);
 		struct sighting sighting = {
 			.to_switch = probes->targets[0],
-			.switch_guid = cl_ntoh64(switch_guid),
+			.switch_guid = switch_guid,
 			.switch_port = probes->numbers[i],
-			.toward_manager =
-				probes->numbers[i] == ib_node_info_get_local_port_num(&own),
+			.toward_manager = probes->numbers[i] == own.local_port,
+			.guid = info.port_guid,
+			.node_guid = info.guid,
+			.port = info.local_port,
+			.is_switch = info.type == NODE_SWITCH,
 		};
 
-		if (!probes->packets[i].ok)
-			continue;
-		info = smp_node_info(&probes->packets[i]);
-		sighting.guid = cl_ntoh64(info.port_guid);
-		sighting.node_guid = cl_ntoh64(info.node_guid);
-		sighting.port = ib_node_info_get_local_port_num(&info);
-		sighting.is_switch = info.node_type == IB_NODE_TYPE_SWITCH;
-		buf_add(sightings, &sighting, sizeof(sighting));
+		if (!probes->packets[i].error)
+			array_add(sightings, sighting);
 	}
 }
 
-void sightings_collect(struct plugin *plugin, struct buf *sightings)
+void sightings_collect(struct plugin *plugin, struct sightings *sightings)
 {
 	struct probes *probes = malloc(sizeof(*probes));
 	cl_qmap_t *switches = &plugin->osm->subn.sw_guid_tbl;
@@ -95,7 +94,7 @@ void sightings_collect(struct plugin *plugin, struct buf *sightings)
 
 		smp_run(plugin->smp, probes->packets, probes->count);
 		if (probes->count)
-			take_answers(probes, guid, sightings);
+			take_answers(probes, cl_ntoh64(guid), sightings);
 	}
 	free(probes);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Asks the devices who is behind each switch port, where OpenSM's discovery cannot say. */
-#ifndef IBTENANT_PLUGIN_SMP_SIGHTINGS_H
-#define IBTENANT_PLUGIN_SMP_SIGHTINGS_H
+#ifndef IBTENANT_PLUGIN_GUARD_SIGHTINGS_H
+#define IBTENANT_PLUGIN_GUARD_SIGHTINGS_H
 
 #include "plugin/core/plugin.h"
 
@@ -18,10 +18,12 @@ struct sighting {
 	bool is_switch;
 };
 
+struct sightings ARRAY_OF(struct sighting);
+
 /*
  * Appends a sighting for each linked port of each switch that OpenSM knows.
- * Needs the engine's lock and not OpenSM's. `sightings->failed` is set when memory ran out.
+ * Call it without OpenSM's lock. `sightings->failed` is set when memory ran out.
  */
-void sightings_collect(struct plugin *plugin, struct buf *sightings);
+void sightings_collect(struct plugin *plugin, struct sightings *sightings);
 
 #endif

@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Paces the plugin's management packets. */
-#include "plugin/smp/window.h"
+/* Paces a batch of SMPs. */
+#include "mad/window.h"
 
 #include <string.h>
 
-/* As OpenSM's default max_wire_smps. It is also the most that one device is ever sent at once. */
-#define WINDOW 4
+/* How many packets beyond the width may try to overtake during a silence. */
 #define MAX_EXTRA 8
 
 /* Whether `route` begins with the first `hops` hops of `other`. */
@@ -21,12 +20,13 @@ static bool same_device(const struct smp *a, const struct smp *b)
 	return one->hop_count == other->hop_count && begins_like(one, other, other->hop_count);
 }
 
-void window_start(struct smp_window *window, struct smp *packets, size_t count, int64_t timeout)
+void window_start(struct smp_window *window, struct smp *packets, size_t count,
+		  struct window_limits limits)
 {
 	window->packets = packets;
 	window->count = window->first_skipped = count;
 	window->next = window->flying = 0;
-	window->timeout = timeout;
+	window->limits = limits;
 	window->last_landing = 0;
 }
 
@@ -42,36 +42,45 @@ static size_t flying_to(const struct smp_window *window, const struct smp *packe
 /* While nothing comes back, one more packet may try to overtake each time the wait doubles. */
 static bool has_room(const struct smp_window *window, int64_t now)
 {
-	size_t counted = 0;
+	size_t width = window->limits.width, counted = 0;
 
 	for (size_t i = 0; i < window->flying; i++)
 		counted += !window->flights[i].overtaken ||
 			   now - window->flights[i].sent < SMP_SILENCE;
-	if (counted < WINDOW)
+	if (counted < width)
 		return true;
-	return counted < WINDOW + MAX_EXTRA &&
-	       now - window->last_landing >= SMP_SILENCE << (counted - WINDOW);
+	return counted < width + MAX_EXTRA &&
+	       now - window->last_landing >= SMP_SILENCE << (counted - width);
 }
 
-struct smp *window_take(struct smp_window *window, int64_t now)
+struct smp *window_take(struct smp_window *window, uint32_t tag, int64_t now)
 {
 	if (!window->last_landing)
 		window->last_landing = now;
-	if (window->flying == SMP_MAX_FLYING || !has_room(window, now))
+	if (window->flying == window->limits.most_flying || !has_room(window, now))
 		return NULL;
 	for (; window->next < window->count; window->next++) {
 		struct smp *packet = &window->packets[window->next];
 
 		if (!packet->due)
 			continue;
-		if (flying_to(window, packet) < WINDOW) {
+		if (flying_to(window, packet) < window->limits.width) {
 			packet->due = false;
-			window->flights[window->flying++] = (struct flight){ packet, now, false };
+			window->flights[window->flying++] =
+				(struct flight){ packet, now, tag, false };
 			return packet;
 		}
 		if (window->first_skipped > window->next)
 			window->first_skipped = window->next;
 	}
+	return NULL;
+}
+
+struct smp *window_find(const struct smp_window *window, uint32_t tag)
+{
+	for (size_t i = 0; i < window->flying; i++)
+		if (window->flights[i].tag == tag)
+			return window->flights[i].packet;
 	return NULL;
 }
 
@@ -97,10 +106,11 @@ void window_land(struct smp_window *window, const struct smp *packet, bool answe
 	}
 	if (at == window->flying)
 		return;
-	if (!answered && now - flights[at].sent >= window->timeout)
+	if (!answered && now - flights[at].sent >= window->limits.dead_after)
 		give_up_on_device(window, packet);
 	/* Its device has room again, so the packets that were skipped come first. */
-	if (window->first_skipped < window->next && flying_to(window, packet) == WINDOW) {
+	if (window->first_skipped < window->next &&
+	    flying_to(window, packet) == window->limits.width) {
 		window->next = window->first_skipped;
 		window->first_skipped = window->count;
 	}
