@@ -5,8 +5,7 @@
 
 #include "cli/live.h"
 
-/* Reads `topology`, or discovers the live fabric if that is NULL. NULL after errors in cli->diags.
- */
+/* Reads `topology`, or discovers the live fabric if that is NULL. NULL after an error. */
 struct fabric *cli_load_fabric(struct cli *cli, const char *topology);
 /* The same, with a choice of local port and M_Key. */
 struct fabric *cli_load_fabric_with(struct cli *cli, const char *topology,

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* OpenSM's sweeper, and its place among the subnet managers. These are operations of the back end.
- */
+/* The back end's operations on OpenSM's sweeper, and on its place among the subnet managers. */
 #ifndef IBTENANT_PLUGIN_MANAGER_H
 #define IBTENANT_PLUGIN_MANAGER_H
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The plugin's entry points: its life inside OpenSM, and the events that it passes on to the
- * engine. */
+/* The plugin's life inside OpenSM, and the events that it passes on to the engine. */
 #include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>

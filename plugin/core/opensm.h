@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* OpenSM's headers, and the walk over its tables. */
+/* OpenSM's headers, and a loop over its tables. */
 #ifndef IBTENANT_PLUGIN_CORE_OPENSM_H
 #define IBTENANT_PLUGIN_CORE_OPENSM_H
 

@@ -74,7 +74,7 @@ static const char *judge_service(struct sa_guard *self, const osm_port_t *sender
 	ib_service_record_t *record = ib_sa_mad_get_payload_ptr(request);
 	osm_port_t *port = service_port(osm, record);
 	cl_qlist_t *services = &osm->subn.sa_sr_list;
-	size_t held = 0;
+	size_t owned = 0;
 
 	if (!may_act_for(self, sender, port))
 		return "change the service records of a port that is not its tenant's";
@@ -84,8 +84,8 @@ static const char *judge_service(struct sa_guard *self, const osm_port_t *sender
 		return "register a service under a key that it does not hold";
 	for (cl_list_item_t *item = cl_qlist_head(services); item != cl_qlist_end(services);
 	     item = cl_qlist_next(item))
-		held += service_port(osm, &((osm_svcr_t *)item)->service_record) == port;
-	if (held >= MAX_SERVICES_PER_PORT && !osm_svcr_get_by_rid(&osm->subn, &osm->log, record))
+		owned += service_port(osm, &((osm_svcr_t *)item)->service_record) == port;
+	if (owned >= MAX_SERVICES_PER_PORT && !osm_svcr_get_by_rid(&osm->subn, &osm->log, record))
 		return "register more services than a port may have";
 	return NULL;
 }

@@ -104,7 +104,7 @@ void groups_remove_squatters(osm_opensm_t *osm, const struct partition *partitio
 bool groups_share_is_used(osm_opensm_t *osm, const struct policy *policy, const osm_port_t *port)
 {
 	osm_subn_t *subnet = &osm->subn;
-	size_t lids = subnet->max_mcast_lid_ho + 1U - IB_LID_MCAST_START_HO, held = 0, unused = 0;
+	size_t lids = subnet->max_mcast_lid_ho + 1U - IB_LID_MCAST_START_HO, owned = 0, unused = 0;
 	const void *owner = subnet_port_owner(policy, port);
 
 	if (2 * cl_fmap_count(&subnet->mgrp_mgid_tbl) < lids)
@@ -120,10 +120,10 @@ bool groups_share_is_used(osm_opensm_t *osm, const struct policy *policy, const 
 		/* OpenSM does not remember who made a group, so it counts for its first member. */
 		group = PARENT_STRUCT(cl_qlist_head(&box->mgrp_list), osm_mgrp_t, list_item);
 		member = (osm_mcm_port_t *)cl_qmap_head(&group->mcm_port_tbl);
-		held += !group->well_known && cl_qmap_count(&group->mcm_port_tbl) &&
-			subnet_port_owner(policy, member->port) == owner;
+		owned += !group->well_known && cl_qmap_count(&group->mcm_port_tbl) &&
+			 subnet_port_owner(policy, member->port) == owner;
 	}
-	return held >= unused;
+	return owned >= unused;
 }
 
 /* Hosts copy the broadcast group's values into the IP groups that they create themselves. */

@@ -5,8 +5,7 @@
 
 #include "plugin/core/plugin.h"
 
-/* [{"id", "title", "result", "detail", "fix"}]; NULL when out of memory. Needs the engine's lock.
- */
+/* [{"id", "title", "result", "detail", "fix"}]; NULL when out of memory. */
 json_t *posture_checks(struct plugin *plugin);
 
 #endif

@@ -213,8 +213,7 @@ int posture_open_files(struct plugin *plugin, json_t **found)
 
 	has_cache = !path_join(cache, cache_dir && *cache_dir ? cache_dir : OSM_DEFAULT_CACHE_DIR,
 			       "guid2mkey");
-	/* OpenSM logs the sa_key whenever a host sends a wrong one, and the m_key when debugging.
-	 */
+	/* OpenSM logs the sa_key when a host sends a wrong one, and the m_key when debugging. */
 	return folder_store_look(plugin->engine.store, find_open_files,
 				 json_pack("{so so so s[ooo]}", "policy",
 					   path_if(true, plugin->engine.options.policy_dir),

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * What other users of this host can change or read. Each function needs the engine's lock, and
- * gives an object from what is at fault, such as a path, to why.
+ * What other users of this host can change or read. Each function gives an object that maps what is
+ * at fault, such as a path, to the reason.
  */
 #ifndef IBTENANT_PLUGIN_POSTURE_FILES_H
 #define IBTENANT_PLUGIN_POSTURE_FILES_H

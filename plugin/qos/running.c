@@ -18,9 +18,9 @@
 /* Searches the first `count`. */
 static struct running_hca *find_hca(const struct qos_found *found, size_t count, uint64_t guid)
 {
-	return count ? bsearch(&guid, found->hcas.items, count, sizeof(*found->hcas.items),
-			       compare_guids) :
-		       NULL;
+	if (!count)
+		return NULL;
+	return bsearch(&guid, found->hcas.items, count, sizeof(struct running_hca), compare_guids);
 }
 
 static osm_physp_t *active_port(osm_node_t *node, unsigned int number)

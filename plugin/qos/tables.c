@@ -185,11 +185,9 @@ static bool is_confirmed(const struct lane_table *table)
 static struct smp packet_for(const struct run *run, const struct lane_table *table, uint8_t method)
 {
 	uint8_t port = run->is_switch ? table->port : 0;
-	struct smp packet =
-		smp_get(&run->target, table->attribute,
-			table->attribute == SMP_VLARB ?
-				vlarb_modifier(VLARB_LOW + table->index, port) :
-				sl2vl_modifier(run->is_switch ? table->index : 0, port));
+	uint8_t in = run->is_switch ? table->index : 0;
+	uint32_t modifier = table->attribute == SMP_VLARB ? vlarb_modifier(VLARB_LOW + table->index, port) : sl2vl_modifier(in, port);
+	struct smp packet = smp_get(&run->target, table->attribute, modifier);
 
 	packet.method = method;
 	if (method == SMP_SET)

@@ -24,7 +24,7 @@ struct qos_task {
 	bool reread;         /* ask the device first, rather than OpenSM's cache */
 	bool trust_replies;  /* read back only the SL2VL tables that police */
 	bool keep_lanes;     /* only close and open SLs, as a new lane may have no weight yet */
-	bool vlarb_first;    /* a class is new, and its lane must not get traffic before a weight */
+	bool vlarb_first;    /* a class is new, and its lane needs a weight before any traffic */
 	bool unpoliced;      /* when it last ran, a table that polices was not confirmed */
 	uint16_t levels;     /* the SLs of a QOS_RELEASE */
 	uint64_t generation; /* in a rollout, of the change that waits for it */

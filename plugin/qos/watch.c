@@ -70,8 +70,7 @@ static bool advance(struct qos *qos)
 	return more;
 }
 
-/* The pass reads only some of a switch's SL2VL tables. Where one is wrong, none of them is trusted.
- */
+/* The pass reads only some of a switch's SL2VL tables. Where one is wrong, none is trusted. */
 static void repair_node(struct qos *qos, struct qos_tally *tally)
 {
 	struct qos_task whole = { .node = qos->pass_at.node, .scope = QOS_NODE, .reread = true };

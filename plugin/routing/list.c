@@ -96,7 +96,7 @@ static int read_configured(struct routing_list *list)
 	return 0;
 }
 
-/* NULL for a name that this OpenSM lacks, or an engine that will not start: both mean fallback. */
+/* NULL if this OpenSM lacks the routing engine, or it will not start. Both mean fallback. */
 static struct known_engine *find_or_set_up(struct routing_list *list, const char *name)
 {
 	struct osm_routing_engine *engine;
@@ -123,8 +123,8 @@ static struct known_engine *find_or_set_up(struct routing_list *list, const char
 }
 
 /*
- * QoS works through hooks on every engine that leaves SLs alone, minhop among them. A reroute may
- * run before QoS looks at the list again, so an engine joins it with the hooks as they are now.
+ * QoS works through hooks on every routing engine that leaves SLs alone, minhop among them. A
+ * reroute may run before QoS looks at the list again, so a newcomer gets the hooks as they are now.
  */
 static void share_qos_hooks(const osm_opensm_t *osm, struct osm_routing_engine *engine)
 {

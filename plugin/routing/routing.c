@@ -18,7 +18,7 @@ struct routing {
 	struct tenant_engine *tenant;
 	struct routing_list *list;
 
-	struct decisions *followed; /* what OpenSM's list and the engine were last set from */
+	struct decisions *followed; /* what OpenSM's list and `tenant` were last set from */
 	bool reroute_due;           /* a change awaits the request for a reroute */
 	bool pending;               /* OpenSM has yet to route by `followed` */
 	bool multicast_is_stale;    /* a reroute leaves multicast trees as they are */
@@ -58,9 +58,9 @@ static void destroy(void *self)
 	free(routing);
 }
 
-static bool is_tenant(const struct osm_routing_engine *engine)
+static bool is_tenant(const struct osm_routing_engine *used)
 {
-	return engine && strcmp(engine->name, TENANT_ENGINE) == 0;
+	return used && strcmp(used->name, TENANT_ENGINE) == 0;
 }
 
 static bool tighten(void *self, const struct change *change)
@@ -77,7 +77,7 @@ static bool tighten(void *self, const struct change *change)
 		if (changed)
 			error = routing_list_follow(routing->list, decisions->policy,
 						    routing->tenant);
-		/* The cache would skip the engine, which keeps routes stable by itself. */
+		/* The cache would skip `tenant`, which keeps routes stable by itself. */
 		if (changed || is_tenant(osm->routing_engine_used))
 			osm_ucast_cache_invalidate(&osm->sm.ucast_mgr);
 		CL_PLOCK_RELEASE(&osm->lock);
@@ -116,7 +116,7 @@ static bool loosen(void *self, const struct change *change)
 	return true;
 }
 
-/* The engines asked for, in order. */
+/* The routing engines asked for, in order. */
 static json_t *wanted_engines(const struct routing *routing)
 {
 	const struct routing_choice *choice = &routing->followed->policy->routing;
@@ -181,7 +181,7 @@ static void restate_fallback(struct routing *routing, const char *wanted, const 
 	buf_free(&fix);
 }
 
-/* Under any other engine, no reservation holds. */
+/* Under any other routing engine, no reservation holds. */
 static json_t *all_reservations_broken(const struct policy *policy)
 {
 	json_t *breaches = json_array();
@@ -192,7 +192,7 @@ static json_t *all_reservations_broken(const struct policy *policy)
 		if (policy->partitions[i].spine_count)
 			breaches = json_append(
 				breaches,
-				json_pack("{s:s, s:s++}", "tenant", name, "message",
+				json_pack("{ss ss++}", "tenant", name, "message",
 					  "the spines of tenant \"", name,
 					  "\" are shared, as the \"tenant\" engine is not in use"));
 	}
@@ -226,7 +226,7 @@ static void record(struct routing *routing, json_t *summary, bool worth_noting)
 	routing->summary = summary;
 }
 
-/* `used` is NULL if every engine has failed. */
+/* `used` is NULL if every routing engine has failed. */
 static void report(struct routing *routing, const struct osm_routing_engine *used)
 {
 	const struct policy *policy = routing->followed->policy;
@@ -245,8 +245,8 @@ static void report(struct routing *routing, const struct osm_routing_engine *use
 	routing->outcome.breaches = NULL;
 	if (wanted && breaches) {
 		record(routing,
-		       json_pack("{s:s?, s:O, s:s, s:b, s:O}", "engine", used ? used->name : NULL,
-				 "wanted", wanted, "chosen_by",
+		       json_pack("{ss? sO ss sb sO}", "engine", used ? used->name : NULL, "wanted",
+				 wanted, "chosen_by",
 				 policy->routing.engine_count ? "policy" : "opensm.conf",
 				 "fallback", fallback, "breaches", breaches),
 		       first || json_array_size(breaches));
@@ -270,7 +270,7 @@ static void rebuild_multicast(osm_opensm_t *osm)
 	CL_PLOCK_RELEASE(&osm->lock);
 }
 
-/* This runs on the thread that routes, so the engine in use cannot change meanwhile. */
+/* This runs on the thread that routes, so the routing engine in use cannot change. */
 static void routed(void *self)
 {
 	struct routing *routing = self;
@@ -282,13 +282,13 @@ static void routed(void *self)
 	if (routing->multicast_is_stale && !osm->subn.opt.disable_multicast)
 		rebuild_multicast(osm);
 	routing->multicast_is_stale = false;
-	/* With no switch, OpenSM runs no engine. */
+	/* With no switch, OpenSM runs no routing engine. */
 	if (osm->routing_engine_used)
 		report(routing, osm->routing_engine_used);
 	routing->pending = false;
 }
 
-/* When every engine fails, OpenSM ends the sweep without an event. */
+/* When every routing engine fails, OpenSM ends the sweep without an event. */
 static void notice_total_failure(struct routing *routing)
 {
 	osm_opensm_t *osm = routing->plugin->osm;
@@ -308,10 +308,9 @@ static void tick(void *self, int64_t now)
 static void status(void *self, json_t *reply)
 {
 	const struct routing *routing = self;
-	json_t *member = routing->summary ?
-				 json_deep_copy(routing->summary) :
-				 json_pack("{s:n, s:[], s:n, s:b, s:[]}", "engine", "wanted",
-					   "chosen_by", "fallback", false, "breaches");
+	json_t *member = routing->summary ? json_deep_copy(routing->summary) :
+					    json_pack("{sn s[] sn sb s[]}", "engine", "wanted",
+						      "chosen_by", "fallback", false, "breaches");
 	const struct routing_outcome *outcome = &routing->outcome;
 
 	member = json_with(member, "pending", json_boolean(routing->pending));

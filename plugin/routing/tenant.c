@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Runs the route planner when OpenSM asks the `tenant` engine for tables. */
+/* Runs the route planner when OpenSM asks the `tenant` routing engine for tables. */
 #include "plugin/routing/tenant.h"
 
 #include <errno.h>
@@ -92,7 +92,7 @@ static int fill_tables(struct routed_fabric *routed, osm_subn_t *subnet, bool ke
 
 		if (!sw || !sw->new_lft || !sw->lft)
 			return -ENOTCONN;
-		/* An engine that gave up before this one may have left entries behind. */
+		/* A routing engine that gave up before this one may have left entries behind. */
 		memset(sw->new_lft, NO_ROUTE, sw->lft_size);
 		tables[v] = (struct switch_tables){ sw->new_lft, sw->lft };
 		if (sw->max_lid_ho < request.lid_count)
@@ -114,19 +114,19 @@ static json_t *list_breaches(const struct routed_fabric *routed)
 
 		buf_reset(&text);
 		breach_describe(routed->decisions->policy, breach, &text);
-		list = json_append(list, json_pack("{s:o, s:o}", "tenant",
-						   json_text(breach->tenant->name), "message",
-						   json_text(buf_text(&text))));
+		list = json_append(list,
+				   json_pack("{so so}", "tenant", json_text(breach->tenant->name),
+					     "message", json_text(buf_text(&text))));
 	}
 	buf_free(&breaches);
 	buf_free(&text);
 	return list;
 }
 
-static int route(struct tenant_engine *engine, struct routed_fabric *next, bool tables_are_ours,
+static int route(struct tenant_engine *self, struct routed_fabric *next, bool tables_are_ours,
 		 struct routing_outcome *outcome)
 {
-	osm_subn_t *subnet = &engine->osm->subn;
+	osm_subn_t *subnet = &self->osm->subn;
 	int error = next->decisions ? map_subnet(next, subnet, true) : -ENOMEM;
 
 	/* A cable with errors is better than none. */
@@ -139,57 +139,57 @@ static int route(struct tenant_engine *engine, struct routed_fabric *next, bool 
 		return -ENOMEM;
 	return fill_tables(next, subnet,
 			   tables_are_ours && !subnet->coming_out_of_standby &&
-				   routes_are_worth_keeping(engine->current.paths, next->paths),
+				   routes_are_worth_keeping(self->current.paths, next->paths),
 			   &outcome->entries_changed);
 }
 
 static int build_tables(void *context)
 {
-	struct tenant_engine *engine = context;
+	struct tenant_engine *self = context;
 	struct routing_outcome outcome = { 0 };
 	struct routed_fabric next = { 0 };
 	int64_t start = clock_monotonic();
 	bool tables_are_ours;
 
-	pthread_mutex_lock(&engine->lock);
-	next.decisions = decisions_ref(engine->requested);
-	tables_are_ours = engine->tables_are_ours && engine->current.paths;
-	pthread_mutex_unlock(&engine->lock);
+	pthread_mutex_lock(&self->lock);
+	next.decisions = decisions_ref(self->requested);
+	tables_are_ours = self->tables_are_ours && self->current.paths;
+	pthread_mutex_unlock(&self->lock);
 
-	outcome.error = route(engine, &next, tables_are_ours, &outcome);
-	release(&engine->current);
+	outcome.error = route(self, &next, tables_are_ours, &outcome);
+	release(&self->current);
 	if (outcome.error) {
 		release(&next);
 		json_decref(outcome.breaches);
 		outcome.breaches = NULL;
 	}
-	engine->current = next;
+	self->current = next;
 	outcome.time = clock_monotonic() - start;
 
-	pthread_mutex_lock(&engine->lock);
-	json_decref(engine->outcome.breaches);
-	engine->outcome = outcome;
-	engine->tables_are_ours = !outcome.error;
-	pthread_mutex_unlock(&engine->lock);
+	pthread_mutex_lock(&self->lock);
+	json_decref(self->outcome.breaches);
+	self->outcome = outcome;
+	self->tables_are_ours = !outcome.error;
+	pthread_mutex_unlock(&self->lock);
 	return outcome.error ? -1 : 0;
 }
 
 /* With multicast trees of our own, only OpenSM's routing dumps need its tables of hop counts. */
 static int build_hop_tables(void *context)
 {
-	const struct tenant_engine *engine = context;
+	const struct tenant_engine *self = context;
 
-	return osm_log_is_active(&engine->osm->log, OSM_LOG_ROUTING) ? 1 : 0;
+	return osm_log_is_active(&self->osm->log, OSM_LOG_ROUTING) ? 1 : 0;
 }
 
 static ib_api_status_t build_multicast_tree(void *context, osm_mgrp_box_t *group)
 {
-	struct tenant_engine *engine = context;
+	struct tenant_engine *self = context;
 
-	if (!engine->current.graph)
+	if (!self->current.graph)
 		return IB_ERROR;
-	return routing_set_multicast(&engine->osm->subn, engine->current.graph,
-				     engine->current.multicast_tree, group);
+	return routing_set_multicast(&self->osm->subn, self->current.graph,
+				     self->current.multicast_tree, group);
 }
 
 int tenant_engine_setup(struct osm_routing_engine *callbacks, osm_opensm_t *osm)
@@ -205,52 +205,52 @@ struct tenant_engine *tenant_engine_new(osm_opensm_t *osm)
 {
 	const external_routing_engine_module_t module = { TENANT_ENGINE, tenant_engine_setup,
 							  NULL };
-	struct tenant_engine *engine = calloc(1, sizeof(*engine));
+	struct tenant_engine *self = calloc(1, sizeof(*self));
 
-	if (!engine)
+	if (!self)
 		return NULL;
-	engine->osm = osm;
-	pthread_mutex_init(&engine->lock, NULL);
-	if (osm_register_external_routing_engine(osm, &module, engine) == CL_SUCCESS)
-		return engine;
-	tenant_engine_free(engine);
+	self->osm = osm;
+	pthread_mutex_init(&self->lock, NULL);
+	if (osm_register_external_routing_engine(osm, &module, self) == CL_SUCCESS)
+		return self;
+	tenant_engine_free(self);
 	return NULL;
 }
 
-void tenant_engine_free(struct tenant_engine *engine)
+void tenant_engine_free(struct tenant_engine *self)
 {
-	release(&engine->current);
-	decisions_unref(engine->requested);
-	json_decref(engine->outcome.breaches);
-	pthread_mutex_destroy(&engine->lock);
-	free(engine);
+	release(&self->current);
+	decisions_unref(self->requested);
+	json_decref(self->outcome.breaches);
+	pthread_mutex_destroy(&self->lock);
+	free(self);
 }
 
-void tenant_engine_request(struct tenant_engine *engine, struct decisions *decisions)
+void tenant_engine_request(struct tenant_engine *self, struct decisions *decisions)
 {
 	struct decisions *old;
 
-	pthread_mutex_lock(&engine->lock);
-	old = engine->requested;
-	engine->requested = decisions_ref(decisions);
-	pthread_mutex_unlock(&engine->lock);
+	pthread_mutex_lock(&self->lock);
+	old = self->requested;
+	self->requested = decisions_ref(decisions);
+	pthread_mutex_unlock(&self->lock);
 	decisions_unref(old);
 }
 
-void tenant_engine_forget(struct tenant_engine *engine)
+void tenant_engine_forget(struct tenant_engine *self)
 {
-	pthread_mutex_lock(&engine->lock);
-	engine->tables_are_ours = false;
-	pthread_mutex_unlock(&engine->lock);
+	pthread_mutex_lock(&self->lock);
+	self->tables_are_ours = false;
+	pthread_mutex_unlock(&self->lock);
 }
 
-struct routing_outcome tenant_engine_outcome(struct tenant_engine *engine)
+struct routing_outcome tenant_engine_outcome(struct tenant_engine *self)
 {
 	struct routing_outcome outcome;
 
-	pthread_mutex_lock(&engine->lock);
-	outcome = engine->outcome;
+	pthread_mutex_lock(&self->lock);
+	outcome = self->outcome;
 	json_incref(outcome.breaches);
-	pthread_mutex_unlock(&engine->lock);
+	pthread_mutex_unlock(&self->lock);
 	return outcome;
 }
