@@ -16,8 +16,8 @@ struct writer {
 	const struct outcome *outcome;
 	struct buf text;  /* the file being written */
 	struct buf lines; /* the list being gathered, an item a line */
-	struct buf guids;
-	struct buf files; /* of struct source_edit */
+	struct guids guids;
+	struct ARRAY_OF(struct source_edit) files;
 	struct arena *arena;
 };
 
@@ -48,23 +48,22 @@ static void write_list(struct writer *writer, const char *name)
 }
 
 /* A port is listed if the old file names it there, or if the keywords would get it wrong. */
-static bool is_listed(const struct writer *writer, const struct roster_entry *entry)
+static bool is_listed(const struct writer *writer, const struct holder *holder)
 {
-	return entry->seat->named ||
-	       !ports_are_alike(entry->port, outcome_other(writer->outcome, entry->port),
-				entry->seat->pkey);
+	return holder_member(holder)->named ||
+	       !ports_are_alike(holder_port(holder),
+				outcome_other(writer->outcome, holder_port(holder)),
+				holder_member(holder)->pkey);
 }
 
 static void write_members(struct writer *writer, const char *name, struct member_filter filter)
 {
 	if (writer->draft->sections[filter.pkey].kind == PARTITION_PLAIN)
 		draft_name_keywords(writer->draft, filter, &writer->lines);
-	buf_reset(&writer->guids);
-	for (size_t i = 0; i < ROSTER_COUNT(writer->outcome, filter.pkey); i++) {
-		const struct roster_entry *entry = &ROSTER(writer->outcome, filter.pkey)[i];
-
-		if (is_listed(writer, entry) && filter_takes(entry->port, filter))
-			buf_add(&writer->guids, &entry->port->guid, sizeof(entry->port->guid));
+	array_reset(&writer->guids);
+	array_for_each(holder, &outcome_holders(writer->outcome, filter.pkey)->list) {
+		if (is_listed(writer, holder) && filter_takes(holder_port(holder), filter))
+			array_add(&writer->guids, holder_port(holder)->guid);
 	}
 	draft_name_ports(writer->draft, &writer->guids, &writer->lines);
 	write_list(writer, name);
@@ -76,10 +75,10 @@ static void write_index0(struct writer *writer, uint16_t pkey)
 	bool everyone = true;
 
 	for (enum keyword kind = KEYWORD_ALL_CAS; kind < KEYWORD_COUNT; kind++)
-		everyone &= !old_port_seat(&outcome->others[kind], pkey) ||
+		everyone &= !old_port_member(&outcome->others[kind], pkey) ||
 			    old_port_asks_index0(&outcome->others[kind], pkey);
-	for (size_t i = 0; i < ROSTER_COUNT(outcome, pkey); i++)
-		everyone &= old_port_asks_index0(ROSTER(outcome, pkey)[i].port, pkey);
+	array_for_each(holder, &outcome_holders(outcome, pkey)->list)
+		everyone &= old_port_asks_index0(holder_port(holder), pkey);
 	if (everyone)
 		buf_puts(&writer->text, INDENT "index0 = true\n");
 	else
@@ -141,13 +140,11 @@ static void write_groups(struct writer *writer, const struct old_partition *part
 		buf_printf(&writer->text, INDENT "sl = %u\n", own->sl);
 	if (partition->ipoib)
 		buf_puts(&writer->text, INDENT "ipoib = true\n");
-	if (partition->ipoib || partition->groups.length) {
+	if (partition->ipoib || partition->groups.count) {
 		write_size(&writer->text, INDENT, own, own);
 		write_details(&writer->text, INDENT, own, own);
 	}
-	for (size_t i = 0; i < BUF_COUNT(&partition->groups, struct old_group); i++) {
-		const struct old_group *group = &BUF_ITEMS(&partition->groups, struct old_group)[i];
-
+	array_for_each(group, &partition->groups) {
 		inet_ntop(AF_INET6, group->mgid, mgid, sizeof(mgid));
 		buf_printf(&writer->text, INDENT "group \"%s\" {\n" INDENT INDENT "sl = %u\n", mgid,
 			   group->sl);
@@ -171,11 +168,13 @@ static void write_plain(struct writer *writer, const struct old_partition *parti
 
 static void write_tenant(struct writer *writer, uint16_t pkey)
 {
-	const struct old_port *any = ROSTER(writer->outcome, pkey)[0].port;
+	const struct old_port *any =
+		holder_port(outcome_holders(writer->outcome, pkey)->list.items);
 
 	write_members(writer, "limited", (struct member_filter){ MEMBER_LIMITED, pkey });
-	for (size_t i = 0; i < any->seat_count; i++) {
-		const struct draft_section *section = &writer->draft->sections[any->seats[i].pkey];
+	for (size_t i = 0; i < any->membership_count; i++) {
+		const struct draft_section *section =
+			&writer->draft->sections[any->memberships[i].pkey];
 
 		if (section->kind == PARTITION_SERVICE)
 			buf_printf(&writer->lines, "%s\n", section->name);
@@ -234,7 +233,7 @@ static void finish_file(struct writer *writer, const char *name)
 				    writer->text.length };
 
 	writer->files.failed |= !file.name || !file.text || writer->text.failed;
-	buf_add(&writer->files, &file, sizeof(file));
+	array_add(&writer->files, file);
 	buf_reset(&writer->text);
 }
 
@@ -272,12 +271,11 @@ struct bundle *draft_write(const struct draft *draft)
 	write_files(writer);
 	if (!writer->files.failed)
 		bundle = bundle_edit(draft->inventory ? draft->inventory->bundle : NULL,
-				     BUF_ITEMS(&writer->files, struct source_edit),
-				     BUF_COUNT(&writer->files, struct source_edit));
+				     writer->files.items, writer->files.count);
 	buf_free(&writer->text);
 	buf_free(&writer->lines);
-	buf_free(&writer->guids);
-	buf_free(&writer->files);
+	array_free(&writer->guids);
+	array_free(&writer->files);
 	free(writer);
 	return bundle;
 }

@@ -24,14 +24,13 @@ static bool select_all(const struct policy *policy, const json_t *selectors, str
 	for (size_t i = 0; i < json_array_size(selectors); i++) {
 		const char *selector = json_string_value(json_array_get(selectors, i));
 		uint64_t guid = selector ? switch_named(policy, selector) : 0;
-		struct buf ports = { 0 };
+		struct guids ports = { 0 };
 
 		if (guid)
 			array_add(guids, guid);
 		else if (policy_select(policy, selector ? selector : "", &ports, diags) == 0)
-			array_add_all(guids, BUF_ITEMS(&ports, uint64_t),
-				      BUF_COUNT(&ports, uint64_t));
-		buf_free(&ports);
+			array_add_all(guids, ports.items, ports.count);
+		array_free(&ports);
 	}
 	if (guids->failed)
 		diag_no_memory(diags);

@@ -5,7 +5,6 @@
 
 #include "policy/compile/compiler.h"
 #include "policy/port_name.h"
-#include "policy/qos/running.h"
 
 /* SL 0 stays open to all. */
 #define CLASS_LEVELS 15
@@ -73,7 +72,7 @@ static void recall_level(const struct compiler *compiler, struct qos_class *clas
 	}
 }
 
-/* The first round of probing passes over levels that plain partitions state for themselves. */
+/* The first lap of probing passes over levels that plain partitions state for themselves. */
 static void derive_level(struct qos_class *class, struct levels *levels)
 {
 	uint32_t hash = 2166136261U;
@@ -150,9 +149,4 @@ struct bundle *qos_remember_levels(struct bundle *bundle, const struct qos_class
 	}
 	buf_free(&text);
 	return result;
-}
-
-struct bundle *remember_service_levels(const struct policy *policy, struct bundle *bundle)
-{
-	return qos_remember_levels(bundle, policy->classes, policy->class_count);
 }
