@@ -120,6 +120,8 @@ static bool run_batch(struct batch *batch, struct smp *packets, size_t count)
 	struct smp_channel *channel = batch->channel;
 	const struct smp_transport *transport = channel->transport;
 	struct smp_reply reply;
+	/* Only a window that can widen has a reason to wake as soon as a packet is overdue. */
+	int64_t wait = channel->limits.most_flying > channel->limits.width ? SMP_SILENCE : SECOND;
 	int64_t silent_for = 0;
 
 	for (size_t i = 0; i < count; i++)
@@ -132,8 +134,8 @@ static bool run_batch(struct batch *batch, struct smp *packets, size_t count)
 			continue;
 		if (!batch->window.flying)
 			return true;
-		if (!transport->receive(channel, &reply, SMP_SILENCE))
-			silent_for += SMP_SILENCE;
+		if (!transport->receive(channel, &reply, wait))
+			silent_for += wait;
 		else if (take_reply(batch, &reply))
 			silent_for = 0;
 	}
