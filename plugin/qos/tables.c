@@ -186,7 +186,9 @@ static struct smp packet_for(const struct run *run, const struct lane_table *tab
 {
 	uint8_t port = run->is_switch ? table->port : 0;
 	uint8_t in = run->is_switch ? table->index : 0;
-	uint32_t modifier = table->attribute == SMP_VLARB ? vlarb_modifier(VLARB_LOW + table->index, port) : sl2vl_modifier(in, port);
+	uint32_t modifier = table->attribute == SMP_VLARB ?
+				    vlarb_modifier(VLARB_LOW + table->index, port) :
+				    sl2vl_modifier(in, port);
 	struct smp packet = smp_get(&run->target, table->attribute, modifier);
 
 	packet.method = method;
