@@ -48,7 +48,7 @@ struct switch_info switch_info_decode(const uint8_t *data);
 #define PHYSICAL_DISABLED 3
 #define PHYSICAL_LINK_UP 5
 
-enum port_state {
+enum {
 	PORT_STATE_DOWN = 1,
 	PORT_STATE_INIT,
 	PORT_STATE_ARMED,
