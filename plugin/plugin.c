@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The plugin's entry points: its life inside OpenSM, and the events that it passes on to the
- * engine. */
+/* The plugin's life inside OpenSM, and the events that it passes on to the engine. */
 #include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
@@ -13,7 +12,7 @@
 #include "plugin/observe.h"
 #include "plugin/partitions/file.h"
 #include "plugin/posture/conf.h"
-#include "plugin/smp/smp.h"
+#include "plugin/smp/agent.h"
 
 #include <opensm/osm_version.h>
 
@@ -25,7 +24,7 @@ static void destroy(void *data)
 
 	service_stop(plugin->service);
 	hangup_unwatch();
-	smp_close(plugin->smp);
+	agent_close(plugin->smp);
 	partition_file_destroy(plugin);
 	free(plugin);
 }

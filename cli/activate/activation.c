@@ -34,8 +34,8 @@ bool activation_change(struct activation *self, const char *option, const char *
 
 bool activation_is_local(const struct activation *self, uint64_t guid)
 {
-	for (size_t i = 0; i < BUF_COUNT(&self->local_ports, struct local_port); i++)
-		if (BUF_ITEMS(&self->local_ports, struct local_port)[i].guid == guid)
+	array_for_each(port, &self->local_ports)
+		if (port->guid == guid)
 			return true;
 	return false;
 }
