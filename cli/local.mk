@@ -10,33 +10,15 @@ libcli_la_SOURCES = \
 	cli/confirm.c \
 	cli/discover.c cli/discover.h \
 	cli/live.c cli/live.h \
-<<<<<<< HEAD
-=======
-	cli/load.c \
 	cli/local_port.c cli/local_port.h \
->>>>>>> mad
 	cli/m_keys.c cli/m_keys.h \
 	cli/plan.c \
 	cli/posture.c \
 	cli/render.c \
-<<<<<<< HEAD
 	cli/rollback.c \
-	cli/smp_port.c cli/smp_port.h \
 	cli/status.c \
-	cli/waive.c \
-	cli/walk.c cli/walk.h \
-=======
-	cli/state.c cli/state.h \
-	cli/status.c \
-	cli/table.c cli/table.h \
 	cli/umad.c cli/umad.h \
-	cli/unapplied.c cli/unapplied.h \
-	cli/values.c \
-	cli/viewpoint.c cli/viewpoint.h \
 	cli/waive.c \
-	cli/why.c \
-	cli/why_past.c cli/why_past.h \
->>>>>>> mad
 	cli/activate/activate.c \
 	cli/activate/activation.c cli/activate/activation.h \
 	cli/activate/conf.c cli/activate/conf.h \

@@ -41,7 +41,6 @@ static int print_plan(struct cli *cli, json_t *plan, bool live)
 /* The old policy's faults are not this plan's: mending them may be its purpose. */
 static struct decisions *decide_before(struct cli *cli, const char *against, struct fabric *fabric)
 {
-	struct diags ignored = { 0 };
 	struct decisions *decisions;
 	uint64_t generation = 0;
 	struct policy *policy =
@@ -53,10 +52,9 @@ static struct decisions *decide_before(struct cli *cli, const char *against, str
 		diag_note(&cli->diags, NOWHERE,
 			  "%s holds no policy, so this plan starts from a closed fabric",
 			  cli->state_dir);
-	decisions = decide(policy, fabric, NULL, &ignored);
+	decisions = decide(policy, fabric, NULL, NULL);
 	if (!decisions)
 		diag_no_memory(&cli->diags);
-	diags_free(&ignored);
 	policy_unref(policy);
 	return decisions;
 }

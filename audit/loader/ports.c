@@ -233,7 +233,6 @@ void ports_take_policy(struct loader *loader)
 {
 	const struct policy *policy = loader->policy;
 	struct decisions *decisions = NULL;
-	struct diags ignored = { 0 };
 
 	for (size_t i = 0; i < policy->port_count; i++)
 		ports_follow(loader, policy->ports[i].guid);
@@ -246,7 +245,7 @@ void ports_take_policy(struct loader *loader)
 		if (port->state.present)
 			continue;
 		if (!decisions)
-			decisions = need(decide(loader->policy, NULL, NULL, &ignored));
+			decisions = need(decide(loader->policy, NULL, NULL, NULL));
 		decision = decisions_find(decisions, port->guid);
 		take_decision(loader, port,
 			      &(struct view_port){
@@ -257,7 +256,6 @@ void ports_take_policy(struct loader *loader)
 	}
 	loader->ask_policy = false;
 	decisions_unref(decisions);
-	diags_free(&ignored);
 }
 
 static bool provides_a_service(const struct past *past, struct pkeys keys, int64_t time)

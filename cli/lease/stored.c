@@ -36,9 +36,8 @@ struct ending {
 /* Rendering the policy anew would give keys to ports that the plugin had kept them from. */
 static int rewrite_safety_net(const struct ending *ending)
 {
-	struct diags ignored = { 0 };
-	struct decisions *before = decide(ending->before, NULL, NULL, &ignored);
-	struct decisions *after = decide(ending->after, NULL, NULL, &ignored);
+	struct decisions *before = decide(ending->before, NULL, NULL, NULL);
+	struct decisions *after = decide(ending->after, NULL, NULL, NULL);
 	struct buf old = { 0 }, text = { 0 };
 	char path[PATH_MAX];
 	int error = before && after ?
@@ -62,7 +61,6 @@ static int rewrite_safety_net(const struct ending *ending)
 	buf_free(&text);
 	decisions_unref(before);
 	decisions_unref(after);
-	diags_free(&ignored);
 	return error;
 }
 

@@ -135,9 +135,8 @@ static int examine(struct cli *cli, const struct arguments *arguments, struct li
 		   struct policy *policy, size_t limit)
 {
 	/* Faults of keys are for `check` and `verify` to report. */
-	struct diags ignored = { 0 };
 	struct graph *graph = graph_new(live_fabric(live));
-	struct routes routes = { .decisions = decide(policy, live_fabric(live), NULL, &ignored),
+	struct routes routes = { .decisions = decide(policy, live_fabric(live), NULL, NULL),
 				 .forwarding.graph = graph };
 	int code = EXIT_TROUBLE;
 
@@ -147,7 +146,6 @@ static int examine(struct cli *cli, const struct arguments *arguments, struct li
 		code = show_paths(cli, live, &routes, arguments->words);
 	else
 		code = show_summary(cli, live, &routes, limit);
-	diags_free(&ignored);
 	decisions_unref(routes.decisions);
 	graph_free(graph);
 	return code;

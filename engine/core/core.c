@@ -36,11 +36,8 @@ struct decisions *engine_decide(const struct engine *engine, struct policy *poli
 {
 	struct decide_options options = { engine_settings(engine).allow_both_pkeys,
 					  engine->decisions };
-	struct diags ignored = { 0 };
-	struct decisions *decisions = decide(policy, fabric, &options, &ignored);
 
-	diags_free(&ignored);
-	return decisions;
+	return decide(policy, fabric, &options, NULL);
 }
 
 struct decisions *engine_decisions(const struct engine *engine)

@@ -13,7 +13,6 @@
 #define PROOF_LASTS (200 * MILLISECOND)
 #define LOOK_EVERY (5 * SECOND)
 #define ASK_RIVAL_EVERY SECOND
-#define LAST_UNICAST_LID 0xbfff
 
 /* Another manager that acts as master at the same time. */
 struct rival {
@@ -43,7 +42,7 @@ void mastership_destroy(struct engine *engine)
 /* `named` is a port's MasterSMLID. Returns it, or 0 if it stands for no master or for us. */
 static uint16_t other_master(const struct own_lids *own, uint16_t named)
 {
-	if (named > LAST_UNICAST_LID || named == own->lid)
+	if (named > MAX_UNICAST_LID || named == own->lid)
 		return 0;
 	return named == own->former_lid ? 0 : named;
 }
@@ -69,7 +68,7 @@ static struct traces find_traces(const struct engine *engine, const struct fabri
 			!own && port->is_sm && may_manage(engine->policy, claimant_of(port));
 		/* A host could say anything. */
 		if ((!own && port->node->type != NODE_SWITCH) || !port->master_lid ||
-		    port->master_lid > LAST_UNICAST_LID)
+		    port->master_lid > MAX_UNICAST_LID)
 			continue;
 		traces.ours |= !other;
 		if (other && !own)

@@ -173,10 +173,8 @@ static bool judge(struct standby *self)
 {
 	struct engine *engine = self->engine;
 	struct decide_options options = { engine_settings(engine).allow_both_pkeys, NULL };
-	struct diags ignored = { 0 };
-	struct decisions *decisions = decide(engine->policy, self->walk.fabric, &options, &ignored);
+	struct decisions *decisions = decide(engine->policy, self->walk.fabric, &options, NULL);
 
-	diags_free(&ignored);
 	if (!decisions)
 		return false;
 	report_differences(self, decisions);

@@ -35,8 +35,4 @@ void buf_truncate(struct buf *buf, size_t length);
 void buf_reset(struct buf *buf);
 void buf_free(struct buf *buf);
 
-#define BUF_ITEMS(buf, type) ((type *)(void *)(buf)->data)
-#define BUF_COUNT(buf, type) ((buf)->length / sizeof(type))
-#define BUF_PUSH(buf, type) ((type *)buf_extend(buf, sizeof(type)))
-
 #endif

@@ -189,7 +189,7 @@ void fuzz_topology(struct input input)
 
 struct names {
 	struct arena *arena;
-	struct buf list;
+	struct ARRAY_OF(const char *) list;
 };
 
 static int keep_name(const char *name, void *context)
@@ -198,8 +198,8 @@ static int keep_name(const char *name, void *context)
 	const char *copy = arena_strdup(names->arena, name);
 
 	REQUIRE(copy && *name && strlen(name) <= HOSTLIST_MAX_NAME_LENGTH);
-	buf_add(&names->list, &copy, sizeof(copy));
-	return BUF_COUNT(&names->list, char *) > MAX_NAMES_COMPRESSED;
+	array_add(&names->list, copy);
+	return names->list.count > MAX_NAMES_COMPRESSED;
 }
 
 static int compare_names(const void *a, const void *b)
@@ -210,8 +210,8 @@ static int compare_names(const void *a, const void *b)
 /* Sorted, each once. */
 static void list_names(struct names *names, struct buf *out)
 {
-	const char **items = BUF_ITEMS(&names->list, const char *);
-	size_t count = BUF_COUNT(&names->list, char *);
+	const char **items = names->list.items;
+	size_t count = names->list.count;
 
 	qsort(items, count, sizeof(*items), compare_names);
 	for (size_t i = 0; i < count; i++)
@@ -226,9 +226,8 @@ static void require_round_trip(struct names *names)
 	const char *problem = NULL;
 
 	list_names(names, &before);
-	hostlist_compress(BUF_ITEMS(&names->list, const char *), BUF_COUNT(&names->list, char *),
-			  ",", &compressed);
-	buf_reset(&names->list);
+	hostlist_compress(names->list.items, names->list.count, ",", &compressed);
+	array_reset(&names->list);
 	REQUIRE(hostlist_expand(buf_text(&compressed), keep_name, names, &problem) == 0);
 	list_names(names, &after);
 	REQUIRE(strcmp(buf_text(&before), buf_text(&after)) == 0);
@@ -249,7 +248,7 @@ void fuzz_hostlist(struct input input)
 	REQUIRE(result >= 0 || (problem && !names.list.length));
 	if (result == 0 && names.list.length)
 		require_round_trip(&names);
-	buf_free(&names.list);
+	array_free(&names.list);
 	arena_free(names.arena);
 	free(list);
 }
