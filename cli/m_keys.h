@@ -6,7 +6,7 @@
 #ifndef IBTENANT_CLI_M_KEYS_H
 #define IBTENANT_CLI_M_KEYS_H
 
-#include "cli/opensm_unit.h"
+#include "cli/common/opensm_unit.h"
 #include "lib/base/array.h"
 #include "lib/base/diag.h"
 #include "mad/target.h"

@@ -68,8 +68,7 @@ static json_t *trace_back(const json_t *found, struct public_key key, struct pub
 	json_t *lines = need(json_array()), *line;
 
 	while (!public_keys_contain(keys, &key)) {
-		if (!array_add(keys, key))
-			out_of_memory();
+		push(keys, key);
 		line = json_object_get(found, key.text);
 		if (!line || json_array_size(lines) == MAX_HANDOVERS)
 			break;

@@ -6,6 +6,8 @@
  * managers with different sm_keys ignore each other and are both master. So keys are made only
  * where no other manager runs, and the result is checked against the fabric before it is written.
  */
+#include "cli/activate/keys.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -13,7 +15,6 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "cli/activate/activation.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/ib/opensm_conf.h"
@@ -21,7 +22,7 @@
 #define LEVEL_OPTION "m_key_protection_level"
 #define LEASE_OPTION "m_key_lease_period"
 #define PRIORITY_OPTION "sm_priority"
-/* At level 2 a device tells nothing without the key. The lease is the way back from a lost one. */
+/* At protection level 2 no SMP is answered without the M_Key. Its lease lets a lost one expire. */
 #define LEVEL 2
 #define LEASE_SECONDS 60
 #define HIGHEST_PRIORITY 15
@@ -100,7 +101,7 @@ static bool set_if_zero(struct activation *self, const char *option, uint64_t va
 	return number_in(&self->conf, option) || set_number(self, option, value);
 }
 
-/* Only the master is asked: the question hands the M_Key to whatever program answers it. */
+/* Only the master is asked, since the SMP shows the M_Key to whatever program answers it. */
 static void ask_master(struct activation *self, struct others *others)
 {
 	struct smp get = discovery_get(live_discovery(self->live), others->master, SMP_SM_INFO, 0);
@@ -138,7 +139,7 @@ static void find_others(struct activation *self, const struct policy *policy, st
 		ask_master(self, others);
 }
 
-/* The master ignores such a line, unless the mark came with the copy. Either could be so. */
+/* OpenSM ignores a line behind a byte order mark, but the master's own file may have no mark. */
 static bool starts_plainly(struct conf *conf)
 {
 	size_t mark = text_bom_length(buf_text(&conf->original), conf->original.length);
@@ -304,7 +305,7 @@ static bool check_device(struct activation *self, const struct fabric_port *port
 		return true;
 	}
 	*changing = true;
-	/* OpenSM forgets the old key as it sends the new one, so one lost packet locks it out. */
+	/* OpenSM forgets the old key as it sends the new one, so one lost SMP locks it out. */
 	if (self->values[OPTION_NEW_KEYS] && level && !info->m_key_lease)
 		return activation_refuse(self,
 					 "0x%016" PRIx64
@@ -323,7 +324,7 @@ static bool check_device(struct activation *self, const struct fabric_port *port
 					 TAKE_KEYS);
 }
 
-/* Tenants' cards are left out, as they can claim anything. */
+/* Tenants' HCAs are left out, as they can claim anything. */
 static bool check_m_key(struct activation *self, const struct others *others)
 {
 	const struct fabric *fabric = self->live ? live_fabric(self->live) : NULL;

@@ -3,8 +3,8 @@
 #ifndef IBTENANT_CLI_SHOW_SHOW_H
 #define IBTENANT_CLI_SHOW_SHOW_H
 
-#include "cli/table.h"
-#include "cli/viewpoint.h"
+#include "cli/common/table.h"
+#include "cli/view/viewpoint.h"
 #include "lib/base/text.h"
 
 #define SHOW_HELP                                                                           \
@@ -50,12 +50,10 @@ void port_counts_add(struct port_counts *counts, const struct view *view, uint64
 json_t *port_counts_put(json_t *object, const struct showing *showing,
 			const struct port_counts *counts);
 
-/* An array of these ports (a buffer of uint64_t, which it frees), by name. */
-json_t *show_ports(const struct showing *showing, struct buf *guids);
+/* An array of these ports by name. It frees `guids`. */
+json_t *show_ports(const struct showing *showing, struct guids *guids);
 extern const struct column show_port_columns[];
 
 extern const struct cli_option show_options[];
-extern const struct command show_tenants, show_tenant, show_services, show_partitions;
-extern const struct command show_hosts, show_host, show_all_ports, show_port, show_quarantine;
 
 #endif
