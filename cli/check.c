@@ -2,7 +2,7 @@
 /* ibtenant check: validates the policy, with or without a fabric. */
 #include <inttypes.h>
 
-#include "cli/discover.h"
+#include "cli/live/discover.h"
 #include "lib/base/text.h"
 #include "policy/routing/routing.h"
 

@@ -8,16 +8,11 @@ libcli_la_SOURCES = \
 	cli/check.c \
 	cli/cli.h \
 	cli/confirm.c \
-	cli/discover.c cli/discover.h \
-	cli/live.c cli/live.h \
-	cli/local_port.c cli/local_port.h \
-	cli/m_keys.c cli/m_keys.h \
 	cli/plan.c \
 	cli/posture.c \
 	cli/render.c \
 	cli/rollback.c \
 	cli/status.c \
-	cli/umad.c cli/umad.h \
 	cli/waive.c \
 	cli/activate/activate.c \
 	cli/activate/activation.c cli/activate/activation.h \
@@ -127,6 +122,11 @@ libcli_la_SOURCES = \
 	cli/lab/commands/up.c \
 	cli/lease/lease.c \
 	cli/lease/stored.c cli/lease/stored.h \
+	cli/live/discover.c cli/live/discover.h \
+	cli/live/live.c cli/live/live.h \
+	cli/live/local_port.c cli/live/local_port.h \
+	cli/live/m_keys.c cli/live/m_keys.h \
+	cli/live/umad.c cli/live/umad.h \
 	cli/routes/format.c \
 	cli/routes/read.c \
 	cli/routes/routes.c cli/routes/routes.h \

@@ -6,7 +6,7 @@
 
 #include "cli/common/change.h"
 #include "cli/common/paths.h"
-#include "cli/discover.h"
+#include "cli/live/discover.h"
 #include "lib/base/text.h"
 #include "policy/evaluate.h"
 

@@ -12,8 +12,8 @@
 
 #include "cli/common/paths.h"
 #include "cli/common/table.h"
-#include "cli/discover.h"
 #include "cli/import/import.h"
+#include "cli/live/discover.h"
 #include "cli/ufm/render.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"

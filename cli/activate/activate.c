@@ -8,7 +8,7 @@
 #include "cli/activate/result.h"
 #include "cli/activate/service.h"
 #include "cli/common/paths.h"
-#include "cli/discover.h"
+#include "cli/live/discover.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/ib/opensm_conf.h"

@@ -8,9 +8,9 @@
 
 #include "cli/activate/conf.h"
 #include "cli/activate/loadable.h"
-#include "cli/live.h"
-#include "cli/local_port.h"
-#include "cli/m_keys.h"
+#include "cli/live/live.h"
+#include "cli/live/local_port.h"
+#include "cli/live/m_keys.h"
 
 enum {
 	OPTION_CONF,

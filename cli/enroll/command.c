@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/discover.h"
 #include "cli/enroll/update.h"
+#include "cli/live/discover.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/discover.h"
+#include "cli/live/discover.h"
 #include "cli/routes/routes.h"
 #include "lib/base/text.h"
 

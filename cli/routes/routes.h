@@ -4,7 +4,7 @@
 #ifndef IBTENANT_CLI_ROUTES_ROUTES_H
 #define IBTENANT_CLI_ROUTES_ROUTES_H
 
-#include "cli/live.h"
+#include "cli/live/live.h"
 #include "policy/routing/analysis.h"
 
 struct route_ends ARRAY_OF(struct fabric_port *);

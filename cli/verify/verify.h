@@ -4,7 +4,7 @@
 #define IBTENANT_CLI_VERIFY_VERIFY_H
 
 #include "audit/record.h"
-#include "cli/live.h"
+#include "cli/live/live.h"
 
 /* An endport, as its own device and its switch port have it. */
 struct observed_port {

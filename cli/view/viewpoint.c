@@ -12,7 +12,7 @@
 #include "cli/common/logs/question.h"
 #include "cli/common/table.h"
 #include "cli/common/unapplied.h"
-#include "cli/discover.h"
+#include "cli/live/discover.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Lists the local ports through libibumad, and picks the best way into the fabric. */
-#include "cli/local_port.h"
+#include "cli/live/local_port.h"
 
 #include <endian.h>
 #include <stdio.h>

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Opens the local port, finds the M_Keys, and keeps what discovery found for further Gets. */
-#include "cli/live.h"
+#include "cli/live/live.h"
 
-#include "cli/local_port.h"
-#include "cli/m_keys.h"
-#include "cli/umad.h"
+#include "cli/live/local_port.h"
+#include "cli/live/m_keys.h"
+#include "cli/live/umad.h"
 #include "lib/ib/topology.h"
 #include "mad/describe.h"
 

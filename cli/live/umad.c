@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Hands SMPs to the kernel, which sends a lost one again and reports when it gives up. */
-#include "cli/umad.h"
+#include "cli/live/umad.h"
 
 #include <infiniband/umad.h>
 

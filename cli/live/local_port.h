@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* This host's InfiniBand ports, and the choice of one to send from. */
-#ifndef IBTENANT_CLI_LOCAL_PORT_H
-#define IBTENANT_CLI_LOCAL_PORT_H
+#ifndef IBTENANT_CLI_LIVE_LOCAL_PORT_H
+#define IBTENANT_CLI_LIVE_LOCAL_PORT_H
 
 #include <infiniband/umad.h>
 

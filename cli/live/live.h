@@ -3,8 +3,8 @@
  * The live fabric: one discovery, then any number of directed-route Gets, several at a time.
  * Nothing here can change a device, and nothing needs a subnet manager or working routes.
  */
-#ifndef IBTENANT_CLI_LIVE_H
-#define IBTENANT_CLI_LIVE_H
+#ifndef IBTENANT_CLI_LIVE_LIVE_H
+#define IBTENANT_CLI_LIVE_LIVE_H
 
 #include "cli/cli.h"
 #include "mad/discovery.h"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Gives a command its fabric, from a file or live. */
-#include "cli/discover.h"
+#include "cli/live/discover.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Reads M_Keys from a key file, or from OpenSM's options and cache. */
-#include "cli/m_keys.h"
+#include "cli/live/m_keys.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,8 +3,8 @@
  * The M_Key to send to each device: the one that this host's OpenSM would send. A wrong key raises
  * a trap and starts the device's lease, so there is one answer for each route and no second try.
  */
-#ifndef IBTENANT_CLI_M_KEYS_H
-#define IBTENANT_CLI_M_KEYS_H
+#ifndef IBTENANT_CLI_LIVE_M_KEYS_H
+#define IBTENANT_CLI_LIVE_M_KEYS_H
 
 #include "cli/common/opensm_unit.h"
 #include "lib/base/array.h"

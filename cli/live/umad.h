@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The commands' transport for SMPs: a local port, through libibumad. */
-#ifndef IBTENANT_CLI_UMAD_H
-#define IBTENANT_CLI_UMAD_H
+#ifndef IBTENANT_CLI_LIVE_UMAD_H
+#define IBTENANT_CLI_LIVE_UMAD_H
 
 #include "mad/channel.h"
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The fabric that a command works on: from a topology file, or found with management packets. */
-#ifndef IBTENANT_CLI_DISCOVER_H
-#define IBTENANT_CLI_DISCOVER_H
+#ifndef IBTENANT_CLI_LIVE_DISCOVER_H
+#define IBTENANT_CLI_LIVE_DISCOVER_H
 
-#include "cli/live.h"
+#include "cli/live/live.h"
 
 /* Reads `topology`, or discovers the live fabric if that is NULL. NULL after an error. */
 struct fabric *cli_load_fabric(struct cli *cli, const char *topology);
