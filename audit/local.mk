@@ -6,33 +6,33 @@ librecord_la_SOURCES = \
 # What reads the audit log back. The engine only writes it, and does not link this.
 noinst_LTLIBRARIES += libpast.la
 libpast_la_SOURCES = \
-	audit/export/checkpoints.c audit/export/checkpoints.h \
+	audit/export/checkpoints.c \
 	audit/export/evidence.h \
-	audit/export/evidence_file.c audit/export/evidence_file.h \
+	audit/export/evidence_file.c \
 	audit/export/evidence_verify.c \
 	audit/export/evidence_write.c \
 	audit/export/export_id.c \
-	audit/export/handovers.c audit/export/handovers.h \
+	audit/export/handovers.c \
 	audit/export/ledger.c audit/export/ledger.h \
-	audit/export/port_lines.c audit/export/port_lines.h \
-	audit/export/predecessor.c audit/export/predecessor.h \
-	audit/export/series.c audit/export/series.h \
-	audit/export/stated_verdict.c audit/export/stated_verdict.h \
+	audit/export/port_lines.c \
+	audit/export/predecessor.c \
+	audit/export/series.c \
+	audit/export/stated_verdict.c \
 	audit/history/at.c \
 	audit/history/generations.c audit/history/generations.h \
 	audit/history/history.c audit/history/history.h \
-	audit/loader/changes.c audit/loader/changes.h \
-	audit/loader/drift.c audit/loader/drift.h \
-	audit/loader/key_uses.c audit/loader/key_uses.h \
+	audit/loader/changes.c \
+	audit/loader/drift.c \
+	audit/loader/key_uses.c \
 	audit/loader/load.c audit/loader/load.h \
 	audit/loader/loader.h \
-	audit/loader/parties.c audit/loader/parties.h \
-	audit/loader/ports.c audit/loader/ports.h \
-	audit/loader/rounds.c audit/loader/rounds.h \
-	audit/loader/statements.c audit/loader/statements.h \
-	audit/loader/tables.c audit/loader/tables.h \
-	audit/loader/tenants.c audit/loader/tenants.h \
-	audit/loader/watch.c audit/loader/watch.h \
+	audit/loader/parties.c \
+	audit/loader/ports.c \
+	audit/loader/rounds.c \
+	audit/loader/statements.c \
+	audit/loader/tables.c \
+	audit/loader/tenants.c \
+	audit/loader/watch.c \
 	audit/page/assertions.c \
 	audit/page/changes.c \
 	audit/page/document.c \
@@ -64,7 +64,7 @@ libpast_la_SOURCES = \
 	audit/report/alarms.c \
 	audit/report/assertions.c \
 	audit/report/csv.c audit/report/csv.h \
-	audit/report/doubts.c audit/report/doubts.h \
+	audit/report/doubts.c \
 	audit/report/holders.c \
 	audit/report/joins.c \
 	audit/report/layout.c \

@@ -74,6 +74,8 @@ int cli_print_result(struct cli *cli, json_t *result,
 		     void (*format)(struct buf *out, const json_t *result), int exit_code);
 /* For a command that runs on: prints the diagnostics so far, and forgets them. */
 void cli_flush_diags(struct cli *cli);
+/* Flushes the result and prints the diagnostics. Returns the process's exit code. */
+int output_finish(struct cli *cli, int exit_code);
 /* Shows progress on stderr if that is a terminal. The line is erased when done == total. */
 void cli_progress(const char *what, size_t done, size_t total);
 
@@ -125,6 +127,11 @@ struct policy *cli_load_folder(struct cli *cli, const char *folder);
 struct policy *cli_compile_stored(struct cli *cli, struct bundle *bundle);
 /* The policy in force, as the state folder has it; the closed policy if there never was one. */
 struct policy *cli_load_stored_policy(struct cli *cli, uint64_t *generation);
+/*
+ * True if the files in `folder` are not those that the state folder has in force, as after an edit
+ * or a rollback. False also where either cannot be read, which is no error.
+ */
+bool folder_is_unapplied(const struct cli *cli, const char *folder);
 /* The policy's leases, each as lease_to_json() gives it. */
 json_t *cli_leases_to_json(const struct policy *policy);
 /* cli_load_policy() and evaluate(), on `fabric` or, if NULL, the inventory. NULL on any error. */

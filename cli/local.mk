@@ -47,7 +47,7 @@ libcli_la_SOURCES = \
 	cli/audit/export/text.c \
 	cli/audit/export/verify.c \
 	cli/audit/show/cursor.c cli/audit/show/cursor.h \
-	cli/audit/show/feed.c cli/audit/show/feed.h \
+	cli/audit/show/feed.c \
 	cli/audit/show/feed_output.c cli/audit/show/feed_output.h \
 	cli/audit/show/filter.c cli/audit/show/filter.h \
 	cli/audit/show/listing.c cli/audit/show/listing.h \
@@ -55,24 +55,20 @@ libcli_la_SOURCES = \
 	cli/common/arguments.c cli/common/arguments.h \
 	cli/common/call.c \
 	cli/common/change.c cli/common/change.h \
-	cli/common/help.c cli/common/help.h \
+	cli/common/help.c \
 	cli/common/load.c \
 	cli/common/opensm_program.c cli/common/opensm_program.h \
 	cli/common/opensm_unit.c cli/common/opensm_unit.h \
-	cli/common/output.c cli/common/output.h \
+	cli/common/output.c \
 	cli/common/paths.c cli/common/paths.h \
 	cli/common/process.c cli/common/process.h \
-	cli/common/state.c cli/common/state.h \
 	cli/common/table.c cli/common/table.h \
-	cli/common/unapplied.c cli/common/unapplied.h \
 	cli/common/values.c \
 	cli/common/logs/bundle_read.c cli/common/logs/bundle_read.h \
 	cli/common/logs/chain.c cli/common/logs/chain.h \
 	cli/common/logs/describe.c cli/common/logs/describe.h \
-	cli/common/logs/failure.c cli/common/logs/failure.h \
 	cli/common/logs/libarchive.c cli/common/logs/libarchive.h \
 	cli/common/logs/logs.c cli/common/logs/logs.h \
-	cli/common/logs/options.c cli/common/logs/options.h \
 	cli/common/logs/question.c cli/common/logs/question.h \
 	cli/enroll/command.c \
 	cli/enroll/diff.c \
@@ -102,19 +98,19 @@ libcli_la_SOURCES = \
 	cli/import/rule.c cli/import/rule.h \
 	cli/import/shape.c \
 	cli/import/write.c \
-	cli/lab/config.c cli/lab/config.h \
-	cli/lab/endports.c cli/lab/endports.h \
-	cli/lab/folder.c cli/lab/folder.h \
+	cli/lab/config.c \
+	cli/lab/endports.c \
+	cli/lab/folder.c \
 	cli/lab/lab.c cli/lab/lab.h \
-	cli/lab/lab_file.c cli/lab/lab_file.h \
-	cli/lab/managers.c cli/lab/managers.h \
-	cli/lab/opensm.c cli/lab/opensm.h \
-	cli/lab/progress.c cli/lab/progress.h \
+	cli/lab/lab_file.c \
+	cli/lab/managers.c \
+	cli/lab/opensm.c \
+	cli/lab/progress.c \
 	cli/lab/shape.c cli/lab/shape.h \
-	cli/lab/simulator.c cli/lab/simulator.h \
-	cli/lab/state_guard.c cli/lab/state_guard.h \
-	cli/lab/summary.c cli/lab/summary.h \
-	cli/lab/teardown.c cli/lab/teardown.h \
+	cli/lab/simulator.c \
+	cli/lab/state_guard.c \
+	cli/lab/summary.c \
+	cli/lab/teardown.c \
 	cli/lab/commands/commands.c \
 	cli/lab/commands/console.c \
 	cli/lab/commands/down.c \

@@ -6,9 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cli/cli.h"
 #include "cli/common/arguments.h"
-#include "cli/common/help.h"
-#include "cli/common/output.h"
 #include "lib/base/text.h"
 
 extern const struct command enroll_command, check_command, render_command, status_command,

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Finds the checkpoint for a period's end, and compares those of evidence with copies. */
-#include "audit/export/checkpoints.h"
+#include "audit/export/evidence.h"
 
 #include <errno.h>
 #include <string.h>

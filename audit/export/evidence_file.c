@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Reads evidence line by line, in memory that does not grow with the number of port lines. */
-#include "audit/export/evidence_file.h"
+#include "audit/export/evidence.h"
 
 #include <errno.h>
 #include <openssl/evp.h>
 #include <string.h>
 
-#include "audit/export/handovers.h"
 #include "audit/report/lists.h"
 #include "lib/log/files.h"
 

@@ -2,9 +2,7 @@
 /* Checks one file of evidence: its seal, its signer, and the signed lines that it carries. */
 #include <string.h>
 
-#include "audit/export/checkpoints.h"
-#include "audit/export/handovers.h"
-#include "audit/export/stated_verdict.h"
+#include "audit/export/evidence.h"
 #include "audit/report/lists.h"
 
 /* Each step below returns the problem that it finds, or NULL. */

@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "audit/export/evidence.h"
-#include "audit/export/port_lines.h"
 #include "audit/report/lists.h"
 
 struct writer {

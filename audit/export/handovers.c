@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Finds and checks the handovers between signing keys. */
-#include "audit/export/handovers.h"
+#include "audit/export/evidence.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -10,6 +10,7 @@
 #include <sys/types.h>
 
 #include "audit/export/evidence.h"
+#include "audit/past/past.h"
 
 struct ledger {
 	char folder[PATH_MAX];
@@ -29,5 +30,26 @@ bool ledger_add(struct ledger *ledger, const struct buf *seal, struct diags *dia
 /* Takes that line out again. */
 bool ledger_take_back(struct ledger *ledger, struct diags *diags);
 void ledger_close(struct ledger *ledger);
+
+/* predecessor.c: which earlier export a new one is chained to. */
+
+/*
+ * Of the `exports` that ended after `ended_after`, the one that the period of
+ * `past` continues best; NULL if all began later. The order in which they were made only breaks
+ * ties, so a period that is exported again is chained as before, and keeps its hole.
+ */
+const struct export_id *predecessor_choose(const struct export_ids *exports,
+					   const struct past *past, int64_t ended_after);
+
+enum kinship {
+	KINSHIP_SAME,
+	KINSHIP_OTHER,   /* it was made for an earlier tenant with this name */
+	KINSHIP_UNKNOWN, /* the logs do not go back to its end */
+	KINSHIP_ERROR,   /* in `diags` */
+};
+
+/* Whose an earlier export is. It reads the logs again if `past` does not go back far enough. */
+enum kinship predecessor_kinship(const struct export_id *earlier, const struct past *past,
+				 const struct party *tenant, struct diags *diags);
 
 #endif

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Turns each port's stints into the events that lead from one to the next. */
-#include "audit/export/port_lines.h"
+#include "audit/export/evidence.h"
 
 #include <stdlib.h>
 #include <string.h>

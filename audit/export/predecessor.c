@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Chooses the export that a new one follows, and checks that it was the same tenant's. */
-#include "audit/export/predecessor.h"
+#include "audit/export/ledger.h"
 
 #include "audit/loader/load.h"
 

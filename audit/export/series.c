@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Orders files of evidence, follows their links, and finds the holes between them. */
-#include "audit/export/series.h"
+#include "audit/export/evidence.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "audit/export/stated_verdict.h"
 #include "audit/report/lists.h"
 
 struct sealed {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Reads the verdict of a file of evidence, and derives one for the first release's files. */
-#include "audit/export/stated_verdict.h"
+#include "audit/export/evidence.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The events of a period, each with who caused it and a few words on what it was. */
-#include "audit/loader/changes.h"
+#include "audit/loader/loader.h"
 
 #include <stdlib.h>
 #include <string.h>

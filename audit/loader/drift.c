@@ -1,11 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Writes drift back into a port's stints, as far as it can have lasted. */
-#include "audit/loader/drift.h"
+#include "audit/loader/loader.h"
 
-#include "audit/loader/changes.h"
-#include "audit/loader/ports.h"
-#include "audit/loader/tables.h"
-#include "audit/loader/watch.h"
 #include "lib/base/text.h"
 
 /* Ends a stint at `time`, and returns the number of the rest. */

@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* What each key stood for over time. */
-#include "audit/loader/key_uses.h"
+#include "audit/loader/loader.h"
 
 #include <string.h>
 
-#include "audit/loader/parties.h"
 #include "policy/port_name.h"
 
 static struct key_use *current_use(const struct past *past, uint16_t pkey)

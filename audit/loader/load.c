@@ -5,13 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "audit/loader/changes.h"
-#include "audit/loader/drift.h"
-#include "audit/loader/parties.h"
-#include "audit/loader/ports.h"
-#include "audit/loader/rounds.h"
-#include "audit/loader/statements.h"
-#include "audit/loader/watch.h"
+#include "audit/loader/loader.h"
 #include "lib/base/text.h"
 
 /* How long after the period a manager may watch without a read-back, before we stop waiting. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Finds parties by name, and adds those that are new. */
-#include "audit/loader/parties.h"
+#include "audit/loader/loader.h"
 
 #include <stddef.h>
 

@@ -1,15 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Follows each port record by record, and turns that into stints at the end of each round. */
-#include "audit/loader/ports.h"
+#include "audit/loader/loader.h"
 
 #include <stddef.h>
 #include <string.h>
 #include <strings.h>
 
-#include "audit/loader/changes.h"
-#include "audit/loader/parties.h"
-#include "audit/loader/tables.h"
-#include "audit/loader/watch.h"
 #include "lib/base/text.h"
 
 #define NOT_READ_BACK "not read back as decided"

@@ -3,14 +3,10 @@
  * Finds where rounds begin and end, as no record says so. A round is a policy, if there is a new
  * one, then ports that left, decisions and drift, then outcomes. A snapshot is a round too.
  */
-#include "audit/loader/rounds.h"
+#include "audit/loader/loader.h"
 
 #include <string.h>
 
-#include "audit/loader/changes.h"
-#include "audit/loader/ports.h"
-#include "audit/loader/tenants.h"
-#include "audit/loader/watch.h"
 #include "lib/base/text.h"
 
 /* From a policy to its first decision. */

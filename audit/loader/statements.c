@@ -3,13 +3,12 @@
  * Follows the operator's assertions. One that leaves the policy has lapsed, unless others assert as
  * much of the same ports, or the tenants and hosts that it was about have gone too.
  */
-#include "audit/loader/statements.h"
+#include "audit/loader/loader.h"
 
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "audit/loader/parties.h"
 #include "lib/base/hostlist.h"
 #include "policy/port_name.h"
 #include "policy/source.h"

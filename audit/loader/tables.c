@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Keeps each distinct PKey table and port state once. */
-#include "audit/loader/tables.h"
+#include "audit/loader/loader.h"
 
 #include <stddef.h>
 #include <stdlib.h>

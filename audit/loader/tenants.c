@@ -4,14 +4,10 @@
  * the fabric is large. Most changes are leases or move hosts, and the records of their ports say
  * all that follows, so only the others are compiled.
  */
-#include "audit/loader/tenants.h"
+#include "audit/loader/loader.h"
 
 #include <string.h>
 
-#include "audit/loader/key_uses.h"
-#include "audit/loader/parties.h"
-#include "audit/loader/ports.h"
-#include "audit/loader/statements.h"
 #include "lib/base/text.h"
 #include "policy/source.h"
 #include "policy/syntax/syntax.h"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* When nobody watched the fabric, and which alarms stood while somebody did. */
-#include "audit/loader/watch.h"
+#include "audit/loader/loader.h"
 
 #include <string.h>
 

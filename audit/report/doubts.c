@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Lists gaps, alarms that mean keys out of sight, and ports that did not answer. */
-#include "audit/report/doubts.h"
+#include "audit/report/questions.h"
 
 #include "audit/report/lists.h"
 #include "audit/report/report.h"

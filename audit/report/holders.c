@@ -3,7 +3,6 @@
 #include <stddef.h>
 #include <stdlib.h>
 
-#include "audit/report/doubts.h"
 #include "audit/report/lists.h"
 #include "audit/report/questions.h"
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* All that could reach a tenant, a service or a host in a period. */
-#include "audit/report/doubts.h"
 #include "audit/report/lists.h"
 #include "audit/report/questions.h"
 #include "audit/report/reachers.h"

@@ -4,7 +4,6 @@
 
 #include "audit/past/reach.h"
 #include "audit/past/splits.h"
-#include "audit/report/doubts.h"
 #include "audit/report/lists.h"
 #include "audit/report/questions.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* ibtenant audit holders: who had a host, from when to when, by whose change and why. */
 #include "audit/report/questions.h"
-#include "cli/common/logs/options.h"
+#include "cli/common/logs/logs.h"
 #include "cli/common/logs/question.h"
 #include "cli/common/table.h"
 #include "lib/base/text.h"

@@ -4,7 +4,6 @@
 
 #include "audit/history/history.h"
 #include "cli/common/logs/logs.h"
-#include "cli/common/logs/options.h"
 #include "cli/common/paths.h"
 #include "lib/base/text.h"
 

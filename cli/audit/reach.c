@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "audit/report/questions.h"
-#include "cli/common/logs/options.h"
+#include "cli/common/logs/logs.h"
 #include "cli/common/logs/question.h"
 #include "cli/common/table.h"
 #include "lib/base/text.h"

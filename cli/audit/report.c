@@ -7,7 +7,6 @@
 #include "audit/page/page.h"
 #include "cli/common/logs/chain.h"
 #include "cli/common/logs/logs.h"
-#include "cli/common/logs/options.h"
 #include "cli/common/logs/question.h"
 #include "lib/base/text.h"
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "audit/record.h"
-#include "cli/common/logs/failure.h"
+#include "cli/common/logs/logs.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/log/files.h"

@@ -4,7 +4,6 @@
 
 #include "cli/common/logs/chain.h"
 #include "cli/common/logs/logs.h"
-#include "cli/common/logs/options.h"
 #include "lib/base/text.h"
 #include "lib/log/files.h"
 

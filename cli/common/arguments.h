@@ -23,4 +23,7 @@ bool invocation_parse(struct cli *cli, const struct command *top, int argc, char
 /* Needed whatever invocation_parse() returned. */
 void invocation_free(struct invocation *invocation);
 
+/* Appends the --help of the command that was named. */
+void help_format(const struct invocation *invocation, struct buf *out);
+
 #endif

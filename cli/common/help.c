@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* --help, from the tables that also drive parsing. */
-#include "cli/common/help.h"
+#include "cli/common/arguments.h"
 
 #include <ctype.h>
 #include <stdio.h>

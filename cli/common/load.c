@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Policies from the policy folder and from the state folder. */
 #include <errno.h>
+#include <string.h>
 
+#include "audit/files.h"
 #include "cli/cli.h"
-#include "cli/common/state.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "policy/evaluate.h"
@@ -11,11 +12,45 @@
 #include "policy/store.h"
 #include "policy/tenancy.h"
 
+static int ask_plugin(const struct cli *cli, struct stored_state *state)
+{
+	struct cli quiet = { .state_dir = cli->state_dir };
+	json_t *result = NULL;
+	int code = cli_ask_plugin(&quiet, json_pack("{ss}", "command", "policy"), &result);
+	const json_t *files = json_object_get(result, "policy");
+	int error = code == EXIT_FINE ? -ENOENT : -EACCES;
+
+	if (json_is_object(files))
+		error = files_from_json(files, NULL, &state->in_force);
+	if (!error)
+		state->generation = (uint64_t)json_member_integer(result, "generation", 0);
+	json_decref(result);
+	diags_free(&quiet.diags);
+	return error;
+}
+
+/*
+ * store_load(). Where the store is closed to the caller, a plugin that lets them read is asked
+ * instead, and only `generation` and `in_force` are set.
+ */
+static int load_state(const struct cli *cli, struct stored_state *state, struct diags *diags)
+{
+	struct diags from_store = { 0 };
+	int error = store_load(cli->state_dir, state, &from_store);
+
+	if (error == -EACCES)
+		error = ask_plugin(cli, state);
+	if (error && error != -ENOENT)
+		diags_merge(diags, &from_store);
+	diags_free(&from_store);
+	return error;
+}
+
 /* Anyone may check a policy, so a state folder that is absent or private is no error. */
 static void load_state_if_possible(struct cli *cli, struct stored_state *state)
 {
 	struct diags ignored = { 0 };
-	int error = cli_load_state(cli, state, &ignored);
+	int error = load_state(cli, state, &ignored);
 
 	if (error && error != -ENOENT && cli->state_given)
 		diag_note(&cli->diags, WHOLE_FILE(cli->state_dir),
@@ -112,7 +147,7 @@ struct policy *cli_compile_stored(struct cli *cli, struct bundle *bundle)
 struct policy *cli_load_stored_policy(struct cli *cli, uint64_t *generation)
 {
 	struct stored_state state = { 0 };
-	int error = cli_load_state(cli, &state, &cli->diags);
+	int error = load_state(cli, &state, &cli->diags);
 	struct policy *policy;
 
 	if (error && error != -ENOENT)
@@ -158,7 +193,7 @@ bool cli_check_change(struct cli *cli, const struct policy *policy, const json_t
 	struct stored_state state = { 0 };
 	struct policy *stored = NULL;
 
-	if (!record && !cli_load_state(cli, &state, &ignored) && state.in_force)
+	if (!record && !load_state(cli, &state, &ignored) && state.in_force)
 		stored = policy_compile(state.in_force, &ignored);
 	if (ignored.out_of_memory)
 		diag_no_memory(&cli->diags);
@@ -172,4 +207,20 @@ bool cli_check_change(struct cli *cli, const struct policy *policy, const json_t
 	diags_free(&ignored);
 	diags_free(&found);
 	return !cli->diags.errors;
+}
+
+bool folder_is_unapplied(const struct cli *cli, const char *folder)
+{
+	struct stored_state state = { 0 };
+	struct diags ignored = { 0 };
+	struct bundle *files = NULL;
+	bool differs;
+
+	if (folder && load_state(cli, &state, &ignored) == 0 && state.in_force)
+		files = bundle_read(folder, state.in_force, &ignored);
+	differs = files && strcmp(files->files_digest, state.in_force->files_digest) != 0;
+	bundle_unref(files);
+	stored_state_clear(&state);
+	diags_free(&ignored);
+	return differs;
 }

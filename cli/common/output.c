@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Results to stdout; diagnostics and progress to stderr. */
-#include "cli/common/output.h"
+#include "cli/cli.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A lab manager's opensm.conf. Relative paths in it start from the manager's own folder. */
-#include "cli/lab/config.h"
+#include "cli/lab/lab.h"
 
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/lab/managers.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/ib/opensm_conf.h"

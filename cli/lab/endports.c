@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The endports of the simulated fabric, and the names they go by. */
-#include "cli/lab/endports.h"
+#include "cli/lab/lab.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Finds, makes and locks a lab's folder. */
-#include "cli/lab/folder.h"
+#include "cli/lab/lab.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,8 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/lab/lab_file.h"
-#include "cli/lab/managers.h"
 #include "lib/base/file.h"
 
 /* lab.json names processes to signal and a library to load, so nobody else may have written it. */

@@ -14,7 +14,8 @@
  *   sm/NAME/      a manager's working folder: opensm.conf, opensm.log and its caches
  *
  * In this folder, functions that take a `struct lab` return 0, or -1 with an error in
- * lab->cli->diags. Those that return a pointer give NULL with an error.
+ * lab->cli->diags. Those that return a pointer give NULL with an error. Each file is declared below
+ * after all that it calls.
  */
 #ifndef IBTENANT_CLI_LAB_LAB_H
 #define IBTENANT_CLI_LAB_LAB_H
@@ -78,5 +79,120 @@ const char *lab_command_prefix(struct lab *lab);
 int lab_require_running(struct lab *lab);
 /* Adds a log's last lines to the diagnostics, as notes. */
 void lab_quote_log(struct lab *lab, const char *path);
+
+/* managers.c: a lab's list of managers. */
+
+/* Adds one that is stopped and has no options. */
+struct manager *manager_add(struct lab *lab, const char *name);
+void lab_forget_managers(struct lab *lab);
+/* NULL, with no error, if there is none of that name. */
+struct manager *lab_find_manager(struct lab *lab, const char *name);
+struct manager *lab_require_manager(struct lab *lab, const char *name);
+/* The path of a file in the manager's working folder. */
+const char *manager_path(struct lab *lab, const struct manager *manager, const char *name);
+
+/*
+ * lab_file.c: lab.json, in which one command leaves the lab to the next. Hold the lock on its
+ * folder.
+ */
+
+/* Sets lab->exists. A missing file is no error. */
+int lab_load(struct lab *lab);
+int lab_save(struct lab *lab);
+
+/* folder.c: a lab's folder, and the lock that lets one command at a time change it. */
+
+/* Opens and locks the lab, calls `action` for an exit code, and closes the lab. */
+typedef int lab_action(struct lab *lab, const struct arguments *arguments);
+int lab_run(struct cli *cli, const struct arguments *arguments, lab_action *action);
+/* Makes the lab's folders, and holds the lock on them. */
+int lab_create(struct lab *lab);
+/* Lets other commands in. After this, lab_save() could undo their changes. */
+void lab_unlock(struct lab *lab);
+
+/* endports.c: the endports of the simulated fabric, and the names they go by. */
+
+int endports_from_fabric(struct lab *lab, const struct fabric *fabric);
+int endports_save(struct lab *lab);
+int endports_load(struct lab *lab);
+
+/* By port GUID, node, name in the policy or description. */
+const struct endport *endport_find(struct lab *lab, const char *policy_dir, const char *name);
+/* The same in a running lab, giving the simulator's name for the node. */
+const char *endport_node(struct lab *lab, const char *policy_dir, const char *name);
+/* A free HCA, one of management's if possible. `preferred` is a port GUID that breaks ties. */
+const struct endport *endport_for_manager(struct lab *lab, const char *policy_dir,
+					  uint64_t preferred);
+const char *endport_name(struct lab *lab, const struct endport *endport);
+/* The manager that runs on its node; NULL, with no error, if none does. */
+const struct manager *endport_manager(const struct lab *lab, const struct endport *endport);
+
+/* state_guard.c: keeps the lab out of a real subnet manager's state folder. */
+
+int state_check_free(struct lab *lab, const char *state_dir);
+/* Notes that what is in the folder now came from a lab. Call when its manager has ended. */
+void state_release(struct lab *lab, const char *state_dir);
+
+/* config.c: a manager's options, and the opensm.conf that is written from them. */
+
+struct manager_settings {
+	const char *opensm_config; /* a file to start from; each of these may be NULL */
+	const char *opensm_options;
+	const char *plugin_options;
+	bool no_plugin;
+};
+
+int config_take(struct lab *lab, struct manager *manager, const struct manager_settings *settings);
+int config_write(struct lab *lab, const struct manager *manager);
+
+/* simulator.c: ibsim: starting it, its console, and putting programs on its fabric. */
+
+int simulator_start(struct lab *lab, const struct fabric *fabric);
+/* Runs one console command and appends its answer. */
+int simulator_ask(struct lab *lab, const char *command, struct buf *answer);
+/* Frees the places of clients that died without saying so. Also shows that ibsim answers. */
+int simulator_drop_dead_clients(struct lab *lab);
+/* Appends the settings, for process_start(), that put a program on `node` of the lab's fabric. */
+int simulator_environment(struct lab *lab, const char *node, struct environment *settings);
+
+/* progress.c: what a manager is doing, and waiting for it to finish. */
+
+enum manager_role {
+	MANAGER_STOPPED,
+	MANAGER_DISCOVERING,
+	MANAGER_STANDBY,
+	MANAGER_MASTER,
+};
+
+enum manager_role manager_role(struct lab *lab, const struct manager *manager);
+const char *manager_role_name(enum manager_role role);
+/* The manager that is master, or else the first. */
+const struct manager *lab_master(struct lab *lab);
+/* The plugin's whole reply to `status`; NULL, with no error, if it gives none. */
+json_t *manager_plugin_status(const struct manager *manager);
+int64_t manager_log_size(struct lab *lab, const struct manager *manager);
+
+/* Waits until it has brought the subnet up or become a standby. */
+int manager_wait_until_up(struct lab *lab, const struct manager *manager, int64_t timeout);
+/* Asks for a heavy sweep and waits for its end. Returns 1 if it ended with errors. */
+int manager_sweep(struct lab *lab, const struct manager *manager, int64_t timeout);
+
+/* opensm.c: starts and ends a manager's OpenSM. */
+
+/* Also saves the lab. It does not wait for a sweep. */
+int opensm_start(struct lab *lab, struct manager *manager);
+int opensm_stop(struct lab *lab, struct manager *manager, bool kill_at_once);
+
+/* teardown.c: ends a lab. */
+
+/* Ends every process, removes the lab's files and lets go of the lock. */
+int lab_remove(struct lab *lab);
+
+/* summary.c: tells the operator how the lab's processes fare. */
+
+/* Prints the lab's status, then `epilogue` unless the output is JSON. Returns `exit_code`. */
+int lab_print_status(struct lab *lab, const char *epilogue, int exit_code);
+/* Passes the plugin's alarms on. Returns EXIT_FINDING if it is not running the policy files. */
+int lab_report_alarms(struct lab *lab, const struct manager *manager);
 
 #endif

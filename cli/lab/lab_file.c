@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Saves and loads lab.json. */
-#include "cli/lab/lab_file.h"
+#include "cli/lab/lab.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A lab's list of managers. */
-#include "cli/lab/managers.h"
+#include "cli/lab/lab.h"
 
 #include <string.h>
 

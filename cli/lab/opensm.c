@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Starts and ends a manager's OpenSM. */
-#include "cli/lab/opensm.h"
+#include "cli/lab/lab.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -8,11 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/lab/config.h"
-#include "cli/lab/lab_file.h"
-#include "cli/lab/managers.h"
-#include "cli/lab/progress.h"
-#include "cli/lab/simulator.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* ibsim: starting it, its console, and putting programs on its fabric. */
-#include "cli/lab/simulator.h"
+#include "cli/lab/lab.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,8 +12,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/lab/endports.h"
-#include "cli/lab/lab_file.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/ib/topology.h"

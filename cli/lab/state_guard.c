@@ -6,7 +6,7 @@
  * real fabric falls back on. A folder with such things in it is taken only if a lab left them and
  * the log has not grown since; a note beside the log says how far it went.
  */
-#include "cli/lab/state_guard.h"
+#include "cli/lab/lab.h"
 
 #include <dirent.h>
 #include <errno.h>

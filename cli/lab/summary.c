@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Tells the operator how the lab's processes fare. */
-#include "cli/lab/summary.h"
+#include "cli/lab/lab.h"
 
 #include <string.h>
 
-#include "cli/lab/managers.h"
-#include "cli/lab/progress.h"
 #include "lib/base/text.h"
 
 #define MAX_ALARMS_SHOWN 5

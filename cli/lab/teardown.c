@@ -1,14 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Ends a lab. */
-#include "cli/lab/teardown.h"
+#include "cli/lab/lab.h"
 
 #include <errno.h>
 #include <string.h>
 
-#include "cli/lab/folder.h"
-#include "cli/lab/managers.h"
-#include "cli/lab/opensm.h"
-#include "cli/lab/state_guard.h"
 #include "lib/base/file.h"
 
 int lab_remove(struct lab *lab)

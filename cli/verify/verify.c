@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "cli/common/unapplied.h"
+#include "cli/cli.h"
 #include "cli/enroll/enroll.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"

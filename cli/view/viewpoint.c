@@ -9,9 +9,9 @@
 #include <strings.h>
 
 #include "audit/loader/load.h"
+#include "cli/cli.h"
 #include "cli/common/logs/question.h"
 #include "cli/common/table.h"
-#include "cli/common/unapplied.h"
 #include "cli/discover.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Fuzzes the reader of a tenant's evidence, which tenants run on files from anywhere. */
 #include "audit/export/evidence.h"
-#include "audit/export/series.h"
 #include "lib/base/text.h"
 #include "tests/fuzz/target.h"
 

@@ -13,7 +13,6 @@
 #include "cli/common/logs/chain.h"
 #include "cli/common/logs/libarchive.h"
 #include "cli/common/logs/logs.h"
-#include "cli/common/logs/options.h"
 #include "cli/common/paths.h"
 #include "lib/base/text.h"
 #include "lib/log/files.h"

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/common/logs/failure.h"
+#include "cli/common/logs/logs.h"
 #include "lib/base/file.h"
 #include "lib/log/files.h"
 #include "lib/log/mark.h"

@@ -8,7 +8,6 @@
 #include "audit/history/generations.h"
 #include "audit/history/history.h"
 #include "cli/common/logs/logs.h"
-#include "cli/common/logs/options.h"
 #include "lib/base/text.h"
 #include "policy/plan.h"
 

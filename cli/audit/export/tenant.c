@@ -6,13 +6,11 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "audit/export/checkpoints.h"
-#include "audit/export/handovers.h"
+#include "audit/export/evidence.h"
 #include "audit/export/ledger.h"
-#include "audit/export/predecessor.h"
 #include "audit/report/report.h"
 #include "cli/audit/export/export.h"
-#include "cli/common/logs/failure.h"
+#include "cli/common/logs/logs.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/log/files.h"

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "audit/export/stated_verdict.h"
+#include "audit/export/evidence.h"
 #include "audit/report/report.h"
 #include "cli/audit/export/export.h"
 #include "lib/base/text.h"

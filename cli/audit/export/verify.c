@@ -3,9 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "audit/export/checkpoints.h"
-#include "audit/export/series.h"
-#include "audit/export/stated_verdict.h"
+#include "audit/export/evidence.h"
 #include "audit/report/lists.h"
 #include "cli/audit/export/export.h"
 #include "lib/log/files.h"

@@ -12,7 +12,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "cli/common/logs/failure.h"
+#include "cli/common/logs/logs.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 

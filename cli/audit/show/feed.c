@@ -6,7 +6,7 @@
  * A batch goes no further than the checkpoint that the writer has published. Whole lines past that,
  * even signed ones, are taken back if their commit fails, and others then get their numbers.
  */
-#include "cli/audit/show/feed.h"
+#include "cli/audit/show/listing.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -17,7 +17,7 @@
 
 #include "cli/audit/show/cursor.h"
 #include "cli/audit/show/feed_output.h"
-#include "cli/common/logs/failure.h"
+#include "cli/common/logs/logs.h"
 #include "lib/base/file.h"
 #include "lib/log/files.h"
 

@@ -4,7 +4,7 @@
 #define IBTENANT_CLI_AUDIT_SHOW_LISTING_H
 
 #include "cli/audit/show/filter.h"
-#include "cli/common/logs/options.h"
+#include "cli/common/logs/logs.h"
 #include "lib/log/reader.h"
 
 struct listing_input {
@@ -35,5 +35,11 @@ bool listing_format(struct listing *listing, const struct listing_input *input, 
 /* Finishes the checks on what was read. True, with warnings, if that is damaged. */
 bool listing_warn_of_damage(struct listing *listing);
 void listing_free(struct listing *listing);
+
+/* feed.c: `audit show` as a feed: each record once, in the order of its log. */
+
+/* Prints what is new, and with `follow` goes on. `cursor_path` may be NULL. Returns an exit code.
+ */
+int feed_run(struct listing *listing, const char *cursor_path, bool follow);
 
 #endif

@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* ibtenant audit show: the records, filtered and in words. */
-#include "cli/audit/show/feed.h"
-#include "cli/common/logs/failure.h"
+#include "cli/audit/show/listing.h"
 #include "cli/common/logs/logs.h"
-#include "cli/common/logs/options.h"
 
 enum {
 	TENANT,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Finds the audit logs that a command reads. */
+/* Finds the audit logs that a command reads, and the period that it asks about. */
 #include "cli/common/logs/logs.h"
 
 #include <errno.h>
@@ -8,7 +8,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "audit/history/history.h"
 #include "cli/common/logs/bundle_read.h"
+#include "lib/base/clock.h"
 
 /* Whether `path` is a file, or leads into one as "BUNDLE/MANAGER" does. */
 static bool find_file(const char *path, char file[PATH_MAX])
@@ -62,4 +64,30 @@ bool audit_list_logs(struct cli *cli, const char *also, struct values *logs)
 	if (folders.failed)
 		diag_no_memory(&cli->diags);
 	return ok && !folders.failed;
+}
+
+int audit_fail_to_read(struct cli *cli, const char *state_dir, int err)
+{
+	if (!err) {
+		history_report_no_log(state_dir, &cli->diags);
+		return EXIT_TROUBLE;
+	}
+	return cli_fail(cli, "cannot read the audit log in %s: %s%s", state_dir, strerror(-err),
+			err == -EACCES ? "; run as the subnet manager's user, or on a copy" :
+			err == -ENOENT ? "; a file went away meanwhile, so try again" :
+					 "");
+}
+
+bool audit_period(struct cli *cli, const char *from, const char *to, struct period *period)
+{
+	*period = (struct period){ INT64_MIN, INT64_MAX };
+	if ((from && !cli_parse_time(cli, "from", from, &period->from)) ||
+	    (to && !cli_parse_time(cli, "to", to, &period->to)))
+		return false;
+	if (to && strlen(to) == strlen("2026-01-31"))
+		period->to += DAY - 1;
+	if (period->from <= period->to)
+		return true;
+	cli_fail(cli, "--from %s is after --to %s: swap them", from, to);
+	return false;
 }

@@ -9,7 +9,6 @@
 #include "audit/report/report.h"
 #include "cli/common/logs/describe.h"
 #include "cli/common/logs/logs.h"
-#include "cli/common/logs/options.h"
 #include "cli/common/table.h"
 #include "lib/base/text.h"
 

@@ -3,10 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "cli/lab/endports.h"
-#include "cli/lab/folder.h"
-#include "cli/lab/progress.h"
-#include "cli/lab/simulator.h"
+#include "cli/lab/lab.h"
 #include "lib/base/text.h"
 
 static int names_needed(const char *command)

@@ -2,8 +2,7 @@
 /* `lab down`. */
 #include <unistd.h>
 
-#include "cli/lab/folder.h"
-#include "cli/lab/teardown.h"
+#include "cli/lab/lab.h"
 
 static int down(struct lab *lab, const struct arguments *arguments)
 {

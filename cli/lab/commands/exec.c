@@ -16,11 +16,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/lab/endports.h"
-#include "cli/lab/folder.h"
-#include "cli/lab/managers.h"
-#include "cli/lab/progress.h"
-#include "cli/lab/simulator.h"
+#include "cli/lab/lab.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 

@@ -3,16 +3,7 @@
 #include <string.h>
 
 #include "cli/lab/commands/options.h"
-#include "cli/lab/config.h"
-#include "cli/lab/endports.h"
-#include "cli/lab/folder.h"
-#include "cli/lab/lab_file.h"
-#include "cli/lab/managers.h"
-#include "cli/lab/opensm.h"
-#include "cli/lab/progress.h"
-#include "cli/lab/simulator.h"
-#include "cli/lab/state_guard.h"
-#include "cli/lab/summary.h"
+#include "cli/lab/lab.h"
 
 enum {
 	OPTION_SM_PORT,

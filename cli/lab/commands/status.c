@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* `lab status`. */
-#include "cli/lab/folder.h"
-#include "cli/lab/summary.h"
+#include "cli/lab/lab.h"
 
 static int status(struct lab *lab, const struct arguments *arguments)
 {

@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* `lab sweep`. */
 #include "cli/lab/commands/options.h"
-#include "cli/lab/folder.h"
-#include "cli/lab/managers.h"
-#include "cli/lab/progress.h"
-#include "cli/lab/summary.h"
+#include "cli/lab/lab.h"
 
 static const struct cli_option sweep_options[] = { TIMEOUT_OPTION, { 0 } };
 

@@ -3,17 +3,8 @@
 #include <unistd.h>
 
 #include "cli/lab/commands/options.h"
-#include "cli/lab/config.h"
-#include "cli/lab/endports.h"
-#include "cli/lab/folder.h"
-#include "cli/lab/managers.h"
-#include "cli/lab/opensm.h"
-#include "cli/lab/progress.h"
+#include "cli/lab/lab.h"
 #include "cli/lab/shape.h"
-#include "cli/lab/simulator.h"
-#include "cli/lab/state_guard.h"
-#include "cli/lab/summary.h"
-#include "cli/lab/teardown.h"
 #include "lib/ib/topology.h"
 
 #define MAX_LIDS 49151
