@@ -115,7 +115,6 @@ int files_from_json(const json_t *object, const struct bundle *base, struct bund
 		*bundle = NULL;
 		err = -EINVAL;
 	}
-	if (arena)
-		arena_free(arena);
+	arena_free(arena);
 	return err;
 }

@@ -75,22 +75,12 @@ const char *cause_name(enum cause cause)
 	return cause_names[cause];
 }
 
-bool cause_from_name(const char *name, enum cause *cause)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(cause_names); i++) {
-		if (strcmp(name, cause_names[i]) == 0) {
-			*cause = (enum cause)i;
-			return true;
-		}
-	}
-	return false;
-}
-
 enum cause cause_as_logged(const char *name)
 {
-	enum cause cause;
-
-	return name && cause_from_name(name, &cause) ? cause : CAUSE_OTHER;
+	for (size_t i = 0; name && i < ARRAY_SIZE(cause_names); i++)
+		if (strcmp(name, cause_names[i]) == 0)
+			return (enum cause)i;
+	return CAUSE_OTHER;
 }
 
 static json_t *origin_to_json(const struct origin *origin, bool with_names)

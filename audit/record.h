@@ -29,10 +29,9 @@ enum cause {
 	CAUSE_OTHER,   /* never written: a reader found none, or one that a later release added */
 };
 
-/* As records spell it, and the reverse, which is false for a name that this release lacks. */
+/* As records spell it. */
 const char *cause_name(enum cause cause);
-bool cause_from_name(const char *name, enum cause *cause);
-/* The same for readers of the log, with CAUSE_OTHER for such a name or NULL. */
+/* The reverse, with CAUSE_OTHER for NULL or a name that this release lacks. */
 enum cause cause_as_logged(const char *name);
 
 struct origin {

@@ -58,17 +58,23 @@ struct command {
 	int max_words;              /* -1 for any number */
 	bool words_end_the_options; /* the first word starts another program's command line */
 	int (*run)(struct cli *cli, const struct arguments *arguments);
+	const void *form; /* for a `run` that serves several commands, which says what this is */
 	const struct command *const *subcommands; /* NULL-terminated */
 };
 
 /* Records an error and returns EXIT_TROUBLE. */
 int cli_fail(struct cli *cli, const char *format, ...) PRINTF_LIKE(2, 3);
+/* The same, but returns false. */
+bool cli_refuse(struct cli *cli, const char *format, ...) PRINTF_LIKE(2, 3);
+
 /* Prints `document` (taken) to stdout. Returns `exit_code`, or EXIT_TROUBLE if it is NULL. */
 int cli_print_json(struct cli *cli, json_t *document, int exit_code);
 /* Prints `text` and frees it. Returns `exit_code`, or EXIT_TROUBLE if the buffer failed. */
 int cli_print(struct cli *cli, struct buf *text, int exit_code);
 /* For long output: the same once `text` has grown large, and else nothing. */
 int cli_print_if_full(struct cli *cli, struct buf *text, int exit_code);
+/* cli_print(), except that under --json the text is the one member of an object. */
+int cli_print_as(struct cli *cli, const char *member, struct buf *text, int exit_code);
 /* Prints `result` (taken) as JSON under --json, else as `format` words it. Returns likewise. */
 int cli_print_result(struct cli *cli, json_t *result,
 		     void (*format)(struct buf *out, const json_t *result), int exit_code);
@@ -156,6 +162,8 @@ int cli_call_plugin(struct cli *cli, json_t *request, json_t **result);
  */
 int cli_ask_plugin(struct cli *cli, json_t *request, json_t **result);
 #define CLI_NO_PLUGIN (-1)
+/* The same for a command with no arguments, whose failure is no error of ours. */
+int cli_ask_quietly(const struct cli *cli, const char *command, json_t **result);
 /* Records that no plugin is running, and what to do. Returns EXIT_TROUBLE. */
 int cli_no_plugin(struct cli *cli);
 

@@ -115,7 +115,7 @@ libcli_la_SOURCES = \
 	cli/lab/commands/console.c \
 	cli/lab/commands/down.c \
 	cli/lab/commands/exec.c \
-	cli/lab/commands/options.c cli/lab/commands/options.h \
+	cli/lab/commands/options.h \
 	cli/lab/commands/sm.c \
 	cli/lab/commands/status.c \
 	cli/lab/commands/sweep.c \

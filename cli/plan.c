@@ -99,18 +99,16 @@ static int plan_live(struct cli *cli)
 /* Whether --policy names a folder other than the one that the running plugin reads. */
 static bool is_draft(const struct cli *cli)
 {
-	struct cli quiet = { .state_dir = cli->state_dir };
 	json_t *status = NULL;
 	const char *own;
 	bool other;
 
 	if (!cli->policy_given || access(cli->policy_dir, F_OK))
 		return false;
-	cli_ask_plugin(&quiet, json_pack("{ss}", "command", "status"), &status);
+	cli_ask_quietly(cli, "status", &status);
 	own = json_member_text(status, "policy_dir", "");
 	other = !access(own, F_OK) && !folders_are_one(own, cli->policy_dir);
 	json_decref(status);
-	diags_free(&quiet.diags);
 	return other;
 }
 

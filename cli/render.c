@@ -146,11 +146,11 @@ static bool read_last_tenancy(struct cli *cli, const char *folder, json_t **reco
 	buf_free(&bytes);
 	if (*record || is_absent(error))
 		return true;
-	cli_fail(cli,
-		 "cannot read %s/" TENANCY_FILE ": %s; restore it, or remove it and render the "
-		 "unchanged policy first",
-		 folder, error ? strerror(-error) : "it is not the file that render wrote");
-	return false;
+	return cli_refuse(
+		cli,
+		"cannot read %s/" TENANCY_FILE ": %s; restore it, or remove it and render the "
+		"unchanged policy first",
+		folder, error ? strerror(-error) : "it is not the file that render wrote");
 }
 
 static bool read_ufm_input(struct cli *cli, const char *const *values, struct ufm_input *ufm)
@@ -158,10 +158,8 @@ static bool read_ufm_input(struct cli *cli, const char *const *values, struct uf
 	ufm->wanted = values[OPTION_UFM];
 	if (!values[OPTION_AGAINST])
 		return !ufm->wanted || read_last_requests(cli, values[OPTION_OUT], ufm);
-	if (!ufm->wanted) {
-		cli_fail(cli, "--against is for UFM's requests: add --ufm");
-		return false;
-	}
+	if (!ufm->wanted)
+		return cli_refuse(cli, "--against is for UFM's requests: add --ufm");
 	return cli_list_values(cli, NULL, values[OPTION_AGAINST], &ufm->replies) &&
 	       read_replies(cli, ufm);
 }

@@ -9,7 +9,7 @@
 #include "policy/decide.h"
 
 struct view_port {
-	uint64_t guid;
+	uint64_t guid;      /* first, for compare_guids() */
 	const char *at;     /* where it is cabled, as cabling_name() says; NULL if not known */
 	const char *tenant; /* NULL if in none */
 	enum port_status status;

@@ -6,21 +6,13 @@
 #include <string.h>
 
 #include "audit/report/lists.h"
-
-enum {
-	APART,
-	QUALIFIED,
-	UNPROVEN,
-	NOT_APART
-};
-
-static const char *const results[] = { "apart", "qualified", "unproven", "not_apart" };
+#include "audit/report/report.h"
 
 static const char *const derived_summaries[] = {
-	[APART] = "As far as this older form of evidence tells, you were kept apart",
-	[QUALIFIED] = "It records no breach, but the evidence has limits",
-	[UNPROVEN] = "The fabric was not observed at any time in the period",
-	[NOT_APART] = "Your isolation was breached in this period",
+	[RESULT_APART] = "As far as this older form of evidence tells, you were kept apart",
+	[RESULT_QUALIFIED] = "It records no breach, but the evidence has limits",
+	[RESULT_UNPROVEN] = "The fabric was not observed at any time in the period",
+	[RESULT_NOT_APART] = "Your isolation was breached in this period",
 };
 
 static const char *const not_covered[] = {
@@ -41,8 +33,8 @@ struct derivation {
 
 int verdict_rank(const json_t *verdict)
 {
-	for (int i = APART; i <= NOT_APART; i++)
-		if (strcmp(json_member_text(verdict, "result", ""), results[i]) == 0)
+	for (int i = RESULT_APART; i <= RESULT_NOT_APART; i++)
+		if (strcmp(json_member_text(verdict, "result", ""), result_names[i]) == 0)
 			return i;
 	return -1;
 }
@@ -55,7 +47,7 @@ static json_t *make_reason(const char *kind, bool finding, json_t *message)
 
 static json_t *make_verdict(int rank, const char *summary, json_t *reasons, json_t *limits)
 {
-	return need(json_pack("{ss so so so}", "result", results[rank], "summary",
+	return need(json_pack("{ss so so so}", "result", result_names[rank], "summary",
 			      json_text(summary), "reasons", reasons, "not_covered", limits));
 }
 
@@ -66,7 +58,7 @@ static void weigh(struct derivation *derivation, int rank, const char *kind, int
 		return;
 	derivation->rank = rank > derivation->rank ? rank : derivation->rank;
 	append(derivation->reasons,
-	       make_reason(kind, rank != APART,
+	       make_reason(kind, rank != RESULT_APART,
 			   json_sprintf("%s: %" PRId64 " time%s.", what, count, plural(count))));
 }
 
@@ -88,13 +80,15 @@ static json_t *derive(const struct evidence_file *file, const json_t *summary,
 		int rank;
 		const char *what;
 	} lists[] = {
-		{ "joined_as_decided", NOT_APART, "Keys were decided that joined you to others" },
-		{ "joined_as_seen", NOT_APART,
+		{ "joined_as_decided", RESULT_NOT_APART,
+		  "Keys were decided that joined you to others" },
+		{ "joined_as_seen", RESULT_NOT_APART,
 		  "Ports were read with keys that joined you to others" },
-		{ "gaps", QUALIFIED, "Nobody watched the fabric" },
-		{ "bridges", APART, "The policy joined you to others on purpose" },
+		{ "gaps", RESULT_QUALIFIED, "Nobody watched the fabric" },
+		{ "bridges", RESULT_APART, "The policy joined you to others on purpose" },
 	};
-	struct derivation derivation = { was_never_watched(summary, id) ? UNPROVEN : APART,
+	struct derivation derivation = { was_never_watched(summary, id) ? RESULT_UNPROVEN :
+									  RESULT_APART,
 					 need(json_array()) };
 	json_t *limits;
 
@@ -108,8 +102,8 @@ static json_t *derive(const struct evidence_file *file, const json_t *summary,
 		}
 		weigh(&derivation, lists[i].rank, lists[i].name, count, lists[i].what);
 	}
-	weigh(&derivation, QUALIFIED, "drift", file->drift, "A port was changed by others");
-	weigh(&derivation, QUALIFIED, "unconfirmed", file->unconfirmed,
+	weigh(&derivation, RESULT_QUALIFIED, "drift", file->drift, "A port was changed by others");
+	weigh(&derivation, RESULT_QUALIFIED, "unconfirmed", file->unconfirmed,
 	      "A port did not read back as decided");
 	limits = need(json_array());
 	for (size_t i = 0; i < ARRAY_SIZE(not_covered); i++)

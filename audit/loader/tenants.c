@@ -18,7 +18,6 @@ static void end_tenant(struct loader *loader, struct party *party, int64_t time)
 		past_key_use(loader->past, party->pkey, &(struct span){ time, time + 1, 0 });
 
 	party->life.until = time;
-	party->ended_by = loader->round.change;
 	if (party->kind == PARTY_LEASE && use && use->name == party->name)
 		key_use_end(loader->past, party->pkey, time);
 }
@@ -28,7 +27,6 @@ static bool resume(struct loader *loader, struct party *party)
 	array_for_each(suspended, &loader->suspended) {
 		if (*suspended == party) {
 			party->life.until = FOREVER;
-			party->ended_by = 0;
 			return true;
 		}
 	}

@@ -44,7 +44,6 @@ struct party {
 	const char *label; /* the name, and its end if a later tenant has it within the period */
 	/* Tenants and leases only. `from` is 0 for one that is older than all that was read. */
 	struct span life;
-	uint32_t ended_by;
 	uint16_t pkey;         /* the last within the period */
 	const char *user;      /* of a lease; may be NULL */
 	struct party *earlier; /* the tenant that had the name before */

@@ -18,29 +18,10 @@ void port_set_free(struct port_set *set)
 	set->view = NULL;
 }
 
-static int compare_port(const void *guid, const void *port)
-{
-	return COMPARE(*(const uint64_t *)guid, ((const struct view_port *)port)->guid);
-}
-
-static size_t position(const struct view *view, uint64_t guid)
-{
-	return lower_bound(&guid, view->ports, view->port_count, sizeof(*view->ports),
-			   compare_port);
-}
-
-static struct view_port *find(const struct port_set *set, uint64_t guid)
-{
-	struct view *view = set->view;
-	size_t at = position(view, guid);
-
-	return at < view->port_count && view->ports[at].guid == guid ? &view->ports[at] : NULL;
-}
-
 static int put(struct port_set *set, const struct view_port *port)
 {
 	struct view *view = set->view;
-	size_t at = position(view, port->guid);
+	size_t at = array_position(&set->ports, &port->guid, compare_guids);
 
 	if (at < view->port_count && view->ports[at].guid == port->guid)
 		view->ports[at] = *port;
@@ -86,7 +67,8 @@ static int take_reading(struct view *view, struct view_port *port, const struct 
 
 int port_set_take(struct port_set *set, const struct port_record *record)
 {
-	struct view_port port = record->port, *old = find(set, port.guid);
+	struct view_port port = record->port;
+	struct view_port *old = array_find(&set->ports, &port.guid, compare_guids);
 	struct view *view = set->view;
 
 	if (record->event == PORT_EVENT_OUTCOME || record->event == PORT_EVENT_DRIFT)

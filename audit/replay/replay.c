@@ -88,16 +88,6 @@ static int set_alarm(struct replay *replay, json_t *alarm, bool stands)
 	return err;
 }
 
-static int apply_alarm(struct replay *replay, json_t *record)
-{
-	return set_alarm(replay, record, true);
-}
-
-static int apply_alarm_cleared(struct replay *replay, json_t *record)
-{
-	return set_alarm(replay, record, false);
-}
-
 static int finish_snapshot(struct replay *replay, int64_t time)
 {
 	json_t *snapshot = replay->snapshot, *alarm;
@@ -112,7 +102,7 @@ static int finish_snapshot(struct replay *replay, int64_t time)
 	parse_u64(json_member_text(snapshot, "sm_guid", ""), &replay->set.view->sm_guid);
 	json_object_clear(replay->alarms);
 	json_array_foreach(json_object_get(snapshot, "alarms"), i, alarm)
-		err = err ? err : apply_alarm(replay, alarm);
+		err = err ? err : set_alarm(replay, alarm, true);
 	replay_set_role(replay, snapshot, time);
 	if (replay->set.view->port_count && !replay->not_master)
 		replay->unswept = 0;
@@ -182,15 +172,6 @@ static int apply_port(struct replay *replay, const struct log_line *line)
 	return err || !replay_has_state(replay) ? err : port_set_take(&replay->set, &replay->port);
 }
 
-static const struct change {
-	const char *type;
-	int (*apply)(struct replay *replay, json_t *record);
-} changes[] = {
-	{ "policy_accepted", apply_policy },
-	{ "alarm", apply_alarm },
-	{ "alarm_cleared", apply_alarm_cleared },
-};
-
 static int apply_change(struct replay *replay, const struct log_line *line, json_t *record)
 {
 	if (log_line_is(line, "snapshot") || log_line_is(line, "snapshot_ports"))
@@ -201,9 +182,12 @@ static int apply_change(struct replay *replay, const struct log_line *line, json
 		json_object_clear(replay->writer);
 		return note_writer(replay, record);
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(changes) && replay_has_state(replay); i++)
-		if (log_line_is(line, changes[i].type))
-			return changes[i].apply(replay, record);
+	if (!replay_has_state(replay))
+		return 0;
+	if (log_line_is(line, "policy_accepted"))
+		return apply_policy(replay, record);
+	if (log_line_is(line, "alarm") || log_line_is(line, "alarm_cleared"))
+		return set_alarm(replay, record, log_line_is(line, "alarm"));
 	return 0;
 }
 

@@ -44,6 +44,16 @@ json_t *report_for_tenant(const struct past *past, const struct party *tenant, c
 struct past *past_load_tenant(const struct past_request *request, const char *name,
 			      const struct party **tenant, struct diags *diags);
 
+/* A verdict, from the best to the worst. */
+enum result {
+	RESULT_APART,
+	RESULT_QUALIFIED,
+	RESULT_UNPROVEN,
+	RESULT_NOT_APART,
+};
+
+extern const char *const result_names[];
+
 /* For readers: as duration_format(), rounded up to whole seconds, or milliseconds below one. */
 char *report_duration(char out[DURATION_TEXT_SIZE], int64_t duration);
 /* What an alarm of this kind means, in words that name no host or tenant. */

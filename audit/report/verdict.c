@@ -7,16 +7,9 @@
 #include <string.h>
 
 #include "audit/report/parts.h"
+#include "audit/report/report.h"
 
-/* From the best to the worst. */
-enum result {
-	RESULT_APART,
-	RESULT_QUALIFIED,
-	RESULT_UNPROVEN,
-	RESULT_NOT_APART,
-};
-
-static const char *const result_names[] = { "apart", "qualified", "unproven", "not_apart" };
+const char *const result_names[] = { "apart", "qualified", "unproven", "not_apart" };
 
 struct verdict {
 	const json_t *findings;

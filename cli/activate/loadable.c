@@ -24,14 +24,12 @@ static bool locate_plugin(struct cli *cli, const char *trace, struct installatio
 	const char *start = strstr(trace, lead);
 	const char *end = start ? strstr(start, " (0x") : NULL;
 
-	if (!end) {
-		cli_fail(cli,
-			 "%s would not find " PLUGIN_FILE
-			 "; install the plugin in a folder that the "
-			 "dynamic loader searches (see ld.so(8)), and run ldconfig",
-			 found->opensm.path);
-		return false;
-	}
+	if (!end)
+		return cli_refuse(cli,
+				  "%s would not find " PLUGIN_FILE
+				  "; install the plugin in a folder that the "
+				  "dynamic loader searches (see ld.so(8)), and run ldconfig",
+				  found->opensm.path);
 	start += strlen(lead);
 	snprintf(found->plugin, sizeof(found->plugin), "%.*s", (int)(end - start), start);
 	return true;
@@ -66,9 +64,9 @@ static bool check_linking(struct cli *cli, const char *trace, const struct insta
 		return true;
 	while (problem > trace && !strchr("\t\n", problem[-1]))
 		problem--;
-	cli_fail(cli, "%s could not load %s (%.*s); build the plugin again for this host",
-		 found->opensm.path, found->plugin, (int)strcspn(problem, "\t\n"), problem);
-	return false;
+	return cli_refuse(cli, "%s could not load %s (%.*s); build the plugin again for this host",
+			  found->opensm.path, found->plugin, (int)strcspn(problem, "\t\n"),
+			  problem);
 }
 
 static void warn_of_library_path(struct cli *cli, const char *plugin)

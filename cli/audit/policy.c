@@ -31,18 +31,14 @@ static bool write_bundle(struct cli *cli, const char *folder, const struct bundl
 {
 	int err;
 
-	for (size_t i = 0; i < bundle->count; i++) {
-		if (stays_inside(bundle->sources[i]->name))
-			continue;
-		cli_fail(cli,
-			 "the log names a file outside the policy folder, '%s': do not trust it",
-			 bundle->sources[i]->name);
-		return false;
-	}
-	if (!folder_is_new_or_empty(folder)) {
-		cli_fail(cli, "--out %s is in use: name a new or empty folder", folder);
-		return false;
-	}
+	for (size_t i = 0; i < bundle->count; i++)
+		if (!stays_inside(bundle->sources[i]->name))
+			return cli_refuse(cli,
+					  "the log names a file outside the policy folder, '%s': "
+					  "do not trust it",
+					  bundle->sources[i]->name);
+	if (!folder_is_new_or_empty(folder))
+		return cli_refuse(cli, "--out %s is in use: name a new or empty folder", folder);
 	err = folder_write_bundle(folder, bundle);
 	if (err)
 		cli_fail(cli, "cannot write to %s: %s", folder, strerror(-err));

@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <syslog.h>
 #include <unistd.h>
 
 #include "audit/record.h"
@@ -15,15 +14,8 @@
 #include "lib/log/log.h"
 #include "lib/log/seal.h"
 
-static void send_to_syslog(void *context, const char *line)
-{
-	(void)context;
-	syslog(LOG_AUTHPRIV | LOG_NOTICE, "checkpoint %s", line);
-}
-
 static int rotate_directly(struct cli *cli)
 {
-	const struct log_options options = { .publish_checkpoint = send_to_syslog };
 	const struct control_peer self = control_self();
 	char folder[PATH_MAX];
 	struct stat status;
@@ -40,7 +32,7 @@ static int rotate_directly(struct cli *cli)
 				"the audit log in %s belongs to uid %u, which could not read a key "
 				"made by you: run this as that user",
 				cli->state_dir, status.st_uid);
-	log = log_open(cli->state_dir, &options);
+	log = audit_open_to_write(cli);
 	actor = record_actor(&self);
 	err = log && actor ? log_rotate_key(log, actor) : -ENOMEM;
 	json_decref(actor);

@@ -120,3 +120,12 @@ int cli_ask_plugin(struct cli *cli, json_t *request, json_t **result)
 		return CLI_NO_PLUGIN;
 	return code < 0 ? explain_failure(cli, code, ANSWER_TIME) : code;
 }
+
+int cli_ask_quietly(const struct cli *cli, const char *command, json_t **result)
+{
+	struct cli quiet = { .state_dir = cli->state_dir };
+	int code = cli_ask_plugin(&quiet, json_pack("{ss}", "command", command), result);
+
+	diags_free(&quiet.diags);
+	return code;
+}

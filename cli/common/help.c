@@ -100,7 +100,7 @@ void help_format(const struct invocation *invocation, struct buf *out)
 	const char *usage = command->subcommands ? "COMMAND ..." : command->usage;
 
 	buf_printf(out, "Usage: %s [OPTIONS]", invocation->name);
-	if (usage && *usage)
+	if (usage)
 		buf_printf(out, " %s", usage);
 	if (command->summary && *command->summary)
 		buf_printf(out, "\n\n%c%s.", toupper((unsigned char)command->summary[0]),

@@ -14,9 +14,8 @@
 
 static int ask_plugin(const struct cli *cli, struct stored_state *state)
 {
-	struct cli quiet = { .state_dir = cli->state_dir };
 	json_t *result = NULL;
-	int code = cli_ask_plugin(&quiet, json_pack("{ss}", "command", "policy"), &result);
+	int code = cli_ask_quietly(cli, "policy", &result);
 	const json_t *files = json_object_get(result, "policy");
 	int error = code == EXIT_FINE ? -ENOENT : -EACCES;
 
@@ -25,7 +24,6 @@ static int ask_plugin(const struct cli *cli, struct stored_state *state)
 	if (!error)
 		state->generation = (uint64_t)json_member_integer(result, "generation", 0);
 	json_decref(result);
-	diags_free(&quiet.diags);
 	return error;
 }
 

@@ -31,6 +31,16 @@ int cli_fail(struct cli *cli, const char *format, ...)
 	return EXIT_TROUBLE;
 }
 
+bool cli_refuse(struct cli *cli, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	diag_vadd(&cli->diags, SEVERITY_ERROR, NOWHERE, format, args);
+	va_end(args);
+	return false;
+}
+
 void cli_add_diags(struct cli *cli, const struct diags *from, const char *folder)
 {
 	size_t warnings = cli->diags.warnings + from->warnings;
@@ -141,6 +151,17 @@ int cli_print_json(struct cli *cli, json_t *document, int exit_code)
 	return cli_print(cli, &text, exit_code);
 }
 
+int cli_print_as(struct cli *cli, const char *member, struct buf *text, int exit_code)
+{
+	json_t *document;
+
+	if (!cli->json)
+		return cli_print(cli, text, exit_code);
+	document = text->failed ? NULL : json_pack("{ss}", member, buf_text(text));
+	buf_free(text);
+	return cli_print_json(cli, document, exit_code);
+}
+
 int cli_print_result(struct cli *cli, json_t *result,
 		     void (*format)(struct buf *out, const json_t *result), int exit_code)
 {
@@ -188,7 +209,6 @@ void cli_flush_diags(struct cli *cli)
 {
 	print_diagnostics(&cli->diags);
 	diags_free(&cli->diags);
-	cli->diags = (struct diags){ 0 };
 }
 
 /* A stream has no orientation until it is first written to. */

@@ -166,3 +166,17 @@ void fields_format(struct buf *out, const struct column *columns, const json_t *
 		buf_putc(out, '\n');
 	}
 }
+
+void format_lines(struct buf *out, const char *text, size_t size)
+{
+	for (const char *end = text + size; text < end;) {
+		size_t length = 0;
+
+		while (text + length < end && text[length] != '\n' && text[length] != '\t')
+			length++;
+		text_escape(out, text, length);
+		text += length;
+		if (text < end)
+			buf_putc(out, *text++);
+	}
+}

@@ -25,6 +25,9 @@ void format_duration(struct buf *out, const json_t *value);
 /* RFC 3339 text, to the second. */
 void format_time(struct buf *out, const json_t *value);
 
+/* Another program's output, escaped but for its tabs and newlines. */
+void format_lines(struct buf *out, const char *text, size_t size);
+
 /* Appends a line of titles and an aligned line for each object of `rows`, each after `indent`. */
 void table_format(struct buf *out, const char *indent, const struct column *columns,
 		  const json_t *rows);

@@ -9,20 +9,19 @@ bool cli_parse_time(struct cli *cli, const char *option, const char *text, int64
 {
 	if (time_parse(text, time))
 		return true;
-	cli_fail(cli,
-		 "--%s: '%s' is not a time: write it as 2026-01-31T12:00:00Z, "
-		 "2026-01-31T13:00:00.5+01:00 or 2026-01-31",
-		 option, text);
-	return false;
+	return cli_refuse(cli,
+			  "--%s: '%s' is not a time: write it as 2026-01-31T12:00:00Z, "
+			  "2026-01-31T13:00:00.5+01:00 or 2026-01-31",
+			  option, text);
 }
 
 bool cli_parse_duration(struct cli *cli, const char *option, const char *text, int64_t *duration)
 {
 	if (duration_parse(text, duration) && *duration > 0)
 		return true;
-	cli_fail(cli, "--%s: '%s' is not a duration above zero: write it as 60s, 5m, 1h30m or 7d",
-		 option, text);
-	return false;
+	return cli_refuse(
+		cli, "--%s: '%s' is not a duration above zero: write it as 60s, 5m, 1h30m or 7d",
+		option, text);
 }
 
 bool cli_list_values(struct cli *cli, const char *first, const char *repeated,

@@ -170,16 +170,17 @@ static int take_config_file(struct lab *lab, struct manager *manager, const char
 	return error;
 }
 
-int config_take(struct lab *lab, struct manager *manager, const struct manager_settings *settings)
+int config_take(struct lab *lab, struct manager *manager, const char *const *values)
 {
 	int error = 0;
 
-	if (settings->no_plugin)
+	if (values[CONFIG_NO_PLUGIN])
 		manager->plugin = false;
-	if (settings->opensm_config)
-		error |= take_config_file(lab, manager, settings->opensm_config);
-	error |= take_each(lab, manager, settings->opensm_options, "\n", take_opensm_option);
-	error |= take_each(lab, manager, settings->plugin_options, BLANKS "\n", take_plugin_option);
+	if (values[CONFIG_FILE])
+		error |= take_config_file(lab, manager, values[CONFIG_FILE]);
+	error |= take_each(lab, manager, values[CONFIG_OPENSM_OPTIONS], "\n", take_opensm_option);
+	error |= take_each(lab, manager, values[CONFIG_PLUGIN_OPTIONS], BLANKS "\n",
+			   take_plugin_option);
 	return error;
 }
 
@@ -236,13 +237,6 @@ static int collect(struct lab *lab, const struct manager *manager, json_t *optio
 	return error;
 }
 
-static int write_file(struct lab *lab, const char *path, const char *text)
-{
-	int error = file_publish(path, text, strlen(text), 0600);
-
-	return error ? lab_fail(lab, "cannot write %s: %s", path, strerror(-error)) : 0;
-}
-
 int config_write(struct lab *lab, const struct manager *manager)
 {
 	json_t *options = json_object(), *value;
@@ -259,9 +253,11 @@ int config_write(struct lab *lab, const struct manager *manager)
 	if (text.failed)
 		error = lab_fail(lab, "out of memory");
 	if (!error)
-		error = write_file(lab, manager_path(lab, manager, "opensm.conf"), buf_text(&text));
+		error = lab_write_file(lab, manager_path(lab, manager, "opensm.conf"),
+				       buf_text(&text));
 	if (!error)
-		error = write_file(lab, manager_path(lab, manager, "log-levels.conf"), log_levels);
+		error = lab_write_file(lab, manager_path(lab, manager, "log-levels.conf"),
+				       log_levels);
 	buf_free(&text);
 	json_decref(options);
 	return error;

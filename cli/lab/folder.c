@@ -86,14 +86,15 @@ static const char *choose_state_dir(struct lab *lab)
 			(unsigned int)geteuid());
 }
 
-int lab_run(struct cli *cli, const struct arguments *arguments, lab_action *action)
+int lab_run(struct cli *cli, const struct arguments *arguments)
 {
+	const struct lab_form *form = cli->command->form;
 	struct lab lab = { .cli = cli, .arena = arena_new(), .lock = -1 };
 	int exit_code;
 
 	lab.state_dir = choose_state_dir(&lab);
 	lab.dir = lab_text(&lab, "%s/lab", lab.state_dir);
-	exit_code = lock_and_load(&lab) ? EXIT_TROUBLE : action(&lab, arguments);
+	exit_code = lock_and_load(&lab) ? EXIT_TROUBLE : form->act(&lab, arguments);
 	lab_unlock(&lab);
 	lab_forget_managers(&lab);
 	arena_free(lab.arena);

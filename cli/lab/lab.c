@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "cli/common/paths.h"
+#include "lib/base/file.h"
 
 #define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:@"
 
@@ -111,4 +112,11 @@ void lab_quote_log(struct lab *lab, const char *path)
 	for (size_t i = count > QUOTED_LINES ? count - QUOTED_LINES : 0; i < count; i++)
 		diag_note(&lab->cli->diags, WHOLE_FILE(strrchr(path, '/') + 1), "%s",
 			  lines[i % QUOTED_LINES]);
+}
+
+int lab_write_file(struct lab *lab, const char *path, const char *text)
+{
+	int error = file_publish(path, text, strlen(text), 0600);
+
+	return error ? lab_fail(lab, "cannot write %s: %s", path, strerror(-error)) : 0;
 }

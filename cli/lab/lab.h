@@ -75,6 +75,7 @@ const char *lab_text(struct lab *lab, const char *format, ...) PRINTF_LIKE(2, 3)
 const char *lab_absolute(struct lab *lab, const char *path);
 /* The words that address this lab, as a shell takes them: "ibtenant --state DIR". */
 const char *lab_command_prefix(struct lab *lab);
+int lab_write_file(struct lab *lab, const char *path, const char *text);
 /* Fails, saying what to do, unless the simulator is running. */
 int lab_require_running(struct lab *lab);
 /* Adds a log's last lines to the diagnostics, as notes. */
@@ -102,9 +103,12 @@ int lab_save(struct lab *lab);
 
 /* folder.c: a lab's folder, and the lock that lets one command at a time change it. */
 
-/* Opens and locks the lab, calls `action` for an exit code, and closes the lab. */
-typedef int lab_action(struct lab *lab, const struct arguments *arguments);
-int lab_run(struct cli *cli, const struct arguments *arguments, lab_action *action);
+struct lab_form {
+	int (*act)(struct lab *lab, const struct arguments *arguments); /* gives the exit code */
+};
+
+/* Runs a command whose `form` is a struct lab_form, with the lab open and locked. */
+int lab_run(struct cli *cli, const struct arguments *arguments);
 /* Makes the lab's folders, and holds the lock on them. */
 int lab_create(struct lab *lab);
 /* Lets other commands in. After this, lab_save() could undo their changes. */
@@ -135,14 +139,16 @@ void state_release(struct lab *lab, const char *state_dir);
 
 /* config.c: a manager's options, and the opensm.conf that is written from them. */
 
-struct manager_settings {
-	const char *opensm_config; /* a file to start from; each of these may be NULL */
-	const char *opensm_options;
-	const char *plugin_options;
-	bool no_plugin;
+enum config_option {
+	CONFIG_FILE,
+	CONFIG_OPENSM_OPTIONS,
+	CONFIG_PLUGIN_OPTIONS,
+	CONFIG_NO_PLUGIN,
+	CONFIG_OPTION_COUNT
 };
 
-int config_take(struct lab *lab, struct manager *manager, const struct manager_settings *settings);
+/* `values` are those of the options above, in that order. */
+int config_take(struct lab *lab, struct manager *manager, const char *const *values);
 int config_write(struct lab *lab, const struct manager *manager);
 
 /* simulator.c: ibsim: starting it, its console, and putting programs on its fabric. */
@@ -172,6 +178,8 @@ const struct manager *lab_master(struct lab *lab);
 json_t *manager_plugin_status(const struct manager *manager);
 int64_t manager_log_size(struct lab *lab, const struct manager *manager);
 
+/* Parses a --timeout for these two, which may be NULL. */
+int lab_timeout(struct lab *lab, const char *text, int64_t *timeout);
 /* Waits until it has brought the subnet up or become a standby. */
 int manager_wait_until_up(struct lab *lab, const struct manager *manager, int64_t timeout);
 /* Asks for a heavy sweep and waits for its end. Returns 1 if it ended with errors. */

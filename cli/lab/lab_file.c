@@ -42,12 +42,10 @@ int lab_save(struct lab *lab)
 	json_decref(document);
 	if (!text)
 		return lab_fail(lab, "cannot record the lab: give paths and options in UTF-8");
-	error = file_publish(path, text, strlen(text), 0600);
+	error = lab_write_file(lab, path, text);
 	free(text);
-	if (error)
-		return lab_fail(lab, "cannot write %s: %s", path, strerror(-error));
-	lab->exists = true;
-	return 0;
+	lab->exists |= !error;
+	return error;
 }
 
 static bool load_process(json_t *object, struct process *process)

@@ -13,6 +13,7 @@
 #include "lib/base/text.h"
 #include "lib/control/control.h"
 
+#define DEFAULT_TIMEOUT (600 * SECOND)
 #define STATUS_TIMEOUT (30 * SECOND)
 #define MAX_LOG ((size_t)1 << 30)
 
@@ -135,6 +136,12 @@ static int await(struct lab *lab, const struct manager *manager, int64_t log_sta
 	if (progress == FINISHED)
 		wait_for_plugin(manager, &patience);
 	return progress == FINISHED_WITH_ERRORS;
+}
+
+int lab_timeout(struct lab *lab, const char *text, int64_t *timeout)
+{
+	*timeout = DEFAULT_TIMEOUT;
+	return !text || cli_parse_duration(lab->cli, "timeout", text, timeout) ? 0 : -1;
 }
 
 int manager_wait_until_up(struct lab *lab, const struct manager *manager, int64_t timeout)

@@ -135,8 +135,7 @@ static int read_answer(struct lab *lab, int output, int64_t timeout, struct buf 
 			return lab_fail(lab, "cannot read %s/console.out", lab->dir);
 		if (answer->length >= start + strlen(PROMPT) &&
 		    !strcmp(answer->data + answer->length - strlen(PROMPT), PROMPT)) {
-			answer->length -= strlen(PROMPT);
-			answer->data[answer->length] = '\0';
+			buf_truncate(answer, answer->length - strlen(PROMPT));
 			return 0;
 		}
 		if (!process_running(&lab->simulator)) {

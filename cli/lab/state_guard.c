@@ -48,14 +48,9 @@ static const char *note_for(struct lab *lab, const char *state_dir)
 
 static bool left_by_a_lab(struct lab *lab, const char *state_dir)
 {
-	const char *expected = note_for(lab, state_dir);
-	struct buf note = { 0 };
-	bool same;
+	const char *note = note_for(lab, state_dir);
 
-	same = expected && !file_read(lab_text(lab, "%s/" NOTE_NAME, state_dir), 4096, &note) &&
-	       !strcmp(buf_text(&note), expected);
-	buf_free(&note);
-	return same;
+	return note && file_holds(lab_text(lab, "%s/" NOTE_NAME, state_dir), note, strlen(note));
 }
 
 static bool has(struct lab *lab, const char *state_dir, const char *name)

@@ -79,18 +79,11 @@ static const struct command add_command = {
 	.run = run_add,
 };
 
-/* Returns CLI_NO_PLUGIN if none is running. */
-static int list_leases(struct cli *cli, json_t **result)
-{
-	return cli_ask_plugin(cli, json_pack("{ss}", "command", "lease_list"), result);
-}
-
 /* Sets `*absent` only when the plugin has said so. Returns whether a plugin is running. */
 static bool look_for_lease(const struct cli *cli, const char *name, bool *absent)
 {
-	struct cli quiet = { .state_dir = cli->state_dir };
 	json_t *result = NULL;
-	int code = list_leases(&quiet, &result);
+	int code = cli_ask_quietly(cli, "lease_list", &result);
 	const json_t *lease;
 	size_t index;
 
@@ -98,7 +91,6 @@ static bool look_for_lease(const struct cli *cli, const char *name, bool *absent
 	json_array_foreach(json_object_get(result, "leases"), index, lease)
 		*absent &= strcasecmp(json_member_text(lease, "name", ""), name) != 0;
 	json_decref(result);
-	diags_free(&quiet.diags);
 	return code != CLI_NO_PLUGIN;
 }
 
@@ -161,7 +153,6 @@ static int try_to_end(struct cli *cli, json_t *request, bool if_exists)
 	if (exit_code != EXIT_TROUBLE || look_for_lease(cli, name, &absent))
 		return exit_code;
 	diags_free(&cli->diags);
-	cli->diags = (struct diags){ 0 };
 	return end_without_plugin(cli, request, if_exists);
 }
 
@@ -254,7 +245,7 @@ static int list_stored(struct cli *cli)
 static int run_list(struct cli *cli, const struct arguments *arguments)
 {
 	json_t *result = NULL;
-	int exit_code = list_leases(cli, &result);
+	int exit_code = cli_ask_plugin(cli, json_pack("{ss}", "command", "lease_list"), &result);
 
 	(void)arguments;
 	if (exit_code == CLI_NO_PLUGIN)

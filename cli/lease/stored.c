@@ -9,10 +9,10 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <syslog.h>
 #include <unistd.h>
 
 #include "audit/record.h"
+#include "cli/common/logs/logs.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/log/files.h"
@@ -133,20 +133,13 @@ static int write_all(struct ending *ending)
 	return EXIT_FINDING;
 }
 
-static void send_to_syslog(void *context, const char *line)
-{
-	(void)context;
-	syslog(LOG_AUTHPRIV | LOG_NOTICE, "checkpoint %s", line);
-}
-
 static int end_lease(struct ending *ending)
 {
-	const struct log_options options = { .publish_checkpoint = send_to_syslog };
 	struct bundle *bundle = lease_remove(ending->before, &ending->lease, 1);
 	int exit_code;
 
 	ending->after = bundle ? cli_compile_stored(ending->cli, bundle) : NULL;
-	ending->log = ending->after ? log_open(ending->cli->state_dir, &options) : NULL;
+	ending->log = ending->after ? audit_open_to_write(ending->cli) : NULL;
 	if (!ending->log)
 		exit_code = cli_fail(ending->cli, "the lease has not ended: try again");
 	else if (log_commit(ending->log) == -EBUSY)

@@ -62,13 +62,11 @@ static bool select_ports(struct cli *cli, const struct decisions *decisions, con
 		if (port)
 			array_add(ports, port);
 	}
-	if (guids.failed || ports->failed) {
+	if (guids.failed || ports->failed)
 		ok = diag_no_memory(&cli->diags) == 0;
-	} else if (ok && ports->count == before) {
-		cli_fail(cli, "no port of \"%s\" is on the fabric; see `ibtenant show ports`",
-			 word);
-		ok = false;
-	}
+	else if (ok && ports->count == before)
+		ok = cli_refuse(
+			cli, "no port of \"%s\" is on the fabric; see `ibtenant show ports`", word);
 	array_free(&guids);
 	return ok;
 }

@@ -98,17 +98,13 @@ static void format_hosts_result(struct buf *out, const json_t *result)
 	show_table(out, columns, json_object_get(result, "hosts"), "No hosts.");
 }
 
-static int run_hosts(struct cli *cli, const struct arguments *arguments)
-{
-	return show_run(cli, arguments, build_hosts, format_hosts_result);
-}
-
 const struct command show_hosts = {
 	.name = "hosts",
 	.summary = "list the inventory's hosts, and whose they are",
 	.description = SHOW_HELP,
 	.options = show_options,
-	.run = run_hosts,
+	.run = show_run,
+	.form = &(const struct show_form){ .build = build_hosts, .format = format_hosts_result },
 };
 
 static json_t *build_host(const struct showing *showing)
@@ -149,11 +145,6 @@ static void format_host(struct buf *out, const json_t *host)
 	show_table(out, show_port_columns, json_object_get(host, "ports"), "No ports.");
 }
 
-static int run_host(struct cli *cli, const struct arguments *arguments)
-{
-	return show_run(cli, arguments, build_host, format_host);
-}
-
 const struct command show_host = {
 	.name = "host",
 	.usage = "NAME",
@@ -162,5 +153,6 @@ const struct command show_host = {
 	.options = show_options,
 	.min_words = 1,
 	.max_words = 1,
-	.run = run_host,
+	.run = show_run,
+	.form = &(const struct show_form){ .build = build_host, .format = format_host },
 };

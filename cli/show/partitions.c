@@ -177,17 +177,13 @@ static void format_tenants(struct buf *out, const json_t *result)
 	show_table(out, columns, json_object_get(result, "tenants"), "No tenants.");
 }
 
-static int run_tenants(struct cli *cli, const struct arguments *arguments)
-{
-	return show_run(cli, arguments, build_tenants, format_tenants);
-}
-
 const struct command show_tenants = {
 	.name = "tenants",
 	.summary = "list the tenants, leases among them",
 	.description = SHOW_HELP,
 	.options = show_options,
-	.run = run_tenants,
+	.run = show_run,
+	.form = &(const struct show_form){ .build = build_tenants, .format = format_tenants },
 };
 
 static const struct partition *find_tenant(const struct showing *showing)
@@ -274,10 +270,9 @@ enum {
 static int run_tenant(struct cli *cli, const struct arguments *arguments)
 {
 	static const struct show_form env = { build_env, format_env, .for_shell = true };
+	static const struct show_form usual = { .build = build_tenant, .format = format_tenant };
 
-	if (arguments->values[OPTION_ENV])
-		return show_run_form(cli, arguments, &env);
-	return show_run(cli, arguments, build_tenant, format_tenant);
+	return show_run_form(cli, arguments, arguments->values[OPTION_ENV] ? &env : &usual);
 }
 
 static const struct cli_option tenant_options[] = {
@@ -331,17 +326,13 @@ static void format_services(struct buf *out, const json_t *result)
 	show_table(out, columns, json_object_get(result, "services"), "No services.");
 }
 
-static int run_services(struct cli *cli, const struct arguments *arguments)
-{
-	return show_run(cli, arguments, build_services, format_services);
-}
-
 const struct command show_services = {
 	.name = "services",
 	.summary = "list the shared services, and the tenants that use them",
 	.description = SHOW_HELP,
 	.options = show_options,
-	.run = run_services,
+	.run = show_run,
+	.form = &(const struct show_form){ .build = build_services, .format = format_services },
 };
 
 static json_t *build_partitions(const struct showing *showing)
@@ -370,15 +361,11 @@ static void format_partitions(struct buf *out, const json_t *result)
 	table_format(out, "", columns, json_object_get(result, "partitions"));
 }
 
-static int run_partitions(struct cli *cli, const struct arguments *arguments)
-{
-	return show_run(cli, arguments, build_partitions, format_partitions);
-}
-
 const struct command show_partitions = {
 	.name = "partitions",
 	.summary = "list every key in use, whatever it is for",
 	.description = SHOW_HELP,
 	.options = show_options,
-	.run = run_partitions,
+	.run = show_run,
+	.form = &(const struct show_form){ .build = build_partitions, .format = format_partitions },
 };

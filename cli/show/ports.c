@@ -106,17 +106,13 @@ static void format_ports(struct buf *out, const json_t *result)
 	show_table(out, show_port_columns, json_object_get(result, "ports"), "No ports.");
 }
 
-static int run_ports(struct cli *cli, const struct arguments *arguments)
-{
-	return show_run(cli, arguments, build_ports, format_ports);
-}
-
 const struct command show_all_ports = {
 	.name = "ports",
 	.summary = "list every port with its keys, index 0 first",
 	.description = SHOW_HELP,
 	.options = show_options,
-	.run = run_ports,
+	.run = show_run,
+	.form = &(const struct show_form){ .build = build_ports, .format = format_ports },
 };
 
 static const struct view_port *find_one_port(const struct showing *showing)
@@ -173,11 +169,6 @@ static void format_port(struct buf *out, const json_t *port)
 	table_format(out, "", columns, json_object_get(port, "entries"));
 }
 
-static int run_port(struct cli *cli, const struct arguments *arguments)
-{
-	return show_run(cli, arguments, build_port, format_port);
-}
-
 const struct command show_port = {
 	.name = "port",
 	.usage = "PORT",
@@ -188,7 +179,8 @@ const struct command show_port = {
 	.options = show_options,
 	.min_words = 1,
 	.max_words = 1,
-	.run = run_port,
+	.run = show_run,
+	.form = &(const struct show_form){ .build = build_port, .format = format_port },
 };
 
 static const struct {
@@ -240,19 +232,13 @@ static void format_quarantine(struct buf *out, const json_t *result)
 			   "Ask the master's plugin, give --topology, or run 'ibtenant verify'.");
 }
 
-static int run_quarantine(struct cli *cli, const struct arguments *arguments)
-{
-	static const struct show_form form = { build_quarantine, format_quarantine,
-					       .needs_fabric = true };
-
-	return show_run_form(cli, arguments, &form);
-}
-
 const struct command show_quarantine = {
 	.name = "quarantine",
 	.summary = "list the ports that get no tenant's keys, each with its fix",
 	.description =
 		SHOW_HELP " It is also 2 when there is only a policy to go by, and no fabric.",
 	.options = show_options,
-	.run = run_quarantine,
+	.run = show_run,
+	.form = &(const struct show_form){ build_quarantine, format_quarantine,
+					   .needs_fabric = true },
 };

@@ -34,7 +34,7 @@ int show_run_form(struct cli *cli, const struct arguments *arguments, const stru
 	struct showing showing = { .cli = cli, .viewpoint = &viewpoint };
 	int exit_code;
 
-	if (!viewpoint_load(cli, arguments, &viewpoint))
+	if (!viewpoint_load(cli, arguments->values, NULL, &viewpoint))
 		return EXIT_TROUBLE;
 	showing.view = viewpoint.view;
 	showing.policy = viewpoint.view->policy;
@@ -44,11 +44,9 @@ int show_run_form(struct cli *cli, const struct arguments *arguments, const stru
 	return exit_code;
 }
 
-int show_run(struct cli *cli, const struct arguments *arguments,
-	     json_t *(*build)(const struct showing *showing), value_formatter *format)
+int show_run(struct cli *cli, const struct arguments *arguments)
 {
-	return show_run_form(cli, arguments,
-			     &(struct show_form){ .build = build, .format = format });
+	return show_run_form(cli, arguments, cli->command->form);
 }
 
 json_t *show_unknown(const struct showing *showing, const char *kind,

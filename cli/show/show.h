@@ -28,9 +28,8 @@ struct show_form {
 };
 
 int show_run_form(struct cli *cli, const struct arguments *arguments, const struct show_form *form);
-/* The same for the usual form. */
-int show_run(struct cli *cli, const struct arguments *arguments,
-	     json_t *(*build)(const struct showing *showing), value_formatter *format);
+/* The same with the command's own `form`. */
+int show_run(struct cli *cli, const struct arguments *arguments);
 /* Records that there is no such thing as suggestion->wanted. Returns NULL. */
 json_t *show_unknown(const struct showing *showing, const char *kind,
 		     const struct suggestion *suggestion);

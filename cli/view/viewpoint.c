@@ -143,8 +143,8 @@ static void note_unapplied(struct cli *cli, enum viewpoint_kind kind)
 			     cli->policy_dir);
 }
 
-static bool load(struct cli *cli, const char *const *values, const struct question_options *around,
-		 struct viewpoint *viewpoint)
+bool viewpoint_load(struct cli *cli, const char *const *values,
+		    const struct question_options *around, struct viewpoint *viewpoint)
 {
 	bool files = values[VIEWPOINT_FILES] || values[VIEWPOINT_TOPOLOGY];
 	bool loaded = false;
@@ -177,20 +177,6 @@ static bool load(struct cli *cli, const char *const *values, const struct questi
 	diag_no_memory(&cli->diags);
 	viewpoint_free(viewpoint);
 	return false;
-}
-
-bool viewpoint_load(struct cli *cli, const struct arguments *arguments, struct viewpoint *viewpoint)
-{
-	return load(cli, arguments->values, NULL, viewpoint);
-}
-
-bool viewpoint_load_with_past(struct cli *cli, const struct arguments *arguments,
-			      const char *max_gap, struct viewpoint *viewpoint)
-{
-	const struct question_options around = { .also = arguments->values[VIEWPOINT_ALSO],
-						 .max_gap = max_gap };
-
-	return load(cli, arguments->values, &around, viewpoint);
 }
 
 void viewpoint_free(struct viewpoint *viewpoint)
@@ -295,12 +281,11 @@ static bool all_in_view(struct cli *cli, const struct view *view, const struct g
 	for (size_t i = 0; i < guids->count; i++) {
 		uint64_t guid = guids->items[i];
 
-		if (!view_find(view, guid)) {
-			cli_fail(cli,
-				 "no known port has the GUID %s: 'ibtenant show ports' lists them",
-				 guid_format(text, guid));
-			return false;
-		}
+		if (!view_find(view, guid))
+			return cli_refuse(
+				cli,
+				"no known port has the GUID %s: 'ibtenant show ports' lists them",
+				guid_format(text, guid));
 	}
 	return true;
 }

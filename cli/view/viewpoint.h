@@ -5,6 +5,7 @@
 
 #include "audit/past/past.h"
 #include "cli/cli.h"
+#include "cli/common/logs/question.h"
 
 /* The first entries of the option table of each command that has a viewpoint. */
 enum {
@@ -47,7 +48,7 @@ struct viewpoint {
 	bool knows_fabric; /* if not, that a port is not present means nothing */
 	int64_t time;      /* FROM_LOG only, as is the observation */
 	struct observation observation;
-	struct past *past; /* around that time; only from viewpoint_load_with_past() */
+	struct past *past; /* around that time; if it was asked for */
 };
 
 static inline bool viewpoint_knows_devices(const struct viewpoint *viewpoint)
@@ -55,12 +56,12 @@ static inline bool viewpoint_knows_devices(const struct viewpoint *viewpoint)
 	return viewpoint->kind != FROM_FILES && viewpoint->knows_fabric;
 }
 
-/* False with errors in cli->diags. After success, call viewpoint_free(). */
-bool viewpoint_load(struct cli *cli, const struct arguments *arguments,
-		    struct viewpoint *viewpoint);
-/* The same, with viewpoint->past if it is FROM_LOG. `max_gap` is that option's value, or NULL. */
-bool viewpoint_load_with_past(struct cli *cli, const struct arguments *arguments,
-			      const char *max_gap, struct viewpoint *viewpoint);
+/*
+ * From the values of VIEWPOINT_OPTIONS. With `around`, which has --also and --max-gap, one that is
+ * FROM_LOG has its past too. False with errors in cli->diags. After success, call viewpoint_free().
+ */
+bool viewpoint_load(struct cli *cli, const char *const *values,
+		    const struct question_options *around, struct viewpoint *viewpoint);
 void viewpoint_free(struct viewpoint *viewpoint);
 /* The "source" member of a result. */
 json_t *viewpoint_to_json(const struct viewpoint *viewpoint);

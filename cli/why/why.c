@@ -168,11 +168,6 @@ static void format_answer(struct buf *out, const json_t *answer)
 			      "it counts as watched.\n");
 }
 
-static struct port_set port_set_of(const char *name, const struct guids *guids)
-{
-	return (struct port_set){ name, guids->items, guids->count };
-}
-
 static int answer_question(struct cli *cli, const struct viewpoint *viewpoint, struct port_set from,
 			   struct port_set to)
 {
@@ -221,13 +216,14 @@ static int run(struct cli *cli, const struct arguments *arguments)
 		return answer_for_period(cli, arguments, options);
 	if (options.max_gap && !values[VIEWPOINT_AT])
 		return cli_fail(cli, "--max-gap is about the audit log: add --at or --from");
-	if (!viewpoint_load_with_past(cli, arguments, options.max_gap, &viewpoint))
+	if (!viewpoint_load(cli, values, &options, &viewpoint))
 		return EXIT_TROUBLE;
 	known = viewpoint_select(cli, &viewpoint, names[0], &from);
 	known &= viewpoint_select(cli, &viewpoint, names[1], &to);
 	if (known)
-		exit_code = answer_question(cli, &viewpoint, port_set_of(names[0], &from),
-					    port_set_of(names[1], &to));
+		exit_code = answer_question(cli, &viewpoint,
+					    (struct port_set){ names[0], from.items, from.count },
+					    (struct port_set){ names[1], to.items, to.count });
 	array_free(&from);
 	array_free(&to);
 	viewpoint_free(&viewpoint);

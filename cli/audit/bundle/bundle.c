@@ -84,13 +84,10 @@ static bool take_copy(struct cli *cli, const char *state_dir, struct log_copy *c
 	char *name = copies[index].manager;
 	size_t length;
 
-	for (size_t i = 0; i < index; i++) {
+	for (size_t i = 0; i < index; i++)
 		if (strcmp(copies[i].state_dir, state_dir) == 0 ||
-		    folders_are_one(copies[i].state_dir, state_dir)) {
-			cli_fail(cli, "%s is given twice: give each log once", state_dir);
-			return false;
-		}
-	}
+		    folders_are_one(copies[i].state_dir, state_dir))
+			return cli_refuse(cli, "%s is given twice: give each log once", state_dir);
 	if (!log_copy_take(cli, state_dir, &copies[index]))
 		return false;
 	name_manager(&copies[index]);

@@ -57,17 +57,15 @@ static bool make_private(struct cli *cli, const struct bundle_output *output)
 		return fail(cli, output, -errno);
 	if (!S_ISREG(status.st_mode))
 		return true;
-	if (status.st_size) {
-		cli_fail(cli, "standard output is a file that is not empty: use --out FILE");
-		return false;
-	}
+	if (status.st_size)
+		return cli_refuse(cli,
+				  "standard output is a file that is not empty: use --out FILE");
 	/* Some file systems take any mode, and keep none. */
 	(void)fchmod(output->fd, 0600);
 	if (fstat(output->fd, &status) == 0 && !(status.st_mode & (S_IRWXG | S_IRWXO)))
 		return true;
-	cli_fail(cli, "cannot make %s private: write the bundle somewhere else",
-		 output->path ? output->path : "standard output");
-	return false;
+	return cli_refuse(cli, "cannot make %s private: write the bundle somewhere else",
+			  output->path ? output->path : "standard output");
 }
 
 bool bundle_output_open(struct cli *cli, const char *path, struct bundle_output *output)
@@ -200,8 +198,7 @@ bool bundle_output_write(struct cli *cli, struct bundle_output *output,
 		err = publish(output);
 	if (err != -ENODATA)
 		return !err || fail(cli, output, err);
-	cli_fail(cli, "a file of the log was cut while it was copied: try again");
-	return false;
+	return cli_refuse(cli, "a file of the log was cut while it was copied: try again");
 }
 
 void bundle_output_close(struct bundle_output *output)

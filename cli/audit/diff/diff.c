@@ -73,10 +73,8 @@ static bool read_period(struct comparison *diff, const char *from, const char *t
 
 	if (!audit_period(diff->cli, from, to, &period))
 		return false;
-	if (period.from > now) {
-		cli_fail(diff->cli, "--from %s is in the future", from);
-		return false;
-	}
+	if (period.from > now)
+		return cli_refuse(diff->cli, "--from %s is in the future", from);
 	/* A change at the period's first moment belongs to it. */
 	diff->from.time = period.from - 1;
 	diff->to.time = period.to < now ? period.to : now;
@@ -87,13 +85,12 @@ static bool read_period(struct comparison *diff, const char *from, const char *t
 /* A log that is whole has had no policy before its first one. */
 static bool take_nothing(struct comparison *diff, struct history *history, uint64_t generation)
 {
-	if (log_reader_verdict(history_reader(history, 0))->first_seq != 1) {
-		cli_fail(diff->cli,
-			 "the audit log in %s no longer has the policy before generation %" PRIu64
-			 ": its oldest files were removed, as retention does",
-			 diff->logs[0], generation);
-		return false;
-	}
+	if (log_reader_verdict(history_reader(history, 0))->first_seq != 1)
+		return cli_refuse(
+			diff->cli,
+			"the audit log in %s no longer has the policy before generation %" PRIu64
+			": its oldest files were removed, as retention does",
+			diff->logs[0], generation);
 	diff->from.log = diff->logs[0];
 	diff->from.policy = policy_closed();
 	if (!diff->from.policy)
@@ -155,19 +152,16 @@ static bool read_numbered(struct comparison *diff, char *const *words, int count
 {
 	uint64_t numbers[2] = { 0 }, *next = &numbers[2 - count];
 
-	for (int i = 0; i < count; i++) {
-		if (parse_u64(words[i], &next[i]) && next[i])
-			continue;
-		cli_fail(diff->cli,
-			 "'%s' is not a generation: give a number from 1 on, or times with --from "
-			 "and --to",
-			 words[i]);
-		return false;
-	}
-	if (numbers[0] > numbers[1]) {
-		cli_fail(diff->cli, "generation %s is after %s: swap them", words[0], words[1]);
-		return false;
-	}
+	for (int i = 0; i < count; i++)
+		if (!parse_u64(words[i], &next[i]) || !next[i])
+			return cli_refuse(diff->cli,
+					  "'%s' is not a generation: give a number from 1 on, or "
+					  "times with --from "
+					  "and --to",
+					  words[i]);
+	if (numbers[0] > numbers[1])
+		return cli_refuse(diff->cli, "generation %s is after %s: swap them", words[0],
+				  words[1]);
 	if (diff->log_count > 1)
 		diag_note(&diff->cli->diags, NOWHERE,
 			  "each subnet manager numbers its own generations, and these are those of "

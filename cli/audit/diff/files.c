@@ -9,6 +9,7 @@
 
 #include "cli/audit/diff/diff.h"
 #include "cli/common/process.h"
+#include "cli/common/table.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 
@@ -81,19 +82,10 @@ static void add_header(struct buf *out, const char *mark, const char *folder,
 /* Leaves out diff's own header, which names the memory files. */
 static void add_hunks(struct buf *out, const struct buf *output)
 {
-	const char *at = strstr(buf_text(output), "\n@@");
-	const char *end = buf_text(output) + output->length;
+	const char *header_end = strstr(buf_text(output), "\n@@");
+	size_t start = header_end ? (size_t)(header_end + 1 - output->data) : output->length;
 
-	for (at = at ? at + 1 : end; at < end;) {
-		size_t length = 0;
-
-		while (at + length < end && at[length] != '\n' && at[length] != '\t')
-			length++;
-		text_escape(out, at, length);
-		at += length;
-		if (at < end)
-			buf_putc(out, *at++);
-	}
+	format_lines(out, buf_text(output) + start, output->length - start);
 }
 
 static json_t *file_to_json(const struct bundle_diff *pair, const struct buf *output)

@@ -125,19 +125,19 @@ static bool fail_to_place(const struct cursor *cursor, const char *name,
 	}
 	if (blamed)
 		return fail_for_loss(cursor, blamed, mark);
-	cli_fail(cursor->listing->cli,
-		 "the cursor %s is also for the log in %s: add that with --also, or use another "
-		 "cursor",
-		 cursor->path, name);
-	return false;
+	return cli_refuse(
+		cursor->listing->cli,
+		"the cursor %s is also for the log in %s: add that with --also, or use another "
+		"cursor",
+		cursor->path, name);
 }
 
 static bool refuse_content(const struct cursor *cursor)
 {
-	cli_fail(cursor->listing->cli,
-		 "%s is damaged, or is not a cursor that this version can read: name another file",
-		 cursor->path);
-	return false;
+	return cli_refuse(
+		cursor->listing->cli,
+		"%s is damaged, or is not a cursor that this version can read: name another file",
+		cursor->path);
 }
 
 static bool take_marks(struct cursor *cursor, const json_t *content)
@@ -162,9 +162,8 @@ static bool take_marks(struct cursor *cursor, const json_t *content)
 
 static bool fail_to_use(const struct cursor *cursor, int err)
 {
-	cli_fail(cursor->listing->cli, "cannot use the cursor %s: %s", cursor->path,
-		 err == -EWOULDBLOCK ? "another feed is using it" : strerror(-err));
-	return false;
+	return cli_refuse(cursor->listing->cli, "cannot use the cursor %s: %s", cursor->path,
+			  err == -EWOULDBLOCK ? "another feed is using it" : strerror(-err));
 }
 
 static bool load(struct cursor *cursor)

@@ -47,10 +47,8 @@ bool filter_add(struct cli *cli, const char *option, const char *lists, json_t *
 		if (!ok)
 			cli_fail(cli, "--%s '%s': %s", option, values.list.items[i], problem);
 	}
-	if (ok && lists && !json_object_size(*set)) {
-		cli_fail(cli, "--%s is empty: give a name, or leave the option out", option);
-		ok = false;
-	}
+	if (ok && lists && !json_object_size(*set))
+		ok = cli_refuse(cli, "--%s is empty: give a name, or leave the option out", option);
 	values_free(&values);
 	return ok;
 }

@@ -39,15 +39,13 @@ struct scan {
 
 static bool refuse(const struct scan *scan, const char *why)
 {
-	cli_fail(scan->cli, "cannot read the bundle %s: %s", scan->path, why);
-	return false;
+	return cli_refuse(scan->cli, "cannot read the bundle %s: %s", scan->path, why);
 }
 
 static bool refuse_member(const struct scan *scan, const char *name, const char *why)
 {
-	cli_fail(scan->cli, "cannot read the bundle %s: its member '%.200s' %s", scan->path, name,
-		 why);
-	return false;
+	return cli_refuse(scan->cli, "cannot read the bundle %s: its member '%.200s' %s",
+			  scan->path, name, why);
 }
 
 static bool refuse_format(const struct scan *scan)
@@ -61,17 +59,15 @@ static bool refuse_format(const struct scan *scan)
 
 	if (pread(scan->bundle->fd, start, sizeof(start), 0) < 0)
 		return refuse(scan, strerror(errno));
-	for (size_t i = 0; i < ARRAY_SIZE(packers); i++) {
-		if (memcmp(start, packers[i][0], strlen(packers[i][0])) == 0) {
-			cli_fail(scan->cli, "the bundle %s is compressed: run %s on it first",
-				 scan->path, packers[i][1]);
-			return false;
-		}
-	}
-	cli_fail(scan->cli,
-		 "%s is neither a state folder nor a tar file, as `ibtenant audit bundle` makes",
-		 scan->path);
-	return false;
+	for (size_t i = 0; i < ARRAY_SIZE(packers); i++)
+		if (memcmp(start, packers[i][0], strlen(packers[i][0])) == 0)
+			return cli_refuse(scan->cli,
+					  "the bundle %s is compressed: run %s on it first",
+					  scan->path, packers[i][1]);
+	return cli_refuse(
+		scan->cli,
+		"%s is neither a state folder nor a tar file, as `ibtenant audit bundle` makes",
+		scan->path);
 }
 
 /* Whether no part of it is empty, "." or "..". A folder's may end in a slash. */
@@ -202,9 +198,8 @@ static bool read_entries(const struct scan *scan)
 	}
 	if (result == ARCHIVE_EOF)
 		return check_end(scan);
-	cli_fail(scan->cli, "cannot read the bundle %s: it is damaged or cut short (%s)",
-		 scan->path, libarchive.archive_error_string(scan->archive));
-	return false;
+	return cli_refuse(scan->cli, "cannot read the bundle %s: it is damaged or cut short (%s)",
+			  scan->path, libarchive.archive_error_string(scan->archive));
 }
 
 static bool index_file(struct scan *scan)

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <syslog.h>
 
 #include "audit/history/history.h"
 #include "cli/common/logs/bundle_read.h"
@@ -88,6 +89,18 @@ bool audit_period(struct cli *cli, const char *from, const char *to, struct peri
 		period->to += DAY - 1;
 	if (period->from <= period->to)
 		return true;
-	cli_fail(cli, "--from %s is after --to %s: swap them", from, to);
-	return false;
+	return cli_refuse(cli, "--from %s is after --to %s: swap them", from, to);
+}
+
+static void send_to_syslog(void *context, const char *line)
+{
+	(void)context;
+	syslog(LOG_AUTHPRIV | LOG_NOTICE, "checkpoint %s", line);
+}
+
+struct log *audit_open_to_write(const struct cli *cli)
+{
+	const struct log_options options = { .publish_checkpoint = send_to_syslog };
+
+	return log_open(cli->state_dir, &options);
 }

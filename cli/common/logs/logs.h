@@ -4,6 +4,7 @@
 #define IBTENANT_CLI_COMMON_LOGS_LOGS_H
 
 #include "cli/cli.h"
+#include "lib/log/log.h"
 
 /*
  * Their state folders, given the value of --also, which may be NULL. False with an error. A bundle
@@ -29,5 +30,8 @@ struct period {
 
 /* From the texts of --from and --to, which may be NULL. False with an error. */
 bool audit_period(struct cli *cli, const char *from, const char *to, struct period *period);
+
+/* log_open() on the state folder. Checkpoints go to syslog too, as the plugin's do. */
+struct log *audit_open_to_write(const struct cli *cli);
 
 #endif

@@ -22,12 +22,11 @@ bool question_parse(struct cli *cli, struct question_options options, struct que
 
 	*question = (struct question){ 0 };
 	if (options.max_gap &&
-	    (!duration_parse(options.max_gap, &max_gap) || max_gap > LONGEST_MAX_GAP)) {
-		cli_fail(cli,
-			 "--max-gap takes a duration from 0 to 31d, such as 90s or 15m, not '%s'",
-			 options.max_gap);
-		return false;
-	}
+	    (!duration_parse(options.max_gap, &max_gap) || max_gap > LONGEST_MAX_GAP))
+		return cli_refuse(
+			cli,
+			"--max-gap takes a duration from 0 to 31d, such as 90s or 15m, not '%s'",
+			options.max_gap);
 	if (!audit_period(cli, options.from, options.to, &period) ||
 	    !audit_list_logs(cli, options.also, &question->logs))
 		return false;

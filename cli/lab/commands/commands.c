@@ -13,7 +13,6 @@ static const struct command *const subcommands[] = {
 
 const struct command lab_command = {
 	.name = "lab",
-	.usage = "",
 	.summary = "try a policy on a simulated twin of a fabric",
 	.description = "The lab runs the real OpenSM and the plugin on ibsim. It needs no "
 		       "InfiniBand hardware "

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cli/common/table.h"
 #include "cli/lab/lab.h"
 #include "lib/base/text.h"
 
@@ -52,26 +53,14 @@ static bool is_complaint(const char *answer)
 	       (!strncmp(answer, "# ", 2) || !strncmp(answer, "command '", 9));
 }
 
-static int print_answer(struct lab *lab, struct buf *answer)
+static int print_answer(struct lab *lab, const char *answer)
 {
-	int exit_code = is_complaint(buf_text(answer)) ? EXIT_FINDING : EXIT_FINE;
 	struct buf text = { 0 };
-	json_t *document;
 
 	/* Answers quote node descriptions. */
-	for (const char *rest = buf_text(answer); *rest;) {
-		size_t length = strcspn(rest, "\t\n");
-
-		text_escape(&text, rest, length);
-		rest += length;
-		if (*rest)
-			buf_putc(&text, *rest++);
-	}
-	if (!lab->cli->json)
-		return cli_print(lab->cli, &text, exit_code);
-	document = text.failed ? NULL : json_pack("{ss}", "output", buf_text(&text));
-	buf_free(&text);
-	return cli_print_json(lab->cli, document, exit_code);
+	format_lines(&text, answer, strlen(answer));
+	return cli_print_as(lab->cli, "output", &text,
+			    is_complaint(answer) ? EXIT_FINDING : EXIT_FINE);
 }
 
 static int console(struct lab *lab, const struct arguments *arguments)
@@ -84,15 +73,10 @@ static int console(struct lab *lab, const struct arguments *arguments)
 	lab_unlock(lab);
 	if (!translate(lab, arguments, &command) &&
 	    !simulator_ask(lab, buf_text(&command), &answer))
-		exit_code = print_answer(lab, &answer);
+		exit_code = print_answer(lab, buf_text(&answer));
 	buf_free(&command);
 	buf_free(&answer);
 	return exit_code;
-}
-
-static int run(struct cli *cli, const struct arguments *arguments)
-{
-	return lab_run(cli, arguments, console);
 }
 
 const struct command lab_console_command = {
@@ -108,5 +92,6 @@ const struct command lab_console_command = {
 		       "  ibtenant lab console 'Link \"gpu001:mlx5_0\"[1] \"leaf01\"[20]'",
 	.min_words = 1,
 	.max_words = -1,
-	.run = run,
+	.run = lab_run,
+	.form = &(const struct lab_form){ console },
 };

@@ -24,17 +24,12 @@ static int down(struct lab *lab, const struct arguments *arguments)
 	return cli_print(lab->cli, &text, EXIT_FINE);
 }
 
-static int run(struct cli *cli, const struct arguments *arguments)
-{
-	return lab_run(cli, arguments, down);
-}
-
 const struct command lab_down_command = {
 	.name = "down",
-	.usage = "",
 	.summary = "end the lab's processes and remove its files",
 	.description = "Also clears up after a crash. A folder that was named with --state keeps "
 		       "what the "
 		       "plugin wrote there, the audit log included. Exits 0 once no lab is left.",
-	.run = run,
+	.run = lab_run,
+	.form = &(const struct lab_form){ down },
 };

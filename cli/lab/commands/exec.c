@@ -171,11 +171,6 @@ static int exec(struct lab *lab, const struct arguments *arguments)
 	return exit_code;
 }
 
-static int run(struct cli *cli, const struct arguments *arguments)
-{
-	return lab_run(cli, arguments, exec);
-}
-
 const struct command lab_exec_command = {
 	.name = "exec",
 	.usage = "COMMAND [ARGUMENT...]",
@@ -196,5 +191,6 @@ const struct command lab_exec_command = {
 	.min_words = 1,
 	.max_words = -1,
 	.words_end_the_options = true,
-	.run = run,
+	.run = lab_run,
+	.form = &(const struct lab_form){ exec },
 };

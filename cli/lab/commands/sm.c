@@ -9,11 +9,8 @@ enum {
 	OPTION_SM_PORT,
 	OPTION_SM_POLICY,
 	OPTION_SM_STATE,
-	OPTION_OPENSM_CONFIG,
-	OPTION_OPENSM_OPTION,
-	OPTION_PLUGIN_OPTION,
-	OPTION_NO_PLUGIN,
-	OPTION_RESET,
+	OPTION_CONFIG,
+	OPTION_RESET = OPTION_CONFIG + CONFIG_OPTION_COUNT,
 	OPTION_NO_WAIT,
 	OPTION_TIMEOUT,
 };
@@ -24,10 +21,7 @@ static const struct cli_option start_options[] = {
 			       "its policy folder (default: the first manager's)" },
 	[OPTION_SM_STATE] = { "sm-state", "DIR",
 			      "a new manager's state folder (default: inside the lab)" },
-	[OPTION_OPENSM_CONFIG] = OPENSM_CONFIG_OPTION,
-	[OPTION_OPENSM_OPTION] = OPENSM_OPTION_OPTION,
-	[OPTION_PLUGIN_OPTION] = PLUGIN_OPTION_OPTION,
-	[OPTION_NO_PLUGIN] = NO_PLUGIN_OPTION,
+	[OPTION_CONFIG] = CONFIG_OPTIONS,
 	[OPTION_RESET] = { "reset", NULL, "forget its earlier options, --no-plugin included" },
 	[OPTION_NO_WAIT] = { "no-wait", NULL, "return as soon as OpenSM has started" },
 	[OPTION_TIMEOUT] = TIMEOUT_OPTION,
@@ -82,13 +76,6 @@ static int choose_state(struct lab *lab, struct manager *manager, const char *wa
 
 static int configure(struct lab *lab, struct manager *manager, const char *const *values)
 {
-	struct manager_settings settings = {
-		.opensm_config = values[OPTION_OPENSM_CONFIG],
-		.opensm_options = values[OPTION_OPENSM_OPTION],
-		.plugin_options = values[OPTION_PLUGIN_OPTION],
-		.no_plugin = values[OPTION_NO_PLUGIN] != NULL,
-	};
-
 	if (values[OPTION_RESET]) {
 		json_object_clear(manager->opensm_options);
 		json_object_clear(manager->plugin_options);
@@ -99,7 +86,7 @@ static int configure(struct lab *lab, struct manager *manager, const char *const
 	else if (!manager->policy_dir)
 		manager->policy_dir = lab->managers[0].policy_dir;
 	if (choose_state(lab, manager, values[OPTION_SM_STATE]) ||
-	    config_take(lab, manager, &settings))
+	    config_take(lab, manager, &values[OPTION_CONFIG]))
 		return -1;
 	return manager->node && !values[OPTION_SM_PORT] ?
 		       0 :
@@ -131,11 +118,6 @@ static int start(struct lab *lab, const struct arguments *arguments)
 	return lab_print_status(lab, "", lab_report_alarms(lab, manager));
 }
 
-static int run_start(struct cli *cli, const struct arguments *arguments)
-{
-	return lab_run(cli, arguments, start);
-}
-
 static const struct command start_command = {
 	.name = "start",
 	.usage = "[NAME]",
@@ -152,7 +134,8 @@ static const struct command start_command = {
 		"  ibtenant lab sm start standby --sm-port mgmt02 --sm-policy ./policy-copy",
 	.options = start_options,
 	.max_words = 1,
-	.run = run_start,
+	.run = lab_run,
+	.form = &(const struct lab_form){ start },
 };
 
 static const struct cli_option stop_options[] = {
@@ -173,11 +156,6 @@ static int stop(struct lab *lab, const struct arguments *arguments)
 	return lab_print_status(lab, "", EXIT_FINE);
 }
 
-static int run_stop(struct cli *cli, const struct arguments *arguments)
-{
-	return lab_run(cli, arguments, stop);
-}
-
 static const struct command stop_command = {
 	.name = "stop",
 	.usage = "[NAME]",
@@ -187,12 +165,12 @@ static const struct command stop_command = {
 		       "over. Exits 0 once the manager is not running.",
 	.options = stop_options,
 	.max_words = 1,
-	.run = run_stop,
+	.run = lab_run,
+	.form = &(const struct lab_form){ stop },
 };
 
 const struct command lab_sm_command = {
 	.name = "sm",
-	.usage = "",
 	.summary = "start and stop subnet managers, for restarts and failover",
 	.description = "A lab can have several subnet managers, each with its own port, policy and "
 		       "state.",

@@ -54,11 +54,6 @@ static int sweep(struct lab *lab, const struct arguments *arguments)
 	return cli_print(lab->cli, &text, exit_code);
 }
 
-static int run(struct cli *cli, const struct arguments *arguments)
-{
-	return lab_run(cli, arguments, sweep);
-}
-
 const struct command lab_sweep_command = {
 	.name = "sweep",
 	.usage = "[NAME]",
@@ -68,5 +63,6 @@ const struct command lab_sweep_command = {
 		       "sweep ended with errors or the plugin did not accept the policy.",
 	.options = sweep_options,
 	.max_words = 1,
-	.run = run,
+	.run = lab_run,
+	.form = &(const struct lab_form){ sweep },
 };

@@ -12,11 +12,8 @@
 enum {
 	OPTION_TOPOLOGY = SHAPE_OPTION_COUNT,
 	OPTION_SM_PORT,
-	OPTION_OPENSM_CONFIG,
-	OPTION_OPENSM_OPTION,
-	OPTION_PLUGIN_OPTION,
-	OPTION_NO_PLUGIN,
-	OPTION_NO_SM,
+	OPTION_CONFIG,
+	OPTION_NO_SM = OPTION_CONFIG + CONFIG_OPTION_COUNT,
 	OPTION_TIMEOUT,
 };
 
@@ -24,10 +21,7 @@ static const struct cli_option options[] = {
 	SHAPE_OPTIONS,
 	[OPTION_TOPOLOGY] = { "topology", "FILE", "simulate this ibnetdiscover output instead" },
 	[OPTION_SM_PORT] = SM_PORT_OPTION,
-	[OPTION_OPENSM_CONFIG] = OPENSM_CONFIG_OPTION,
-	[OPTION_OPENSM_OPTION] = OPENSM_OPTION_OPTION,
-	[OPTION_PLUGIN_OPTION] = PLUGIN_OPTION_OPTION,
-	[OPTION_NO_PLUGIN] = NO_PLUGIN_OPTION,
+	[OPTION_CONFIG] = CONFIG_OPTIONS,
 	[OPTION_NO_SM] = { "no-sm", NULL, "leave the subnet manager to `lab sm start`" },
 	[OPTION_TIMEOUT] = TIMEOUT_OPTION,
 	{ 0 },
@@ -81,18 +75,13 @@ static int place(struct lab *lab, struct fabric *fabric, struct manager *manager
 static struct fabric *prepare(struct lab *lab, const struct arguments *arguments)
 {
 	const char *const *values = arguments->values;
-	struct manager_settings settings = {
-		.opensm_config = values[OPTION_OPENSM_CONFIG],
-		.opensm_options = values[OPTION_OPENSM_OPTION],
-		.plugin_options = values[OPTION_PLUGIN_OPTION],
-		.no_plugin = values[OPTION_NO_PLUGIN] != NULL,
-	};
 	struct manager *manager = manager_add(lab, LAB_MAIN_MANAGER);
 	struct fabric *fabric;
 
 	manager->state_dir = lab->state_dir;
 	manager->policy_dir = lab_absolute(lab, lab->cli->policy_dir);
-	if (state_check_free(lab, lab->state_dir) || config_take(lab, manager, &settings))
+	if (state_check_free(lab, lab->state_dir) ||
+	    config_take(lab, manager, &values[OPTION_CONFIG]))
 		return NULL;
 	fabric = read_fabric(lab, arguments);
 	if (fabric && !place(lab, fabric, manager, values[OPTION_SM_PORT]))
@@ -157,14 +146,8 @@ static int up(struct lab *lab, const struct arguments *arguments)
 	return lab_print_status(lab, suggestions(lab, manager, exit_code), exit_code);
 }
 
-static int run(struct cli *cli, const struct arguments *arguments)
-{
-	return lab_run(cli, arguments, up);
-}
-
 const struct command lab_up_command = {
 	.name = "up",
-	.usage = "",
 	.summary = "start a simulated fabric, and OpenSM with the plugin on it",
 	.description =
 		"Simulates the fabric in a topology file, or a generated rail-optimized fat tree, "
@@ -180,5 +163,6 @@ const struct command lab_up_command = {
 		"Example:\n"
 		"  ibtenant --policy ./policy lab up --topology fabric.topo",
 	.options = options,
-	.run = run,
+	.run = lab_run,
+	.form = &(const struct lab_form){ up },
 };
