@@ -24,9 +24,9 @@ libcli_la_SOURCES = \
 	cli/activate/conf.c cli/activate/conf.h \
 	cli/activate/keys.c cli/activate/keys.h \
 	cli/activate/loadable.c cli/activate/loadable.h \
-	cli/activate/plugin_options.c cli/activate/plugin_options.h \
-	cli/activate/result.c cli/activate/result.h \
-	cli/activate/service.c cli/activate/service.h \
+	cli/activate/plugin_options.c \
+	cli/activate/result.c \
+	cli/activate/service.c \
 	cli/audit/audit.c \
 	cli/audit/holders.c \
 	cli/audit/policy.c \

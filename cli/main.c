@@ -8,7 +8,6 @@
 
 #include "cli/cli.h"
 #include "cli/common/arguments.h"
-#include "lib/base/text.h"
 
 extern const struct command enroll_command, check_command, render_command, status_command,
 	show_command, why_command, plan_command, apply_command, confirm_command, rollback_command,

@@ -61,7 +61,7 @@ static json_t *neutral_key(const json_t *posture, const char *id)
 	json_array_foreach(json_object_get(posture, "checks"), at, check) {
 		const char *result = json_member_text(check, "result", "");
 
-		if (strcmp(json_member_text(check, "id", ""), id) != 0)
+		if (!json_member_is(check, "id", id))
 			continue;
 		return json_pack("{so ss sO}", "configured",
 				 strcmp(result, "not available") ?

@@ -101,7 +101,7 @@ static const struct column fields[] = {
 
 static bool is_warning(const json_t *alarm)
 {
-	return strcmp(json_member_text(alarm, "severity", ""), "warning") == 0;
+	return json_member_is(alarm, "severity", "warning");
 }
 
 static void format_alarm(struct buf *out, const json_t *alarm)

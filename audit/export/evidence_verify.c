@@ -90,7 +90,7 @@ static const char *check_summary(struct check *check)
 	struct export_id previous;
 	bool linked = export_id_parse(link, &previous);
 	bool ok = verdict && (linked || !link || json_is_null(link)) &&
-		  strcmp(json_member_text(summary, "type", ""), "summary") == 0;
+		  json_member_is(summary, "type", "summary");
 
 	put(check->claims, "verdict", verdict ? verdict : json_null());
 	put(check->claims, "previous", linked ? export_id_to_json(&previous) : json_null());

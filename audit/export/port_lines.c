@@ -2,7 +2,6 @@
 /* Turns each port's stints into the events that lead from one to the next. */
 #include "audit/export/evidence.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "audit/report/lists.h"

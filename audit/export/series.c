@@ -2,7 +2,6 @@
 /* Orders files of evidence, follows their links, and finds the holes between them. */
 #include "audit/export/evidence.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 

@@ -3,7 +3,6 @@
 #include "audit/export/evidence.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "audit/report/lists.h"
 #include "audit/report/report.h"
@@ -34,7 +33,7 @@ struct derivation {
 int verdict_rank(const json_t *verdict)
 {
 	for (int i = RESULT_APART; i <= RESULT_NOT_APART; i++)
-		if (strcmp(json_member_text(verdict, "result", ""), result_names[i]) == 0)
+		if (json_member_is(verdict, "result", result_names[i]))
 			return i;
 	return -1;
 }

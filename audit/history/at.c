@@ -3,7 +3,6 @@
 #include "audit/history/history.h"
 
 #include <errno.h>
-#include <string.h>
 
 static int64_t first_time(struct history *history, size_t count)
 {

@@ -3,7 +3,6 @@
 #include "audit/history/generations.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "audit/history/history.h"

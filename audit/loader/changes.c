@@ -85,7 +85,7 @@ static void describe(struct buf *out, const char *type, const json_t *record)
 	if (strcmp(type, "waive") == 0)
 		add_names(out, "ports", json_object_get(record, "ports"));
 	json_array_foreach(json_object_get(record, "diagnostics"), i, diagnostic)
-		if (!out->length && !strcmp(json_member_text(diagnostic, "severity", ""), "error"))
+		if (!out->length && json_member_is(diagnostic, "severity", "error"))
 			buf_puts(out, json_member_text(diagnostic, "message", ""));
 }
 
@@ -153,11 +153,10 @@ void changes_note(struct loader *loader, const struct history_event *event)
 	if (log_line_is(line, "start"))
 		loader->logs[event->source].reader =
 			keep_actor(loader->past, json_object_get(record, "actor"));
-	if (strcmp(json_member_text(record, "writer", ""), "verify") == 0)
+	if (json_member_is(record, "writer", "verify"))
 		loader->past->readings += log_line_is(line, "start") &&
 					  line->time >= loader->past->request.from &&
 					  line->time <= loader->past->to;
-	else if (kind_of(line->type) &&
-		 strcmp(json_member_text(record, "severity", ""), "warning") != 0)
+	else if (kind_of(line->type) && !json_member_is(record, "severity", "warning"))
 		changes_add(loader, event, line->type);
 }

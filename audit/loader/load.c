@@ -3,7 +3,6 @@
 #include "audit/loader/load.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "audit/loader/loader.h"
 #include "lib/base/text.h"
@@ -161,8 +160,7 @@ static void take_from_master(struct walk *walk, const struct history_event *even
 		round_join(loader, event);
 		ports_take_record(loader, event);
 	}
-	if (log_line_is(line, "stop") &&
-	    !strcmp(json_member_text(event->record, "writer", ""), "verify"))
+	if (log_line_is(line, "stop") && json_member_is(event->record, "writer", "verify"))
 		ports_note_reading(loader);
 	else if (log_line_is(line, "alarm"))
 		watch_note_alarm(loader, event->record);

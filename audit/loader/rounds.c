@@ -68,8 +68,7 @@ static bool is_over(struct loader *loader, const struct history_event *event)
 	/* `verify` writes what it found after its snapshot. */
 	if (port->event == PORT_EVENT_DRIFT)
 		return !round->snapshot ||
-		       !text_is(json_member_text(replay_writer(loader->replay), "writer", ""),
-				"verify");
+		       !json_member_is(replay_writer(loader->replay), "writer", "verify");
 	return round->read || !follows_from(change, port, line->time);
 }
 

@@ -153,9 +153,8 @@ static bool only_moves_hosts(const struct source *old, const struct source *new)
 /* Only a running plugin records what a change does to ports that are not on the fabric. */
 static bool records_absent_ports(const struct loader *loader)
 {
-	const char *writer = json_member_text(replay_writer(loader->replay), "writer", "");
-
-	return loader->round.accepted && loader->round.by_plugin && strcmp(writer, "plugin") == 0;
+	return loader->round.accepted && loader->round.by_plugin &&
+	       json_member_is(replay_writer(loader->replay), "writer", "plugin");
 }
 
 /* Returns whether the policy has to be compiled. */

@@ -2,8 +2,6 @@
 /* When nobody watched the fabric, and which alarms stood while somebody did. */
 #include "audit/loader/loader.h"
 
-#include <string.h>
-
 #include "lib/base/text.h"
 
 #define MAX_ALARM_KINDS 64
@@ -102,7 +100,7 @@ void watch_note_read_back(struct loader *loader, int64_t since)
 
 static struct standing_alarm *find_alarm(struct past *past, const json_t *alarm)
 {
-	bool warning = strcmp(json_member_text(alarm, "severity", ""), "warning") == 0;
+	bool warning = json_member_is(alarm, "severity", "warning");
 	const char *kind = pool_text(&past->texts, json_member_text(alarm, "kind", ""));
 
 	array_for_each(known, &past->alarms)

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The ways in which a template can show a value. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "audit/page/html.h"
 

@@ -2,8 +2,6 @@
 /* Union, intersection and difference of sets of times. */
 #include "audit/past/spans.h"
 
-#include <stdlib.h>
-
 void spans_add(struct spans *spans, struct span span)
 {
 	struct span *last = array_last(spans);

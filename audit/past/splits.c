@@ -3,7 +3,6 @@
 #include "audit/past/splits.h"
 
 #include <stddef.h>
-#include <stdlib.h>
 
 #include "lib/base/text.h"
 

@@ -56,11 +56,6 @@ static int64_t last_sign_of_life(const struct replay *replay)
 							    replay->last_time;
 }
 
-static bool is_by_verify(const json_t *record)
-{
-	return strcmp(json_member_text(record, "writer", ""), "verify") == 0;
-}
-
 void replay_watch(struct replay *replay, const struct log_line *line, const json_t *record)
 {
 	bool is_outcome = log_line_is(line, "outcome"), is_verified = log_line_is(line, "verified");
@@ -71,10 +66,10 @@ void replay_watch(struct replay *replay, const struct log_line *line, const json
 	} else if (log_line_is(line, "start")) {
 		replay->stopped = replay->ended = 0;
 		replay->unswept = line->time;
-		replay->by_verify = is_by_verify(record);
+		replay->by_verify = json_member_is(record, "writer", "verify");
 	} else if (log_line_is(line, "stop")) {
 		replay->stopped = line->time;
-		replay->by_verify = is_by_verify(record);
+		replay->by_verify = json_member_is(record, "writer", "verify");
 	} else if (log_line_is(line, "role")) {
 		replay_set_role(replay, record, line->time);
 	} else if (log_line_is(line, "gap")) {

@@ -3,7 +3,6 @@
  * The operator's `never` and `must` over the period. A policy is accepted only if they hold as
  * decided, so the devices are asked only while some port differed, or the assertion had lapsed.
  */
-#include <stdlib.h>
 #include <string.h>
 
 #include "audit/past/selection.h"

@@ -89,7 +89,7 @@ bool add_doubts(json_t *answer, const struct past *past, const struct selection 
 		span_list_add(&list, past, &(*entry)->spans, *entry);
 		array_free(&(*entry)->spans);
 	}
-	any = list.entries.count || past->policy_unknown;
+	any = list.count || past->policy_unknown;
 	put(answer, "period",
 	    json_pack("{so so}", "from", json_time(past->from), "to", json_time(past->to)));
 	put(answer, "watched", json_boolean(past_watched(past, &(struct span){ 0, FOREVER, 0 })));

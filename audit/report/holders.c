@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Who had a host, from when to when, and by whose change. */
 #include <stddef.h>
-#include <stdlib.h>
 
 #include "audit/report/lists.h"
 #include "audit/report/questions.h"

@@ -78,9 +78,9 @@ void span_list_add(struct span_list *list, const struct past *past, struct spans
 	spans_tidy(spans);
 	past_clip(past, spans);
 	array_for_each(span, spans) {
-		size_t order = list->entries.count;
+		size_t order = list->count;
 
-		push(&list->entries, (struct listed_span){ *span, subject, order });
+		push(list, (struct listed_span){ *span, subject, order });
 	}
 }
 
@@ -96,12 +96,12 @@ json_t *span_list_finish(struct span_list *list, const struct past *past, size_t
 			 void (*describe)(const struct past *past, const struct listed_span *listed,
 					  json_t *entry))
 {
-	size_t count = list->entries.count;
+	size_t count = list->count;
 	int64_t total = 0, longest = 0, incidents = 0, end = INT64_MIN;
 	json_t *listed = need(json_array());
 
-	array_sort(&list->entries, compare_listed);
-	array_for_each(item, &list->entries) {
+	array_sort(list, compare_listed);
+	array_for_each(item, list) {
 		int64_t duration = span_duration(past, &item->span);
 		json_t *entry;
 
@@ -116,7 +116,7 @@ json_t *span_list_finish(struct span_list *list, const struct past *past, size_t
 		describe(past, item, entry);
 		append(listed, entry);
 	}
-	array_free(&list->entries);
+	array_free(list);
 	return need(json_pack("{sI sI sI sI so}", "count", (json_int_t)count, "incidents",
 			      (json_int_t)incidents, "total_us", (json_int_t)total, "longest_us",
 			      (json_int_t)longest, "listed", listed));

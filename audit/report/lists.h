@@ -43,9 +43,7 @@ struct listed_span {
 };
 
 /* Spans that may overlap, each about something. Start from { 0 }. */
-struct span_list {
-	struct ARRAY_OF(struct listed_span) entries;
-};
+struct span_list ARRAY_OF(struct listed_span);
 
 /* Cuts `spans` to the period, and adds what is left. */
 void span_list_add(struct span_list *list, const struct past *past, struct spans *spans,

@@ -3,8 +3,6 @@
 #include "audit/report/reachers.h"
 
 #include <stddef.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "audit/report/lists.h"
 

@@ -3,7 +3,6 @@
  * What a tenant may know of a period. Others appear by kind alone, as the name of a service or an
  * assertion can be a customer's too. A key is given only if it was decided for the tenant.
  */
-#include <stdlib.h>
 #include <string.h>
 
 #include "audit/loader/load.h"
@@ -211,9 +210,9 @@ static const char *worst_result(const struct past *past, const char *id)
 
 	json_array_foreach(past->postures, i, posture) {
 		json_array_foreach(json_object_get(posture, "checks"), k, check) {
-			if (strcmp(json_member_text(check, "id", ""), id) != 0)
+			if (!json_member_is(check, "id", id))
 				continue;
-			if (strcmp(json_member_text(check, "result", ""), "pass") != 0)
+			if (!json_member_is(check, "result", "pass"))
 				return "fail";
 			worst = "pass";
 		}

@@ -186,7 +186,7 @@ static bool weigh_assertions(struct verdict *verdict, enum result if_broken)
 	size_t i;
 
 	json_array_foreach(json_object_get(verdict->findings, "assertions"), i, assertion) {
-		bool must = strcmp(json_member_text(assertion, "kind", ""), "must") == 0;
+		bool must = json_member_is(assertion, "kind", "must");
 
 		*(must ? &musts : &nevers) += figure(assertion, "broken", "count") > 0;
 		if (figure(assertion, "broken_while_lapsed", "count"))

@@ -3,10 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/activate/activation.h"
 #include "cli/activate/keys.h"
-#include "cli/activate/plugin_options.h"
-#include "cli/activate/result.h"
-#include "cli/activate/service.h"
 #include "cli/common/paths.h"
 #include "cli/discover.h"
 #include "lib/base/file.h"

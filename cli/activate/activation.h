@@ -70,4 +70,26 @@ bool activation_change(struct activation *self, const char *option, const char *
 /* Whether the port is one of this host's. */
 bool activation_is_local(const struct activation *self, uint64_t guid);
 
+/* plugin_options.c: the plugin's lines in opensm.conf. */
+
+/* Chooses the two folders, and names them and the plugin in opensm.conf. */
+bool plugin_options_settle(struct activation *self);
+/* Whether another OpenSM's options have the plugin use our state folder. */
+bool plugin_options_share_state(struct activation *self, struct conf *other);
+
+/* service.c: how systemd runs OpenSM on this host. */
+
+/* Chooses the port, and reads the opensm.conf of the OpenSM that runs on it. */
+bool service_find(struct activation *self);
+/* Leaves one OpenSM on this fabric. May move `conf` to a file of that OpenSM's own. */
+bool service_settle_ports(struct activation *self);
+bool service_settle_unit(struct activation *self);
+/* What must be in place before opensm.conf holds keys, and what must not be before it exists. */
+bool service_write_before_conf(struct activation *self);
+bool service_write_after_conf(struct activation *self);
+
+/* result.c: tells what `activate` did, or would do. */
+
+int activation_print(struct activation *self, int exit_code);
+
 #endif

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Names the plugin, its folders and the safety net in opensm.conf. */
-#include "cli/activate/plugin_options.h"
+#include "cli/activate/activation.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* What `activate` reports. */
-#include "cli/activate/result.h"
+#include "cli/activate/activation.h"
 
 #include "lib/base/text.h"
 

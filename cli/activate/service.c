@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Has systemd run one OpenSM on this fabric, restart it, and keep its keys out of the logs. */
-#include "cli/activate/service.h"
+#include "cli/activate/activation.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -10,7 +10,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/activate/plugin_options.h"
 #include "cli/common/paths.h"
 #include "cli/common/process.h"
 #include "lib/base/file.h"

@@ -2,9 +2,6 @@
 /* ibtenant audit: the table of its commands. */
 #include "cli/cli.h"
 
-#include <errno.h>
-#include <string.h>
-
 extern const struct command audit_show_command, audit_reach_command, audit_holders_command,
 	audit_diff_command, audit_policy_command, audit_report_command, audit_export_command,
 	audit_verify_command, audit_bundle_command, audit_rotate_key_command;

@@ -123,11 +123,7 @@ static int print_for_operator(struct cli *cli, const struct past *past, json_t *
 	buf_free(&text);
 	name_site(report.findings, site);
 	code = exit_code_of(report.findings);
-	if (cli->json) {
-		code = print_json(cli, &report, code);
-	} else {
-		code = print_page(cli, &report, code);
-	}
+	code = cli->json ? print_json(cli, &report, code) : print_page(cli, &report, code);
 	report_free(&report);
 	return code;
 }

@@ -5,10 +5,8 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "lib/base/file.h"
 #include "lib/base/text.h"
 
 #define LAB_FILE_VERSION 1

@@ -66,7 +66,7 @@ static void wait_for_plugin(const struct manager *manager, const struct patience
 		json_t *status = json_object_get(reply, "result");
 
 		busy = strcmp(json_member_text(status, "phase", "idle"), "idle") != 0 &&
-		       strcmp(json_member_text(status, "role", ""), "standby") != 0;
+		       !json_member_is(status, "role", "standby");
 		json_decref(reply);
 	} while (busy && patience_wait(patience));
 }

@@ -26,7 +26,7 @@ int lab_report_alarms(struct lab *lab, const struct manager *manager)
 		if (!strcmp(kind, "no_policy") || !strcmp(kind, "policy_rejected") ||
 		    !strcmp(kind, "options"))
 			exit_code = EXIT_FINDING;
-		else if (!strcmp(json_member_text(alarm, "severity", ""), "warning") ||
+		else if (json_member_is(alarm, "severity", "warning") ||
 			 shown++ >= MAX_ALARMS_SHOWN)
 			continue;
 		diag_warning(&lab->cli->diags, NOWHERE, "%s; %s",

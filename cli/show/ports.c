@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* show ports, show port and show quarantine. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "cli/show/show.h"
 #include "lib/base/text.h"
@@ -196,8 +195,7 @@ static const struct {
 static const char *fix_for(const json_t *port)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(fixes); i++)
-		if (strcmp(json_member_text(port, "status", ""),
-			   port_status_name(fixes[i].status)) == 0)
+		if (json_member_is(port, "status", port_status_name(fixes[i].status)))
 			return fixes[i].fix;
 	return NULL;
 }

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* ibtenant why: whether two sets of ports reach each other, and which lines say so. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "cli/common/table.h"
 #include "cli/view/viewpoint.h"
@@ -61,7 +60,7 @@ static void format_key(struct buf *out, const json_t *answer, const json_t *key)
 	buf_printf(out, "  %s, ", json_member_text(key, "pkey", ""));
 	if (!name)
 		buf_puts(out, "not in the policy: ");
-	else if (strcmp(json_member_text(key, "kind", ""), "default") == 0)
+	else if (json_member_is(key, "kind", "default"))
 		buf_puts(out, "the default partition: ");
 	else
 		buf_printf(out, "%s \"%s\": ", json_member_text(key, "kind", ""), name);

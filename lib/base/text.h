@@ -28,6 +28,8 @@ const char *json_member_text(const json_t *object, const char *key, const char *
 int64_t json_member_integer(const json_t *object, const char *key, int64_t fallback);
 /* Whether the member `key` is there, and true. */
 bool json_member_true(const json_t *object, const char *key);
+/* Whether it is there, and this string. */
+bool json_member_is(const json_t *object, const char *key, const char *text);
 
 /* Appends `item` (taken). Returns `array`; on failure frees it and returns NULL. Accepts NULLs. */
 json_t *json_append(json_t *array, json_t *item);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Builds, reads and parses JSON, so that a failed allocation needs only one check. */
 #include <errno.h>
+#include <string.h>
 
 #include "lib/base/clock.h"
 #include "lib/base/headroom.h"
@@ -41,6 +42,13 @@ int64_t json_member_integer(const json_t *object, const char *key, int64_t fallb
 bool json_member_true(const json_t *object, const char *key)
 {
 	return json_is_true(json_object_get(object, key));
+}
+
+bool json_member_is(const json_t *object, const char *key, const char *text)
+{
+	const char *value = json_member_text(object, key, NULL);
+
+	return value && strcmp(value, text) == 0;
 }
 
 json_t *json_append(json_t *array, json_t *item)

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The result of `audit diff` in words. */
-#include <string.h>
 
-#include "cli/audit/diff/diff.h"
-#include "cli/cli.h"
-#include "cli/common/logs/describe.h"
 #include "lib/base/text.h"
+#include "cli/audit/diff/diff.h"
+#include "cli/common/logs/describe.h"
 #include "policy/plan.h"
 
 static void add_generation(struct buf *out, const json_t *item, bool with_log)

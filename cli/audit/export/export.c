@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "cli/common/logs/logs.h"
-#include "lib/base/text.h"
 
 static bool has_any(const char *const *values, int first, int last)
 {

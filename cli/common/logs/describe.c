@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "audit/record.h"
-#include "cli/cli.h"
 #include "cli/common/logs/describe.h"
 #include "lib/base/digest.h"
 #include "lib/base/text.h"
@@ -76,11 +75,6 @@ static void add_port(struct buf *out, const json_t *record)
 		add_member(out, ":", record, "port");
 	add_member(out, " ", record, "guid");
 	add_member(out, " at ", record, "at");
-}
-
-static bool member_is(const json_t *record, const char *key, const char *text)
-{
-	return strcmp(json_member_text(record, key, ""), text) == 0;
 }
 
 static void describe_decision(struct buf *out, json_t *record)
@@ -170,7 +164,7 @@ static void describe_rejected(struct buf *out, json_t *record)
 	size_t i;
 
 	json_array_foreach(json_object_get(record, "diagnostics"), i, diagnostic) {
-		if (!member_is(diagnostic, "severity", "error"))
+		if (!json_member_is(diagnostic, "severity", "error"))
 			continue;
 		if (add_member(out, " ", diagnostic, "file")) {
 			add_member(out, ":", diagnostic, "line");
@@ -206,8 +200,9 @@ static void describe_refused(struct buf *out, json_t *record)
 
 static void describe_start(struct buf *out, json_t *record)
 {
-	buf_puts(out, member_is(record, "writer", "verify") ? " of a reading by verify --record" :
-							      " of the subnet manager");
+	buf_puts(out, json_member_is(record, "writer", "verify") ?
+			      " of a reading by verify --record" :
+			      " of the subnet manager");
 	add_member(out, " on ", record, "sm_host");
 	add_member(out, ", site ", record, "site");
 	if (json_member_true(record, "simulated"))
@@ -223,14 +218,14 @@ static void describe_start(struct buf *out, json_t *record)
 
 static void describe_stop(struct buf *out, json_t *record)
 {
-	buf_puts(out, member_is(record, "writer", "verify") ? " of the reading" :
-							      " of the subnet manager");
+	buf_puts(out, json_member_is(record, "writer", "verify") ? " of the reading" :
+								   " of the subnet manager");
 }
 
 static void describe_snapshot(struct buf *out, json_t *record)
 {
 	add_digest(out, " policy ", json_object_get(record, "policy"));
-	if (member_is(record, "writer", "verify"))
+	if (json_member_is(record, "writer", "verify"))
 		buf_puts(out, ", a reading");
 	else
 		add_member(out, ", role ", record, "role");
@@ -249,7 +244,7 @@ static void describe_posture(struct buf *out, json_t *record)
 	size_t i, failed = 0;
 
 	json_array_foreach(json_object_get(record, "checks"), i, check)
-		if (member_is(check, "result", "fail"))
+		if (json_member_is(check, "result", "fail"))
 			add_member(out, failed++ ? ", " : " fails: ", check, "id");
 	if (!failed)
 		buf_puts(out, " no check fails");

@@ -5,7 +5,6 @@
 
 #include "cli/common/table.h"
 #include "cli/lab/lab.h"
-#include "lib/base/text.h"
 
 static int names_needed(const char *command)
 {
