@@ -64,8 +64,8 @@ struct command {
 
 /* Records an error and returns EXIT_TROUBLE. */
 int cli_fail(struct cli *cli, const char *format, ...) PRINTF_LIKE(2, 3);
-/* The same, but returns false. */
-bool cli_refuse(struct cli *cli, const char *format, ...) PRINTF_LIKE(2, 3);
+/* The same, but gives false. It is a macro so that static analysis sees that. */
+#define cli_refuse(cli, ...) (cli_fail(cli, __VA_ARGS__), false)
 
 /* Prints `document` (taken) to stdout. Returns `exit_code`, or EXIT_TROUBLE if it is NULL. */
 int cli_print_json(struct cli *cli, json_t *document, int exit_code);

@@ -31,16 +31,6 @@ int cli_fail(struct cli *cli, const char *format, ...)
 	return EXIT_TROUBLE;
 }
 
-bool cli_refuse(struct cli *cli, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	diag_vadd(&cli->diags, SEVERITY_ERROR, NOWHERE, format, args);
-	va_end(args);
-	return false;
-}
-
 void cli_add_diags(struct cli *cli, const struct diags *from, const char *folder)
 {
 	size_t warnings = cli->diags.warnings + from->warnings;
