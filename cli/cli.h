@@ -58,22 +58,30 @@ struct command {
 	int max_words;              /* -1 for any number */
 	bool words_end_the_options; /* the first word starts another program's command line */
 	int (*run)(struct cli *cli, const struct arguments *arguments);
+	const void *form; /* for a `run` that serves several commands, which says what this is */
 	const struct command *const *subcommands; /* NULL-terminated */
 };
 
 /* Records an error and returns EXIT_TROUBLE. */
 int cli_fail(struct cli *cli, const char *format, ...) PRINTF_LIKE(2, 3);
+/* The same, but gives false. It is a macro so that static analysis sees that. */
+#define cli_refuse(cli, ...) (cli_fail(cli, __VA_ARGS__), false)
+
 /* Prints `document` (taken) to stdout. Returns `exit_code`, or EXIT_TROUBLE if it is NULL. */
 int cli_print_json(struct cli *cli, json_t *document, int exit_code);
 /* Prints `text` and frees it. Returns `exit_code`, or EXIT_TROUBLE if the buffer failed. */
 int cli_print(struct cli *cli, struct buf *text, int exit_code);
 /* For long output: the same once `text` has grown large, and else nothing. */
 int cli_print_if_full(struct cli *cli, struct buf *text, int exit_code);
+/* cli_print(), except that under --json the text is the one member of an object. */
+int cli_print_as(struct cli *cli, const char *member, struct buf *text, int exit_code);
 /* Prints `result` (taken) as JSON under --json, else as `format` words it. Returns likewise. */
 int cli_print_result(struct cli *cli, json_t *result,
 		     void (*format)(struct buf *out, const json_t *result), int exit_code);
 /* For a command that runs on: prints the diagnostics so far, and forgets them. */
 void cli_flush_diags(struct cli *cli);
+/* Flushes the result and prints the diagnostics. Returns the process's exit code. */
+int output_finish(struct cli *cli, int exit_code);
 /* Shows progress on stderr if that is a terminal. The line is erased when done == total. */
 void cli_progress(const char *what, size_t done, size_t total);
 
@@ -125,6 +133,11 @@ struct policy *cli_load_folder(struct cli *cli, const char *folder);
 struct policy *cli_compile_stored(struct cli *cli, struct bundle *bundle);
 /* The policy in force, as the state folder has it; the closed policy if there never was one. */
 struct policy *cli_load_stored_policy(struct cli *cli, uint64_t *generation);
+/*
+ * True if the files in `folder` are not those that the state folder has in force, as after an edit
+ * or a rollback. False also where either cannot be read, which is no error.
+ */
+bool folder_is_unapplied(const struct cli *cli, const char *folder);
 /* The policy's leases, each as lease_to_json() gives it. */
 json_t *cli_leases_to_json(const struct policy *policy);
 /* cli_load_policy() and evaluate(), on `fabric` or, if NULL, the inventory. NULL on any error. */
@@ -149,6 +162,8 @@ int cli_call_plugin(struct cli *cli, json_t *request, json_t **result);
  */
 int cli_ask_plugin(struct cli *cli, json_t *request, json_t **result);
 #define CLI_NO_PLUGIN (-1)
+/* The same for a command with no arguments, whose failure is no error of ours. */
+int cli_ask_quietly(const struct cli *cli, const char *command, json_t **result);
 /* Records that no plugin is running, and what to do. Returns EXIT_TROUBLE. */
 int cli_no_plugin(struct cli *cli);
 

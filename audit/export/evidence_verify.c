@@ -2,9 +2,7 @@
 /* Checks one file of evidence: its seal, its signer, and the signed lines that it carries. */
 #include <string.h>
 
-#include "audit/export/checkpoints.h"
-#include "audit/export/handovers.h"
-#include "audit/export/stated_verdict.h"
+#include "audit/export/evidence.h"
 #include "audit/report/lists.h"
 
 /* Each step below returns the problem that it finds, or NULL. */
@@ -92,7 +90,7 @@ static const char *check_summary(struct check *check)
 	struct export_id previous;
 	bool linked = export_id_parse(link, &previous);
 	bool ok = verdict && (linked || !link || json_is_null(link)) &&
-		  strcmp(json_member_text(summary, "type", ""), "summary") == 0;
+		  json_member_is(summary, "type", "summary");
 
 	put(check->claims, "verdict", verdict ? verdict : json_null());
 	put(check->claims, "previous", linked ? export_id_to_json(&previous) : json_null());

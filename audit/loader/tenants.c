@@ -4,14 +4,10 @@
  * the fabric is large. Most changes are leases or move hosts, and the records of their ports say
  * all that follows, so only the others are compiled.
  */
-#include "audit/loader/tenants.h"
+#include "audit/loader/loader.h"
 
 #include <string.h>
 
-#include "audit/loader/key_uses.h"
-#include "audit/loader/parties.h"
-#include "audit/loader/ports.h"
-#include "audit/loader/statements.h"
 #include "lib/base/text.h"
 #include "policy/source.h"
 #include "policy/syntax/syntax.h"
@@ -22,7 +18,6 @@ static void end_tenant(struct loader *loader, struct party *party, int64_t time)
 		past_key_use(loader->past, party->pkey, &(struct span){ time, time + 1, 0 });
 
 	party->life.until = time;
-	party->ended_by = loader->round.change;
 	if (party->kind == PARTY_LEASE && use && use->name == party->name)
 		key_use_end(loader->past, party->pkey, time);
 }
@@ -32,7 +27,6 @@ static bool resume(struct loader *loader, struct party *party)
 	array_for_each(suspended, &loader->suspended) {
 		if (*suspended == party) {
 			party->life.until = FOREVER;
-			party->ended_by = 0;
 			return true;
 		}
 	}
@@ -159,9 +153,8 @@ static bool only_moves_hosts(const struct source *old, const struct source *new)
 /* Only a running plugin records what a change does to ports that are not on the fabric. */
 static bool records_absent_ports(const struct loader *loader)
 {
-	const char *writer = json_member_text(replay_writer(loader->replay), "writer", "");
-
-	return loader->round.accepted && loader->round.by_plugin && strcmp(writer, "plugin") == 0;
+	return loader->round.accepted && loader->round.by_plugin &&
+	       json_member_is(replay_writer(loader->replay), "writer", "plugin");
 }
 
 /* Returns whether the policy has to be compiled. */

@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Who had a host, from when to when, and by whose change. */
 #include <stddef.h>
-#include <stdlib.h>
 
-#include "audit/report/doubts.h"
 #include "audit/report/lists.h"
 #include "audit/report/questions.h"
 

@@ -7,16 +7,9 @@
 #include <string.h>
 
 #include "audit/report/parts.h"
+#include "audit/report/report.h"
 
-/* From the best to the worst. */
-enum result {
-	RESULT_APART,
-	RESULT_QUALIFIED,
-	RESULT_UNPROVEN,
-	RESULT_NOT_APART,
-};
-
-static const char *const result_names[] = { "apart", "qualified", "unproven", "not_apart" };
+const char *const result_names[] = { "apart", "qualified", "unproven", "not_apart" };
 
 struct verdict {
 	const json_t *findings;
@@ -193,7 +186,7 @@ static bool weigh_assertions(struct verdict *verdict, enum result if_broken)
 	size_t i;
 
 	json_array_foreach(json_object_get(verdict->findings, "assertions"), i, assertion) {
-		bool must = strcmp(json_member_text(assertion, "kind", ""), "must") == 0;
+		bool must = json_member_is(assertion, "kind", "must");
 
 		*(must ? &musts : &nevers) += figure(assertion, "broken", "count") > 0;
 		if (figure(assertion, "broken_while_lapsed", "count"))

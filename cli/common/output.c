@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Results to stdout; diagnostics and progress to stderr. */
-#include "cli/common/output.h"
+#include "cli/cli.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -141,6 +141,17 @@ int cli_print_json(struct cli *cli, json_t *document, int exit_code)
 	return cli_print(cli, &text, exit_code);
 }
 
+int cli_print_as(struct cli *cli, const char *member, struct buf *text, int exit_code)
+{
+	json_t *document;
+
+	if (!cli->json)
+		return cli_print(cli, text, exit_code);
+	document = text->failed ? NULL : json_pack("{ss}", member, buf_text(text));
+	buf_free(text);
+	return cli_print_json(cli, document, exit_code);
+}
+
 int cli_print_result(struct cli *cli, json_t *result,
 		     void (*format)(struct buf *out, const json_t *result), int exit_code)
 {
@@ -188,7 +199,6 @@ void cli_flush_diags(struct cli *cli)
 {
 	print_diagnostics(&cli->diags);
 	diags_free(&cli->diags);
-	cli->diags = (struct diags){ 0 };
 }
 
 /* A stream has no orientation until it is first written to. */

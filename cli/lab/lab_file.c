@@ -1,14 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Saves and loads lab.json. */
-#include "cli/lab/lab_file.h"
+#include "cli/lab/lab.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "lib/base/file.h"
 #include "lib/base/text.h"
 
 #define LAB_FILE_VERSION 1
@@ -42,12 +40,10 @@ int lab_save(struct lab *lab)
 	json_decref(document);
 	if (!text)
 		return lab_fail(lab, "cannot record the lab: give paths and options in UTF-8");
-	error = file_publish(path, text, strlen(text), 0600);
+	error = lab_write_file(lab, path, text);
 	free(text);
-	if (error)
-		return lab_fail(lab, "cannot write %s: %s", path, strerror(-error));
-	lab->exists = true;
-	return 0;
+	lab->exists |= !error;
+	return error;
 }
 
 static bool load_process(json_t *object, struct process *process)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Follows a manager through its OpenSM's log and its plugin's status. */
-#include "cli/lab/progress.h"
+#include "cli/lab/lab.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -8,12 +8,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/lab/managers.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/control/control.h"
 
+#define DEFAULT_TIMEOUT (600 * SECOND)
 #define STATUS_TIMEOUT (30 * SECOND)
 #define MAX_LOG ((size_t)1 << 30)
 
@@ -66,7 +66,7 @@ static void wait_for_plugin(const struct manager *manager, const struct patience
 		json_t *status = json_object_get(reply, "result");
 
 		busy = strcmp(json_member_text(status, "phase", "idle"), "idle") != 0 &&
-		       strcmp(json_member_text(status, "role", ""), "standby") != 0;
+		       !json_member_is(status, "role", "standby");
 		json_decref(reply);
 	} while (busy && patience_wait(patience));
 }
@@ -136,6 +136,12 @@ static int await(struct lab *lab, const struct manager *manager, int64_t log_sta
 	if (progress == FINISHED)
 		wait_for_plugin(manager, &patience);
 	return progress == FINISHED_WITH_ERRORS;
+}
+
+int lab_timeout(struct lab *lab, const char *text, int64_t *timeout)
+{
+	*timeout = DEFAULT_TIMEOUT;
+	return !text || cli_parse_duration(lab->cli, "timeout", text, timeout) ? 0 : -1;
 }
 
 int manager_wait_until_up(struct lab *lab, const struct manager *manager, int64_t timeout)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* ibsim: starting it, its console, and putting programs on its fabric. */
-#include "cli/lab/simulator.h"
+#include "cli/lab/lab.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,8 +12,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/lab/endports.h"
-#include "cli/lab/lab_file.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/ib/topology.h"
@@ -137,8 +135,7 @@ static int read_answer(struct lab *lab, int output, int64_t timeout, struct buf 
 			return lab_fail(lab, "cannot read %s/console.out", lab->dir);
 		if (answer->length >= start + strlen(PROMPT) &&
 		    !strcmp(answer->data + answer->length - strlen(PROMPT), PROMPT)) {
-			answer->length -= strlen(PROMPT);
-			answer->data[answer->length] = '\0';
+			buf_truncate(answer, answer->length - strlen(PROMPT));
 			return 0;
 		}
 		if (!process_running(&lab->simulator)) {

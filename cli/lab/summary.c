@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Tells the operator how the lab's processes fare. */
-#include "cli/lab/summary.h"
+#include "cli/lab/lab.h"
 
 #include <string.h>
 
-#include "cli/lab/managers.h"
-#include "cli/lab/progress.h"
 #include "lib/base/text.h"
 
 #define MAX_ALARMS_SHOWN 5
@@ -28,7 +26,7 @@ int lab_report_alarms(struct lab *lab, const struct manager *manager)
 		if (!strcmp(kind, "no_policy") || !strcmp(kind, "policy_rejected") ||
 		    !strcmp(kind, "options"))
 			exit_code = EXIT_FINDING;
-		else if (!strcmp(json_member_text(alarm, "severity", ""), "warning") ||
+		else if (json_member_is(alarm, "severity", "warning") ||
 			 shown++ >= MAX_ALARMS_SHOWN)
 			continue;
 		diag_warning(&lab->cli->diags, NOWHERE, "%s; %s",

@@ -4,14 +4,13 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "audit/loader/load.h"
+#include "cli/cli.h"
 #include "cli/common/logs/question.h"
 #include "cli/common/table.h"
-#include "cli/common/unapplied.h"
 #include "cli/live/discover.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
@@ -143,8 +142,8 @@ static void note_unapplied(struct cli *cli, enum viewpoint_kind kind)
 			     cli->policy_dir);
 }
 
-static bool load(struct cli *cli, const char *const *values, const struct question_options *around,
-		 struct viewpoint *viewpoint)
+bool viewpoint_load(struct cli *cli, const char *const *values,
+		    const struct question_options *around, struct viewpoint *viewpoint)
 {
 	bool files = values[VIEWPOINT_FILES] || values[VIEWPOINT_TOPOLOGY];
 	bool loaded = false;
@@ -177,20 +176,6 @@ static bool load(struct cli *cli, const char *const *values, const struct questi
 	diag_no_memory(&cli->diags);
 	viewpoint_free(viewpoint);
 	return false;
-}
-
-bool viewpoint_load(struct cli *cli, const struct arguments *arguments, struct viewpoint *viewpoint)
-{
-	return load(cli, arguments->values, NULL, viewpoint);
-}
-
-bool viewpoint_load_with_past(struct cli *cli, const struct arguments *arguments,
-			      const char *max_gap, struct viewpoint *viewpoint)
-{
-	const struct question_options around = { .also = arguments->values[VIEWPOINT_ALSO],
-						 .max_gap = max_gap };
-
-	return load(cli, arguments->values, &around, viewpoint);
 }
 
 void viewpoint_free(struct viewpoint *viewpoint)
@@ -295,12 +280,11 @@ static bool all_in_view(struct cli *cli, const struct view *view, const struct g
 	for (size_t i = 0; i < guids->count; i++) {
 		uint64_t guid = guids->items[i];
 
-		if (!view_find(view, guid)) {
-			cli_fail(cli,
-				 "no known port has the GUID %s: 'ibtenant show ports' lists them",
-				 guid_format(text, guid));
-			return false;
-		}
+		if (!view_find(view, guid))
+			return cli_refuse(
+				cli,
+				"no known port has the GUID %s: 'ibtenant show ports' lists them",
+				guid_format(text, guid));
 	}
 	return true;
 }

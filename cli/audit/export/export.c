@@ -4,8 +4,7 @@
 
 #include <string.h>
 
-#include "cli/common/logs/options.h"
-#include "lib/base/text.h"
+#include "cli/common/logs/logs.h"
 
 static bool has_any(const char *const *values, int first, int last)
 {

@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* `lab sweep`. */
 #include "cli/lab/commands/options.h"
-#include "cli/lab/folder.h"
-#include "cli/lab/managers.h"
-#include "cli/lab/progress.h"
-#include "cli/lab/summary.h"
+#include "cli/lab/lab.h"
 
 static const struct cli_option sweep_options[] = { TIMEOUT_OPTION, { 0 } };
 
@@ -57,11 +54,6 @@ static int sweep(struct lab *lab, const struct arguments *arguments)
 	return cli_print(lab->cli, &text, exit_code);
 }
 
-static int run(struct cli *cli, const struct arguments *arguments)
-{
-	return lab_run(cli, arguments, sweep);
-}
-
 const struct command lab_sweep_command = {
 	.name = "sweep",
 	.usage = "[NAME]",
@@ -71,5 +63,6 @@ const struct command lab_sweep_command = {
 		       "sweep ended with errors or the plugin did not accept the policy.",
 	.options = sweep_options,
 	.max_words = 1,
-	.run = run,
+	.run = lab_run,
+	.form = &(const struct lab_form){ sweep },
 };
