@@ -77,6 +77,38 @@ tests_tools_tap_la_CFLAGS = $(TOOL_CFLAGS)
 tests_tools_tap_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 tests_tools_tap_la_LIBADD = -ldl
 
+# The fakes round the engine. They are no archive, as disk.c has to replace the C library's fsync().
+SIM_FAKES = \
+	tests/sim/backend.c tests/sim/backend.h \
+	tests/sim/devices.c tests/sim/devices.h \
+	tests/sim/disk.c tests/sim/disk.h \
+	tests/sim/keys.c tests/sim/keys.h \
+	tests/sim/links.c tests/sim/links.h \
+	tests/sim/manager.c tests/sim/manager.h \
+	tests/sim/model.c tests/sim/model.h \
+	tests/sim/run.c tests/sim/run.h \
+	tests/sim/server.c tests/sim/server.h \
+	tests/sim/subnet.c tests/sim/subnet.h
+SIM_SOURCES = $(SIM_FAKES) \
+	tests/sim/changes.c tests/sim/changes.h \
+	tests/sim/claim.c tests/sim/claim.h \
+	tests/sim/episodes.c tests/sim/episodes.h \
+	tests/sim/faults.c tests/sim/faults.h \
+	tests/sim/judge.c tests/sim/judge.h \
+	tests/sim/ledger.c tests/sim/ledger.h \
+	tests/sim/notes.c tests/sim/notes.h \
+	tests/sim/operator.c tests/sim/operator.h \
+	tests/sim/review.c tests/sim/review.h \
+	tests/sim/simulation.c tests/sim/simulation.h \
+	tests/sim/stage.c tests/sim/stage.h
+SIM_LAYERS = libengine.la $(CLI_LAYERS)
+
+EXTRA_PROGRAMS += tests/sim/sim
+CLEANFILES += tests/sim/sim
+tests_sim_sim_SOURCES = tests/sim/main.c $(SIM_SOURCES)
+tests_sim_sim_LDADD = $(SIM_LAYERS)
+all-local: tests/sim/sim
+
 FUZZ_TARGETS = \
 	tests/fuzz/control.c tests/fuzz/evidence.c tests/fuzz/import.c tests/fuzz/policy.c \
 	tests/fuzz/state.c \

@@ -1,0 +1,365 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Follows each manager's policy, timer and leases. */
+#include "tests/sim/notes.h"
+
+#include <string.h>
+
+#include "tests/sim/run.h"
+
+static struct dossier {
+	struct notes now, saving, saved, backup;
+	bool has_backup;
+	bool started; /* `now` is of the process that is running */
+	bool was_away; /* it has not been the only master ever since its last discovery */
+	bool agrees_with_files; /* at its last discovery, no running port contradicted its folder */
+	const struct model *signalled; /* the folder at its last SIGHUP */
+} dossiers[LEAVES];
+
+const struct notes *notes_of(const struct server *server)
+{
+	return &dossiers[server->index].now;
+}
+
+bool notes_are_saved(const struct server *server)
+{
+	return dossiers[server->index].saved.claim.generation == notes_of(server)->claim.generation;
+}
+
+void notes_reset(void)
+{
+	memset(dossiers, 0, sizeof(dossiers));
+}
+
+/* While the fabric is split, a master cannot hear what the other is asked. */
+static unsigned int leaves_of(const struct server *server)
+{
+	return judge_is_parted() && acts_as_master(other_server(server)) ? 1U << server->index :
+								       BOTH_LEAVES;
+}
+
+static void forget_way_back(struct notes *notes)
+{
+	notes->previous = notes->wish.policy = NULL;
+	notes->trial_ends = 0;
+}
+
+static void ask_for(struct server *server, struct wish wish)
+{
+	struct dossier *other = &dossiers[!server->index];
+
+	trace("  the operator has asked m%d for policy %d", server->index, wish.policy->number);
+	dossiers[server->index].now.wish = wish;
+	judge_replace_policies(wish, leaves_of(server));
+	if (acts_as_master(other_server(server)))
+		return;
+	forget_way_back(&other->now);
+	forget_way_back(&other->saving);
+	forget_way_back(&other->saved);
+}
+
+static void ask_for_lease(struct server *server, const struct claim *claim, struct sim_lease *lease)
+{
+	lease->over = false;
+	judge_open((struct wish){ .policy = claim->policy, .lease = &lease->tenant },
+		   leaves_of(server));
+}
+
+/* `apply` asks for this manager's leases too, and for the end of all others. */
+static void vouch(struct server *server, const struct claim *claim)
+{
+	struct sim_lease *lease;
+
+	for (int number = 0; (lease = lease_numbered(number)); number++) {
+		bool stands = judge_lease_stands(&lease->tenant);
+
+		if (!claim_has_lease(claim, lease)) {
+			if (stands)
+				judge_close_lease(&lease->tenant, leaves_of(server));
+			lease->over |= lease->server != server && !judge_lease_stands(&lease->tenant);
+			continue;
+		}
+		if (lease->over && !judge_was_found(&lease->tenant) &&
+		    !acts_as_master(other_server(server)))
+			report("wrong result", "the lease job%d had ended, and is back", number);
+		ask_for_lease(server, claim, lease);
+	}
+	judge_forget_found(partitions_of(~(keys_t)0), leaves_of(server));
+	ask_for(server, (struct wish){ .policy = claim->policy });
+}
+
+static void follow_apply(struct server *server, const struct claim *claim, int64_t trial)
+{
+	struct notes *notes = &dossiers[server->index].now;
+
+	if (!claim->policy || claim->policy != model_with_files(server->files)) {
+		report("in force unasked", "m%d has applied other files than its own", server->index);
+		return;
+	}
+	if (claim->policy != notes->claim.policy) {
+		notes->previous = notes->claim.policy;
+		notes->trial_ends = trial ? server->process.engine.state.confirm_by : 0;
+	}
+	notes->rolled_back = false;
+	/* A standby's copy asks for nothing. */
+	if (engine_is_master(&server->process.engine))
+		vouch(server, claim);
+}
+
+static void follow_rollback(struct server *server, const struct claim *claim, bool by_timer)
+{
+	struct notes *notes = &dossiers[server->index].now;
+	struct wish wish = { .policy = claim->policy };
+
+	/* With no change, it gives back the ports that a timer would not. */
+	if (claim->policy != notes->claim.policy) {
+		if (claim->policy != notes->previous)
+			report("wrong result", "m%d has rolled back to policy %d, which binds nobody",
+			       server->index, claim->policy->number);
+		notes->previous = NULL;
+		notes->trial_ends = 0;
+		notes->rolled_back = true;
+	}
+	if (by_timer) {
+		wish.but = model_changes_owner(notes->claim.policy, claim->policy);
+		tally("policy taken up", "by a timer");
+	}
+	ask_for(server, wish);
+}
+
+/* SIGHUP asks for the files too, but for less than `apply` does. */
+static bool hangup_asks_for(const struct server *server, const struct model *policy)
+{
+	const struct dossier *dossier = &dossiers[server->index];
+	const struct notes *notes = &dossier->now;
+
+	return policy == dossier->signalled && !strstr(server->options, "reload=apply") &&
+	       !notes->trial_ends && !notes->rolled_back &&
+	       !model_deletes_a_tenant_of(policy, notes->claim.policy);
+}
+
+static void follow_unrequested(struct server *server, const struct claim *claim)
+{
+	struct dossier *dossier = &dossiers[server->index];
+	struct notes *notes = &dossier->now;
+	bool master = engine_is_master(&server->process.engine);
+
+	if (!notes->claim.policy) {
+		/* With no state, and no port to say otherwise, this is a first start. */
+		if (master && dossier->agrees_with_files)
+			judge_open((struct wish){ .policy = claim->policy }, BOTH_LEAVES);
+		tally("policy taken up", "as the first");
+	} else if (notes->trial_ends && claim->policy == notes->previous) {
+		follow_rollback(server, claim, true);
+	} else if (hangup_asks_for(server, claim->policy)) {
+		notes->previous = notes->claim.policy;
+		if (master)
+			ask_for(server, (struct wish){ .policy = claim->policy });
+		tally("policy taken up", "by SIGHUP");
+	} else {
+		report("in force unasked", "m%d has policy %d in force, and was asked for %d",
+		       server->index, claim->policy->number, notes->claim.policy->number);
+	}
+}
+
+static void follow_leases(struct server *server, const struct claim *claim,
+			  struct change_request request)
+{
+	const struct engine *engine = &server->process.engine;
+	const struct claim *before = &notes_of(server)->claim;
+
+	for (int i = 0; i < before->lease_count; i++) {
+		struct sim_lease *lease = before->leases[i];
+		bool asked = request.verb == LEASE_END && request.lease == lease;
+		bool expired = lease->expires && wall_time_of(server) >= lease->expires;
+
+		if (claim_has_lease(claim, lease))
+			continue;
+		if (!asked && !expired && !engine->state.doubt)
+			report("wrong result", "the lease job%d is lost", lease->number);
+		tally("lease ends", asked ? "by request" : expired ? "by expiry" : "by a lapse");
+		if (asked && engine_is_master(engine))
+			judge_forget_found(keys_of(lease->tenant.pkey), leaves_of(server));
+		judge_close_lease(&lease->tenant, leaves_of(server));
+	}
+	for (int i = 0; i < claim->lease_count; i++) {
+		struct sim_lease *lease = claim->leases[i];
+
+		if (claim_has_lease(before, lease))
+			continue;
+		if (request.verb != LEASE_ADD || request.lease != lease)
+			report("in force unasked", "the lease job%d has appeared", lease->number);
+		ask_for_lease(server, claim, lease);
+	}
+}
+
+static void follow_timer(const struct server *server)
+{
+	const struct stored_state *state = &server->process.engine.state;
+	struct notes *notes = &dossiers[server->index].now;
+
+	if (!notes->trial_ends || state->confirm_by || state->generation != notes->claim.generation)
+		return;
+	if (!state->doubt)
+		report("wrong result", "m%d has lost its timer", server->index);
+	notes->trial_ends = 0;
+}
+
+void notes_follow(struct server *server, struct change_request request)
+{
+	struct dossier *dossier = &dossiers[server->index];
+	const struct stored_state *state = &server->process.engine.state;
+	struct claim claim;
+
+	if (!dossier->started)
+		return;
+	if (!request.verb && state->generation == dossier->now.claim.generation) {
+		follow_timer(server);
+		return;
+	}
+	claim = claim_of(server);
+	if (!claim.policy)
+		return;
+	/* A lapse ends the timer before the same sweep takes up a SIGHUP. */
+	if (state->timer_dropped && !state->confirm_by)
+		dossier->now.trial_ends = 0;
+	follow_leases(server, &claim, request);
+	if (request.verb == APPLY)
+		follow_apply(server, &claim, request.trial);
+	else if (request.verb == ROLLBACK)
+		follow_rollback(server, &claim, false);
+	else if (claim.policy != dossier->now.claim.policy)
+		follow_unrequested(server, &claim);
+	dossier->now.claim = claim;
+}
+
+void notes_confirm(const struct server *server)
+{
+	dossiers[server->index].now.trial_ends = 0;
+}
+
+void notes_hangup_taken(struct server *server)
+{
+	dossiers[server->index].signalled = model_with_files(server->files);
+}
+
+void notes_save_began(struct server *server)
+{
+	struct dossier *dossier = &dossiers[server->index];
+
+	dossier->saving = dossier->started ? dossier->now : dossier->saved;
+}
+
+void notes_state_saved(struct server *server)
+{
+	struct dossier *dossier = &dossiers[server->index];
+
+	for (int i = 0; i < dossier->saved.claim.lease_count; i++) {
+		struct sim_lease *lease = dossier->saved.claim.leases[i];
+
+		lease->over |= !claim_has_lease(&dossier->saving.claim, lease);
+	}
+	dossier->saved = dossier->saving;
+}
+
+static bool sees_leaf_of(const struct server *server, int hca)
+{
+	return server->process.subnet.ports[LEAF_SWITCH + side_of(hca)].present;
+}
+
+static bool folder_agrees_with(const struct server *server, int hca)
+{
+	const struct claim claim = { .policy = model_with_files(server->files) };
+	const struct end *edge = edge_end_of(hca);
+
+	return edge->loss.count || devices.loss.packets || edge->tampered ||
+	       edge->keys == claim_keys(&claim, hca);
+}
+
+void notes_discovered(struct server *server)
+{
+	struct dossier *dossier = &dossiers[server->index];
+	bool newcomer = server->process.reads_all;
+	keys_t *known = judge_known_to(server);
+
+	dossier->agrees_with_files = true;
+	for (int hca = 0; hca < JUDGED_HCAS; hca++) {
+		const struct sighting *seen = &server->process.subnet.ports[hca];
+		keys_t *lost = &dossier->now.out_of_reach[hca];
+
+		/* One that did not see those ports go knows only what its own policy gives them. */
+		if (newcomer && !sees_leaf_of(server, hca) && !engine_is_master(&server->process.engine))
+			known[hca] = exposure_of(hca) & (*lost | claim_keys(&dossier->now.claim, hca));
+		*lost = sees_leaf_of(server, hca) ? 0 : known[hca];
+		if (!seen->present || !seen->active)
+			continue;
+		if (seen->arrived || newcomer || dossier->was_away)
+			judge_note_found(hca, devices.ports[hca].end.keys & edge_end_of(hca)->keys);
+		dossier->agrees_with_files &= folder_agrees_with(server, hca);
+	}
+	dossier->was_away = acts_as_master(other_server(server));
+	dossiers[!server->index].was_away = true;
+}
+
+void notes_update_known(const struct server *server)
+{
+	keys_t *known = judge_known_to(server);
+
+	for (int hca = 0; hca < JUDGED_HCAS; hca++) {
+		if (!server->process.running || server->process.state == SM_STANDBY)
+			known[hca] = dossiers[server->index].now.out_of_reach[hca] = 0;
+		else if (server->process.subnet.ports[hca].present && has_route(server, side_of(hca)))
+			known[hca] = exposure_of(hca);
+		else
+			known[hca] &= exposure_of(hca);
+	}
+}
+
+void notes_back_up(const struct server *server)
+{
+	dossiers[server->index].backup = dossiers[server->index].saved;
+	dossiers[server->index].has_backup = true;
+}
+
+bool notes_have_backup(const struct server *server)
+{
+	return dossiers[server->index].has_backup;
+}
+
+void notes_restore(const struct server *server, bool from_backup)
+{
+	struct dossier *dossier = &dossiers[server->index];
+
+	dossier->saved = from_backup ? dossier->backup : (struct notes){ 0 };
+	forget_way_back(&dossier->saved);
+	for (int i = 0; i < dossier->saved.claim.lease_count; i++) {
+		struct sim_lease *lease = dossier->saved.claim.leases[i];
+
+		lease->over |= !judge_lease_stands(&lease->tenant);
+	}
+}
+
+void notes_starting(const struct server *server)
+{
+	dossiers[server->index].started = false;
+}
+
+/* It comes back with what it could save, so the devices may follow that again. */
+void notes_started(struct server *server)
+{
+	struct dossier *dossier = &dossiers[server->index];
+	struct claim claim = claim_of(server);
+
+	if (claim.policy != dossier->saved.claim.policy ||
+	    claim.lease_count != dossier->saved.claim.lease_count)
+		report("in force unasked", "m%d has not come back with what it saved", server->index);
+	dossier->now = dossier->saved;
+	dossier->now.claim = claim;
+	dossier->signalled = NULL;
+	dossier->started = true;
+	memset(judge_known_to(server), 0, JUDGED_HCAS * sizeof(keys_t));
+	if (dossier->now.wish.policy)
+		judge_open(dossier->now.wish, BOTH_LEAVES);
+	for (int i = 0; i < claim.lease_count; i++)
+		if (!claim.leases[i]->over)
+			ask_for_lease(server, &claim, claim.leases[i]);
+}

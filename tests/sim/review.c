@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Silence means well. */
+#include "tests/sim/review.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "lib/base/text.h"
+#include "tests/sim/manager.h"
+#include "tests/sim/run.h"
+
+/* A master asks its port who is master at most this often. */
+#define TIME_TO_NOTICE (250 * MILLISECOND)
+
+static struct {
+	int64_t calm_from;         /* no manager has been taking over since */
+	int standby_breach[LEAVES]; /* an HCA that its last reading had to find, or NONE */
+} review;
+
+void review_reset(void)
+{
+	review.calm_from = 0;
+	review.standby_breach[0] = review.standby_breach[1] = NONE;
+}
+
+/* The first alarm other than these, which say nothing of a breach and often stand. */
+static const char *telling_alarm(const json_t *status)
+{
+	const json_t *alarm;
+	size_t at;
+
+	json_array_foreach(json_object_get(status, "alarms"), at, alarm) {
+		const char *kind = json_member_text(alarm, "kind", "");
+
+		if (!strcmp(json_member_text(alarm, "severity", ""), "alarm") &&
+		    strcmp(kind, "quarantine") != 0 && strcmp(kind, "policy_rejected") != 0)
+			return kind;
+	}
+	return NULL;
+}
+
+static void expect_alarm(struct server *server, const char *breach)
+{
+	json_t *status = manager_ask(server, "status");
+	/* The round has yet to find out how the port is doing. */
+	bool under_way =
+		engine_round_is_open(&server->process.engine) && status_ports(status, "unconfirmed");
+
+	if (!telling_alarm(status) && !under_way)
+		report("silent status", "%s, and m%d has no alarm for it", breach, server->index);
+	tally("checked", "a breach that status must show");
+	json_decref(status);
+}
+
+/* The keys that this master has taken from a running HCA or never gave it, and knows of. */
+static keys_t leftovers(const struct server *server, int hca)
+{
+	return judge_known_to(server)[hca] & exposure_of(hca) &
+	       ~claim_keys(&notes_of(server)->claim, hca);
+}
+
+static void review_master(struct server *server)
+{
+	const struct server *other = other_server(server);
+
+	if (server->process.stage != BETWEEN_SWEEPS || run.now < review.calm_from)
+		return;
+	if (acts_as_master(other) && other->sm_key != server->sm_key) {
+		expect_alarm(server, "two masters write to the fabric");
+		return;
+	}
+	for (int hca = 0; hca < JUDGED_HCAS; hca++) {
+		if (leftovers(server, hca)) {
+			expect_alarm(server, hca_text(hca));
+			return;
+		}
+	}
+}
+
+/* A standby can know of a tenant's key that its own policy does not give either. */
+void review_note_walk(struct server *server)
+{
+	review.standby_breach[server->index] = NONE;
+	for (int hca = 0; hca < JUDGED_HCAS && !devices.cut; hca++)
+		if (exposure_of(hca) & OF_TENANTS & ~claim_keys(&notes_of(server)->claim, hca))
+			review.standby_breach[server->index] = hca;
+}
+
+void review_note_discovery(struct server *server)
+{
+	review.standby_breach[server->index] = NONE;
+}
+
+void review_step(void)
+{
+	judge_all_reach();
+	for (int i = 0; i < LEAVES; i++) {
+		notes_update_known(&servers[i]);
+		if (is_awake(&servers[i]) && servers[i].process.state != SM_STANDBY &&
+		    !servers[i].process.engine.statistics.sweeps)
+			review.calm_from = run.now + TIME_TO_NOTICE;
+	}
+	for (struct server *server = servers; server < servers + LEAVES; server++) {
+		int *breach = &review.standby_breach[server->index];
+
+		if (acts_as_master(server))
+			review_master(server);
+		else if (is_awake(server) && *breach != NONE)
+			expect_alarm(server, hca_text(*breach));
+		*breach = NONE;
+	}
+}
+
+static bool holds_exactly(int hca, keys_t keys)
+{
+	return devices.ports[hca].end.keys == keys && edge_end_of(hca)->keys == keys;
+}
+
+void review_success(struct server *server, const struct claim *before, bool whole)
+{
+	const struct claim *claim = &notes_of(server)->claim;
+
+	if (!notes_are_saved(server))
+		report("wrong result", "m%d has said exit 0 of a change that is not saved",
+		       server->index);
+	for (int hca = 0; hca < JUDGED_HCAS; hca++) {
+		const struct sighting *seen = &server->process.subnet.ports[hca];
+		const struct endport *port = &devices.ports[hca];
+		keys_t due = claim_keys(claim, hca);
+		bool in_sight = seen->present && seen->flaps == port->flaps &&
+				has_route(server, side_of(hca));
+
+		if (!port->active || port->end.tampered || edge_end_of(hca)->tampered ||
+		    (!whole && claim_keys(before, hca) == due))
+			continue;
+		if (in_sight ? !holds_exactly(hca, due) : leftovers(server, hca))
+			report("wrong result", "after exit 0 from m%d, %s should hold %s",
+			       server->index, hca_text(hca), keys_text(due));
+	}
+	tally("checked", "a change with exit 0");
+}
+
+const char *review_difference(struct server *server, bool holds_allowed)
+{
+	static char text[1024];
+	const char *difference = NULL;
+	json_t *status;
+	int held = 0;
+
+	for (int hca = 0; hca < HCAS; hca++) {
+		const struct endport *port = &devices.ports[hca];
+		keys_t due = claim_keys(&notes_of(server)->claim, hca);
+
+		if (port->edge == NONE ||
+		    (port->active && holds_exactly(hca, due) && devices.edges[port->edge].enforcing))
+			continue;
+		(void)snprintf(text, sizeof(text), "%s should hold %s, and be enforced",
+			       hca_text(hca), keys_text(due));
+		if (!holds_allowed || !port->active || !holds_exactly(hca, port->end.keys) ||
+		    !devices.edges[port->edge].enforcing)
+			return text;
+		held++;
+	}
+	status = manager_ask(server, "status");
+	if (held > status_ports(status, "held"))
+		difference = text;
+	if (!holds_allowed && telling_alarm(status)) {
+		(void)snprintf(text, sizeof(text), "the alarm %s stands", telling_alarm(status));
+		difference = text;
+	}
+	json_decref(status);
+	return difference;
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Sets a site up as its seed says, and takes it down again. */
+#include "tests/sim/simulation.h"
+
+#include "tests/sim/changes.h"
+#include "tests/sim/disk.h"
+#include "tests/sim/ledger.h"
+#include "tests/sim/manager.h"
+#include "tests/sim/run.h"
+
+#define OPTIONS "osmtenant.verify_interval=3 osmtenant.disk_timeout=1 osmtenant.audit_rotate=400000"
+
+static void set_up(uint64_t seed, long steps)
+{
+	run_begin(seed);
+	disks_create();
+	servers_reset();
+	devices_reset();
+	operator_reset();
+	for (int i = 0; i < LEAVES; i++) {
+		servers[i].options = seed & 1 ? OPTIONS " osmtenant.reload=apply" : OPTIONS;
+		servers[i].resumable = seed & 2;
+		servers[i].disk_delay = seed & 2 ? 2 * MILLISECOND : 0;
+	}
+	tally("seed", seed & 2 ? "resumable" : "synchronous");
+	favourite = &servers[0];
+	stage = (struct stage){ .limit = steps,
+				.master = favourite,
+				.policy = model_publish(model_first()) };
+	write_files(stage.master, stage.policy);
+	operator_start(stage.master);
+	await_master();
+}
+
+long simulate(uint64_t seed, long steps, const char *only)
+{
+	set_up(seed, steps);
+	while (!stage_is_over())
+		take_next(only);
+	for (int i = 0; i < LEAVES; i++) {
+		manager_stop(&servers[i]);
+		ledger_check_nothing_lost(&servers[i]);
+	}
+	operator_reset();
+	disks_remove();
+	return stage.steps < steps ? stage.steps : steps;
+}
