@@ -128,7 +128,7 @@ enum request_error handle_status(struct engine *engine, struct request *request)
 	bool strict = json_member_true(request->body, "strict");
 
 	files_look(engine);
-	if (engine_may_start_round(engine))
+	if (engine_may_write(engine))
 		mastership_prove(engine);
 	/* A standby takes its first policy, and compares each with the fabric, only in a tick. */
 	if (engine->state.standby) {
