@@ -28,19 +28,23 @@ struct lingering lingering_of(const struct engine *engine, uint64_t guid)
 /* A list that has failed shuts the gate. */
 static void note_exposure(struct engine *engine, const struct tracked_port *port)
 {
-	engine->state.notes.lingering.failed |= port->exposed.incomplete;
-	for (size_t i = 0; i < port->exposed.count; i++) {
-		uint16_t pkey = port->exposed.keys[i];
-		bool passed = port->stuck &&
-			      !pkey_has_same_owner(port->exposed_under, engine->policy, pkey);
+	struct lingering_key key = { .guid = port->guid,
+				     .switch_guid = port->switch_guid,
+				     .switch_port = port->switch_port };
 
-		port_notes_add_lingering(&engine->state.notes,
-					 (struct lingering_key){ .guid = port->guid,
-								 .switch_guid = port->switch_guid,
-								 .switch_port = port->switch_port,
-								 .pkey = pkey,
-								 .passed = passed,
-								 .witnessed = true });
+	engine->state.notes.lingering.failed |= port->exposed.incomplete;
+	/* What only a stuck HCA holds goes on holding up its host and new members, as in the gate. */
+	for (size_t i = 0; port->stuck && i < port->last_read.count; i++) {
+		key.pkey = port->last_read.keys[i];
+		if (!pkeys_cover(keyset_pkeys(&port->exposed), key.pkey))
+			port_notes_add_lingering(&engine->state.notes, key);
+	}
+	key.witnessed = true;
+	for (size_t i = 0; i < port->exposed.count; i++) {
+		key.pkey = port->exposed.keys[i];
+		key.passed = port->stuck &&
+			     !pkey_has_same_owner(port->exposed_under, engine->policy, key.pkey);
+		port_notes_add_lingering(&engine->state.notes, key);
 	}
 }
 
