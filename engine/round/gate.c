@@ -65,12 +65,20 @@ void gate_note_exposure(struct job *job)
 		keyset_add(&job->port->exposed, held.keys[i]);
 }
 
+/* A port that was held has keys that the policy did not give it, and whose owner is not known. */
+static bool had_keys_from(const struct tracked_port *port, const struct decisions *before)
+{
+	const struct decision *decision = before ? decisions_find(before, port->guid) : NULL;
+
+	return decision && pkeys_cover_all(decision->pkeys, keyset_pkeys(&port->exposed));
+}
+
 void gate_note_revocation(struct job *job, const struct decisions *before)
 {
 	struct tracked_port *port = job->port;
 
 	job->stuck = job->link.active && !link_is_as_wanted(&job->link);
-	if (job->stuck && !port->stuck && before)
+	if (job->stuck && !port->stuck && had_keys_from(port, before))
 		port->exposed_under = policy_ref(before->policy);
 	port->stuck = job->stuck;
 	if (job->stuck)
