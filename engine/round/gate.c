@@ -19,6 +19,7 @@ struct gate {
 	struct blockers loose;         /* keys still usable by a port that is not to have them */
 	struct blockers unknown_hosts; /* with a port that may hold any key */
 	struct blockers hosts;         /* with a revocation that is not confirmed */
+	uint64_t unread;               /* a stuck port whose edge port may hold any key, or 0 */
 };
 
 static void block(struct blockers *list, uintptr_t under, uint64_t guid)
@@ -61,6 +62,7 @@ void gate_note_exposure(struct job *job)
 	/* A host can write what it likes into its own table, so its switch port's is believed. */
 	struct pkeys held = table_keys(job->link.edge.size ? &job->link.edge : &job->link.own);
 
+	job->port->edge_read |= job->link.edge.fresh;
 	for (size_t i = 0; i < held.count; i++)
 		keyset_add(&job->port->exposed, held.keys[i]);
 }
@@ -81,6 +83,7 @@ void gate_note_revocation(struct job *job, const struct decisions *before)
 	if (job->stuck && !port->stuck && had_keys_from(port, before))
 		port->exposed_under = policy_ref(before->policy);
 	port->stuck = job->stuck;
+	port->edge_read |= !job->link.edge.size || job->link.edge.fresh;
 	if (job->stuck)
 		return;
 	keyset_assign(&port->exposed, keyset_pkeys(&port->authorised));
@@ -109,6 +112,8 @@ static void mark_stuck_port(struct gate *gate, const struct policy *policy, cons
 		if (!pkeys_cover(job->target, exposed.keys[i]) &&
 		    !pkey_has_same_owner(job->port->exposed_under, policy, exposed.keys[i]))
 			block(&gate->passed, exposed.keys[i], job->port->guid);
+	if (!job->port->edge_read)
+		gate->unread = job->port->guid;
 	/*
 	 * If it was stuck when first seen, what only its HCA holds may be a former owner's, or the
 	 * host's own writing. So that holds up new members, but locks no present member out.
@@ -194,7 +199,8 @@ static uint64_t blocker_of(const struct gate *gate, const struct job *job, uint1
 	blocker = would_reach(&gate->passed, pkey);
 	if (blocker || was_member)
 		return blocker;
-	blocker = blocker_under(&gate->unknown_hosts, host_of(job->decision));
+	blocker = gate->unread ? gate->unread :
+				 blocker_under(&gate->unknown_hosts, host_of(job->decision));
 	return blocker ? blocker : would_reach(&gate->loose, pkey);
 }
 
