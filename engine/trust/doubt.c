@@ -253,6 +253,9 @@ static bool bears_policy_out(const struct arrival *arrival, const struct decisio
 
 	if (!pkeys_equivalent(decision->pkeys, (struct pkeys){ &limited_default, 1 }))
 		return takeover_agrees(keyset_pkeys(&arrival->port->kept), decision->pkeys);
+	/* Quarantine hides what the policy would give it, once it is cabled to its pin again. */
+	if (decision->port && port_is_quarantined(decision->status))
+		return false;
 	return kind == HOLD_IN_DOUBT && arrival->running.count &&
 	       takeover_agrees(arrival->running, decision->pkeys);
 }
