@@ -17,7 +17,7 @@ struct blockers ARRAY_OF(struct blocker);
 struct gate {
 	struct blockers passed;        /* keys still held from a former owner's time */
 	struct blockers loose;         /* keys still usable by a port that is not to have them */
-	struct blockers unknown_hosts; /* with a port that may hold any key */
+	struct blockers unknown_hosts; /* with a port that may hold another tenant's key */
 	struct blockers hosts;         /* with a revocation that is not confirmed */
 	uint64_t unread;               /* a stuck port whose edge port may hold any key, or 0 */
 };
@@ -150,10 +150,12 @@ static void mark_lingering(struct gate *gate, const struct engine *engine)
 	}
 }
 
-/* If a held port has a service's key against our policy, that key may be somebody else's now. */
+/*
+ * If a held port has a service's key against our policy, that key may be somebody else's now. If it
+ * has a tenant's, its host may be.
+ */
 static void mark_held_ports(struct gate *gate, const struct engine *engine)
 {
-
 	array_for_each(hold, &engine->state.notes.holds) {
 		const struct tracked_port *port = ports_lookup(&engine->ports, hold->guid);
 
@@ -162,9 +164,12 @@ static void mark_held_ports(struct gate *gate, const struct engine *engine)
 			const struct partition *partition =
 				policy_find_pkey(engine->policy, pkey_base(pkey));
 
-			if (partition && partition->kind != PARTITION_TENANT &&
-			    pkey_is_full(pkey) && !pkeys_cover(port->decision->pkeys, pkey))
+			if (!pkey_is_full(pkey) || pkeys_cover(port->decision->pkeys, pkey))
+				continue;
+			if (partition && partition->kind != PARTITION_TENANT)
 				block(&gate->loose, pkey, port->guid);
+			else
+				block(&gate->unknown_hosts, host_of(port->decision), port->guid);
 		}
 	}
 }
