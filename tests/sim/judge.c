@@ -36,13 +36,13 @@ static bool is_on(int hca, unsigned int leaves)
 	return leaves >> side_of(hca) & 1;
 }
 
-/* The tenant that a wish puts the HCA in, or NULL. */
+/* The tenant that a wish puts the HCA in, or NULL. Without `pinned`, it may be on any port. */
 static const struct tenant *tenant_by(const struct standing *one, int hca, bool pinned)
 {
 	const struct wish *wish = &one->wish;
 	bool known;
 
-	if (hca >= HOST_HCAS || !is_on(hca, one->leaves) || wish->but >> hca & 1)
+	if (hca >= HOST_HCAS || (pinned && !is_on(hca, one->leaves)) || wish->but >> hca & 1)
 		return NULL;
 	known = model_knows(wish->policy, hca, pinned);
 	if (!wish->lease)

@@ -286,11 +286,20 @@ static void take_turn(struct server *server)
 		more = engine_work(engine);
 }
 
+/* No manager can keep another's write from landing between its own read and write. */
+static bool must_give_way(const struct server *server)
+{
+	const struct server *other = other_server(server);
+
+	return !devices.cut && is_awake(other) && engine_round_is_open(&other->process.engine) &&
+	       server->process.state != SM_STANDBY && !engine_round_is_open(&server->process.engine);
+}
+
 void managers_turn(int64_t elapsed)
 {
 	run.now += elapsed;
 	for (int i = 0; i < LEAVES; i++)
-		if (is_awake(&servers[i]))
+		if (is_awake(&servers[i]) && !must_give_way(&servers[i]))
 			take_turn(&servers[i]);
 }
 

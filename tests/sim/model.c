@@ -208,7 +208,7 @@ const struct model *model_publish(struct model draft)
 
 const struct model *model_reworded(const struct model *model, struct bundle *files)
 {
-	return add_model(*model, files);
+	return model_with_files(files) == model ? model : add_model(*model, files);
 }
 
 const struct model *model_with_files(const struct bundle *bundle)

@@ -25,6 +25,11 @@ bool notes_are_saved(const struct server *server)
 	return dossiers[server->index].saved.claim.generation == notes_of(server)->claim.generation;
 }
 
+bool notes_was_away(const struct server *server)
+{
+	return dossiers[server->index].was_away;
+}
+
 void notes_reset(void)
 {
 	memset(dossiers, 0, sizeof(dossiers));
@@ -275,6 +280,17 @@ static bool folder_agrees_with(const struct server *server, int hca)
 	       edge->keys == claim_keys(&claim, hca);
 }
 
+static void note_running(const struct sighting *seen, int hca)
+{
+	struct end *own = &devices.ports[hca].end;
+	keys_t at_edge = edge_end_of(hca)->keys;
+
+	judge_note_found(hca, own->keys & at_edge);
+	/* What only a silent HCA holds, a newcomer cannot know. Its host may as well have written it. */
+	if (!seen->own.fresh && own->loss.count)
+		own->drifted |= own->keys & ~at_edge;
+}
+
 void notes_discovered(struct server *server)
 {
 	struct dossier *dossier = &dossiers[server->index];
@@ -293,7 +309,7 @@ void notes_discovered(struct server *server)
 		if (!seen->present || !seen->active)
 			continue;
 		if (seen->arrived || newcomer || dossier->was_away)
-			judge_note_found(hca, devices.ports[hca].end.keys & edge_end_of(hca)->keys);
+			note_running(seen, hca);
 		dossier->agrees_with_files &= folder_agrees_with(server, hca);
 	}
 	dossier->was_away = acts_as_master(other_server(server));

@@ -33,6 +33,9 @@ const struct notes *notes_of(const struct server *server);
 /* Whether the generation in force is durable. */
 bool notes_are_saved(const struct server *server);
 
+/* Whether another manager may have written since this one's last discovery. */
+bool notes_was_away(const struct server *server);
+
 void notes_reset(void);
 /* Compares what is in force with the notes. `request` is one that has just taken effect, if any. */
 void notes_follow(struct server *server, struct change_request request);

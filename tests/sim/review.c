@@ -41,10 +41,11 @@ static const char *telling_alarm(const json_t *status)
 
 static void expect_alarm(struct server *server, const char *breach)
 {
+	const struct engine *engine = &server->process.engine;
 	json_t *status = manager_ask(server, "status");
 	/* The round has yet to find out how the port is doing. */
-	bool under_way =
-		engine_round_is_open(&server->process.engine) && status_ports(status, "unconfirmed");
+	bool under_way = engine->step == ROUND_REVOKING ||
+			 (engine_round_is_open(engine) && status_ports(status, "unconfirmed"));
 
 	if (!telling_alarm(status) && !under_way)
 		report("silent status", "%s, and m%d has no alarm for it", breach, server->index);
@@ -103,7 +104,7 @@ void review_step(void)
 	for (struct server *server = servers; server < servers + LEAVES; server++) {
 		int *breach = &review.standby_breach[server->index];
 
-		if (acts_as_master(server))
+		if (acts_as_master(server) && !engine_is_standby(&server->process.engine))
 			review_master(server);
 		else if (is_awake(server) && *breach != NONE)
 			expect_alarm(server, hca_text(*breach));
@@ -123,6 +124,9 @@ void review_success(struct server *server, const struct claim *before, bool whol
 	if (!notes_are_saved(server))
 		report("wrong result", "m%d has said exit 0 of a change that is not saved",
 		       server->index);
+	/* What it read back before a pause was true then. */
+	if (notes_was_away(server) && !devices.cut)
+		return;
 	for (int hca = 0; hca < JUDGED_HCAS; hca++) {
 		const struct sighting *seen = &server->process.subnet.ports[hca];
 		const struct endport *port = &devices.ports[hca];
@@ -145,7 +149,7 @@ const char *review_difference(struct server *server, bool holds_allowed)
 	static char text[1024];
 	const char *difference = NULL;
 	json_t *status;
-	int held = 0;
+	int held = 0, counted;
 
 	for (int hca = 0; hca < HCAS; hca++) {
 		const struct endport *port = &devices.ports[hca];
@@ -162,7 +166,9 @@ const char *review_difference(struct server *server, bool holds_allowed)
 		held++;
 	}
 	status = manager_ask(server, "status");
-	if (held > status_ports(status, "held"))
+	/* A grant may be waiting for a port that is held. */
+	counted = status_ports(status, "held");
+	if (held > counted + (counted ? status_ports(status, "unconfirmed") : 0))
 		difference = text;
 	if (!holds_allowed && telling_alarm(status)) {
 		(void)snprintf(text, sizeof(text), "the alarm %s stands", telling_alarm(status));

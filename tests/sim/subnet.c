@@ -62,7 +62,9 @@ static bool bring_up_port(struct server *server, int index)
 	if (!has_route(server, side_of(index)) || seen->flaps != port->flaps ||
 	    !end_takes(&port->end, SET_PORT_INFO))
 		return false;
-	port->master_lid = lid_of(MANAGER_HCA + server->index);
+	/* OpenSM writes only what differs from its last reading. */
+	if (!seen->active || seen->master_lid != lid_of(MANAGER_HCA + server->index))
+		port->master_lid = lid_of(MANAGER_HCA + server->index);
 	if (!port->active && !seen->active) {
 		port->active = true;
 		trace("  m%d activates %s", server->index, hca_text(index));
