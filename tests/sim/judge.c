@@ -256,7 +256,7 @@ static keys_t mark_found_drift(int hca, keys_t found)
 	return drift;
 }
 
-void judge_gain(struct server *writer, int hca, keys_t gained)
+void judge_gain(const struct server *writer, const struct model *policy, int hca, keys_t gained)
 {
 	keys_t due;
 
@@ -271,7 +271,8 @@ void judge_gain(struct server *writer, int hca, keys_t gained)
 	for (keys_t left = gained & OF_TENANTS_AND_LEASES; hca < HOST_HCAS && left;
 	     left &= left - 1) {
 		judge_host(writer, hca, __builtin_ctzll(left), hca);
-		judge_host(writer, hca, __builtin_ctzll(left), hca ^ 1);
+		if (policy && model_knows(policy, hca ^ 1, false))
+			judge_host(writer, hca, __builtin_ctzll(left), hca ^ 1);
 	}
 	judge_reach(hca);
 	tally("checked", "a write to an Active link, or an activation");

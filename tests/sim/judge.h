@@ -46,7 +46,8 @@ bool judge_is_parted(void);
 /* By HCA, the keys that this manager has seen in use, and that still are. */
 keys_t *judge_known_to(const struct server *server);
 
-void judge_gain(struct server *writer, int hca, keys_t gained);
+/* `policy` is the writer's, whose inventory says which HCAs share a host. It may be NULL. */
+void judge_gain(const struct server *writer, const struct model *policy, int hca, keys_t gained);
 void judge_all_reach(void);
 
 #endif

@@ -181,6 +181,11 @@ static void discovered(struct server *server)
 	review_note_discovery(server);
 }
 
+static void gained(struct server *server, int hca, keys_t keys)
+{
+	judge_gain(server, notes_of(server)->claim.policy, hca, keys);
+}
+
 void operator_reset(void)
 {
 	watcher = (struct watcher){
@@ -189,7 +194,7 @@ void operator_reset(void)
 		.walked = review_note_walk,
 		.hangup_taken = notes_hangup_taken,
 		.written = ledger_judge_write,
-		.gained = judge_gain,
+		.gained = gained,
 		.save_began = notes_save_began,
 		.state_saved = notes_state_saved,
 		.log_synced = ledger_read,

@@ -13,13 +13,14 @@
 #define TIME_TO_NOTICE (250 * MILLISECOND)
 
 static struct {
+	bool taking_over; /* at the last review, some manager had yet to end its first sweep */
 	int64_t calm_from;         /* no manager has been taking over since */
 	int standby_breach[LEAVES]; /* an HCA that its last reading had to find, or NONE */
 } review;
 
 void review_reset(void)
 {
-	review.calm_from = 0;
+	review.taking_over = true;
 	review.standby_breach[0] = review.standby_breach[1] = NONE;
 }
 
@@ -94,13 +95,17 @@ void review_note_discovery(struct server *server)
 
 void review_step(void)
 {
+	bool taking_over = false;
+
 	judge_all_reach();
 	for (int i = 0; i < LEAVES; i++) {
 		notes_update_known(&servers[i]);
-		if (is_awake(&servers[i]) && servers[i].process.state != SM_STANDBY &&
-		    !servers[i].process.engine.statistics.sweeps)
-			review.calm_from = run.now + TIME_TO_NOTICE;
+		taking_over |= is_awake(&servers[i]) && servers[i].process.state != SM_STANDBY &&
+			       !servers[i].process.engine.statistics.sweeps;
 	}
+	if (taking_over || review.taking_over)
+		review.calm_from = run.now + TIME_TO_NOTICE;
+	review.taking_over = taking_over;
 	for (struct server *server = servers; server < servers + LEAVES; server++) {
 		int *breach = &review.standby_breach[server->index];
 

@@ -49,6 +49,9 @@ void subnet_discover(struct server *server, struct subnet *subnet)
 	for (int i = 0; i < EDGES; i++) {
 		int hca = devices.edges[i].hca;
 
+		/* A link with nobody on it keeps the light sweeps from resting. */
+		if (hca != NONE && !subnet->ports[hca].present && has_route(server, i / LEAF_PORTS))
+			subnet->changes = devices.changes - 1;
 		subnet->edge_active[i] = hca != NONE && devices.ports[hca].active;
 	}
 }
