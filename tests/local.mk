@@ -1,6 +1,9 @@
 UNIT_TESTS += \
 	tests/unit/test_clock \
 	tests/unit/test_control \
+	tests/unit/test_engine_errors \
+	tests/unit/test_engine_role \
+	tests/unit/test_engine_timers \
 	tests/unit/test_exhaustion \
 	tests/unit/test_explain \
 	tests/unit/test_failure_policy \
@@ -20,6 +23,7 @@ UNIT_TESTS += \
 	tests/unit/test_policy_state \
 	tests/unit/test_qos \
 	tests/unit/test_routing \
+	tests/unit/test_simulation \
 	tests/unit/test_smp_window \
 	tests/unit/test_text \
 	tests/unit/test_topology
@@ -31,7 +35,7 @@ EXTRA_DIST += \
 	tests/README.md tests/bench tests/campaign tests/cli tests/conftest.py tests/e2e \
 	tests/fixtures \
 	tests/fuzz/README.md tests/fuzz/run tests/fuzz/seeds tests/harness tests/pytest.ini \
-	tests/tools/report_picture \
+	tests/sim/README.md tests/tools/report_picture tests/unit/engine_fixture.h \
 	tests/unit/failure_sweep.h tests/unit/log_fixture.h tests/unit/route_judge.h \
 	tests/unit/route_trees.h tests/unit/scratch.h tests/unit/seeded.h
 
@@ -101,13 +105,21 @@ SIM_SOURCES = $(SIM_FAKES) \
 	tests/sim/review.c tests/sim/review.h \
 	tests/sim/simulation.c tests/sim/simulation.h \
 	tests/sim/stage.c tests/sim/stage.h
-SIM_LAYERS = libengine.la $(CLI_LAYERS)
 
 EXTRA_PROGRAMS += tests/sim/sim
 CLEANFILES += tests/sim/sim
 tests_sim_sim_SOURCES = tests/sim/main.c $(SIM_SOURCES)
-tests_sim_sim_LDADD = $(SIM_LAYERS)
+tests_sim_sim_LDADD = $(ENGINE_LAYERS) $(CLI_LAYERS)
 all-local: tests/sim/sim
+
+tests_unit_test_simulation_SOURCES = tests/unit/test_simulation.c $(SIM_SOURCES)
+tests_unit_test_simulation_LDADD = $(ENGINE_LAYERS) $(LDADD)
+tests_unit_test_engine_errors_SOURCES = tests/unit/test_engine_errors.c $(SIM_FAKES)
+tests_unit_test_engine_errors_LDADD = $(ENGINE_LAYERS) $(CMOCKA_LIBS)
+tests_unit_test_engine_role_SOURCES = tests/unit/test_engine_role.c $(SIM_FAKES)
+tests_unit_test_engine_role_LDADD = $(ENGINE_LAYERS) $(CMOCKA_LIBS)
+tests_unit_test_engine_timers_SOURCES = tests/unit/test_engine_timers.c $(SIM_FAKES)
+tests_unit_test_engine_timers_LDADD = $(ENGINE_LAYERS) $(CMOCKA_LIBS)
 
 FUZZ_TARGETS = \
 	tests/fuzz/control.c tests/fuzz/evidence.c tests/fuzz/import.c tests/fuzz/policy.c \
