@@ -61,6 +61,7 @@ struct tracked_port {
 	bool withheld;   /* kept from going Active, so there is nothing to write to */
 	bool silent;     /* its own table could not be read in its last round */
 	bool edge_read;  /* its edge port's table has been read, so `exposed` leaves nothing out */
+	bool recorded;   /* some decision about it has been made durable */
 	bool enforced;   /* its switch can enforce in both directions, or it has none */
 	bool changed;    /* the last round gave it a new decision */
 	bool unpoliced;  /* its edge port may still pass an SL that it is to lose */

@@ -223,7 +223,9 @@ static bool may_gain(const struct gate *gate, const struct job *job, uint16_t pk
 
 static bool has_already(const struct job *job, bool sole_master, uint16_t pkey)
 {
-	bool authorised = pkeys_cover(keyset_pkeys(&job->port->authorised), pkey);
+	/* A key that it was only found with is not written again before it is on record. */
+	bool authorised = (job->port->recorded || job_has(job, pkey)) &&
+			  pkeys_cover(keyset_pkeys(&job->port->authorised), pkey);
 	bool known = job->arrived || !job->stuck;
 
 	/* A flap leaves the tables as they were, so to bring such a link up is to grant. */

@@ -176,6 +176,8 @@ static void set_gate(struct round *round, bool on_record)
 {
 	struct engine *engine = round->engine;
 
+	for (size_t i = 0; i < round->count; i++)
+		round->jobs[i]->port->recorded |= on_record;
 	if (!on_record)
 		round->gate = GATE_NOT_ON_RECORD;
 	if (!is_sole_master(engine))
