@@ -23,6 +23,7 @@ struct arrival {
 struct inquiry {
 	struct engine *engine;
 	const struct decisions *earlier; /* of our last sweep as master; may be NULL */
+	struct decisions *at_first;      /* of this sweep, before it has ended any lease */
 	struct arena *arena;
 	struct ARRAY_OF(struct arrival) arrivals; /* by GUID */
 };
@@ -225,6 +226,16 @@ static bool was_out_of_sight(const struct inquiry *inquiry, uint64_t guid)
 	       (inquiry->earlier && !(then && then->seen));
 }
 
+/* A master that worked beside us may have given this key of our lease to one of its own. */
+static bool is_others_lease_key(const struct inquiry *inquiry, uint64_t guid, uint16_t pkey)
+{
+	const struct partition *partition =
+		policy_find_pkey(inquiry->at_first->policy, pkey_base(pkey));
+
+	return partition && partition->lease &&
+	       decisions_find(inquiry->at_first, guid)->tenant != partition;
+}
+
 /* Our own revocations stand, whoever else has been master meanwhile. */
 static bool copy_unrevoked(struct inquiry *inquiry, const struct arrival *arrival,
 			   struct running_port *out)
@@ -237,6 +248,8 @@ static bool copy_unrevoked(struct inquiry *inquiry, const struct arrival *arriva
 				      was_out_of_sight(inquiry, decision->guid) };
 	for (size_t i = 0; keys && i < out->count; i++) {
 		keys[i] = arrival->running.keys[i];
+		if (out->was_cut_off && is_others_lease_key(inquiry, decision->guid, keys[i]))
+			keys[i] = 0;
 		for (size_t k = 0; k < lingering.count; k++)
 			if (lingering.keys[k].pkey == keys[i] &&
 			    !pkeys_cover(decision->pkeys, keys[i]))
@@ -307,7 +320,9 @@ static bool judge_arrivals(struct inquiry *inquiry)
 bool doubt_examine(struct engine *engine, const struct decisions *earlier,
 		   const struct origin *origin)
 {
-	struct inquiry inquiry = { engine, earlier, arena_new(), { 0 } };
+	struct inquiry inquiry = {
+		engine, earlier, decisions_ref(engine->decisions), arena_new(), { 0 }
+	};
 	bool done = inquiry.arena && collect_arrivals(&inquiry) && read_arrivals(&inquiry);
 
 	if (done)
@@ -320,6 +335,7 @@ bool doubt_examine(struct engine *engine, const struct decisions *earlier,
 	holds_release(engine, HOLD_NONE);
 	array_free(&inquiry.arrivals);
 	arena_free(inquiry.arena);
+	decisions_unref(inquiry.at_first);
 	return done;
 }
 
