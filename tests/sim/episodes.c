@@ -117,17 +117,17 @@ static void settle(void)
 			break;
 	}
 	converge(false);
-	for (int hca = 0; hca < HCAS; hca++)
-		if (devices.ports[hca].active)
-			devices.ports[hca].end.tampered = edge_end_of(hca)->tampered = false;
+	for (int hca = 0; hca < HCAS; hca++) {
+		if (!devices.ports[hca].active)
+			continue;
+		devices.ports[hca].end.tampered = edge_end_of(hca)->tampered = false;
+		devices.ports[hca].end.drifted = edge_end_of(hca)->drifted = 0;
+	}
 }
 
 static void await_drift(void)
 {
-	recover();
-	for (int hca = 0; hca < HOST_HCAS; hca++)
-		if (devices.ports[hca].active)
-			devices.ports[hca].end.drifted = edge_end_of(hca)->drifted = 0;
+	settle();
 	drift();
 	await_read_back();
 	for (int hca = 0; hca < HOST_HCAS && !stage_is_over(); hca++)

@@ -175,6 +175,9 @@ static void tamper(struct end *end, const uint16_t *keys, int first)
 	memset(end->entries, 0, sizeof(end->entries));
 	memcpy(end->entries + first % (end->size - TENANT_KEYS), keys, 4 * sizeof(*keys));
 	end->drifted |= end_recount(end);
+	/* No write to the usual slots takes a copy away. */
+	if (first)
+		end->drifted = end->keys;
 	end->tampered = true;
 }
 

@@ -171,6 +171,20 @@ bool judge_was_found(const struct tenant *tenant)
 	return false;
 }
 
+void judge_note_link_up(int hca)
+{
+	for (keys_t left = partitions_of(edge_end_of(hca)->keys); left; left &= left - 1) {
+		int slot = __builtin_ctzll(left);
+
+		for (int other = 0; other < JUDGED_HCAS; other++) {
+			if (!(judge.owners[hca][slot] & judge.owners[other][slot]))
+				continue;
+			judge.together[hca][other] |= MEMBER_OF(slot);
+			judge.together[other][hca] |= MEMBER_OF(slot);
+		}
+	}
+}
+
 void judge_forget_hca(int hca)
 {
 	judge.found[hca] = 0;

@@ -37,6 +37,8 @@ bool judge_lease_stands(const struct tenant *lease);
 void judge_note_found(int hca, keys_t keys);
 void judge_forget_found(keys_t partitions, unsigned int leaves);
 bool judge_was_found(const struct tenant *tenant);
+/* A manager takes an HCA that links up for a member of the tenants whose keys its edge port has. */
+void judge_note_link_up(int hca);
 /* The HCA has been replaced by a new one. */
 void judge_forget_hca(int hca);
 

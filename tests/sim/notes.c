@@ -80,7 +80,7 @@ static void vouch(struct server *server, const struct claim *claim)
 		if (!claim_has_lease(claim, lease)) {
 			if (stands)
 				judge_close_lease(&lease->tenant, leaves_of(server));
-			lease->over |= lease->server != server && !judge_lease_stands(&lease->tenant);
+			lease->over |= lease->server != server && !acts_as_master(lease->server);
 			continue;
 		}
 		if (lease->over && !judge_was_found(&lease->tenant) &&
@@ -306,6 +306,8 @@ void notes_discovered(struct server *server)
 		if (newcomer && !sees_leaf_of(server, hca) && !engine_is_master(&server->process.engine))
 			known[hca] = exposure_of(hca) & (*lost | claim_keys(&dossier->now.claim, hca));
 		*lost = sees_leaf_of(server, hca) ? 0 : known[hca];
+		if (seen->arrived && seen->present && !seen->active)
+			judge_note_link_up(hca);
 		if (!seen->present || !seen->active)
 			continue;
 		if (seen->arrived || newcomer || dossier->was_away)
