@@ -161,6 +161,8 @@ static bool hangup_may_adopt(const struct engine *engine, const struct policy *n
 			     struct diags *diags)
 {
 	const struct stored_state *state = &engine->state;
+	/* The sweep of a takeover holds ports before we count as master. */
+	bool has_fabric = engine_is_master(engine) || engine->phase == PHASE_CONFIGURING;
 	const char *obstacle = NULL;
 
 	if (!state->in_force && !holds_any(engine))
@@ -169,7 +171,7 @@ static bool hangup_may_adopt(const struct engine *engine, const struct policy *n
 		obstacle = "while a change awaits confirmation";
 	else if (state->rolled_back[0])
 		obstacle = "after a rollback, as they may bring back what it undid";
-	else if (engine_is_master(engine) && holds_any(engine))
+	else if (has_fabric && holds_any(engine))
 		obstacle = "while ports are held";
 	if (obstacle) {
 		diag_error(diags, NOWHERE, "SIGHUP takes up no files %s", obstacle);
