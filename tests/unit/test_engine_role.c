@@ -104,6 +104,7 @@ static void a_master_that_is_told_to_stand_by_does(void **state)
 {
 	(void)state;
 	start(SECOND_SERVER);
+	SECOND_SERVER->process.state = SM_MASTER;
 	FIRST->process.state = SM_STANDBY;
 	assert_moves(FIRST, ROLE_MASTER, ROLE_STANDBY, "standby");
 	assert_int_equal(ENGINE->state.lapse, LAPSE_OTHER_MASTER);
