@@ -15,6 +15,8 @@ struct blocker {
 struct blockers ARRAY_OF(struct blocker);
 
 struct gate {
+	enum gate_position position;
+	bool built; /* the blockers below are complete */
 	struct blockers passed;        /* keys still held from a former owner's time */
 	struct blockers loose;         /* keys still usable by a port that is not to have them */
 	struct blockers unknown_hosts; /* with a port that may hold another tenant's key */
@@ -209,19 +211,23 @@ static uint64_t blocker_of(const struct gate *gate, const struct job *job, uint1
 	return blocker ? blocker : would_reach(&gate->loose, pkey);
 }
 
-static bool may_gain(const struct gate *gate, const struct job *job, uint16_t pkey)
+/* Notes who is in the way, if anyone is. */
+static bool is_blocked(const struct gate *gate, const struct job *job, uint16_t pkey)
 {
-	uint64_t blocker;
+	uint64_t blocker = gate->built ? blocker_of(gate, job, pkey) : 0;
 
-	if (!gate || job->port->unpoliced)
-		return false;
-	blocker = blocker_of(gate, job, pkey);
 	if (blocker)
 		job->port->waits_for = blocker;
-	return !blocker;
+	return blocker;
 }
 
-static bool has_already(const struct job *job, bool sole_master, uint16_t pkey)
+static bool may_gain(const struct gate *gate, const struct job *job, uint16_t pkey)
+{
+	return gate->built && gate->position == GATE_OPEN && !job->port->unpoliced &&
+	       !is_blocked(gate, job, pkey);
+}
+
+static bool has_already(const struct gate *gate, const struct job *job, uint16_t pkey)
 {
 	/* A key that it was only found with is not written again before it is on record. */
 	bool authorised = (job->port->recorded || job_has(job, pkey)) &&
@@ -229,12 +235,13 @@ static bool has_already(const struct job *job, bool sole_master, uint16_t pkey)
 	bool known = job->arrived || !job->stuck;
 
 	/* A flap leaves the tables as they were, so to bring such a link up is to grant. */
-	if (!sole_master)
+	if (gate->position == GATE_NOT_SOLE_MASTER)
 		return job->link.active && job_has(job, pkey) && (known || authorised);
-	return authorised || (known && job_has(job, pkey));
+	return authorised ||
+	       (known && job_has(job, pkey) && (job->link.active || !is_blocked(gate, job, pkey)));
 }
 
-static void authorise(const struct gate *gate, struct job *job, bool sole_master)
+static void authorise(const struct gate *gate, struct job *job)
 {
 	struct tracked_port *port = job->port;
 	/* The job's `wanted` table is free until the grant, and is as large as the keyset. */
@@ -244,9 +251,9 @@ static void authorise(const struct gate *gate, struct job *job, bool sole_master
 	for (size_t i = 0; i < job->target.count; i++) {
 		uint16_t pkey = job->target.keys[i];
 
-		if (has_already(job, sole_master, pkey) || may_gain(gate, job, pkey))
+		if (has_already(gate, job, pkey) || may_gain(gate, job, pkey))
 			keyset_add(&next, pkey);
-		else if (has_already(job, sole_master, pkey_base(pkey)))
+		else if (has_already(gate, job, pkey_base(pkey)))
 			keyset_add(&next, pkey_base(pkey));
 	}
 	keyset_assign(&port->authorised, keyset_pkeys(&next));
@@ -258,11 +265,12 @@ static void authorise(const struct gate *gate, struct job *job, bool sole_master
 void gate_authorise(struct engine *engine, struct job *const *jobs, size_t count,
 		    enum gate_position position)
 {
-	struct gate gate = { 0 };
-	bool open = count && position == GATE_OPEN && gate_build(&gate, engine, jobs, count);
+	struct gate gate = { .position = position };
 
+	gate.built = count && position != GATE_NOT_SOLE_MASTER &&
+		     gate_build(&gate, engine, jobs, count);
 	for (size_t i = 0; i < count; i++)
-		authorise(open ? &gate : NULL, jobs[i], position != GATE_NOT_SOLE_MASTER);
+		authorise(&gate, jobs[i]);
 	array_free(&gate.passed);
 	array_free(&gate.loose);
 	array_free(&gate.hosts);

@@ -23,6 +23,7 @@ void gate_note_revocation(struct job *job, const struct decisions *before);
  * - A key that has passed to a new owner waits for every former holder.
  * - A key that stays with its owner waits only for a holder that its switch does not stop, and then
  *   only for new members. A member that reboots gets it back, or one HCA could lock a tenant out.
+ * - A link that is not Active yet waits in the same way for the keys that its tables still hold.
  * - A stuck port whose edge port has never been read may hold any key, so no key gets a new member.
  */
 void gate_authorise(struct engine *engine, struct job *const *jobs, size_t count,
