@@ -7,12 +7,17 @@ from harness.changes import ACME, NOTHING, tenants
 from harness.managers import lease
 
 
-def test_a_sweep_that_is_stuck_is_an_alarm(lab):
-    with lab.shim.fault("hold", "Get", "SwitchInfo"):
+def test_the_engine_sees_a_sweep_that_is_stuck(lab):
+    """tests/unit/test_engine_timers.c has the alarm that follows, 20 seconds later."""
+    with lab.shim.fault("hold", "Get", "SwitchInfo") as rule:
         lab.signal()
-        wait_for(lambda: lab.alarms("sweep_stuck"), "the alarm", timeout=90)
-        lab.ibtenant("status", exit=1)
-    wait_for(lambda: lab.status()["healthy"], "the end of the sweep")
+        wait_for(lambda: rule.hits, "discovery")
+        # Longer than the plugin takes to ask OpenSM whether the sweep has ended unannounced.
+        reply = lab.request("apply", timeout=700_000)
+        assert reply["error"] == "timed_out"
+        assert lab.status()["phase"] == "discovering"
+    wait_for(lambda: lab.status()["phase"] == "idle", "the end of the sweep")
+    assert lab.status()["healthy"]
 
 
 def test_a_manager_that_has_not_seen_the_fabric_is_not_healthy(make_lab):

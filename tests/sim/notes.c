@@ -225,7 +225,7 @@ void notes_follow(struct server *server, struct change_request request)
 	if (!claim.policy)
 		return;
 	/* A lapse ends the timer before the same sweep takes up a SIGHUP. */
-	if (state->timer_dropped && !state->confirm_by)
+	if (state->timer_dropped && !state->confirm_by && claim.policy != dossier->now.previous)
 		dossier->now.trial_ends = 0;
 	follow_leases(server, &claim, request);
 	if (request.verb == APPLY)
