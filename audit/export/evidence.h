@@ -11,6 +11,7 @@
 #ifndef IBTENANT_AUDIT_EXPORT_EVIDENCE_H
 #define IBTENANT_AUDIT_EXPORT_EVIDENCE_H
 
+#include "lib/base/array.h"
 #include "lib/base/clock.h"
 #include "lib/base/diag.h"
 #include "lib/base/digest.h"
@@ -31,7 +32,9 @@ struct export_id {
 	int64_t to;
 };
 
-/* From an object with "sha256", "from" and "to", such as a seal. False if it has no such. */
+struct export_ids ARRAY_OF(struct export_id);
+
+/* From an object with "sha256", "from" and "to", such as a seal. False if it lacks any. */
 bool export_id_parse(const json_t *object, struct export_id *id);
 json_t *export_id_to_json(const struct export_id *id);
 /* Whether some time lies between the end of `earlier` and `from`. */
