@@ -94,6 +94,34 @@ static void program(struct round *round, enum program_step step)
 		round, engine->backend->program(engine, step, round->links, round->link_count));
 }
 
+static void forget_if_unread(struct table *table)
+{
+	if (table->size && !table->fresh)
+		memset(table->actual, 0, table->size * sizeof(*table->actual));
+}
+
+/*
+ * A revocation writes back the rest of the last reading. That would be a grant if another master
+ * has revoked a key since, or if the port has lost one that is not on record yet.
+ */
+static void refresh_readings(struct round *round)
+{
+	struct engine *engine = round->engine;
+	bool contested = mastership_is_contested(engine);
+	size_t count = 0;
+
+	for (size_t i = 0; i < round->count; i++)
+		if (contested || !(round->jobs[i]->port->recorded || round->jobs[i]->arrived))
+			round->links[count++] = &round->jobs[i]->link;
+	if (count)
+		engine->backend->read_links(engine, round->links, count);
+	for (size_t i = 0; contested && i < count; i++) {
+		gate_note_exposure(round->jobs[i]);
+		forget_if_unread(&round->links[i]->own);
+		forget_if_unread(&round->links[i]->edge);
+	}
+}
+
 static void decide_jobs(struct round *round)
 {
 	struct engine *engine = round->engine;
@@ -104,9 +132,7 @@ static void decide_jobs(struct round *round)
 	jobs_collect(round);
 	if (!round->change.in_sweep)
 		engine->backend->check_routes(engine, round->links, round->count);
-	/* Writes start from the last reading, which another master may have outdated. */
-	if (mastership_is_contested(engine))
-		engine->backend->read_links(engine, round->links, round->count);
+	refresh_readings(round);
 	jobs_take_decisions(round);
 }
 
