@@ -33,7 +33,8 @@ static void note_exposure(struct engine *engine, const struct tracked_port *port
 				     .switch_port = port->switch_port };
 
 	engine->state.notes.lingering.failed |= port->exposed.incomplete;
-	/* What only a stuck HCA holds goes on holding up its host and new members, as in the gate. */
+	/* What only a stuck HCA holds goes on holding up its host and new members, as in the gate.
+	 */
 	for (size_t i = 0; port->stuck && i < port->last_read.count; i++) {
 		key.pkey = port->last_read.keys[i];
 		if (!pkeys_cover(keyset_pkeys(&port->exposed), key.pkey))
@@ -127,6 +128,17 @@ static bool is_back(struct engine *engine, const struct lingering_key *key)
 	       (port->decision->status != PORT_MISPLACED || port->switch_guid == key->switch_guid);
 }
 
+/* The decision for an absent port takes it to be on its pin. `decision` may be NULL. */
+static bool is_still_given(const struct lingering_key *key, const struct decision *decision)
+{
+	const struct inventory_port *port = decision ? decision->port : NULL;
+
+	if (port && port->at && !decision->seen &&
+	    (port->at->guid != key->switch_guid || port->at_port != key->switch_port))
+		return false;
+	return decision && key->pkey != PKEY_UNKNOWN && pkeys_cover(decision->pkeys, key->pkey);
+}
+
 void lingering_review(struct engine *engine, const struct decisions *before)
 {
 	struct lingering all;
@@ -137,9 +149,8 @@ void lingering_review(struct engine *engine, const struct decisions *before)
 		struct lingering_key *key = &all.keys[i];
 		const struct decision *decision = decisions_find(engine->decisions, key->guid);
 		const struct decision *old = before ? decisions_find(before, key->guid) : NULL;
-		bool owed = !key->waived && key->pkey != PKEY_DEFAULT &&
-			    !(decision && key->pkey != PKEY_UNKNOWN &&
-			      pkeys_cover(decision->pkeys, key->pkey));
+		bool owed =
+			!key->waived && key->pkey != PKEY_DEFAULT && !is_still_given(key, decision);
 
 		key->concerned =
 			owed && (!key->owed || (old && decision &&
