@@ -16,7 +16,7 @@ struct blockers ARRAY_OF(struct blocker);
 
 struct gate {
 	enum gate_position position;
-	bool built; /* the blockers below are complete */
+	bool built;                    /* the blockers below are complete */
 	struct blockers passed;        /* keys still held from a former owner's time */
 	struct blockers loose;         /* keys still usable by a port that is not to have them */
 	struct blockers unknown_hosts; /* with a port that may hold another tenant's key */
@@ -267,8 +267,8 @@ void gate_authorise(struct engine *engine, struct job *const *jobs, size_t count
 {
 	struct gate gate = { .position = position };
 
-	gate.built = count && position != GATE_NOT_SOLE_MASTER &&
-		     gate_build(&gate, engine, jobs, count);
+	gate.built =
+		count && position != GATE_NOT_SOLE_MASTER && gate_build(&gate, engine, jobs, count);
 	for (size_t i = 0; i < count; i++)
 		authorise(&gate, jobs[i]);
 	array_free(&gate.passed);

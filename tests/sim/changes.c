@@ -59,7 +59,18 @@ static void trade(struct tenant *one, struct tenant *other, unsigned int moving)
 
 static void edit_tenants(struct model *draft)
 {
-	enum kind { MOVE, TRADE, ADD, DROP, HEIR, SWAP_KEYS, REKEY, FOUND, CLOSE, STORAGE };
+	enum kind {
+		MOVE,
+		TRADE,
+		ADD,
+		DROP,
+		HEIR,
+		SWAP_KEYS,
+		REKEY,
+		FOUND,
+		CLOSE,
+		STORAGE
+	};
 	static const enum kind kinds[] = { MOVE, MOVE,      TRADE, ADD,   ADD,   DROP,
 					   HEIR, SWAP_KEYS, REKEY, FOUND, CLOSE, STORAGE };
 	int count = draft->tenant_count, first = draw(count);
@@ -236,7 +247,7 @@ void lease(void)
 	static const int64_t durations[] = { 0, 0, 50 * MILLISECOND, 2 * SECOND, HOUR };
 	unsigned int free = free_hosts(stage.policy);
 	struct sim_lease wanted = { .tenant = { .hosts = draw_host(free), .storage = true },
-				.server = stage.master };
+				    .server = stage.master };
 
 	/* With none free it asks for a tenant's host, and must be refused. */
 	wanted.tenant.hosts |= free ? draw_host(free) : 1;

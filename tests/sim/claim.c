@@ -37,7 +37,8 @@ void leases_free(void)
 
 static struct sim_lease *lease_in(const struct source *file)
 {
-	struct sim_lease *lease = lease_numbered((int)strtol(file->name + strlen(LEASE_FILE), NULL, 10));
+	struct sim_lease *lease =
+		lease_numbered((int)strtol(file->name + strlen(LEASE_FILE), NULL, 10));
 	const char *key = memmem(file->text, file->size, LEASE_KEY, strlen(LEASE_KEY));
 
 	must(lease && key, "read a lease");

@@ -3,8 +3,8 @@
 #ifndef IBTENANT_TESTS_SIM_CLAIM_H
 #define IBTENANT_TESTS_SIM_CLAIM_H
 
-#include "tests/sim/server.h"
 #include "tests/sim/model.h"
+#include "tests/sim/server.h"
 
 struct sim_lease {
 	struct tenant tenant; /* its key is the manager's choice, and 0 until that is known */

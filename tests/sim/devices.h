@@ -37,7 +37,7 @@ enum {
 /* GUIDs are handed out in order, also to HCAs that replace others. */
 #define GUIDS 256
 #define GUID(serial) (UINT64_C(0x2c9000000000) + 16 * (uint64_t)(serial))
-#define SERIAL(guid) (((guid) - GUID(0)) / 16)
+#define SERIAL(guid) (((guid)-GUID(0)) / 16)
 
 enum packet {
 	GET_PKEYS = 1 << 0,

@@ -16,7 +16,7 @@
 
 static char root[PATH_MAX];
 static struct server *at_work; /* whose folder the syncs are for */
-static int64_t backed_up_at; /* by the machine's own clock */
+static int64_t backed_up_at;   /* by the machine's own clock */
 
 /* A failure takes back what was written: the log trims its tail, and a draft is never renamed. */
 static int sync_file(void)
@@ -65,7 +65,8 @@ static int open_store(struct store *store, struct log **log)
 	};
 	int error;
 
-	process->folder = (struct state_folder){ .options = process->engine.options, .lock = -EBADF };
+	process->folder =
+		(struct state_folder){ .options = process->engine.options, .lock = -EBADF };
 	at_work = server;
 	error = state_folder_open(&process->folder, &options, log);
 	at_work = NULL;
@@ -93,7 +94,8 @@ void disk_turn(struct server *server)
 	struct process *process = &server->process;
 	struct save *save = &process->store.save;
 
-	if (!process->saving || server->disk_hangs || run.now < process->save_began + server->disk_delay)
+	if (!process->saving || server->disk_hangs ||
+	    run.now < process->save_began + server->disk_delay)
 		return;
 	process->saving = false;
 	if (process->crashed) {
@@ -104,8 +106,8 @@ void disk_turn(struct server *server)
 	state_folder_save(&process->folder, save);
 	at_work = NULL;
 	if (save->save_state || save->log_error)
-		trace("  m%d saves: log %d, state %d, safety net %d", server->index, save->log_error,
-		      save->state_error, save->net_error);
+		trace("  m%d saves: log %d, state %d, safety net %d", server->index,
+		      save->log_error, save->state_error, save->net_error);
 	if (!save->state_error)
 		TELL(state_saved, server);
 }
@@ -146,7 +148,7 @@ void disk_release(struct server *server)
 	struct save *save = &process->store.save;
 
 	process->crashed = true;
-	if (save->log && process->engine.log != save->log && process->saving) {
+	if (process->saving) {
 		close_log(&process->store, save->log);
 		stored_state_clear(&save->state);
 		buf_free(&save->net);
@@ -166,7 +168,8 @@ static int read_files(struct store *store, struct bundle *in_force, struct bundl
 	if (!server->files)
 		diag_error(diags, NOWHERE, "there is no policy folder");
 	else
-		*bundle = in_force ? bundle_combine(server->files, in_force) : bundle_ref(server->files);
+		*bundle = in_force ? bundle_combine(server->files, in_force) :
+				     bundle_ref(server->files);
 	return 0;
 }
 

@@ -20,7 +20,10 @@ struct kind {
 	int weight;
 };
 
-#define KIND(function, weight) { #function, function, weight }
+#define KIND(function, weight)              \
+	{                                   \
+#function, function, weight \
+	}
 
 /* The host that the episode at hand is about, and its HCA. */
 static int subject, subject_hca;
@@ -46,9 +49,9 @@ static void take_one_of(const struct kind *kinds, size_t count)
 static void take_everyday_step(void)
 {
 	static const struct kind everyday[] = {
-		KIND(change, 22),  KIND(lease, 20),     KIND(end_lease, 12),  KIND(flap, 15),
-		KIND(sweep, 5),    KIND(apply, 5),      KIND(stuck_change, 5), KIND(mend, 8),
-		KIND(rollback, 3), KIND(trial, 3),      KIND(question, 10),   KIND(turn, 25),
+		KIND(change, 22),  KIND(lease, 20),       KIND(end_lease, 12),   KIND(flap, 15),
+		KIND(sweep, 5),    KIND(apply, 5),        KIND(stuck_change, 5), KIND(mend, 8),
+		KIND(rollback, 3), KIND(trial, 3),        KIND(question, 10),    KIND(turn, 25),
 		KIND(reboot, 3),   KIND(lose_packets, 3),
 	};
 
@@ -71,7 +74,8 @@ static void converge(bool holds_allowed)
 	do {
 		turn();
 		await_idle();
-		difference = stage_is_over() ? NULL : review_difference(stage.master, holds_allowed);
+		difference =
+			stage_is_over() ? NULL : review_difference(stage.master, holds_allowed);
 		if (difference && run.now > until)
 			report("no convergence", "%s", difference);
 	} while (difference);
@@ -102,8 +106,9 @@ static void settle(void)
 
 		for (int k = 0; k < stage.policy->tenant_count; k++)
 			if (lease->tenant.hosts & stage.policy->tenants[k].hosts)
-				operator_ask(stage.master, (struct change_request){
-								   .verb = LEASE_END, .lease = lease });
+				operator_ask(stage.master,
+					     (struct change_request){ .verb = LEASE_END,
+								      .lease = lease });
 	}
 	await_replies();
 	write_files(stage.master, stage.policy);
@@ -142,10 +147,9 @@ static void await_drift(void)
 /* Brings only some of the files up to date, or takes tenants.d away. */
 static struct bundle *half_copied(struct bundle *old, const struct bundle *new, bool away)
 {
-	struct bundle_diff diff = { .before = old, .after = away ? NULL : new };
 	struct bundle *mixed = bundle_ref(old), *empty = bundle_edit(NULL, NULL, 0);
+	struct bundle_diff diff = { .before = old, .after = away ? empty : new };
 
-	diff.after = away ? empty : new;
 	while (bundle_diff_next(&diff)) {
 		const struct source *file = diff.new ? diff.new : diff.old;
 		struct source_edit copy = { file->name, diff.new ? file->text : NULL, file->size };
@@ -533,25 +537,26 @@ static void two_masters(void)
 }
 
 static const struct kind episodes[] = {
-	KIND(half_copy, 15),      KIND(mispatch, 4),  KIND(restored_state, 4), KIND(lost_state, 3),
-	KIND(moved_while_off, 4), KIND(fail_back, 3), KIND(cut_off_leaf, 8),   KIND(split, 4),
-	KIND(paused_master, 4),   KIND(two_masters, 3),
+	KIND(half_copy, 15),   KIND(mispatch, 4),        KIND(restored_state, 4),
+	KIND(lost_state, 3),   KIND(moved_while_off, 4), KIND(fail_back, 3),
+	KIND(cut_off_leaf, 8), KIND(split, 4),           KIND(paused_master, 4),
+	KIND(two_masters, 3),
 };
 
 static const struct kind steps[] = {
-	KIND(change, 110),     KIND(stuck_change, 45), KIND(edit, 40),
-	KIND(bad_edit, 25),    KIND(apply, 50),        KIND(trial, 25),
-	KIND(confirm, 20),     KIND(let_lapse, 6),     KIND(rollback, 35),
-	KIND(lease, 55),       KIND(end_lease, 55),    KIND(withdraw, 8),
-	KIND(reload, 30),      KIND(question, 90),     KIND(turn, 200),
-	KIND(sweep, 30),       KIND(flap, 45),         KIND(reboot, 20),
-	KIND(unplug, 20),      KIND(plug, 35),         KIND(recable, 12),
-	KIND(swap_hca, 8),     KIND(lose_uplink, 10),  KIND(lose_packets, 50),
-	KIND(drift, 25),       KIND(await_drift, 5),   KIND(fail_disk, 10),
-	KIND(hang_disk, 6),    KIND(slow_disk, 15),    KIND(fail_backend, 15),
-	KIND(step_clock, 10),  KIND(mend, 70),         KIND(crash, 5),
-	KIND(crash_in_change, 8), KIND(restart, 3),    KIND(start_standby, 4),
-	KIND(hand_over, 5),    KIND(back_up, 3),       KIND(settle, 15),
+	KIND(change, 110),        KIND(stuck_change, 45), KIND(edit, 40),
+	KIND(bad_edit, 25),       KIND(apply, 50),        KIND(trial, 25),
+	KIND(confirm, 20),        KIND(let_lapse, 6),     KIND(rollback, 35),
+	KIND(lease, 55),          KIND(end_lease, 55),    KIND(withdraw, 8),
+	KIND(reload, 30),         KIND(question, 90),     KIND(turn, 200),
+	KIND(sweep, 30),          KIND(flap, 45),         KIND(reboot, 20),
+	KIND(unplug, 20),         KIND(plug, 35),         KIND(recable, 12),
+	KIND(swap_hca, 8),        KIND(lose_uplink, 10),  KIND(lose_packets, 50),
+	KIND(drift, 25),          KIND(await_drift, 5),   KIND(fail_disk, 10),
+	KIND(hang_disk, 6),       KIND(slow_disk, 15),    KIND(fail_backend, 15),
+	KIND(step_clock, 10),     KIND(mend, 70),         KIND(crash, 5),
+	KIND(crash_in_change, 8), KIND(restart, 3),       KIND(start_standby, 4),
+	KIND(hand_over, 5),       KIND(back_up, 3),       KIND(settle, 15),
 };
 
 static const struct kind *episode_named(const char *name)

@@ -9,7 +9,8 @@
 #include <stdbool.h>
 
 bool episode_exists(const char *name);
-/* Draws a step or an episode, and takes it. With `only`, there is that episode and everyday work. */
+/* Draws a step or an episode, and takes it. With `only`, there is that episode and everyday work.
+ */
 void take_next(const char *only);
 
 #endif

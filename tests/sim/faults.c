@@ -149,10 +149,10 @@ void lose_uplink(void)
 
 void lose_packets(void)
 {
-	static const unsigned int kinds[] = {
-		GET_PKEYS,     SET_PKEYS,     SET_PKEYS, GET_PKEYS | SET_PKEYS,
-		GET_PORT_INFO, SET_PORT_INFO, ANY_PACKET
-	};
+	static const unsigned int kinds[] = { GET_PKEYS,     SET_PKEYS,
+					      SET_PKEYS,     GET_PKEYS | SET_PKEYS,
+					      GET_PORT_INFO, SET_PORT_INFO,
+					      ANY_PACKET };
 	static const int counts[] = { 1, 4, 10, -1, -1 };
 	struct loss loss = { .packets = draw_from(kinds) };
 	int hca = draw_hca(), where = draw(10);

@@ -6,15 +6,16 @@
 
 #include "tests/sim/run.h"
 
-#define MAX_WISHES 128
+struct standing {
+	struct wish wish;
+	unsigned int leaves;
+};
+
+static struct ARRAY_OF(struct standing) wishes;
 
 static struct {
-	struct standing {
-		struct wish wish;
-		unsigned int leaves;
-	} standing[MAX_WISHES];
-	int count;
-	/* Since each HCA was last without a partition: the tenants in whose name it was given it, */
+	/* Since each HCA was last without a partition: the tenants in whose name it was given it,
+	 */
 	uint64_t owners[JUDGED_HCAS][SLOTS];
 	/* and the partitions that one wish has given it together with each other HCA. */
 	keys_t together[JUDGED_HCAS][JUDGED_HCAS];
@@ -23,11 +24,9 @@ static struct {
 	bool parted;
 } judge;
 
-#define for_each_standing(one) \
-	for (struct standing *one = judge.standing; (one) < judge.standing + judge.count; (one)++)
-
 void judge_reset(void)
 {
+	array_free(&wishes);
 	memset(&judge, 0, sizeof(judge));
 }
 
@@ -49,7 +48,7 @@ static const struct tenant *tenant_by(const struct standing *one, int hca, bool 
 		return known ? model_tenant_of(wish->policy, host_of(hca)) : NULL;
 	if (!(wish->lease->hosts >> host_of(hca) & 1))
 		return NULL;
-	for_each_standing(other)
+	array_for_each(other, &wishes)
 		known |= !other->wish.lease && model_knows(other->wish.policy, hca, pinned);
 	return known ? wish->lease : NULL;
 }
@@ -58,7 +57,7 @@ static keys_t asked_for(int hca, bool pinned)
 {
 	keys_t keys = ONLY_DEFAULT;
 
-	for_each_standing(one)
+	array_for_each(one, &wishes)
 		keys |= tenant_keys(tenant_by(one, hca, pinned));
 	return keys;
 }
@@ -103,31 +102,25 @@ void judge_open(struct wish wish, unsigned int leaves)
 {
 	struct standing *same = NULL;
 
-	for_each_standing(one)
+	array_for_each(one, &wishes)
 		if (one->wish.policy == wish.policy && one->wish.lease == wish.lease &&
 		    one->wish.but == wish.but)
 			same = one;
-	must(judge.count < MAX_WISHES, "keep so many wishes");
 	if (same)
 		same->leaves |= leaves;
 	else
-		judge.standing[judge.count++] = (struct standing){ wish, leaves };
-	for_each_standing(one)
+		must(array_add(&wishes, (struct standing){ wish, leaves }), "allocate");
+	array_for_each(one, &wishes)
 		note_rights(one);
 }
 
 /* With no lease, it closes the policies. */
 static void close_wishes(const struct tenant *lease, unsigned int leaves)
 {
-	int kept = 0;
-
-	for_each_standing(one) {
+	array_for_each(one, &wishes)
 		if (one->wish.lease == lease)
 			one->leaves &= ~leaves;
-		if (one->leaves)
-			judge.standing[kept++] = *one;
-	}
-	judge.count = kept;
+	array_keep_if(one, &wishes, one->leaves);
 }
 
 void judge_replace_policies(struct wish wish, unsigned int leaves)
@@ -145,7 +138,7 @@ void judge_close_lease(const struct tenant *lease, unsigned int leaves)
 
 bool judge_lease_stands(const struct tenant *lease)
 {
-	for_each_standing(one)
+	array_for_each(one, &wishes)
 		if (one->wish.lease == lease)
 			return true;
 	return false;

@@ -9,8 +9,8 @@
 #ifndef IBTENANT_TESTS_SIM_JUDGE_H
 #define IBTENANT_TESTS_SIM_JUDGE_H
 
-#include "tests/sim/server.h"
 #include "tests/sim/model.h"
+#include "tests/sim/server.h"
 
 #define BOTH_LEAVES 3U
 

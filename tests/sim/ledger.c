@@ -65,7 +65,8 @@ void ledger_check_nothing_lost(const struct server *server)
 	must(text, "allocate");
 	if (size && (pread(ledger->fd, text, size, 0) != (ssize_t)size ||
 		     memcmp(text, ledger->text.data, size) != 0))
-		report("log", "records of m%d that were durable are gone or changed", server->index);
+		report("log", "records of m%d that were durable are gone or changed",
+		       server->index);
 	free(text);
 }
 

@@ -110,7 +110,8 @@ static void write_block(const struct target *target, int first)
 	keys_t added;
 
 	TELL(look, server);
-	if (!survives(server, &server->process.writes_left) || !send(target, SET_PKEYS))
+	if (!survives(server, &server->process.writes_left) || !target->end ||
+	    !send(target, SET_PKEYS))
 		return;
 	memcpy(target->end->entries + first, target->table->wanted + first,
 	       block_bytes(target->table));
@@ -226,8 +227,8 @@ void links_enforce(struct engine *engine, struct link_tables *const *links, size
 	}
 }
 
-static void program_now(struct server *server, enum program_step step, struct link_tables *const *links,
-			size_t count)
+static void program_now(struct server *server, enum program_step step,
+			struct link_tables *const *links, size_t count)
 {
 	for (int try = 0; try < TRIES; try++) {
 		write_links(server, links, count);

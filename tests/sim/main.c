@@ -12,18 +12,22 @@
 
 static int usage(const char *program)
 {
-	(void)fprintf(stderr,
-		      "usage: %s [--seed N] [--seeds COUNT] [--steps M] [--only EPISODE] [--trace]\n",
-		      program);
+	(void)fprintf(
+		stderr,
+		"usage: %s [--seed N] [--seeds COUNT] [--steps M] [--only EPISODE] [--trace]\n",
+		program);
 	return 2;
 }
 
 int main(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{ "seed", required_argument, NULL, 's' },  { "seeds", required_argument, NULL, 'n' },
-		{ "steps", required_argument, NULL, 'm' }, { "only", required_argument, NULL, 'o' },
-		{ "trace", no_argument, NULL, 't' },       { 0 },
+		{ "seed", required_argument, NULL, 's' },
+		{ "seeds", required_argument, NULL, 'n' },
+		{ "steps", required_argument, NULL, 'm' },
+		{ "only", required_argument, NULL, 'o' },
+		{ "trace", no_argument, NULL, 't' },
+		{ 0 },
 	};
 	uint64_t first = 1, seeds = 1, steps = 1000, digest = 0;
 	const char *only = NULL;

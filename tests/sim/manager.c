@@ -115,10 +115,12 @@ static bool after_engine(struct server *server)
 void manager_submit(struct server *server, struct call *call, const struct control_peer *principal,
 		    json_t *body)
 {
-	static const struct control_peer root = { .pid = 1, .permissions = CONTROL_ALL_PERMISSIONS };
+	static const struct control_peer root = { .pid = 1,
+						  .permissions = CONTROL_ALL_PERMISSIONS };
 
 	must(body && is_awake(server), "send a request");
-	engine_submit(&server->process.engine, (uintptr_t)call, principal ? principal : &root, body);
+	engine_submit(&server->process.engine, (uintptr_t)call, principal ? principal : &root,
+		      body);
 	json_decref(body);
 	after_engine(server);
 }
@@ -292,7 +294,8 @@ static bool must_give_way(const struct server *server)
 	const struct server *other = other_server(server);
 
 	return !devices.cut && is_awake(other) && engine_round_is_open(&other->process.engine) &&
-	       server->process.state != SM_STANDBY && !engine_round_is_open(&server->process.engine);
+	       server->process.state != SM_STANDBY &&
+	       !engine_round_is_open(&server->process.engine);
 }
 
 void managers_turn(int64_t elapsed)

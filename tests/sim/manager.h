@@ -14,8 +14,8 @@ struct call {
 	bool dropped;   /* the engine has noticed that */
 	bool answered;
 	enum request_error error;
-	json_t *result;    /* the caller's to free; may be NULL */
-	char message[256]; /* the first error */
+	json_t *result;                   /* the caller's to free; may be NULL */
+	char message[256];                /* the first error */
 	void (*ended)(struct call *call); /* may be NULL */
 };
 

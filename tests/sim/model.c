@@ -28,7 +28,8 @@ const char *hosts_text(unsigned int set, const char *quote)
 	*end = '\0';
 	for (int host = 0; host < HOSTS; host++)
 		if (set >> host & 1)
-			end += sprintf(end, "%s%sh%d%s", end == text ? "" : ",", quote, host, quote);
+			end += sprintf(end, "%s%sh%d%s", end == text ? "" : ",", quote, host,
+				       quote);
 	return text;
 }
 
@@ -140,7 +141,8 @@ static void put_file(struct model *model, const char *name, struct buf *text)
 		edit.text = buf_text(text);
 		edit.size = model->flaw == EMPTY ? 0 : text->length;
 	}
-	if (!text || !old || old->size != edit.size || memcmp(old->text, edit.text, old->size) != 0) {
+	if (!text || !old || old->size != edit.size ||
+	    memcmp(old->text, edit.text, old->size) != 0) {
 		model->files = bundle_edit(before, &edit, 1);
 		must(model->files, "allocate");
 		bundle_unref(before);

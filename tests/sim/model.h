@@ -17,7 +17,16 @@ struct tenant {
 	bool storage;
 };
 
-enum flaw { NO_FLAW, CUT_SHORT, EMPTY, MISSING, MISSPELT, KEY_TWICE, HOST_TWICE, FLAWS };
+enum flaw {
+	NO_FLAW,
+	CUT_SHORT,
+	EMPTY,
+	MISSING,
+	MISSPELT,
+	KEY_TWICE,
+	HOST_TWICE,
+	FLAWS
+};
 
 /* Immutable once published, and freed by models_free(). */
 struct model {

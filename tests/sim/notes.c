@@ -9,8 +9,8 @@
 static struct dossier {
 	struct notes now, saving, saved, backup;
 	bool has_backup;
-	bool started; /* `now` is of the process that is running */
-	bool was_away; /* it has not been the only master ever since its last discovery */
+	bool started;           /* `now` is of the process that is running */
+	bool was_away;          /* it has not been the only master ever since its last discovery */
 	bool agrees_with_files; /* at its last discovery, no running port contradicted its folder */
 	const struct model *signalled; /* the folder at its last SIGHUP */
 } dossiers[LEAVES];
@@ -39,7 +39,7 @@ void notes_reset(void)
 static unsigned int leaves_of(const struct server *server)
 {
 	return judge_is_parted() && acts_as_master(other_server(server)) ? 1U << server->index :
-								       BOTH_LEAVES;
+									   BOTH_LEAVES;
 }
 
 static void forget_way_back(struct notes *notes)
@@ -97,7 +97,8 @@ static void follow_apply(struct server *server, const struct claim *claim, int64
 	struct notes *notes = &dossiers[server->index].now;
 
 	if (!claim->policy || claim->policy != model_with_files(server->files)) {
-		report("in force unasked", "m%d has applied other files than its own", server->index);
+		report("in force unasked", "m%d has applied other files than its own",
+		       server->index);
 		return;
 	}
 	if (claim->policy != notes->claim.policy) {
@@ -118,7 +119,8 @@ static void follow_rollback(struct server *server, const struct claim *claim, bo
 	/* With no change, it gives back the ports that a timer would not. */
 	if (claim->policy != notes->claim.policy) {
 		if (claim->policy != notes->previous)
-			report("wrong result", "m%d has rolled back to policy %d, which binds nobody",
+			report("wrong result",
+			       "m%d has rolled back to policy %d, which binds nobody",
 			       server->index, claim->policy->number);
 		notes->previous = NULL;
 		notes->trial_ends = 0;
@@ -286,7 +288,8 @@ static void note_running(const struct sighting *seen, int hca)
 	keys_t at_edge = edge_end_of(hca)->keys;
 
 	judge_note_found(hca, own->keys & at_edge);
-	/* What only a silent HCA holds, a newcomer cannot know. Its host may as well have written it. */
+	/* What only a silent HCA holds, a newcomer cannot know. Its host may as well have written
+	 * it. */
 	if (!seen->own.fresh && own->loss.count)
 		own->drifted |= own->keys & ~at_edge;
 }
@@ -303,8 +306,10 @@ void notes_discovered(struct server *server)
 		keys_t *lost = &dossier->now.out_of_reach[hca];
 
 		/* One that did not see those ports go knows only what its own policy gives them. */
-		if (newcomer && !sees_leaf_of(server, hca) && !engine_is_master(&server->process.engine))
-			known[hca] = exposure_of(hca) & (*lost | claim_keys(&dossier->now.claim, hca));
+		if (newcomer && !sees_leaf_of(server, hca) &&
+		    !engine_is_master(&server->process.engine))
+			known[hca] =
+				exposure_of(hca) & (*lost | claim_keys(&dossier->now.claim, hca));
 		*lost = sees_leaf_of(server, hca) ? 0 : known[hca];
 		if (seen->arrived && seen->present && !seen->active)
 			judge_note_link_up(hca);
@@ -325,7 +330,8 @@ void notes_update_known(const struct server *server)
 	for (int hca = 0; hca < JUDGED_HCAS; hca++) {
 		if (!server->process.running || server->process.state == SM_STANDBY)
 			known[hca] = dossiers[server->index].now.out_of_reach[hca] = 0;
-		else if (server->process.subnet.ports[hca].present && has_route(server, side_of(hca)))
+		else if (server->process.subnet.ports[hca].present &&
+			 has_route(server, side_of(hca)))
 			known[hca] = exposure_of(hca);
 		else
 			known[hca] &= exposure_of(hca);
@@ -369,7 +375,8 @@ void notes_started(struct server *server)
 
 	if (claim.policy != dossier->saved.claim.policy ||
 	    claim.lease_count != dossier->saved.claim.lease_count)
-		report("in force unasked", "m%d has not come back with what it saved", server->index);
+		report("in force unasked", "m%d has not come back with what it saved",
+		       server->index);
 	dossier->now = dossier->saved;
 	dossier->now.claim = claim;
 	dossier->signalled = NULL;

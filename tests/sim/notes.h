@@ -10,12 +10,19 @@
 #include "tests/sim/claim.h"
 #include "tests/sim/judge.h"
 
-enum verb { NO_REQUEST, APPLY, ROLLBACK, LEASE_ADD, LEASE_END, WAIVE };
+enum verb {
+	NO_REQUEST,
+	APPLY,
+	ROLLBACK,
+	LEASE_ADD,
+	LEASE_END,
+	WAIVE
+};
 
 /* A change that the operator has asked a manager for. */
 struct change_request {
 	enum verb verb;
-	int64_t trial;       /* of an apply */
+	int64_t trial;           /* of an apply */
 	struct sim_lease *lease; /* to add or end */
 };
 
@@ -25,7 +32,7 @@ struct notes {
 	const struct model *previous; /* what a rollback may return to */
 	int64_t trial_ends;           /* by its wall clock; 0 if no change is on trial */
 	bool rolled_back;
-	struct wish wish;             /* its last; without a policy once another was asked since */
+	struct wish wish; /* its last; without a policy once another was asked since */
 	keys_t out_of_reach[JUDGED_HCAS]; /* the keys that it knows of beyond a cut */
 };
 

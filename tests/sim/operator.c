@@ -112,7 +112,8 @@ static void send_order(struct server *server, struct change_request request, jso
 	if (engine_round_is_open(&server->process.engine))
 		tally("in an open round", "a change is queued");
 	body = json_with(body, "command", json_string(commands[request.verb]));
-	manager_submit(server, &order->call, NULL, json_with(body, "timeout", json_integer(PATIENCE)));
+	manager_submit(server, &order->call, NULL,
+		       json_with(body, "timeout", json_integer(PATIENCE)));
 }
 
 void operator_ask(struct server *server, struct change_request request)
@@ -121,14 +122,16 @@ void operator_ask(struct server *server, struct change_request request)
 	char name[32];
 
 	if (!lease) {
-		send_order(server, request, json_pack("{sI}", "confirm", (json_int_t)request.trial));
+		send_order(server, request,
+			   json_pack("{sI}", "confirm", (json_int_t)request.trial));
 		return;
 	}
 	(void)snprintf(name, sizeof(name), "job%d", lease->number);
 	trace("  %s is on %s", name, hosts_text(lease->tenant.hosts, ""));
 	send_order(server, request,
-		   json_pack("{ss ss sI}", "name", name, "hosts", hosts_text(lease->tenant.hosts, ""),
-			     "duration", (json_int_t)lease->duration));
+		   json_pack("{ss ss sI}", "name", name, "hosts",
+			     hosts_text(lease->tenant.hosts, ""), "duration",
+			     (json_int_t)lease->duration));
 }
 
 void operator_apply_with_plan(struct server *server)

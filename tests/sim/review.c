@@ -13,8 +13,8 @@
 #define TIME_TO_NOTICE (250 * MILLISECOND)
 
 static struct {
-	bool taking_over; /* at the last review, some manager had yet to end its first sweep */
-	int64_t calm_from;         /* no manager has been taking over since */
+	bool taking_over;  /* at the last review, some manager had yet to end its first sweep */
+	int64_t calm_from; /* no manager has been taking over since */
 	int standby_breach[LEAVES]; /* an HCA that its last reading had to find, or NONE */
 } review;
 
@@ -160,8 +160,8 @@ const char *review_difference(struct server *server, bool holds_allowed)
 		const struct endport *port = &devices.ports[hca];
 		keys_t due = claim_keys(&notes_of(server)->claim, hca);
 
-		if (port->edge == NONE ||
-		    (port->active && holds_exactly(hca, due) && devices.edges[port->edge].enforcing))
+		if (port->edge == NONE || (port->active && holds_exactly(hca, due) &&
+					   devices.edges[port->edge].enforcing))
 			continue;
 		(void)snprintf(text, sizeof(text), "%s should hold %s, and be enforced",
 			       hca_text(hca), keys_text(due));

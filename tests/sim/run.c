@@ -90,10 +90,8 @@ void tallies_print(void)
 		printf("%10lu  %s: %s\n", entry->count, entry->group, entry->name);
 }
 
-void must(bool condition, const char *what)
+void give_up(const char *what)
 {
-	if (condition)
-		return;
 	(void)fflush(stdout);
 	(void)fprintf(stderr, "the simulation cannot %s\n", what);
 	abort();

@@ -21,7 +21,8 @@ extern struct run run;
 
 void run_begin(uint64_t seed);
 
-/* A number from 0 to `limit` - 1. Never draw twice in one expression, as C leaves the order open. */
+/* A number from 0 to `limit` - 1. Never draw twice in one expression, as C leaves the order open.
+ */
 int draw(int limit);
 bool chance(int percent);
 #define draw_from(array) ((array)[draw(ARRAY_SIZE(array))])
@@ -35,6 +36,12 @@ void tally(const char *group, const char *name);
 void tallies_print(void);
 
 /* Ends the program if the simulation's own machinery has failed. */
-void must(bool condition, const char *what);
+_Noreturn void give_up(const char *what);
+
+static inline void must(bool condition, const char *what)
+{
+	if (!condition)
+		give_up(what);
+}
 
 #endif

@@ -23,14 +23,16 @@ static int64_t monotonic(const struct clock *clock)
 void servers_reset(void)
 {
 	for (int i = 0; i < LEAVES; i++)
-		servers[i] = (struct server){ .index = i, .clock = { wall, monotonic }, .options = "" };
+		servers[i] =
+			(struct server){ .index = i, .clock = { wall, monotonic }, .options = "" };
 }
 
 bool survives(struct server *server, int *fuse)
 {
 	if (!server->process.crashed && *fuse && !--*fuse) {
 		trace("  m%d crashes", server->index);
-		tally("crash", fuse == &server->process.syncs_left ? "in a save" : "between writes");
+		tally("crash",
+		      fuse == &server->process.syncs_left ? "in a save" : "between writes");
 		server->process.crashed = true;
 	}
 	return !server->process.crashed;

@@ -18,19 +18,21 @@ static void discover_port(const struct server *server, struct sighting *seen, in
 	struct endport *port = &devices.ports[index];
 	bool is_new = !seen->present || seen->guid != port->guid || seen->edge != port->edge;
 
-	if ((devices.cut && side_of(index) != server->index) || (index < HCAS && port->edge == NONE) ||
-	    !end_takes(&port->end, GET_NODE_INFO)) {
+	if ((devices.cut && side_of(index) != server->index) ||
+	    (index < HCAS && port->edge == NONE) || !end_takes(&port->end, GET_NODE_INFO)) {
 		seen->present = false;
 		return;
 	}
 	if (is_new)
-		*seen = (struct sighting){ .guid = port->guid, .present = true, .edge = port->edge };
+		*seen = (struct sighting){ .guid = port->guid,
+					   .present = true,
+					   .edge = port->edge };
 	seen->arrived = is_new;
 	seen->active = port->active;
 	seen->flaps = port->flaps;
 	seen->master_lid = port->master_lid;
-	seen->is_sm =
-		index >= MANAGER_HCA && index < HCAS && servers[index - MANAGER_HCA].process.running;
+	seen->is_sm = index >= MANAGER_HCA && index < HCAS &&
+		      servers[index - MANAGER_HCA].process.running;
 	seen->enforcing = index < HCAS && devices.edges[port->edge].enforcing;
 	seen->own.fresh = seen->at_edge.fresh = false;
 	if (!is_new && port->active && !server->process.reads_all)
@@ -105,7 +107,8 @@ bool subnet_bring_up(struct server *server)
 	return clean;
 }
 
-static struct fabric_port *add_endport(struct fabric *fabric, const struct sighting *seen, int index)
+static struct fabric_port *add_endport(struct fabric *fabric, const struct sighting *seen,
+				       int index)
 {
 	bool is_hca = index < HCAS;
 	char description[sizeof(devices.ports[0].name)];

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The real engine on the simulation's fakes (tests/sim), with no judge. Include it after cmocka.h. */
+/* The real engine on the simulation's fakes (tests/sim), with no judge. Include it after cmocka.h.
+ */
 #ifndef IBTENANT_TESTS_UNIT_ENGINE_FIXTURE_H
 #define IBTENANT_TESTS_UNIT_ENGINE_FIXTURE_H
 

@@ -34,9 +34,10 @@ static void requests_that_make_no_sense(void **state)
 	(void)state;
 	assert_fails(ask("{\"command\": \"apply\", \"confirm\": -1}"), "bad_request", 2,
 		     "out of range");
-	assert_fails(ask("{\"command\": \"dance\"}"), "unknown_command", 2, "no such command: dance");
-	assert_fails(ask("{\"command\": \"apply\", \"policy_dir\": \"/elsewhere\"}"), "wrong_folder",
-		     2, "not from /elsewhere");
+	assert_fails(ask("{\"command\": \"dance\"}"), "unknown_command", 2,
+		     "no such command: dance");
+	assert_fails(ask("{\"command\": \"apply\", \"policy_dir\": \"/elsewhere\"}"),
+		     "wrong_folder", 2, "not from /elsewhere");
 	assert_fails(ask("{\"command\": \"rollback\"}"), "not_found", 1, "no earlier policy");
 }
 

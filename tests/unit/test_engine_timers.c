@@ -218,7 +218,8 @@ static void assert_refusals(const char *counts)
 	assert_int_equal(glob("state0/audit/*.jsonl", 0, NULL, &files), 0);
 	assert_int_equal(file_read(files.gl_pathv[0], SIZE_MAX / 2, &log), 0);
 	for (const char *at = log.data; (at = strstr(at, "\"type\":\"refused\"")); at++)
-		buf_printf(&found, "%ld ", strtol(strstr(at, "\"count\":") + strlen("\"count\":"), NULL, 10));
+		buf_printf(&found, "%ld ",
+			   strtol(strstr(at, "\"count\":") + strlen("\"count\":"), NULL, 10));
 	assert_string_equal(buf_text(&found), counts);
 	globfree(&files);
 	buf_free(&found);
