@@ -15,10 +15,13 @@ struct blocker {
 struct blockers ARRAY_OF(struct blocker);
 
 struct gate {
+	enum gate_position position;
+	bool built;                    /* the blockers below are complete */
 	struct blockers passed;        /* keys still held from a former owner's time */
 	struct blockers loose;         /* keys still usable by a port that is not to have them */
-	struct blockers unknown_hosts; /* with a port that may hold any key */
+	struct blockers unknown_hosts; /* with a port that may hold another tenant's key */
 	struct blockers hosts;         /* with a revocation that is not confirmed */
+	uint64_t unread;               /* a stuck port whose edge port may hold any key, or 0 */
 };
 
 static void block(struct blockers *list, uintptr_t under, uint64_t guid)
@@ -61,8 +64,17 @@ void gate_note_exposure(struct job *job)
 	/* A host can write what it likes into its own table, so its switch port's is believed. */
 	struct pkeys held = table_keys(job->link.edge.size ? &job->link.edge : &job->link.own);
 
+	job->port->edge_read |= job->link.edge.fresh;
 	for (size_t i = 0; i < held.count; i++)
 		keyset_add(&job->port->exposed, held.keys[i]);
+}
+
+/* A port that was held has keys that the policy did not give it, and whose owner is not known. */
+static bool had_keys_from(const struct tracked_port *port, const struct decisions *before)
+{
+	const struct decision *decision = before ? decisions_find(before, port->guid) : NULL;
+
+	return decision && pkeys_cover_all(decision->pkeys, keyset_pkeys(&port->exposed));
 }
 
 void gate_note_revocation(struct job *job, const struct decisions *before)
@@ -70,9 +82,10 @@ void gate_note_revocation(struct job *job, const struct decisions *before)
 	struct tracked_port *port = job->port;
 
 	job->stuck = job->link.active && !link_is_as_wanted(&job->link);
-	if (job->stuck && !port->stuck && before)
+	if (job->stuck && !port->stuck && had_keys_from(port, before))
 		port->exposed_under = policy_ref(before->policy);
 	port->stuck = job->stuck;
+	port->edge_read |= !job->link.edge.size || job->link.edge.fresh;
 	if (job->stuck)
 		return;
 	keyset_assign(&port->exposed, keyset_pkeys(&port->authorised));
@@ -101,6 +114,8 @@ static void mark_stuck_port(struct gate *gate, const struct policy *policy, cons
 		if (!pkeys_cover(job->target, exposed.keys[i]) &&
 		    !pkey_has_same_owner(job->port->exposed_under, policy, exposed.keys[i]))
 			block(&gate->passed, exposed.keys[i], job->port->guid);
+	if (!job->port->edge_read)
+		gate->unread = job->port->guid;
 	/*
 	 * If it was stuck when first seen, what only its HCA holds may be a former owner's, or the
 	 * host's own writing. So that holds up new members, but locks no present member out.
@@ -137,10 +152,12 @@ static void mark_lingering(struct gate *gate, const struct engine *engine)
 	}
 }
 
-/* If a held port has a service's key against our policy, that key may be somebody else's now. */
+/*
+ * If a held port has a service's key against our policy, that key may be somebody else's now. If it
+ * has a tenant's, its host may be.
+ */
 static void mark_held_ports(struct gate *gate, const struct engine *engine)
 {
-
 	array_for_each(hold, &engine->state.notes.holds) {
 		const struct tracked_port *port = ports_lookup(&engine->ports, hold->guid);
 
@@ -149,9 +166,12 @@ static void mark_held_ports(struct gate *gate, const struct engine *engine)
 			const struct partition *partition =
 				policy_find_pkey(engine->policy, pkey_base(pkey));
 
-			if (partition && partition->kind != PARTITION_TENANT &&
-			    pkey_is_full(pkey) && !pkeys_cover(port->decision->pkeys, pkey))
+			if (!pkey_is_full(pkey) || pkeys_cover(port->decision->pkeys, pkey))
+				continue;
+			if (partition && partition->kind != PARTITION_TENANT)
 				block(&gate->loose, pkey, port->guid);
+			else
+				block(&gate->unknown_hosts, host_of(port->decision), port->guid);
 		}
 	}
 }
@@ -186,34 +206,42 @@ static uint64_t blocker_of(const struct gate *gate, const struct job *job, uint1
 	blocker = would_reach(&gate->passed, pkey);
 	if (blocker || was_member)
 		return blocker;
-	blocker = blocker_under(&gate->unknown_hosts, host_of(job->decision));
+	blocker = gate->unread ? gate->unread :
+				 blocker_under(&gate->unknown_hosts, host_of(job->decision));
 	return blocker ? blocker : would_reach(&gate->loose, pkey);
+}
+
+/* Notes who is in the way, if anyone is. */
+static bool is_blocked(const struct gate *gate, const struct job *job, uint16_t pkey)
+{
+	uint64_t blocker = gate->built ? blocker_of(gate, job, pkey) : 0;
+
+	if (blocker)
+		job->port->waits_for = blocker;
+	return blocker;
 }
 
 static bool may_gain(const struct gate *gate, const struct job *job, uint16_t pkey)
 {
-	uint64_t blocker;
-
-	if (!gate || job->port->unpoliced)
-		return false;
-	blocker = blocker_of(gate, job, pkey);
-	if (blocker)
-		job->port->waits_for = blocker;
-	return !blocker;
+	return gate->built && gate->position == GATE_OPEN && !job->port->unpoliced &&
+	       !is_blocked(gate, job, pkey);
 }
 
-static bool has_already(const struct job *job, bool sole_master, uint16_t pkey)
+static bool has_already(const struct gate *gate, const struct job *job, uint16_t pkey)
 {
-	bool authorised = pkeys_cover(keyset_pkeys(&job->port->authorised), pkey);
+	/* A key that it was only found with is not written again before it is on record. */
+	bool authorised = (job->port->recorded || job_has(job, pkey)) &&
+			  pkeys_cover(keyset_pkeys(&job->port->authorised), pkey);
 	bool known = job->arrived || !job->stuck;
 
 	/* A flap leaves the tables as they were, so to bring such a link up is to grant. */
-	if (!sole_master)
+	if (gate->position == GATE_NOT_SOLE_MASTER)
 		return job->link.active && job_has(job, pkey) && (known || authorised);
-	return authorised || (known && job_has(job, pkey));
+	return authorised ||
+	       (known && job_has(job, pkey) && (job->link.active || !is_blocked(gate, job, pkey)));
 }
 
-static void authorise(const struct gate *gate, struct job *job, bool sole_master)
+static void authorise(const struct gate *gate, struct job *job)
 {
 	struct tracked_port *port = job->port;
 	/* The job's `wanted` table is free until the grant, and is as large as the keyset. */
@@ -223,9 +251,9 @@ static void authorise(const struct gate *gate, struct job *job, bool sole_master
 	for (size_t i = 0; i < job->target.count; i++) {
 		uint16_t pkey = job->target.keys[i];
 
-		if (has_already(job, sole_master, pkey) || may_gain(gate, job, pkey))
+		if (has_already(gate, job, pkey) || may_gain(gate, job, pkey))
 			keyset_add(&next, pkey);
-		else if (has_already(job, sole_master, pkey_base(pkey)))
+		else if (has_already(gate, job, pkey_base(pkey)))
 			keyset_add(&next, pkey_base(pkey));
 	}
 	keyset_assign(&port->authorised, keyset_pkeys(&next));
@@ -237,11 +265,12 @@ static void authorise(const struct gate *gate, struct job *job, bool sole_master
 void gate_authorise(struct engine *engine, struct job *const *jobs, size_t count,
 		    enum gate_position position)
 {
-	struct gate gate = { 0 };
-	bool open = count && position == GATE_OPEN && gate_build(&gate, engine, jobs, count);
+	struct gate gate = { .position = position };
 
+	gate.built =
+		count && position != GATE_NOT_SOLE_MASTER && gate_build(&gate, engine, jobs, count);
 	for (size_t i = 0; i < count; i++)
-		authorise(open ? &gate : NULL, jobs[i], position != GATE_NOT_SOLE_MASTER);
+		authorise(&gate, jobs[i]);
 	array_free(&gate.passed);
 	array_free(&gate.loose);
 	array_free(&gate.hosts);
