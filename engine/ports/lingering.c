@@ -33,8 +33,7 @@ static void note_exposure(struct engine *engine, const struct tracked_port *port
 				     .switch_port = port->switch_port };
 
 	engine->state.notes.lingering.failed |= port->exposed.incomplete;
-	/* What only a stuck HCA holds goes on holding up its host and new members, as in the gate.
-	 */
+	/* As in the gate, what only a stuck HCA holds blocks its host and new members. */
 	for (size_t i = 0; port->stuck && i < port->last_read.count; i++) {
 		key.pkey = port->last_read.keys[i];
 		if (!pkeys_cover(keyset_pkeys(&port->exposed), key.pkey))

@@ -245,8 +245,8 @@ void fuzz_hostlist(struct input input)
 
 	REQUIRE(list && names.arena);
 	result = hostlist_expand(list, keep_name, &names, &problem);
-	REQUIRE(result >= 0 || (problem && !names.list.length));
-	if (result == 0 && names.list.length)
+	REQUIRE(result >= 0 || (problem && !names.list.count));
+	if (result == 0 && names.list.count)
 		require_round_trip(&names);
 	array_free(&names.list);
 	arena_free(names.arena);
