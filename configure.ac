@@ -11,9 +11,9 @@ PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14])
 PKG_CHECK_MODULES([CRYPTO], [libcrypto >= 3.0])
 PKG_CHECK_MODULES([CONFUSE], [libconfuse >= 3.3])
 PKG_CHECK_MODULES([ARCHIVE], [libarchive >= 3.3])
-PKG_CHECK_MODULES([RDMA], [libibmad libibumad])
-# Only the end-to-end tests' probe needs it, to see the fabric by other code than ours.
-PKG_CHECK_MODULES([NETDISC], [libibnetdisc], [have_netdisc=yes], [have_netdisc=no])
+PKG_CHECK_MODULES([RDMA], [libibumad])
+# Only the end-to-end tests' probe needs these, to see the fabric by other code than ours.
+PKG_CHECK_MODULES([NETDISC], [libibnetdisc libibmad], [have_netdisc=yes], [have_netdisc=no])
 AM_CONDITIONAL([HAVE_NETDISC], [test "$have_netdisc" = yes])
 PKG_CHECK_MODULES([CMOCKA], [cmocka])
 

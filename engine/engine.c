@@ -49,9 +49,9 @@ static void report_bad_options(struct engine *engine, const struct diags *diags)
 int engine_open(struct engine *engine, const struct diags *bad_options)
 {
 	static int (*const parts[])(struct engine * engine) = {
-		safety_net_create, generation_create, absent_create,
-		files_create,      mastership_create, rounds_create,
-		drift_create,      inbox_create,      sweep_create,
+		safety_net_create, generation_create, absent_create, files_create,
+		mastership_create, rounds_create,     drift_create,  inbox_create,
+		sweep_create,      features_create,
 	};
 	int error = alarms_create(engine);
 
@@ -71,11 +71,12 @@ int engine_start(struct engine *engine)
 							  &traffic_feature, &posture_feature };
 	int error = engine->backend->start(engine);
 
-	for (size_t i = 0; !error && i < ARRAY_SIZE(features); i++)
-		error = features_add(engine, features[i]);
-	if (!error)
-		persist(engine, NULL);
-	return error;
+	if (error)
+		return error;
+	for (size_t i = 0; i < ARRAY_SIZE(features); i++)
+		features_add(engine, features[i]);
+	persist(engine, NULL);
+	return 0;
 }
 
 void engine_close(struct engine *engine)

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The engine keeps a fabric in line with a policy. This is all that its owner tells it, and
+ * The engine keeps a fabric in line with a policy. This is all that a back end tells it, and
  * engine/core/backend.h is what it asks in return. It has no thread and no lock, so only one of
  * these may run at a time. A heavy sweep goes:
  *
  *   engine_sweep_ended()       whatever came before is over
  *   engine_discovery_began()
- *   engine_fabric_found()      a round runs; no new link may go Active until it has ended
+ *   engine_fabric_found()      a round starts; new links should go Active only after it
  *   engine_routed()
  *   engine_fabric_settled()
  *
@@ -27,7 +27,7 @@
 int engine_open(struct engine *engine, const struct diags *bad_options);
 /* Starts the back end and the features. */
 int engine_start(struct engine *engine);
-/* Answers the requests that wait, and saves. The store stays the owner's. */
+/* Answers the requests that wait, and saves. The store stays the caller's. */
 void engine_close(struct engine *engine);
 
 /* `body` is borrowed. The reply goes to engine->clients, now or later. */
@@ -41,7 +41,7 @@ void engine_programmed(struct engine *engine, enum program_result result);
 /* Also for when the subnet manager's state has changed. */
 void engine_sweep_ended(struct engine *engine);
 void engine_discovery_began(struct engine *engine);
-/* Not while a round is open: see engine_round_is_open(). */
+/* Not while a round is open, which even the call before may leave it: engine_round_is_open(). */
 void engine_fabric_found(struct engine *engine);
 /* Also for a reroute between sweeps. */
 void engine_routed(struct engine *engine);

@@ -139,6 +139,10 @@ static bool run_batch(struct batch *batch, struct smp *packets, size_t count)
 		else if (take_reply(batch, &reply))
 			silent_for = 0;
 	}
+	/* These were never sent, so their devices are not to blame. */
+	for (size_t i = 0; i < count; i++)
+		if (packets[i].due)
+			packets[i].error = -EIO;
 	return false;
 }
 

@@ -19,8 +19,9 @@ struct table {
 	uint16_t room;       /* entries allocated */
 	uint16_t *actual;    /* as last read */
 	uint16_t *wanted;
-	bool fresh;  /* all of `actual` was read just now */
-	bool silent; /* the last read or write got no answer */
+	bool fresh;      /* all of `actual` was read just now */
+	bool silent;     /* the last read or write got no answer */
+	bool left_alone; /* `actual` is too old to write from, so the table gets no more packets */
 };
 
 struct link_tables {

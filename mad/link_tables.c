@@ -57,6 +57,8 @@ static void add_table(struct batch *batch, uint8_t method, struct table_subject 
 {
 	bool whole = method == SMP_GET && !subject.table->fresh;
 
+	if (subject.table->left_alone)
+		return;
 	for (size_t block = 0; block < pkey_table_blocks(subject.table->size); block++)
 		if (whole || block_differs(subject.table, block))
 			add_packet(batch, method, subject, block);

@@ -30,15 +30,14 @@ static int start(struct engine *engine)
 		&sa_guard_feature,   &routing_feature,   &qos_feature,       &speeds_feature,
 	};
 	struct plugin *plugin = plugin_of(engine);
-	int error = 0;
 
 	plugin->smp = agent_open(plugin->osm);
 	if (!plugin->smp)
 		return -EIO;
 	opensm_conf_review(plugin);
-	for (size_t i = 0; !error && i < ARRAY_SIZE(features); i++)
-		error = features_add(engine, features[i]);
-	return error;
+	for (size_t i = 0; i < ARRAY_SIZE(features); i++)
+		features_add(engine, features[i]);
+	return 0;
 }
 
 static struct backend_settings settings(const struct engine *engine)

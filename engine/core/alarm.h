@@ -4,10 +4,9 @@
  * subnet manager's log and syslog. While it stands, `status` shows it with its fix, and the metrics
  * count it.
  *
- * An alarm only reports. No decision may rest on whether one stands, as raising it can fail.
+ * An alarm only reports. Raising it can fail, so no decision about the fabric may rest on it.
  *
- * To add one, list its kind below and in osmtenant(8), and raise and clear it in the file that
- * finds the condition.
+ * doc/architecture.md has the steps for adding a kind.
  */
 #ifndef IBTENANT_ENGINE_CORE_ALARM_H
 #define IBTENANT_ENGINE_CORE_ALARM_H

@@ -111,7 +111,10 @@ struct backend {
 	int (*load_link)(struct engine *engine, struct arena *arena, uint64_t guid,
 			 struct link_tables *link);
 
-	/* The devices. A link that is `cut_off` gets no packet. */
+	/*
+	 * The devices. Only program() may be pending. Nothing is sent to a link that is `cut_off`,
+	 * or for a table that is `left_alone`.
+	 */
 
 	/* Sets `cut_off` where a link's route no longer leads to its switch. */
 	links_fn *check_routes;
@@ -123,7 +126,13 @@ struct backend {
 	links_fn *enforce;
 	/*
 	 * Makes each table `wanted` and reads it back, and reads those that are not `fresh`. The
-	 * links stay valid while it is pending.
+	 * engine compares slot by slot. It calls this twice in each round, perhaps with no link.
+	 * Every port that is not among the links is to keep what it has.
+	 *
+	 * While the call is pending, the links stay valid until the engine is closed, and may be
+	 * filled in only when a call into the engine could be made. The engine sets no deadline and
+	 * starts no other round, so the back end must give up by itself, with PROGRAM_FAILED. It
+	 * reports a sweep that its own writing has caused only after that round has ended.
 	 */
 	enum program_result (*program)(struct engine *engine, enum program_step step,
 				       struct link_tables *const *links, size_t count);

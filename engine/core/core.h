@@ -16,11 +16,11 @@
 #include "policy/decide.h"
 #include "policy/store.h"
 
-/* What the store told of the past at start-up. */
-enum past {
-	PAST_STORED,  /* a policy; also from the first round on */
-	PAST_NONE,    /* nothing that is running counts, as before the first policy */
-	PAST_UNKNOWN, /* nothing: the store is new, or was lost */
+/* What the running ports are compared with to find a lapse, by what the store had at start-up. */
+enum baseline {
+	BASELINE_STORED,  /* a policy; also from the first round on */
+	BASELINE_NONE,    /* nothing that is running counts, as before the first policy */
+	BASELINE_UNKNOWN, /* nothing: the store is new, or was lost */
 };
 
 /* What an open round is waiting for. See engine/round/round.h. */
@@ -54,11 +54,12 @@ struct statistics {
  * - `policy` is `state.in_force` compiled, or policy_closed() while that is NULL.
  * - As master, `decisions` is `policy` evaluated on the fabric of the last sweep, and `ports` has
  *   one entry for each of its endports. In any other role, both may be old or missing.
- * - While a round is open, `policy`, `decisions`, `role` and the list of ports do not change.
+ * - Once a round's features have had their prepare(), `policy`, `decisions`, `role` and the list
+ *   of ports do not change until it ends.
  * - Any part may edit `state`. engine/store/persist.c alone saves it, and notices edits by itself.
  */
 struct engine {
-	/* The owner sets these before engine_open(), and leaves the rest zero. */
+	/* The caller sets these before engine_open(), and leaves the rest zero. */
 	const struct backend *backend;
 	const struct clock *clock;
 	struct store *store;
@@ -67,7 +68,7 @@ struct engine {
 
 	struct log *log;
 	struct stored_state state;
-	enum past past;
+	enum baseline baseline;
 	struct policy *policy;
 	struct decisions *decisions;
 	struct port_list ports;

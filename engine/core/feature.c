@@ -19,22 +19,23 @@ struct features ARRAY_OF(struct instance);
 	array_for_each(feature, engine->features) \
 		if ((feature)->hooks->hook && !engine_is_stopping(engine))
 
-int features_add(struct engine *engine, const struct feature *feature)
+int features_create(struct engine *engine)
 {
-	void *self;
+	engine->features = calloc(1, sizeof(*engine->features));
+	return engine->features ? 0 : -ENOMEM;
+}
 
-	if (!engine->features)
-		engine->features = calloc(1, sizeof(*engine->features));
-	/* A feature may hook itself into the subnet manager, so nothing may fail after that. */
-	if (!engine->features || !array_reserve(engine->features, 1))
-		return -ENOMEM;
-	self = feature->create(engine);
+void features_add(struct engine *engine, const struct feature *feature)
+{
+	/* A feature may hook itself into the subnet manager for good, so its room comes first. */
+	void *self = array_reserve(engine->features, 1) ? feature->create(engine) : NULL;
+
+	engine->features->failed = false;
 	if (self)
 		array_add(engine->features, (struct instance){ feature, self });
 	else
 		alarm_raise(engine, ALARM_START_UP, feature->name, "restart OpenSM",
 			    "the plugin's %s could not start", feature->name);
-	return 0;
 }
 
 void features_destroy(struct engine *engine)

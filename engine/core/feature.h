@@ -34,7 +34,7 @@ struct feature {
 	void (*prepare)(void *self, const struct change *change);
 	/*
 	 * A change calls tighten() once keys are revoked and loosen() once they are granted;
-	 * loosen() is skipped while the log cannot be written. A hook that returns false could not
+	 * loosen() is skipped while the gate is shut. A hook that returns false could not
 	 * confirm its work on the devices, and the round is run again shortly.
 	 */
 	bool (*tighten)(void *self, const struct change *change);
@@ -56,7 +56,9 @@ struct feature {
 };
 
 /* Returns 0 or -ENOMEM. */
-int features_add(struct engine *engine, const struct feature *feature);
+int features_create(struct engine *engine);
+/* A feature that cannot start is an alarm. Once one is added, start-up must not fail any more. */
+void features_add(struct engine *engine, const struct feature *feature);
 /* In the reverse order. */
 void features_destroy(struct engine *engine);
 

@@ -32,7 +32,7 @@ enum problem {
  *   kept, while held -+
  *
  * - `decided` is on record before any of it is granted.
- * - `authorised` is never more than `decided`, and nothing else is ever written.
+ * - `authorised` is never more than `decided`, and no other key is ever added to a table.
  * - `exposed` covers `authorised` and every key that the port may still be able to use. It shrinks
  *   only when a revocation has been read back. While that is owed, the port is `stuck`.
  * - `confirmed` means that both tables were read back as `decided`. It excludes `stuck`,
@@ -54,6 +54,7 @@ struct tracked_port {
 	bool confirmed;
 	bool stuck;
 	struct policy *exposed_under; /* while stuck, the policy that gave its keys; may be NULL */
+	bool exposure_explained;      /* while stuck: that policy gave it all of `exposed` */
 	enum problem problem;         /* as in its last outcome record */
 	uint64_t waits_for; /* the port whose unconfirmed revocation holds up its grant, or 0 */
 

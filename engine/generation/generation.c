@@ -23,9 +23,9 @@ struct generation {
 static void take_stock(struct engine *engine, const struct found_state *found)
 {
 	engine->state = found->state;
-	engine->past = found->state.in_force ? PAST_STORED : PAST_NONE;
+	engine->baseline = found->state.in_force ? BASELINE_STORED : BASELINE_NONE;
 	if (found->blank)
-		engine->past = PAST_UNKNOWN;
+		engine->baseline = BASELINE_UNKNOWN;
 	if (found->lost || found->set_aside[0])
 		lapse_note(engine, LAPSE_RESTORED);
 	/* The last run may have overwritten a partner's traces, and saved nothing of that. */

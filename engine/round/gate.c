@@ -62,11 +62,11 @@ static uint64_t would_reach(const struct blockers *holders, uint16_t pkey)
 void gate_note_exposure(struct job *job)
 {
 	/* A host can write what it likes into its own table, so its switch port's is believed. */
-	struct pkeys held = table_keys(job->link.edge.size ? &job->link.edge : &job->link.own);
+	struct pkeys keys = table_keys(job->link.edge.size ? &job->link.edge : &job->link.own);
 
 	job->port->edge_read |= job->link.edge.fresh;
-	for (size_t i = 0; i < held.count; i++)
-		keyset_add(&job->port->exposed, held.keys[i]);
+	for (size_t i = 0; i < keys.count; i++)
+		keyset_add(&job->port->exposed, keys.keys[i]);
 }
 
 /* A port that was held has keys that the policy did not give it, and whose owner is not known. */
@@ -82,8 +82,10 @@ void gate_note_revocation(struct job *job, const struct decisions *before)
 	struct tracked_port *port = job->port;
 
 	job->stuck = job->link.active && !link_is_as_wanted(&job->link);
-	if (job->stuck && !port->stuck && had_keys_from(port, before))
-		port->exposed_under = policy_ref(before->policy);
+	if (job->stuck && !port->stuck) {
+		port->exposed_under = before ? policy_ref(before->policy) : NULL;
+		port->exposure_explained = had_keys_from(port, before);
+	}
 	port->stuck = job->stuck;
 	port->edge_read |= !job->link.edge.size || job->link.edge.fresh;
 	if (job->stuck)
@@ -99,11 +101,11 @@ static bool is_stopped_by_switch(const struct link_tables *link)
 	       !table_differs(&link->edge) && (link->enforceable & link->enforced) == ENFORCE_BOTH;
 }
 
-static void mark_leftovers(struct gate *gate, const struct job *job, struct pkeys held)
+static void mark_leftovers(struct gate *gate, const struct job *job, struct pkeys keys)
 {
-	for (size_t i = 0; i < held.count; i++)
-		if (pkey_base(held.keys[i]) && !pkeys_cover(job->target, held.keys[i]))
-			block(&gate->loose, held.keys[i], job->port->guid);
+	for (size_t i = 0; i < keys.count; i++)
+		if (pkey_base(keys.keys[i]) && !pkeys_cover(job->target, keys.keys[i]))
+			block(&gate->loose, keys.keys[i], job->port->guid);
 }
 
 static void mark_stuck_port(struct gate *gate, const struct policy *policy, const struct job *job)
@@ -117,10 +119,10 @@ static void mark_stuck_port(struct gate *gate, const struct policy *policy, cons
 	if (!job->port->edge_read)
 		gate->unread = job->port->guid;
 	/*
-	 * If it was stuck when first seen, what only its HCA holds may be a former owner's, or the
-	 * host's own writing. So that holds up new members, but locks no present member out.
+	 * If it was held, or stuck when first seen, its keys may be a former owner's or the host's
+	 * own writing. So they hold up new members, but lock no present member out.
 	 */
-	if (is_stopped_by_switch(&job->link) && job->port->exposed_under)
+	if (is_stopped_by_switch(&job->link) && job->port->exposure_explained)
 		return;
 	mark_leftovers(gate, job, exposed);
 	mark_leftovers(gate, job, table_keys(&job->link.own));
@@ -144,7 +146,9 @@ static void mark_lingering(struct gate *gate, const struct engine *engine)
 		const struct decision *decision =
 			key->owed ? decisions_find(engine->decisions, key->guid) : NULL;
 
-		if (key->owed && key->pkey != PKEY_UNKNOWN)
+		/* A port that is only pinned elsewhere still belongs with its key's members. */
+		if (key->owed && key->pkey != PKEY_UNKNOWN &&
+		    (key->passed || !decision || !pkeys_cover(decision->pkeys, key->pkey)))
 			block(key->passed ? &gate->passed : &gate->loose, key->pkey, key->guid);
 		if (decision && host_of(decision))
 			block(key->pkey == PKEY_UNKNOWN ? &gate->unknown_hosts : &gate->hosts,

@@ -17,14 +17,17 @@ void gate_note_revocation(struct job *job, const struct decisions *before);
 
 /*
  * Sets each job's port->authorised. A port keeps what it has and is still to have. It gains a key
- * only if the gate is open, no port of its host is stuck or lingers, and no former holder is in the
- * way. Otherwise port->waits_for names that other port.
+ * only if the gate is open, its policing is confirmed, no port of its host owes a revocation, and
+ * no former holder is in the way. If it waits for another port, port->waits_for names that.
  *
  * - A key that has passed to a new owner waits for every former holder.
  * - A key that stays with its owner waits only for a holder that its switch does not stop, and then
  *   only for new members. A member that reboots gets it back, or one HCA could lock a tenant out.
  * - A link that is not Active yet waits in the same way for the keys that its tables still hold.
  * - A stuck port whose edge port has never been read may hold any key, so no key gets a new member.
+ * - A held port with a service's key that the policy does not give it keeps new members from that
+ *   key. One with a tenant's keeps its host's other ports from new keys.
+ * - The default key waits only for the port's own host, as management is meant to reach everyone.
  */
 void gate_authorise(struct engine *engine, struct job *const *jobs, size_t count,
 		    enum gate_position position);

@@ -94,12 +94,6 @@ static void program(struct round *round, enum program_step step)
 		round, engine->backend->program(engine, step, round->links, round->link_count));
 }
 
-static void forget_if_unread(struct table *table)
-{
-	if (table->size && !table->fresh)
-		memset(table->actual, 0, table->size * sizeof(*table->actual));
-}
-
 /*
  * A revocation writes back the rest of the last reading. That would be a grant if another master
  * has revoked a key since, or if the port has lost one that is not on record yet.
@@ -116,9 +110,8 @@ static void refresh_readings(struct round *round)
 	if (count)
 		engine->backend->read_links(engine, round->links, count);
 	for (size_t i = 0; contested && i < count; i++) {
-		gate_note_exposure(round->jobs[i]);
-		forget_if_unread(&round->links[i]->own);
-		forget_if_unread(&round->links[i]->edge);
+		round->links[i]->own.left_alone = !round->links[i]->own.fresh;
+		round->links[i]->edge.left_alone = !round->links[i]->edge.fresh;
 	}
 }
 

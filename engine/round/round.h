@@ -14,7 +14,7 @@
  * questions are answered meanwhile. Only one round is open at a time.
  *
  * Ports that are not confirmed at its end are tried again by rounds_tick(). In a sweep, such a
- * port's new link is withheld.
+ * port's new link is withheld, if the back end can do that.
  */
 #ifndef IBTENANT_ENGINE_ROUND_ROUND_H
 #define IBTENANT_ENGINE_ROUND_ROUND_H

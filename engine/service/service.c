@@ -163,7 +163,9 @@ static int start_engine(struct service *service, const char *options)
 	/* The socket shows whether another manager uses the folder, so it comes before any save. */
 	error = error ? error : socket_open(engine, on_request, service, &service->socket);
 	error = error ? error : engine_start(engine);
-	return error ? error : features_add(engine, &metrics_feature);
+	if (!error)
+		features_add(engine, &metrics_feature);
+	return error;
 }
 
 int service_start(struct engine *engine, const char *options, struct service **made)

@@ -15,7 +15,7 @@
 #include "lib/base/io_thread.h"
 
 struct socket_keeper {
-	struct engine *engine;
+	struct engine *engine; /* NULL once the keeper is being closed */
 	control_handler *handler;
 	void *context;
 	struct control_server *server;
@@ -62,6 +62,8 @@ static void take_result(void *context)
 	else if (keeper->fresh)
 		control_listen_anew(keeper->server, keeper->fresh);
 	keeper->fresh = NULL;
+	if (!engine)
+		return;
 	engine->store_taken = keeper->error == -EADDRINUSE;
 	if (!keeper->error)
 		alarm_clear(engine, ALARM_CONTROL_SOCKET, "");
@@ -97,6 +99,8 @@ void socket_close(struct socket_keeper *keeper)
 {
 	if (!keeper)
 		return;
+	/* The engine may be closed already, and waiting takes the result of the last look. */
+	keeper->engine = NULL;
 	if (io_thread_wait(keeper->thread) == 0) {
 		keeper->closing = true;
 		io_thread_start(keeper->thread);

@@ -109,7 +109,7 @@ static void skip_sweep(struct engine *engine)
 		engine->role = ROLE_REDISCOVERING;
 	/* With no port known, all are now closed. The next sweep must not take that for a lapse. */
 	if (engine->role == ROLE_STARTING)
-		engine->past = PAST_NONE;
+		engine->baseline = BASELINE_NONE;
 }
 
 /* `fabric` may be NULL. Like all that follow, it returns false when out of memory. */
@@ -185,7 +185,7 @@ static void act_as_master(struct engine *engine)
 	/* The round saves these, together with the holds. */
 	engine->state.running = true;
 	engine->state.standby = false;
-	engine->past = PAST_STORED;
+	engine->baseline = BASELINE_STORED;
 	round_start(engine, &origin, NULL);
 }
 

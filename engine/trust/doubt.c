@@ -141,12 +141,12 @@ static void look_for_lapse(struct inquiry *inquiry)
 {
 	struct engine *engine = inquiry->engine;
 
-	if (engine->past == PAST_NONE || engine->state.lapse)
+	if (engine->baseline == BASELINE_NONE || engine->state.lapse)
 		return;
 	array_for_each(arrival, &inquiry->arrivals)
 		if (contradicts_store(engine, arrival))
-			lapse_note(engine,
-				   engine->past == PAST_UNKNOWN ? LAPSE_RESTORED : LAPSE_BEHIND);
+			lapse_note(engine, engine->baseline == BASELINE_UNKNOWN ? LAPSE_RESTORED :
+										  LAPSE_BEHIND);
 }
 
 static enum hold_kind after_lapse(const void *context, const struct decision *decision,

@@ -154,8 +154,11 @@ void mastership_examine(struct engine *engine, const struct fabric *fabric)
 	self->predecessor = answered ? other_master(&lids, lids.master_lid) : 0;
 	self->proved_at = answered ? engine_now(engine) : 0;
 	if (!fabric) {
-		/* This sweep goes on to overwrite the traces that we could not look at. */
-		if (self->predecessor || engine->state.has_partner)
+		bool names_us = answered && lids.master_lid && !self->predecessor;
+
+		/* Only our own port can tell, and this sweep goes on to overwrite what it says. */
+		if (self->predecessor ||
+		    (engine->state.has_partner && !engine_is_master(engine) && !names_us))
 			lapse_note(engine, LAPSE_OTHER_MASTER);
 		return;
 	}

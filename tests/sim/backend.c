@@ -101,6 +101,8 @@ static bool claims_mastership(struct engine *engine, uint64_t guid)
 
 static struct fabric *fabric(struct engine *engine)
 {
+	if (process_of(engine)->no_memory_for_fabric)
+		return NULL;
 	return subnet_to_fabric(&process_of(engine)->subnet, settings(engine).sm_guid);
 }
 

@@ -127,7 +127,7 @@ static void write_block(const struct target *target, int first)
 static void write_table(struct target target)
 {
 	for (int first = 0; first < target.table->size; first += BLOCK_PKEYS)
-		if (block_differs(target.table, first))
+		if (!target.table->left_alone && block_differs(target.table, first))
 			write_block(&target, first);
 }
 
@@ -137,6 +137,8 @@ static bool read_table(struct target target)
 	struct table *table = target.table;
 	bool whole = !table->fresh, asked = false, lost = false;
 
+	if (table->left_alone)
+		return false;
 	for (int first = 0; first < table->size; first += BLOCK_PKEYS) {
 		if (!whole && !block_differs(table, first))
 			continue;

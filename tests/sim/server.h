@@ -61,6 +61,7 @@ struct process {
 	bool stopping;
 	bool crashed; /* nothing that it does has any effect, and it ends when the engine returns */
 	bool paused;
+	bool no_memory_for_fabric;
 
 	/* It crashes at the write to a device, or the sync, that takes one of these to zero. */
 	int writes_left;

@@ -120,6 +120,27 @@ static void a_master_that_loses_its_link_has_to_sweep_again(void **state)
 	assert_int_equal(ENGINE->state.doubt, LAPSE_NONE);
 }
 
+static void sweeps_with_no_memory_are_no_lapse_for_a_master_with_a_partner(void **state)
+{
+	size_t ports = ENGINE->ports.count;
+
+	(void)state;
+	start(SECOND_SERVER);
+	sweep_now();
+	assert_true(ENGINE->state.has_partner);
+	FIRST->process.no_memory_for_fabric = true;
+	sweep_now();
+	sweep_now();
+	assert_int_equal(ENGINE->role, ROLE_REDISCOVERING);
+	assert_int_equal(ENGINE->state.lapse, LAPSE_NONE);
+	assert_int_equal(ENGINE->ports.count, ports);
+
+	FIRST->process.no_memory_for_fabric = false;
+	sweep_now();
+	assert_int_equal(ENGINE->role, ROLE_MASTER);
+	assert_int_equal(ENGINE->state.doubt, LAPSE_NONE);
+}
+
 static void a_master_that_comes_back_to_another_stands_by(void **state)
 {
 	(void)state;
@@ -212,6 +233,7 @@ int main(void)
 		master_test(a_master_whose_successor_dies_goes_on),
 		master_test(a_master_that_is_told_to_stand_by_does),
 		master_test(a_master_that_loses_its_link_has_to_sweep_again),
+		master_test(sweeps_with_no_memory_are_no_lapse_for_a_master_with_a_partner),
 		master_test(a_master_that_comes_back_to_another_stands_by),
 		master_test(a_master_that_finds_a_lapse_sweeps_and_yields),
 		site_test(status_does_not_wait_for_the_back_end),

@@ -276,6 +276,19 @@ static void a_late_reply_is_not_taken_for_a_later_packet(void **state)
 	assert_int_equal(fake.pending.count, 0);
 }
 
+static void packets_that_were_never_sent_do_not_blame_their_device(void **state)
+{
+	struct smp packets[20];
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(packets); i++)
+		packets[i] = smp_get(&fake.targets[2], SMP_NODE_INFO, 0);
+	inject(2, NEVER_REPORTED, ALWAYS);
+	assert_int_equal(smp_run(&fake.channel, packets, ARRAY_SIZE(packets)), 20);
+	assert_int_equal(packets[0].error, -ETIMEDOUT);
+	assert_int_equal(packets[19].error, -EIO);
+}
+
 static void a_dead_device_costs_one_window(void **state)
 {
 	struct smp packets[40];
@@ -356,6 +369,17 @@ static void a_dead_hca_does_not_hold_back_its_edge_port(void **state)
 	inject(2, TIMES_OUT, ALWAYS);
 	links_program(&fake.access, &link, 1);
 	assert_true(link->own.silent && !link->own.fresh);
+	assert_true(link->edge.fresh && !table_differs(&link->edge));
+}
+
+static void a_table_that_is_left_alone_gets_no_packet(void **state)
+{
+	struct link_tables *link = wanting_link();
+
+	(void)state;
+	link->own.left_alone = true;
+	links_program(&fake.access, &link, 1);
+	assert_int_equal(fake.devices[2].gets + fake.devices[2].sets, 0);
 	assert_true(link->edge.fresh && !table_differs(&link->edge));
 }
 
@@ -470,11 +494,13 @@ int main(void)
 		TEST(a_bad_reply_is_an_error_and_gives_no_data),
 		TEST(only_the_busy_are_asked_again),
 		TEST(a_late_reply_is_not_taken_for_a_later_packet),
+		TEST(packets_that_were_never_sent_do_not_blame_their_device),
 		TEST(a_dead_device_costs_one_window),
 		TEST(only_the_blocks_that_differ_are_written_and_read_back),
 		TEST(the_reply_to_a_set_proves_nothing),
 		TEST(a_lost_set_is_sent_again),
 		TEST(a_dead_hca_does_not_hold_back_its_edge_port),
+		TEST(a_table_that_is_left_alone_gets_no_packet),
 		TEST(nothing_is_sent_down_a_route_to_another_switch),
 		TEST(a_switch_has_three_tries_to_name_itself),
 		TEST(enforcement_is_turned_on_unless_the_port_is_down),
