@@ -10,15 +10,15 @@ libcli_la_SOURCES = \
 	cli/confirm.c \
 	cli/discover.c cli/discover.h \
 	cli/live.c cli/live.h \
+	cli/local_port.c cli/local_port.h \
 	cli/m_keys.c cli/m_keys.h \
 	cli/plan.c \
 	cli/posture.c \
 	cli/render.c \
 	cli/rollback.c \
-	cli/smp_port.c cli/smp_port.h \
 	cli/status.c \
+	cli/umad.c cli/umad.h \
 	cli/waive.c \
-	cli/walk.c cli/walk.h \
 	cli/activate/activate.c \
 	cli/activate/activation.c cli/activate/activation.h \
 	cli/activate/conf.c cli/activate/conf.h \

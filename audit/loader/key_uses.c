@@ -4,9 +4,10 @@
 
 #include <string.h>
 
-#include "policy/port_name.h"
+== == == = >>>>>>> main
 
-static struct key_use *current_use(const struct past *past, uint16_t pkey)
+	   static struct key_use *
+	   current_use(const struct past *past, uint16_t pkey)
 {
 	const struct key_uses *uses = &past->key_uses[pkey];
 	struct key_use *last = array_last(uses);

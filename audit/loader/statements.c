@@ -10,7 +10,6 @@
 #include <string.h>
 
 #include "lib/base/hostlist.h"
-#include "policy/port_name.h"
 #include "policy/source.h"
 #include "policy/syntax/syntax.h"
 

@@ -222,7 +222,7 @@ static int run(struct cli *cli, const struct arguments *arguments)
 	cli->state_dir = state_dir;
 	conf_free(&self.conf);
 	buf_free(&self.net);
-	buf_free(&self.local_ports);
+	array_free(&self.local_ports);
 	for (size_t i = 0; i < SERVICE_FILES; i++)
 		buf_free(&self.service[i].text);
 	live_close(self.live);

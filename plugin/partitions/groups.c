@@ -42,15 +42,12 @@ void groups_evict(osm_opensm_t *osm, osm_port_t *port, struct pkeys keys)
 	}
 }
 
-static void note_members(const osm_mgrp_t *group, struct buf *guids)
+static void note_members(const osm_mgrp_t *group, struct guids *guids)
 {
 	const osm_mcm_port_t *member;
 
-	for_each_in_qmap(member, &group->mcm_port_tbl) {
-		uint64_t guid = cl_ntoh64(member->port->guid);
-
-		buf_add(guids, &guid, sizeof(guid));
-	}
+	for_each_in_qmap(member, &group->mcm_port_tbl)
+		array_add(guids, cl_ntoh64(member->port->guid));
 }
 
 /* The group must be well known, or its last member's leaving would free it. */
@@ -107,7 +104,7 @@ void groups_remove_squatters(osm_opensm_t *osm, const struct partition *partitio
 bool groups_share_is_used(osm_opensm_t *osm, const struct policy *policy, const osm_port_t *port)
 {
 	osm_subn_t *subnet = &osm->subn;
-	size_t lids = subnet->max_mcast_lid_ho + 1U - IB_LID_MCAST_START_HO, held = 0, unused = 0;
+	size_t lids = subnet->max_mcast_lid_ho + 1U - IB_LID_MCAST_START_HO, owned = 0, unused = 0;
 	const void *owner = subnet_port_owner(policy, port);
 
 	if (2 * cl_fmap_count(&subnet->mgrp_mgid_tbl) < lids)
@@ -123,14 +120,14 @@ bool groups_share_is_used(osm_opensm_t *osm, const struct policy *policy, const 
 		/* OpenSM does not remember who made a group, so it counts for its first member. */
 		group = PARENT_STRUCT(cl_qlist_head(&box->mgrp_list), osm_mgrp_t, list_item);
 		member = (osm_mcm_port_t *)cl_qmap_head(&group->mcm_port_tbl);
-		held += !group->well_known && cl_qmap_count(&group->mcm_port_tbl) &&
-			subnet_port_owner(policy, member->port) == owner;
+		owned += !group->well_known && cl_qmap_count(&group->mcm_port_tbl) &&
+			 subnet_port_owner(policy, member->port) == owner;
 	}
-	return held >= unused;
+	return owned >= unused;
 }
 
 /* Hosts copy the broadcast group's values into the IP groups that they create themselves. */
-static void remove_derived_groups(osm_opensm_t *osm, uint16_t pkey, struct buf *rejoin)
+static void remove_derived_groups(osm_opensm_t *osm, uint16_t pkey, struct guids *rejoin)
 {
 	cl_fmap_t *groups = &osm->subn.mgrp_mgid_tbl;
 	cl_fmap_item_t *next = cl_fmap_head(groups);
@@ -200,7 +197,7 @@ static void remove_unwanted(osm_opensm_t *osm, osm_prtn_t *prtn, const struct pa
 }
 
 size_t groups_match(osm_opensm_t *osm, osm_prtn_t *prtn, const struct partition *partition,
-		    struct buf *rejoin)
+		    struct guids *rejoin)
 {
 	size_t refused = 0;
 
