@@ -6,7 +6,7 @@
 #include "cli/activate/activation.h"
 #include "cli/activate/keys.h"
 #include "cli/common/paths.h"
-#include "cli/discover.h"
+#include "cli/live/discover.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/ib/opensm_conf.h"

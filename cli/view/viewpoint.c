@@ -11,7 +11,7 @@
 #include "cli/cli.h"
 #include "cli/common/logs/question.h"
 #include "cli/common/table.h"
-#include "cli/discover.h"
+#include "cli/live/discover.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 
