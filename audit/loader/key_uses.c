@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-
 static struct key_use *current_use(const struct past *past, uint16_t pkey)
 {
 	const struct key_uses *uses = &past->key_uses[pkey];
