@@ -60,8 +60,8 @@ const char *problem_text(enum problem problem)
 		[PROBLEM_NOT_ENFORCING] = "enforcement is off on its switch port",
 		[PROBLEM_LOST] = "the port has stopped answering",
 		[PROBLEM_UNPOLICED] = "its switch port has not confirmed its QoS policing",
-		[PROBLEM_WAITS_FOR_MASTERSHIP] = "its new keys wait until this subnet manager is "
-						 "known to be the only master",
+		[PROBLEM_WAITS_FOR_MASTERSHIP] = ("its new keys wait until this subnet manager is "
+						  "known to be the only master"),
 		[PROBLEM_WAITS_FOR_STORE] =
 			"its new keys wait until the state folder can be written",
 		[PROBLEM_WAITS_FOR_PORT] =
