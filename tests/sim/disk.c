@@ -59,7 +59,7 @@ static int open_store(struct store *store, struct log **log)
 	struct server *server = server_of_store(store);
 	struct process *process = &server->process;
 	const struct log_options options = {
-		.rotate_bytes = process->engine.options.audit_rotate_bytes,
+		.retention = process->engine.options.audit_retention,
 		.clock = log_clock,
 		.context = server,
 	};

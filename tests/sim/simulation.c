@@ -8,7 +8,8 @@
 #include "tests/sim/manager.h"
 #include "tests/sim/run.h"
 
-#define OPTIONS "osmtenant.verify_interval=3 osmtenant.disk_timeout=1 osmtenant.audit_rotate=400000"
+/* Log files end by age, as their size depends on the host's name and on random signatures. */
+#define OPTIONS "osmtenant.verify_interval=3 osmtenant.disk_timeout=1 osmtenant.audit_retention=30s"
 
 static void set_up(uint64_t seed, long steps)
 {
