@@ -215,11 +215,14 @@ static uint64_t blocker_of(const struct gate *gate, const struct job *job, uint1
 	return blocker ? blocker : would_reach(&gate->loose, pkey);
 }
 
-/* Notes who is in the way, if anyone is. */
+/* Notes who is in the way, if anyone is. Without the list of blockers, anyone may be. */
 static bool is_blocked(const struct gate *gate, const struct job *job, uint16_t pkey)
 {
-	uint64_t blocker = gate->built ? blocker_of(gate, job, pkey) : 0;
+	uint64_t blocker;
 
+	if (!gate->built)
+		return true;
+	blocker = blocker_of(gate, job, pkey);
 	if (blocker)
 		job->port->waits_for = blocker;
 	return blocker;
@@ -227,8 +230,7 @@ static bool is_blocked(const struct gate *gate, const struct job *job, uint16_t 
 
 static bool may_gain(const struct gate *gate, const struct job *job, uint16_t pkey)
 {
-	return gate->built && gate->position == GATE_OPEN && !job->port->unpoliced &&
-	       !is_blocked(gate, job, pkey);
+	return gate->position == GATE_OPEN && !job->port->unpoliced && !is_blocked(gate, job, pkey);
 }
 
 static bool has_already(const struct gate *gate, const struct job *job, uint16_t pkey)
