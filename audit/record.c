@@ -68,6 +68,7 @@ static const char *const cause_names[] = {
 	[CAUSE_STANDBY] = "standby", [CAUSE_LINK_UP] = "link up",   [CAUSE_DRIFT] = "drift",
 	[CAUSE_APPLY] = "apply",     [CAUSE_ROLLBACK] = "rollback", [CAUSE_LEASE] = "lease",
 	[CAUSE_WAIVE] = "waive",     [CAUSE_VERIFY] = "verify",     [CAUSE_REQUEST] = "request",
+	[CAUSE_ISOLATE] = "isolate", [CAUSE_RELEASE] = "release",
 };
 
 const char *cause_name(enum cause cause)

@@ -24,6 +24,8 @@ enum cause {
 	CAUSE_ROLLBACK,
 	CAUSE_LEASE,
 	CAUSE_WAIVE,
+	CAUSE_ISOLATE,
+	CAUSE_RELEASE,
 	CAUSE_VERIFY,
 	CAUSE_REQUEST, /* in the record of a refusal */
 	CAUSE_OTHER,   /* never written: a reader found none, or one that a later release added */

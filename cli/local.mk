@@ -8,6 +8,7 @@ libcli_la_SOURCES = \
 	cli/check.c \
 	cli/cli.h \
 	cli/confirm.c \
+	cli/isolate.c \
 	cli/plan.c \
 	cli/posture.c \
 	cli/render.c \
@@ -51,6 +52,8 @@ libcli_la_SOURCES = \
 	cli/common/call.c \
 	cli/common/change.c cli/common/change.h \
 	cli/common/help.c \
+	cli/common/isolated.c \
+	cli/common/isolated.h \
 	cli/common/load.c \
 	cli/common/opensm_program.c cli/common/opensm_program.h \
 	cli/common/opensm_unit.c cli/common/opensm_unit.h \

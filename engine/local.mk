@@ -49,6 +49,8 @@ libengine_la_SOURCES = \
 	engine/store/persist.c engine/store/persist.h \
 	engine/store/safety_net.c engine/store/safety_net.h \
 	engine/store/state_folder.c engine/store/state_folder.h \
+	engine/request/isolate.c \
+	engine/request/isolate.h \
 	engine/store/store.h \
 	engine/sweep/sweep.c engine/sweep/sweep.h \
 	engine/trust/doubt.c engine/trust/doubt.h \

@@ -3,9 +3,10 @@
  * A bundle is the exact bytes of a policy: its files, by name. It is what the state folder keeps
  * and the audit log records, and all that is needed to compile the policy again.
  *
- * Names that start with '@' are generated, not the operator's: leases, and the service levels
- * already given to QoS classes. Bundles and sources are immutable, reference-counted atomically,
- * and share unchanged sources together with their parse, so such a file is parsed only once.
+ * Names that start with '@' are generated, not the operator's: leases, isolated hosts, and the
+ * service levels already given to QoS classes. Bundles and sources are immutable, reference-counted
+ * atomically, and share unchanged sources together with their parse, so such a file is parsed only
+ * once.
  */
 #ifndef IBTENANT_POLICY_BUNDLE_H
 #define IBTENANT_POLICY_BUNDLE_H

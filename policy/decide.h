@@ -16,9 +16,10 @@ enum port_status {
 	PORT_MISPLACED,  /* not on the switch port it is pinned to */
 	PORT_DUPLICATE,  /* its GUID is on the fabric twice */
 	PORT_REFUSED,    /* its keys do not fit its tables, or would join tenants on this fabric */
+	PORT_ISOLATED,   /* cut off by `ibtenant isolate` */
 };
 
-/* "assigned", "unassigned", "unknown", "misplaced", "duplicate" or "refused". */
+/* "assigned", "unassigned", "unknown", "misplaced", "duplicate", "refused" or "isolated". */
 const char *port_status_name(enum port_status status);
 
 static inline bool port_is_quarantined(enum port_status status)

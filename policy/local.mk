@@ -8,6 +8,8 @@ libpolicy_la_SOURCES = \
 	policy/holders.c policy/holders.h \
 	policy/layout.c policy/layout.h \
 	policy/lease.c policy/lease.h \
+	policy/isolated.c \
+	policy/isolated.h \
 	policy/limits.h \
 	policy/multicast.h \
 	policy/plan.h \
@@ -28,6 +30,7 @@ libpolicy_la_SOURCES = \
 	policy/compile/compiler.c policy/compile/compiler.h \
 	policy/compile/groups.c \
 	policy/compile/inventory.c \
+	policy/compile/isolated.c \
 	policy/compile/members.c \
 	policy/compile/partitions.c \
 	policy/compile/rules.c \
@@ -80,4 +83,6 @@ libpolicy_la_SOURCES = \
 	policy/syntax/scan.c \
 	policy/syntax/syntax.h \
 	policy/syntax/token.c policy/syntax/token.h \
-	policy/syntax/values.c
+	policy/syntax/values.c \
+	policy/syntax/write.c \
+	policy/syntax/write.h

@@ -23,13 +23,29 @@ struct inventory_port {
 	const struct inventory_switch *at; /* NULL when not pinned */
 	uint8_t at_port;
 	bool management;
-	const struct partition *tenant; /* NULL if in none */
+	const struct partition *tenant;       /* NULL if in none */
+	const struct isolated_host *isolated; /* NULL unless it is isolated */
 	struct place place;
 };
 
 struct host {
 	const char *name;
 	const struct inventory_port **ports; /* by name */
+	size_t port_count;
+	struct place place;
+};
+
+/*
+ * What `ibtenant isolate` has cut off. It covers the ports that had this name then and those that
+ * have it now, so that neither a new name nor a new HCA ends it.
+ */
+struct isolated_host {
+	const char *name;   /* of a host, a host:port, or a port that has only a GUID */
+	const char *reason; /* may be NULL */
+	int64_t since;      /* wall time */
+	uint32_t owner;     /* the uid that asked */
+	bool repair;        /* out for repair: trouble with its links is expected */
+	const struct inventory_port **ports; /* by GUID */
 	size_t port_count;
 	struct place place;
 };
@@ -195,6 +211,8 @@ struct policy {
 	size_t class_count;
 	const struct assertion *assertions; /* by name */
 	size_t assertion_count;
+	const struct isolated_host *isolated; /* by name */
+	size_t isolated_count;
 
 	struct routing_choice routing;
 	struct lease_pool lease_pool;
@@ -227,6 +245,12 @@ void policy_unref(struct policy *policy);
 static inline const struct partition *policy_default_partition(const struct policy *policy)
 {
 	return &policy->partitions[policy->partition_count - 1];
+}
+
+/* Accepts NULL. */
+static inline bool port_is_out_for_repair(const struct inventory_port *port)
+{
+	return port && port->isolated && port->isolated->repair;
 }
 
 /* Lookups return NULL for no match. Names match in any letter case. */

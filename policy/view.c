@@ -146,7 +146,7 @@ json_t *view_port_to_json(const struct view *view, const struct view_port *port)
 
 bool view_status_from_name(const char *name, enum port_status *status)
 {
-	for (*status = PORT_ASSIGNED; *status <= PORT_REFUSED; ++*status)
+	for (*status = PORT_ASSIGNED; *status <= PORT_ISOLATED; ++*status)
 		if (strcmp(name, port_status_name(*status)) == 0)
 			return true;
 	return false;

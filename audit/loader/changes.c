@@ -21,6 +21,8 @@ static const struct kind {
 	{ "doubt", { NULL } },
 	{ "unfrozen", { NULL } },
 	{ "waive", { NULL } },
+	{ "isolate", { NULL } },
+	{ "release", { NULL } },
 	{ "start", { NULL } },
 	{ "stop", { NULL } },
 	{ "role", { "role" } },
@@ -84,6 +86,8 @@ static void describe(struct buf *out, const char *type, const json_t *record)
 		buf_puts(out, lapse_in_words(json_member_text(record, "lapse", "")));
 	if (strcmp(type, "waive") == 0)
 		add_names(out, "ports", json_object_get(record, "ports"));
+	if (strcmp(type, "isolate") == 0 || strcmp(type, "release") == 0)
+		add_names(out, "hosts", json_object_get(record, "hosts"));
 	json_array_foreach(json_object_get(record, "diagnostics"), i, diagnostic)
 		if (!out->length && json_member_is(diagnostic, "severity", "error"))
 			buf_puts(out, json_member_text(diagnostic, "message", ""));

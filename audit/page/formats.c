@@ -269,6 +269,8 @@ static void add_event(struct page *page, const json_t *type)
 		{ "doubt", "Ports put in doubt" },
 		{ "unfrozen", "Holds ended" },
 		{ "waive", "Revocation waived" },
+		{ "isolate", "Isolated" },
+		{ "release", "Released from isolation" },
 		{ "start", "Subnet manager started" },
 		{ "stop", "Subnet manager stopped" },
 		{ "crash", "Subnet manager had crashed or been killed" },

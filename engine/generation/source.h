@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Generated sources are policy that programs make, each with an owner. They are files in the bundle
- * like any other, so they are compiled, asserted, stored and recorded as the operator's are. Each
- * defines one tenant. engine/request/edit.h adds and removes them, whatever their kind.
+ * like any other, so they are compiled, asserted, stored and recorded as the operator's are. Those
+ * of a struct source_kind each define one tenant, and engine/request/edit.h adds and removes them.
+ * An isolated host defines none, and has engine/request/isolate.h instead.
  */
 #ifndef IBTENANT_ENGINE_GENERATION_SOURCE_H
 #define IBTENANT_ENGINE_GENERATION_SOURCE_H

@@ -23,6 +23,7 @@ static const struct {
 	[ERROR_ON_TRIAL] = { "on_trial", 1 },
 	[ERROR_NOT_FOUND] = { "not_found", 1 },
 	[ERROR_PORT_HELD] = { "port_held", 1 },
+	[ERROR_ISOLATED] = { "isolated", 1 },
 	[ERROR_CONTESTED] = { "contested", 1 },
 	[ERROR_TIMED_OUT] = { "timed_out", 1 },
 	[ERROR_ONLY_STORED] = { "only_stored", 1 },

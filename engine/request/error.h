@@ -26,6 +26,7 @@ enum request_error {
 	ERROR_ON_TRIAL,   /* the last change still awaits `confirm` */
 	ERROR_NOT_FOUND,  /* there is nothing to end, confirm, undo or waive */
 	ERROR_PORT_HELD,
+	ERROR_ISOLATED,
 	ERROR_CONTESTED,   /* another manager is master too; keys may have been revoked */
 	ERROR_TIMED_OUT,   /* a sweep did not end in time */
 	ERROR_ONLY_STORED, /* in force here, but this manager writes no device */

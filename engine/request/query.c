@@ -10,16 +10,25 @@
 #include "engine/ports/lingering.h"
 #include "engine/ports/ports.h"
 #include "engine/trust/mastership.h"
+#include "policy/isolated.h"
+
+/* A port of the policy that ought to be on the fabric, and is not. */
+static bool is_absent(const struct decision *decision)
+{
+	return !decision->seen && decision->status == PORT_ASSIGNED;
+}
 
 static json_t *ports_summary(const struct engine *engine)
 {
 	json_int_t total = 0, assigned = 0, quarantined = 0, unconfirmed = 0, not_enforced = 0;
-	json_int_t held = 0, in_doubt = 0;
+	json_int_t held = 0, in_doubt = 0, absent = 0, isolated = 0;
 
 	if (engine_is_master(engine)) {
 		held = (json_int_t)port_notes_held(&engine->state.notes);
 		in_doubt = (json_int_t)port_notes_count(&engine->state.notes, HOLD_IN_DOUBT);
 		unconfirmed = (json_int_t)lingering_owing_ports(engine);
+		for (size_t i = 0; i < engine->decisions->count; i++)
+			absent += is_absent(&engine->decisions->ports[i]);
 	}
 	for (size_t i = 0; engine_is_master(engine) && i < engine->ports.count; i++) {
 		const struct tracked_port *port = engine->ports.items[i];
@@ -31,11 +40,21 @@ static json_t *ports_summary(const struct engine *engine)
 		total++;
 		assigned += port->decision->status == PORT_ASSIGNED;
 		quarantined += port_is_quarantined(port->decision->status);
+		isolated += port->decision->status == PORT_ISOLATED;
 	}
-	return json_pack("{sI sI sI sI sI sI sI sI}", "total", total, "assigned", assigned,
+	return json_pack("{sI sI sI sI sI sI sI sI sI sI}", "total", total, "assigned", assigned,
 			 "unassigned", total - assigned - quarantined, "quarantined", quarantined,
 			 "unconfirmed", unconfirmed, "not_enforced", not_enforced, "held", held,
-			 "in_doubt", in_doubt);
+			 "in_doubt", in_doubt, "absent", absent, "isolated", isolated);
+}
+
+static json_t *list_isolated(const struct policy *policy)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < policy->isolated_count; i++)
+		list = json_append(list, isolated_to_json(&policy->isolated[i]));
+	return list;
 }
 
 static json_t *statistics_to_json(const struct statistics *counted)
@@ -118,6 +137,7 @@ json_t *engine_status(struct engine *engine)
 			   json_time(state->confirm_by), "tenants", tenants, "leases", leases,
 			   "ports", ports_summary(engine), "alarms", alarms, "statistics",
 			   statistics_to_json(&engine->statistics));
+	status = json_with(status, "isolated", list_isolated(engine->policy));
 	if (status)
 		features_status(engine, status);
 	return status;

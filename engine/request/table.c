@@ -9,6 +9,7 @@
 #include "engine/generation/leases.h"
 #include "engine/request/change.h"
 #include "engine/request/edit.h"
+#include "engine/request/isolate.h"
 #include "engine/request/posture.h"
 #include "engine/request/query.h"
 #include "engine/request/waive.h"
@@ -46,6 +47,8 @@ static const struct request_kind kinds[] = {
 	{ QUEUED("apply", handle_apply, MAY_CHANGE), .takes_files = true },
 	{ AT_ONCE("confirm", handle_confirm, MAY_CHANGE) },
 	{ QUEUED("rollback", handle_rollback, MAY_CHANGE) },
+	{ QUEUED("isolate", handle_isolate, MAY_CHANGE) },
+	{ QUEUED("release", handle_release, MAY_CHANGE) },
 	{ QUEUED("waive", handle_waive, MAY_CHANGE) },
 	{ QUEUED("lease_add", handle_edit_add, MAY_LEASE), .source = &lease_source },
 	{ QUEUED("lease_end", handle_edit_remove, MAY_LEASE), .source = &lease_source },

@@ -182,6 +182,8 @@ static bool is_still_running(const void *context, const struct partition *lease)
 		const struct arrival *arrival =
 			array_find(&inquiry->arrivals, &guid, compare_guid_to_arrival);
 
+		if (lease->members[i].port->isolated)
+			continue;
 		if (!arrival)
 			seen |= port && !port->arrived;
 		else if (pkeys_cover(arrival->running, lease->pkey | PKEY_FULL) ||

@@ -125,9 +125,10 @@ struct policy *policy_compile(struct bundle *bundle, struct diags *diags)
 	atomic_init(&compiled->references, 1);
 	policy = compiler.policy = &compiled->policy;
 	if (gather_sections(&compiler, bundle) && link_inventory(&compiler) &&
-	    link_classes(&compiler) && link_partitions(&compiler) && link_members(&compiler) &&
-	    link_shares(&compiler) && link_groups(&compiler) && link_routing(&compiler) &&
-	    link_assertions(&compiler) && check_policy(&compiler) && diags->errors == errors) {
+	    link_isolated(&compiler) && link_classes(&compiler) && link_partitions(&compiler) &&
+	    link_members(&compiler) && link_shares(&compiler) && link_groups(&compiler) &&
+	    link_routing(&compiler) && link_assertions(&compiler) && check_policy(&compiler) &&
+	    diags->errors == errors) {
 		policy->bundle = qos_remember_levels(bundle, policy->classes, policy->class_count);
 		if (policy->bundle)
 			return policy;

@@ -29,6 +29,7 @@ struct compiler {
 };
 
 bool link_inventory(struct compiler *compiler);
+bool link_isolated(struct compiler *compiler);
 bool link_classes(struct compiler *compiler);
 bool link_partitions(struct compiler *compiler);
 bool link_members(struct compiler *compiler);

@@ -246,7 +246,8 @@ bool link_inventory(struct compiler *compiler)
 {
 	static const enum section_kind with_members[] = { SECTION_MANAGEMENT, SECTION_TENANT,
 							  SECTION_SHARE,      SECTION_SERVICE,
-							  SECTION_PARTITION,  SECTION_LEASES };
+							  SECTION_PARTITION,  SECTION_LEASES,
+							  SECTION_ISOLATED };
 	struct compiled_policy *compiled = compiler->compiled;
 	struct found_ports found = { 0 };
 	bool linked;

@@ -5,6 +5,7 @@
 
 #include "lib/base/keyed.h"
 #include "policy/decide/decider.h"
+#include "policy/isolated.h"
 #include "policy/units.h"
 
 /* The first port that something is true of, and how many there are. */
@@ -195,6 +196,23 @@ static void examine_absent(struct adviser *adviser, const struct decision *port)
 	}
 }
 
+/* Said when the files change, as that may be meant to give such a host to a tenant. */
+static void report_isolated(const struct adviser *adviser)
+{
+	const struct policy *policy = adviser->decisions->policy;
+	struct buf names = { 0 };
+
+	if (!policy->isolated_count ||
+	    (adviser->in_force && strcmp(adviser->in_force->policy->bundle->files_digest,
+					 policy->bundle->files_digest) == 0))
+		return;
+	isolated_names(policy, &names);
+	diag_note(adviser->diags, NOWHERE,
+		  "isolated, and so left with the default key until `ibtenant release`: %.400s",
+		  buf_text(&names));
+	buf_free(&names);
+}
+
 void decisions_advise(const struct decisions *decisions, const struct decisions *in_force,
 		      struct diags *diags)
 {
@@ -212,11 +230,12 @@ void decisions_advise(const struct decisions *decisions, const struct decisions 
 			__builtin_prefetch(port[LOOK_AHEAD].seen);
 		if (decisions->fabric && !port->seen)
 			examine_absent(&adviser, port);
-		else if (port_is_quarantined(port->status) && port->status != PORT_REFUSED)
+		else if (port_is_quarantined(port->status) && port->status < PORT_REFUSED)
 			report_quarantine(&adviser, port);
 		examine_keys(&adviser, port);
 	}
 	report_findings(&adviser);
+	report_isolated(&adviser);
 	check_stale_members(decisions->policy, in_force ? in_force->policy : NULL, diags);
 	free(adviser.findings);
 }

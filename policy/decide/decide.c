@@ -15,7 +15,19 @@ static bool is_misplaced(const struct inventory_port *port, const struct fabric_
 	return !edge || edge->node->guid != port->at->guid || edge->number != port->at_port;
 }
 
-static struct port_facts gather_facts(const struct decision *decision, size_t copies)
+/* Root on an isolated host can give its HCA another GUID, so the cable is cut off too. */
+static bool is_on_isolated_cable(const struct policy *policy, const struct fabric_port *edge)
+{
+	const struct inventory_port *pinned =
+		edge && policy->isolated_count ?
+			policy_port_at(policy, edge->node->guid, edge->number) :
+			NULL;
+
+	return pinned && pinned->isolated;
+}
+
+static struct port_facts gather_facts(const struct policy *policy, const struct decision *decision,
+				      size_t copies)
 {
 	const struct fabric_port *edge = fabric_edge_port(decision->seen);
 	struct port_facts facts = { { decision->seen->pkey_capacity,
@@ -27,6 +39,8 @@ static struct port_facts gather_facts(const struct decision *decision, size_t co
 		facts.fault = PORT_DUPLICATE;
 	else if (is_misplaced(decision->port, decision->seen))
 		facts.fault = PORT_MISPLACED;
+	else if (is_on_isolated_cable(policy, edge))
+		facts.fault = decision->port ? PORT_ISOLATED : PORT_UNKNOWN;
 	return facts;
 }
 
@@ -59,7 +73,10 @@ static void list_ports(struct decider *decider)
 			if (!copies || is_misplaced(decision->port, decision->seen))
 				decision->seen = seen[at];
 		if (copies)
-			decider->facts[decider->count] = gather_facts(decision, copies);
+			decider->facts[decider->count] = gather_facts(policy, decision, copies);
+		if (!decider->facts[decider->count].fault && decision->port &&
+		    decision->port->isolated)
+			decider->facts[decider->count].fault = PORT_ISOLATED;
 	}
 }
 

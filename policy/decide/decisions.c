@@ -14,8 +14,8 @@ struct shared_decisions {
 
 const char *port_status_name(enum port_status status)
 {
-	static const char *const names[] = { "assigned",  "unassigned", "unknown",
-					     "misplaced", "duplicate",  "refused" };
+	static const char *const names[] = { "assigned",  "unassigned", "unknown", "misplaced",
+					     "duplicate", "refused",    "isolated" };
 
 	return names[status];
 }

@@ -37,6 +37,8 @@ const struct section_rule section_rules[SECTION_KINDS] = {
 				    F(EXPIRES) | F(OWNER),
 			    .titled = true, .generated = true },
 	[SECTION_SERVICE_LEVEL] = { "service_level", F(SL), .titled = true, .generated = true },
+	[SECTION_ISOLATED] = { "isolated", F(HOSTS) | F(REPAIR) | F(REASON) | F(SINCE) | F(OWNER),
+			       .titled = true, .generated = true },
 };
 
 const struct field_rule field_rules[FIELD_COUNT] = {
@@ -77,4 +79,7 @@ const struct field_rule field_rules[FIELD_COUNT] = {
 	[FIELD_USER] = { "user", .list = false },
 	[FIELD_EXPIRES] = { "expires", .list = false },
 	[FIELD_OWNER] = { "owner", .list = false, .most = UINT32_MAX },
+	[FIELD_REASON] = { "reason", .list = false },
+	[FIELD_SINCE] = { "since", .list = false },
+	[FIELD_REPAIR] = { "repair", .list = false },
 };

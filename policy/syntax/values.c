@@ -259,9 +259,11 @@ bool value_convert(struct value *value, char *text, const char *file, struct dia
 	case FIELD_SHARE:
 		return convert_share(&conversion);
 	case FIELD_EXPIRES:
+	case FIELD_SINCE:
 		return convert_time(&conversion);
 	case FIELD_IPOIB:
 	case FIELD_POLICE:
+	case FIELD_REPAIR:
 		return convert_boolean(&conversion);
 	case FIELD_PRIORITY:
 		value->number = true;
@@ -269,6 +271,7 @@ bool value_convert(struct value *value, char *text, const char *file, struct dia
 		       refuse(&conversion, "priority = high, or a share instead");
 	case FIELD_JOB:
 	case FIELD_USER:
+	case FIELD_REASON:
 		return true;
 	default:
 		if (!*text)
@@ -302,6 +305,9 @@ bool section_name_check(enum section_kind kind, const char *name, struct place p
 
 	if (kind == SECTION_GROUP)
 		return check_mgid(name, place, diags);
+	/* That is the name of a host or a port, which has been checked. */
+	if (kind == SECTION_ISOLATED)
+		return true;
 	if (!length || length > most)
 		diag_error(diags, place, "the name of a %s has 1 to %zu characters; rename it",
 			   what, most);

@@ -143,6 +143,13 @@ static void a_lease_on_a_held_port(void **state)
 	assert_fails(ask_as(SECOND_SERVER, NULL, LEASE), "port_held", 1, "h6:mlx5_0 is held");
 }
 
+static void a_lease_on_an_isolated_host(void **state)
+{
+	(void)state;
+	succeed("{\"command\": \"isolate\", \"hosts\": \"h6\"}");
+	assert_fails(ask(LEASE), "isolated", 1, "h6:mlx5_0 is isolated");
+}
+
 static void a_lease_on_a_misplaced_port(void **state)
 {
 	(void)state;
@@ -210,6 +217,7 @@ int main(void)
 		master_test(files_that_are_refused),
 		site_test(a_lease_with_no_policy),
 		master_test(a_lease_on_a_held_port),
+		master_test(a_lease_on_an_isolated_host),
 		master_test(a_lease_on_a_misplaced_port),
 		master_test(a_lease_on_a_port_that_takes_no_write),
 		master_test(a_lease_with_two_masters),

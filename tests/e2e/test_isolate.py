@@ -1,0 +1,143 @@
+"""`isolate`, `release`, and hosts that are out for repair."""
+
+import os
+
+import pytest
+
+from harness import section, tenant, wait_for
+from harness.changes import ACME, BANK, MOVE_A2, NOTHING
+from harness.managers import (NO_TIMED_SWEEPS, cut_uplinks, fail_over, lease, mend_uplinks, reboot,
+                              start_standby)
+
+REASON = 'incident "4711" ${HOME} \\ }\nisolated "b1" {'
+
+
+def isolated(manager):
+    return [entry["name"] for entry in manager.status()["isolated"]]
+
+
+@pytest.mark.threads
+def test_it_works_past_broken_files_and_a_timer_and_lasts_until_release(lab):
+    lab.apply(tenant("new", 0x30, ["spare"]), "--confirm", "1h")
+    lab.write({"broken.conf": "tenant {"})
+    said = lab.ibtenant("isolate", "a2", "--reason", REASON).stdout
+    assert said.startswith("Isolated a2 (of acme).") and "2 ports changed and confirmed" in said
+    assert (lab.keys("a1"), lab.keys("a2")) == (ACME, NOTHING)
+    assert lab.status()["confirm_by"] and isolated(lab) == ["a2"]
+    status = lab.ibtenant("status").stdout
+    assert "Isolated: a2 (of acme)" in status and 'reason: incident "4711" ${HOME} \\ }' in status
+    assert lab.ibtenant("isolate", "a2", "--json").json["changed"] is False
+    lab.ibtenant("why", "a2", "a1", exit=1)
+    assert "ibtenant release" in lab.ibtenant("show", "quarantine").stdout
+
+    lab.ibtenant("rollback")
+    lab.restart()
+    reboot(lab, lab, "a2")
+    assert lab.keys("a2") == NOTHING and not lab.status()["frozen"]
+    moved = lab.apply({"broken.conf": None, "tenants.d/new.conf": None, **MOVE_A2})
+    assert "until `ibtenant release`: a2" in moved.stderr and lab.keys("a2") == NOTHING
+    lab.ibtenant("verify")
+    lab.restart(plugin=False)
+    assert (lab.keys("a2"), lab.keys("b1")) == (NOTHING, BANK)
+    lab.restart(plugin=True)
+
+    assert "Released a2 (of bank)." in lab.ibtenant("release", "a[1-2]", "--reason", "wiped").stdout
+    assert lab.keys("a2") == BANK and isolated(lab) == []
+    (first, again), (released,) = lab.records("isolate"), lab.records("release")
+    assert (first["hosts"], first["actor"]["uid"]) == (["a2"], os.geteuid())
+    assert (released["hosts"], released["reason"]) == (["a2"], "wiped")
+    lab.ibtenant("why", "a2", "a1", "--at", again["time"], exit=1)
+    holders = lab.ibtenant("audit", "holders", "a2").stdout
+    assert "incident" in holders and "wiped" in holders
+    assert "Released from isolation" in lab.ibtenant("audit", "report", exit=(0, 1)).stdout
+
+
+def test_bad_input_changes_nothing(lab):
+    lab.ibtenant("isolate", "b2")
+    generation = lab.status()["generation"]
+    for exit, cause, *words in [
+            (2, "no host 'a3'", "isolate", "a[1-3]"),
+            (2, "cannot expand", "isolate", "a[1"),
+            (2, "acme", "isolate", "acme"),
+            (2, "subnet manager's own port", "isolate", "a1", "mgmt1"),
+            (2, "neither in the policy nor on the fabric", "isolate", "0x1234"),
+            (2, "is a switch", "isolate", f"{lab.locate('leaf1')[0]:#x}"),
+            (2, "no host 'b3'", "release", "b[2-3]"),
+            (2, "cannot expand", "release", "b[2"),
+            (2, "'b2' was isolated as a whole", "release", "b2:mlx5_0"),
+            (1, "none of these is isolated", "release", "a1")]:
+        assert cause in lab.ibtenant(*words, exit=exit).stderr
+    assert lab.status()["generation"] == generation
+    assert (lab.keys("a1"), lab.keys("b2")) == (ACME, NOTHING)
+
+    lab.ibtenant("isolate", "a1:mlx5_1", "spare")
+    assert (lab.keys("a1:mlx5_0"), lab.keys("a1:mlx5_1")) == (ACME, NOTHING)
+    assert "is isolated" in lab.ibtenant("lease", "add", "job", "spare", exit=1).stderr
+    assert lab.status()["leases"] == 0
+    lab.ibtenant("release", "a1")
+    assert lab.keys("a1") == ACME
+
+
+def test_a_full_disk_does_not_stop_it_and_a_restart_does_not_undo_it(lab):
+    with lab.shim.disk_error():
+        assert "No space" in lab.ibtenant("isolate", "a2", exit=1).stderr
+        assert lab.keys("a2") == NOTHING and isolated(lab) == ["a2"]
+    wait_for(lambda: lab.records("isolate") and lab.status()["healthy"], "the late save")
+    with lab.shim.disk_error():
+        lab.ibtenant("isolate", "b2", exit=1)
+        lab.kill()
+    lab.start()
+    assert isolated(lab) == ["a2"] and "b2:mlx5_0" in lab.alarms("frozen")[0]["message"]
+    assert (lab.keys("a2"), lab.keys("b2"), lab.keys("b1")) == (NOTHING, NOTHING, BANK)
+
+
+def test_it_succeeds_only_once_every_port_has_been_read_back(lab):
+    cut_uplinks(lab, "leaf2")
+    lab.sweep()
+    said = lab.ibtenant("isolate", "a2", exit=1).stdout
+    assert said.startswith("Still isolating a2") and "a2:mlx5_1" in said
+    again = lab.ibtenant("isolate", "a2", exit=1)
+    assert "a2:mlx5_1" in again.stdout + again.stderr and "Isolated" not in again.stdout
+    mend_uplinks(lab, "leaf2")
+    lab.sweep()
+    lab.ibtenant("isolate", "a2")
+    assert lab.keys("a2") == NOTHING
+
+
+def test_neither_a_new_card_nor_a_new_name_gets_a_repaired_host_its_keys(lab):
+    lab.apply({"all.conf": section("partition", "scratch", pkey=0x200, limited=["ALL_CAS"])})
+    lab.unlink("a2:mlx5_1")
+    lab.sweep()
+    lab.ibtenant("isolate", "a2", "--repair", "--reason", "RMA 17")
+    assert "Out for repair: a2 (of acme)" in lab.ibtenant("status").stdout
+    lab.relink("a2:mlx5_1")
+    lab.swap_card("a2:mlx5_0")
+    lab.sweep()
+    assert lab.keys("a2") == NOTHING and lab.keys("spare") == {0x0200, 0x7fff}
+    lab.ibtenant("enroll", "--update", "--accept-swap", "a2:mlx5_0")
+    lab.apply()
+    assert lab.keys("a2") == NOTHING
+    lab.ibtenant("status")
+    lab.ibtenant("release", "a2")
+    assert lab.keys("a2") == ACME | {0x0200}
+
+    lab.ibtenant("isolate", "b2")
+    inventory = (lab.policy / "inventory.conf").read_text().replace('"b2"', '"b9"')
+    lab.apply({"inventory.conf": inventory, **tenant("bank", 0x20, ["b1", "b9"], uses=["storage"])})
+    assert lab.keys("b2") == NOTHING
+    lab.ibtenant("release", "b9")
+    assert lab.keys("b2") == BANK | {0x0200}
+
+
+def test_a_standby_keeps_it_and_a_held_port_loses_what_it_kept(make_lab):
+    lab = make_lab(sm_port="mgmt1", opensm_options=NO_TIMED_SWEEPS)
+    standby = start_standby(lab)
+    key = lease(lab, "job", "spare")
+    assert "on the master's host too" in standby.ibtenant("isolate", "a2", exit=1).stderr
+    assert lab.keys("a2") == ACME
+    fail_over(lab, standby)
+    assert lab.keys("a2") == NOTHING and key in lab.keys("spare")
+    standby.ibtenant("isolate", "spare")
+    assert lab.keys("spare") == NOTHING
+    standby.apply()
+    assert lab.keys("a2") == NOTHING and isolated(standby) == ["a2", "spare"]
