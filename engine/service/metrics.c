@@ -41,13 +41,18 @@ static const struct {
 	{ "frozen", "gauge", NULL, "frozen", "1 while some port is held." },
 	{ "unapplied", "gauge", NULL, "unapplied",
 	  "1 if the policy files are not those in force." },
+	{ "waiting_changes", "gauge", NULL, "waiting", "Changes that wait for a sweep to end." },
 	{ "generation", "gauge", NULL, "generation", "The policy generation in force." },
 	{ "tenants", "gauge", NULL, "tenants", "Permanent tenants." },
 	{ "leases", "gauge", NULL, "leases", "Temporary tenants." },
 	{ "ports", "gauge", "ports", "total", "Card and router ports on the fabric." },
 	{ "quarantined_ports", "gauge", "ports", "quarantined", "Ports in quarantine." },
+	{ "absent_ports", "gauge", "ports", "absent",
+	  "Assigned ports that are not on the fabric." },
+	{ "isolated_ports", "gauge", "ports", "isolated", "Isolated ports on the fabric." },
 	{ "unconfirmed_ports", "gauge", "ports", "unconfirmed", "Ports not read back as decided." },
 	{ "held_ports", "gauge", "ports", "held", "Ports that are given no new key." },
+	{ "in_doubt_ports", "gauge", "ports", "in_doubt", "Ports that will be held at link-up." },
 	{ "not_enforced_ports", "gauge", "ports", "not_enforced",
 	  "Ports whose switch cannot enforce partitions." },
 	{ "drift_total", "counter", "statistics", "drifts",
@@ -125,6 +130,46 @@ static void add_labelled(struct buf *out, const char *name, const char *help, js
 			   json_integer_value(member ? json_object_get(value, member) : value));
 }
 
+static void add_isolated(struct buf *out, const struct policy *policy)
+{
+	int64_t repairs = 0;
+
+	for (size_t i = 0; i < policy->isolated_count; i++)
+		repairs += policy->isolated[i].repair;
+	add_integer(out, "isolated_hosts", "gauge", "Hosts or single ports that are isolated.",
+		    (int64_t)policy->isolated_count - repairs);
+	add_integer(out, "repair_hosts", "gauge", "Hosts or single ports that are out for repair.",
+		    repairs);
+}
+
+/* Leases are left out, as each job would make a series of its own. */
+static void add_tenant_ports(struct buf *out, const struct engine *engine)
+{
+	static const char *const states[] = { "up", "absent", "quarantined" };
+	const struct policy *policy = engine->policy;
+	size_t(*counts)[ARRAY_SIZE(states)] = calloc(policy->partition_count, sizeof(*counts));
+
+	introduce(out, "tenant_ports", "gauge", "The tenant's ports, by state.");
+	out->failed |= !counts;
+	for (size_t i = 0; counts && i < engine->decisions->count; i++) {
+		const struct decision *decision = &engine->decisions->ports[i];
+		size_t state = port_is_quarantined(decision->status) ? 2 : !decision->seen;
+
+		if (decision->port && decision->port->tenant)
+			counts[decision->port->tenant - policy->partitions][state]++;
+	}
+	for (size_t i = 0; counts && i < policy->partition_count; i++) {
+		const struct partition *tenant = &policy->partitions[i];
+
+		if (tenant->kind != PARTITION_TENANT || tenant->lease)
+			continue;
+		for (size_t state = 0; state < ARRAY_SIZE(states); state++)
+			buf_printf(out, "ibtenant_tenant_ports{tenant=\"%s\",state=\"%s\"} %zu\n",
+				   tenant->name, states[state], counts[i][state]);
+	}
+	free(counts);
+}
+
 static void format_metrics(struct engine *engine, struct buf *out)
 {
 	const struct statistics *statistics = &engine->statistics;
@@ -143,6 +188,14 @@ static void format_metrics(struct engine *engine, struct buf *out)
 		     json_object_get(status, "traffic"), "tenant", "received_bytes");
 	json_decref(status);
 
+	add_isolated(out, engine->policy);
+	if (engine_is_master(engine))
+		add_tenant_ports(out, engine);
+	add_integer(out, "confirm_pending", "gauge", "1 while a change is on trial.",
+		    engine->state.confirm_by != 0);
+	add_integer(out, "confirm_deadline_timestamp_seconds", "gauge",
+		    "When the change on trial is rolled back, or 0.",
+		    engine->state.confirm_by / SECOND);
 	introduce(out, "apply_duration_seconds", "summary",
 		  "From taking a change up to reading it back.");
 	add_seconds(out, "apply_duration_seconds_sum", statistics->apply_time);
