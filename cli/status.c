@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/common/isolated.h"
 #include "cli/common/table.h"
 #include "lib/base/digest.h"
 #include "lib/base/file.h"
@@ -56,6 +57,7 @@ static void format_ports(struct buf *out, const json_t *ports)
 	} counts[] = {
 		{ "unassigned", "unassigned" },
 		{ "quarantined", "quarantined" },
+		{ "absent", "more absent" },
 		{ "unconfirmed", "unconfirmed" },
 		{ "held", "held" },
 		{ "in_doubt", "in doubt" },
@@ -183,6 +185,7 @@ static int print_running(struct cli *cli, json_t *status, bool all, int exit_cod
 	left_out += format_alarms(&text, alarms, true, all);
 	if (left_out)
 		buf_printf(&text, "\n%zu more of these kinds; --all lists them.\n", left_out);
+	format_isolated_groups(&text, json_object_get(status, "isolated"));
 	json_decref(status);
 	return cli_print(cli, &text, exit_code);
 }

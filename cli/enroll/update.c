@@ -284,7 +284,8 @@ static int check_result(const struct update *update, struct diags *diags)
 	for (size_t i = 0; policy && i < update->amendments.count; i++) {
 		const struct place *place = find_mention(policy, amendments[i].guid);
 
-		if (!place || amendments[i].kind != AMEND_HCA)
+		/* An isolated host's source goes on naming the card, to keep it cut off. */
+		if (!place || amendments[i].kind != AMEND_HCA || source_is_generated(place->file))
 			continue;
 		diag_error(
 			diags, *place,

@@ -190,6 +190,7 @@ static const struct {
 	{ PORT_MISPLACED, "cable the card to its pin, or change its 'at' in the inventory" },
 	{ PORT_DUPLICATE, "unplug the card that has taken another's GUID" },
 	{ PORT_REFUSED, "'ibtenant check --topology FILE' says why its keys cannot be given" },
+	{ PORT_ISOLATED, "'ibtenant status' says why; 'ibtenant release' ends it" },
 };
 
 static const char *fix_for(const json_t *port)

@@ -71,7 +71,7 @@ static void review_quarantine(struct engine *engine, struct whereabouts *where)
 		const struct decision *decision = engine->ports.items[i]->decision;
 
 		not_enforced += !engine->ports.items[i]->enforced;
-		if (!port_is_quarantined(decision->status))
+		if (!port_is_quarantined(decision->status) || decision->status == PORT_ISOLATED)
 			continue;
 		/* With no inventory, being unknown is the rule and not an event. */
 		if (decision->status == PORT_UNKNOWN && !engine->policy->host_count) {

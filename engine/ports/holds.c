@@ -97,9 +97,15 @@ void holds_follow_change(struct engine *engine)
 {
 	array_for_each(hold, &engine->state.notes.holds) {
 		struct tracked_port *port = ports_lookup(&engine->ports, hold->guid);
+		const struct decision *next = decisions_find(engine->decisions, hold->guid);
 
-		if (port && port->decision)
-			follow_change(port, decisions_find(engine->decisions, hold->guid)->pkeys);
+		if (!port)
+			continue;
+		/* Whoever gave it its keys, an isolated port keeps none. */
+		if (next->status == PORT_ISOLATED || (next->port && next->port->isolated))
+			port_keep_nothing(port);
+		if (port->decision)
+			follow_change(port, next->pkeys);
 	}
 }
 

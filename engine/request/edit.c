@@ -23,6 +23,10 @@ static enum request_error require_no_held_member(struct engine *engine, struct r
 	for (size_t i = 0; i < tenant->member_count; i++) {
 		uint64_t guid = tenant->members[i].port->guid;
 
+		if (tenant->members[i].port->isolated)
+			return request_fail(request, ERROR_ISOLATED,
+					    "%s is isolated: see `ibtenant status`",
+					    name_of_port(engine->policy, guid).text);
 		if (!port_notes_hold(&engine->state.notes, guid) ||
 		    !ports_lookup(&engine->ports, guid))
 			continue;
