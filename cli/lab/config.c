@@ -229,6 +229,8 @@ static int collect(struct lab *lab, const struct manager *manager, json_t *optio
 	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++)
 		if (fixed[i].value)
 			error |= set(lab, options, fixed[i].key, fixed[i].value);
+	/* Whatever was asked for: with many more, ibsim and its library wait for each other. */
+	error |= set(lab, options, "perfmgr_max_outstanding_queries", "4");
 	if (manager->plugin) {
 		error |= set(lab, options, "event_plugin_name", "osmtenant");
 		error |= set(lab, options, "event_plugin_options",

@@ -52,8 +52,9 @@ int endports_save(struct lab *lab)
 	for (const struct endport *endport = lab->endports;
 	     endport < lab->endports + lab->endport_count; endport++)
 		rows = json_append(rows,
-				   json_pack("[ossb]", json_guid(endport->guid), endport->node,
-					     endport->description, endport->is_aggregation_node));
+				   json_pack("[ossbI]", json_guid(endport->guid), endport->node,
+					     endport->description, endport->is_aggregation_node,
+					     (json_int_t)endport->replacement));
 	if (!rows || json_dump_file(rows, path, JSON_COMPACT))
 		error = lab_fail(lab, "cannot write %s: %s", path, strerror(errno));
 	json_decref(rows);
@@ -74,6 +75,7 @@ int endports_load(struct lab *lab)
 		lab->endports[i].node = lab_text(lab, "%s", ok ? node : "");
 		lab->endports[i].description = lab_text(lab, "%s", ok ? description : "");
 		lab->endports[i].is_aggregation_node = json_is_true(json_array_get(row, 3));
+		lab->endports[i].replacement = (uint64_t)json_integer_value(json_array_get(row, 4));
 	}
 	json_decref(rows);
 	return ok ? 0 : lab_fail(lab, "cannot read %s; start the lab afresh", path);
@@ -91,32 +93,54 @@ static struct policy *names_in(const char *policy_dir)
 	return policy;
 }
 
-static const struct endport *find_by_guid(const struct lab *lab, uint64_t guid)
+static struct endport *find_by_guid(const struct lab *lab, uint64_t guid)
 {
-	return bsearch(&guid, lab->endports, lab->endport_count, sizeof(*lab->endports),
-		       compare_guids);
+	struct endport *endport = bsearch(&guid, lab->endports, lab->endport_count,
+					  sizeof(*lab->endports), compare_guids);
+
+	for (size_t i = 0; !endport && guid && i < lab->endport_count; i++)
+		if (lab->endports[i].replacement == guid)
+			endport = &lab->endports[i];
+	return endport;
 }
 
-static const struct endport *find_in_policy(const struct lab *lab, const char *policy_dir,
-					    const char *name)
+int endport_add_guid(struct lab *lab, struct endport *endport, uint64_t guid)
+{
+	const struct endport *holder = find_by_guid(lab, guid);
+
+	if (holder && holder != endport)
+		return lab_fail(lab, "that GUID belongs to %s; choose another",
+				endport_name(lab, holder));
+	endport->replacement = guid;
+	return endports_save(lab);
+}
+
+static void select_by_guid(const struct lab *lab, uint64_t guid, struct endports *found)
+{
+	struct endport *endport = find_by_guid(lab, guid);
+
+	if (endport)
+		array_add(found, endport);
+}
+
+static void select_in_policy(const struct lab *lab, const char *policy_dir, const char *name,
+			     struct endports *found)
 {
 	struct policy *policy = names_in(policy_dir);
-	const struct endport *endport = NULL;
 	struct diags ignored = { 0 };
 	struct guids guids = { 0 };
 
 	if (!policy)
-		return NULL;
-	for (size_t i = 0; !endport && i < policy->switch_count; i++)
+		return;
+	for (size_t i = 0; !found->count && i < policy->switch_count; i++)
 		if (!strcasecmp(policy->switches[i].name, name))
-			endport = find_by_guid(lab, policy->switches[i].guid);
-	if (!endport && !policy_select(policy, name, &guids, &ignored))
-		for (size_t i = 0; !endport && i < guids.count; i++)
-			endport = find_by_guid(lab, guids.items[i]);
+			select_by_guid(lab, policy->switches[i].guid, found);
+	if (!found->count && !policy_select(policy, name, &guids, &ignored))
+		array_for_each(guid, &guids)
+			select_by_guid(lab, *guid, found);
 	array_free(&guids);
 	diags_free(&ignored);
 	policy_unref(policy);
-	return endport;
 }
 
 /* "gpu01 mlx5_0" answers to itself, to "gpu01:mlx5_0" and to "gpu01". */
@@ -145,26 +169,41 @@ static void fail_unknown(struct lab *lab, const char *name)
 				   "give a host, host:port, switch, node description or port GUID");
 }
 
-const struct endport *endport_find(struct lab *lab, const char *policy_dir, const char *name)
+int endports_select(struct lab *lab, const char *policy_dir, const char *name,
+		    struct endports *found)
 {
-	const struct endport *endport = NULL;
 	uint64_t guid;
 
+	if (!lab->endports && endports_load(lab))
+		return -1;
 	if (parse_u64(name, &guid))
-		endport = find_by_guid(lab, guid);
-	if (!endport && guid_guess(name, &guid))
-		endport = find_by_guid(lab, guid);
-	for (size_t i = 0; !endport && i < lab->endport_count; i++)
+		select_by_guid(lab, guid, found);
+	if (!found->count && guid_guess(name, &guid))
+		select_by_guid(lab, guid, found);
+	for (size_t i = 0; !found->count && i < lab->endport_count; i++)
 		if (!strcmp(lab->endports[i].node, name))
-			endport = &lab->endports[i];
-	if (!endport)
-		endport = find_in_policy(lab, policy_dir, name);
-	for (size_t i = 0; !endport && *name && i < lab->endport_count; i++)
-		if (describes(lab->endports[i].description, name))
-			endport = &lab->endports[i];
-	if (!endport)
+			array_add(found, &lab->endports[i]);
+	if (!found->count)
+		select_in_policy(lab, policy_dir, name, found);
+	if (!found->count && *name)
+		for (size_t i = 0; i < lab->endport_count; i++)
+			if (describes(lab->endports[i].description, name))
+				array_add(found, &lab->endports[i]);
+	if (found->failed)
+		return lab_fail(lab, "out of memory");
+	if (!found->count)
 		fail_unknown(lab, name);
-	return endport;
+	return found->count ? 0 : -1;
+}
+
+const struct endport *endport_find(struct lab *lab, const char *policy_dir, const char *name)
+{
+	struct endports found = { 0 };
+	int error = endports_select(lab, policy_dir, name, &found);
+	const struct endport *first = error || !found.count ? NULL : found.items[0];
+
+	array_free(&found);
+	return first;
 }
 
 const char *endport_name(struct lab *lab, const struct endport *endport)
@@ -220,9 +259,7 @@ const struct endport *endport_for_manager(struct lab *lab, const char *policy_di
 
 const char *endport_node(struct lab *lab, const char *policy_dir, const char *name)
 {
-	const struct endport *endport = NULL;
+	const struct endport *endport = endport_find(lab, policy_dir, name);
 
-	if (lab->endports || !endports_load(lab))
-		endport = endport_find(lab, policy_dir, name);
 	return endport ? endport->node : NULL;
 }

@@ -10,6 +10,7 @@
  *   lab.json      the processes and their settings (struct lab)
  *   fabric.topo   the fabric as ibsim loaded it
  *   seats.json    its endports and their names
+ *   ports         what the ports remember beyond what ibsim does (devices/ports.h)
  *   console.in    a FIFO to ibsim's console, which answers in console.out
  *   sm/NAME/      a manager's working folder: opensm.conf, opensm.log and its caches
  *
@@ -33,7 +34,10 @@ struct endport {
 	const char *node;        /* the simulator's name for the HCA or switch */
 	const char *description; /* escaped */
 	bool is_aggregation_node;
+	uint64_t replacement; /* the GUID that the console's Replace last gave it, or 0 */
 };
+
+struct endports ARRAY_OF(struct endport *);
 
 struct manager {
 	const char *name;
@@ -58,7 +62,8 @@ struct lab {
 	bool private_state; /* the lab chose the state folder, and removes it */
 
 	const char *socket_name;
-	const char *client_library; /* ibsim's stand-in for the kernel's interface */
+	const char *client_library;  /* ibsim's stand-in for the kernel's interface */
+	const char *devices_library; /* ours (devices/); NULL in a lab of a release that had none */
 	struct process simulator;
 	int switch_count;
 	int port_count;
@@ -120,7 +125,10 @@ int endports_from_fabric(struct lab *lab, const struct fabric *fabric);
 int endports_save(struct lab *lab);
 int endports_load(struct lab *lab);
 
-/* By port GUID, node, name in the policy or description. */
+/* All that a port GUID, node, name in the policy or description stands for: at least one. */
+int endports_select(struct lab *lab, const char *policy_dir, const char *name,
+		    struct endports *found);
+/* The first of those. */
 const struct endport *endport_find(struct lab *lab, const char *policy_dir, const char *name);
 /* The same in a running lab, giving the simulator's name for the node. */
 const char *endport_node(struct lab *lab, const char *policy_dir, const char *name);
@@ -128,6 +136,8 @@ const char *endport_node(struct lab *lab, const char *policy_dir, const char *na
 const struct endport *endport_for_manager(struct lab *lab, const char *policy_dir,
 					  uint64_t preferred);
 const char *endport_name(struct lab *lab, const struct endport *endport);
+/* Lets it be found by this GUID too, unless another has that. Saves the endports. */
+int endport_add_guid(struct lab *lab, struct endport *endport, uint64_t guid);
 /* The manager that runs on its node; NULL, with no error, if none does. */
 const struct manager *endport_manager(const struct lab *lab, const struct endport *endport);
 
@@ -151,9 +161,17 @@ enum config_option {
 int config_take(struct lab *lab, struct manager *manager, const char *const *values);
 int config_write(struct lab *lab, const struct manager *manager);
 
+/* library.c: finds the libraries of ours that a lab loads. */
+
+/* The plugin's folder. */
+const char *library_folder(struct lab *lab);
+/* Sets lab->devices_library. */
+int library_find_devices(struct lab *lab);
+
 /* simulator.c: ibsim: starting it, its console, and putting programs on its fabric. */
 
 int simulator_start(struct lab *lab, const struct fabric *fabric);
+const char *simulator_ports_file(struct lab *lab);
 /* Runs one console command and appends its answer. */
 int simulator_ask(struct lab *lab, const char *command, struct buf *answer);
 /* Frees the places of clients that died without saying so. Also shows that ibsim answers. */
@@ -184,6 +202,12 @@ int lab_timeout(struct lab *lab, const char *text, int64_t *timeout);
 int manager_wait_until_up(struct lab *lab, const struct manager *manager, int64_t timeout);
 /* Asks for a heavy sweep and waits for its end. Returns 1 if it ended with errors. */
 int manager_sweep(struct lab *lab, const struct manager *manager, int64_t timeout);
+
+/* faults.c: the console commands that the lab adds to ibsim's, or applies to a whole host. */
+
+/* Returns 1 if it has run the command, and 0 if that is not one of these. Hold the lock. */
+int faults_run(struct lab *lab, const char *command, struct buf *answer);
+void faults_help(struct buf *out);
 
 /* opensm.c: starts and ends a manager's OpenSM. */
 

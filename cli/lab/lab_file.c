@@ -31,9 +31,10 @@ int lab_save(struct lab *lab)
 
 	for (size_t i = 0; i < lab->manager_count; i++)
 		managers = json_append(managers, manager_to_json(&lab->managers[i]));
-	document = json_pack("{si sb ss ss si ss si si so}", "v", LAB_FILE_VERSION, "private_state",
-			     lab->private_state, "socket_name", lab->socket_name, "client_library",
-			     lab->client_library, "pid", lab->simulator.pid, "identity",
+	document = json_pack("{si sb ss ss ss* si ss si si so}", "v", LAB_FILE_VERSION,
+			     "private_state", lab->private_state, "socket_name", lab->socket_name,
+			     "client_library", lab->client_library, "devices_library",
+			     lab->devices_library, "pid", lab->simulator.pid, "identity",
 			     lab->simulator.identity, "switches", lab->switch_count, "ports",
 			     lab->port_count, "managers", managers);
 	text = json_dumps(document, JSON_INDENT(2));
@@ -88,6 +89,7 @@ static bool load_manager(struct lab *lab, json_t *object)
 static bool load_document(struct lab *lab, json_t *document)
 {
 	const char *socket_name, *client_library;
+	const char *devices_library = json_member_text(document, "devices_library", NULL);
 	int version, private_state;
 	json_t *managers, *manager;
 	size_t i;
@@ -101,6 +103,7 @@ static bool load_document(struct lab *lab, json_t *document)
 	lab->private_state = private_state;
 	lab->socket_name = lab_text(lab, "%s", socket_name);
 	lab->client_library = lab_text(lab, "%s", client_library);
+	lab->devices_library = devices_library ? lab_text(lab, "%s", devices_library) : NULL;
 	json_array_foreach(managers, i, manager)
 		if (!load_manager(lab, manager))
 			return false;

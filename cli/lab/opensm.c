@@ -18,14 +18,8 @@
 static int link_plugin(struct lab *lab, const struct manager *manager)
 {
 	const char *link = manager_path(lab, manager, "lib/" PLUGIN_FILE);
-	const char *plugin = IBTENANT_LIB_DIR "/" PLUGIN_FILE, *chosen = getenv("IBTENANT_LIB_DIR");
-	char own_folder[PATH_MAX];
+	const char *plugin = lab_text(lab, "%s/" PLUGIN_FILE, library_folder(lab));
 
-	if (chosen && *chosen)
-		plugin = lab_absolute(lab, lab_text(lab, "%s/" PLUGIN_FILE, chosen));
-	else if (!program_own_folder(own_folder) &&
-		 !access(lab_text(lab, "%s/.libs", own_folder), F_OK))
-		plugin = lab_text(lab, "%s/.libs/" PLUGIN_FILE, own_folder);
 	if (access(plugin, R_OK))
 		return lab_fail(lab,
 				"cannot read the plugin %s: %s; build or install it, or set "

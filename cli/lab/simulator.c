@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/lab/devices/ports.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/ib/topology.h"
@@ -21,6 +22,7 @@
 #define MAX_ANSWER ((size_t)1 << 30)
 #define LOAD_TIMEOUT (900 * SECOND)
 #define CONSOLE_TIMEOUT (20 * SECOND)
+#define EDR_MBPS 100000
 #define UNICAST_LIDS "49152"
 #define MULTICAST_LIDS "16383"
 
@@ -55,11 +57,39 @@ static int find_client_library(struct lab *lab)
 				path);
 }
 
+const char *simulator_ports_file(struct lab *lab)
+{
+	return lab_text(lab, "%s/ports", lab->dir);
+}
+
+/*
+ * ibsim's free ports run at SDR, so a cable that is moved to one would look degraded. This gives
+ * them the fabric's best speed. It would also speed up links of QDR and below, so a fabric with any
+ * link slower than 4xEDR goes without.
+ */
+static void write_free_port_speeds(const struct fabric *fabric, struct buf *out)
+{
+	bool beyond_edr = false;
+
+	for (size_t i = 0; i < fabric->node_count; i++)
+		for (unsigned int n = 1; n <= fabric->nodes[i]->port_count; n++) {
+			const struct fabric_port *port = &fabric->nodes[i]->ports[n];
+			uint32_t mbps = port->rate_mbps ? port->rate_mbps : UINT32_MAX;
+
+			if (port->peer && mbps < EDR_MBPS)
+				return;
+			beyond_edr |= port->peer && mbps > EDR_MBPS;
+		}
+	/* The bits of PortInfo's LinkWidthEnabled, LinkSpeedEnabled and LinkSpeedExtEnabled. */
+	buf_printf(out, "width=3\nspeed=7\nextspeed=%d\n", beyond_edr ? 7 : 3);
+}
+
 static int write_files(struct lab *lab, const struct fabric *fabric)
 {
 	struct buf text = { 0 };
 	int error;
 
+	write_free_port_speeds(fabric, &text);
 	topology_write(fabric, &text);
 	error = text.failed ? -ENOMEM :
 			      file_publish(lab_text(lab, "%s/fabric.topo", lab->dir), text.data,
@@ -116,9 +146,12 @@ static int launch_ibsim(struct lab *lab, const char *program, const struct fabri
 	};
 	int error;
 
+	error = lab_ports_create(simulator_ports_file(lab), ports);
+	if (error)
+		return lab_fail(lab, "cannot write in %s: %s", lab->dir, strerror(-error));
 	lab->socket_name = lab_text(lab, "ibtenant-%d-%" PRIx64, (int)getpid(), clock_wall());
 	array_add(&settings, lab_text(lab, "IBSIM_SOCKNAME=%s", lab->socket_name));
-	array_add(&settings, "LD_PRELOAD");
+	array_add(&settings, lab_text(lab, "LD_PRELOAD=%s", lab->devices_library));
 	error = process_start(&launch, &lab->simulator);
 	array_free(&settings);
 	return error ? lab_fail(lab, "cannot run %s: %s", program, strerror(-error)) : 0;
@@ -166,8 +199,8 @@ int simulator_start(struct lab *lab, const struct fabric *fabric)
 	int output, error;
 
 	if (find_program(lab, "ibsim", program) || find_client_library(lab) ||
-	    write_files(lab, fabric) || endports_save(lab) || launch_ibsim(lab, program, fabric) ||
-	    lab_save(lab))
+	    library_find_devices(lab) || write_files(lab, fabric) || endports_save(lab) ||
+	    launch_ibsim(lab, program, fabric) || lab_save(lab))
 		return -1;
 	output = open_output(lab);
 	if (output < 0)
@@ -238,6 +271,8 @@ static const char *preloads(struct lab *lab)
 	const char *first = getenv("IBTENANT_LAB_PRELOAD"), *inherited = getenv("LD_PRELOAD");
 	const char *list = lab->client_library;
 
+	if (lab->devices_library)
+		list = lab_text(lab, "%s:%s", lab->devices_library, list);
 	if (inherited && *inherited)
 		list = strstr(inherited, list) ? inherited :
 						 lab_text(lab, "%s:%s", inherited, list);
@@ -250,7 +285,11 @@ int simulator_environment(struct lab *lab, const char *node, struct environment 
 	if (access(lab->client_library, R_OK))
 		return lab_fail(lab, "cannot read %s: %s; reinstall the libumad2sim0 package",
 				lab->client_library, strerror(errno));
+	if (lab->devices_library && access(lab->devices_library, R_OK))
+		return lab_fail(lab, "cannot read %s: %s; start the lab afresh",
+				lab->devices_library, strerror(errno));
 	array_add(settings, lab_text(lab, "LD_PRELOAD=%s", preloads(lab)));
+	array_add(settings, lab_text(lab, LAB_PORTS_VARIABLE "=%s", simulator_ports_file(lab)));
 	array_add(settings, lab_text(lab, "IBSIM_SOCKNAME=%s", lab->socket_name));
 	array_add(settings, lab_text(lab, "SIM_HOST=%s", node));
 	array_add(settings, "IBSIM_SERVER_NAME");

@@ -43,7 +43,7 @@ class Campaign:
         self.policies = {}  # by their files
         self._clock, self._tap = folder / "clock/offset", folder / "tap"
         self.lab = Lab(
-            folder, FABRIC, {}, sm_port="mgmt1", plugin=not stock, enforcement=True,
+            folder, FABRIC, {}, sm_port="mgmt1", plugin=not stock,
             plugin_options={} if stock else {"reload": "apply" if seed % 2 else "sweep",
                                              "verify_interval": "100ms", "audit_rotate": 4 << 20},
             preloads=[TAP, faketime_library()],
@@ -340,7 +340,7 @@ class Campaign:
         card = self.observer.cards[name]
         ends = {"card": [card], "switch": [card.edge], "both": [card, card.edge]}[side]
         for end in ends:
-            self.observer.write_table(end, [0] * index + keys)
+            self.observer.write_table(end, [0] * min(index, 32 * end.BLOCKS - len(keys)) + keys)
         self.review.drifted.update(ends)
         return ends
 

@@ -12,7 +12,6 @@ from .simulator import BLOCK, NODE_INFO, PKEY_TABLE, PORT_INFO
 ENTRY = struct.Struct("=BBHIQI8s64s")
 SENT, ANSWERED, FAILED, SYNCED = range(4)
 DOWN, INIT, ACTIVE = 1, 2, 4
-BLOCKS = 2
 
 
 def show(keys):
@@ -24,7 +23,7 @@ class End:
 
     def __init__(self, name):
         self.name, self.state = name, DOWN
-        self.blocks, self.keys = [bytes(BLOCK.size)] * BLOCKS, set()
+        self.blocks, self.keys = [bytes(BLOCK.size)] * self.BLOCKS, set()
         self.drifted = set()  # keys that the campaign itself has put there
 
     @property
@@ -41,6 +40,8 @@ class End:
 
 
 class SwitchPort(End):
+    BLOCKS = 1
+
     def __init__(self, name):
         super().__init__(name)
         self.leaf, self.number = leaf_of(name), int(name.partition("/")[2])
@@ -49,6 +50,8 @@ class SwitchPort(End):
 
 
 class Card(End):
+    BLOCKS = 4
+
     def __init__(self, name, guid):
         super().__init__(name)
         self.host, self.guid, self.edge, self.linked = host_of(name), guid, None, False
@@ -168,11 +171,12 @@ class Observer:
 
     def _read(self, leaf, ends):
         seat, packets = self._seats[leaf], []
-        for path, first, port in map(self._address, ends):
-            packets += [seat.packet(path, PKEY_TABLE, first + n) for n in range(BLOCKS)]
+        for end in ends:
+            path, first, port = self._address(end)
+            packets += [seat.packet(path, PKEY_TABLE, first + n) for n in range(end.BLOCKS)]
             packets.append(seat.packet(path, PORT_INFO, port))
         replies = iter(seat.exchange(packets))
-        return {end: [next(replies) for _ in range(BLOCKS + 1)] for end in ends}
+        return {end: [next(replies) for _ in range(end.BLOCKS + 1)] for end in ends}
 
     @property
     def writes(self):
@@ -204,8 +208,8 @@ class Observer:
         """Behind the manager's back. `keys` is by index."""
         self.follow()
         seat, (path, first, _) = self._seats[end.leaf], self._address(end)
-        keys = keys + [0] * (32 * BLOCKS - len(keys))
-        blocks = [BLOCK.pack(*keys[32 * n:32 * n + 32]) for n in range(BLOCKS)]
+        keys = keys + [0] * (32 * end.BLOCKS - len(keys))
+        blocks = [BLOCK.pack(*keys[32 * n:32 * n + 32]) for n in range(end.BLOCKS)]
         end.drifted |= set(keys) - end.keys - {0}
         seat.exchange([seat.packet(path, PKEY_TABLE, first + n, data)
                        for n, data in enumerate(blocks)])

@@ -207,7 +207,7 @@ class Steps:
         keys = pick([[FULL | DEFAULT], [DEFAULT], [FULL | pick(TENANT_KEYS), DEFAULT],
                      [DEFAULT, FULL | STORAGE],
                      [FULL | key for key in TENANT_KEYS] + [DEFAULT]])
-        return self._card(), pick(["card", "switch", "both"]), pick([0, 0, 40]), keys
+        return self._card(), pick(["card", "switch", "both"]), pick([0, 0, 100]), keys
 
     _await_drift = _drift
 

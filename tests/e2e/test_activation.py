@@ -17,10 +17,8 @@ OTHER_KEY = "0x5ec2e7dd11223344"
 
 @pytest.fixture
 def fabric(make_lab):
-    """A lab with no manager yet, whose devices check M_Keys."""
-    lab = make_lab(start=False, sm_port="mgmt1")
-    lab.shim.check_m_keys()
-    return lab
+    """A lab with no manager yet."""
+    return make_lab(start=False, sm_port="mgmt1")
 
 
 def conf_of(manager, options=None):
@@ -44,15 +42,13 @@ def second_host(lab):
 
 def read_switch(lab, key="0"):
     """The PortInfo of a1's switch as a1 gets it with that key, or None."""
-    # The shim learns where a route leads from the NodeInfo at its end.
-    lab.exec("smpquery", "-y", key, "-D", "nodeinfo", "0,1", host="a1", exit=None)
     result = lab.exec("smpquery", "-K", "-y", key, "-D", "portinfo", "0,1", "0", host="a1",
                       exit=None)
     return None if result.returncode else dict(re.findall(r"^(\w+):\.+(.*)", result.stdout, re.M))
 
 
 @pytest.mark.parametrize("level, shown", [(0, SECRETS["m_key"]), (1, f"{0:#018x}"), (2, None)])
-def test_the_shim_guards_a_device_by_its_level(fabric, level, shown):
+def test_the_lab_guards_a_device_by_its_level(fabric, level, shown):
     fabric.start(opensm_options={**SECRETS, "m_key_protection_level": level})
     assert (read_switch(fabric) or {}).get("Mkey") == shown
     assert read_switch(fabric, SECRETS["m_key"])["Mkey"] == SECRETS["m_key"]

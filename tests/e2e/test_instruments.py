@@ -38,7 +38,7 @@ def test_the_probe_agrees_with_smpquery_and_sees_a_breach(stock):
     assert len(tables.route("a1:mlx5_0", "a2:mlx5_1")) == 3
     tables.assert_apart("a1", "b1", "b2")
 
-    stock.write_table(stock.edge("b1"), [0x7fff] + [0] * 40 + [0x10])
+    stock.write_table(stock.edge("b1"), [0x7fff] + [0] * 30 + [0x10])
     with pytest.raises(AssertionError, match="reaches b1:mlx5_0"):
         stock.assert_apart("a1", "b1")
 

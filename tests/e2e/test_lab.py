@@ -70,7 +70,8 @@ def test_an_ordinary_user_goes_up_looks_and_leaves_nothing():
         home = Path(folder)
         shutil.copy(IBTENANT, home)
         (home / ".libs").mkdir()
-        shutil.copy(harness.BUILD / ".libs/libosmtenant.so", home / ".libs")
+        for library in "libosmtenant.so", "libibtenant-lab.so":
+            shutil.copy(harness.BUILD / ".libs" / library, home / ".libs")
         user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.getuid() == 0 else {}
         operator = Operator(home, home / "ibtenant", **user)
         for name in "ASAN_OPTIONS", "TSAN_OPTIONS":

@@ -151,7 +151,8 @@ def test_enforcement_turned_off_in_the_options_is_said_loudly(make_lab):
     lab.assert_apart(ACME, BANK)
 
 
-def test_a_switch_that_cannot_enforce_fails_only_a_strict_status(lab):
+def test_a_switch_that_cannot_enforce_fails_only_a_strict_status(make_lab):
+    lab = make_lab(enforcement=False)
     assert lab.alarms("not_enforced")
     assert "not enforced" in lab.ibtenant("status").stdout
     lab.ibtenant("status", "--strict", exit=1)

@@ -15,10 +15,7 @@ IS_SM = {"attribute": "PortInfo", "offset": 23, "data": b"\x4a"}
 
 @pytest.fixture
 def keyed_lab(make_lab):
-    lab = make_lab(start=False, opensm_options={"m_key": hex(M_KEY), "m_key_protection_level": 2})
-    lab.shim.settings.m_keys = True
-    lab.start()
-    return lab
+    return make_lab(opensm_options={"m_key": hex(M_KEY), "m_key_protection_level": 2})
 
 
 def asked_for_sm_info(packets):

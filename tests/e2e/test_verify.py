@@ -129,7 +129,7 @@ def test_the_local_port_is_the_managers_or_the_first_active_one(lab):
 
 
 def test_a_switch_that_cannot_enforce_is_a_finding_only_if_strict(make_lab):
-    lab = start_stock(make_lab(plugin=False, start=False))
+    lab = start_stock(make_lab(enforcement=False, plugin=False, start=False))
     leaves = {("not_enforced", "leaf1"), ("not_enforced", "leaf2")}
     assert found(verify(lab), "warnings") == leaves
     assert found(verify(lab, "--strict", exit=1)) == leaves

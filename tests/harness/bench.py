@@ -133,10 +133,10 @@ class Bench:
 
 
 def memory(pid, field="VmRSS"):
-    """OpenSM's memory in MiB, less the shim's tables, which the first discovery fills."""
+    """OpenSM's memory in MiB, less the lab's port records, which the first discovery fills."""
     status, maps = (Path(f"/proc/{pid}/{name}").read_text() for name in ("status", "smaps"))
-    shim = re.search(r"/shim/control\n.*?^Rss:\s*(\d+) kB", maps, re.S | re.M)
-    return (int(re.search(rf"{field}:\s*(\d+) kB", status)[1]) - int(shim[1])) / 1024
+    records = re.search(r"/lab/ports\n.*?^Rss:\s*(\d+) kB", maps, re.S | re.M)
+    return (int(re.search(rf"{field}:\s*(\d+) kB", status)[1]) - int(records[1])) / 1024
 
 
 def add_options(parser):

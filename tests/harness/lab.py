@@ -28,12 +28,13 @@ class Lab(Manager):
 
     `topology` is a Topology or a file, two_leaves() by default. `policy` is {name: text} or a
     folder to copy, two_tenants() by default; False leaves the policy folder missing.
-    `enforcement`, `switch_port_keys` and `card_keys` make the devices more like real ones.
+    enforcement=False gives switches that cannot enforce. `switch_port_keys` and `card_keys` give
+    PKey tables that are smaller than the lab's 32 and 128.
     `preloads` and `env` go into OpenSM and the programs that exec() runs.
     """
 
     def __init__(self, folder, topology=None, policy=None, *, sm_port=None, opensm_options=None,
-                 plugin_options=None, plugin=True, enforcement=False, switch_port_keys=0,
+                 plugin_options=None, plugin=True, enforcement=True, switch_port_keys=0,
                  card_keys=0, preloads=(), env=None, timeout=60):
         self.root, self.timeout = folder, timeout
         self._preloads, self._env, self._new_guids = list(preloads), dict(env or {}), {}

@@ -10,10 +10,9 @@ from dataclasses import dataclass
 
 from .tables import KEY_BITS
 
-CONTROL_SIZE = 16 << 20
+CONTROL_SIZE = 1 << 20
 ACTIONS = ["pass", "drop", "drop_reply", "reject", "ignore", "hold", "kill", "kill_after",
            "busy", "patch"]
-M_KEYS_CHECKED = 2
 METHODS = {"Get": 1, "Set": 2}
 ATTRIBUTES = {"NodeDescription": 0x10, "NodeInfo": 0x11, "SwitchInfo": 0x12, "GUIDInfo": 0x14,
               "PortInfo": 0x15, "PKeyTable": 0x16, "SL2VL": 0x17, "VLArbitration": 0x18,
@@ -48,7 +47,7 @@ class Settings(ctypes.Structure):
     _fields_ = [("manager_packets", ctypes.c_uint64), ("client_packets", ctypes.c_uint64),
                 *[(name, ctypes.c_int32) for name in
                   ("log", "enforcement", "switch_port_keys", "card_keys", "disk_error",
-                   "other_cards", "m_keys", "arbitration_entries", "m_key_clock")],
+                   "other_cards", "arbitration_entries", "m_key_clock")],
                 ("other_card_guids", ctypes.c_uint64 * 4),
                 ("disk_folder", ctypes.c_char * 1024), ("rules", Rule * 32)]
 
@@ -92,8 +91,7 @@ class Shim:
         return self.settings.manager_packets
 
     def check_m_keys(self):
-        """From now on, devices check their M_Key as real ones do. The probe is exempt."""
-        self.settings.m_keys = M_KEYS_CHECKED
+        """A lab's devices always do. The probe is exempt."""
 
     def record_syslog(self):
         """From now on, what managers send to syslog goes to the file that this returns."""

@@ -16,7 +16,6 @@
 
 #define AGENTS 8
 #define IN_FLIGHT 256
-#define TICK_MS 50
 #define STATUS_BUSY 0x01
 #define STATUS_BAD_FIELD 0x1c
 
@@ -52,6 +51,7 @@ __attribute__((constructor)) static void attach(void)
 	if (!folder)
 		return;
 	shim_in_manager = !strcmp(program_invocation_short_name, "opensm");
+	ibtenant_lab_m_key_checks.off = !strcmp(program_invocation_short_name, "probe");
 	log_fd = open_in(folder, "packets.jsonl", O_WRONLY | O_APPEND);
 	fd = open_in(folder, "control", O_RDWR);
 	shim = mmap(NULL, sizeof(*shim), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -70,10 +70,12 @@ EXPORT int dlclose(void *handle)
 	return NEXT(dlclose)(handle);
 }
 
-static bool is_smp(const struct umad_smp *smp)
+static struct shim_target target_of(const struct smp_packet *packet)
 {
-	return smp->mgmt_class == UMAD_CLASS_SUBN_LID_ROUTED ||
-	       smp->mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE;
+	const struct lab_port *port = ibtenant_lab_target(packet);
+
+	return port ? (struct shim_target){ port->node, port->number, port->on_switch } :
+		      (struct shim_target){ 0 };
 }
 
 static void log_packet(const char *event, int agent, const struct pending *entry,
@@ -127,20 +129,21 @@ static enum shim_action apply_rule(struct shim_rule *rule, const struct pending 
 	return action == SHIM_HOLD ? SHIM_PASS : action;
 }
 
-static void intercept_request(int agent, struct umad_smp *smp, uint16_t lid)
+static void intercept_request(int agent, struct smp_packet *packet)
 {
-	struct pending entry = { .request = *smp, .target = shim_target_of(smp, lid), .lid = lid };
+	struct umad_smp *smp = &packet->smp;
+	struct pending entry = { .request = *smp,
+				 .target = target_of(packet),
+				 .lid = be16toh(packet->header.addr.lid) };
 	struct shim_settings *settings = &shim->settings;
 
+	ibtenant_lab_m_key_checks.seconds_ahead = settings->m_key_clock;
 	for (size_t i = 0; i < SHIM_RULES && entry.action == SHIM_PASS; i++) {
 		entry.action = apply_rule(&settings->rules[i], &entry);
 		entry.patch = settings->rules[i].patch;
 	}
 	if (entry.action == SHIM_KILL)
 		kill(getpid(), SIGKILL);
-	if (smp->method == UMAD_METHOD_SET && entry.action != SHIM_DROP &&
-	    !shim_m_key_admits(smp, &entry.target))
-		entry.action = SHIM_DROP;
 	__atomic_fetch_add(shim_in_manager ? &settings->manager_packets : &settings->client_packets,
 			   1, __ATOMIC_RELAXED);
 	log_packet("request", agent, &entry, smp->data);
@@ -149,22 +152,20 @@ static void intercept_request(int agent, struct umad_smp *smp, uint16_t lid)
 	    entry.action == SHIM_IGNORE || entry.action == SHIM_BUSY)
 		smp->method = UMAD_METHOD_GET;
 	else
-		shim_device_request(smp, &entry.target);
-	pending[agent % AGENTS][shim_transaction(smp) % IN_FLIGHT] = entry;
+		shim_odd_request(smp, &entry.target);
+	pending[agent % AGENTS][smp_transaction(smp) % IN_FLIGHT] = entry;
 }
 
 EXPORT int umad_send(int portid, int agentid, void *umad, int length, int timeout_ms, int retries)
 {
-	struct shim_packet copy;
+	struct smp_packet copy;
 	const struct umad_smp *smp = (const void *)((ib_user_mad_t *)umad + 1);
 
 	if (!shim || length != sizeof(*smp) || !is_smp(smp))
 		return NEXT(umad_send)(portid, agentid, umad, length, timeout_ms, retries);
 	memcpy(&copy, umad, sizeof(copy));
 	if (smp->method == UMAD_METHOD_GET || smp->method == UMAD_METHOD_SET)
-		intercept_request(agentid, &copy.smp, be16toh(copy.header.addr.lid));
-	if (shim_in_manager)
-		shim_watch(portid, agentid, &copy, timeout_ms, retries);
+		intercept_request(agentid, &copy);
 	return NEXT(umad_send)(portid, agentid, &copy, length, timeout_ms, retries);
 }
 
@@ -176,14 +177,16 @@ static void time_out(struct pending *entry, ib_user_mad_t *header, struct umad_s
 	header->status = ETIMEDOUT;
 }
 
-static void intercept_reply(ib_user_mad_t *header, struct umad_smp *smp)
+static void intercept_reply(struct smp_packet *packet)
 {
+	ib_user_mad_t *header = &packet->header;
+	struct umad_smp *smp = &packet->smp;
 	/* The simulator keeps the sending agent in the transaction id. */
 	int agent = (int)(be64toh(smp->tid) >> 32 & 0xffff);
-	struct pending *entry = &pending[agent % AGENTS][shim_transaction(smp) % IN_FLIGHT];
+	struct pending *entry = &pending[agent % AGENTS][smp_transaction(smp) % IN_FLIGHT];
 	bool good;
 
-	if (shim_transaction(&entry->request) != shim_transaction(smp) ||
+	if (smp_transaction(&entry->request) != smp_transaction(smp) ||
 	    entry->request.attr_id != smp->attr_id)
 		return;
 	if (entry->action == SHIM_KILL_AFTER)
@@ -195,16 +198,12 @@ static void intercept_reply(ib_user_mad_t *header, struct umad_smp *smp)
 	} else if (entry->action == SHIM_BUSY) {
 		smp->status |= htobe16(STATUS_BUSY);
 	}
-	good = !header->status && !(be16toh(smp->status) & ~UMAD_SMP_DIRECTION);
+	good = smp_succeeded(packet);
+	/* Only its reply says which device a new route leads to. */
+	if (good && be16toh(smp->attr_id) == UMAD_SM_ATTR_NODE_INFO)
+		entry->target = target_of(packet);
 	if (good)
-		shim_device_reply(&entry->request, entry->lid, smp, &entry->target);
-	/* A Get is checked this late because only its reply says which device a new route leads to.
-	 */
-	if (good && entry->request.method == UMAD_METHOD_GET &&
-	    !shim_m_key_admits(&entry->request, &entry->target)) {
-		time_out(entry, header, smp);
-		good = false;
-	}
+		shim_odd_reply(&entry->request, smp, &entry->target);
 	if (good && entry->action == SHIM_IGNORE)
 		memcpy(smp->data, entry->request.data, sizeof(smp->data));
 	if (good && entry->action == SHIM_PATCH)
@@ -214,20 +213,12 @@ static void intercept_reply(ib_user_mad_t *header, struct umad_smp *smp)
 
 EXPORT int umad_recv(int portid, void *umad, int *length, int timeout_ms)
 {
-	ib_user_mad_t *header = umad;
-	struct umad_smp *smp = (void *)(header + 1);
-	int agent;
+	int agent = NEXT(umad_recv)(portid, umad, length, timeout_ms);
+	struct smp_packet *packet = umad;
 
-	while (shim && shim_in_manager && timeout_ms < 0 && NEXT(umad_poll)(portid, TICK_MS) < 0)
-		if ((agent = shim_expire(umad)) >= 0)
-			return agent;
-	agent = NEXT(umad_recv)(portid, umad, length, timeout_ms);
-	if (!shim || agent < 0 || *length < (int)sizeof(*smp) || !is_smp(smp) ||
-	    (!header->status && smp->method != UMAD_METHOD_GET_RESP))
-		return agent;
-	if (be16toh(smp->attr_id) == UMAD_SM_ATTR_SM_INFO || smp->method == UMAD_METHOD_TRAP)
-		shim_unwatch(smp);
-	intercept_reply(header, smp);
+	if (shim && agent >= 0 && *length >= (int)sizeof(packet->smp) && is_smp(&packet->smp) &&
+	    (packet->header.status || packet->smp.method == UMAD_METHOD_GET_RESP))
+		intercept_reply(packet);
 	return agent;
 }
 

@@ -60,7 +60,7 @@ static void append(struct entry *entry)
 
 static uint32_t *slot_of(int agent, const struct umad_smp *smp)
 {
-	return &awaited[agent % AGENTS][shim_transaction(smp) % IN_FLIGHT];
+	return &awaited[agent % AGENTS][smp_transaction(smp) % IN_FLIGHT];
 }
 
 static void log_packet(enum event event, int agent, const struct umad_smp *smp)
@@ -69,7 +69,7 @@ static void log_packet(enum event event, int agent, const struct umad_smp *smp)
 		.event = event,
 		.hops = smp->hop_cnt,
 		.attribute = be16toh(smp->attr_id),
-		.id = (uint64_t)agent << 32 | shim_transaction(smp),
+		.id = (uint64_t)agent << 32 | smp_transaction(smp),
 		.modifier = be32toh(smp->attr_mod),
 	};
 
@@ -99,7 +99,7 @@ EXPORT int umad_send(int portid, int agentid, void *umad, int length, int timeou
 	const struct umad_smp *smp = (const void *)((ib_user_mad_t *)umad + 1);
 
 	if (is_directed(smp, length) && is_watched(smp)) {
-		*slot_of(agentid, smp) = shim_transaction(smp);
+		*slot_of(agentid, smp) = smp_transaction(smp);
 		log_packet(EVENT_SENT, agentid, smp);
 	}
 	return NEXT(umad_send)(portid, agentid, umad, length, timeout_ms, retries);
@@ -118,7 +118,7 @@ EXPORT int umad_recv(int portid, void *umad, int *length, int timeout_ms)
 	/* The simulator keeps the sending agent in the transaction id. */
 	agent = (int)(be64toh(smp->tid) >> 32 & 0xffff);
 	failed = header->status || be16toh(smp->status) & ~UMAD_SMP_DIRECTION;
-	if (*slot_of(agent, smp) == shim_transaction(smp))
+	if (*slot_of(agent, smp) == smp_transaction(smp))
 		log_packet(failed ? EVENT_FAILED : EVENT_ANSWERED, agent, smp);
 	return result;
 }

@@ -20,7 +20,8 @@ const struct command lab_command = {
 		       "folder holds "
 		       "one lab; without that option, each user has a private one.\n"
 		       "\n"
-		       "IBTENANT_LIB_DIR names the plugin's folder. IBTENANT_LAB_PRELOAD names "
+		       "IBTENANT_LIB_DIR names the folder of the plugin and the lab's library. "
+		       "IBTENANT_LAB_PRELOAD names "
 		       "libraries to "
 		       "load first into OpenSM and into the programs of `lab exec`.",
 	.subcommands = subcommands,

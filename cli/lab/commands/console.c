@@ -14,14 +14,11 @@ static int names_needed(const char *command)
 	return !strncasecmp(command, "ReLink", strlen("ReLink")) || strchr(command, '[');
 }
 
-/* The command's words as one line, with the simulator's names for the nodes in double quotes. */
-static int translate(struct lab *lab, const struct arguments *arguments, struct buf *command)
+/* Appends the command, with the simulator's names for the nodes in double quotes. */
+static int translate(struct lab *lab, const char *rest, struct buf *command)
 {
-	const char *rest = arguments->words[0];
 	int names = 0;
 
-	for (int i = 1; i < arguments->word_count; i++)
-		rest = lab_text(lab, "%s %s", rest, arguments->words[i]);
 	for (;; names++) {
 		const char *open = strchr(rest, '"'), *close = open ? strchr(open + 1, '"') : NULL;
 		const char *name;
@@ -62,33 +59,52 @@ static int print_answer(struct lab *lab, const char *answer)
 			    is_complaint(answer) ? EXIT_FINDING : EXIT_FINE);
 }
 
+static int pass_on(struct lab *lab, const char *line, struct buf *answer)
+{
+	struct buf command = { 0 };
+	int error = translate(lab, line, &command);
+
+	if (!error)
+		error = simulator_ask(lab, buf_text(&command), answer);
+	if (!error && (!strcasecmp(line, "Help") || !strcmp(line, "?")))
+		faults_help(answer);
+	buf_free(&command);
+	return error;
+}
+
 static int console(struct lab *lab, const struct arguments *arguments)
 {
-	struct buf command = { 0 }, answer = { 0 };
-	int exit_code = -1;
+	const char *line = arguments->words[0];
+	struct buf answer = { 0 };
+	int result;
 
 	if (lab_require_running(lab))
 		return -1;
+	for (int i = 1; i < arguments->word_count; i++)
+		line = lab_text(lab, "%s %s", line, arguments->words[i]);
+	result = faults_run(lab, line, &answer);
 	lab_unlock(lab);
-	if (!translate(lab, arguments, &command) &&
-	    !simulator_ask(lab, buf_text(&command), &answer))
-		exit_code = print_answer(lab, buf_text(&answer));
-	buf_free(&command);
+	if (!result)
+		result = pass_on(lab, line, &answer);
+	if (result >= 0)
+		result = print_answer(lab, buf_text(&answer));
 	buf_free(&answer);
-	return exit_code;
+	return result;
 }
 
 const struct command lab_console_command = {
 	.name = "console",
 	.usage = "'COMMAND'",
-	.summary = "pull cables, swap cards and lose packets through ibsim's console",
+	.summary = "stage faults: pull or swap cables, degrade links, replace devices",
 	.description = "A node goes in double quotes, by its name in the policy, its description "
 		       "or its GUID. "
 		       "'Help' lists the commands. Exits 1 if ibsim refuses the command.\n"
 		       "\n"
 		       "Examples:\n"
 		       "  ibtenant lab console 'Unlink \"gpu001:mlx5_0\"'\n"
-		       "  ibtenant lab console 'Link \"gpu001:mlx5_0\"[1] \"leaf01\"[20]'",
+		       "  ibtenant lab console 'ReLink \"gpu001:mlx5_0\"'\n"
+		       "  ibtenant lab console 'Swap \"gpu001:mlx5_0\" \"gpu002:mlx5_1\"'\n"
+		       "  ibtenant lab console 'Degrade \"leaf01\"[3] 1x'",
 	.min_words = 1,
 	.max_words = -1,
 	.run = lab_run,

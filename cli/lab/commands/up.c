@@ -93,6 +93,10 @@ static struct fabric *prepare(struct lab *lab, const struct arguments *arguments
 static const char *suggestions(struct lab *lab, const struct manager *manager, int exit_code)
 {
 	const char *prefix = lab_command_prefix(lab), *first = "exec ibtenant status";
+	/* The devices would refuse smpquery, which does not find the key by itself. */
+	const char *second = json_object_get(manager->opensm_options, "m_key") ?
+				     "ibtenant verify" :
+				     "smpquery -D pkeys 0";
 
 	if (!process_running(&manager->process))
 		first = "sm start";
@@ -101,9 +105,8 @@ static const char *suggestions(struct lab *lab, const struct manager *manager, i
 	else if (exit_code != EXIT_FINE)
 		first = access(manager->policy_dir, F_OK) ? "exec ibtenant enroll" :
 							    "exec ibtenant check";
-	return lab_text(lab,
-			"\nTry:\n  %s lab %s\n  %s lab exec smpquery -D pkeys 0\n  %s lab down\n",
-			prefix, first, prefix, prefix);
+	return lab_text(lab, "\nTry:\n  %s lab %s\n  %s lab exec %s\n  %s lab down\n", prefix,
+			first, prefix, second, prefix);
 }
 
 static int up(struct lab *lab, const struct arguments *arguments)
