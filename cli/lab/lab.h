@@ -170,7 +170,13 @@ int library_find_devices(struct lab *lab);
 
 /* simulator.c: ibsim: starting it, its console, and putting programs on its fabric. */
 
-int simulator_start(struct lab *lab, const struct fabric *fabric);
+/* How many PKeys a port's table holds. */
+struct table_sizes {
+	unsigned int hca;
+	unsigned int switch_port;
+};
+
+int simulator_start(struct lab *lab, const struct fabric *fabric, const struct table_sizes *sizes);
 const char *simulator_ports_file(struct lab *lab);
 /* Runs one console command and appends its answer. */
 int simulator_ask(struct lab *lab, const char *command, struct buf *answer);

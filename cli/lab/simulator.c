@@ -116,7 +116,8 @@ static size_t measure(struct lab *lab, const struct fabric *fabric)
 	return 2 * ports + 1024;
 }
 
-static int launch_ibsim(struct lab *lab, const char *program, const struct fabric *fabric)
+static int launch_ibsim(struct lab *lab, const char *program, const struct fabric *fabric,
+			const struct table_sizes *sizes)
 {
 	size_t ports = measure(lab, fabric);
 	const char *argv[] = { program,
@@ -152,6 +153,8 @@ static int launch_ibsim(struct lab *lab, const char *program, const struct fabri
 	lab->socket_name = lab_text(lab, "ibtenant-%d-%" PRIx64, (int)getpid(), clock_wall());
 	array_add(&settings, lab_text(lab, "IBSIM_SOCKNAME=%s", lab->socket_name));
 	array_add(&settings, lab_text(lab, "LD_PRELOAD=%s", lab->devices_library));
+	array_add(&settings, lab_text(lab, LAB_HCA_PKEYS_VARIABLE "=%u", sizes->hca));
+	array_add(&settings, lab_text(lab, LAB_SWITCH_PKEYS_VARIABLE "=%u", sizes->switch_port));
 	error = process_start(&launch, &lab->simulator);
 	array_free(&settings);
 	return error ? lab_fail(lab, "cannot run %s: %s", program, strerror(-error)) : 0;
@@ -192,7 +195,7 @@ static int open_output(struct lab *lab)
 	return output;
 }
 
-int simulator_start(struct lab *lab, const struct fabric *fabric)
+int simulator_start(struct lab *lab, const struct fabric *fabric, const struct table_sizes *sizes)
 {
 	struct buf answer = { 0 };
 	char program[PATH_MAX];
@@ -200,7 +203,7 @@ int simulator_start(struct lab *lab, const struct fabric *fabric)
 
 	if (find_program(lab, "ibsim", program) || find_client_library(lab) ||
 	    library_find_devices(lab) || write_files(lab, fabric) || endports_save(lab) ||
-	    launch_ibsim(lab, program, fabric) || lab_save(lab))
+	    launch_ibsim(lab, program, fabric, sizes) || lab_save(lab))
 		return -1;
 	output = open_output(lab);
 	if (output < 0)

@@ -82,7 +82,8 @@ def test_other_keys_keep_their_indexes(lab):
     assert lab.tables()["a2:mlx5_0"].table[:4] == [0x8010, 0, 0x7fff, 0x0001]
 
 
-def test_stale_blocks_of_the_switch_port_are_cleared(lab):
+def test_stale_blocks_of_the_switch_port_are_cleared(make_lab):
+    lab = make_lab(switch_port_keys=64)
     many = "".join(section("partition", f"p{n}", pkey=0x200 + n, full=["spare"]) for n in range(42))
     lab.apply({"many.conf": many})
     assert len(lab.tables()[lab.edge("spare:mlx5_0")].keys) == 43

@@ -8,7 +8,7 @@ from harness.changes import ACME
 
 @pytest.fixture
 def watched(make_lab):
-    return make_lab(plugin_options={"verify_interval": "200ms"}, enforcement=True)
+    return make_lab(plugin_options={"verify_interval": "200ms"}, switch_port_keys=64)
 
 
 def repaired(lab):

@@ -152,6 +152,7 @@ def test_the_manager_prefers_management_then_a_card_in_no_tenant(operator):
     (["--plugin-option", "state=x"], "use --state"),
     (["--plugin-option", "reload"], "must be KEY=VALUE"),
     (["--opensm-config", "absent.conf"], "cannot read absent.conf"),
+    (["--hca-pkeys", "0"], "write a number from 1 to 1024"),
     (["--timeout", "soon"], "--timeout"),
 ], ids=lambda value: value[0] if isinstance(value, list) else "")
 def test_a_bad_option_starts_nothing(operator, words, message):

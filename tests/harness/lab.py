@@ -29,7 +29,7 @@ class Lab(Manager):
     `topology` is a Topology or a file, two_leaves() by default. `policy` is {name: text} or a
     folder to copy, two_tenants() by default; False leaves the policy folder missing.
     enforcement=False gives switches that cannot enforce. `switch_port_keys` and `card_keys` give
-    PKey tables that are smaller than the lab's 32 and 128.
+    PKey tables of other sizes than 32 and 128.
     `preloads` and `env` go into OpenSM and the programs that exec() runs.
     """
 
@@ -49,8 +49,8 @@ class Lab(Manager):
             self.write(two_tenants(self.topology) if policy is None else policy)
         self.shim = Shim(folder / "shim", self)
         self.shim.settings.enforcement = enforcement
-        self.shim.settings.switch_port_keys = switch_port_keys
-        self.shim.settings.card_keys = card_keys
+        self._table_sizes = ([f"--switch-pkeys={switch_port_keys}"] * bool(switch_port_keys)
+                             + [f"--hca-pkeys={card_keys}"] * bool(card_keys))
 
     def _take_topology(self, topology):
         if isinstance(topology, Topology):
@@ -82,6 +82,7 @@ class Lab(Manager):
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         # In two steps, because a failed `lab up` removes the logs that would explain it.
         self.up_result = self.command("up", "--json", "--topology", self.topology_file, "--no-sm",
+                                      *self._table_sizes,
                                       *(["--sm-port", self.port] if self.port else []))
         self._simulator = self.up_result.json["simulator_pid"]
         if start:

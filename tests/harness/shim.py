@@ -46,8 +46,8 @@ class Rule(ctypes.Structure):
 class Settings(ctypes.Structure):
     _fields_ = [("manager_packets", ctypes.c_uint64), ("client_packets", ctypes.c_uint64),
                 *[(name, ctypes.c_int32) for name in
-                  ("log", "enforcement", "switch_port_keys", "card_keys", "disk_error",
-                   "other_cards", "arbitration_entries", "m_key_clock")],
+                  ("log", "enforcement", "disk_error", "other_cards", "any_m_key",
+                   "arbitration_entries", "m_key_clock")],
                 ("other_card_guids", ctypes.c_uint64 * 4),
                 ("disk_folder", ctypes.c_char * 1024), ("rules", Rule * 32)]
 
@@ -90,8 +90,9 @@ class Shim:
         """The SMP requests that the lab's subnet managers have sent so far."""
         return self.settings.manager_packets
 
-    def check_m_keys(self):
-        """A lab's devices always do. The probe is exempt."""
+    def check_m_keys(self, check=True):
+        """Whether devices refuse a wrong M_Key, as they do at first. The probe is exempt."""
+        self.settings.any_m_key = not check
 
     def record_syslog(self):
         """From now on, what managers send to syslog goes to the file that this returns."""

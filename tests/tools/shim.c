@@ -32,6 +32,7 @@ struct shim_control *shim;
 bool shim_in_manager;
 
 static struct pending pending[AGENTS][IN_FLIGHT];
+static bool in_probe;
 static int log_fd = -1;
 
 /* By system call: the wrappers of open() are not all ready while constructors run. */
@@ -51,7 +52,7 @@ __attribute__((constructor)) static void attach(void)
 	if (!folder)
 		return;
 	shim_in_manager = !strcmp(program_invocation_short_name, "opensm");
-	ibtenant_lab_m_key_checks.off = !strcmp(program_invocation_short_name, "probe");
+	in_probe = !strcmp(program_invocation_short_name, "probe");
 	log_fd = open_in(folder, "packets.jsonl", O_WRONLY | O_APPEND);
 	fd = open_in(folder, "control", O_RDWR);
 	shim = mmap(NULL, sizeof(*shim), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -137,6 +138,7 @@ static void intercept_request(int agent, struct smp_packet *packet)
 				 .lid = be16toh(packet->header.addr.lid) };
 	struct shim_settings *settings = &shim->settings;
 
+	ibtenant_lab_m_key_checks.off = in_probe || settings->any_m_key;
 	ibtenant_lab_m_key_checks.seconds_ahead = settings->m_key_clock;
 	for (size_t i = 0; i < SHIM_RULES && entry.action == SHIM_PASS; i++) {
 		entry.action = apply_rule(&settings->rules[i], &entry);

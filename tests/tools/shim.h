@@ -50,12 +50,11 @@ struct shim_rule {
 struct shim_settings {
 	uint64_t manager_packets; /* SMP requests sent by OpenSM and its plugins */
 	uint64_t client_packets;
-	int32_t log;              /* append each SMP to $IBTENANT_SHIM/packets.jsonl */
-	int32_t enforcement;      /* 0 for switches that cannot enforce */
-	int32_t switch_port_keys; /* smaller table sizes to advertise; 0 for the lab's */
-	int32_t card_keys;
+	int32_t log;         /* append each SMP to $IBTENANT_SHIM/packets.jsonl */
+	int32_t enforcement; /* 0 for switches that cannot enforce */
 	int32_t disk_error;  /* for OpenSM's writes below `disk_folder`; 0 for none */
 	int32_t other_cards; /* programs but OpenSM see local cards that lead nowhere, too */
+	int32_t any_m_key;   /* devices take any M_Key, as they always do from the probe */
 	int32_t arbitration_entries;  /* of each table, kept here; 0 for the simulator's */
 	int32_t m_key_clock;          /* seconds by which M_Key leases run ahead */
 	uint64_t other_card_guids[4]; /* of their ports; 0 for the simulator's own */

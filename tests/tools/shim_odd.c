@@ -68,13 +68,7 @@ void shim_odd_reply(const struct umad_smp *request, struct umad_smp *reply,
 	uint8_t *data = reply->data;
 
 	switch (be16toh(reply->attr_id)) {
-	case UMAD_SM_ATTR_NODE_INFO:
-		if (settings->card_keys && !target->is_switch)
-			put_be16(data + NODE_KEY_CAPACITY, (uint16_t)settings->card_keys);
-		break;
 	case UMAD_SM_ATTR_SWITCH_INFO:
-		if (settings->switch_port_keys)
-			put_be16(data + SWITCH_KEY_CAPACITY, (uint16_t)settings->switch_port_keys);
 		if (!settings->enforcement)
 			data[SWITCH_CAPABILITIES] &= ~SWITCH_CAN_ENFORCE;
 		break;

@@ -5,12 +5,16 @@
 #include "cli/lab/commands/options.h"
 #include "cli/lab/lab.h"
 #include "cli/lab/shape.h"
+#include "lib/base/text.h"
 #include "lib/ib/topology.h"
 
 #define MAX_LIDS 49151
+#define MAX_PKEYS 1024
 
 enum {
 	OPTION_TOPOLOGY = SHAPE_OPTION_COUNT,
+	OPTION_HCA_PKEYS,
+	OPTION_SWITCH_PKEYS,
 	OPTION_SM_PORT,
 	OPTION_CONFIG,
 	OPTION_NO_SM = OPTION_CONFIG + CONFIG_OPTION_COUNT,
@@ -20,12 +24,27 @@ enum {
 static const struct cli_option options[] = {
 	SHAPE_OPTIONS,
 	[OPTION_TOPOLOGY] = { "topology", "FILE", "simulate this ibnetdiscover output instead" },
+	[OPTION_HCA_PKEYS] = { "hca-pkeys", "N", "the size of an HCA's PKey table (default 128)" },
+	[OPTION_SWITCH_PKEYS] = { "switch-pkeys", "N", "and of a switch port's (default 32)" },
 	[OPTION_SM_PORT] = SM_PORT_OPTION,
 	[OPTION_CONFIG] = CONFIG_OPTIONS,
 	[OPTION_NO_SM] = { "no-sm", NULL, "leave the subnet manager to `lab sm start`" },
 	[OPTION_TIMEOUT] = TIMEOUT_OPTION,
 	{ 0 },
 };
+
+static int table_size(struct lab *lab, const struct arguments *arguments, size_t option,
+		      unsigned int *size)
+{
+	const char *text = arguments->values[option];
+	uint64_t value = *size;
+
+	if (text && (!parse_u64(text, &value) || !value || value > MAX_PKEYS))
+		return lab_fail(lab, "--%s \"%s\" is not a table size; write a number from 1 to %d",
+				options[option].name, text, MAX_PKEYS);
+	*size = (unsigned int)value;
+	return 0;
+}
 
 static struct fabric *read_fabric(struct lab *lab, const struct arguments *arguments)
 {
@@ -112,6 +131,7 @@ static const char *suggestions(struct lab *lab, const struct manager *manager, i
 static int up(struct lab *lab, const struct arguments *arguments)
 {
 	struct manager *manager = &lab->managers[0];
+	struct table_sizes sizes = { ASSUMED_CA_PKEYS, ASSUMED_SWITCH_PORT_PKEYS };
 	bool with_manager = !arguments->values[OPTION_NO_SM];
 	struct fabric *fabric;
 	int error, exit_code;
@@ -123,6 +143,8 @@ static int up(struct lab *lab, const struct arguments *arguments)
 				"give this one its own --state",
 				lab->state_dir, lab_command_prefix(lab));
 	if (lab_timeout(lab, arguments->values[OPTION_TIMEOUT], &timeout) ||
+	    table_size(lab, arguments, OPTION_HCA_PKEYS, &sizes.hca) ||
+	    table_size(lab, arguments, OPTION_SWITCH_PKEYS, &sizes.switch_port) ||
 	    (lab->exists && lab_remove(lab)))
 		return -1;
 	fabric = prepare(lab, arguments);
@@ -130,7 +152,7 @@ static int up(struct lab *lab, const struct arguments *arguments)
 		fabric_unref(fabric);
 		return -1;
 	}
-	error = simulator_start(lab, fabric);
+	error = simulator_start(lab, fabric, &sizes);
 	fabric_unref(fabric);
 	if (!error && with_manager)
 		error = opensm_start(lab, manager);

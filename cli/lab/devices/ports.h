@@ -11,8 +11,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Names the file to the library. */
+/* What the lab tells the library: this file's path in a program, and the table sizes in ibsim. */
 #define LAB_PORTS_VARIABLE "IBTENANT_LAB_PORTS"
+#define LAB_HCA_PKEYS_VARIABLE "IBTENANT_LAB_HCA_PKEYS"
+#define LAB_SWITCH_PKEYS_VARIABLE "IBTENANT_LAB_SWITCH_PKEYS"
 
 /* The values of LinkWidthActive. */
 enum lab_width {

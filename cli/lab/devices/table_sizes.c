@@ -6,14 +6,9 @@
  * through libibmad, before it allocates a table and before each use. We correct the attribute as it
  * is read. So ibsim holds the whole of every table, and shows it to programs without our library.
  */
-#include <errno.h>
-#include <string.h>
+#include <stdlib.h>
 
 #include "cli/lab/devices/devices.h"
-
-#define HCA_PKEYS 128
-#define SWITCH_PORT_PKEYS 32
-#define PORT_0_PKEYS 8
 
 /* From libibmad's binary interface. Nothing else that we install needs its headers. */
 enum {
@@ -23,17 +18,31 @@ enum {
 
 EXPORT uint32_t mad_get_field(void *buf, int base_offs, int field);
 
+/* 0 in any program but ibsim. */
+static uint16_t hca_pkeys, switch_pkeys;
+
+static uint16_t size_in(const char *variable)
+{
+	const char *text = getenv(variable);
+
+	return text ? (uint16_t)strtoul(text, NULL, 10) : 0;
+}
+
+__attribute__((constructor)) static void read_sizes(void)
+{
+	hca_pkeys = size_in(LAB_HCA_PKEYS_VARIABLE);
+	switch_pkeys = size_in(LAB_SWITCH_PKEYS_VARIABLE);
+}
+
 uint32_t mad_get_field(void *buf, int base_offs, int field)
 {
 	uint8_t *attribute = (uint8_t *)buf + base_offs;
 
-	if ((field != IB_NODE_PARTITION_CAP_F && field != IB_SW_PARTITION_ENFORCE_CAP_F) ||
-	    strcmp(program_invocation_short_name, "ibsim") != 0)
-		return NEXT(mad_get_field)(buf, base_offs, field);
-	if (field == IB_SW_PARTITION_ENFORCE_CAP_F)
-		put_be16(attribute + SWITCH_KEY_CAPACITY, SWITCH_PORT_PKEYS);
-	else
-		put_be16(attribute + NODE_KEY_CAPACITY,
-			 attribute[NODE_TYPE] == NODE_TYPE_SWITCH ? PORT_0_PKEYS : HCA_PKEYS);
+	if (switch_pkeys && field == IB_SW_PARTITION_ENFORCE_CAP_F)
+		put_be16(attribute + SWITCH_KEY_CAPACITY, switch_pkeys);
+	/* A switch's port 0 has its real 8 already. */
+	if (hca_pkeys && field == IB_NODE_PARTITION_CAP_F &&
+	    attribute[NODE_TYPE] != NODE_TYPE_SWITCH)
+		put_be16(attribute + NODE_KEY_CAPACITY, hca_pkeys);
 	return NEXT(mad_get_field)(buf, base_offs, field);
 }
