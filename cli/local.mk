@@ -95,9 +95,11 @@ libcli_la_SOURCES = \
 	cli/import/write.c \
 	cli/lab/config.c \
 	cli/lab/endports.c \
+	cli/lab/faults.c \
 	cli/lab/folder.c \
 	cli/lab/lab.c cli/lab/lab.h \
 	cli/lab/lab_file.c \
+	cli/lab/library.c \
 	cli/lab/managers.c \
 	cli/lab/opensm.c \
 	cli/lab/progress.c \
@@ -116,6 +118,7 @@ libcli_la_SOURCES = \
 	cli/lab/commands/sweep.c \
 	cli/lab/commands/topology.c \
 	cli/lab/commands/up.c \
+	cli/lab/devices/ports.c cli/lab/devices/ports.h \
 	cli/lease/lease.c \
 	cli/lease/stored.c cli/lease/stored.h \
 	cli/live/discover.c cli/live/discover.h \
@@ -144,6 +147,21 @@ libcli_la_SOURCES = \
 	cli/view/viewpoint.c cli/view/viewpoint.h \
 	cli/why/past.c cli/why/past.h \
 	cli/why/why.c
+
+# The lab preloads it into programs that have no sanitizer's runtime.
+pkglib_LTLIBRARIES = libibtenant-lab.la
+libibtenant_lab_la_SOURCES = \
+	cli/lab/devices/devices.h \
+	cli/lab/devices/links.c \
+	cli/lab/devices/m_key.c \
+	cli/lab/devices/ports.c cli/lab/devices/ports.h \
+	cli/lab/devices/routes.c \
+	cli/lab/devices/table_sizes.c \
+	cli/lab/devices/timeouts.c \
+	cli/lab/devices/umad.c
+libibtenant_lab_la_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden $(WARN_CFLAGS)
+libibtenant_lab_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version
+libibtenant_lab_la_LIBADD = -ldl
 
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = completion/ibtenant.bash

@@ -58,9 +58,11 @@ libosmredact_la_CFLAGS = -std=gnu11 -fvisibility=hidden $(WARN_CFLAGS)
 libosmredact_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version
 libosmredact_la_LIBADD = -ldl
 
-# Nothing links with either. Without the .la files, libtool cannot uninstall them.
+# Nothing links with these. Without the .la files, libtool cannot uninstall them.
 install-exec-hook:
-	rm -f '$(DESTDIR)$(libdir)/libosmtenant.la' '$(DESTDIR)$(libdir)/libosmredact.la'
+	rm -f '$(DESTDIR)$(libdir)/libosmtenant.la' '$(DESTDIR)$(libdir)/libosmredact.la' \
+		'$(DESTDIR)$(pkglibdir)/libibtenant-lab.la'
 
 uninstall-hook:
-	rm -f '$(DESTDIR)$(libdir)/libosmtenant.so' '$(DESTDIR)$(libdir)/libosmredact.so'
+	rm -f '$(DESTDIR)$(libdir)/libosmtenant.so' '$(DESTDIR)$(libdir)/libosmredact.so' \
+		'$(DESTDIR)$(pkglibdir)/libibtenant-lab.so'

@@ -52,8 +52,8 @@ tests_tools_probe_LDADD = $(NETDISC_LIBS) $(RDMA_LIBS)
 # With no -rpath, libtool would make an archive of a library that is not installed.
 noinst_LTLIBRARIES += tests/tools/shim.la
 tests_tools_shim_la_SOURCES = \
-	tests/tools/shim.c tests/tools/shim.h tests/tools/shim_device.c tests/tools/shim_disk.c \
-	tests/tools/shim_m_key.c tests/tools/shim_syslog.c tests/tools/shim_timeouts.c
+	tests/tools/shim.c tests/tools/shim.h tests/tools/shim_disk.c tests/tools/shim_odd.c \
+	tests/tools/shim_syslog.c
 tests_tools_shim_la_CFLAGS = $(TOOL_CFLAGS)
 tests_tools_shim_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 tests_tools_shim_la_LIBADD = -ldl

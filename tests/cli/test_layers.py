@@ -66,8 +66,8 @@ def calls():
     """{(source, source that it uses): one symbol that shows it}."""
     homes = defaultdict(list)
     for source, name, kind in symbols():
-        # The preloaded library stands in for functions of libc, which is where our calls go.
-        if kind in "TDRB" and not source.startswith("plugin/redact/"):
+        # Preloaded files stand in for functions of other libraries, which is where our calls go.
+        if kind in "TDRB" and not source.startswith(("plugin/redact/", "cli/lab/devices/umad.c")):
             homes[name].append(source)
     return {(source, home): name
             for source, name, kind in symbols() if kind == "U" for home in homes[name]}
