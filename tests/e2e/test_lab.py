@@ -70,7 +70,8 @@ def test_an_ordinary_user_goes_up_looks_and_leaves_nothing():
         home = Path(folder)
         shutil.copy(IBTENANT, home)
         (home / ".libs").mkdir()
-        shutil.copy(harness.BUILD / ".libs/libosmtenant.so", home / ".libs")
+        for library in "libosmtenant.so", "libibtenant-lab.so":
+            shutil.copy(harness.BUILD / ".libs" / library, home / ".libs")
         user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.getuid() == 0 else {}
         operator = Operator(home, home / "ibtenant", **user)
         for name in "ASAN_OPTIONS", "TSAN_OPTIONS":
@@ -151,6 +152,7 @@ def test_the_manager_prefers_management_then_a_card_in_no_tenant(operator):
     (["--plugin-option", "state=x"], "use --state"),
     (["--plugin-option", "reload"], "must be KEY=VALUE"),
     (["--opensm-config", "absent.conf"], "cannot read absent.conf"),
+    (["--hca-pkeys", "0"], "write a number from 1 to 1024"),
     (["--timeout", "soon"], "--timeout"),
 ], ids=lambda value: value[0] if isinstance(value, list) else "")
 def test_a_bad_option_starts_nothing(operator, words, message):

@@ -28,12 +28,13 @@ class Lab(Manager):
 
     `topology` is a Topology or a file, two_leaves() by default. `policy` is {name: text} or a
     folder to copy, two_tenants() by default; False leaves the policy folder missing.
-    `enforcement`, `switch_port_keys` and `card_keys` make the devices more like real ones.
+    enforcement=False gives switches that cannot enforce. `switch_port_keys` and `card_keys` give
+    PKey tables of other sizes than 32 and 128.
     `preloads` and `env` go into OpenSM and the programs that exec() runs.
     """
 
     def __init__(self, folder, topology=None, policy=None, *, sm_port=None, opensm_options=None,
-                 plugin_options=None, plugin=True, enforcement=False, switch_port_keys=0,
+                 plugin_options=None, plugin=True, enforcement=True, switch_port_keys=0,
                  card_keys=0, preloads=(), env=None, timeout=60):
         self.root, self.timeout = folder, timeout
         self._preloads, self._env, self._new_guids = list(preloads), dict(env or {}), {}
@@ -48,8 +49,8 @@ class Lab(Manager):
             self.write(two_tenants(self.topology) if policy is None else policy)
         self.shim = Shim(folder / "shim", self)
         self.shim.settings.enforcement = enforcement
-        self.shim.settings.switch_port_keys = switch_port_keys
-        self.shim.settings.card_keys = card_keys
+        self._table_sizes = ([f"--switch-pkeys={switch_port_keys}"] * bool(switch_port_keys)
+                             + [f"--hca-pkeys={card_keys}"] * bool(card_keys))
 
     def _take_topology(self, topology):
         if isinstance(topology, Topology):
@@ -81,6 +82,7 @@ class Lab(Manager):
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         # In two steps, because a failed `lab up` removes the logs that would explain it.
         self.up_result = self.command("up", "--json", "--topology", self.topology_file, "--no-sm",
+                                      *self._table_sizes,
                                       *(["--sm-port", self.port] if self.port else []))
         self._simulator = self.up_result.json["simulator_pid"]
         if start:
