@@ -14,7 +14,7 @@ AM_LDFLAGS = -Wl,-z,now -Wl,-z,relro -Wl,--as-needed -Wl,--gc-sections
 LIB_LAYERS = libcontrol.la liblog.la libib.la libbase.la $(JANSSON_LIBS) $(CRYPTO_LIBS)
 RECORD_LAYERS = librecord.la libpolicy.la $(CONFUSE_LIBS) $(LIB_LAYERS)
 ENGINE_LAYERS = libengine.la libmad.la $(RECORD_LAYERS)
-CLI_LAYERS = libcli.la libpast.la libmad.la $(RECORD_LAYERS) $(RDMA_LIBS)
+CLI_LAYERS = libcli.la libpast.la libmad.la $(RECORD_LAYERS) $(RDMA_LIBS) $(CSV_LIBS)
 noinst_LTLIBRARIES =
 
 # What a unit test links with.

@@ -11,6 +11,8 @@ PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14])
 PKG_CHECK_MODULES([CRYPTO], [libcrypto >= 3.0])
 PKG_CHECK_MODULES([CONFUSE], [libconfuse >= 3.3])
 PKG_CHECK_MODULES([ARCHIVE], [libarchive >= 3.3])
+AC_CHECK_LIB([csv], [csv_parse], [AC_SUBST([CSV_LIBS], [-lcsv])],
+	[AC_MSG_ERROR([no libcsv: install libcsv-dev])])
 PKG_CHECK_MODULES([RDMA], [libibumad])
 # Only the end-to-end tests' probe needs these, to see the fabric by other code than ours.
 PKG_CHECK_MODULES([NETDISC], [libibnetdisc libibmad], [have_netdisc=yes], [have_netdisc=no])

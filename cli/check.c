@@ -4,6 +4,7 @@
 
 #include "cli/live/discover.h"
 #include "lib/base/text.h"
+#include "policy/routing/graph.h"
 #include "policy/routing/routing.h"
 
 enum {
@@ -83,6 +84,64 @@ static void check_reservations(struct cli *cli, const struct decisions *decision
 	diags_free(&diags);
 }
 
+static bool asks_cards_index0(const struct partition *partition)
+{
+	return partition->keywords[KEYWORD_ALL].index0 || partition->keywords[KEYWORD_ALL_CAS].index0;
+}
+
+static bool takes_unnamed_cards_first(const struct policy *policy, const struct partition *partition)
+{
+	for (size_t i = 0; partition->pkey == PKEY_DEFAULT && i < policy->partition_count; i++)
+		if (asks_cards_index0(&policy->partitions[i]))
+			return &policy->partitions[i] == partition;
+	return partition->pkey == PKEY_DEFAULT || asks_cards_index0(partition);
+}
+
+/* Linux's parent IPoIB interface joins the broadcast group of the key at index 0. */
+static void check_broadcast_groups(struct cli *cli, const struct decisions *decisions)
+{
+	const struct policy *policy = decisions->policy;
+	struct diags diags = { 0 };
+	struct first_card {
+		const struct decision *port;
+		size_t count;
+	} *cards = calloc(policy->partition_count, sizeof(*cards));
+
+	for (size_t i = 0; cards && i < decisions->count; i++) {
+		const struct decision *port = &decisions->ports[i];
+		struct first_card *first = &cards[port->rules[0].partition - policy->partitions];
+
+		if ((!port->seen || port_is_host(port->seen)) && !first->count++)
+			first->port = port;
+	}
+	for (size_t i = 0; cards && i < policy->partition_count; i++) {
+		const struct partition *partition = &policy->partitions[i];
+		struct buf names = { 0 };
+
+		if (partition->ipoib)
+			continue;
+		if (cards[i].count)
+			policy_port_name(policy, cards[i].port->guid, &names);
+		else if (!decisions->fabric && takes_unnamed_cards_first(policy, partition))
+			buf_puts(&names, "the cards that the policy does not name");
+		if (cards[i].count > 1)
+			buf_printf(&names, " and %zu more", cards[i].count - 1);
+		if (names.length)
+			diag_add(&diags, partition->ipoib_stated ? SEVERITY_NOTE : SEVERITY_WARNING,
+				 partition->place,
+				 "0x%04x has no IPoIB broadcast group, and is at index 0 of %s, so ib0 "
+				 "stays down there%s",
+				 partition->pkey, buf_text(&names),
+				 partition->ipoib_stated ? "" : "; set ipoib = true, or ipoib = false if that is meant");
+		buf_free(&names);
+	}
+	if (!cards)
+		diag_no_memory(&diags);
+	cli_add_diags(cli, &diags, cli->policy_dir);
+	diags_free(&diags);
+	free(cards);
+}
+
 static int run(struct cli *cli, const struct arguments *arguments)
 {
 	const char *topology = arguments->values[OPTION_TOPOLOGY];
@@ -99,6 +158,8 @@ static int run(struct cli *cli, const struct arguments *arguments)
 	decisions = cli_evaluate(cli, fabric, arguments->values[OPTION_ALLOW_BOTH]);
 	if (decisions && fabric)
 		check_reservations(cli, decisions);
+	if (decisions)
+		check_broadcast_groups(cli, decisions);
 	valid = decisions && cli_check_change(cli, decisions->policy, NULL);
 	ok = valid && !(arguments->values[OPTION_STRICT] && cli->diags.warnings);
 	result = json_pack("{sb sI sI so so}", "ok", ok, "errors", (json_int_t)cli->diags.errors,

@@ -66,11 +66,16 @@ libcli_la_SOURCES = \
 	cli/common/logs/logs.c cli/common/logs/logs.h \
 	cli/common/logs/question.c cli/common/logs/question.h \
 	cli/enroll/command.c \
+	cli/enroll/description.c cli/enroll/description.h \
 	cli/enroll/diff.c \
 	cli/enroll/enroll.c cli/enroll/enroll.h \
+	cli/enroll/map.c cli/enroll/map.h \
+	cli/enroll/map_csv.c cli/enroll/map_csv.h \
+	cli/enroll/map_row.c cli/enroll/map_row.h \
 	cli/enroll/names.c \
 	cli/enroll/rewrite.c \
 	cli/enroll/swaps.c \
+	cli/enroll/switch_swaps.c \
 	cli/enroll/update.c cli/enroll/update.h \
 	cli/import/advise.c \
 	cli/import/classes.c \

@@ -14,6 +14,7 @@ libbase_la_SOURCES = \
 	lib/base/io_thread.c lib/base/io_thread.h \
 	lib/base/keyed.c lib/base/keyed.h \
 	lib/base/name_index.c lib/base/name_index.h \
+	lib/base/plain_text.c lib/base/plain_text.h \
 	lib/base/sudo.c lib/base/sudo.h \
 	lib/base/text.c lib/base/text.h \
 	lib/base/text_json.c \

@@ -71,6 +71,7 @@ libpolicy_la_SOURCES = \
 	policy/routing/order.c \
 	policy/routing/paths.c policy/routing/paths.h \
 	policy/routing/planner.c policy/routing/planner.h \
+	policy/routing/roots.c policy/routing/roots.h \
 	policy/routing/routing.h \
 	policy/routing/trace.c \
 	policy/routing/trunk.c policy/routing/trunk.h \

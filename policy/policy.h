@@ -55,6 +55,7 @@ enum keyword {
 	KEYWORD_ALL_SWITCHES,
 	KEYWORD_ALL_ROUTERS,
 	KEYWORD_SELF,
+	KEYWORD_ALL_VCAS, /* NVIDIA's, for virtual ports; it takes in no port that we decide for */
 	KEYWORD_COUNT,
 };
 
@@ -117,6 +118,7 @@ struct partition {
 	struct keyword_member keywords[KEYWORD_COUNT];
 
 	bool ipoib; /* if set, groups[0] is the broadcast group */
+	bool ipoib_stated;
 	const struct multicast_group *groups;
 	size_t group_count;
 
@@ -263,7 +265,7 @@ bool asserted_ports_have(const struct asserted_port *side, size_t count, uint64_
 /* By GUID, so the lists may be those of two policies. */
 bool switch_lists_equal(const struct inventory_switch *const *a, size_t a_count,
 			const struct inventory_switch *const *b, size_t b_count);
-/* "ALL", "ALL_CAS", "ALL_SWITCHES", "ALL_ROUTERS" or "SELF". */
+/* "ALL", "ALL_CAS", "ALL_SWITCHES", "ALL_ROUTERS", "SELF" or "ALL_VCAS". */
 const char *keyword_name(enum keyword keyword);
 /* The reverse. KEYWORD_COUNT if the text is none. */
 enum keyword keyword_find(const char *text);

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/common/paths.h"
 #include "cli/enroll/update.h"
 #include "cli/live/discover.h"
 #include "lib/base/file.h"
@@ -14,6 +15,8 @@
 
 enum {
 	OPTION_TOPOLOGY,
+	OPTION_NODE_NAME_MAP,
+	OPTION_HOSTS_CSV,
 	OPTION_UPDATE,
 	OPTION_DRY_RUN,
 	OPTION_ACCEPT_SWAP,
@@ -25,30 +28,32 @@ enum {
 static const struct cli_option options[] = {
 	[OPTION_TOPOLOGY] = { "topology", "FILE",
 			      "read ibnetdiscover's output (- for stdin), not the live fabric" },
+	[OPTION_NODE_NAME_MAP] = { "node-name-map", "FILE", "take names from lines of 0xGUID \"name\", as ibnetdiscover does" },
+	[OPTION_HOSTS_CSV] = { "hosts-csv", "FILE", "take names from a CSV file of GUIDs and hosts" },
 	[OPTION_UPDATE] = { "update", NULL, "merge new hosts and switches into the policy folder" },
 	[OPTION_DRY_RUN] = { "dry-run", NULL, "with --update: show the diff and change nothing" },
-	[OPTION_ACCEPT_SWAP] = { "accept-swap", "PORTS",
-				 "with --update: accept that these ports have new cards" },
+	[OPTION_ACCEPT_SWAP] = { "accept-swap", "NAMES",
+				 "with --update: accept that these hosts, ports or switches were replaced" },
 	[OPTION_REPIN] = { "repin", NULL, "with --update: accept that known cards were recabled" },
 	[OPTION_M_KEY] = LIVE_M_KEY_OPTION,
 	[OPTION_DEVICE] = LIVE_DEVICE_OPTION,
 	{ 0 },
 };
 
-static int print_inventory(struct cli *cli, const struct fabric *fabric)
+static int print_inventory(struct cli *cli, const struct fabric *fabric, const struct name_map *map)
 {
 	struct enrollment enrollment;
+	int error = enrollment_of_all(&enrollment, fabric, map, &cli->diags);
 	struct buf text = { 0 };
 	int code = EXIT_TROUBLE;
 
-	if (cli->json) {
-		if (!enrollment_of_all(&enrollment, fabric, &cli->diags))
-			code = cli_print_json(cli, enrollment_to_json(&enrollment), EXIT_FINE);
-		enrollment_free(&enrollment);
-	} else if (!enroll_inventory(fabric, &text, &cli->diags)) {
+	if (!error && cli->json) {
+		code = cli_print_json(cli, enrollment_to_json(&enrollment), EXIT_FINE);
+	} else if (!error) {
+		enrollment_write_file(&enrollment, &text);
 		code = cli_print(cli, &text, EXIT_FINE);
 	}
-	buf_free(&text);
+	enrollment_free(&enrollment);
 	return code;
 }
 
@@ -112,6 +117,21 @@ static json_t *swaps_to_json(const struct update *update)
 	return list;
 }
 
+static json_t *switch_swaps_to_json(const struct update *update)
+{
+	json_t *list = json_array();
+
+	array_for_each(swap, &update->switch_swaps)
+		list = json_append(
+			list, json_pack("{so so so so ss}", "name",
+					json_text(swap->old ? swap->old->name : NULL), "from",
+					swap->old ? json_guid(swap->old->guid) : json_null(), "to",
+					json_guid(swap->node->guid), "description",
+					json_text(swap->node->description), "verdict",
+					swap->accepted ? "accepted" : "needs_consent"));
+	return list;
+}
+
 static json_t *update_to_json(const struct update *update, bool changed, bool dry_run)
 {
 	static const char *const kinds[] = { "card", "switch", "pin" };
@@ -124,8 +144,8 @@ static json_t *update_to_json(const struct update *update, bool changed, bool dr
 						"name", amendment->subject, "from", amendment->from,
 						"to", amendment->to, "file",
 						json_text(amendment->file)));
-	return json_pack("{sb sb so so so sI sI}", "changed", changed, "dry_run", dry_run,
-			 "replaced", changes, "swaps", swaps_to_json(update), "added",
+	return json_pack("{sb sb so so so so sI sI}", "changed", changed, "dry_run", dry_run,
+			 "replaced", changes, "swaps", swaps_to_json(update), "switch_swaps", switch_swaps_to_json(update), "added",
 			 enrollment_to_json(&update->added), "absent", (json_int_t)update->absent,
 			 "unsettled", (json_int_t)update->unsettled);
 }
@@ -137,6 +157,10 @@ static void summarize(struct cli *cli, const struct update *update, bool changed
 	array_for_each(amendment, &update->amendments)
 		diag_note(&cli->diags, NOWHERE, "%s %s: %s becomes %s", amendment->subject,
 			  verbs[amendment->kind], amendment->from, amendment->to);
+	array_for_each(hca, &update->added.ports)
+		if (hca->joins)
+			diag_note(&cli->diags, hca->row->place,
+				  "%s gains the port %s, which gets whatever rules give that host", hca->host, hca->name);
 	if (update->absent)
 		diag_note(&cli->diags, NOWHERE,
 			  "the inventory keeps %zu port%s that the fabric lacks", update->absent,
@@ -185,25 +209,39 @@ static int update_inventory(struct cli *cli, const struct fabric *fabric,
 	return code;
 }
 
+static bool read_map(struct cli *cli, const char *const *values, int option, struct name_map *map)
+{
+	const char *path = values[option];
+	char absolute[PATH_MAX];
+
+	/* An update's messages take a relative path to be one in the policy folder. */
+	if (path && values[OPTION_UPDATE] && strcmp(path, "-") != 0 && path_make_absolute(path, absolute))
+		path = absolute;
+	return !path || name_map_read(map, path, &cli->diags);
+}
+
 static int run(struct cli *cli, const struct arguments *arguments)
 {
 	const char *const *values = arguments->values;
 	const struct live_options live = { values[OPTION_M_KEY], values[OPTION_DEVICE] };
-	const struct update_consent consent = { values[OPTION_REPIN], values[OPTION_ACCEPT_SWAP] };
-	struct fabric *fabric;
-	int code;
+	struct name_map map = { 0 };
+	const struct update_consent consent = { values[OPTION_REPIN], values[OPTION_ACCEPT_SWAP], &map };
+	struct fabric *fabric = NULL;
+	int code = EXIT_TROUBLE;
 
 	if (!values[OPTION_UPDATE] && (values[OPTION_DRY_RUN] || consent.repin || consent.swaps))
 		return cli_fail(cli, "--dry-run, --accept-swap and --repin go with --update; "
 				     "without it, enroll only prints");
-	fabric = cli_load_fabric_with(cli, values[OPTION_TOPOLOGY], &live);
-	if (!fabric)
-		return EXIT_TROUBLE;
-	cli_check_link_speeds(cli, fabric, NULL, SEVERITY_WARNING);
-	if (values[OPTION_UPDATE])
-		code = update_inventory(cli, fabric, consent, values[OPTION_DRY_RUN]);
-	else
-		code = print_inventory(cli, fabric);
+	if (read_map(cli, values, OPTION_NODE_NAME_MAP, &map) && read_map(cli, values, OPTION_HOSTS_CSV, &map))
+		fabric = cli_load_fabric_with(cli, values[OPTION_TOPOLOGY], &live);
+	if (fabric && name_map_match(&map, fabric, &cli->diags)) {
+		cli_check_link_speeds(cli, fabric, NULL, SEVERITY_WARNING);
+		if (values[OPTION_UPDATE])
+			code = update_inventory(cli, fabric, consent, values[OPTION_DRY_RUN]);
+		else
+			code = print_inventory(cli, fabric, &map);
+	}
+	name_map_free(&map);
 	fabric_unref(fabric);
 	return code;
 }
@@ -213,24 +251,25 @@ const struct command enroll_command = {
 	.summary = "print an inventory of the fabric, or update the policy's",
 	.description =
 		"Prints the switches and hosts of the live fabric or of a topology file, with each "
-		"port pinned to the switch port that it is cabled to. Names come from "
-		"descriptions. A device whose description is a factory default, or collides with "
-		"another's, is named by its GUID, with a warning. SHARP aggregation nodes are left "
-		"out.\n"
+		"port pinned to the switch port that it is cabled to. Names come from --node-name-map "
+		"and --hosts-csv, which take node or port GUIDs, and else from descriptions. A device "
+		"whose description is a factory default, or collides with another's, is named by its "
+		"GUID, with a warning. SHARP aggregation nodes are left out.\n"
 		"\n"
 		"--update edits the policy folder in place and prints the diff. A new card on the "
 		"pin of one that is gone takes its place, and so its keys, only if --accept-swap "
 		"names that port or its host, and the card does not describe itself as another "
-		"host. Other new cards become new hosts. Your names, comments and layout stay, "
+		"host. A new switch takes a missing one's name and pins only if --accept-swap names "
+		"that switch. Other new devices are added. Your names, comments and layout stay, "
 		"nothing is removed, and no description can move a port to another host.\n"
 		"\n"
 		"Exit status: 0 when done; 1 when --update left a device for you to settle; 2 when "
-		"it could not run.\n"
+		"it could not run, or a list of names has a fault.\n"
 		"\n"
 		"Examples:\n"
-		"  ibtenant enroll > /etc/opensm/ibtenant/inventory.conf\n"
+		"  ibtenant enroll --hosts-csv hosts.csv > /etc/opensm/ibtenant/inventory.conf\n"
 		"  ibtenant enroll --update --dry-run\n"
-		"  ibtenant enroll --update --accept-swap gpu003:mlx5_0",
+		"  ibtenant enroll --update --accept-swap gpu003:mlx5_0,leaf07",
 	.options = options,
 	.run = run,
 };

@@ -8,9 +8,9 @@
 #include "lib/base/text.h"
 
 int enrollment_start(struct enrollment *enrollment, const struct fabric *fabric,
-		     const struct policy *known, struct diags *diags)
+		     const struct policy *known, const struct name_map *map, struct diags *diags)
 {
-	*enrollment = (struct enrollment){ .fabric = fabric, .known = known, .arena = arena_new() };
+	*enrollment = (struct enrollment){ .fabric = fabric, .known = known, .map = map, .arena = arena_new() };
 	if (enrollment->arena)
 		enrollment->switch_names =
 			arena_array(enrollment->arena, fabric->node_count, sizeof(const char *));
@@ -84,9 +84,9 @@ void enrollment_add(struct enrollment *enrollment, const struct fabric_port *end
 }
 
 int enrollment_of_all(struct enrollment *enrollment, const struct fabric *fabric,
-		      struct diags *diags)
+		      const struct name_map *map, struct diags *diags)
 {
-	int error = enrollment_start(enrollment, fabric, NULL, diags);
+	int error = enrollment_start(enrollment, fabric, NULL, map, diags);
 
 	for (size_t i = 0; !error && i < fabric->endport_count; i++)
 		if (enrollment_admits(enrollment, i, diags))
@@ -99,16 +99,8 @@ int enrollment_of_all(struct enrollment *enrollment, const struct fabric *fabric
 	return error ? error : enrollment_name(enrollment, diags);
 }
 
-const char *enrollment_switch_of(const struct enrollment *enrollment,
-				 const struct fabric_port *port)
-{
-	const struct fabric_port *edge = fabric_edge_port(port);
-
-	return edge ? enrollment->switch_names[edge->node->index] : NULL;
-}
-
 /* Ends a line. Where the name does not show the description, a comment does. */
-static void end_line(struct buf *out, const struct fabric_node *node, const char *unnamed)
+static void end_line(struct buf *out, const struct fabric_node *node, enum naming unnamed)
 {
 	if (unnamed && *node->description) {
 		buf_puts(out, "  # ");
@@ -126,6 +118,17 @@ static bool starts_host(const struct enrolled_port *ports, size_t i)
 	return !i || strcmp(ports[i - 1].host, ports[i].host) != 0;
 }
 
+void enrollment_write_port(const struct enrollment *enrollment, const struct enrolled_port *hca,
+			   struct buf *out)
+{
+	const char *at = enrollment_switch_of(enrollment, hca->port);
+
+	buf_printf(out, "    port \"%s\" { guid = 0x%016" PRIx64, hca->name, hca->port->guid);
+	if (at)
+		buf_printf(out, "  at = \"%s/%u\"", at, hca->port->peer->number);
+	buf_puts(out, " }");
+}
+
 void enrollment_write(const struct enrollment *enrollment, struct buf *out)
 {
 	const struct enrolled_switch *sw = enrollment->switches.items;
@@ -138,15 +141,11 @@ void enrollment_write(const struct enrollment *enrollment, struct buf *out)
 		end_line(out, sw[i].node, sw[i].unnamed);
 	}
 	for (size_t i = 0; i < count; i++) {
-		const char *at = enrollment_switch_of(enrollment, ports[i].port);
-
+		if (ports[i].joins)
+			continue;
 		if (starts_host(ports, i))
 			buf_printf(out, "\nhost \"%s\" {\n", ports[i].host);
-		buf_printf(out, "    port \"%s\" { guid = 0x%016" PRIx64, ports[i].name,
-			   ports[i].port->guid);
-		if (at)
-			buf_printf(out, "  at = \"%s/%u\"", at, ports[i].port->peer->number);
-		buf_puts(out, " }");
+		enrollment_write_port(enrollment, &ports[i], out);
 		end_line(out, ports[i].port->node, ports[i].unnamed);
 		if (i + 1 == count || starts_host(ports, i + 1))
 			buf_puts(out, "}\n");
@@ -174,7 +173,7 @@ json_t *enrollment_to_json(const struct enrollment *enrollment)
 			json_append(switches, json_pack("{ss so so sb}", "name", sw->name, "guid",
 							json_guid(sw->node->guid), "description",
 							json_text(sw->node->description),
-							"named_by_guid", sw->unnamed != NULL));
+							"named_by_guid", sw->unnamed != NAMING_FINE));
 	for (size_t i = 0; i < count;) {
 		const struct enrolled_port *first = &ports[i];
 		json_t *host_ports = json_array();
@@ -184,25 +183,28 @@ json_t *enrollment_to_json(const struct enrollment *enrollment)
 		while (++i < count && !starts_host(ports, i));
 		hosts = json_append(hosts,
 				    json_pack("{ss sb so}", "name", first->host, "named_by_guid",
-					      first->unnamed != NULL, "ports", host_ports));
+					      first->unnamed != NAMING_FINE, "ports", host_ports));
 	}
 	return json_pack("{so so}", "switches", switches, "hosts", hosts);
+}
+
+void enrollment_write_file(const struct enrollment *enrollment, struct buf *out)
+{
+	buf_printf(out,
+		   "# The inventory: each port's GUID, and the switch port that it is cabled to.\n"
+		   "# Names came from %sthe devices' own descriptions: review them. Edit freely;\n"
+		   "# `ibtenant enroll --update` keeps your names, comments and layout.\n",
+		   enrollment->map && enrollment->map->rows.count ? "a map and " : "");
+	enrollment_write(enrollment, out);
 }
 
 int enroll_inventory(const struct fabric *fabric, struct buf *out, struct diags *diags)
 {
 	struct enrollment enrollment;
-	int error = enrollment_of_all(&enrollment, fabric, diags);
+	int error = enrollment_of_all(&enrollment, fabric, NULL, diags);
 
-	if (!error) {
-		buf_puts(out,
-			 "# The inventory: each port's GUID, and the switch port that it is cabled "
-			 "to.\n"
-			 "# Names came from the devices' own descriptions: review them. Edit "
-			 "freely;\n"
-			 "# `ibtenant enroll --update` keeps your names, comments and layout.\n");
-		enrollment_write(&enrollment, out);
-	}
+	if (!error)
+		enrollment_write_file(&enrollment, out);
 	enrollment_free(&enrollment);
 	return !error && out->failed ? diag_no_memory(diags) : error;
 }

@@ -1,106 +1,45 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Chooses names for switches, hosts and ports from their descriptions. */
-#include <ctype.h>
+/* Chooses names for switches, hosts and ports, from the name map or else their descriptions. */
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/enroll/enroll.h"
+#include "lib/base/name_index.h"
 #include "lib/base/text.h"
+#include "policy/limits.h"
 
-#define MAX_NAME 63
-#define MAX_PORT_WORD 56
-#define CARD_PREFIX "card-"
-#define SWITCH_PREFIX "switch-"
-
-#define FACTORY_DEFAULT "is a factory default"
-#define UNFIT "gives no usable name"
-#define SHARED "gives a name that another device claims too"
-#define TAKEN "gives a name that the policy uses already"
-
-static bool is_one_of(const char *word, const char *const *words, size_t count)
+static const char *port_name(struct arena *arena, const char *device, unsigned int number)
 {
-	for (size_t i = 0; i < count; i++)
-		if (!strcasecmp(word, words[i]))
-			return true;
-	return false;
+	return number > 1 ? arena_printf(arena, "%s-p%u", device, number) : device;
 }
 
-static bool is_name(const char *word, size_t longest)
-{
-	size_t length = 0;
-
-	while (word[length] > 0 &&
-	       (isalnum((unsigned char)word[length]) || strchr("._-", word[length])))
-		length++;
-	return !word[length] && length <= longest && isalnum((unsigned char)word[0]);
-}
-
-static bool is_guid_based(const char *name, const char *prefix)
-{
-	return !strncasecmp(name, prefix, strlen(prefix)) && strlen(name) == strlen(prefix) + 16;
-}
-
-/* A device must not pass for a keyword, a GUID or another device's GUID-based name. */
-static bool is_device_name(const char *word)
-{
-	static const char *const keywords[] = { "management",   "default",     "all", "all_cas",
-						"all_switches", "all_routers", "self" };
-
-	return is_name(word, MAX_NAME) && word[strspn(word, "0123456789")] &&
-	       strncasecmp(word, "0x", 2) != 0 &&
-	       !is_one_of(word, keywords, ARRAY_SIZE(keywords)) &&
-	       !is_guid_based(word, CARD_PREFIX) && !is_guid_based(word, SWITCH_PREFIX);
-}
-
-/* What firmware says before any driver has spoken. */
-static bool is_vendor_text(const char *description)
-{
-	return strcasestr(description, "Mellanox Technologies") ||
-	       strcasestr(description, "NVIDIA Technologies") || strstr(description, "ConnectX") ||
-	       strstr(description, "ConnectIB") || strstr(description, "BlueField");
-}
-
-/* What an installer calls every machine. */
-static bool is_default_host_name(const char *host)
-{
-	static const char *const names[] = { "localhost", "localhost.localdomain",
-					     "ubuntu",    "ubuntu-server",
-					     "debian",    "fedora",
-					     "linux",     "unknown",
-					     "(none)" };
-
-	return is_one_of(host, names, ARRAY_SIZE(names));
-}
-
-/* Reads "host device" or "host". False when out of memory. */
-static bool parse_hca(struct arena *arena, struct enrolled_port *hca)
+/* A mapped port for which nothing gives a name gets "" for now. False when out of memory. */
+static bool parse_hca(struct enrollment *enrollment, struct enrolled_port *hca)
 {
 	const struct fabric_port *port = hca->port;
-	char *words = arena_strdup(arena, port->node->description), *rest = NULL;
-	const char *host = words ? strtok_r(words, " \t", &rest) : NULL;
-	const char *device = host ? strtok_r(NULL, " \t", &rest) : NULL;
+	struct described own;
+	const char *device;
 
-	if (is_vendor_text(port->node->description) || (host && is_default_host_name(host)))
-		hca->unnamed = FACTORY_DEFAULT;
-	else if (!host || !is_device_name(host) ||
-		 (device && (!is_name(device, MAX_PORT_WORD) || strtok_r(NULL, " \t", &rest))))
-		hca->unnamed = UNFIT;
-	hca->host = hca->unnamed ? "" : host;
-	if (hca->unnamed || !device)
-		hca->name = arena_printf(arena, "port%u", port->number);
-	else if (port->number > 1)
-		hca->name = arena_printf(arena, "%s-p%u", device, port->number);
+	if (!describe_hca(enrollment->arena, port->node->description, &own))
+		return false;
+	hca->row = name_map_find(enrollment->map, port);
+	hca->host = hca->row ? hca->row->name : own.name;
+	hca->unnamed = hca->row ? NAMING_FINE : own.naming;
+	device = hca->row && hca->row->port ? hca->row->port : own.device;
+	if (device)
+		hca->name = port_name(enrollment->arena, device, port->number);
 	else
-		hca->name = device;
-	return words && hca->name;
+		hca->name = hca->row ? "" : arena_printf(enrollment->arena, "port%u", port->number);
+	return hca->name;
 }
 
 const char *enrollment_claimed_host(struct enrollment *enrollment, const struct fabric_port *port)
 {
 	struct enrolled_port hca = { .port = port };
 
-	return parse_hca(enrollment->arena, &hca) && !hca.unnamed ? hca.host : NULL;
+	return parse_hca(enrollment, &hca) && !hca.unnamed ? hca.host : NULL;
 }
 
 /* Ports of one HCA. Where node GUIDs are not known, consecutive port GUIDs tell. */
@@ -109,11 +48,27 @@ static bool same_hca(const struct fabric_port *a, const struct fabric_port *b)
 	return a->node == b->node || a->guid - a->number == b->guid - b->number;
 }
 
+/* Who has the first pick of a host's port names. */
+enum precedence {
+	STATED_IN_MAP,
+	DESCRIBED,
+	HOST_IN_MAP, /* the map gives the host alone */
+};
+
+static enum precedence precedence_of(const struct enrolled_port *hca)
+{
+	if (!hca->row)
+		return DESCRIBED;
+	return hca->row->port ? STATED_IN_MAP : HOST_IN_MAP;
+}
+
 static int compare_spelling(const void *left, const void *right)
 {
 	const struct enrolled_port *a = left, *b = right;
 	int order = strcasecmp(a->host, b->host);
 
+	if (!order)
+		order = COMPARE(precedence_of(a), precedence_of(b));
 	if (!order)
 		order = strcasecmp(a->name, b->name);
 	return order ? order : COMPARE(a->port->guid, b->port->guid);
@@ -162,18 +117,100 @@ static bool avoid_known_host(struct enrollment *enrollment, struct enrolled_port
 	return hca->host;
 }
 
-static void settle_host(const struct policy *known, struct enrolled_port *ports, size_t count)
+/* By switch and switch port, which on most fabrics is the order of the rails. */
+static int compare_cabling(const void *left, const void *right, void *enrollment)
 {
-	const char *host = ports->host, *unnamed = NULL;
+	const struct fabric_port *a = ((const struct enrolled_port *)left)->port;
+	const struct fabric_port *b = ((const struct enrolled_port *)right)->port;
+	const char *a_at = enrollment_switch_of(enrollment, a), *b_at = enrollment_switch_of(enrollment, b);
+	int order = name_compare(a_at ? a_at : "", b_at ? b_at : "");
 
-	if (known && (policy_find_host(known, host) || policy_find_partition(known, host)))
-		unnamed = TAKEN;
-	else if (host_is_ambiguous(ports, count))
-		unnamed = SHARED;
+	if (!order)
+		order = COMPARE(a->peer->number, b->peer->number);
+	return order ? order : COMPARE(a->guid, b->guid);
+}
+
+static void report_name_in_use(const struct enrolled_port *hca, const struct place *other,
+			       struct diags *diags)
+{
+	diag_error(diags, hca->row->place,
+		   "%s:%s is also another card, at %s; give each card of a host its own port name, "
+		   "or only the host's name",
+		   hca->host, hca->name, name_of_place(*other).text);
+}
+
+/* Gives the ports of a host that the map speaks of distinct names. False when out of memory. */
+static bool share_out_names(struct enrollment *enrollment, struct enrolled_port *ports,
+			    size_t count, struct diags *diags)
+{
+	const struct host *known = ports->joins;
+	size_t known_count = known ? known->port_count : 0;
+	struct name_index taken; /* with the place of each name */
+	unsigned int number = 0;
+
+	if (!name_index_init(&taken, enrollment->arena, known_count + count))
+		return false;
+	for (size_t i = 0; i < known_count; i++)
+		name_index_add(&taken, known->ports[i]->name, &known->ports[i]->place);
+	for (struct enrolled_port *hca = ports; hca < ports + count; hca++) {
+		static const struct place nowhere;
+		const struct place *other = NULL;
+
+		if (!hca->unnamed && *hca->name)
+			other = name_index_add(&taken, hca->name, hca->row ? &hca->row->place : &nowhere);
+		if (other && precedence_of(hca) == STATED_IN_MAP)
+			report_name_in_use(hca, other, diags);
+		else if (other && hca->row)
+			hca->name = "";
+		else if (other)
+			hca->unnamed = NAMING_SHARED;
+	}
+	qsort_r(ports, count, sizeof(*ports), compare_cabling, enrollment);
+	for (struct enrolled_port *hca = ports; hca < ports + count; hca++) {
+		while (!*hca->name) {
+			hca->name = arena_printf(enrollment->arena, "port%u", ++number);
+			if (!hca->name)
+				return false;
+			if (name_index_find(&taken, hca->name, strlen(hca->name)))
+				hca->name = "";
+		}
+	}
+	return true;
+}
+
+/* The map is the operator's word, so it may add a card to a known host. A description may not. */
+static bool settle_host(struct enrollment *enrollment, struct enrolled_port *ports, size_t count,
+			struct diags *diags)
+{
+	const struct policy *policy = enrollment->known;
+	const struct host *known = policy ? policy_find_host(policy, ports->host) : NULL;
+	bool is_partition = policy && !known && policy_find_partition(policy, ports->host);
+	const struct map_row *row = ports->row ? ports->row : ports[count - 1].row;
+	const char *host = known ? known->name : row ? row->name : ports->host;
+	enum naming described = NAMING_FINE;
+	size_t first = 0, end;
+
+	while (first < count && ports[first].row)
+		first++;
+	for (end = first; end < count && !ports[end].row;)
+		end++;
+	if (known || is_partition)
+		described = NAMING_TAKEN;
+	else if (host_is_ambiguous(&ports[first], end - first))
+		described = NAMING_SHARED;
 	for (size_t i = 0; i < count; i++) {
 		ports[i].host = host;
-		ports[i].unnamed = unnamed;
+		ports[i].joins = known;
+		ports[i].unnamed = ports[i].row ? NAMING_FINE : described;
 	}
+	if (row && is_partition)
+		diag_error(diags, row->place,
+			   "the policy has a tenant or partition named %s; give this host another name", host);
+	else if (row && count > POLICY_MAX_HOST_PORTS)
+		diag_error(diags, row->place,
+			   "%s would have %zu ports, and a host has at most %d; is this column the host's name?",
+			   host, count, POLICY_MAX_HOST_PORTS);
+	return !row || share_out_names(enrollment, ports, count, diags);
 }
 
 static int compare_ports(const void *left, const void *right)
@@ -188,7 +225,7 @@ static int compare_ports(const void *left, const void *right)
 	return order ? order : COMPARE(a->port->guid, b->port->guid);
 }
 
-static bool name_ports(struct enrollment *enrollment)
+static bool name_ports(struct enrollment *enrollment, struct diags *diags)
 {
 	struct enrolled_port *ports = enrollment->ports.items;
 	size_t count = enrollment->ports.count;
@@ -196,44 +233,37 @@ static bool name_ports(struct enrollment *enrollment)
 	if (!count)
 		return true;
 	for (size_t i = 0; i < count; i++)
-		if (!parse_hca(enrollment->arena, &ports[i]))
+		if (!parse_hca(enrollment, &ports[i]))
 			return false;
 	qsort(ports, count, sizeof(*ports), compare_spelling);
 	for (size_t first = 0, end; first < count; first = end) {
 		for (end = first; end < count && !strcasecmp(ports[first].host, ports[end].host);)
 			end++;
-		if (!ports[first].unnamed)
-			settle_host(enrollment->known, &ports[first], end - first);
-	}
-	for (size_t i = 0; i < count; i++)
-		if (ports[i].unnamed && !(name_hca_by_guid(enrollment->arena, &ports[i]) &&
-					  avoid_known_host(enrollment, &ports[i])))
+		if (!ports[first].unnamed && !settle_host(enrollment, &ports[first], end - first, diags))
 			return false;
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (!ports[i].unnamed)
+			continue;
+		ports[i].joins = NULL;
+		if (!name_hca_by_guid(enrollment->arena, &ports[i]) ||
+		    !avoid_known_host(enrollment, &ports[i]))
+			return false;
+	}
 	qsort(ports, count, sizeof(*ports), compare_ports);
 	return true;
 }
 
-/* A managed switch says "MF0;leaf01:MQM8700/U1", and a director's chip "MF0;core:CS8500/L01/U1". */
-static char *switch_label(struct arena *arena, const char *description)
+bool enrollment_claimed_switch(struct enrollment *enrollment, struct enrolled_switch *sw)
 {
-	const char *name = strchr(description, ';'), *model = name ? strchr(name, ':') : NULL;
-	const char *slot = model ? model + strcspn(model, "/") : "";
-	char *label;
-	size_t length;
+	struct described own;
 
-	if (model)
-		label = arena_printf(arena, "%.*s%s", (int)(model - name - 1), name + 1,
-				     strcmp(slot, "/U1") != 0 ? slot : "");
-	else
-		label = arena_strdup(arena, description + strspn(description, " "));
-	if (!label)
-		return NULL;
-	for (length = strlen(label); length && label[length - 1] == ' '; length--)
-		label[length - 1] = '\0';
-	for (size_t i = 0; i < length; i++)
-		if (label[i] == ' ' || label[i] == '/')
-			label[i] = '-';
-	return label;
+	if (!describe_switch(enrollment->arena, sw->node->description, &own))
+		return false;
+	sw->row = name_map_find(enrollment->map, &sw->node->ports[0]);
+	sw->name = sw->row ? sw->row->name : own.name;
+	sw->unnamed = sw->row ? NAMING_FINE : own.naming;
+	return true;
 }
 
 static int compare_switch_spelling(const void *a, const void *b)
@@ -250,12 +280,24 @@ static int compare_switches(const void *left, const void *right)
 	return order ? order : COMPARE(a->node->guid, b->node->guid);
 }
 
-static bool switch_name_is_taken(const struct policy *known, const char *name)
+const struct inventory_switch *switch_named(const struct policy *policy, const char *name)
 {
-	for (size_t i = 0; known && i < known->switch_count; i++)
-		if (!strcasecmp(known->switches[i].name, name))
-			return true;
-	return false;
+	for (size_t i = 0; policy && i < policy->switch_count; i++)
+		if (!strcasecmp(policy->switches[i].name, name))
+			return &policy->switches[i];
+	return NULL;
+}
+
+/* Of the switches that claim one name, only the map's keeps it, and only if it has one. */
+static void settle_switches(struct enrolled_switch *all, size_t count)
+{
+	size_t mapped = 0;
+
+	for (size_t i = 0; i < count; i++)
+		mapped += all[i].row != NULL;
+	for (size_t i = 0; count > 1 && i < count; i++)
+		if (!all[i].unnamed && !(all[i].row && mapped == 1))
+			all[i].unnamed = NAMING_SHARED;
 }
 
 static bool name_switches(struct enrollment *enrollment)
@@ -266,21 +308,17 @@ static bool name_switches(struct enrollment *enrollment)
 	if (!count)
 		return true;
 	for (size_t i = 0; i < count; i++) {
-		all[i].name = switch_label(enrollment->arena, all[i].node->description);
-		if (!all[i].name)
+		if (!enrollment_claimed_switch(enrollment, &all[i]))
 			return false;
-		if (is_vendor_text(all[i].node->description))
-			all[i].unnamed = FACTORY_DEFAULT;
-		else if (!is_device_name(all[i].name))
-			all[i].unnamed = UNFIT;
-		else if (switch_name_is_taken(enrollment->known, all[i].name))
-			all[i].unnamed = TAKEN;
+		if (switch_named(enrollment->known, all[i].name))
+			all[i].unnamed = NAMING_TAKEN;
 	}
 	qsort(all, count, sizeof(*all), compare_switch_spelling);
-	for (size_t i = 1; i < count; i++)
-		if (!compare_switch_spelling(&all[i - 1], &all[i]) &&
-		    (!all[i].unnamed || !all[i - 1].unnamed))
-			all[i - 1].unnamed = all[i].unnamed = SHARED;
+	for (size_t first = 0, end; first < count; first = end) {
+		for (end = first; end < count && !compare_switch_spelling(&all[first], &all[end]);)
+			end++;
+		settle_switches(&all[first], end - first);
+	}
 	for (size_t i = 0; i < count; i++) {
 		if (all[i].unnamed)
 			all[i].name = arena_printf(enrollment->arena, SWITCH_PREFIX "%016" PRIx64,
@@ -294,13 +332,19 @@ static bool name_switches(struct enrollment *enrollment)
 }
 
 /* One warning for all the devices with the same description, of which a fabric can have many. */
-static bool tally(json_t *tallies, const char *kind, const char *description, const char *why,
+static bool tally(json_t *tallies, const char *kind, const char *text, enum naming naming,
 		  const char *name)
 {
+	static const char *const reasons[] = {
+		[NAMING_FACTORY_DEFAULT] = "is a factory default",
+		[NAMING_UNFIT] = "gives no usable name",
+		[NAMING_SHARED] = "gives a name that another device claims too",
+		[NAMING_TAKEN] = "gives a name that the policy uses already",
+	};
 	struct buf key = { 0 };
 	json_t *names;
 
-	buf_printf(&key, "%s description \"%s\" %s", kind, description, why);
+	buf_printf(&key, "%s \"%s\" %s", kind, text, reasons[naming]);
 	names = json_object_get(tallies, buf_text(&key));
 	if (!names) {
 		names = json_array();
@@ -313,33 +357,32 @@ static bool tally(json_t *tallies, const char *kind, const char *description, co
 
 static bool warn_of_guid_names(const struct enrollment *enrollment, struct diags *diags)
 {
-	const struct enrolled_switch *sw = enrollment->switches.items;
-	const struct enrolled_port *ports = enrollment->ports.items;
 	json_t *tallies = json_object(), *names;
 	const char *problem;
 	bool fine = tallies;
 
-	for (size_t i = 0; fine && i < enrollment->switches.count; i++)
-		fine = !sw[i].unnamed ||
-		       tally(tallies, "switch", sw[i].node->description, sw[i].unnamed, sw[i].name);
-	for (size_t i = 0; fine && i < enrollment->ports.count; i++)
-		fine = !ports[i].unnamed || tally(tallies, "card", ports[i].port->node->description,
-						  ports[i].unnamed, ports[i].host);
+	array_for_each(sw, &enrollment->switches)
+		if (fine && sw->unnamed)
+			fine = tally(tallies, sw->row ? "map's switch name" : "switch description",
+				     sw->row ? sw->row->name : sw->node->description, sw->unnamed,
+				     sw->name);
+	array_for_each(hca, &enrollment->ports)
+		if (fine && hca->unnamed)
+			fine = tally(tallies, "card description", hca->port->node->description,
+				     hca->unnamed, hca->host);
 	json_object_foreach(tallies, problem, names) {
 		const char *first = json_string_value(json_array_get(names, 0));
 
 		if (json_array_size(names) > 1)
-			diag_warning(
-				diags, NOWHERE,
-				"the %s, so %s and %zu more are named by GUID; tell them by their "
-				"cables, and rename or regroup them in the inventory",
-				problem, first, json_array_size(names) - 1);
+			diag_warning(diags, NOWHERE,
+				     "the %s, so %s and %zu more are named by GUID; name them with "
+				     "--node-name-map or --hosts-csv, or in the inventory",
+				     problem, first, json_array_size(names) - 1);
 		else if (first)
-			diag_warning(
-				diags, NOWHERE,
-				"the %s, so it is enrolled as %s; tell it by its cable, and rename "
-				"or regroup it in the inventory",
-				problem, first);
+			diag_warning(diags, NOWHERE,
+				     "the %s, so it is enrolled as %s; name it with --node-name-map "
+				     "or --hosts-csv, or in the inventory",
+				     problem, first);
 	}
 	json_decref(tallies);
 	return fine;
@@ -347,8 +390,12 @@ static bool warn_of_guid_names(const struct enrollment *enrollment, struct diags
 
 int enrollment_name(struct enrollment *enrollment, struct diags *diags)
 {
+	size_t errors = diags->errors;
+
 	if (enrollment->switches.failed || enrollment->ports.failed || !name_switches(enrollment) ||
-	    !name_ports(enrollment) || !warn_of_guid_names(enrollment, diags))
+	    !name_ports(enrollment, diags))
 		return diag_no_memory(diags);
-	return 0;
+	if (diags->errors > errors)
+		return -EINVAL;
+	return warn_of_guid_names(enrollment, diags) ? 0 : diag_no_memory(diags);
 }

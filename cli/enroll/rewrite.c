@@ -6,41 +6,71 @@
 #include <string.h>
 
 #include "cli/enroll/update.h"
+#include "lib/base/keyed.h"
 #include "lib/base/text.h"
 #include "policy/syntax/token.h"
 
 #define DEFAULT_FILE "inventory.conf"
 
 struct rewriter {
+	const struct enrollment *added;
 	struct amendments amendments; /* by GUID */
+	struct keyed_list joiners; /* new ports of known hosts, by the GUID of the port to follow */
 	const char *copied;           /* the source before this is in `out` */
 	struct buf *out;
 	size_t made;
 	struct diags *diags;
 };
 
+static void copy_up_to(struct rewriter *rewriter, const char *end)
+{
+	buf_add(rewriter->out, rewriter->copied, (size_t)(end - rewriter->copied));
+	rewriter->copied = end;
+}
+
 /* `guid` and `pin` are the values of a section's `guid` and `at`, with no text if it has none. */
-static void amend_section(struct rewriter *rewriter, struct source_span guid,
+static void amend_section(struct rewriter *rewriter, uint64_t wanted, struct source_span guid,
 			  struct source_span pin)
 {
-	const struct amendment *amendment;
-	struct source_span value;
+	const struct amendment *amendment = array_find(&rewriter->amendments, &wanted, compare_guids);
+	struct source_span value = amendment && amendment->kind == AMEND_PIN ? pin : guid;
+
+	if (!amendment || !value.text)
+		return;
+	copy_up_to(rewriter, value.text);
+	buf_puts(rewriter->out, amendment->to);
+	rewriter->copied += value.length;
+	rewriter->made++;
+}
+
+/* `end` is where the section of the port `guid` ends. A comment after it stays on its line. */
+static void add_joiners(struct rewriter *rewriter, uint64_t guid, const char *end)
+{
+	const struct keyed_list *joiners = &rewriter->joiners;
+	const char *rest = end + strspn(end, " \t"), *line_end = rest + strcspn(rest, "\r\n");
+
+	for (size_t i = array_position(joiners, &guid, compare_guids);
+	     i < joiners->count && joiners->items[i].key == guid; i++) {
+		copy_up_to(rewriter, *rest == '#' ? line_end : end);
+		buf_puts(rewriter->out, *line_end == '\r' ? "\r\n" : "\n");
+		enrollment_write_port(rewriter->added, joiners->items[i].item, rewriter->out);
+		rewriter->made++;
+	}
+}
+
+static void close_section(struct rewriter *rewriter, struct source_span guid,
+			  struct source_span pin, const char *end)
+{
 	char text[64] = { 0 };
-	uint64_t wanted;
+	uint64_t number;
 
 	if (!guid.text || guid.length >= sizeof(text))
 		return;
 	memcpy(text, guid.text, guid.length);
-	if (!parse_u64(text, &wanted))
+	if (!parse_u64(text, &number))
 		return;
-	amendment = array_find(&rewriter->amendments, &wanted, compare_guids);
-	value = amendment && amendment->kind == AMEND_PIN ? pin : guid;
-	if (!amendment || !value.text)
-		return;
-	buf_add(rewriter->out, rewriter->copied, value.text - rewriter->copied);
-	buf_puts(rewriter->out, amendment->to);
-	rewriter->copied = value.text + value.length;
-	rewriter->made++;
+	amend_section(rewriter, number, guid, pin);
+	add_joiners(rewriter, number, end);
 }
 
 static void amend_sections(struct rewriter *rewriter, struct lexer *lexer)
@@ -56,7 +86,7 @@ static void amend_sections(struct rewriter *rewriter, struct lexer *lexer)
 		} else if (next.kind == TOKEN_EQUALS && token_is(token, "at")) {
 			pin = token_in_source(lexer, token_next(lexer));
 		} else if (token.kind == TOKEN_CLOSE) {
-			amend_section(rewriter, guid, pin);
+			close_section(rewriter, guid, pin, token_in_source(lexer, token).text + 1);
 			guid = pin = (struct source_span){ 0 };
 		}
 		token = next;
@@ -69,9 +99,9 @@ static void amend_source(struct rewriter *rewriter, const struct source *source)
 	struct lexer lexer;
 
 	rewriter->copied = source->text;
-	if (rewriter->amendments.count && lexer_start(&lexer, source, &copy, rewriter->diags))
+	if ((rewriter->amendments.count || rewriter->joiners.count) && lexer_start(&lexer, source, &copy, rewriter->diags))
 		amend_sections(rewriter, &lexer);
-	buf_add(rewriter->out, rewriter->copied, source->text + source->size - rewriter->copied);
+	copy_up_to(rewriter, source->text + source->size);
 	rewriter->out->failed |= copy.failed;
 	buf_free(&copy);
 }
@@ -131,10 +161,18 @@ struct bundle *update_rewrite(const struct update *update, struct diags *diags)
 	const struct policy *policy = update->added.known;
 	struct bundle *bundle = bundle_ref(policy->bundle);
 	struct buf text = { 0 };
-	struct rewriter rewriter = { .out = &text, .diags = diags };
+	struct rewriter rewriter = { .added = &update->added, .out = &text, .diags = diags };
 
 	array_add_all(&rewriter.amendments, update->amendments.items, update->amendments.count);
 	array_sort(&rewriter.amendments, compare_guids);
+	array_for_each(hca, &update->added.ports)
+		if (hca->joins)
+			array_add(&rewriter.joiners,
+				  (struct keyed){ hca->joins->ports[hca->joins->port_count - 1]->guid, .item = hca });
+	if (!keyed_sort(&rewriter.joiners)) {
+		bundle_unref(bundle);
+		bundle = NULL;
+	}
 	for (size_t i = 0; bundle && i < policy->bundle->count; i++)
 		if (!source_is_generated(policy->bundle->sources[i]->name))
 			bundle = rewrite_source(bundle, update, &rewriter,
@@ -144,7 +182,7 @@ struct bundle *update_rewrite(const struct update *update, struct diags *diags)
 
 	if (!bundle) {
 		diag_no_memory(diags);
-	} else if (rewriter.made != update->amendments.count) {
+	} else if (rewriter.made != update->amendments.count + rewriter.joiners.count) {
 		diag_error(diags, NOWHERE,
 			   "cannot find every value to change, so nothing is changed; "
 			   "write the inventory's GUIDs plainly, as guid = 0x...");
@@ -152,6 +190,7 @@ struct bundle *update_rewrite(const struct update *update, struct diags *diags)
 		bundle = NULL;
 	}
 	array_free(&rewriter.amendments);
+	array_free(&rewriter.joiners);
 	buf_free(&text);
 	return bundle;
 }

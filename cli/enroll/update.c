@@ -11,7 +11,6 @@ struct planner {
 	const struct policy *policy;
 	const struct fabric *fabric;
 	const struct inventory_switch **listed; /* by node index, with swaps taken into account */
-	bool *swapped;                          /* by position in the policy's switches */
 	bool repin;
 	struct ARRAY_OF(const struct fabric_port *) moved; /* to pin once new switches have names */
 	struct diags *diags;
@@ -54,33 +53,8 @@ static const struct inventory_port *pin_holder(const struct planner *planner,
 	return listed ? policy_port_at(planner->policy, listed->guid, far->number) : NULL;
 }
 
-/* The missing switch that every pinned HCA on `node` belongs on, at the same port numbers. */
-static const struct inventory_switch *replaced_switch(const struct planner *planner,
-						      const struct fabric_node *node)
-{
-	const struct inventory_switch *old = NULL;
-
-	for (unsigned int n = 1; n <= node->port_count; n++) {
-		const struct fabric_port *peer = node->ports[n].peer;
-		const struct inventory_port *hca =
-			peer && peer->guid ? policy_find_port(planner->policy, peer->guid) : NULL;
-
-		if (!hca || !hca->at)
-			continue;
-		if (hca->at_port != n || (old && old != hca->at))
-			return NULL;
-		old = hca->at;
-	}
-	if (!old || fabric_find_node(planner->fabric, old->guid) ||
-	    planner->swapped[old - planner->policy->switches])
-		return NULL;
-	return old;
-}
-
 static void consider_new_switch(struct planner *planner, const struct fabric_node *node)
 {
-	const struct inventory_switch *old = replaced_switch(planner, node);
-
 	for (unsigned int n = 1; n <= node->port_count; n++) {
 		const struct inventory_port *holder = pin_holder(planner, &node->ports[n]);
 
@@ -94,17 +68,22 @@ static void consider_new_switch(struct planner *planner, const struct fabric_nod
 			     node->guid, port_name(planner, holder));
 		return;
 	}
-	if (!old) {
-		enrollment_add(&planner->update->added, &node->ports[0]);
+	enrollment_add(&planner->update->added, &node->ports[0]);
+}
+
+/* Even before the swap is accepted the pins count as the new switch's, so that one message says all. */
+static void swap_switch(struct planner *planner, const struct switch_swap *swap)
+{
+	const struct inventory_switch *old = swap->old;
+
+	planner->listed[swap->node->index] = old;
+	if (!swap->accepted)
 		return;
-	}
-	planner->swapped[old - planner->policy->switches] = true;
-	planner->listed[node->index] = old;
-	planner->update->added.switch_names[node->index] = old->name;
+	planner->update->added.switch_names[swap->node->index] = old->name;
 	amend_guid(
 		planner,
 		(struct amendment){ old->guid, AMEND_SWITCH, old->name, .file = old->place.file },
-		node->guid);
+		swap->node->guid);
 }
 
 static bool is_on_its_pin(const struct planner *planner, const struct inventory_port *known,
@@ -187,6 +166,9 @@ static void plan_switches(struct planner *planner)
 		    enrollment_admits(added, i, planner->diags))
 			consider_new_switch(planner, node);
 	}
+	added->switches.failed |= !update_match_switches(planner->update, planner->diags);
+	array_for_each(swap, &planner->update->switch_swaps)
+		swap_switch(planner, swap);
 	/* Marks them as enrolled until they get their names. */
 	array_for_each(new_switch, &added->switches)
 		added->switch_names[new_switch->node->index] = "";
@@ -212,6 +194,33 @@ static void plan_hcas(struct planner *planner)
 		else if (!is_on_its_pin(planner, known, port))
 			consider_moved_hca(planner, known, port);
 	}
+}
+
+/* Rules name hosts and switches, so an update renames none. */
+static void compare_with_map(const struct planner *planner)
+{
+	const struct map_row *first = NULL;
+	const char *first_name = NULL;
+	size_t count = 0;
+
+	for (size_t i = 0; i < planner->fabric->endport_count; i++) {
+		const struct fabric_port *port = planner->fabric->endports[i];
+		const struct map_row *row = name_map_find(planner->update->added.map, port);
+		const struct inventory_switch *sw = policy_find_switch(planner->policy, port->node->guid);
+		const struct inventory_port *hca = policy_find_port(planner->policy, port->guid);
+		const char *name = hca && hca->host ? hca->host->name : sw ? sw->name : NULL;
+
+		if (row && name && strcasecmp(row->name, name) != 0 && !count++) {
+			first = row;
+			first_name = name;
+		}
+	}
+	if (first)
+		diag_warning(planner->diags, first->place,
+			     "0x%016" PRIx64
+			     " is %s here, but %s in the inventory, and an update renames nothing (%zu "
+			     "in all differ); correct one, or write a new inventory without --update",
+			     first->guid, first->name, first_name, count);
 }
 
 static void plan_swaps(struct planner *planner)
@@ -267,7 +276,7 @@ static const struct place *find_mention(const struct policy *policy, uint64_t gu
 	return port ? &port->place : NULL;
 }
 
-/* A replaced HCA that a rule names by GUID would keep its keys, and on any switch port. */
+/* A replaced device that a rule names by GUID would keep its keys, and on any switch port. */
 static int check_result(const struct update *update, struct diags *diags)
 {
 	const struct amendment *amendments = update->amendments.items;
@@ -284,14 +293,21 @@ static int check_result(const struct update *update, struct diags *diags)
 	for (size_t i = 0; policy && i < update->amendments.count; i++) {
 		const struct place *place = find_mention(policy, amendments[i].guid);
 
-		if (!place || amendments[i].kind != AMEND_HCA)
+		if (!place || amendments[i].kind == AMEND_PIN)
 			continue;
+		good = false;
+		if (amendments[i].kind == AMEND_SWITCH) {
+			diag_error(diags, *place,
+				   "%s is the switch that was %s, and this line would go on naming it, so "
+				   "nothing is changed; take it out, and update again",
+				   amendments[i].from, amendments[i].subject);
+			continue;
+		}
 		diag_error(
 			diags, *place,
 			"%s is the card that was taken out of %s, and this line would go on naming "
 			"it, so nothing is changed; write \"%s\" instead, and update again",
 			amendments[i].from, amendments[i].subject, amendments[i].subject);
-		good = false;
 	}
 	diags_free(&found);
 	policy_unref(policy);
@@ -309,18 +325,19 @@ int update_plan(struct update *update, struct policy *policy, const struct fabri
 	int error;
 
 	*update = (struct update){ 0 };
-	if (enrollment_start(&update->added, fabric, policy, diags))
+	if (enrollment_start(&update->added, fabric, policy, consent.map, diags) ||
+	    !update_read_consent(update, consent.swaps, diags))
 		return -1;
 	planner.listed = arena_array(update->added.arena, fabric->node_count,
 				     sizeof(const struct inventory_switch *));
-	planner.swapped = arena_array(update->added.arena, policy->switch_count, sizeof(bool));
-	if (!planner.listed || !planner.swapped) {
+	if (!planner.listed) {
 		diag_no_memory(diags);
 		return -1;
 	}
 	plan_switches(&planner);
 	plan_hcas(&planner);
-	error = update_judge_swaps(update, policy, consent.swaps, diags);
+	compare_with_map(&planner);
+	error = update_judge_swaps(update, policy, diags);
 	if (!error)
 		error = enrollment_name(&update->added, diags);
 	if (!error) {
@@ -340,5 +357,8 @@ void update_free(struct update *update)
 	enrollment_free(&update->added);
 	array_free(&update->amendments);
 	array_free(&update->swaps);
+	array_free(&update->switch_swaps);
+	array_free(&update->accepted_ports);
+	array_free(&update->accepted_switches);
 	bundle_unref(update->bundle);
 }

@@ -74,6 +74,11 @@ static bool lost_index0(const struct old_partition *partition, const struct hold
 	       holder_port(holder)->type == NODE_CA;
 }
 
+static bool is_at_index0(const struct old_partition *partition, const struct holder *holder)
+{
+	return holder_port(holder)->index0 == partition->pkey && holder_port(holder)->type == NODE_CA;
+}
+
 static bool is_absent(const struct old_partition *partition, const struct holder *holder)
 {
 	(void)partition;
@@ -92,6 +97,11 @@ static void advise_on_openness(struct adviser *adviser, const struct old_partiti
 			"plugged in becomes a full member, so no other partition keeps it out; "
 			"the policy keeps that, so make ALL limited there",
 			partition->name, partition->pkey);
+	if (partition->virtual_ports >= MEMBER_FULL)
+		diag_warning(adviser->diags, line_of(adviser, partition->virtual_line),
+			     "all virtual ports reach each other through \"%.60s\" (0x%04x), whoever "
+			     "has their hosts; the policy keeps that",
+			     partition->name, partition->pkey);
 }
 
 static void advise_on_index0(struct adviser *adviser, const struct old_partition *partition)
@@ -141,6 +151,49 @@ static void advise_on_groups(struct adviser *adviser, const struct old_partition
 	}
 }
 
+/* Linux's parent IPoIB interface joins the broadcast group of the key at index 0. */
+static void advise_on_ipoib(struct adviser *adviser, const struct old_partition *partition)
+{
+	const struct outcome *outcome = adviser->outcome;
+	const char *names;
+
+	if (partition->ipoib)
+		return;
+	names = select_members(adviser, partition, is_at_index0);
+	if (!outcome->fabric && outcome->others[KEYWORD_ALL_CAS].index0 == partition->pkey)
+		names = "any card that has no other key there";
+	if (names)
+		diag_warning(adviser->diags, line_of(adviser, partition->place.line),
+			     "0x%04x has no IPoIB broadcast group, and is at index 0 of %s, so ib0 "
+			     "stays down there; the policy keeps that, so set ipoib = true in it if "
+			     "those hosts use IP over InfiniBand",
+			     partition->pkey, names);
+}
+
+static void advise_on_absent_ports(struct adviser *adviser, const struct old_partition *partition)
+{
+	const struct old_options *options = adviser->draft->options;
+	const char *names =
+		adviser->outcome->fabric ? select_members(adviser, partition, is_absent) : NULL;
+	bool virtual_ports = options->given ? options->virtual_ports : adviser->from_ufm;
+
+	if (!names)
+		return;
+	if (virtual_ports || adviser->outcome->old->has_virtual_ports)
+		diag_warning(
+			adviser->diags, line_of(adviser, holder_member(adviser->first)->line),
+			"not in the topology: %s; it may be a virtual port, which ibnetdiscover does "
+			"not list, so the policy keeps it in 0x%04x. The subnet manager's "
+			"opensm-virtualization.dump lists those",
+			names, partition->pkey);
+	else
+		diag_warning(
+			adviser->diags, line_of(adviser, holder_member(adviser->first)->line),
+			"not in the topology, so OpenSM skips it for now: %s; the policy keeps it in "
+			"0x%04x, so remove it there unless its host is only switched off%s",
+			names, partition->pkey, options->given ? "" : ", or it is a virtual port");
+}
+
 static void advise_on_partition(struct adviser *adviser, const struct old_partition *partition)
 {
 	const struct old_options *options = adviser->draft->options;
@@ -149,6 +202,8 @@ static void advise_on_partition(struct adviser *adviser, const struct old_partit
 	advise_on_openness(adviser, partition);
 	advise_on_index0(adviser, partition);
 	advise_on_groups(adviser, partition);
+	advise_on_ipoib(adviser, partition);
+	advise_on_absent_ports(adviser, partition);
 	names = select_members(adviser, partition, is_too_slow);
 	if (names)
 		diag_warning(
@@ -157,13 +212,6 @@ static void advise_on_partition(struct adviser *adviser, const struct old_partit
 			"mend the link, or lower the group's rate",
 			names, holder_port(adviser->first)->seen->rate_mbps / 1000.0,
 			partition->broadcast.rate_mbps / 1000.0, partition->pkey);
-	names = adviser->outcome->fabric ? select_members(adviser, partition, is_absent) : NULL;
-	if (names)
-		diag_warning(
-			adviser->diags, line_of(adviser, holder_member(adviser->first)->line),
-			"not in the topology, so OpenSM skips it for now: %s; the policy keeps "
-			"it in 0x%04x, so remove it there unless its host is only switched off",
-			names, partition->pkey);
 	if (partition->broadcast.sl && options->given && !options->qos)
 		diag_warning(adviser->diags, partition->place,
 			     "OpenSM uses SL 0, not sl=%u, while opensm.conf lacks `qos TRUE`",
@@ -196,18 +244,19 @@ static void check_capacity(struct adviser *adviser, const struct old_port *port)
 		needed > own ? "drops the rest and " : "");
 }
 
-static void check_switch_capacity(struct adviser *adviser)
+static void advise_on_narrowing(struct adviser *adviser)
 {
-	size_t needed = adviser->outcome->others[KEYWORD_ALL_SWITCHES].membership_count;
+	const struct outcome *outcome = adviser->outcome;
 
-	if (needed > ASSUMED_SWITCH_PORT0_PKEYS)
-		diag_add(adviser->diags,
-			 adviser->outcome->fabric ? SEVERITY_ERROR : SEVERITY_WARNING,
-			 WHOLE_FILE(adviser->outcome->old->file),
-			 "ALL takes in switches too, which then need %zu keys, but a switch's own "
-			 "port holds %d and OpenSM drops the rest; write ALL_CAS in all but the "
-			 "default partition",
-			 needed, ASSUMED_SWITCH_PORT0_PKEYS);
+	if (outcome->narrowing)
+		diag_warning(
+			adviser->diags, WHOLE_FILE(outcome->old->file),
+			"the file gives each switch %zu keys, but a switch's own port holds %d: stock "
+			"OpenSM drops the rest there, and gives every card all of its keys. Outside "
+			"the default partition, the policy has ALL_CAS for ALL%s, so the cards keep "
+			"those keys and the switches lose them",
+			outcome->switch_keys, ASSUMED_SWITCH_PORT0_PKEYS,
+			outcome->narrowing == NARROW_SWITCHES ? " and no ALL_SWITCHES" : "");
 }
 
 static bool sm_may_be_full(const struct outcome *outcome)
@@ -266,7 +315,7 @@ void draft_advise(const struct draft *draft, bool from_ufm, struct diags *diags)
 	for (size_t key = 1; key < PKEY_COUNT; key++)
 		if (draft->sections[key].name)
 			advise_on_partition(&adviser, draft->outcome->old->by_key[key]);
-	check_switch_capacity(&adviser);
+	advise_on_narrowing(&adviser);
 	if (draft->options->allow_both_pkeys)
 		diag_note(diags, WHOLE_FILE(draft->outcome->old->file),
 			  "with allow_both_pkeys, OpenSM leaves index 0 empty where a port is a "

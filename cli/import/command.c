@@ -189,7 +189,8 @@ static int print_text(struct cli *cli, const struct import_result *result, const
 	print_joins(&out, result->partitions);
 	buf_puts(&out, "What the old file allows, and what each key becomes:\n\n");
 	print_partitions(&out, result->partitions);
-	buf_puts(&out, "\nThe policy gives every port the same keys and the same index 0.\n");
+	buf_printf(&out, "\nThe policy gives every %s the same keys and the same index 0.\n",
+		   result->narrowed ? "card" : "port");
 	if (written) {
 		buf_printf(&out, "Wrote %zu file%s to ", result->files->count,
 			   plural((int64_t)result->files->count));

@@ -43,15 +43,25 @@ static json_t *members_to_json(const struct draft *draft, uint16_t pkey, bool fu
 	return names;
 }
 
+/* Switches are no hosts, and routers count only where the fabric has some. */
+static size_t count_limited_hosts(const struct outcome *outcome, uint16_t pkey)
+{
+	size_t count = outcome->old->by_key[pkey]->virtual_ports == MEMBER_LIMITED ? 2 : 0;
+
+	array_for_each(holder, &outcome_holders(outcome, pkey)->list)
+		count += !holder->full && holder_port(holder)->type != NODE_SWITCH;
+	return count;
+}
+
 static const char *reach_of(const struct draft *draft, uint16_t pkey, size_t full, size_t limited)
 {
+	const struct outcome *outcome = draft->outcome;
+
 	if (!full || full + limited < 2)
 		return "nobody";
-	if (limited > 1)
-		return "full_members";
-	return member_is_full(old_port_member(&draft->outcome->others[KEYWORD_ALL_CAS], pkey)) ?
-		       "everyone" :
-		       "members";
+	if (member_is_full(old_port_member(&outcome->others[KEYWORD_ALL_CAS], pkey)))
+		return count_limited_hosts(outcome, pkey) > 1 ? "full_members" : "everyone";
+	return limited > 1 ? "full_members" : "members";
 }
 
 static json_t *partition_to_json(const struct draft *draft, uint16_t pkey)

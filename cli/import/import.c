@@ -156,6 +156,7 @@ static void make_policy(struct draft *draft, const struct old_qos_rules *qos_rul
 	draft_find_shapes(draft);
 	draft_find_joins(draft, draft->first);
 	result->files = write_tidiest(draft, diags);
+	result->narrowed = draft->outcome->narrowing;
 	result->partitions = draft_explain(draft);
 	if (!result->partitions)
 		diag_no_memory(diags);

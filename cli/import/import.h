@@ -30,6 +30,7 @@ struct import_result {
 	struct bundle *files; /* NULL after any error, and for a kind that gives no policy */
 	/* As doc/migrating.md describes `partitions`, or NULL. */
 	json_t *partitions;
+	bool narrowed; /* switches' own ports lose keys, since they cannot hold them all */
 };
 
 /* "partitions", "ufm", "options", "qos" or "topology". */

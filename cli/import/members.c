@@ -105,13 +105,14 @@ void draft_name_keywords(const struct draft *draft, struct member_filter filter,
 {
 	const struct old_port *others = draft->outcome->others, *hcas = &others[KEYWORD_ALL_CAS];
 	const struct old_port plain_sm = { .type = others[KEYWORD_SELF].type };
+	const struct old_config *old = draft->outcome->old;
 	bool all = true;
 
 	for (enum keyword kind = KEYWORD_ALL_CAS; kind < KEYWORD_SELF; kind++)
 		all &= old_port_member(&others[kind], filter.pkey) != NULL;
 	if (all && filter_takes(hcas, filter))
 		buf_puts(lines, "ALL\n");
-	for (enum keyword kind = KEYWORD_ALL_CAS; kind < KEYWORD_COUNT; kind++) {
+	for (enum keyword kind = KEYWORD_ALL_CAS; kind <= KEYWORD_SELF; kind++) {
 		const struct old_port *wider = all ? hcas : NULL;
 
 		if (kind == KEYWORD_SELF)
@@ -120,4 +121,7 @@ void draft_name_keywords(const struct draft *draft, struct member_filter filter,
 		    !(wider && ports_are_alike(&others[kind], wider, filter.pkey)))
 			buf_printf(lines, "%s\n", keyword_name(kind));
 	}
+	if (filter.membership ? old->by_key[filter.pkey]->virtual_ports == filter.membership :
+				old->virtual_index0 == filter.pkey)
+		buf_printf(lines, "%s\n", keyword_name(KEYWORD_ALL_VCAS));
 }

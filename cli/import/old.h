@@ -37,6 +37,8 @@ struct old_partition {
 	bool ipoib;
 	struct old_group broadcast;               /* its `sl` counts even without `ipoib` */
 	struct ARRAY_OF(struct old_group) groups; /* the others */
+	enum membership virtual_ports;            /* what ALL_VCAS last made them */
+	uint32_t virtual_line;
 };
 
 /* One naming of a port, or of a keyword, as a member. A later one overrides an earlier one. */
@@ -57,6 +59,8 @@ struct old_config {
 	struct ARRAY_OF(struct mention) mentions;
 	size_t keyword_mentions;
 	size_t group_count;
+	bool has_virtual_ports;
+	uint16_t virtual_index0; /* the key that ALL_VCAS has at index 0, or 0 */
 };
 
 /* Holds only the default partition. `file` must outlive it. NULL when out of memory. */

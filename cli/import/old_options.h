@@ -19,6 +19,7 @@ struct old_options {
 	bool qos;
 	bool allow_both_pkeys;
 	bool has_roots;
+	bool virtual_ports;
 	char engines[128]; /* those that upstream OpenSM has, with commas between */
 	struct place engines_place;
 	struct old_lanes lanes; /* on the switches' outer ports */

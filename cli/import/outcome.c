@@ -18,6 +18,7 @@ struct player {
 	struct old_member by_key[PKEY_COUNT];
 	uint16_t keys[PKEY_COUNT];
 	size_t key_count;
+	bool may_have_routers;
 };
 
 static int compare_mentions(const void *left, const void *right)
@@ -37,8 +38,18 @@ static int compare_member(const void *pkey, const void *member)
 	return COMPARE(*(const uint16_t *)pkey, ((const struct old_member *)member)->pkey);
 }
 
-static bool covers(enum keyword keyword, const struct old_port *port)
+static bool covers(const struct player *player, const struct mention *mention,
+		   const struct old_port *port)
 {
+	enum narrowing narrowing =
+		mention->pkey == PKEY_DEFAULT ? NARROW_NOTHING : player->outcome->narrowing;
+	enum keyword keyword = mention->keyword;
+
+	if (keyword == KEYWORD_ALL && narrowing)
+		return port->type == NODE_CA ||
+		       (port->type == NODE_ROUTER && player->may_have_routers);
+	if (keyword == KEYWORD_ALL_SWITCHES && narrowing == NARROW_SWITCHES)
+		return false;
 	return keyword == KEYWORD_ALL || keyword == keyword_of_type(port->type) ||
 	       (keyword == KEYWORD_SELF && port->is_sm);
 }
@@ -106,7 +117,7 @@ static bool play_port(struct player *player, struct old_port *port, const struct
 
 		while (next < own_count && own[next].order < keyword->order)
 			play(player, port, &own[next++]);
-		if (covers(keyword->keyword, port))
+		if (covers(player, keyword, port))
 			play(player, port, keyword);
 	}
 	while (next < own_count)
@@ -114,6 +125,27 @@ static bool play_port(struct player *player, struct old_port *port, const struct
 	if (port->lost_index0 == port->index0)
 		port->lost_index0 = 0;
 	return keep_memberships(player, port);
+}
+
+static bool find_narrowing(struct player *player)
+{
+	struct outcome *outcome = player->outcome;
+	const struct fabric *fabric = outcome->fabric;
+
+	player->may_have_routers = !fabric;
+	for (size_t i = 0; fabric && i < fabric->node_count; i++)
+		player->may_have_routers |= fabric->nodes[i]->type == NODE_ROUTER;
+	for (; outcome->narrowing < NARROW_SWITCHES; outcome->narrowing++) {
+		struct old_port any_switch = { .type = NODE_SWITCH };
+
+		if (!play_port(player, &any_switch, NULL, 0))
+			return false;
+		if (!outcome->narrowing)
+			outcome->switch_keys = any_switch.membership_count;
+		if (any_switch.membership_count <= ASSUMED_SWITCH_PORT0_PKEYS)
+			break;
+	}
+	return true;
 }
 
 static bool play_others(struct player *player)
@@ -127,7 +159,7 @@ static bool play_others(struct player *player)
 	outcome->others[KEYWORD_ALL_ROUTERS].type = NODE_ROUTER;
 	outcome->others[KEYWORD_SELF].type = sm ? sm->node->type : NODE_CA;
 	outcome->others[KEYWORD_SELF].is_sm = true;
-	for (enum keyword kind = KEYWORD_ALL_CAS; kind < KEYWORD_COUNT; kind++)
+	for (enum keyword kind = KEYWORD_ALL_CAS; kind <= KEYWORD_SELF; kind++)
 		if (!play_port(player, &outcome->others[kind], NULL, 0))
 			return false;
 	return true;
@@ -221,7 +253,7 @@ static bool play_all(struct player *player, struct old_config *old)
 	qsort(mentions, count, sizeof(*mentions), compare_mentions);
 	player->keywords = mentions;
 	player->keyword_count = old->keyword_mentions;
-	return play_others(player) &&
+	return find_narrowing(player) && play_others(player) &&
 	       play_ports(player, mentions + old->keyword_mentions, count - old->keyword_mentions);
 }
 
@@ -269,8 +301,8 @@ const struct old_port *outcome_other(const struct outcome *outcome, const struct
 
 bool outcome_has_keyword(const struct outcome *outcome, uint16_t pkey)
 {
-	for (enum keyword kind = KEYWORD_ALL_CAS; kind < KEYWORD_COUNT; kind++)
+	for (enum keyword kind = KEYWORD_ALL_CAS; kind <= KEYWORD_SELF; kind++)
 		if (old_port_member(&outcome->others[kind], pkey))
 			return true;
-	return false;
+	return outcome->old->by_key[pkey]->virtual_ports;
 }

@@ -28,6 +28,13 @@ struct old_port {
 	bool is_sm;
 };
 
+/* A switch's own port holds few keys. If the file gives it more, we take them back in steps. */
+enum narrowing {
+	NARROW_NOTHING,
+	NARROW_ALL,      /* outside the default partition, ALL takes in no switch */
+	NARROW_SWITCHES, /* nor does ALL_SWITCHES */
+};
+
 struct outcome {
 	const struct old_config *old; /* in whose arena it lives */
 	const struct fabric *fabric;  /* may be NULL */
@@ -35,7 +42,9 @@ struct outcome {
 	struct old_port *ports;       /* by GUID: those that are named, and the fabric's */
 	size_t count;
 	/* By keyword, but for ALL: what a port of that kind gets if nothing names it. */
-	struct old_port others[KEYWORD_COUNT];
+	struct old_port others[KEYWORD_SELF + 1];
+	enum narrowing narrowing;
+	size_t switch_keys; /* how many the file gives a switch, before any narrowing */
 	struct key_index holders; /* with lists by GUID: see holder_port() and holder_member() */
 };
 

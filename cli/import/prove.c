@@ -127,7 +127,7 @@ static struct fabric *stand_in_fabric(const struct outcome *outcome, uint64_t *g
 	struct fabric *fabric = fabric_new();
 	uint64_t spare = UINT64_MAX;
 
-	for (enum keyword kind = KEYWORD_ALL_CAS; fabric && kind < KEYWORD_COUNT; kind++) {
+	for (enum keyword kind = KEYWORD_ALL_CAS; fabric && kind <= KEYWORD_SELF; kind++) {
 		enum node_type type = outcome->others[kind].type;
 		struct fabric_node *node;
 
@@ -148,7 +148,7 @@ static struct fabric *stand_in_fabric(const struct outcome *outcome, uint64_t *g
 	}
 	if (!fabric)
 		return NULL;
-	for (enum keyword kind = KEYWORD_ALL_CAS; kind < KEYWORD_COUNT; kind++)
+	for (enum keyword kind = KEYWORD_ALL_CAS; kind <= KEYWORD_SELF; kind++)
 		if (kind != KEYWORD_ALL_SWITCHES)
 			fabric_link(ports[kind], &ports[KEYWORD_ALL_SWITCHES]->node->ports[kind]);
 	fabric->sm_guid = guids[KEYWORD_SELF];
@@ -177,7 +177,7 @@ static bool prove_other_ports(const struct prover *prover)
 
 	if (!decisions)
 		diag_no_memory(prover->diags);
-	for (enum keyword kind = KEYWORD_ALL_CAS; same && kind < KEYWORD_COUNT; kind++) {
+	for (enum keyword kind = KEYWORD_ALL_CAS; same && kind <= KEYWORD_SELF; kind++) {
 		const struct old_port *named = find_port(outcome, guids[kind]);
 		const struct decision *decision = decisions_find(decisions, guids[kind]);
 
@@ -189,10 +189,26 @@ static bool prove_other_ports(const struct prover *prover)
 	return same;
 }
 
+/* The evaluator decides for no virtual port, so here the keyword itself is compared. */
+static bool prove_virtual_ports(const struct prover *prover)
+{
+	const struct old_config *old = prover->draft->outcome->old;
+
+	for (size_t i = 0; i < prover->policy->partition_count; i++) {
+		const struct partition *partition = &prover->policy->partitions[i];
+		const struct keyword_member *member = &partition->keywords[KEYWORD_ALL_VCAS];
+
+		if (member->membership != old->by_key[partition->pkey]->virtual_ports ||
+		    member->index0 != (old->virtual_index0 == partition->pkey))
+			return false;
+	}
+	return true;
+}
+
 bool draft_prove(const struct draft *draft, struct bundle *files, struct diags *diags)
 {
 	struct prover prover = { draft, policy_compile(files, diags), diags };
-	bool proved = prover.policy && prove_known_ports(&prover) && prove_other_ports(&prover);
+	bool proved = prover.policy && prove_known_ports(&prover) && prove_other_ports(&prover) && prove_virtual_ports(&prover);
 
 	policy_unref(prover.policy);
 	return proved;

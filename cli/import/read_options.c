@@ -202,6 +202,8 @@ static void read_foreign_option(struct options_reader *reader, const char *name,
 {
 	const char *purpose = nvidia_option_purpose(name);
 
+	if (strcmp(name, "virt_enabled") == 0)
+		reader->options->virtual_ports = strcmp(value, "2") == 0;
 	if (purpose && *value && strcmp(value, "0") != 0 && strcmp(value, "FALSE") != 0) {
 		diag_warning(reader->diags, reader->place,
 			     "%s %.60s (%s) needs NVIDIA's OpenSM; upstream OpenSM ignores it. To "

@@ -226,7 +226,7 @@ static bool read_target(struct old_rule *rule, struct rule_field member, struct 
 {
 	char *end;
 
-	for (enum keyword keyword = KEYWORD_ALL; keyword < KEYWORD_COUNT; keyword++) {
+	for (enum keyword keyword = KEYWORD_ALL; keyword <= KEYWORD_SELF; keyword++) {
 		if (!abbreviates(member.name, keyword_name(keyword)))
 			continue;
 		if (strcmp(member.name, keyword_name(keyword)) != 0)
@@ -253,6 +253,23 @@ static bool read_target(struct old_rule *rule, struct rule_field member, struct 
 	return true;
 }
 
+/* No topology lists virtual ports, so they are kept apart from the mentions that are played. */
+static void read_virtual_ports(struct old_rule *rule, struct rule_field member)
+{
+	struct old_config *old = rule->old;
+
+	if (!old->has_virtual_ports)
+		diag_warning(rule->diags, rule->place,
+			     "ALL_VCAS is NVIDIA's keyword for virtual ports, and the policy keeps it "
+			     "for `ibtenant render`; the plugin has no virtual ports, and upstream "
+			     "OpenSM would drop this file and open the fabric");
+	old->has_virtual_ports = true;
+	rule->partition->virtual_ports = read_membership(rule, member);
+	rule->partition->virtual_line = rule->place.line;
+	if (rule->index0 || old->virtual_index0 == rule->partition->pkey)
+		old->virtual_index0 = rule->index0 ? rule->partition->pkey : 0;
+}
+
 static bool read_member(struct reader *reader, struct rule_field member)
 {
 	struct old_rule *rule = &reader->rule;
@@ -262,6 +279,10 @@ static bool read_member(struct reader *reader, struct rule_field member)
 
 	if (abbreviates(member.name, "NONE"))
 		return true;
+	if (strcmp(member.name, keyword_name(KEYWORD_ALL_VCAS)) == 0) {
+		read_virtual_ports(rule, member);
+		return true;
+	}
 	if (!read_target(rule, member, &mention))
 		return false;
 	mention.membership = read_membership(rule, member);

@@ -7,12 +7,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/base/headroom.h"
 #include "lib/base/text.h"
 #include "policy/units.h"
 
 #define GENERATED_NAME "api_pkey_"
 #define HOW_TO_FETCH "save the replies to " UFM_MEMBERS_QUERY " and to " UFM_QOS_QUERY
 #define RATE_OF_NEW_KEY_MBPS 2500
+/* Bytes of memory for a byte of JSON. UFM's densest form, {"guid":"..."} over again, takes 18. */
+#define MAX_JSON_GROWTH 24
+#define SMALL_JSON_COST ((size_t)16 << 20)
 
 struct ufm_reader {
 	struct ufm_data *data;
@@ -237,19 +241,46 @@ void ufm_read_document(struct ufm_data *data, json_t *document, const char *file
 	read_document(&reader, document);
 }
 
+bool ufm_json_fits(struct old_text text, struct diags *diags)
+{
+	/* A little more than jansson allocates for each of these signs. */
+	static const uint8_t costs[256] = { ['{'] = 240, ['['] = 128, [':'] = 96, [','] = 48, ['"'] = 24 };
+	size_t cost = text.size + 1;
+
+	for (size_t i = 0; i < text.size; i++)
+		cost += costs[(unsigned char)text.data[i]];
+	if (cost > SMALL_JSON_COST && cost / MAX_JSON_GROWTH > text.size) {
+		diag_error(diags, WHOLE_FILE(text.name),
+			   "this is mostly empty or tiny JSON values, which would take about %zu MiB "
+			   "to read, and not UFM's keys and GUIDs; " HOW_TO_FETCH,
+			   cost >> 20);
+		return false;
+	}
+	/* jansson reports a failed allocation as a syntax error. */
+	return has_headroom(cost) || !diag_no_memory(diags);
+}
+
 void ufm_read(struct ufm_data *data, struct old_text text, struct diags *diags)
 {
 	uint32_t lines_before = 0;
 	size_t at = 0;
 
 	old_skip_bom(&text);
+	if (!ufm_json_fits(text, diags))
+		return;
 	do {
 		json_error_t error;
-		json_t *document =
-			json_loadb(text.data + at, text.size - at,
-				   JSON_REJECT_DUPLICATES | JSON_DISABLE_EOF_CHECK, &error);
-		size_t end = at + (size_t)error.position;
+		json_t *document;
+		size_t end;
 
+		errno = 0;
+		document = json_loadb(text.data + at, text.size - at,
+				      JSON_REJECT_DUPLICATES | JSON_DISABLE_EOF_CHECK, &error);
+		end = at + (size_t)error.position;
+		if (!document && errno == ENOMEM) {
+			diag_no_memory(diags);
+			return;
+		}
 		if (!document) {
 			diag_error(diags,
 				   (struct place){ text.name,

@@ -189,7 +189,7 @@ static bool is_built_in_default(const struct draft *draft)
 {
 	const struct outcome *outcome = draft->outcome;
 
-	for (enum keyword kind = KEYWORD_ALL_CAS; kind < KEYWORD_COUNT; kind++)
+	for (enum keyword kind = KEYWORD_ALL_CAS; kind <= KEYWORD_SELF; kind++)
 		if (old_port_member(&outcome->others[kind], PKEY_DEFAULT)->membership !=
 		    (kind == KEYWORD_SELF ? MEMBER_FULL : MEMBER_LIMITED))
 			return false;
@@ -197,7 +197,7 @@ static bool is_built_in_default(const struct draft *draft)
 		if (outcome->ports[i].is_sm &&
 		    !member_is_full(old_port_member(&outcome->ports[i], PKEY_DEFAULT)))
 			return false;
-	return is_simple(draft, PKEY_DEFAULT);
+	return !outcome->old->by_key[PKEY_DEFAULT]->virtual_ports && is_simple(draft, PKEY_DEFAULT);
 }
 
 void draft_find_shapes(struct draft *draft)

@@ -356,7 +356,12 @@ static void set_qos(struct planner *planner, const struct key_plan *key, bool me
 
 static void warn_of_losses(const struct partition *partition, struct diags *diags)
 {
-	for (size_t i = 0; i < KEYWORD_COUNT; i++)
+	if (partition->keywords[KEYWORD_ALL_VCAS].membership)
+		diag_warning(diags, partition->keywords[KEYWORD_ALL_VCAS].place,
+			     "UFM takes GUIDs, not ALL_VCAS: \"%s\" gets only the virtual ports "
+			     "that it names",
+			     partition->name);
+	for (size_t i = 0; i <= KEYWORD_SELF; i++)
 		if (partition->keywords[i].membership != MEMBER_NONE) {
 			diag_warning(diags, partition->keywords[i].place,
 				     "UFM takes GUIDs, not keywords: \"%s\" gets only the ports "

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "lib/base/file.h"
+#include "lib/base/plain_text.h"
 #include "lib/ib/topology_scan.h"
 
 static bool build_nodes(struct statements *stated, struct fabric *fabric)
@@ -116,13 +117,6 @@ static void derive_port_guids(struct fabric *fabric)
 
 static bool build(struct statements *stated, struct fabric *fabric)
 {
-
-	if (!stated->nodes.count) {
-		diag_error(stated->diags, WHOLE_FILE(stated->name),
-			   "no switch or card is described here; give the output of ibnetdiscover "
-			   "or ibnetdiscover -p");
-		return false;
-	}
 	if (!build_nodes(stated, fabric))
 		return false;
 	array_for_each(link, &stated->links)
@@ -131,38 +125,55 @@ static bool build(struct statements *stated, struct fabric *fabric)
 	derive_port_guids(fabric);
 	if (fabric_finish(fabric))
 		return !diag_no_memory(stated->diags);
+	if (!fabric->endport_count) {
+		diag_error(stated->diags, (struct place){ stated->name, stated->nodes.items->line },
+			   "the port of \"%.80s\" has no link, so ibnetdiscover saw no fabric; check "
+			   "it with ibstat, or choose another with ibnetdiscover -C CARD -P PORT",
+			   stated->nodes.items->description);
+		return false;
+	}
 	if (fabric_find_endport(fabric, stated->sm_guid))
 		fabric->sm_guid = stated->sm_guid;
 	return true;
 }
 
-/* Copies the text. Windows shells save UTF-16, of which the ASCII part is all that matters here. */
-static void copy_text(const char *text, size_t size, struct buf *out)
+/* What operators run in place of ibnetdiscover, and text that gives each away. */
+static const struct {
+	const char *mark;
+	const char *what;
+} other_outputs[] = {
+	{ "] ==(", "the output of iblinkinfo" },
+	{ "\t: 0x", "the output of ibnodes, ibhosts or ibswitches" },
+	{ "Physical state:", "the output of ibstat" },
+	{ "phys state:", "the output of ibstatus" },
+	{ "hca_id:", "the output of ibv_devinfo" },
+	{ "START_NODES", "ibdiagnet's db_csv file" },
+	{ " SystemGUID:", "a list of links from ibdiagnet or OpenSM" },
+	{ "ibwarn:", "what a failed run of ibnetdiscover printed" },
+	{ "iberror:", "what a failed run of ibnetdiscover printed" },
+};
+
+static const char *recognise_other_output(const char *text)
 {
-	bool little_endian = size >= 2 && !memcmp(text, "\xff\xfe", 2);
-
-	if (!little_endian && (size < 2 || memcmp(text, "\xfe\xff", 2) != 0)) {
-		buf_add(out, text, size);
-		return;
-	}
-	for (size_t i = 2; i + 1 < size; i += 2) {
-		const char *low = &text[i + !little_endian], *high = &text[i + little_endian];
-
-		buf_add(out, *high ? "?" : low, 1);
-	}
-}
-
-/* Text that was pasted from a web page has no-break spaces for its tabs. */
-static void mend_spaces(char *text)
-{
-	while ((text = strstr(text, "\xc2\xa0")))
-		memset(text, ' ', 2);
+	for (size_t i = 0; i < ARRAY_SIZE(other_outputs); i++)
+		if (strstr(text, other_outputs[i].mark))
+			return other_outputs[i].what;
+	return NULL;
 }
 
 static bool read_text(struct statements *stated, char *text, struct fabric *fabric)
 {
-	mend_spaces(text);
-	return topology_scan(stated, text) && build(stated, fabric);
+	const char *other = recognise_other_output(text);
+
+	if (!topology_scan(stated, text))
+		return false;
+	if (stated->nodes.count)
+		return build(stated, fabric);
+	diag_error(stated->diags, WHOLE_FILE(stated->name),
+		   "%s%s; give the output of ibnetdiscover or ibnetdiscover -p, run as root",
+		   other ? "this is not a topology file, but " : "no switch or card is described here",
+		   other ? other : "");
+	return false;
 }
 
 struct fabric *topology_parse(const char *name, const char *text, size_t size, struct diags *diags)
@@ -170,15 +181,14 @@ struct fabric *topology_parse(const char *name, const char *text, size_t size, s
 	struct statements stated = { .name = name, .diags = diags };
 	struct fabric *fabric = fabric_new();
 	struct buf copy = { 0 };
+	int error = plain_text(text, size, &copy);
 	bool fine = false;
 
 	stated.arena = arena_new();
 	stated.by_id = json_object();
-	copy_text(text, size, &copy);
-	buf_putc(&copy, '\n');
-	if (!fabric || !stated.arena || !stated.by_id || copy.failed)
+	if (!fabric || !stated.arena || !stated.by_id || error == -ENOMEM)
 		diag_no_memory(diags);
-	else if (strlen(copy.data) != copy.length)
+	else if (error)
 		diag_error(diags, WHOLE_FILE(name),
 			   "this is not a text file: it has a NUL byte; give the output of "
 			   "ibnetdiscover, uncompressed");

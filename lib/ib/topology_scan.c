@@ -378,7 +378,6 @@ bool topology_scan(struct statements *statements, char *text)
 {
 	struct scan scan = { .out = statements };
 
-	text += text_bom_length(text, strlen(text));
 	while (*text) {
 		char *line = text, *end = text + strcspn(text, "\r\n");
 

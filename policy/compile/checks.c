@@ -71,6 +71,11 @@ static void check_membership(struct compiler *compiler, const struct partition *
 			     "partition '%s' makes every card a full member, so everyone reaches "
 			     "everyone, unknown cards included; name the full members instead",
 			     partition->name);
+	if (partition->keywords[KEYWORD_ALL_VCAS].membership >= MEMBER_FULL)
+		diag_warning(compiler->diags, partition->keywords[KEYWORD_ALL_VCAS].place,
+			     "partition '%s' makes every virtual port a full member, so they reach "
+			     "each other across tenants; name the full members instead",
+			     partition->name);
 	if (partition->pkey == PKEY_DEFAULT) {
 		if (any_hca(partition)->membership == MEMBER_LIMITED && !has_full_member(partition))
 			diag_warning(

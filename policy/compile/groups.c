@@ -132,6 +132,7 @@ static bool link_partition_groups(struct compiler *compiler, struct partition *p
 	partition->ipoib = partition->kind != PARTITION_PLAIN || partition->owner;
 	if (section)
 		partition->ipoib = section_number(section, FIELD_IPOIB, partition->ipoib);
+	partition->ipoib_stated = section && section_states(section, FIELD_IPOIB);
 	array_reset(found);
 	if (partition->ipoib)
 		add_in_scopes(found, defaults, scopes_of(section, 1U << LINK_LOCAL_SCOPE));

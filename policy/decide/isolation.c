@@ -42,13 +42,13 @@ static void find_holders(struct isolation *isolation)
 
 const struct keyword_member *find_open_door(const struct partition *partition, bool full)
 {
-	static const enum keyword kinds[] = { KEYWORD_ALL_CAS, KEYWORD_ALL_ROUTERS };
+	static const enum keyword kinds[] = { KEYWORD_ALL_CAS, KEYWORD_ALL_ROUTERS, KEYWORD_ALL_VCAS };
 	static const struct keyword_member built_in = { .membership = MEMBER_LIMITED };
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		const struct keyword_member *door = &partition->keywords[kinds[i]];
 
-		if (!door->membership)
+		if (!door->membership && kinds[i] != KEYWORD_ALL_VCAS)
 			door = &partition->keywords[KEYWORD_ALL];
 		if (door->membership >= (full ? MEMBER_LIMITED : MEMBER_FULL))
 			return door;

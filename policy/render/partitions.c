@@ -315,10 +315,10 @@ static void mention_port(const struct decisions *decisions, const struct decisio
 	}
 }
 
-void render_partitions(const struct decisions *decisions, struct buf *out)
+static void add_file(const struct decisions *decisions, bool keywords, bool virtual_ports,
+		     struct buf *out)
 {
 	const struct policy *policy = decisions->policy;
-	bool keywords = keywords_are_safe(decisions);
 	struct keyed_list mentions = { 0 };
 
 	/* With allow_both_pkeys, OpenSM puts a limited 0x7fff at index 0 only if asked to. */
@@ -328,9 +328,40 @@ void render_partitions(const struct decisions *decisions, struct buf *out)
 	add_keyword_rule(policy_default_partition(policy), KEYWORD_SELF, MEMBER_FULL, false, out);
 	if (keywords)
 		add_all_keyword_rules(decisions, out);
+	if (virtual_ports) {
+		buf_puts(out, "# For NVIDIA's OpenSM only: upstream OpenSM would open the fabric.\n");
+		add_keyword_rules(decisions, KEYWORD_ALL_VCAS, out);
+	}
 	for (size_t i = 0; i < decisions->count; i++)
 		mention_port(decisions, &decisions->ports[i], keywords, &mentions);
 	add_partitions(policy, &mentions, keywords, out);
+}
+
+void render_partitions(const struct decisions *decisions, struct buf *out)
+{
+	add_file(decisions, keywords_are_safe(decisions), false, out);
+}
+
+void render_with_virtual_ports(const struct decisions *decisions, struct buf *out,
+			       struct diags *diags)
+{
+	const struct policy *policy = decisions->policy;
+	const struct keyword_member *first = NULL;
+	bool keywords = keywords_are_safe(decisions);
+
+	for (size_t i = 0; !first && i < policy->partition_count; i++)
+		if (policy->partitions[i].keywords[KEYWORD_ALL_VCAS].membership)
+			first = &policy->partitions[i].keywords[KEYWORD_ALL_VCAS];
+	add_file(decisions, keywords, first && keywords, out);
+	if (first && keywords)
+		diag_warning(diags, first->place,
+			     "ALL_VCAS makes the partition file one for NVIDIA's OpenSM only: "
+			     "upstream OpenSM would drop it and open the fabric to everyone. For "
+			     "upstream OpenSM, use the plugin or take ALL_VCAS out");
+	else if (first)
+		diag_warning(diags, first->place,
+			     "ALL_VCAS is left out, since it would take in the virtual ports of a "
+			     "quarantined card too; settle that card, and render again");
 }
 
 void render_holdings(const struct policy *policy, const struct holding *holdings, size_t count,

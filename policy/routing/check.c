@@ -7,6 +7,7 @@
 #include "lib/base/text.h"
 #include "policy/routing/breach.h"
 #include "policy/routing/ftree.h"
+#include "policy/routing/roots.h"
 #include "policy/routing/routing.h"
 
 static const char *const upstream_engines[] = {
@@ -141,14 +142,23 @@ static void check_reservations(const struct decisions *decisions, const char *co
 	free(owners);
 }
 
-/* ftree matters if OpenSM gets to it: if no engine before it takes every fabric. */
+/* Where the engine is in the list, or its length if an earlier one takes every fabric. */
+static size_t turn_of(const struct routing_choice *choice, const char *engine)
+{
+	size_t at = index_of(choice->engines, choice->engine_count, engine);
+
+	if (index_of(choice->engines, at, TENANT_ENGINE) < at ||
+	    index_of(choice->engines, at, "minhop") < at)
+		return choice->engine_count;
+	return at;
+}
+
 static void check_ftree(const struct decisions *decisions, const struct routing_choice *choice,
 			struct diags *diags)
 {
-	size_t at = index_of(choice->engines, choice->engine_count, "ftree");
+	size_t at = turn_of(choice, "ftree");
 
-	if (at == choice->engine_count || index_of(choice->engines, at, TENANT_ENGINE) < at ||
-	    index_of(choice->engines, at, "minhop") < at)
+	if (at == choice->engine_count)
 		return;
 	while (++at < choice->engine_count && !IS_IN(upstream_engines, choice->engines[at]))
 		;
@@ -173,6 +183,8 @@ void routing_check(const struct decisions *decisions, const char *configured_eng
 				"from the roots",
 				choice->roots[i]->name);
 	check_ftree(decisions, choice, diags);
+	if (choice->root_count && turn_of(choice, "updn") < turn_of(choice, "ftree"))
+		roots_check_updn(decisions, diags);
 }
 
 void routing_check_configured(const struct decisions *decisions, const char *engines,

@@ -7,15 +7,13 @@
 #include "policy/routing/ftree.h"
 
 #include <byteswap.h>
-#include <stdlib.h>
+#include <errno.h>
 #include <string.h>
 
-#include "lib/base/text.h"
-#include "policy/routing/graph.h"
+#include "policy/routing/roots.h"
 
 #define MIN_RANKS 2
 #define MAX_RANKS 8
-#define ROOTS_SHOWN 256
 
 enum verdict {
 	ACCEPTED,
@@ -102,47 +100,30 @@ static void guess_roots(struct trial *trial)
 		trial->rank[v] = trial->rank[v] == furthest ? 0 : NO_INDEX;
 }
 
-/* Returns whether any of them is on the fabric. */
-static bool take_policy_roots(struct trial *trial)
-{
-	const struct routing_choice *choice = &trial->policy->routing;
-	bool any = false;
-
-	memset(trial->rank, 0xff, trial->graph->count * sizeof(uint32_t));
-	for (size_t i = 0; i < choice->root_count; i++) {
-		uint32_t v = graph_find(trial->graph, choice->roots[i]->guid);
-
-		if (v != NO_INDEX) {
-			trial->rank[v] = 0;
-			any = true;
-		}
-	}
-	return any;
-}
-
-static enum verdict rank_from_roots(struct trial *trial)
+static enum verdict examine_ranks(struct trial *trial, const uint32_t *rank)
 {
 	uint32_t leaf = NO_INDEX;
 
-	graph_spread(trial->graph, trial->rank, trial->queue);
-	if (!highest_rank(trial))
-		return refuse(trial, "every switch is a root or has cards, as with SHARP");
 	for (uint32_t v = 0; v < trial->graph->count; v++) {
-		if (!trial->has_hcas[v] || trial->rank[v] == NO_INDEX)
+		if (!trial->has_hcas[v] || rank[v] == NO_INDEX)
 			continue;
 		if (leaf == NO_INDEX)
 			leaf = v;
-		if (trial->rank[v] != trial->rank[leaf]) {
+		if (rank[v] != rank[leaf]) {
 			name(trial, leaf);
 			buf_puts(&trial->reason, " and ");
 			name(trial, v);
 			return refuse(trial, " both have cards, but are on different levels");
 		}
 	}
-	if (leaf == NO_INDEX || trial->rank[leaf] + 1 < MIN_RANKS ||
-	    trial->rank[leaf] + 1 > MAX_RANKS)
+	if (leaf == NO_INDEX || rank[leaf] + 1 < MIN_RANKS || rank[leaf] + 1 > MAX_RANKS)
 		return refuse(trial, "the cards must be one to seven levels below the roots");
 	return ACCEPTED;
+}
+
+static bool takes_ranks(void *trial, const uint32_t *rank)
+{
+	return examine_ranks(trial, rank) == ACCEPTED;
 }
 
 static struct shape measure(struct trial *trial, uint32_t v)
@@ -243,52 +224,14 @@ static enum verdict check_symmetry(struct trial *trial)
 	return verdict;
 }
 
-/* Appends the switches of rank 0, as the policy would list them. */
-static void list_roots(struct trial *trial, struct buf *out)
-{
-	struct graph *graph = trial->graph;
-	const char **names = arena_array(graph->arena, graph->count, sizeof(char *));
-	size_t count = 0;
-
-	for (uint32_t v = 0; names && v < graph->count; v++) {
-		if (trial->rank[v] != 0)
-			continue;
-		buf_reset(&trial->reason);
-		name(trial, v);
-		names[count] = arena_strdup(graph->arena, buf_text(&trial->reason));
-		count += names[count] != NULL;
-	}
-	if (count)
-		qsort(names, count, sizeof(*names), name_compare_items);
-	for (size_t i = 0; i < count && i < ROOTS_SHOWN; i++)
-		buf_printf(out, "%s\"%s\"", i ? ", " : "", names[i]);
-	if (count > ROOTS_SHOWN)
-		buf_printf(out, " and the other %zu of that level", count - ROOTS_SHOWN);
-}
-
-/* Tries each level of the tree as the roots, from the top. */
-static bool suggest_roots(struct trial *trial, struct buf *out)
-{
-	struct graph *graph = trial->graph;
-
-	for (uint32_t level = MAX_RANKS - 1; level > 0; level--) {
-		for (uint32_t v = 0; v < graph->count; v++)
-			trial->rank[v] = graph->vertices[v].level == level ? 0 : NO_INDEX;
-		if (rank_from_roots(trial) == ACCEPTED) {
-			buf_puts(out, "set roots = {");
-			list_roots(trial, out);
-			buf_puts(out, "} in the routing section, or use the \"tenant\" engine");
-			return true;
-		}
-	}
-	return false;
-}
-
 static enum verdict try_policy(struct trial *trial)
 {
-	if (!take_policy_roots(trial))
+	if (!roots_of_policy(trial->graph, trial->policy, trial->rank))
 		guess_roots(trial);
-	if (rank_from_roots(trial) == REFUSED)
+	graph_spread(trial->graph, trial->rank, trial->queue);
+	if (!highest_rank(trial))
+		return refuse(trial, "every switch is a root or has cards, as with SHARP");
+	if (examine_ranks(trial, trial->rank) == REFUSED)
 		return REFUSED;
 	return trial->policy->routing.root_count ? ACCEPTED : check_symmetry(trial);
 }
@@ -306,23 +249,51 @@ static void blame_empty_leaf(struct trial *trial)
 	}
 }
 
+/* Returns 0 with the advice in `out`, or -ENOENT or -ENOMEM. */
+static int advise(struct trial *trial, struct buf *out)
+{
+	struct graph *graph = trial->graph;
+	struct buf roots = { 0 };
+	struct root_use use;
+	int error = roots_suggest(graph, trial->policy, takes_ranks, trial, &use, &roots);
+	bool without_sharp = error == -ENOENT;
+
+	/* ftree takes a switch's aggregation node for a host, unless it is told the hosts. */
+	for (uint32_t v = 0; without_sharp && v < graph->count; v++)
+		trial->has_hcas[v] = graph->vertices[v].hosts;
+	if (without_sharp)
+		error = roots_suggest(graph, trial->policy, takes_ranks, trial, &use, &roots);
+	if (!error)
+		buf_printf(out, "%sset %s in the routing section, or use the \"tenant\" engine",
+			   without_sharp ? "no roots would help alone, so list the hosts' port GUIDs "
+					   "in opensm.conf's cn_guid_file and " : "",
+			   buf_text(&roots));
+	buf_free(&roots);
+	return error;
+}
+
 static void report(struct trial *trial, const char *successor, struct diags *diags)
 {
 	bool roots_matter = examine_hcas(trial) == ACCEPTED;
 	enum verdict verdict = roots_matter ? try_policy(trial) : REFUSED;
-	const struct routing_choice no_roots = { 0 };
 	struct buf message = { 0 };
+	int error;
 
-	if (verdict == ACCEPTED)
+	if (verdict == ACCEPTED) {
+		roots_check(trial->graph, trial->policy, "ftree", trial->rank, takes_ranks, trial,
+			    diags);
 		return;
-	roots_matter = roots_matter && graph_find_levels(trial->graph, &no_roots) == 0;
-	if (roots_matter && !trial->policy->routing.root_count)
+	}
+	error = roots_matter ? roots_find_levels(trial->graph) : -ENOENT;
+	if (!error && !trial->policy->routing.root_count)
 		blame_empty_leaf(trial);
 	buf_printf(&message, "ftree %s refuse this fabric, and %s would run instead: %s; ",
 		   verdict == REFUSED ? "will" : "may", successor, buf_text(&trial->reason));
-	if (!roots_matter || !suggest_roots(trial, &message))
+	if (!error)
+		error = advise(trial, &message);
+	if (error)
 		buf_puts(&message, "no roots would help, so use the \"tenant\" engine");
-	if (message.failed || trial->reason.failed)
+	if (error == -ENOMEM || message.failed || trial->reason.failed)
 		diag_no_memory(diags);
 	else
 		diag_warning(diags, trial->policy->routing.place, "%s", buf_text(&message));

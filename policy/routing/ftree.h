@@ -6,7 +6,7 @@
 #include "policy/decide.h"
 
 /*
- * Warns if ftree would refuse the decisions' fabric, with the reason and the roots that would work.
+ * Warns if ftree would refuse the decisions' fabric, or would use it badly, and names better roots.
  * `successor` is the engine that OpenSM tries next.
  */
 void ftree_check(const struct decisions *decisions, const char *successor, struct diags *diags);

@@ -255,7 +255,7 @@ def test_recabled_cards_keep_their_pins_until_repinned(site):
 
 def test_a_swapped_switch_keeps_its_name(site):
     old, new = site.swap("leaf1")
-    site.update()
+    site.update("--accept-swap", "leaf1")
     assert site.inventory.read_text() == site.before.replace(old, new)
 
 

@@ -162,7 +162,7 @@ def test_the_longest_whole_line_is_not_cut(run):
 
 
 def test_a_sound_file_gets_no_remark(run):
-    assert run(f"Default=0x7fff: ALL, SELF=full;\nred=0xb2c,indx0: {A}=full;\n").stderr == ""
+    assert run(f"{CLOSED}red=0xb2c,indx0,ipoib: {A}=full;\n").stderr == ""
 
 
 @pytest.mark.parametrize("text, messages", [
@@ -179,7 +179,6 @@ def test_a_sound_file_gets_no_remark(run):
     (CLOSED.encode("utf-16"), ["iconv"]),
     ("".join(f"p{key}={key}: {A};\n" for key in range(1, 131)),
      ["gpu1 needs 131 keys", "HCA holds 128", "switch port 32"]),
-    ("".join(f"p{key}={key}: ALL;\n" for key in range(1, 9)), ["need 9 keys", "write ALL_CAS"]),
     ('{"0x10": {"guids": [', ["old:1: error: not valid JSON"]),
     ('{"0x10": {"guids": ["gpu1"]}}', ["is no GUID"]),
     ('{"0x10": {"guids": [], "qos_conf": {"mtu_limit": 4096}}}', ["mtu_limit must be 2 or 4"]),

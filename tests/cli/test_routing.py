@@ -48,7 +48,7 @@ def test_a_missing_uplink_is_named_with_roots_that_work(check, tree):
     said = check(routing("ftree"))
     assert "ftree will refuse this fabric, and minhop would run instead" in said
     assert "leaf3 lacks an uplink" in said
-    assert 'roots = {"spine1", "spine2"}' in said
+    assert 'roots = {"spine[1-2]"}' in said
     assert "and updn would run instead" in check(routing("ftree", "updn"))
     assert "ftree" not in check(routing("ftree", roots=["spine[1-2]"]))
     assert "ftree" not in check(routing("tenant", "ftree"))
@@ -59,7 +59,7 @@ def test_an_empty_leaf_is_named(check, tree):
     cut(tree, "leaf3", "spine2")
     said = check(routing("ftree"))
     assert "leaf4 has no cards, so ftree takes that leaf for a root" in said
-    assert 'roots = {"spine1", "spine2"}' in said
+    assert 'roots = {"spine[1-2]"}' in said
 
 
 def test_no_roots_help_with_a_host_on_a_spine(check, tree):

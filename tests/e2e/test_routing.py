@@ -120,7 +120,7 @@ def test_a_fallback_is_an_alarm_until_roots_are_named(start):
     assert "leaf3 lacks an uplink" in alarm["fix"]
     assert lab.records("routing", fallback=True, engine="minhop", wanted=["ftree"])
 
-    lab.apply(routing("ftree", roots=re.findall(r'"(spine\d)"', alarm["fix"])))
+    lab.apply(routing("ftree", roots=re.findall(r'"(spine.*?)"', alarm["fix"])))
     assert settled(lab)["engine"] == "ftree"
     assert lab.alarms("routing_fallback") == []
 
