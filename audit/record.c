@@ -250,10 +250,10 @@ void record_verified(struct log *log, int64_t since, size_t ports, size_t unread
 
 json_t *alarm_to_json(const struct alarm *alarm)
 {
-	return json_pack("{so so so so ss so}", "kind", json_text(alarm->kind), "subject",
+	return json_pack("{so so so so ss so sO*}", "kind", json_text(alarm->kind), "subject",
 			 json_text(alarm->subject), "message", json_text(alarm->message), "fix",
 			 json_text(alarm->fix), "severity", alarm->warning ? "warning" : "alarm",
-			 "since", json_time(alarm->since));
+			 "since", json_time(alarm->since), "tenants", alarm->tenants);
 }
 
 void record_alarm(struct log *log, const struct alarm *alarm)
@@ -304,7 +304,8 @@ void record_snapshot(struct log *log, const struct recorder *recorder, const str
 	for (size_t i = 0; i < view->port_count; i++)
 		present += view->ports[i].present;
 	for (size_t i = 0; i < alarm_count; i++)
-		standing = json_append(standing, alarm_to_json(&alarms[i]));
+		if (!alarms[i].unrecorded)
+			standing = json_append(standing, alarm_to_json(&alarms[i]));
 	fields = json_pack("{so so sI so so}", "role", json_text(role), "sm_guid",
 			   view->sm_guid ? json_guid(view->sm_guid) : json_null(), "ports",
 			   (json_int_t)present, "alarms", standing, "policy",

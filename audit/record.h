@@ -107,11 +107,14 @@ struct alarm {
 	const char *subject; /* may be "" */
 	const char *message;
 	const char *fix;
-	bool warning; /* shown and recorded, with no effect on exit codes */
+	json_t *tenants; /* the names of those that it hits; NULL if its kind does not say */
+	bool warning;    /* shown and recorded, with no effect on exit codes */
+	bool unrecorded; /* it has no record yet, so a snapshot leaves it out */
 	int64_t since;
 };
 
-/* {"kind", "subject", "message", "fix", "severity": "alarm"|"warning", "since"} */
+/* {"kind", "subject", "message", "fix", "severity": "alarm"|"warning", "since"}, and any "tenants".
+ */
 json_t *alarm_to_json(const struct alarm *alarm);
 /* "alarm" and "alarm_cleared". */
 void record_alarm(struct log *log, const struct alarm *alarm);

@@ -9,10 +9,32 @@
 #include "cli/common/table.h"
 #include "lib/base/digest.h"
 #include "lib/base/file.h"
+#include "lib/base/hostlist.h"
 #include "lib/base/text.h"
 #include "policy/store.h"
 
-#define MAX_SHOWN_OF_A_KIND 10
+#define MAX_SHOWN_OF_A_KIND 5
+#define SHOWN_OF_MANY 3
+#define MAX_LIST 400
+
+/* What tends to cause other alarms is shown before them. */
+enum rank {
+	RANK_CAUSE,
+	RANK_OTHER,
+	RANK_CONSEQUENCE,
+	RANK_WARNING,
+};
+
+static const struct {
+	const char *kind;
+	enum rank rank;
+} ranks[] = {
+	{ "duplicate_guid", RANK_CAUSE },         { "link_down", RANK_CAUSE },
+	{ "second_master", RANK_CAUSE },          { "switch_missing", RANK_CAUSE },
+	{ "qos_unconfirmed", RANK_CONSEQUENCE },  { "reservation", RANK_CONSEQUENCE },
+	{ "routing_fallback", RANK_CONSEQUENCE }, { "sweep_stuck", RANK_CONSEQUENCE },
+	{ "unconfirmed", RANK_CONSEQUENCE },
+};
 
 enum {
 	OPTION_STRICT,
@@ -21,7 +43,7 @@ enum {
 
 static const struct cli_option options[] = {
 	[OPTION_STRICT] = { "strict", NULL, "count switches that cannot enforce as a finding" },
-	[OPTION_ALL] = { "all", NULL, "list every alarm, not only the first ten of each kind" },
+	[OPTION_ALL] = { "all", NULL, "list every alarm, even where there are many of one kind" },
 	{ NULL, NULL, NULL },
 };
 
@@ -120,29 +142,80 @@ static void format_alarm(struct buf *out, const json_t *alarm)
 	buf_putc(out, '\n');
 }
 
-/* Returns how many it left out. */
-static size_t format_alarms(struct buf *out, const json_t *alarms, bool warnings, bool all)
+/* Appends the names that are the object's keys, as a host list. */
+static void format_names(struct buf *out, const char *label, json_t *set)
 {
-	json_t *shown = json_object();
-	size_t left_out = 0;
-	const json_t *alarm;
+	struct ARRAY_OF(const char *) names = { 0 };
+	struct buf list = { 0 };
+	const char *name;
+	json_t *value;
+
+	json_object_foreach(set, name, value)
+		if (*name)
+			array_add(&names, name);
+	hostlist_compress(names.items, names.count, ", ", &list);
+	if (list.length) {
+		buf_puts(out, label);
+		text_escape(out, list.data, list.length < MAX_LIST ? list.length : MAX_LIST);
+		buf_puts(out, list.length > MAX_LIST ? "...\n" : "\n");
+	}
+	buf_free(&list);
+	array_free(&names);
+}
+
+static void format_rest(struct buf *out, const char *kind, const json_t *alarms)
+{
+	json_t *subjects = json_object(), *tenants = json_object();
+	const json_t *alarm, *tenant;
+	size_t index, at;
+
+	json_array_foreach(alarms, index, alarm) {
+		if (index < SHOWN_OF_MANY)
+			continue;
+		json_object_set_new(subjects, json_member_text(alarm, "subject", ""), json_null());
+		json_array_foreach(json_object_get(alarm, "tenants"), at, tenant)
+			json_object_set_new(tenants, json_string_value(tenant), json_null());
+	}
+	buf_printf(out, "\n%zu more [%s]; --all lists them\n",
+		   json_array_size(alarms) - SHOWN_OF_MANY, kind);
+	format_names(out, "  about:   ", subjects);
+	format_names(out, "  tenants: ", tenants);
+	json_decref(subjects);
+	json_decref(tenants);
+}
+
+static enum rank rank_of(const char *kind)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(ranks); i++)
+		if (strcmp(kind, ranks[i].kind) == 0)
+			return ranks[i].rank;
+	return RANK_OTHER;
+}
+
+static void format_alarms(struct buf *out, const json_t *alarms, enum rank rank, bool all)
+{
+	json_t *by_kind = json_object(), *alarm, *run;
+	const char *kind;
 	size_t index;
 
 	json_array_foreach(alarms, index, alarm) {
-		const char *kind = json_member_text(alarm, "kind", "");
-		int64_t count = json_member_integer(shown, kind, 0);
-
-		if (is_warning(alarm) != warnings)
+		kind = json_member_text(alarm, "kind", "");
+		if (rank != (is_warning(alarm) ? RANK_WARNING : rank_of(kind)))
 			continue;
-		if (!all && count >= MAX_SHOWN_OF_A_KIND) {
-			left_out++;
-			continue;
-		}
-		json_object_set_new(shown, kind, json_integer(count + 1));
-		format_alarm(out, alarm);
+		if (!json_object_get(by_kind, kind))
+			json_object_set_new(by_kind, kind, json_array());
+		out->failed |= json_array_append(json_object_get(by_kind, kind), alarm) != 0;
 	}
-	json_decref(shown);
-	return left_out;
+	json_object_foreach(by_kind, kind, run) {
+		bool many = !all && json_array_size(run) > MAX_SHOWN_OF_A_KIND;
+
+		json_array_foreach(run, index, alarm)
+			if (!many || index < SHOWN_OF_MANY)
+				format_alarm(out, alarm);
+		if (many)
+			format_rest(out, kind, run);
+	}
+	json_decref(by_kind);
 }
 
 /* The first line stands alone, as monitoring systems show only that. */
@@ -170,7 +243,6 @@ static int print_running(struct cli *cli, json_t *status, bool all, int exit_cod
 {
 	const json_t *alarms = json_object_get(status, "alarms");
 	struct buf text = { 0 };
-	size_t left_out;
 
 	if (cli->json)
 		return cli_print_json(cli, json_with(status, "running", json_true()), exit_code);
@@ -179,10 +251,8 @@ static int print_running(struct cli *cli, json_t *status, bool all, int exit_cod
 	if (json_member_true(status, "unapplied"))
 		buf_puts(&text,
 			 "\nThe policy files are not those in force: see 'ibtenant plan'.\n");
-	left_out = format_alarms(&text, alarms, false, all);
-	left_out += format_alarms(&text, alarms, true, all);
-	if (left_out)
-		buf_printf(&text, "\n%zu more of these kinds; --all lists them.\n", left_out);
+	for (enum rank rank = RANK_CAUSE; rank <= RANK_WARNING; rank++)
+		format_alarms(&text, alarms, rank, all);
 	json_decref(status);
 	return cli_print(cli, &text, exit_code);
 }

@@ -1,14 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* ibtenant waive: stop waiting for ports behind a switch that is gone. */
+/* ibtenant waive: stop waiting for ports behind a switch that is gone, or accept a link. */
 #include "cli/common/change.h"
 #include "lib/base/text.h"
 
 static void format_waived(struct buf *out, const json_t *result)
 {
-	int64_t count = (int64_t)json_array_size(json_object_get(result, "waived"));
-
-	buf_printf(out,
-		   "No grant waits for %s any longer: ", count == 1 ? "this port" : "these ports");
+	buf_puts(out, "Waived: ");
 	format_value(out, json_object_get(result, "waived"));
 	buf_puts(out, ".\n");
 	if (json_array_size(json_object_get(result, "unconfirmed")))
@@ -27,7 +24,8 @@ static int run(struct cli *cli, const struct arguments *arguments)
 }
 
 static const struct cli_option options[] = {
-	{ "reason", "TEXT", "how you know that the links are down; required, and recorded" },
+	{ "reason", "TEXT",
+	  "why, or how you know that the links are down; required, and recorded" },
 	TIMEOUT_OPTION,
 	{ NULL, NULL, NULL },
 };
@@ -35,7 +33,7 @@ static const struct cli_option options[] = {
 const struct command waive_command = {
 	.name = "waive",
 	.usage = "NAME...",
-	.summary = "stop waiting for ports that vanished with their switch",
+	.summary = "stop waiting for ports that vanished with their switch, or accept a link",
 	.description =
 		"A switch that has lost its uplinks still switches, so its ports may be using "
 		"keys\n"
@@ -44,7 +42,10 @@ const struct command waive_command = {
 		"no new key. Once you know that they are down, name the switch, hosts or ports\n"
 		"here. Their tables are put right when the switch returns.\n"
 		"\n"
-		"Exit status: 0 when the ports are waived; 1 when none of them is out of reach; 2\n"
+		"SWITCH/PORT ends a link's alarm: the link is meant to be down or slow, or was\n"
+		"mended. A GUID retires a missing switch that is not in the inventory.\n"
+		"\n"
+		"Exit status: 0 when something was waived; 1 when there was nothing to waive; 2\n"
 		"when no plugin answers.\n"
 		"\n"
 		"Example:\n"

@@ -4,6 +4,7 @@
 
 #include "engine/core/alarm.h"
 #include "engine/core/feature.h"
+#include "engine/faults/faults.h"
 #include "engine/generation/files.h"
 #include "engine/generation/generation.h"
 #include "engine/ports/absent.h"
@@ -68,7 +69,8 @@ int engine_open(struct engine *engine, const struct diags *bad_options)
 int engine_start(struct engine *engine)
 {
 	static const struct feature *const features[] = { &standby_feature, &violations_feature,
-							  &traffic_feature, &posture_feature };
+							  &traffic_feature, &faults_feature,
+							  &posture_feature };
 	int error = engine->backend->start(engine);
 
 	if (error)
@@ -115,6 +117,7 @@ static void run_timers(struct engine *engine, int64_t now)
 	if (now >= engine->next_second) {
 		engine->next_second = now + SECOND;
 		end_expired_leases(engine);
+		alarms_tick(engine, now);
 	}
 	inbox_tick(engine, now);
 	persist_tick(engine, now);
@@ -140,6 +143,7 @@ bool engine_work(struct engine *engine)
 	/* Other work goes first, but holds the timers up for one tick at most. */
 	if (engine_now(engine) >= engine->next_tick + (more ? ENGINE_TICK : 0))
 		run_timers(engine, engine_now(engine));
+	faults_refresh(engine);
 	inbox_release_deferred(engine, engine_now(engine));
 	/* A feature that works in slices may have used up a whole tick. */
 	return more || engine_now(engine) >= engine->next_tick;
@@ -168,6 +172,7 @@ void engine_discovery_began(struct engine *engine)
 void engine_fabric_found(struct engine *engine)
 {
 	sweep_configure(engine);
+	faults_refresh(engine);
 }
 
 void engine_routed(struct engine *engine)

@@ -8,10 +8,19 @@ libengine_la_SOURCES = \
 	engine/core/core.c engine/core/core.h \
 	engine/core/feature.c engine/core/feature.h \
 	engine/core/job.h \
+	engine/core/link_health.h \
 	engine/core/options.c engine/core/options.h \
 	engine/core/permission.h \
 	engine/core/port.h \
 	engine/core/role.h \
+	engine/faults/cables.c engine/faults/cables.h \
+	engine/faults/counters.c engine/faults/counters.h \
+	engine/faults/crossing.c engine/faults/crossing.h \
+	engine/faults/fault.c engine/faults/fault.h \
+	engine/faults/faults.c engine/faults/faults.h \
+	engine/faults/links.c engine/faults/links.h \
+	engine/faults/rates.c engine/faults/rates.h \
+	engine/faults/switches.c engine/faults/switches.h \
 	engine/generation/files.c engine/generation/files.h \
 	engine/generation/generation.c engine/generation/generation.h \
 	engine/generation/leases.c engine/generation/leases.h \
@@ -19,10 +28,12 @@ libengine_la_SOURCES = \
 	engine/ports/absent.c engine/ports/absent.h \
 	engine/ports/changing.c engine/ports/changing.h \
 	engine/ports/health.c engine/ports/health.h \
+	engine/ports/hit.c engine/ports/hit.h \
 	engine/ports/holds.c engine/ports/holds.h \
 	engine/ports/lapse.c engine/ports/lapse.h \
 	engine/ports/lingering.c engine/ports/lingering.h \
 	engine/ports/link.c engine/ports/link.h \
+	engine/ports/misplaced.c engine/ports/misplaced.h \
 	engine/ports/ports.c engine/ports/ports.h \
 	engine/ports/track.c engine/ports/track.h \
 	engine/request/carry_out.c engine/request/carry_out.h \

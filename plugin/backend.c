@@ -9,6 +9,7 @@
 #include "mad/port_info.h"
 #include "mad/route_check.h"
 #include "plugin/core/features.h"
+#include "plugin/counters.h"
 #include "plugin/hangup.h"
 #include "plugin/manager.h"
 #include "plugin/partitions/partitions.h"
@@ -16,6 +17,7 @@
 #include "plugin/posture/conf.h"
 #include "plugin/smp/agent.h"
 #include "plugin/smp/links.h"
+#include "plugin/subnet/cable.h"
 #include "plugin/subnet/subnet.h"
 #include "plugin/subnet/withhold.h"
 
@@ -34,6 +36,7 @@ static int start(struct engine *engine)
 	plugin->smp = agent_open(plugin->osm);
 	if (!plugin->smp)
 		return -EIO;
+	plugin->counters = counters_open(plugin->osm);
 	opensm_conf_review(plugin);
 	for (size_t i = 0; i < ARRAY_SIZE(features); i++)
 		features_add(engine, features[i]);
@@ -145,6 +148,18 @@ static int load_link(struct engine *engine, struct arena *arena, uint64_t guid,
 	return error;
 }
 
+static bool describe_cable(struct engine *engine, uint64_t switch_guid, uint8_t number,
+			   struct link_end ends[2])
+{
+	osm_opensm_t *osm = plugin_of(engine)->osm;
+	bool known;
+
+	cl_plock_acquire(&osm->lock);
+	known = subnet_describe_cable(osm, switch_guid, number, ends);
+	cl_plock_release(&osm->lock);
+	return known;
+}
+
 static void check_routes(struct engine *engine, struct link_tables *const *links, size_t count)
 {
 	struct link_access access = link_access_of(plugin_of(engine));
@@ -247,6 +262,7 @@ const struct backend opensm_backend = {
 	.edge_is_orphaned = edge_is_orphaned,
 	.port_with_lid = port_with_lid,
 	.load_link = load_link,
+	.describe_cable = describe_cable,
 
 	.check_routes = check_routes,
 	.read_links = read_links,
@@ -258,4 +274,7 @@ const struct backend opensm_backend = {
 	.withhold_new_links = withhold_all_new,
 	.walk = walk,
 	.packets_sent = packets_sent,
+
+	.ask_counters = counters_ask,
+	.take_counters = counters_take,
 };

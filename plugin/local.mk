@@ -5,6 +5,7 @@ libosmtenant_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -Wl,-z,nodelete
 libosmtenant_la_LIBADD = $(ENGINE_LAYERS)
 libosmtenant_la_SOURCES = \
 	plugin/backend.c plugin/backend.h \
+	plugin/counters.c plugin/counters.h \
 	plugin/hangup.c plugin/hangup.h \
 	plugin/manager.c plugin/manager.h \
 	plugin/observe.c plugin/observe.h \
@@ -48,6 +49,7 @@ libosmtenant_la_SOURCES = \
 	plugin/routing/tenant.c plugin/routing/tenant.h \
 	plugin/smp/agent.c plugin/smp/agent.h \
 	plugin/smp/links.c plugin/smp/links.h \
+	plugin/subnet/cable.c plugin/subnet/cable.h \
 	plugin/subnet/subnet.c plugin/subnet/subnet.h \
 	plugin/subnet/withhold.c plugin/subnet/withhold.h
 

@@ -8,6 +8,7 @@
 #include "engine/service/service.h"
 #include "engine/store/store.h"
 #include "plugin/backend.h"
+#include "plugin/counters.h"
 #include "plugin/hangup.h"
 #include "plugin/observe.h"
 #include "plugin/partitions/file.h"
@@ -24,6 +25,7 @@ static void destroy(void *data)
 
 	service_stop(plugin->service);
 	hangup_unwatch();
+	counters_close(plugin->counters);
 	agent_close(plugin->smp);
 	partition_file_destroy(plugin);
 	free(plugin);

@@ -2,6 +2,7 @@ UNIT_TESTS += \
 	tests/unit/test_clock \
 	tests/unit/test_control \
 	tests/unit/test_engine_errors \
+	tests/unit/test_engine_faults \
 	tests/unit/test_engine_role \
 	tests/unit/test_engine_timers \
 	tests/unit/test_exhaustion \
@@ -114,6 +115,8 @@ tests_unit_test_simulation_SOURCES = tests/unit/test_simulation.c $(SIM_SOURCES)
 tests_unit_test_simulation_LDADD = $(ENGINE_LAYERS) $(LDADD)
 tests_unit_test_engine_errors_SOURCES = tests/unit/test_engine_errors.c $(SIM_FAKES)
 tests_unit_test_engine_errors_LDADD = $(ENGINE_LAYERS) $(CMOCKA_LIBS)
+tests_unit_test_engine_faults_SOURCES = tests/unit/test_engine_faults.c $(SIM_FAKES)
+tests_unit_test_engine_faults_LDADD = $(ENGINE_LAYERS) $(CMOCKA_LIBS)
 tests_unit_test_engine_role_SOURCES = tests/unit/test_engine_role.c $(SIM_FAKES)
 tests_unit_test_engine_role_LDADD = $(ENGINE_LAYERS) $(CMOCKA_LIBS)
 tests_unit_test_engine_timers_SOURCES = tests/unit/test_engine_timers.c $(SIM_FAKES)

@@ -13,7 +13,8 @@
 struct standing {
 	enum alarm_kind kind;
 	struct alarm alarm;
-	char *strings; /* owns the alarm's texts */
+	char *strings;      /* owns the alarm's texts; it has a reference to its tenants too */
+	int64_t grace_ends; /* monotonic, while it is unrecorded */
 	bool in_review;
 };
 
@@ -35,12 +36,18 @@ int alarms_create(struct engine *engine)
 	return engine->alarms ? 0 : -ENOMEM;
 }
 
+static void release(struct standing *standing)
+{
+	free(standing->strings);
+	json_decref(standing->alarm.tenants);
+}
+
 void alarms_destroy(struct engine *engine)
 {
 	if (!engine->alarms)
 		return;
 	array_for_each(standing, engine->alarms)
-		free(standing->strings);
+		release(standing);
 	array_free(engine->alarms);
 	free(engine->alarms);
 }
@@ -91,45 +98,72 @@ static char *own_strings(struct alarm *alarm)
 	return strings;
 }
 
+/* One that had a grace period is in the list already, so its place there counts. */
 static void announce(struct engine *engine, const struct standing *standing)
 {
 	const struct alarm *alarm = &standing->alarm;
 	size_t first = position_of(engine->alarms, standing->kind, "");
 
 	record_alarm(engine->log, alarm);
-	if (!is_kind_at(engine->alarms, first + LOGGED_PER_KIND, standing->kind))
+	if (!is_kind_at(engine->alarms, first + LOGGED_PER_KIND, standing->kind) ||
+	    (standing->grace_ends && standing < engine->alarms->items + first + LOGGED_PER_KIND))
 		engine_log(engine, "%s %s: %s; %s", alarm->warning ? "WARNING" : "ALARM",
 			   alarm->kind, alarm->message, alarm->fix);
 }
 
-static void PRINTF_LIKE(4, 0) raise_alarm(struct engine *engine, enum alarm_kind kind,
-					  struct alarm alarm, const char *format, va_list args)
+void alarm_report(struct engine *engine, enum alarm_kind kind, struct alarm alarm, enum onset onset)
 {
 	struct alarms *alarms = engine->alarms;
 	size_t at = position_of(alarms, kind, alarm.subject);
 	struct standing fresh = { .kind = kind, .alarm = alarm };
-	struct buf message = { 0 };
 
-	buf_vprintf(&message, format, args);
 	fresh.alarm.kind = alarm_kind_name(kind);
-	fresh.alarm.message = buf_text(&message);
 	fresh.strings = own_strings(&fresh.alarm);
+	json_incref(alarm.tenants);
 	if (stands_at(alarms, at, kind, alarm.subject)) {
 		struct standing *old = &alarms->items[at];
 
 		old->in_review = false;
 		fresh.alarm.since = old->alarm.since;
-		if (fresh.strings) {
-			free(old->strings);
+		fresh.grace_ends = old->grace_ends;
+		fresh.alarm.unrecorded = old->alarm.unrecorded;
+		if (old->alarm.unrecorded)
+			fresh.alarm.warning = old->alarm.warning;
+		release(fresh.strings ? old : &fresh);
+		if (fresh.strings)
 			*old = fresh;
-		}
-	} else {
-		fresh.alarm.since = engine_wall_time(engine);
-		announce(engine, &fresh);
-		if (fresh.strings && !array_insert(alarms, at, fresh))
-			free(fresh.strings);
-		alarms->failed = false;
+		return;
 	}
+	fresh.alarm.since = engine_wall_time(engine);
+	fresh.alarm.warning |= onset == ONSET_WARNED;
+	fresh.alarm.unrecorded = onset != ONSET_RECORDED;
+	if (fresh.alarm.unrecorded)
+		fresh.grace_ends = engine_now(engine) + ALARM_GRACE;
+	else
+		announce(engine, &fresh);
+	if (!fresh.strings || !array_insert(alarms, at, fresh))
+		release(&fresh);
+	alarms->failed = false;
+}
+
+void alarms_tick(struct engine *engine, int64_t now)
+{
+	array_for_each(standing, engine->alarms) {
+		if (!standing->alarm.unrecorded || now < standing->grace_ends)
+			continue;
+		standing->alarm.unrecorded = standing->alarm.warning = false;
+		announce(engine, standing);
+	}
+}
+
+static void PRINTF_LIKE(4, 0) raise_alarm(struct engine *engine, enum alarm_kind kind,
+					  struct alarm alarm, const char *format, va_list args)
+{
+	struct buf message = { 0 };
+
+	buf_vprintf(&message, format, args);
+	alarm.message = buf_text(&message);
+	alarm_report(engine, kind, alarm, ONSET_RECORDED);
 	buf_free(&message);
 }
 
@@ -156,10 +190,11 @@ void alarm_warn(struct engine *engine, enum alarm_kind kind, const char *subject
 
 static void retire(struct engine *engine, struct standing *standing, bool quietly)
 {
-	record_alarm_cleared(engine->log, &standing->alarm);
-	if (!quietly)
+	if (!standing->alarm.unrecorded)
+		record_alarm_cleared(engine->log, &standing->alarm);
+	if (!standing->alarm.unrecorded && !quietly)
 		engine_log(engine, "cleared %s: %s", standing->alarm.kind, standing->alarm.message);
-	free(standing->strings);
+	release(standing);
 }
 
 static void close_gap(struct alarms *alarms, size_t from, size_t to)
@@ -224,11 +259,26 @@ const char *alarm_message(const struct engine *engine, enum alarm_kind kind, con
 }
 
 /* The exceptions are listed, so that a kind which is added later counts. */
+static bool is_about_tables(enum alarm_kind kind)
+{
+	switch (kind) {
+	case ALARM_LINK_DEGRADED:
+	case ALARM_LINK_DOWN:
+	case ALARM_LINK_ERRORS:
+	case ALARM_POLICY_REJECTED:
+	case ALARM_PORT_DOWN:
+	case ALARM_QUARANTINE:
+	case ALARM_SWITCH_MISSING:
+		return false;
+	default:
+		return true;
+	}
+}
+
 const struct alarm *alarm_about_tables(const struct engine *engine)
 {
 	array_for_each(standing, engine->alarms)
-		if (!standing->alarm.warning && standing->kind != ALARM_QUARANTINE &&
-		    standing->kind != ALARM_POLICY_REJECTED)
+		if (!standing->alarm.warning && is_about_tables(standing->kind))
 			return &standing->alarm;
 	return NULL;
 }

@@ -19,6 +19,7 @@
 	KIND(BOTH_PKEYS, "both_pkeys")                   \
 	KIND(CLOSED, "closed")                           \
 	KIND(CONTROL_SOCKET, "control_socket")           \
+	KIND(COUNTERS_UNREAD, "counters_unread")         \
 	KIND(CUT_OFF, "cut_off")                         \
 	KIND(DUPLICATE_GUID, "duplicate_guid")           \
 	KIND(ENFORCEMENT_OPTION, "enforcement_option")   \
@@ -29,6 +30,9 @@
 	KIND(FROZEN, "frozen")                           \
 	KIND(IN_DOUBT, "in_doubt")                       \
 	KIND(KEYS_DEFAULT, "keys_default")               \
+	KIND(LINK_DEGRADED, "link_degraded")             \
+	KIND(LINK_DOWN, "link_down")                     \
+	KIND(LINK_ERRORS, "link_errors")                 \
 	KIND(LINK_SPEED, "link_speed")                   \
 	KIND(LOG_DAMAGED, "log_damaged")                 \
 	KIND(LOG_UNSIGNED, "log_unsigned")               \
@@ -43,6 +47,7 @@
 	KIND(POLICY_REJECTED, "policy_rejected")         \
 	KIND(POLICY_UNREADABLE, "policy_unreadable")     \
 	KIND(PORT_DISABLED, "port_disabled")             \
+	KIND(PORT_DOWN, "port_down")                     \
 	KIND(QOS_ENGINE, "qos_engine")                   \
 	KIND(QOS_LANES, "qos_lanes")                     \
 	KIND(QOS_PENDING, "qos_pending")                 \
@@ -62,6 +67,7 @@
 	KIND(STATE_RESTORED, "state_restored")           \
 	KIND(STATE_UNWRITABLE, "state_unwritable")       \
 	KIND(SWEEP_STUCK, "sweep_stuck")                 \
+	KIND(SWITCH_MISSING, "switch_missing")           \
 	KIND(TIMER_DROPPED, "timer_dropped")             \
 	KIND(UNCONFIRMED, "unconfirmed")
 
@@ -86,6 +92,22 @@ void alarm_raise(struct engine *engine, enum alarm_kind kind, const char *subjec
 /* The same, with no effect on exit codes. */
 void alarm_warn(struct engine *engine, enum alarm_kind kind, const char *subject, const char *fix,
 		const char *format, ...) PRINTF_LIKE(5, 6);
+
+/* How a new alarm begins. One that ends within ALARM_GRACE may leave no record. */
+enum onset {
+	ONSET_RECORDED,
+	ONSET_SHOWN,  /* `status` has it at once, and the logs after the grace period */
+	ONSET_WARNED, /* the same, but until then it is only a warning */
+};
+
+#define ALARM_GRACE (10 * SECOND)
+
+/* As alarm_raise(), from the subject, message, fix and tenants of `alarm`, which it copies. */
+void alarm_report(struct engine *engine, enum alarm_kind kind, struct alarm alarm,
+		  enum onset onset);
+/* Records the alarms that have outlasted their grace period. */
+void alarms_tick(struct engine *engine, int64_t now);
+
 void alarm_clear(struct engine *engine, enum alarm_kind kind, const char *subject);
 void alarms_clear(struct engine *engine, enum alarm_kind kind);
 

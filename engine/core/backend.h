@@ -12,6 +12,7 @@
 #include <jansson.h>
 
 #include "engine/core/job.h"
+#include "engine/core/link_health.h"
 #include "lib/control/control.h"
 #include "mad/link.h"
 #include "mad/walk.h"
@@ -110,6 +111,9 @@ struct backend {
 	 */
 	int (*load_link)(struct engine *engine, struct arena *arena, uint64_t guid,
 			 struct link_tables *link);
+	/* Optional. The cable on a switch port: that end, then the other. False if not known. */
+	bool (*describe_cable)(struct engine *engine, uint64_t switch_guid, uint8_t number,
+			       struct link_end ends[2]);
 
 	/*
 	 * The devices. Only program() may be pending. Nothing is sent to a link that is `cut_off`,
@@ -145,6 +149,13 @@ struct backend {
 	/* For a standby: one step. 1 while there is more to do, 0 at the end, or -ENOMEM. */
 	int (*walk)(struct engine *engine, struct walk *walk);
 	uint64_t (*packets_sent)(const struct engine *engine);
+
+	/* Error counters. The two are optional together, and neither waits for a device. */
+
+	/* Takes the queries, and sets about answering them. False if it could not begin. */
+	bool (*ask_counters)(struct engine *engine, struct counter_queries *queries);
+	/* Gives them back once each is answered or has failed, and says whether it did. */
+	bool (*take_counters)(struct engine *engine, struct counter_queries *queries);
 };
 
 #endif

@@ -93,6 +93,7 @@ struct engine {
 	struct absent *absent;
 	struct alarms *alarms;
 	struct drift *drift;
+	struct faults *faults;
 	struct features *features;
 	struct files *files;
 	struct generation *generation;

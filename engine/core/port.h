@@ -85,6 +85,7 @@ struct port_list {
 	/* Grows whenever the list, a port's authorised keys or the policy may have changed. */
 	uint64_t revision;
 	bool recurring_drift; /* some port's `drifts` was high at the end of the last pass */
+	bool misplaced;       /* some port is, so an alarm names tenants that a round may change */
 };
 
 #endif

@@ -6,6 +6,7 @@
 #include "engine/ports/holds.h"
 #include "engine/ports/lingering.h"
 #include "engine/ports/link.h"
+#include "engine/ports/misplaced.h"
 #include "engine/ports/ports.h"
 
 #define RECURRING_DRIFTS 3
@@ -31,7 +32,7 @@ static void locate(const struct engine *engine, const struct decision *decision,
 }
 
 static void raise_quarantine(struct engine *engine, const struct decision *decision,
-			     const struct whereabouts *where)
+			     const struct whereabouts *where, struct guids *replaced)
 {
 	const char *name = buf_text(&where->name), *at = buf_text(&where->at);
 
@@ -43,11 +44,7 @@ static void raise_quarantine(struct engine *engine, const struct decision *decis
 			    decision->seen->node->description, at);
 		break;
 	case PORT_MISPLACED:
-		alarm_raise(engine, ALARM_QUARANTINE, name,
-			    "move the cable back, or correct `at` in the inventory and apply",
-			    "%s is misplaced: it is pinned to %s/%u but cabled to %s, and gets no "
-			    "tenant's keys",
-			    name, decision->port->at->name, decision->port->at_port, at);
+		misplaced_raise(engine, decision, replaced);
 		break;
 	case PORT_DUPLICATE:
 		alarm_raise(engine, ALARM_QUARANTINE, name,
@@ -65,7 +62,9 @@ static void raise_quarantine(struct engine *engine, const struct decision *decis
 static void review_quarantine(struct engine *engine, struct whereabouts *where)
 {
 	size_t unlisted = 0, not_enforced = 0;
+	struct guids replaced = { 0 };
 
+	engine->ports.misplaced = false;
 	alarms_review(engine, ALARM_QUARANTINE);
 	for (size_t i = 0; i < engine->ports.count; i++) {
 		const struct decision *decision = engine->ports.items[i]->decision;
@@ -79,8 +78,10 @@ static void review_quarantine(struct engine *engine, struct whereabouts *where)
 			continue;
 		}
 		locate(engine, decision, where);
-		raise_quarantine(engine, decision, where);
+		raise_quarantine(engine, decision, where, &replaced);
+		engine->ports.misplaced |= decision->status == PORT_MISPLACED;
 	}
+	array_free(&replaced);
 	if (unlisted && engine->state.in_force)
 		alarm_warn(
 			engine, ALARM_QUARANTINE, "", "write an inventory with `ibtenant enroll`",
@@ -180,7 +181,7 @@ void health_review_ports(struct engine *engine, bool quarantine_too)
 	}
 	buf_free(&problem);
 	alarms_settle(engine, ALARM_UNCONFIRMED);
-	if (quarantine_too)
+	if (quarantine_too || engine->ports.misplaced)
 		review_quarantine(engine, &where);
 	buf_free(&where.name);
 	buf_free(&where.at);

@@ -3,7 +3,10 @@
 #include "engine/ports/lingering.h"
 
 #include "engine/core/alarm.h"
+#include "engine/ports/hit.h"
+#include "engine/ports/misplaced.h"
 #include "engine/ports/ports.h"
+#include "lib/base/keyed.h"
 
 struct lingering lingering_all(const struct engine *engine)
 {
@@ -201,50 +204,98 @@ size_t lingering_owing_ports(const struct engine *engine)
 	return count;
 }
 
-static void raise_cut_off(struct engine *engine, const struct lingering_key *key)
+/* `owed` has one key of each port that owes any behind one switch. */
+static void raise_cut_off(struct engine *engine, const struct keyed *owed, size_t count)
 {
-	const struct inventory_switch *named = policy_find_switch(engine->policy, key->switch_guid);
-	struct buf name = { 0 }, at = { 0 }, fix = { 0 };
-	char guid[GUID_TEXT_SIZE];
+	const struct lingering_key *key = owed[0].item;
+	struct buf name = { 0 }, message = { 0 }, fix = { 0 };
+	struct guids ports = { 0 };
+	bool unknown = false;
 
-	if (key->pkey == PKEY_UNKNOWN)
-		buf_puts(&name, named ? named->name : guid_format(guid, key->switch_guid));
+	for (size_t i = 0; i < count; i++) {
+		const struct lingering_key *each = owed[i].item;
+
+		array_add(&ports, each->guid);
+		unknown |= each->pkey == PKEY_UNKNOWN;
+	}
+	if (unknown || count > 1)
+		name_switch(engine->policy, key->switch_guid, &name);
 	else
 		policy_port_name(engine->policy, key->guid, &name);
-	switch_port_name(engine->policy, key->switch_guid, key->switch_port, &at);
+	if (unknown) {
+		buf_printf(
+			&message,
+			"switch %s was out of reach when the ports were put in doubt, so nothing "
+			"is known of its ports' keys, and their hosts get no new key",
+			buf_text(&name));
+	} else if (count > 1) {
+		name_ports(engine->policy, &ports, &message);
+		buf_printf(
+			&message,
+			" are out of reach behind %s and may still be using keys that they are "
+			"to lose, so their hosts get no new key, and those keys get no new member",
+			buf_text(&name));
+	} else {
+		buf_printf(&message, "%s at ", buf_text(&name));
+		switch_port_name(engine->policy, key->switch_guid, key->switch_port, &message);
+		buf_printf(
+			&message,
+			" is out of reach and may still be using key 0x%04x, so its host gets no "
+			"new key, and that key gets no new member",
+			pkey_base(key->pkey));
+	}
 	buf_printf(&fix,
 		   "reconnect the switch; or make sure that it is down, and run `ibtenant waive %s "
 		   "--reason TEXT`",
 		   buf_text(&name));
-	if (key->pkey == PKEY_UNKNOWN)
-		alarm_raise(
-			engine, ALARM_CUT_OFF, buf_text(&name), buf_text(&fix),
-			"switch %s was out of reach when the ports were put in doubt, so nothing "
-			"is known of its ports' keys, and their hosts get no new key",
-			buf_text(&name));
-	else
-		alarm_raise(engine, ALARM_CUT_OFF, buf_text(&name), buf_text(&fix),
-			    "%s at %s is out of reach and may still be using key 0x%04x, so its "
-			    "host gets no new key, and that key gets no new member",
-			    buf_text(&name), buf_text(&at), pkey_base(key->pkey));
+	alarm_raise(engine, ALARM_CUT_OFF, buf_text(&name), buf_text(&fix), "%s",
+		    buf_text(&message));
+	array_free(&ports);
 	buf_free(&name);
-	buf_free(&at);
+	buf_free(&message);
 	buf_free(&fix);
+}
+
+/* The port lacks its own key only until its new switch is enrolled, which has an alarm. */
+static bool awaits_enrolment(const struct engine *engine, const struct lingering_key *key)
+{
+	const struct decision *decision = decisions_find(engine->decisions, key->guid);
+	const struct partition *partition = policy_find_pkey(engine->policy, pkey_base(key->pkey));
+	const struct partition *tenant;
+
+	if (!decision || decision->status != PORT_MISPLACED || key->passed || !partition ||
+	    decision->port->at->guid != key->switch_guid ||
+	    !switch_replacement(engine->decisions, decision->port->at))
+		return false;
+	tenant = decision->port->tenant;
+	for (size_t i = 0; tenant && i < tenant->use_count; i++)
+		if (tenant->uses[i] == partition && !pkey_is_full(key->pkey))
+			return true;
+	return partition_find_member(partition, key->guid);
 }
 
 void lingering_review_alarms(struct engine *engine)
 {
 	struct lingering all = lingering_all(engine);
+	struct keyed_list owed = { 0 };
 	uint64_t last = 0;
 
-	alarms_review(engine, ALARM_CUT_OFF);
 	for (size_t i = 0; engine_is_master(engine) && i < all.count; i++) {
 		const struct lingering_key *key = &all.keys[i];
 
-		if (key->owed && (key->guid != last || key->pkey == PKEY_UNKNOWN))
-			raise_cut_off(engine, key);
-		if (key->owed && key->pkey != PKEY_UNKNOWN)
-			last = key->guid;
+		if (!key->owed || key->guid == last || awaits_enrolment(engine, key))
+			continue;
+		array_add(&owed, (struct keyed){ key->switch_guid, { key } });
+		last = key->guid;
 	}
-	alarms_settle(engine, ALARM_CUT_OFF);
+	if (keyed_sort(&owed)) {
+		alarms_review(engine, ALARM_CUT_OFF);
+		for (size_t first = 0, end = 0; first < owed.count; first = end) {
+			while (end < owed.count && owed.items[end].key == owed.items[first].key)
+				end++;
+			raise_cut_off(engine, owed.items + first, end - first);
+		}
+		alarms_settle(engine, ALARM_CUT_OFF);
+	}
+	array_free(&owed);
 }

@@ -2,8 +2,10 @@
 /* Answers `waive`. */
 #include "engine/request/waive.h"
 
+#include <string.h>
 #include <strings.h>
 
+#include "engine/faults/faults.h"
 #include "engine/ports/lingering.h"
 
 /* The GUID of the switch that `selector` names, if it names one; else 0. */
@@ -17,7 +19,30 @@ static uint64_t switch_named(const struct policy *policy, const char *selector)
 	return parse_u64(selector, &guid) ? guid : 0;
 }
 
-/* Appends GUIDs of ports and of switches, sorted. Returns false after an error. */
+/* Whether the selector has the form of a switch port, as in "leaf01/35". */
+static bool is_link(const char *selector)
+{
+	return selector && strchr(selector, '/');
+}
+
+/* Returns false if there is no such switch, or no number that a port could have. */
+static bool parse_link(const struct policy *policy, const char *selector, uint64_t *switch_guid,
+		       uint8_t *number)
+{
+	const char *slash = strrchr(selector, '/');
+	struct buf name = { 0 };
+	uint64_t parsed = 0;
+
+	buf_add(&name, selector, (size_t)(slash - selector));
+	*switch_guid = switch_named(policy, buf_text(&name));
+	buf_free(&name);
+	if (!parse_u64(slash + 1, &parsed) || !parsed || parsed > UINT8_MAX)
+		return false;
+	*number = (uint8_t)parsed;
+	return *switch_guid;
+}
+
+/* Appends GUIDs of ports and of switches, sorted, and checks links. False after an error. */
 static bool select_all(const struct policy *policy, const json_t *selectors, struct guids *guids,
 		       struct diags *diags)
 {
@@ -25,11 +50,19 @@ static bool select_all(const struct policy *policy, const json_t *selectors, str
 		const char *selector = json_string_value(json_array_get(selectors, i));
 		uint64_t guid = selector ? switch_named(policy, selector) : 0;
 		struct guids ports = { 0 };
+		uint8_t number;
 
-		if (guid)
+		if (is_link(selector)) {
+			if (!parse_link(policy, selector, &guid, &number))
+				diag_error(diags, NOWHERE,
+					   "\"%s\" is not a switch of the inventory, a slash and a "
+					   "port number",
+					   selector);
+		} else if (guid) {
 			array_add(guids, guid);
-		else if (policy_select(policy, selector ? selector : "", &ports, diags) == 0)
+		} else if (policy_select(policy, selector ? selector : "", &ports, diags) == 0) {
 			array_add_all(guids, ports.items, ports.count);
+		}
 		array_free(&ports);
 	}
 	if (guids->failed)
@@ -69,23 +102,40 @@ static json_t *waive_selected(struct engine *engine, const struct guids *guids)
 	return names;
 }
 
+/* Appends to `names` the links, and the switches outside the inventory, that it has waived. */
+static json_t *waive_links(struct engine *engine, const json_t *selectors, json_t *names)
+{
+	for (size_t i = 0; names && i < json_array_size(selectors); i++) {
+		const char *selector = json_string_value(json_array_get(selectors, i));
+		uint64_t guid = switch_named(engine->policy, selector);
+		uint8_t number = 0;
+
+		if (is_link(selector) ? parse_link(engine->policy, selector, &guid, &number) :
+					guid && !policy_find_switch(engine->policy, guid))
+			if (faults_waive(engine, guid, number))
+				names = json_append(names, json_text(selector));
+	}
+	return names;
+}
+
 enum request_error handle_waive(struct engine *engine, struct request *request)
 {
 	struct origin origin = request_origin(request, CAUSE_WAIVE);
+	const json_t *selectors = json_object_get(request->body, "names");
 	struct guids guids = { 0 };
 	json_t *names;
 
 	if (!origin.reason || !*origin.reason)
 		return request_fail(request, ERROR_BAD_REQUEST,
-				    "say with --reason how you know that these links are down");
+				    "say with --reason how you know that these links are down, or "
+				    "are as they should be");
 	if (!require_master(engine, request))
 		return ERROR_NOT_MASTER;
-	if (!select_all(engine->policy, json_object_get(request->body, "names"), &guids,
-			&request->diags)) {
+	if (!select_all(engine->policy, selectors, &guids, &request->diags)) {
 		array_free(&guids);
 		return ERROR_BAD_REQUEST;
 	}
-	names = waive_selected(engine, &guids);
+	names = waive_links(engine, selectors, waive_selected(engine, &guids));
 	array_free(&guids);
 	if (!names)
 		return request_fail(request, ERROR_NO_MEMORY, "out of memory");
@@ -93,8 +143,8 @@ enum request_error handle_waive(struct engine *engine, struct request *request)
 		json_decref(names);
 		return request_fail(
 			request, ERROR_NOT_FOUND,
-			"none of these ports is out of reach with keys to give up: `ibtenant "
-			"status` lists those that are");
+			"none of these is a port that is out of reach with keys to give up, or a "
+			"link with an alarm: `ibtenant status` lists those that are");
 	}
 	record_event(engine->log, "waive", json_pack("{sO}", "ports", names), &origin);
 	return request_round(

@@ -17,7 +17,8 @@ struct plugin {
 	struct engine engine;
 	struct service *service;
 	osm_opensm_t *osm;
-	struct smp_channel *smp; /* NULL until the back end has started */
+	struct smp_channel *smp;         /* NULL until the back end has started */
+	struct counter_reader *counters; /* NULL too if it could not be opened */
 	struct partition_file *partition_file;
 
 	int64_t probed_phase;   /* `phase_since` of the last phase in which we probed the sweeper */

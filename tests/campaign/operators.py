@@ -12,8 +12,10 @@ from .managers import PARTITION_FILE, leaf_under, publish, until
 from .model import INVENTORY_FILE, LEAVES, Policy
 
 MICROSECONDS = 1_000_000
+# They are about availability, and stand for as long as a cable is out.
+FABRIC_ALARMS = "switch_missing", "port_down", "link_down", "link_degraded", "link_errors"
 # They say nothing of a breach, and one of them often stands.
-ROUTINE_ALARMS = "quarantine", "policy_rejected"
+ROUTINE_ALARMS = "quarantine", "policy_rejected", *FABRIC_ALARMS
 
 
 @dataclass

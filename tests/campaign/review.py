@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from .managers import leaf_under, until
 from .model import DEFAULT, SERVERS, TENANT_KEYS, covers
 from .observer import show
+from .operators import FABRIC_ALARMS
 
 # An alarm is in the log, and a standby has read the fabric, within about a second.
 ALARM_PATIENCE = 5
@@ -188,7 +189,8 @@ class Review:
                 return False
             left[:] = differences(claim)
             if claim.status and not holds_allowed:
-                left.extend(f"the alarm {kind} stands" for kind in claim.alarms - {"quarantine"})
+                left.extend(f"the alarm {kind} stands"
+                            for kind in claim.alarms - {"quarantine", *FABRIC_ALARMS})
             return not left
         if not until(converged, timeout):
             self._report("no convergence", "; ".join(left) or "the manager does not answer")

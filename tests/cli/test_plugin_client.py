@@ -100,12 +100,16 @@ def test_status_puts_alarms_first_and_keeps_a_flood_short(ibtenant, plugin):
         return {"kind": kind, "subject": "", "message": f"trouble {number}\x1b", "fix": "mend it",
                 "severity": severity, "since": "2026-01-31T12:00:00.000000Z"}
     alarms = [alarm("keys_default", "warning", 0)]
-    alarms += [alarm("quarantine", "alarm", number) for number in range(12)]
+    alarms += [{**alarm("quarantine", "alarm", number), "subject": f"gpu{number}",
+                "tenants": ["acme"]} for number in range(11)]
+    alarms += [alarm("switch_missing", "alarm", 0)]
     plugin(*[reply({"generation": 3, "role": "master", "alarms": alarms}, exit=1)] * 2)
     text = ibtenant("status", exit=1).stdout
     assert text.startswith("Needs attention: 12 alarms, 1 warning\n")
-    assert text.count("fix:   mend it") == 11 and "2 more" in text and "\x1b" not in text
-    assert text.index("ALARM [quarantine]") < text.index("warning [keys_default]")
+    assert text.count("fix:   mend it") == 5 and "\x1b" not in text
+    assert "8 more [quarantine]; --all lists them\n  about:   gpu[3-10]\n  tenants: acme\n" in text
+    assert text.index("[switch_missing]") < text.index("ALARM [quarantine]") \
+        < text.index("warning [keys_default]")
     assert ibtenant("status", "--all", exit=1).stdout.count("fix:") == 13
 
 

@@ -24,7 +24,18 @@ void review_reset(void)
 	review.standby_breach[0] = review.standby_breach[1] = NONE;
 }
 
-/* The first alarm other than these, which say nothing of a breach and often stand. */
+/* These say nothing of a breach, and often stand. */
+static bool is_routine(const char *kind)
+{
+	static const char *const kinds[] = { "quarantine", "policy_rejected", "port_down",
+					     "switch_missing" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (!strcmp(kind, kinds[i]))
+			return true;
+	return false;
+}
+
 static const char *telling_alarm(const json_t *status)
 {
 	const json_t *alarm;
@@ -33,8 +44,7 @@ static const char *telling_alarm(const json_t *status)
 	json_array_foreach(json_object_get(status, "alarms"), at, alarm) {
 		const char *kind = json_member_text(alarm, "kind", "");
 
-		if (!strcmp(json_member_text(alarm, "severity", ""), "alarm") &&
-		    strcmp(kind, "quarantine") != 0 && strcmp(kind, "policy_rejected") != 0)
+		if (!strcmp(json_member_text(alarm, "severity", ""), "alarm") && !is_routine(kind))
 			return kind;
 	}
 	return NULL;

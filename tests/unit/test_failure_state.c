@@ -120,7 +120,11 @@ static void add_records(struct log *log, const struct view *view)
 {
 	static const struct control_peer peer = { .pid = 1, .login_uid = (uid_t)-1 };
 	static const struct origin origin = { CAUSE_APPLY, &peer, "a reason" };
-	static const struct alarm alarm = { "quarantine", "h3", "a message", "a fix", false, 1 };
+	static const struct alarm alarm = { .kind = "quarantine",
+					    .subject = "h3",
+					    .message = "a message",
+					    .fix = "a fix",
+					    .since = 1 };
 	const struct decision *decision = decisions_find(decisions, 0x201);
 	const struct reading reading = { true, decision->pkeys, true, decision->pkeys };
 	const struct policy *policy = decisions->policy;

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What a back end tells of a link's rate and errors. */
+#ifndef IBTENANT_ENGINE_CORE_LINK_HEALTH_H
+#define IBTENANT_ENGINE_CORE_LINK_HEALTH_H
+
+#include "lib/base/array.h"
+
+/* Both are 0 if it is not known. */
+struct link_rate {
+	uint32_t lane_mbps;
+	uint8_t width; /* in physical lanes */
+};
+
+/* One end of a cable, as discovery read it. */
+struct link_end {
+	struct link_rate active;
+	struct link_rate enabled; /* the widest and the fastest that it both supports and enables */
+	uint8_t widest;           /* that it supports */
+	bool is_new;              /* the link has trained since the last sweep */
+};
+
+/* The members of PortCounters that point to a bad cable, connector or transceiver. */
+enum error_counter {
+	SYMBOL_ERRORS,
+	LINK_RECOVERIES,
+	LINK_DOWNS,
+	RECEIVE_ERRORS,
+	INTEGRITY_ERRORS,
+	BUFFER_OVERRUNS,
+	ERROR_COUNTERS
+};
+
+struct counter_query {
+	/* The engine's note of the link: a switch port, and 0 for that end or 1 for the other. */
+	uint64_t switch_guid;
+	uint8_t switch_port;
+	uint8_t end;
+
+	uint64_t port_guid; /* of the endport to ask, which on a switch is port 0 */
+	uint8_t port;
+	uint8_t reset; /* a bit for each counter that is to be set to 0 first */
+
+	bool answered;
+	uint16_t values[ERROR_COUNTERS];
+};
+
+struct counter_queries ARRAY_OF(struct counter_query);
+
+#endif
