@@ -1,22 +1,21 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* ibtenant apply. The plugin does the work: nothing is compiled here. */
 #include "cli/common/change.h"
-#include "lib/base/text.h"
+
+enum {
+	OPTION_PORTS
+};
 
 static int run(struct cli *cli, const struct arguments *arguments)
 {
-	json_t *request = request_from_options(cli, "apply", arguments);
-	const char *plan = json_member_text(request, "plan", NULL);
+	json_t *request =
+		request_for_files(cli, "apply", arguments, arguments->values[OPTION_PORTS]);
 
-	/* A script's unset variable must not turn a reviewed change into an unreviewed one. */
-	if (plan && !*plan) {
-		json_decref(request);
-		return cli_fail(cli, "--plan is empty: give the ID that 'ibtenant plan' printed");
-	}
 	return change_run(cli, request_with_policy_dir(cli, request), change_format);
 }
 
 static const struct cli_option options[] = {
+	[OPTION_PORTS] = PORTS_OPTION,
 	REASON_OPTION,
 	{ "confirm", "DURATION", "roll back unless 'ibtenant confirm' follows within this time" },
 	{ "plan", "ID", "refuse unless the change is still the one that 'ibtenant plan' showed" },

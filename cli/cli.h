@@ -19,6 +19,7 @@ struct cli {
 	bool policy_given; /* by option or environment, rather than the default */
 	bool state_given;
 	bool json;
+	bool verbose; /* diagnostics that are alike are not summed up */
 	const struct command *command;
 	char *const *argv;
 	struct diags diags; /* main() prints these to stderr when the command returns */
@@ -44,7 +45,7 @@ struct arguments {
 };
 
 /*
- * --policy, --state, --json and --help work with every command, before or after its name.
+ * --policy, --state, --json and the other common options work before or after a command's name.
  * A command has either `run` or `subcommands`. Help text is wrapped when it is shown, except for
  * lines that start with a space.
  */

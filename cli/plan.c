@@ -12,13 +12,15 @@
 
 enum {
 	OPTION_AGAINST,
-	OPTION_TOPOLOGY
+	OPTION_TOPOLOGY,
+	OPTION_PORTS
 };
 
 static const struct cli_option options[] = {
 	[OPTION_AGAINST] = { "against", "DIR", "compare with this policy folder, with no plugin" },
 	[OPTION_TOPOLOGY] = { "topology", "FILE",
 			      "plan for the fabric in this ibnetdiscover output, with no plugin" },
+	[OPTION_PORTS] = PORTS_OPTION,
 	{ NULL, NULL, NULL },
 };
 
@@ -31,11 +33,10 @@ static void format_plan(struct buf *out, const json_t *plan)
 }
 
 /* Takes `plan`. */
-static int print_plan(struct cli *cli, json_t *plan, bool live)
+static int print_plan(struct cli *cli, const struct arguments *arguments, json_t *plan, bool live)
 {
-	plan = json_with(plan, "live", json_boolean(live));
-	plan = json_with(plan, "diagnostics", diags_to_json(&cli->diags));
-	return cli_print_result(cli, plan, format_plan, EXIT_FINE);
+	return change_print_plan(cli, json_with(plan, "live", json_boolean(live)),
+				 arguments->values[OPTION_PORTS], format_plan);
 }
 
 /* The old policy's faults are not this plan's: mending them may be its purpose. */
@@ -59,8 +60,9 @@ static struct decisions *decide_before(struct cli *cli, const char *against, str
 	return decisions;
 }
 
-static int plan_offline(struct cli *cli, const char *against, const char *topology)
+static int plan_offline(struct cli *cli, const struct arguments *arguments)
 {
+	const char *topology = arguments->values[OPTION_TOPOLOGY];
 	struct fabric *fabric = topology ? cli_load_fabric(cli, topology) : NULL;
 	struct evaluate_options settings = { 0 };
 	struct decisions *before = NULL;
@@ -68,28 +70,28 @@ static int plan_offline(struct cli *cli, const char *against, const char *topolo
 	int exit_code = EXIT_TROUBLE;
 
 	if (fabric || !topology)
-		before = decide_before(cli, against, fabric);
+		before = decide_before(cli, arguments->values[OPTION_AGAINST], fabric);
 	if (before) {
 		settings.decide.in_force = before;
 		after = cli_evaluate_with(cli, fabric, &settings);
 		exit_code = cli->diags.out_of_memory ? EXIT_TROUBLE : EXIT_FINDING;
 	}
 	if (after)
-		exit_code = print_plan(cli, plan_build(before, NULL, 0, after), false);
+		exit_code = print_plan(cli, arguments, plan_build(before, NULL, 0, after), false);
 	decisions_unref(after);
 	decisions_unref(before);
 	fabric_unref(fabric);
 	return exit_code;
 }
 
-static int plan_live(struct cli *cli)
+static int plan_live(struct cli *cli, const struct arguments *arguments)
 {
 	json_t *request = request_with_policy_dir(cli, json_pack("{ss}", "command", "plan"));
 	json_t *plan = NULL;
 	int exit_code = request ? cli_ask_plugin(cli, request, &plan) : EXIT_TROUBLE;
 
 	if (exit_code == EXIT_FINE)
-		return print_plan(cli, plan, true);
+		return print_plan(cli, arguments, plan, true);
 	json_decref(plan);
 	return exit_code;
 }
@@ -111,26 +113,23 @@ static bool is_draft(const struct cli *cli)
 }
 
 /* The plugin refuses to read another folder, but a draft can be compared here. */
-static int plan_draft(struct cli *cli)
+static int plan_draft(struct cli *cli, const struct arguments *arguments)
 {
 	diags_free(&cli->diags);
 	diag_note(&cli->diags, NOWHERE,
 		  "%s is not the plugin's folder, so it is compared with the policy in force as if "
 		  "every port were cabled as pinned; copy the files there to apply them",
 		  cli->policy_dir);
-	return plan_offline(cli, NULL, NULL);
+	return plan_offline(cli, arguments);
 }
 
 static int run(struct cli *cli, const struct arguments *arguments)
 {
-	const char *topology = arguments->values[OPTION_TOPOLOGY];
-	const char *against = arguments->values[OPTION_AGAINST];
-
-	if (!against && !topology) {
-		int exit_code = plan_live(cli);
+	if (!arguments->values[OPTION_AGAINST] && !arguments->values[OPTION_TOPOLOGY]) {
+		int exit_code = plan_live(cli, arguments);
 
 		if (exit_code == EXIT_TROUBLE && is_draft(cli))
-			return plan_draft(cli);
+			return plan_draft(cli, arguments);
 		if (exit_code != CLI_NO_PLUGIN)
 			return exit_code;
 		diag_note(
@@ -138,18 +137,19 @@ static int run(struct cli *cli, const struct arguments *arguments)
 			"no plugin is running on %s, so this compares with the policy stored there",
 			cli->state_dir);
 	}
-	return plan_offline(cli, against, topology);
+	return plan_offline(cli, arguments);
 }
 
 const struct command plan_command = {
 	.name = "plan",
-	.summary = "show which ports and tenants 'apply' would change",
+	.summary = "show which tenants, hosts and settings 'apply' would change",
 	.description =
 		"Asks the running plugin, which knows the fabric and what each port holds. With "
 		"no plugin, with --topology, or if --policy is not the plugin's folder, the files "
 		"are compared with the policy stored in the state folder; --against compares two "
 		"folders, as in a review. Nothing is changed. Only the ID of the plugin's own plan "
-		"is meant for 'apply --plan'.\n"
+		"is meant for 'apply --plan'. It stays good until the files change, or the change "
+		"would do something else.\n"
 		"\n"
 		"Exit status: 0 when the policy would be accepted, whether or not it changes\n"
 		"anything; 1 when it would be rejected; 2 when there is nothing to compare with.\n"

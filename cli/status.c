@@ -30,8 +30,8 @@ static void format_generation(struct buf *out, const json_t *status)
 	int64_t generation = json_member_integer(status, "generation", 0);
 
 	if (generation)
-		buf_printf(out, "%" PRId64 " (%.*s)", generation, DIGEST_SHORT_LENGTH,
-			   json_member_text(status, "digest", ""));
+		buf_printf(out, "%" PRId64 " (files %.*s)", generation, DIGEST_SHORT_LENGTH,
+			   json_member_text(status, "files_digest", "unknown"));
 	else
 		buf_puts(out, "0 (no policy has been accepted)");
 }
@@ -199,6 +199,8 @@ static json_t *stored_status(const struct cli *cli, const struct stored_state *s
 	object = json_with(object, "generation", json_integer((json_int_t)state->generation));
 	object = json_with(object, "digest",
 			   json_text(state->in_force ? state->in_force->digest : NULL));
+	object = json_with(object, "files_digest",
+			   json_text(state->in_force ? state->in_force->files_digest : NULL));
 	object = json_with(object, "role", json_text(state->standby ? "standby" : "master"));
 	object = json_with(object, "frozen", json_boolean(port_notes_held(&state->notes)));
 	object = json_with(object, "confirm_by", json_time(state->confirm_by));

@@ -34,6 +34,8 @@ libengine_la_SOURCES = \
 	engine/request/query.c engine/request/query.h \
 	engine/request/refusals.c engine/request/refusals.h \
 	engine/request/request.c engine/request/request.h \
+	engine/request/review.c engine/request/review.h \
+	engine/request/rollback.c engine/request/rollback.h \
 	engine/request/table.c engine/request/table.h \
 	engine/request/timers.c engine/request/timers.h \
 	engine/request/waive.c engine/request/waive.h \
@@ -45,6 +47,7 @@ libengine_la_SOURCES = \
 	engine/service/service.c engine/service/service.h \
 	engine/service/socket.c engine/service/socket.h \
 	engine/store/folder_store.c engine/store/folder_store.h \
+	engine/store/look_back.c engine/store/look_back.h \
 	engine/store/modes.c engine/store/modes.h \
 	engine/store/persist.c engine/store/persist.h \
 	engine/store/safety_net.c engine/store/safety_net.h \

@@ -6,6 +6,7 @@ libbase_la_SOURCES = \
 	lib/base/buf.c lib/base/buf.h \
 	lib/base/clock.c lib/base/clock.h \
 	lib/base/diag.c lib/base/diag.h \
+	lib/base/diag_summary.c lib/base/diag_summary.h \
 	lib/base/digest.c lib/base/digest.h \
 	lib/base/file.c lib/base/file.h \
 	lib/base/headroom.h \
@@ -18,7 +19,8 @@ libbase_la_SOURCES = \
 	lib/base/text.c lib/base/text.h \
 	lib/base/text_json.c \
 	lib/base/text_names.c \
-	lib/base/util.h
+	lib/base/util.h \
+	lib/base/wording.c lib/base/wording.h
 
 noinst_LTLIBRARIES += libib.la
 libib_la_SOURCES = \

@@ -46,7 +46,11 @@ libpolicy_la_SOURCES = \
 	policy/explain/reach.c \
 	policy/plan/assertions.c policy/plan/assertions.h \
 	policy/plan/plan.c \
+	policy/plan/ports.c policy/plan/ports.h \
+	policy/plan/phrases.c policy/plan/phrases.h \
 	policy/plan/reach.c policy/plan/reach.h \
+	policy/plan/settings.c policy/plan/settings.h \
+	policy/plan/tenants_text.c policy/plan/tenants_text.h \
 	policy/plan/text.c \
 	policy/qos/check.c \
 	policy/qos/env.c policy/qos/env.h \

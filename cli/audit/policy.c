@@ -2,6 +2,7 @@
 /* ibtenant audit policy: rebuilds the policy of a past time from the log. */
 #include <string.h>
 
+#include "audit/history/generations.h"
 #include "audit/history/history.h"
 #include "cli/common/logs/logs.h"
 #include "cli/common/paths.h"
@@ -9,6 +10,7 @@
 
 enum {
 	AT,
+	GENERATION,
 	OUT,
 	ALSO
 };
@@ -97,6 +99,21 @@ static int rebuild(struct cli *cli, const struct values *folders, int64_t time, 
 	return code;
 }
 
+/* Each manager numbers its own generations, so only one log is read. */
+static bool find_time_of(struct cli *cli, const char *text, struct values *folders, int64_t *time)
+{
+	struct generation_start start;
+	uint64_t generation;
+
+	if (!parse_u64(text, &generation) || !generation)
+		return cli_refuse(cli, "'%s' is not a generation: give a number from 1 on", text);
+	folders->list.count = 1;
+	if (!generation_find(folders->list.items[0], generation, &start, &cli->diags))
+		return false;
+	*time = start.after;
+	return true;
+}
+
 static int run(struct cli *cli, const struct arguments *arguments)
 {
 	const char *const *values = arguments->values;
@@ -106,8 +123,12 @@ static int run(struct cli *cli, const struct arguments *arguments)
 
 	if (!values[OUT] || !*values[OUT])
 		return cli_fail(cli, "say where to write the policy: --out DIR");
+	if (values[GENERATION] && (values[AT] || values[ALSO]))
+		return cli_fail(cli, "--generation is of the log in --state: give it without --at "
+				     "and --also");
 	if ((!values[AT] || cli_parse_time(cli, "at", values[AT], &time)) &&
-	    audit_list_logs(cli, values[ALSO], &folders))
+	    audit_list_logs(cli, values[ALSO], &folders) &&
+	    (!values[GENERATION] || find_time_of(cli, values[GENERATION], &folders, &time)))
 		code = rebuild(cli, &folders, time, values[OUT]);
 	values_free(&folders);
 	return code;
@@ -115,6 +136,7 @@ static int run(struct cli *cli, const struct arguments *arguments)
 
 static const struct cli_option options[] = {
 	[AT] = { "at", "TIME", "RFC 3339, or a plain date in UTC (default: now)" },
+	[GENERATION] = { "generation", "NUMBER", "a generation, in place of a time" },
 	[OUT] = { "out", "DIR", "a new or empty folder for the files" },
 	[ALSO] = ALSO_OPTION,
 	{ NULL, NULL, NULL },

@@ -14,6 +14,7 @@ enum {
 	OPTION_POLICY,
 	OPTION_STATE,
 	OPTION_JSON,
+	OPTION_VERBOSE,
 	OPTION_HELP,
 	OPTION_VERSION
 };
@@ -26,6 +27,7 @@ const struct cli_option common_options[] = {
 			   "the state folder (default: $IBTENANT_STATE, else " IBTENANT_STATE_DIR
 			   ")" },
 	[OPTION_JSON] = { "json", NULL, "print the result as JSON" },
+	[OPTION_VERBOSE] = { "verbose", NULL, "print each of many like errors and warnings" },
 	[OPTION_HELP] = { "help", NULL, "show this help" },
 	[OPTION_VERSION] = { "version", NULL, "show the version" },
 	{ NULL, NULL, NULL },
@@ -178,6 +180,9 @@ static void set_common_option(struct cli *cli, struct invocation *invocation,
 		break;
 	case OPTION_JSON:
 		cli->json = true;
+		break;
+	case OPTION_VERBOSE:
+		cli->verbose = true;
 		break;
 	case OPTION_HELP:
 		invocation->help = true;

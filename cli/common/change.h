@@ -10,6 +10,10 @@
 	{                                                        \
 		"reason", "TEXT", "why; goes into the audit log" \
 	}
+#define PORTS_OPTION                                                    \
+	{                                                               \
+		"ports", NULL, "list each port, and not only the hosts" \
+	}
 #define TIMEOUT_OPTION                                                                \
 	{                                                                             \
 		"timeout", "DURATION",                                                \
@@ -22,12 +26,17 @@
  */
 json_t *request_from_options(struct cli *cli, const char *command,
 			     const struct arguments *arguments);
+/* The same for a change of the files, which may have --plan. `ports` asks for each port. */
+json_t *request_for_files(struct cli *cli, const char *command, const struct arguments *arguments,
+			  bool ports);
 /* Names the policy folder if the user did, so that the plugin can refuse another's. */
 json_t *request_with_policy_dir(struct cli *cli, json_t *request);
 
 /* Sends `request` (taken; NULL after an error) and prints the outcome. Returns the exit code. */
 int change_run(struct cli *cli, json_t *request, value_formatter *format);
-/* The usual `format`: the generation, the ports that are not confirmed, and any deadline. */
+/* The usual `format`: any plan, the generation, the unconfirmed ports, and any deadline. */
 void change_format(struct buf *out, const json_t *result);
+/* Prints `plan` (taken) after the diagnostics. The text has each port only with `ports`. */
+int change_print_plan(struct cli *cli, json_t *plan, bool ports, value_formatter *format);
 
 #endif

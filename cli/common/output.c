@@ -11,6 +11,7 @@
 #include <wchar.h>
 
 #include "lib/base/clock.h"
+#include "lib/base/diag_summary.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "policy/bundle.h"
@@ -180,24 +181,31 @@ static void add_diagnostic(struct buf *out, const struct diag *diag)
 	buf_printf(out, ": %s\n", diag->message);
 }
 
-static void print_diagnostics(const struct diags *diags)
+static void print_diagnostics(const struct cli *cli)
 {
+	const struct diags *diags = &cli->diags;
+	struct diags summary = { 0 };
 	struct buf text = { 0 };
+	bool summed = !cli->verbose && diags_sum_up(diags, &summary) && !summary.dropped;
+	const struct diags *shown = summed ? &summary : diags;
 
-	for (size_t i = 0; i < diags->list.count; i++)
-		add_diagnostic(&text, &diags->list.items[i]);
+	array_for_each(diag, &shown->list)
+		add_diagnostic(&text, diag);
+	if (summed)
+		buf_puts(&text, "ibtenant: note: --verbose prints each message on its own line\n");
 	fputs(buf_text(&text), stderr);
 	if (diags->out_of_memory || text.failed)
 		fputs("ibtenant: error: out of memory\n", stderr);
 	if (diags->dropped)
 		fprintf(stderr, "ibtenant: note: %zu more messages are not shown\n",
 			diags->dropped);
+	diags_free(&summary);
 	buf_free(&text);
 }
 
 void cli_flush_diags(struct cli *cli)
 {
-	print_diagnostics(&cli->diags);
+	print_diagnostics(cli);
 	diags_free(&cli->diags);
 }
 
@@ -221,6 +229,6 @@ int output_finish(struct cli *cli, int exit_code)
 	errno = EIO;
 	if (fflush(stdout) != 0 || ferror(stdout))
 		exit_code = fail_to_write(cli);
-	print_diagnostics(&cli->diags);
+	print_diagnostics(cli);
 	return exit_code;
 }

@@ -1,21 +1,18 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Answers `plan`, `apply`, `confirm` and `rollback`. */
+/* Answers `plan`, `apply` and `confirm`. */
 #include "engine/request/change.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-#include "engine/core/alarm.h"
 #include "engine/generation/files.h"
 #include "engine/generation/generation.h"
 #include "engine/ports/health.h"
 #include "engine/ports/holds.h"
-#include "engine/ports/ports.h"
+#include "engine/request/review.h"
 #include "engine/store/persist.h"
 #include "engine/store/store.h"
 #include "engine/trust/doubt.h"
 #include "engine/trust/mastership.h"
-#include "policy/plan.h"
 
 /* Without this, an operator could check one folder and apply another. */
 static bool require_our_folder(struct engine *engine, struct request *request)
@@ -54,24 +51,16 @@ static bool prepare_files(struct engine *engine, struct request *request,
 	return good;
 }
 
-static json_t *build_plan(struct engine *engine, const struct candidate *candidate)
+static struct review review_of(const struct candidate *candidate)
 {
-	bool has_holds = engine_is_master(engine) && holds_any(engine);
-	struct holding *held = has_holds ? ports_holdings(&engine->ports) : NULL;
-	struct decisions *before = engine_decisions(engine);
-	json_t *plan = NULL;
-
-	if (before && (held || !has_holds))
-		plan = plan_build(before, held, held ? engine->ports.count : 0,
-				  candidate->decisions);
-	decisions_unref(before);
-	free(held);
-	return plan;
+	return (struct review){ candidate->decisions, .vouches = true,
+				.preview = "`ibtenant plan`" };
 }
 
 enum request_error handle_plan(struct engine *engine, struct request *request)
 {
 	struct candidate candidate;
+	struct review review;
 	json_t *plan;
 
 	if (!require_our_folder(engine, request))
@@ -79,52 +68,10 @@ enum request_error handle_plan(struct engine *engine, struct request *request)
 	if (!prepare_files(engine, request, NULL, &candidate))
 		return ERROR_INVALID_POLICY;
 	holds_warn_of_release(engine, &request->diags);
-	plan = build_plan(engine, &candidate);
+	review = review_of(&candidate);
+	plan = review_plan(engine, &review);
 	candidate_release(&candidate);
 	return request_answer(request, plan);
-}
-
-static bool matches_reviewed_plan(struct engine *engine, struct request *request,
-				  const struct candidate *candidate)
-{
-	const char *reviewed = json_member_text(request->body, "plan", NULL);
-	json_t *plan = reviewed ? build_plan(engine, candidate) : NULL;
-	bool same = !reviewed || (plan && !strcmp(reviewed, json_member_text(plan, "id", "")));
-
-	if (!same)
-		request_fail(request, ERROR_STALE_PLAN,
-			     "plan %s is stale: the files, the policy in force or the fabric have "
-			     "changed since; nothing was applied, so run `ibtenant plan` again",
-			     reviewed);
-	json_decref(plan);
-	return same;
-}
-
-/* That is what a folder looks like in the middle of being copied. */
-static bool deletes_most_tenants(struct engine *engine, const struct policy *next)
-{
-	size_t tenants = 0, ports = 0, assigned = 0;
-	struct decisions *before;
-
-	for (size_t i = 0; i < engine->policy->partition_count; i++) {
-		const struct partition *old = &engine->policy->partitions[i];
-
-		if (generation_deletes_tenant(old, next)) {
-			tenants++;
-			ports += old->member_count;
-		}
-	}
-	if (tenants < 2)
-		return false;
-	before = engine_decisions(engine);
-	for (size_t i = 0; before && i < before->count; i++) {
-		const struct partition *tenant = before->ports[i].tenant;
-
-		/* Jobs come and go, and a busy day must not switch this guard off. */
-		assigned += before->ports[i].status == PORT_ASSIGNED && !(tenant && tenant->lease);
-	}
-	decisions_unref(before);
-	return 2 * ports > assigned;
 }
 
 static enum request_error check_apply(struct engine *engine, struct request *request,
@@ -139,13 +86,6 @@ static enum request_error check_apply(struct engine *engine, struct request *req
 			request, ERROR_ON_TRIAL,
 			"the last change still awaits confirmation: run `ibtenant confirm` or "
 			"`ibtenant rollback` first");
-	if (!json_member_text(request->body, "plan", NULL) &&
-	    deletes_most_tenants(engine, candidate->policy))
-		return request_fail(
-			request, ERROR_NEEDS_PLAN,
-			"these files delete several tenants and over half of the assigned ports, "
-			"so nothing was applied: if that is meant, run `ibtenant plan` and give "
-			"its ID to `ibtenant apply --plan`");
 	if (confirm && (!state->in_force || !engine_is_master(engine) || holds_any(engine)))
 		return request_fail(
 			request, ERROR_NO_POLICY,
@@ -153,7 +93,7 @@ static enum request_error check_apply(struct engine *engine, struct request *req
 	if (confirm && !new_files && !state->confirm_by)
 		diag_warning(&request->diags, NOWHERE,
 			     "these files are in force already, so no timer was started");
-	return matches_reviewed_plan(engine, request, candidate) ? REQUEST_OK : ERROR_STALE_PLAN;
+	return REQUEST_OK;
 }
 
 enum request_error handle_apply(struct engine *engine, struct request *request)
@@ -163,6 +103,8 @@ enum request_error handle_apply(struct engine *engine, struct request *request)
 	struct candidate candidate;
 	bool adopted = false, ends_holds = holds_any(engine);
 	enum request_error error;
+	struct review review;
+	json_t *plan;
 
 	if (confirm < 0)
 		return request_fail(request, ERROR_BAD_REQUEST,
@@ -173,10 +115,19 @@ enum request_error handle_apply(struct engine *engine, struct request *request)
 		return ERROR_NOT_MASTER;
 	if (!prepare_files(engine, request, &origin, &candidate))
 		return ERROR_INVALID_POLICY;
+	review = review_of(&candidate);
+	plan = review_summary(engine, request, &review);
 	error = check_apply(engine, request, &candidate, confirm);
+	if (!error)
+		error = review_check(engine, request, &review, plan);
 	if (!error)
 		adopted = generation_adopt(engine, &candidate, &origin);
 	candidate_release(&candidate);
+	/* Only then is the plan carried out. */
+	if (error || !engine_is_master(engine) || mastership_is_contested(engine)) {
+		json_decref(plan);
+		plan = NULL;
+	}
 	if (error)
 		return error;
 
@@ -205,8 +156,9 @@ enum request_error handle_apply(struct engine *engine, struct request *request)
 	}
 	/* To vouch, or to apply nothing new, is to ask whether all of the policy is in place. */
 	return request_round(
-		request,
-		(struct round_wish){ .origin = origin, .whole_fabric = !adopted || ends_holds });
+		request, (struct round_wish){ .origin = origin,
+					      .whole_fabric = !adopted || ends_holds,
+					      .more_result = json_pack("{so?}", "plan", plan) });
 }
 
 void conclude_late(struct engine *engine, struct request *request, const char *files_digest)
@@ -240,55 +192,4 @@ enum request_error handle_confirm(struct engine *engine, struct request *request
 	record_event(engine->log, "confirm", json_object(), &origin);
 	request->result = json_pack("{sI}", "generation", (json_int_t)engine->state.generation);
 	return persist(engine, &request->diags) ? ERROR_NOT_SAVED : REQUEST_OK;
-}
-
-static enum request_error roll_back(struct engine *engine, struct request *request,
-				    const struct origin *origin)
-{
-	struct candidate candidate;
-	bool good;
-
-	if (!require_master(engine, request))
-		return ERROR_NOT_MASTER;
-	if (origin->actor && port_notes_count(&engine->state.notes, HOLD_ROLLED_BACK)) {
-		record_event(engine->log, "unfrozen", json_object(), origin);
-		holds_release(engine, HOLD_ROLLED_BACK);
-		return request_round(request, (struct round_wish){ .origin = *origin });
-	}
-	if (!engine->state.previous)
-		return request_fail(request, ERROR_NOT_FOUND,
-				    "there is no earlier policy to roll back to");
-	if (!generation_prepare_rollback(engine, &candidate, &request->diags))
-		return request_fail(
-			request, ERROR_INVALID_POLICY,
-			"the earlier policy no longer holds, so nothing was rolled back");
-	/* A host may have had its new owner's data since, so only a person may give it back. */
-	good = origin->actor || holds_add_for_rollback(engine, candidate.decisions);
-	if (good)
-		generation_roll_back(engine, &candidate, origin);
-	candidate_release(&candidate);
-	return good ? request_round(request, (struct round_wish){ .origin = *origin }) :
-		      request_fail(request, ERROR_NO_MEMORY, "out of memory");
-}
-
-enum request_error handle_rollback(struct engine *engine, struct request *request)
-{
-	struct origin origin = request_origin(request, CAUSE_ROLLBACK);
-
-	return roll_back(engine, request, &origin);
-}
-
-enum request_error handle_overdue_trial(struct engine *engine, struct request *request)
-{
-	struct origin origin = { .cause = CAUSE_ROLLBACK, .reason = "not confirmed in time" };
-	enum request_error error = roll_back(engine, request, &origin);
-
-	if (engine->state.confirm_by && !engine->state.lapse) {
-		generation_postpone_rollback(engine);
-		alarm_raise(engine, ALARM_ROLLBACK_FAILED, "",
-			    "run `ibtenant rollback` for the reason, or `ibtenant confirm`",
-			    "a change was not confirmed in time, but the earlier policy no longer "
-			    "holds");
-	}
-	return error;
 }

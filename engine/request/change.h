@@ -8,9 +8,6 @@
 request_handler handle_plan;
 request_handler handle_apply;
 request_handler handle_confirm;
-request_handler handle_rollback;
-/* For the timer of a change that nobody has confirmed. */
-request_handler handle_overdue_trial;
 
 /* For a change of the files with this digest, whose reply has had to wait until now. */
 void conclude_late(struct engine *engine, struct request *request, const char *files_digest);

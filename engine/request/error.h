@@ -18,7 +18,7 @@ enum request_error {
 	ERROR_BUSY,         /* too many changes are waiting */
 	ERROR_SHUTTING_DOWN,
 	ERROR_NO_MEMORY,
-	ERROR_STORE_FAILED,   /* the signing key could not be changed */
+	ERROR_STORE_FAILED,   /* the signing key could not be changed, or the log not be read */
 	ERROR_INVALID_POLICY, /* it does not compile, or an assertion fails */
 	ERROR_NO_POLICY,      /* there is none to add to, or to return to */
 	ERROR_STALE_PLAN,

@@ -118,6 +118,8 @@ json_t *engine_status(struct engine *engine)
 			   json_time(state->confirm_by), "tenants", tenants, "leases", leases,
 			   "ports", ports_summary(engine), "alarms", alarms, "statistics",
 			   statistics_to_json(&engine->statistics));
+	status = json_with(status, "files_digest",
+			   json_text(state->in_force ? state->in_force->files_digest : NULL));
 	if (status)
 		features_status(engine, status);
 	return status;

@@ -11,6 +11,7 @@
 #include "engine/request/edit.h"
 #include "engine/request/posture.h"
 #include "engine/request/query.h"
+#include "engine/request/rollback.h"
 #include "engine/request/waive.h"
 #include "engine/store/persist.h"
 #include "engine/store/store.h"
@@ -46,6 +47,9 @@ static const struct request_kind kinds[] = {
 	{ QUEUED("apply", handle_apply, MAY_CHANGE), .takes_files = true },
 	{ AT_ONCE("confirm", handle_confirm, MAY_CHANGE) },
 	{ QUEUED("rollback", handle_rollback, MAY_CHANGE) },
+	{ QUEUED("rollback_to", handle_rollback_to, MAY_CHANGE) },
+	{ ASKS("rollback_plan", handle_rollback_plan, MAY_CHANGE) },
+	{ ASKS("generations", handle_generations, MAY_CHANGE) },
 	{ QUEUED("waive", handle_waive, MAY_CHANGE) },
 	{ QUEUED("lease_add", handle_edit_add, MAY_LEASE), .source = &lease_source },
 	{ QUEUED("lease_end", handle_edit_remove, MAY_LEASE), .source = &lease_source },

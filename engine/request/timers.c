@@ -5,11 +5,11 @@
 #include "engine/generation/generation.h"
 #include "engine/generation/leases.h"
 #include "engine/generation/source.h"
-#include "engine/request/change.h"
 #include "engine/request/edit.h"
 #include "engine/request/error.h"
 #include "engine/request/inbox.h"
 #include "engine/request/request.h"
+#include "engine/request/rollback.h"
 
 void roll_back_if_overdue(struct engine *engine)
 {

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "engine/store/look_back.h"
 #include "engine/store/state_folder.h"
 
 #define START_UP_PAUSE_MS 100
@@ -319,6 +320,32 @@ static int same_file(struct store *store, const char *one, const char *other)
 	return error ? error : json_is_true(same);
 }
 
+static json_t *read_log(const json_t *question)
+{
+	const char *state_dir = json_member_text(question, "state_dir", "");
+	uint64_t number = (uint64_t)json_member_integer(question, "number", 0);
+
+	if (json_member_integer(question, "what", 0) == LOOK_FOR_POLICY)
+		return look_back_for_policy(state_dir, number);
+	return look_back_for_changes(state_dir, number);
+}
+
+static int look_back(struct store *store, enum look_back what, uint64_t number, json_t **answer)
+{
+	const char *state_dir = folder_store_of(store)->folder.options.state_dir;
+	int error = folder_store_look(store, read_log,
+				      json_pack("{so si sI}", "state_dir",
+						json_string_nocheck(state_dir), "what", what,
+						"number", (json_int_t)number),
+				      answer);
+
+	if (!error)
+		error = -(int)json_member_integer(*answer, "error", 0);
+	if (error)
+		json_decref(*answer);
+	return error;
+}
+
 static const struct store_class folder_store_class = {
 	.open = open_store,
 	.load = load,
@@ -330,6 +357,7 @@ static const struct store_class folder_store_class = {
 	.poll_files = poll_files,
 	.files_hang = files_hang,
 	.same_file = same_file,
+	.look_back = look_back,
 };
 
 struct store *folder_store_new(struct engine *engine)

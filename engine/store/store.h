@@ -52,6 +52,11 @@ struct save {
 	int protect_error; /* why other users may be able to read the store */
 };
 
+enum look_back {
+	LOOK_FOR_POLICY,  /* of the generation with that number */
+	LOOK_FOR_CHANGES, /* on the page with that number */
+};
+
 struct store {
 	const struct store_class *class;
 	/* The store's from start_save() until collect() returns 0, and the engine's otherwise. */
@@ -89,6 +94,9 @@ struct store_class {
 	bool (*files_hang)(struct store *store);
 	/* 1 if the two paths are equal or name one file, 0 if not, or -errno. */
 	int (*same_file)(struct store *store, const char *one, const char *other);
+	/* Gives an answer as in look_back.h, or -errno. NULL if the store keeps no past. */
+	int (*look_back)(struct store *store, enum look_back what, uint64_t number,
+			 json_t **answer);
 };
 
 #define STORE_FIX_HUNG "check the disk or file server that holds it"

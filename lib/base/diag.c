@@ -7,6 +7,9 @@
 #include <string.h>
 
 #include "lib/base/text.h"
+#include "lib/base/wording.h"
+
+#define SPARE_KINDS 32
 
 static const char *const severity_names[] = {
 	[SEVERITY_NOTE] = "note",
@@ -36,6 +39,16 @@ static void diag_clear(struct diag *diag)
 	free(diag->message);
 }
 
+/* A flood of one kind must not hide the others. */
+static bool has_spare_room(const struct diags *diags, const char *message)
+{
+	bool room = diags->list.count < DIAG_MAX + SPARE_KINDS;
+
+	for (size_t i = DIAG_MAX - 1; room && i < diags->list.count; i++)
+		room = !wording_is_alike(message, diags->list.items[i].message);
+	return room;
+}
+
 /* A flood of warnings must not hide why a policy was rejected: errors displace them. */
 static bool make_room(struct diags *diags, enum severity severity)
 {
@@ -46,7 +59,7 @@ static bool make_room(struct diags *diags, enum severity severity)
 		return true;
 	if (severity != SEVERITY_ERROR || diags->errors > DIAG_MAX)
 		return false;
-	for (size_t i = stored; i-- > 0;) {
+	for (size_t i = DIAG_MAX; i-- > 0;) {
 		if (items[i].severity == SEVERITY_ERROR)
 			continue;
 		diag_clear(&items[i]);
@@ -63,7 +76,7 @@ static void store(struct diags *diags, enum severity severity, struct place plac
 {
 	struct diag diag = { .severity = severity, .line = place.file ? place.line : 0 };
 
-	if (make_room(diags, severity)) {
+	if (make_room(diags, severity) || has_spare_room(diags, message)) {
 		diag.message = escaped_copy(message);
 		diag.file = place.file ? escaped_copy(place.file) : NULL;
 	}

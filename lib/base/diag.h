@@ -3,6 +3,7 @@
  * Diagnostics, collected with their place instead of printed. Start from { 0 }.
  * Messages are copied and escaped (see text_escape()), so arguments may hold anyone's text.
  * An error is counted even when it cannot be stored, for want of memory or past DIAG_MAX.
+ * Past that limit, there is room only for errors and for a few messages of new kinds.
  */
 #ifndef IBTENANT_LIB_BASE_DIAG_H
 #define IBTENANT_LIB_BASE_DIAG_H

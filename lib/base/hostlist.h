@@ -18,5 +18,7 @@ int hostlist_expand(const char *list, int (*visit)(const char *name, void *conte
 
 /* Appends the shortest usual list for `names`, which it sorts. Groups are joined by `separator`. */
 void hostlist_compress(const char **names, size_t count, const char *separator, struct buf *out);
+/* The same with commas. Past `width` bytes, it lists the first names and counts the rest. */
+void hostlist_abridge(const char **names, size_t count, size_t width, struct buf *out);
 
 #endif

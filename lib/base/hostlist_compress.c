@@ -172,3 +172,20 @@ void hostlist_compress(const char **names, size_t count, const char *separator, 
 	}
 	arena_free(arena);
 }
+
+void hostlist_abridge(const char **names, size_t count, size_t width, struct buf *out)
+{
+	size_t start = out->length, distinct = 0, shown;
+
+	hostlist_compress(names, count, ",", out);
+	for (size_t i = 0; i < count; i++)
+		if (!distinct || strcmp(names[i], names[distinct - 1]) != 0)
+			names[distinct++] = names[i];
+	for (shown = distinct; shown > 1 && !out->failed && out->length - start > width;) {
+		shown = shown * 2 / 3;
+		buf_truncate(out, start);
+		hostlist_compress(names, shown, ",", out);
+	}
+	if (shown < distinct)
+		buf_printf(out, " and %zu more", distinct - shown);
+}

@@ -35,6 +35,8 @@ bool json_member_is(const json_t *object, const char *key, const char *text);
 json_t *json_append(json_t *array, json_t *item);
 /* The same for setting a member. */
 json_t *json_with(json_t *object, const char *key, json_t *value);
+/* The same for appending `item` (borrowed; NULL for null) to the array `groups[key]`. */
+json_t *json_group_under(json_t *groups, const char *key, json_t *item);
 /* Appends `value` as JSON text, with jansson's `flags`. NULL makes the buffer fail. */
 void buf_add_json(struct buf *out, const json_t *value, size_t flags);
 

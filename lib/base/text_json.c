@@ -75,6 +75,15 @@ static int add_to_buf(const char *text, size_t size, void *context)
 	return out->failed ? -1 : 0;
 }
 
+json_t *json_group_under(json_t *groups, const char *key, json_t *item)
+{
+	json_t *group = json_incref(json_object_get(groups, key));
+
+	return json_with(
+		groups, key,
+		json_append(group ? group : json_array(), item ? json_incref(item) : json_null()));
+}
+
 void buf_add_json(struct buf *out, const json_t *value, size_t flags)
 {
 	if (!value || json_dump_callback(value, add_to_buf, out, flags | JSON_ENCODE_ANY) != 0)

@@ -71,7 +71,7 @@ def test_a_draft_is_planned_but_not_applied(lab, tmp_path):
     shutil.copytree(lab.ibtenant("status", "--json").json["policy_dir"], draft)
     write_files(draft, MOVE_A2)
     result = lab.ibtenant("--policy", draft, "plan")
-    assert "tenant acme -> bank" in result.stdout and "apply --plan" not in result.stdout
+    assert "gains a2 (2 ports) from acme" in result.stdout and "apply --plan" not in result.stdout
     assert "not the plugin's folder" in result.stderr and "error" not in result.stderr
     assert "reads its policy from" in lab.ibtenant("--policy", draft, "apply", exit=2).stderr
     assert lab.reach("a1", "a2")

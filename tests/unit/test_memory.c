@@ -122,6 +122,23 @@ static void test_a_flood_of_warnings_does_not_hide_an_error(void **state)
 	diags_free(&diags);
 }
 
+static void test_a_flood_of_one_kind_does_not_hide_another(void **state)
+{
+	struct diags diags = { 0 };
+	struct buf text = { 0 };
+
+	(void)state;
+	for (int i = 0; i < DIAG_MAX + 5; i++)
+		diag_warning(&diags, NOWHERE, "gpu%d is absent", i);
+	diag_warning(&diags, NOWHERE, "leaf1 cannot enforce");
+	diag_warning(&diags, NOWHERE, "leaf2 cannot enforce");
+	diags_format(&diags, &text);
+	assert_non_null(
+		strstr(text.data, "leaf1 cannot enforce\nnote: 6 more messages are not shown\n"));
+	buf_free(&text);
+	diags_free(&diags);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -131,6 +148,7 @@ int main(void)
 		cmocka_unit_test(test_failed_buffer_keeps_its_content_until_reset),
 		cmocka_unit_test(test_diagnostics_are_escaped_and_survive_json),
 		cmocka_unit_test(test_a_flood_of_warnings_does_not_hide_an_error),
+		cmocka_unit_test(test_a_flood_of_one_kind_does_not_hide_another),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -345,7 +345,7 @@ static void plan_names_ports_and_reach(void **state)
 	assert_non_null(
 		strstr(text.data, "n1:p: tenant red -> blue, keys -0x8001 -0x0100 +0x8002"));
 	assert_non_null(strstr(text.data, "red loses reach to disk\n"));
-	assert_non_null(strstr(text.data, "n1:p: index 0 changes"));
+	assert_non_null(strstr(text.data, "n1: index 0 changes"));
 	assert_int_equal(json_array_size(json_object_get(plans[1], "ports")), 2);
 	assert_string_not_equal(json_member_text(plans[0], "id", ""),
 				json_member_text(plans[1], "id", ""));

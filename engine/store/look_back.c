@@ -1,0 +1,288 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Reads the records about policies from the audit log's files. */
+#include "engine/store/look_back.h"
+
+#include <errno.h>
+
+#include "lib/base/text.h"
+#include "lib/log/files.h"
+#include "lib/log/seal.h"
+#include "policy/bundle.h"
+
+/* `line` is NULL for one that is no record. Returns 0 to go on, 1 to stop, or -errno. */
+typedef int line_visitor(void *context, const struct log_line *line);
+
+struct log_folder {
+	const char *state_dir;
+	struct log_file_numbers files;
+	uint64_t oldest;
+};
+
+/* Reads the files at positions `first` to before `end`. Returns 0 or -errno. */
+static int scan(const struct log_folder *log, size_t first, size_t end, line_visitor *visit,
+		void *context)
+{
+	int result = 0;
+
+	for (size_t at = first; !result && at < end; at++) {
+		struct log_file file;
+		struct log_line line;
+		const char *text;
+		size_t length;
+
+		result = log_file_open(&file, log->state_dir, log->files.items[at]);
+		while (!result && (result = log_file_next(&file, &text, &length)) > 0)
+			result = visit(context, log_line_parse(text, length, &line) ? &line : NULL);
+		log_file_close(&file);
+	}
+	return result < 0 ? result : 0;
+}
+
+static bool states_policy(const struct log_line *line)
+{
+	return line && line->generation &&
+	       (log_line_is(line, "policy_accepted") || log_line_is(line, "snapshot"));
+}
+
+static int note_oldest(void *oldest, const struct log_line *line)
+{
+	if (states_policy(line))
+		*(uint64_t *)oldest = line->generation;
+	return states_policy(line);
+}
+
+static int open_folder(struct log_folder *log)
+{
+	int error = log_files_list(log->state_dir, &log->files);
+
+	return error ? error : scan(log, 0, log->files.count, note_oldest, &log->oldest);
+}
+
+/* Takes `answer`. */
+static json_t *close_folder(struct log_folder *log, int error, json_t *answer)
+{
+	array_free(&log->files);
+	if (error) {
+		json_decref(answer);
+		return error == -ENOMEM ? NULL : json_pack("{si}", "error", -error);
+	}
+	return json_with(answer, "oldest", json_integer((json_int_t)log->oldest));
+}
+
+static json_t *origin_of(const struct log_line *line, const json_t *record)
+{
+	return json_pack("{sI so sO? sO? sO?}", "generation", (json_int_t)line->generation, "time",
+			 json_time(line->time), "cause", json_object_get(record, "cause"), "actor",
+			 json_object_get(record, "actor"), "reason",
+			 json_object_get(record, "reason"));
+}
+
+struct search {
+	uint64_t wanted;
+	char last_hash[DIGEST_TEXT_SIZE];
+	json_t *files;  /* of the policy so far, by name: as the records have them */
+	json_t *digest; /* likewise */
+	json_t *origin; /* set once they are the wanted generation's */
+	bool damaged;   /* since the last record that had a whole policy */
+};
+
+/* Sets a file, or removes it if `file` is NULL. A name may be {"hex": ...}. */
+static int put_file(struct search *search, const json_t *name, json_t *file)
+{
+	struct buf key = { 0 };
+	int error = 0;
+
+	search->damaged |= !name;
+	buf_add_json(&key, name ? name : json_null(), JSON_COMPACT | JSON_ENCODE_ANY);
+	if (key.failed || (file && json_object_set(search->files, key.data, file)))
+		error = -ENOMEM;
+	else if (!file)
+		json_object_del(search->files, key.data);
+	buf_free(&key);
+	return error;
+}
+
+/* Only the last policy is built, as most of a busy log's generations are leases. */
+static int take_policy(struct search *search, const json_t *policy)
+{
+	const json_t *base = json_object_get(policy, "base");
+	json_t *item;
+	int error = 0;
+	size_t i;
+
+	if (json_is_string(base)) {
+		search->damaged |= !json_equal(base, search->digest);
+	} else {
+		json_object_clear(search->files);
+		search->damaged = !json_is_object(policy);
+	}
+	json_array_foreach(json_object_get(policy, "files"), i, item)
+		error = error ? error : put_file(search, json_object_get(item, "name"), item);
+	json_array_foreach(json_object_get(policy, "removed"), i, item)
+		error = error ? error : put_file(search, item, NULL);
+	json_decref(search->digest);
+	search->digest = json_incref(json_object_get(policy, "digest"));
+	return error;
+}
+
+static int take_record(struct search *search, const struct log_line *line)
+{
+	json_t *record;
+	int error = json_parse(line->text, line->length, &record);
+
+	if (error == -ENOMEM)
+		return error;
+	error = take_policy(
+		search, log_line_is(line, "snapshot") ? json_object_get(record, "policy") : record);
+	if (!error && line->generation == search->wanted && !search->origin) {
+		search->origin = origin_of(line, record);
+		error = search->origin ? 0 : -ENOMEM;
+	}
+	json_decref(record);
+	return error;
+}
+
+static int follow_policy(void *context, const struct log_line *line)
+{
+	struct search *search = context;
+
+	if (!line) {
+		search->damaged = true;
+		return 0;
+	}
+	search->damaged |= search->last_hash[0] &&
+			   memcmp(search->last_hash, line->prev, DIGEST_TEXT_SIZE - 1) != 0;
+	if (digest_hex(line->text, line->length, search->last_hash))
+		return -EIO;
+	if (search->origin && !search->damaged && log_line_is_sealed(line)) {
+		search->damaged = !seal_holds(line->text, line->length);
+		return !search->damaged;
+	}
+	/* After damage, a later snapshot of the same generation would still do. */
+	if (line->generation > search->wanted)
+		return !search->origin || search->damaged;
+	return states_policy(line) && (!search->origin || search->damaged) ?
+		       take_record(search, line) :
+		       0;
+}
+
+/* Each file opens with a snapshot. Its generation is 0 while the stored policy is lost. */
+static size_t last_file_before(const struct log_folder *log, uint64_t generation)
+{
+	for (size_t at = log->files.count; at--;) {
+		struct log_file file;
+		struct log_line line;
+		int got = log_file_first_line(&file, log->state_dir, log->files.items[at], &line);
+
+		log_file_close(&file);
+		if (got > 0 && line.generation && line.generation < generation)
+			return at;
+	}
+	return 0;
+}
+
+static json_t *findings_to_json(const struct search *search)
+{
+	json_t *files, *file;
+	const char *name;
+
+	if (!search->origin || search->damaged)
+		return json_pack("{sb}", "damaged", search->damaged);
+	files = json_array();
+	json_object_foreach(search->files, name, file)
+		files = json_append(files, json_incref(file));
+	return json_pack("{sO s{sO? so}}", "origin", search->origin, "policy", "digest",
+			 search->digest, "files", files);
+}
+
+json_t *look_back_for_policy(const char *state_dir, uint64_t generation)
+{
+	struct search search = { .wanted = generation, .files = json_object() };
+	struct log_folder log = { .state_dir = state_dir };
+	int error = search.files ? open_folder(&log) : -ENOMEM;
+	json_t *answer;
+
+	if (!error && generation && generation >= log.oldest)
+		error = scan(&log, last_file_before(&log, generation), log.files.count,
+			     follow_policy, &search);
+	answer = close_folder(&log, error, findings_to_json(&search));
+	json_decref(search.files);
+	json_decref(search.digest);
+	json_decref(search.origin);
+	return answer;
+}
+
+struct listing {
+	json_t *changes;
+	uint64_t oldest; /* listed even if only a snapshot tells of it; 0 once it is */
+};
+
+static json_t *add_file_names(json_t *names, const json_t *files)
+{
+	const json_t *file;
+	size_t i;
+
+	json_array_foreach(files, i, file) {
+		const char *name = json_is_string(file) ? json_string_value(file) :
+							  json_member_text(file, "name", "?");
+
+		if (!source_is_generated(name))
+			names = json_append(names, json_text(name));
+	}
+	return names;
+}
+
+static void list_change(struct listing *listing, const struct log_line *line, const json_t *record)
+{
+	json_t *names = add_file_names(json_array(), json_object_get(record, "files"));
+
+	names = add_file_names(names, json_object_get(record, "removed"));
+	if (!names || json_array_size(names) || line->generation == listing->oldest)
+		listing->changes = json_append(
+			listing->changes,
+			json_with(json_with(origin_of(line, record), "files", json_incref(names)),
+				  "restored", json_null()));
+	json_decref(names);
+	listing->oldest = 0;
+}
+
+static int note_change(void *context, const struct log_line *line)
+{
+	struct listing *listing = context;
+	json_t *last = json_array_get(listing->changes, json_array_size(listing->changes) - 1);
+	bool restores = line && log_line_is(line, "rollback");
+	json_t *record;
+	int error;
+
+	if (!restores && !(states_policy(line) && (log_line_is(line, "policy_accepted") ||
+						   line->generation == listing->oldest)))
+		return 0;
+	error = json_parse(line->text, line->length, &record);
+	if (error)
+		return error == -ENOMEM ? error : 0;
+	if (!restores)
+		list_change(listing, line, record);
+	else if ((uint64_t)json_member_integer(last, "generation", -1) == line->generation &&
+		 json_object_set(last, "restored", json_object_get(record, "restored")))
+		error = -ENOMEM;
+	json_decref(record);
+	return listing->changes ? error : -ENOMEM;
+}
+
+/* A page is a file, known by its number, so that rotation and retention do not shift it. */
+json_t *look_back_for_changes(const char *state_dir, uint64_t page)
+{
+	struct log_folder log = { .state_dir = state_dir };
+	struct listing listing = { .changes = json_array() };
+	int error = open_folder(&log);
+	size_t end = log.files.count;
+
+	while (page && end && log.files.items[end - 1] > page)
+		end--;
+	listing.oldest = end == 1 ? log.oldest : 0;
+	if (!error && end)
+		error = scan(&log, end - 1, end, note_change, &listing);
+	return close_folder(&log, error,
+			    json_pack("{so sI}", "generations", listing.changes, "next",
+				      (json_int_t)(end > 1 ? log.files.items[end - 2] : 0)));
+}
