@@ -138,6 +138,8 @@ json_t *engine_status(struct engine *engine)
 			   "ports", ports_summary(engine), "alarms", alarms, "statistics",
 			   statistics_to_json(&engine->statistics));
 	status = json_with(status, "isolated", list_isolated(engine->policy));
+	status = json_with(status, "files_digest",
+			   json_text(state->in_force ? state->in_force->files_digest : NULL));
 	if (status)
 		features_status(engine, status);
 	return status;

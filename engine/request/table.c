@@ -12,6 +12,7 @@
 #include "engine/request/isolate.h"
 #include "engine/request/posture.h"
 #include "engine/request/query.h"
+#include "engine/request/rollback.h"
 #include "engine/request/waive.h"
 #include "engine/store/persist.h"
 #include "engine/store/store.h"
@@ -47,6 +48,9 @@ static const struct request_kind kinds[] = {
 	{ QUEUED("apply", handle_apply, MAY_CHANGE), .takes_files = true },
 	{ AT_ONCE("confirm", handle_confirm, MAY_CHANGE) },
 	{ QUEUED("rollback", handle_rollback, MAY_CHANGE) },
+	{ QUEUED("rollback_to", handle_rollback_to, MAY_CHANGE) },
+	{ ASKS("rollback_plan", handle_rollback_plan, MAY_CHANGE) },
+	{ ASKS("generations", handle_generations, MAY_CHANGE) },
 	{ QUEUED("isolate", handle_isolate, MAY_CHANGE) },
 	{ QUEUED("release", handle_release, MAY_CHANGE) },
 	{ QUEUED("waive", handle_waive, MAY_CHANGE) },
