@@ -65,6 +65,16 @@ libcli_la_SOURCES = \
 	cli/common/logs/libarchive.c cli/common/logs/libarchive.h \
 	cli/common/logs/logs.c cli/common/logs/logs.h \
 	cli/common/logs/question.c cli/common/logs/question.h \
+	cli/diagnose/command.c \
+	cli/diagnose/diagnosis.c cli/diagnose/diagnosis.h \
+	cli/diagnose/ends.c \
+	cli/diagnose/errors.c \
+	cli/diagnose/format.c \
+	cli/diagnose/keys.c \
+	cli/diagnose/lanes.c \
+	cli/diagnose/path.c \
+	cli/diagnose/rails.c \
+	cli/diagnose/result.c \
 	cli/enroll/command.c \
 	cli/enroll/diff.c \
 	cli/enroll/enroll.c cli/enroll/enroll.h \
@@ -118,6 +128,7 @@ libcli_la_SOURCES = \
 	cli/lab/commands/up.c \
 	cli/lease/lease.c \
 	cli/lease/stored.c cli/lease/stored.h \
+	cli/live/counters.c cli/live/counters.h \
 	cli/live/discover.c cli/live/discover.h \
 	cli/live/live.c cli/live/live.h \
 	cli/live/local_port.c cli/live/local_port.h \
@@ -132,6 +143,7 @@ libcli_la_SOURCES = \
 	cli/show/partitions.c \
 	cli/show/ports.c \
 	cli/show/show.c cli/show/show.h \
+	cli/show/switches.c \
 	cli/ufm/baseline.c \
 	cli/ufm/render.c cli/ufm/render.h \
 	cli/verify/compare.c \
@@ -141,6 +153,7 @@ libcli_la_SOURCES = \
 	cli/verify/read.c \
 	cli/verify/record.c \
 	cli/verify/verify.c cli/verify/verify.h \
+	cli/view/lookup.c cli/view/lookup.h \
 	cli/view/viewpoint.c cli/view/viewpoint.h \
 	cli/why/past.c cli/why/past.h \
 	cli/why/why.c

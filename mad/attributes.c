@@ -17,6 +17,7 @@ enum {
 #define CAN_ENFORCE_INBOUND 0x80
 #define CAN_ENFORCE_OUTBOUND 0x40
 #define SM_STATE_MASTER 3
+#define VL15 15
 
 struct node_info node_info_decode(const uint8_t *data)
 {
@@ -59,10 +60,25 @@ struct switch_info switch_info_decode(const uint8_t *data)
 	};
 }
 
+uint8_t widest(unsigned int widths)
+{
+	static const uint8_t lanes_by_bit[] = { 1, 4, 8, 12, 2 };
+	uint8_t most = 0;
+
+	for (size_t bit = 0; bit < ARRAY_SIZE(lanes_by_bit); bit++)
+		if (widths >> bit & 1 && lanes_by_bit[bit] > most)
+			most = lanes_by_bit[bit];
+	return most;
+}
+
+static uint16_t mtu_bytes(unsigned int code)
+{
+	return code >= 1 && code <= 5 ? 128U << code : 0;
+}
+
 struct port_info port_info_decode(const uint8_t *data)
 {
-	static const uint8_t widths[] = { [1] = 1, [2] = 4, [4] = 8, [8] = 12, [16] = 2 };
-	uint8_t width = data[31], mtu = data[41] & 0xf;
+	uint8_t width = data[31], extended_speed = data[62] & 0xf0;
 
 	return (struct port_info){
 		.m_key = wire_get(data, 8),
@@ -70,7 +86,11 @@ struct port_info port_info_decode(const uint8_t *data)
 		.master_lid = (uint16_t)wire_get(data + 18, 2),
 		.is_sm = wire_get(data + 20, 4) & CAPABILITY_IS_SM,
 		.m_key_lease = (uint16_t)wire_get(data + 26, 2),
-		.width = width < ARRAY_SIZE(widths) ? widths[width] : 0,
+		.width = width & (width - 1) ? 0 : widest(width),
+		.widths_enabled = data[29],
+		.widths_supported = data[30],
+		.speed = extended_speed ? extended_speed : data[35] >> 4,
+		.speeds_supported = (uint8_t)(data[62] << 4 | data[AT_STATE] >> 4),
 		.state = data[AT_STATE] & 0xf,
 		.physical_state = data[AT_PHYSICAL_STATE] >> 4,
 		.m_key_protection = data[34] >> 6,
@@ -78,7 +98,8 @@ struct port_info port_info_decode(const uint8_t *data)
 		.vl_cap = data[37] >> 4,
 		.vlarb_high_entries = data[39],
 		.vlarb_low_entries = data[40],
-		.mtu = mtu >= 1 && mtu <= 5 ? 128U << mtu : 0,
+		.mtu = mtu_bytes(data[41] & 0xf),
+		.active_mtu = mtu_bytes(data[36] >> 4),
 		.operational_vls = data[AT_ENFORCEMENT] >> 4,
 		.enforced = data[AT_ENFORCEMENT] & ENFORCE_BOTH,
 	};
@@ -124,4 +145,17 @@ struct sm_info sm_info_decode(const uint8_t *data)
 		.priority = data[20] >> 4,
 		.is_master = (data[20] & 0xf) == SM_STATE_MASTER,
 	};
+}
+
+unsigned int vlarb_weight(const struct smp *blocks, size_t entries, unsigned int lane)
+{
+	unsigned int weight = 0;
+
+	for (size_t i = 0; i < entries && i < (size_t)2 * VLARB_BLOCK_ENTRIES; i++) {
+		struct vlarb_entry entry = vlarb_entry(blocks, i);
+
+		if (entry.lane != VL15 && (lane == VL15 || entry.lane == lane))
+			weight += entry.weight;
+	}
+	return weight;
 }

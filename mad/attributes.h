@@ -66,9 +66,14 @@ struct port_info {
 	bool is_sm;
 	uint8_t state;
 	uint8_t physical_state;
-	uint8_t width;  /* in physical lanes; 0 if not known */
-	uint16_t mtu;   /* the largest, in bytes; 0 if not known */
-	uint8_t vl_cap; /* this and the next are codes for vl_count() */
+	uint8_t width;          /* in physical lanes; 0 if not known */
+	uint8_t widths_enabled; /* this and the next are masks for widest() */
+	uint8_t widths_supported;
+	uint8_t speed; /* one bit, of which a higher one is faster; the next is a mask of them */
+	uint8_t speeds_supported;
+	uint16_t mtu;        /* the largest, in bytes; 0 if not known */
+	uint16_t active_mtu; /* NeighborMTU, likewise */
+	uint8_t vl_cap;      /* this and the next are codes for vl_count() */
 	uint8_t operational_vls;
 	uint8_t vlarb_low_entries;
 	uint8_t vlarb_high_entries;
@@ -76,6 +81,8 @@ struct port_info {
 };
 
 struct port_info port_info_decode(const uint8_t *data);
+/* The most physical lanes that a mask of link widths allows; 0 for none. */
+uint8_t widest(unsigned int widths);
 /* The data VLs that a code stands for; 0 for a code that is not defined. */
 uint8_t vl_count(unsigned int code);
 
@@ -126,6 +133,14 @@ static inline struct vlarb_entry vlarb_entry(const struct smp *blocks, size_t in
 		&blocks[index / VLARB_BLOCK_ENTRIES].data[index % VLARB_BLOCK_ENTRIES * 2];
 
 	return (struct vlarb_entry){ entry[0] & 0xf, entry[1] };
+}
+
+/* `entries` is the table's length. It gives the weight of `lane`, or of all data VLs for VL15. */
+unsigned int vlarb_weight(const struct smp *blocks, size_t entries, unsigned int lane);
+
+static inline uint32_t vlarb_blocks(size_t entries)
+{
+	return entries > VLARB_BLOCK_ENTRIES ? 2 : 1;
 }
 
 #endif

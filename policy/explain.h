@@ -27,6 +27,13 @@ json_t *explain_rule(const struct explainer *explainer, const struct view_port *
 json_t *explain_key(const struct policy *policy, uint16_t pkey);
 /* "dgx01:mlx5_0", a switch's name, or else the GUID. */
 json_t *explain_port_name(const struct policy *policy, uint64_t guid);
+/* What ends a port's quarantine; NULL for a status that is none. */
+const char *explain_quarantine_fix(enum port_status status);
+/*
+ * An object for each switch of the inventory or the fabric, by name. The LIDs are those of `view`,
+ * which may be NULL.
+ */
+json_t *explain_switches(const struct decisions *decisions, const struct view *view);
 /* An object for each entry that is decided for the port or was seen on it. */
 json_t *explain_port(const struct explainer *explainer, const struct view_port *port);
 

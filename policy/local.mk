@@ -44,6 +44,7 @@ libpolicy_la_SOURCES = \
 	policy/decide/tables.c \
 	policy/explain/port.c \
 	policy/explain/reach.c \
+	policy/explain/switches.c \
 	policy/plan/assertions.c policy/plan/assertions.h \
 	policy/plan/plan.c \
 	policy/plan/reach.c policy/plan/reach.h \

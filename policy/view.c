@@ -48,6 +48,8 @@ static int port_from_decision(struct view *view, const struct decision *decision
 	port->status = decision->status;
 	port->present = decision->seen != NULL;
 	port->type = decision->seen ? decision->seen->node->type : NODE_CA;
+	port->lid = decision->seen ? decision->seen->lid : 0;
+	port->lid_count = port->lid ? 1U << (decision->seen->lmc & 7) : 0;
 	buf_reset(scratch);
 	if (edge)
 		cabling_name(view->policy, edge, scratch);
@@ -123,6 +125,15 @@ const struct view_port *view_find(const struct view *view, uint64_t guid)
 	return bsearch(&guid, view->ports, view->port_count, sizeof(*view->ports), compare_guids);
 }
 
+const struct view_port *view_find_lid(const struct view *view, uint64_t lid)
+{
+	for (const struct view_port *port = view->ports; port < view->ports + view->port_count;
+	     port++)
+		if (lid >= port->lid && lid - port->lid < port->lid_count)
+			return port;
+	return NULL;
+}
+
 /* A snapshot has this for every port, and json_pack() would parse its format anew for each. */
 json_t *view_port_to_json(const struct view *view, const struct view_port *port)
 {
@@ -142,6 +153,15 @@ json_t *view_port_to_json(const struct view *view, const struct view_port *port)
 	object =
 		json_with(object, "seen", port->observed ? pkeys_to_json(port->seen) : json_null());
 	return json_with(object, "confirmed", json_boolean(port->confirmed));
+}
+
+json_t *view_port_to_json_with_lid(const struct view *view, const struct view_port *port)
+{
+	json_t *object = view_port_to_json(view, port);
+
+	object = json_with(object, "lid", port->lid ? json_integer(port->lid) : json_null());
+	return json_with(object, "lid_count",
+			 port->lid ? json_integer(port->lid_count) : json_null());
 }
 
 bool view_status_from_name(const char *name, enum port_status *status)
@@ -168,6 +188,8 @@ int view_port_from_json(struct view *view, const json_t *object, struct view_por
 	*port = (struct view_port){
 		.type = view_type_from_name(json_member_text(object, "type", "")),
 		.present = json_member_true(object, "present"),
+		.lid = (uint16_t)json_member_integer(object, "lid", 0),
+		.lid_count = (uint8_t)json_member_integer(object, "lid_count", 0),
 		.observed = seen && !json_is_null(seen),
 		.confirmed = json_member_true(object, "confirmed"),
 	};

@@ -15,6 +15,8 @@ struct view_port {
 	enum port_status status;
 	enum node_type type;
 	bool present;
+	uint16_t lid;      /* its first; 0 if not known, as in the log */
+	uint8_t lid_count; /* more than one with an LMC */
 	struct pkeys decided;
 	bool observed;     /* whether `seen` is known */
 	struct pkeys seen; /* as last read from the device */
@@ -49,13 +51,17 @@ int view_add_absent_ports(struct view *view);
 void view_free(struct view *view);
 
 const struct view_port *view_find(const struct view *view, uint64_t guid);
+/* The port that answers to this LID, or NULL. */
+const struct view_port *view_find_lid(const struct view *view, uint64_t lid);
 
 /*
  * {"guid", "host", "port", "at", "tenant", "status", "type", "present", "keys", "seen",
  * "confirmed"}. What is not known is null; "type" is "ca", "switch" or "router".
  */
 json_t *view_port_to_json(const struct view *view, const struct view_port *port);
-/* Returns 0, -EINVAL or -ENOMEM. */
+/* The same with "lid" and "lid_count", which the log does not keep. */
+json_t *view_port_to_json_with_lid(const struct view *view, const struct view_port *port);
+/* Reads either. Returns 0, -EINVAL or -ENOMEM. */
 int view_port_from_json(struct view *view, const json_t *object, struct view_port *port);
 /* The reverse of port_status_name() and of node_type_name(), where an unknown name is an HCA. */
 bool view_status_from_name(const char *name, enum port_status *status);

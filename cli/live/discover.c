@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Gives a command its fabric, from a file or live. */
+/* Gives a command its fabric, from a file or live, and the policy to judge a live one by. */
 #include "cli/live/discover.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "cli/common/opensm_program.h"
 #include "lib/ib/link_speed.h"
@@ -75,4 +76,20 @@ struct fabric *cli_load_fabric_with(struct cli *cli, const char *topology,
 struct fabric *cli_load_fabric(struct cli *cli, const char *topology)
 {
 	return cli_load_fabric_with(cli, topology, NULL);
+}
+
+struct policy *cli_load_running_policy(struct cli *cli, bool from_files)
+{
+	uint64_t generation = 0;
+	struct policy *policy;
+
+	if (from_files)
+		return cli_load_policy(cli);
+	policy = access(cli->state_dir, R_OK | X_OK) == 0 ?
+			 cli_load_stored_policy(cli, &generation) :
+			 policy_closed();
+	if (!policy || generation || (!cli->policy_given && access(cli->policy_dir, F_OK) != 0))
+		return policy;
+	policy_unref(policy);
+	return cli_load_policy(cli);
 }

@@ -11,6 +11,9 @@ struct fabric *cli_load_fabric(struct cli *cli, const char *topology);
 struct fabric *cli_load_fabric_with(struct cli *cli, const char *topology,
 				    const struct live_options *options);
 
+/* The policy in force; else, or with `from_files`, the folder's; else the closed policy. */
+struct policy *cli_load_running_policy(struct cli *cli, bool from_files);
+
 /* Warns if there are switch ports beyond which nothing could be found. */
 void cli_warn_of_blind_ports(struct cli *cli, const struct live *live);
 

@@ -135,3 +135,9 @@ void live_get_all(struct live *live, struct smp *gets, size_t count, const char 
 {
 	smp_run_with_progress(live->channel, gets, count, what ? cli_progress : NULL, what);
 }
+
+void live_read_counters(struct live *live, int pkey_index, struct port_counters *ports,
+			size_t count)
+{
+	counters_read(umad_channel_fd(live->channel), pkey_index, ports, count);
+}

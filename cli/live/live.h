@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * The live fabric: one discovery, then any number of directed-route Gets, several at a time.
- * Nothing here can change a device, and nothing needs a subnet manager or working routes.
+ * Nothing here can change a device, and only counters need a subnet manager's LIDs and routes.
  */
 #ifndef IBTENANT_CLI_LIVE_LIVE_H
 #define IBTENANT_CLI_LIVE_LIVE_H
 
 #include "cli/cli.h"
+#include "cli/live/counters.h"
 #include "mad/discovery.h"
 
 /* For the option table of each command that reads the live fabric. */
@@ -48,5 +49,9 @@ const struct discovery *live_discovery(const struct live *live);
 
 /* Sends every Get and fills in its result. `what` labels the progress line; NULL shows none. */
 void live_get_all(struct live *live, struct smp *gets, size_t count, const char *what);
+
+/* Reads counters by LID, sending with the key at this index of the local port's table. */
+void live_read_counters(struct live *live, int pkey_index, struct port_counters *ports,
+			size_t count);
 
 #endif

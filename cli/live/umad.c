@@ -78,6 +78,11 @@ struct smp_channel *umad_channel_open(const char *ca_name, int port_number)
 	return NULL;
 }
 
+int umad_channel_fd(const struct smp_channel *channel)
+{
+	return ((const struct umad_channel *)channel)->fd;
+}
+
 void umad_channel_close(struct smp_channel *channel)
 {
 	struct umad_channel *self = (struct umad_channel *)channel;

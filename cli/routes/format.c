@@ -7,6 +7,7 @@
 #include "lib/base/text.h"
 
 #define TENANTS_SHOWN 6
+#define PATHS_SHOWN 3
 
 static void format_users(struct buf *out, const json_t *tenants)
 {
@@ -119,23 +120,75 @@ void format_summary(struct buf *out, const json_t *result)
 	format_section(out, "Hottest links", link_columns, json_object_get(result, "hottest"));
 }
 
+static void format_path(struct buf *out, const json_t *path)
+{
+	const char *problem = json_member_text(path, "problem", NULL);
+
+	buf_printf(out, "\n%s to %s (LID %" PRId64 ", SL %" PRId64 ")\n",
+		   json_member_text(path, "from", ""), json_member_text(path, "to", ""),
+		   json_member_integer(path, "lid", 0), json_member_integer(path, "sl", 0));
+	if (json_array_size(json_object_get(path, "hops")))
+		table_format(out, "  ", hop_columns, json_object_get(path, "hops"));
+	if (!problem)
+		return;
+	cli_paint(out, COLOUR_RED, "  Does not arrive");
+	buf_printf(out, ": at %s, %s.\n", json_member_text(path, "stops_at", "the start"), problem);
+}
+
+static void format_paths_verdict(struct buf *out, const json_t *result)
+{
+	const json_t *paths = json_object_get(result, "paths"), *path;
+	const json_t *absent = json_object_get(result, "absent");
+	size_t count = json_array_size(paths), lost = 0, longest = 0, i;
+
+	json_array_foreach(paths, i, path) {
+		size_t hops = json_array_size(json_object_get(path, "hops"));
+
+		lost += !json_member_true(path, "arrives");
+		longest = hops > longest ? hops : longest;
+	}
+	if (lost) {
+		cli_paint(out, COLOUR_RED, "Incomplete");
+		buf_printf(out, ": %zu of %zu path%s not arrive.\n", lost, count,
+			   count == 1 ? " does" :
+			   lost == 1  ? "s does" :
+					"s do");
+	} else {
+		cli_paint(out, COLOUR_GREEN, "Complete");
+		buf_printf(out, "%s: %zu path%s, over at most %zu switch%s.\n",
+			   json_array_size(absent) ? " for the ports that are up" : "", count,
+			   count == 1 ? " arrives" : "s arrive", longest, longest == 1 ? "" : "es");
+	}
+	if (!json_array_size(absent))
+		return;
+	buf_puts(out, "Not on the fabric, so with no path: ");
+	format_hosts(out, absent);
+	buf_puts(out, ". 'ibtenant diagnose' says why.\n");
+}
+
 void format_paths(struct buf *out, const json_t *result)
+{
+	const json_t *paths = json_object_get(result, "paths"), *path;
+	size_t count = json_array_size(paths), shown = 0, i;
+
+	format_paths_verdict(out, result);
+	json_array_foreach(paths, i, path) {
+		if (shown < PATHS_SHOWN &&
+		    (count <= PATHS_SHOWN || !json_member_true(path, "arrives"))) {
+			format_path(out, path);
+			shown++;
+		}
+	}
+	if (shown < count)
+		buf_printf(out, "%s--all shows every path's hops.\n", shown ? "\n" : "");
+}
+
+void format_every_path(struct buf *out, const json_t *result)
 {
 	const json_t *path;
 	size_t i;
 
-	json_array_foreach(json_object_get(result, "paths"), i, path) {
-		const char *problem = json_member_text(path, "problem", NULL);
-
-		buf_printf(out, "%s%s to %s (LID %" PRId64 ", SL %" PRId64 ")\n", i ? "\n" : "",
-			   json_member_text(path, "from", ""), json_member_text(path, "to", ""),
-			   json_member_integer(path, "lid", 0), json_member_integer(path, "sl", 0));
-		if (json_array_size(json_object_get(path, "hops")))
-			table_format(out, "  ", hop_columns, json_object_get(path, "hops"));
-		if (!problem)
-			continue;
-		cli_paint(out, COLOUR_RED, "  Does not arrive");
-		buf_printf(out, ": at %s, %s.\n", json_member_text(path, "stops_at", "the start"),
-			   problem);
-	}
+	format_paths_verdict(out, result);
+	json_array_foreach(json_object_get(result, "paths"), i, path)
+		format_path(out, path);
 }

@@ -2,9 +2,10 @@
 /* ibtenant routes: what the switches' forwarding tables really do. */
 #include "cli/routes/routes.h"
 
-#include <unistd.h>
-
+#include "cli/live/discover.h"
+#include "cli/view/lookup.h"
 #include "lib/base/text.h"
+#include "policy/explain.h"
 
 #define DEFAULT_LIMIT 10
 #define MAX_PATHS 4096
@@ -19,48 +20,31 @@ enum {
 
 static const struct cli_option options[] = {
 	[OPTION_TOP] = { "top", "N", "list the N hottest and N most shared links (default 10)" },
-	[OPTION_ALL] = { "all", NULL, "list every link that carries routes" },
+	[OPTION_ALL] = { "all", NULL,
+			 "list every link that carries routes; with A and B, every path's hops" },
 	[OPTION_FILES] = { "files", NULL, "take tenants from the policy folder, applied or not" },
 	[OPTION_M_KEY_FILE] = LIVE_M_KEY_OPTION,
 	[OPTION_DEVICE] = LIVE_DEVICE_OPTION,
 	{ NULL, NULL, NULL },
 };
 
-/* The policy in force; else the folder's; with neither, routes can still be judged. */
-static struct policy *load_policy(struct cli *cli, bool from_files)
+/* Appends the ports that a word names to `ports`, or their names to `absent`. */
+static bool select_ports(struct cli *cli, const struct routes *routes, const char *word,
+			 struct route_ends *ports, json_t **absent)
 {
-	uint64_t generation = 0;
-	struct policy *policy;
-
-	if (from_files)
-		return cli_load_policy(cli);
-	policy = access(cli->state_dir, R_OK | X_OK) == 0 ?
-			 cli_load_stored_policy(cli, &generation) :
-			 policy_closed();
-	if (!policy || generation || (!cli->policy_given && access(cli->policy_dir, F_OK) != 0))
-		return policy;
-	policy_unref(policy);
-	return cli_load_policy(cli);
-}
-
-/* Appends the ports that a word names and the fabric has. */
-static bool select_ports(struct cli *cli, const struct decisions *decisions, const char *word,
-			 struct route_ends *ports)
-{
+	const struct decisions *decisions = routes->decisions;
 	struct guids guids = { 0 };
 	size_t before = ports->count;
-	uint64_t guid;
-	bool ok = true;
+	bool ok = lookup_ports(cli, routes->view, word, &guids);
 
-	if (parse_u64(word, &guid) && fabric_find_endport(decisions->fabric, guid))
-		array_add(&guids, guid);
-	else
-		ok = policy_select(decisions->policy, word, &guids, &cli->diags) == 0;
 	for (size_t i = 0; ok && i < guids.count; i++) {
 		struct fabric_port *port = fabric_find_endport(decisions->fabric, guids.items[i]);
 
 		if (port)
 			array_add(ports, port);
+		else
+			*absent = json_append(*absent,
+					      explain_port_name(decisions->policy, guids.items[i]));
 	}
 	if (guids.failed || ports->failed)
 		ok = diag_no_memory(&cli->diags) == 0;
@@ -72,7 +56,8 @@ static bool select_ports(struct cli *cli, const struct decisions *decisions, con
 }
 
 static int print_paths(struct cli *cli, const struct routes *routes,
-		       const struct route_ends *sources, const struct route_ends *targets)
+		       const struct route_ends *sources, const struct route_ends *targets,
+		       json_t *absent)
 {
 	json_t *paths = json_array();
 	bool all_arrive = true;
@@ -91,24 +76,29 @@ static int print_paths(struct cli *cli, const struct routes *routes,
 		json_decref(paths);
 		return cli_fail(cli, "A and B are the same port; name two");
 	}
-	return cli_print_result(cli, json_pack("{sb so}", "complete", all_arrive, "paths", paths),
-				format_paths, all_arrive ? EXIT_FINE : EXIT_FINDING);
+	return cli_print_result(
+		cli,
+		json_pack("{sb so sO}", "complete", all_arrive, "paths", paths, "absent", absent),
+		routes->every_path ? format_every_path : format_paths,
+		all_arrive ? EXIT_FINE : EXIT_FINDING);
 }
 
 static int show_paths(struct cli *cli, struct live *live, struct routes *routes, char **words)
 {
 	struct route_ends sources = { 0 }, targets = { 0 };
-	bool ok = select_ports(cli, routes->decisions, words[0], &sources);
+	json_t *absent = json_array();
+	bool ok = select_ports(cli, routes, words[0], &sources, &absent);
 	int code = EXIT_TROUBLE;
 	size_t pairs;
 
-	ok &= select_ports(cli, routes->decisions, words[1], &targets);
+	ok &= select_ports(cli, routes, words[1], &targets, &absent);
 	pairs = sources.count * targets.count;
 	if (pairs > MAX_PATHS)
 		cli_fail(cli, "that is %zu paths, and at most %d are shown; name fewer hosts",
 			 pairs, MAX_PATHS);
 	else if (ok && read_forwarding(cli, live, &targets, &routes->forwarding))
-		code = print_paths(cli, routes, &sources, &targets);
+		code = print_paths(cli, routes, &sources, &targets, absent);
+	json_decref(absent);
 	array_free(&sources);
 	array_free(&targets);
 	return code;
@@ -135,15 +125,18 @@ static int examine(struct cli *cli, const struct arguments *arguments, struct li
 	/* Faults of keys are for `check` and `verify` to report. */
 	struct graph *graph = graph_new(live_fabric(live));
 	struct routes routes = { .decisions = decide(policy, live_fabric(live), NULL, NULL),
-				 .forwarding.graph = graph };
+				 .forwarding.graph = graph,
+				 .every_path = arguments->values[OPTION_ALL] };
 	int code = EXIT_TROUBLE;
 
-	if (!graph || !routes.decisions)
+	routes.view = routes.decisions ? view_from_decisions(routes.decisions) : NULL;
+	if (!graph || !routes.view)
 		diag_no_memory(&cli->diags);
 	else if (arguments->word_count)
 		code = show_paths(cli, live, &routes, arguments->words);
 	else
 		code = show_summary(cli, live, &routes, limit);
+	view_free(routes.view);
 	decisions_unref(routes.decisions);
 	graph_free(graph);
 	return code;
@@ -159,15 +152,15 @@ static int run(struct cli *cli, const struct arguments *arguments)
 
 	if (arguments->word_count == 1)
 		return cli_fail(cli, "a path has two ends: give both A and B, or neither");
-	if (arguments->word_count && (values[OPTION_TOP] || values[OPTION_ALL]))
-		return cli_fail(cli, "--top and --all belong to the summary; leave out A and B");
+	if (arguments->word_count && values[OPTION_TOP])
+		return cli_fail(cli, "--top belongs to the summary; leave out A and B");
 	if (values[OPTION_TOP] && values[OPTION_ALL])
 		return cli_fail(cli, "give either --top or --all");
 	if (values[OPTION_TOP] && (!parse_u64(values[OPTION_TOP], &limit) || limit > UINT32_MAX))
 		return cli_fail(cli, "--top takes a number of links, not \"%s\"",
 				values[OPTION_TOP]);
 
-	struct policy *policy = load_policy(cli, values[OPTION_FILES]);
+	struct policy *policy = cli_load_running_policy(cli, values[OPTION_FILES]);
 	struct live *live = policy ? live_open(cli, &live_options) : NULL;
 
 	if (live)
@@ -189,9 +182,9 @@ const struct command routes_command = {
 		"which links and lanes tenants share, and which links carry the most routes. "
 		"Tenants are those of the policy in force, or of the policy folder if none is.\n"
 		"\n"
-		"With A and B, each a host, host:port or port GUID, it shows the path from every "
-		"port of A to every port of B. A path is no permission to use it: see `ibtenant "
-		"why`.\n"
+		"With A and B, each a host, host:port, port GUID or LID, it says whether the path "
+		"from every port of A to every port of B arrives. A path is no permission to use "
+		"it: see `ibtenant why`, and `ibtenant diagnose` for all that a job needs.\n"
 		"\n"
 		"Credit loops are sought as if all routes used one lane, so a loop may be harmless "
 		"under lash, dfsssp, nue or torus-2QoS.\n"

@@ -11,6 +11,8 @@ struct route_ends ARRAY_OF(struct fabric_port *);
 
 struct routes {
 	struct decisions *decisions;
+	struct view *view; /* of the decisions */
+	bool every_path;
 	struct forwarding forwarding; /* its arrays are in the graph's arena */
 };
 
@@ -28,6 +30,8 @@ json_t *describe_path(const struct routes *routes, const struct fabric_port *fro
 		      const struct fabric_port *to);
 
 void format_summary(struct buf *out, const json_t *result);
+/* The verdict, and then the few paths that matter most; or all of them. */
 void format_paths(struct buf *out, const json_t *result);
+void format_every_path(struct buf *out, const json_t *result);
 
 #endif

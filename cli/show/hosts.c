@@ -98,32 +98,134 @@ static void format_hosts_result(struct buf *out, const json_t *result)
 	show_table(out, columns, json_object_get(result, "hosts"), "No hosts.");
 }
 
+/* A keyword or a limited membership, as of a service, lays no claim to a host. */
+static bool port_is_free(const struct showing *showing, const struct inventory_port *known)
+{
+	const struct view_port *port = view_find(showing->view, known->guid);
+
+	if (!port || known->tenant || known->management || port_is_quarantined(port->status))
+		return false;
+	for (size_t i = 0; i < port->decided.count; i++) {
+		uint16_t pkey = pkey_base(port->decided.keys[i]);
+		const struct partition *partition = policy_find_pkey(showing->policy, pkey);
+		const struct member *member =
+			partition ? partition_find_member(partition, known->guid) : NULL;
+
+		if (member && member->membership >= MEMBER_FULL && pkey != PKEY_DEFAULT)
+			return false;
+	}
+	return true;
+}
+
+static json_t *build_free_hosts(const struct showing *showing)
+{
+	json_t *hosts = json_array(), *names = json_array();
+	struct buf list = { 0 };
+
+	for (size_t i = 0; i < showing->policy->host_count; i++) {
+		const struct host *host = &showing->policy->hosts[i];
+		bool is_free = host->port_count;
+
+		for (size_t k = 0; is_free && k < host->port_count; k++)
+			is_free = port_is_free(showing, host->ports[k]);
+		if (!is_free)
+			continue;
+		hosts = json_append(hosts, host_to_json(showing, host));
+		names = json_append(names, json_text(host->name));
+	}
+	if (json_array_size(names))
+		format_hosts(&list, names);
+	list.failed |= !names;
+	json_decref(names);
+	return json_pack("{so so}", "hosts", hosts, "hostlist", json_take_text(&list));
+}
+
+static void format_free_hosts(struct buf *out, const json_t *result)
+{
+	static const struct column columns[] = {
+		{ "HOST", "name", NULL },
+		{ "PORTS", "port_count", NULL },
+		{ "PRESENT", "present", NULL },
+		{ NULL, NULL, NULL },
+	};
+	const json_t *hosts = json_object_get(result, "hosts");
+	size_t count = json_array_size(hosts);
+
+	show_table(out, columns, hosts, "No host is free.");
+	if (count)
+		buf_printf(out, "\n%zu free host%s:\n%s\n", count, plural((int64_t)count),
+			   json_member_text(result, "hostlist", ""));
+}
+
+enum {
+	OPTION_FREE = VIEWPOINT_OPTION_COUNT
+};
+
+static int run_hosts(struct cli *cli, const struct arguments *arguments)
+{
+	static const struct show_form all = { .build = build_hosts, .format = format_hosts_result };
+	static const struct show_form only_free = { build_free_hosts, format_free_hosts,
+						    .ends_with_answer = true };
+
+	return show_run_form(cli, arguments, arguments->values[OPTION_FREE] ? &only_free : &all);
+}
+
+static const struct cli_option hosts_options[] = {
+	VIEWPOINT_OPTIONS,
+	{ "free", NULL, "list only the hosts that nobody has, and end with their host list" },
+	{ NULL, NULL, NULL },
+};
+
 const struct command show_hosts = {
 	.name = "hosts",
 	.summary = "list the inventory's hosts, and whose they are",
 	.description = SHOW_HELP,
-	.options = show_options,
-	.run = show_run,
-	.form = &(const struct show_form){ .build = build_hosts, .format = format_hosts_result },
+	.options = hosts_options,
+	.run = run_hosts,
 };
 
-static json_t *build_host(const struct showing *showing)
+static const struct host *host_with_lid(const struct showing *showing)
+{
+	const struct view_port *port = lookup_lid(showing->cli, showing->view, showing->name);
+	const struct inventory_port *known =
+		port ? policy_find_port(showing->policy, port->guid) : NULL;
+
+	if (port && !(known && known->host))
+		cli_fail(showing->cli,
+			 "that LID is no host's of the inventory: 'ibtenant show port %s' says "
+			 "whose it is",
+			 showing->name);
+	return known ? known->host : NULL;
+}
+
+static const struct host *find_host(const struct showing *showing)
 {
 	const struct host *host = policy_find_host(showing->policy, showing->name);
 	struct suggestion suggestion = { .wanted = showing->name };
-	struct guids guids = { 0 };
 
-	if (!host && (strchr(showing->name, ':') || !strncasecmp(showing->name, "0x", 2))) {
+	if (host)
+		return host;
+	if (word_kind(showing->view, showing->name) == WORD_LID)
+		return host_with_lid(showing);
+	if (strchr(showing->name, ':') || !strncasecmp(showing->name, "0x", 2)) {
 		cli_fail(showing->cli,
 			 "'%s' is not a host's name: for a port, use 'ibtenant show port'",
 			 showing->name);
 		return NULL;
 	}
-	if (!host) {
-		for (size_t i = 0; i < showing->policy->host_count; i++)
-			suggestion_offer(&suggestion, showing->policy->hosts[i].name);
-		return show_unknown(showing, "host", &suggestion);
-	}
+	for (size_t i = 0; i < showing->policy->host_count; i++)
+		suggestion_offer(&suggestion, showing->policy->hosts[i].name);
+	show_unknown(showing, "host", &suggestion);
+	return NULL;
+}
+
+static json_t *build_host(const struct showing *showing)
+{
+	const struct host *host = find_host(showing);
+	struct guids guids = { 0 };
+
+	if (!host)
+		return NULL;
 	for (size_t i = 0; i < host->port_count; i++)
 		array_add(&guids, host->ports[i]->guid);
 	return json_with(host_to_json(showing, host), "ports", show_ports(showing, &guids));
@@ -148,7 +250,7 @@ static void format_host(struct buf *out, const json_t *host)
 const struct command show_host = {
 	.name = "host",
 	.usage = "NAME",
-	.summary = "show one host and its ports",
+	.summary = "show one host and its ports, by name or LID",
 	.description = SHOW_HELP,
 	.options = show_options,
 	.min_words = 1,

@@ -186,35 +186,67 @@ const struct command show_tenants = {
 	.form = &(const struct show_form){ .build = build_tenants, .format = format_tenants },
 };
 
-static const struct partition *find_tenant(const struct showing *showing)
+/* By name or key. `noun` is what the command is about. */
+static const struct partition *find_partition(const struct showing *showing, const char *noun)
 {
 	const struct policy *policy = showing->policy;
-	const struct partition *tenant = policy_find_partition(policy, showing->name);
+	const struct partition *partition = policy_find_partition(policy, showing->name);
+	enum word_kind kind = word_kind(showing->view, showing->name);
 	struct suggestion suggestion = { .wanted = showing->name };
 
-	if (tenant && tenant->kind == PARTITION_TENANT)
-		return tenant;
+	if (partition)
+		return partition;
+	if (kind == WORD_PKEY)
+		return lookup_pkey(showing->cli, policy, showing->name);
+	if (kind == WORD_LID) {
+		cli_fail(showing->cli,
+			 "there is no %s '%s': write a key as 0x0010 or pkey:16, and for a LID use "
+			 "'ibtenant show port'",
+			 noun, showing->name);
+		return NULL;
+	}
 	for (size_t i = 0; i < policy->partition_count; i++)
-		if (policy->partitions[i].kind == PARTITION_TENANT)
+		if (policy->partitions[i].kind == PARTITION_TENANT || strcmp(noun, "tenant") != 0)
 			suggestion_offer(&suggestion, policy->partitions[i].name);
-	show_unknown(showing, "tenant", &suggestion);
+	show_unknown(showing, noun, &suggestion);
 	return NULL;
+}
+
+static const struct partition *find_tenant(const struct showing *showing)
+{
+	const struct partition *found = find_partition(showing, "tenant");
+
+	if (!found || found->kind == PARTITION_TENANT)
+		return found;
+	cli_fail(showing->cli,
+		 "there is no tenant '%s': that is the %s '%s', which 'ibtenant show partition' "
+		 "shows",
+		 showing->name,
+		 found->kind == PARTITION_DEFAULT ? "partition" : partition_noun(found),
+		 found->name);
+	return NULL;
+}
+
+static json_t *member_ports(const struct showing *showing, const struct partition *partition)
+{
+	struct guids guids = { 0 };
+
+	for (size_t i = 0; i < partition->member_count; i++)
+		array_add(&guids, partition->members[i].port->guid);
+	return show_ports(showing, &guids);
 }
 
 static json_t *build_tenant(const struct showing *showing)
 {
 	const struct partition *tenant = find_tenant(showing);
-	struct guids guids = { 0 };
 	json_t *object;
 
 	if (!tenant)
 		return NULL;
-	for (size_t i = 0; i < tenant->member_count; i++)
-		array_add(&guids, tenant->members[i].port->guid);
 	object = tenant_to_json(showing, tenant);
 	object = json_with(object, "shares", share_names(showing->policy, tenant, true));
 	object = json_with(object, "guest_of", share_names(showing->policy, tenant, false));
-	return json_with(object, "ports", show_ports(showing, &guids));
+	return json_with(object, "ports", member_ports(showing, tenant));
 }
 
 static void format_lease(struct buf *out, const json_t *lease)
@@ -284,7 +316,7 @@ static const struct cli_option tenant_options[] = {
 const struct command show_tenant = {
 	.name = "tenant",
 	.usage = "NAME",
-	.summary = "show one tenant and its ports",
+	.summary = "show one tenant and its ports, by name or key",
 	.description = SHOW_HELP,
 	.options = tenant_options,
 	.min_words = 1,
@@ -368,4 +400,46 @@ const struct command show_partitions = {
 	.options = show_options,
 	.run = show_run,
 	.form = &(const struct show_form){ .build = build_partitions, .format = format_partitions },
+};
+
+static json_t *build_partition(const struct showing *showing)
+{
+	const struct partition *partition = find_partition(showing, "partition");
+
+	if (!partition)
+		return NULL;
+	return json_with(partition_to_json(showing, partition), "ports",
+			 member_ports(showing, partition));
+}
+
+static void format_partition(struct buf *out, const json_t *partition)
+{
+	static const struct column fields[] = {
+		{ "Name", "name", NULL },
+		{ "Kind", "kind", NULL },
+		{ "Key", "pkey", NULL },
+		{ "Defined at", "defined_at", NULL },
+		{ "Members", NULL, format_members },
+		{ "QoS class", "qos", NULL },
+		{ "Service level", "sl", NULL },
+		{ "IPoIB", "ipoib", NULL },
+		{ NULL, NULL, NULL },
+	};
+
+	fields_format(out, fields, partition);
+	buf_putc(out, '\n');
+	show_table(out, show_port_columns, json_object_get(partition, "ports"),
+		   "It names no ports.");
+}
+
+const struct command show_partition = {
+	.name = "partition",
+	.usage = "NAME",
+	.summary = "show what a key is for, by name or key",
+	.description = SHOW_HELP,
+	.options = show_options,
+	.min_words = 1,
+	.max_words = 1,
+	.run = show_run,
+	.form = &(const struct show_form){ .build = build_partition, .format = format_partition },
 };

@@ -17,7 +17,7 @@ static json_t *port_to_json(const struct showing *showing, const struct view_por
 {
 	json_t *object = json_pack("{so}", "name", explain_port_name(showing->policy, port->guid));
 
-	if (json_object_update_new(object, view_port_to_json(showing->view, port)) != 0) {
+	if (json_object_update_new(object, view_port_to_json_with_lid(showing->view, port)) != 0) {
 		json_decref(object);
 		return NULL;
 	}
@@ -77,9 +77,9 @@ static void format_device(struct buf *out, const json_t *port)
 }
 
 const struct column show_port_columns[] = {
-	{ "PORT", "name", NULL },          { "GUID", "guid", NULL },     { "AT", "at", NULL },
-	{ "STATUS", "status", NULL },      { "TENANT", "tenant", NULL }, { "KEYS", "keys", NULL },
-	{ "DEVICE", NULL, format_device }, { NULL, NULL, NULL },
+	{ "PORT", "name", NULL }, { "GUID", "guid", NULL },          { "LID", "lid", NULL },
+	{ "AT", "at", NULL },     { "STATUS", "status", NULL },      { "TENANT", "tenant", NULL },
+	{ "KEYS", "keys", NULL }, { "DEVICE", NULL, format_device }, { NULL, NULL, NULL },
 };
 
 static json_t *ports_of_view(const struct showing *showing, bool quarantined_only)
@@ -119,14 +119,14 @@ static const struct view_port *find_one_port(const struct showing *showing)
 	const struct view_port *port = NULL;
 	struct guids guids = { 0 };
 
-	if (viewpoint_select(showing->cli, showing->viewpoint, showing->name, &guids)) {
+	if (lookup_ports(showing->cli, showing->view, showing->name, &guids)) {
 		size_t count = guids.count;
 
 		if (count == 1)
 			port = view_find(showing->view, *guids.items);
 		else
 			cli_fail(showing->cli,
-				 "'%s' names %zu ports: give one, as HOST:PORT, a GUID or "
+				 "'%s' names %zu ports: give one, as HOST:PORT, a GUID, a LID or "
 				 "SWITCH/NUMBER",
 				 showing->name, count);
 	}
@@ -150,10 +150,15 @@ static json_t *build_port(const struct showing *showing)
 static void format_port(struct buf *out, const json_t *port)
 {
 	static const struct column fields[] = {
-		{ "Port", "name", NULL },     { "GUID", "guid", NULL },
-		{ "Cabled to", "at", NULL },  { "Pinned to", "pin", NULL },
-		{ "Status", "status", NULL }, { "Tenant", "tenant", NULL },
-		{ "Keys", "keys", NULL },     { "Device", NULL, format_device },
+		{ "Port", "name", NULL },
+		{ "GUID", "guid", NULL },
+		{ "LID", "lid", NULL },
+		{ "Cabled to", "at", NULL },
+		{ "Pinned to", "pin", NULL },
+		{ "Status", "status", NULL },
+		{ "Tenant", "tenant", NULL },
+		{ "Keys", "keys", NULL },
+		{ "Device", NULL, format_device },
 		{ NULL, NULL, NULL },
 	};
 	static const struct column columns[] = {
@@ -172,9 +177,9 @@ const struct command show_port = {
 	.name = "port",
 	.usage = "PORT",
 	.summary = "show one port, with the policy line behind each key",
-	.description =
-		"PORT is HOST:PORT, a port GUID, or the switch port it is cabled to (leaf01/7).\n"
-		"\n" SHOW_HELP,
+	.description = "PORT is HOST:PORT, a port GUID, a LID, or the switch port it is cabled to "
+		       "(leaf01/7). " LOOKUP_HELP "\n"
+		       "\n" SHOW_HELP,
 	.options = show_options,
 	.min_words = 1,
 	.max_words = 1,
@@ -182,22 +187,13 @@ const struct command show_port = {
 	.form = &(const struct show_form){ .build = build_port, .format = format_port },
 };
 
-static const struct {
-	enum port_status status;
-	const char *fix;
-} fixes[] = {
-	{ PORT_UNKNOWN, "if the card belongs here, add it with 'ibtenant enroll --update'" },
-	{ PORT_MISPLACED, "cable the card to its pin, or change its 'at' in the inventory" },
-	{ PORT_DUPLICATE, "unplug the card that has taken another's GUID" },
-	{ PORT_REFUSED, "'ibtenant check --topology FILE' says why its keys cannot be given" },
-};
-
 static const char *fix_for(const json_t *port)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(fixes); i++)
-		if (json_member_is(port, "status", port_status_name(fixes[i].status)))
-			return fixes[i].fix;
-	return NULL;
+	enum port_status status;
+
+	return view_status_from_name(json_member_text(port, "status", ""), &status) ?
+		       explain_quarantine_fix(status) :
+		       NULL;
 }
 
 static json_t *build_quarantine(const struct showing *showing)

@@ -19,11 +19,14 @@ static int print(const struct showing *showing, json_t *result, const struct sho
 	result = json_with(result, "source", viewpoint_to_json(showing->viewpoint));
 	if (cli->json || !result)
 		return cli_print_json(cli, result, exit_code);
-	form->format(&text, result);
+	if (!form->ends_with_answer)
+		form->format(&text, result);
 	if (showing->viewpoint->fallback) {
 		buf_puts(&text, form->for_shell ? "# " : "");
 		viewpoint_format(&text, json_object_get(result, "source"));
 	}
+	if (form->ends_with_answer)
+		form->format(&text, result);
 	json_decref(result);
 	return cli_print(cli, &text, exit_code);
 }
@@ -56,8 +59,8 @@ json_t *show_unknown(const struct showing *showing, const char *kind,
 		cli_fail(showing->cli, "there is no %s '%s': did you mean '%s'?", kind,
 			 suggestion->wanted, suggestion->best);
 	else
-		cli_fail(showing->cli, "there is no %s '%s': 'ibtenant show %ss' lists them", kind,
-			 suggestion->wanted, kind);
+		cli_fail(showing->cli, "there is no %s '%s': 'ibtenant show %s%s' lists them", kind,
+			 suggestion->wanted, kind, strcmp(kind, "switch") ? "s" : "es");
 	return NULL;
 }
 

@@ -4,6 +4,7 @@
 #define IBTENANT_CLI_SHOW_SHOW_H
 
 #include "cli/common/table.h"
+#include "cli/view/lookup.h"
 #include "cli/view/viewpoint.h"
 #include "lib/base/text.h"
 
@@ -23,8 +24,9 @@ struct show_form {
 	/* Returns NULL when out of memory, or after an error in cli->diags. */
 	json_t *(*build)(const struct showing *showing);
 	value_formatter *format;
-	bool needs_fabric; /* a policy alone gives no answer, which is EXIT_TROUBLE */
-	bool for_shell;    /* the text is a script, so a remark must be a comment */
+	bool needs_fabric;     /* a policy alone gives no answer, which is EXIT_TROUBLE */
+	bool for_shell;        /* the text is a script, so a remark must be a comment */
+	bool ends_with_answer; /* scripts take the last line, so a remark must come first */
 };
 
 int show_run_form(struct cli *cli, const struct arguments *arguments, const struct show_form *form);

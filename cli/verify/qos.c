@@ -8,7 +8,6 @@
 #include "policy/qos/lanes.h"
 #include "policy/qos/police.h"
 
-#define MAX_ENTRIES ((size_t)2 * VLARB_BLOCK_ENTRIES)
 /* Weights are small whole numbers, so a share is met only so nearly. In percent. */
 #define SHARE_TOLERANCE 2
 
@@ -20,25 +19,6 @@ struct port_gets {
 	const struct smp *entry; /* the SL2VL table for what a policed HCA sends in; may be NULL */
 	size_t count;
 };
-
-static uint32_t blocks_of(size_t entries)
-{
-	return entries > VLARB_BLOCK_ENTRIES ? 2 : 1;
-}
-
-/* The weight of `lane`, or of all lanes for QOS_DROP_LANE. */
-static unsigned int weight_of(const struct smp *table, size_t entries, unsigned int lane)
-{
-	unsigned int weight = 0;
-
-	for (size_t i = 0; i < entries && i < MAX_ENTRIES; i++) {
-		struct vlarb_entry entry = vlarb_entry(table, i);
-
-		if (entry.lane != QOS_DROP_LANE && (lane == QOS_DROP_LANE || entry.lane == lane))
-			weight += entry.weight;
-	}
-	return weight;
-}
 
 /* The service levels that a switch must drop from what enters by `port`. */
 static uint16_t closed_at(const struct qos_police *police, const struct fabric_port *port)
@@ -73,10 +53,10 @@ static void ask_for_port(const struct discovery *discovery, const struct qos_pol
 
 	/* On a switch this is the table for port 0, which is never policed. */
 	array_add(gets, discovery_get(discovery, port, SMP_SL2VL, sl2vl_modifier(0, number)));
-	for (uint32_t i = 0; i < blocks_of(port->arbitration_low_entries); i++)
+	for (uint32_t i = 0; i < vlarb_blocks(port->arbitration_low_entries); i++)
 		array_add(gets, discovery_get(discovery, port, SMP_VLARB,
 					      vlarb_modifier(VLARB_LOW + i, number)));
-	for (uint32_t i = 0; i < blocks_of(port->arbitration_high_entries); i++)
+	for (uint32_t i = 0; i < vlarb_blocks(port->arbitration_high_entries); i++)
 		array_add(gets, discovery_get(discovery, port, SMP_VLARB,
 					      vlarb_modifier(VLARB_HIGH + i, number)));
 	if (out)
@@ -87,8 +67,8 @@ static void ask_for_port(const struct discovery *discovery, const struct qos_pol
 static struct port_gets sort_out(const struct qos_police *police, const struct smp *first)
 {
 	const struct fabric_port *port = first->port;
-	const struct smp *high = first + 1 + blocks_of(port->arbitration_low_entries);
-	const struct smp *rest = high + blocks_of(port->arbitration_high_entries);
+	const struct smp *high = first + 1 + vlarb_blocks(port->arbitration_low_entries);
+	const struct smp *rest = high + vlarb_blocks(port->arbitration_high_entries);
 	bool policed = policed_exit(police, port);
 
 	return (struct port_gets){ first, first + 1, high, policed ? rest : NULL,
@@ -111,8 +91,8 @@ static void check_class(struct verification *run, const struct port_gets *gets,
 {
 	const struct fabric_port *port = gets->sl2vl->port;
 	unsigned int lane = sl2vl_lane(gets->sl2vl->data, class->sl);
-	unsigned int total = weight_of(gets->low, port->arbitration_low_entries, QOS_DROP_LANE);
-	unsigned int weight = weight_of(gets->low, port->arbitration_low_entries, lane);
+	unsigned int total = vlarb_weight(gets->low, port->arbitration_low_entries, QOS_DROP_LANE);
+	unsigned int weight = vlarb_weight(gets->low, port->arbitration_low_entries, lane);
 	unsigned int share = total ? 100 * weight / total : 0;
 	const struct qos_class *other =
 		other_class_on(run->decisions->policy, gets->sl2vl, class, lane);
@@ -124,7 +104,7 @@ static void check_class(struct verification *run, const struct port_gets *gets,
 		verify_report(run, &run->findings, "qos", port,
 			      "puts class %s on the lane of class %s", class->name, other->name);
 	else if (class->high_priority &&
-		 !weight_of(gets->high, port->arbitration_high_entries, lane))
+		 !vlarb_weight(gets->high, port->arbitration_high_entries, lane))
 		verify_report(run, &run->findings, "qos", port, "gives class %s no high priority",
 			      class->name);
 	else if (!class->high_priority && (!weight || share + SHARE_TOLERANCE < class->share))

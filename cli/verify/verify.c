@@ -38,8 +38,7 @@ static const struct cli_option options[] = {
 	{ 0 },
 };
 
-/* With no policy, hosts go by the names that enroll would give them. */
-static struct policy *policy_of_names(struct cli *cli, const struct fabric *fabric)
+struct policy *policy_of_names(struct cli *cli, const struct fabric *fabric)
 {
 	struct policy *policy = NULL;
 	struct bundle *bundle = NULL;

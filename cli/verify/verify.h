@@ -39,6 +39,9 @@ struct verification {
 	size_t qos_tables;
 };
 
+/* For want of a policy: the inventory that enroll would print. NULL with an error. */
+struct policy *policy_of_names(struct cli *cli, const struct fabric *fabric);
+
 /* Reads every endport's and edge switch port's keys into `ports`. Returns 0 or -ENOMEM. */
 int verify_read_keys(struct verification *run);
 

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 
 #include "audit/loader/load.h"
 #include "cli/cli.h"
@@ -14,6 +13,7 @@
 #include "cli/live/discover.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
+#include "policy/explain.h"
 
 #define ATTEMPTS 3
 
@@ -26,6 +26,8 @@ static bool from_files(struct cli *cli, const char *topology, struct viewpoint *
 	viewpoint->view = decisions ? view_from_decisions(decisions) : NULL;
 	if (decisions && !viewpoint->view)
 		diag_no_memory(&cli->diags);
+	if (viewpoint->view)
+		viewpoint->decisions = decisions_ref(decisions);
 	decisions_unref(decisions);
 	fabric_unref(fabric);
 	return viewpoint->view;
@@ -181,6 +183,7 @@ bool viewpoint_load(struct cli *cli, const char *const *values,
 void viewpoint_free(struct viewpoint *viewpoint)
 {
 	view_free(viewpoint->view);
+	decisions_unref(viewpoint->decisions);
 	past_free(viewpoint->past);
 }
 
@@ -257,48 +260,20 @@ void viewpoint_format(struct buf *out, const json_t *source)
 	}
 }
 
-static const struct view_port *find_in_view(const struct view *view, const char *selector)
+json_t *viewpoint_switches(struct cli *cli, const struct viewpoint *viewpoint)
 {
-	uint64_t guid;
+	json_t *reply = NULL, *switches;
 
-	if (strncasecmp(selector, "0x", 2) == 0 && parse_u64(selector, &guid))
-		return view_find(view, guid);
-	for (size_t i = 0; i < view->port_count; i++) {
-		const struct view_port *port = &view->ports[i];
-
-		if (port->present && port->at && strcasecmp(port->at, selector) == 0)
-			return port;
+	if (viewpoint->kind == FROM_FILES)
+		return explain_switches(viewpoint->decisions, viewpoint->view);
+	if (viewpoint->kind == FROM_LOG) {
+		cli_fail(cli,
+			 "the audit log does not keep the links between switches: leave out --at");
+		return NULL;
 	}
-	return NULL;
-}
-
-/* A mistyped GUID, or a node's, must not be answered with "reaches nothing". */
-static bool all_in_view(struct cli *cli, const struct view *view, const struct guids *guids)
-{
-	char text[GUID_TEXT_SIZE];
-
-	for (size_t i = 0; i < guids->count; i++) {
-		uint64_t guid = guids->items[i];
-
-		if (!view_find(view, guid))
-			return cli_refuse(
-				cli,
-				"no known port has the GUID %s: 'ibtenant show ports' lists them",
-				guid_format(text, guid));
-	}
-	return true;
-}
-
-bool viewpoint_select(struct cli *cli, const struct viewpoint *viewpoint, const char *selector,
-		      struct guids *guids)
-{
-	const struct view_port *port = find_in_view(viewpoint->view, selector);
-
-	if (port)
-		array_add(guids, port->guid);
-	else if (policy_select(viewpoint->view->policy, selector, guids, &cli->diags) != 0)
-		return false;
-	if (guids->failed)
-		diag_no_memory(&cli->diags);
-	return !guids->failed && all_in_view(cli, viewpoint->view, guids);
+	if (cli_ask_plugin(cli, json_pack("{ss}", "command", "switches"), &reply) == CLI_NO_PLUGIN)
+		cli_no_plugin(cli);
+	switches = json_incref(json_object_get(reply, "switches"));
+	json_decref(reply);
+	return switches;
 }

@@ -48,7 +48,8 @@ struct viewpoint {
 	bool knows_fabric; /* if not, that a port is not present means nothing */
 	int64_t time;      /* FROM_LOG only, as is the observation */
 	struct observation observation;
-	struct past *past; /* around that time; if it was asked for */
+	struct decisions *decisions; /* FROM_FILES only */
+	struct past *past;           /* around that time; if it was asked for */
 };
 
 static inline bool viewpoint_knows_devices(const struct viewpoint *viewpoint)
@@ -70,8 +71,7 @@ bool viewpoint_fell_back(const json_t *source);
 /* Appends a sentence that says where a result came from, given that member. */
 void viewpoint_format(struct buf *out, const json_t *source);
 
-/* policy_select(), which here also takes a GUID or a switch port ("leaf01/7") in the view. */
-bool viewpoint_select(struct cli *cli, const struct viewpoint *viewpoint, const char *selector,
-		      struct guids *guids);
+/* As explain_switches(). NULL when out of memory, or after an error in cli->diags. */
+json_t *viewpoint_switches(struct cli *cli, const struct viewpoint *viewpoint);
 
 #endif

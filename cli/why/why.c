@@ -3,12 +3,14 @@
 #include <inttypes.h>
 
 #include "cli/common/table.h"
+#include "cli/view/lookup.h"
 #include "cli/view/viewpoint.h"
 #include "cli/why/past.h"
 #include "lib/base/text.h"
 #include "policy/explain.h"
 
 #define MAX_KEYS_SHOWN 20
+#define MAX_LIST_SHOWN 200 /* bytes */
 
 enum {
 	FROM = VIEWPOINT_OPTION_COUNT,
@@ -90,6 +92,28 @@ static void format_keys(struct buf *out, const json_t *answer)
 			   count - MAX_KEYS_SHOWN);
 }
 
+/* The values of one member of the absent ports, as a host list. */
+static void format_absent(struct buf *out, const json_t *side, const char *before,
+			  const char *member)
+{
+	json_t *names = json_array();
+	struct buf list = { 0 };
+	const json_t *port;
+	size_t i;
+
+	json_array_foreach(json_object_get(side, "absent_ports"), i, port)
+		if (json_member_text(port, member, NULL))
+			names = json_append(names, json_incref(json_object_get(port, member)));
+	if (json_array_size(names)) {
+		format_hosts(&list, names);
+		buf_printf(out, "%s%.*s%s\n", before, MAX_LIST_SHOWN, buf_text(&list),
+			   list.length > MAX_LIST_SHOWN ? "... (--json lists them all)" : "");
+	}
+	out->failed |= !names || list.failed;
+	json_decref(names);
+	buf_free(&list);
+}
+
 static void format_side(struct buf *out, const json_t *side, bool from_devices)
 {
 	const struct {
@@ -112,6 +136,30 @@ static void format_side(struct buf *out, const json_t *side, bool from_devices)
 			buf_printf(out, "%s: %" PRId64 " of %" PRId64 " port%s %s.\n", name, count,
 				   ports, plural(ports), remarks[i].words);
 	}
+	format_absent(out, side, "  down or absent: ", "name");
+	format_absent(out, side, "  missing switch: ", "missing_switch");
+}
+
+/* Ports that can carry no job, whatever the keys of the others say. */
+static bool has_unusable_ports(const json_t *answer)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
+		const json_t *side = json_object_get(answer, sides[i]);
+
+		if (json_member_integer(side, "absent", 0) ||
+		    json_member_integer(side, "quarantined", 0))
+			return true;
+	}
+	return false;
+}
+
+static const char *headline_caveat(const json_t *answer)
+{
+	if (viewpoint_fell_back(json_object_get(answer, "source")))
+		return ", by the policy files; the fabric was not read";
+	if (json_member_true(answer, "reach") && has_unusable_ports(answer))
+		return ", but not on every port";
+	return "";
 }
 
 /* The keys of one moment do not explain a round that was under way, or drift found later. */
@@ -147,8 +195,7 @@ static void format_answer(struct buf *out, const json_t *answer)
 	cli_paint(out, COLOUR_BOLD, reach ? "yes" : "no");
 	buf_printf(out, ": %s %s %s%s\n", side_name(answer, "from"),
 		   reach ? "reaches" : "does not reach", side_name(answer, "to"),
-		   viewpoint_fell_back(source) ? ", by the policy files; the fabric was not read" :
-						 "");
+		   headline_caveat(answer));
 	format_keys(out, answer);
 	for (i = 0; i < ARRAY_SIZE(sides); i++)
 		format_side(out, json_object_get(answer, sides[i]), from_devices);
@@ -162,14 +209,21 @@ static void format_answer(struct buf *out, const json_t *answer)
 		buf_puts(out, ".\n");
 	}
 	viewpoint_format(out, source);
+	if (json_member_is(source, "kind", "plugin") && has_unusable_ports(answer))
+		buf_printf(out,
+			   "This is about keys. For whether a job can work, run: ibtenant diagnose "
+			   "'%s' '%s'\n",
+			   side_name(answer, "from"), side_name(answer, "to"));
 	if (json_member_integer(answer, "bridged_gaps", 0))
 		buf_puts(out, "That gap was short and had the same tables read on both sides, so "
 			      "it counts as watched.\n");
 }
 
-static int answer_question(struct cli *cli, const struct viewpoint *viewpoint, struct port_set from,
-			   struct port_set to)
+static int answer_question(struct cli *cli, const struct viewpoint *viewpoint,
+			   const struct selection *a, const struct selection *b)
 {
+	struct port_set from = { a->name, a->guids.items, a->guids.count };
+	struct port_set to = { b->name, b->guids.items, b->guids.count };
 	const char *const names[] = { from.name, to.name };
 	bool by_devices = viewpoint_knows_devices(viewpoint);
 	struct explainer explainer;
@@ -192,11 +246,19 @@ static int answer_for_period(struct cli *cli, const struct arguments *arguments,
 {
 	const char *const names[] = { arguments->words[0], arguments->words[1] };
 	const char *const *values = arguments->values;
+	int exit_code;
 
 	if (values[VIEWPOINT_AT] || values[VIEWPOINT_FILES] || values[VIEWPOINT_TOPOLOGY])
 		return cli_fail(cli, "--from and --to ask the audit log about a period: leave out "
 				     "--at, --files and --topology");
-	return why_in_period(cli, names, options);
+	exit_code = why_in_period(cli, names, options);
+	for (size_t i = 0; cli->diags.errors && i < ARRAY_SIZE(names); i++)
+		if (word_kind(NULL, names[i]) != WORD_NAME)
+			diag_note(&cli->diags, NOWHERE,
+				  "a LID or key can change hands within a period, so give a name "
+				  "in place of '%s'",
+				  names[i]);
+	return exit_code;
 }
 
 static int run(struct cli *cli, const struct arguments *arguments)
@@ -207,8 +269,8 @@ static int run(struct cli *cli, const struct arguments *arguments)
 	char *const *names = arguments->words;
 	int exit_code = EXIT_TROUBLE;
 	struct viewpoint viewpoint;
-	struct guids from = { 0 };
-	struct guids to = { 0 };
+	struct selection from = { 0 };
+	struct selection to = { 0 };
 	bool known;
 
 	if (options.from || options.to)
@@ -217,14 +279,12 @@ static int run(struct cli *cli, const struct arguments *arguments)
 		return cli_fail(cli, "--max-gap is about the audit log: add --at or --from");
 	if (!viewpoint_load(cli, values, &options, &viewpoint))
 		return EXIT_TROUBLE;
-	known = viewpoint_select(cli, &viewpoint, names[0], &from);
-	known &= viewpoint_select(cli, &viewpoint, names[1], &to);
+	known = lookup_selection(cli, viewpoint.view, names[0], &from);
+	known &= lookup_selection(cli, viewpoint.view, names[1], &to);
 	if (known)
-		exit_code = answer_question(cli, &viewpoint,
-					    (struct port_set){ names[0], from.items, from.count },
-					    (struct port_set){ names[1], to.items, to.count });
-	array_free(&from);
-	array_free(&to);
+		exit_code = answer_question(cli, &viewpoint, &from, &to);
+	array_free(&from.guids);
+	array_free(&to.guids);
 	viewpoint_free(&viewpoint);
 	return exit_code;
 }
@@ -245,7 +305,9 @@ const struct command why_command = {
 		"A and B are each a host, host:port, a host list, a port GUID, a tenant, a service "
 		"or \"management\". Two ports reach each other when they share a key that at least "
 		"one holds as a full member. Where a device was read, what it holds counts, even "
-		"against the policy; a port that is not on the fabric reaches nothing.\n"
+		"against the policy; a port that is not on the fabric reaches nothing. The answer "
+		"is about keys: 'ibtenant diagnose' says whether a job can work.\n"
+		"\n" LOOKUP_HELP "\n"
 		"\n" VIEWPOINT_HELP "\n"
 		"Exit status: 0 if any port of A reaches one of B; 1 if none does; 2 for an "
 		"unknown name or a policy with errors, and when the log cannot tell: nobody "

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Answers `status`, `ports` and `policy`. */
+/* Answers `status`, `ports`, `switches` and `policy`. */
 #include "engine/request/query.h"
 
 #include "audit/files.h"
@@ -10,6 +10,7 @@
 #include "engine/ports/lingering.h"
 #include "engine/ports/ports.h"
 #include "engine/trust/mastership.h"
+#include "policy/explain.h"
 
 static json_t *ports_summary(const struct engine *engine)
 {
@@ -144,13 +145,50 @@ enum request_error handle_status(struct engine *engine, struct request *request)
 	return REQUEST_OK;
 }
 
-enum request_error handle_ports(struct engine *engine, struct request *request)
+/* A sweep gives out LIDs after we have taken its fabric, so they are asked for again. */
+static struct view *view_with_lids(struct engine *engine)
 {
 	struct view *view = ports_view(engine);
+	size_t unknown = 0;
+
+	if (!view || !engine_is_master(engine) || engine->phase != PHASE_IDLE)
+		return view;
+	for (size_t i = 0; i < view->port_count; i++) {
+		view->ports[i].lid = view->ports[i].lid_count = 0;
+		unknown += view->ports[i].present;
+	}
+	for (uint16_t lid = 1; lid <= MAX_UNICAST_LID; lid++) {
+		uint64_t guid = engine->backend->port_with_lid(engine, lid);
+		struct view_port *port = guid ? (struct view_port *)view_find(view, guid) : NULL;
+
+		if (!port && !unknown)
+			break;
+		if (port && port->present && !port->lid_count++) {
+			port->lid = lid;
+			unknown--;
+		}
+	}
+	return view;
+}
+
+enum request_error handle_switches(struct engine *engine, struct request *request)
+{
+	struct decisions *decisions = engine_decisions(engine);
+	struct view *view = view_with_lids(engine);
+	json_t *switches = decisions && view ? explain_switches(decisions, view) : NULL;
+
+	view_free(view);
+	decisions_unref(decisions);
+	return request_answer(request, json_pack("{so}", "switches", switches));
+}
+
+enum request_error handle_ports(struct engine *engine, struct request *request)
+{
+	struct view *view = view_with_lids(engine);
 	json_t *ports = view ? json_array() : NULL;
 
 	for (size_t i = 0; ports && i < view->port_count; i++)
-		ports = json_append(ports, view_port_to_json(view, &view->ports[i]));
+		ports = json_append(ports, view_port_to_json_with_lid(view, &view->ports[i]));
 	view_free(view);
 	return request_answer(
 		request,

@@ -7,6 +7,7 @@
 
 request_handler handle_status;
 request_handler handle_ports;
+request_handler handle_switches;
 request_handler handle_policy;
 
 /* The reply to `status`, as ibtenant(8) describes it. NULL when out of memory. */

@@ -40,6 +40,7 @@ static enum request_error handle_rotate_key(struct engine *engine, struct reques
 static const struct request_kind kinds[] = {
 	{ ASKS("status", handle_status, MAY_READ) },
 	{ ASKS("ports", handle_ports, MAY_READ) },
+	{ ASKS("switches", handle_switches, MAY_READ) },
 	{ ASKS("policy", handle_policy, MAY_READ) },
 	{ ASKS("posture", handle_posture, MAY_READ) },
 	{ ASKS("plan", handle_plan, MAY_READ) },

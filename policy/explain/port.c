@@ -8,7 +8,6 @@
 
 int explainer_open(struct explainer *explainer, const struct view *view)
 {
-
 	explainer->view = view;
 	explainer->decisions = decide(view->policy, NULL, NULL, NULL);
 	return explainer->decisions ? 0 : -ENOMEM;
@@ -98,6 +97,27 @@ json_t *explain_port_name(const struct policy *policy, uint64_t guid)
 		return json_text(known_switch->name);
 	policy_port_name(policy, guid, &name);
 	return json_take_text(&name);
+}
+
+const char *explain_quarantine_fix(enum port_status status)
+{
+	static const struct {
+		enum port_status status;
+		const char *fix;
+	} fixes[] = {
+		{ PORT_UNKNOWN,
+		  "if the card belongs here, add it with 'ibtenant enroll --update'" },
+		{ PORT_MISPLACED,
+		  "cable the card to its pin, or change its 'at' in the inventory" },
+		{ PORT_DUPLICATE, "unplug the card that has taken another's GUID" },
+		{ PORT_REFUSED,
+		  "'ibtenant check --topology FILE' says why its keys cannot be given" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(fixes); i++)
+		if (fixes[i].status == status)
+			return fixes[i].fix;
+	return port_is_quarantined(status) ? "'ibtenant status' says why, and what ends it" : NULL;
 }
 
 static json_t *explain_entry(const struct explainer *explainer, const struct view_port *port,

@@ -131,23 +131,45 @@ static json_t *keys_to_json(const struct explainer *explainer, const struct side
 	return keys;
 }
 
-static json_t *side_to_json(const struct side *side)
+static json_t *absent_port_to_json(const struct view *view, uint64_t guid)
 {
+	const struct inventory_port *known = policy_find_port(view->policy, guid);
+	const struct inventory_switch *at = known ? known->at : NULL;
+	const struct view_port *own_port = at ? view_find(view, at->guid) : NULL;
 
-	return json_pack("{so sI sI sI sI}", "name", json_text(side->set->name), "ports",
+	return json_pack("{so so}", "name", explain_port_name(view->policy, guid), "missing_switch",
+			 json_text(at && !(own_port && own_port->present) ? at->name : NULL));
+}
+
+static json_t *absent_ports(const struct view *view, const struct side *side)
+{
+	json_t *ports = json_array();
+
+	for (size_t i = 0; side->absent && i < side->set->count; i++) {
+		const struct view_port *port = view_find(view, side->set->guids[i]);
+
+		if (!port || !port->present)
+			ports = json_append(ports, absent_port_to_json(view, side->set->guids[i]));
+	}
+	return ports;
+}
+
+static json_t *side_to_json(const struct view *view, const struct side *side)
+{
+	return json_pack("{so sI sI sI sI so}", "name", json_text(side->set->name), "ports",
 			 (json_int_t)side->set->count, "absent", (json_int_t)side->absent,
 			 "unobserved", (json_int_t)side->unobserved, "quarantined",
-			 (json_int_t)side->quarantined);
+			 (json_int_t)side->quarantined, "absent_ports", absent_ports(view, side));
 }
 
 static json_t *answer_to_json(const struct explainer *explainer, const struct side *from,
 			      const struct side *to)
 {
-
 	return json_pack("{sb sb so so so so}", "reach", any_key_joins(from, to, LAYER_EFFECTIVE),
 			 "decided", any_key_joins(from, to, LAYER_DECIDED), "seen",
 			 seen_verdict(from, to, any_key_joins(from, to, LAYER_SEEN)), "from",
-			 side_to_json(from), "to", side_to_json(to), "keys",
+			 side_to_json(explainer->view, from), "to",
+			 side_to_json(explainer->view, to), "keys",
 			 keys_to_json(explainer, from, to));
 }
 

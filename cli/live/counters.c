@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Gets of PortCounters, from chapter 16 of the InfiniBand specification. */
+#include "cli/live/counters.h"
+
+#include <infiniband/umad.h>
+#include <infiniband/umad_types.h>
+
+#include "mad/wire.h"
+
+#define MAD_SIZE 256
+#define PORT_COUNTERS 0x12
+#define GENERAL_SERVICES_QP 1
+#define TIMEOUT_MS 200
+#define RETRIES 2
+/* This only bounds the wait if the kernel fails to report a timeout. */
+#define PATIENCE_MS 3000
+#define BATCH 8
+/* Without the default key nobody answers, and each batch takes its full time to fail. */
+#define MOST_UNANSWERED 32
+
+/* The kernel owns the upper half of a transaction id, and AT_TAG is the lower. */
+enum {
+	AT_BASE_VERSION = 0,
+	AT_CLASS = 1,
+	AT_CLASS_VERSION = 2,
+	AT_METHOD = 3,
+	AT_STATUS = 4,
+	AT_TAG = 12,
+	AT_ATTRIBUTE = 16,
+	AT_DATA = 64,
+	AT_PORT_SELECT = AT_DATA + 1,
+};
+
+union packet {
+	struct ib_user_mad header;
+	uint8_t bytes[sizeof(struct ib_user_mad) + MAD_SIZE];
+};
+
+static const struct {
+	const char *name;
+	uint8_t first_bit;
+	uint8_t bits;
+} fields[COUNTER_COUNT] = {
+	[COUNTER_SYMBOL_ERRORS] = { "SymbolErrorCounter", 32, 16 },
+	[COUNTER_RECOVERIES] = { "LinkErrorRecoveryCounter", 48, 8 },
+	[COUNTER_LINK_DOWNS] = { "LinkDownedCounter", 56, 8 },
+	[COUNTER_RECEIVE_ERRORS] = { "PortRcvErrors", 64, 16 },
+	[COUNTER_DISCARDS] = { "PortXmitDiscards", 112, 16 },
+	[COUNTER_INTEGRITY_ERRORS] = { "LocalLinkIntegrityErrors", 152, 4 },
+	[COUNTER_OVERRUNS] = { "ExcessiveBufferOverrunErrors", 156, 4 },
+};
+
+const char *counter_name(enum counter counter)
+{
+	return fields[counter].name;
+}
+
+uint16_t counter_limit(enum counter counter)
+{
+	return (uint16_t)((1U << fields[counter].bits) - 1);
+}
+
+static bool ask(int fd, int agent, int pkey_index, const struct port_counters *port, uint32_t tag)
+{
+	union packet packet = { .bytes = { 0 } };
+	uint8_t *mad = umad_get_mad(&packet);
+
+	umad_set_addr(&packet, port->lid, GENERAL_SERVICES_QP, 0, (int)UMAD_QKEY);
+	umad_set_pkey(&packet, pkey_index);
+	mad[AT_BASE_VERSION] = mad[AT_CLASS_VERSION] = 1;
+	mad[AT_CLASS] = UMAD_CLASS_PERF_MGMT;
+	mad[AT_METHOD] = UMAD_METHOD_GET;
+	wire_put(mad + AT_TAG, 4, tag);
+	wire_put(mad + AT_ATTRIBUTE, 2, PORT_COUNTERS);
+	mad[AT_PORT_SELECT] = port->number;
+	return port->lid && umad_send(fd, agent, &packet, MAD_SIZE, TIMEOUT_MS, RETRIES) >= 0;
+}
+
+static void take_reply(union packet *packet, struct port_counters *port)
+{
+	const uint8_t *mad = umad_get_mad(packet);
+
+	port->read = !umad_status(packet) && mad[AT_METHOD] == UMAD_METHOD_GET_RESP &&
+		     !wire_get(mad + AT_STATUS, 2) &&
+		     wire_get(mad + AT_ATTRIBUTE, 2) == PORT_COUNTERS;
+	for (enum counter counter = 0; port->read && counter < COUNTER_COUNT; counter++) {
+		unsigned int first = fields[counter].first_bit;
+		uint64_t word = wire_get(mad + AT_DATA + first / 8, 2);
+
+		port->values[counter] =
+			word >> (16 - first % 8 - fields[counter].bits) & counter_limit(counter);
+	}
+}
+
+/* A port's tag is its index plus 1. Returns whether any was read. */
+static bool read_batch(int fd, int agent, int pkey_index, struct port_counters *ports, size_t first,
+		       size_t end)
+{
+	size_t flying = 0;
+	bool any = false;
+
+	for (size_t i = first; i < end; i++)
+		flying += ask(fd, agent, pkey_index, &ports[i], (uint32_t)i + 1);
+	while (flying) {
+		union packet packet;
+		int length = MAD_SIZE, from = umad_recv(fd, &packet, &length, PATIENCE_MS);
+
+		if (from < 0)
+			break;
+		const uint8_t *mad = umad_get_mad(&packet);
+		uint64_t i = wire_get(mad + AT_TAG, 4) - 1;
+
+		if (mad[AT_CLASS] != UMAD_CLASS_PERF_MGMT || i < first || i >= end)
+			continue;
+		take_reply(&packet, &ports[i]);
+		any |= ports[i].read;
+		flying--;
+	}
+	return any;
+}
+
+void counters_read(int fd, int pkey_index, struct port_counters *ports, size_t count)
+{
+	int agent = umad_register(fd, UMAD_CLASS_PERF_MGMT, 1, 0, NULL);
+	bool any = false;
+
+	for (size_t i = 0; i < count; i++)
+		ports[i].read = false;
+	if (agent < 0)
+		return;
+	for (size_t i = 0; i < count && (any || i < MOST_UNANSWERED); i += BATCH)
+		any |= read_batch(fd, agent, pkey_index, ports, i,
+				  i + BATCH < count ? i + BATCH : count);
+	umad_unregister(fd, agent);
+}
