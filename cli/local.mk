@@ -117,6 +117,8 @@ libcli_la_SOURCES = \
 	cli/lab/commands/topology.c \
 	cli/lab/commands/up.c \
 	cli/lease/lease.c \
+	cli/lease/reconcile.c cli/lease/reconcile.h \
+	cli/lease/squeue.c cli/lease/squeue.h \
 	cli/lease/stored.c cli/lease/stored.h \
 	cli/live/discover.c cli/live/discover.h \
 	cli/live/live.c cli/live/live.h \

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Writes and removes the generated sources that hold leases. */
+/* Writes, changes and removes the generated sources that hold leases. */
 #include "policy/lease.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -60,22 +61,62 @@ static void add_text(struct buf *out, const char *setting, const char *text)
 	buf_putc(out, '\n');
 }
 
-static void write_lease(const struct lease_request *request, uint16_t pkey, struct buf *out)
+/* Ends a lease's text with the settings that a later edit can replace. Each has one line. */
+static void write_changeable(const struct lease_request *request, struct buf *out)
 {
 	char time[TIME_TEXT_SIZE];
 
-	buf_printf(out, "version = %d\nlease \"%s\" {\n\tpkey = 0x%04x\n", POLICY_VERSION,
-		   request->name, pkey);
 	add_list(out, "hosts", request->hosts, ITEM_SIZE);
 	if (request->uses)
 		add_list(out, "wants", request->uses, 0);
-	add_text(out, "job", request->lease.job);
-	add_text(out, "user", request->lease.user);
 	if (request->lease.expires)
 		add_text(out, "expires", time_format(time, request->lease.expires));
+	buf_printf(out, "} # after generation %" PRIu64 "\n", request->generation);
+}
+
+static void write_lease(const struct lease_request *request, uint16_t pkey, struct buf *out)
+{
+	buf_printf(out, "version = %d\nlease \"%s\" {\n\tpkey = 0x%04x\n", POLICY_VERSION,
+		   request->name, pkey);
+	add_text(out, "job", request->lease.job);
+	add_text(out, "user", request->lease.user);
 	if (request->lease.has_owner)
 		buf_printf(out, "\towner = %u\n", request->lease.owner);
-	buf_puts(out, "}\n");
+	write_changeable(request, out);
+}
+
+static bool sets(const char *line, const char *setting)
+{
+	return line[0] == '\t' && strncmp(line + 1, setting, strlen(setting)) == 0;
+}
+
+static void rewrite_lease(const struct source *old, const struct lease_request *request,
+			  struct buf *out)
+{
+	const char *end = old->text + old->size, *next;
+
+	for (const char *line = old->text; line < end && *line != '}'; line = next) {
+		next = memchr(line, '\n', (size_t)(end - line));
+		next = next ? next + 1 : end;
+		if (!sets(line, "hosts") && !(request->lease.expires && sets(line, "expires")) &&
+		    !(request->uses && (sets(line, "wants") || sets(line, "uses"))))
+			buf_add(out, line, (size_t)(next - line));
+	}
+	write_changeable(request, out);
+}
+
+/* Frees `text`. */
+static struct bundle *with_source(const struct policy *policy, const char *name, struct buf *text,
+				  struct diags *diags)
+{
+	struct source_edit edit = { name, text->data, text->length };
+	struct bundle *bundle =
+		name && !text->failed ? bundle_edit(policy->bundle, &edit, 1) : NULL;
+
+	if (!bundle)
+		diag_no_memory(diags);
+	buf_free(text);
+	return bundle;
 }
 
 static void report_not_allowed(const struct lease_pool *pool, const char *name, struct diags *diags)
@@ -112,6 +153,16 @@ static bool check_services(const struct policy *policy, const char *names, struc
 	return allowed;
 }
 
+static bool check_wishes(const struct policy *policy, const struct lease_request *request,
+			 struct diags *diags)
+{
+	if (request->hosts && request->hosts[strspn(request->hosts, ", ")])
+		return check_services(policy, request->uses, diags);
+	diag_error(diags, NOWHERE, "lease '%s' has no hosts; name them, as in gpu[01-04]",
+		   request->name);
+	return false;
+}
+
 static bool check_request(const struct policy *policy, const struct lease_request *request,
 			  struct diags *diags)
 {
@@ -127,11 +178,8 @@ static bool check_request(const struct policy *policy, const struct lease_reques
 		diag_error(diags, NOWHERE, "'%s' is already a %s (%s); choose another name",
 			   namesake->name, partition_noun(namesake),
 			   name_of_place(namesake->place).text);
-	else if (!request->hosts || !request->hosts[strspn(request->hosts, ", ")])
-		diag_error(diags, NOWHERE, "lease '%s' has no hosts; name them, as in gpu[01-04]",
-			   request->name);
 	else
-		return check_services(policy, request->uses, diags);
+		return check_wishes(policy, request, diags);
 	return false;
 }
 
@@ -156,7 +204,7 @@ struct bundle *lease_add(const struct policy *policy, const struct lease_request
 			 uint16_t after_pkey, bool (*is_held)(uint16_t pkey, void *context),
 			 void *context, struct diags *diags)
 {
-	struct bundle *bundle = NULL;
+	struct bundle *bundle;
 	struct buf name = { 0 };
 	struct buf text = { 0 };
 	uint16_t pkey;
@@ -173,13 +221,129 @@ struct bundle *lease_add(const struct policy *policy, const struct lease_request
 	}
 	buf_printf(&name, LEASE_PREFIX "%s", request->name);
 	write_lease(request, pkey, &text);
-	if (!name.failed && !text.failed)
-		bundle = bundle_edit(policy->bundle,
-				     &(struct source_edit){ name.data, text.data, text.length }, 1);
-	if (!bundle)
-		diag_no_memory(diags);
+	bundle = with_source(policy, name.failed ? NULL : name.data, &text, diags);
 	buf_free(&name);
-	buf_free(&text);
+	return bundle;
+}
+
+static bool stays(const struct inventory_port *port, const struct partition *tenant,
+		  const struct guids *leaving)
+{
+	return port->tenant == tenant && !array_find(leaving, &port->guid, compare_guids);
+}
+
+static size_t count_staying(const struct host *host, const struct partition *tenant,
+			    const struct guids *leaving)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; host && i < host->port_count; i++)
+		count += stays(host->ports[i], tenant, leaving);
+	return count;
+}
+
+/* A whole host goes by its name, so that the lease follows it when a card is replaced. */
+static void list_staying(const struct policy *policy, const struct partition *tenant,
+			 const struct guids *leaving, struct buf *out)
+{
+	for (size_t i = 0; i < tenant->member_count; i++) {
+		const struct inventory_port *port = tenant->members[i].port;
+		const struct host *host = port->host;
+
+		if (host && count_staying(host, tenant, leaving) == host->port_count) {
+			if (port == host->ports[0])
+				buf_printf(out, "%s,", host->name);
+		} else if (stays(port, tenant, leaving)) {
+			policy_port_name(policy, port->guid, out);
+			buf_putc(out, ',');
+		}
+	}
+}
+
+/* Frees `hosts`, which stand in for the request's. With none, the lease is removed. */
+static struct bundle *with_hosts(const struct policy *policy, const struct partition *tenant,
+				 struct lease_request request, struct buf *hosts,
+				 struct diags *diags)
+{
+	struct buf text = { .failed = hosts->failed };
+
+	request.hosts = buf_text(hosts);
+	if (hosts->length)
+		rewrite_lease(bundle_find(policy->bundle, tenant->place.file), &request, &text);
+	buf_free(hosts);
+	return with_source(policy, tenant->place.file, &text, diags);
+}
+
+/* A scheduler that has lost its state gives old job IDs to other users. */
+static bool check_same(const struct partition *tenant, const char *what, const char *stored,
+		       const char *given, struct diags *diags)
+{
+	struct buf escaped = { 0 };
+	bool same;
+
+	if (!given)
+		return true;
+	text_escape(&escaped, given, strlen(given));
+	same = stored && strcmp(stored, buf_text(&escaped)) == 0;
+	if (escaped.failed)
+		same = !diag_no_memory(diags);
+	else if (!same)
+		diag_error(diags, NOWHERE,
+			   "lease '%s' is not for the %s '%.80s'; end it first, or choose another "
+			   "name",
+			   tenant->name, what, given);
+	buf_free(&escaped);
+	return same;
+}
+
+struct bundle *lease_extend(const struct policy *policy, const struct partition *tenant,
+			    const struct lease_request *request, struct diags *diags)
+{
+	struct buf hosts = { 0 };
+
+	if (!check_same(tenant, "job", tenant->lease->job, request->lease.job, diags) ||
+	    !check_same(tenant, "user", tenant->lease->user, request->lease.user, diags) ||
+	    !check_wishes(policy, request, diags))
+		return NULL;
+	list_staying(policy, tenant, &(struct guids){ 0 }, &hosts);
+	buf_puts(&hosts, request->hosts);
+	return with_hosts(policy, tenant, *request, &hosts, diags);
+}
+
+/* A host may be named whole although the lease has only some of its ports. */
+static bool check_leaving(const struct policy *policy, const struct partition *tenant,
+			  const struct guids *leaving, struct diags *diags)
+{
+	array_for_each(guid, leaving) {
+		const struct inventory_port *port = policy_find_port(policy, *guid);
+
+		if (port && (port->tenant == tenant ||
+			     count_staying(port->host, tenant, &(struct guids){ 0 }) >
+				     count_staying(port->host, tenant, leaving)))
+			continue;
+		diag_error(diags, NOWHERE, "%s is not in lease '%s': see `ibtenant lease list`",
+			   name_of_port(policy, *guid).text, tenant->name);
+		return false;
+	}
+	return true;
+}
+
+struct bundle *lease_shrink(const struct policy *policy, const struct partition *tenant,
+			    const char *hosts, uint64_t generation, struct diags *diags)
+{
+	struct lease_request request = { .generation = generation };
+	struct bundle *bundle = NULL;
+	struct guids leaving = { 0 };
+	struct buf staying = { 0 };
+
+	if (policy_select_ports(policy, hosts, &leaving, diags) == 0 &&
+	    check_leaving(policy, tenant, &leaving, diags)) {
+		list_staying(policy, tenant, &leaving, &staying);
+		if (staying.length)
+			buf_truncate(&staying, staying.length - 1);
+		bundle = with_hosts(policy, tenant, request, &staying, diags);
+	}
+	array_free(&leaving);
 	return bundle;
 }
 

@@ -23,6 +23,7 @@ struct inventory_port {
 	const struct inventory_switch *at; /* NULL when not pinned */
 	uint8_t at_port;
 	bool management;
+	bool idle; /* free and named by the leases section, so it keeps that section's `uses` */
 	const struct partition *tenant; /* NULL if in none */
 	struct place place;
 };
@@ -177,6 +178,7 @@ struct lease_pool {
 	uint16_t last_pkey;
 	const struct partition **services; /* that a lease may have, by key */
 	size_t service_count;
+	struct partition defaults; /* the class and the `uses` that a lease starts from */
 	struct place place;
 };
 

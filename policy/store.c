@@ -289,6 +289,7 @@ static int load_doubt(const struct loader *loader, const json_t *header, struct 
 	/* The first release stored no reason, and "frozen" for a doubt about every port. */
 	if (!state->lapse && (state->standby || json_member_true(header, "frozen")))
 		state->lapse = LAPSE_OTHER_MASTER;
+	state->from_first_release = !written_to;
 	if (!result)
 		result = identify(AT_FDCWD, path, &identity);
 	if (written_to && json_integer_value(written_to) != identity)

@@ -47,7 +47,7 @@ static bool is_deliberate_bridge(const struct decision *decision, uint16_t pkey)
 }
 
 /*
- * The former master may well have moved the port into this tenant. But a lease gains no members,
+ * The former master may well have moved the port into this tenant. But it did not know our leases,
  * and a master that worked beside us may have used the key for a tenant of its own.
  */
 static bool may_have_joined(const struct policy *policy, const struct running_port *port,

@@ -43,7 +43,7 @@ static void state_tenant(struct loader *loader, const struct section *section, i
 	struct past *past = loader->past;
 
 	entry->stated_in = loader->round.change;
-	/* A lease never changes, so one with another key is another lease. */
+	/* A lease never changes its key, so one with another key is another lease. */
 	if (party && party->life.until == FOREVER &&
 	    (party->kind != kind || (kind == PARTY_LEASE && party->pkey != pkey)))
 		end_tenant(loader, party, time);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/common/change.h"
+#include "cli/lease/reconcile.h"
 #include "cli/lease/stored.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
@@ -39,16 +40,35 @@ static void format_added(struct buf *out, const json_t *result)
 	change_format(out, result);
 }
 
-static int run_add(struct cli *cli, const struct arguments *arguments)
+static json_t *request_with_hosts(struct cli *cli, const char *command,
+				  const struct arguments *arguments)
 {
-	json_t *request = request_from_options(cli, "lease_add", arguments);
+	json_t *request = request_from_options(cli, command, arguments);
 
 	request = json_with(request, "name", json_text(arguments->words[0]));
-	request = json_with(request, "hosts", joined_hosts(arguments->words + 1));
+	return json_with(request, "hosts", joined_hosts(arguments->words + 1));
+}
+
+enum {
+	ADD_EXTEND,
+	ADD_ALLOW_ABSENT
+};
+
+static int run_add(struct cli *cli, const struct arguments *arguments)
+{
+	json_t *request = request_with_hosts(cli, "lease_add", arguments);
+
+	if (arguments->values[ADD_EXTEND])
+		request = json_with(request, "extend", json_true());
+	if (arguments->values[ADD_ALLOW_ABSENT])
+		request = json_with(request, "allow_absent", json_true());
 	return change_run(cli, request, format_added);
 }
 
 static const struct cli_option add_options[] = {
+	[ADD_EXTEND] = { "extend", NULL, "if the lease exists, add the hosts to it under its key" },
+	[ADD_ALLOW_ABSENT] = { "allow-absent", NULL,
+			       "succeed also if a host has no port on the fabric yet" },
 	{ "uses", "SERVICES",
 	  "the services it may use, with commas between (default: as the policy's 'leases' "
 	  "section says)" },
@@ -69,7 +89,8 @@ static const struct command add_command = {
 		"key comes from the policy's pool.\n"
 		"\n"
 		"Exit status: 0 when the devices have read back right; 1 when the lease is\n"
-		"refused, or was made but is not confirmed; 2 when no plugin answers.\n"
+		"refused, or was made but is not confirmed, as when a host has no port on the\n"
+		"fabric; 2 when no plugin answers.\n"
 		"\n"
 		"Example:\n"
 		"  ibtenant lease add job-4711 'gpu[01-04]' --job 4711 --duration 12h",
@@ -77,6 +98,33 @@ static const struct command add_command = {
 	.min_words = 2,
 	.max_words = -1,
 	.run = run_add,
+};
+
+static int run_remove(struct cli *cli, const struct arguments *arguments)
+{
+	return change_run(cli, request_with_hosts(cli, "lease_remove", arguments), change_format);
+}
+
+static const struct cli_option remove_options[] = {
+	REASON_OPTION,
+	TIMEOUT_OPTION,
+	{ NULL, NULL, NULL },
+};
+
+static const struct command remove_command = {
+	.name = "remove",
+	.usage = "NAME HOSTS...",
+	.summary = "take some hosts out of a lease",
+	.description =
+		"The other hosts keep the key, and their tables are not written. A lease ends\n"
+		"when its last host leaves.\n"
+		"\n"
+		"Exit status: 0 when the devices have read back right; 1 when a host is not in\n"
+		"the lease, or the change is not confirmed; 2 when no plugin answers.",
+	.options = remove_options,
+	.min_words = 2,
+	.max_words = -1,
+	.run = run_remove,
 };
 
 /* Sets `*absent` only when the plugin has said so. Returns whether a plugin is running. */
@@ -164,6 +212,9 @@ static int run_end(struct cli *cli, const struct arguments *arguments)
 		clock_monotonic() + json_member_integer(request, "timeout", DEFAULT_LOCK_WAIT);
 	int exit_code;
 
+	/* Somebody else may end it between our look and our request. */
+	if (arguments->values[END_IF_EXISTS])
+		request = json_with(request, "if_exists", json_true());
 	if (!request)
 		return cli->diags.errors ? EXIT_TROUBLE : cli_fail(cli, "out of memory");
 	/* A plugin that is starting holds the state folder before it answers. */
@@ -262,8 +313,9 @@ static const struct command list_command = {
 	.run = run_list,
 };
 
-static const struct command *const subcommands[] = { &add_command, &end_command, &list_command,
-						     NULL };
+static const struct command *const subcommands[] = {
+	&add_command, &remove_command, &end_command, &list_command, &lease_reconcile_command, NULL
+};
 
 const struct command lease_command = {
 	.name = "lease",

@@ -292,6 +292,26 @@ const struct command show_tenant = {
 	.run = run_tenant,
 };
 
+/* The free hosts that keep the service between jobs. */
+static json_t *idle_hosts_to_json(const struct policy *policy, const struct partition *service)
+{
+	const struct partition *defaults = &policy->lease_pool.defaults;
+	json_t *hosts = json_array();
+	bool kept = false;
+
+	for (size_t i = 0; i < defaults->use_count; i++)
+		kept |= defaults->uses[i] == service;
+	for (size_t i = 0; kept && i < policy->host_count; i++) {
+		bool idle = false;
+
+		for (size_t k = 0; k < policy->hosts[i].port_count; k++)
+			idle |= policy->hosts[i].ports[k]->idle;
+		if (idle)
+			hosts = json_append(hosts, json_text(policy->hosts[i].name));
+	}
+	return hosts;
+}
+
 static json_t *service_to_json(const struct showing *showing, const struct partition *service)
 {
 	const struct policy *policy = showing->policy;
@@ -301,7 +321,8 @@ static json_t *service_to_json(const struct showing *showing, const struct parti
 		for (size_t k = 0; k < policy->partitions[i].use_count; k++)
 			if (policy->partitions[i].uses[k] == service)
 				users = json_append(users, json_text(policy->partitions[i].name));
-	return json_with(partition_to_json(showing, service), "used_by", users);
+	return json_with(json_with(partition_to_json(showing, service), "used_by", users),
+			 "idle_hosts", idle_hosts_to_json(policy, service));
 }
 
 static json_t *build_services(const struct showing *showing)
@@ -320,6 +341,7 @@ static void format_services(struct buf *out, const json_t *result)
 		{ "CONFIRMED", "confirmed", NULL },
 		{ "HOSTS", "hosts", format_hosts },
 		{ "USED BY", "used_by", format_hosts },
+		{ "IDLE HOSTS", "idle_hosts", format_hosts },
 		{ NULL, NULL, NULL },
 	};
 

@@ -51,21 +51,42 @@ static const char *check(const json_t *body)
 	return "a lease needs a name, hosts and a duration within ten years";
 }
 
-static struct bundle *add(struct engine *engine, const json_t *body, uid_t owner,
-			  struct diags *diags)
+static struct lease_request request_of(const struct engine *engine, const json_t *body, uid_t owner)
 {
 	int64_t duration = member_duration(body, "duration", 0);
-	struct lease_request wanted = {
+
+	return (struct lease_request){
 		.name = json_member_text(body, "name", NULL),
 		.hosts = json_member_text(body, "hosts", NULL),
 		.uses = json_member_text(body, "uses", NULL),
 		.lease = { json_member_text(body, "job", NULL),
 			   json_member_text(body, "user", NULL),
 			   duration ? engine_wall_time(engine) + duration : 0, true, owner },
+		.generation = engine->state.generation,
 	};
+}
+
+static struct bundle *add(struct engine *engine, const json_t *body, uid_t owner,
+			  struct diags *diags)
+{
+	struct lease_request wanted = request_of(engine, body, owner);
 
 	return lease_add(engine->policy, &wanted, engine->state.last_lease_pkey, is_still_in_use,
 			 engine, diags);
+}
+
+static struct bundle *extend(struct engine *engine, const struct partition *tenant,
+			     const json_t *body, struct diags *diags)
+{
+	struct lease_request wanted = request_of(engine, body, tenant->lease->owner);
+
+	return lease_extend(engine->policy, tenant, &wanted, diags);
+}
+
+static struct bundle *shrink(struct engine *engine, const struct partition *tenant,
+			     const char *hosts, struct diags *diags)
+{
+	return lease_shrink(engine->policy, tenant, hosts, engine->state.generation, diags);
 }
 
 static void added(struct engine *engine, const struct partition *tenant)
@@ -82,6 +103,8 @@ const struct source_kind lease_source = {
 	.check = check,
 	.add = add,
 	.added = added,
+	.extend = extend,
+	.shrink = shrink,
 	.remove = lease_remove,
 };
 

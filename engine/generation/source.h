@@ -26,6 +26,12 @@ struct source_kind {
 			      struct diags *diags);
 	/* That bundle has been put in force. */
 	void (*added)(struct engine *engine, const struct partition *tenant);
+	/* Like add(), for a source that is there: with more hosts, and with fewer. Both optional.
+	 */
+	struct bundle *(*extend)(struct engine *engine, const struct partition *tenant,
+				 const json_t *body, struct diags *diags);
+	struct bundle *(*shrink)(struct engine *engine, const struct partition *tenant,
+				 const char *hosts, struct diags *diags);
 	/* The policy's bundle without them. NULL when out of memory. */
 	struct bundle *(*remove)(const struct policy *policy, const struct partition **tenants,
 				 size_t count);

@@ -49,6 +49,7 @@ static const struct request_kind kinds[] = {
 	{ QUEUED("waive", handle_waive, MAY_CHANGE) },
 	{ QUEUED("lease_add", handle_edit_add, MAY_LEASE), .source = &lease_source },
 	{ QUEUED("lease_end", handle_edit_remove, MAY_LEASE), .source = &lease_source },
+	{ QUEUED("lease_remove", handle_edit_remove, MAY_LEASE), .source = &lease_source },
 	{ ASKS("lease_list", handle_edit_list, MAY_READ | MAY_LEASE), .source = &lease_source },
 	{ AT_ONCE("rotate_key", handle_rotate_key, ROOT_ONLY) },
 };

@@ -121,14 +121,32 @@ static bool is_factory_table(struct pkeys table)
 	return pkeys_equivalent(table, (struct pkeys){ &full_default, 1 });
 }
 
+static bool has_only_default_key(struct pkeys table)
+{
+	static const uint16_t limited_default = PKEY_DEFAULT;
+
+	return pkeys_equivalent(table, (struct pkeys){ &limited_default, 1 });
+}
+
+/* Its only keys are those that a leasable host keeps between jobs. */
+static bool is_between_jobs(const struct decision *decision)
+{
+	return decision->status == PORT_UNASSIGNED && decision->port && decision->port->idle;
+}
+
 /* What a host can have done alone, or we may have left half done, is no sign of a lapse. */
 static bool contradicts_store(const struct engine *engine, const struct arrival *arrival)
 {
 	const struct link_tables *link = &arrival->link;
 	const struct table *witness = link->edge.size ? &link->edge : &link->own;
-	struct pkeys decided = decision_for(engine, arrival->port)->pkeys;
+	const struct decision *decision = decision_for(engine, arrival->port);
+	struct pkeys decided = decision->pkeys;
 	uint64_t guid = arrival->port->guid;
 
+	/* The first release gave such a port no service. */
+	if (engine->state.from_first_release && is_between_jobs(decision) &&
+	    has_only_default_key(table_keys(witness)))
+		return false;
 	if (witness->silent || is_factory_table(table_keys(witness)) ||
 	    takeover_agrees(table_keys(witness), decided) ||
 	    takeover_agrees(arrival->running, decided))
@@ -262,9 +280,7 @@ static bool copy_unrevoked(struct inquiry *inquiry, const struct arrival *arriva
 static bool bears_policy_out(const struct arrival *arrival, const struct decision *decision,
 			     enum hold_kind kind)
 {
-	static const uint16_t limited_default = PKEY_DEFAULT;
-
-	if (!pkeys_equivalent(decision->pkeys, (struct pkeys){ &limited_default, 1 }))
+	if (!has_only_default_key(decision->pkeys) && !is_between_jobs(decision))
 		return takeover_agrees(keyset_pkeys(&arrival->port->kept), decision->pkeys);
 	/* Quarantine hides what the policy would give it, once it is cabled to its pin again. */
 	if (decision->port && port_is_quarantined(decision->status))
@@ -331,6 +347,7 @@ bool doubt_examine(struct engine *engine, const struct decisions *earlier,
 	       judge_arrivals(&inquiry);
 	if (done)
 		holds_settle_down_links(engine);
+	engine->state.from_first_release &= !done;
 	/* Those are the ports that have borne the policy out. */
 	holds_release(engine, HOLD_NONE);
 	array_free(&inquiry.arrivals);

@@ -339,6 +339,24 @@ static bool find_leasable(struct linker *linker)
 	return true;
 }
 
+/* Only hosts that the section names: any other free host may be one that was offboarded. */
+static void mark_idle(struct linker *linker)
+{
+	struct compiler *compiler = linker->compiler;
+	const struct partition *defaults = &compiler->policy->lease_pool.defaults;
+
+	if (!defaults->use_count)
+		return;
+	if (!linker->leasable)
+		diag_note(compiler->diags, defaults->use_places[0],
+			  "a host has '%s' only while it is leased; to keep it mounted between "
+			  "jobs, list the scheduler's nodes in this section, as in hosts = "
+			  "{\"gpu[01-16]\"}",
+			  defaults->uses[0]->name);
+	for (size_t i = 0; linker->leasable && i < compiler->policy->port_count; i++)
+		compiler->ports[i].idle = linker->leasable[i] && !linker->claims[i].owner;
+}
+
 static bool link_kind(struct linker *linker, enum section_kind kind)
 {
 	struct compiler *compiler = linker->compiler;
@@ -373,6 +391,8 @@ bool link_members(struct compiler *compiler)
 		 link_kind(&linker, SECTION_LEASE) && link_kind(&linker, SECTION_SHARE) &&
 		 link_kind(&linker, SECTION_PARTITION) &&
 		 merge_management(&linker, last, &management);
+	if (linked)
+		mark_idle(&linker);
 	free(linker.claims);
 	array_free(&linker.found);
 	array_free(&linker.mentions);

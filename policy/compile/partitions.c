@@ -392,7 +392,7 @@ static bool place_partitions(struct compiler *compiler, struct keyed_list *order
 
 bool link_partitions(struct compiler *compiler)
 {
-	struct partition pool = { 0 };
+	struct partition *pool = &compiler->policy->lease_pool.defaults;
 	struct keyed_list order = { 0 };
 	bool linked;
 
@@ -402,11 +402,11 @@ bool link_partitions(struct compiler *compiler)
 		for (size_t i = 0; i < list->count; i++)
 			find_key(compiler, list->items[i], &order);
 	}
-	linked = place_partitions(compiler, &order) && link_pool(compiler, &pool);
+	linked = place_partitions(compiler, &order) && link_pool(compiler, pool);
 	array_free(&order);
 	for (size_t i = 0; linked && i < compiler->policy->partition_count; i++)
 		if (compiler->partition_sections[i])
 			linked = link_settings(compiler, compiler->partition_sections[i],
-					       &compiler->partitions[i], &pool);
+					       &compiler->partitions[i], pool);
 	return linked;
 }

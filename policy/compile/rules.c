@@ -132,6 +132,57 @@ static bool link_sides(struct compiler *compiler, const struct section *section,
 	       (!assertion->from_all || link_from_all(compiler, section, assertion));
 }
 
+/* One of the services that idle ports keep, if a port of this side provides it. */
+static const struct partition *idle_service_in(const struct policy *policy,
+					       const struct asserted_port *side, size_t count)
+{
+	const struct partition *defaults = &policy->lease_pool.defaults;
+
+	for (size_t u = 0; u < defaults->use_count; u++)
+		for (size_t m = 0; m < defaults->uses[u]->member_count; m++)
+			if (asserted_ports_have(side, count,
+						defaults->uses[u]->members[m].port->guid))
+				return defaults->uses[u];
+	return NULL;
+}
+
+/*
+ * A `never` outranks the services that free hosts keep. It cannot be an error instead, as the first
+ * release gave those hosts none, and what it accepted must still load.
+ */
+static void deny_idle_ports(struct compiler *compiler, const struct assertion *never,
+			    const struct partition *service, const struct asserted_port *side,
+			    size_t count)
+{
+	bool first = true;
+
+	for (size_t i = 0; service && i < count; i++) {
+		if (!side[i].port || !side[i].port->idle)
+			continue;
+		compiler->ports[side[i].port - compiler->ports].idle = false;
+		if (first)
+			diag_warning(
+				compiler->diags, never->place,
+				"never '%s' keeps leasable ports such as %s from '%s', so they "
+				"have no service between jobs; exempt them here, or move the "
+				"service from 'uses' to 'may_use' in the leases section (%s)",
+				never->name, name_of_port(compiler->policy, side[i].guid).text,
+				service->name,
+				name_of_place(compiler->policy->lease_pool.place).text);
+		first = false;
+	}
+}
+
+static void limit_idle_services(struct compiler *compiler, const struct assertion *never)
+{
+	const struct policy *policy = compiler->policy;
+
+	deny_idle_ports(compiler, never, idle_service_in(policy, never->to, never->to_count),
+			never->from, never->from_count);
+	deny_idle_ports(compiler, never, idle_service_in(policy, never->from, never->from_count),
+			never->to, never->to_count);
+}
+
 static bool link_assertion_kind(struct compiler *compiler, enum section_kind kind,
 				struct assertion *assertions)
 {
@@ -148,6 +199,8 @@ static bool link_assertion_kind(struct compiler *compiler, enum section_kind kin
 		assertion->place = section->place;
 		if (!link_sides(compiler, section, assertion))
 			return false;
+		if (!assertion->must)
+			limit_idle_services(compiler, assertion);
 	}
 	return true;
 }

@@ -156,6 +156,8 @@ static void collect_keys(struct builder *builder, const struct inventory_port *p
 	const struct partition *tenant = port ? port->tenant : NULL;
 	size_t use = 0;
 
+	if (port && port->idle)
+		tenant = &builder->decider->policy->lease_pool.defaults;
 	/* The default partition is the last of all, and always open. */
 	for (size_t open = 0; open < builder->open_count;) {
 		const struct partition *next = builder->open[open];
@@ -277,11 +279,14 @@ static enum port_status status_of(const struct builder *builder, const struct de
 		return belongs_to_switch(builder->decider->policy, decision->seen) ?
 			       PORT_UNASSIGNED :
 			       PORT_UNKNOWN;
-	for (size_t i = 0; i < builder->count; i++)
+	for (size_t i = 0; i < builder->count; i++) {
+		if (decision->port->idle && builder->rules[i].partition->kind == PARTITION_SERVICE)
+			continue;
 		if (builder->rules[i].partition->kind != PARTITION_DEFAULT ?
 			    builder->keys[i] != PKEY_DEFAULT || !builder->rules[i].by_keyword :
 			    decision->port->management)
 			return PORT_ASSIGNED;
+	}
 	return PORT_UNASSIGNED;
 }
 

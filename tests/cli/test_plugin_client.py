@@ -115,17 +115,17 @@ def run_hook(name, tmp_path, exit):
     (tmp_path / "logger").chmod(0o755)
     return run(ROOT / "examples/slurm" / name, exit=exit, env={
         "PATH": f"{tmp_path}:/usr/bin:/bin", "IBTENANT": IBTENANT, "LEASE_ATTEMPTS": 1,
-        "IBTENANT_STATE": tmp_path / "state", "SLURM_JOB_ID": 42, "SLURM_JOB_USER": "user1",
-        "SLURM_JOB_NODELIST": "n[1-2]"})
+        "LEASE_GRACE": 0, "IBTENANT_STATE": tmp_path / "state", "SLURM_JOB_ID": 42,
+        "SLURM_JOB_USER": "user1", "SLURM_JOB_NODELIST": "n[1-2]"})
 
 
 def test_the_prolog_fails_and_tidies_up_when_a_port_is_not_confirmed(plugin, tmp_path):
-    requests = plugin(reply({"leases": []}), reply(UNCONFIRMED, exit=1),
+    requests = plugin(*[reply({"leases": []})] * 2, reply(UNCONFIRMED, exit=1),
                       reply({"leases": [{"name": "job-42"}]}), reply(DONE))
     assert "job 42 is not isolated" in run_hook("prolog", tmp_path, exit=1).stderr
-    assert requests[1] == {"v": 1, "command": "lease_add", "name": "job-42", "hosts": "n[1-2]",
+    assert requests[2] == {"v": 1, "command": "lease_add", "name": "job-42", "hosts": "n[1-2]",
                            "job": "42", "user": "user1", "reason": "Slurm prolog"}
-    assert requests[3]["command"] == "lease_end"
+    assert requests[4]["command"] == "lease_end"
 
 
 def test_the_epilog_fails_when_a_port_is_not_confirmed(plugin, tmp_path):

@@ -48,7 +48,7 @@ def test_a_man_page_loses_no_word(source):
 
 @pytest.mark.parametrize("typed, offered", [
     ("a", ["activate", "apply", "audit"]),
-    ("--policy audit lease ", ["add", "end", "list"]),
+    ("--policy audit lease ", ["add", "remove", "end", "list", "reconcile"]),
     ("--json lab sm st", ["start", "stop"]),
     ("activate --d", ["--dry-run", "--device"]),
     ("why a b --js", ["--json"]),

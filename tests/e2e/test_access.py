@@ -94,7 +94,12 @@ def test_nobody_ends_the_lease_of_another_but_an_admin(make_lab):
     assert lab.keys("spare") == NOTHING
 
     as_user(lab, [SCHEDULERS], "lease", "add", "job", "spare")
+    for words in ["add", "--extend"], ["remove"]:
+        assert_denied(lab, [SCHEDULERS], "lease", *words, "job", "spare", user=COLLEAGUE,
+                      hint=f"uid {USER}")
     as_user(lab, [ADMINS], "lease", "end", "job", user=COLLEAGUE)
+    as_user(lab, [SCHEDULERS], "lease", "add", "job-7", "spare", "--job", "7")
+    assert lab.ibtenant("lease", "reconcile", "--json").json["ignored"] == 1
     assert [record["actor"]["uid"] for record in lab.records("refused", command="lease_end")] \
         == [USER, COLLEAGUE]
 

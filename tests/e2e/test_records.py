@@ -101,7 +101,7 @@ def test_every_kind_of_change_to_an_absent_host_is_recorded(lab):
     lab.sweep()
     assert absent_moves(lab, reason="SIGHUP") == [("a2", "acme", "bank", BANK)]
 
-    lab.ibtenant("lease", "add", "job", "spare")
+    lab.ibtenant("lease", "add", "job", "spare", "--allow-absent")
     lab.ibtenant("lease", "end", "job")
     assert [move[:3] for move in absent_moves(lab, cause="lease")] \
         == [("spare", None, "job"), ("spare", "job", None)]

@@ -275,8 +275,10 @@ static bool is_never_held(uint16_t pkey, void *context)
 
 static bool lease_and_return(struct buf *result)
 {
-	struct lease_request request = { "job", "h3", "storage", { "7", "user", SECOND, true, 0 } };
-	struct bundle *leased, *returned = NULL;
+	struct lease_request request = {
+		"job", "h3", "storage", { "7", "user", SECOND, true, 0 }, 1
+	};
+	struct bundle *leased, *extended, *shrunk, *returned = NULL;
 	const struct partition *tenant;
 	struct diags diags = { 0 };
 	struct policy *policy;
@@ -293,7 +295,16 @@ static bool lease_and_return(struct buf *result)
 	arm();
 	lease = lease_to_json(tenant);
 	returned = lease_remove(policy, &tenant, 1);
-	done = conclude_json(lease, result) && returned;
+	extended = lease_extend(policy, tenant, &request, &diags);
+	shrunk = lease_shrink(policy, tenant, "h3", 1, &diags);
+	done = conclude_json(lease, result) && returned && extended && shrunk;
+	if (extended)
+		buf_puts(result, extended->digest);
+	if (shrunk)
+		assert_string_equal(shrunk->digest, usual->policy->bundle->digest);
+	bundle_unref(extended);
+	bundle_unref(shrunk);
+	diags_free(&diags);
 	if (returned)
 		assert_string_equal(returned->digest, usual->policy->bundle->digest);
 	buf_puts(result, policy->bundle->digest);

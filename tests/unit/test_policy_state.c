@@ -188,7 +188,7 @@ static struct policy *lease(const struct policy *policy, const char *name, const
 			    const char *error)
 {
 	struct lease_request request = {
-		name, hosts, NULL, { "\"} ${HOME}\\", "ann", 5000000, true, 7 }
+		name, hosts, NULL, { "\"} ${HOME}\\", "ann", 5000000, true, 7 }, 1
 	};
 	struct diags diags = { 0 };
 	struct bundle *bundle = lease_add(policy, &request, 0x7001, holds_0x7002, NULL, &diags);
