@@ -138,6 +138,8 @@ libcli_la_SOURCES = \
 	cli/lab/commands/up.c \
 	cli/lab/devices/ports.c cli/lab/devices/ports.h \
 	cli/lease/lease.c \
+	cli/lease/reconcile.c cli/lease/reconcile.h \
+	cli/lease/squeue.c cli/lease/squeue.h \
 	cli/lease/stored.c cli/lease/stored.h \
 	cli/live/counters.c cli/live/counters.h \
 	cli/live/discover.c cli/live/discover.h \

@@ -112,12 +112,13 @@ const char *explain_quarantine_fix(enum port_status status)
 		{ PORT_DUPLICATE, "unplug the card that has taken another's GUID" },
 		{ PORT_REFUSED,
 		  "'ibtenant check --topology FILE' says why its keys cannot be given" },
+		{ PORT_ISOLATED, "'ibtenant status' says why; 'ibtenant release' ends it" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(fixes); i++)
 		if (fixes[i].status == status)
 			return fixes[i].fix;
-	return port_is_quarantined(status) ? "'ibtenant status' says why, and what ends it" : NULL;
+	return NULL;
 }
 
 static json_t *explain_entry(const struct explainer *explainer, const struct view_port *port,
