@@ -10,27 +10,11 @@
 #include "lib/base/keyed.h"
 #include "lib/base/text.h"
 #include "policy/syntax/syntax.h"
+#include "policy/syntax/write.h"
 
 #define LEASE_PREFIX "@lease-"
 /* Of the text in one list item: a scheduler's host list may be longer than a token. */
 #define ITEM_SIZE 1024
-
-/* Whatever the text, it stays one string. */
-static void add_quoted(struct buf *out, const char *text, size_t length)
-{
-	struct buf escaped = { 0 };
-
-	text_escape(&escaped, text, length);
-	buf_putc(out, '"');
-	for (const char *at = buf_text(&escaped); *at; at++) {
-		if (strchr("\"\\$", *at))
-			buf_putc(out, '\\');
-		buf_putc(out, *at);
-	}
-	buf_putc(out, '"');
-	out->failed |= escaped.failed;
-	buf_free(&escaped);
-}
 
 /* Splits `items` at commas outside brackets, once an item has `least` bytes. */
 static void add_list(struct buf *out, const char *setting, const char *items, size_t least)
@@ -44,21 +28,12 @@ static void add_list(struct buf *out, const char *setting, const char *items, si
 		if (*at && (*at != ',' || depth || (size_t)(at - start) < least))
 			continue;
 		if (at > start) {
-			add_quoted(out, start, (size_t)(at - start));
+			write_quoted(out, start, (size_t)(at - start));
 			buf_putc(out, ',');
 		}
 		start = *at ? at + 1 : at;
 	}
 	buf_puts(out, "}\n");
-}
-
-static void add_text(struct buf *out, const char *setting, const char *text)
-{
-	if (!text)
-		return;
-	buf_printf(out, "\t%s = ", setting);
-	add_quoted(out, text, strlen(text));
-	buf_putc(out, '\n');
 }
 
 /* Ends a lease's text with the settings that a later edit can replace. Each has one line. */
@@ -70,7 +45,7 @@ static void write_changeable(const struct lease_request *request, struct buf *ou
 	if (request->uses)
 		add_list(out, "wants", request->uses, 0);
 	if (request->lease.expires)
-		add_text(out, "expires", time_format(time, request->lease.expires));
+		write_setting(out, "expires", time_format(time, request->lease.expires));
 	buf_printf(out, "} # after generation %" PRIu64 "\n", request->generation);
 }
 
@@ -78,8 +53,8 @@ static void write_lease(const struct lease_request *request, uint16_t pkey, stru
 {
 	buf_printf(out, "version = %d\nlease \"%s\" {\n\tpkey = 0x%04x\n", POLICY_VERSION,
 		   request->name, pkey);
-	add_text(out, "job", request->lease.job);
-	add_text(out, "user", request->lease.user);
+	write_setting(out, "job", request->lease.job);
+	write_setting(out, "user", request->lease.user);
 	if (request->lease.has_owner)
 		buf_printf(out, "\towner = %u\n", request->lease.owner);
 	write_changeable(request, out);
