@@ -35,7 +35,7 @@ struct stored_state {
 	bool running; /* as master; left set by a crash, or by a disk that failed before the stop */
 	bool has_partner; /* another has been seen, and no apply has been made without one since */
 	bool timer_dropped; /* a lapse ended the timer of a change that is still not confirmed */
-	bool from_first_release; /* never saved; no sweep has been made since it was loaded */
+	bool from_first_release; /* never saved; no round has been run since it was loaded */
 	enum lapse lapse; /* has happened, and no sweep has put the ports in doubt for it yet */
 	enum lapse doubt; /* has put ports in doubt, and no apply has ended that yet */
 	struct port_notes notes;

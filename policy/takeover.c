@@ -18,6 +18,20 @@ bool takeover_agrees(struct pkeys table, struct pkeys decided)
 	return true;
 }
 
+bool takeover_predates_idle(struct pkeys table, const struct decision *decision)
+{
+	if (!decision->port || !decision->port->idle)
+		return false;
+	for (size_t i = 0; i < decision->pkeys.count; i++)
+		if (pkeys_contain(table, decision->pkeys.keys[i]) ==
+		    (decision->rules[i].partition->kind == PARTITION_SERVICE))
+			return false;
+	for (size_t i = 0; i < table.count; i++)
+		if (pkey_base(table.keys[i]) && !pkeys_contain(decision->pkeys, table.keys[i]))
+			return false;
+	return true;
+}
+
 static bool is_tenant_key(const struct policy *policy, uint16_t pkey)
 {
 	const struct partition *partition = policy_find_pkey(policy, pkey_base(pkey));

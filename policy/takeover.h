@@ -18,6 +18,8 @@ struct running_port {
 
 /* Whether `table` has all that `decided` gives, and no other key. Index and form do not count. */
 bool takeover_agrees(struct pkeys table, struct pkeys decided);
+/* Whether it is an idle port's table as the first release wrote it, which is with no service. */
+bool takeover_predates_idle(struct pkeys table, const struct decision *decision);
 
 /* Removes or limits the keys that would join tenants. Returns 0, or -ENOMEM with no change. */
 int takeover_separate(const struct policy *policy, struct running_port *ports, size_t count);

@@ -10,6 +10,7 @@
 #include "engine/ports/lingering.h"
 #include "engine/ports/link.h"
 #include "engine/ports/ports.h"
+#include "policy/takeover.h"
 
 void port_note_drift(struct engine *engine, struct tracked_port *port,
 		     const struct link_tables *link)
@@ -210,6 +211,9 @@ static bool was_found_drifted(const struct round *round, struct job *job)
 	if (!(after_restart || job->port->trespassed) || !job->link.active ||
 	    job->decision->seen->node->type == NODE_SWITCH)
 		return false;
+	if (round->engine->state.from_first_release &&
+	    takeover_predates_idle(table_keys(&job->link.own), job->decision))
+		return false;
 	link_want_exactly(&job->link, job->target);
 	return link_problem(&job->link);
 }
@@ -226,6 +230,7 @@ void jobs_take_decisions(struct round *round)
 			port_note_drift(engine, job->port, &job->link);
 		job->port->trespassed = false;
 	}
+	engine->state.from_first_release = false;
 }
 
 static void withhold_link(struct engine *engine, struct tracked_port *port)

@@ -121,19 +121,6 @@ static bool is_factory_table(struct pkeys table)
 	return pkeys_equivalent(table, (struct pkeys){ &full_default, 1 });
 }
 
-static bool has_only_default_key(struct pkeys table)
-{
-	static const uint16_t limited_default = PKEY_DEFAULT;
-
-	return pkeys_equivalent(table, (struct pkeys){ &limited_default, 1 });
-}
-
-/* Its only keys are those that a leasable host keeps between jobs. */
-static bool is_between_jobs(const struct decision *decision)
-{
-	return decision->status == PORT_UNASSIGNED && decision->port && decision->port->idle;
-}
-
 /* What a host can have done alone, or we may have left half done, is no sign of a lapse. */
 static bool contradicts_store(const struct engine *engine, const struct arrival *arrival)
 {
@@ -143,9 +130,8 @@ static bool contradicts_store(const struct engine *engine, const struct arrival 
 	struct pkeys decided = decision->pkeys;
 	uint64_t guid = arrival->port->guid;
 
-	/* The first release gave such a port no service. */
-	if (engine->state.from_first_release && is_between_jobs(decision) &&
-	    has_only_default_key(table_keys(witness)))
+	if (engine->state.from_first_release &&
+	    takeover_predates_idle(table_keys(witness), decision))
 		return false;
 	if (witness->silent || is_factory_table(table_keys(witness)) ||
 	    takeover_agrees(table_keys(witness), decided) ||
@@ -278,6 +264,19 @@ static bool copy_unrevoked(struct inquiry *inquiry, const struct arrival *arriva
 	return keys;
 }
 
+static bool has_only_default_key(struct pkeys table)
+{
+	static const uint16_t limited_default = PKEY_DEFAULT;
+
+	return pkeys_equivalent(table, (struct pkeys){ &limited_default, 1 });
+}
+
+/* Its only keys are those that a leasable host keeps between jobs. */
+static bool is_between_jobs(const struct decision *decision)
+{
+	return decision->status == PORT_UNASSIGNED && decision->port && decision->port->idle;
+}
+
 /* Running with no key proves nothing if we have held the port, or have just taken one from it. */
 static bool bears_policy_out(const struct arrival *arrival, const struct decision *decision,
 			     enum hold_kind kind)
@@ -349,7 +348,6 @@ bool doubt_examine(struct engine *engine, const struct decisions *earlier,
 	       judge_arrivals(&inquiry);
 	if (done)
 		holds_settle_down_links(engine);
-	engine->state.from_first_release &= !done;
 	/* Those are the ports that have borne the policy out. */
 	holds_release(engine, HOLD_NONE);
 	array_free(&inquiry.arrivals);
