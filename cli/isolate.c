@@ -24,7 +24,9 @@ static void format_isolated(struct buf *out, const json_t *result)
 
 static void format_released(struct buf *out, const json_t *result)
 {
-	format_result(out, result, "Released");
+	bool unconfirmed = json_array_size(json_object_get(result, "unconfirmed"));
+
+	format_result(out, result, unconfirmed ? "Still releasing" : "Released");
 }
 
 static json_t *request_for(struct cli *cli, const struct arguments *arguments)

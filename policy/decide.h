@@ -95,6 +95,9 @@ struct decisions *decisions_ref(struct decisions *decisions);
 void decisions_unref(struct decisions *decisions);
 
 const struct decision *decisions_find(const struct decisions *decisions, uint64_t guid);
+/* policy_isolation() for a port where it was seen. Its status may name another fault. */
+const struct isolated_host *decision_isolation(const struct policy *policy,
+					       const struct decision *decision);
 
 /* Appends the inventory's name for a switch, or its GUID. */
 void switch_name(const struct policy *policy, const struct fabric_node *node, struct buf *out);

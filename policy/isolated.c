@@ -15,7 +15,6 @@ struct source_edits ARRAY_OF(struct source_edit);
 
 struct writer {
 	const struct policy *policy;
-	const struct isolated_host *how;
 	struct arena *arena; /* the edits' texts */
 	struct source_edits edits;
 };
@@ -46,21 +45,25 @@ size_t isolated_overlap(const struct isolated_host *isolated, const struct guids
 	return count_among(isolated->ports, isolated->port_count, ports);
 }
 
-static void write_section(const struct isolated_host *how, const struct isolated_host *old,
-			  const char *name, const struct guids *ports, struct buf *out)
+static void write_section(const struct isolated_host *isolated, struct buf *out)
 {
-	const char *reason = how->reason || !old ? how->reason : old->reason;
-	char time[TIME_TEXT_SIZE], guid[GUID_TEXT_SIZE], cut[ISOLATED_REASON_SIZE + 1];
+	char time[TIME_TEXT_SIZE], guid[GUID_TEXT_SIZE];
+	struct guids ports = { 0 };
 
-	snprintf(cut, sizeof(cut), "%s", reason ? reason : "");
-	buf_printf(out, "version = %d\nisolated \"%s\" {\n\thosts = {", POLICY_VERSION, name);
-	array_for_each(port, ports)
+	for (size_t i = 0; i < isolated->port_count; i++)
+		array_add(&ports, isolated->ports[i]->guid);
+	array_sort(&ports, compare_guids);
+	buf_printf(out, "version = %d\nisolated \"%s\" {\n\thosts = {", POLICY_VERSION,
+		   isolated->name);
+	array_for_each(port, &ports)
 		buf_printf(out, "%s,", guid_format(guid, *port));
-	buf_printf(out, "}\n\trepair = %s\n\towner = %u\n", how->repair ? "true" : "false",
-		   how->owner);
-	write_setting(out, "since", time_format(time, old ? old->since : how->since));
-	write_setting(out, "reason", *cut ? cut : NULL);
+	buf_printf(out, "}\n\trepair = %s\n\towner = %u\n", isolated->repair ? "true" : "false",
+		   isolated->owner);
+	write_setting(out, "since", time_format(time, isolated->since));
+	write_setting(out, "reason", isolated->reason);
 	buf_puts(out, "}\n");
+	out->failed |= ports.failed;
+	array_free(&ports);
 }
 
 static const char *keep(struct writer *writer, struct buf *text)
@@ -72,34 +75,48 @@ static const char *keep(struct writer *writer, struct buf *text)
 	return kept;
 }
 
-/* `guid` is the port's. With a `host`, all of that host's ports are meant. */
-static void add_source(struct writer *writer, uint64_t guid, const struct host *host)
+static void write_source(struct writer *writer, const struct isolated_host *isolated)
 {
-	struct buf name = { 0 }, file = { 0 }, text = { 0 };
-	const struct isolated_host *old;
-	struct guids ports = { 0 };
+	struct buf file = { 0 }, text = { 0 };
 	struct source_edit edit;
+
+	buf_printf(&file, ISOLATED_PREFIX "%s", isolated->name);
+	write_section(isolated, &text);
+	edit.size = text.length;
+	edit.name = keep(writer, &file);
+	edit.text = keep(writer, &text);
+	array_add(&writer->edits, edit);
+}
+
+/* `guid` is the port's. With a `host`, all of that host's ports are meant. */
+static void add_source(struct writer *writer, struct isolated_host wanted, uint64_t guid,
+		       const struct host *host)
+{
+	const struct inventory_port *port = &(struct inventory_port){ .guid = guid };
+	const struct isolated_host *old;
+	struct buf name = { 0 };
 
 	if (host)
 		buf_puts(&name, host->name);
 	else
 		policy_port_name(writer->policy, guid, &name);
+	writer->edits.failed |= name.failed;
+	wanted.name = buf_text(&name);
+	wanted.ports = host ? host->ports : &port;
+	wanted.port_count = host ? host->port_count : 1;
 	/* An earlier one covers whatever has this name now, and any HCA that has had it. */
-	old = isolated_find(writer->policy, buf_text(&name));
-	for (size_t i = 0; old && i < old->port_count; i++)
-		array_add(&ports, old->ports[i]->guid);
-	for (size_t i = 0; !old && i < (host ? host->port_count : 1); i++)
-		array_add(&ports, host ? host->ports[i]->guid : guid);
-	array_sort(&ports, compare_guids);
+	old = isolated_find(writer->policy, wanted.name);
+	if (old) {
+		struct isolated_host restated = *old;
 
-	buf_printf(&file, ISOLATED_PREFIX "%s", old ? old->name : buf_text(&name));
-	write_section(writer->how, old, buf_text(&name), &ports, &text);
-	text.failed |= name.failed || ports.failed;
-	edit.size = text.length;
-	edit.name = keep(writer, &file);
-	edit.text = keep(writer, &text);
-	array_add(&writer->edits, edit);
-	array_free(&ports);
+		restated.repair = wanted.repair;
+		if (wanted.reason) {
+			restated.reason = wanted.reason;
+			restated.owner = wanted.owner;
+		}
+		wanted = restated;
+	}
+	write_source(writer, &wanted);
 	buf_free(&name);
 }
 
@@ -113,25 +130,49 @@ static struct bundle *apply_edits(const struct policy *policy, struct source_edi
 }
 
 struct bundle *isolated_add(const struct policy *policy, const struct guids *ports,
-			    const struct isolated_host *how)
+			    struct isolated_host how)
 {
-	struct writer writer = { policy, how, arena_new(), { 0 } };
+	struct writer writer = { policy, arena_new(), { 0 } };
+	char reason[ISOLATED_REASON_SIZE + 1];
 	struct bundle *bundle;
 
 	if (!writer.arena)
 		return NULL;
+	snprintf(reason, sizeof(reason), "%s", how.reason ? how.reason : "");
+	how.reason = *reason ? reason : NULL;
 	array_for_each(guid, ports) {
 		const struct inventory_port *port = policy_find_port(policy, *guid);
 		const struct host *host = port ? port->host : NULL;
 
 		if (!host || count_among(host->ports, host->port_count, ports) < host->port_count)
-			add_source(&writer, *guid, NULL);
+			add_source(&writer, how, *guid, NULL);
 		else if (port == host->ports[0])
-			add_source(&writer, *guid, host);
+			add_source(&writer, how, *guid, host);
 	}
 	bundle = apply_edits(policy, &writer.edits);
 	arena_free(writer.arena);
 	return bundle;
+}
+
+struct policy *isolated_remember(struct policy *policy)
+{
+	struct writer writer = { policy, arena_new(), { 0 } };
+	struct diags repeated = { 0 };
+	struct bundle *bundle;
+
+	writer.edits.failed = !writer.arena;
+	for (size_t i = 0; writer.arena && i < policy->isolated_count; i++)
+		if (policy->isolated[i].has_new_ports)
+			write_source(&writer, &policy->isolated[i]);
+	if (writer.edits.count || writer.edits.failed) {
+		bundle = apply_edits(policy, &writer.edits);
+		policy_unref(policy);
+		policy = bundle ? policy_compile(bundle, &repeated) : NULL;
+		bundle_unref(bundle);
+	}
+	diags_free(&repeated);
+	arena_free(writer.arena);
+	return policy;
 }
 
 struct bundle *isolated_remove(const struct policy *policy, const struct isolated_hosts *ended)

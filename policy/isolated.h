@@ -19,11 +19,16 @@ struct isolated_hosts ARRAY_OF(const struct isolated_host *);
 /*
  * The policy's bundle with these ports (sorted) isolated: under their host's name if they are all
  * of its ports, and else each under its own. Of `how`, only `reason`, `since`, `owner` and `repair`
- * are read. What is isolated already keeps its time, and its reason unless `how` has one. NULL
- * when out of memory.
+ * are read. What is isolated already keeps its time, and its reason and owner unless `how` has a
+ * reason. NULL when out of memory.
  */
 struct bundle *isolated_add(const struct policy *policy, const struct guids *ports,
-			    const struct isolated_host *how);
+			    struct isolated_host how);
+/*
+ * Takes `policy`, and returns it with the GUID of each HCA that an isolated host has gained written
+ * into that host's source. So a later change of name cannot free the HCA. NULL likewise.
+ */
+struct policy *isolated_remember(struct policy *policy);
 /* The policy's bundle without them. NULL likewise. */
 struct bundle *isolated_remove(const struct policy *policy, const struct isolated_hosts *ended);
 

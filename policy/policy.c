@@ -74,6 +74,23 @@ const struct inventory_port *policy_port_at(const struct policy *policy, uint64_
 	return pin ? pin->item : NULL;
 }
 
+const struct isolated_host *policy_isolation(const struct policy *policy,
+					     const struct inventory_port *port,
+					     uint64_t switch_guid, uint8_t port_number)
+{
+	if (!policy->isolated_count)
+		return NULL;
+	if (!port || !port->isolated)
+		port = policy_port_at(policy, switch_guid, port_number);
+	return port ? port->isolated : NULL;
+}
+
+bool policy_trusts_alike(const struct policy *a, const struct policy *b)
+{
+	return a->isolated_count == b->isolated_count &&
+	       strcmp(a->bundle->files_digest, b->bundle->files_digest) == 0;
+}
+
 const char *partition_kind_name(enum partition_kind kind)
 {
 	static const char *const names[] = { "default", "tenant", "service", "partition" };
@@ -139,8 +156,8 @@ bool switch_lists_equal(const struct inventory_switch *const *a, size_t a_count,
 
 const char *keyword_name(enum keyword keyword)
 {
-	static const char *const names[KEYWORD_COUNT] = { "ALL", "ALL_CAS", "ALL_SWITCHES",
-							  "ALL_ROUTERS", "SELF", "ALL_VCAS" };
+	static const char *const names[KEYWORD_COUNT] = { "ALL",         "ALL_CAS", "ALL_SWITCHES",
+							  "ALL_ROUTERS", "SELF",    "ALL_VCAS" };
 
 	return names[keyword];
 }

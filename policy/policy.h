@@ -48,6 +48,7 @@ struct isolated_host {
 	bool repair;        /* out for repair: trouble with its links is expected */
 	const struct inventory_port **ports; /* by GUID */
 	size_t port_count;
+	bool has_new_ports; /* some are covered by the name alone; see isolated_remember() */
 	struct place place;
 };
 
@@ -251,6 +252,9 @@ static inline const struct partition *policy_default_partition(const struct poli
 	return &policy->partitions[policy->partition_count - 1];
 }
 
+/* Of two generations in a row: false if management, the inventory or isolation may differ. */
+bool policy_trusts_alike(const struct policy *a, const struct policy *b);
+
 /* Accepts NULL. */
 static inline bool port_is_out_for_repair(const struct inventory_port *port)
 {
@@ -266,6 +270,13 @@ const struct partition *policy_find_pkey(const struct policy *policy, uint16_t p
 /* The port that is pinned to this switch port. */
 const struct inventory_port *policy_port_at(const struct policy *policy, uint64_t switch_guid,
 					    uint8_t port_number);
+/*
+ * What cuts off `port`, which may be NULL, or the switch port that it is cabled to. Root on an
+ * isolated host can give its HCA another GUID, so the cable counts too.
+ */
+const struct isolated_host *policy_isolation(const struct policy *policy,
+					     const struct inventory_port *port,
+					     uint64_t switch_guid, uint8_t port_number);
 
 /*
  * Appends to `guids` (sorted, each once) the ports that `selector` names: a host,

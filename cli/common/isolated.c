@@ -26,16 +26,18 @@ void format_isolated_hosts(struct buf *out, const json_t *all)
 {
 	json_t *hosts = json_object(), *tenants = json_object();
 	const json_t *isolated, *tenant;
+	bool all_in_tenants = true;
 	size_t i, t;
 
 	json_array_foreach(all, i, isolated) {
 		hosts = json_with(hosts, json_member_text(isolated, "name", ""), json_true());
+		all_in_tenants &= json_array_size(json_object_get(isolated, "tenants")) > 0;
 		json_array_foreach(json_object_get(isolated, "tenants"), t, tenant)
 			tenants = json_with(tenants, json_string_value(tenant), json_true());
 	}
 	format_keys(out, hosts);
 	if (json_object_size(tenants)) {
-		buf_puts(out, " (of ");
+		buf_puts(out, all_in_tenants ? " (of " : " (partly of ");
 		format_keys(out, tenants);
 		buf_putc(out, ')');
 	}
@@ -74,11 +76,9 @@ void format_isolated_groups(struct buf *out, const json_t *all)
 		buf_printf(&key, "%s %d %s", json_member_text(isolated, "since", ""),
 			   json_member_true(isolated, "repair"),
 			   json_member_text(isolated, "reason", ""));
-		if (!json_object_get(groups, buf_text(&key)))
-			groups = json_with(groups, buf_text(&key), json_array());
-		out->failed |=
-			json_array_append(json_object_get(groups, buf_text(&key)), isolated) != 0;
+		groups = json_group_under(groups, buf_text(&key), isolated);
 	}
+	out->failed |= !groups || key.failed;
 	json_object_foreach(groups, name, group)
 		format_group(out, group);
 	json_decref(groups);

@@ -7,8 +7,7 @@
 
 #include "lib/base/buf.h"
 
-/* Appends the names of a list of isolated hosts as a host list, and then their tenants in brackets.
- */
+/* Appends their names as a host list, and then their tenants in brackets. */
 void format_isolated_hosts(struct buf *out, const json_t *all);
 /* A line for each group that was isolated together, with when, by whom and why. */
 void format_isolated_groups(struct buf *out, const json_t *all);

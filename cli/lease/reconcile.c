@@ -281,9 +281,8 @@ const struct command lease_reconcile_command = {
 		"name is the prefix and their --job, so run it as Slurm's user. If squeue fails,\n"
 		"nothing changes.\n"
 		"\n"
-		"With leases' names or host lists, it looks only at those leases and the ones "
-		"that\n"
-		"have those hosts. If there is none, Slurm is not asked.\n"
+		"With leases' names or host lists, it looks only at those leases and the ones\n"
+		"that have those hosts. If there is none, Slurm is not asked.\n"
 		"\n"
 		"Exit status: 0 when those leases agree with Slurm, or with --dry-run; 1 when a\n"
 		"change is not confirmed; 2 when the plugin or Slurm does not answer.",

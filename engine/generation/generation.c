@@ -15,6 +15,7 @@
 #include "engine/store/safety_net.h"
 #include "engine/store/store.h"
 #include "policy/evaluate.h"
+#include "policy/isolated.h"
 
 struct generation {
 	int64_t confirm_deadline; /* monotonic, so that a clock set back cannot stretch it */
@@ -127,6 +128,8 @@ bool candidate_prepare(struct engine *engine, struct bundle *bundle, struct fabr
 	*candidate = (struct candidate){ 0 };
 	candidate->policy = generation_is_in_force(engine, bundle) ? policy_ref(engine->policy) :
 								     policy_compile(bundle, diags);
+	if (candidate->policy && candidate->policy->isolated_count)
+		candidate->policy = isolated_remember(candidate->policy);
 	if (candidate->policy)
 		candidate->decisions = evaluate_here(engine, candidate->policy, fabric, diags);
 	if (candidate->decisions && diags->errors == errors)

@@ -27,8 +27,7 @@ struct source_kind {
 			      struct diags *diags);
 	/* That bundle has been put in force. */
 	void (*added)(struct engine *engine, const struct partition *tenant);
-	/* Like add(), for a source that is there: with more hosts, and with fewer. Both optional.
-	 */
+	/* Optional. Like add(), for a source that is there: with more hosts, and with fewer. */
 	struct bundle *(*extend)(struct engine *engine, const struct partition *tenant,
 				 const json_t *body, struct diags *diags);
 	struct bundle *(*shrink)(struct engine *engine, const struct partition *tenant,

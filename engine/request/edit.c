@@ -39,29 +39,39 @@ static enum request_error require_owner(struct request *request, const struct pa
 			    tenant->name);
 }
 
+/* The example prolog reads these messages, and drains each host. */
+static enum request_error require_no_isolated_member(struct engine *engine, struct request *request,
+						     const struct partition *tenant)
+{
+	const struct isolated_host *last = NULL;
+
+	for (size_t i = 0; i < tenant->member_count; i++) {
+		const struct inventory_port *port = tenant->members[i].port;
+
+		if (!port->isolated || port->isolated == last)
+			continue;
+		last = port->isolated;
+		request_fail(request, ERROR_ISOLATED,
+			     "%s is isolated: leave it out of the %s, or see `ibtenant status`",
+			     name_of_port(engine->policy, port->guid).text,
+			     request->kind->source->name);
+	}
+	return last ? ERROR_ISOLATED : REQUEST_OK;
+}
+
 /* A held host may be somebody's by now. One that is absent is held when it links up. */
 static enum request_error require_no_held_member(struct engine *engine, struct request *request,
 						 const struct partition *tenant)
 {
-	struct buf name = { 0 };
-
 	for (size_t i = 0; i < tenant->member_count; i++) {
 		uint64_t guid = tenant->members[i].port->guid;
 
-		if (tenant->members[i].port->isolated)
-			return request_fail(request, ERROR_ISOLATED,
-					    "%s is isolated: see `ibtenant status`",
+		if (port_notes_hold(&engine->state.notes, guid) &&
+		    ports_lookup(&engine->ports, guid))
+			return request_fail(request, ERROR_PORT_HELD,
+					    "%s is held, as this host's policy may be stale: run "
+					    "`ibtenant plan`, then `ibtenant apply`",
 					    name_of_port(engine->policy, guid).text);
-		if (!port_notes_hold(&engine->state.notes, guid) ||
-		    !ports_lookup(&engine->ports, guid))
-			continue;
-		policy_port_name(engine->policy, guid, &name);
-		request_fail(request, ERROR_PORT_HELD,
-			     "%s is held, as this host's policy may be stale: run `ibtenant "
-			     "plan`, then `ibtenant apply`",
-			     buf_text(&name));
-		buf_free(&name);
-		return ERROR_PORT_HELD;
 	}
 	return REQUEST_OK;
 }
@@ -81,6 +91,9 @@ static enum request_error adopt_addition(struct engine *engine, struct request *
 
 	if (bundle && candidate_prepare(engine, bundle, engine->decisions->fabric, &candidate,
 					&request->diags))
+		error = require_no_isolated_member(engine, request,
+						   named_tenant(candidate.policy, request));
+	if (!error)
 		error = require_no_held_member(engine, request,
 					       named_tenant(candidate.policy, request));
 	if (!error)

@@ -2,6 +2,8 @@
 /* Answers `isolate` and `release`. */
 #include "engine/request/isolate.h"
 
+#include <string.h>
+
 #include "engine/generation/generation.h"
 #include "engine/ports/lingering.h"
 #include "engine/ports/ports.h"
@@ -17,7 +19,9 @@ static const char *hosts_of(const struct request *request)
 
 static enum request_error check_request(const struct engine *engine, struct request *request)
 {
-	if (!*hosts_of(request))
+	const char *hosts = hosts_of(request);
+
+	if (!hosts[strspn(hosts, ", ")])
 		return request_fail(request, ERROR_BAD_REQUEST, "name the hosts, as in gpu[01-04]");
 	if (!engine->state.in_force)
 		return request_fail(request, ERROR_NO_POLICY, "there is no policy in force");
@@ -35,7 +39,8 @@ static enum request_error check_port(const struct engine *engine, struct request
 	else if (policy_find_switch(engine->policy, guid) ||
 		 (port && port->decision && port->decision->seen->node->type == NODE_SWITCH))
 		problem = "is a switch; name the hosts on it";
-	else if (!port && !policy_find_port(engine->policy, guid))
+	/* Only a master knows the unknown HCAs. */
+	else if (engine_is_master(engine) && !port && !policy_find_port(engine->policy, guid))
 		problem = "is neither in the policy nor on the fabric; see `ibtenant show ports`";
 	return problem ? request_fail(request, ERROR_BAD_REQUEST, "nothing was isolated: %s %s",
 				      name_of_port(engine->policy, guid).text, problem) :
@@ -59,6 +64,10 @@ static enum request_error finish(struct engine *engine, struct request *request,
 		     &wish.origin);
 	request->on_record = true;
 	if (engine_is_master(engine)) {
+		if (engine->state.has_partner)
+			diag_note(&request->diags, NOWHERE,
+				  "a standby has its own list: run `ibtenant %s` on its host too",
+				  command);
 		wish.more_result = json_pack("{so}", "hosts", list);
 		return request_round(request, wish);
 	}
@@ -71,28 +80,76 @@ static enum request_error finish(struct engine *engine, struct request *request,
 		engine_role_name(engine), command);
 }
 
+/* Whether it is one of `ports` (sorted), or is on the cable of one. */
+static bool is_concerned(const struct engine *engine, uint64_t guid, const struct guids *ports)
+{
+	const struct decision *decision = decisions_find(engine->decisions, guid);
+	const struct isolated_host *isolated =
+		decision ? decision_isolation(engine->policy, decision) : NULL;
+
+	return isolated && isolated_overlap(isolated, ports);
+}
+
+/* Returns 0 if there is none. */
+static uint64_t find_unconfirmed(const struct engine *engine, const struct guids *ports)
+{
+	for (size_t i = 0; i < engine->ports.touched_count; i++) {
+		const struct tracked_port *port = engine->ports.touched[i];
+
+		if (!port->confirmed && is_concerned(engine, port->guid, ports))
+			return port->guid;
+	}
+	array_for_each(guid, ports)
+		if (lingering_is_owing(engine, *guid))
+			return *guid;
+	return 0;
+}
+
 /* The round reports only the ports that it changed, and these may have been isolated before. */
 static enum request_error require_cut_off(struct engine *engine, struct request *request)
 {
+	bool listed = json_array_size(json_object_get(request->result, "unconfirmed"));
 	struct guids ports = { 0 };
 	bool confirmed =
-		!engine->state.lapse &&
+		!listed && !engine->state.lapse &&
 		!policy_select_ports(engine->policy, hosts_of(request), &ports, &request->diags);
+	uint64_t unconfirmed = confirmed ? find_unconfirmed(engine, &ports) : 0;
 
-	array_for_each(guid, &ports) {
-		const struct tracked_port *port = ports_lookup(&engine->ports, *guid);
-
-		if (!(port && !port->confirmed) && !lingering_is_owing(engine, *guid))
-			continue;
-		confirmed = false;
-		if (!json_array_size(json_object_get(request->result, "unconfirmed")))
-			request_fail(request, ERROR_UNCONFIRMED,
-				     "%s may still have its keys: see `ibtenant status`",
-				     name_of_port(engine->policy, *guid).text);
-	}
 	array_free(&ports);
+	if (unconfirmed)
+		request_fail(request, ERROR_UNCONFIRMED,
+			     "%s may still have its keys: see `ibtenant status`",
+			     name_of_port(engine->policy, unconfirmed).text);
+	confirmed &= !unconfirmed;
 	request->result = json_with(request->result, "confirmed", json_boolean(confirmed));
 	return confirmed ? REQUEST_OK : ERROR_UNCONFIRMED;
+}
+
+/* OpenSM leaves no port without the default key, and a site may have opened that partition. */
+static void warn_of_default_key(const struct engine *engine, struct diags *diags)
+{
+	const struct partition *partition = policy_default_partition(engine->policy);
+	const struct decision *example = NULL;
+	size_t count = 0;
+
+	for (size_t i = 0; engine_is_master(engine) && i < engine->decisions->count; i++) {
+		const struct decision *other = &engine->decisions->ports[i];
+
+		if (!other->seen || other->seen->node->type == NODE_SWITCH ||
+		    other->guid == engine->decisions->fabric->sm_guid ||
+		    (other->port && other->port->management) ||
+		    !pkeys_contain(other->pkeys, PKEY_DEFAULT | PKEY_FULL))
+			continue;
+		if (!count++)
+			example = other;
+	}
+	if (example)
+		diag_warning(diags, partition->place,
+			     "an isolated host keeps the default key, and so still reaches %zu "
+			     "port%s outside management, such as %s; make them limited members, or "
+			     "disable its switch ports",
+			     count, plural((int64_t)count),
+			     name_of_port(engine->policy, example->guid).text);
 }
 
 static enum request_error isolate_ports(struct engine *engine, struct request *request,
@@ -104,7 +161,7 @@ static enum request_error isolate_ports(struct engine *engine, struct request *r
 					   .since = engine_wall_time(engine),
 					   .owner = request->principal->uid,
 					   .repair = json_member_true(request->body, "repair") };
-	struct bundle *bundle = isolated_add(engine->policy, ports, &how);
+	struct bundle *bundle = isolated_add(engine->policy, ports, how);
 	bool adopted = generation_adopt_regardless(engine, bundle, &wish.origin, &request->diags);
 	struct isolated_hosts concerned = { 0 };
 	enum request_error error;
@@ -116,6 +173,7 @@ static enum request_error isolate_ports(struct engine *engine, struct request *r
 	for (size_t i = 0; i < engine->policy->isolated_count; i++)
 		if (isolated_overlap(&engine->policy->isolated[i], ports))
 			array_add(&concerned, &engine->policy->isolated[i]);
+	warn_of_default_key(engine, &request->diags);
 	error = finish(engine, request, &concerned, wish);
 	array_free(&concerned);
 	return error;

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "engine/core/feature.h"
 #include "engine/ports/absent.h"
@@ -223,22 +222,16 @@ static void grant_keys(struct round *round)
 	program(round, PROGRAM_GRANT);
 }
 
-static bool has_new_files(const struct round *round)
-{
-	const struct decisions *before = round->change.before;
-
-	return before && strcmp(before->policy->bundle->files_digest,
-				round->engine->policy->bundle->files_digest) != 0;
-}
-
 static void finish_granting(struct round *round)
 {
 	struct engine *engine = round->engine;
+	const struct decisions *before = round->change.before;
 
 	round->features_done &= round->gate == GATE_OPEN && features_loosen(engine, &round->change);
 	jobs_report_outcomes(round);
-	/* New files may make a stranger a partner, or the reverse. */
-	if (!round->change.in_sweep && has_new_files(round))
+	/* A change may make a stranger a partner, or the reverse. */
+	if (!round->change.in_sweep && before &&
+	    !policy_trusts_alike(before->policy, engine->policy))
 		managers_review(engine, engine->decisions->fabric);
 	round->change.before = NULL;
 	decisions_unref(engine->rounds->done);

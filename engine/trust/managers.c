@@ -38,6 +38,8 @@ bool may_manage(const struct policy *policy, struct claimant who)
 {
 	const struct inventory_port *port = policy_find_port(policy, who.guid);
 
+	if (policy_isolation(policy, port, who.switch_guid, who.switch_port))
+		return false;
 	if (port && port->at &&
 	    (port->at->guid != who.switch_guid || port->at_port != who.switch_port))
 		return false;
@@ -56,13 +58,17 @@ bool is_foreign_manager(const struct engine *engine, struct claimant who)
 
 static void raise_foreign(struct engine *engine, struct claimant who)
 {
+	bool isolated = policy_isolation(engine->policy, policy_find_port(engine->policy, who.guid),
+					 who.switch_guid, who.switch_port);
 	struct buf name = { 0 }, at = { 0 };
 
 	policy_port_name(engine->policy, who.guid, &name);
 	if (who.switch_guid)
 		switch_port_name(engine->policy, who.switch_guid, who.switch_port, &at);
 	alarm_raise(engine, ALARM_FOREIGN_SM, buf_text(&name),
-		    "stop it, or add its host to `management`; set a secret sm_key and m_key",
+		    isolated ? "stop it, as its host is isolated; or run `ibtenant release`" :
+			       "stop it, or add its host to `management`; set a secret sm_key and "
+			       "m_key",
 		    "a subnet manager outside management runs on %s%s%s", buf_text(&name),
 		    who.switch_guid ? " at " : "", buf_text(&at));
 	buf_free(&name);

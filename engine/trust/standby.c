@@ -135,7 +135,7 @@ static void report_differences(struct standby *self, const struct decisions *dec
 	alarm_raise(
 		engine, ALARM_FABRIC_DIFFERS, "",
 		"if the master runs without the plugin, stop it; otherwise copy its policy files "
-		"here and run `ibtenant apply`",
+		"here and run `ibtenant apply`, and isolate here what is isolated there",
 		"the fabric differs from this standby's policy on %zu port%s: %s; the master is "
 		"on %s",
 		count, count == 1 ? "" : "s", buf_text(&text), buf_text(&master));

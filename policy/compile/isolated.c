@@ -9,11 +9,13 @@ static bool link_ports(struct compiler *compiler, const struct section *section,
 	const struct port_query query = { .policy = compiler->policy,
 					  .nameable = NAMES_PORTS,
 					  .found = &found };
+	size_t stated;
 
-	select_ports(&query, section->name);
 	for (uint32_t i = 0; i < section->value_count; i++)
 		if (section->values[i].field == FIELD_HOSTS)
 			select_ports(&query, section->values[i].text);
+	stated = found.count;
+	select_ports(&query, section->name);
 	if (compiler_sort(compiler, &found))
 		isolated->ports =
 			compiler_array(compiler, found.count, sizeof(struct inventory_port *));
@@ -28,6 +30,7 @@ static bool link_ports(struct compiler *compiler, const struct section *section,
 		if (!port_is_out_for_repair(port))
 			port->isolated = isolated;
 	}
+	isolated->has_new_ports = isolated->port_count > stated;
 	array_free(&found);
 	return isolated->ports;
 }

@@ -15,19 +15,7 @@ static bool is_misplaced(const struct inventory_port *port, const struct fabric_
 	return !edge || edge->node->guid != port->at->guid || edge->number != port->at_port;
 }
 
-/* Root on an isolated host can give its HCA another GUID, so the cable is cut off too. */
-static bool is_on_isolated_cable(const struct policy *policy, const struct fabric_port *edge)
-{
-	const struct inventory_port *pinned =
-		edge && policy->isolated_count ?
-			policy_port_at(policy, edge->node->guid, edge->number) :
-			NULL;
-
-	return pinned && pinned->isolated;
-}
-
-static struct port_facts gather_facts(const struct policy *policy, const struct decision *decision,
-				      size_t copies)
+static struct port_facts gather_facts(const struct decision *decision, size_t copies)
 {
 	const struct fabric_port *edge = fabric_edge_port(decision->seen);
 	struct port_facts facts = { { decision->seen->pkey_capacity,
@@ -39,8 +27,6 @@ static struct port_facts gather_facts(const struct policy *policy, const struct 
 		facts.fault = PORT_DUPLICATE;
 	else if (is_misplaced(decision->port, decision->seen))
 		facts.fault = PORT_MISPLACED;
-	else if (is_on_isolated_cable(policy, edge))
-		facts.fault = decision->port ? PORT_ISOLATED : PORT_UNKNOWN;
 	return facts;
 }
 
@@ -73,10 +59,7 @@ static void list_ports(struct decider *decider)
 			if (!copies || is_misplaced(decision->port, decision->seen))
 				decision->seen = seen[at];
 		if (copies)
-			decider->facts[decider->count] = gather_facts(policy, decision, copies);
-		if (!decider->facts[decider->count].fault && decision->port &&
-		    decision->port->isolated)
-			decider->facts[decider->count].fault = PORT_ISOLATED;
+			decider->facts[decider->count] = gather_facts(decision, copies);
 	}
 }
 
@@ -160,6 +143,18 @@ static void check_capacities(struct decider *decider)
 				 counts[severity] - MAX_REPORTS);
 }
 
+/* Any other fault keeps its status, and so its alarm. A stranger on the cable stays unknown. */
+static void cut_off_isolated(struct decider *decider)
+{
+	for (size_t i = 0; decider->policy->isolated_count && i < decider->count; i++) {
+		const struct decision *decision = &decider->ports[i];
+
+		if (!port_is_excluded(decision->status) &&
+		    decision_isolation(decider->policy, decision))
+			quarantine(decider, i, decision->port ? PORT_ISOLATED : PORT_UNKNOWN);
+	}
+}
+
 static void run_steps(struct decider *decider)
 {
 	size_t errors = decider->diags->errors;
@@ -173,6 +168,7 @@ static void run_steps(struct decider *decider)
 	for (size_t i = 0; i < decider->count; i++)
 		if (decider->facts[i].fault)
 			quarantine(decider, i, (enum port_status)decider->facts[i].fault);
+	cut_off_isolated(decider);
 	check_capacities(decider);
 	if (decider->fabric && decider->diags->errors == errors)
 		assert_musts(decider, true);

@@ -31,7 +31,7 @@ struct capacities {
 struct port_facts {
 	struct capacities room;
 	uint8_t type;  /* enum node_type; 0 for an absent port */
-	uint8_t fault; /* the enum port_status that it is quarantined with, or 0 */
+	uint8_t fault; /* PORT_MISPLACED, PORT_DUPLICATE or 0 */
 };
 
 struct decider {

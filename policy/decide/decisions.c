@@ -72,6 +72,15 @@ void cabling_name(const struct policy *policy, const struct fabric_port *switch_
 	buf_printf(out, "/%u", switch_port->number);
 }
 
+const struct isolated_host *decision_isolation(const struct policy *policy,
+					       const struct decision *decision)
+{
+	const struct fabric_port *edge = decision->seen ? fabric_edge_port(decision->seen) : NULL;
+
+	return policy_isolation(policy, decision->port, edge ? edge->node->guid : 0,
+				edge ? edge->number : 0);
+}
+
 bool refused_already(const struct decider *decider, uint64_t guid)
 {
 	const struct decision *old =

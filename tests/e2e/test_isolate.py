@@ -59,6 +59,7 @@ def test_bad_input_changes_nothing(lab):
             (2, "no host 'a3'", "isolate", "a[1-3]"),
             (2, "cannot expand", "isolate", "a[1"),
             (2, "acme", "isolate", "acme"),
+            (2, "name the hosts", "isolate", ","),
             (2, "subnet manager's own port", "isolate", "a1", "mgmt1"),
             (2, "neither in the policy nor on the fabric", "isolate", "0x1234"),
             (2, "is a switch", "isolate", f"{lab.locate('leaf1')[0]:#x}"),
@@ -70,7 +71,7 @@ def test_bad_input_changes_nothing(lab):
     assert lab.status()["generation"] == generation
     assert (lab.keys("a1"), lab.keys("b2")) == (ACME, NOTHING)
 
-    lab.ibtenant("isolate", "a1:mlx5_1", "spare")
+    assert "(partly of acme)" in lab.ibtenant("isolate", "a1:mlx5_1", "spare").stdout
     assert (lab.keys("a1:mlx5_0"), lab.keys("a1:mlx5_1")) == (ACME, NOTHING)
     assert "is isolated" in lab.ibtenant("lease", "add", "job", "spare", exit=1).stderr
     assert lab.status()["leases"] == 0
@@ -129,6 +130,80 @@ def test_neither_a_new_card_nor_a_new_name_gets_a_repaired_host_its_keys(lab):
     assert lab.keys("b2") == BANK | {0x0200}
 
 
+def test_a_new_card_stays_isolated_when_its_host_is_renamed_later(lab):
+    lab.ibtenant("isolate", "b2")
+    lab.swap_card("b2:mlx5_0")
+    lab.sweep()
+    lab.ibtenant("enroll", "--update", "--accept-swap", "b2:mlx5_0")
+    lab.apply()
+    assert lab.ibtenant("apply", "--json").json["changed"] is False
+    inventory = (lab.policy / "inventory.conf").read_text().replace('"b2"', '"b9"')
+    lab.apply({"inventory.conf": inventory, **tenant("bank", 0x20, ["b1", "b9"], uses=["storage"])})
+    assert lab.keys("b2") == NOTHING
+    plan = lab.ibtenant("rollback", "--to", "1", "--dry-run", "--json").json["id"]
+    lab.ibtenant("rollback", "--to", "1", "--plan", plan)
+    assert lab.keys("b2") == NOTHING
+
+
+def test_the_longest_names_and_reasons_survive_a_restart(lab):
+    host, port = "h" * 255, "p" * 255
+    inventory = (lab.policy / "inventory.conf").read_text()
+    lab.apply({"inventory.conf": inventory.replace('"spare"', f'"{host}"')
+               .replace('"mlx5_1"', f'"{port}"')})
+    lab.ibtenant("isolate", f"{host}:{port}", "--reason", "x" + "\u00e9" * 300)
+    lab.restart()
+    assert isolated(lab) == [f"{host}:{port}"]
+    lab.ibtenant("audit", "verify")
+    assert f"Released {host}:{port}." in lab.ibtenant("release", host).stdout
+
+
+def test_isolating_a_refused_card_does_not_block_later_changes(lab):
+    stranger = 0x2c9030000beef
+    lab.apply({"all.conf": section("partition", "scratch", pkey=0x200, full=["stor1"],
+                                   limited=["ALL_CAS"]),
+               "never.conf": section("never", "out", from_=[f"{stranger:#x}"], to=["stor1"])})
+    lab.set_guid("spare:mlx5_0", stranger)
+    lab.sweep()
+    lab.ibtenant("isolate", f"{stranger:#x}")
+    lab.apply(MOVE_A2)
+    assert (lab.keys("spare:mlx5_0"), lab.keys("a2")) == (NOTHING, BANK | {0x0200})
+
+
+def test_it_says_whom_the_default_key_still_reaches(lab):
+    assert lab.ibtenant("isolate", "a1").stderr == ""
+    lab.apply({"default.conf": section("partition", "default", pkey=0x7fff, full=["stor1", "SELF"],
+                                       limited=["ALL"])})
+    assert "still reaches 1 port outside management, such as stor1:mlx5_0" \
+        in lab.ibtenant("isolate", "a2").stderr
+
+
+def test_the_master_does_not_hand_over_to_an_isolated_manager(make_lab):
+    lab = make_lab(sm_port="mgmt1", opensm_options=NO_TIMED_SWEEPS)
+    standby = start_standby(lab)
+    lab.sweep()
+    assert "a standby has its own list" in lab.ibtenant("isolate", "mgmt2").stderr
+    assert "its host is isolated" in lab.alarms("foreign_sm")[0]["fix"]
+    with lab.shim.capture() as packets:
+        standby.restart(opensm_options={**standby.opensm_options, "sm_priority": 15})
+        lab.sweep()
+    assert not [packet for packet in packets
+                if (packet.method, packet.attribute) == ("Set", "SMInfo")]
+    assert lab.status()["role"] == "master" and lab.keys("mgmt2") == NOTHING
+
+
+def test_a_card_that_only_the_former_master_had_enrolled_is_cut_off_by_its_cable(make_lab):
+    lab = make_lab(sm_port="mgmt1", opensm_options=NO_TIMED_SWEEPS)
+    standby = start_standby(lab)
+    lab.swap_card("a2:mlx5_0")
+    lab.sweep()
+    lab.ibtenant("enroll", "--update", "--accept-swap", "a2:mlx5_0")
+    lab.apply()
+    fail_over(lab, standby)
+    assert lab.keys("a2") == ACME
+    standby.ibtenant("isolate", "a2")
+    assert lab.keys("a2") == NOTHING
+
+
 def test_a_standby_keeps_it_and_a_held_port_loses_what_it_kept(make_lab):
     lab = make_lab(sm_port="mgmt1", opensm_options=NO_TIMED_SWEEPS)
     standby = start_standby(lab)
@@ -141,3 +216,12 @@ def test_a_standby_keeps_it_and_a_held_port_loses_what_it_kept(make_lab):
     assert lab.keys("spare") == NOTHING
     standby.apply()
     assert lab.keys("a2") == NOTHING and isolated(standby) == ["a2", "spare"]
+
+
+def test_a_standby_that_isolates_the_master_still_defers_to_it(make_lab):
+    lab = make_lab(sm_port="mgmt1", opensm_options=NO_TIMED_SWEEPS)
+    standby = start_standby(lab)
+    standby.ibtenant("isolate", "mgmt1", "0x1234", exit=1)
+    standby.restart()
+    assert isolated(standby) == ["0x0000000000001234", "mgmt1"]
+    assert (lab.status()["role"], standby.status()["role"]) == ("master", "standby")
