@@ -126,7 +126,7 @@ def run_hook(name, tmp_path, exit):
 def test_the_prolog_fails_and_tidies_up_when_a_port_is_not_confirmed(plugin, tmp_path):
     requests = plugin(*[reply({"leases": []})] * 2, reply(UNCONFIRMED, exit=1),
                       reply({"leases": [{"name": "job-42"}]}), reply(DONE))
-    assert "job 42 is not isolated" in run_hook("prolog", tmp_path, exit=1).stderr
+    assert "job 42 has no key of its own" in run_hook("prolog", tmp_path, exit=1).stderr
     assert requests[2] == {"v": 1, "command": "lease_add", "name": "job-42", "hosts": "n[1-2]",
                            "job": "42", "user": "user1", "reason": "Slurm prolog"}
     assert requests[4]["command"] == "lease_end"

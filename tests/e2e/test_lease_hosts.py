@@ -135,10 +135,12 @@ def test_a_standby_agrees_and_takes_idle_hosts_over(lab):
 
 @pytest.mark.parametrize("first_release", [True, False])
 def test_only_the_first_release_may_have_left_idle_hosts_without_storage(lab, first_release):
+    lab.apply({"old.conf": section("partition", "old", pkey=0x200, full=["n2", "retired"])})
     lab.stop()
-    for card in "n1:mlx5_0", "n1:mlx5_1":
-        lab.write_table(card, [0x7fff])
-        lab.write_table(lab.edge(card), [0x7fff])
+    for host, table in ("n1", [0x7fff]), ("n2", [0x7fff, 0x8200]):
+        for card in f"{host}:mlx5_0", f"{host}:mlx5_1":
+            lab.write_table(card, table)
+            lab.write_table(lab.edge(card), table)
     if first_release:
         path = lab.state / "policy/state"
         header, _, entries = path.read_bytes().split(b"\n", 2)
@@ -149,3 +151,25 @@ def test_only_the_first_release_may_have_left_idle_hosts_without_storage(lab, fi
     lab.start()
     assert lab.status()["frozen"] != first_release
     assert lab.keys("n1") == (IDLE if first_release else NOTHING)
+    assert lab.keys("n2") == (IDLE if first_release else NOTHING) | {0x8200}
+    assert not (first_release and lab.records("drift"))
+
+
+def test_an_isolated_host_has_neither_its_jobs_key_nor_storage_until_release(lab):
+    key = lease(lab, "job", "n[1-2]")
+    lab.ibtenant("isolate", "n[2-3]")
+    assert lab.keys("n2") == lab.keys("n3") == NOTHING
+    assert lab.ibtenant("show", "services", "--json").json["services"][0]["idle_hosts"] == []
+    said = lab.ibtenant("lease", "add", "--extend", "job", "n3", exit=1).stderr
+    assert said.count("is isolated") == 2 and "n2:" in said and "n3:" in said
+    lab.ibtenant("lease", "remove", "job", "n2")
+    lab.ibtenant("release", "n3")
+    assert (lab.keys("n2"), lab.keys("n3")) == (NOTHING, IDLE)
+    lab.ibtenant("lease", "add", "--extend", "job", "n3")
+    lab.ibtenant("isolate", "n1")
+    lab.restart()
+    assert (lab.keys("n1"), lab.keys("n3")) == (NOTHING, {key, *IDLE})
+    lab.ibtenant("lease", "end", "job")
+    assert (lab.keys("n1"), lab.keys("n3")) == (NOTHING, IDLE)
+    lab.ibtenant("release", "n[1-2]")
+    assert lab.keys("n1") == lab.keys("n2") == IDLE

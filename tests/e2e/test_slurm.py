@@ -209,6 +209,12 @@ def test_a_job_has_one_key_of_its_own_for_as_long_as_it_runs(lab, slurm):
     assert "which is in lease 'taken'" in (slurm.folder / "logger.out").read_text()
     assert lab.keys("n1") == IDLE
 
+    lab.ibtenant("isolate", "n4")
+    refused = slurm.submit("n[3-4]")
+    wait_for(lambda: slurm.state(refused) <= {"CANCELLED", "FAILED"}, "the refusal", timeout=60)
+    assert slurm.run("sinfo", "-h", "-R", "-o%N %E").strip() == "n4 isolated by ibtenant"
+    assert not slurm.began(refused) and lab.keys("n4") == {0x7fff}
+
 
 def test_leases_follow_jobs_that_shrink_are_requeued_or_lose_their_epilog(lab, slurm):
     job = slurm.start_job("n[1-4]", options=["--requeue"])
@@ -230,7 +236,8 @@ def test_leases_follow_jobs_that_shrink_are_requeued_or_lose_their_epilog(lab, s
     assert set(leases(lab)) == {job, *tasks}
     for name in "began", "end":
         (slurm.folder / f"{job}.{name}").unlink()
-    slurm.run("scontrol", "update", f"job={job}", "StartTime=now")
+    # slurmd refuses a job that starts again in the second in which it was stopped.
+    slurm.run("scontrol", "update", f"job={job}", "StartTime=now+2")
     wait_for(lambda: slurm.began(job), "the second run", timeout=60)
     new_key, = job_keys(lab, *leases(lab)[job])
     assert new_key != key
