@@ -38,6 +38,9 @@ class Site:
                          "sm2:/etc/opensm/ibtenant": self.standby and self.standby.policy,
                          "/etc/opensm/ibtenant": self.lab.policy,
                          "/etc/opensm": self.lab.root,
+                         "/etc/prometheus": self.lab.root,
+                         "/var/lib/prometheus/node-exporter": self.lab.root,
+                         "/usr/share/doc/ibtenant": ROOT,
                          "/var/lib/ibtenant": self.lab.state,
                          "ibtenant activate": f"ibtenant activate --opensm-conf {conf}"
                          }.items():
@@ -106,6 +109,85 @@ def test_the_life_of_a_fabric(make_lab, cloud):
     standby.write(missed)
     site.follow("Failover", slice(1, None))
     assert not standby.status()["frozen"]
+
+
+@pytest.fixture
+def site(make_lab, cloud):
+    """Deployed as the manual says, with both tenants. A second rack is not cabled yet."""
+    cloud.add_switch("leaf06").link("leaf06", "spine01").link("leaf06", "spine02")
+    cloud.add_host("gpu017", ["leaf06"]).add_host("gpu018", ["leaf06"])
+    site = Site(make_lab(topology=cloud, policy=False, plugin=False, sm_port="mgmt01", start=False))
+    site.lab.unlink("leaf06")
+    site.lab.start()
+    site.follow("First deployment")
+    site.follow("Adding a tenant")
+    return site
+
+
+def test_the_tenants_come_and_go(site):
+    lab = site.lab
+    site.follow("Moving a host")
+    site.follow("Undoing a change")
+    assert (lab.keys("gpu008"), lab.keys("gpu009")) == (ACME, BANK)
+    lab.ibtenant("apply")
+
+    site.follow("Cutting a host off", slice(0, 1))
+    assert lab.keys("gpu002") == NOTHING
+    site.follow("Cutting a host off", slice(1, 2))
+    assert lab.keys("gpu002") == ACME
+
+    site.follow("Sharing")
+    assert lab.reach("gpu009", "gpu001") and not lab.reach("gpu009", "gpu002")
+
+    site.follow("Offboarding", slice(0, 1))
+    assert (lab.keys("gpu001"), lab.keys("gpu009")) == (ACME, NOTHING)
+    assert "isolated" in lab.ibtenant("lease", "add", "early", "gpu009", exit=1).stderr
+    evidence = lab.ibtenant("audit", "export", "--verify", lab.root / "bank.jsonl", "--json",
+                            "--key", lab.state / "audit.pub", exit=(0, 1)).json
+    assert evidence["valid"]
+    assert "gpu[008-016]" in site.follow("Offboarding", slice(1, 2))[-1].stdout
+
+
+def test_the_hardware_changes(site):
+    lab = site.lab
+    site.follow("Replacing a host", slice(0, 1))
+    for card in "gpu004:mlx5_0", "gpu004:mlx5_1":
+        lab.swap_card(card)
+    lab.sweep()
+    assert lab.keys("gpu004") == NOTHING
+    site.follow("Replacing a host", slice(1, 2))
+    assert lab.keys("gpu004") == ACME
+
+    lab.console('Replace "leaf02" 0xbeef00')
+    lab.sweep()
+    assert "--accept-swap leaf02" in site.follow("Replacing a switch")[0].stdout
+    assert lab.keys("gpu001") == ACME and lab.status()["alarms"] == []
+
+    lab.relink("leaf06")
+    lab.sweep()
+    assert "gpu[013-018]" in site.follow("Adding a rack")[-1].stdout
+    assert lab.status()["alarms"] == []
+
+    assert "gpu[001-008]" in site.follow("Maintenance", slice(0, 1))[0].stdout
+    lab.unlink("leaf01")
+    lab.sweep()
+    assert lab.alarms("switch_missing")
+    lab.relink("leaf01")
+    lab.sweep()
+    site.follow("Maintenance", slice(1, 2))
+
+    site.follow("Monitoring")
+    lab.stop()
+    # The lab makes the plugin's options itself.
+    conf = lab.root / "opensm.conf"
+    path = re.search(r" osmtenant\.metrics=(\S+) ", options_in(conf)["event_plugin_options"])[1]
+    start_on(lab, conf, plugin_options={"metrics": path})
+    lab.unlink("gpu001:mlx5_1")
+    lab.sweep()
+    for result in site.follow("Troubleshooting"):
+        assert re.search("gpu001:mlx5_1 .*is down", result.stdout)
+    metrics = lab.root / "ibtenant.prom"
+    wait_for(lambda: metrics.exists() and 'kind="port_down"' in metrics.read_text(), "the metric")
 
 
 def test_two_managers_set_and_change_keys_and_neither_is_locked_out(make_lab):
