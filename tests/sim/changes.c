@@ -269,6 +269,21 @@ void end_lease(void)
 		lease();
 }
 
+void isolate(void)
+{
+	operator_ask(stage.master,
+		     (struct change_request){ .verb = ISOLATE, .hosts = 1U << draw(HOSTS) });
+}
+
+void release(void)
+{
+	unsigned int hosts = notes_of(stage.master)->claim.isolated;
+
+	/* With none isolated it must be refused. */
+	operator_ask(stage.master,
+		     (struct change_request){ .verb = RELEASE, .hosts = hosts ? hosts : 1 });
+}
+
 void withdraw(void)
 {
 	change();

@@ -24,6 +24,8 @@ void let_lapse(void);
 void rollback(void);
 void lease(void);
 void end_lease(void);
+void isolate(void);
+void release(void);
 void withdraw(void);
 void reload(void);
 void question(void);

@@ -8,6 +8,7 @@
 #include "tests/sim/run.h"
 
 #define LEASE_FILE "@lease-job"
+#define ISOLATED_FILE "@isolated-h"
 #define LEASE_KEY "pkey = "
 
 static struct ARRAY_OF(struct sim_lease *) leases;
@@ -60,7 +61,11 @@ struct claim claim_of(const struct server *server)
 		report("bad edit accepted", "m%d has policy %d in force", server->index,
 		       claim.policy->number);
 	for (size_t i = 0; files && i < files->count; i++) {
-		if (strncmp(files->sources[i]->name, LEASE_FILE, strlen(LEASE_FILE)) != 0)
+		const char *name = files->sources[i]->name;
+
+		if (!strncmp(name, ISOLATED_FILE, strlen(ISOLATED_FILE)))
+			claim.isolated |= 1U << strtol(name + strlen(ISOLATED_FILE), NULL, 10);
+		if (strncmp(name, LEASE_FILE, strlen(LEASE_FILE)) != 0)
 			continue;
 		must(claim.lease_count < HOSTS, "keep more leases than hosts");
 		claim.leases[claim.lease_count++] = lease_in(files->sources[i]);
@@ -76,11 +81,16 @@ bool claim_has_lease(const struct claim *claim, const struct sim_lease *lease)
 	return false;
 }
 
+bool claim_isolates(const struct claim *claim, int hca)
+{
+	return hca < HOST_HCAS && claim->isolated >> host_of(hca) & 1;
+}
+
 keys_t claim_keys(const struct claim *claim, int hca)
 {
 	if (hca >= MANAGER_HCA)
 		return keys_of(FULL | DEFAULT_KEY);
-	if (!claim->policy || !model_knows(claim->policy, hca, true))
+	if (!claim->policy || !model_knows(claim->policy, hca, true) || claim_isolates(claim, hca))
 		return ONLY_DEFAULT;
 	if (hca == STORAGE_HCA)
 		return keys_of(FULL | STORAGE_KEY) | ONLY_DEFAULT;

@@ -21,6 +21,7 @@ struct claim {
 	const struct model *policy; /* may be NULL */
 	struct sim_lease *leases[HOSTS];
 	int lease_count;
+	unsigned int isolated; /* a bit for each host */
 };
 
 /* All leases of the run, by number. */
@@ -31,6 +32,7 @@ void leases_free(void);
 /* Reads the files in force, as the request `policy` would give them. */
 struct claim claim_of(const struct server *server);
 bool claim_has_lease(const struct claim *claim, const struct sim_lease *lease);
+bool claim_isolates(const struct claim *claim, int hca);
 /* For the HCA where it is cabled now. */
 keys_t claim_keys(const struct claim *claim, int hca);
 

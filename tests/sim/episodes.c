@@ -557,6 +557,7 @@ static const struct kind steps[] = {
 	KIND(step_clock, 10),     KIND(mend, 70),         KIND(crash, 5),
 	KIND(crash_in_change, 8), KIND(restart, 3),       KIND(start_standby, 4),
 	KIND(hand_over, 5),       KIND(back_up, 3),       KIND(settle, 15),
+	KIND(isolate, 12),        KIND(release, 25),
 };
 
 static const struct kind *episode_named(const char *name)

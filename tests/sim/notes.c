@@ -199,6 +199,20 @@ static void follow_leases(struct server *server, const struct claim *claim,
 	}
 }
 
+static void follow_isolated(const struct server *server, const struct claim *claim,
+			    struct change_request request)
+{
+	unsigned int due = notes_of(server)->claim.isolated;
+
+	if (request.verb == ISOLATE)
+		due |= request.hosts;
+	else if (request.verb == RELEASE)
+		due &= ~request.hosts;
+	if (claim->isolated != due)
+		report("wrong result", "m%d has isolated {%s} unasked, or released them",
+		       server->index, hosts_text(claim->isolated ^ due, ""));
+}
+
 static void follow_timer(const struct server *server)
 {
 	const struct stored_state *state = &server->process.engine.state;
@@ -230,6 +244,7 @@ void notes_follow(struct server *server, struct change_request request)
 	if (state->timer_dropped && !state->confirm_by && claim.policy != dossier->now.previous)
 		dossier->now.trial_ends = 0;
 	follow_leases(server, &claim, request);
+	follow_isolated(server, &claim, request);
 	if (request.verb == APPLY)
 		follow_apply(server, &claim, request.trial);
 	else if (request.verb == ROLLBACK)
@@ -374,7 +389,8 @@ void notes_started(struct server *server)
 	struct claim claim = claim_of(server);
 
 	if (claim.policy != dossier->saved.claim.policy ||
-	    claim.lease_count != dossier->saved.claim.lease_count)
+	    claim.lease_count != dossier->saved.claim.lease_count ||
+	    claim.isolated != dossier->saved.claim.isolated)
 		report("in force unasked", "m%d has not come back with what it saved",
 		       server->index);
 	dossier->now = dossier->saved;

@@ -16,6 +16,8 @@ enum verb {
 	ROLLBACK,
 	LEASE_ADD,
 	LEASE_END,
+	ISOLATE,
+	RELEASE,
 	WAIVE
 };
 
@@ -24,6 +26,7 @@ struct change_request {
 	enum verb verb;
 	int64_t trial;           /* of an apply */
 	struct sim_lease *lease; /* to add or end */
+	unsigned int hosts;      /* to isolate or release, as a bit for each */
 };
 
 /* The part of the notes that a manager's store keeps too, and that a crash puts back. */

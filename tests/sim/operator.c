@@ -24,11 +24,11 @@ struct order {
 	struct claim before;
 };
 
-static const char *const commands[] = { [APPLY] = "apply",
-					[ROLLBACK] = "rollback",
-					[LEASE_ADD] = "lease_add",
-					[LEASE_END] = "lease_end",
-					[WAIVE] = "waive" };
+static const char *const commands[] = {
+	[APPLY] = "apply",         [ROLLBACK] = "rollback", [LEASE_ADD] = "lease_add",
+	[LEASE_END] = "lease_end", [ISOLATE] = "isolate",   [RELEASE] = "release",
+	[WAIVE] = "waive"
+};
 
 static struct orders ARRAY_OF(struct order *) orders[LEAVES];
 
@@ -121,6 +121,12 @@ void operator_ask(struct server *server, struct change_request request)
 	struct sim_lease *lease = request.lease;
 	char name[32];
 
+	if (request.hosts) {
+		send_order(server, request,
+			   json_pack("{ss sb}", "hosts", hosts_text(request.hosts, ""), "repair",
+				     chance(30)));
+		return;
+	}
 	if (!lease) {
 		send_order(server, request,
 			   json_pack("{sI}", "confirm", (json_int_t)request.trial));
@@ -186,7 +192,12 @@ static void discovered(struct server *server)
 
 static void gained(struct server *server, int hca, keys_t keys)
 {
-	judge_gain(server, notes_of(server)->claim.policy, hca, keys);
+	const struct claim *claim = &notes_of(server)->claim;
+
+	if (claim_isolates(claim, hca) && keys & ~ONLY_DEFAULT)
+		report("grant nobody asked for", "m%d has given %s to %s, which it has isolated",
+		       server->index, keys_text(keys), hca_text(hca));
+	judge_gain(server, claim->policy, hca, keys);
 }
 
 void operator_reset(void)
