@@ -278,16 +278,19 @@ static bool copy_unrevoked(struct inquiry *inquiry, const struct arrival *arriva
 	return keys;
 }
 
+/* Quarantine hides what the policy would give the port once it is released or recabled. */
+static bool has_hidden_keys(const struct decision *decision)
+{
+	return decision->port && port_is_quarantined(decision->status);
+}
+
 /* Running with no key proves nothing if we have held the port, or have just taken one from it. */
 static bool bears_policy_out(const struct arrival *arrival, const struct decision *decision,
 			     enum hold_kind kind)
 {
 	if (!has_only_default_key(decision->pkeys) && !is_between_jobs(decision))
 		return takeover_agrees(keyset_pkeys(&arrival->port->kept), decision->pkeys);
-	/* Quarantine hides what the policy would give it, once it is cabled to its pin again. */
-	if (decision->port && port_is_quarantined(decision->status))
-		return false;
-	return kind == HOLD_IN_DOUBT && arrival->running.count &&
+	return !has_hidden_keys(decision) && kind == HOLD_IN_DOUBT && arrival->running.count &&
 	       takeover_agrees(arrival->running, decision->pkeys);
 }
 
@@ -300,7 +303,7 @@ static void judge(struct engine *engine, const struct arrival *arrival,
 	if (!hold || hold->kind == HOLD_ROLLED_BACK)
 		return;
 	/* A port that is as we left it only owes our revocation. A grant needs more proof. */
-	if (hold->kind == HOLD_IN_DOUBT &&
+	if (hold->kind == HOLD_IN_DOUBT && !has_hidden_keys(separated->decision) &&
 	    lingering_is_as_left(engine, port->guid, arrival->running) &&
 	    pkeys_cover_all(arrival->running, separated->decision->pkeys)) {
 		hold->kind = HOLD_NONE;

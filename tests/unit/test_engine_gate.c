@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What the gate lets through when it cannot tell who is in the way. */
+/* No key is granted while the engine cannot tell that it is safe. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -29,10 +29,36 @@ static void a_link_comes_up_with_its_old_keys_only_through_a_complete_gate(void 
 	assert_holds(0, IN_FIRST_TENANT);
 }
 
+static void set_cut(bool cut)
+{
+	devices_set_cut(cut);
+	FIRST->process.sweep_wanted = SECOND_SERVER->process.sweep_wanted = true;
+	pass(10 * SECOND);
+}
+
+/* The other master may have isolated the host too, and given it to another tenant in its files. */
+static void a_host_that_was_isolated_beyond_a_split_waits_for_apply(void **state)
+{
+	(void)state;
+	start(SECOND_SERVER);
+	succeed("{\"command\": \"isolate\", \"hosts\": \"h0\"}");
+	set_cut(true);
+	assert_status_says(SECOND_SERVER, "role", "master");
+	favourite = FIRST;
+	set_cut(false);
+	assert_status_says(SECOND_SERVER, "role", "standby");
+	ask("{\"command\": \"release\", \"hosts\": \"h0\"}");
+	assert_int_equal(ENGINE->policy->isolated_count, 0);
+	assert_holds(1, ONLY_DEFAULT);
+	succeed("{\"command\": \"apply\"}");
+	assert_holds(1, IN_FIRST_TENANT);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		master_test(a_link_comes_up_with_its_old_keys_only_through_a_complete_gate),
+		master_test(a_host_that_was_isolated_beyond_a_split_waits_for_apply),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
