@@ -42,24 +42,16 @@ void format_value(struct buf *out, const json_t *value)
 
 void format_hosts(struct buf *out, const json_t *value)
 {
-	size_t count = json_array_size(value);
-	const char **names = count ? calloc(count, sizeof(*names)) : NULL;
 	struct buf list = { 0 };
 
-	if (!names) {
+	if (!json_array_size(value)) {
 		format_value(out, value);
 		return;
 	}
-	for (size_t i = 0; i < count; i++) {
-		const char *name = json_string_value(json_array_get(value, i));
-
-		names[i] = name ? name : "-";
-	}
-	hostlist_compress(names, count, ",", &list);
+	hostlist_of_json(value, SIZE_MAX, &list);
 	text_escape(out, buf_text(&list), list.length);
 	out->failed |= list.failed;
 	buf_free(&list);
-	free(names);
 }
 
 void format_duration(struct buf *out, const json_t *value)

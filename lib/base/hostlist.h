@@ -3,6 +3,8 @@
 #ifndef IBTENANT_LIB_BASE_HOSTLIST_H
 #define IBTENANT_LIB_BASE_HOSTLIST_H
 
+#include <jansson.h>
+
 #include "lib/base/buf.h"
 
 #define HOSTLIST_MAX_NAMES 262144
@@ -20,5 +22,7 @@ int hostlist_expand(const char *list, int (*visit)(const char *name, void *conte
 void hostlist_compress(const char **names, size_t count, const char *separator, struct buf *out);
 /* The same with commas. Past `width` bytes, it lists the first names and counts the rest. */
 void hostlist_abridge(const char **names, size_t count, size_t width, struct buf *out);
+/* The same for a JSON array, in which a null is "-". A width of SIZE_MAX lists them all. */
+void hostlist_of_json(const json_t *names, size_t width, struct buf *out);
 
 #endif

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "lib/base/arena.h"
+#include "lib/base/array.h"
 #include "lib/base/hostlist.h"
 #include "lib/base/text.h"
 
@@ -70,15 +71,28 @@ static int compare_texts(const char *a, const char *b)
 	return order ? order : strcmp(a, b);
 }
 
+static bool is_hex(const char *name)
+{
+	return !strncmp(name, "0x", 2);
+}
+
+/* GUIDs and keys come first. They have one width, so their bytes give their order. */
+static int compare_whole_names(const char *a, const char *b)
+{
+	if (is_hex(a) && is_hex(b))
+		return strcmp(a, b);
+	return is_hex(a) || is_hex(b) ? COMPARE(is_hex(b), is_hex(a)) : compare_texts(a, b);
+}
+
 static int compare_names(const void *a, const void *b)
 {
-	return compare_texts(*(const char *const *)a, *(const char *const *)b);
+	return compare_whole_names(*(const char *const *)a, *(const char *const *)b);
 }
 
 static int compare_first_names(const void *a, const void *b)
 {
-	return compare_texts(((const struct pattern *)a)->first_name,
-			     ((const struct pattern *)b)->first_name);
+	return compare_whole_names(((const struct pattern *)a)->first_name,
+				   ((const struct pattern *)b)->first_name);
 }
 
 static bool continues_range(const struct pattern *previous, const struct pattern *next)
@@ -153,13 +167,12 @@ void hostlist_compress(const char **names, size_t count, const char *separator, 
 	patterns = arena ? arena_array(arena, count, sizeof(*patterns)) : NULL;
 	fine = patterns;
 	for (size_t i = 0; fine && i < count; i++) {
-		bool is_guid = !strncmp(names[i], "0x", 2);
-
 		if (i && !strcmp(names[i], names[i - 1]))
 			continue;
-		patterns[distinct++] = (struct pattern){ .text = names[i],
-							 .first_name = names[i],
-							 .prefix = is_guid ? 0 : strlen(names[i]) };
+		patterns[distinct++] =
+			(struct pattern){ .text = names[i],
+					  .first_name = names[i],
+					  .prefix = is_hex(names[i]) ? 0 : strlen(names[i]) };
 	}
 	for (int pass = 0; fine && pass < MAX_FOLDED_NUMBERS; pass++)
 		fine = fold(patterns, &distinct, arena);
@@ -188,4 +201,17 @@ void hostlist_abridge(const char **names, size_t count, size_t width, struct buf
 	}
 	if (shown < distinct)
 		buf_printf(out, " and %zu more", distinct - shown);
+}
+
+void hostlist_of_json(const json_t *names, size_t width, struct buf *out)
+{
+	struct ARRAY_OF(const char *) texts = { 0 };
+	const json_t *name;
+	size_t i;
+
+	json_array_foreach(names, i, name)
+		array_add(&texts, json_is_string(name) ? json_string_value(name) : "-");
+	hostlist_abridge(texts.items, texts.count, width, out);
+	out->failed |= texts.failed;
+	array_free(&texts);
 }

@@ -2,7 +2,8 @@
 /* Words the values of a plan. */
 #include "policy/plan/phrases.h"
 
-#include "lib/base/array.h"
+#include <string.h>
+
 #include "lib/base/hostlist.h"
 #include "lib/base/text.h"
 
@@ -19,18 +20,11 @@ void add_member(struct buf *out, const char *before, const json_t *object, const
 
 void add_names(struct buf *out, const char *before, const json_t *names)
 {
-	struct ARRAY_OF(const char *) texts = { 0 };
 	struct buf list = { 0 };
-	const json_t *name;
-	size_t i;
 
-	json_array_foreach(names, i, name)
-		if (json_is_string(name))
-			array_add(&texts, json_string_value(name));
-	hostlist_compress(texts.items, texts.count, ",", &list);
+	hostlist_of_json(names, SIZE_MAX, &list);
 	add_text(out, before, list.data);
-	out->failed |= texts.failed || list.failed;
-	array_free(&texts);
+	out->failed |= list.failed;
 	buf_free(&list);
 }
 

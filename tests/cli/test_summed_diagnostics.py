@@ -34,5 +34,5 @@ def test_import_has_a_line_for_each_kind(ibtenant, tmp_path):
                      exit=(1, 2)).stderr.splitlines()
     tables, = [line for line in lines if "needs 41 keys" in line]
     reach, = [line for line in lines if "everyone reaches everyone" in line]
-    assert "like this" in tables and "like this: net[1-40]" in reach
+    assert "like this" in tables and "like this: net[1-40]; 0x0001,0x0002," in reach
     assert len(lines) < 8
