@@ -298,21 +298,63 @@ static enum warning warning_of(const struct port_changes *changes, const struct 
 }
 
 /* Frees `ports`. */
-static json_t *word_warning(struct named_ports *ports, const char *what)
+static json_t *PRINTF_LIKE(2, 3) word_warning(struct named_ports *ports, const char *format, ...)
 {
-	json_t *names = take_host_names(ports), *name;
-	struct ARRAY_OF(const char *) texts = { 0 };
-	struct buf text = { 0 };
-	size_t i;
+	json_t *names = take_host_names(ports);
+	struct buf text = { .failed = !names };
+	va_list args;
 
-	json_array_foreach(names, i, name)
-		array_add(&texts, json_string_value(name));
-	hostlist_abridge(texts.items, texts.count, WARNING_LIST_WIDTH, &text);
-	buf_printf(&text, ": %s", what);
-	text.failed |= !names || texts.failed;
-	array_free(&texts);
+	hostlist_of_json(names, WARNING_LIST_WIDTH, &text);
+	buf_puts(&text, ": ");
+	va_start(args, format);
+	buf_vprintf(&text, format, args);
+	va_end(args);
 	json_decref(names);
 	return json_take_text(&text);
+}
+
+static const char *tenant_as_written(const struct decision *port)
+{
+	return port && port->port && port->port->tenant ? port->port->tenant->name : NULL;
+}
+
+/* No key changes when the files move an isolated host, so nothing else would tell of it. */
+static json_t *warn_of_isolated_moves(json_t *warnings, const struct port_changes *changes)
+{
+	const struct decisions *after = changes->after.decisions;
+	struct ARRAY_OF(struct port_change) moves = { 0 };
+	struct named_ports ports = { 0 };
+
+	for (size_t i = 0; i < after->count; i++) {
+		struct port_change move = { .after = &after->ports[i],
+					    .old = closed,
+					    .new = closed };
+
+		if (move.after->status != PORT_ISOLATED)
+			continue;
+		move.tenant_before = tenant_as_written(
+			decisions_find(changes->before.decisions, move.after->guid));
+		move.tenant_after = tenant_as_written(move.after);
+		if (compare_names(move.tenant_before, move.tenant_after))
+			array_add(&moves, move);
+	}
+	array_sort(&moves, compare_changes);
+	array_for_each(move, &moves) {
+		array_add(&ports, (struct named_port){ move->after, after->policy });
+		if (move < array_last(&moves) && !compare_changes(move, move + 1))
+			continue;
+		warnings = json_append(
+			warnings,
+			word_warning(&ports,
+				     "isolated, so the move from %s to %s takes effect only at "
+				     "`ibtenant release`",
+				     move->tenant_before ? move->tenant_before : "no tenant",
+				     move->tenant_after ? move->tenant_after : "no tenant"));
+	}
+	if (moves.failed)
+		warnings = json_append(warnings, NULL);
+	array_free(&moves);
+	return warnings;
 }
 
 json_t *port_changes_warnings(const struct port_changes *changes)
@@ -334,11 +376,12 @@ json_t *port_changes_warnings(const struct port_changes *changes)
 			array_add(&ports[warning], name_port(changes, change));
 	}
 	for (size_t i = 0; i < after->count; i++)
-		if (port_is_excluded(after->ports[i].status))
+		if (port_is_excluded(after->ports[i].status) &&
+		    after->ports[i].status != PORT_ISOLATED)
 			array_add(&ports[QUARANTINED],
 				  (struct named_port){ &after->ports[i], after->policy });
 	for (size_t i = 0; i < ARRAY_SIZE(ports); i++)
 		if (ports[i].count || ports[i].failed)
-			warnings = json_append(warnings, word_warning(&ports[i], texts[i]));
-	return warnings;
+			warnings = json_append(warnings, word_warning(&ports[i], "%s", texts[i]));
+	return warn_of_isolated_moves(warnings, changes);
 }

@@ -279,6 +279,12 @@ static void compare_partition(struct comparer *self, const struct partition *a,
 	compare_ipoib(self, a, b);
 }
 
+static const char *class_effect(const struct partition *after)
+{
+	return after->qos ? "Only jobs that use the new class's SL get its bandwidth." :
+			    "Its jobs share the bandwidth that the classes leave over.";
+}
+
 /* A class and reserved spines matter to the others too, so they are told of for a new tenant. */
 static void compare_allotment(struct comparer *self, const struct partition *a,
 			      const struct partition *b)
@@ -291,8 +297,7 @@ static void compare_allotment(struct comparer *self, const struct partition *a,
 	self->name = named->name;
 	if (b && (old->qos || new->qos))
 		compare(self, "qos", json_string(old->qos ? old->qos->name : NONE),
-			json_string(new->qos ? new->qos->name : NONE),
-			a ? "Only jobs that use the new class's SL get its bandwidth." : NULL);
+			json_string(new->qos ? new->qos->name : NONE), a ? class_effect(b) : NULL);
 	if (a && b && a->sl != b->sl)
 		compare(self, "sl", json_sprintf("%u", a->sl), json_sprintf("%u", b->sl),
 			loses_level(self->after, a, b) ?

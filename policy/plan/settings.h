@@ -13,7 +13,7 @@
  */
 json_t *plan_settings(const struct policy *before, const struct policy *after);
 /* The names of the settings in which two versions of a partition differ. */
-json_t *plan_setting_names(const struct partition *before, const struct partition *after);
+json_t *plan_setting_names(const struct partition *a, const struct partition *b);
 /* Adds to `warnings` (taken) if the SL of running jobs is closed to them. */
 json_t *plan_warn_of_levels(json_t *warnings, const struct policy *before,
 			    const struct policy *after);

@@ -104,7 +104,10 @@ static void add_group(struct buf *out, const struct line *line)
 		add_member(out, " to ", group, "tenant_after");
 		return;
 	}
-	buf_putc(out, ':');
+	/* A tenant that only gets a new name keeps its keys. */
+	if (json_array_size(json_object_get(group, "lost")) ||
+	    json_array_size(json_object_get(group, "gained")))
+		buf_putc(out, ':');
 	add_keys(out, group, "lost", " -");
 	add_keys(out, group, "gained", " +");
 	if (line->event == CHANGES_KEYS && json_member_text(group, "index0", NULL))

@@ -5,7 +5,8 @@ import pytest
 from harness import section, tenant, write_files
 from harness.topology import Topology, base_policy
 
-CLASSES = {"qos.conf": section("qos", "gold", share=60, sl=1) + section("qos", "tin", share=20, sl=2)}
+CLASSES = {"qos.conf": section("qos", "gold", share=60, sl=1)
+           + section("qos", "tin", share=20, sl=2)}
 
 
 def site():
@@ -23,7 +24,8 @@ def site():
 def plan(ibtenant, tmp_path):
     def run(old, new, *words):
         write_files(tmp_path / "old", {**site(), **old})
-        write_files(tmp_path / "new", {**site(), **old, **new})
+        write_files(tmp_path / "new", {**site(), **old})
+        write_files(tmp_path / "new", new)
         return ibtenant("--policy", "new", "plan", "--against", "old", *words)
     return run
 
@@ -63,6 +65,13 @@ def test_hosts_that_move_leave_or_change_keys(plan):
 """ in text
 
 
+def test_a_renamed_tenant_keeps_its_keys(plan):
+    text = plan(tenant("acme", 0x10, ["gpu01"]),
+                {"tenants.d/acme.conf": None, **tenant("apex", 0x10, ["gpu01"])}).stdout
+    assert "  apex  added (0x0010); gains gpu01 (2 ports) from acme\n" in text
+    assert "Warnings" not in text
+
+
 def acme(**settings):
     return tenant("acme", 0x10, ["gpu01"], **{"qos": "gold", **settings})
 
@@ -74,6 +83,7 @@ def gold(**settings):
 @pytest.mark.parametrize("new, change, effect", [
     (acme(qos="tin"), "tenant acme: qos gold -> tin", "new class's SL"),
     (acme(qos="tin"), "tenant acme: sl 1 -> 2", "which is policed, so they break"),
+    (tenant("acme", 0x10, ["gpu01"]), "tenant acme: qos gold -> none", "leave over"),
     (gold(share=40, sl=1), "qos gold: share 60% -> 40% (used by acme)", "Running jobs go on"),
     (gold(share=40, sl=1), "qos: share of SL 0 20% -> 40%", "in no class"),
     (gold(priority="high", sl=1), "qos gold: priority normal -> high (used by acme)", "go on"),
@@ -99,7 +109,7 @@ def test_a_setting_has_both_values_and_its_effect(plan, new, change, effect):
     lines = plan(acme(), new).stdout.splitlines()
     assert effect in lines[lines.index("  " + change) + 1]
     assert "setting" in lines[-1] and "0 ports" not in lines[-1]
-    assert (lines[0] == "Warnings:") == (new == acme(qos="tin"))
+    assert (lines[0] == "Warnings:") == (new in (acme(qos="tin"), tenant("acme", 0x10, ["gpu01"])))
 
 
 def test_a_lost_assertion_is_a_change_and_a_comment_is_none(plan):
