@@ -37,19 +37,12 @@ static const struct cli_option options[] = {
 
 static void format_files(struct buf *out, const json_t *files)
 {
-	struct value_list names = { 0 };
 	struct buf list = { 0 };
-	const json_t *name;
-	size_t i;
 
-	json_array_foreach(files, i, name)
-		if (json_is_string(name))
-			array_add(&names, json_string_value(name));
-	hostlist_abridge(names.items, names.count, FILES_WIDTH, &list);
+	hostlist_of_json(files, FILES_WIDTH, &list);
 	text_escape(out, buf_text(&list), list.length);
-	buf_puts(out, names.count ? "" : "-");
-	out->failed |= names.failed || list.failed;
-	array_free(&names);
+	buf_puts(out, list.length ? "" : "-");
+	out->failed |= list.failed;
 	buf_free(&list);
 }
 
@@ -160,8 +153,10 @@ static void format_outcome(struct buf *out, const json_t *result)
 	change_format(out, result);
 	format_restored(out, "Its files are", result);
 	if (json_array_size(json_object_get(json_object_get(result, "plan"), "files")))
-		buf_puts(out, "The policy folder was not edited: mend it before the next 'ibtenant "
-			      "apply'.\n");
+		buf_printf(out,
+			   "The policy folder was not edited: mend it before the next 'ibtenant "
+			   "apply'.\nTo undo this: ibtenant rollback --to %" PRId64 "\n",
+			   json_member_integer(result, "generation", 0) - 1);
 }
 
 static int preview(struct cli *cli, const struct arguments *arguments)
@@ -200,7 +195,8 @@ const struct command rollback_command = {
 	.name = "rollback",
 	.summary = "return to the policy before this one, or to any generation on record",
 	.description =
-		"Returns to earlier policy files, and keeps today's leases. The policy folder is "
+		"Returns to earlier policy files, and keeps today's leases and isolated hosts. The "
+		"policy folder is "
 		"left as it is, and only 'ibtenant apply' takes it up again. After a missed "
 		"'confirm', this gives back the hosts that the timer left with no owner.\n"
 		"\n"

@@ -28,6 +28,11 @@ static bool timer_holds_ports(const struct engine *engine)
 	return port_notes_count(&engine->state.notes, HOLD_ROLLED_BACK);
 }
 
+static uint64_t latest_generation(const struct engine *engine)
+{
+	return engine->state.in_force ? engine->state.generation : 0;
+}
+
 static enum request_error look_back(struct engine *engine, struct request *request,
 				    enum look_back what, uint64_t number, json_t **answer)
 {
@@ -45,10 +50,10 @@ static enum request_error look_back(struct engine *engine, struct request *reque
 
 /* `wanted` is 0 if the text is no generation's number. */
 static enum request_error refuse_generation(const struct engine *engine, struct request *request,
-					    uint64_t wanted, const json_t *answer)
+					    uint64_t wanted, const json_t *answer, bool damaged)
 {
 	uint64_t oldest = (uint64_t)json_member_integer(answer, "oldest", 0);
-	uint64_t latest = engine->state.in_force ? engine->state.generation : 0;
+	uint64_t latest = latest_generation(engine);
 	const char *cause = "its records were lost, or never written";
 	struct buf range = { 0 };
 
@@ -58,8 +63,9 @@ static enum request_error refuse_generation(const struct engine *engine, struct 
 		cause = "this subnet manager has had no such generation, and each numbers its own";
 	else if (wanted < oldest)
 		cause = "the audit log no longer has it, as after retention";
-	else if (json_member_true(answer, "damaged"))
-		cause = "its records are damaged, so run `ibtenant audit verify`";
+	else if (damaged)
+		cause = "its records are damaged or signed by another key, so run `ibtenant audit "
+			"verify`";
 	if (oldest && oldest <= latest)
 		buf_printf(&range, "generations %" PRIu64 " to %" PRIu64, oldest, latest);
 	request_fail(
@@ -71,30 +77,28 @@ static enum request_error refuse_generation(const struct engine *engine, struct 
 	return wanted ? ERROR_NOT_FOUND : ERROR_BAD_REQUEST;
 }
 
-/* Gives that generation's bundle, generated sources and all. */
+/* Gives that generation's bundle, generated sources and all. `*bundle` starts as NULL. */
 static enum request_error recall(struct engine *engine, struct request *request,
 				 struct way_back *way, struct bundle **bundle)
 {
 	enum request_error error;
+	json_t *answer, *policy;
 	uint64_t wanted;
-	json_t *answer;
 	bool possible;
-	int failure = -EINVAL;
 
 	if (!parse_u64(json_member_text(request->body, "to", ""), &wanted))
 		wanted = 0;
-	possible = engine->state.in_force && wanted <= engine->state.generation;
+	/* The log is asked even if not, as the refusal says which generations it has. */
+	possible = wanted <= latest_generation(engine);
 	error = look_back(engine, request, LOOK_FOR_POLICY, possible ? wanted : 0, &answer);
 	if (error)
 		return error;
-	if (json_object_get(answer, "policy")) {
-		failure = files_from_json(json_object_get(answer, "policy"), NULL, bundle);
-		json_object_set_new(answer, "damaged", json_true());
-	}
-	if (failure == -ENOMEM)
+	policy = json_object_get(answer, "policy");
+	if (policy && files_from_json(policy, NULL, bundle) == -ENOMEM)
 		error = request_fail(request, ERROR_NO_MEMORY, "out of memory");
-	else if (failure)
-		error = refuse_generation(engine, request, wanted, answer);
+	else if (!*bundle)
+		error = refuse_generation(engine, request, wanted, answer,
+					  policy || json_member_true(answer, "damaged"));
 	way->restored = json_incref(json_object_get(answer, "origin"));
 	json_decref(answer);
 	return error;
@@ -110,8 +114,7 @@ static enum request_error prepare_named(struct engine *engine, struct request *r
 		return error;
 	bundle = bundle_combine(old, engine->state.in_force);
 	bundle_unref(old);
-	/* Only `apply` vouches for a policy, and this manager's past is as doubtful as its present.
-	 */
+	/* If this manager may have missed changes, its log has missed them too. */
 	if (port_notes_count(&engine->state.notes, HOLD_HELD))
 		error = request_fail(
 			request, ERROR_PORT_HELD,
@@ -125,7 +128,8 @@ static enum request_error prepare_named(struct engine *engine, struct request *r
 		error = request_fail(
 			request, ERROR_INVALID_POLICY,
 			"those files do not hold with today's fabric and leases, so "
-			"nothing was rolled back; to mend and apply them, write them out "
+			"nothing was rolled back: end the lease, if one is named, or write "
+			"the files out to mend them, "
 			"with `ibtenant audit policy --generation %s --out DIR`",
 			json_member_text(request->body, "to", ""));
 	bundle_unref(bundle);
@@ -141,10 +145,12 @@ static enum request_error prepare_previous(struct engine *engine, struct request
 						     decisions_ref(engine->decisions) };
 		return REQUEST_OK;
 	}
-	if (!engine->state.previous)
-		return request_fail(request, ERROR_NOT_FOUND,
-				    "there is no earlier policy to roll back to; for the "
-				    "generations that --to takes, see `ibtenant rollback --list`");
+	if (!engine->state.previous) {
+		request_fail(request, ERROR_NOT_FOUND,
+			     "there is no earlier policy to roll back to; for the "
+			     "generations that --to takes, see `ibtenant rollback --list`");
+		return ERROR_NOT_FOUND;
+	}
 	if (!generation_prepare_rollback(engine, &way->candidate, &request->diags))
 		return request_fail(
 			request, ERROR_INVALID_POLICY,
@@ -164,6 +170,18 @@ static bool changes_files(const struct engine *engine, const struct way_back *wa
 		      engine->policy->bundle->files_digest) != 0;
 }
 
+/* `apply` is refused during a trial, but a rollback is one of the two ways out of it. */
+static void warn_of_trial(const struct engine *engine, struct request *request,
+			  const struct way_back *way)
+{
+	if (!engine->state.confirm_by || !way->restored)
+		return;
+	diag_warning(&request->diags, NOWHERE, "%s",
+		     changes_files(engine, way) ?
+			     "a change is on trial, and this rollback stops its timer" :
+			     "those files are in force and on trial, and the timer runs on");
+}
+
 /* For a person's rollback. Takes `plan`, which may be NULL. */
 static enum request_error go_back(struct engine *engine, struct request *request,
 				  const struct way_back *way, json_t *plan)
@@ -171,12 +189,10 @@ static enum request_error go_back(struct engine *engine, struct request *request
 	struct origin origin = request_origin(request, CAUSE_ROLLBACK);
 	bool new_files = changes_files(engine, way);
 
+	warn_of_trial(engine, request, way);
 	if (new_files) {
 		generation_roll_back(engine, &way->candidate, &origin);
 		engine->state.timer_dropped = false;
-	} else if (engine->state.confirm_by) {
-		diag_warning(&request->diags, NOWHERE,
-			     "those files are in force and on trial, and the timer runs on");
 	}
 	if (new_files && way->restored)
 		record_event(engine->log, "rollback",
@@ -233,15 +249,18 @@ enum request_error handle_rollback_plan(struct engine *engine, struct request *r
 	enum request_error error;
 	struct review review;
 
+	/* A master need not prove itself to answer a question. */
 	if (!engine_is_master(engine) && !require_master(engine, request))
 		return ERROR_NOT_MASTER;
 	error = json_object_get(request->body, "to") ? prepare_named(engine, request, &way) :
 						       prepare_previous(engine, request, &way);
 	review = review_of(&way);
-	if (!error)
+	if (!error) {
+		warn_of_trial(engine, request, &way);
 		error = request_answer(
 			request, json_with(review_plan(engine, &review), "restored",
 					   way.restored ? json_incref(way.restored) : json_null()));
+	}
 	way_back_release(&way);
 	return error;
 }
@@ -256,9 +275,7 @@ enum request_error handle_generations(struct engine *engine, struct request *req
 		return error;
 	return request_answer(request,
 			      json_with(answer, "generation",
-					json_integer((json_int_t)(engine->state.in_force ?
-									  engine->state.generation :
-									  0))));
+					json_integer((json_int_t)latest_generation(engine))));
 }
 
 static enum request_error end_trial(struct engine *engine, struct request *request)

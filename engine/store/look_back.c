@@ -3,7 +3,9 @@
 #include "engine/store/look_back.h"
 
 #include <errno.h>
+#include <limits.h>
 
+#include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/log/files.h"
 #include "lib/log/seal.h"
@@ -77,8 +79,42 @@ static json_t *origin_of(const struct log_line *line, const json_t *record)
 			 json_object_get(record, "reason"));
 }
 
+static int add_former_keys(const char *path, struct public_keys *keys)
+{
+	struct public_key key;
+	struct log_file file;
+	const char *text;
+	size_t length;
+	int got = log_file_open_text(&file, path);
+
+	while (got >= 0 && (got = log_file_next(&file, &text, &length)) > 0) {
+		json_t *record;
+
+		keys->failed |= json_parse(text, length, &record) == -ENOMEM;
+		if (public_key_parse(json_member_text(record, "old_key", NULL), &key))
+			array_add(keys, key);
+		json_decref(record);
+	}
+	log_file_close(&file);
+	return keys->failed ? -ENOMEM : got;
+}
+
+/* A file that cannot be read adds no key, and so vouches for nothing. Returns 0 or -ENOMEM. */
+static int load_own_keys(const char *state_dir, struct public_keys *keys)
+{
+	char path[PATH_MAX];
+	int error = 0;
+
+	if (!path_join(path, state_dir, LOG_PUBLIC_KEY))
+		error = public_keys_load(path, keys);
+	if (error != -ENOMEM && !path_join(path, state_dir, LOG_KEY_HISTORY))
+		error = add_former_keys(path, keys);
+	return error == -ENOMEM ? error : 0;
+}
+
 struct search {
 	uint64_t wanted;
+	struct public_keys own_keys;
 	char last_hash[DIGEST_TEXT_SIZE];
 	json_t *files;  /* of the policy so far, by name: as the records have them */
 	json_t *digest; /* likewise */
@@ -142,6 +178,15 @@ static int take_record(struct search *search, const struct log_line *line)
 	return error;
 }
 
+/* Another manager's files would hold together too, and have other policies under our numbers. */
+static bool is_own_seal(const struct search *search, const struct log_line *line)
+{
+	struct public_key key;
+
+	return seal_key(line->text, line->length, &key) &&
+	       public_keys_contain(&search->own_keys, &key) && seal_holds(line->text, line->length);
+}
+
 static int follow_policy(void *context, const struct log_line *line)
 {
 	struct search *search = context;
@@ -155,8 +200,8 @@ static int follow_policy(void *context, const struct log_line *line)
 	if (digest_hex(line->text, line->length, search->last_hash))
 		return -EIO;
 	if (search->origin && !search->damaged && log_line_is_sealed(line)) {
-		search->damaged = !seal_holds(line->text, line->length);
-		return !search->damaged;
+		search->damaged = !is_own_seal(search, line);
+		return 1;
 	}
 	/* After damage, a later snapshot of the same generation would still do. */
 	if (line->generation > search->wanted)
@@ -202,10 +247,13 @@ json_t *look_back_for_policy(const char *state_dir, uint64_t generation)
 	int error = search.files ? open_folder(&log) : -ENOMEM;
 	json_t *answer;
 
+	if (!error)
+		error = load_own_keys(state_dir, &search.own_keys);
 	if (!error && generation && generation >= log.oldest)
 		error = scan(&log, last_file_before(&log, generation), log.files.count,
 			     follow_policy, &search);
 	answer = close_folder(&log, error, findings_to_json(&search));
+	array_free(&search.own_keys);
 	json_decref(search.files);
 	json_decref(search.digest);
 	json_decref(search.origin);

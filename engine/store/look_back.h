@@ -2,7 +2,8 @@
 /*
  * Finds earlier policies in this manager's own audit log, for `rollback`. The log lies in the state
  * folder with the stored policy and the signing key, and is trusted as far as they are: the records
- * that are used must follow each other's hashes up to the next signature, which must hold.
+ * that are used must follow each other's hashes up to the next signature, which must hold and be by
+ * one of this folder's keys. The full checks of lib/log/reader.h are kept out of OpenSM.
  *
  * Both functions block for as long as the disk takes, and read about one of the log's files. They
  * return NULL when out of memory. An answer has "error", an errno, if the log cannot be read, and

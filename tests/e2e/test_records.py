@@ -130,7 +130,7 @@ def test_each_change_that_is_turned_down_is_recorded_once(lab):
 
     refuse("confirm", "no change awaits", "confirm")
     refuse("rollback", "no earlier policy", "rollback")
-    refuse("waive", "none of these ports", "waive", "leaf1", "--reason", "dead")
+    refuse("waive", "none of these is a port", "waive", "leaf1", "--reason", "dead")
     refuse("lease_add", "acme", "lease", "add", "job", "a1")
     refuse("lease_end", "no lease named", "lease", "end", "job")
     lab.write(MOVE_A2)

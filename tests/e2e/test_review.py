@@ -42,6 +42,42 @@ def test_a_plan_is_stale_only_if_its_effect_differs(lab):
         "apply", "--plan", plan_id(lab), "--ports").stdout
 
 
+def test_isolation_shows_in_a_plan_and_outlasts_a_rollback(lab):
+    lab.write(MOVE_A2)
+    reviewed = plan_id(lab)
+    lab.request("isolate", hosts="b2")
+    assert plan_id(lab) == reviewed
+    lab.request("isolate", hosts="a2")
+    assert "is stale" in lab.apply({}, "--plan", reviewed, exit=1).stderr
+    while_isolated = lab.request("plan")["result"]
+    assert (while_isolated["ports"], while_isolated["warnings"]) == ([], [
+        "a2: isolated, so the move from acme to bank takes effect only at `ibtenant release`"])
+    lab.request("release", hosts="a2")
+    assert "is stale" in lab.apply({}, "--plan", while_isolated["id"], exit=1).stderr
+    lab.apply({}, "--plan", reviewed)
+    assert lab.request("plan")["result"]["warnings"] == []
+
+    lab.request("release", hosts="b2")
+    lab.request("isolate", hosts="a2")
+    assert "move from bank to acme" in lab.ibtenant("rollback", "--to", "2").stdout
+    assert (lab.keys("a2"), lab.keys("b2")) == (NOTHING, BANK)
+    lab.request("release", hosts="a2")
+    assert lab.keys("a2") == ACME
+
+
+def test_a_plan_outlives_the_lease_of_a_host_that_keeps_its_services(lab):
+    lab.apply({"leases.conf": section("leases", hosts=["spare"], uses=["storage"])})
+    lab.write(MOVE_A2)
+    reviewed = plan_id(lab)
+    key = lease(lab, "job", "spare")
+    lab.apply({}, "--plan", reviewed)
+    lab.ibtenant("rollback", "--to", "2")
+    assert (lab.keys("a2"), lab.keys("spare")) == (ACME, {key, 0x0100} | NOTHING)
+    lab.request("lease_end", name="job")
+    assert "on spare (2 ports): -0x0100 (storage)" in lab.ibtenant("rollback", "--to", "1").stdout
+    assert lab.keys("spare") == NOTHING
+
+
 def test_after_a_takeover_a_plan_covers_the_ports_in_doubt(lab):
     standby = start_standby(lab)
     lease(lab, "job", "spare")
@@ -80,7 +116,8 @@ def test_rollback_to_any_generation(lab):
     assert "is stale" in lab.ibtenant("rollback", "--to", "1", "--plan", "0" * 12, exit=1).stderr
     assert lab.tables().snapshot() == before and lab.status()["generation"] == 6
 
-    lab.ibtenant(*re.search(r"ibtenant (rollback .*)", preview)[1].split())
+    done = lab.ibtenant(*re.search(r"ibtenant (rollback .*)", preview)[1].split()).stdout
+    assert done.endswith("To undo this: ibtenant rollback --to 6\n")
     assert (lab.keys("a2"), lab.keys("spare")) == (BANK, {key} | NOTHING)
     assert [lease["name"] for lease in lab.request("lease_list")["result"]["leases"]] == ["new"]
     assert lab.records("rollback", gen=7)[0]["restored"] == 3
@@ -97,6 +134,7 @@ def test_rollback_to_any_generation(lab):
 def test_rollback_to_has_the_guards_of_apply_and_ends_a_trial(lab):
     lab.apply(MOVE_A2, "--confirm", "1h")
     assert "timer runs on" in lab.ibtenant("rollback", "--to", "2").stderr
+    assert "stops its timer" in lab.ibtenant("rollback", "--to", "1", "--dry-run").stderr
     assert lab.ibtenant("rollback", "--to", "1", "--json").json["confirm_by"] is None
     lab.apply(MOVE_A2, "--confirm", "1ms")
     wait_for(lambda: lab.alarms("rollback_incomplete"), "the timer")
@@ -111,6 +149,17 @@ def test_rollback_to_has_the_guards_of_apply_and_ends_a_trial(lab):
     lease(lab, "job", "spare")
     assert "today's fabric and leases" in lab.ibtenant("rollback", "--to", both, exit=1).stderr
     assert lab.keys("a2") == {0x8030} | NOTHING
+
+
+def test_rollback_to_takes_only_records_that_this_manager_signed(lab):
+    lab.apply(MOVE_A2)
+    lab.restart()
+    lab.ibtenant("audit", "rotate-key")
+    assert "acme  gains a2" in lab.ibtenant("rollback", "--to", "1", "--dry-run").stdout
+    # Without the record of the rotation, the first key is a stranger's.
+    (lab.state / "audit.rotations").unlink()
+    assert "signed by another key" in lab.ibtenant("rollback", "--to", "1", exit=1).stderr
+    assert lab.keys("a2") == BANK
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can take another user's ids")
