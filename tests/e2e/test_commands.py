@@ -25,7 +25,7 @@ def wait_until_confirmed(lab):
 def test_status_while_running_and_after(lab):
     text = lab.ibtenant("status").stdout
     assert text.startswith("Healthy: 0 alarms")
-    assert re.search(r"^Generation +1 \(\w{12}\)$", text, re.M)
+    assert re.search(r"^Generation +1 \(files \w{12}\)$", text, re.M)
     assert "warning [keys_default]" in text
     assert "--strict" in lab.ibtenant("status", "--strict", exit=1).stdout
 
