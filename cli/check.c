@@ -86,10 +86,12 @@ static void check_reservations(struct cli *cli, const struct decisions *decision
 
 static bool asks_cards_index0(const struct partition *partition)
 {
-	return partition->keywords[KEYWORD_ALL].index0 || partition->keywords[KEYWORD_ALL_CAS].index0;
+	return partition->keywords[KEYWORD_ALL].index0 ||
+	       partition->keywords[KEYWORD_ALL_CAS].index0;
 }
 
-static bool takes_unnamed_cards_first(const struct policy *policy, const struct partition *partition)
+static bool takes_unnamed_cards_first(const struct policy *policy,
+				      const struct partition *partition)
 {
 	for (size_t i = 0; partition->pkey == PKEY_DEFAULT && i < policy->partition_count; i++)
 		if (asks_cards_index0(&policy->partitions[i]))
@@ -129,10 +131,13 @@ static void check_broadcast_groups(struct cli *cli, const struct decisions *deci
 		if (names.length)
 			diag_add(&diags, partition->ipoib_stated ? SEVERITY_NOTE : SEVERITY_WARNING,
 				 partition->place,
-				 "0x%04x has no IPoIB broadcast group, and is at index 0 of %s, so ib0 "
+				 "0x%04x has no IPoIB broadcast group, and is at index 0 of %s, so "
+				 "ib0 "
 				 "stays down there%s",
 				 partition->pkey, buf_text(&names),
-				 partition->ipoib_stated ? "" : "; set ipoib = true, or ipoib = false if that is meant");
+				 partition->ipoib_stated ?
+					 "" :
+					 "; set ipoib = true, or ipoib = false if that is meant");
 		buf_free(&names);
 	}
 	if (!cards)

@@ -28,12 +28,16 @@ enum {
 static const struct cli_option options[] = {
 	[OPTION_TOPOLOGY] = { "topology", "FILE",
 			      "read ibnetdiscover's output (- for stdin), not the live fabric" },
-	[OPTION_NODE_NAME_MAP] = { "node-name-map", "FILE", "take names from lines of 0xGUID \"name\", as ibnetdiscover does" },
-	[OPTION_HOSTS_CSV] = { "hosts-csv", "FILE", "take names from a CSV file of GUIDs and hosts" },
+	[OPTION_NODE_NAME_MAP] = { "node-name-map", "FILE",
+				   "take names from lines of 0xGUID \"name\", as ibnetdiscover "
+				   "does" },
+	[OPTION_HOSTS_CSV] = { "hosts-csv", "FILE",
+			       "take names from a CSV file of GUIDs and hosts" },
 	[OPTION_UPDATE] = { "update", NULL, "merge new hosts and switches into the policy folder" },
 	[OPTION_DRY_RUN] = { "dry-run", NULL, "with --update: show the diff and change nothing" },
 	[OPTION_ACCEPT_SWAP] = { "accept-swap", "NAMES",
-				 "with --update: accept that these hosts, ports or switches were replaced" },
+				 "with --update: accept that these hosts, ports or switches were "
+				 "replaced" },
 	[OPTION_REPIN] = { "repin", NULL, "with --update: accept that known cards were recabled" },
 	[OPTION_M_KEY] = LIVE_M_KEY_OPTION,
 	[OPTION_DEVICE] = LIVE_DEVICE_OPTION,
@@ -122,13 +126,13 @@ static json_t *switch_swaps_to_json(const struct update *update)
 	json_t *list = json_array();
 
 	array_for_each(swap, &update->switch_swaps)
-		list = json_append(
-			list, json_pack("{so so so so ss}", "name",
-					json_text(swap->old ? swap->old->name : NULL), "from",
-					swap->old ? json_guid(swap->old->guid) : json_null(), "to",
-					json_guid(swap->node->guid), "description",
-					json_text(swap->node->description), "verdict",
-					swap->accepted ? "accepted" : "needs_consent"));
+		list = json_append(list,
+				   json_pack("{so so so so ss}", "name",
+					     json_text(swap->old ? swap->old->name : NULL), "from",
+					     swap->old ? json_guid(swap->old->guid) : json_null(),
+					     "to", json_guid(swap->node->guid), "description",
+					     json_text(swap->node->description), "verdict",
+					     swap->accepted ? "accepted" : "needs_consent"));
 	return list;
 }
 
@@ -145,9 +149,10 @@ static json_t *update_to_json(const struct update *update, bool changed, bool dr
 						"to", amendment->to, "file",
 						json_text(amendment->file)));
 	return json_pack("{sb sb so so so so sI sI}", "changed", changed, "dry_run", dry_run,
-			 "replaced", changes, "swaps", swaps_to_json(update), "switch_swaps", switch_swaps_to_json(update), "added",
-			 enrollment_to_json(&update->added), "absent", (json_int_t)update->absent,
-			 "unsettled", (json_int_t)update->unsettled);
+			 "replaced", changes, "swaps", swaps_to_json(update), "switch_swaps",
+			 switch_swaps_to_json(update), "added", enrollment_to_json(&update->added),
+			 "absent", (json_int_t)update->absent, "unsettled",
+			 (json_int_t)update->unsettled);
 }
 
 static void summarize(struct cli *cli, const struct update *update, bool changed, bool dry_run)
@@ -160,7 +165,8 @@ static void summarize(struct cli *cli, const struct update *update, bool changed
 	array_for_each(hca, &update->added.ports)
 		if (hca->joins)
 			diag_note(&cli->diags, hca->row->place,
-				  "%s gains the port %s, which gets whatever rules give that host", hca->host, hca->name);
+				  "%s gains the port %s, which gets whatever rules give that host",
+				  hca->host, hca->name);
 	if (update->absent)
 		diag_note(&cli->diags, NOWHERE,
 			  "the inventory keeps %zu port%s that the fabric lacks", update->absent,
@@ -215,7 +221,8 @@ static bool read_map(struct cli *cli, const char *const *values, int option, str
 	char absolute[PATH_MAX];
 
 	/* An update's messages take a relative path to be one in the policy folder. */
-	if (path && values[OPTION_UPDATE] && strcmp(path, "-") != 0 && path_make_absolute(path, absolute))
+	if (path && values[OPTION_UPDATE] && strcmp(path, "-") != 0 &&
+	    path_make_absolute(path, absolute))
 		path = absolute;
 	return !path || name_map_read(map, path, &cli->diags);
 }
@@ -225,14 +232,16 @@ static int run(struct cli *cli, const struct arguments *arguments)
 	const char *const *values = arguments->values;
 	const struct live_options live = { values[OPTION_M_KEY], values[OPTION_DEVICE] };
 	struct name_map map = { 0 };
-	const struct update_consent consent = { values[OPTION_REPIN], values[OPTION_ACCEPT_SWAP], &map };
+	const struct update_consent consent = { values[OPTION_REPIN], values[OPTION_ACCEPT_SWAP],
+						&map };
 	struct fabric *fabric = NULL;
 	int code = EXIT_TROUBLE;
 
 	if (!values[OPTION_UPDATE] && (values[OPTION_DRY_RUN] || consent.repin || consent.swaps))
 		return cli_fail(cli, "--dry-run, --accept-swap and --repin go with --update; "
 				     "without it, enroll only prints");
-	if (read_map(cli, values, OPTION_NODE_NAME_MAP, &map) && read_map(cli, values, OPTION_HOSTS_CSV, &map))
+	if (read_map(cli, values, OPTION_NODE_NAME_MAP, &map) &&
+	    read_map(cli, values, OPTION_HOSTS_CSV, &map))
 		fabric = cli_load_fabric_with(cli, values[OPTION_TOPOLOGY], &live);
 	if (fabric && name_map_match(&map, fabric, &cli->diags)) {
 		cli_check_link_speeds(cli, fabric, NULL, SEVERITY_WARNING);
@@ -251,15 +260,19 @@ const struct command enroll_command = {
 	.summary = "print an inventory of the fabric, or update the policy's",
 	.description =
 		"Prints the switches and hosts of the live fabric or of a topology file, with each "
-		"port pinned to the switch port that it is cabled to. Names come from --node-name-map "
-		"and --hosts-csv, which take node or port GUIDs, and else from descriptions. A device "
-		"whose description is a factory default, or collides with another's, is named by its "
+		"port pinned to the switch port that it is cabled to. Names come from "
+		"--node-name-map "
+		"and --hosts-csv, which take node or port GUIDs, and else from descriptions. A "
+		"device "
+		"whose description is a factory default, or collides with another's, is named by "
+		"its "
 		"GUID, with a warning. SHARP aggregation nodes are left out.\n"
 		"\n"
 		"--update edits the policy folder in place and prints the diff. A new card on the "
 		"pin of one that is gone takes its place, and so its keys, only if --accept-swap "
 		"names that port or its host, and the card does not describe itself as another "
-		"host. A new switch takes a missing one's name and pins only if --accept-swap names "
+		"host. A new switch takes a missing one's name and pins only if --accept-swap "
+		"names "
 		"that switch. Other new devices are added. Your names, comments and layout stay, "
 		"nothing is removed, and no description can move a port to another host.\n"
 		"\n"

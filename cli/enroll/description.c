@@ -37,8 +37,8 @@ bool is_port_name(const char *word)
 
 bool is_driver_name(const char *word)
 {
-	static const char *const stems[] = { "HCA-", "mlx4_", "mlx5_", "mlx5_ib", "mlx5_bond_",
-					     "mthca", "hfi1_", "qib", "ib" };
+	static const char *const stems[] = { "HCA-",  "mlx4_", "mlx5_", "mlx5_ib", "mlx5_bond_",
+					     "mthca", "hfi1_", "qib",   "ib" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(stems); i++) {
 		size_t length = strlen(stems[i]);

@@ -98,7 +98,7 @@ void update_diff(const char *path, const char *before, const char *after, struct
 
 		if (!differs(&new.items[i]))
 			continue;
-		for (; i + 1 < new.count && i - last <= (size_t)2 * DIFF_CONTEXT; i++)
+		for (; i + 1 < new.count &&i - last <= (size_t)2 * DIFF_CONTEXT; i++)
 			if (differs(&new.items[i + 1]))
 				last = i + 1;
 		put_hunk(out, &new, first,

@@ -10,7 +10,9 @@
 int enrollment_start(struct enrollment *enrollment, const struct fabric *fabric,
 		     const struct policy *known, const struct name_map *map, struct diags *diags)
 {
-	*enrollment = (struct enrollment){ .fabric = fabric, .known = known, .map = map, .arena = arena_new() };
+	*enrollment = (struct enrollment){
+		.fabric = fabric, .known = known, .map = map, .arena = arena_new()
+	};
 	if (enrollment->arena)
 		enrollment->switch_names =
 			arena_array(enrollment->arena, fabric->node_count, sizeof(const char *));
@@ -169,11 +171,11 @@ json_t *enrollment_to_json(const struct enrollment *enrollment)
 	json_t *switches = json_array(), *hosts = json_array();
 
 	array_for_each(sw, &enrollment->switches)
-		switches =
-			json_append(switches, json_pack("{ss so so sb}", "name", sw->name, "guid",
-							json_guid(sw->node->guid), "description",
-							json_text(sw->node->description),
-							"named_by_guid", sw->unnamed != NAMING_FINE));
+		switches = json_append(switches,
+				       json_pack("{ss so so sb}", "name", sw->name, "guid",
+						 json_guid(sw->node->guid), "description",
+						 json_text(sw->node->description), "named_by_guid",
+						 sw->unnamed != NAMING_FINE));
 	for (size_t i = 0; i < count;) {
 		const struct enrolled_port *first = &ports[i];
 		json_t *host_ports = json_array();

@@ -18,7 +18,7 @@ struct enrolled_switch {
 	const struct fabric_node *node;
 	const char *name;
 	const struct map_row *row; /* NULL if the map does not name it */
-	enum naming unnamed; /* why the name is GUID-based, if it is */
+	enum naming unnamed;       /* why the name is GUID-based, if it is */
 };
 
 struct enrolled_port {
@@ -42,7 +42,8 @@ struct enrollment {
 	size_t aggregation_nodes;                         /* left out */
 };
 
-/* These return 0, -ENOMEM, or -EINVAL for a fault in the map, and the enrollment must be freed either way. */
+/* These return 0, -ENOMEM, or -EINVAL for a fault in the map, and the enrollment must be freed
+ * either way. */
 int enrollment_start(struct enrollment *enrollment, const struct fabric *fabric,
 		     const struct policy *known, const struct name_map *map, struct diags *diags);
 int enrollment_of_all(struct enrollment *enrollment, const struct fabric *fabric,
@@ -63,7 +64,7 @@ const struct inventory_switch *switch_named(const struct policy *policy, const c
 
 /* The name of the switch that `port->peer` is on. NULL for a port that is on no named switch. */
 static inline const char *enrollment_switch_of(const struct enrollment *enrollment,
-				 const struct fabric_port *port)
+					       const struct fabric_port *port)
 {
 	const struct fabric_port *edge = fabric_edge_port(port);
 

@@ -34,10 +34,12 @@ static void read_map_line(struct name_map *map, char *line, struct place place, 
 		diag_no_memory(diags);
 	} else if (quoted && (!*end || !strchr("#", *trim(end + 1)))) {
 		diag_error(diags, place, "%s; write each line as 0xGUID \"name\"",
-			   *end ? "there is more after the name" : "the name's quote is never closed");
+			   *end ? "there is more after the name" :
+				  "the name's quote is never closed");
 	} else {
 		*end = '\0';
-		map_add_row(map, guid, trim(name + quoted), NULL, place, diags);
+		map_add_row(map, guid,
+			    (struct map_row){ .name = trim(name + quoted), .place = place }, diags);
 	}
 }
 
@@ -74,15 +76,14 @@ static bool is_csv(const char *text)
 	return csv_find_separator(text);
 }
 
-static const char *explain_failure(int error, const char *bytes)
+static const char *explain_failure(int error)
 {
 	if (error == -EFBIG)
 		return "it is larger than 16 MiB, the limit for a list of names";
-	if (error != -EILSEQ)
-		return strerror(-error);
-	if (!strncmp(bytes, "PK\3\4", 4) || !strncmp(bytes, "\xd0\xcf\x11\xe0", 4))
-		return "it is a spreadsheet's own file; save the sheet as CSV";
-	return "it has NUL bytes, so it is not plain text; save it as UTF-8";
+	if (error == -EILSEQ)
+		return "it has NUL bytes, so it is UTF-16 or a spreadsheet's own file; save it as "
+		       "CSV in UTF-8";
+	return strerror(-error);
 }
 
 bool name_map_read(struct name_map *map, const char *path, struct diags *diags)
@@ -99,7 +100,7 @@ bool name_map_read(struct name_map *map, const char *path, struct diags *diags)
 		error = file ? plain_text(buf_text(&bytes), bytes.length, &text) : -ENOMEM;
 	if (error)
 		diag_error(diags, WHOLE_FILE(name), "cannot read this list of names: %s",
-			   explain_failure(error, buf_text(&bytes)));
+			   explain_failure(error));
 	else if (is_csv(text.data))
 		csv_read_rows(map, file, text.data, diags);
 	else
@@ -130,8 +131,13 @@ static void settle_name(struct name_map *map, struct map_row *row, const struct 
 		diag_no_memory(diags);
 		return;
 	}
-	if (given.naming == NAMING_UNFIT ||
-	    (!given.naming && given.device && !is_device_word(given.device)))
+	if (row->of_switch && !is_switch)
+		diag_error(diags, row->place,
+			   "0x%016" PRIx64 " is a card, but the names are in a column of switches; "
+			   "add a column with the heading \"host\"",
+			   row->guid);
+	else if (given.naming == NAMING_UNFIT ||
+		 (!given.naming && given.device && !is_device_word(given.device)))
 		diag_error(diags, row->place,
 			   "\"%.80s\" cannot name a %s; write %s, in at most 63 letters, digits, "
 			   "'.', '_' and '-', and no keyword or bare number",
@@ -139,7 +145,8 @@ static void settle_name(struct name_map *map, struct map_row *row, const struct 
 			   is_switch ? "a name" : "\"gpu01\" or \"gpu01 mlx5_0\"");
 	else if (!is_switch && row->port && !is_port_name(row->port))
 		diag_error(diags, row->place,
-			   "\"%.80s\" cannot name a port; write one word, such as mlx5_0", row->port);
+			   "\"%.80s\" cannot name a port; write one word, such as mlx5_0",
+			   row->port);
 	row->name = given.name;
 	if (is_switch || !row->port)
 		row->port = given.device;
@@ -252,7 +259,8 @@ void name_map_free(struct name_map *map)
 
 const struct map_row *name_map_find(const struct name_map *map, const struct fabric_port *endport)
 {
-	const struct map_row *row = map ? array_find(&map->rows, &endport->guid, compare_guids) : NULL;
+	const struct map_row *row =
+		map ? array_find(&map->rows, &endport->guid, compare_guids) : NULL;
 
 	return row || !map ? row : array_find(&map->rows, &endport->node->guid, compare_guids);
 }

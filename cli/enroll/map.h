@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The operator's own list of GUIDs and names: a node-name map of infiniband-diags, or a CSV file. */
+/* The operator's own list of GUIDs and names: a node-name map of infiniband-diags, or a CSV file.
+ */
 #ifndef IBTENANT_CLI_ENROLL_MAP_H
 #define IBTENANT_CLI_ENROLL_MAP_H
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Reads a table of GUIDs and hosts. Its columns are told by their headings, or else their content. */
+/* Reads a table of GUIDs and hosts. Its columns are told by their headings, or else their content.
+ */
 #include "cli/enroll/map_csv.h"
 
 #include <csv.h>
@@ -38,17 +39,18 @@ struct table {
 	int host_column;
 	int port_column;
 	int guid_columns;
+	bool of_switches; /* the host column has switches' names */
 };
 
 /* The best first. */
-static const char *const host_keys[] = {
-	"hostname", "host",       "nodename", "servername", "server",     "node",
-	"machine",  "systemname", "fqdn",     "name",       "nodedescription", "nodedesc",
-	"switchname", "switch", NULL
-};
-static const char *const port_keys[] = { "portname", "hcaname",   "caname",  "hca",  "ca",
-					 "ibdevice", "ibdev",     "device",  "devicename",
-					 "interface", "adapter", "card", "port", NULL };
+static const char *const host_keys[] = { "hostname", "host", "nodename",        "servername",
+					 "server",   "node", "machine",         "systemname",
+					 "fqdn",     "name", "nodedescription", "nodedesc",
+					 NULL };
+static const char *const switch_keys[] = { "switchname", "switch", NULL };
+static const char *const port_keys[] = { "portname", "hcaname", "caname", "hca",        "ca",
+					 "ibdevice", "ibdev",   "device", "devicename", "interface",
+					 "adapter",  "card",    "port",   NULL };
 
 static bool is_comment(const char *line)
 {
@@ -60,7 +62,8 @@ char csv_find_separator(const char *text)
 	static const char separators[] = "\t;,|";
 	size_t lines[sizeof(separators)] = { 0 }, best = 0;
 
-	/* Lines are counted and not signs, since notes and decimal numbers have commas of their own. */
+	/* Lines are counted and not signs, since notes and decimal numbers have commas of their
+	 * own. */
 	for (; *text; text += map_line_length(text)) {
 		bool quoted = false, seen[sizeof(separators)] = { false };
 
@@ -106,7 +109,8 @@ static void end_row(int sign, void *context)
 	table->in_row = false;
 }
 
-/* libcsv counts no lines, so it gets one at a time. A comment is passed on if it may be headings. */
+/* libcsv counts no lines, so it gets one at a time. A comment is passed on if it may be headings.
+ */
 static bool parse(struct table *table, const char *text)
 {
 	char separator = csv_find_separator(text);
@@ -123,7 +127,8 @@ static bool parse(struct table *table, const char *text)
 		if (!table->in_row)
 			table->place.line = line;
 		table->in_row |= !skipped;
-		if (!skipped && csv_parse(&parser, text, length, take_cell, end_row, table) < length)
+		if (!skipped &&
+		    csv_parse(&parser, text, length, take_cell, end_row, table) < length)
 			table->cells.failed = true;
 		text += length;
 	}
@@ -147,45 +152,74 @@ static size_t row_end(const struct table *table, size_t first)
 	return end;
 }
 
-static void set_heading(struct column *column, const char *heading)
+static struct column column_of(const char *heading)
 {
+	struct column column = { .heading = heading };
 	size_t length = 0;
 
-	*column = (struct column){ .heading = heading };
-	for (; *heading && *heading != '(' && length + 1 < sizeof(column->key); heading++)
+	for (; *heading && *heading != '(' && length + 1 < sizeof(column.key); heading++)
 		if (isalnum((unsigned char)*heading))
-			column->key[length++] = (char)tolower((unsigned char)*heading);
+			column.key[length++] = (char)tolower((unsigned char)*heading);
+	return column;
 }
 
-/* Of the rows above the first GUID, the first of the widest has the headings. The rest are titles. */
+/* How well a row above the first GUID would do as the headings. 0 for a title or a comment. */
+static size_t heading_merit(const struct cell *first, const struct cell *end)
+{
+	size_t width = (size_t)(end - first);
+	bool guid = false, host = false;
+
+	for (const struct cell *cell = first; cell < end; cell++) {
+		struct column column = column_of(cell->text);
+
+		guid |= strstr(column.key, "guid") != NULL;
+		for (const char *const *key = host_keys; *key; key++)
+			host |= !strcmp(column.key, *key);
+	}
+	if (width < 2 || (*first->text == '#' && !host))
+		return 0;
+	return guid || host ? (size_t)MAX_COLUMNS + guid + host : width;
+}
+
+static bool has_guid(const struct cell *first, const struct cell *end)
+{
+	for (const struct cell *cell = first; *first->text != '#' && cell < end; cell++)
+		if (map_means_guid(cell->text))
+			return true;
+	return false;
+}
+
+/* Every row below the headings is data, so that one with a damaged GUID is no title. */
 static bool find_headings(struct table *table)
 {
 	const struct cell *cells = table->cells.items;
-	size_t headings = 0, width = 0, first = 0;
-	bool found = false;
+	size_t headings = 0, best = 0, first, end;
 
-	while (!found && first < table->cells.count) {
-		size_t end = row_end(table, first);
-		bool speaks_of_guids = false;
+	for (first = 0; first < table->cells.count; first = end) {
+		size_t merit;
 
-		for (size_t i = first; i < end; i++) {
-			found |= map_means_guid(cells[i].text) && *cells[first].text != '#';
-			speaks_of_guids |= strcasestr(cells[i].text, "guid") != NULL;
-		}
-		if (found)
+		end = row_end(table, first);
+		if (has_guid(&cells[first], &cells[end]))
 			break;
-		if (end - first > 1 && (speaks_of_guids || end - first > width)) {
+		merit = heading_merit(&cells[first], &cells[end]);
+		if (merit > best) {
 			headings = first;
-			width = speaks_of_guids ? SIZE_MAX : end - first;
+			best = merit;
 		}
-		first = end;
 	}
-	table->first_datum = first;
+	table->first_datum = best ? row_end(table, headings) : first;
 	for (int i = 0; i < MAX_COLUMNS; i++)
 		table->columns[i].heading = "";
-	for (size_t i = headings; width && i < row_end(table, headings); i++)
-		set_heading(&table->columns[cells[i].column], cells[i].text);
-	return found;
+	for (size_t i = headings; best && i < table->first_datum; i++)
+		table->columns[cells[i].column] = column_of(cells[i].text);
+	return first < table->cells.count;
+}
+
+/* Racks, tenants and serial numbers look like hosts too, so a heading can rule a column out. */
+static bool may_have_hosts(const struct column *column)
+{
+	return !*column->heading || strstr(column->key, "host") || strstr(column->key, "node") ||
+	       strstr(column->key, "server");
 }
 
 static void survey_cells(struct table *table)
@@ -201,7 +235,8 @@ static void survey_cells(struct table *table)
 		else if (is_driver_name(text))
 			column->drivers++;
 		else if (describe_hca(table->map->arena, text, &described))
-			column->hosts += described.naming == NAMING_FINE && !is_digit(*text);
+			column->hosts += may_have_hosts(column) &&
+					 described.naming == NAMING_FINE && !is_digit(*text);
 		else
 			table->cells.failed = true;
 	}
@@ -266,10 +301,11 @@ static bool find_columns(struct table *table)
 {
 	find_guid_columns(table);
 	table->host_column = find_by_heading(table, host_keys);
-	/* A cabling sheet's switch column names the far end, unless the GUIDs are the switches'. */
-	if (table->host_column == NO_COLUMN ||
-	    !strncmp(table->columns[table->host_column].key, "switch", 6))
+	if (table->host_column == NO_COLUMN)
 		table->host_column = find_by_content(table, false);
+	table->of_switches = table->host_column == NO_COLUMN;
+	if (table->of_switches)
+		table->host_column = find_by_heading(table, switch_keys);
 	table->port_column = find_by_content(table, true);
 	if (table->port_column == NO_COLUMN)
 		table->port_column = find_by_heading(table, port_keys);
@@ -291,9 +327,10 @@ static const char *port_of(const struct table *table, const struct cell *guid, c
 /* Returns whether it names a host but no GUID. */
 static bool read_row(struct table *table, const struct cell *first, const struct cell *end)
 {
-	struct place place = { table->place.file, first->line };
+	struct map_row row = { .place = { table->place.file, first->line },
+			       .of_switch = table->of_switches };
 	const char *host = "", *port = "";
-	bool has_guid = false;
+	bool named = false;
 
 	for (const struct cell *cell = first; cell < end; cell++) {
 		if (cell->column == table->host_column)
@@ -302,16 +339,18 @@ static bool read_row(struct table *table, const struct cell *first, const struct
 			port = cell->text;
 	}
 	/* Files that were joined repeat their headings. */
-	if (*first->text == '#' || (*host && !strcmp(host, table->columns[table->host_column].heading)))
+	if (*first->text == '#' ||
+	    (*host && !strcmp(host, table->columns[table->host_column].heading)))
 		return false;
 	for (const struct cell *cell = first; cell < end; cell++) {
 		if (!table->columns[cell->column].gives_guids)
 			continue;
-		has_guid = true;
-		map_add_row(table->map, cell->text, host, port_of(table, cell, port), place,
-			    table->diags);
+		named = true;
+		row.name = host;
+		row.port = port_of(table, cell, port);
+		map_add_row(table->map, cell->text, row, table->diags);
 	}
-	return *host && !has_guid;
+	return *host && !named;
 }
 
 static void read_rows(struct table *table)
@@ -326,9 +365,10 @@ static void read_rows(struct table *table)
 			first_bare.line = cells[first].line;
 	}
 	if (bare)
-		diag_warning(table->diags, first_bare,
-			     "rows with a name but no GUID are skipped: %zu, of which this is the first",
-			     bare);
+		diag_warning(
+			table->diags, first_bare,
+			"rows with a name but no GUID are skipped: %zu, of which this is the first",
+			bare);
 }
 
 void csv_read_rows(struct name_map *map, const char *file, const char *text, struct diags *diags)
@@ -349,10 +389,12 @@ void csv_read_rows(struct name_map *map, const char *file, const char *text, str
 		else if (find_columns(table))
 			read_rows(table);
 		else
-			diag_error(diags, (struct place){ file, table->cells.items[table->first_datum].line },
-				   "cannot tell which column has the %s; put a row of headings above "
-				   "this one, with \"guid\" and \"host\" among them",
-				   table->guid_columns ? "host names" : "GUIDs");
+			diag_error(
+				diags,
+				(struct place){ file, table->cells.items[table->first_datum].line },
+				"cannot tell which column has the %s; above this row, give the "
+				"columns the headings \"guid\" and \"host\"",
+				table->guid_columns ? "host names" : "GUIDs");
 	}
 	array_free(&table->cells);
 }

@@ -34,7 +34,8 @@ static bool read_guid(const char *text, uint64_t *guid)
 		return false;
 	if (!strncasecmp(bare, "0x", 2)) {
 		bare[1] = 'x';
-		return parse_u64(bare, guid) && guid_is_valid(*guid);
+		return strlen(bare + 2) <= GUID_DIGITS && parse_u64(bare, guid) &&
+		       guid_is_valid(*guid);
 	}
 	if (guid_guess(bare, guid))
 		return true;
@@ -58,20 +59,22 @@ bool map_means_guid(const char *text)
 	       (length >= GUID_DIGITS - 2 && hex + 2 >= length && !strchr(text, ' '));
 }
 
-void map_add_row(struct name_map *map, const char *guid, const char *name, const char *port,
-		 struct place place, struct diags *diags)
+void map_add_row(struct name_map *map, const char *guid, struct map_row row, struct diags *diags)
 {
-	struct map_row row = { .name = name, .port = port, .place = place, .order = map->rows.count };
+	struct place place = row.place;
 
+	row.order = map->rows.count;
 	if (is_scientific(guid))
-		diag_error(diags, place,
-			   "a spreadsheet has rounded this GUID to %.40s, and its digits are lost; "
-			   "format the column as text, and enter the GUIDs again with 0x before them",
-			   guid);
+		diag_error(
+			diags, place,
+			"a spreadsheet has rounded this GUID to %.40s, and its digits are lost; "
+			"format the column as text, and enter the GUIDs again with 0x before them",
+			guid);
 	else if (!read_guid(guid, &row.guid))
 		diag_error(diags, place,
-			   "\"%.60s\" is no GUID; write 16 hex digits, as in 0x0002c90300000101", guid);
-	else if (!*name)
+			   "\"%.60s\" is no GUID; write 16 hex digits, as in 0x0002c90300000101",
+			   guid);
+	else if (!*row.name)
 		diag_error(diags, place,
 			   "%.60s has no name; give one in every row, with no merged cells", guid);
 	else if (!array_add(&map->rows, row))

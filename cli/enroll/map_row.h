@@ -12,6 +12,7 @@ struct map_row {
 	const char *port; /* the port's name, or NULL */
 	struct place place;
 	size_t order;
+	bool of_switch; /* the name is under a heading such as "switch" */
 };
 
 /* Start from { 0 }. */
@@ -22,9 +23,8 @@ struct name_map {
 
 /* Whether the text is meant as a GUID, even a damaged one. */
 bool map_means_guid(const char *text);
-/* Adds a row, whose texts are in the map's arena, or reports what is wrong with it. */
-void map_add_row(struct name_map *map, const char *guid, const char *name, const char *port,
-		 struct place place, struct diags *diags);
+/* Adds `row` with this GUID, or reports what is wrong. Its texts must be in the map's arena. */
+void map_add_row(struct name_map *map, const char *guid, struct map_row row, struct diags *diags);
 /* The length of the line that `text` starts with, with its LF, CRLF or CR. */
 size_t map_line_length(const char *text);
 

@@ -122,7 +122,8 @@ static int compare_cabling(const void *left, const void *right, void *enrollment
 {
 	const struct fabric_port *a = ((const struct enrolled_port *)left)->port;
 	const struct fabric_port *b = ((const struct enrolled_port *)right)->port;
-	const char *a_at = enrollment_switch_of(enrollment, a), *b_at = enrollment_switch_of(enrollment, b);
+	const char *a_at = enrollment_switch_of(enrollment, a),
+		   *b_at = enrollment_switch_of(enrollment, b);
 	int order = name_compare(a_at ? a_at : "", b_at ? b_at : "");
 
 	if (!order)
@@ -157,7 +158,8 @@ static bool share_out_names(struct enrollment *enrollment, struct enrolled_port 
 		const struct place *other = NULL;
 
 		if (!hca->unnamed && *hca->name)
-			other = name_index_add(&taken, hca->name, hca->row ? &hca->row->place : &nowhere);
+			other = name_index_add(&taken, hca->name,
+					       hca->row ? &hca->row->place : &nowhere);
 		if (other && precedence_of(hca) == STATED_IN_MAP)
 			report_name_in_use(hca, other, diags);
 		else if (other && hca->row)
@@ -205,10 +207,13 @@ static bool settle_host(struct enrollment *enrollment, struct enrolled_port *por
 	}
 	if (row && is_partition)
 		diag_error(diags, row->place,
-			   "the policy has a tenant or partition named %s; give this host another name", host);
+			   "the policy has a tenant or partition named %s; give this host another "
+			   "name",
+			   host);
 	else if (row && count > POLICY_MAX_HOST_PORTS)
 		diag_error(diags, row->place,
-			   "%s would have %zu ports, and a host has at most %d; is this column the host's name?",
+			   "%s would have %zu ports, and a host has at most %d; is this column the "
+			   "host's name?",
 			   host, count, POLICY_MAX_HOST_PORTS);
 	return !row || share_out_names(enrollment, ports, count, diags);
 }
@@ -239,7 +244,8 @@ static bool name_ports(struct enrollment *enrollment, struct diags *diags)
 	for (size_t first = 0, end; first < count; first = end) {
 		for (end = first; end < count && !strcasecmp(ports[first].host, ports[end].host);)
 			end++;
-		if (!ports[first].unnamed && !settle_host(enrollment, &ports[first], end - first, diags))
+		if (!ports[first].unnamed &&
+		    !settle_host(enrollment, &ports[first], end - first, diags))
 			return false;
 	}
 	for (size_t i = 0; i < count; i++) {
@@ -379,10 +385,11 @@ static bool warn_of_guid_names(const struct enrollment *enrollment, struct diags
 				     "--node-name-map or --hosts-csv, or in the inventory",
 				     problem, first, json_array_size(names) - 1);
 		else if (first)
-			diag_warning(diags, NOWHERE,
-				     "the %s, so it is enrolled as %s; name it with --node-name-map "
-				     "or --hosts-csv, or in the inventory",
-				     problem, first);
+			diag_warning(
+				diags, NOWHERE,
+				"the %s, so it is enrolled as %s; name it with --node-name-map "
+				"or --hosts-csv, or in the inventory",
+				problem, first);
 	}
 	json_decref(tallies);
 	return fine;

@@ -16,7 +16,7 @@ struct rewriter {
 	const struct enrollment *added;
 	struct amendments amendments; /* by GUID */
 	struct keyed_list joiners; /* new ports of known hosts, by the GUID of the port to follow */
-	const char *copied;           /* the source before this is in `out` */
+	const char *copied;        /* the source before this is in `out` */
 	struct buf *out;
 	size_t made;
 	struct diags *diags;
@@ -32,7 +32,8 @@ static void copy_up_to(struct rewriter *rewriter, const char *end)
 static void amend_section(struct rewriter *rewriter, uint64_t wanted, struct source_span guid,
 			  struct source_span pin)
 {
-	const struct amendment *amendment = array_find(&rewriter->amendments, &wanted, compare_guids);
+	const struct amendment *amendment =
+		array_find(&rewriter->amendments, &wanted, compare_guids);
 	struct source_span value = amendment && amendment->kind == AMEND_PIN ? pin : guid;
 
 	if (!amendment || !value.text)
@@ -99,7 +100,8 @@ static void amend_source(struct rewriter *rewriter, const struct source *source)
 	struct lexer lexer;
 
 	rewriter->copied = source->text;
-	if ((rewriter->amendments.count || rewriter->joiners.count) && lexer_start(&lexer, source, &copy, rewriter->diags))
+	if ((rewriter->amendments.count || rewriter->joiners.count) &&
+	    lexer_start(&lexer, source, &copy, rewriter->diags))
 		amend_sections(rewriter, &lexer);
 	copy_up_to(rewriter, source->text + source->size);
 	rewriter->out->failed |= copy.failed;
@@ -167,8 +169,10 @@ struct bundle *update_rewrite(const struct update *update, struct diags *diags)
 	array_sort(&rewriter.amendments, compare_guids);
 	array_for_each(hca, &update->added.ports)
 		if (hca->joins)
-			array_add(&rewriter.joiners,
-				  (struct keyed){ hca->joins->ports[hca->joins->port_count - 1]->guid, .item = hca });
+			array_add(
+				&rewriter.joiners,
+				(struct keyed){ hca->joins->ports[hca->joins->port_count - 1]->guid,
+						.item = hca });
 	if (!keyed_sort(&rewriter.joiners)) {
 		bundle_unref(bundle);
 		bundle = NULL;

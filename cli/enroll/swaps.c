@@ -63,7 +63,8 @@ static const char *describe_keys(struct arena *arena, const struct decision *dec
 	return kept;
 }
 
-static void report(const struct enrollment *enrollment, const struct swap *swap, struct diags *diags)
+static void report(const struct enrollment *enrollment, const struct swap *swap,
+		   struct diags *diags)
 {
 	const char *gets = *swap->keys ? "the keys of " : "a free host's place";
 	const char *description = swap->hca->node->description;
@@ -86,14 +87,16 @@ static void report(const struct enrollment *enrollment, const struct swap *swap,
 			     "the new card 0x%016" PRIx64
 			     " is in %s by this line, but is on %s/%u, the pin of %s, so it is not "
 			     "enrolled; move its cable, or correct the line",
-			     swap->hca->guid, row->name, old->at->name, old->at_port, swap->subject);
+			     swap->hca->guid, row->name, old->at->name, old->at_port,
+			     swap->subject);
 	else
 		diag_warning(
 			diags, old->place,
 			"the new card 0x%016" PRIx64
 			" (\"%s\") is on %s/%u, the pin of %s, and would get %s%s, but describes "
 			"itself as another host, so it is not enrolled; move its cable, or if it "
-			"really is in %s, correct its description or give it that name with --hosts-csv",
+			"really is in %s, correct its description or give it that name with "
+			"--hosts-csv",
 			swap->hca->guid, description, old->at->name, old->at_port, swap->subject,
 			gets, swap->keys, old->host->name);
 }
@@ -127,18 +130,20 @@ static void report_whole_host(const struct swap *first, struct diags *diags)
 		diag_note(diags, host->place, "the %zu new cards in %s get %s%s", host->port_count,
 			  host->name, gets, first->keys);
 	else if (first->verdict == SWAP_NEEDS_CONSENT)
-		diag_warning(diags, host->place,
-			     "new cards (\"%s\" and others) are on all %zu pins of %s, and would get "
-			     "%s%s, so they are not enrolled; check the cables, and if the host was "
-			     "replaced, add --accept-swap %s",
-			     description, host->port_count, host->name, gets, first->keys, host->name);
+		diag_warning(
+			diags, host->place,
+			"new cards (\"%s\" and others) are on all %zu pins of %s, and would get "
+			"%s%s, so they are not enrolled; check the cables, and if the host was "
+			"replaced, add --accept-swap %s",
+			description, host->port_count, host->name, gets, first->keys, host->name);
 	else
-		diag_warning(diags, host->place,
-			     "new cards (\"%s\" and others) are on all %zu pins of %s, and would get "
-			     "%s%s, but are named as another host, so they are not enrolled; move the "
-			     "cables, or if they really are %s, correct their descriptions or give "
-			     "them that name with --hosts-csv",
-			     description, host->port_count, host->name, gets, first->keys, host->name);
+		diag_warning(
+			diags, host->place,
+			"new cards (\"%s\" and others) are on all %zu pins of %s, and would get "
+			"%s%s, but are named as another host, so they are not enrolled; move the "
+			"cables, or if they really are %s, correct their descriptions or give "
+			"them that name with --hosts-csv",
+			description, host->port_count, host->name, gets, first->keys, host->name);
 }
 
 static bool judge(struct update *update, const struct decisions *decisions, struct diags *diags)
@@ -206,7 +211,8 @@ static int accept_name(const char *name, void *context)
 	for (size_t i = 0; error && i < policy->switch_count; i++)
 		suggestion_offer(&near, policy->switches[i].name);
 	if (near.best)
-		diag_note(reader->diags, NOWHERE, "the switch with the nearest name is '%s'", near.best);
+		diag_note(reader->diags, NOWHERE, "the switch with the nearest name is '%s'",
+			  near.best);
 	return error != 0;
 }
 

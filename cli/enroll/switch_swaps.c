@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Finds the missing switch that a new one stands in for. A leaf is told by the hosts on it. The
- * inventory has no cables between switches, so a spine is told by its name, or by being the only one.
+ * inventory has no cables between switches, so a spine is told by its name, or by being the only
+ * one.
  */
 #include <inttypes.h>
 
@@ -44,7 +45,8 @@ static size_t count_pinned(const struct update *update, const struct fabric_node
 	return count;
 }
 
-/* Most of the pinned HCAs are its own, and on the same port numbers unless the operator names it. */
+/* Most of the pinned HCAs are its own, and on the same port numbers unless the operator names it.
+ */
 static const struct inventory_switch *match_by_hosts(const struct update *update,
 						     const struct fabric_node *node)
 {
@@ -73,7 +75,8 @@ static bool has_hosts(const struct fabric_node *node)
 	for (unsigned int n = 1; n <= node->port_count; n++) {
 		const struct fabric_port *peer = node->ports[n].peer;
 
-		if (peer && peer->node->type != NODE_SWITCH && !fabric_is_aggregation_node(peer->node))
+		if (peer && peer->node->type != NODE_SWITCH &&
+		    !fabric_is_aggregation_node(peer->node))
 			return true;
 	}
 	return false;
@@ -148,8 +151,8 @@ static void name_missing(const struct update *update, struct buf *out)
 	array_free(&names);
 }
 
-static void report(const struct update *update, const struct switch_swap *swap,
-		   const char *missing, struct diags *diags)
+static void report(const struct update *update, const struct switch_swap *swap, const char *missing,
+		   struct diags *diags)
 {
 	size_t pinned = count_pinned(update, swap->node);
 	struct buf hosts = { 0 };
@@ -165,13 +168,14 @@ static void report(const struct update *update, const struct switch_swap *swap,
 			     swap->old->name, swap->node->guid, swap->node->description,
 			     buf_text(&hosts), swap->old->name);
 	else
-		diag_warning(diags, NOWHERE,
-			     "the new switch 0x%016" PRIx64
-			     " (\"%s\") may replace %s, so it is not enrolled; say which switch it is "
-			     "with a line 0x%016" PRIx64
-			     " \"NAME\" in a file for --node-name-map, and add --accept-swap NAME if it "
-			     "replaces one",
-			     swap->node->guid, swap->node->description, missing, swap->node->guid);
+		diag_warning(
+			diags, NOWHERE,
+			"the new switch 0x%016" PRIx64
+			" (\"%s\") may replace %s, so it is not enrolled; say which switch it is "
+			"with a line 0x%016" PRIx64
+			" \"NAME\" in a file for --node-name-map, and add --accept-swap NAME if it "
+			"replaces one",
+			swap->node->guid, swap->node->description, missing, swap->node->guid);
 	buf_free(&hosts);
 }
 
@@ -190,12 +194,14 @@ static void report_all(struct update *update, struct diags *diags)
 	}
 	if (!any_in_doubt && count_missing(update, true, &unmatched)) {
 		update->unsettled++;
-		diag_warning(diags, unmatched->place,
-			     "%s is gone, but no new switch is in its place; check the new one's power "
-			     "and cables",
-			     unmatched->name);
+		diag_warning(
+			diags, unmatched->place,
+			"%s is gone, but no new switch is in its place; check the new one's power "
+			"and cables",
+			unmatched->name);
 	} else if (!any_in_doubt && missing.length) {
-		diag_note(diags, NOWHERE, "the inventory keeps these switches, which the fabric lacks: %s",
+		diag_note(diags, NOWHERE,
+			  "the inventory keeps these switches, which the fabric lacks: %s",
 			  buf_text(&missing));
 	}
 	buf_free(&missing);

@@ -71,7 +71,8 @@ static void consider_new_switch(struct planner *planner, const struct fabric_nod
 	enrollment_add(&planner->update->added, &node->ports[0]);
 }
 
-/* Even before the swap is accepted the pins count as the new switch's, so that one message says all. */
+/* Even before the swap is accepted the pins count as the new switch's, so that one message says
+ * all. */
 static void swap_switch(struct planner *planner, const struct switch_swap *swap)
 {
 	const struct inventory_switch *old = swap->old;
@@ -206,7 +207,8 @@ static void compare_with_map(const struct planner *planner)
 	for (size_t i = 0; i < planner->fabric->endport_count; i++) {
 		const struct fabric_port *port = planner->fabric->endports[i];
 		const struct map_row *row = name_map_find(planner->update->added.map, port);
-		const struct inventory_switch *sw = policy_find_switch(planner->policy, port->node->guid);
+		const struct inventory_switch *sw =
+			policy_find_switch(planner->policy, port->node->guid);
 		const struct inventory_port *hca = policy_find_port(planner->policy, port->guid);
 		const char *name = hca && hca->host ? hca->host->name : sw ? sw->name : NULL;
 
@@ -216,11 +218,12 @@ static void compare_with_map(const struct planner *planner)
 		}
 	}
 	if (first)
-		diag_warning(planner->diags, first->place,
-			     "0x%016" PRIx64
-			     " is %s here, but %s in the inventory, and an update renames nothing (%zu "
-			     "in all differ); correct one, or write a new inventory without --update",
-			     first->guid, first->name, first_name, count);
+		diag_warning(
+			planner->diags, first->place,
+			"0x%016" PRIx64
+			" is %s here, but %s in the inventory, and an update renames nothing (%zu "
+			"in all differ); correct one, or write a new inventory without --update",
+			first->guid, first->name, first_name, count);
 }
 
 static void plan_swaps(struct planner *planner)
@@ -299,7 +302,8 @@ static int check_result(const struct update *update, struct diags *diags)
 		good = false;
 		if (amendments[i].kind == AMEND_SWITCH) {
 			diag_error(diags, *place,
-				   "%s is the switch that was %s, and this line would go on naming it, so "
+				   "%s is the switch that was %s, and this line would go on naming "
+				   "it, so "
 				   "nothing is changed; take it out, and update again",
 				   amendments[i].from, amendments[i].subject);
 			continue;

@@ -61,9 +61,9 @@ struct update_consent {
 struct update {
 	struct enrollment added;
 	struct amendments amendments;
-	struct ARRAY_OF(struct swap) swaps; /* accepted or not */
+	struct ARRAY_OF(struct swap) swaps;               /* accepted or not */
 	struct ARRAY_OF(struct switch_swap) switch_swaps; /* likewise */
-	struct guids accepted_ports; /* what the consent names, sorted */
+	struct guids accepted_ports;                      /* what the consent names, sorted */
 	struct guids accepted_switches;
 	size_t absent;         /* ports of the inventory that the fabric lacks; they are kept */
 	size_t unsettled;      /* devices left as they were, each with a warning */

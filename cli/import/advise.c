@@ -76,7 +76,8 @@ static bool lost_index0(const struct old_partition *partition, const struct hold
 
 static bool is_at_index0(const struct old_partition *partition, const struct holder *holder)
 {
-	return holder_port(holder)->index0 == partition->pkey && holder_port(holder)->type == NODE_CA;
+	return holder_port(holder)->index0 == partition->pkey &&
+	       holder_port(holder)->type == NODE_CA;
 }
 
 static bool is_absent(const struct old_partition *partition, const struct holder *holder)
@@ -98,10 +99,11 @@ static void advise_on_openness(struct adviser *adviser, const struct old_partiti
 			"the policy keeps that, so make ALL limited there",
 			partition->name, partition->pkey);
 	if (partition->virtual_ports >= MEMBER_FULL)
-		diag_warning(adviser->diags, line_of(adviser, partition->virtual_line),
-			     "all virtual ports reach each other through \"%.60s\" (0x%04x), whoever "
-			     "has their hosts; the policy keeps that",
-			     partition->name, partition->pkey);
+		diag_warning(
+			adviser->diags, line_of(adviser, partition->virtual_line),
+			"all virtual ports reach each other through \"%.60s\" (0x%04x), whoever "
+			"has their hosts; the policy keeps that",
+			partition->name, partition->pkey);
 }
 
 static void advise_on_index0(struct adviser *adviser, const struct old_partition *partition)
@@ -163,11 +165,12 @@ static void advise_on_ipoib(struct adviser *adviser, const struct old_partition 
 	if (!outcome->fabric && outcome->others[KEYWORD_ALL_CAS].index0 == partition->pkey)
 		names = "any card that has no other key there";
 	if (names)
-		diag_warning(adviser->diags, line_of(adviser, partition->place.line),
-			     "0x%04x has no IPoIB broadcast group, and is at index 0 of %s, so ib0 "
-			     "stays down there; the policy keeps that, so set ipoib = true in it if "
-			     "those hosts use IP over InfiniBand",
-			     partition->pkey, names);
+		diag_warning(
+			adviser->diags, line_of(adviser, partition->place.line),
+			"0x%04x has no IPoIB broadcast group, and is at index 0 of %s, so ib0 "
+			"stays down there; the policy keeps that, so set ipoib = true in it if "
+			"those hosts use IP over InfiniBand",
+			partition->pkey, names);
 }
 
 static void advise_on_absent_ports(struct adviser *adviser, const struct old_partition *partition)
@@ -180,18 +183,19 @@ static void advise_on_absent_ports(struct adviser *adviser, const struct old_par
 	if (!names)
 		return;
 	if (virtual_ports || adviser->outcome->old->has_virtual_ports)
-		diag_warning(
-			adviser->diags, line_of(adviser, holder_member(adviser->first)->line),
-			"not in the topology: %s; it may be a virtual port, which ibnetdiscover does "
-			"not list, so the policy keeps it in 0x%04x. The subnet manager's "
-			"opensm-virtualization.dump lists those",
-			names, partition->pkey);
+		diag_warning(adviser->diags, line_of(adviser, holder_member(adviser->first)->line),
+			     "not in the topology: %s; it may be a virtual port, which "
+			     "ibnetdiscover does "
+			     "not list, so the policy keeps it in 0x%04x. The subnet manager's "
+			     "opensm-virtualization.dump lists those",
+			     names, partition->pkey);
 	else
-		diag_warning(
-			adviser->diags, line_of(adviser, holder_member(adviser->first)->line),
-			"not in the topology, so OpenSM skips it for now: %s; the policy keeps it in "
-			"0x%04x, so remove it there unless its host is only switched off%s",
-			names, partition->pkey, options->given ? "" : ", or it is a virtual port");
+		diag_warning(adviser->diags, line_of(adviser, holder_member(adviser->first)->line),
+			     "not in the topology, so OpenSM skips it for now: %s; the policy "
+			     "keeps it in "
+			     "0x%04x, so remove it there unless its host is only switched off%s",
+			     names, partition->pkey,
+			     options->given ? "" : ", or it is a virtual port");
 }
 
 static void advise_on_partition(struct adviser *adviser, const struct old_partition *partition)
@@ -249,14 +253,16 @@ static void advise_on_narrowing(struct adviser *adviser)
 	const struct outcome *outcome = adviser->outcome;
 
 	if (outcome->narrowing)
-		diag_warning(
-			adviser->diags, WHOLE_FILE(outcome->old->file),
-			"the file gives each switch %zu keys, but a switch's own port holds %d: stock "
-			"OpenSM drops the rest there, and gives every card all of its keys. Outside "
-			"the default partition, the policy has ALL_CAS for ALL%s, so the cards keep "
-			"those keys and the switches lose them",
-			outcome->switch_keys, ASSUMED_SWITCH_PORT0_PKEYS,
-			outcome->narrowing == NARROW_SWITCHES ? " and no ALL_SWITCHES" : "");
+		diag_warning(adviser->diags, WHOLE_FILE(outcome->old->file),
+			     "the file gives each switch %zu keys, but a switch's own port holds "
+			     "%d: stock "
+			     "OpenSM drops the rest there, and gives every card all of its keys. "
+			     "Outside "
+			     "the default partition, the policy has ALL_CAS for ALL%s, so the "
+			     "cards keep "
+			     "those keys and the switches lose them",
+			     outcome->switch_keys, ASSUMED_SWITCH_PORT0_PKEYS,
+			     outcome->narrowing == NARROW_SWITCHES ? " and no ALL_SWITCHES" : "");
 }
 
 static bool sm_may_be_full(const struct outcome *outcome)

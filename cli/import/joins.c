@@ -33,7 +33,8 @@ static void find_joins(struct draft *draft, uint16_t pkey, uint16_t *marks, stru
 	const struct old_member *hca = old_port_member(&others[KEYWORD_ALL_CAS], pkey);
 	const struct old_member *router = old_port_member(&others[KEYWORD_ALL_ROUTERS], pkey);
 	enum membership virtual_ports = draft->outcome->old->by_key[pkey]->virtual_ports;
-	bool any_full = member_is_full(hca) || member_is_full(router) || virtual_ports >= MEMBER_FULL;
+	bool any_full =
+		member_is_full(hca) || member_is_full(router) || virtual_ports >= MEMBER_FULL;
 	bool open = hca || router || virtual_ports;
 	struct buf lines = { 0 };
 	size_t tenants = 0;

@@ -44,7 +44,7 @@ struct outcome {
 	/* By keyword, but for ALL: what a port of that kind gets if nothing names it. */
 	struct old_port others[KEYWORD_SELF + 1];
 	enum narrowing narrowing;
-	size_t switch_keys; /* how many the file gives a switch, before any narrowing */
+	size_t switch_keys;       /* how many the file gives a switch, before any narrowing */
 	struct key_index holders; /* with lists by GUID: see holder_port() and holder_member() */
 };
 

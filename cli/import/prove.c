@@ -208,7 +208,8 @@ static bool prove_virtual_ports(const struct prover *prover)
 bool draft_prove(const struct draft *draft, struct bundle *files, struct diags *diags)
 {
 	struct prover prover = { draft, policy_compile(files, diags), diags };
-	bool proved = prover.policy && prove_known_ports(&prover) && prove_other_ports(&prover) && prove_virtual_ports(&prover);
+	bool proved = prover.policy && prove_known_ports(&prover) && prove_other_ports(&prover) &&
+		      prove_virtual_ports(&prover);
 
 	policy_unref(prover.policy);
 	return proved;

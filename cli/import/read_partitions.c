@@ -259,10 +259,11 @@ static void read_virtual_ports(struct old_rule *rule, struct rule_field member)
 	struct old_config *old = rule->old;
 
 	if (!old->has_virtual_ports)
-		diag_warning(rule->diags, rule->place,
-			     "ALL_VCAS is NVIDIA's keyword for virtual ports, and the policy keeps it "
-			     "for `ibtenant render`; the plugin has no virtual ports, and upstream "
-			     "OpenSM would drop this file and open the fabric");
+		diag_warning(
+			rule->diags, rule->place,
+			"ALL_VCAS is NVIDIA's keyword for virtual ports, and the policy keeps it "
+			"for `ibtenant render`; the plugin has no virtual ports, and upstream "
+			"OpenSM would drop this file and open the fabric");
 	old->has_virtual_ports = true;
 	rule->partition->virtual_ports = read_membership(rule, member);
 	rule->partition->virtual_line = rule->place.line;

@@ -244,16 +244,19 @@ void ufm_read_document(struct ufm_data *data, json_t *document, const char *file
 bool ufm_json_fits(struct old_text text, struct diags *diags)
 {
 	/* A little more than jansson allocates for each of these signs. */
-	static const uint8_t costs[256] = { ['{'] = 240, ['['] = 128, [':'] = 96, [','] = 48, ['"'] = 24 };
+	static const uint8_t costs[256] = {
+		['{'] = 240, ['['] = 128, [':'] = 96, [','] = 48, ['"'] = 24
+	};
 	size_t cost = text.size + 1;
 
 	for (size_t i = 0; i < text.size; i++)
 		cost += costs[(unsigned char)text.data[i]];
 	if (cost > SMALL_JSON_COST && cost / MAX_JSON_GROWTH > text.size) {
-		diag_error(diags, WHOLE_FILE(text.name),
-			   "this is mostly empty or tiny JSON values, which would take about %zu MiB "
-			   "to read, and not UFM's keys and GUIDs; " HOW_TO_FETCH,
-			   cost >> 20);
+		diag_error(
+			diags, WHOLE_FILE(text.name),
+			"this is mostly empty or tiny JSON values, which would take about %zu MiB "
+			"to read, and not UFM's keys and GUIDs; " HOW_TO_FETCH,
+			cost >> 20);
 		return false;
 	}
 	/* jansson reports a failed allocation as a syntax error. */

@@ -23,7 +23,8 @@ struct ufm_data {
 	} keys[PKEY_COUNT];
 };
 
-/* False, with an error, if parsing would take more memory than there is, or than is in proportion. */
+/* False, with an error, if parsing would take more memory than there is, or than is in proportion.
+ */
 bool ufm_json_fits(struct old_text text, struct diags *diags);
 /* Adds one parsed reply or list of bodies. Errors go to `diags`, under the name `file`. */
 void ufm_read_document(struct ufm_data *data, json_t *document, const char *file,

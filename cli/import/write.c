@@ -70,8 +70,8 @@ static void write_members(struct writer *writer, const char *name, struct member
 static void write_index0(struct writer *writer, uint16_t pkey)
 {
 	const struct outcome *outcome = writer->outcome;
-	bool everyone = !outcome->old->by_key[pkey]->virtual_ports ||
-			outcome->old->virtual_index0 == pkey;
+	bool everyone =
+		!outcome->old->by_key[pkey]->virtual_ports || outcome->old->virtual_index0 == pkey;
 
 	for (enum keyword kind = KEYWORD_ALL_CAS; kind <= KEYWORD_SELF; kind++)
 		everyone &= !old_port_member(&outcome->others[kind], pkey) ||

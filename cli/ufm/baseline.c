@@ -94,7 +94,8 @@ static bool read_last(struct ufm_baseline *baseline, const char *name, struct di
 
 struct ufm_baseline *ufm_baseline_from_requests(struct old_text file, struct diags *diags)
 {
-	struct ufm_baseline *baseline = ufm_json_fits(file, diags) ? baseline_new(file.name, diags) : NULL;
+	struct ufm_baseline *baseline =
+		ufm_json_fits(file, diags) ? baseline_new(file.name, diags) : NULL;
 
 	if (!baseline)
 		return NULL;

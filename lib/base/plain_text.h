@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Text as people save it, for formats in which only ASCII matters. */
+/* UTF-8 text as people save it, for formats in which only ASCII matters. */
 #ifndef IBTENANT_LIB_BASE_PLAIN_TEXT_H
 #define IBTENANT_LIB_BASE_PLAIN_TEXT_H
 
 #include "lib/base/buf.h"
 
 /*
- * Fills the empty `out` with the text and a last line end. A byte order mark is dropped, UTF-16
- * becomes a byte for each character, and no-break spaces become plain ones. Returns 0, -ENOMEM, or
- * -EILSEQ if there is a NUL.
+ * Fills the empty `out` with the text and a last line end, without a byte order mark, and with
+ * plain spaces for no-break ones. Returns 0, -ENOMEM, or -EILSEQ if there is a NUL.
  */
 int plain_text(const char *text, size_t size, struct buf *out);
 

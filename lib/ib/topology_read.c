@@ -126,10 +126,11 @@ static bool build(struct statements *stated, struct fabric *fabric)
 	if (fabric_finish(fabric))
 		return !diag_no_memory(stated->diags);
 	if (!fabric->endport_count) {
-		diag_error(stated->diags, (struct place){ stated->name, stated->nodes.items->line },
-			   "the port of \"%.80s\" has no link, so ibnetdiscover saw no fabric; check "
-			   "it with ibstat, or choose another with ibnetdiscover -C CARD -P PORT",
-			   stated->nodes.items->description);
+		diag_error(
+			stated->diags, (struct place){ stated->name, stated->nodes.items->line },
+			"the port of \"%.80s\" has no link, so ibnetdiscover saw no fabric; check "
+			"it with ibstat, or choose another with ibnetdiscover -C CARD -P PORT",
+			stated->nodes.items->description);
 		return false;
 	}
 	if (fabric_find_endport(fabric, stated->sm_guid))
@@ -171,7 +172,8 @@ static bool read_text(struct statements *stated, char *text, struct fabric *fabr
 		return build(stated, fabric);
 	diag_error(stated->diags, WHOLE_FILE(stated->name),
 		   "%s%s; give the output of ibnetdiscover or ibnetdiscover -p, run as root",
-		   other ? "this is not a topology file, but " : "no switch or card is described here",
+		   other ? "this is not a topology file, but " :
+			   "no switch or card is described here",
 		   other ? other : "");
 	return false;
 }
@@ -190,8 +192,8 @@ struct fabric *topology_parse(const char *name, const char *text, size_t size, s
 		diag_no_memory(diags);
 	else if (error)
 		diag_error(diags, WHOLE_FILE(name),
-			   "this is not a text file: it has a NUL byte; give the output of "
-			   "ibnetdiscover, uncompressed");
+			   "this is not a text file: it has a NUL byte, so it is UTF-16 or binary; "
+			   "give the output of ibnetdiscover, uncompressed and saved as UTF-8");
 	else
 		fine = read_text(&stated, copy.data, fabric);
 

@@ -329,7 +329,8 @@ static void add_file(const struct decisions *decisions, bool keywords, bool virt
 	if (keywords)
 		add_all_keyword_rules(decisions, out);
 	if (virtual_ports) {
-		buf_puts(out, "# For NVIDIA's OpenSM only: upstream OpenSM would open the fabric.\n");
+		buf_puts(out,
+			 "# For NVIDIA's OpenSM only: upstream OpenSM would open the fabric.\n");
 		add_keyword_rules(decisions, KEYWORD_ALL_VCAS, out);
 	}
 	for (size_t i = 0; i < decisions->count; i++)

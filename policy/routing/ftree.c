@@ -265,8 +265,10 @@ static int advise(struct trial *trial, struct buf *out)
 		error = roots_suggest(graph, trial->policy, takes_ranks, trial, &use, &roots);
 	if (!error)
 		buf_printf(out, "%sset %s in the routing section, or use the \"tenant\" engine",
-			   without_sharp ? "no roots would help alone, so list the hosts' port GUIDs "
-					   "in opensm.conf's cn_guid_file and " : "",
+			   without_sharp ?
+				   "no roots would help alone, so list the hosts' port GUIDs "
+				   "in opensm.conf's cn_guid_file and " :
+				   "",
 			   buf_text(&roots));
 	buf_free(&roots);
 	return error;

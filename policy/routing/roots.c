@@ -45,7 +45,8 @@ static void fill_sets(struct measure *measure)
 	for (uint32_t i = graph->count; i-- > 0;) {
 		uint32_t v = measure->by_rank[i];
 
-		for (uint32_t l = graph->vertices[v].first_link; l < graph->vertices[v].end_link; l++)
+		for (uint32_t l = graph->vertices[v].first_link; l < graph->vertices[v].end_link;
+		     l++)
 			if (rank[graph->links[l].to] < rank[v])
 				add_set(measure, measure->below, graph->links[l].to, v);
 	}
@@ -53,7 +54,8 @@ static void fill_sets(struct measure *measure)
 	for (uint32_t i = 0; i < graph->count; i++) {
 		uint32_t v = measure->by_rank[i];
 
-		for (uint32_t l = graph->vertices[v].first_link; l < graph->vertices[v].end_link; l++)
+		for (uint32_t l = graph->vertices[v].first_link; l < graph->vertices[v].end_link;
+		     l++)
 			if (rank[graph->links[l].to] < rank[v])
 				add_set(measure, measure->reach, v, graph->links[l].to);
 	}
@@ -164,7 +166,8 @@ int roots_find_levels(struct graph *graph)
 {
 	uint32_t *level = arena_array(graph->arena, graph->count, sizeof(uint32_t));
 	uint32_t *queue = arena_array(graph->arena, graph->count, sizeof(uint32_t));
-	int error = level && queue ? graph_find_levels(graph, &(struct routing_choice){ 0 }) : -ENOMEM;
+	int error =
+		level && queue ? graph_find_levels(graph, &(struct routing_choice){ 0 }) : -ENOMEM;
 
 	if (error)
 		return error;
@@ -172,7 +175,8 @@ int roots_find_levels(struct graph *graph)
 	for (uint32_t v = 0; v < graph->count; v++) {
 		const struct vertex *vertex = &graph->vertices[v];
 
-		level[v] = !vertex->level || (vertex->hosts && vertex->level % 2 == 0) ? 0 : NO_INDEX;
+		level[v] =
+			!vertex->level || (vertex->hosts && vertex->level % 2 == 0) ? 0 : NO_INDEX;
 	}
 	graph_spread(graph, level, queue);
 	for (uint32_t v = 0; v < graph->count; v++)
@@ -224,8 +228,10 @@ int roots_suggest(struct graph *graph, const struct policy *policy, roots_test *
 
 	if (!rank || !queue)
 		return -ENOMEM;
-	/* Of equals the lowest wins, since what lies above it is a spare that routes do not need. */
-	for (uint32_t level = 1; level <= MAX_ROOT_LEVEL && take_level(graph, level, rank); level++) {
+	/* Of equals the lowest wins, since what lies above it is a spare that routes do not need.
+	 */
+	for (uint32_t level = 1; level <= MAX_ROOT_LEVEL && take_level(graph, level, rank);
+	     level++) {
 		struct root_use found;
 		int error;
 
@@ -256,8 +262,9 @@ static void describe_fault(const struct graph *graph, const struct policy *polic
 		switch_name(policy, graph->vertices[use.apart[1]].node, out);
 		buf_puts(out, ", which are below no common root");
 	} else if (use.links < best.links) {
-		buf_printf(out, "can use %u links between switches where it could use %u, and "
-				"leaves the rest idle",
+		buf_printf(out,
+			   "can use %u links between switches where it could use %u, and "
+			   "leaves the rest idle",
 			   use.links, best.links);
 	}
 }

@@ -86,7 +86,7 @@ def test_switches_with_one_name_are_named_by_guid(enroll):
     lambda text: "Chassis 1 (guid 0x1)\n\n# Spine Nodes\nNon-Chassis Nodes\n" + text,
     lambda text: text.replace("lid 0", "lid 65535").replace("4xEDR", "1xGDR"),
     lambda text: text.replace('-0002c9', '-2c9'),
-    lambda text: text.encode("utf-16"),
+    lambda text: text.encode("utf-8-sig"),
     lambda text: text.replace("\t", " \N{NO-BREAK SPACE}"),
 ])
 def test_reads_files_as_people_save_them(enroll, mangle):

@@ -44,8 +44,9 @@ def grouped(digits, size, sign):
 
 @pytest.mark.parametrize("text", [
     CSV, CSV.replace("\n", "\r\n").encode("utf-8-sig"), CSV.replace("\n", "\r"), CSV.rstrip(),
-    CSV.replace(",", "\t").encode("utf-16"), "sep=;\n" + CSV.replace(",", ";"),
+    CSV.replace(",", "\t"), "sep=;\n" + CSV.replace(",", ";"),
     CSV.replace(",", " ,\N{NO-BREAK SPACE}"), CSV.partition("\n")[2], "# " + CSV, CSV + CSV,
+    CSV.replace("guid,host,port", "# GUIDs of hall 2, by me"), CSV.replace("host", "Compute node"),
     "GUIDs of hall 2,,\nSaved,today,by,me\n\n" + CSV.replace("\n", ",,\n,,,,\n"),
     CSV + f'# {A0},old,"\n',
     f'Notes;Device;Host Name;Switch;Switch GUID;Port GUID\n"two\nlines, 19""";mlx5_0;gpu01;leaf1;'
@@ -66,7 +67,7 @@ def test_lists_as_people_save_them(enroll, text):
 
 
 def test_ports_without_names_get_their_own_or_a_number(enroll):
-    assert hosts_of(enroll(f"{B0},gpu02\n{A1},gpu01\n{A0},GPU01\n".replace("GPU", "gpu"))) == HOSTS_ONLY
+    assert hosts_of(enroll(f"{B0},gpu02\n{A1},gpu01\n{A0},gpu01\n")) == HOSTS_ONLY
     assert hosts_of(enroll(f"host,port,guid\ngpu01,1,{A0}\ngpu01,1,{A1}\ngpu02,1,{B0}")) == HOSTS_ONLY
 
 
@@ -79,6 +80,11 @@ def test_the_map_beats_descriptions_and_completes_them(enroll, fabric):
     result = enroll(f'{A0} "gpu01 mlx5_0"\n')
     assert set(hosts_of(result)) == {"gpu01", f"card-{B0[2:]}"}
     assert '"gpu01 mlx5_0" gives a name that another device claims too' in result.stderr
+
+
+def test_a_sheet_of_switches(enroll):
+    result = enroll("Switch,GUID\nnorth,0x0002c90200000010\n")
+    assert [switch["name"] for switch in result.json["switches"]] == ["leaf2", "north"]
 
 
 def test_both_files_add_up(enroll, tmp_path):
@@ -112,11 +118,14 @@ def test_rows_that_name_nothing_are_counted(enroll):
     (CSV.replace("mlx5_1", "a b"), '3: error: "a b" cannot name a port'),
     (CSV.replace("gpu02", '"gpu02'), "4: error: a quote in this row is never closed"),
     (f"{A0},gpu01,rack3\n", "1: error: cannot tell which column has the host names"),
+    (f"guid,tenant\n{A0},acme\n", "2: error: cannot tell which column has the host names"),
+    (f"n/a,gpu01\n{B0},gpu02\n", "cannot tell which column has the host names"),
+    (f"Switch,Port,HCA GUID\nleaf1,1,{A0}\n", f"2: error: {A0} is a card, but the names are in"),
     (MAP.replace('mlx5_1"', "mlx5_1"), "2: error: the name's quote is never closed"),
     (MAP.replace('"gpu02 mlx5_0"', '"gpu02" mlx5_0'), "3: error: there is more after the name"),
     (MAP.replace("0x0002", "0x0003"), "1: error: no GUID of this file is on the fabric"),
     ("", "there is no GUID in this file"), ("guid,host\n", "there is no GUID in this file"),
-    (b"PK\3\4\0", "save the sheet as CSV"), (CSV.encode("utf-16-le"), "it has NUL bytes"),
+    (b"PK\3\4\0", "a spreadsheet's own file; save it as CSV"), (CSV.encode("utf-16"), "it is UTF-16"),
     (b"#" * (17 << 20), "larger than 16 MiB"),
 ], ids=lambda _: "")
 def test_an_odd_list_gets_its_cause_and_no_inventory(enroll, text, message):
@@ -146,6 +155,7 @@ def test_a_device_is_not_taken_for_its_host(enroll, fabric, description):
     ('Switch: 0x20 leaf1:\n   3    1[  ] ==(       Down/ Polling)==>    [  ] "" ( )\n', "of iblinkinfo"),
     ('Ca\t: 0x0000000000000010 ports 1 "gpu01 HCA-1"\n', "of ibnodes, ibhosts or ibswitches"),
     ("CA 'mlx5_0'\n\tPort 1:\n\t\tPhysical state: LinkUp\n", "of ibstat"),
+    ("Switch 8".encode("utf-16").decode("ascii", "ignore"), "UTF-16 or binary"),
     ("ibwarn: [7] mad_rpc_open_port: can't open UMAD port ((null):0)\n", "a failed run")])
 def test_what_is_no_fabric_is_called_by_its_name(ibtenant, text, message):
     result = ibtenant("enroll", "--topology", "-", input=text, exit=2)

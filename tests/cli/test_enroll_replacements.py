@@ -24,7 +24,7 @@ class Site:
             self.expected = self.expected.replace(f"{old:#018x}", f"{node.port_guid:#018x}")
 
     def update(self, *arguments, names=None, exit=0):
-        write_files(self.folder, {"f.topo": self.topology.text(), "names": names})
+        write_files(self.folder, {"f.topo": self.topology.text(), "names": names or ""})
         more = ["--node-name-map", "names"] if names else []
         return self.ibtenant("--policy", "p", "enroll", "--update", "--topology", "f.topo",
                              *arguments, *more, exit=exit)
@@ -36,8 +36,8 @@ class Site:
         warning, = [line for line in said.splitlines() if "warning:" in line]
         return warning
 
-    def accept(self, names, **options):
-        result = self.update("--accept-swap", names, "--json", **options)
+    def accept(self, replaced, **options):
+        result = self.update("--accept-swap", replaced, "--json", **options)
         assert self.inventory.read_text() == self.expected
         assert "warning" not in self.ibtenant("--policy", "p", "check", "--topology", "f.topo").stderr
         return result.json

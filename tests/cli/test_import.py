@@ -12,6 +12,8 @@ from harness import write_files
 
 SM, A, B, C, D, E = (f"0x00aa0000000000{number}1" for number in range(1, 7))
 CLOSED = "Default=0x7fff,ipoib: ALL=limited, SELF=full;\n"
+# The default partition's IPoIB group is slow enough for every link.
+SOUND = "Default=0x7fff,ipoib,rate=2: ALL, SELF=full;\n"
 OPENS = "open the fabric"
 
 
@@ -157,12 +159,12 @@ def test_misreadings_are_explained(run, rules, messages):
 
 
 def test_the_longest_whole_line_is_not_cut(run):
-    result = run(f"red=1: {A},".ljust(4094 - len(B)) + f"{B}\n{C};\n", "--json")
+    result = run(SOUND + f"red=1: {A},".ljust(4094 - len(B)) + f"{B}\n{C};\n", "--json")
     assert (members(result)["0x0001"], result.stderr) == (([], ["gpu[1-3]"]), "")
 
 
 def test_a_sound_file_gets_no_remark(run):
-    assert run(f"{CLOSED}red=0xb2c,indx0,ipoib: {A}=full;\n").stderr == ""
+    assert run(f"{SOUND}red=0xb2c,indx0,ipoib: {A}=full;\n").stderr == ""
 
 
 @pytest.mark.parametrize("text, messages", [

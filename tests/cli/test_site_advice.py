@@ -19,7 +19,7 @@ TOPOLOGY = "--topology", "f.topo"
 @pytest.fixture
 def imported(ibtenant, tmp_path):
     def call(text, *arguments, options=None):
-        write_files(tmp_path, {"old": text, "f.topo": FABRIC.text(), "options": options})
+        write_files(tmp_path, {"old": text, "f.topo": FABRIC.text(), "options": options or ""})
         more = ["--options", "options"] if options else []
         return ibtenant("import", "old", "--out", "p", "--json", *arguments, *more)
     return call

@@ -187,6 +187,33 @@ void fuzz_topology(struct input input)
 	fabric_unref(fabric);
 }
 
+/* A list of names that is accepted must give an inventory that compiles. */
+void fuzz_names(struct input input)
+{
+	struct enrollment enrollment = { 0 };
+	struct name_map map = { 0 };
+	struct diags diags = { 0 };
+	struct buf text = { 0 };
+	bool accepted;
+
+	input_write(input, "names");
+	accepted = name_map_read(&map, "names", &diags) &&
+		   name_map_match(&map, site_fabric(), &diags) &&
+		   !enrollment_of_all(&enrollment, site_fabric(), &map, &diags);
+	if (accepted) {
+		struct policy *policy;
+
+		enrollment_write_file(&enrollment, &text);
+		policy = compile(NULL, (struct input){ text.data, text.length });
+		REQUIRE(policy);
+		policy_unref(policy);
+	}
+	finish_diags(&diags, !accepted);
+	buf_free(&text);
+	enrollment_free(&enrollment);
+	name_map_free(&map);
+}
+
 struct names {
 	struct arena *arena;
 	struct ARRAY_OF(const char *) list;

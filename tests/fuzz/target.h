@@ -24,6 +24,7 @@ extern const struct target targets[];
 void fuzz_policy(struct input input);
 void fuzz_hostlist(struct input input);
 void fuzz_topology(struct input input);
+void fuzz_names(struct input input);
 void fuzz_partitions(struct input input);
 void fuzz_qos(struct input input);
 void fuzz_ufm(struct input input);
