@@ -261,6 +261,12 @@ static int advise(struct trial *trial, struct buf *out)
 	/* ftree takes a switch's aggregation node for a host, unless it is told the hosts. */
 	for (uint32_t v = 0; without_sharp && v < graph->count; v++)
 		trial->has_hcas[v] = graph->vertices[v].hosts;
+	if (without_sharp && trial->policy->routing.root_count && takes_ranks(trial, trial->rank)) {
+		buf_puts(out,
+			 "these roots work only if opensm.conf's cn_guid_file lists the hosts' "
+			 "port GUIDs, which is not checked here; or use the \"tenant\" engine");
+		return 0;
+	}
 	if (without_sharp)
 		error = roots_suggest(graph, trial->policy, takes_ranks, trial, &use, &roots);
 	if (!error)

@@ -41,7 +41,8 @@ def test_roots_are_judged_by_their_routes(check):
     assert best in check(tree, routing("ftree", roots=["B-top1", "A-top[1-2]"]), "--strict", exit=1)
     assert not check(tree, routing("tenant", "updn", roots=["A-spare"]))
 
-    tree.add_switch("small").add_host("store", "small").link("small", "A-line1").link("small", "B-line1")
+    tree.add_switch("small").add_host("store", "small")
+    tree.link("small", "A-line1").link("small", "B-line1")
     assert best in check(tree, routing("ftree"))
 
 
@@ -54,12 +55,15 @@ def test_ftree_with_aggregation_nodes_needs_the_hosts_listed(check):
         switch.port_count, switch.links[41] = 41, switch.links.pop(number)
         switch.links[41][0].links[1] = (switch, 41)
     assert 'cn_guid_file and set roots = {"spine[1-2]"}' in check(tree, routing("ftree"))
+    assert "these roots work only if" in check(tree, routing("ftree", roots=["spine[1-2]"]))
 
 
 @pytest.mark.parametrize("count, members, arguments, becomes", [
     (7, "ALL", TOPOLOGY, ["ALL"]), (8, "ALL", TOPOLOGY, ["ALL_CAS"]),
-    (8, "ALL", (), ["ALL_CAS", "ALL_ROUTERS"]), (8, "ALL_CAS, ALL_SWITCHES", TOPOLOGY, ["ALL_CAS"])])
-def test_keys_that_no_switch_holds_go_to_the_cards(imported, ibtenant, count, members, arguments, becomes):
+    (8, "ALL", (), ["ALL_CAS", "ALL_ROUTERS"]),
+    (8, "ALL_CAS, ALL_SWITCHES", TOPOLOGY, ["ALL_CAS"])])
+def test_keys_that_no_switch_holds_go_to_the_cards(imported, ibtenant, count, members, arguments,
+                                                   becomes):
     result = imported(CLOSED + "".join(f"n{key}={key},defmember=full: {members};\n"
                                        for key in range(1, count + 1)), *arguments)
     assert [p["full"] for p in result.json["partitions"][:-1]] == [becomes] * count
@@ -88,10 +92,11 @@ def test_all_vcas_is_carried_through_to_render(imported, ibtenant, tmp_path):
 def test_virtual_ports_count_as_unknown_cards(check, ibtenant, tmp_path):
     vms = {"vms.conf": section("partition", "vms", pkey=0x30, full=["a1"], limited=["ALL_VCAS"])}
     assert "reaches any unknown card" in check(FABRIC, {**vms, **tenant("red", 1, ["a1"])}, exit=1)
-    write_files(tmp_path / "p", {"tenants.d/red.conf": None,
-                                 "inventory.conf": FABRIC.inventory().replace("leaf1/4", "leaf1/9")})
+    misplaced = FABRIC.inventory().replace("leaf1/4", "leaf1/9")
+    write_files(tmp_path / "p", {"tenants.d/red.conf": None, "inventory.conf": misplaced})
     said = ibtenant("--policy", "p", "render", "--out", "out", *TOPOLOGY).stderr
-    assert "ALL_VCAS is left out" in said and "VCAS" not in (tmp_path / "out/partitions.conf").read_text()
+    assert "ALL_VCAS is left out" in said
+    assert "VCAS" not in (tmp_path / "out/partitions.conf").read_text()
 
 
 @pytest.mark.parametrize("members, reach", [
@@ -99,7 +104,8 @@ def test_virtual_ports_count_as_unknown_cards(check, ibtenant, tmp_path):
     (f"ALL=full, {A}=limited, {B}=limited", "full_members"), ("ALL_SWITCHES=full", "full_members")])
 @pytest.mark.parametrize("arguments", [(), TOPOLOGY])
 def test_reach_is_about_hosts(imported, members, reach, arguments):
-    assert imported(f"Default=0x7fff,ipoib: {members};", *arguments).json["partitions"][0]["reach"] == reach
+    result = imported(f"Default=0x7fff,ipoib: {members};", *arguments)
+    assert result.json["partitions"][0]["reach"] == reach
 
 
 @pytest.mark.parametrize("text, key, severity", [
@@ -109,7 +115,8 @@ def test_reach_is_about_hosts(imported, members, reach, arguments):
     (f"{CLOSED}red=0x10,indx0: ALL_CAS, {A}=full;", "0x0010", "warning"),
     (f"{CLOSED}red=0x10: {A}=full;", None, None)])
 @pytest.mark.parametrize("arguments", [(), TOPOLOGY])
-def test_ib0_needs_a_group_on_the_key_at_index_0(imported, ibtenant, text, key, severity, arguments):
+def test_ib0_needs_a_group_on_the_key_at_index_0(imported, ibtenant, text, key, severity,
+                                                 arguments):
     said = imported(text, *arguments).stderr, ibtenant("--policy", "p", "check", *arguments).stderr
     for words, level in zip(said, ("warning", severity)):
         assert words.count("ib0 stays down") == bool(key)
@@ -137,7 +144,9 @@ def test_want_of_memory_is_not_called_bad_json(tmp_path):
         pytest.skip("a sanitizer needs the address space")
     members = ",".join(f'{{"guid":"{guid:016x}"}}' for guid in range(1, 400000))
     (tmp_path / "old").write_text(f'{{"0x5":{{"guids":[{members}]}}}}')
+    cap = (100 << 20,) * 2
     result = subprocess.run([IBTENANT, "import", tmp_path / "old", "--dry-run"], text=True,
                             capture_output=True,
-                            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (100 << 20,) * 2))
-    assert result.returncode == 2 and "out of memory" in result.stderr and "JSON" not in result.stderr
+                            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, cap))
+    assert result.returncode == 2
+    assert "out of memory" in result.stderr and "JSON" not in result.stderr
