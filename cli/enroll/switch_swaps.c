@@ -118,9 +118,26 @@ static size_t count_missing(const struct update *update, bool with_consent,
 	return count;
 }
 
-static bool may_be_spare(const struct enrolled_switch *sw, bool with_consent)
+/* Whether the operator says that a missing leaf was replaced. Its hosts may be new as well. */
+static bool expects_leaf(const struct update *update)
 {
-	return sw->node && !has_hosts(sw->node) && (with_consent ? !sw->row : !has_own_name(sw));
+	const struct policy *policy = update->added.known;
+
+	for (size_t i = 0; i < policy->port_count; i++) {
+		const struct inventory_switch *at = policy->ports[i].at;
+
+		if (at && has_consent(update, at) && is_missing(update, at))
+			return true;
+	}
+	return false;
+}
+
+static bool may_be_spare(const struct update *update, const struct enrolled_switch *sw,
+			 bool with_consent, bool leaf)
+{
+	if (!sw->node || (leaf ? count_pinned(update, sw->node) : has_hosts(sw->node)))
+		return false;
+	return with_consent ? !sw->row : !has_own_name(sw);
 }
 
 /* A doubtful switch is held back, because once enrolled it could not take another's place. */
@@ -128,14 +145,14 @@ static void match_spares(struct update *update)
 {
 	const struct inventory_switch *old = NULL;
 	size_t missing = count_missing(update, true, &old), spares = 0;
-	bool with_consent = missing;
+	bool with_consent = missing, leaf = expects_leaf(update);
 
 	if (!with_consent)
 		missing = count_missing(update, false, &old);
 	array_for_each(sw, &update->added.switches)
-		spares += may_be_spare(sw, with_consent);
+		spares += may_be_spare(update, sw, with_consent, leaf);
 	array_for_each(sw, &update->added.switches)
-		if (missing && may_be_spare(sw, with_consent))
+		if (missing && may_be_spare(update, sw, with_consent, leaf))
 			add_swap(update, sw, missing == 1 && spares == 1 ? old : NULL);
 }
 

@@ -39,7 +39,7 @@ class Site:
     def accept(self, replaced, **options):
         result = self.update("--accept-swap", replaced, "--json", **options)
         assert self.inventory.read_text() == self.expected
-        assert "warning" not in self.ibtenant("--policy", "p", "check", "--topology", "f.topo").stderr
+        self.ibtenant("--policy", "p", "check", "--strict", "--topology", "f.topo")
         return result.json
 
 
@@ -88,6 +88,17 @@ def test_crossed_cables_on_a_new_leaf_keep_their_pins(site):
     assert "a1:mlx5_0 is not on its pin leaf1/2" in said and "a2:" not in said
 
 
+def test_a_leaf_that_comes_with_new_cards_takes_the_pins_and_not_the_cards(site):
+    site.replace("leaf1", FACTORY)
+    expected = site.expected
+    for peer, _ in site.topology.nodes["leaf1"].links.values():
+        if not peer.is_switch:
+            site.replace(peer.name)
+    said = site.update("--accept-swap", "leaf1", exit=1).stderr
+    assert site.inventory.read_text() == expected and "the pin of a1:mlx5_0" in said
+    site.accept("a[1-2],b[1-2],spare,mgmt1,stor1")
+
+
 def test_consent_for_a_switch_that_has_no_successor(site):
     for peer, number in site.topology.nodes.pop("spine2").links.values():
         del peer.links[number]
@@ -121,7 +132,8 @@ def test_a_rack_is_added_with_the_names_of_its_list(site):
     said = site.update(names=rows + "1.2E+15,c2\n", exit=2).stderr
     assert f"{site.folder}/names:4: error" in said and site.inventory.read_text() == site.before
     site.update(names=rows)
-    assert set(site.inventory.read_text().splitlines()) - {""} == set(topology.inventory().splitlines())
+    lines = set(site.inventory.read_text().splitlines()) - {""}
+    assert lines == set(topology.inventory().splitlines())
 
 
 def test_the_map_adds_a_card_to_a_known_host_and_renames_nothing(site):
@@ -140,5 +152,6 @@ def test_the_map_adds_a_card_to_a_known_host_and_renames_nothing(site):
     site.replace("b2")
     diff = site.update("--accept-swap", "b2", "--dry-run", names=f"{guid} a1").stdout
     assert diff.count("\n+ ") == 3 and diff.count("\n- ") == 2
-    subprocess.run(["patch", "-sp0", "--fuzz=0"], input=diff, text=True, cwd=site.folder, check=True)
+    subprocess.run(["patch", "-sp0", "--fuzz=0"], input=diff, text=True, cwd=site.folder,
+                   check=True)
     assert not site.update().stdout
