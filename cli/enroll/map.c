@@ -46,7 +46,9 @@ static void read_map_line(struct name_map *map, char *line, struct place place, 
 static void read_map_lines(struct name_map *map, const char *file, const char *text,
 			   struct diags *diags)
 {
-	for (struct place place = { file, 1 }; *text; text += map_line_length(text), place.line++) {
+	struct place place = { file, 1 };
+
+	for (; *text && diags->errors < DIAG_MAX; text += map_line_length(text), place.line++) {
 		char *line;
 
 		text += strspn(text, BLANKS);

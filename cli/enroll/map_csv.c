@@ -360,6 +360,8 @@ static void read_rows(struct table *table)
 	size_t bare = 0;
 
 	for (size_t first = table->first_datum, end; first < table->cells.count; first = end) {
+		if (table->diags->errors >= DIAG_MAX)
+			return;
 		end = row_end(table, first);
 		if (read_row(table, &cells[first], &cells[end]) && !bare++)
 			first_bare.line = cells[first].line;

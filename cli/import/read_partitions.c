@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "cli/import/rule.h"
+#include "lib/base/plain_text.h"
 
 #define LINE_BYTES 4094 /* what OpenSM reads at a time, the line end included */
 #define NAME_BYTES 31   /* what it keeps of a name */
@@ -215,6 +216,8 @@ static enum membership read_membership(struct old_rule *rule, struct rule_field 
 
 static const char *advice_on_member(struct rule_field member)
 {
+	if (strstr(member.name, NO_BREAK_SPACE))
+		return "it has a no-break space, as in text from a web page; type a plain one";
 	if (strchr(member.name, ':') || (member.value && is_digit(*member.value)))
 		return "if a new rule starts here, end the one before with ';'";
 	if (strpbrk(member.name, " \t"))

@@ -108,6 +108,8 @@ static void read_members(struct ufm_reader *reader, const json_t *entry, const j
 			.index0 = read_flag(reader, item, "index0", index0),
 		};
 
+		if (reader->diags->errors >= DIAG_MAX)
+			return;
 		if (parse_hex(guid, &mention.guid))
 			add_member(reader, mention);
 		else
@@ -184,6 +186,8 @@ static void read_entry(struct ufm_reader *reader, const char *key, const json_t 
 	uint64_t pkey;
 	bool ipoib;
 
+	if (reader->diags->errors >= DIAG_MAX)
+		return;
 	if (!json_is_object(entry) || !parse_hex(key, &pkey) || pkey > UINT16_MAX ||
 	    !pkey_base((uint16_t)pkey)) {
 		diag_error(reader->diags, reader->place,

@@ -9,15 +9,15 @@
 
 int plain_text(const char *text, size_t size, struct buf *out)
 {
-	size_t bom = text_bom_length(text, size);
+	const char *at = text + text_bom_length(text, size), *end = text + size, *space;
 
-	if (size && memchr(text, '\0', size))
+	if (memchr(text, '\0', size))
 		return -EILSEQ;
-	buf_add(out, text + bom, size - bom);
+	for (; (space = memmem(at, (size_t)(end - at), NO_BREAK_SPACE, 2)); at = space + 2) {
+		buf_add(out, at, (size_t)(space - at));
+		buf_putc(out, ' ');
+	}
+	buf_add(out, at, (size_t)(end - at));
 	buf_putc(out, '\n');
-	if (out->failed)
-		return -ENOMEM;
-	for (char *at = out->data; (at = strstr(at, "\xc2\xa0"));)
-		memset(at, ' ', 2);
-	return 0;
+	return out->failed ? -ENOMEM : 0;
 }

@@ -5,6 +5,8 @@
 
 #include "lib/base/buf.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 /*
  * Fills the empty `out` with the text and a last line end, without a byte order mark, and with
  * plain spaces for no-break ones. Returns 0, -ENOMEM, or -EILSEQ if there is a NUL.

@@ -94,6 +94,11 @@ def test_reads_files_as_people_save_them(enroll, mangle):
     assert enroll(mangle(text)) == enroll(text)
 
 
+def test_a_list_of_ports_from_a_web_page(enroll):
+    text = "CA 2 1 0x11 4x EDR - SW 1 7 0x20 ( 'gpu01 HCA-1' - 'leaf1' )\n"
+    assert enroll(text.replace(" ", "\N{NO-BREAK SPACE}")) == enroll(text)
+
+
 @pytest.mark.parametrize("name, switches, ports", [
     ("selene-compute.topo", 666, 4341 - 666), ("dgx-ndr.topo", 40, 582 - 40),
     ("small-lab.topo", 2, 12), ("port-list.ports", 4, 3)])

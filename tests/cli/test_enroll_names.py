@@ -23,7 +23,8 @@ def fabric():
 def enroll(ibtenant, tmp_path, fabric):
     def call(text, option="--hosts-csv", *more, exit=0):
         write_files(tmp_path, {"f.topo": fabric.text(), "names": text})
-        return ibtenant("enroll", "--topology", "f.topo", option, "names", "--json", *more, exit=exit)
+        return ibtenant("enroll", "--topology", "f.topo", option, "names", "--json", *more,
+                        exit=exit)
     return call
 
 
@@ -53,7 +54,8 @@ def grouped(digits, size, sign):
     f"0x0002c90200000010;{A0}\ngr\xfcn;mlx5_1;gpu01;;;{A1}\n;mlx5_0;gpu02;;;{B0}".encode("cp1252"),
     f"gpu01,mlx5_0,{A0}\ngpu01,mlx5_1,{A1}\ngpu02,mlx5_0,{B0}\n",
     f"host,mlx5_0,mlx5_1\ngpu01,{A0},{A1}\ngpu02,{B0},\n",
-    MAP, MAP.replace('"', ""), "# a, b; c\n\n" + MAP.replace(' "', '\t"').replace("\n", " # x, y\r\n"),
+    MAP, MAP.replace('"', ""),
+    "# a, b; c\n\n" + MAP.replace(' "', '\t"').replace("\n", " # x, y\r\n"),
     *(respelt(CSV, spell) for spell in (
         str.upper, lambda d: d.lstrip("0"), lambda d: "0X" + d.lstrip("0"), lambda d: f'="{d}"',
         lambda d: "'" + d, lambda d: grouped(d, 4, ":"), lambda d: grouped(d, 2, "-"),
@@ -68,13 +70,15 @@ def test_lists_as_people_save_them(enroll, text):
 
 def test_ports_without_names_get_their_own_or_a_number(enroll):
     assert hosts_of(enroll(f"{B0},gpu02\n{A1},gpu01\n{A0},gpu01\n")) == HOSTS_ONLY
-    assert hosts_of(enroll(f"host,port,guid\ngpu01,1,{A0}\ngpu01,1,{A1}\ngpu02,1,{B0}")) == HOSTS_ONLY
+    numbered = f"host,port,guid\ngpu01,1,{A0}\ngpu01,1,{A1}\ngpu02,1,{B0}"
+    assert hosts_of(enroll(numbered)) == HOSTS_ONLY
 
 
 def test_the_map_beats_descriptions_and_completes_them(enroll, fabric):
     fabric.nodes["a:mlx5_1"].description = "gpu01 mlx5_1"
     fabric.nodes["b:mlx5_0"].description = "gpu01 mlx5_0"
-    result = enroll(f'{A0} "gpu01 mlx5_0"\n{B0} "gpu02"\n0x0002c90200000010 "IB1 (Rack 11, slot 1)"')
+    result = enroll(f'{A0} "gpu01 mlx5_0"\n{B0} "gpu02"\n'
+                    '0x0002c90200000010 "IB1 (Rack 11, slot 1)"')
     assert hosts_of(result) == NAMED
     assert result.json["hosts"][1]["ports"][0]["at"] == "IB1-Rack-11-slot-1/2"
     result = enroll(f'{A0} "gpu01 mlx5_0"\n')
@@ -108,7 +112,8 @@ def test_rows_that_name_nothing_are_counted(enroll):
     (CSV.replace(A0, A0[2:-1] + "O"), f'2: error: "{A0[2:-1]}O" is no GUID'),
     (CSV.replace(A0, "n/a"), '2: error: "n/a" is no GUID'),
     (CSV.replace(B0, B0 + "1"), f'4: error: "{B0}1" is no GUID'),
-    (CSV.replace(A1, A0), f'3: error: {A0} is "gpu01 mlx5_1" here, but it is "gpu01 mlx5_0" at names:2'),
+    (CSV.replace(A1, A0),
+     f'3: error: {A0} is "gpu01 mlx5_1" here, but it is "gpu01 mlx5_0" at names:2'),
     (CSV + f"{A0[:-1]}0,gpu07,\n", 'but its node GUID is "gpu07" at names:5'),
     (CSV.replace("mlx5_1", "mlx5_0"), "3: error: gpu01:mlx5_0 is also another card, at names:2"),
     (CSV.replace("gpu01,mlx5_1", ","), f"3: error: {A1} has no name"),
@@ -125,7 +130,8 @@ def test_rows_that_name_nothing_are_counted(enroll):
     (MAP.replace('"gpu02 mlx5_0"', '"gpu02" mlx5_0'), "3: error: there is more after the name"),
     (MAP.replace("0x0002", "0x0003"), "1: error: no GUID of this file is on the fabric"),
     ("", "there is no GUID in this file"), ("guid,host\n", "there is no GUID in this file"),
-    (b"PK\3\4\0", "a spreadsheet's own file; save it as CSV"), (CSV.encode("utf-16"), "it is UTF-16"),
+    (b"PK\3\4\0", "a spreadsheet's own file; save it as CSV"),
+    (CSV.encode("utf-16"), "it is UTF-16"),
     (b"#" * (17 << 20), "larger than 16 MiB"),
 ], ids=lambda _: "")
 def test_an_odd_list_gets_its_cause_and_no_inventory(enroll, text, message):
@@ -135,7 +141,8 @@ def test_an_odd_list_gets_its_cause_and_no_inventory(enroll, text, message):
 
 @pytest.mark.parametrize("description, name", [
     ("Voltaire 4036 # north", "north"), ("Switch #1", "Switch-1"),
-    ("Voltaire sLB-4018 Line 1 Chip 2 4700 #4700-B9C6", "Voltaire-sLB-4018-Line-1-Chip-2-4700-4700-B9C6"),
+    ("Voltaire sLB-4018 Line 1 Chip 2 4700 #4700-B9C6",
+     "Voltaire-sLB-4018-Line-1-Chip-2-4700-4700-B9C6"),
     ("QLogic 12800-40 GUID=0x00066a00e8000111 S201", "QLogic-12800-40-00066a00e8000111-S201")])
 def test_switches_of_other_makers(enroll, fabric, description, name):
     fabric.nodes["leaf1"].description = description
@@ -151,8 +158,10 @@ def test_a_device_is_not_taken_for_its_host(enroll, fabric, description):
 
 
 @pytest.mark.parametrize("text, message", [
-    ('caguid=0x10\nCa 2 "H-10" # "gpu01 HCA-1"\n', 'input:2: error: the port of "gpu01 HCA-1" has no link'),
-    ('Switch: 0x20 leaf1:\n   3    1[  ] ==(       Down/ Polling)==>    [  ] "" ( )\n', "of iblinkinfo"),
+    ('caguid=0x10\nCa 2 "H-10" # "gpu01 HCA-1"\n',
+     'input:2: error: the port of "gpu01 HCA-1" has no link'),
+    ('Switch: 0x20 leaf1:\n   3    1[  ] ==(       Down/ Polling)==>    [  ] "" ( )\n',
+     "of iblinkinfo"),
     ('Ca\t: 0x0000000000000010 ports 1 "gpu01 HCA-1"\n', "of ibnodes, ibhosts or ibswitches"),
     ("CA 'mlx5_0'\n\tPort 1:\n\t\tPhysical state: LinkUp\n", "of ibstat"),
     ("Switch 8".encode("utf-16").decode("ascii", "ignore"), "UTF-16 or binary"),

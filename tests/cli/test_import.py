@@ -179,6 +179,7 @@ def test_a_sound_file_gets_no_remark(run):
     ("# keys\rred=1: ALL;\r", ["lines end in CR alone"]),
     ('```json\n{"0x10": {"guids": []}}\n```\n', ["old:1: error: not valid JSON"]),
     (CLOSED.encode("utf-16"), ["iconv"]),
+    ("red=1:\N{NO-BREAK SPACE}ALL;", ["old:1: error", "it has a no-break space"]),
     ("".join(f"p{key}={key}: {A};\n" for key in range(1, 131)),
      ["gpu1 needs 131 keys", "HCA holds 128", "switch port 32"]),
     ('{"0x10": {"guids": [', ["old:1: error: not valid JSON"]),

@@ -2,7 +2,7 @@
 
 import re
 
-from harness import base_policy, section, star, wait_for
+from harness import base_policy, section, star, tenant, wait_for
 from harness.directors import two_directors
 from harness.routes import Routes, routing
 
@@ -30,6 +30,20 @@ def test_the_advised_roots_use_as_many_links_as_check_says(make_lab):
     assert "ftree can use 16 links between switches where it could use 32" in check()
     assert links_used("updn", ["A-top[1-2]"]) <= 16
     assert "updn can use 16 links between switches where it could use 32" in check()
+
+
+def test_a_card_that_a_list_adds_to_an_isolated_host_is_isolated_too(make_lab):
+    topology = star("a1", "new")
+    inventory = re.sub(r'(?s)host "new" {.*?\n}\n', "", topology.inventory())
+    lab = make_lab(topology, {**base_policy(topology), "inventory.conf": inventory,
+                              **tenant("acme", 0x10, ["a1"])}, sm_port="mgmt1")
+    lab.ibtenant("isolate", "a1")
+    lab.ibtenant("enroll", "--update", "--hosts-csv", "-",
+                 input=f"{topology.guid('new'):#x},a1,mlx5_1")
+    lab.apply()
+    assert lab.keys("new") == {0x7fff}
+    lab.ibtenant("release", "a1")
+    assert lab.keys("new") == {0x8010, 0x7fff}
 
 
 def test_upstream_opensm_is_never_given_all_vcas(make_lab):

@@ -17,4 +17,5 @@ def two_directors():
         for line in 1, 2:
             for top in 1, 2:
                 topology.link(f"{director}-line{line}", f"{director}-top{top}")
-    return topology.add_switch("A-spare", ports=8).link("A-spare", "A-top1").link("A-spare", "A-top2")
+    topology.add_switch("A-spare", ports=8)
+    return topology.link("A-spare", "A-top1").link("A-spare", "A-top2")
