@@ -139,8 +139,8 @@ bool switch_lists_equal(const struct inventory_switch *const *a, size_t a_count,
 
 const char *keyword_name(enum keyword keyword)
 {
-	static const char *const names[KEYWORD_COUNT] = { "ALL", "ALL_CAS", "ALL_SWITCHES",
-							  "ALL_ROUTERS", "SELF", "ALL_VCAS" };
+	static const char *const names[KEYWORD_COUNT] = { "ALL",         "ALL_CAS", "ALL_SWITCHES",
+							  "ALL_ROUTERS", "SELF",    "ALL_VCAS" };
 
 	return names[keyword];
 }

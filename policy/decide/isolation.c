@@ -42,7 +42,8 @@ static void find_holders(struct isolation *isolation)
 
 const struct keyword_member *find_open_door(const struct partition *partition, bool full)
 {
-	static const enum keyword kinds[] = { KEYWORD_ALL_CAS, KEYWORD_ALL_ROUTERS, KEYWORD_ALL_VCAS };
+	static const enum keyword kinds[] = { KEYWORD_ALL_CAS, KEYWORD_ALL_ROUTERS,
+					      KEYWORD_ALL_VCAS };
 	static const struct keyword_member built_in = { .membership = MEMBER_LIMITED };
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
