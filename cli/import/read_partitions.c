@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "cli/import/rule.h"
+#include "lib/base/plain_text.h"
 
 #define LINE_BYTES 4094 /* what OpenSM reads at a time, the line end included */
 #define NAME_BYTES 31   /* what it keeps of a name */
@@ -215,6 +216,8 @@ static enum membership read_membership(struct old_rule *rule, struct rule_field 
 
 static const char *advice_on_member(struct rule_field member)
 {
+	if (strstr(member.name, NO_BREAK_SPACE))
+		return "it has a no-break space, as in text from a web page; type a plain one";
 	if (strchr(member.name, ':') || (member.value && is_digit(*member.value)))
 		return "if a new rule starts here, end the one before with ';'";
 	if (strpbrk(member.name, " \t"))
@@ -259,10 +262,11 @@ static void read_virtual_ports(struct old_rule *rule, struct rule_field member)
 	struct old_config *old = rule->old;
 
 	if (!old->has_virtual_ports)
-		diag_warning(rule->diags, rule->place,
-			     "ALL_VCAS is NVIDIA's keyword for virtual ports, and the policy keeps it "
-			     "for `ibtenant render`; the plugin has no virtual ports, and upstream "
-			     "OpenSM would drop this file and open the fabric");
+		diag_warning(
+			rule->diags, rule->place,
+			"ALL_VCAS is NVIDIA's keyword for virtual ports, and the policy keeps it "
+			"for `ibtenant render`; the plugin has no virtual ports, and upstream "
+			"OpenSM would drop this file and open the fabric");
 	old->has_virtual_ports = true;
 	rule->partition->virtual_ports = read_membership(rule, member);
 	rule->partition->virtual_line = rule->place.line;
