@@ -46,6 +46,13 @@ def test_the_log_goes_on_and_answers_for_the_time_before(upgraded):
     assert move["reason"] in str(report["timeline"])
 
 
+def test_its_generations_can_be_rolled_back_to(upgraded):
+    lab = upgraded("master")
+    assert "a2 to bank" in lab.ibtenant("rollback", "--list").stdout
+    lab.ibtenant("rollback", "--to", 1)
+    assert (lab.keys("a2"), lab.keys("spare")) == (ACME, {0xf000, 0x0100, 0x7fff})
+
+
 def test_a_fabric_that_was_frozen_is_still_in_doubt(upgraded):
     lab = upgraded("frozen")
     assert lab.status()["frozen"] and lab.keys("a2") == NOTHING
