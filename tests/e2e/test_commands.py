@@ -22,10 +22,11 @@ def wait_until_confirmed(lab):
     wait_for(confirmed, "the first read-back")
 
 
-def test_status_while_running_and_after(lab):
+def test_status_while_running_and_after(make_lab):
+    lab = make_lab(enforcement=False)
     text = lab.ibtenant("status").stdout
     assert text.startswith("Healthy: 0 alarms")
-    assert re.search(r"^Generation +1 \(\w{12}\)$", text, re.M)
+    assert re.search(r"^Generation +1 \(files \w{12}\)$", text, re.M)
     assert "warning [keys_default]" in text
     assert "--strict" in lab.ibtenant("status", "--strict", exit=1).stdout
 

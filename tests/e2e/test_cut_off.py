@@ -12,6 +12,11 @@ def cut_leaf2(lab):
     lab.sweep()
 
 
+def only_the_leaf_is_missed(manager):
+    return [(alarm["kind"], alarm["subject"]) for alarm in manager.alarms()
+            if alarm["severity"] == "alarm"] == [("switch_missing", "leaf2")]
+
+
 def test_a_host_with_a_rail_behind_a_lost_leaf_waits_for_it(lab):
     cut_leaf2(lab)
     result = lab.apply(MOVE_A2, exit=1).json
@@ -44,7 +49,7 @@ def test_an_operator_can_waive_a_lost_leaf_on_record(lab):
     assert "a2:mlx5_1" in record["ports"] and record["actor"]
 
     lab.restart()
-    lab.ibtenant("status")
+    assert only_the_leaf_is_missed(lab)
     mend_uplinks(lab, "leaf2")
     lab.sweep()
     assert lab.keys("a2") == BANK
@@ -53,7 +58,7 @@ def test_an_operator_can_waive_a_lost_leaf_on_record(lab):
 
 def test_a_lost_leaf_holds_up_no_one_else(lab):
     cut_leaf2(lab)
-    lab.ibtenant("status")
+    assert only_the_leaf_is_missed(lab)
     lab.apply(MOVE_A2, exit=1)
     reboot(lab, lab, "a1:mlx5_0")
     assert lab.keys("a1:mlx5_0") == ACME
@@ -149,7 +154,7 @@ def test_a_new_master_knows_nothing_of_the_keys_behind_a_lost_leaf(lab):
     assert lab.keys("a1:mlx5_0") == ACME
     standby.ibtenant("waive", "leaf2", "--reason", "powered off")
     assert lab.keys("a2:mlx5_0") == BANK
-    standby.ibtenant("status")
+    assert only_the_leaf_is_missed(standby)
 
 
 def test_a_port_that_a_new_master_never_knew_brings_no_reused_key_back(lab):

@@ -49,7 +49,7 @@ def test_a_stale_standby_holds_the_ports_that_differ_until_an_apply(lab):
     assert standby.status()["ports"]["held"] == 4
     assert lab.tables().snapshot() == before
     assert lab.join("spare", key)
-    assert "acme  gains a2 (2 ports) from bank" in standby.ibtenant("plan").stdout
+    assert "acme gains a2 (2 ports) from bank" in " ".join(standby.ibtenant("plan").stdout.split())
 
     standby.restart()
     standby.sweep()

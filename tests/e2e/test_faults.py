@@ -77,7 +77,8 @@ def test_a_card_that_writes_itself_a_key_locks_no_member_out_after_a_restart(mak
         assert lab.keys("a1") == ACME
 
 
-def test_a_new_member_that_links_up_waits_for_a_former_one_too(lab):
+def test_a_new_member_that_links_up_waits_for_a_former_one_too(make_lab):
+    lab = make_lab(enforcement=False)
     lab.unlink("spare:mlx5_1")
     lab.sweep()
     with lab.shim.fault("ignore", "Set", "PKeyTable", target="a2:mlx5_0"):

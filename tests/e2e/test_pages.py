@@ -32,7 +32,8 @@ def assert_sound(path, title):
     return seen["text"]
 
 
-def test_the_operators_page(lab):
+def test_the_operators_page(make_lab):
+    lab = make_lab(enforcement=False)
     lab.apply({**MOVE_A2, **tenant("n" * 60, 0x30, ["spare"])}, "--reason", "W" * 300)
     wait_for(lambda: lab.records("posture"), "the posture")
     path = save(lab, "--site", "Oslo")
@@ -108,7 +109,8 @@ def test_readings_are_called_readings(lab):
     assert "Bridged: 1 short gap" in seen["gaps"] and "started" not in seen["changes"]
 
 
-def test_a_tenants_page_has_its_own_keys_and_nothing_of_others(lab):
+def test_a_tenants_page_has_its_own_keys_and_nothing_of_others(make_lab):
+    lab = make_lab(enforcement=False)
     lab.apply(MOVE_A2, "--reason", "ticket 42")
     wait_for(lambda: lab.records("posture"), "the posture")
     path = save(lab, "--tenant", "acme")

@@ -35,7 +35,7 @@ def test_changes_leave_the_tenants_apart(lab):
     about = found["about"]
     assert about["simulated"] and about["command"] == "ibtenant audit report --json"
     assert [manager["writer"] for manager in about["managers"]] == ["plugin"]
-    assert found["enforcement"] == "none" and "No switch port" in str(found["verdict"])
+    assert found["enforcement"] == "all" and "enforce" not in str(found["verdict"])
 
 
 def test_leases_are_summed_up_and_crowd_nothing_out(lab):
@@ -136,7 +136,7 @@ def test_runs_of_verify_make_a_report(make_lab):
     second = run()
     found = report(lab, "apart", *log)
     assert only(found, "gaps")["causes"] == {"stopped": "no run of verify was under way"}
-    assert (found["period"]["readings"], found["enforcement"]) == (2, "none")
+    assert (found["period"]["readings"], found["enforcement"]) == (2, "all")
     assert "start" not in [change["type"] for change in found["timeline"]["listed"]]
     report(lab, "qualified", *log, "--max-gap", "1ms")
     lab.write_table("a1:mlx5_0", [0x8010, 0x0100, 0x7fff, 0x8020])
