@@ -85,6 +85,31 @@ tests:
               summary: "The fabric has a fault that slows or stops jobs: switch_missing."
               fix: "`ibtenant status` on sm1 names the place and the tenants."
 
+  - name: each fault of a link is one alert, and the routing that it upsets is none
+    interval: 1m
+    input_series:
+      - *sm1
+      - *master
+      - {series: 'ibtenant_alarms{instance="sm1",kind="port_down",severity="alarm"}', values: 1x10 stale}
+      - {series: 'ibtenant_alarms{instance="sm1",kind="link_down",severity="alarm"}', values: 1x10 stale}
+      - {series: 'ibtenant_alarms{instance="sm1",kind="link_degraded",severity="alarm"}', values: 1x10 stale}
+      - {series: 'ibtenant_alarms{instance="sm1",kind="link_errors",severity="alarm"}', values: 1x10 stale}
+      - {series: 'ibtenant_alarms{instance="sm1",kind="routing_fallback",severity="alarm"}', values: 1x40}
+      - {series: 'ibtenant_alarms{instance="sm1",kind="counters_unread",severity="warning"}', values: 1x40}
+    promql_expr_test:
+      - expr: count by (alertname, kind) (ALERTS{alertstate="firing"})
+        eval_time: 5m
+        exp_samples:
+          - {labels: '{alertname="IbtenantFabricFault",kind="port_down"}', value: 1}
+          - {labels: '{alertname="IbtenantFabricFault",kind="link_down"}', value: 1}
+          - {labels: '{alertname="IbtenantFabricFault",kind="link_degraded"}', value: 1}
+          - {labels: '{alertname="IbtenantFabricFault",kind="link_errors"}', value: 1}
+      - expr: count by (alertname, kind) (ALERTS{alertstate="firing"})
+        eval_time: 35m
+        exp_samples:
+          - {labels: '{alertname="IbtenantAlarm",kind="routing_fallback"}', value: 1}
+          - {labels: '{alertname="IbtenantCountersUnread",kind="counters_unread"}', value: 1}
+
   - name: drift and a first violation fire at once, and end by themselves
     interval: 1m
     input_series:

@@ -40,12 +40,22 @@ groups:
           fix: Check that they have the same sm_key, and that the fabric has not been split.
 
       - alert: IbtenantFabricFault
-        expr: ibtenant_alarms{severity="alarm", kind=~"switch_missing|port_down|link_degraded|link_errors"} > 0
+        expr: >-
+          ibtenant_alarms{severity="alarm",
+          kind=~"switch_missing|port_down|link_down|link_degraded|link_errors"} > 0
         for: 2m
         labels: {severity: warning}
         annotations:
           summary: "The fabric has a fault that slows or stops jobs: {{ $labels.kind }}."
           fix: "`ibtenant status` on {{ $labels.instance }} names the place and the tenants."
+
+      - alert: IbtenantCountersUnread
+        expr: ibtenant_alarms{kind="counters_unread"} > 0
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: Some error counters cannot be read, so a bad cable could go unseen.
+          fix: Run `ibtenant status` on {{ $labels.instance }}.
 
       - alert: IbtenantPortsQuarantined
         expr: ibtenant_alarms{severity="alarm", kind="quarantine"} > 0
@@ -63,11 +73,14 @@ groups:
           summary: "{{ $value }} ports are held, and get no new key until an operator acts."
           fix: Run `ibtenant status` on {{ $labels.instance }}, and check `ibtenant plan` before `apply`.
 
-      # Every other kind, so that one which a later release adds is not missed.
+      # Every other kind, so that one which a later release adds is not missed. Routing alarms
+      # are left out while a switch or a link between switches is down, as that is their cause.
       - alert: IbtenantAlarm
         expr: >-
           ibtenant_alarms{severity="alarm",
-          kind!~"switch_missing|port_down|link_degraded|link_errors|quarantine|frozen|rollback_incomplete"} > 0
+          kind!~"switch_missing|port_down|link_down|link_degraded|link_errors|quarantine|frozen|rollback_incomplete"} > 0
+          unless (ibtenant_alarms{kind=~"reservation|routing_fallback"}
+          and on (instance) ibtenant_alarms{kind=~"switch_missing|link_down"})
         for: 1m
         labels: {severity: critical}
         annotations:
