@@ -115,8 +115,7 @@ struct alarm {
 	int64_t since;
 };
 
-/* {"kind", "subject", "message", "fix", "severity": "alarm"|"warning", "since"}, and any "tenants".
- */
+/* {"kind", "subject", "message", "fix", "severity": "alarm"|"warning", "since", ["tenants"]} */
 json_t *alarm_to_json(const struct alarm *alarm);
 /* "alarm" and "alarm_cleared". */
 void record_alarm(struct log *log, const struct alarm *alarm);

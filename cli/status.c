@@ -155,11 +155,11 @@ static void format_names(struct buf *out, const char *label, json_t *set)
 	json_object_foreach(set, name, value)
 		if (*name)
 			array_add(&names, name);
-	hostlist_compress(names.items, names.count, ", ", &list);
+	hostlist_abridge(names.items, names.count, MAX_LIST, &list);
 	if (list.length) {
 		buf_puts(out, label);
-		text_escape(out, list.data, list.length < MAX_LIST ? list.length : MAX_LIST);
-		buf_puts(out, list.length > MAX_LIST ? "...\n" : "\n");
+		text_escape(out, list.data, list.length);
+		buf_putc(out, '\n');
 	}
 	buf_free(&list);
 	array_free(&names);
@@ -202,12 +202,10 @@ static void format_alarms(struct buf *out, const json_t *alarms, enum rank rank,
 
 	json_array_foreach(alarms, index, alarm) {
 		kind = json_member_text(alarm, "kind", "");
-		if (rank != (is_warning(alarm) ? RANK_WARNING : rank_of(kind)))
-			continue;
-		if (!json_object_get(by_kind, kind))
-			json_object_set_new(by_kind, kind, json_array());
-		out->failed |= json_array_append(json_object_get(by_kind, kind), alarm) != 0;
+		if (rank == (is_warning(alarm) ? RANK_WARNING : rank_of(kind)))
+			by_kind = json_group_under(by_kind, kind, alarm);
 	}
+	out->failed |= !by_kind;
 	json_object_foreach(by_kind, kind, run) {
 		bool many = !all && json_array_size(run) > MAX_SHOWN_OF_A_KIND;
 

@@ -138,7 +138,8 @@ void alarm_report(struct engine *engine, enum alarm_kind kind, struct alarm alar
 	fresh.alarm.warning |= onset == ONSET_WARNED;
 	fresh.alarm.unrecorded = onset != ONSET_RECORDED;
 	if (fresh.alarm.unrecorded)
-		fresh.grace_ends = engine_now(engine) + ALARM_GRACE;
+		fresh.grace_ends =
+			engine_now(engine) + (onset == ONSET_WARNED ? WARNING_GRACE : ALARM_GRACE);
 	else
 		announce(engine, &fresh);
 	if (!fresh.strings || !array_insert(alarms, at, fresh))

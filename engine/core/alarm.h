@@ -93,14 +93,16 @@ void alarm_raise(struct engine *engine, enum alarm_kind kind, const char *subjec
 void alarm_warn(struct engine *engine, enum alarm_kind kind, const char *subject, const char *fix,
 		const char *format, ...) PRINTF_LIKE(5, 6);
 
-/* How a new alarm begins. One that ends within ALARM_GRACE may leave no record. */
+/* How a new alarm begins. One that ends within its grace period leaves no record. */
 enum onset {
 	ONSET_RECORDED,
-	ONSET_SHOWN,  /* `status` has it at once, and the logs after the grace period */
-	ONSET_WARNED, /* the same, but until then it is only a warning */
+	ONSET_SHOWN,  /* `status` has it at once, and the logs after ALARM_GRACE */
+	ONSET_WARNED, /* for WARNING_GRACE it is a warning that only `status` has */
 };
 
 #define ALARM_GRACE (10 * SECOND)
+/* Long enough for a booting host to load its driver for one HCA after another. */
+#define WARNING_GRACE MINUTE
 
 /* As alarm_raise(), from the subject, message, fix and tenants of `alarm`, which it copies. */
 void alarm_report(struct engine *engine, enum alarm_kind kind, struct alarm alarm,

@@ -78,7 +78,7 @@ static void note_retraining(struct cable *cable)
 	for (size_t i = 0; i < ARRAY_SIZE(cable->ends); i++) {
 		cable->ends[i].retrained = true;
 		cable->ends[i].asked = false;
-		cable->ends[i].silence = 0;
+		cable->ends[i].misses = 0;
 	}
 }
 

@@ -13,10 +13,10 @@ struct cable_end {
 	uint8_t number;
 
 	/* For engine/faults/counters.c. */
-	bool read;       /* `last` is a reading to compare the next with */
-	bool retrained;  /* since that reading, which makes errors that mean nothing */
-	bool asked;      /* an answer is on its way, and the link has not changed meanwhile */
-	uint8_t silence; /* passes since it last answered */
+	bool read;      /* `last` is a reading to compare the next with */
+	bool retrained; /* since that reading, which makes errors that mean nothing */
+	bool asked;     /* an answer is on its way, and the link has not changed meanwhile */
+	uint8_t misses; /* queries in a row that it has not answered */
 	uint16_t last[ERROR_COUNTERS];
 	uint16_t risen[ERROR_COUNTERS]; /* since the cable's `first_error` */
 };

@@ -8,8 +8,8 @@
 /* Readings are `verify_interval` apart, or less while that is under 500 queries a second. */
 #define SHORTEST_INTERVAL (10 * SECOND)
 #define INTERVAL_PER_CABLE (4 * MILLISECOND)
-#define QUIET_INTERVALS 10
-/* A host with no driver loaded never answers, and each try costs a timeout. */
+#define MISSES_OF_THE_SILENT 2
+/* A host with no driver never answers, and each try costs a timeout, so such hosts take turns. */
 #define SILENT_HCA_ASKED_EVERY 16
 
 static const struct {
@@ -24,11 +24,6 @@ static const struct {
 	[INTEGRITY_ERRORS] = { "link integrity errors", 15, 1 },
 	[BUFFER_OVERRUNS] = { "buffer overruns", 15, 1 },
 };
-
-int64_t counters_quiet_period(const struct engine *engine)
-{
-	return QUIET_INTERVALS * engine->options.verify_interval;
-}
 
 void counters_describe(const struct cable_end *end, struct buf *out)
 {
@@ -70,9 +65,10 @@ static void take_reading(struct cable *cable, struct cable_end *end, const uint1
 	memcpy(end->last, values, sizeof(end->last));
 	end->read = true;
 	end->retrained = false;
+	end->misses = 0;
 }
 
-/* Adds a switch that has failed twice in a row to `silent`. Returns whether the cable is faulty. */
+/* Adds a switch that keeps failing to `silent`. Returns whether the cable is faulty. */
 static bool take_answer(struct cables *cables, const struct counter_query *query, int64_t now,
 			struct guids *silent)
 {
@@ -84,10 +80,10 @@ static bool take_answer(struct cables *cables, const struct counter_query *query
 	end->asked = false;
 	if (query->answered)
 		take_reading(cable, end, query->values, now);
-	else if (end->silence && !(query->end && cable->endport))
+	else if (end->misses < MISSES_OF_THE_SILENT)
+		end->misses++;
+	if (end->misses == MISSES_OF_THE_SILENT && !(query->end && cable->endport))
 		array_add(silent, end->node_guid);
-	if (query->answered || !end->silence)
-		end->silence = !query->answered;
 	return cable->faulty;
 }
 
@@ -122,7 +118,7 @@ static bool take_answers(struct counter_watch *watch, struct cables *cables, str
 	array_for_each(cable, cables) {
 		int64_t since = cable->faulty ? cable->last_error : cable->first_error;
 
-		if (since && now - since >= counters_quiet_period(engine)) {
+		if (since && now - since >= QUIET_MINUTES * MINUTE) {
 			changed |= cable->faulty;
 			counters_forgive(cable);
 		}
@@ -135,7 +131,7 @@ static bool take_answers(struct counter_watch *watch, struct cables *cables, str
 }
 
 static void add_query(struct counter_queries *queries, struct cable *cable, uint8_t which,
-		      const struct fabric_port *port, bool whole)
+		      const struct fabric_port *port, bool whole, size_t turn)
 {
 	struct cable_end *end = &cable->ends[which];
 	bool is_switch = port->node->type == NODE_SWITCH;
@@ -144,16 +140,10 @@ static void add_query(struct counter_queries *queries, struct cable *cable, uint
 				       .end = which,
 				       .port = port->number };
 
-	if (!whole && (end->silence || (end->read && !end->retrained)))
+	if (!whole && (end->misses || (end->read && !end->retrained)))
 		return;
-	/* It is asked again at the next reading, and after that seldom. */
-	if (end->silence && !is_switch) {
-		bool is_turn = end->silence == 1;
-
-		end->silence = end->silence % SILENT_HCA_ASKED_EVERY + 1;
-		if (!is_turn)
-			return;
-	}
+	if (!is_switch && end->misses == MISSES_OF_THE_SILENT && turn % SILENT_HCA_ASKED_EVERY)
+		return;
 	query.port_guid = is_switch ? port->node->ports[0].guid : port->guid;
 	/* A counter that has stuck at its limit tells nobody anything. */
 	for (size_t i = 0; end->read && i < ERROR_COUNTERS; i++)
@@ -164,6 +154,7 @@ static void add_query(struct counter_queries *queries, struct cable *cable, uint
 static void ask(struct counter_watch *watch, struct cables *cables, struct engine *engine)
 {
 	struct counter_queries queries = { 0 };
+	size_t turn = watch->turn += watch->whole;
 
 	array_for_each(cable, cables) {
 		const struct fabric_port *port =
@@ -171,8 +162,8 @@ static void ask(struct counter_watch *watch, struct cables *cables, struct engin
 
 		if (!port || !port->peer || fabric_is_aggregation_node(port->peer->node))
 			continue;
-		add_query(&queries, cable, 0, port, watch->whole);
-		add_query(&queries, cable, 1, port->peer, watch->whole);
+		add_query(&queries, cable, 0, port, watch->whole, turn);
+		add_query(&queries, cable, 1, port->peer, watch->whole, turn++);
 	}
 	if (!queries.count && !queries.failed && !watch->whole)
 		return;

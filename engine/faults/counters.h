@@ -8,9 +8,13 @@
 
 #include "engine/faults/cables.h"
 
+/* Errors add up for this long, and must then stay away as long for a cable not to be `faulty`. */
+#define QUIET_MINUTES 10
+
 /* Start from { 0 }. */
 struct counter_watch {
 	int64_t due;    /* monotonic: the next reading of all links */
+	size_t turn;    /* how many of those have begun */
 	bool new_links; /* a sweep has ended, so some may lack their first reading */
 	bool pending;   /* the back end has our queries */
 	bool whole;     /* the pending queries are such a reading */
@@ -21,7 +25,5 @@ bool counters_step(struct counter_watch *watch, struct cables *cables, struct en
 /* Appends what has risen at one end: "symbol errors +120, link downs +3". */
 void counters_describe(const struct cable_end *end, struct buf *out);
 void counters_forgive(struct cable *cable);
-/* For this long, counters must stand still before a cable is no longer `faulty`. */
-int64_t counters_quiet_period(const struct engine *engine);
 
 #endif

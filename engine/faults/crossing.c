@@ -2,7 +2,7 @@
 /* The tenants on both sides of a fault. */
 #include "engine/faults/crossing.h"
 
-/* Each costs a walk through the fabric. The rest name every tenant that spans two switches. */
+/* Each costs a walk through the fabric, and at each lease a pass over the tenants. */
 #define MAX_WALKS 64
 
 static uint16_t *find_sides(const struct guids *sides, const struct fabric *fabric,
@@ -38,7 +38,8 @@ void crossing_find_sides(struct fault_list *faults, const struct fabric *fabric)
 	size_t walks = 0;
 
 	array_for_each(fault, faults) {
-		if (!fault->sides.count || walks++ >= MAX_WALKS)
+		fault->anonymous = fault->sides.count && walks++ >= MAX_WALKS;
+		if (!fault->sides.count || fault->anonymous)
 			continue;
 		if (!queue)
 			queue = calloc(fabric->node_count + 1, sizeof(struct fabric_node *));

@@ -16,7 +16,7 @@ struct spread {
 	struct ARRAY_OF(size_t) ends;    /* of each partition's run; empty until first needed */
 };
 
-/* Fills in `side_of`, for as many faults as is quick. */
+/* Fills in `side_of`, for as many faults as is quick. The rest become `anonymous`. */
 void crossing_find_sides(struct fault_list *faults, const struct fabric *fabric);
 /* `decisions` has the fabric for which the sides were found. */
 void hit_by_crossing(const struct decisions *decisions, const struct fault *fault,

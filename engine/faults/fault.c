@@ -28,11 +28,3 @@ void fault_list_free(struct fault_list *list)
 		fault_free(fault);
 	array_free(list);
 }
-
-bool trouble_is_expected(const struct engine *engine, uint64_t guid)
-{
-	const struct decision *decision = decisions_find(engine->decisions, guid);
-
-	/* Its link is inside a switch, and has a rate of its own. */
-	return decision && decision->seen && fabric_is_aggregation_node(decision->seen->node);
-}

@@ -21,13 +21,13 @@ struct fault {
 	struct guids switches; /* that it concerns */
 	struct guids sides;    /* the switches next to it, if they are known */
 	uint16_t *side_of;     /* by the index of a fabric's node; may be NULL */
+	bool anonymous;        /* it is one of too many, so it names no tenants */
 };
 
 struct fault_list ARRAY_OF(struct fault);
 
 /* What a search for faults reads, and what it has found. */
 struct search {
-	const struct engine *engine;
 	const struct decisions *decisions;
 	struct cables *cables;
 	struct fault_list found; /* it has failed if anything ran out of memory */
@@ -37,8 +37,5 @@ struct search {
 /* Takes what the fault owns. */
 void fault_add(struct search *search, struct fault *fault);
 void fault_list_free(struct fault_list *list);
-
-/* Whether this endport's absence, and trouble on its link, are to raise no alarm. */
-bool trouble_is_expected(const struct engine *engine, uint64_t guid);
 
 #endif

@@ -68,9 +68,7 @@ static bool follow_cables(struct faults *self)
 static bool search_fabric(struct faults *self)
 {
 	struct engine *engine = self->engine;
-	struct search search = { .engine = engine,
-				 .decisions = engine->decisions,
-				 .cables = &self->cables };
+	struct search search = { .decisions = engine->decisions, .cables = &self->cables };
 
 	if (self->inventory)
 		cables_retire(&self->cables, self->inventory, engine->policy);
@@ -89,33 +87,41 @@ static bool search_fabric(struct faults *self)
 	return true;
 }
 
+static void report_fault(struct engine *engine, const struct fault *fault, struct spread *spread)
+{
+	struct alarm alarm = { .subject = buf_text(&fault->subject),
+			       .message = buf_text(&fault->message),
+			       .fix = buf_text(&fault->fix) };
+	struct names hit = { 0 };
+
+	if (fault->anonymous) {
+		alarm_report(engine, fault->kind, alarm, fault->onset);
+		return;
+	}
+	hit_by_ports(engine->decisions, &fault->ports, &hit);
+	if (fault->switches.count)
+		hit_by_crossing(engine->decisions, fault, spread, &hit);
+	/* A free host's port gets its alarm when the host is given to somebody. */
+	if (fault->kind != ALARM_PORT_DOWN || hit.count || hit.failed)
+		hit_report(engine, fault->kind, alarm, fault->onset, &hit);
+	array_free(&hit);
+}
+
 static void restate_alarms(struct faults *self)
 {
 	struct engine *engine = self->engine;
 	struct spread spread = { 0 };
-	struct names hit = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
 		alarms_review(engine, kinds[i]);
 	array_for_each(fault, &self->found) {
-		array_reset(&hit);
-		hit_by_ports(engine->decisions, &fault->ports, &hit);
-		if (fault->switches.count)
-			hit_by_crossing(engine->decisions, fault, &spread, &hit);
-		/* A free host's port gets its alarm when the host is given to somebody. */
-		if (fault->kind != ALARM_PORT_DOWN || hit.count || hit.failed)
-			hit_report(engine, fault->kind,
-				   (struct alarm){ .subject = buf_text(&fault->subject),
-						   .message = buf_text(&fault->message),
-						   .fix = buf_text(&fault->fix) },
-				   fault->onset, &hit);
+		report_fault(engine, fault, &spread);
 		if (fault->onset == ONSET_WARNED)
 			fault->onset = ONSET_SHOWN;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
 		alarms_settle(engine, kinds[i]);
 	spread_free(&spread);
-	array_free(&hit);
 }
 
 /* Another master may see to the fabric meanwhile, so what we knew of it is void. */

@@ -2,8 +2,6 @@
 /* The faults of single links. */
 #include "engine/faults/links.h"
 
-#include <inttypes.h>
-
 #include "engine/faults/counters.h"
 #include "engine/faults/rates.h"
 #include "engine/ports/hit.h"
@@ -55,8 +53,6 @@ static void add_errors(struct search *search, const struct cable *cable)
 {
 	const struct policy *policy = search->decisions->policy;
 	struct fault fault = begin_fault(policy, ALARM_LINK_ERRORS, cable);
-	int64_t quiet = counters_quiet_period(search->engine);
-	bool in_minutes = quiet % MINUTE == 0;
 	const char *separator = ": ";
 
 	buf_puts(&fault.message,
@@ -75,10 +71,9 @@ static void add_errors(struct search *search, const struct cable *cable)
 		separator = ", and ";
 	}
 	buf_printf(&fault.fix,
-		   "reseat, clean or replace the cable; the alarm ends after %" PRId64
-		   " %s with no error, or with `ibtenant waive %s --reason TEXT`",
-		   quiet / (in_minutes ? MINUTE : SECOND), in_minutes ? "minutes" : "seconds",
-		   buf_text(&fault.subject));
+		   "reseat, clean or replace the cable; the alarm ends after %d minutes with no "
+		   "error, or with `ibtenant waive %s --reason TEXT`",
+		   QUIET_MINUTES, buf_text(&fault.subject));
 	fault_add(search, &fault);
 }
 
@@ -87,8 +82,7 @@ static void add_if_degraded(struct search *search, const struct cable *cable)
 	struct buf how = { 0 };
 	struct fault fault;
 
-	if (!rate_is_degraded(search->cables, search->decisions, cable, &how) ||
-	    (cable->endport && trouble_is_expected(search->engine, cable->endport))) {
+	if (!rate_is_degraded(search->cables, search->decisions, cable, &how)) {
 		buf_free(&how);
 		return;
 	}
@@ -180,7 +174,7 @@ static bool add_down_port(const struct search *search, const struct keyed_list *
 	/* Another card in its place is quarantined, and a flapping link has its alarm too. */
 	if ((usurper && port_is_quarantined(usurper->status)) || (cable && cable->faulty) ||
 	    array_find(&search->explained, &port->guid, compare_guids) ||
-	    trouble_is_expected(search->engine, port->guid))
+	    port_is_out_for_repair(port))
 		return false;
 	buf_puts(&fault->message, fault->ports.count ? ", " : "");
 	policy_port_name(search->decisions->policy, port->guid, &fault->message);
@@ -215,8 +209,11 @@ static void add_if_partly_down(struct search *search, const struct keyed_list *l
 	buf_puts(&fault.subject, host->name);
 	buf_printf(&fault.message, " %s down, while the host has %zu of its %zu ports up",
 		   down > 1 ? "are" : "is", up, host->port_count);
-	buf_puts(&fault.fix, "check the cable and the card, with `ibstat` on the host; take a port "
-			     "that is gone for good out of the inventory");
+	buf_printf(&fault.fix,
+		   "check the cable and the card, with `ibstat` on the host; to take the host out "
+		   "of service, run `ibtenant isolate --repair %s`; take a port that is gone for "
+		   "good out of the inventory",
+		   host->name);
 	fault_add(search, &fault);
 }
 
@@ -224,6 +221,20 @@ static bool has_both_switches(const struct fabric *fabric, const struct cable *c
 {
 	return fabric_find_node(fabric, cable->ends[0].node_guid) &&
 	       (cable->endport || fabric_find_node(fabric, cable->ends[1].node_guid));
+}
+
+/* An aggregation node's link is inside a switch, and has a rate of its own. */
+static bool is_excused(const struct decisions *decisions, const struct cable *cable)
+{
+	const struct policy *policy = decisions->policy;
+	const struct fabric_port *port = fabric_find_endport(decisions->fabric, cable->endport);
+
+	if (!cable->endport)
+		return false;
+	return (port && fabric_is_aggregation_node(port->node)) ||
+	       port_is_out_for_repair(policy_find_port(policy, cable->endport)) ||
+	       port_is_out_for_repair(
+		       policy_port_at(policy, cable->ends[0].node_guid, cable->ends[0].number));
 }
 
 void find_bad_links(struct search *search)
@@ -237,8 +248,13 @@ void find_bad_links(struct search *search)
 		has_past |= cable->was_up;
 		if (!cable->up && !has_both_switches(search->decisions->fabric, cable))
 			continue;
-		if (cable->faulty &&
-		    !(cable->endport && trouble_is_expected(search->engine, cable->endport)))
+		if (is_excused(search->decisions, cable)) {
+			/* Errors from before or during a repair say nothing of the link after it.
+			 */
+			counters_forgive(cable);
+			continue;
+		}
+		if (cable->faulty)
 			add_errors(search, cable);
 		if (cable->up) {
 			add_if_degraded(search, cable);

@@ -211,7 +211,7 @@ static void add_group(struct search *search, const struct keyed *members, size_t
 		array_add(switches, missing->guid);
 		array_add_all(&fault.sides, missing->neighbours.items, missing->neighbours.count);
 		array_for_each(guid, &missing->ports)
-			if (!trouble_is_expected(search->engine, *guid))
+			if (!port_is_out_for_repair(policy_find_port(policy, *guid)))
 				array_add(&fault.ports, *guid);
 		carries_others |= !missing->ports.count;
 	}

@@ -6,6 +6,7 @@
 
 /* Of the tenants in a message. The JSON has them all. */
 #define MAX_NAMED 20
+#define MAX_LIST_WIDTH 400
 
 typedef void namer(const struct policy *policy, uint64_t guid, struct buf *out);
 
@@ -36,7 +37,7 @@ static void name_all(const struct policy *policy, const struct guids *guids, nam
 	}
 	for (size_t at = 0; !texts.failed && at < texts.length; at += strlen(texts.data + at) + 1)
 		array_add(&names, texts.data + at);
-	hostlist_compress(names.items, names.count, ",", out);
+	hostlist_abridge(names.items, names.count, MAX_LIST_WIDTH, out);
 	out->failed |= guids->failed || names.failed || texts.failed;
 	array_free(&names);
 	buf_free(&texts);

@@ -10,7 +10,10 @@ struct names ARRAY_OF(const char *);
 
 /* Appends the inventory's name for a switch, or its GUID. */
 void name_switch(const struct policy *policy, uint64_t guid, struct buf *out);
-/* These append a host list: "gpu[01-04]:mlx5_0", or "gpu[01-04]". A GUID stands in for no name. */
+/*
+ * These append a host list, such as "gpu[01-04]:mlx5_0" or "gpu[01-04]". A GUID stands in for a
+ * missing name, and a long list ends in "and N more".
+ */
 void name_ports(const struct policy *policy, const struct guids *ports, struct buf *out);
 void name_hosts(const struct policy *policy, const struct guids *ports, struct buf *out);
 void name_switches(const struct policy *policy, const struct guids *switches, struct buf *out);

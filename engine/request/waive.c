@@ -54,10 +54,11 @@ static bool select_all(const struct policy *policy, const json_t *selectors, str
 
 		if (is_link(selector)) {
 			if (!parse_link(policy, selector, &guid, &number))
-				diag_error(diags, NOWHERE,
-					   "\"%s\" is not a switch of the inventory, a slash and a "
-					   "port number",
-					   selector);
+				diag_error(
+					diags, NOWHERE,
+					"\"%s\" is not a switch port: write SWITCH/NUMBER, with a "
+					"switch of the inventory",
+					selector);
 		} else if (guid) {
 			array_add(guids, guid);
 		} else if (policy_select(policy, selector ? selector : "", &ports, diags) == 0) {
@@ -102,19 +103,43 @@ static json_t *waive_selected(struct engine *engine, const struct guids *guids)
 	return names;
 }
 
-/* Appends to `names` the links, and the switches outside the inventory, that it has waived. */
-static json_t *waive_links(struct engine *engine, const json_t *selectors, json_t *names)
+/* Returns the links, and the switches outside the inventory, that it has waived. */
+static json_t *waive_links(struct engine *engine, const json_t *selectors)
 {
+	json_t *names = json_array();
+
 	for (size_t i = 0; names && i < json_array_size(selectors); i++) {
 		const char *selector = json_string_value(json_array_get(selectors, i));
 		uint64_t guid = switch_named(engine->policy, selector);
 		uint8_t number = 0;
+		bool applies = is_link(selector) ?
+				       parse_link(engine->policy, selector, &guid, &number) :
+				       guid && !policy_find_switch(engine->policy, guid);
 
-		if (is_link(selector) ? parse_link(engine->policy, selector, &guid, &number) :
-					guid && !policy_find_switch(engine->policy, guid))
-			if (faults_waive(engine, guid, number))
-				names = json_append(names, json_text(selector));
+		if (applies && faults_waive(engine, guid, number))
+			names = json_append(names, json_text(selector));
 	}
+	return names;
+}
+
+/* Ports and links have a record each, as only the first bears on isolation. NULL if no memory. */
+static json_t *waive_on_record(struct engine *engine, const struct guids *guids,
+			       const json_t *selectors, const struct origin *origin)
+{
+	json_t *ports = waive_selected(engine, guids);
+	json_t *links = ports ? waive_links(engine, selectors) : NULL;
+	json_t *names = json_array();
+
+	if (json_array_size(ports))
+		record_event(engine->log, "waive", json_pack("{sO}", "ports", ports), origin);
+	if (json_array_size(links))
+		record_event(engine->log, "waive_link", json_pack("{sO}", "links", links), origin);
+	if (json_array_extend(names, ports) || json_array_extend(names, links)) {
+		json_decref(names);
+		names = NULL;
+	}
+	json_decref(ports);
+	json_decref(links);
 	return names;
 }
 
@@ -135,7 +160,7 @@ enum request_error handle_waive(struct engine *engine, struct request *request)
 		array_free(&guids);
 		return ERROR_BAD_REQUEST;
 	}
-	names = waive_links(engine, selectors, waive_selected(engine, &guids));
+	names = waive_on_record(engine, &guids, selectors, &origin);
 	array_free(&guids);
 	if (!names)
 		return request_fail(request, ERROR_NO_MEMORY, "out of memory");
@@ -146,7 +171,6 @@ enum request_error handle_waive(struct engine *engine, struct request *request)
 			"none of these is a port that is out of reach with keys to give up, or a "
 			"link with an alarm: `ibtenant status` lists those that are");
 	}
-	record_event(engine->log, "waive", json_pack("{sO}", "ports", names), &origin);
 	return request_round(
 		request, (struct round_wish){ .origin = origin,
 					      .more_result = json_pack("{so}", "waived", names) });

@@ -3,18 +3,7 @@
 #include "plugin/subnet/cable.h"
 
 #include "lib/ib/link_speed.h"
-
-/* The widest of a set of widths. Their bits are 1x, 4x, 8x, 12x and 2x. */
-static uint8_t widest_of(unsigned int widths)
-{
-	static const uint8_t lanes[] = { 1, 4, 8, 12, 2 };
-	uint8_t widest = 0;
-
-	for (size_t bit = 0; bit < ARRAY_SIZE(lanes); bit++)
-		if (widths >> bit & 1 && lanes[bit] > widest)
-			widest = lanes[bit];
-	return widest;
-}
+#include "mad/attributes.h"
 
 /* The highest of a set of four speeds, in the place of the active speed in its byte. */
 static uint8_t as_active(unsigned int speeds)
@@ -39,10 +28,10 @@ static struct link_end describe_end(osm_physp_t *physp)
 	at_best.link_speed_ext = as_active(ib_port_info_get_link_speed_ext_sup(info) &
 					   ib_port_info_get_link_speed_ext_enabled(info));
 	return (struct link_end){
-		.active = { port_info_lane_mbps(info, agent), widest_of(info->link_width_active) },
+		.active = { port_info_lane_mbps(info, agent), widest(info->link_width_active) },
 		.enabled = { port_info_lane_mbps(&at_best, agent),
-			     widest_of(info->link_width_supported & info->link_width_enabled) },
-		.widest = widest_of(info->link_width_supported),
+			     widest(info->link_width_supported & info->link_width_enabled) },
+		.widest = widest(info->link_width_supported),
 		.is_new = ib_port_info_get_port_state(info) < IB_LINK_ARMED,
 	};
 }

@@ -1,5 +1,7 @@
 """`status` names each fault of the fabric once, with the tenants that it hits."""
 
+import itertools
+
 from harness import tenant, two_leaves, two_tenants, wait_for
 from harness.changes import ACME, MOVE_A2
 from harness.managers import lease
@@ -62,6 +64,8 @@ def test_a_dead_leaf_or_spine_is_one_alarm_that_follows_the_policy(lab):
     lab.ibtenant("status")
     report = lab.ibtenant("audit", "report", "--json").json
     assert report["alarms"]["switch_missing"] == "alarm"
+    for command in "report", "export":
+        assert "bank" not in lab.ibtenant("audit", command, "--tenant", "acme").stdout
 
 
 def test_a_rail_or_an_uplink_that_is_down_is_named_and_a_host_that_is_off_is_not(lab):
@@ -89,7 +93,7 @@ def test_a_rail_or_an_uplink_that_is_down_is_named_and_a_host_that_is_off_is_not
     assert "not a switch" in lab.ibtenant("waive", "leaf9/8", "--reason", "x", exit=2).stderr
     assert "none of these" in lab.ibtenant("waive", "leaf2/7", "--reason", "x", exit=1).stderr
     lab.ibtenant("waive", "spine2/2", "--reason", "taken out")
-    assert lab.records("waive", ports=["spine2/2"])
+    assert lab.records("waive_link", links=["spine2/2"]) and not lab.records("waive")
     lab.sweep()
     lab.ibtenant("status")
 
@@ -138,6 +142,32 @@ def test_rising_errors_are_one_alarm_for_the_link_and_old_ones_are_none(make_lab
         "symbol errors +500 at a1:mlx5_1; tenants hit: acme")
     lab.ibtenant("waive", "leaf2/2", "--reason", "new cable")
     lab.ibtenant("status")
+
+
+def test_a_host_that_is_out_for_repair_raises_no_alarm(make_lab):
+    lab = make_lab(plugin_options={"verify_interval": "100ms"})
+    lab.console('Degrade "leaf1"[2] 1x')
+    after(lab, lab.unlink, "a1:mlx5_1")
+    errors = itertools.count(100, 100)
+    wait_for(lambda: set_counter(lab, "leaf1/2", "SymbolErrorCounter", next(errors))
+             or lab.alarms("link_errors"), "the errors")
+    faults = {("link_degraded", "leaf1/2"), ("port_down", "a1")}
+    lab.ibtenant("isolate", "a1")
+    assert set(alarms(lab)) == {("link_errors", "leaf1/2"), *faults}
+
+    lab.ibtenant("isolate", "a1", "--repair")
+    lab.ibtenant("status")
+    after(lab, lab.unlink, "leaf2")
+    assert "5 ports from a2,b[1-2]," in only_alarm(lab, "switch_missing", "leaf2")["message"]
+    after(lab, lab.relink, "leaf2")
+    after(lab, lab.unlink, "a1:mlx5_1")
+    lab.ibtenant("release", "a1")
+    assert set(alarms(lab)) == faults
+
+    lab.ibtenant("isolate", "a1", "--repair")
+    lab.swap_card("a1:mlx5_0")
+    lab.sweep()
+    assert [kind for kind, _ in alarms(lab)] == ["quarantine"]
 
 
 def test_swapped_cables_and_a_replaced_leaf_are_one_alarm_each(lab):

@@ -116,10 +116,10 @@ static void a_booting_host_has_time_to_bring_up_its_ports(void **state)
 	plug(0, false);
 	plug(1, false);
 	plug(0, true);
-	pass(ALARM_GRACE / 2);
+	pass(WARNING_GRACE / 2);
 	sweep_now();
 	assert_alarm("port_down", "warning", false);
-	pass(ALARM_GRACE);
+	pass(WARNING_GRACE);
 	assert_alarm("port_down", "alarm", true);
 }
 
