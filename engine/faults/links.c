@@ -227,10 +227,11 @@ static bool has_both_switches(const struct fabric *fabric, const struct cable *c
 static bool is_excused(const struct decisions *decisions, const struct cable *cable)
 {
 	const struct policy *policy = decisions->policy;
-	const struct fabric_port *port = fabric_find_endport(decisions->fabric, cable->endport);
+	const struct fabric_port *port;
 
 	if (!cable->endport)
 		return false;
+	port = fabric_find_endport(decisions->fabric, cable->endport);
 	return (port && fabric_is_aggregation_node(port->node)) ||
 	       port_is_out_for_repair(policy_find_port(policy, cable->endport)) ||
 	       port_is_out_for_repair(

@@ -50,6 +50,20 @@ static bool is_same_model(const struct fabric_port *a, const struct fabric_port 
 	       a->node->device_id == b->node->device_id;
 }
 
+static bool is_faster(const struct fabric_port *a, const struct fabric_port *b)
+{
+	return a->lane_mbps > b->lane_mbps || a->rate_mbps > b->rate_mbps;
+}
+
+/* Nearly every link is as fast as any on its switch, and this look is far quicker than a poll. */
+static bool has_faster_neighbour(const struct fabric_port *port)
+{
+	for (unsigned int number = 1; number <= port->node->port_count; number++)
+		if (is_faster(&port->node->ports[number], port))
+			return true;
+	return false;
+}
+
 /* Counts the link on `other` if it joins the same models as that on `port`. */
 static void poll_link(struct poll *poll, const struct fabric_port *port, uint32_t mbps,
 		      const struct fabric_port *other)
@@ -59,8 +73,7 @@ static void poll_link(struct poll *poll, const struct fabric_port *port, uint32_
 	if (!other || other == port || !other->peer || !is_same_model(other, port) ||
 	    !is_same_model(other->peer, port->peer))
 		return;
-	/* Nearly all are alike, which saves the search. */
-	if (other->lane_mbps != port->lane_mbps || other->rate_mbps != port->rate_mbps)
+	if (is_faster(other, port))
 		cable = cable_on(poll->cables, other);
 	if (cable && link_mbps(cable_rate(cable)) > mbps) {
 		poll->faster = cable_rate(cable);
@@ -99,7 +112,8 @@ static struct link_rate rate_of_its_like(const struct cables *cables,
 	struct poll poll = { .cables = cables };
 	bool limited;
 
-	if (!port || !port->peer || !is_outrun_at(&poll, decisions, port, mbps) ||
+	if (!port || !port->peer || !has_faster_neighbour(port) ||
+	    !is_outrun_at(&poll, decisions, port, mbps) ||
 	    !is_outrun_at(&poll, decisions, port->peer, mbps))
 		return (struct link_rate){ 0 };
 	/* A split port is narrow by design, and so is a link that one end alone holds back. */

@@ -68,6 +68,14 @@ def test_a_dead_leaf_or_spine_is_one_alarm_that_follows_the_policy(lab):
         assert "bank" not in lab.ibtenant("audit", command, "--tenant", "acme").stdout
 
 
+def test_a_leaf_that_is_retired_after_its_hosts_raises_no_alarm(make_lab):
+    topology = two_leaves().add_switch("leaf3").link("leaf3", "spine1").add_host("c1", ["leaf3"])
+    lab = make_lab(topology, {**two_tenants(topology), **tenant("cove", 0x30, ["c1"])})
+    lab.apply({"tenants.d/cove.conf": None, "inventory.conf": two_leaves().inventory()})
+    after(lab, lab.unlink, "leaf3")
+    assert not alarms(lab)
+
+
 def test_a_rail_or_an_uplink_that_is_down_is_named_and_a_host_that_is_off_is_not(lab):
     after(lab, lab.unlink, "b1", "spare:mlx5_1")
     lab.ibtenant("status")
@@ -142,6 +150,20 @@ def test_rising_errors_are_one_alarm_for_the_link_and_old_ones_are_none(make_lab
         "symbol errors +500 at a1:mlx5_1; tenants hit: acme")
     lab.ibtenant("waive", "leaf2/2", "--reason", "new cable")
     lab.ibtenant("status")
+
+
+def test_a_flood_of_faults_is_summed_up_and_only_the_first_name_tenants(make_lab):
+    topology = two_leaves()
+    for wide in "wide1", "wide2":
+        topology.add_switch(wide, ports=72).link(wide, "spine1")
+    for _ in range(66):
+        topology.link("wide1", "wide2")
+    lab = make_lab(topology, start=False)
+    for number in range(2, 68):
+        lab.console(f'Degrade "wide1"[{number}] 1x')
+    lab.start()
+    assert ["tenants" in alarm for alarm in lab.alarms("link_degraded")].count(False) == 2
+    assert "63 more [link_degraded]" in lab.ibtenant("status", exit=1).stdout
 
 
 def test_a_host_that_is_out_for_repair_raises_no_alarm(make_lab):

@@ -229,8 +229,8 @@ static void a_link_is_degraded_only_below_what_its_ends_can_do(void **state)
 		struct cable cable = {
 			.endport = 1,
 			.modes = { { cases[i].active, cases[i].switch_port,
-				     cases[i].switch_port.width },
-				   { cases[i].active, cases[i].card, cases[i].card.width } },
+				     cases[i].switch_port.width, false },
+				   { cases[i].active, cases[i].card, cases[i].card.width, false } },
 		};
 		struct buf verdict = { 0 };
 
