@@ -21,6 +21,7 @@ static const struct kind {
 	{ "doubt", { NULL } },
 	{ "unfrozen", { NULL } },
 	{ "waive", { NULL } },
+	{ "waive_link", { NULL } },
 	{ "isolate", { NULL } },
 	{ "release", { NULL } },
 	{ "start", { NULL } },

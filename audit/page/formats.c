@@ -269,6 +269,7 @@ static void add_event(struct page *page, const json_t *type)
 		{ "doubt", "Ports put in doubt" },
 		{ "unfrozen", "Holds ended" },
 		{ "waive", "Revocation waived" },
+		{ "waive_link", "Link alarm waived" },
 		{ "isolate", "Isolated" },
 		{ "release", "Released from isolation" },
 		{ "start", "Subnet manager started" },
