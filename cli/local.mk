@@ -75,6 +75,7 @@ libcli_la_SOURCES = \
 	cli/diagnose/format.c \
 	cli/diagnose/keys.c \
 	cli/diagnose/lanes.c \
+	cli/diagnose/links.c \
 	cli/diagnose/path.c \
 	cli/diagnose/rails.c \
 	cli/diagnose/result.c \

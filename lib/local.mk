@@ -28,6 +28,7 @@ libib_la_SOURCES = \
 	lib/ib/fabric.c lib/ib/fabric.h \
 	lib/ib/fattree.c lib/ib/fattree.h \
 	lib/ib/keyset.c lib/ib/keyset.h \
+	lib/ib/link_rate.c lib/ib/link_rate.h \
 	lib/ib/link_speed.c lib/ib/link_speed.h \
 	lib/ib/opensm_conf.c lib/ib/opensm_conf.h \
 	lib/ib/pkey.c lib/ib/pkey.h \

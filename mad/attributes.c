@@ -60,17 +60,6 @@ struct switch_info switch_info_decode(const uint8_t *data)
 	};
 }
 
-uint8_t widest(unsigned int widths)
-{
-	static const uint8_t lanes_by_bit[] = { 1, 4, 8, 12, 2 };
-	uint8_t most = 0;
-
-	for (size_t bit = 0; bit < ARRAY_SIZE(lanes_by_bit); bit++)
-		if (widths >> bit & 1 && lanes_by_bit[bit] > most)
-			most = lanes_by_bit[bit];
-	return most;
-}
-
 static uint16_t mtu_bytes(unsigned int code)
 {
 	return code >= 1 && code <= 5 ? 128U << code : 0;
@@ -78,7 +67,8 @@ static uint16_t mtu_bytes(unsigned int code)
 
 struct port_info port_info_decode(const uint8_t *data)
 {
-	uint8_t width = data[31], extended_speed = data[62] & 0xf0;
+	static const uint8_t widths[] = { [1] = 1, [2] = 4, [4] = 8, [8] = 12, [16] = 2 };
+	uint8_t width = data[31];
 
 	return (struct port_info){
 		.m_key = wire_get(data, 8),
@@ -86,11 +76,7 @@ struct port_info port_info_decode(const uint8_t *data)
 		.master_lid = (uint16_t)wire_get(data + 18, 2),
 		.is_sm = wire_get(data + 20, 4) & CAPABILITY_IS_SM,
 		.m_key_lease = (uint16_t)wire_get(data + 26, 2),
-		.width = width & (width - 1) ? 0 : widest(width),
-		.widths_enabled = data[29],
-		.widths_supported = data[30],
-		.speed = extended_speed ? extended_speed : data[35] >> 4,
-		.speeds_supported = (uint8_t)(data[62] << 4 | data[AT_STATE] >> 4),
+		.width = width < ARRAY_SIZE(widths) ? widths[width] : 0,
 		.state = data[AT_STATE] & 0xf,
 		.physical_state = data[AT_PHYSICAL_STATE] >> 4,
 		.m_key_protection = data[34] >> 6,

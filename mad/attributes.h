@@ -66,11 +66,7 @@ struct port_info {
 	bool is_sm;
 	uint8_t state;
 	uint8_t physical_state;
-	uint8_t width;          /* in physical lanes; 0 if not known */
-	uint8_t widths_enabled; /* this and the next are masks for widest() */
-	uint8_t widths_supported;
-	uint8_t speed; /* one bit, of which a higher one is faster; the next is a mask of them */
-	uint8_t speeds_supported;
+	uint8_t width;       /* in physical lanes; 0 if not known */
 	uint16_t mtu;        /* the largest, in bytes; 0 if not known */
 	uint16_t active_mtu; /* NeighborMTU, likewise */
 	uint8_t vl_cap;      /* this and the next are codes for vl_count() */
@@ -81,8 +77,6 @@ struct port_info {
 };
 
 struct port_info port_info_decode(const uint8_t *data);
-/* The most physical lanes that a mask of link widths allows; 0 for none. */
-uint8_t widest(unsigned int widths);
 /* The data VLs that a code stands for; 0 for a code that is not defined. */
 uint8_t vl_count(unsigned int code);
 

@@ -8,6 +8,7 @@ libmad_la_SOURCES = \
 	mad/link_access.h \
 	mad/link_tables.c mad/link_tables.h \
 	mad/pkey_table.c mad/pkey_table.h \
+	mad/port_counters.c mad/port_counters.h \
 	mad/port_info.c mad/port_info.h \
 	mad/route_check.c mad/route_check.h \
 	mad/smp.h \

@@ -29,6 +29,8 @@ json_t *explain_key(const struct policy *policy, uint16_t pkey);
 json_t *explain_port_name(const struct policy *policy, uint64_t guid);
 /* What ends a port's quarantine; NULL for a status that is none. */
 const char *explain_quarantine_fix(enum port_status status);
+/* The isolated hosts that have one of these ports (sorted), as isolated_to_json() gives them. */
+json_t *explain_isolated(const struct policy *policy, const struct guids *ports);
 /*
  * An object for each switch of the inventory or the fabric, by name. The LIDs are those of `view`,
  * which may be NULL.
@@ -39,7 +41,7 @@ json_t *explain_port(const struct explainer *explainer, const struct view_port *
 
 struct port_set {
 	const char *name;
-	const uint64_t *guids;
+	const uint64_t *guids; /* sorted */
 	size_t count;
 };
 

@@ -45,6 +45,7 @@ libpolicy_la_SOURCES = \
 	policy/decide/isolation.c \
 	policy/decide/stale.c \
 	policy/decide/tables.c \
+	policy/degraded.c policy/degraded.h \
 	policy/explain/port.c \
 	policy/explain/reach.c \
 	policy/explain/switches.c \

@@ -61,26 +61,47 @@ static int diagnose(struct cli *cli, struct diagnosis *run, const struct selecti
 	const json_t *works;
 	json_t *result;
 
-	if (!pair_rails(run, &a->guids, b ? &b->guids : &a->guids))
+	if (!pair_rails(run, &a->guids, b ? &b->guids : NULL))
 		return cli_fail(cli,
 				"that is over %d rails, which is the limit: name fewer hosts, or "
-				"one host and then all the others",
+				"one list alone",
 				MAX_RAILS);
 	if (!run->rails.count && !run->failed)
 		return cli_fail(cli, "a job needs two ends: name two different hosts or ports");
-	run->missing_switches = list_missing_switches(run);
+	survey_fabric(run);
 	for (size_t i = 0; i < run->rails.count; i++) {
 		check_rail(run, &run->rails.items[i]);
 		cli_progress("checking rails", i + 1, run->rails.count);
 	}
 	check_errors(run);
 	check_other_switches(run);
+	check_lost_links(run);
 	result = diagnosis_to_json(run, a->name, b ? b->name : NULL);
 	works = json_object_get(result, "works");
 	return cli_print_result(cli, result, format_diagnosis,
 				json_is_true(works)  ? EXIT_FINE :
 				json_is_false(works) ? EXIT_FINDING :
 						       EXIT_TROUBLE);
+}
+
+static void ask_plugin(struct cli *cli, struct diagnosis *run)
+{
+	json_t *status = NULL, *alarms, *alarm;
+	size_t i;
+
+	cli_ask_quietly(cli, "status", &status);
+	alarms = json_object_get(status, "alarms");
+	run->has_master = json_member_is(status, "role", "master");
+	run->alarms = alarms ? json_object() : NULL;
+	json_array_foreach(alarms, i, alarm) {
+		const char *kind = json_member_text(alarm, "kind", "");
+
+		if (!json_object_get(run->alarms, kind))
+			run->alarms = json_with(run->alarms, kind, json_object());
+		run->failed |= json_object_set(json_object_get(run->alarms, kind),
+					       json_member_text(alarm, "subject", ""), alarm) != 0;
+	}
+	json_decref(status);
 }
 
 static int examine(struct cli *cli, struct diagnosis *run, struct policy *policy,
@@ -90,10 +111,8 @@ static int examine(struct cli *cli, struct diagnosis *run, struct policy *policy
 	struct view *view = decisions ? view_from_decisions(decisions) : NULL;
 	struct selection a = { 0 }, b = { 0 };
 	int code = EXIT_TROUBLE;
-	json_t *status = NULL;
 
-	cli_ask_quietly(cli, "status", &status);
-	run->alarms = json_object_get(status, "alarms");
+	ask_plugin(cli, run);
 	run->decisions = decisions;
 	run->policy = policy;
 	if (!view || !diagnosis_open(run))
@@ -104,7 +123,7 @@ static int examine(struct cli *cli, struct diagnosis *run, struct policy *policy
 	diagnosis_close(run);
 	array_free(&a.guids);
 	array_free(&b.guids);
-	json_decref(status);
+	json_decref(run->alarms);
 	view_free(view);
 	decisions_unref(decisions);
 	return code;

@@ -107,8 +107,7 @@ int compare_findings(const void *left, const void *right)
 	return compare_ranks(a, b) ? compare_ranks(a, b) : COMPARE(a->serial, b->serial);
 }
 
-/* The item of a tsearch() tree that equals `wanted`, or else a new copy of that. NULL on failure.
- */
+/* The item of a tsearch() tree that equals `wanted`, or else a new copy. NULL on failure. */
 static void *find_or_add(struct diagnosis *run, void **tree, const void *wanted, size_t size,
 			 int (*compare)(const void *, const void *))
 {

@@ -21,6 +21,7 @@ enum effect {
 
 /* An earlier kind is shown first, as it is the likelier root of the others. */
 enum finding_kind {
+	FINDING_ISOLATED,
 	FINDING_TENANTS,
 	FINDING_SWITCH_MISSING,
 	FINDING_CABLING,
@@ -34,6 +35,7 @@ enum finding_kind {
 	FINDING_MTU,
 	FINDING_DEGRADED,
 	FINDING_ERRORS,
+	FINDING_LINK_DOWN,
 	FINDING_UNREAD,
 };
 
@@ -70,15 +72,19 @@ struct diagnosis {
 	struct live *live;
 	const struct decisions *decisions;
 	const struct policy *policy;
-	const json_t *alarms; /* the plugin's; NULL if there is none */
-	int sl;               /* the job's, or NO_SL */
-	int64_t interval;     /* between two readings of the counters */
+	json_t *alarms;  /* the plugin's, by kind and then by subject; NULL if there is no plugin */
+	bool has_master; /* the plugin is that of the master */
+	int sl;          /* the job's, or NO_SL */
+	int64_t interval; /* between two readings of the counters */
 
 	struct arena *arena;
 	struct forwarding forwarding; /* with the blocks that routes have needed so far */
 	struct ARRAY_OF(struct rail) rails;
 	struct ARRAY_OF(struct finding *) findings;
 	const char *missing_switches; /* as a host list; NULL if none is */
+	const struct fabric_port
+		*blind;    /* the first switch port that discovery could not see behind */
+	size_t neighbours; /* if not 0, each host is paired with only so many that follow it */
 	bool failed;
 
 	/* Private to diagnosis.c. */
@@ -97,6 +103,8 @@ const char *phrase(struct diagnosis *run, const char *format, ...) PRINTF_LIKE(2
 const char *phrase_of(struct diagnosis *run, struct buf *text);
 /* "gpu01:mlx5_0" or "leaf01/7". */
 const char *device_port_name(struct diagnosis *run, const struct fabric_port *port);
+/* That of one end, and the same from either. */
+const char *link_name(struct diagnosis *run, const struct fabric_port *port);
 const char *end_name(struct diagnosis *run, const struct decision *end);
 const char *switch_label(struct diagnosis *run, const struct fabric_node *node);
 
@@ -108,6 +116,13 @@ int compare_findings(const void *left, const void *right);
 void add_unread(struct diagnosis *run, struct rail *rail, const struct fabric_port *port,
 		const char *what, int error);
 
+/* NULL if it could not be read. */
+static inline const struct port_info *port_info_of(const struct diagnosis *run,
+						   const struct fabric_port *port)
+{
+	return discovered_port_info(live_discovery(run->live), port);
+}
+
 /* The reply to a Get, which is sent once for all rails. Look at its `error`. */
 const struct smp *read_once(struct diagnosis *run, const struct fabric_port *port,
 			    enum smp_attribute attribute, uint32_t modifier);
@@ -115,23 +130,29 @@ const struct smp *read_once(struct diagnosis *run, const struct fabric_port *por
 int read_pkeys(struct diagnosis *run, const struct fabric_port *port, size_t count, uint16_t *keys,
 	       struct pkeys *table);
 
-/* Pairs each host of `a` with each other host of `b`. False if that gives over MAX_RAILS. */
+/*
+ * Pairs each host of `a` with each other host of `b`. If `b` is NULL, it pairs those of `a` among
+ * themselves, and sets `neighbours` if they are too many. False if that gives over MAX_RAILS.
+ */
 bool pair_rails(struct diagnosis *run, const struct guids *a, const struct guids *b);
 
-/* The inventory's missing switches that no finding is about yet, as a host list; or NULL. */
-const char *list_missing_switches(struct diagnosis *run);
+/* Sets `missing_switches` and `blind`, which the checks need. */
+void survey_fabric(struct diagnosis *run);
 
 /* The checks, in order. Those that return false leave the later ones nothing to look at. */
 bool check_ends(struct diagnosis *run, struct rail *rail);
 void check_index0(struct diagnosis *run, struct rail *rail);
 void check_quarantine(struct diagnosis *run, struct rail *rail);
+bool check_active(struct diagnosis *run, struct rail *rail, const struct fabric_port *port);
 bool check_route(struct diagnosis *run, struct rail *rail);
 void check_links(struct diagnosis *run, struct rail *rail);
 void check_switch_keys(struct diagnosis *run, struct rail *rail);
 void check_lanes(struct diagnosis *run, struct rail *rail);
 /* For all rails at once, as it may have to wait. */
 void check_errors(struct diagnosis *run);
+/* For what is on no rail. */
 void check_other_switches(struct diagnosis *run);
+void check_lost_links(struct diagnosis *run);
 
 /* The SL that the policy gives a rail's traffic. */
 static inline unsigned int rail_sl(const struct rail *rail)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Whether a rail's two ports are there, and cabled as the inventory says. */
+/* Whether a rail's two ports are there, cabled as the inventory says, and not isolated. */
 #include "cli/diagnose/diagnosis.h"
+#include "lib/base/clock.h"
 #include "lib/base/hostlist.h"
 #include "policy/explain.h"
 
@@ -16,7 +17,8 @@ static bool is_blamed(const struct diagnosis *run, const char *name)
 	return false;
 }
 
-const char *list_missing_switches(struct diagnosis *run)
+/* The inventory's missing switches that no finding is about yet, as a host list; or NULL. */
+static const char *list_missing_switches(struct diagnosis *run)
 {
 	struct ARRAY_OF(const char *) names = { 0 };
 	struct buf list = { 0 };
@@ -33,6 +35,26 @@ const char *list_missing_switches(struct diagnosis *run)
 		hostlist_compress(names.items, names.count, ",", &list);
 	array_free(&names);
 	return list.length || list.failed ? phrase_of(run, &list) : NULL;
+}
+
+static const struct fabric_port *first_blind_port(const struct diagnosis *run)
+{
+	const struct fabric *fabric = run->decisions->fabric;
+
+	for (size_t i = 0; i < fabric->node_count; i++) {
+		const struct fabric_node *node = fabric->nodes[i];
+
+		for (unsigned int n = 1; node->type == NODE_SWITCH && n <= node->port_count; n++)
+			if (discovered_port_is_blind(live_discovery(run->live), &node->ports[n]))
+				return &node->ports[n];
+	}
+	return NULL;
+}
+
+void survey_fabric(struct diagnosis *run)
+{
+	run->missing_switches = list_missing_switches(run);
+	run->blind = first_blind_port(run);
 }
 
 void check_other_switches(struct diagnosis *run)
@@ -73,30 +95,10 @@ static bool host_is_absent(const struct diagnosis *run, const struct host *host)
 	return host;
 }
 
-/* A switch port with a link behind which nothing answered: the pin, or any for want of one. */
-static const struct fabric_port *blind_port(const struct diagnosis *run,
-					    const struct fabric_port *pin)
-{
-	const struct discovery *discovery = live_discovery(run->live);
-	const struct fabric *fabric = run->decisions->fabric;
-
-	if (pin)
-		return discovered_port_is_blind(discovery, pin) ? pin : NULL;
-	for (size_t i = 0; i < fabric->node_count; i++) {
-		const struct fabric_node *node = fabric->nodes[i];
-
-		for (unsigned int n = 1; node->type == NODE_SWITCH && n <= node->port_count; n++)
-			if (discovered_port_is_blind(discovery, &node->ports[n]))
-				return &node->ports[n];
-	}
-	return NULL;
-}
-
 static struct finding cause_of_no_link(struct diagnosis *run, const struct decision *end,
 				       const struct fabric_port *pin)
 {
-	const struct port_info *info =
-		pin ? discovered_port_info(live_discovery(run->live), pin) : NULL;
+	const struct port_info *info = pin ? port_info_of(run, pin) : NULL;
 	const struct host *host = end->port->host;
 	const char *name = end_name(run, end), *where = "";
 
@@ -129,7 +131,8 @@ static struct finding cause_of_no_link(struct diagnosis *run, const struct decis
 static struct finding cause_of_absence(struct diagnosis *run, const struct decision *end)
 {
 	const struct inventory_switch *at = end->port->at;
-	const struct fabric_port *pin = pin_of(run, end->port), *blind;
+	const struct fabric_port *pin = pin_of(run, end->port);
+	const struct fabric_port *blind = pin ? pin : run->blind;
 	const char *name = end_name(run, end);
 
 	if (at && !fabric_find_node(run->decisions->fabric, at->guid))
@@ -149,8 +152,8 @@ static struct finding cause_of_absence(struct diagnosis *run, const struct decis
 			.fix = "cable it back; if its card was replaced, run 'ibtenant enroll "
 			       "--update'"
 		};
-	blind = blind_port(run, pin);
-	if (blind)
+	/* Without a pin, the port could be behind any switch port at which nothing answered. */
+	if (blind && discovered_port_is_blind(live_discovery(run->live), blind))
 		return (struct finding){ EFFECT_UNKNOWN, FINDING_UNREAD, name,
 					 .message = phrase(run,
 							   "%s was not found, but nothing answers "
@@ -161,12 +164,57 @@ static struct finding cause_of_absence(struct diagnosis *run, const struct decis
 	return cause_of_no_link(run, end, pin);
 }
 
+static struct finding cause_of_isolation(struct diagnosis *run,
+					 const struct isolated_host *isolated)
+{
+	char since[TIME_TEXT_SIZE];
+
+	return (struct finding){
+		EFFECT_FAULT, FINDING_ISOLATED, isolated->name,
+		.message = phrase(
+			run, "%s is %s, so the policy gives it no tenant's key (since %.19sZ%s%s)",
+			isolated->name, isolated->repair ? "out for repair" : "isolated",
+			time_format(since, isolated->since), isolated->reason ? ": " : "",
+			isolated->reason ? isolated->reason : ""),
+		.fix = phrase(run, "leave it out of the job, or run 'ibtenant release %s'",
+			      isolated->name)
+	};
+}
+
 bool check_ends(struct diagnosis *run, struct rail *rail)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(rail->ends); i++)
-		if (!rail->ends[i]->seen)
-			add_finding(run, rail, cause_of_absence(run, rail->ends[i]));
+	for (size_t i = 0; i < ARRAY_SIZE(rail->ends); i++) {
+		const struct decision *end = rail->ends[i];
+
+		if (end->port && end->port->isolated)
+			add_finding(run, rail, cause_of_isolation(run, end->port->isolated));
+		if (end->port && !end->seen && !port_is_out_for_repair(end->port))
+			add_finding(run, rail, cause_of_absence(run, end));
+	}
 	return rail->ends[0]->seen && rail->ends[1]->seen;
+}
+
+/* The cards are where they were, and it is the inventory that is out of date. */
+static bool describe_new_switch(struct diagnosis *run, const struct decision *end,
+				struct finding *cause)
+{
+	const struct fabric_port *edge = fabric_edge_port(end->seen);
+	const struct inventory_switch *old = end->port->at;
+
+	if (!edge || policy_find_switch(run->policy, edge->node->guid) ||
+	    fabric_find_node(run->decisions->fabric, old->guid))
+		return false;
+	cause->message =
+		phrase(run,
+		       "switch %s seems to have been replaced: it is missing, and %s is on "
+		       "%s, which the inventory lacks",
+		       old->name, cause->subject, switch_label(run, edge->node));
+	cause->fix = phrase(
+		run, "run 'ibtenant enroll --update --accept-swap %s', and then 'ibtenant apply'",
+		old->name);
+	cause->kind = FINDING_SWITCH_MISSING;
+	cause->subject = old->name;
+	return true;
 }
 
 static void describe_miscabling(struct diagnosis *run, const struct decision *end,
@@ -176,6 +224,8 @@ static void describe_miscabling(struct diagnosis *run, const struct decision *en
 	const struct fabric_port *other = pin ? pin->peer : NULL;
 	const char *name = cause->subject, *at = edge ? device_port_name(run, edge) : "no switch";
 
+	if (describe_new_switch(run, end, cause))
+		return;
 	cause->kind = FINDING_CABLING;
 	if (!other || !edge || pin_of(run, policy_find_port(run->policy, other->guid)) != edge) {
 		cause->message =
@@ -200,7 +250,8 @@ void check_quarantine(struct diagnosis *run, struct rail *rail)
 	for (size_t i = 0; i < ARRAY_SIZE(rail->ends); i++) {
 		const struct decision *end = rail->ends[i];
 
-		if (!end->seen || !port_is_quarantined(end->status))
+		if (!end->seen || !port_is_quarantined(end->status) ||
+		    (end->status == PORT_ISOLATED && end->port->isolated))
 			continue;
 		struct finding cause = { rail->pkey ? EFFECT_WARNING : EFFECT_FAULT,
 					 FINDING_QUARANTINE, end_name(run, end),

@@ -8,16 +8,6 @@
 /* A counter does not say when it rose, so a count of this size has to be taken for a bad link. */
 #define TOO_MANY 10
 
-static const char *const counter_words[COUNTER_COUNT] = {
-	[COUNTER_SYMBOL_ERRORS] = "symbol errors",
-	[COUNTER_RECOVERIES] = "error recoveries",
-	[COUNTER_RECEIVE_ERRORS] = "receive errors",
-	[COUNTER_INTEGRITY_ERRORS] = "link integrity errors",
-	[COUNTER_OVERRUNS] = "buffer overruns",
-	[COUNTER_LINK_DOWNS] = "link losses",
-	[COUNTER_DISCARDS] = "discarded packets",
-};
-
 struct samples {
 	struct route_hops ports;     /* by address, each once */
 	struct port_counters *first; /* as `ports` */
@@ -66,7 +56,7 @@ static int index_of_default_key(struct diagnosis *run)
 
 static bool take_samples(struct diagnosis *run, struct samples *samples)
 {
-	static const uint16_t zeros[COUNTER_COUNT];
+	static const uint16_t zeros[PORT_COUNTERS];
 	size_t count = samples->ports.count;
 	int index = index_of_default_key(run);
 	struct timespec pause = clock_timespec(run->interval);
@@ -95,29 +85,8 @@ static bool take_samples(struct diagnosis *run, struct samples *samples)
 	return true;
 }
 
-/* The plugin has watched the link for longer, and counters may have been cleared since. */
-static void add_alarms(struct diagnosis *run, struct rail *rail, const struct fabric_port *port)
-{
-	const char *name = json_array_size(run->alarms) ? device_port_name(run, port) : "";
-	const json_t *alarm;
-	size_t i;
-
-	json_array_foreach(run->alarms, i, alarm) {
-		bool errors = json_member_is(alarm, "kind", "link_errors");
-
-		if (json_member_is(alarm, "subject", name) &&
-		    (errors || json_member_is(alarm, "kind", "link_degraded")))
-			add_finding(
-				run, rail,
-				(struct finding){ EFFECT_FAULT,
-						  errors ? FINDING_ERRORS : FINDING_DEGRADED, name,
-						  .message = json_member_text(alarm, "message", ""),
-						  .fix = json_member_text(alarm, "fix", "") });
-	}
-}
-
 static void judge_counter(struct diagnosis *run, struct rail *rail, const struct fabric_port *port,
-			  enum counter counter, const struct port_counters *first,
+			  enum port_counter counter, const struct port_counters *first,
 			  const struct port_counters *second)
 {
 	unsigned int before = first->values[counter], now = second->values[counter];
@@ -125,17 +94,17 @@ static void judge_counter(struct diagnosis *run, struct rail *rail, const struct
 	const char *trend;
 
 	/* Every reboot of a host adds to these two. */
-	if (!now || (now <= before && counter >= COUNTER_LINK_DOWNS))
+	if (!now || (now <= before && (counter == LINK_DOWNS || counter == TRANSMIT_DISCARDS)))
 		return;
 	const char *name = device_port_name(run, port);
-	struct finding cause = { EFFECT_FAULT, FINDING_ERRORS, name,
+	struct finding cause = { EFFECT_FAULT, FINDING_ERRORS, link_name(run, port),
 				 .fix = "reseat or replace that cable" };
 
 	duration_format(interval, run->interval);
 	if (now > before) {
 		trend = phrase(run, "and rose by %u in %s", now - before, interval);
 	} else {
-		trend = now == counter_limit(counter) ?
+		trend = now == port_counter_limit(counter) ?
 				"at which it stops counting" :
 				phrase(run, "of unknown age, with none in the last %s", interval);
 		cause.effect = now < TOO_MANY ? EFFECT_WARNING : EFFECT_FAULT;
@@ -144,13 +113,13 @@ static void judge_counter(struct diagnosis *run, struct rail *rail, const struct
 				   "again under load, reseat or replace that cable",
 				   first->lid, first->number);
 	}
-	if (counter == COUNTER_DISCARDS) {
+	if (counter == TRANSMIT_DISCARDS) {
 		cause.effect = EFFECT_WARNING;
 		cause.fix = "look for congestion, or for a job on an SL that is dropped";
 	}
-	cause.message =
-		phrase(run, "%s at %s, on its link to %s: %s is %u, %s", counter_words[counter],
-		       name, device_port_name(run, port->peer), counter_name(counter), now, trend);
+	cause.message = phrase(
+		run, "%s at %s, on its link to %s: %s is %u, %s", counter_fields[counter].words,
+		name, device_port_name(run, port->peer), counter_fields[counter].name, now, trend);
 	add_finding(run, rail, cause);
 }
 
@@ -160,7 +129,6 @@ static void judge_port(struct diagnosis *run, struct rail *rail, const struct sa
 	size_t i = array_position(&samples->ports, &port, compare_addresses);
 	const struct port_counters *first = &samples->first[i], *second = &samples->second[i];
 
-	add_alarms(run, rail, port);
 	if (!first->read || !second->read) {
 		add_finding(run, rail,
 			    (struct finding){
@@ -171,7 +139,7 @@ static void judge_port(struct diagnosis *run, struct rail *rail, const struct sa
 					   "read by LID and with the default key" });
 		return;
 	}
-	for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
+	for (enum port_counter counter = 0; counter < PORT_COUNTERS; counter++)
 		judge_counter(run, rail, port, counter, first, second);
 }
 

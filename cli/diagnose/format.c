@@ -138,8 +138,15 @@ static void format_rails(struct buf *out, const json_t *rails)
 
 void format_diagnosis(struct buf *out, const json_t *result)
 {
+	int64_t neighbours = json_member_integer(result, "neighbours", 0);
+
 	format_verdict(out, result);
 	format_causes(out, json_object_get(result, "causes"));
 	format_sl(out, json_object_get(result, "sl"));
+	if (neighbours)
+		buf_printf(out,
+			   "There are too many pairs, so each host was checked against the next "
+			   "%" PRId64 " by name.\n",
+			   neighbours);
 	format_rails(out, json_object_get(result, "rails"));
 }

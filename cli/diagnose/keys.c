@@ -118,6 +118,12 @@ static bool read_index0(struct diagnosis *run, struct rail *rail, uint16_t keys[
 	return true;
 }
 
+/* Of other ports, the policy may know nothing but the name. */
+static bool is_claimed(const struct decision *end)
+{
+	return end->tenant || end->status == PORT_ISOLATED;
+}
+
 void check_index0(struct diagnosis *run, struct rail *rail)
 {
 	const struct decision *a = rail->ends[0], *b = rail->ends[1];
@@ -131,7 +137,7 @@ void check_index0(struct diagnosis *run, struct rail *rail)
 	}
 	rail->pkey = pkey_base(keys[0]);
 	rail->partition = policy_find_pkey(run->policy, rail->pkey);
-	if ((a->tenant || b->tenant) && !pkeys_reach(a->pkeys, b->pkeys))
+	if ((is_claimed(a) || is_claimed(b)) && !pkeys_reach(a->pkeys, b->pkeys))
 		add_finding(run, rail,
 			    (struct finding){
 				    EFFECT_WARNING, FINDING_TENANTS, key_text(run, rail->pkey),

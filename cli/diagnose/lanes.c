@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Which SLs get through on a rail's paths, by the SL2VL and VLArb tables of each port that sends.
- */
+/* Which SLs get through on a rail's paths, by the SL2VL and VLArb tables of each sender. */
 #include "cli/diagnose/diagnosis.h"
 #include "policy/qos/police.h"
 
@@ -110,8 +109,7 @@ static void add_blocked(struct diagnosis *run, struct rail *rail, const struct h
 static void check_hop(struct diagnosis *run, struct rail *rail, const struct hop *hop)
 {
 	unsigned int own = rail_sl(rail);
-	/* A job that was told nothing sends on SL 0, and one that was told rightly on its class's.
-	 */
+	/* A job sends on its class's SL if it was told to, and else on SL 0. */
 	unsigned int used = run->sl == NO_SL ? 1U | 1U << own : 1U << run->sl;
 
 	for (unsigned int sl = SERVICE_LEVELS; sl-- > 0;) {

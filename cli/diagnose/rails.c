@@ -3,12 +3,16 @@
 #include "cli/diagnose/diagnosis.h"
 #include "lib/base/text.h"
 
-struct ends ARRAY_OF(const struct decision *);
-
 /* The selected ports of one host, by name. A port that is in no host stands alone. */
 struct group {
 	const struct decision *const *ends;
 	size_t count;
+};
+
+struct side {
+	const struct guids *guids;
+	struct ARRAY_OF(const struct decision *) ends;
+	struct ARRAY_OF(struct group) groups; /* of `ends` */
 };
 
 static const struct host *host_of(const struct decision *end)
@@ -25,16 +29,6 @@ static int compare_ends(const void *left, const void *right)
 	if (host_of(a) != host_of(b))
 		return COMPARE((uintptr_t)host_of(a), (uintptr_t)host_of(b));
 	return host_of(a) ? name_compare(a->port->name, b->port->name) : COMPARE(a->guid, b->guid);
-}
-
-static struct group group_at(const struct ends *ends, size_t first)
-{
-	const struct host *host = host_of(ends->items[first]);
-	size_t end = first + 1;
-
-	while (host && end < ends->count && host_of(ends->items[end]) == host)
-		end++;
-	return (struct group){ &ends->items[first], end - first };
 }
 
 static const struct decision *namesake(struct group group, const struct decision *end)
@@ -75,36 +69,64 @@ static bool has_all(const struct guids *guids, struct group group)
 	return true;
 }
 
-static void list_ends(struct diagnosis *run, const struct guids *guids, struct ends *ends)
+static void list_side(struct diagnosis *run, struct side *side)
 {
-	array_for_each(guid, guids)
-		array_add(ends, decisions_find(run->decisions, *guid));
-	array_sort(ends, compare_ends);
-	run->failed |= ends->failed;
+	array_for_each(guid, side->guids)
+		array_add(&side->ends, decisions_find(run->decisions, *guid));
+	array_sort(&side->ends, compare_ends);
+	array_for_each(end, &side->ends) {
+		struct group *last = side->groups.count ? array_last(&side->groups) : NULL;
+
+		if (last && host_of(*end) && host_of(*end) == host_of(last->ends[0]))
+			last->count++;
+		else
+			array_add(&side->groups, (struct group){ end, 1 });
+	}
+	run->failed |= side->ends.failed || side->groups.failed;
+}
+
+static void pair_all(struct diagnosis *run, const struct side *a, const struct side *b)
+{
+	array_for_each(one, &a->groups) {
+		if (run->rails.count > MAX_RAILS)
+			return;
+		/* Two hosts that are on both sides are paired once. */
+		array_for_each(other, &b->groups)
+			if (compare_ends(one->ends, other->ends) < 0 || !has_all(b->guids, *one) ||
+			    !has_all(a->guids, *other))
+				pair_groups(run, *one, *other);
+	}
+}
+
+/* The hosts stand in a ring, so every port is on some rail. */
+static void pair_neighbours(struct diagnosis *run, const struct side *side)
+{
+	size_t count = side->groups.count, most_ports = 1;
+
+	array_for_each(group, &side->groups)
+		most_ports = group->count > most_ports ? group->count : most_ports;
+	run->neighbours = MAX_RAILS / (count * most_ports);
+	if (run->neighbours)
+		array_reset(&run->rails);
+	for (size_t i = 0; i < count; i++)
+		for (size_t step = 1; step <= run->neighbours; step++)
+			pair_groups(run, side->groups.items[i],
+				    side->groups.items[(i + step) % count]);
 }
 
 bool pair_rails(struct diagnosis *run, const struct guids *a, const struct guids *b)
 {
-	struct ends from = { 0 }, to = { 0 };
+	struct side sides[] = { { .guids = a }, { .guids = b ? b : a } };
 
-	list_ends(run, a, &from);
-	list_ends(run, b, &to);
-	for (size_t i = 0; i < from.count && run->rails.count <= MAX_RAILS;) {
-		struct group one = group_at(&from, i);
-
-		for (size_t k = 0; k < to.count;) {
-			struct group other = group_at(&to, k);
-
-			/* Two hosts that are on both sides are paired once. */
-			if (compare_ends(one.ends, other.ends) < 0 || !has_all(b, one) ||
-			    !has_all(a, other))
-				pair_groups(run, one, other);
-			k += other.count;
-		}
-		i += one.count;
-	}
+	list_side(run, &sides[0]);
+	list_side(run, &sides[1]);
+	pair_all(run, &sides[0], &sides[1]);
+	if (!b && run->rails.count > MAX_RAILS)
+		pair_neighbours(run, &sides[0]);
 	run->failed |= run->rails.failed;
-	array_free(&from);
-	array_free(&to);
+	for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
+		array_free(&sides[i].ends);
+		array_free(&sides[i].groups);
+	}
 	return run->rails.count <= MAX_RAILS;
 }

@@ -11,6 +11,7 @@ static const char *const effect_names[] = {
 };
 
 static const char *const kind_names[] = {
+	[FINDING_ISOLATED] = "isolated",
 	[FINDING_TENANTS] = "tenants",
 	[FINDING_SWITCH_MISSING] = "switch_missing",
 	[FINDING_CABLING] = "cabling",
@@ -24,6 +25,7 @@ static const char *const kind_names[] = {
 	[FINDING_MTU] = "mtu",
 	[FINDING_DEGRADED] = "link_degraded",
 	[FINDING_ERRORS] = "link_errors",
+	[FINDING_LINK_DOWN] = "link_down",
 	[FINDING_UNREAD] = "unread",
 };
 
@@ -110,10 +112,12 @@ json_t *diagnosis_to_json(struct diagnosis *run, const char *from, const char *t
 	}
 	array_for_each(rail, &run->rails)
 		rails = json_append(rails, rail_to_json(run, rail));
-	result = json_pack("{so so so so so so sb}", "works",
+	result = json_pack("{so so so so so so so sb}", "works",
 			   works(run->findings.count ? run->findings.items[0] : NULL), "from",
 			   json_text(from), "to", json_text(to), "causes", causes, "sl",
-			   sl_to_json(run), "rails", rails, "plugin", run->alarms != NULL);
+			   sl_to_json(run), "rails", rails, "neighbours",
+			   integer_or_null((json_int_t)run->neighbours), "plugin",
+			   run->alarms != NULL);
 	if (!run->failed)
 		return result;
 	json_decref(result);

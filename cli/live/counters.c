@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Gets of PortCounters, from chapter 16 of the InfiniBand specification. */
+/* Gets of PortCounters. */
 #include "cli/live/counters.h"
 
 #include <infiniband/umad.h>
@@ -8,7 +8,7 @@
 #include "mad/wire.h"
 
 #define MAD_SIZE 256
-#define PORT_COUNTERS 0x12
+#define ATTRIBUTE_ID 0x12
 #define GENERAL_SERVICES_QP 1
 #define TIMEOUT_MS 200
 #define RETRIES 2
@@ -36,30 +36,6 @@ union packet {
 	uint8_t bytes[sizeof(struct ib_user_mad) + MAD_SIZE];
 };
 
-static const struct {
-	const char *name;
-	uint8_t first_bit;
-	uint8_t bits;
-} fields[COUNTER_COUNT] = {
-	[COUNTER_SYMBOL_ERRORS] = { "SymbolErrorCounter", 32, 16 },
-	[COUNTER_RECOVERIES] = { "LinkErrorRecoveryCounter", 48, 8 },
-	[COUNTER_LINK_DOWNS] = { "LinkDownedCounter", 56, 8 },
-	[COUNTER_RECEIVE_ERRORS] = { "PortRcvErrors", 64, 16 },
-	[COUNTER_DISCARDS] = { "PortXmitDiscards", 112, 16 },
-	[COUNTER_INTEGRITY_ERRORS] = { "LocalLinkIntegrityErrors", 152, 4 },
-	[COUNTER_OVERRUNS] = { "ExcessiveBufferOverrunErrors", 156, 4 },
-};
-
-const char *counter_name(enum counter counter)
-{
-	return fields[counter].name;
-}
-
-uint16_t counter_limit(enum counter counter)
-{
-	return (uint16_t)((1U << fields[counter].bits) - 1);
-}
-
 static bool ask(int fd, int agent, int pkey_index, const struct port_counters *port, uint32_t tag)
 {
 	union packet packet = { .bytes = { 0 } };
@@ -71,7 +47,7 @@ static bool ask(int fd, int agent, int pkey_index, const struct port_counters *p
 	mad[AT_CLASS] = UMAD_CLASS_PERF_MGMT;
 	mad[AT_METHOD] = UMAD_METHOD_GET;
 	wire_put(mad + AT_TAG, 4, tag);
-	wire_put(mad + AT_ATTRIBUTE, 2, PORT_COUNTERS);
+	wire_put(mad + AT_ATTRIBUTE, 2, ATTRIBUTE_ID);
 	mad[AT_PORT_SELECT] = port->number;
 	return port->lid && umad_send(fd, agent, &packet, MAD_SIZE, TIMEOUT_MS, RETRIES) >= 0;
 }
@@ -82,14 +58,9 @@ static void take_reply(union packet *packet, struct port_counters *port)
 
 	port->read = !umad_status(packet) && mad[AT_METHOD] == UMAD_METHOD_GET_RESP &&
 		     !wire_get(mad + AT_STATUS, 2) &&
-		     wire_get(mad + AT_ATTRIBUTE, 2) == PORT_COUNTERS;
-	for (enum counter counter = 0; port->read && counter < COUNTER_COUNT; counter++) {
-		unsigned int first = fields[counter].first_bit;
-		uint64_t word = wire_get(mad + AT_DATA + first / 8, 2);
-
-		port->values[counter] =
-			word >> (16 - first % 8 - fields[counter].bits) & counter_limit(counter);
-	}
+		     wire_get(mad + AT_ATTRIBUTE, 2) == ATTRIBUTE_ID;
+	for (enum port_counter counter = 0; port->read && counter < PORT_COUNTERS; counter++)
+		port->values[counter] = port_counter_get(mad + AT_DATA, counter);
 }
 
 /* A port's tag is its index plus 1. Returns whether any was read. */

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cli/common/isolated.h"
 #include "cli/show/show.h"
 #include "policy/explain.h"
 
@@ -223,12 +224,16 @@ static json_t *build_host(const struct showing *showing)
 {
 	const struct host *host = find_host(showing);
 	struct guids guids = { 0 };
+	json_t *object;
 
 	if (!host)
 		return NULL;
 	for (size_t i = 0; i < host->port_count; i++)
 		array_add(&guids, host->ports[i]->guid);
-	return json_with(host_to_json(showing, host), "ports", show_ports(showing, &guids));
+	array_sort(&guids, compare_guids);
+	object = json_with(host_to_json(showing, host), "isolated",
+			   explain_isolated(showing->policy, &guids));
+	return json_with(object, "ports", show_ports(showing, &guids));
 }
 
 static void format_host(struct buf *out, const json_t *host)
@@ -243,6 +248,7 @@ static void format_host(struct buf *out, const json_t *host)
 	};
 
 	fields_format(out, fields, host);
+	format_isolated_groups(out, json_object_get(host, "isolated"));
 	buf_putc(out, '\n');
 	show_table(out, show_port_columns, json_object_get(host, "ports"), "No ports.");
 }

@@ -92,18 +92,18 @@ static void format_keys(struct buf *out, const json_t *answer)
 			   count - MAX_KEYS_SHOWN);
 }
 
-/* The values of one member of the absent ports, as a host list. */
-static void format_absent(struct buf *out, const json_t *side, const char *before,
-			  const char *member)
+/* The values of one member of these objects, as a host list. */
+static void format_names(struct buf *out, const char *before, const json_t *objects,
+			 const char *member)
 {
 	json_t *names = json_array();
 	struct buf list = { 0 };
-	const json_t *port;
+	const json_t *object;
 	size_t i;
 
-	json_array_foreach(json_object_get(side, "absent_ports"), i, port)
-		if (json_member_text(port, member, NULL))
-			names = json_append(names, json_incref(json_object_get(port, member)));
+	json_array_foreach(objects, i, object)
+		if (json_member_text(object, member, NULL))
+			names = json_append(names, json_incref(json_object_get(object, member)));
 	if (json_array_size(names)) {
 		format_hosts(&list, names);
 		buf_printf(out, "%s%.*s%s\n", before, MAX_LIST_SHOWN, buf_text(&list),
@@ -125,6 +125,7 @@ static void format_side(struct buf *out, const json_t *side, bool from_devices)
 		{ "unobserved", from_devices ? "not read back" : NULL },
 	};
 	const char *name = json_member_text(side, "name", "");
+	const json_t *absent = json_object_get(side, "absent_ports");
 	int64_t ports = json_member_integer(side, "ports", 0);
 
 	if (!ports)
@@ -136,8 +137,9 @@ static void format_side(struct buf *out, const json_t *side, bool from_devices)
 			buf_printf(out, "%s: %" PRId64 " of %" PRId64 " port%s %s.\n", name, count,
 				   ports, plural(ports), remarks[i].words);
 	}
-	format_absent(out, side, "  down or absent: ", "name");
-	format_absent(out, side, "  missing switch: ", "missing_switch");
+	format_names(out, "  isolated: ", json_object_get(side, "isolated"), "name");
+	format_names(out, "  down or absent: ", absent, "name");
+	format_names(out, "  missing switch: ", absent, "missing_switch");
 }
 
 /* Ports that can carry no job, whatever the keys of the others say. */

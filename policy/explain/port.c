@@ -5,6 +5,7 @@
 #include <errno.h>
 
 #include "lib/base/text.h"
+#include "policy/isolated.h"
 
 int explainer_open(struct explainer *explainer, const struct view *view)
 {
@@ -119,6 +120,16 @@ const char *explain_quarantine_fix(enum port_status status)
 		if (fixes[i].status == status)
 			return fixes[i].fix;
 	return NULL;
+}
+
+json_t *explain_isolated(const struct policy *policy, const struct guids *ports)
+{
+	json_t *list = ports->failed ? NULL : json_array();
+
+	for (size_t i = 0; i < policy->isolated_count; i++)
+		if (isolated_overlap(&policy->isolated[i], ports))
+			list = json_append(list, isolated_to_json(&policy->isolated[i]));
+	return list;
 }
 
 static json_t *explain_entry(const struct explainer *explainer, const struct view_port *port,

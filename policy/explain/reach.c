@@ -156,10 +156,13 @@ static json_t *absent_ports(const struct view *view, const struct side *side)
 
 static json_t *side_to_json(const struct view *view, const struct side *side)
 {
-	return json_pack("{so sI sI sI sI so}", "name", json_text(side->set->name), "ports",
+	struct guids ports = { .items = (uint64_t *)side->set->guids, .count = side->set->count };
+
+	return json_pack("{so sI sI sI sI so so}", "name", json_text(side->set->name), "ports",
 			 (json_int_t)side->set->count, "absent", (json_int_t)side->absent,
 			 "unobserved", (json_int_t)side->unobserved, "quarantined",
-			 (json_int_t)side->quarantined, "absent_ports", absent_ports(view, side));
+			 (json_int_t)side->quarantined, "absent_ports", absent_ports(view, side),
+			 "isolated", explain_isolated(view->policy, &ports));
 }
 
 static json_t *answer_to_json(const struct explainer *explainer, const struct side *from,

@@ -113,13 +113,14 @@ def test_show_port_by_name_guid_or_cable(ask):
 
 @pytest.mark.parametrize("words, message", [
     (["tenant", "amce"], "did you mean 'acme'?"),
-    (["tenant", "storage"], "'ibtenant show tenants' lists them"),
+    (["tenant", "storage"], "that is the service 'storage'"),
+    (["tenant", "nobody"], "'ibtenant show tenants' lists them"),
     (["host", "sparre"], "did you mean 'spare'?"),
     (["host", "a1.example.com"], "did you mean 'a1'?"),
     (["host", "a1:mlx5_0"], "use 'ibtenant show port'"),
     (["port", "fe80::2:c903:0:12"], "write 0x0002c90300000012"),
     (["port", "a1"], "'a1' names 2 ports"),
-    (["port", "0x12"], "no known port has the GUID 0x0000000000000012"),
+    (["port", "0x00012"], "no known port has the GUID 0x0000000000000012"),
 ])
 def test_show_refuses_a_wrong_name(ask, words, message):
     assert message in ask("show", *words, exit=2).stderr

@@ -93,9 +93,7 @@ def test_what_is_unplugged_is_named(lab):
     assert "a2 is switched off" in diagnose(lab, "a1", "a2", exit=1)
 
     one, other = lab.edge("b1:mlx5_0"), lab.edge("b1:mlx5_1")
-    lab.unlink("b1")
-    lab.link("b1:mlx5_0", other)
-    lab.link("b1:mlx5_1", one)
+    lab.console('Swap "b1:mlx5_0" "b1:mlx5_1"')
     lab.sweep()
     first = diagnose(lab, "b1", "b2", exit=1)
     assert "the cables of b1:mlx5_0 and b1:mlx5_1 are swapped" in first and "(2 rails)" in first
@@ -142,12 +140,9 @@ def test_tables_and_counters_are_read_with_no_manager_running(lab):
     assert "and rose by" in watching.result().stdout
     set_counter(lab, edge, "SymbolErrorCounter", 0)
 
-    # Byte 36 of PortInfo starts with NeighborMTU, and byte 31 is the width.
+    # Byte 36 of PortInfo starts with NeighborMTU.
     with patch(lab, "PortInfo", edge, 36, b"\x20"):
         assert f"{edge} has an MTU of 512" in diagnose(lab, "a1", "a2", exit=1)
-    with patch(lab, "PortInfo", edge, 31, b"\x01"), patch(lab, "PortInfo", "a2:mlx5_1", 31, b"\1"):
-        assert (f"{edge} to a2:mlx5_1 is degraded: it runs at 25 Gb/s (1x)"
-                in diagnose(lab, "a1", "a2", exit=1))
     with lab.shim.fault("drop", "Get", "PKeyTable", "a2:mlx5_1", manager=False):
         first = diagnose(lab, "a1", "a2", exit=2)
         assert first.startswith("cannot tell") and "cannot read the keys of a2:mlx5_1" in first
@@ -174,23 +169,113 @@ def test_a_wrong_sl(qos_lab):
     assert f"Fix: set NCCL_IB_SL={qos.BRONZE}" in first
     assert "Warning: wrong SL: SL 0" in diagnose(lab, "a1", "a2", "--sl", 0, exit=0)
 
-    # The first byte of an SL2VL table has the VLs of SL 0 and SL 1.
-    for lanes, fault in [(b"\x0f", "VL 15, which drops it"), (b"\x0c", "the link does not have"),
-                         (b"\x05", "no arbitration weight"), (b"\xf1", "SL 0 (NCCL's default)")]:
-        with patch(lab, "SL2VL", "leaf2", 0, lanes):
-            first = diagnose(lab, "a1", "a2", exit=1)
-            assert "on 1 of 2 rails" in first and "does not get through: leaf2/" in first
-            assert fault in first
+    lab.stop()
+    for entry, fault in [("1:15", "VL 15, which drops it"), ("1:12", "the link does not have"),
+                         ("1:5", "no arbitration weight"), ("0:15", "SL 0 (NCCL's default)")]:
+        lab.console(f'MapSL "a2:mlx5_1" {entry}')
+        first = diagnose(lab, "a1", "a2", exit=1)
+        assert "on 1 of 2 rails" in first and "does not get through: a2:mlx5_1 maps it" in first
+        assert fault in first
+    lab.console('Restore "a2:mlx5_1"')
+    switch, number = lab.edge("a1:mlx5_1").split("/")
+    lab.console(f'MapSL "{switch}"[{number}] 1:15')
+    assert (f"{lab.edge('a2:mlx5_1')} maps it from a1:mlx5_1 to VL 15"
+            in diagnose(lab, "a1", "a2", exit=1))
 
 
-def test_a_slow_link_of_the_topology_is_degraded_only_beside_faster_ones(make_lab):
+def test_a_slow_link_is_a_fault_until_it_is_waived(lab):
+    edge = lab.edge("a2:mlx5_1")
+    slow = f"the link from a2:mlx5_1 to {edge} runs at 1xEDR, but both ends enable 4xEDR"
+    lab.console('Degrade "a2:mlx5_1" 1x')
+    lab.sweep()
+    assert f"Cause: {slow}; tenants hit: acme" in diagnose(lab, "a1", "a2", exit=1)
+    lab.ibtenant("waive", edge, "--reason", "no spare cable")
+    assert f"Warning: {slow}" in diagnose(lab, "a1", "a2", exit=0)
+    lab.stop()
+    assert f"Cause: {slow}\n" in diagnose(lab, "a1", "a2", exit=1)
+
+
+def test_with_no_plugin_a_link_is_judged_by_those_beside_it(make_lab):
     topology = two_leaves()
-    topology.nodes["a2:mlx5_1"].speed = "4xQDR"
-    for card in topology.select("b1") + topology.select("b2"):
-        card.speed = "4xQDR"
+    for card in topology.nodes.values():
+        card.speed = "4xHDR"
     lab = make_lab(topology=topology, policy=two_tenants(topology))
-    assert "runs at 40 Gb/s (4x), where a2:mlx5_0 has 100" in diagnose(lab, "a1", "a2", exit=1)
-    assert diagnose(lab, "b1", "b2", exit=0).startswith("yes")
+    # Half-rate cards enable four lanes, and run on two.
+    for card in "b1:mlx5_0", "b1:mlx5_1", "a2:mlx5_1":
+        lab.console(f'Degrade "{card}" 2x')
+    lab.sweep()
+    lab.stop()
+    assert diagnose(lab, "b1", "b2", exit=0).splitlines()[0].endswith("can work on 2 of 2 rails")
+    assert ("runs at 2xHDR, but the links beside it run at 4xHDR"
+            in diagnose(lab, "a1", "a2", exit=1))
+
+
+def test_a_lost_uplink_and_a_replaced_leaf(lab):
+    uplink = next(number for number, (peer, _) in lab.topology.nodes["leaf2"].links.items()
+                  if peer.is_switch)
+    lab.unlink(f"leaf2/{uplink}")
+    lab.sweep()
+    assert "Warning: a link between switches is down" in diagnose(lab, "a1", "a2", exit=0)
+    lab.relink(f"leaf2/{uplink}")
+
+    lab.console('Replace "leaf2" 0xbeef00')
+    lab.sweep()
+    cause, = lab.ibtenant("diagnose", "a1", "a2", "--json", exit=1).json["causes"]
+    assert cause["message"].startswith("switch leaf2 seems to have been replaced")
+    lab.ibtenant(*cause["fix"].split("'")[1].split()[1:])
+    lab.ibtenant("apply")
+    assert lab.ibtenant("diagnose", "a1", "a2", "--json").json["causes"] == []
+
+
+def test_an_isolated_host_is_called_that(lab):
+    def causes(*words):
+        found = lab.ibtenant("diagnose", *words, "--json", exit=1).json["causes"]
+        return [(cause["kind"], cause["subject"]) for cause in found]
+
+    def free():
+        return lab.ibtenant("show", "hosts", "--free", "--json").json["hostlist"]
+
+    assert free() == "spare"
+    lab.ibtenant("isolate", "a1", "spare", "--reason", "rogue")
+    assert free() == ""
+    first = diagnose(lab, "a1", "a2", exit=1)
+    assert "Cause: a1 is isolated" in first and "rogue" in first and "release a1'" in first
+    assert causes("a1", "a2") == [("isolated", "a1")]
+    assert "  isolated: a1\n" in lab.ibtenant("why", "a1", "a2", exit=1).stdout
+    shown = lab.ibtenant("show", "host", "a1").stdout
+    assert "Isolated: a1 (of acme)" in shown and "reason: rogue" in shown
+    assert lab.ibtenant("show", "host", "a2", "--json").json["isolated"] == []
+
+    lab.ibtenant("isolate", "b1:mlx5_1", "--repair", "--reason", "new card")
+    for name in "a1", "spare", "b1:mlx5_1":
+        lab.unlink(name)
+    lab.sweep()
+    assert free() == ""
+    assert causes("a1", "a2") == [("isolated", "a1"), ("host_off", "a1")]
+    assert causes("b1", "b2") == [("isolated", "b1:mlx5_1")]
+    assert "1 of 2 rails\nCause: b1:mlx5_1 is out for repair" in diagnose(lab, "bank", exit=1)
+    why = lab.ibtenant("why", "b1", "b2").stdout
+    assert "but not on every port" in why and "isolated: b1:mlx5_1" in why
+
+    lab.relink("a1")
+    lab.sweep()
+    lab.stop()
+    lab.write_table("a1:mlx5_0", [0x8010, 0x7fff])
+    assert "joins a1:mlx5_0 and a2:mlx5_0, against the policy" in lab.ibtenant(
+        "diagnose", "a1", "a2", exit=1).stdout
+
+
+def test_a_tenant_with_too_many_pairs_is_checked_as_a_ring(lab):
+    hosts = [f"n{number:03}" for number in range(200)]
+    absent = "".join(f'host "{name}" {{ port "p" {{ guid = {0xabc0000 + number:#x} }} }}\n'
+                     for number, name in enumerate(hosts))
+    lab.write({"absent.conf": absent})
+    result = lab.ibtenant("diagnose", "n[000-199]", "--files", "--json", exit=1).json
+    pairs = {frozenset((rail["from"], rail["to"])) for rail in result["rails"]}
+    assert (result["neighbours"], len(pairs), len(result["rails"])) == (81, 16200, 16200)
+    assert {cause["subject"] for cause in result["causes"]} == set(hosts)
+    assert "over 16384 rails" in lab.ibtenant("diagnose", "n[000-199]", "n[000-199]", "--files",
+                                              exit=2).stderr
 
 
 def test_with_no_policy_the_devices_alone_answer(lab):

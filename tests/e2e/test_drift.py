@@ -51,7 +51,8 @@ def test_enforcement_that_stays_off_is_a_finding(watched):
         watched.ibtenant("status", exit=1)
 
 
-def test_a_switch_that_cannot_enforce_is_a_finding_only_under_strict(lab):
+def test_a_switch_that_cannot_enforce_is_a_finding_only_under_strict(make_lab):
+    lab = make_lab(enforcement=False)
     assert "not enforced by this switch" in lab.ibtenant("status").stdout
     lab.ibtenant("status", "--strict", exit=1)
 

@@ -20,7 +20,8 @@ def having(checks, result):
     return {name for name, check in checks.items() if check["result"] == result}
 
 
-def test_a_default_fabric_fails_with_fixes_and_what_it_lacks_is_no_pass(lab):
+def test_a_default_fabric_fails_with_fixes_and_what_it_lacks_is_no_pass(make_lab):
+    lab = make_lab(enforcement=False)
     checks = posture(lab, exit=1)
     assert having(checks, "fail") == {"m_key", "m_key_protection_level", "sm_key", "sa_key"}
     assert having(checks, "not available") == {"enforcement", "vendor_keys", "cc_key"}

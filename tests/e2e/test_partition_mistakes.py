@@ -107,7 +107,7 @@ def test_a_guid_that_is_no_port_is_not_skipped_in_silence(lab, guid, words):
 
 
 def test_a_port_that_shrinks_from_43_keys_to_3_keeps_none_of_the_rest(make_lab):
-    lab = make_lab(policy={**two_tenants(TOPOLOGY), **services(41)})
+    lab = make_lab(policy={**two_tenants(TOPOLOGY), **services(41)}, switch_port_keys=64)
     assert len(lab.keys("a1")) == 43
     lab.write({FILE: GOOD})
     lab.sweep(exit=0)
