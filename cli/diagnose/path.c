@@ -57,7 +57,7 @@ static void add_dead_end(struct diagnosis *run, struct rail *rail, const struct 
 			 const struct fabric_port *to, const struct fabric_node *stop,
 			 const char *problem)
 {
-	const struct fabric_port *last = *array_last(path);
+	const struct fabric_port *last = path->items[path->count - 1];
 	const char *name =
 		last->node == stop ? device_port_name(run, last) : switch_label(run, stop);
 

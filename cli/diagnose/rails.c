@@ -47,7 +47,7 @@ static void pair_groups(struct diagnosis *run, struct group a, struct group b)
 	struct group more = swapped ? b : a, fewer = swapped ? a : b;
 	size_t next = 0;
 
-	for (size_t i = 0; i < more.count; i++) {
+	for (size_t i = 0; fewer.count && i < more.count; i++) {
 		const struct decision *end = more.ends[i], *other = namesake(fewer, end);
 
 		for (; !other && next < fewer.count; next++)
@@ -105,7 +105,7 @@ static void pair_neighbours(struct diagnosis *run, const struct side *side)
 
 	array_for_each(group, &side->groups)
 		most_ports = group->count > most_ports ? group->count : most_ports;
-	run->neighbours = MAX_RAILS / (count * most_ports);
+	run->neighbours = count ? MAX_RAILS / (count * most_ports) : 0;
 	if (run->neighbours)
 		array_reset(&run->rails);
 	for (size_t i = 0; i < count; i++)

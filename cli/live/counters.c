@@ -2,13 +2,15 @@
 /* Gets of PortCounters. */
 #include "cli/live/counters.h"
 
+#include <endian.h>
 #include <infiniband/umad.h>
 #include <infiniband/umad_types.h>
 
-#include "mad/wire.h"
-
 #define MAD_SIZE 256
 #define ATTRIBUTE_ID 0x12
+/* Offsets in a performance management packet. */
+#define AT_DATA 64
+#define AT_PORT_SELECT (AT_DATA + 1)
 #define GENERAL_SERVICES_QP 1
 #define TIMEOUT_MS 200
 #define RETRIES 2
@@ -18,19 +20,6 @@
 /* Without the default key nobody answers, and each batch takes its full time to fail. */
 #define MOST_UNANSWERED 32
 
-/* The kernel owns the upper half of a transaction id, and AT_TAG is the lower. */
-enum {
-	AT_BASE_VERSION = 0,
-	AT_CLASS = 1,
-	AT_CLASS_VERSION = 2,
-	AT_METHOD = 3,
-	AT_STATUS = 4,
-	AT_TAG = 12,
-	AT_ATTRIBUTE = 16,
-	AT_DATA = 64,
-	AT_PORT_SELECT = AT_DATA + 1,
-};
-
 union packet {
 	struct ib_user_mad header;
 	uint8_t bytes[sizeof(struct ib_user_mad) + MAD_SIZE];
@@ -39,28 +28,29 @@ union packet {
 static bool ask(int fd, int agent, int pkey_index, const struct port_counters *port, uint32_t tag)
 {
 	union packet packet = { .bytes = { 0 } };
-	uint8_t *mad = umad_get_mad(&packet);
+	struct umad_hdr *header = umad_get_mad(&packet);
 
 	umad_set_addr(&packet, port->lid, GENERAL_SERVICES_QP, 0, (int)UMAD_QKEY);
 	umad_set_pkey(&packet, pkey_index);
-	mad[AT_BASE_VERSION] = mad[AT_CLASS_VERSION] = 1;
-	mad[AT_CLASS] = UMAD_CLASS_PERF_MGMT;
-	mad[AT_METHOD] = UMAD_METHOD_GET;
-	wire_put(mad + AT_TAG, 4, tag);
-	wire_put(mad + AT_ATTRIBUTE, 2, ATTRIBUTE_ID);
-	mad[AT_PORT_SELECT] = port->number;
+	*header = (struct umad_hdr){ .base_version = UMAD_BASE_VERSION,
+				     .mgmt_class = UMAD_CLASS_PERF_MGMT,
+				     .class_version = 1,
+				     .method = UMAD_METHOD_GET,
+				     .tid = htobe64(tag),
+				     .attr_id = htobe16(ATTRIBUTE_ID) };
+	((uint8_t *)header)[AT_PORT_SELECT] = port->number;
 	return port->lid && umad_send(fd, agent, &packet, MAD_SIZE, TIMEOUT_MS, RETRIES) >= 0;
 }
 
 static void take_reply(union packet *packet, struct port_counters *port)
 {
-	const uint8_t *mad = umad_get_mad(packet);
+	const struct umad_hdr *header = umad_get_mad(packet);
 
-	port->read = !umad_status(packet) && mad[AT_METHOD] == UMAD_METHOD_GET_RESP &&
-		     !wire_get(mad + AT_STATUS, 2) &&
-		     wire_get(mad + AT_ATTRIBUTE, 2) == ATTRIBUTE_ID;
+	port->read = !umad_status(packet) && header->method == UMAD_METHOD_GET_RESP &&
+		     !header->status && be16toh(header->attr_id) == ATTRIBUTE_ID;
 	for (enum port_counter counter = 0; port->read && counter < PORT_COUNTERS; counter++)
-		port->values[counter] = port_counter_get(mad + AT_DATA, counter);
+		port->values[counter] =
+			port_counter_get((const uint8_t *)header + AT_DATA, counter);
 }
 
 /* A port's tag is its index plus 1. Returns whether any was read. */
@@ -78,10 +68,11 @@ static bool read_batch(int fd, int agent, int pkey_index, struct port_counters *
 
 		if (from < 0)
 			break;
-		const uint8_t *mad = umad_get_mad(&packet);
-		uint64_t i = wire_get(mad + AT_TAG, 4) - 1;
+		const struct umad_hdr *header = umad_get_mad(&packet);
+		/* The kernel owns the upper half of a transaction id. */
+		uint32_t i = (uint32_t)be64toh(header->tid) - 1;
 
-		if (mad[AT_CLASS] != UMAD_CLASS_PERF_MGMT || i < first || i >= end)
+		if (header->mgmt_class != UMAD_CLASS_PERF_MGMT || i < first || i >= end)
 			continue;
 		take_reply(&packet, &ports[i]);
 		any |= ports[i].read;

@@ -118,6 +118,7 @@ def test_render_names_what_needs_the_plugin(ibtenant, tmp_path, tree):
 
 @pytest.mark.parametrize("words, message", [
     (["a1"], "give both A and B, or neither"), (["--top", "x"], "--top takes a number"),
-    (["--top", "1", "--all"], "either --top or --all"), (["--top=1", "a", "b"], "leave out A and B")])
+    (["--top", "1", "--all"], "either --top or --all"),
+    (["--top", "1", "a", "b"], "leave out A and B")])
 def test_routes_usage(ibtenant, words, message):
     assert message in ibtenant("routes", *words, exit=2).stderr

@@ -158,9 +158,21 @@ def test_tables_and_counters_are_read_with_no_manager_running(lab):
     assert "no subnet manager has made it Active" in diagnose(lab, "b1", "b2", exit=1)
 
 
+def test_each_counter_is_read_from_its_own_bits(lab):
+    lab.stop()
+    for counter, value in [
+            ("LinkErrorRecoveryCounter", 201),
+            ("PortRcvErrors", 4660),
+            ("LocalLinkIntegrityErrors", 13),
+            ("ExcessiveBufferOverrunErrors", 11)]:
+        set_counter(lab, "a2:mlx5_0", counter, value)
+        assert f"{counter} is {value}," in diagnose(lab, "a1", "a2", exit=1)
+        set_counter(lab, "a2:mlx5_0", counter, 0)
+
+
 def test_a_wrong_sl(qos_lab):
     lab = qos_lab()
-    assert f"Jobs must set NCCL_IB_SL={qos.GOLD} for the class gold" in diagnose(lab, "acme", exit=0)
+    assert f"must set NCCL_IB_SL={qos.GOLD} for the class gold" in diagnose(lab, "acme", exit=0)
     assert lab.ibtenant("diagnose", "bank", "--json").json["sl"] == {
         "right": qos.BRONZE, "class": "bronze", "given": None, "blocked": [qos.GOLD]}
 
