@@ -51,6 +51,20 @@ static bool is_same_model(const struct fabric_port *a, const struct fabric_port 
 	       a->node->device_id == b->node->device_id;
 }
 
+static bool is_faster(const struct fabric_port *a, const struct fabric_port *b)
+{
+	return a->lane_mbps > b->lane_mbps || a->rate_mbps > b->rate_mbps;
+}
+
+/* Nearly every link is as fast as any on its switch, and this look is far quicker than a poll. */
+static bool has_faster_neighbour(const struct fabric_port *port)
+{
+	for (unsigned int number = 1; number <= port->node->port_count; number++)
+		if (is_faster(&port->node->ports[number], port))
+			return true;
+	return false;
+}
+
 /* Counts the link on `other` if it joins the same models as that on `port`. */
 static void poll_link(struct poll *poll, const struct fabric_port *port, uint32_t mbps,
 		      const struct fabric_port *other)
@@ -60,8 +74,7 @@ static void poll_link(struct poll *poll, const struct fabric_port *port, uint32_
 	if (!other || other == port || !other->peer || !is_same_model(other, port) ||
 	    !is_same_model(other->peer, port->peer))
 		return;
-	/* Nearly all are alike, which saves the search. */
-	if (other->lane_mbps != port->lane_mbps || other->rate_mbps != port->rate_mbps)
+	if (is_faster(other, port))
 		rate = poll->link->rate_on(poll->link->context, other);
 	if (link_mbps(rate) > mbps) {
 		poll->faster = rate;
@@ -98,8 +111,8 @@ static struct link_rate rate_of_its_like(const struct rated_link *link)
 	struct poll poll = { .link = link };
 	bool limited;
 
-	if (!port || !port->peer || !is_outrun_at(&poll, port, mbps) ||
-	    !is_outrun_at(&poll, port->peer, mbps))
+	if (!port || !port->peer || !has_faster_neighbour(port) ||
+	    !is_outrun_at(&poll, port, mbps) || !is_outrun_at(&poll, port->peer, mbps))
 		return (struct link_rate){ 0 };
 	/* A split port is narrow by design, and so is a link that one end alone holds back. */
 	limited = link_mbps(link_enabled_rate(link->ends)) < link_mbps(poll.faster) &&
