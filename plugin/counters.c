@@ -37,12 +37,8 @@ struct counter_reader {
 
 static void take_values(struct counter_query *query, const ib_port_counters_t *counters)
 {
-	query->values[SYMBOL_ERRORS] = cl_ntoh16(counters->symbol_err_cnt);
-	query->values[LINK_RECOVERIES] = counters->link_err_recover;
-	query->values[LINK_DOWNS] = counters->link_downed;
-	query->values[RECEIVE_ERRORS] = cl_ntoh16(counters->rcv_err);
-	query->values[INTEGRITY_ERRORS] = PC_LINK_INT(counters->link_int_buffer_overrun);
-	query->values[BUFFER_OVERRUNS] = PC_BUF_OVERRUN(counters->link_int_buffer_overrun);
+	for (size_t i = 0; i < ERROR_COUNTERS; i++)
+		query->values[i] = port_counter_get((const uint8_t *)counters, i);
 	query->answered = true;
 }
 
@@ -85,14 +81,11 @@ static void on_failure(void *context, osm_madw_t *request)
 
 static ib_net16_t counter_select(unsigned int reset)
 {
-	static const uint8_t bits[ERROR_COUNTERS] = {
-		[SYMBOL_ERRORS] = 0,  [LINK_RECOVERIES] = 1,  [LINK_DOWNS] = 2,
-		[RECEIVE_ERRORS] = 3, [INTEGRITY_ERRORS] = 9, [BUFFER_OVERRUNS] = 10,
-	};
 	uint16_t select = 0;
 
 	for (size_t i = 0; i < ERROR_COUNTERS; i++)
-		select |= (uint16_t)((reset >> i & 1) << bits[i]);
+		if (reset >> i & 1)
+			select |= counter_fields[i].select;
 	return cl_hton16(select);
 }
 

@@ -4,31 +4,8 @@
 #define IBTENANT_ENGINE_CORE_LINK_HEALTH_H
 
 #include "lib/base/array.h"
-
-/* Both are 0 if it is not known. */
-struct link_rate {
-	uint32_t lane_mbps;
-	uint8_t width; /* in physical lanes */
-};
-
-/* One end of a cable, as discovery read it. */
-struct link_end {
-	struct link_rate active;
-	struct link_rate enabled; /* the widest and the fastest that it both supports and enables */
-	uint8_t widest;           /* that it supports */
-	bool is_new;              /* the link has trained since the last sweep */
-};
-
-/* The members of PortCounters that point to a bad cable, connector or transceiver. */
-enum error_counter {
-	SYMBOL_ERRORS,
-	LINK_RECOVERIES,
-	LINK_DOWNS,
-	RECEIVE_ERRORS,
-	INTEGRITY_ERRORS,
-	BUFFER_OVERRUNS,
-	ERROR_COUNTERS
-};
+#include "lib/ib/link_rate.h"
+#include "mad/port_counters.h"
 
 struct counter_query {
 	/* The engine's note of the link: a switch port, and 0 for that end or 1 for the other. */

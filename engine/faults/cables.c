@@ -54,25 +54,6 @@ bool host_is_up(const struct fabric *fabric, const struct host *host)
 	return false;
 }
 
-static struct link_rate least(struct link_rate a, struct link_rate b)
-{
-	return (struct link_rate){ a.lane_mbps < b.lane_mbps ? a.lane_mbps : b.lane_mbps,
-				   a.width < b.width ? a.width : b.width };
-}
-
-struct link_rate cable_enabled_rate(const struct cable *cable)
-{
-	return least(cable->modes[0].enabled, cable->modes[1].enabled);
-}
-
-/* A host could claim any rate, so the switch is believed. */
-struct link_rate cable_rate(const struct cable *cable)
-{
-	struct link_rate enabled = cable_enabled_rate(cable), active = cable->modes[0].active;
-
-	return link_mbps(enabled) ? least(active, enabled) : active;
-}
-
 static void note_retraining(struct cable *cable)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(cable->ends); i++) {

@@ -42,15 +42,10 @@ struct cable {
 /* By their first ends. */
 struct cables ARRAY_OF(struct cable);
 
-static inline uint32_t link_mbps(struct link_rate rate)
+static inline struct link_rate cable_rate(const struct cable *cable)
 {
-	return rate.lane_mbps * rate.width;
+	return link_running_rate(cable->modes);
 }
-
-/* The best that both ends enable. */
-struct link_rate cable_enabled_rate(const struct cable *cable);
-/* What it runs at; or what it will at its next training, if an end has been limited to less. */
-struct link_rate cable_rate(const struct cable *cable);
 
 /* Brings them in line with the fabric of engine->decisions. False, and unchanged, if no memory. */
 bool cables_follow(struct cables *cables, struct engine *engine);

@@ -12,17 +12,10 @@
 /* A host with no driver never answers, and each try costs a timeout, so such hosts take turns. */
 #define SILENT_HCA_ASKED_EVERY 16
 
-static const struct {
-	const char *name;
-	uint16_t limit;  /* at which it sticks */
-	uint16_t enough; /* for an alarm, within one quiet period */
-} counters[ERROR_COUNTERS] = {
-	[SYMBOL_ERRORS] = { "symbol errors", UINT16_MAX, 10 },
-	[LINK_RECOVERIES] = { "link error recoveries", UINT8_MAX, 3 },
-	[LINK_DOWNS] = { "link downs", UINT8_MAX, 3 },
-	[RECEIVE_ERRORS] = { "receive errors", UINT16_MAX, 10 },
-	[INTEGRITY_ERRORS] = { "link integrity errors", 15, 1 },
-	[BUFFER_OVERRUNS] = { "buffer overruns", 15, 1 },
+/* The rise, within one quiet period, that is enough for an alarm. */
+static const uint16_t enough[ERROR_COUNTERS] = {
+	[SYMBOL_ERRORS] = 10,  [LINK_RECOVERIES] = 3,  [LINK_DOWNS] = 3,
+	[RECEIVE_ERRORS] = 10, [INTEGRITY_ERRORS] = 1, [BUFFER_OVERRUNS] = 1,
 };
 
 void counters_describe(const struct cable_end *end, struct buf *out)
@@ -32,7 +25,7 @@ void counters_describe(const struct cable_end *end, struct buf *out)
 	for (size_t i = 0; i < ERROR_COUNTERS; i++) {
 		if (!end->risen[i])
 			continue;
-		buf_printf(out, "%s%s +%u", separator, counters[i].name, end->risen[i]);
+		buf_printf(out, "%s%s +%u", separator, counter_fields[i].words, end->risen[i]);
 		separator = ", ";
 	}
 }
@@ -57,7 +50,7 @@ static void take_reading(struct cable *cable, struct cable_end *end, const uint1
 			continue;
 		rise += end->risen[i];
 		end->risen[i] = rise < UINT16_MAX ? (uint16_t)rise : UINT16_MAX;
-		cable->faulty |= end->risen[i] >= counters[i].enough;
+		cable->faulty |= end->risen[i] >= enough[i];
 		cable->last_error = now;
 		if (!cable->first_error)
 			cable->first_error = now;
@@ -147,7 +140,7 @@ static void add_query(struct counter_queries *queries, struct cable *cable, uint
 	query.port_guid = is_switch ? port->node->ports[0].guid : port->guid;
 	/* A counter that has stuck at its limit tells nobody anything. */
 	for (size_t i = 0; end->read && i < ERROR_COUNTERS; i++)
-		query.reset |= (uint8_t)((end->last[i] == counters[i].limit) << i);
+		query.reset |= (uint8_t)((end->last[i] == port_counter_limit(i)) << i);
 	end->asked = array_add(queries, query);
 }
 

@@ -1,161 +1,28 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A link's rate, against what its ends allow, what it once was, and what its like run at. */
+/* Judges a cable's rate, with what we remember of it. */
 #include "engine/faults/rates.h"
 
-#include "lib/ib/link_speed.h"
+#include "policy/degraded.h"
 
-#define LANE_MBPS_QDR 10000
-#define LANE_MBPS_FDR 14000
-#define LANE_MBPS_HDR 50000
-#define USUAL_WIDTH 4
-
-/* Other links, against the one at hand. */
-struct poll {
-	const struct cables *cables;
-	struct link_rate faster; /* the rate of one that is */
-	int lead;                /* how many more are faster than are not */
-};
-
-static void name_rate(struct buf *out, struct link_rate rate)
+static struct link_rate rate_on(const void *cables, const struct fabric_port *port)
 {
-	const struct lane_speed *speed = lane_speeds;
+	const struct cable *cable = cable_on(cables, port);
 
-	while (speed->name && speed->mbps != rate.lane_mbps)
-		speed++;
-	buf_printf(out, "%ux%s", rate.width, speed->name ? speed->name : "");
-}
-
-static bool both_support(const struct cable *cable, uint8_t width)
-{
-	return cable->modes[0].widest >= width && cable->modes[1].widest >= width;
-}
-
-/* PortInfo shows FDR10 as QDR. */
-static bool may_be_fdr10(struct link_rate active, struct link_rate better)
-{
-	return active.lane_mbps == LANE_MBPS_QDR && better.lane_mbps == LANE_MBPS_FDR &&
-	       active.width == better.width;
-}
-
-/* An HDR100 or NDR200 card enables four lanes and its top speed, but cannot run both at once. */
-static bool may_be_half_rate_card(const struct cable *cable, struct link_rate better)
-{
-	return cable->endport && better.lane_mbps >= LANE_MBPS_HDR && better.width == USUAL_WIDTH &&
-	       2 * link_mbps(cable_rate(cable)) == link_mbps(better);
-}
-
-static bool is_same_model(const struct fabric_port *a, const struct fabric_port *b)
-{
-	return a->node->type == b->node->type && a->node->vendor_id == b->node->vendor_id &&
-	       a->node->device_id == b->node->device_id;
-}
-
-static bool is_faster(const struct fabric_port *a, const struct fabric_port *b)
-{
-	return a->lane_mbps > b->lane_mbps || a->rate_mbps > b->rate_mbps;
-}
-
-/* Nearly every link is as fast as any on its switch, and this look is far quicker than a poll. */
-static bool has_faster_neighbour(const struct fabric_port *port)
-{
-	for (unsigned int number = 1; number <= port->node->port_count; number++)
-		if (is_faster(&port->node->ports[number], port))
-			return true;
-	return false;
-}
-
-/* Counts the link on `other` if it joins the same models as that on `port`. */
-static void poll_link(struct poll *poll, const struct fabric_port *port, uint32_t mbps,
-		      const struct fabric_port *other)
-{
-	const struct cable *cable = NULL;
-
-	if (!other || other == port || !other->peer || !is_same_model(other, port) ||
-	    !is_same_model(other->peer, port->peer))
-		return;
-	if (is_faster(other, port))
-		cable = cable_on(poll->cables, other);
-	if (cable && link_mbps(cable_rate(cable)) > mbps) {
-		poll->faster = cable_rate(cable);
-		poll->lead++;
-	} else {
-		poll->lead--;
-	}
-}
-
-/* Whether most of the like links of this port's switch or host are faster. */
-static bool is_outrun_at(struct poll *poll, const struct decisions *decisions,
-			 const struct fabric_port *port, uint32_t mbps)
-{
-	const struct inventory_port *named = policy_find_port(decisions->policy, port->guid);
-
-	poll->lead = 0;
-	if (port->node->type == NODE_SWITCH)
-		for (unsigned int number = 1; number <= port->node->port_count; number++)
-			poll_link(poll, port, mbps, &port->node->ports[number]);
-	else if (named && named->host)
-		for (size_t i = 0; i < named->host->port_count; i++)
-			poll_link(poll, port, mbps,
-				  fabric_find_endport(decisions->fabric,
-						      named->host->ports[i]->guid));
-	return poll->lead > 0;
-}
-
-/* The rate of the like links, if this one is the odd one out at both ends; else none. */
-static struct link_rate rate_of_its_like(const struct cables *cables,
-					 const struct decisions *decisions,
-					 const struct cable *cable)
-{
-	const struct fabric_port *port = cable_port(decisions->fabric, &cable->ends[0]);
-	const struct link_end *ends = cable->modes;
-	uint32_t mbps = link_mbps(cable_rate(cable));
-	struct poll poll = { .cables = cables };
-	bool limited;
-
-	if (!port || !port->peer || !has_faster_neighbour(port) ||
-	    !is_outrun_at(&poll, decisions, port, mbps) ||
-	    !is_outrun_at(&poll, decisions, port->peer, mbps))
-		return (struct link_rate){ 0 };
-	/* A split port is narrow by design, and so is a link that one end alone holds back. */
-	limited = link_mbps(cable_enabled_rate(cable)) < link_mbps(poll.faster) &&
-		  link_mbps(ends[0].enabled) != link_mbps(ends[1].enabled);
-	if (limited || !both_support(cable, poll.faster.width))
-		return (struct link_rate){ 0 };
-	return poll.faster;
-}
-
-static bool falls_short(const struct cable *cable, const char *but, struct link_rate better,
-			struct buf *out)
-{
-	struct link_rate rate = cable_rate(cable);
-
-	if (link_mbps(rate) >= link_mbps(better))
-		return false;
-	buf_puts(out, link_mbps(rate) < link_mbps(cable->modes[0].active) ? "is limited to " :
-									    "runs at ");
-	name_rate(out, rate);
-	buf_printf(out, ", but %s ", but);
-	name_rate(out, better);
-	return true;
+	return cable ? cable_rate(cable) : (struct link_rate){ 0 };
 }
 
 bool rate_is_degraded(const struct cables *cables, const struct decisions *decisions,
 		      const struct cable *cable, struct buf *out)
 {
-	struct link_rate active = cable_rate(cable), better = cable_enabled_rate(cable);
+	struct rated_link link = {
+		.decisions = decisions,
+		.port = cable_port(decisions->fabric, &cable->ends[0]),
+		.ends = cable->modes,
+		.to_endport = cable->endport != 0,
+		.best = cable->best,
+		.rate_on = rate_on,
+		.context = cables,
+	};
 
-	if (!link_mbps(active) || link_mbps(active) == cable->accepted_mbps)
-		return false;
-	if (!may_be_fdr10(active, better) && !may_be_half_rate_card(cable, better) &&
-	    falls_short(cable, "both ends enable", better, out))
-		return true;
-	if (falls_short(cable, "it ran at", cable->best, out))
-		return true;
-	/* No product runs on one lane, whatever is enabled. */
-	if (active.width == 1 && both_support(cable, USUAL_WIDTH))
-		return falls_short(cable, "both ends support",
-				   (struct link_rate){ active.lane_mbps, USUAL_WIDTH }, out);
-	better = rate_of_its_like(cables, decisions, cable);
-	return !may_be_fdr10(active, better) &&
-	       falls_short(cable, "the links beside it run at", better, out);
+	return link_mbps(cable_rate(cable)) != cable->accepted_mbps && link_is_degraded(&link, out);
 }
