@@ -13,10 +13,10 @@ struct cable_end {
 	uint8_t number;
 
 	/* For engine/faults/counters.c. */
-	bool read;       /* `last` is a reading to compare the next with */
-	bool retrained;  /* since that reading, which makes errors that mean nothing */
-	bool asked;      /* an answer is on its way, and the link has not changed meanwhile */
-	uint8_t silence; /* passes since it last answered */
+	bool read;      /* `last` is a reading to compare the next with */
+	bool retrained; /* since that reading, which makes errors that mean nothing */
+	bool asked;     /* an answer is on its way, and the link has not changed meanwhile */
+	uint8_t misses; /* queries in a row that it has not answered */
 	uint16_t last[ERROR_COUNTERS];
 	uint16_t risen[ERROR_COUNTERS]; /* since the cable's `first_error` */
 };
@@ -42,15 +42,10 @@ struct cable {
 /* By their first ends. */
 struct cables ARRAY_OF(struct cable);
 
-static inline uint32_t link_mbps(struct link_rate rate)
+static inline struct link_rate cable_rate(const struct cable *cable)
 {
-	return rate.lane_mbps * rate.width;
+	return link_running_rate(cable->modes);
 }
-
-/* The best that both ends enable. */
-struct link_rate cable_enabled_rate(const struct cable *cable);
-/* What it runs at; or what it will at its next training, if an end has been limited to less. */
-struct link_rate cable_rate(const struct cable *cable);
 
 /* Brings them in line with the fabric of engine->decisions. False, and unchanged, if no memory. */
 bool cables_follow(struct cables *cables, struct engine *engine);

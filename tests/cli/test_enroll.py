@@ -86,12 +86,17 @@ def test_switches_with_one_name_are_named_by_guid(enroll):
     lambda text: "Chassis 1 (guid 0x1)\n\n# Spine Nodes\nNon-Chassis Nodes\n" + text,
     lambda text: text.replace("lid 0", "lid 65535").replace("4xEDR", "1xGDR"),
     lambda text: text.replace('-0002c9', '-2c9'),
-    lambda text: text.encode("utf-16"),
+    lambda text: text.encode("utf-8-sig"),
     lambda text: text.replace("\t", " \N{NO-BREAK SPACE}"),
 ])
 def test_reads_files_as_people_save_them(enroll, mangle):
     text = star("a1", cards=2).text()
     assert enroll(mangle(text)) == enroll(text)
+
+
+def test_a_list_of_ports_from_a_web_page(enroll):
+    text = "CA 2 1 0x11 4x EDR - SW 1 7 0x20 ( 'gpu01 HCA-1' - 'leaf1' )\n"
+    assert enroll(text.replace(" ", "\N{NO-BREAK SPACE}")) == enroll(text)
 
 
 @pytest.mark.parametrize("name, switches, ports", [
