@@ -337,7 +337,8 @@ static json_t *idle_hosts_to_json(const struct policy *policy, const struct part
 		bool idle = false;
 
 		for (size_t k = 0; k < policy->hosts[i].port_count; k++)
-			idle |= policy->hosts[i].ports[k]->idle;
+			idle |= policy->hosts[i].ports[k]->idle &&
+				!policy->hosts[i].ports[k]->isolated;
 		if (idle)
 			hosts = json_append(hosts, json_text(policy->hosts[i].name));
 	}

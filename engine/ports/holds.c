@@ -102,7 +102,7 @@ void holds_follow_change(struct engine *engine)
 		if (!port)
 			continue;
 		/* Whoever gave it its keys, an isolated port keeps none. */
-		if (next->status == PORT_ISOLATED || (next->port && next->port->isolated))
+		if (decision_isolation(engine->policy, next))
 			port_keep_nothing(port);
 		if (port->decision)
 			follow_change(port, next->pkeys);

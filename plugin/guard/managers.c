@@ -144,20 +144,19 @@ static bool has_unlisted_partner(struct plugin *plugin)
 	return false;
 }
 
-/* A lease changes neither management nor the inventory. */
-static bool has_new_files(const struct managers *self)
+static bool trust_has_changed(const struct managers *self)
 {
-	const struct bundle *in_force = self->plugin->engine.state.in_force;
+	const struct engine *engine = &self->plugin->engine;
 
-	return in_force && (!self->policy || strcmp(self->policy->bundle->files_digest,
-						    in_force->files_digest) != 0);
+	return engine->state.in_force &&
+	       !(self->policy && policy_trusts_alike(self->policy, engine->policy));
 }
 
 static void discovered(void *context)
 {
 	struct managers *self = context;
 	struct plugin *plugin = self->plugin;
-	bool look_again = has_new_files(self);
+	bool look_again = trust_has_changed(self);
 
 	screen_follow_policy(plugin, &self->policy);
 	cl_plock_excl_acquire(&plugin->osm->lock);
@@ -174,7 +173,7 @@ static bool tighten(void *context, const struct change *change)
 {
 	struct managers *self = context;
 
-	if (!change->in_sweep && has_new_files(self))
+	if (!change->in_sweep && trust_has_changed(self))
 		discovered(self);
 	screen_follow_policy(self->plugin, &self->policy);
 	return true;
