@@ -136,6 +136,28 @@ void record_policy_accepted(struct log *log, const struct bundle *bundle, const 
 		   joined(origin_to_json(origin, true), files_to_json(bundle, base)));
 }
 
+json_t *record_origin(const struct origin *origin)
+{
+	return origin_to_json(origin, true);
+}
+
+void record_policy_followed(struct log *log, const struct bundle *bundle, const struct bundle *base,
+			    json_t *origin)
+{
+	json_t *asked = origin ? json_copy(origin) :
+				 record_origin(&(struct origin){ .cause = CAUSE_STANDBY });
+
+	log_append(log, "policy_accepted",
+		   joined(json_with(asked, "followed", json_true()), files_to_json(bundle, base)));
+}
+
+void record_epoch(struct log *log, const struct head_mark *mark)
+{
+	log_append(log, "epoch",
+		   json_pack("{sI sI so}", "history", (json_int_t)mark->history, "epoch",
+			     (json_int_t)mark->epoch, "master", json_guid(mark->master)));
+}
+
 /* The files stay out: what was refused may be anything, such as a file of secrets. */
 void record_policy_rejected(struct log *log, const struct bundle *bundle, const struct diags *diags,
 			    const struct origin *origin)

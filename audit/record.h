@@ -10,6 +10,7 @@
 
 #include "lib/control/control.h"
 #include "lib/log/log.h"
+#include "policy/store.h"
 #include "policy/view.h"
 
 /* What set a change off. */
@@ -71,6 +72,13 @@ void record_role(struct log *log, const char *role);
 /* "policy_accepted", with the files that differ from `base`; with all of them if that is NULL. */
 void record_policy_accepted(struct log *log, const struct bundle *bundle, const struct bundle *base,
 			    const struct origin *origin);
+/* {"cause", "actor", "reason"}, for another manager to record. NULL when out of memory. */
+json_t *record_origin(const struct origin *origin);
+/* "policy_accepted" of a generation that another manager made. `origin` may be NULL. */
+void record_policy_followed(struct log *log, const struct bundle *bundle, const struct bundle *base,
+			    json_t *origin);
+/* "epoch": the generations from here on are of this mark's history and epoch. */
+void record_epoch(struct log *log, const struct head_mark *mark);
 /* "policy_rejected". `bundle` is NULL when the files could not be read. */
 void record_policy_rejected(struct log *log, const struct bundle *bundle, const struct diags *diags,
 			    const struct origin *origin);

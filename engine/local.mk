@@ -57,6 +57,7 @@ libengine_la_SOURCES = \
 	engine/service/metrics.c engine/service/metrics.h \
 	engine/service/service.c engine/service/service.h \
 	engine/service/socket.c engine/service/socket.h \
+	engine/shared/store.h \
 	engine/store/folder_store.c engine/store/folder_store.h \
 	engine/store/look_back.c engine/store/look_back.h \
 	engine/store/modes.c engine/store/modes.h \

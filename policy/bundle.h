@@ -11,6 +11,8 @@
 #ifndef IBTENANT_POLICY_BUNDLE_H
 #define IBTENANT_POLICY_BUNDLE_H
 
+#include <string.h>
+
 #include "lib/base/diag.h"
 #include "lib/base/digest.h"
 
@@ -69,5 +71,18 @@ bool bundle_diff_next(struct bundle_diff *diff);
 /* Both accept NULL. */
 struct bundle *bundle_ref(struct bundle *bundle);
 void bundle_unref(struct bundle *bundle);
+
+/* In both of these, any bundle may be NULL. */
+static inline void bundle_assign(struct bundle **slot, struct bundle *bundle)
+{
+	bundle_ref(bundle);
+	bundle_unref(*slot);
+	*slot = bundle;
+}
+
+static inline bool bundle_equal(const struct bundle *a, const struct bundle *b)
+{
+	return a == b || (a && b && !strcmp(a->digest, b->digest));
+}
 
 #endif

@@ -8,6 +8,7 @@ libpolicy_la_SOURCES = \
 	policy/holders.c policy/holders.h \
 	policy/layout.c policy/layout.h \
 	policy/lease.c policy/lease.h \
+	policy/head.c policy/head.h \
 	policy/isolated.c \
 	policy/isolated.h \
 	policy/limits.h \

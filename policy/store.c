@@ -3,8 +3,9 @@
  * STATE/policy/state has a line of JSON, a line with that line's digest, and then an entry for each
  * source: "KIND SIZE DIGEST NAME\n", followed by the text and a line end if the source is small. A
  * large one is the file STATE/policy/DIGEST. KIND is '=' for the policy in force; the previous one
- * is told as its differences from that, '+' and '-'. The first line has both bundles' digests,
- * the notes on ports, and the identity of the file that it was written to.
+ * is told as its differences from that, '+' and '-', and the agreed one likewise, '>' and '<'. The
+ * first line has the bundles' digests, the notes on ports, and the identity of the file that it was
+ * written to.
  */
 #include "policy/store.h"
 
@@ -38,13 +39,33 @@ const char *lapse_name(enum lapse lapse)
 	return names[lapse];
 }
 
-/* A reason that only a later release knows is still a reason. */
-static enum lapse lapse_named(const char *name)
+enum lapse lapse_named(const char *name)
 {
 	for (enum lapse lapse = LAPSE_OTHER_MASTER; name && lapse <= LAPSE_RESTORED; lapse++)
 		if (strcmp(name, lapse_name(lapse)) == 0)
 			return lapse;
 	return name ? LAPSE_BEHIND : LAPSE_NONE;
+}
+
+json_t *head_mark_to_json(const struct head_mark *mark)
+{
+	return json_pack("{sI sI sI so sI}", "history", (json_int_t)mark->history, "epoch",
+			 (json_int_t)mark->epoch, "sequence", (json_int_t)mark->sequence, "master",
+			 json_guid(mark->master), "run", (json_int_t)mark->run);
+}
+
+struct head_mark head_mark_from_json(const json_t *object)
+{
+	return (struct head_mark){ (uint64_t)json_member_integer(object, "history", 0),
+				   (uint64_t)json_member_integer(object, "epoch", 0),
+				   (uint64_t)json_member_integer(object, "sequence", 0),
+				   json_member_guid(object, "master"),
+				   (uint64_t)json_member_integer(object, "run", 0) };
+}
+
+bool head_mark_equal(const struct head_mark *a, const struct head_mark *b)
+{
+	return memcmp(a, b, sizeof(*a)) == 0;
 }
 
 /* What no copy of a file shares with it: its time of birth, or else its inode's number. */
@@ -79,10 +100,15 @@ static int save_large(const char *folder, const struct source *source)
 	return file_publish(path, source->text, source->size, 0600);
 }
 
+static bool is_removal(char kind)
+{
+	return kind == '-' || kind == '<';
+}
+
 static int save_source(const char *folder, char kind, const struct source *source, struct buf *out)
 {
 	buf_printf(out, "%c %zu %s %s\n", kind, source->size, source->digest, source->name);
-	if (kind == '-')
+	if (is_removal(kind))
 		return 0;
 	if (source->size > SMALL_SOURCE)
 		return save_large(folder, source);
@@ -91,16 +117,25 @@ static int save_source(const char *folder, char kind, const struct source *sourc
 	return 0;
 }
 
-static int save_differences(const char *folder, const struct bundle *base,
+/* `kinds` has the kind of a source that is put in, and that of one that is taken out. */
+static int save_differences(const char *folder, const char kinds[2], const struct bundle *base,
 			    const struct bundle *bundle, struct buf *out)
 {
 	struct bundle_diff diff = { .before = base, .after = bundle };
 	int result = 0;
 
 	while (!result && bundle_diff_next(&diff))
-		result = diff.new ? save_source(folder, '+', diff.new, out) :
-				    save_source(folder, '-', diff.old, out);
+		result = diff.new ? save_source(folder, kinds[0], diff.new, out) :
+				    save_source(folder, kinds[1], diff.old, out);
 	return result;
+}
+
+static json_t *sharing_to_json(const struct stored_state *state)
+{
+	return json_pack("{so so ss sb ss}", "preferred", json_guid(state->preferred), "followed",
+			 head_mark_to_json(&state->followed), "agreed",
+			 state->agreed ? state->agreed->digest : "", "went_back", state->went_back,
+			 "folder_base", state->folder_base);
 }
 
 static int format_header(const struct stored_state *state, json_int_t identity, struct buf *out)
@@ -118,6 +153,8 @@ static int format_header(const struct stored_state *state, json_int_t identity, 
 	char digest[DIGEST_TEXT_SIZE];
 	int result;
 
+	if (state->followed.history)
+		header = json_with(header, "shared", sharing_to_json(state));
 	/* Not json_dumps(), which can drop part of a key when an allocation fails. */
 	buf_add_json(out, header, JSON_COMPACT);
 	result = out->failed ? -ENOMEM : digest_hex(out->data, out->length, digest);
@@ -173,7 +210,11 @@ int store_save(const char *state_dir, const struct stored_state *state)
 	for (size_t i = 0; !result && state->in_force && i < state->in_force->count; i++)
 		result = save_source(folder, '=', state->in_force->sources[i], &file.entries);
 	if (!result && state->previous)
-		result = save_differences(folder, state->in_force, state->previous, &file.entries);
+		result = save_differences(folder, "+-", state->in_force, state->previous,
+					  &file.entries);
+	if (!result && state->followed.history && state->agreed)
+		result = save_differences(folder, "><", state->in_force, state->agreed,
+					  &file.entries);
 	if (!result)
 		result = file_publish_with(path, 0600, write_state_file, &file);
 	buf_free(&file.entries);
@@ -206,6 +247,7 @@ struct loader {
 	struct arena *arena; /* for the texts of large sources */
 	struct edits in_force;
 	struct edits previous;
+	struct edits agreed;
 };
 
 /* Ends the next line with a NUL and returns it. NULL if it is cut off. */
@@ -245,7 +287,7 @@ static int load_entry(struct loader *loader)
 	char *digest;
 	int result = 0;
 
-	if (!line || !line[0] || !strchr("=+-", line[0]))
+	if (!line || !line[0] || !strchr("=+-><", line[0]))
 		return -EBADMSG;
 	edit.size = strtoul(line + 1, &digest, 10);
 	if (*digest++ != ' ' || strspn(digest, "0123456789abcdef") != DIGEST_TEXT_SIZE - 1 ||
@@ -253,15 +295,18 @@ static int load_entry(struct loader *loader)
 		return -EBADMSG;
 	digest[DIGEST_TEXT_SIZE - 1] = '\0';
 	edit.name = digest + DIGEST_TEXT_SIZE;
-	if (line[0] != '-' && edit.size > SMALL_SOURCE) {
+	if (!is_removal(line[0]) && edit.size > SMALL_SOURCE) {
 		result = load_large(loader, digest, &edit);
-	} else if (line[0] != '-') {
+	} else if (!is_removal(line[0])) {
 		if (edit.size >= left)
 			return -EBADMSG;
 		edit.text = loader->next;
 		loader->next += edit.size + 1;
 	}
-	array_add(line[0] == '=' ? &loader->in_force : &loader->previous, edit);
+	if (line[0] == '=')
+		array_add(&loader->in_force, edit);
+	else
+		array_add(strchr("+-", line[0]) ? &loader->previous : &loader->agreed, edit);
 	return result;
 }
 
@@ -298,6 +343,20 @@ static int load_doubt(const struct loader *loader, const json_t *header, struct 
 			port_notes_from_json(json_object_get(header, "ports"), &state->notes);
 }
 
+/* `sharing` may be NULL. */
+static int load_sharing(const struct loader *loader, const json_t *sharing,
+			struct stored_state *state)
+{
+	const char *agreed = json_member_text(sharing, "agreed", "");
+
+	state->preferred = json_member_guid(sharing, "preferred");
+	state->followed = head_mark_from_json(json_object_get(sharing, "followed"));
+	state->went_back = json_member_true(sharing, "went_back");
+	(void)snprintf(state->folder_base, DIGEST_TEXT_SIZE, "%s",
+		       json_member_text(sharing, "folder_base", ""));
+	return build_bundle(state->in_force, &loader->agreed, agreed, &state->agreed);
+}
+
 static int load_body(struct loader *loader, const json_t *header, struct stored_state *state)
 {
 	const char *rolled_back = json_member_text(header, "rolled_back", "");
@@ -322,7 +381,7 @@ static int load_body(struct loader *loader, const json_t *header, struct stored_
 	if (!result)
 		result = build_bundle(state->in_force, &loader->previous,
 				      json_member_text(header, "previous", ""), &state->previous);
-	return result;
+	return result ? result : load_sharing(loader, json_object_get(header, "shared"), state);
 }
 
 static int load_once(struct loader *loader, struct stored_state *state)
@@ -391,6 +450,7 @@ int store_load(const char *state_dir, struct stored_state *state, struct diags *
 		buf_free(&loader.text);
 		array_free(&loader.in_force);
 		array_free(&loader.previous);
+		array_free(&loader.agreed);
 	}
 	if (result && result != -ENOENT)
 		report_load_failure(state_dir, -result, diags);
@@ -416,7 +476,8 @@ void store_prune(const char *state_dir, const struct stored_state *state)
 	for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder))
 		if (strcmp(entry->d_name, STATE_FILE) != 0 && entry->d_type != DT_DIR &&
 		    !has_large_source(state->in_force, entry->d_name) &&
-		    !has_large_source(state->previous, entry->d_name))
+		    !has_large_source(state->previous, entry->d_name) &&
+		    !has_large_source(state->agreed, entry->d_name))
 			unlinkat(dirfd(folder), entry->d_name, 0);
 	closedir(folder);
 }
@@ -426,6 +487,7 @@ int stored_state_copy(const struct stored_state *state, struct stored_state *cop
 	*copy = *state;
 	bundle_ref(copy->in_force);
 	bundle_ref(copy->previous);
+	bundle_ref(copy->agreed);
 	return port_notes_copy(&state->notes, &copy->notes);
 }
 
@@ -437,13 +499,17 @@ bool stored_state_equal(const struct stored_state *a, const struct stored_state 
 	       a->last_lease_pkey == b->last_lease_pkey && a->standby == b->standby &&
 	       a->running == b->running && a->has_partner == b->has_partner &&
 	       a->timer_dropped == b->timer_dropped && a->lapse == b->lapse &&
-	       a->doubt == b->doubt && port_notes_equal(&a->notes, &b->notes);
+	       a->doubt == b->doubt && port_notes_equal(&a->notes, &b->notes) &&
+	       a->preferred == b->preferred && head_mark_equal(&a->followed, &b->followed) &&
+	       a->agreed == b->agreed && a->went_back == b->went_back &&
+	       !strcmp(a->folder_base, b->folder_base);
 }
 
 void stored_state_clear(struct stored_state *state)
 {
 	bundle_unref(state->in_force);
 	bundle_unref(state->previous);
+	bundle_unref(state->agreed);
 	port_notes_free(&state->notes);
 	*state = (struct stored_state){ 0 };
 }

@@ -23,6 +23,22 @@ enum lapse {
 
 /* "behind", "other_master" or "restored"; NULL for none. */
 const char *lapse_name(enum lapse lapse);
+/* The reverse. A reason that only a later release knows is still a reason. */
+enum lapse lapse_named(const char *name);
+
+/* Names one head of the shared store (policy/head.h). All is 0 for none. */
+struct head_mark {
+	uint64_t history;  /* the wall time at which this line of heads was founded */
+	uint64_t epoch;    /* grows whenever a manager claims the store */
+	uint64_t sequence; /* grows with every write */
+	uint64_t master;   /* the port GUID of the manager that has this epoch */
+	uint64_t run;      /* the wall time at which that manager started */
+};
+
+json_t *head_mark_to_json(const struct head_mark *mark);
+/* `object` may be NULL. */
+struct head_mark head_mark_from_json(const json_t *object);
+bool head_mark_equal(const struct head_mark *a, const struct head_mark *b);
 
 struct stored_state {
 	uint64_t generation;     /* 0 before the first good policy */
@@ -39,6 +55,13 @@ struct stored_state {
 	enum lapse lapse; /* has happened, and no sweep has put the ports in doubt for it yet */
 	enum lapse doubt; /* has put ports in doubt, and no apply has ended that yet */
 	struct port_notes notes;
+
+	/* Only with a shared store. */
+	uint64_t preferred;        /* the manager that `handover` chose last, by GUID; or 0 */
+	struct head_mark followed; /* the head that this state descends from */
+	struct bundle *agreed;     /* in_force without the edits that the store lacks; or NULL */
+	bool went_back;            /* the store was found older than `followed` */
+	char folder_base[DIGEST_TEXT_SIZE]; /* the last files in force that our folder has seen */
 };
 
 /*

@@ -17,6 +17,7 @@
 #define ALARM_KINDS(KIND)                                \
 	KIND(BAD_DEVICE, "bad_device")                   \
 	KIND(BOTH_PKEYS, "both_pkeys")                   \
+	KIND(CHANGE_DROPPED, "change_dropped")           \
 	KIND(CLOSED, "closed")                           \
 	KIND(CONTROL_SOCKET, "control_socket")           \
 	KIND(COUNTERS_UNREAD, "counters_unread")         \
@@ -39,6 +40,7 @@
 	KIND(LOG_UNWRITABLE, "log_unwritable")           \
 	KIND(METRICS, "metrics")                         \
 	KIND(MULTICAST, "multicast")                     \
+	KIND(NO_EPOCH, "no_epoch")                       \
 	KIND(NO_POLICY, "no_policy")                     \
 	KIND(NOT_ENFORCED, "not_enforced")               \
 	KIND(NOT_WATCHING, "not_watching")               \
@@ -66,6 +68,8 @@
 	KIND(STATE_EXPOSED, "state_exposed")             \
 	KIND(STATE_RESTORED, "state_restored")           \
 	KIND(STATE_UNWRITABLE, "state_unwritable")       \
+	KIND(STORE_RESTORED, "store_restored")           \
+	KIND(STORE_UNAVAILABLE, "store_unavailable")     \
 	KIND(SWEEP_STUCK, "sweep_stuck")                 \
 	KIND(SWITCH_MISSING, "switch_missing")           \
 	KIND(TIMER_DROPPED, "timer_dropped")             \

@@ -3,6 +3,8 @@
 #ifndef IBTENANT_ENGINE_CORE_CORE_H
 #define IBTENANT_ENGINE_CORE_CORE_H
 
+#include <stdatomic.h>
+
 #include "audit/record.h"
 #include "engine/core/backend.h"
 #include "engine/core/clock.h"
@@ -63,6 +65,7 @@ struct engine {
 	const struct backend *backend;
 	const struct clock *clock;
 	struct store *store;
+	struct shared_store *shared_store; /* NULL without osmtenant.store */
 	struct clients *clients;
 	struct options options;
 
@@ -88,6 +91,8 @@ struct engine {
 	bool snapshot_due;         /* the log has missed what another master did */
 	bool store_taken;          /* another manager is using the same store */
 	bool discovery_blocked;    /* by a duplicate GUID; the back end sets and clears this */
+	atomic_int
+		sweeps_waiting; /* for their turn; the one member that other threads may change */
 
 	/* Each is private to the file of its name. */
 	struct absent *absent;
@@ -96,12 +101,14 @@ struct engine {
 	struct faults *faults;
 	struct features *features;
 	struct files *files;
+	struct forward *forward;
 	struct generation *generation;
 	struct inbox *inbox;
 	struct mastership *mastership;
 	struct persist *persist;
 	struct rounds *rounds;
 	struct safety_net *safety_net;
+	struct shared *shared;
 	struct sweep *sweep;
 	struct traffic *traffic;
 	struct violations *violations;

@@ -25,6 +25,8 @@ static const struct {
 	[ERROR_PORT_HELD] = { "port_held", 1 },
 	[ERROR_ISOLATED] = { "isolated", 1 },
 	[ERROR_CONTESTED] = { "contested", 1 },
+	[ERROR_NO_STORE] = { "no_store", 1 },
+	[ERROR_NO_ANSWER] = { "no_answer", 1 },
 	[ERROR_TIMED_OUT] = { "timed_out", 1 },
 	[ERROR_ONLY_STORED] = { "only_stored", 1 },
 	[ERROR_NOT_SAVED] = { "not_saved", 1 },

@@ -28,6 +28,8 @@ enum request_error {
 	ERROR_PORT_HELD,
 	ERROR_ISOLATED,
 	ERROR_CONTESTED,   /* another manager is master too; keys may have been revoked */
+	ERROR_NO_STORE,    /* the shared store cannot take a grant, or pass a request on */
+	ERROR_NO_ANSWER,   /* passed on to the master, which may have carried it out */
 	ERROR_TIMED_OUT,   /* a sweep did not end in time */
 	ERROR_ONLY_STORED, /* in force here, but this manager writes no device */
 	ERROR_NOT_SAVED,   /* in force, but not durable yet */

@@ -65,6 +65,8 @@ static inline bool guid_is_valid(uint64_t guid)
 
 /* GUIDs are strings in JSON, whose integers are too short for them. */
 json_t *json_guid(uint64_t guid);
+/* The reverse, for an object's member. 0 if it is missing or malformed. */
+uint64_t json_member_guid(const json_t *object, const char *name);
 
 /* Orders names as people do, ignoring case: "gpu2" before "gpu10". 0 only if the same name. */
 int name_compare(const char *a, const char *b);

@@ -16,6 +16,7 @@
 #define IBTENANT_LIB_CONTROL_CONTROL_H
 
 #include <jansson.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -55,7 +56,8 @@ struct control_peer {
 	gid_t gid;
 	uid_t login_uid; /* (uid_t)-1 if unset */
 	unsigned int permissions;
-	struct sudo_caller sudo; /* empty unless the caller is root or our own user */
+	struct sudo_caller sudo;     /* empty unless the caller is root or our own user */
+	char via[HOST_NAME_MAX + 1]; /* the manager's host that passed the request on, or "" */
 };
 
 /* (uid_t)-1 if the process has none, or is gone. */
