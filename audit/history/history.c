@@ -9,6 +9,13 @@
 
 #include "lib/log/files.h"
 
+/* Through `prev`, this stands for a record and all before it. `seq` is 0 for none. */
+struct place_in_chain {
+	uint64_t seq;
+	int64_t time;
+	char prev[sizeof(LOG_NO_HASH) - 1];
+};
+
 struct log_source {
 	const char *state_dir;
 	struct log_reader *reader;
@@ -17,7 +24,9 @@ struct log_source {
 	bool has_next;
 	bool rotated; /* the reader has gone from one file into another */
 	struct log_line next;
-	uint64_t breaks; /* those that the replay has been told of */
+	struct place_in_chain last;            /* of the last record applied */
+	const struct log_source *continued_by; /* a copy that has gone on from there */
+	uint64_t breaks;                       /* those that the replay has been told of */
 	/* Reading ahead takes the line away, so events are given a copy. */
 	struct buf text;
 };
@@ -59,6 +68,17 @@ static int read_ahead(struct log_source *source)
 	return got < 0 ? got : 0;
 }
 
+static int apply_next(struct log_source *source, const struct log_line *line, json_t *record)
+{
+	int err = replay_apply(source->replay, line, record);
+
+	source->last.seq = line->seq;
+	source->last.time = line->time;
+	memcpy(source->last.prev, line->prev, sizeof(source->last.prev));
+	source->continued_by = NULL;
+	return err ? err : read_ahead(source);
+}
+
 static int replay_until(struct log_source *source, int64_t time)
 {
 	int err = read_ahead(source);
@@ -67,10 +87,8 @@ static int replay_until(struct log_source *source, int64_t time)
 		const struct log_line *line = &source->next;
 		json_t *record = replay_needs_json(line) ? log_line_json(line) : NULL;
 
-		err = replay_apply(source->replay, line, record);
+		err = apply_next(source, line, record);
 		json_decref(record);
-		if (!err)
-			err = read_ahead(source);
 	}
 	return err;
 }
@@ -165,11 +183,44 @@ int64_t history_next_time(const struct history *history)
 	return next < history->count ? history->sources[next].next.time : INT64_MAX;
 }
 
+static bool are_in_step(const struct log_source *a, const struct log_source *b)
+{
+	return a->last.seq && a->last.seq == b->last.seq && a->last.time == b->last.time &&
+	       memcmp(a->last.prev, b->last.prev, sizeof(a->last.prev)) == 0;
+}
+
+static bool comes_next(const struct log_source *source, const struct log_line *line)
+{
+	return source->has_next && source->next.seq == line->seq &&
+	       source->next.length == line->length &&
+	       memcmp(source->next.text, line->text, line->length) == 0;
+}
+
+/* Applies the event to every log that has it. */
+static int apply_event(struct history *history, const struct history_event *event,
+		       struct diags *diags)
+{
+	const struct log_source *origin = &history->sources[event->source];
+
+	for (size_t i = 0; i < history->count; i++)
+		if (i != event->source && are_in_step(&history->sources[i], origin))
+			history->sources[i].continued_by = origin;
+	for (size_t i = 0; i < history->count; i++) {
+		struct log_source *source = &history->sources[i];
+		int err = 0;
+
+		if (source == origin || comes_next(source, &event->line))
+			err = apply_next(source, &event->line, event->record);
+		if (err)
+			return fail(source, err, diags);
+	}
+	return 1;
+}
+
 int history_next(struct history *history, int64_t until, struct history_event *event,
 		 struct diags *diags)
 {
 	struct log_source *source;
-	int err;
 
 	event->source = earliest_source(history);
 	if (event->source == history->count || history->sources[event->source].next.time > until)
@@ -185,10 +236,17 @@ int history_next(struct history *history, int64_t until, struct history_event *e
 	json_decref(history->record);
 	event->record = history->record =
 		replay_needs_json(&event->line) ? log_line_json(&event->line) : NULL;
-	err = replay_apply(source->replay, &event->line, event->record);
-	if (!err)
-		err = read_ahead(source);
-	return err ? fail(source, err, diags) : 1;
+	return apply_event(history, event, diags);
+}
+
+bool history_in_step(const struct history *history, size_t source, size_t other)
+{
+	return are_in_step(&history->sources[source], &history->sources[other]);
+}
+
+bool history_continues(const struct history *history, size_t source, size_t other)
+{
+	return history->sources[other].continued_by == &history->sources[source];
 }
 
 static struct observation observe(const struct log_source *source, int64_t time)
@@ -207,14 +265,15 @@ static bool knows_better(const struct replay *replay, const struct replay *other
 size_t history_observe(const struct history *history, int64_t time, struct observation *observation)
 {
 	const struct log_source *sources = history->sources;
-	size_t best = 0, masters;
+	bool two_masters = false;
+	size_t best = 0;
 
 	*observation = observe(&sources[0], time);
-	masters = observation->observed;
 	for (size_t i = 1; i < history->count; i++) {
 		struct observation other = observe(&sources[i], time);
 
-		masters += other.observed;
+		two_masters |= other.observed && observation->observed &&
+			       !are_in_step(&sources[i], &sources[best]);
 		if (other.observed == observation->observed ?
 			    knows_better(sources[i].replay, sources[best].replay) :
 			    other.observed) {
@@ -222,7 +281,7 @@ size_t history_observe(const struct history *history, int64_t time, struct obser
 			*observation = other;
 		}
 	}
-	if (masters > 1)
+	if (two_masters)
 		*observation = (struct observation){
 			.kind = GAP_TWO_MASTERS,
 			.gap = "two subnet managers each took itself for the master",

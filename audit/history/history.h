@@ -2,6 +2,9 @@
 /*
  * Questions about the past, answered from audit logs alone. The logs of several state folders, as
  * of a master and its standby, are read together: each in its own order, merged by time.
+ *
+ * Two of them may be copies of one log, which part where a backup was restored. A record that
+ * both have is one event, and they count as one manager for as long as they are in step.
  */
 #ifndef IBTENANT_AUDIT_HISTORY_HISTORY_H
 #define IBTENANT_AUDIT_HISTORY_HISTORY_H
@@ -46,6 +49,10 @@ void history_close(struct history *history);
  */
 int history_next(struct history *history, int64_t until, struct history_event *event,
 		 struct diags *diags);
+/* Whether the last record applied is the same one in both. */
+bool history_in_step(const struct history *history, size_t source, size_t other);
+/* Whether `source` has gone on alone from the last record of `other`, a copy of the same log. */
+bool history_continues(const struct history *history, size_t source, size_t other);
 /* The time of the record that comes next; INT64_MAX at the end. */
 int64_t history_next_time(const struct history *history);
 

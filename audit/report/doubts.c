@@ -35,18 +35,29 @@ static void describe(const struct past *past, const struct listed_span *listed, 
 	put(entry, "why", json_text(subject->why));
 }
 
+/* One gap can have several causes in turn, and none of them may stand for all of it. */
+static void doubt_gap(struct doubts *doubts, const struct gap *gap)
+{
+	struct buf why = { 0 };
+	const char *kind;
+	json_t *words;
+
+	json_object_foreach(gap->causes, kind, words)
+		buf_printf(&why, "%s%s", why.length ? "; then " : "", json_string_value(words));
+	doubt(doubts, json_object_iter_key(json_object_iter(gap->causes)), need(why.data),
+	      gap->span);
+	buf_free(&why);
+}
+
 static int64_t find_gaps(struct doubts *doubts, const struct past *past)
 {
 	int64_t bridged = 0;
 
 	array_for_each(gap, &past->gaps) {
-		void *first = json_object_iter(gap->causes);
-
 		if (gap->bridged)
 			bridged += past_covers(past, gap->span.from, gap->span.until);
 		else
-			doubt(doubts, json_object_iter_key(first),
-			      json_string_value(json_object_iter_value(first)), gap->span);
+			doubt_gap(doubts, gap);
 	}
 	return bridged;
 }
