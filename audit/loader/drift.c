@@ -131,3 +131,14 @@ void drift_take(struct loader *loader, const struct history_event *event)
 		take_finding(loader, port, event, record);
 	json_decref(record);
 }
+
+void drift_take_qos(struct loader *loader, const struct history_event *event)
+{
+	struct past *past = loader->past;
+
+	push(&past->qos_drifts,
+	     (struct qos_drift){ event->line.time,
+				 pool_text(&past->texts, json_member_text(event->record, "at", "")),
+				 json_member_true(event->record, "confirmed") &&
+					 json_member_true(event->record, "complete") });
+}

@@ -106,6 +106,24 @@ static void take_state(struct loader *loader)
 	watch_review_alarms(loader);
 }
 
+/* Copies of a log are one manager's, so we keep to one until another goes on without it. */
+static void follow_copies(struct loader *loader, struct history_event *event)
+{
+	if (history_in_step(loader->history, event->source, loader->log))
+		event->source = loader->log;
+	if (!history_continues(loader->history, event->source, loader->log))
+		return;
+	loader->logs[event->source] = loader->logs[loader->log];
+	loader->logs[loader->log].running = false;
+	loader->log = event->source;
+	loader->replay = history_replay(loader->history, event->source);
+	if (loader->view && !log_line_is(&event->line, "snapshot") &&
+	    !log_line_is(&event->line, "snapshot_ports"))
+		loader->view = replay_view(loader->replay);
+	else
+		loader->view = NULL;
+}
+
 /* If two are master at once, we follow the one that last changed or read a port. */
 static bool is_followed(struct loader *loader, const struct history_event *event)
 {
@@ -160,6 +178,8 @@ static void take_from_master(struct walk *walk, const struct history_event *even
 		round_join(loader, event);
 		ports_take_record(loader, event);
 	}
+	if (event->record && watch_is_about_holds(event->record))
+		ports_note_holds(loader);
 	if (log_line_is(line, "stop") && json_member_is(event->record, "writer", "verify"))
 		ports_note_reading(loader);
 	else if (log_line_is(line, "alarm"))
@@ -168,6 +188,8 @@ static void take_from_master(struct walk *walk, const struct history_event *even
 		walk->alarms_changed = true;
 	else if (log_line_is(line, "verified"))
 		take_read_back(walk, event->record);
+	else if (log_line_is(line, "qos") && json_member_is(event->record, "action", "drift"))
+		drift_take_qos(loader, event);
 }
 
 static void take_event(struct walk *walk, const struct history_event *event)
@@ -292,6 +314,7 @@ static int walk_logs(struct walk *walk)
 		pass_time(walk, next);
 		got = history_next(loader->history, next, &event, walk->diags);
 		if (got > 0) {
+			follow_copies(loader, &event);
 			take_event(walk, &event);
 			note_stop(walk, &event);
 			walk->clock_set_back |= walk->view && log_line_clock(&event.line, &clock);
@@ -334,6 +357,7 @@ static void begin(struct loader *loader)
 	struct history_event first = { .line = { .time = loader->now, .type = "snapshot" } };
 
 	loader->logs = need(calloc(request->count, sizeof(*loader->logs)));
+	loader->granted_in = need(calloc((size_t)UINT16_MAX + 1, sizeof(*loader->granted_in)));
 	loader->log = first.source = history_observe(loader->history, loader->now, &observation);
 	loader->replay = history_replay(loader->history, loader->log);
 	for (size_t i = 0; i < request->count; i++) {
@@ -360,6 +384,7 @@ static void free_loader(struct loader *loader)
 {
 	history_close(loader->history);
 	free(loader->logs);
+	free(loader->granted_in);
 	array_free(&loader->round.ports);
 	array_free(&loader->ports);
 	array_free(&loader->suspended);

@@ -32,6 +32,7 @@ struct round {
 	struct ARRAY_OF(struct followed_port *) ports;
 	size_t awaited;
 	bool read;    /* a table has been read in it */
+	bool granted; /* a port was read with a decided key that it had lacked */
 	bool decided; /* it has more than a policy */
 	bool snapshot;
 	bool by_plugin; /* its policy was accepted while the writer ran */
@@ -55,6 +56,7 @@ struct loader {
 	int64_t now;
 
 	struct round round;
+	uint32_t *granted_in; /* by key, with its membership bit: the last round that granted it */
 	struct pool port_pool;
 	struct ARRAY_OF(struct followed_port *) ports;
 	size_t absent; /* how many were off the fabric after the last round */
@@ -139,6 +141,9 @@ void watch_note_reading(struct loader *loader);
 /* Every port has been read since then, which settles the gaps that had ended. */
 void watch_note_read_back(struct loader *loader, int64_t since);
 void watch_note_alarm(struct loader *loader, const json_t *alarm);
+/* Whether this is an alarm, or its end, that tells of held ports. */
+bool watch_is_about_holds(const json_t *record);
+bool watch_has_holds(const struct loader *loader);
 /* Brings the standing alarms in line with the followed master's. */
 void watch_review_alarms(struct loader *loader);
 void watch_finish(struct loader *loader);
@@ -159,6 +164,8 @@ void ports_take_record(struct loader *loader, const struct history_event *event)
 void ports_take_view(struct loader *loader);
 /* Takes names, and the ports that are not on the fabric, from loader->policy. */
 void ports_take_policy(struct loader *loader);
+/* Holds have begun or ended, which no decision tells of if a port keeps its keys. */
+void ports_note_holds(struct loader *loader);
 /* A run of `verify` has ended, whose snapshot was a reading. */
 void ports_note_reading(struct loader *loader);
 /* Begins the stint of a port that has come onto the fabric, ahead of the round's end. */
@@ -174,6 +181,8 @@ const struct port_state *ports_open_state(const struct past *past,
 
 /* Takes a record of drift, which is no part of a round. */
 void drift_take(struct loader *loader, const struct history_event *event);
+/* Takes a "qos" record that tells of drift. */
+void drift_take_qos(struct loader *loader, const struct history_event *event);
 
 /* tenants.c: follows the policy and the tenants' lives. */
 

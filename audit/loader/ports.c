@@ -70,6 +70,7 @@ static void take_absence(struct loader *loader, struct followed_port *port)
 			  table_keep(loader->past, (struct pkeys){ 0 }) },
 		.status = port->state.status,
 		.type = port->state.type,
+		.held = port->state.held,
 	};
 	port->missed = false;
 	port->known = port->state.status != PORT_UNKNOWN && port->state.type != NODE_SWITCH;
@@ -80,10 +81,12 @@ static void take_decision(struct loader *loader, struct followed_port *port,
 			  const struct view_port *decided)
 {
 	const char *tenant = pool_text(&loader->past->texts, decided->tenant);
+	const struct pkeys *keys = table_keep(loader->past, decided->decided);
 
+	port->state.held &= decided->present && keys == port->state.keys[BASIS_DECIDED];
 	port->state.disputed &= tenant == port->tenant;
 	port->tenant = tenant;
-	port->state.keys[BASIS_DECIDED] = table_keep(loader->past, decided->decided);
+	port->state.keys[BASIS_DECIDED] = keys;
 	port->state.status = decided->status;
 	port->state.type = decided->type;
 	port->state.present = port->known = true;
@@ -134,12 +137,24 @@ static void take_reading(struct loader *loader, struct followed_port *port,
 	}
 }
 
+static void note_grants(struct loader *loader, const struct port_state *state, struct pkeys seen)
+{
+	for (size_t i = 0; i < seen.count; i++) {
+		if (pkeys_cover(*state->keys[BASIS_READ], seen.keys[i]) ||
+		    !pkeys_cover(*state->keys[BASIS_DECIDED], seen.keys[i]))
+			continue;
+		loader->granted_in[seen.keys[i]] = loader->round.change;
+		loader->round.granted = true;
+	}
+}
+
 static void take_outcome(struct loader *loader, struct followed_port *port,
 			 const struct history_event *event)
 {
 	const struct view_port *read = &replay_port(loader->replay)->port;
 	json_t *record = read->confirmed ? NULL : log_line_json(&event->line);
 
+	note_grants(loader, &port->state, read->seen);
 	take_reading(loader, port, read, json_member_text(record, "problem", NOT_READ_BACK));
 	json_decref(record);
 	set_awaited(loader, port, false);
@@ -171,6 +186,7 @@ void ports_take_record(struct loader *loader, const struct history_event *event)
 	if (port->missed && !pkeys_equivalent(record->port.seen, *port->state.keys[BASIS_READ]))
 		watch_note_difference(loader, event->line.time);
 	take_decision(loader, port, &record->port);
+	port->state.held = record->held;
 	set_awaited(loader, port, record->port.present);
 	change_at(past, loader->round.change)->ports++;
 }
@@ -182,6 +198,7 @@ void ports_take_view(struct loader *loader)
 	array_for_each(port, &loader->ports)
 		(*port)->missed = (*port)->state.present;
 	loader->any_missed = true;
+	loader->ask_policy |= watch_has_holds(loader);
 	for (size_t i = 0; view && i < view->port_count; i++) {
 		const struct view_port *seen = &view->ports[i];
 		struct followed_port *port = ports_follow(loader, seen->guid);
@@ -201,6 +218,15 @@ void ports_take_view(struct loader *loader)
 		loader->ask_policy |= !label->host && seen->status != PORT_UNKNOWN &&
 				      seen->type != NODE_SWITCH && !port->stint;
 	}
+}
+
+void ports_note_holds(struct loader *loader)
+{
+	loader->ask_policy = true;
+	if (watch_has_holds(loader))
+		return;
+	array_for_each(port, &loader->ports)
+		(*port)->state.held = false;
 }
 
 void ports_note_reading(struct loader *loader)
@@ -225,15 +251,36 @@ static void name_port(struct loader *loader, struct followed_port *port)
 				  .at = port->label->at });
 }
 
+/* A snapshot does not say which ports are held, but they have other keys than the policy gives. */
+static void review_hold(const struct loader *loader, struct followed_port *port,
+			const struct decisions *decisions)
+{
+	static const uint16_t nothing = PKEY_DEFAULT;
+	const struct decision *decision = decisions_find(decisions, port->guid);
+	struct port_state *state = &port->state;
+
+	if (!state->present || port->missed || state->type == NODE_SWITCH ||
+	    port->guid == replay_view(loader->replay)->sm_guid)
+		return;
+	state->held = !pkeys_equivalent(*state->keys[BASIS_DECIDED],
+					decision && !port_is_quarantined(state->status) ?
+						decision->pkeys :
+						(struct pkeys){ &nothing, 1 });
+}
+
 void ports_take_policy(struct loader *loader)
 {
 	const struct policy *policy = loader->policy;
-	struct decisions *decisions = NULL;
+	bool holds = watch_has_holds(loader);
+	struct decisions *decisions = holds ? need(decide(loader->policy, NULL, NULL, NULL)) : NULL;
 
 	for (size_t i = 0; i < policy->port_count; i++)
 		ports_follow(loader, policy->ports[i].guid);
-	array_for_each(port, &loader->ports)
+	array_for_each(port, &loader->ports) {
 		name_port(loader, *port);
+		if (holds)
+			review_hold(loader, *port, decisions);
+	}
 	for (size_t i = 0; i < policy->port_count; i++) {
 		struct followed_port *port = ports_follow(loader, policy->ports[i].guid);
 		const struct decision *decision;

@@ -36,12 +36,47 @@ static bool follows_from(const struct change *change, const struct port_record *
 	       (is_of_a_sweep(change) && cause_as_logged(port->cause) == CAUSE_LINK_UP);
 }
 
-static bool is_second_outcome(const struct loader *loader, const struct port_record *record)
+static bool would_reach_a_grant(const struct loader *loader, const struct port_state *state)
+{
+	const struct pkeys *keys = state->keys[BASIS_READ];
+	uint32_t round = loader->round.change;
+
+	for (size_t i = 0; i < keys->count; i++) {
+		uint16_t key = keys->keys[i];
+
+		if ((loader->granted_in[key | PKEY_FULL] == round ||
+		     (pkey_is_full(key) && loader->granted_in[pkey_base(key)] == round)) &&
+		    !pkeys_cover(*state->keys[BASIS_DECIDED], key))
+			return true;
+	}
+	return false;
+}
+
+/* The gate grants no key while a port that is to lose it has it, so that outcome must follow. */
+static bool lacks_a_revocation(const struct loader *loader)
+{
+	if (!loader->round.granted)
+		return false;
+	array_for_each(port, &loader->ports)
+		if ((*port)->state.trouble && !(*port)->answered &&
+		    would_reach_a_grant(loader, &(*port)->state))
+			return true;
+	return false;
+}
+
+/*
+ * An outcome that no decision awaits may be this round's or a retry's. If it takes a key away, then
+ * to join it to the wrong round would hide whom that key reached in between.
+ */
+static bool begins_a_round(const struct loader *loader, const struct view_port *read)
 {
 	const struct followed_port *port =
-		pool_find(&loader->port_pool, &record->port.guid, sizeof(record->port.guid));
+		pool_find(&loader->port_pool, &read->guid, sizeof(read->guid));
 
-	return port && port->answered;
+	if (!port || port->answered)
+		return port;
+	return read->observed && !pkeys_cover_all(read->seen, *port->state.keys[BASIS_READ]) &&
+	       !lacks_a_revocation(loader);
 }
 
 static bool is_over(struct loader *loader, const struct history_event *event)
@@ -64,7 +99,7 @@ static bool is_over(struct loader *loader, const struct history_event *event)
 		       log_line_is(line, "snapshot");
 	if (port->event == PORT_EVENT_OUTCOME)
 		return !round->decided || line->time - change->settled > LONGEST_PAUSE ||
-		       is_second_outcome(loader, port);
+		       begins_a_round(loader, &port->port);
 	/* `verify` writes what it found after its snapshot. */
 	if (port->event == PORT_EVENT_DRIFT)
 		return !round->snapshot ||

@@ -56,6 +56,7 @@ static void state_tenant(struct loader *loader, const struct section *section, i
 	}
 	if (!party->pkey || time <= past->to)
 		party->pkey = pkey;
+	party->reserves_spines |= time <= past->to && section_value(section, FIELD_SPINES);
 	if (kind == PARTY_LEASE)
 		key_use_begin(past, pkey,
 			      (struct key_use){ .span = { time, FOREVER, loader->round.change },

@@ -124,6 +124,23 @@ void watch_note_alarm(struct loader *loader, const json_t *alarm)
 	spans_add(&standing->spans, (struct span){ loader->now, FOREVER, 0 });
 }
 
+bool watch_is_about_holds(const json_t *record)
+{
+	return json_member_is(record, "kind", "frozen") ||
+	       json_member_is(record, "kind", "rollback_incomplete");
+}
+
+bool watch_has_holds(const struct loader *loader)
+{
+	const char *key;
+	json_t *alarm;
+
+	json_object_foreach(replay_alarms(loader->replay), key, alarm)
+		if (watch_is_about_holds(alarm))
+			return true;
+	return false;
+}
+
 void watch_review_alarms(struct loader *loader)
 {
 	const char *key;

@@ -28,6 +28,7 @@ static const char *part_of(const struct page *page, const json_t *reason)
 		{ "assertions", "assertions" },
 		{ "gaps", "gaps" },
 		{ "drift", "drift" },
+		{ "qos_drift", "drift" },
 		{ "unconfirmed", "drift" },
 	};
 

@@ -80,10 +80,20 @@ static void add_assertions(struct page *page)
 
 static void add_drift(struct page *page)
 {
-	html_say(page, "{drift.count!{unconfirmed.count!<p>None of your ports was found to differ "
-		       "from what was decided for it.</p>\n}}");
+	static const struct column found[] = {
+		{ "Found", "{found:time}" },
+		{ NULL, NULL },
+	};
+
+	html_say(page, "{drift.count!{qos_drift.count!{unconfirmed.count!<p>None of your ports was "
+		       "found to differ from what was decided for it.</p>\n}}}");
 	html_list(page, json_object_get(page->report, "drift"),
 		  "<h3>Someone else changed a port of yours, or its switch port</h3>\n", times);
+	html_list(
+		page, json_object_get(page->report, "qos_drift"),
+		"<h3>Someone else changed the QoS tables of a port of yours, or of its switch "
+		"port</h3>\n<p>These tables share out bandwidth, and give no port any reach.</p>\n",
+		found);
 	html_list(page, json_object_get(page->report, "unconfirmed"),
 		  "<h3>A port of yours did not read back as decided</h3>\n", times);
 }

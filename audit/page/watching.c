@@ -69,8 +69,8 @@ void html_gaps(struct page *page)
 		"nobody watches, but the log cannot say what happened then.</p>\n",
 		columns);
 	add_bridged(page, columns);
-	html_say(page, "{period.last_read_back?<p>The last reading of all devices in the period "
-		       "began at {period.last_read_back:time}.</p>\n}");
+	html_say(page, "{period.last_read_back?<p>The last recorded reading of all devices before "
+		       "the period's end began at {period.last_read_back:time}.</p>\n}");
 }
 
 void html_troubles(struct page *page)
@@ -82,14 +82,23 @@ void html_troubles(struct page *page)
 		{ "Why", "{what}{found?<br><small>found {found:time}</small>}" },
 		{ NULL, NULL },
 	};
+	static const struct column qos_columns[] = {
+		{ "Found", "{found:time}" },
+		{ "Where", "{at}" },
+		{ "Repaired", "{repaired?at once}{repaired!not at once}" },
+		{ NULL, NULL },
+	};
 
-	if (!html_list(
-		    page, json_object_get(page->report, "drift"),
-		    "<h3>Drift: tables that someone else changed</h3>\n<p>Each is counted from "
-		    "the last good reading to the repair. Drift that joined tenants is the cause "
-		    "of an <a href=\"#incidents\">incident</a>, and not a further one.</p>\n",
-		    columns))
-		html_say(page, "<p>No drift was found.</p>\n");
+	html_say(page, "{drift.count!{qos_drift.count!<p>No drift was found.</p>\n}}");
+	html_list(page, json_object_get(page->report, "drift"),
+		  "<h3>Drift: tables that someone else changed</h3>\n<p>Each is counted from "
+		  "the last good reading to the repair. Drift that joined tenants is the cause "
+		  "of an <a href=\"#incidents\">incident</a>, and not a further one.</p>\n",
+		  columns);
+	html_list(page, json_object_get(page->report, "qos_drift"),
+		  "<h3>Drift of QoS tables</h3>\n<p>These tables share out bandwidth, and give no "
+		  "port any reach. The log does not show when they were changed.</p>\n",
+		  qos_columns);
 	html_list(page, json_object_get(page->report, "unconfirmed"),
 		  "<h3>Ports that did not read back as decided</h3>\n", columns);
 	if (!html_list(page, json_object_get(page->report, "quarantine"),

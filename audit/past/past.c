@@ -105,12 +105,14 @@ bool past_has_tenant(const struct past *past, const struct party *party)
 	       past_covers(past, past_start(past, &party->life), party->life.until);
 }
 
-void past_narrow(struct past *past, const struct party *tenant)
+bool past_narrow(struct past *past, const struct party *tenant)
 {
 	int64_t born = past_start(past, &tenant->life);
+	bool shorter = born > past->from || tenant->life.until < past->to;
 
 	past->from = born > past->from ? born : past->from;
 	past->to = tenant->life.until < past->to ? tenant->life.until : past->to;
+	return shorter;
 }
 
 const struct party *past_find_tenant(const struct past *past, const char *name)
@@ -147,6 +149,7 @@ void past_free(struct past *past)
 	array_free(&past->gaps);
 	array_free(&past->unwatched);
 	array_free(&past->alarms);
+	array_free(&past->qos_drifts);
 	json_decref(past->writers);
 	json_decref(past->postures);
 	diags_free(&past->damage);

@@ -46,6 +46,7 @@ struct party {
 	struct span life;
 	uint16_t pkey;         /* the last within the period */
 	const char *user;      /* of a lease; may be NULL */
+	bool reserves_spines;  /* at some time up to the period's end */
 	struct party *earlier; /* the tenant that had the name before */
 };
 
@@ -93,6 +94,7 @@ struct port_state {
 	enum node_type type;
 	bool present;  /* a port that is not on the fabric has its owner, and reaches nothing */
 	bool unread;   /* it did not answer, so it may hold more than its BASIS_READ keys */
+	bool held;     /* it does not follow the policy, and only keeps keys that it had */
 	bool disputed; /* it is held, and the policy has meanwhile named it for another tenant */
 };
 
@@ -183,6 +185,13 @@ struct standing_alarm {
 	struct spans spans;
 };
 
+/* QoS tables that were found changed. The log does not say when they were last right. */
+struct qos_drift {
+	int64_t found;
+	const char *at; /* "host:port" or "switch/number", with a GUID for a name that is lacking */
+	bool repaired;
+};
+
 struct past_request {
 	const char *const *state_dirs;
 	size_t count;
@@ -206,8 +215,9 @@ struct past {
 	struct ARRAY_OF(struct gap) gaps;
 	struct spans unwatched; /* the gaps that are not bridged */
 	struct ARRAY_OF(struct standing_alarm) alarms;
+	struct ARRAY_OF(struct qos_drift) qos_drifts;
 
-	/* These are about the period alone. */
+	/* These are about the period as it was loaded, whatever past_narrow() does. */
 	json_t *writers;        /* each as replay_writer() gives it, with its "log" */
 	json_t *postures;       /* the records in force during it, the latest last */
 	int64_t readings;       /* runs of `verify --record` */
@@ -250,8 +260,8 @@ bool past_may_reach(const struct stint *stint, const struct stint_list *others);
 const struct key_use *past_key_use(const struct past *past, uint16_t pkey, const struct span *span);
 /* Whether this is a tenant or lease that lived in the period. */
 bool past_has_tenant(const struct past *past, const struct party *party);
-/* Cuts the period to a tenant's life. */
-void past_narrow(struct past *past, const struct party *tenant);
+/* Cuts the period to a tenant's life. Returns whether that made it shorter. */
+bool past_narrow(struct past *past, const struct party *tenant);
 /* The last tenant or lease of that name that lived in the period; NULL if there is none. */
 const struct party *past_find_tenant(const struct past *past, const char *name);
 

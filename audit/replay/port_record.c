@@ -24,13 +24,14 @@ enum member_name {
 	SEEN,
 	CONFIRMED,
 	SILENT,
+	RULES,
 	MEMBER_COUNT
 };
 
 /* By event, the members in the order of enum member_name. */
 static const char *const member_names[][MEMBER_COUNT] = {
 	[PORT_EVENT_DECISION] = { "guid", "host", "port", "at", "tenant", "status", "node", "cause",
-				  "after", "before" },
+				  "after", "before", [RULES] = "rules" },
 	[PORT_EVENT_OUTCOME] = { "guid", "host", "port", "at", "tenant", [SEEN] = "seen",
 				 "confirmed" },
 	[PORT_EVENT_DRIFT] = { "guid", "host", "port", "at", "tenant", [DECIDED] = "decided",
@@ -134,6 +135,7 @@ static bool take_members(struct port_record *record, char **values)
 	record->host = take_text(values[HOST]);
 	record->name = take_text(values[NAME]);
 	record->cause = take_text(values[CAUSE]);
+	record->held = port->present && values[RULES] && strncmp(values[RULES], "[]", 2) == 0;
 	return guid && parse_u64(guid, &port->guid) &&
 	       (port->observed || port->stale.count || !values[SEEN] || *values[SEEN] == 'n') &&
 	       (!names[STATUS] || (status && view_status_from_name(status, &port->status))) &&

@@ -27,6 +27,7 @@ struct port_record {
 	const char *host; /* NULL if the policy has no name for it */
 	const char *name;
 	const char *cause; /* of a decision */
+	bool held;         /* a decision whose keys follow from no rule of the policy */
 	struct buf storage;
 };
 

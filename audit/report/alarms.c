@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "audit/report/report.h"
+#include "lib/base/text.h"
 
 static const struct alarm_kind {
 	const char *kind;
@@ -36,6 +37,7 @@ static const struct alarm_kind {
 	{ "recurring_drift", ALARM_QUALIFYING,
 	  "someone else changed a port's keys again and again" },
 	{ "fabric_differs", ALARM_QUALIFYING, "a standby found other keys than its policy gives" },
+	{ "reservation", ALARM_QUALIFYING, "routes did not keep to reserved spines" },
 	{ "no_policy", ALARM_QUALIFYING, "no policy was in force, so the fabric was closed" },
 	{ "rollback_incomplete", ALARM_QUALIFYING,
 	  "a change that was undone left ports with no owner" },
@@ -77,4 +79,51 @@ const char *alarm_meaning(const char *kind)
 enum alarm_weight alarm_weigh(const char *kind)
 {
 	return find(kind)->weight;
+}
+
+static bool reaches_any(const struct stint *stint, const struct stint_list *others)
+{
+	array_for_each(other, others)
+		if ((*other)->from < stint->until && (*other)->until > stint->from &&
+		    pkeys_reach(*stint->state->keys[BASIS_READ],
+				*(*other)->state->keys[BASIS_READ]))
+			return true;
+	return past_may_reach(stint, others);
+}
+
+/* Whether a port that was held under the alarm was the tenant's, or could reach it. */
+static bool hold_concerns(const struct past *past, const struct standing_alarm *alarm,
+			  const struct party *tenant)
+{
+	struct stint_list own = { 0 };
+	bool found = false;
+
+	array_for_each(stint, &past->stints)
+		if (stint->state->party == tenant)
+			push(&own, stint);
+	array_for_each(stint, &past->stints) {
+		int64_t from = stint->from > past->from ? stint->from : past->from;
+		int64_t until = stint->until <= past->to ? stint->until : past->to + 1;
+
+		if (!found && stint->state->held && from < until &&
+		    spans_find(&alarm->spans, from, until))
+			found = stint->state->party == tenant || reaches_any(stint, &own);
+	}
+	array_free(&own);
+	return found;
+}
+
+/* A kind that is not named here concerns everyone, as the log cannot rule any tenant out. */
+bool alarm_concerns(const struct past *past, const struct standing_alarm *alarm,
+		    const struct party *tenant)
+{
+	const char *kind = alarm->kind;
+
+	if (text_is(kind, "frozen") || text_is(kind, "rollback_incomplete"))
+		return hold_concerns(past, alarm, tenant);
+	/* One tenant's routes may have crossed the spines of any other. */
+	if (text_is(kind, "reservation"))
+		return tenant->reserves_spines;
+	/* The change stays in force, and is judged by its keys like any other. */
+	return !text_is(kind, "rollback_failed") && !text_is(kind, "timer_dropped");
 }

@@ -5,10 +5,12 @@
 #include "audit/report/lists.h"
 #include "audit/report/questions.h"
 
-/* The time in which one party had ports of one host. */
+/* The time in which one party had ports of one host, in one way. */
 struct tenure {
-	const char *host; /* with `party`, the key in its pool */
+	const char *host; /* with all before `spans`, the key in its pool */
 	const struct party *party;
+	const struct pkeys *kept; /* NULL unless the ports are held */
+	uint64_t isolated;
 	struct spans spans;
 	struct stint_list stints;
 };
@@ -39,6 +41,8 @@ static void add_stint(struct inquiry *inquiry, const struct stint *stint)
 		.host = pool_text(&inquiry->texts,
 				  label->host ? label->host : guid_format(guid, label->guid)),
 		.party = stint->state->party,
+		.kept = stint->state->held ? stint->state->keys[BASIS_DECIDED] : NULL,
+		.isolated = stint->state->status == PORT_ISOLATED,
 	};
 
 	tenure = pool_add(&inquiry->pool, &key, offsetof(struct tenure, spans), sizeof(key));
@@ -81,6 +85,7 @@ static void add_row(const struct inquiry *inquiry, const struct row *row, json_t
 	const struct round_end *end =
 		pool_find(&inquiry->round_ends, &row->span.until, sizeof(int64_t));
 	const struct party *party = row->tenure->party;
+	const struct pkeys *kept = row->tenure->kept;
 	const struct past *past = inquiry->past;
 	struct spans one = { 0 };
 	struct span span = row->span;
@@ -97,6 +102,9 @@ static void add_row(const struct inquiry *inquiry, const struct row *row, json_t
 		put(entry, "kind", json_string(party_kind_name(party->kind)));
 		put(entry, "tenant", json_text(party_is_tenant(party) ? party->label : NULL));
 		put(entry, "user", json_text(party->user));
+		put(entry, "held", json_boolean(kept));
+		put(entry, "kept_keys", kept ? pkeys_to_json(*kept) : json_null());
+		put(entry, "isolated", json_boolean(row->tenure->isolated));
 		put(entry, "began", change_to_json(past, cut->change));
 		put(entry, "ended",
 		    change_to_json(past, end && cut->until != FOREVER ? end->change : 0));

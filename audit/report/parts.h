@@ -29,7 +29,7 @@ json_t *site_to_json(const struct past *past);
 
 /* joins.c: "incidents", "joined_as_decided", "joined_as_seen", "bridges" and "split_hosts". */
 void add_joins(struct scope *scope);
-/* troubles.c: "drift", "unconfirmed" and "quarantine". */
+/* troubles.c: "drift", "qos_drift", "unconfirmed" and "quarantine". */
 void add_troubles(struct scope *scope);
 /* watching.c: "period", "gaps", "unwatched", "alarms", "alarm_spans" and "enforcement". */
 void add_watching(struct scope *scope);

@@ -66,5 +66,8 @@ enum alarm_weight {
 };
 
 enum alarm_weight alarm_weigh(const char *kind);
+/* Whether the alarm, at some time in the period, bears on this tenant. */
+bool alarm_concerns(const struct past *past, const struct standing_alarm *alarm,
+		    const struct party *tenant);
 
 #endif

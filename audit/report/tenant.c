@@ -10,12 +10,11 @@
 
 #define TENANT_REPORT_VERSION 1
 
-struct past *past_load_tenant(const struct past_request *request, const char *name,
+static struct past *load_with(const struct past_request *request, const char *name,
 			      const struct party **tenant, struct diags *diags)
 {
 	struct past *past = past_load(request, diags);
 	const struct party *found = past ? past_find_tenant(past, name) : NULL;
-	char time[TIME_TEXT_SIZE];
 
 	if (past && !found)
 		diag_error(diags, NOWHERE,
@@ -26,13 +25,33 @@ struct past *past_load_tenant(const struct past_request *request, const char *na
 		past_free(past);
 		return NULL;
 	}
-	if (found->earlier && past_has_tenant(past, found->earlier))
+	*tenant = found;
+	return past;
+}
+
+struct past *past_load_tenant(const struct past_request *request, const char *name,
+			      const struct party **tenant, struct diags *diags)
+{
+	struct past *past = load_with(request, name, tenant, diags);
+	struct past_request life = *request;
+	char time[TIME_TEXT_SIZE];
+	const struct party *earlier;
+
+	if (!past)
+		return NULL;
+	earlier = (*tenant)->earlier;
+	if (earlier && past_has_tenant(past, earlier))
 		diag_note(diags, NOWHERE,
 			  "an earlier tenant had the name '%s' until %s, and is left out: for that "
 			  "one, give --to with a time before then",
-			  found->earlier->name, time_format(time, found->earlier->life.until));
-	past_narrow(past, found);
-	*tenant = found;
+			  earlier->name, time_format(time, earlier->life.until));
+	if (!past_narrow(past, *tenant))
+		return past;
+	/* Readings, posture and the like were summed up over more than the tenant's life. */
+	life.from = past->from;
+	life.to = past->to;
+	past_free(past);
+	past = load_with(&life, name, tenant, diags);
 	return past;
 }
 
@@ -232,9 +251,9 @@ static json_t *list_fabric_keys(const struct past *past)
 
 json_t *report_for_tenant(const struct past *past, const struct party *tenant, const json_t *chain)
 {
-	static const char *const lists[] = { "incidents",  "joined_as_decided", "joined_as_seen",
-					     "bridges",    "split_hosts",       "drift",
-					     "unconfirmed" };
+	static const char *const lists[] = { "incidents", "joined_as_decided", "joined_as_seen",
+					     "bridges",   "split_hosts",       "drift",
+					     "qos_drift", "unconfirmed" };
 	struct own own = { past, tenant, { 0 }, need(json_object()) };
 	struct scope scope;
 	json_t *report;

@@ -135,8 +135,55 @@ static json_t *list_trouble(const struct scope *scope, const struct trouble_kind
 	return result;
 }
 
+static void describe_qos_drift(const struct past *past, const struct listed_span *listed,
+			       json_t *entry)
+{
+	const struct qos_drift *drift = listed->subject;
+
+	(void)past;
+	put(entry, "at", json_text(drift->at));
+	put(entry, "found", json_time(drift->found));
+	put(entry, "repaired", json_boolean(drift->repaired));
+}
+
+/* Whether it was found on a port of the tenant, or on that port's switch port. */
+static bool is_on_own_link(const struct scope *scope, const struct qos_drift *drift)
+{
+	bool own = false;
+
+	array_for_each(stint, &scope->past->stints) {
+		json_t *name;
+
+		if (own || stint->state->party != scope->focus || stint->from > drift->found ||
+		    stint->until <= drift->found)
+			continue;
+		name = label_to_json(stint->label);
+		own = text_is(json_string_value(name), drift->at) ||
+		      text_is(stint->label->at, drift->at);
+		json_decref(name);
+	}
+	return own;
+}
+
+static json_t *list_qos_drift(const struct scope *scope)
+{
+	struct span_list list = { 0 };
+	struct spans one = { 0 };
+
+	array_for_each(drift, &scope->past->qos_drifts) {
+		if (scope->focus && !is_on_own_link(scope, drift))
+			continue;
+		array_reset(&one);
+		spans_add(&one, (struct span){ drift->found, drift->found + 1, 0 });
+		span_list_add(&list, scope->past, &one, drift);
+	}
+	array_free(&one);
+	return span_list_finish(&list, scope->past, scope->limit, describe_qos_drift);
+}
+
 void add_troubles(struct scope *scope)
 {
+	put(scope->findings, "qos_drift", list_qos_drift(scope));
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
 		put(scope->findings, kinds[i].name, list_trouble(scope, &kinds[i]));
 }

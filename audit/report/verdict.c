@@ -155,6 +155,17 @@ static void weigh_alarms(struct verdict *verdict)
 				   json_sprintf("For a time, %s.", alarm_meaning(kind)));
 }
 
+static void weigh_qos_drift(struct verdict *verdict)
+{
+	int64_t count = figure(verdict->findings, "qos_drift", "count");
+
+	if (count)
+		add_reason(verdict, RESULT_QUALIFIED, "qos_drift",
+			   json_sprintf("QoS tables, which share out bandwidth, were found changed "
+					"by others: %" PRId64 " time%s.",
+					count, plural(count)));
+}
+
 static void weigh_enforcement(struct verdict *verdict)
 {
 	const char *extent = json_member_text(verdict->findings, "enforcement", "");
@@ -247,6 +258,7 @@ json_t *verdict_weigh(const struct scope *scope, const json_t *chain)
 		   "A port or its switch port was changed by others");
 	weigh_list(&verdict, RESULT_QUALIFIED, "unconfirmed", "incidents_without_breach",
 		   "A port did not read back as decided");
+	weigh_qos_drift(&verdict);
 	weigh_alarms(&verdict);
 	weigh_list(&verdict, RESULT_APART, "bridges", "incidents",
 		   "The policy joined tenants on purpose, by a bridge or a share");

@@ -65,7 +65,8 @@ static void add_alarms(struct scope *scope)
 	struct spans spans = { 0 };
 
 	array_for_each(alarm, &scope->past->alarms) {
-		if (!spans_find(&alarm->spans, scope->past->from, scope->past->to + 1))
+		if (!spans_find(&alarm->spans, scope->past->from, scope->past->to + 1) ||
+		    (scope->focus && !alarm_concerns(scope->past, alarm, scope->focus)))
 			continue;
 		if (!alarm->warning || !json_object_get(kinds, alarm->kind))
 			put(kinds, alarm->kind, json_string(alarm->warning ? "warning" : "alarm"));

@@ -10,6 +10,16 @@ static void format_holder(struct buf *out, const json_t *row)
 {
 	const char *tenant = json_member_text(row, "tenant", NULL);
 
+	if (json_member_true(row, "isolated")) {
+		buf_puts(out, "isolated");
+		return;
+	}
+	if (json_member_true(row, "held") && !tenant) {
+		buf_puts(out, "held, with ");
+		format_value(out, json_object_get(row, "kept_keys"));
+		return;
+	}
+	buf_puts(out, json_member_true(row, "held") ? "held, as " : "");
 	buf_puts(out, json_member_text(row, "kind", ""));
 	if (tenant)
 		buf_printf(out, " %s", tenant);
@@ -56,8 +66,9 @@ const struct command audit_holders_command = {
 	.summary = "list who had a host, from when to when, by whose change and why",
 	.description =
 		"Prints a line for each time in which a host belonged to one tenant or lease, or "
-		"was free, in a service, in management or in quarantine. A host that is switched "
-		"off has its holder too. HOSTS is a host list, a port or a GUID; a tenant's name "
+		"was free, held, isolated, in a service, in management or in quarantine. A host "
+		"that is switched off has its holder too. HOSTS is a host list, a port or a GUID; "
+		"a tenant's name "
 		"lists the hosts that it had.\n"
 		"\n"
 		"Exit status: 0; 1 when a part of the period is in doubt; 2 for an unknown name, a "

@@ -2,7 +2,9 @@
 
 import pytest
 
-from harness import quarter
+from harness import quarter, tenant
+
+ACME, BANK = [0x8010, 0x0100, 0x7fff], [0x8020, 0x0101, 0x7fff]
 
 
 def report(ibtenant, *args):
@@ -39,3 +41,28 @@ def test_a_silence_with_no_reading_after_it_is_not_bridged(ibtenant, tmp_path):
 def test_the_default_partition_can_be_named(ibtenant, tmp_path, when):
     quarter.write(tmp_path / "state", [], days=1)
     ibtenant("why", "default", "acme", when, "2025-01-01T12:00:00Z", exit=0)
+
+
+def test_a_tenant_is_told_nothing_of_the_time_after_its_end(ibtenant, tmp_path):
+    quarter.write(tmp_path / "state", [
+        quarter.apply(0.2, tenant("hooli", 0x50, ["gpu015"]), "tom", "a customer comes"),
+        quarter.apply(0.5, {"tenants.d/hooli.conf": None}, "tom", "and goes")], days=1)
+    period = report(ibtenant, "--tenant", "hooli")["period"]
+    assert period["from"] < period["last_read_back"] < period["to"] < "2025-01-01T12:01"
+
+
+def test_a_retry_just_after_a_round_does_not_hide_what_a_key_reached(ibtenant, tmp_path):
+    quarter.write(tmp_path / "state", [
+        quarter.outcomes(0.2, gpu007=BANK + [0x8999]),
+        quarter.outcomes(0.4, gpu001=ACME + [0x8999], gpu007=BANK)], days=1)
+    answer = ibtenant("why", "acme", "bank", "--from", "2025-01-01", "--json").json
+    span, = answer["spans"]["listed"]
+    assert (span["pkey"], span["duration_us"]) == ("0x0999", 200)
+
+
+def test_a_grant_and_the_revocation_that_it_waited_for_are_one_step(ibtenant, tmp_path):
+    quarter.write(tmp_path / "state", [
+        quarter.outcomes(0.1, gpu001=ACME[1:]),
+        quarter.outcomes(0.2, gpu007=BANK + ACME[:1], gpu008=BANK + [0x8999]),
+        quarter.outcomes(0.4, gpu001=ACME, gpu008=BANK, gpu007=BANK)], days=1)
+    ibtenant("why", quarter.guid("gpu001"), "bank", "--from", "2025-01-01", exit=1)

@@ -1,7 +1,6 @@
 """Events that come close together or bear on each other, which random histories seldom bring."""
 
 import json
-import time
 
 from harness import section, tenant, wait_for
 from harness.changes import MOVE_A2, tenants
@@ -30,8 +29,6 @@ def test_a_change_does_not_wait_for_a_stuck_port_elsewhere(lab):
         lab.apply(tenants(["a2"], ["b1", "b2"]), exit=1)
         lab.apply(tenants(["a2"], ["b1"]))
         after = now()
-        # A reader of the log takes outcomes that are under 10 ms apart for one round's.
-        time.sleep(0.02)
     lab.sweep()
     lab.ibtenant("why", "b1", "b2", "--at", after, exit=1)
 

@@ -9,6 +9,7 @@ import pytest
 from harness import wait_for
 from harness.changes import ACME, BANK, MOVE_A2, NOTHING, tenants
 from harness.managers import lease
+from harness.reports import report
 
 
 def our_files(state):
@@ -49,6 +50,37 @@ def test_a_restored_state_folder_programs_no_old_move_or_lease(lab):
     lab.apply()
     assert lab.tables().snapshot() == before
     lab.ibtenant("status")
+
+
+@pytest.mark.parametrize("running", [True, False])
+def test_the_log_from_before_a_restore_fills_the_gap(lab, ibtenant, running):
+    lab.apply(tenants(["a1", "a2", "spare"], ["b1", "b2"]))
+    if running:
+        shutil.copytree(lab.state, lab.root / "backup",
+                        ignore=shutil.ignore_patterns("lab", "control.sock"))
+    else:
+        back_up(lab)
+    lab.apply(tenants(["a1", "a2"], ["b1", "b2", "spare"]), "--reason", "after the backup")
+    lab.stop()
+    old = lab.root / "old"
+    shutil.copytree(lab.state, old, ignore=shutil.ignore_patterns("lab"))
+    remove_state(lab)
+    shutil.copytree(lab.root / "backup", lab.state, dirs_exist_ok=True)
+    lab.start()
+    lab.apply()
+    lab.stop()
+
+    lab.ibtenant("audit", "holders", "spare", exit=1)
+    for first, second in (lab.state, old), (old, lab.state):
+        rows = ibtenant("--state", first, "audit", "holders", "spare", "--also", second,
+                        "--json").json["holders"]
+        assert [row["tenant"] for row in rows[:3]] == [None, "acme", "bank"]
+        assert rows[2]["began"]["reason"] == "after the backup"
+    found = report(lab, "qualified", "--also", old)
+    assert found["unwatched"]["count"] == found["unconfirmed"]["count"] == 0
+    assert "crash" not in [change["type"] for change in found["timeline"]["listed"]]
+    records = lab.ibtenant("audit", "export", "--format", "jsonl", "--also", old).stdout.split("\n")
+    assert len(records) == len(set(records))
 
 
 def test_a_restore_is_noticed_even_if_every_running_port_agrees(lab):

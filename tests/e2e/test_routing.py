@@ -6,6 +6,7 @@ import re
 import pytest
 
 from harness import base_policy, section, tenant, wait_for
+from harness.reports import findings_of, report
 from harness.routes import Routes, reserving, routing, two_level_tree
 
 LEAVES = 4
@@ -99,6 +100,9 @@ def test_connectivity_wins_and_the_breach_is_recorded(start):
     # A broken reservation must not stand in the way of a change of keys.
     lab.apply(tenant("t2", 2, BLUE[1:], spines=HALVES[1]))
     assert lab.keys(BLUE[0]) == {0x7fff}
+    lab.apply(tenant("t3", 3, []))
+    assert findings_of(report(lab, "qualified", "--tenant", "t2")) == ["alarms"]
+    report(lab, "apart", "--tenant", "t3")
 
     lab.relink(uplink(3, 1))
     lab.relink(uplink(3, 2))

@@ -63,10 +63,21 @@ def routine():
     ]
 
 
+def guid(host):
+    """Of its first card."""
+    return re.search(rf'host "{host}".*?guid = (\w+)', source("inventory.conf"), re.S)[1]
+
+
+def outcomes(day, **seen):
+    """These hosts' first cards are read with these keys, in this order and 0.2 ms apart."""
+    return step(day, "outcomes", ports=[
+        {"guid": guid(host), "seen": [f"{key:#06x}" for key in keys]}
+        for host, keys in seen.items()])
+
+
 def breach(day=33.52, host="gpu001"):
     """Someone gives the host's first card the bank's key."""
-    guid = re.search(rf'host "{host}".*?guid = (\w+)', source("inventory.conf"), re.S)[1]
-    return [step(day, "drift", guid=guid, key=0x8020)]
+    return [step(day, "drift", guid=guid(host), key=0x8020)]
 
 
 def lapse(day=58.6):

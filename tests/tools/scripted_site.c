@@ -193,6 +193,29 @@ static void drift(struct site *site, json_t *step, struct origin *origin)
 	read_back(site, port);
 }
 
+static void outcomes(struct site *site, json_t *step, struct origin *origin)
+{
+	struct arena *arena = check(site, arena_new());
+	const json_t *entry;
+	size_t i;
+
+	(void)origin;
+	json_array_foreach(json_object_get(step, "ports"), i, entry) {
+		const struct decision *port;
+		struct pkeys seen;
+		uint64_t guid = 0;
+
+		parse_u64(json_member_text(entry, "guid", ""), &guid);
+		port = check(site, (void *)decisions_find(site->decisions, guid));
+		check(site,
+		      pkeys_from_json(json_object_get(entry, "seen"), arena, &seen) ? NULL : site);
+		record_outcome(site->log, site->decisions->policy, port,
+			       &(struct reading){ true, seen, true, seen },
+			       pkeys_equivalent(seen, port->pkeys) ? NULL : "it has other keys");
+	}
+	arena_free(arena);
+}
+
 static void hang(struct site *site, json_t *step, struct origin *origin)
 {
 	(void)origin;
@@ -203,11 +226,12 @@ static const struct action {
 	const char *name;
 	void (*run)(struct site *site, json_t *step, struct origin *origin);
 } actions[] = {
-	{ "start", start }, { "stop", stop }, /* "crash": true leaves no record of it */
-	{ "apply", apply },                   /* "files": each name's new text, or null */
+	{ "start", start },       { "stop", stop }, /* "crash": true leaves no record of it */
+	{ "apply", apply },                         /* "files": each name's new text, or null */
 	{ "lease", lease }, /* "name", "hosts" and "user"; it ends one that has the name */
 	{ "drift", drift }, /* the port "guid" is found with one more "key", and is repaired */
-	{ "hang", hang },   /* nothing is written for so many "seconds" */
+	{ "outcomes", outcomes }, /* the "ports", each a "guid", are read with the keys "seen" */
+	{ "hang", hang },         /* nothing is written for so many "seconds" */
 };
 
 static void wait_until(struct site *site, int64_t time)

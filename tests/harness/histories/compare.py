@@ -211,7 +211,7 @@ class Auditor:
             *(split for split in scene.splits if concerns(split[1])),
             *(port.guid for port in scene.troubled if concerns(port.party)),
             *(lapse for lapse in self.lapses(scene) if any(map(concerns, lapse[1]))),
-            *["held"] * scene.held})
+            *("held" for party in scene.near_held if concerns(party))})
         surely, maybe = period.unwatched
         allowed = {
             "unproven": not period.watched,

@@ -88,7 +88,7 @@ class History:
         nevers = frozenset(self.plan.nevers.items())
         self._follow_lapses(nevers)
         self.scene = Scene(self._ports(), frozenset(self.plan.keys), nevers, self.lapses,
-                           bool(self.held))
+                           frozenset(self.plan.guids[card] for card in self.held))
         assert self.stuck or self.pinned or not self.scene.troubled, self.scene.troubled
         self.slices.append(Slice(start, now(), [*self.unseen, self.scene],
                                  [*self.unseen, self.scene]))

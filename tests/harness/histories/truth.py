@@ -47,7 +47,16 @@ class Scene:
     tenants: frozenset
     nevers: frozenset  # of (name, tenants)
     lapses: frozenset  # of (name, tenants, the number of the step that began it)
-    held: bool = False  # a master that has taken over holds ports back
+    held: frozenset = frozenset()  # the GUIDs that a master holds back after a takeover
+
+    @cached_property
+    def near_held(self):
+        """The parties that a held port belongs to or reaches."""
+        held = [port for port in self.ports if port.guid in self.held]
+        return {port.party for port in held} | {
+            other.party for port in held for other in self.present
+            if any(a | 0x8000 == b | 0x8000 and (a | b) & 0x8000
+                   for a in port.seen or () for b in other.seen)}
 
     @cached_property
     def present(self):
