@@ -9,6 +9,8 @@ pytest.register_assert_rewrite("harness")
 
 import harness  # noqa: E402
 from harness import qos  # noqa: E402
+from harness.etcd import Etcd  # noqa: E402
+from harness.team import Team, three_seats  # noqa: E402
 
 
 @pytest.fixture
@@ -70,3 +72,31 @@ def qos_lab(make_lab):
             lab.start()
         return lab
     return make
+
+
+@pytest.fixture
+def make_etcd(tmp_path):
+    """make_etcd(members=3, tls=, quota=, request_size=) starts a harness.etcd.Etcd."""
+    numbers = itertools.count(1)
+    with contextlib.ExitStack() as cleanup:
+        yield lambda *args, **options: cleanup.enter_context(
+            Etcd(tmp_path / f"etcd{next(numbers)}", *args, **options))
+
+
+@pytest.fixture
+def make_team(make_etcd, make_lab):
+    """make_team(managers=2, etcd=, start=True, ...) is a harness.team.Team; the rest is the lab's.
+
+    Without `etcd`, the store is a new cluster of three members.
+    """
+    def make(managers=2, etcd=None, start=True, topology=None, **options):
+        lab = make_lab(topology or three_seats(), start=False, **options)
+        team = Team(lab, etcd or make_etcd(), managers)
+        return team.start() if start else team
+    return make
+
+
+@pytest.fixture
+def team(make_team):
+    """The `lab` fixture's policy, with a master and a standby: `main, standby = team`."""
+    return make_team()
