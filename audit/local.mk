@@ -19,6 +19,7 @@ libpast_la_SOURCES = \
 	audit/export/series.c \
 	audit/export/stated_verdict.c \
 	audit/history/at.c \
+	audit/history/clocks.c audit/history/clocks.h \
 	audit/history/generations.c audit/history/generations.h \
 	audit/history/history.c audit/history/history.h \
 	audit/loader/changes.c \
@@ -56,6 +57,7 @@ libpast_la_SOURCES = \
 	audit/past/selection.c audit/past/selection.h \
 	audit/past/spans.c audit/past/spans.h \
 	audit/past/splits.c audit/past/splits.h \
+	audit/replay/epoch.c audit/replay/epoch.h \
 	audit/replay/gaps.c \
 	audit/replay/port_record.c audit/replay/port_record.h \
 	audit/replay/ports.c \

@@ -52,6 +52,8 @@ static json_t *actor_to_json(const struct control_peer *actor, bool with_names)
 			    "pid", (json_int_t)actor->pid);
 	if (with_names || actor->sudo.user[0])
 		numbers = joined(numbers, sudo_to_json(&actor->sudo));
+	if (actor->via[0])
+		numbers = json_with(numbers, "via", json_text(actor->via));
 	if (!with_names)
 		return numbers;
 	return joined(numbers, json_pack("{so so}", "user", user_name(actor->uid), "login",
@@ -138,24 +140,32 @@ void record_policy_accepted(struct log *log, const struct bundle *bundle, const 
 
 json_t *record_origin(const struct origin *origin)
 {
-	return origin_to_json(origin, true);
+	return json_with(origin_to_json(origin, true), "made", json_time(clock_wall()));
 }
 
 void record_policy_followed(struct log *log, const struct bundle *bundle, const struct bundle *base,
 			    json_t *origin)
 {
-	json_t *asked = origin ? json_copy(origin) :
-				 record_origin(&(struct origin){ .cause = CAUSE_STANDBY });
+	/* Member by member, so that nothing in the store can pose as another part of the record. */
+	json_t *asked = json_pack(
+		"{ss sO? sO? sb sO?}", "cause",
+		json_member_text(origin, "cause", cause_name(CAUSE_STANDBY)), "actor",
+		json_object_get(origin, "actor"), "reason", json_object_get(origin, "reason"),
+		"followed", true, "made", json_object_get(origin, "made"));
 
-	log_append(log, "policy_accepted",
-		   joined(json_with(asked, "followed", json_true()), files_to_json(bundle, base)));
+	log_append(log, "policy_accepted", joined(asked, files_to_json(bundle, base)));
 }
 
-void record_epoch(struct log *log, const struct head_mark *mark)
+static json_t *epoch_to_json(const struct head_mark *mark, uint64_t own_guid)
 {
-	log_append(log, "epoch",
-		   json_pack("{sI sI so}", "history", (json_int_t)mark->history, "epoch",
-			     (json_int_t)mark->epoch, "master", json_guid(mark->master)));
+	return json_pack("{sI sI so sb}", "history", (json_int_t)mark->history, "epoch",
+			 (json_int_t)mark->epoch, "master", json_guid(mark->master), "own",
+			 mark->master == own_guid);
+}
+
+void record_epoch(struct log *log, const struct head_mark *mark, uint64_t own_guid)
+{
+	log_append(log, "epoch", epoch_to_json(mark, own_guid));
 }
 
 /* The files stay out: what was refused may be anything, such as a file of secrets. */
@@ -333,6 +343,9 @@ void record_snapshot(struct log *log, const struct recorder *recorder, const str
 			   view->sm_guid ? json_guid(view->sm_guid) : json_null(), "ports",
 			   (json_int_t)present, "alarms", standing, "policy",
 			   bundle && bundle->count ? files_to_json(bundle, NULL) : json_null());
+	if (recorder->followed && recorder->followed->history)
+		fields = json_with(fields, "store",
+				   epoch_to_json(recorder->followed, view->sm_guid));
 	log_begin_snapshot(log);
 	log_append(log, "snapshot", joined(recorder_to_json(recorder), fields));
 	record_snapshot_ports(log, view);

@@ -43,7 +43,7 @@ struct origin {
 	const char *reason;               /* may be NULL */
 };
 
-/* A record's "actor": {"uid", "login_uid", "pid", "sudo_user", "sudo_uid", "user", "login"}. */
+/* A record's "actor": {"uid", "login_uid", "pid", "sudo_user", "sudo_uid", "user", "login"}, and "via" if it has one. */
 json_t *record_actor(const struct control_peer *actor);
 
 #define SITE_NAME_SIZE 101
@@ -61,6 +61,7 @@ static inline bool site_name_is_valid(const char *name)
 struct recorder {
 	const char *writer; /* "plugin" or "verify" */
 	const char *site;   /* NULL if not set */
+	const struct head_mark *followed; /* for snapshots; NULL without a shared store */
 };
 
 /* "start" and "stop". `details` (taken) tells the subnet manager's version, port and options. */
@@ -72,13 +73,16 @@ void record_role(struct log *log, const char *role);
 /* "policy_accepted", with the files that differ from `base`; with all of them if that is NULL. */
 void record_policy_accepted(struct log *log, const struct bundle *bundle, const struct bundle *base,
 			    const struct origin *origin);
-/* {"cause", "actor", "reason"}, for another manager to record. NULL when out of memory. */
+/*
+ * {"cause", "actor", "reason", "made"}, for another manager to record. Call it just after
+ * record_policy_accepted(): "made" is the time now. NULL when out of memory.
+ */
 json_t *record_origin(const struct origin *origin);
 /* "policy_accepted" of a generation that another manager made. `origin` may be NULL. */
 void record_policy_followed(struct log *log, const struct bundle *bundle, const struct bundle *base,
 			    json_t *origin);
 /* "epoch": the generations from here on are of this mark's history and epoch. */
-void record_epoch(struct log *log, const struct head_mark *mark);
+void record_epoch(struct log *log, const struct head_mark *mark, uint64_t own_guid);
 /* "policy_rejected". `bundle` is NULL when the files could not be read. */
 void record_policy_rejected(struct log *log, const struct bundle *bundle, const struct diags *diags,
 			    const struct origin *origin);

@@ -18,6 +18,8 @@ struct place_in_chain {
 
 struct log_source {
 	const char *state_dir;
+	const struct clocks *clocks;
+	size_t number;
 	struct log_reader *reader;
 	struct replay *replay;
 	bool live;
@@ -33,6 +35,7 @@ struct log_source {
 
 struct history {
 	json_t *record;
+	struct clocks *clocks;
 	size_t count;
 	struct log_source sources[];
 };
@@ -54,10 +57,20 @@ void history_report_no_log(const char *state_dir, struct diags *diags)
 		   state_dir);
 }
 
+static int read_line(struct log_source *source)
+{
+	int64_t previous = source->next.time;
+	int got = log_reader_next(source->reader, &source->next);
+
+	if (got > 0)
+		clocks_place_line(source->clocks, source->number, previous, &source->next);
+	return got;
+}
+
 static int read_ahead(struct log_source *source)
 {
 	uint64_t file = log_reader_file(source->reader);
-	int got = log_reader_next(source->reader, &source->next);
+	int got = read_line(source);
 
 	source->rotated |= source->has_next && log_reader_file(source->reader) != file;
 	source->has_next = got > 0;
@@ -73,7 +86,7 @@ static int apply_next(struct log_source *source, const struct log_line *line, js
 	int err = replay_apply(source->replay, line, record);
 
 	source->last.seq = line->seq;
-	source->last.time = line->time;
+	source->last.time = line->time - line->shift;
 	memcpy(source->last.prev, line->prev, sizeof(source->last.prev));
 	source->continued_by = NULL;
 	return err ? err : read_ahead(source);
@@ -98,7 +111,9 @@ static void close_source(struct log_source *source)
 	log_reader_close(source->reader);
 	replay_free(source->replay);
 	buf_free(&source->text);
-	*source = (struct log_source){ .state_dir = source->state_dir };
+	*source = (struct log_source){ .state_dir = source->state_dir,
+				       .clocks = source->clocks,
+				       .number = source->number };
 }
 
 /* A file's snapshot comes a little after its start, so now and then it takes the file before. */
@@ -135,11 +150,14 @@ struct history *history_open(const char *const *state_dirs, size_t count, int64_
 		return NULL;
 	}
 	history->count = count;
+	history->clocks = clocks_compare(state_dirs, count);
 	for (size_t i = 0; i < count; i++) {
 		struct log_source *source = &history->sources[i];
 		int err;
 
 		source->state_dir = state_dirs[i];
+		source->clocks = history->clocks;
+		source->number = i;
 		err = open_source(source, from);
 		if (err)
 			fail(source, err, diags);
@@ -160,6 +178,7 @@ void history_close(struct history *history)
 	for (size_t i = 0; i < history->count; i++)
 		close_source(&history->sources[i]);
 	json_decref(history->record);
+	clocks_free(history->clocks);
 	free(history);
 }
 
@@ -272,8 +291,14 @@ size_t history_observe(const struct history *history, int64_t time, struct obser
 	for (size_t i = 1; i < history->count; i++) {
 		struct observation other = observe(&sources[i], time);
 
-		two_masters |= other.observed && observation->observed &&
-			       !are_in_step(&sources[i], &sources[best]);
+		if (other.observed && observation->observed) {
+			if (replay_is_deposed(sources[i].replay, sources[best].replay))
+				continue;
+			if (replay_is_deposed(sources[best].replay, sources[i].replay))
+				observation->observed = false;
+			else
+				two_masters |= !are_in_step(&sources[i], &sources[best]);
+		}
 		if (other.observed == observation->observed ?
 			    knows_better(sources[i].replay, sources[best].replay) :
 			    other.observed) {
@@ -298,6 +323,11 @@ struct replay *history_replay(const struct history *history, size_t source)
 struct log_reader *history_reader(const struct history *history, size_t source)
 {
 	return history->sources[source].reader;
+}
+
+const struct clocks *history_clocks(const struct history *history)
+{
+	return history->clocks;
 }
 
 bool history_has_rotated(const struct history *history)
@@ -338,7 +368,7 @@ static void find_repeat(struct log_source *source, int64_t time, struct observat
 	while (observation->observed && source->has_next &&
 	       log_reader_file(source->reader) == file) {
 		note_repeat(&source->next, time, observation);
-		source->has_next = log_reader_next(source->reader, &source->next) > 0;
+		source->has_next = read_line(source) > 0;
 	}
 }
 

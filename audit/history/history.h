@@ -2,6 +2,7 @@
 /*
  * Questions about the past, answered from audit logs alone. The logs of several state folders, as
  * of a master and its standby, are read together: each in its own order, merged by time.
+ * With a shared store, that is the time on the common line of clocks.h.
  *
  * Two of them may be copies of one log, which part where a backup was restored. A record that
  * both have is one event, and they count as one manager for as long as they are in step.
@@ -9,6 +10,7 @@
 #ifndef IBTENANT_AUDIT_HISTORY_HISTORY_H
 #define IBTENANT_AUDIT_HISTORY_HISTORY_H
 
+#include "audit/history/clocks.h"
 #include "audit/replay/replay.h"
 #include "lib/log/reader.h"
 
@@ -66,6 +68,7 @@ size_t history_observe(const struct history *history, int64_t time,
 struct replay *history_replay(const struct history *history, size_t source);
 /* For its verdict. It is one record ahead of the replay. */
 struct log_reader *history_reader(const struct history *history, size_t source);
+const struct clocks *history_clocks(const struct history *history);
 /* Whether the walk has read more than one file of any log. */
 bool history_has_rotated(const struct history *history);
 /* A source's fabric as it now stands, in the form of history_at(). NULL with an error. */

@@ -2,6 +2,7 @@
 /* The events of a period, each with who caused it and a few words on what it was. */
 #include "audit/loader/loader.h"
 
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,6 +28,7 @@ static const struct kind {
 	{ "start", { NULL } },
 	{ "stop", { NULL } },
 	{ "role", { "role" } },
+	{ "epoch", { NULL } },
 	{ "key", { "cause" } },
 	{ "retention", { NULL } },
 	{ "damage", { "message" } },
@@ -83,6 +85,13 @@ static void describe(struct buf *out, const char *type, const json_t *record)
 			  json_object_get(record, "files"));
 		add_names(out, "removed", json_object_get(record, "removed"));
 	}
+	if (json_member_true(record, "followed"))
+		buf_printf(out, "%smade by another manager at %s", out->length ? "; " : "",
+			   json_member_text(record, "made", "an unknown time"));
+	if (strcmp(type, "epoch") == 0)
+		buf_printf(out, "epoch %lld, of %s",
+			   (long long)json_member_integer(record, "epoch", 0),
+			   json_member_text(record, "master", "?"));
 	if (strcmp(type, "doubt") == 0)
 		buf_puts(out, lapse_in_words(json_member_text(record, "lapse", "")));
 	if (strcmp(type, "waive") == 0)
@@ -106,6 +115,34 @@ static const char *keep_actor(struct past *past, const json_t *actor)
 struct change *change_at(struct past *past, uint32_t number)
 {
 	return &past->changes.items[number - 1];
+}
+
+struct generation_entry {
+	uint64_t generation; /* with `digest`, the key in its pool */
+	char digest[DIGEST_TEXT_SIZE - 1];
+	uint32_t change;
+	bool followed;
+};
+
+/* All managers of a store record each generation. Its maker's record counts, or else the first. */
+static void count_once(struct loader *loader, const struct history_event *event,
+		       const json_t *record, uint32_t number)
+{
+	struct generation_entry key = { event->line.generation }, *entry;
+	const char *digest = json_member_text(record, "digest", "");
+	bool followed = json_member_true(record, "followed");
+
+	memcpy(key.digest, digest, strnlen(digest, sizeof(key.digest)));
+	entry = pool_add(&loader->generations, &key, offsetof(struct generation_entry, change),
+			 sizeof(key));
+	if (followed && (entry->change || key.generation <= loader->first_generation)) {
+		change_at(loader->past, number)->repeat = true;
+		return;
+	}
+	if (entry->followed)
+		change_at(loader->past, entry->change)->repeat = true;
+	entry->change = number;
+	entry->followed = followed;
 }
 
 uint32_t changes_add(struct loader *loader, const struct history_event *event, const char *type)
@@ -132,6 +169,8 @@ uint32_t changes_add(struct loader *loader, const struct history_event *event, c
 		     .reason = pool_text(&past->texts, json_member_text(record, "reason", NULL)),
 		     .detail = pool_text(&past->texts, buf_text(&detail)),
 	     });
+	if (strcmp(type, "policy_accepted") == 0 && past->request.count > 1)
+		count_once(loader, event, record, (uint32_t)past->changes.count);
 	buf_free(&detail);
 	json_decref(record);
 	return (uint32_t)past->changes.count;
@@ -162,6 +201,8 @@ void changes_note(struct loader *loader, const struct history_event *event)
 		loader->past->readings += log_line_is(line, "start") &&
 					  line->time >= loader->past->request.from &&
 					  line->time <= loader->past->to;
+	else if (log_line_is(line, "epoch") && !json_member_true(record, "own"))
+		return;
 	else if (kind_of(line->type) && !json_member_is(record, "severity", "warning"))
 		changes_add(loader, event, line->type);
 }

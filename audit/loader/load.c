@@ -132,7 +132,8 @@ static bool is_followed(struct loader *loader, const struct history_event *event
 	if (replay == loader->replay)
 		return true;
 	if (!replay_has_state(replay) || !replay_is_master(replay) ||
-	    !(port_event_of(&event->line) || log_line_is(&event->line, "policy_accepted")))
+	    !(port_event_of(&event->line) || log_line_is(&event->line, "policy_accepted")) ||
+	    generation_was_followed(&event->line, NULL))
 		return false;
 	round_end(loader);
 	loader->log = event->source;
@@ -142,12 +143,12 @@ static bool is_followed(struct loader *loader, const struct history_event *event
 }
 
 /* A reading that missed a port does not count, since that port's drift may be found later. */
-static void take_read_back(struct walk *walk, const json_t *record)
+static void take_read_back(struct walk *walk, const struct history_event *event)
 {
 	int64_t since;
 
-	if (json_member_integer(record, "unread", 0) ||
-	    !time_parse(json_member_text(record, "since", ""), &since))
+	if (json_member_integer(event->record, "unread", 0) ||
+	    !log_line_time(&event->line, event->record, "since", &since))
 		return;
 	watch_note_read_back(&walk->loader, since);
 	walk->read_after |= since > walk->loader.past->to;
@@ -162,7 +163,8 @@ static void take_from_master(struct walk *walk, const struct history_event *even
 
 	if (log_line_is(line, "policy_accepted")) {
 		round_join(loader, event);
-		loader->round.by_plugin = replay_is_running(loader->replay);
+		loader->round.by_plugin =
+			replay_is_running(loader->replay) && !generation_was_followed(line, NULL);
 		take_bundle(loader);
 	}
 	/* A master that has only started knows no port yet, though all are still there. */
@@ -187,7 +189,7 @@ static void take_from_master(struct walk *walk, const struct history_event *even
 	else if (log_line_is(line, "alarm_cleared"))
 		walk->alarms_changed = true;
 	else if (log_line_is(line, "verified"))
-		take_read_back(walk, event->record);
+		take_read_back(walk, event);
 	else if (log_line_is(line, "qos") && json_member_is(event->record, "action", "drift"))
 		drift_take_qos(loader, event);
 }
@@ -365,8 +367,12 @@ static void begin(struct loader *loader)
 
 		loader->logs[i].running = replay_is_running(replay);
 		loader->logs[i].last_time = loader->now;
-		if (replay_has_state(replay))
-			note_writer(loader, i);
+		if (!replay_has_state(replay))
+			continue;
+		note_writer(loader, i);
+		if (replay_epoch(replay)->history &&
+		    replay_view(replay)->generation > loader->first_generation)
+			loader->first_generation = replay_view(replay)->generation;
 	}
 	if (!replay_has_state(loader->replay))
 		return;
@@ -390,6 +396,7 @@ static void free_loader(struct loader *loader)
 	array_free(&loader->suspended);
 	pool_free(&loader->port_pool);
 	pool_free(&loader->names);
+	pool_free(&loader->generations);
 	pool_free(&loader->statements);
 	bundle_unref(loader->bundle);
 	bundle_unref(loader->next_bundle);
@@ -438,6 +445,7 @@ static struct past *load(struct walk *walk, const struct past_request *request)
 	begin(loader);
 	err = walk_logs(walk);
 	find_end(walk);
+	clocks_explain(history_clocks(loader->history), past->from, past->to, walk->diags);
 	watch_finish(loader);
 	parties_finish(loader);
 	statements_finish(past);

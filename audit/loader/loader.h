@@ -35,7 +35,7 @@ struct round {
 	bool granted; /* a port was read with a decided key that it had lacked */
 	bool decided; /* it has more than a policy */
 	bool snapshot;
-	bool by_plugin; /* its policy was accepted while the writer ran */
+	bool by_plugin; /* its policy was made here, while the writer ran */
 	bool accepted;  /* the followed master accepted a policy in it */
 };
 
@@ -65,6 +65,9 @@ struct loader {
 	int64_t last_read_back; /* when the last reading of every port began */
 	struct spans repeats;   /* the times that came twice, as the clock was set back */
 	size_t judged_gaps;     /* those before this one have had a reading since they ended */
+
+	struct pool generations;   /* of the shared store that have a change; see changes.c */
+	uint64_t first_generation; /* the highest of that store's when the walk began */
 
 	struct bundle *bundle;      /* as of the last round */
 	struct bundle *next_bundle; /* as of this one */

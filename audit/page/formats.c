@@ -157,6 +157,7 @@ static void add_actor(struct page *page, const json_t *actor)
 		html_fill(page, actor,
 			  ", logged in as {login?{login} <small>(uid {login_uid:id})</small>}"
 			  "{login!uid {login_uid:id}}");
+	html_fill(page, actor, "{via?, on {via}}");
 }
 
 /* Logs are numbered as well if there are several, as two can come from hosts of one name. */
@@ -276,6 +277,7 @@ static void add_event(struct page *page, const json_t *type)
 		{ "stop", "Subnet manager stopped" },
 		{ "crash", "Subnet manager had crashed or been killed" },
 		{ "role", "New role" },
+		{ "epoch", "Shared store claimed" },
 		{ "key", "Signing key" },
 		{ "retention", "Expired records removed" },
 		{ "damage", "Log found damaged" },

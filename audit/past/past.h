@@ -131,6 +131,7 @@ struct change {
 	uint32_t ports;       /* that were decided */
 	uint32_t first_stint; /* those that its round began, as past_stint() takes it */
 	uint32_t stint_count;
+	bool repeat; /* another log's record of the same generation stands for this one */
 };
 
 /* What a key stood for, for a time. */

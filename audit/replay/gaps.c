@@ -37,16 +37,26 @@ void replay_set_role(struct replay *replay, const json_t *record, int64_t time)
 static void note_gap(struct replay *replay, const struct log_line *line, const json_t *record)
 {
 	replay->unwritable = line->time;
-	if (!time_parse(json_member_text(record, "until", ""), &replay->writable_again))
+	if (!log_line_time(line, record, "until", &replay->writable_again))
 		replay->writable_again = line->time;
 	if (json_member_integer(record, "lost", 0))
 		begin(&replay->lost, line->time);
 }
 
-static void note_verified(struct replay *replay, const json_t *record)
+static void note_verified(struct replay *replay, const struct log_line *line, const json_t *record)
 {
 	if (!json_member_integer(record, "unread", 0))
-		time_parse(json_member_text(record, "since", ""), &replay->last_verified);
+		log_line_time(line, record, "since", &replay->last_verified);
+}
+
+static void note_epoch(struct replay *replay, const struct log_line *line)
+{
+	struct epoch before = replay->epoch;
+
+	if (epoch_follow(&replay->epoch, line) && epoch_compare(&before, &replay->epoch))
+		replay->epoch_since = line->time;
+	if (port_event_of(line))
+		replay->last_port_record = line->time;
 }
 
 /* The records that waited out a gap keep their times, but the writer lived to its end. */
@@ -75,8 +85,9 @@ void replay_watch(struct replay *replay, const struct log_line *line, const json
 	} else if (log_line_is(line, "gap")) {
 		note_gap(replay, line, record);
 	} else if (is_verified) {
-		note_verified(replay, record);
+		note_verified(replay, line, record);
 	}
+	note_epoch(replay, line);
 	if ((is_outcome || is_verified) && !replay->not_master)
 		replay->unswept = 0;
 	replay->last_time = line->time;
@@ -161,6 +172,20 @@ bool replay_is_damaged(const struct replay *replay)
 bool replay_is_master(const struct replay *replay)
 {
 	return replay->role == LOGGED_MASTER;
+}
+
+const struct epoch *replay_epoch(const struct replay *replay)
+{
+	return &replay->epoch;
+}
+
+bool replay_is_deposed(const struct replay *replay, const struct replay *other)
+{
+	int order = epoch_compare(&replay->epoch, &other->epoch);
+
+	return other->epoch.own && replay->epoch.history == other->epoch.history &&
+	       (order < 0 || (order == 0 && !replay->epoch.own)) &&
+	       replay->last_port_record < other->epoch_since;
 }
 
 bool replay_is_running(const struct replay *replay)

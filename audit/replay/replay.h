@@ -3,6 +3,7 @@
 #ifndef IBTENANT_AUDIT_REPLAY_REPLAY_H
 #define IBTENANT_AUDIT_REPLAY_REPLAY_H
 
+#include "audit/replay/epoch.h"
 #include "audit/replay/port_record.h"
 
 enum gap_kind {
@@ -64,6 +65,12 @@ struct policy *replay_policy(struct replay *replay, struct diags *diags);
 /* Its files, borrowed; NULL when there never was a good policy. */
 struct bundle *replay_bundle(const struct replay *replay);
 bool replay_is_master(const struct replay *replay);
+const struct epoch *replay_epoch(const struct replay *replay);
+/*
+ * Whether `other` has claimed the shared store since this manager did, and this one has touched no
+ * port since. It may still take itself for the master, as it does while it is paused.
+ */
+bool replay_is_deposed(const struct replay *replay, const struct replay *other);
 /* The standing alarms as alarm_to_json() gives them: the values of a borrowed object. */
 json_t *replay_alarms(const struct replay *replay);
 /* Borrowed: "writer", "site", "sm_host", "sm_guid", "version" and "simulated", if recorded. */

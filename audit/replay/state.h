@@ -34,7 +34,11 @@ struct replay {
 	json_t *snapshot;
 	struct port_set incoming;
 
+	struct epoch epoch;
+	int64_t epoch_since;
+
 	int64_t last_time;
+	int64_t last_port_record;
 	int64_t last_watched;
 	int64_t last_verified;
 	bool clock_behind;

@@ -16,7 +16,7 @@ static enum weight weigh(const struct past *past, const struct change *change)
 {
 	const char *type = change->type;
 
-	if (!change->seq || change->time > past->to ||
+	if (!change->seq || change->repeat || change->time > past->to ||
 	    (change->settled < past->from && past->request.from != INT64_MIN))
 		return UNLISTED;
 	if (text_is(type, "drift") || text_is(type, "outcome") || text_is(type, "port_left") ||

@@ -266,9 +266,11 @@ static bool is_about_tables(enum alarm_kind kind)
 	case ALARM_LINK_DEGRADED:
 	case ALARM_LINK_DOWN:
 	case ALARM_LINK_ERRORS:
+	case ALARM_NO_EPOCH:
 	case ALARM_POLICY_REJECTED:
 	case ALARM_PORT_DOWN:
 	case ALARM_QUARANTINE:
+	case ALARM_STORE_UNAVAILABLE:
 	case ALARM_SWITCH_MISSING:
 		return false;
 	default:

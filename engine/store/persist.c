@@ -33,11 +33,12 @@ struct persist {
 
 static int take_snapshot(struct engine *engine)
 {
-	const struct recorder recorder = options_recorder(&engine->options);
+	struct recorder recorder = options_recorder(&engine->options);
 	struct view *view = ports_view(engine);
 	struct alarm_list alarms = { 0 };
 	int error = -ENOMEM;
 
+	recorder.followed = engine->shared_store ? &engine->state.followed : NULL;
 	alarms_list(engine, &alarms);
 	if (view && !alarms.failed) {
 		record_snapshot(engine->log, &recorder, view, engine_role_name(engine),

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "lib/base/text.h"
 #include "lib/log/seal.h"
 
 /* Keeps numbers within JSON's signed integers. */
@@ -76,6 +77,7 @@ bool log_line_parse(const char *text, size_t length, struct log_line *line)
 
 	line->text = text;
 	line->length = length;
+	line->shift = 0;
 	ok = take_text(&scan, LOG_LINE_START) && take_number(&scan, &line->seq) &&
 	     take_text(&scan, ",\"time\":\"") && take_time(&scan, &line->time) &&
 	     take_text(&scan, "\",\"prev\":\"") &&
@@ -91,7 +93,19 @@ bool log_line_clock(const struct log_line *line, int64_t *clock)
 {
 	struct scan scan = { line->text + line->prefix_length, line->text + line->length };
 
-	return take_text(&scan, ",\"clock\":\"") && take_time(&scan, clock);
+	if (!take_text(&scan, ",\"clock\":\"") || !take_time(&scan, clock))
+		return false;
+	*clock += line->shift;
+	return true;
+}
+
+bool log_line_time(const struct log_line *line, const json_t *record, const char *member,
+		   int64_t *time)
+{
+	if (!time_parse(json_member_text(record, member, ""), time))
+		return false;
+	*time += line->shift;
+	return true;
 }
 
 bool log_line_is_sealed(const struct log_line *line)

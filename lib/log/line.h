@@ -28,6 +28,7 @@ struct log_line {
 	size_t length;
 	uint64_t seq;
 	int64_t time;
+	int64_t shift; /* what a reader of several logs has added to `time`; 0 as parsed */
 	const char *prev; /* 64 digits inside `text` */
 	uint64_t generation;
 	char type[LOG_TYPE_SIZE];
@@ -52,6 +53,9 @@ bool log_line_is_sealed(const struct log_line *line);
 bool log_line_can_anchor(const struct log_line *line);
 /* If the clock was behind the record's time when it was written, gives what the clock read. */
 bool log_line_clock(const struct log_line *line, int64_t *clock);
+/* A time that a member of the line's record gives, shifted as the line is. False for none. */
+bool log_line_time(const struct log_line *line, const json_t *record, const char *member,
+		   int64_t *time);
 /* The whole record, which the caller frees. NULL if it is not JSON, or when out of memory. */
 json_t *log_line_json(const struct log_line *line);
 

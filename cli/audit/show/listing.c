@@ -17,6 +17,7 @@ bool listing_add_inputs(struct listing *listing, const struct values *folders)
 		return false;
 	}
 	listing->input_count = folders->list.count;
+	listing->clocks = clocks_compare(folders->list.items, folders->list.count);
 	for (size_t i = 0; i < folders->list.count; i++)
 		listing->inputs[i].state_dir = folders->list.items[i];
 	return true;
@@ -27,6 +28,13 @@ int listing_advance(const struct listing *listing, struct listing_input *input)
 	int got = log_reader_next(input->reader, &input->next);
 
 	input->has_next = got > 0 && input->next.time <= listing->period.to;
+	if (input->has_next) {
+		struct log_line placed = input->next;
+
+		clocks_place_line(listing->clocks, (size_t)(input - listing->inputs), input->place,
+				  &placed);
+		input->place = placed.time;
+	}
 	return got;
 }
 
@@ -37,7 +45,7 @@ struct listing_input *listing_earliest(const struct listing *listing)
 	for (size_t i = 0; i < listing->input_count; i++) {
 		struct listing_input *input = &listing->inputs[i];
 
-		if (input->has_next && (!best || input->next.time < best->next.time))
+		if (input->has_next && (!best || input->place < best->place))
 			best = input;
 	}
 	return best;
@@ -118,5 +126,6 @@ void listing_free(struct listing *listing)
 	for (size_t i = 0; i < listing->input_count; i++)
 		log_reader_close(listing->inputs[i].reader);
 	free(listing->inputs);
+	clocks_free(listing->clocks);
 	filter_free(&listing->filter);
 }

@@ -3,6 +3,7 @@
 #ifndef IBTENANT_CLI_AUDIT_SHOW_LISTING_H
 #define IBTENANT_CLI_AUDIT_SHOW_LISTING_H
 
+#include "audit/history/clocks.h"
 #include "cli/audit/show/filter.h"
 #include "cli/common/logs/logs.h"
 #include "lib/log/reader.h"
@@ -12,6 +13,7 @@ struct listing_input {
 	struct log_reader *reader; /* the caller opens it */
 	struct log_line next;
 	bool has_next;
+	int64_t place; /* of `next` among the logs, whose clocks may disagree */
 };
 
 struct listing {
@@ -20,6 +22,7 @@ struct listing {
 	struct period period;
 	struct listing_input *inputs;
 	size_t input_count;
+	struct clocks *clocks;
 	uint64_t shown;
 	uint64_t unreadable;
 };

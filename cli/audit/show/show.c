@@ -60,6 +60,7 @@ static int list(struct listing *listing)
 			code = EXIT_TROUBLE;
 	if (code != EXIT_FINE)
 		return code;
+	clocks_explain(listing->clocks, listing->period.from, listing->period.to, &cli->diags);
 	if (cli->json)
 		buf_puts(&out, "{\"records\": [");
 	while (code == EXIT_FINE && (input = listing_earliest(listing))) {

@@ -65,6 +65,7 @@ void audit_describe_origin(struct buf *out, const json_t *record)
 	if (!json_equal(json_object_get(actor, "login_uid"), json_object_get(actor, "uid")) &&
 	    !add_member(out, ", logged in as ", actor, "login"))
 		add_member(out, ", logged in as uid ", actor, "login_uid");
+	add_member(out, ", on ", actor, "via");
 	add_member(out, ": ", record, "reason");
 	buf_putc(out, ')');
 }
@@ -154,7 +155,19 @@ static void describe_accepted(struct buf *out, json_t *record)
 	add_names(out, json_member_text(record, "base", NULL) ? ", changed " : ", files ",
 		  json_object_get(record, "files"));
 	add_names(out, ", removed ", json_object_get(record, "removed"));
+	if (json_member_true(record, "followed"))
+		buf_puts(out, ", followed from the store");
 	audit_describe_origin(out, record);
+}
+
+static void describe_epoch(struct buf *out, json_t *record)
+{
+	add_member(out, " ", record, "epoch");
+	add_member(out, " of history ", record, "history");
+	add_member(out,
+		   json_member_true(record, "own") ? ", claimed by this manager, " :
+						     ", claimed by ",
+		   record, "master");
 }
 
 static void describe_rejected(struct buf *out, json_t *record)
@@ -229,6 +242,7 @@ static void describe_snapshot(struct buf *out, json_t *record)
 		buf_puts(out, ", a reading");
 	else
 		add_member(out, ", role ", record, "role");
+	add_member(out, ", epoch ", json_object_get(record, "store"), "epoch");
 	add_member(out, ", ports ", record, "ports");
 }
 
@@ -289,6 +303,7 @@ void audit_describe(struct buf *out, const struct log_line *line, json_t *record
 		{ "port_left", describe_departure },
 		{ "policy_accepted", describe_accepted },
 		{ "policy_rejected", describe_rejected },
+		{ "epoch", describe_epoch },
 		{ "alarm", describe_alarm },
 		{ "alarm_cleared", describe_alarm },
 		{ "posture", describe_posture },
