@@ -154,10 +154,12 @@ libcli_la_SOURCES = \
 	cli/routes/summary.c \
 	cli/show/commands.c \
 	cli/show/hosts.c \
-	cli/show/partitions.c \
+	cli/show/partitions.c cli/show/partitions.h \
 	cli/show/ports.c \
+	cli/show/services.c \
 	cli/show/show.c cli/show/show.h \
 	cli/show/switches.c \
+	cli/show/tenants.c \
 	cli/ufm/baseline.c \
 	cli/ufm/render.c cli/ufm/render.h \
 	cli/verify/compare.c \
