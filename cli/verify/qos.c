@@ -10,6 +10,7 @@
 
 /* Weights are small whole numbers, so a share is met only so nearly. In percent. */
 #define SHARE_TOLERANCE 2
+#define DEFAULT_LEVEL "service level 0, which is NCCL's default"
 
 /* One port's Gets, which are in this order. A VLArb table takes one or two. */
 struct port_gets {
@@ -86,6 +87,28 @@ static const struct qos_class *other_class_on(const struct policy *policy, const
 	return NULL;
 }
 
+static bool drops(const struct smp *sl2vl, const struct fabric_port *out, unsigned int sl)
+{
+	unsigned int lane = sl2vl_lane(sl2vl->data, sl);
+
+	return lane == QOS_DROP_LANE || (lane && lane >= qos_capacity_of(out).lanes);
+}
+
+/* SL 0 is in no class, but carries every tenant that has none and every job that sets no SL. */
+static void check_default_level(struct verification *run, const struct port_gets *gets)
+{
+	const struct fabric_port *port = gets->sl2vl->port;
+	struct qos_capacity capacity = qos_capacity_of(port);
+	unsigned int lane = sl2vl_lane(gets->sl2vl->data, 0);
+
+	if (!gets->sl2vl->error && drops(gets->sl2vl, port, 0))
+		verify_report(run, &run->findings, "qos", port, "drops " DEFAULT_LEVEL);
+	else if (capacity.lanes > 1 && capacity.low_entries &&
+		 !vlarb_weight(gets->low, capacity.low_entries, lane) &&
+		 !vlarb_weight(gets->high, capacity.high_entries, lane))
+		verify_report(run, &run->findings, "qos", port, "gives no share to " DEFAULT_LEVEL);
+}
+
 static void check_class(struct verification *run, const struct port_gets *gets,
 			const struct qos_class *class)
 {
@@ -97,12 +120,15 @@ static void check_class(struct verification *run, const struct port_gets *gets,
 	const struct qos_class *other =
 		other_class_on(run->decisions->policy, gets->sl2vl, class, lane);
 
-	if (lane == QOS_DROP_LANE || lane >= qos_capacity_of(port).lanes)
+	if (drops(gets->sl2vl, port, class->sl))
 		verify_report(run, &run->findings, "qos", port, "drops class %s (service level %u)",
 			      class->name, class->sl);
 	else if (other)
 		verify_report(run, &run->findings, "qos", port,
 			      "puts class %s on the lane of class %s", class->name, other->name);
+	else if (lane == sl2vl_lane(gets->sl2vl->data, 0))
+		verify_report(run, &run->findings, "qos", port,
+			      "puts class %s on the lane of service level 0", class->name);
 	else if (class->high_priority &&
 		 !vlarb_weight(gets->high, port->arbitration_high_entries, lane))
 		verify_report(run, &run->findings, "qos", port, "gives class %s no high priority",
@@ -124,6 +150,27 @@ static void check_policing(struct verification *run, const struct smp *entry, ui
 			verify_report(run, &run->findings, "qos", entry->port->peer,
 				      "can send in the policed class %s; policing needs the plugin",
 				      class->name);
+	}
+}
+
+/* The table that closes some SLs to an HCA must leave it the others. */
+static void check_open_levels(struct verification *run, const struct qos_police *police,
+			      const struct smp *entry)
+{
+	const struct policy *policy = run->decisions->policy;
+	const struct fabric_port *out = policed_exit(police, entry->port);
+	uint16_t closed = closed_at(police, entry->port);
+
+	if (drops(entry, out, 0))
+		verify_report(run, &run->findings, "qos", entry->port->peer,
+			      "its switch port drops " DEFAULT_LEVEL);
+	for (size_t i = 0; i < policy->class_count; i++) {
+		const struct qos_class *class = &policy->classes[i];
+
+		if (!(closed >> class->sl & 1) && drops(entry, out, class->sl))
+			verify_report(run, &run->findings, "qos", entry->port->peer,
+				      "its switch port drops class %s (service level %u)",
+				      class->name, class->sl);
 	}
 }
 
@@ -177,6 +224,7 @@ static size_t check_port(struct verification *run, const struct qos_police *poli
 		return count;
 	}
 	run->qos_tables += sorted.entry ? 4 : 3;
+	check_default_level(run, &sorted);
 	for (size_t i = 0; i < policy->class_count; i++) {
 		if (expected.without_lane >> policy->classes[i].sl & 1)
 			verify_report(run, &run->warnings, "qos", gets->port,
@@ -184,6 +232,8 @@ static size_t check_port(struct verification *run, const struct qos_police *poli
 		else
 			check_class(run, &sorted, &policy->classes[i]);
 	}
+	if (sorted.entry && !sorted.entry->error)
+		check_open_levels(run, police, sorted.entry);
 	if (closed)
 		check_policing(run, sorted.entry, closed);
 	return count;

@@ -3,6 +3,7 @@
 import pytest
 
 from harness import section, tenant
+from harness.managers import NO_TIMED_SWEEPS
 from harness.topology import star
 
 ACME = [0x8010, 0x0100, 0x7fff]
@@ -139,6 +140,9 @@ def test_a_switch_that_cannot_enforce_is_a_finding_only_if_strict(make_lab):
     ("0,1,2", "0:20,1:60,2:20", False, None),
     ("0,1,2", "0:20,1:20,2:60", False, "gives class gold 20% instead of 60%"),
     ("0,1,1", "0:20,1:80", False, "puts class gold on the lane of class iron"),
+    ("15,1,2", "0:20,1:60,2:20", False, "drops service level 0"),
+    ("0,1,2", "0:0,1:60,2:20", False, "gives no share to service level 0"),
+    ("1,1,2", "1:80,2:20", False, "puts class gold on the lane of service level 0"),
     ("0,15,2", "0:20,1:60,2:20", False, "drops class gold"),
     ("0,1,2", "0:20,1:60,2:20", True, "spare:mlx5_[0-1]: can send in the policed class iron"),
 ])
@@ -148,10 +152,23 @@ def test_qos_tables_must_keep_the_promise_of_each_class(lab, lanes, weights, pol
                **tenant("acme", 0x10, ["a1", "a2"], uses=["storage"], qos="gold"),
                **tenant("bank", 0x20, ["b1", "b2"], uses=["storage"], qos="iron")})
     lab.restart(opensm_options={**lab.opensm_options, "qos": True, "qos_vlarb_low": weights,
-                                "qos_sl2vl": lanes + ",0" * 13})
+                                "qos_sl2vl": lanes + ",0" * 13, "qos_vlarb_high": "0:0"})
     text = lab.ibtenant("verify", exit=1 if message else 0).stdout
     assert (message or "and 102 QoS tables") in text
     lab.ibtenant("verify", "--no-qos")
+
+
+def test_one_dropped_level_is_found_on_a_card_and_on_its_switch_port(qos_lab):
+    lab = qos_lab(plugin_options={"verify_interval": 0}, opensm_options=NO_TIMED_SWEEPS)
+    lab.ibtenant("verify", "--strict")
+    switch, number = lab.edge("b1:mlx5_0").split("/")
+    for port, entry, message in [
+            ('"b1:mlx5_0"', "0:15", "drops service level 0"),
+            (f'"{switch}"[{number}]', "0:15", "its switch port drops service level 0"),
+            (f'"{switch}"[{number}]', "2:15", "its switch port drops class bronze")]:
+        lab.console(f"MapSL {port} {entry}")
+        assert f"b1:mlx5_0 at {switch}/{number}: {message}" in lab.ibtenant("verify", exit=1).stdout
+        lab.console(f"Restore {port}")
 
 
 def test_weights_in_a_tables_second_block_count(lab):
