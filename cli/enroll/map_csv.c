@@ -5,10 +5,12 @@
 
 #include <csv.h>
 #include <ctype.h>
+#include <stdio.h>
 
 #include "cli/enroll/description.h"
 
 #define MAX_COLUMNS 256
+#define MAX_WORD 64
 #define NO_COLUMN (-1)
 
 struct cell {
@@ -54,7 +56,8 @@ static const char *const port_keys[] = { "portname", "hcaname", "caname", "hca",
 
 static bool is_comment(const char *line)
 {
-	return line[strspn(line, " \t")] == '#';
+	line += strspn(line, " \t");
+	return *line == '#' && !map_is_sheet_error(line);
 }
 
 char csv_find_separator(const char *text)
@@ -109,12 +112,36 @@ static void end_row(int sign, void *context)
 	table->in_row = false;
 }
 
+/*
+ * A '#' may as well start a rack's number, or a failed formula in another language. One that stands
+ * before the GUID itself can only be meant.
+ */
+static bool hides_guid(const char *line, size_t length, char separator)
+{
+	const char *end = line + length;
+
+	if (!is_comment(line + (*line == '"')))
+		return false;
+	while ((line = memchr(line, separator, (size_t)(end - line)))) {
+		char word[MAX_WORD + 1];
+
+		line++;
+		line += strspn(line, " \"'=");
+		snprintf(word, sizeof(word), "%.*s", (int)strcspn(line, "\t;,| \"\r\n"), line);
+		if (map_means_guid(word))
+			return true;
+	}
+	return false;
+}
+
 /* libcsv counts no lines, so it gets one at a time. A comment is passed on if it may be headings.
  */
 static bool parse(struct table *table, const char *text)
 {
 	char separator = csv_find_separator(text);
+	struct place first_hidden = table->place;
 	struct csv_parser parser;
+	size_t hidden = 0;
 	bool closed;
 
 	csv_init(&parser, CSV_REPALL_NL);
@@ -124,6 +151,8 @@ static bool parse(struct table *table, const char *text)
 		bool skipped = !table->in_row && is_comment(text) &&
 			       (table->cells.count || memchr(text, '"', length));
 
+		if (!table->in_row && hides_guid(text, length, separator) && !hidden++)
+			first_hidden.line = line;
 		if (!table->in_row)
 			table->place.line = line;
 		table->in_row |= !skipped;
@@ -134,6 +163,11 @@ static bool parse(struct table *table, const char *text)
 	}
 	closed = !table->in_row;
 	csv_free(&parser);
+	if (hidden)
+		diag_warning(table->diags, first_hidden,
+			     "rows that have a GUID but start with '#' are skipped as comments: "
+			     "%zu, of which this is the first",
+			     hidden);
 	if (table->cells.failed)
 		diag_no_memory(table->diags);
 	else if (!closed)
@@ -176,14 +210,14 @@ static size_t heading_merit(const struct cell *first, const struct cell *end)
 		for (const char *const *key = host_keys; *key; key++)
 			host |= !strcmp(column.key, *key);
 	}
-	if (width < 2 || (*first->text == '#' && !host))
+	if (width < 2 || (is_comment(first->text) && !host))
 		return 0;
 	return guid || host ? (size_t)MAX_COLUMNS + guid + host : width;
 }
 
 static bool has_guid(const struct cell *first, const struct cell *end)
 {
-	for (const struct cell *cell = first; *first->text != '#' && cell < end; cell++)
+	for (const struct cell *cell = first; !is_comment(first->text) && cell < end; cell++)
 		if (map_means_guid(cell->text))
 			return true;
 	return false;
@@ -339,7 +373,7 @@ static bool read_row(struct table *table, const struct cell *first, const struct
 			port = cell->text;
 	}
 	/* Files that were joined repeat their headings. */
-	if (*first->text == '#' ||
+	if (is_comment(first->text) ||
 	    (*host && !strcmp(host, table->columns[table->host_column].heading)))
 		return false;
 	for (const struct cell *cell = first; cell < end; cell++) {

@@ -59,6 +59,17 @@ bool map_means_guid(const char *text)
 	       (length >= GUID_DIGITS - 2 && hex + 2 >= length && !strchr(text, ' '));
 }
 
+bool map_is_sheet_error(const char *text)
+{
+	static const char *const errors[] = { "#N/A",  "#REF!",  "#VALUE!", "#NAME?", "#DIV/0!",
+					      "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(errors); i++)
+		if (!strncmp(text, errors[i], strlen(errors[i])))
+			return true;
+	return false;
+}
+
 void map_add_row(struct name_map *map, const char *guid, struct map_row row, struct diags *diags)
 {
 	struct place place = row.place;
@@ -77,6 +88,11 @@ void map_add_row(struct name_map *map, const char *guid, struct map_row row, str
 	else if (!*row.name)
 		diag_error(diags, place,
 			   "%.60s has no name; give one in every row, with no merged cells", guid);
+	else if (map_is_sheet_error(row.name))
+		diag_error(diags, place,
+			   "%.60s has no name, as a spreadsheet's formula has failed with %.20s; "
+			   "give its name, or remove the row",
+			   guid, row.name);
 	else if (!array_add(&map->rows, row))
 		diag_no_memory(diags);
 }

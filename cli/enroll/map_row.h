@@ -28,4 +28,7 @@ void map_add_row(struct name_map *map, const char *guid, struct map_row row, str
 /* The length of the line that `text` starts with, with its LF, CRLF or CR. */
 size_t map_line_length(const char *text);
 
+/* Whether the text starts with what a spreadsheet leaves for a failed formula, such as #N/A. */
+bool map_is_sheet_error(const char *text);
+
 #endif

@@ -9,6 +9,11 @@
 #include "lib/base/text.h"
 #include "policy/decide.h"
 
+/* The inventory does not keep what a host's former cards called themselves. */
+#define LIST_AGAIN                                                                                \
+	"--hosts-csv or --node-name-map (a list that named the host before must be given again, " \
+	"with the new GUIDs)"
+
 /* "gpu01" and "gpu01.example.org" are one host. */
 static bool same_host_name(const char *a, const char *b)
 {
@@ -95,8 +100,8 @@ static void report(const struct enrollment *enrollment, const struct swap *swap,
 			"the new card 0x%016" PRIx64
 			" (\"%s\") is on %s/%u, the pin of %s, and would get %s%s, but describes "
 			"itself as another host, so it is not enrolled; move its cable, or if it "
-			"really is in %s, correct its description or give it that name with "
-			"--hosts-csv",
+			"really is in %s, correct its description or give it that name "
+			"with " LIST_AGAIN,
 			swap->hca->guid, description, old->at->name, old->at_port, swap->subject,
 			gets, swap->keys, old->host->name);
 }
@@ -142,7 +147,7 @@ static void report_whole_host(const struct swap *first, struct diags *diags)
 			"new cards (\"%s\" and others) are on all %zu pins of %s, and would get "
 			"%s%s, but are named as another host, so they are not enrolled; move the "
 			"cables, or if they really are %s, correct their descriptions or give "
-			"them that name with --hosts-csv",
+			"them that name with " LIST_AGAIN,
 			description, host->port_count, host->name, gets, first->keys, host->name);
 }
 

@@ -68,6 +68,24 @@ def test_lists_as_people_save_them(enroll, text):
         assert (hosts_of(result), result.stderr) == (NAMED, "")
 
 
+@pytest.mark.parametrize("failure", ["#N/A", "#REF!", "#VALUE!", '"#N/A"'])
+def test_a_failed_formula_is_no_comment(enroll, failure):
+    good = f"gpu01,{A0}\n"
+    for text, line in [(f"host,guid\n{good}{failure},{B0}\n", 3),
+                       (f"host,guid\n{failure},{B0}\n{good}", 2),
+                       (f"guid,host\n{A0},gpu01\n{B0},{failure}\n", 3)]:
+        said = enroll(text, exit=2).stderr
+        assert f"names:{line}: error: {B0} has no name, as a spreadsheet's formula" in said
+    named = hosts_of(enroll(f"rack,host,guid\nr1,{good}{failure},gpu02,{B0}\n"))
+    assert named["gpu02"] == {"HCA-1": B0}
+
+
+@pytest.mark.parametrize("row", [f"#NV;{B0}", f'"#3";"{B0}"', f"# gpu02; {B0};old"])
+def test_a_comment_that_has_a_guid_gets_a_warning(enroll, row):
+    said = enroll(f"host;guid\ngpu01;{A0}\n{row}\n").stderr
+    assert "names:3: warning: rows that have a GUID but start with '#' are skipped" in said
+
+
 def test_ports_without_names_get_their_own_or_a_number(enroll):
     assert hosts_of(enroll(f"{B0},gpu02\n{A1},gpu01\n{A0},gpu01\n")) == HOSTS_ONLY
     numbered = f"host,port,guid\ngpu01,1,{A0}\ngpu01,1,{A1}\ngpu02,1,{B0}"

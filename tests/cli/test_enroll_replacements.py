@@ -116,7 +116,8 @@ def test_a_replaced_host_is_one_question(site):
 
 def test_the_map_says_whose_a_new_card_is_but_accepts_no_swap(site):
     site.replace("a1", "staging7 HCA-1")
-    assert "named as another host" in site.warning("--accept-swap", "a1")
+    warning = site.warning("--accept-swap", "a1")
+    assert "named as another host" in warning and "must be given again" in warning
     rows = "".join(f"{card.port_guid:#x},a1\n" for card in site.topology.select("a1"))
     assert "add --accept-swap a1" in site.warning(names=rows)
     assert "another host" in site.warning("--accept-swap", "a1", names=rows.replace(",a1", ",b1"))
