@@ -81,15 +81,20 @@ int endports_load(struct lab *lab)
 	return ok ? 0 : lab_fail(lab, "cannot read %s; start the lab afresh", path);
 }
 
-/* The policy, for its names only; NULL if it does not compile, which the plugin will report. */
-static struct policy *names_in(const char *policy_dir)
+/* The policy, for its names only; NULL if there is none, or if it has a `fault` (may be NULL). */
+static struct policy *names_in(const char *policy_dir, struct buf *fault)
 {
-	struct diags ignored = { 0 };
-	struct bundle *bundle = bundle_read(policy_dir, NULL, &ignored);
-	struct policy *policy = bundle ? policy_compile(bundle, &ignored) : NULL;
+	struct diags diags = { 0 };
+	struct bundle *bundle = bundle_read(policy_dir, NULL, &diags);
+	struct policy *policy = bundle ? policy_compile(bundle, &diags) : NULL;
+	struct buf text = { 0 };
 
+	/* A lab needs no policy, so only the fault of some file counts. */
+	if (fault && !policy && (bundle || (diags.list.count && diags.list.items->file)))
+		buf_puts(fault, diags_first_error(&diags, &text));
+	buf_free(&text);
 	bundle_unref(bundle);
-	diags_free(&ignored);
+	diags_free(&diags);
 	return policy;
 }
 
@@ -124,9 +129,9 @@ static void select_by_guid(const struct lab *lab, uint64_t guid, struct endports
 }
 
 static void select_in_policy(const struct lab *lab, const char *policy_dir, const char *name,
-			     struct endports *found)
+			     struct endports *found, struct buf *fault)
 {
-	struct policy *policy = names_in(policy_dir);
+	struct policy *policy = names_in(policy_dir, fault);
 	struct diags ignored = { 0 };
 	struct guids guids = { 0 };
 
@@ -172,6 +177,7 @@ static void fail_unknown(struct lab *lab, const char *name)
 int endports_select(struct lab *lab, const char *policy_dir, const char *name,
 		    struct endports *found)
 {
+	struct buf fault = { 0 };
 	uint64_t guid;
 
 	if (!lab->endports && endports_load(lab))
@@ -184,16 +190,22 @@ int endports_select(struct lab *lab, const char *policy_dir, const char *name,
 		if (!strcmp(lab->endports[i].node, name))
 			array_add(found, &lab->endports[i]);
 	if (!found->count)
-		select_in_policy(lab, policy_dir, name, found);
+		select_in_policy(lab, policy_dir, name, found, &fault);
 	if (!found->count && *name)
 		for (size_t i = 0; i < lab->endport_count; i++)
 			if (describes(lab->endports[i].description, name))
 				array_add(found, &lab->endports[i]);
 	if (found->failed)
-		return lab_fail(lab, "out of memory");
-	if (!found->count)
+		lab_fail(lab, "out of memory");
+	else if (!found->count && fault.length)
+		lab_fail(lab,
+			 "cannot look \"%s\" up in the policy until its files are mended, so give "
+			 "a node description or port GUID: %s",
+			 name, buf_text(&fault));
+	else if (!found->count)
 		fail_unknown(lab, name);
-	return found->count ? 0 : -1;
+	buf_free(&fault);
+	return found->count && !found->failed ? 0 : -1;
 }
 
 const struct endport *endport_find(struct lab *lab, const char *policy_dir, const char *name)
@@ -237,7 +249,7 @@ static int suitability(const struct policy *policy, const struct endport *endpor
 const struct endport *endport_for_manager(struct lab *lab, const char *policy_dir,
 					  uint64_t preferred)
 {
-	struct policy *policy = names_in(policy_dir);
+	struct policy *policy = names_in(policy_dir, NULL);
 	const struct endport *best = NULL;
 	int best_score = 0;
 

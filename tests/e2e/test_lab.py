@@ -289,6 +289,16 @@ def test_the_console_takes_names_and_reports_refusals(make_lab):
     assert "Commands" in lab.command("console", "Help", "--json").json["output"]
 
 
+def test_a_name_that_only_a_broken_policy_has_gives_the_cause(lab):
+    inventory = (lab.policy / "inventory.conf").read_text().replace('"spare"', '"dgx02"')
+    lab.write({"inventory.conf": inventory})
+    lab.command("exec", "--host", "dgx02:mlx5_0", "true")
+    lab.write({"broken.conf": "tenant {"})
+    for words in ("exec", "--host", "dgx02:mlx5_0", "true"), ("console", 'Unlink "dgx02"'):
+        said = lab.command(*words, exit=2).stderr
+        assert "until its files are mended" in said and "broken.conf:1" in said
+
+
 def test_a_second_manager_needs_its_own_name_port_and_state(lab):
     for words, message in [([], "is running"), (["../x"], "cannot name a manager"),
                            (["x", "--sm-port", "mgmt1"], 'belongs to the manager "main"'),
