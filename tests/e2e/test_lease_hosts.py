@@ -173,3 +173,21 @@ def test_an_isolated_host_has_neither_its_jobs_key_nor_storage_until_release(lab
     assert (lab.keys("n1"), lab.keys("n3")) == (NOTHING, IDLE)
     lab.ibtenant("release", "n[1-2]")
     assert lab.keys("n1") == lab.keys("n2") == IDLE
+
+
+def test_an_idle_host_with_no_room_for_the_service_is_refused(make_lab):
+    lab = make_lab()
+    lab.unlink("spare")
+    lab.sweep()
+    lab.shim.fault("patch", None, "NodeInfo", target="spare:mlx5_0", offset=28, data=b"\0\1")
+    lab.relink("spare")
+    lab.sweep()
+    pool = {"leases.conf": 'leases { hosts = {"spare"} uses = {"storage"} }'}
+    assert "spare:mlx5_0 needs 2 keys" in lab.apply(pool, exit=1).stderr
+    lab.unlink("spare")
+    lab.sweep()
+    lab.apply()
+    lab.relink("spare")
+    lab.sweep()
+    assert lab.ibtenant("show", "port", "spare:mlx5_0", "--json").json["status"] == "refused"
+    assert (lab.keys("spare:mlx5_0"), lab.keys("spare:mlx5_1")) == ({0x7fff}, {0x7fff, 0x0100})
