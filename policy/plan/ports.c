@@ -6,6 +6,12 @@
 #include "lib/base/text.h"
 
 #define WARNING_LIST_WIDTH 120
+#define CARDS_LEAVE                                                                              \
+	"the cards that are there now leave the inventory, and are quarantined; to go on using " \
+	"them, keep today's inventory"
+#define SWITCH_LEAVES                                                                         \
+	"the switch that is there now leaves the inventory, so cards that are pinned to its " \
+	"predecessor are quarantined; to go on using it, keep today's inventory"
 
 static const uint16_t default_key = PKEY_DEFAULT;
 static const struct pkeys closed = { &default_key, 1 };
@@ -52,6 +58,41 @@ static void add_to_identity(struct buf *identity, uint64_t guid, const struct po
 	add_table(identity, new);
 }
 
+static const char *tenant_as_written(const struct inventory_port *port)
+{
+	return port && port->tenant ? port->tenant->name : NULL;
+}
+
+/* A policy may also know a card by its GUID alone, as when it was isolated. */
+static bool is_enrolled(const struct policy *policy, uint64_t guid)
+{
+	const struct inventory_port *port = policy_find_port(policy, guid);
+
+	return port && port->host;
+}
+
+/* For a card that `other` lacks: the card that has its name there, or NULL. */
+static const struct inventory_port *namesake(const struct inventory_port *port,
+					     const struct plan_side *other)
+{
+	const struct policy *policy = other->decisions->policy;
+	const struct host *host = port && port->host && !is_enrolled(policy, port->guid) ?
+					  policy_find_host(policy, port->host->name) :
+					  NULL;
+
+	for (size_t i = 0; host && i < host->port_count; i++)
+		if (!strcmp(host->ports[i]->name, port->name))
+			return host->ports[i];
+	return NULL;
+}
+
+static bool is_swapped(const struct decision *card, const struct plan_side *other)
+{
+	const struct inventory_port *twin = card ? namesake(card->port, other) : NULL;
+
+	return twin && !compare_names(tenant_as_written(twin), tenant_as_written(card->port));
+}
+
 static void compare_port(struct port_changes *changes, uint64_t guid, const struct decision *before,
 			 const struct decision *after)
 {
@@ -65,9 +106,14 @@ static void compare_port(struct port_changes *changes, uint64_t guid, const stru
 	};
 
 	add_to_identity(&changes->identity, guid, &change);
-	if (!pkeys_equivalent(change.old, change.new) ||
-	    compare_names(change.tenant_before, change.tenant_after))
-		array_add(&changes->list, change);
+	if (pkeys_equivalent(change.old, change.new) &&
+	    !compare_names(change.tenant_before, change.tenant_after))
+		return;
+	if (is_swapped(after, &changes->before))
+		change.swap = NEW_CARD;
+	else if (is_swapped(before, &changes->after))
+		change.swap = OLD_CARD;
+	array_add(&changes->list, change);
 }
 
 void port_changes_find(struct port_changes *changes)
@@ -232,6 +278,8 @@ static int compare_changes(const void *left, const void *right)
 	if (!order)
 		order = compare_names(a->tenant_before, b->tenant_before);
 	if (!order)
+		order = COMPARE(a->swap, b->swap);
+	if (!order)
 		order = pkeys_compare(a->new, b->new);
 	return order ? order : pkeys_compare(a->old, b->old);
 }
@@ -244,17 +292,19 @@ static bool changes_index0(const struct port_change *change)
 static json_t *group_to_json(const struct port_changes *changes, const struct port_change *first,
 			     size_t count)
 {
+	static const char *const cards[] = { [NEW_CARD] = "new", [OLD_CARD] = "old" };
 	struct named_ports ports = { 0 };
 
 	for (size_t i = 0; i < count; i++)
 		array_add(&ports, name_port(changes, &first[i]));
 	return json_pack(
-		"{ss? ss? so sI so so so}", "tenant_before", first->tenant_before, "tenant_after",
-		first->tenant_after, "hosts", take_host_names(&ports), "ports", (json_int_t)count,
-		"gained",
+		"{ss? ss? so sI so so so ss?}", "tenant_before", first->tenant_before,
+		"tenant_after", first->tenant_after, "hosts", take_host_names(&ports), "ports",
+		(json_int_t)count, "gained",
 		keys_missing_from(first->new, first->old, changes->after.decisions->policy), "lost",
 		keys_missing_from(first->old, first->new, changes->before.decisions->policy),
-		"index0", changes_index0(first) ? json_pkey(first->new.keys[0]) : json_null());
+		"index0", changes_index0(first) ? json_pkey(first->new.keys[0]) : json_null(),
+		"cards", cards[first->swap]);
 }
 
 json_t *port_changes_summary(const struct port_changes *changes)
@@ -297,10 +347,9 @@ static enum warning warning_of(const struct port_changes *changes, const struct 
 	return change->old.keys[0] == PKEY_DEFAULT ? LEAVES_DEFAULT : BREAKS_JOBS;
 }
 
-/* Frees `ports`. */
-static json_t *PRINTF_LIKE(2, 3) word_warning(struct named_ports *ports, const char *format, ...)
+/* Takes `names`. */
+static json_t *PRINTF_LIKE(2, 3) word_warning(json_t *names, const char *format, ...)
 {
-	json_t *names = take_host_names(ports);
 	struct buf text = { .failed = !names };
 	va_list args;
 
@@ -311,11 +360,6 @@ static json_t *PRINTF_LIKE(2, 3) word_warning(struct named_ports *ports, const c
 	va_end(args);
 	json_decref(names);
 	return json_take_text(&text);
-}
-
-static const char *tenant_as_written(const struct decision *port)
-{
-	return port && port->port && port->port->tenant ? port->port->tenant->name : NULL;
 }
 
 /* No key changes when the files move an isolated host, so nothing else would tell of it. */
@@ -329,12 +373,15 @@ static json_t *warn_of_isolated_moves(json_t *warnings, const struct port_change
 		struct port_change move = { .after = &after->ports[i],
 					    .old = closed,
 					    .new = closed };
+		const struct decision *old;
 
 		if (move.after->status != PORT_ISOLATED)
 			continue;
-		move.tenant_before = tenant_as_written(
-			decisions_find(changes->before.decisions, move.after->guid));
-		move.tenant_after = tenant_as_written(move.after);
+		old = decisions_find(changes->before.decisions, move.after->guid);
+		if (is_swapped(move.after, &changes->before) || is_swapped(old, &changes->after))
+			continue;
+		move.tenant_before = tenant_as_written(old ? old->port : NULL);
+		move.tenant_after = tenant_as_written(move.after->port);
 		if (compare_names(move.tenant_before, move.tenant_after))
 			array_add(&moves, move);
 	}
@@ -345,7 +392,7 @@ static json_t *warn_of_isolated_moves(json_t *warnings, const struct port_change
 			continue;
 		warnings = json_append(
 			warnings,
-			word_warning(&ports,
+			word_warning(take_host_names(&ports),
 				     "isolated, so the move from %s to %s takes effect only at "
 				     "`ibtenant release`",
 				     move->tenant_before ? move->tenant_before : "no tenant",
@@ -354,6 +401,37 @@ static json_t *warn_of_isolated_moves(json_t *warnings, const struct port_change
 	if (moves.failed)
 		warnings = json_append(warnings, NULL);
 	array_free(&moves);
+	return warnings;
+}
+
+/* A rollback takes the inventory back too, to before hardware was replaced or added. */
+static json_t *warn_of_unenrolled(json_t *warnings, const struct port_changes *changes)
+{
+	const struct decisions *before = changes->before.decisions;
+	const struct decisions *after = changes->after.decisions;
+	struct named_ports cards = { 0 };
+	json_t *switches = json_array();
+
+	for (size_t i = 0; i < before->count; i++) {
+		struct named_port old = { &before->ports[i], before->policy };
+		uint64_t guid = old.port->guid;
+		const struct inventory_switch *listed = policy_find_switch(before->policy, guid);
+
+		if (!old.port->seen)
+			continue;
+		if (host_of(&old) && !is_enrolled(after->policy, guid) &&
+		    port_is_quarantined(decisions_find(after, guid)->status))
+			array_add(&cards, old);
+		if (listed && !policy_find_switch(after->policy, guid))
+			switches = json_append(switches, json_text(listed->name));
+	}
+	if (cards.count || cards.failed)
+		warnings =
+			json_append(warnings, word_warning(take_host_names(&cards), CARDS_LEAVE));
+	if (!switches || json_array_size(switches))
+		warnings =
+			json_append(warnings, word_warning(json_incref(switches), SWITCH_LEAVES));
+	json_decref(switches);
 	return warnings;
 }
 
@@ -367,7 +445,7 @@ json_t *port_changes_warnings(const struct port_changes *changes)
 	};
 	const struct decisions *after = changes->after.decisions;
 	struct named_ports ports[NO_WARNING] = { 0 };
-	json_t *warnings = json_array();
+	json_t *warnings = warn_of_unenrolled(json_array(), changes);
 
 	array_for_each(change, &changes->list) {
 		enum warning warning = warning_of(changes, change);
@@ -382,6 +460,7 @@ json_t *port_changes_warnings(const struct port_changes *changes)
 				  (struct named_port){ &after->ports[i], after->policy });
 	for (size_t i = 0; i < ARRAY_SIZE(ports); i++)
 		if (ports[i].count || ports[i].failed)
-			warnings = json_append(warnings, word_warning(&ports[i], "%s", texts[i]));
+			warnings = json_append(
+				warnings, word_warning(take_host_names(&ports[i]), "%s", texts[i]));
 	return warn_of_isolated_moves(warnings, changes);
 }

@@ -5,6 +5,13 @@
 
 #include "policy/plan/reach.h"
 
+/* A port of the inventory keeps its name and its tenant, and gets another GUID. */
+enum swap_side {
+	NOT_SWAPPED,
+	NEW_CARD,
+	OLD_CARD,
+};
+
 /* An absent port has a decision only under a policy that names it, so either may be NULL. */
 struct port_change {
 	const struct decision *before;
@@ -13,6 +20,7 @@ struct port_change {
 	const char *tenant_after;
 	struct pkeys old;
 	struct pkeys new;
+	enum swap_side swap;
 };
 
 /* Set the sides and zero the rest. It borrows from the sides. */
@@ -36,7 +44,8 @@ json_t *port_changes_to_json(const struct port_changes *changes);
 /*
  * The ports that change alike, together. `hosts` has a host's name if all of its ports do.
  *
- *   [{tenant_before, tenant_after, hosts, ports, gained, lost: [{pkey, partition}], index0}]
+ *   [{tenant_before, tenant_after, hosts, ports, gained, lost: [{pkey, partition}], index0,
+ *     cards}]
  */
 json_t *port_changes_summary(const struct port_changes *changes);
 /* An array of sentences. */

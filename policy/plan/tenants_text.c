@@ -15,6 +15,8 @@ enum event {
 	COMES_OR_GOES,
 	GAINS_HOSTS,
 	LOSES_HOSTS,
+	GETS_NEW_CARDS,
+	DROPS_OLD_CARDS,
 	CHANGES_KEYS,
 };
 
@@ -59,6 +61,14 @@ static void list_lines(const json_t *plan, struct lines *lines)
 		const char *after = json_member_text(item, "tenant_after", NULL);
 		bool moves = plan_port_moves(item);
 
+		if (json_member_is(item, "cards", "new")) {
+			array_add(lines, (struct line){ after, GETS_NEW_CARDS, i, item });
+			continue;
+		}
+		if (json_member_is(item, "cards", "old")) {
+			array_add(lines, (struct line){ before, DROPS_OLD_CARDS, i, item });
+			continue;
+		}
 		if (!moves)
 			array_add(lines, (struct line){ after, CHANGES_KEYS, i, item });
 		if (moves && after)
@@ -90,7 +100,11 @@ static void add_keys(struct buf *out, const json_t *group, const char *member, c
 static void add_group(struct buf *out, const struct line *line)
 {
 	static const char *const verbs[] = {
-		[GAINS_HOSTS] = "gains ", [LOSES_HOSTS] = "loses ", [CHANGES_KEYS] = "on "
+		[GAINS_HOSTS] = "gains ",
+		[LOSES_HOSTS] = "loses ",
+		[GETS_NEW_CARDS] = "replaces the cards of ",
+		[DROPS_OLD_CARDS] = "drops the replaced cards of ",
+		[CHANGES_KEYS] = "on ",
 	};
 	const json_t *group = line->item;
 	int64_t ports = json_member_integer(group, "ports", 0);
