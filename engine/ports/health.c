@@ -112,7 +112,8 @@ void health_describe_problem(const struct engine *engine, const struct tracked_p
 	policy_port_name(engine->policy, port->waits_for, out);
 	if (hold && other && other->confirmed) {
 		buf_puts(out, " is held with them: run `ibtenant apply`");
-	} else if (other && !other->withheld) {
+	} else if (other && !other->withheld &&
+		   !(other->confirmed && lingering_is_owing(engine, other->guid))) {
 		buf_puts(out, " has not given up its old keys: reboot its host, pull its cable, or "
 			      "disable ");
 		switch_port_name(engine->policy, other->switch_guid, other->switch_port, out);

@@ -67,17 +67,21 @@ static size_t list_lingering(const struct engine *engine, bool whole_fabric, jso
 
 	for (size_t i = 0; i < all.count; i++) {
 		const struct lingering_key *key = &all.keys[i];
+		const struct tracked_port *port = ports_lookup(&engine->ports, key->guid);
+		const char *problem =
+			port ? "it is seen elsewhere now, but this link is out of reach, "
+			       "and may still hold its old keys" :
+			       "it is out of reach, and may still hold its old keys";
 
+		/* list_tracked() has the ports that are not confirmed where they are now. */
 		if (!(whole_fabric ? key->owed : key->concerned) || key->guid == last ||
-		    ports_lookup(&engine->ports, key->guid))
+		    (port && !port->confirmed))
 			continue;
 		last = key->guid;
 		found++;
-		*list = json_append(
-			*list,
-			unconfirmed_to_json(engine, key->guid, key->switch_guid, key->switch_port,
-					    json_string("it is out of reach, and may still "
-							"hold its old keys")));
+		*list = json_append(*list,
+				    unconfirmed_to_json(engine, key->guid, key->switch_guid,
+							key->switch_port, json_string(problem)));
 	}
 	return found;
 }
