@@ -1,17 +1,29 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* ibtenant apply. The plugin does the work: nothing is compiled here. */
 #include "cli/common/change.h"
+#include "lib/base/text.h"
 
 enum {
 	OPTION_PORTS
 };
+
+/* A trial is of the files alone, so no other command speaks of its deadline. */
+static void format_applied(struct buf *out, const json_t *result)
+{
+	change_format(out, result);
+	if (json_member_text(result, "confirm_by", NULL)) {
+		buf_puts(out, "It is rolled back at ");
+		format_time(out, json_object_get(result, "confirm_by"));
+		buf_puts(out, " unless you run 'ibtenant confirm'.\n");
+	}
+}
 
 static int run(struct cli *cli, const struct arguments *arguments)
 {
 	json_t *request =
 		request_for_files(cli, "apply", arguments, arguments->values[OPTION_PORTS]);
 
-	return change_run(cli, request_with_policy_dir(cli, request), change_format);
+	return change_run(cli, request_with_policy_dir(cli, request), format_applied);
 }
 
 static const struct cli_option options[] = {
@@ -30,12 +42,13 @@ const struct command apply_command = {
 		"The plugin reads its policy folder and writes only the ports that change,\n"
 		"revocations before grants. It needs no sweep. After a takeover or a restore, it\n"
 		"vouches for the files and ends every hold. To delete several tenants with over\n"
-		"half of the assigned ports, give --plan.\n"
+		"half of the assigned ports, give --plan. It is needed too when a held port that\n"
+		"was found running with only the default key, as an isolated one is, gets keys.\n"
 		"\n"
 		"Exit status: 0 when every changed card and switch port has read back right;\n"
 		"1 when the policy is rejected or the plan is stale, and nothing has changed, or\n"
 		"when some ports are not confirmed, which the plugin goes on retrying; 2 when no\n"
-		"plugin answers.\n"
+		"plugin answers, or --plan is no ID.\n"
 		"\n"
 		"Example:\n"
 		"  ibtenant apply --reason 'move dgx09 to acme' --confirm 60s",

@@ -169,6 +169,7 @@ libcli_la_SOURCES = \
 	cli/verify/read.c \
 	cli/verify/record.c \
 	cli/verify/verify.c cli/verify/verify.h \
+	cli/view/holds.c cli/view/holds.h \
 	cli/view/lookup.c cli/view/lookup.h \
 	cli/view/viewpoint.c cli/view/viewpoint.h \
 	cli/why/past.c cli/why/past.h \

@@ -41,6 +41,7 @@ libengine_la_SOURCES = \
 	engine/request/edit.c engine/request/edit.h \
 	engine/request/error.c engine/request/error.h \
 	engine/request/inbox.c engine/request/inbox.h \
+	engine/request/keyless.c engine/request/keyless.h \
 	engine/request/posture.c engine/request/posture.h \
 	engine/request/query.c engine/request/query.h \
 	engine/request/refusals.c engine/request/refusals.h \

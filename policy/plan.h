@@ -5,6 +5,8 @@
 
 #include "policy/decide.h"
 
+#define PLAN_ID_LENGTH 12
+
 /*
  * Compares two sets of decisions on one fabric. `actual` (by GUID, may be NULL) says what ports
  * hold where that is not what `before` gives them, as for held ports. NULL when out of memory.
@@ -36,6 +38,9 @@ static inline bool plan_port_moves(const json_t *port)
 	return !json_equal(json_object_get(port, "tenant_before"),
 			   json_object_get(port, "tenant_after"));
 }
+
+/* Whether the text has the form of a plan's "id". */
+bool plan_id_is_whole(const char *text);
 
 /* Appends what a plan changes, as text for a terminal. Each port is listed if it has `ports`. */
 void plan_format_changes(const json_t *plan, struct buf *out);

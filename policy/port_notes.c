@@ -9,6 +9,19 @@
 
 static const char *const hold_names[] = { "none", "in_doubt", "held", "rolled_back" };
 
+const char *hold_kind_name(enum hold_kind kind)
+{
+	return kind ? hold_names[kind] : NULL;
+}
+
+enum hold_kind hold_kind_named(const char *name)
+{
+	for (size_t kind = HOLD_IN_DOUBT; name && kind < ARRAY_SIZE(hold_names); kind++)
+		if (strcmp(name, hold_names[kind]) == 0)
+			return kind;
+	return name ? HOLD_HELD : HOLD_NONE;
+}
+
 struct hold *port_notes_hold(const struct port_notes *notes, uint64_t guid)
 {
 	return array_find(&notes->holds, &guid, compare_guids);
@@ -65,14 +78,10 @@ static bool read_guid(const json_t *value, uint64_t *guid)
 static bool read_hold(const json_t *item, struct port_notes *notes)
 {
 	const char *name = json_string_value(json_array_get(item, 1));
-	/* A later release may know more kinds, and each of them must still hold. */
-	struct hold hold = { .kind = HOLD_HELD };
+	struct hold hold = { .kind = hold_kind_named(name) };
 
 	if (!name || !read_guid(json_array_get(item, 0), &hold.guid))
 		return false;
-	for (size_t kind = HOLD_IN_DOUBT; kind < ARRAY_SIZE(hold_names); kind++)
-		if (strcmp(name, hold_names[kind]) == 0)
-			hold.kind = kind;
 	array_add(&notes->holds, hold);
 	return true;
 }

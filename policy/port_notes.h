@@ -19,6 +19,8 @@ enum hold_kind {
 struct hold {
 	uint64_t guid;
 	enum hold_kind kind;
+	/* Not stored: it was found running with only the default key, against the policy. */
+	bool found_keyless;
 };
 
 /* In place of a key: the port was out of reach at a lapse, so it may hold any. */
@@ -48,6 +50,17 @@ struct port_notes {
 	struct lingering_keys lingering;
 	struct guids changing; /* running ports that we have not finished writing */
 };
+
+/* Whether the port counts as held. One that is only in doubt does not yet. */
+static inline bool hold_is_binding(enum hold_kind kind)
+{
+	return kind == HOLD_HELD || kind == HOLD_ROLLED_BACK;
+}
+
+/* "in_doubt", "held" or "rolled_back", and NULL for none. */
+const char *hold_kind_name(enum hold_kind kind);
+/* The reverse. A later release may know more kinds, and each of them must still hold. */
+enum hold_kind hold_kind_named(const char *name);
 
 /* NULL if the port has none. */
 struct hold *port_notes_hold(const struct port_notes *notes, uint64_t guid);

@@ -155,10 +155,11 @@ json_t *view_port_to_json(const struct view *view, const struct view_port *port)
 	return json_with(object, "confirmed", json_boolean(port->confirmed));
 }
 
-json_t *view_port_to_json_with_lid(const struct view *view, const struct view_port *port)
+json_t *view_port_to_live_json(const struct view *view, const struct view_port *port)
 {
 	json_t *object = view_port_to_json(view, port);
 
+	object = json_with(object, "hold", json_text(hold_kind_name(port->hold)));
 	object = json_with(object, "lid", port->lid ? json_integer(port->lid) : json_null());
 	return json_with(object, "lid_count",
 			 port->lid ? json_integer(port->lid_count) : json_null());
@@ -192,6 +193,7 @@ int view_port_from_json(struct view *view, const json_t *object, struct view_por
 		.lid_count = (uint8_t)json_member_integer(object, "lid_count", 0),
 		.observed = seen && !json_is_null(seen),
 		.confirmed = json_member_true(object, "confirmed"),
+		.hold = hold_kind_named(json_member_text(object, "hold", NULL)),
 	};
 	if (!parse_u64(json_member_text(object, "guid", ""), &port->guid) ||
 	    !view_status_from_name(json_member_text(object, "status", ""), &port->status))

@@ -7,6 +7,7 @@
 #define IBTENANT_POLICY_VIEW_H
 
 #include "policy/decide.h"
+#include "policy/port_notes.h"
 
 struct view_port {
 	uint64_t guid;      /* first, for compare_guids() */
@@ -18,9 +19,10 @@ struct view_port {
 	uint16_t lid;      /* its first; 0 if not known, as in the log */
 	uint8_t lid_count; /* more than one with an LMC */
 	struct pkeys decided;
-	bool observed;     /* whether `seen` is known */
-	struct pkeys seen; /* as last read from the device */
-	bool confirmed;    /* the port and its switch port read back as decided */
+	bool observed;       /* whether `seen` is known */
+	struct pkeys seen;   /* as last read from the device */
+	bool confirmed;      /* the port and its switch port read back as decided */
+	enum hold_kind hold; /* only a running master knows of any */
 	/* Its last reading, if it has not answered since. */
 	struct pkeys stale;
 };
@@ -59,8 +61,8 @@ const struct view_port *view_find_lid(const struct view *view, uint64_t lid);
  * "confirmed"}. What is not known is null; "type" is "ca", "switch" or "router".
  */
 json_t *view_port_to_json(const struct view *view, const struct view_port *port);
-/* The same with "lid" and "lid_count", which the log does not keep. */
-json_t *view_port_to_json_with_lid(const struct view *view, const struct view_port *port);
+/* The same with "lid", "lid_count" and "hold", which the log does not keep. */
+json_t *view_port_to_live_json(const struct view *view, const struct view_port *port);
 /* Reads either. Returns 0, -EINVAL or -ENOMEM. */
 int view_port_from_json(struct view *view, const json_t *object, struct view_port *port);
 /* The reverse of port_status_name() and of node_type_name(), where an unknown name is an HCA. */

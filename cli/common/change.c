@@ -134,11 +134,6 @@ void change_format(struct buf *out, const json_t *result)
 			format_problems(out, unconfirmed);
 		buf_puts(out, "The plugin keeps trying; 'ibtenant status' shows what is left.\n");
 	}
-	if (json_member_text(result, "confirm_by", NULL)) {
-		buf_puts(out, "It is rolled back at ");
-		format_time(out, json_object_get(result, "confirm_by"));
-		buf_puts(out, " unless you run 'ibtenant confirm'.\n");
-	}
 }
 
 int change_run(struct cli *cli, json_t *request, value_formatter *format)

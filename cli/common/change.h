@@ -34,7 +34,7 @@ json_t *request_with_policy_dir(struct cli *cli, json_t *request);
 
 /* Sends `request` (taken; NULL after an error) and prints the outcome. Returns the exit code. */
 int change_run(struct cli *cli, json_t *request, value_formatter *format);
-/* The usual `format`: any plan, the generation, the unconfirmed ports, and any deadline. */
+/* The usual `format`: any plan, the generation, and the unconfirmed ports. */
 void change_format(struct buf *out, const json_t *result);
 /* Prints `plan` (taken) after the diagnostics. The text has each port only with `ports`. */
 int change_print_plan(struct cli *cli, json_t *plan, bool ports, value_formatter *format);

@@ -85,15 +85,11 @@ static json_t *build_hosts(const struct showing *showing)
 static void format_hosts_result(struct buf *out, const json_t *result)
 {
 	static const struct column columns[] = {
-		{ "HOST", "name", NULL },
-		{ "TENANTS", "tenants", NULL },
-		{ "PROVIDES", "provides", NULL },
-		{ "MANAGEMENT", "management", NULL },
-		{ "PORTS", "port_count", NULL },
-		{ "PRESENT", "present", NULL },
-		{ "CONFIRMED", "confirmed", NULL },
-		{ "QUARANTINED", "quarantined", NULL },
-		{ NULL, NULL, NULL },
+		{ "HOST", "name", NULL },           { "TENANTS", "tenants", NULL },
+		{ "PROVIDES", "provides", NULL },   { "MANAGEMENT", "management", NULL },
+		{ "PORTS", "port_count", NULL },    { "PRESENT", "present", NULL },
+		{ "CONFIRMED", "confirmed", NULL }, { "QUARANTINED", "quarantined", NULL },
+		{ "HELD", "held", NULL },           { NULL, NULL, NULL },
 	};
 
 	show_table(out, columns, json_object_get(result, "hosts"), "No hosts.");
@@ -104,7 +100,8 @@ static bool port_is_free(const struct showing *showing, const struct inventory_p
 {
 	const struct view_port *port = view_find(showing->view, known->guid);
 
-	if (!port || known->tenant || known->management || port_is_quarantined(port->status))
+	if (!port || known->tenant || known->management || port_is_quarantined(port->status) ||
+	    hold_is_binding(port->hold))
 		return false;
 	for (size_t i = 0; i < port->decided.count; i++) {
 		uint16_t pkey = pkey_base(port->decided.keys[i]);
@@ -250,7 +247,7 @@ static void format_host(struct buf *out, const json_t *host)
 	fields_format(out, fields, host);
 	format_isolated_groups(out, json_object_get(host, "isolated"));
 	buf_putc(out, '\n');
-	show_table(out, show_port_columns, json_object_get(host, "ports"), "No ports.");
+	show_port_table(out, host, "No ports.");
 }
 
 const struct command show_host = {

@@ -219,8 +219,7 @@ static void format_partition(struct buf *out, const json_t *partition)
 
 	fields_format(out, fields, partition);
 	buf_putc(out, '\n');
-	show_table(out, show_port_columns, json_object_get(partition, "ports"),
-		   "It names no ports.");
+	show_port_table(out, partition, "It names no ports.");
 }
 
 const struct command show_partition = {

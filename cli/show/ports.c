@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/show/show.h"
+#include "cli/view/holds.h"
 #include "lib/base/text.h"
 #include "policy/explain.h"
 
@@ -17,7 +18,7 @@ static json_t *port_to_json(const struct showing *showing, const struct view_por
 {
 	json_t *object = json_pack("{so}", "name", explain_port_name(showing->policy, port->guid));
 
-	if (json_object_update_new(object, view_port_to_json_with_lid(showing->view, port)) != 0) {
+	if (json_object_update_new(object, view_port_to_live_json(showing->view, port)) != 0) {
 		json_decref(object);
 		return NULL;
 	}
@@ -76,11 +77,30 @@ static void format_device(struct buf *out, const json_t *port)
 	}
 }
 
-const struct column show_port_columns[] = {
-	{ "PORT", "name", NULL }, { "GUID", "guid", NULL },          { "LID", "lid", NULL },
-	{ "AT", "at", NULL },     { "STATUS", "status", NULL },      { "TENANT", "tenant", NULL },
-	{ "KEYS", "keys", NULL }, { "DEVICE", NULL, format_device }, { NULL, NULL, NULL },
-};
+static void format_status(struct buf *out, const json_t *port)
+{
+	format_value(out, json_object_get(port, "status"));
+	if (json_member_text(port, "hold", NULL))
+		buf_puts(out, json_member_is(port, "hold", "in_doubt") ? ",in_doubt" : ",held");
+}
+
+void show_port_table(struct buf *out, const json_t *result, const char *if_empty)
+{
+	static const struct column columns[] = {
+		{ "PORT", "name", NULL },
+		{ "GUID", "guid", NULL },
+		{ "LID", "lid", NULL },
+		{ "AT", "at", NULL },
+		{ "STATUS", NULL, format_status },
+		{ "TENANT", "tenant", NULL },
+		{ "KEYS", "keys", NULL },
+		{ "DEVICE", NULL, format_device },
+		{ NULL, NULL, NULL },
+	};
+
+	show_table(out, columns, json_object_get(result, "ports"), if_empty);
+	format_holds(out, json_object_get(result, "ports"));
+}
 
 static json_t *ports_of_view(const struct showing *showing, bool quarantined_only)
 {
@@ -102,7 +122,7 @@ static json_t *build_ports(const struct showing *showing)
 
 static void format_ports(struct buf *out, const json_t *result)
 {
-	show_table(out, show_port_columns, json_object_get(result, "ports"), "No ports.");
+	show_port_table(out, result, "No ports.");
 }
 
 const struct command show_all_ports = {
@@ -155,7 +175,7 @@ static void format_port(struct buf *out, const json_t *port)
 		{ "LID", "lid", NULL },
 		{ "Cabled to", "at", NULL },
 		{ "Pinned to", "pin", NULL },
-		{ "Status", "status", NULL },
+		{ "Status", NULL, format_status },
 		{ "Tenant", "tenant", NULL },
 		{ "Keys", "keys", NULL },
 		{ "Device", NULL, format_device },
@@ -167,8 +187,12 @@ static void format_port(struct buf *out, const json_t *port)
 		{ "DECIDED", "decided", NULL }, { "SEEN", "seen", NULL },
 		{ "RULE", "rule", NULL },       { NULL, NULL, NULL },
 	};
+	json_t *alone = json_pack("[O]", port);
 
 	fields_format(out, fields, port);
+	format_holds(out, alone);
+	out->failed |= !alone;
+	json_decref(alone);
 	buf_putc(out, '\n');
 	table_format(out, "", columns, json_object_get(port, "entries"));
 }

@@ -82,6 +82,7 @@ void port_counts_add(struct port_counts *counts, const struct view *view, uint64
 		return;
 	counts->present += port->present;
 	counts->confirmed += port->present && port->confirmed;
+	counts->held += hold_is_binding(port->hold);
 	counts->quarantined += port_is_quarantined(port->status);
 }
 
@@ -99,5 +100,8 @@ json_t *port_counts_put(json_t *object, const struct showing *showing,
 	object = json_with(object, "port_count", count_if(true, counts->ports));
 	object = json_with(object, "present", count_if(fabric, counts->present));
 	object = json_with(object, "confirmed", count_if(devices, counts->confirmed));
+	object = json_with(
+		object, "held",
+		count_if(devices && showing->viewpoint->kind == FROM_PLUGIN, counts->held));
 	return json_with(object, "quarantined", count_if(fabric, counts->quarantined));
 }

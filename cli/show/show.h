@@ -44,6 +44,7 @@ struct port_counts {
 	size_t present;
 	size_t confirmed;
 	size_t quarantined;
+	size_t held;
 };
 
 void port_counts_add(struct port_counts *counts, const struct view *view, uint64_t guid);
@@ -53,7 +54,8 @@ json_t *port_counts_put(json_t *object, const struct showing *showing,
 
 /* An array of these ports by name. It frees `guids`. */
 json_t *show_ports(const struct showing *showing, struct guids *guids);
-extern const struct column show_port_columns[];
+/* Appends the member "ports" of `result`, which is such an array, and any holds on them. */
+void show_port_table(struct buf *out, const json_t *result, const char *if_empty);
 
 extern const struct cli_option show_options[];
 

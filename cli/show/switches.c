@@ -159,7 +159,7 @@ static void format_switch(struct buf *out, const json_t *row)
 
 	fields_format(out, fields, row);
 	buf_putc(out, '\n');
-	show_table(out, show_port_columns, json_object_get(row, "ports"), "No host is on it.");
+	show_port_table(out, row, "No host is on it.");
 }
 
 const struct command show_switch = {

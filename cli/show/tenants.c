@@ -125,7 +125,7 @@ static void format_tenant(struct buf *out, const json_t *tenant)
 
 	fields_format(out, fields, tenant);
 	buf_putc(out, '\n');
-	show_table(out, show_port_columns, json_object_get(tenant, "ports"), "No ports.");
+	show_port_table(out, tenant, "No ports.");
 }
 
 static json_t *build_env(const struct showing *showing)

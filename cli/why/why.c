@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "cli/common/table.h"
+#include "cli/view/holds.h"
 #include "cli/view/lookup.h"
 #include "cli/view/viewpoint.h"
 #include "cli/why/past.h"
@@ -140,6 +141,7 @@ static void format_side(struct buf *out, const json_t *side, bool from_devices)
 	format_names(out, "  isolated: ", json_object_get(side, "isolated"), "name");
 	format_names(out, "  down or absent: ", absent, "name");
 	format_names(out, "  missing switch: ", absent, "missing_switch");
+	format_holds(out, json_object_get(side, "holds"));
 }
 
 /* Ports that can carry no job, whatever the keys of the others say. */

@@ -28,7 +28,8 @@ bool holds_restate(struct engine *engine, const struct decisions *decisions, hol
 		const struct decision *decision = &decisions->ports[i];
 		const struct hold *old = port_notes_hold(notes, decision->guid);
 		struct hold hold = { decision->guid,
-				     rule(context, decision, old ? old->kind : HOLD_NONE) };
+				     rule(context, decision, old ? old->kind : HOLD_NONE),
+				     old && old->found_keyless };
 
 		if (hold.kind)
 			array_add(&next, hold);

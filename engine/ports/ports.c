@@ -175,6 +175,13 @@ void keys_revoke(struct keyset *keys, struct pkeys target)
 	keyset_settle(keys, target.keys[0]);
 }
 
+bool pkeys_are_only_default(struct pkeys table)
+{
+	static const uint16_t limited_default = PKEY_DEFAULT;
+
+	return pkeys_equivalent(table, (struct pkeys){ &limited_default, 1 });
+}
+
 bool pkey_has_same_owner(const struct policy *then, const struct policy *now, uint16_t pkey)
 {
 	const struct partition *old = then ? policy_find_pkey(then, pkey_base(pkey)) : NULL;

@@ -33,4 +33,7 @@ bool pkey_has_same_owner(const struct policy *then, const struct policy *now, ui
 void switch_port_name(const struct policy *policy, uint64_t switch_guid, uint8_t number,
 		      struct buf *out);
 
+/* Whether the table has the default key as a limited member, and nothing else. */
+bool pkeys_are_only_default(struct pkeys table);
+
 #endif

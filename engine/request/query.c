@@ -209,8 +209,13 @@ enum request_error handle_ports(struct engine *engine, struct request *request)
 	struct view *view = view_with_lids(engine);
 	json_t *ports = view ? json_array() : NULL;
 
-	for (size_t i = 0; ports && i < view->port_count; i++)
-		ports = json_append(ports, view_port_to_json_with_lid(view, &view->ports[i]));
+	for (size_t i = 0; ports && i < view->port_count; i++) {
+		struct view_port *port = &view->ports[i];
+		const struct hold *hold = port_notes_hold(&engine->state.notes, port->guid);
+
+		port->hold = hold ? hold->kind : HOLD_NONE;
+		ports = json_append(ports, view_port_to_live_json(view, port));
+	}
 	view_free(view);
 	return request_answer(
 		request,

@@ -5,6 +5,8 @@
 #include "engine/generation/generation.h"
 #include "engine/ports/holds.h"
 #include "engine/ports/ports.h"
+#include "engine/request/keyless.h"
+#include "engine/trust/mastership.h"
 #include "policy/plan.h"
 
 struct holdings ARRAY_OF(struct holding);
@@ -44,7 +46,7 @@ static json_t *build(struct engine *engine, const struct review *review, bool wi
 								    holdings.count, review->after);
 	decisions_unref(before);
 	array_free(&holdings);
-	return plan;
+	return review->vouches ? keyless_warn(engine, review->after, plan) : plan;
 }
 
 json_t *review_plan(struct engine *engine, const struct review *review)
@@ -90,6 +92,12 @@ enum request_error review_check(struct engine *engine, struct request *request,
 {
 	const char *reviewed = json_member_text(request->body, "plan", NULL);
 
+	if (reviewed && !plan_id_is_whole(reviewed))
+		return request_fail(
+			request, ERROR_BAD_REQUEST,
+			"'%.40s' is no plan ID, so nothing was applied: give all %d hex "
+			"digits, as %s prints them",
+			reviewed, PLAN_ID_LENGTH, review->preview);
 	if (reviewed && !plan)
 		return request_fail(request, ERROR_NO_MEMORY, "out of memory");
 	if (reviewed && !json_member_is(plan, "id", reviewed))
@@ -106,5 +114,8 @@ enum request_error review_check(struct engine *engine, struct request *request,
 			"so nothing was applied: if that is meant, run %s and give its ID to "
 			"--plan",
 			review->preview);
+	/* With a rival, the change only revokes, and that must not wait. */
+	if (!reviewed && review->vouches && !mastership_is_contested(engine))
+		return keyless_refuse(engine, review->after, request);
 	return REQUEST_OK;
 }

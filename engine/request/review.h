@@ -18,7 +18,7 @@ json_t *review_summary(struct engine *engine, const struct request *request,
 		       const struct review *review);
 /*
  * Refuses a change whose `plan`, which may be NULL, is not the one that the request names. If the
- * request names none, it refuses a change that deletes most tenants.
+ * request names none, it refuses a change that deletes most tenants or may undo an isolation.
  */
 enum request_error review_check(struct engine *engine, struct request *request,
 				const struct review *review, const json_t *plan);

@@ -264,13 +264,6 @@ static bool copy_unrevoked(struct inquiry *inquiry, const struct arrival *arriva
 	return keys;
 }
 
-static bool has_only_default_key(struct pkeys table)
-{
-	static const uint16_t limited_default = PKEY_DEFAULT;
-
-	return pkeys_equivalent(table, (struct pkeys){ &limited_default, 1 });
-}
-
 /* Its only keys are those that a leasable host keeps between jobs. */
 static bool is_between_jobs(const struct decision *decision)
 {
@@ -287,7 +280,7 @@ static bool has_hidden_keys(const struct decision *decision)
 static bool bears_policy_out(const struct arrival *arrival, const struct decision *decision,
 			     enum hold_kind kind)
 {
-	if (!has_only_default_key(decision->pkeys) && !is_between_jobs(decision))
+	if (!pkeys_are_only_default(decision->pkeys) && !is_between_jobs(decision))
 		return takeover_agrees(keyset_pkeys(&arrival->port->kept), decision->pkeys);
 	return !has_hidden_keys(decision) && kind == HOLD_IN_DOUBT && arrival->running.count &&
 	       takeover_agrees(arrival->running, decision->pkeys);
@@ -308,6 +301,8 @@ static void judge(struct engine *engine, const struct arrival *arrival,
 		hold->kind = HOLD_NONE;
 		return;
 	}
+	hold->found_keyless = pkeys_are_only_default(arrival->running) &&
+			      !pkeys_are_only_default(separated->decision->pkeys);
 	keyset_assign(&port->kept, (struct pkeys){ separated->keys, separated->count });
 	keyset_settle(&port->kept, arrival->running.keys[0]);
 	for (size_t i = 0; i < arrival->running.count; i++)

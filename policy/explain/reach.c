@@ -154,15 +154,32 @@ static json_t *absent_ports(const struct view *view, const struct side *side)
 	return ports;
 }
 
+static json_t *held_ports(const struct view *view, const struct side *side)
+{
+	json_t *ports = json_array();
+
+	for (size_t i = 0; i < side->set->count; i++) {
+		const struct view_port *port = view_find(view, side->set->guids[i]);
+
+		if (port && port->hold)
+			ports = json_append(ports,
+					    json_pack("{so ss}", "name",
+						      explain_port_name(view->policy, port->guid),
+						      "hold", hold_kind_name(port->hold)));
+	}
+	return ports;
+}
+
 static json_t *side_to_json(const struct view *view, const struct side *side)
 {
 	struct guids ports = { .items = (uint64_t *)side->set->guids, .count = side->set->count };
 
-	return json_pack("{so sI sI sI sI so so}", "name", json_text(side->set->name), "ports",
+	return json_pack("{so sI sI sI sI so so so}", "name", json_text(side->set->name), "ports",
 			 (json_int_t)side->set->count, "absent", (json_int_t)side->absent,
 			 "unobserved", (json_int_t)side->unobserved, "quarantined",
 			 (json_int_t)side->quarantined, "absent_ports", absent_ports(view, side),
-			 "isolated", explain_isolated(view->policy, &ports));
+			 "isolated", explain_isolated(view->policy, &ports), "holds",
+			 held_ports(view, side));
 }
 
 static json_t *answer_to_json(const struct explainer *explainer, const struct side *from,

@@ -9,8 +9,6 @@
 #include "policy/plan/ports.h"
 #include "policy/plan/settings.h"
 
-#define PLAN_ID_LENGTH 12
-
 static const char *change_name(const void *before, const void *after)
 {
 	if (!before)
@@ -89,6 +87,11 @@ static json_t *plan_id(const struct port_changes *changes, const json_t *plan)
 	       !digest_hex(identity.data, identity.length, digest);
 	buf_free(&identity);
 	return done ? json_stringn(digest, PLAN_ID_LENGTH) : NULL;
+}
+
+bool plan_id_is_whole(const char *text)
+{
+	return strspn(text, "0123456789abcdef") == PLAN_ID_LENGTH && !text[PLAN_ID_LENGTH];
 }
 
 /* What a plan and a comparison both have. Takes `warnings`. */

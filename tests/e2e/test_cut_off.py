@@ -165,8 +165,21 @@ def test_a_port_that_a_new_master_never_knew_brings_no_reused_key_back(lab):
         manager.apply(files, exit=1)
     fail_over(lab, standby)
     standby.ibtenant("waive", "leaf2", "--reason", "believed to be off")
-    standby.apply()
+    standby.apply({}, "--plan", standby.ibtenant("plan", "--json").json["id"])
     assert 0x8010 in lab.keys("spare:mlx5_0")
     mend_uplinks(lab, "leaf2")
     standby.sweep()
     assert not lab.reach("a1", "spare")
+
+
+def test_an_apply_that_changes_nothing_answers_for_the_links_of_a_replaced_leaf(lab):
+    lab.console('Replace "leaf2" 0xbeef00')
+    lab.sweep()
+    listed = lab.apply(exit=1).json["unconfirmed"]
+    assert len(listed) == lab.status()["ports"]["unconfirmed"] > 0
+    assert all(port["at"].startswith("leaf2/") and "seen elsewhere" in port["problem"]
+               for port in listed)
+    waiting, = lab.apply(MOVE_A2, exit=1).json["unconfirmed"]
+    assert "run `ibtenant waive`" in waiting["problem"]
+    lab.ibtenant("waive", "leaf2", "--reason", "unplugged")
+    assert lab.apply().json["unconfirmed"] == [] and lab.status()["ports"]["unconfirmed"] == 0

@@ -225,3 +225,35 @@ def test_a_standby_that_isolates_the_master_still_defers_to_it(make_lab):
     standby.restart()
     assert isolated(standby) == ["0x0000000000001234", "mgmt1"]
     assert (lab.status()["role"], standby.status()["role"]) == ("master", "standby")
+
+
+def test_a_standby_that_was_not_told_gives_keys_back_only_by_a_plan(make_lab):
+    lab = make_lab(sm_port="mgmt1", opensm_options=NO_TIMED_SWEEPS)
+    assert "standby" not in lab.ibtenant("isolate", "spare").stderr
+    standby = start_standby(lab)
+    lab.sweep()
+    assert "run `ibtenant isolate` on its host too" in lab.ibtenant("isolate", "a2", "stor1").stderr
+    lab.unlink("b2")
+    fail_over(lab, standby)
+    assert "In doubt: b2:mlx5_[0-1]" in standby.ibtenant("show", "host", "b2").stdout
+    lab.relink("b2")
+    standby.sweep()
+    said = standby.ibtenant("why", "a2", "a1", exit=1).stdout
+    assert "Held: a2:mlx5_[0-1]" in said and "may be stale" in said
+    assert "give keys to a2,stor1, which" in standby.ibtenant("apply", exit=1).stderr
+    assert lab.keys("a2") == lab.keys("stor1") == NOTHING
+
+    standby.ibtenant("isolate", "stor1")
+    plan = standby.ibtenant("plan", "--json").json["id"]
+    lines = standby.ibtenant("apply", "--plan", plan).stdout.splitlines()
+    assert lines[1].startswith("  a2: found running") and lines[2].startswith("  b2: has only")
+    assert (lab.keys("a2"), lab.keys("b2"), lab.keys("stor1")) == (ACME, BANK, NOTHING)
+
+
+def test_only_apply_speaks_of_a_trial(lab):
+    lab.write(MOVE_A2)
+    assert "It is rolled back at" in lab.ibtenant("apply", "--confirm", "1h").stdout
+    for words in (("isolate", "b1"), ("release", "b1"), ("lease", "add", "job", "spare"),
+                  ("lease", "end", "job")):
+        said = lab.ibtenant(*words).stdout
+        assert "is in force" in said and "rolled back" not in said

@@ -8,7 +8,7 @@ import pytest
 
 from harness import wait_for
 from harness.changes import ACME, BANK, MOVE_A2, NOTHING, tenants
-from harness.managers import lease
+from harness.managers import lease, reboot
 
 
 def our_files(state):
@@ -45,6 +45,7 @@ def test_a_restored_state_folder_programs_no_old_move_or_lease(lab):
     status = lab.ibtenant("status", "--json", exit=1).json
     assert status["frozen"] and status["leases"] == 0
     assert lab.alarms("state_restored")
+    assert lab.ibtenant("show", "hosts", "--free", "--json").json["hosts"] == []
 
     lab.apply()
     assert lab.tables().snapshot() == before
@@ -147,3 +148,26 @@ def test_a_damaged_store_is_kept_aside(lab):
     assert (kept / "state").read_bytes() == damaged
     assert kept.name in lab.alarms("state_damaged")[0]["message"]
     assert key in lab.keys("spare")
+
+
+def test_a_restore_does_not_silently_undo_an_isolation(lab):
+    back_up(lab)
+    lab.apply(tenants(["a1", "a2", "spare"], ["b1", "b2"]))
+    lab.ibtenant("isolate", "a2", "spare")
+    restore(lab)
+    advice = "if it was isolated on another manager or since the backup, isolate it again first"
+    # The backup has `spare` as a free host, so it is not held.
+    heading, running, other = lab.ibtenant("plan").stdout.splitlines()[:3]
+    assert heading == "Warnings:" and running.endswith(advice) and other.endswith(advice)
+    assert running.startswith("  a2: found running with only the default key")
+    assert other.startswith("  spare: has only the default key")
+
+    for disturb in lambda: None, lab.restart, lambda: reboot(lab, lab, "a2"):
+        disturb()
+        refusal = lab.ibtenant("apply", exit=1).stderr
+        assert "give keys to a2, which" in refusal and advice in refusal and "--plan" in refusal
+        assert lab.keys("a2") == NOTHING and lab.status()["frozen"]
+
+    lab.ibtenant("isolate", "a2", "spare")
+    assert advice not in lab.ibtenant("apply").stdout
+    assert (lab.keys("a1"), lab.keys("a2"), lab.keys("spare")) == (ACME, NOTHING, NOTHING)

@@ -29,8 +29,18 @@ def test_a_timer_never_passes_a_host_from_one_tenant_to_another(lab):
     assert "a2:mlx5_0" in lab.alarms("rollback_incomplete")[0]["message"]
     assert f"{lab.guid('a2'):016x}" not in (lab.state / "partitions.conf").read_text()
 
+    for words, exit in [(("show", "host", "a2"), 0), (("show", "tenant", "acme"), 0),
+                        (("show", "port", "a2:mlx5_0"), 0), (("why", "a2", "a1"), 1)]:
+        said = lab.ibtenant(*words, exit=exit).stdout
+        assert "Held: a2:mlx5_" in said and "not confirmed in time" in said
+        assert "'ibtenant rollback'" in said and (exit or "assigned,held" in said)
+    host = lab.ibtenant("show", "host", "a2", "--json").json
+    assert (host["held"], [port["hold"] for port in host["ports"]]) == (2, ["rolled_back"] * 2)
+    assert lab.ibtenant("why", "a2", "a1", "--json", exit=1).json["to"]["holds"] == []
+
     lab.ibtenant("rollback")
     assert lab.keys("a2") == ACME
+    assert "held" not in lab.ibtenant("show", "host", "a2").stdout.lower()
     lab.ibtenant("status")
 
 
@@ -99,3 +109,24 @@ def test_with_reload_apply_neither_sweeps_nor_restarts_take_up_files(make_lab):
     assert lab.keys("a2") == ACME
     lab.apply()
     assert lab.keys("a2") == BANK
+
+
+def test_plans_tell_of_replaced_hardware_and_of_going_back_before_it(lab):
+    for card in "a2:mlx5_0", "a2:mlx5_1", "b2:mlx5_0":
+        lab.swap_card(card)
+        lab.sweep()
+    lab.ibtenant("isolate", "b2", "--repair")
+    lab.ibtenant("enroll", "--update", "--accept-swap", "a2,b2")
+    said = lab.ibtenant("apply").stdout
+    assert "acme  replaces the cards of a2 (2 ports): +0x8010" in said
+    assert "drops the replaced cards of a2 (2 ports): -0x8010" in said
+    assert not any(word in said for word in ("gains", "loses", "the move", "the inventory")), said
+
+    lab.console('Replace "leaf2" 0xbeef00')
+    lab.sweep()
+    lab.ibtenant("enroll", "--update", "--accept-swap", "leaf2")
+    lab.apply()
+    plan = lab.ibtenant("rollback", "--to", "1", "--dry-run", "--json").json
+    cards, switch = plan["warnings"][:2]
+    assert cards.startswith("a2,b2:mlx5_0: the cards that are there now leave the inventory")
+    assert switch.startswith("leaf2: the switch that is there now leaves the inventory")

@@ -74,7 +74,7 @@ def test_a_split_costs_a_master_no_lease_and_its_waiting_grants_need_an_apply(la
     assert mend(lab, other) is lab
     assert key in lab.keys("spare:mlx5_0") and lab.keys("b2") == NOTHING
     assert not lab.keys("a2") & {0x8010, 0x8020} and lab.status()["ports"]["held"] == 3
-    lab.apply()
+    lab.apply({}, "--plan", lab.ibtenant("plan", "--json").json["id"])
     assert (lab.keys("spare"), lab.keys("a2")) == ({key, 0x7fff}, BANK)
 
 

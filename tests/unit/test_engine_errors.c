@@ -118,7 +118,10 @@ static void files_that_are_refused(void **state)
 	draft.tenant_count = 0;
 	put_policy(FIRST, draft);
 	assert_fails(ask(APPLY), "needs_plan", 1, "delete several tenants");
-	assert_fails(ask("{\"command\": \"apply\", \"plan\": \"0\"}"), "stale_plan", 1, "is stale");
+	assert_fails(ask("{\"command\": \"apply\", \"plan\": \"0123456789ab\"}"), "stale_plan", 1,
+		     "is stale");
+	assert_fails(ask("{\"command\": \"apply\", \"plan\": \"01234567\"}"), "bad_request", 2,
+		     "is no plan ID, so nothing was applied: give all 12 hex digits");
 	put_policy(FIRST, grown_policy());
 	succeed(TRIAL);
 	put_policy(FIRST, model_first());
