@@ -153,7 +153,7 @@ def test_the_hardware_changes(site):
     site.follow("Replacing a host", slice(0, 1))
     for card in "gpu004:mlx5_0", "gpu004:mlx5_1":
         lab.swap_card(card)
-    lab.sweep()
+        lab.sweep()
     assert lab.keys("gpu004") == NOTHING
     site.follow("Replacing a host", slice(1, 2))
     assert lab.keys("gpu004") == ACME
