@@ -66,11 +66,12 @@ json_t *record_actor(const struct control_peer *actor)
 }
 
 static const char *const cause_names[] = {
-	[CAUSE_SWEEP] = "sweep",     [CAUSE_START] = "start",       [CAUSE_FAILOVER] = "failover",
-	[CAUSE_STANDBY] = "standby", [CAUSE_LINK_UP] = "link up",   [CAUSE_DRIFT] = "drift",
-	[CAUSE_APPLY] = "apply",     [CAUSE_ROLLBACK] = "rollback", [CAUSE_LEASE] = "lease",
-	[CAUSE_WAIVE] = "waive",     [CAUSE_VERIFY] = "verify",     [CAUSE_REQUEST] = "request",
-	[CAUSE_ISOLATE] = "isolate", [CAUSE_RELEASE] = "release",
+	[CAUSE_SWEEP] = "sweep",       [CAUSE_START] = "start",       [CAUSE_FAILOVER] = "failover",
+	[CAUSE_STANDBY] = "standby",   [CAUSE_LINK_UP] = "link up",   [CAUSE_DRIFT] = "drift",
+	[CAUSE_APPLY] = "apply",       [CAUSE_ROLLBACK] = "rollback", [CAUSE_LEASE] = "lease",
+	[CAUSE_WAIVE] = "waive",       [CAUSE_VERIFY] = "verify",     [CAUSE_REQUEST] = "request",
+	[CAUSE_ISOLATE] = "isolate",   [CAUSE_RELEASE] = "release",   [CAUSE_MERGE] = "merge",
+	[CAUSE_HANDOVER] = "handover",
 };
 
 const char *cause_name(enum cause cause)
@@ -147,25 +148,29 @@ void record_policy_followed(struct log *log, const struct bundle *bundle, const 
 			    json_t *origin)
 {
 	/* Member by member, so that nothing in the store can pose as another part of the record. */
-	json_t *asked = json_pack(
-		"{ss sO? sO? sb sO?}", "cause",
-		json_member_text(origin, "cause", cause_name(CAUSE_STANDBY)), "actor",
-		json_object_get(origin, "actor"), "reason", json_object_get(origin, "reason"),
-		"followed", true, "made", json_object_get(origin, "made"));
+	json_t *asked = json_pack("{ss sO? sO? sb sO?}", "cause",
+				  json_member_text(origin, "cause", cause_name(CAUSE_STANDBY)),
+				  "actor", json_object_get(origin, "actor"), "reason",
+				  json_object_get(origin, "reason"), "followed", true, "made",
+				  json_object_get(origin, "made"));
 
 	log_append(log, "policy_accepted", joined(asked, files_to_json(bundle, base)));
 }
 
-static json_t *epoch_to_json(const struct head_mark *mark, uint64_t own_guid)
+static json_t *epoch_to_json(const struct head_mark *mark, bool own)
 {
 	return json_pack("{sI sI so sb}", "history", (json_int_t)mark->history, "epoch",
-			 (json_int_t)mark->epoch, "master", json_guid(mark->master), "own",
-			 mark->master == own_guid);
+			 (json_int_t)mark->epoch, "master", json_guid(mark->master), "own", own);
 }
 
-void record_epoch(struct log *log, const struct head_mark *mark, uint64_t own_guid)
+void record_epoch(struct log *log, const struct head_mark *mark)
 {
-	log_append(log, "epoch", epoch_to_json(mark, own_guid));
+	log_append(log, "epoch", epoch_to_json(mark, false));
+}
+
+void record_own_epoch(struct log *log, const struct head_mark *mark)
+{
+	log_append(log, "epoch", epoch_to_json(mark, true));
 }
 
 /* The files stay out: what was refused may be anything, such as a file of secrets. */
@@ -345,7 +350,8 @@ void record_snapshot(struct log *log, const struct recorder *recorder, const str
 			   bundle && bundle->count ? files_to_json(bundle, NULL) : json_null());
 	if (recorder->followed && recorder->followed->history)
 		fields = json_with(fields, "store",
-				   epoch_to_json(recorder->followed, view->sm_guid));
+				   epoch_to_json(recorder->followed,
+						 recorder->followed->master == view->sm_guid));
 	log_begin_snapshot(log);
 	log_append(log, "snapshot", joined(recorder_to_json(recorder), fields));
 	record_snapshot_ports(log, view);

@@ -27,6 +27,8 @@ enum cause {
 	CAUSE_WAIVE,
 	CAUSE_ISOLATE,
 	CAUSE_RELEASE,
+	CAUSE_MERGE,    /* the master took in what a manager did while cut off from the store */
+	CAUSE_HANDOVER, /* an operator chose the next master */
 	CAUSE_VERIFY,
 	CAUSE_REQUEST, /* in the record of a refusal */
 	CAUSE_OTHER,   /* never written: a reader found none, or one that a later release added */
@@ -43,7 +45,10 @@ struct origin {
 	const char *reason;               /* may be NULL */
 };
 
-/* A record's "actor": {"uid", "login_uid", "pid", "sudo_user", "sudo_uid", "user", "login"}, and "via" if it has one. */
+/*
+ * A record's "actor": {"uid", "login_uid", "pid", "sudo_user", "sudo_uid", "user", "login"}, and
+ * "via" if another manager passed the request on.
+ */
 json_t *record_actor(const struct control_peer *actor);
 
 #define SITE_NAME_SIZE 101
@@ -59,8 +64,8 @@ static inline bool site_name_is_valid(const char *name)
  * simulated, so that a reader need not go back to the last start.
  */
 struct recorder {
-	const char *writer; /* "plugin" or "verify" */
-	const char *site;   /* NULL if not set */
+	const char *writer;               /* "plugin" or "verify" */
+	const char *site;                 /* NULL if not set */
 	const struct head_mark *followed; /* for snapshots; NULL without a shared store */
 };
 
@@ -81,8 +86,14 @@ json_t *record_origin(const struct origin *origin);
 /* "policy_accepted" of a generation that another manager made. `origin` may be NULL. */
 void record_policy_followed(struct log *log, const struct bundle *bundle, const struct bundle *base,
 			    json_t *origin);
-/* "epoch": the generations from here on are of this mark's history and epoch. */
-void record_epoch(struct log *log, const struct head_mark *mark, uint64_t own_guid);
+/*
+ * "epoch": the generations from here on are of this mark's history and epoch. Only the next
+ * "policy_accepted" may have a number that is not above the log's last. It may be repeated for
+ * that.
+ */
+void record_epoch(struct log *log, const struct head_mark *mark);
+/* The same, for an epoch that this manager has claimed. */
+void record_own_epoch(struct log *log, const struct head_mark *mark);
 /* "policy_rejected". `bundle` is NULL when the files could not be read. */
 void record_policy_rejected(struct log *log, const struct bundle *bundle, const struct diags *diags,
 			    const struct origin *origin);

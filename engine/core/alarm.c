@@ -266,6 +266,8 @@ static bool is_about_tables(enum alarm_kind kind)
 	case ALARM_LINK_DEGRADED:
 	case ALARM_LINK_DOWN:
 	case ALARM_LINK_ERRORS:
+	case ALARM_MANAGER_BEHIND:
+	case ALARM_MANAGER_GONE:
 	case ALARM_NO_EPOCH:
 	case ALARM_POLICY_REJECTED:
 	case ALARM_PORT_DOWN:

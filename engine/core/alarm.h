@@ -38,6 +38,8 @@
 	KIND(LOG_DAMAGED, "log_damaged")                 \
 	KIND(LOG_UNSIGNED, "log_unsigned")               \
 	KIND(LOG_UNWRITABLE, "log_unwritable")           \
+	KIND(MANAGER_BEHIND, "manager_behind")           \
+	KIND(MANAGER_GONE, "manager_gone")               \
 	KIND(METRICS, "metrics")                         \
 	KIND(MULTICAST, "multicast")                     \
 	KIND(NO_EPOCH, "no_epoch")                       \
