@@ -114,6 +114,7 @@ libcli_la_SOURCES = \
 	cli/import/write.c \
 	cli/lab/config.c \
 	cli/lab/endports.c \
+	cli/lab/etcd.c \
 	cli/lab/faults.c \
 	cli/lab/folder.c \
 	cli/lab/lab.c cli/lab/lab.h \
@@ -130,6 +131,7 @@ libcli_la_SOURCES = \
 	cli/lab/commands/commands.c \
 	cli/lab/commands/console.c \
 	cli/lab/commands/down.c \
+	cli/lab/commands/etcd.c \
 	cli/lab/commands/exec.c \
 	cli/lab/commands/options.h \
 	cli/lab/commands/sm.c \

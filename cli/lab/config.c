@@ -114,7 +114,7 @@ static int take_each(struct lab *lab, struct manager *manager, const char *text,
 	return error;
 }
 
-/* A site's own file names the real manager's port, log, plugin state and generated files. */
+/* A site's own file names the real manager's port, log, plugin state, store and generated files. */
 static bool is_for_the_site_only(const struct manager *manager, const char *key)
 {
 	return is_fixed(key) || (manager->plugin && !strcmp(key, "partition_config_file"));
@@ -204,6 +204,8 @@ static const char *plugin_words(struct lab *lab, const struct manager *manager, 
 	const char *key;
 	json_t *value;
 
+	if (lab->etcd_count && !json_object_get(manager->plugin_options, "store"))
+		words = lab_text(lab, "%s " PLUGIN_PREFIX "store=%s", words, etcd_urls(lab));
 	json_object_foreach(manager->plugin_options, key, value)
 		words = lab_text(lab, "%s " PLUGIN_PREFIX "%s=%s", words, key,
 				 json_string_value(value));

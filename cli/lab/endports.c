@@ -233,6 +233,8 @@ const struct manager *endport_manager(const struct lab *lab, const struct endpor
 	return NULL;
 }
 
+#define MANAGEMENT_SCORE 8
+
 /* A manager's own port reaches everyone, so a tenant's is the last resort. 0 means not at all. */
 static int suitability(const struct policy *policy, const struct endport *endport,
 		       uint64_t preferred)
@@ -242,7 +244,7 @@ static int suitability(const struct policy *policy, const struct endport *endpor
 
 	if (endport->node[0] != 'H' || endport->is_aggregation_node)
 		return 0;
-	return 8 * (known && known->management) + 4 * !(known && known->tenant) +
+	return MANAGEMENT_SCORE * (known && known->management) + 4 * !(known && known->tenant) +
 	       2 * (endport->guid == preferred) + 1;
 }
 
@@ -267,6 +269,17 @@ const struct endport *endport_for_manager(struct lab *lab, const char *policy_di
 		lab_fail(lab, "the fabric has no free card for a subnet manager; name a switch "
 			      "with --sm-port");
 	return best;
+}
+
+size_t endports_of_management(struct lab *lab, const char *policy_dir)
+{
+	struct policy *policy = names_in(policy_dir, NULL);
+	size_t count = 0;
+
+	for (size_t i = 0; i < lab->endport_count; i++)
+		count += suitability(policy, &lab->endports[i], 0) >= MANAGEMENT_SCORE;
+	policy_unref(policy);
+	return count;
 }
 
 const char *endport_node(struct lab *lab, const char *policy_dir, const char *name)

@@ -75,6 +75,16 @@ void lab_unlock(struct lab *lab)
 	lab->lock = -1;
 }
 
+int lab_lock_again(struct lab *lab)
+{
+	if (lab_require_running(lab))
+		return -1;
+	lab_forget_managers(lab);
+	lab->etcd_count = 0;
+	lab->exists = false;
+	return lock_and_load(lab) || lab_require_running(lab) ? -1 : 0;
+}
+
 static const char *choose_state_dir(struct lab *lab)
 {
 	const char *temporary = getenv("TMPDIR");

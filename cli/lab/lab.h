@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The lab: ibsim and one or more real OpenSMs, left running between commands.
+ * The lab: ibsim, one or more real OpenSMs and perhaps etcd, left running between commands.
  *
  * A *manager* is one of those OpenSMs with its port, folders and options, running or not. The
  * operator's word for it is `sm`. An *endport* is a place where a manager or a program can run.
@@ -13,6 +13,7 @@
  *   ports         what the ports remember beyond what ibsim does (devices/ports.h)
  *   console.in    a FIFO to ibsim's console, which answers in console.out
  *   sm/NAME/      a manager's working folder: opensm.conf, opensm.log and its caches
+ *   etcdN/        the data of a member of etcd, which logs to etcdN.log
  *
  * In this folder, functions that take a `struct lab` return 0, or -1 with an error in
  * lab->cli->diags. Those that return a pointer give NULL with an error. Each file is declared below
@@ -27,6 +28,7 @@
 
 #define LAB_MAIN_MANAGER "main"
 #define LAB_MAX_MANAGERS 4 /* ibsim takes ten clients, and the operator needs some */
+#define LAB_MAX_ETCD_MEMBERS 3
 
 /* An HCA's port, or a switch's port 0, on the simulated fabric. */
 struct endport {
@@ -52,6 +54,12 @@ struct manager {
 	int64_t log_start; /* where this run's lines begin in opensm.log */
 };
 
+struct etcd_member {
+	int client_port;
+	int peer_port;
+	struct process process;
+};
+
 struct lab {
 	struct cli *cli;
 	struct arena *arena; /* owns every string here */
@@ -69,6 +77,8 @@ struct lab {
 	int port_count;
 	struct manager managers[LAB_MAX_MANAGERS];
 	size_t manager_count;
+	struct etcd_member etcd[LAB_MAX_ETCD_MEMBERS];
+	size_t etcd_count;        /* 0 in a lab without a shared store */
 	struct endport *endports; /* by GUID; loaded only when needed */
 	size_t endport_count;
 };
@@ -118,6 +128,8 @@ int lab_run(struct cli *cli, const struct arguments *arguments);
 int lab_create(struct lab *lab);
 /* Lets other commands in. After this, lab_save() could undo their changes. */
 void lab_unlock(struct lab *lab);
+/* Reads what they have changed, and fails if the lab has ended meanwhile. */
+int lab_lock_again(struct lab *lab);
 
 /* endports.c: the endports of the simulated fabric, and the names they go by. */
 
@@ -135,6 +147,8 @@ const char *endport_node(struct lab *lab, const char *policy_dir, const char *na
 /* A free HCA, one of management's if possible. `preferred` is a port GUID that breaks ties. */
 const struct endport *endport_for_manager(struct lab *lab, const char *policy_dir,
 					  uint64_t preferred);
+/* How many of the HCAs' ports are management's; 0 if the policy does not compile. */
+size_t endports_of_management(struct lab *lab, const char *policy_dir);
 const char *endport_name(struct lab *lab, const struct endport *endport);
 /* Lets it be found by this GUID too, unless another has that. Saves the endports. */
 int endport_add_guid(struct lab *lab, struct endport *endport, uint64_t guid);
@@ -146,6 +160,24 @@ const struct manager *endport_manager(const struct lab *lab, const struct endpor
 int state_check_free(struct lab *lab, const char *state_dir);
 /* Notes that what is in the folder now came from a lab. Call when its manager has ended. */
 void state_release(struct lab *lab, const char *state_dir);
+
+/* etcd.c: the managers' shared store. */
+
+/* Gives the lab that many members, with ports that are free now. It starts none. */
+int etcd_prepare(struct lab *lab, size_t count);
+/* From 1, as the operator names it. */
+int etcd_number(const struct lab *lab, const struct etcd_member *member);
+const char *etcd_log(struct lab *lab, const struct etcd_member *member);
+const char *etcd_url(struct lab *lab, const struct etcd_member *member);
+/* Those of all members, with commas between. */
+const char *etcd_urls(struct lab *lab);
+/* Does nothing to one that is running. Also saves the lab. */
+int etcd_start(struct lab *lab, struct etcd_member *member);
+int etcd_stop(struct lab *lab, struct etcd_member *member);
+/* Whether most members are running. */
+bool etcd_has_quorum(const struct lab *lab);
+/* Waits until the members that were started serve, unless they are too few for that. */
+int etcd_wait_until_up(struct lab *lab);
 
 /* config.c: a manager's options, and the opensm.conf that is written from them. */
 

@@ -22,21 +22,30 @@ static json_t *manager_to_json(const struct manager *manager)
 			 manager->process.identity, "log_start", (json_int_t)manager->log_start);
 }
 
+static json_t *etcd_member_to_json(const struct etcd_member *member)
+{
+	return json_pack("{si si si ss}", "client_port", member->client_port, "peer_port",
+			 member->peer_port, "pid", member->process.pid, "identity",
+			 member->process.identity);
+}
+
 int lab_save(struct lab *lab)
 {
 	const char *path = lab_text(lab, "%s/" LAB_FILE, lab->dir);
-	json_t *managers = json_array(), *document;
+	json_t *managers = json_array(), *etcd = json_array(), *document;
 	char *text;
 	int error;
 
 	for (size_t i = 0; i < lab->manager_count; i++)
 		managers = json_append(managers, manager_to_json(&lab->managers[i]));
-	document = json_pack("{si sb ss ss ss* si ss si si so}", "v", LAB_FILE_VERSION,
+	for (size_t i = 0; i < lab->etcd_count; i++)
+		etcd = json_append(etcd, etcd_member_to_json(&lab->etcd[i]));
+	document = json_pack("{si sb ss ss ss* si ss si si so so}", "v", LAB_FILE_VERSION,
 			     "private_state", lab->private_state, "socket_name", lab->socket_name,
 			     "client_library", lab->client_library, "devices_library",
 			     lab->devices_library, "pid", lab->simulator.pid, "identity",
 			     lab->simulator.identity, "switches", lab->switch_count, "ports",
-			     lab->port_count, "managers", managers);
+			     lab->port_count, "managers", managers, "etcd", etcd);
 	text = json_dumps(document, JSON_INDENT(2));
 	json_decref(document);
 	if (!text)
@@ -86,12 +95,24 @@ static bool load_manager(struct lab *lab, json_t *object)
 	return load_process(object, &manager->process);
 }
 
+static bool load_etcd_member(struct lab *lab, json_t *object)
+{
+	struct etcd_member *member = &lab->etcd[lab->etcd_count];
+
+	if (lab->etcd_count == LAB_MAX_ETCD_MEMBERS ||
+	    json_unpack(object, "{si si}", "client_port", &member->client_port, "peer_port",
+			&member->peer_port))
+		return false;
+	lab->etcd_count++;
+	return load_process(object, &member->process);
+}
+
 static bool load_document(struct lab *lab, json_t *document)
 {
 	const char *socket_name, *client_library;
 	const char *devices_library = json_member_text(document, "devices_library", NULL);
 	int version, private_state;
-	json_t *managers, *manager;
+	json_t *managers, *manager, *member;
 	size_t i;
 
 	if (json_unpack(document, "{si sb ss ss si si so}", "v", &version, "private_state",
@@ -106,6 +127,9 @@ static bool load_document(struct lab *lab, json_t *document)
 	lab->devices_library = devices_library ? lab_text(lab, "%s", devices_library) : NULL;
 	json_array_foreach(managers, i, manager)
 		if (!load_manager(lab, manager))
+			return false;
+	json_array_foreach(json_object_get(document, "etcd"), i, member)
+		if (!load_etcd_member(lab, member))
 			return false;
 	return lab->manager_count && load_process(document, &lab->simulator);
 }
@@ -122,8 +146,8 @@ int lab_load(struct lab *lab)
 	json_decref(document);
 	if (!lab->exists)
 		return lab_fail(lab,
-				"%s is damaged or from another version; end this lab's ibsim and "
-				"opensm yourself, then remove %s",
+				"%s is damaged or from another version; end this lab's ibsim, "
+				"opensm and etcd yourself, then remove %s",
 				path, lab->dir);
 	return 0;
 }

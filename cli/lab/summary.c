@@ -56,16 +56,26 @@ static json_t *manager_status(struct lab *lab, const struct manager *manager)
 			 "log", json_text(manager_path(lab, manager, "opensm.log")));
 }
 
+static json_t *etcd_member_status(struct lab *lab, const struct etcd_member *member)
+{
+	return json_pack("{si so ss so}", "member", etcd_number(lab, member), "pid",
+			 pid_to_json(&member->process), "url", etcd_url(lab, member), "log",
+			 json_text(etcd_log(lab, member)));
+}
+
 static json_t *status_to_json(struct lab *lab)
 {
-	json_t *managers = json_array();
+	json_t *managers = json_array(), *etcd = json_array();
 
 	for (size_t i = 0; i < lab->manager_count; i++)
 		managers = json_append(managers, manager_status(lab, &lab->managers[i]));
-	return json_pack("{sb so so ss? si si so}", "running", process_running(&lab->simulator),
+	for (size_t i = 0; i < lab->etcd_count; i++)
+		etcd = json_append(etcd, etcd_member_status(lab, &lab->etcd[i]));
+	return json_pack("{sb so so ss? si si so so}", "running", process_running(&lab->simulator),
 			 "state_dir", json_text(lab->state_dir), "simulator_pid",
 			 pid_to_json(&lab->simulator), "socket_name", lab->socket_name, "switches",
-			 lab->switch_count, "ports", lab->port_count, "managers", managers);
+			 lab->switch_count, "ports", lab->port_count, "managers", managers, "etcd",
+			 etcd);
 }
 
 static void add_path(struct buf *text, const char *label, const char *path)
@@ -89,6 +99,15 @@ static void add_manager(struct lab *lab, const struct manager *manager, struct b
 	add_path(text, "log", manager_path(lab, manager, "opensm.log"));
 }
 
+static void add_etcd_member(struct lab *lab, const struct etcd_member *member, struct buf *text)
+{
+	const char *state = member->process.pid ? "died" : "stopped";
+
+	buf_printf(text, "etcd member %d: %s, at %s\n", etcd_number(lab, member),
+		   process_running(&member->process) ? "running" : state, etcd_url(lab, member));
+	add_path(text, "log", etcd_log(lab, member));
+}
+
 int lab_print_status(struct lab *lab, const char *epilogue, int exit_code)
 {
 	struct buf text = { 0 };
@@ -106,6 +125,8 @@ int lab_print_status(struct lab *lab, const char *epilogue, int exit_code)
 			   plural(lab->port_count));
 	for (size_t i = 0; i < lab->manager_count; i++)
 		add_manager(lab, &lab->managers[i], &text);
+	for (size_t i = 0; i < lab->etcd_count; i++)
+		add_etcd_member(lab, &lab->etcd[i], &text);
 	buf_puts(&text, epilogue);
 	return cli_print(lab->cli, &text, exit_code);
 }

@@ -24,7 +24,7 @@ def running(pid):
 
 
 def pids(status):
-    return [status["simulator_pid"]] + [manager["pid"] for manager in status["managers"]]
+    return [status["simulator_pid"]] + [one["pid"] for one in status["managers"] + status["etcd"]]
 
 
 class Operator:
@@ -153,6 +153,9 @@ def test_the_manager_prefers_management_then_a_card_in_no_tenant(operator):
     (["--plugin-option", "reload"], "must be KEY=VALUE"),
     (["--opensm-config", "absent.conf"], "cannot read absent.conf"),
     (["--hca-pkeys", "0"], "write a number from 1 to 1024"),
+    (["--managers", "5"], "not a number from 1 to 4"),
+    (["--managers=3"], "needs that many management ports, and the policy has 2"),
+    (["--etcd-members", "2"], "neither 1 nor 3"),
     (["--timeout", "soon"], "--timeout"),
 ], ids=lambda value: value[0] if isinstance(value, list) else "")
 def test_a_bad_option_starts_nothing(operator, words, message):
@@ -311,3 +314,11 @@ def test_a_second_manager_needs_its_own_name_port_and_state(lab):
     assert lab.exec("printenv", "IBTENANT_STATE").stdout.strip() == str(standby.state)
     assert [m["role"] for m in lab.command("status", "--json").json["managers"]] == [
         "stopped", "master"]
+
+
+def test_an_etcd_that_does_not_start_is_an_error_and_leaves_nothing(operator):
+    write_files(operator.home, {"bin/etcd": "#!/bin/sh\necho no room >&2\n"})
+    (operator.home / "bin/etcd").chmod(0o755)
+    said = operator.up("--etcd", env={"PATH": f"{operator.home}/bin"}, exit=2).stderr
+    assert "etcd's member 1 has ended" in said and "no room" in said
+    assert not list((operator.home / "tmp").iterdir())

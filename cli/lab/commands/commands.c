@@ -3,12 +3,15 @@
 #include "cli/cli.h"
 
 extern const struct command lab_up_command, lab_down_command, lab_exec_command, lab_status_command,
-	lab_topology_command, lab_sweep_command, lab_console_command, lab_sm_command;
+	lab_topology_command, lab_sweep_command, lab_console_command, lab_sm_command,
+	lab_etcd_command;
 
 static const struct command *const subcommands[] = {
-	&lab_up_command,     &lab_exec_command,     &lab_down_command,
-	&lab_status_command, &lab_sweep_command,    &lab_console_command,
-	&lab_sm_command,     &lab_topology_command, NULL,
+	&lab_up_command,       &lab_exec_command,
+	&lab_down_command,     &lab_status_command,
+	&lab_sweep_command,    &lab_console_command,
+	&lab_sm_command,       &lab_etcd_command,
+	&lab_topology_command, NULL,
 };
 
 const struct command lab_command = {

@@ -141,6 +141,8 @@ static int build_environment(struct lab *lab, const struct arguments *arguments,
 				     manager_path(lab, manager, "opensm.conf")));
 	array_add(settings,
 		  lab_text(lab, "IBTENANT_OPENSM_CACHE=%s", manager_path(lab, manager, "")));
+	if (lab->etcd_count)
+		array_add(settings, lab_text(lab, "ETCDCTL_ENDPOINTS=%s", etcd_urls(lab)));
 	return simulator_environment(lab, node, settings);
 }
 

@@ -15,6 +15,9 @@ enum {
 	OPTION_TOPOLOGY = SHAPE_OPTION_COUNT,
 	OPTION_HCA_PKEYS,
 	OPTION_SWITCH_PKEYS,
+	OPTION_MANAGERS,
+	OPTION_ETCD,
+	OPTION_ETCD_MEMBERS,
 	OPTION_SM_PORT,
 	OPTION_CONFIG,
 	OPTION_NO_SM = OPTION_CONFIG + CONFIG_OPTION_COUNT,
@@ -26,6 +29,9 @@ static const struct cli_option options[] = {
 	[OPTION_TOPOLOGY] = { "topology", "FILE", "simulate this ibnetdiscover output instead" },
 	[OPTION_HCA_PKEYS] = { "hca-pkeys", "N", "the size of an HCA's PKey table (default 128)" },
 	[OPTION_SWITCH_PKEYS] = { "switch-pkeys", "N", "and of a switch port's (default 32)" },
+	[OPTION_MANAGERS] = { "managers", "N", "a master and N - 1 standbys (default 1)" },
+	[OPTION_ETCD] = { "etcd", NULL, "start an etcd, as the managers' shared store" },
+	[OPTION_ETCD_MEMBERS] = { "etcd-members", "N", "the same, with 1 or 3 members" },
 	[OPTION_SM_PORT] = SM_PORT_OPTION,
 	[OPTION_CONFIG] = CONFIG_OPTIONS,
 	[OPTION_NO_SM] = { "no-sm", NULL, "leave the subnet manager to `lab sm start`" },
@@ -90,6 +96,66 @@ static int place(struct lab *lab, struct fabric *fabric, struct manager *manager
 	return 0;
 }
 
+static int prepare_etcd(struct lab *lab, const char *const *values)
+{
+	const char *text = values[OPTION_ETCD_MEMBERS];
+	uint64_t count = 1;
+
+	if (text && (!parse_u64(text, &count) || (count != 1 && count != LAB_MAX_ETCD_MEMBERS)))
+		return lab_fail(lab, "--etcd-members \"%s\" is neither 1 nor %d", text,
+				LAB_MAX_ETCD_MEMBERS);
+	return text || values[OPTION_ETCD] ? etcd_prepare(lab, count) : 0;
+}
+
+/* It has the first manager's policy folder and options, and the lowest priority. */
+static int add_standby(struct lab *lab)
+{
+	const struct manager *first = &lab->managers[0];
+	size_t number = lab->manager_count;
+	struct manager *standby =
+		manager_add(lab, number == 1 ? "standby" : lab_text(lab, "standby%zu", number));
+	const struct endport *endport = endport_for_manager(lab, first->policy_dir, 0);
+
+	if (!endport)
+		return -1;
+	standby->node = endport->node;
+	standby->port = endport_name(lab, endport);
+	standby->policy_dir = first->policy_dir;
+	standby->state_dir = manager_path(lab, standby, "state");
+	standby->plugin = first->plugin;
+	if (json_object_update(standby->opensm_options, first->opensm_options) ||
+	    json_object_update(standby->plugin_options, first->plugin_options))
+		return lab_fail(lab, "out of memory");
+	json_object_del(standby->opensm_options, "sm_priority");
+	return 0;
+}
+
+static int add_standbys(struct lab *lab, const char *text)
+{
+	json_t *first = lab->managers[0].opensm_options;
+	uint64_t count = 1;
+	size_t seats;
+
+	if (text && (!parse_u64(text, &count) || !count || count > LAB_MAX_MANAGERS))
+		return lab_fail(lab, "--managers \"%s\" is not a number from 1 to %d", text,
+				LAB_MAX_MANAGERS);
+	seats = count > 1 ? endports_of_management(lab, lab->managers[0].policy_dir) : 0;
+	if (seats && seats < count)
+		return lab_fail(
+			lab,
+			"--managers %s needs that many management ports, and the policy has "
+			"%zu on this fabric; add a host to its management section",
+			text, seats);
+	while (lab->manager_count < count)
+		if (add_standby(lab))
+			return -1;
+	/* Between equal priorities the lower GUID wins, and that may be a standby's. */
+	if (count > 1 && !strcmp(json_member_text(first, "sm_priority", "0"), "0") &&
+	    json_object_set_new(first, "sm_priority", json_string("1")))
+		return lab_fail(lab, "out of memory");
+	return 0;
+}
+
 /* Checks all that can be checked before anything is created. */
 static struct fabric *prepare(struct lab *lab, const struct arguments *arguments)
 {
@@ -100,10 +166,11 @@ static struct fabric *prepare(struct lab *lab, const struct arguments *arguments
 	manager->state_dir = lab->state_dir;
 	manager->policy_dir = lab_absolute(lab, lab->cli->policy_dir);
 	if (state_check_free(lab, lab->state_dir) ||
-	    config_take(lab, manager, &values[OPTION_CONFIG]))
+	    config_take(lab, manager, &values[OPTION_CONFIG]) || prepare_etcd(lab, values))
 		return NULL;
 	fabric = read_fabric(lab, arguments);
-	if (fabric && !place(lab, fabric, manager, values[OPTION_SM_PORT]))
+	if (fabric && !place(lab, fabric, manager, values[OPTION_SM_PORT]) &&
+	    !add_standbys(lab, values[OPTION_MANAGERS]))
 		return fabric;
 	fabric_unref(fabric);
 	return NULL;
@@ -126,6 +193,28 @@ static const char *suggestions(struct lab *lab, const struct manager *manager, i
 							    "exec ibtenant check";
 	return lab_text(lab, "\nTry:\n  %s lab %s\n  %s lab exec %s\n  %s lab down\n", prefix,
 			first, prefix, second, prefix);
+}
+
+static int start_etcd(struct lab *lab)
+{
+	for (size_t i = 0; i < lab->etcd_count; i++)
+		if (etcd_start(lab, &lab->etcd[i]))
+			return -1;
+	return etcd_wait_until_up(lab);
+}
+
+/* One after the other, so that the first is master before any other looks for one. */
+static int start_managers(struct lab *lab, int64_t timeout)
+{
+	for (size_t i = 0, count = lab->manager_count; i < count; i++) {
+		if ((i && lab_lock_again(lab)) || opensm_start(lab, &lab->managers[i]))
+			return -1;
+		/* A large fabric takes minutes, and `lab down` must be able to cut that short. */
+		lab_unlock(lab);
+		if (manager_wait_until_up(lab, &lab->managers[i], timeout))
+			return -1;
+	}
+	return 0;
 }
 
 static int up(struct lab *lab, const struct arguments *arguments)
@@ -154,19 +243,13 @@ static int up(struct lab *lab, const struct arguments *arguments)
 	}
 	error = simulator_start(lab, fabric, &sizes);
 	fabric_unref(fabric);
-	if (!error && with_manager)
-		error = opensm_start(lab, manager);
-	if (error) {
-		lab_remove(lab);
-		return -1;
-	}
-	/* A large fabric takes minutes, and `lab down` must be able to cut that short. */
-	lab_unlock(lab);
-	if (with_manager && manager_wait_until_up(lab, manager, timeout)) {
-		if (process_running(&lab->simulator))
+	if (error || start_etcd(lab) || (with_manager && start_managers(lab, timeout))) {
+		/* If it was unlocked and its simulator is gone, the folder may be another lab's. */
+		if (lab->lock >= 0 || process_running(&lab->simulator))
 			lab_remove(lab);
 		return -1;
 	}
+	lab_unlock(lab);
 	exit_code = with_manager ? lab_report_alarms(lab, manager) : EXIT_FINE;
 	return lab_print_status(lab, suggestions(lab, manager, exit_code), exit_code);
 }
@@ -185,8 +268,9 @@ const struct command lab_up_command = {
 		"policy "
 		"or its options, and 2 when it could not start, which leaves nothing running.\n"
 		"\n"
-		"Example:\n"
-		"  ibtenant --policy ./policy lab up --topology fabric.topo",
+		"Examples:\n"
+		"  ibtenant --policy ./policy lab up --topology fabric.topo\n"
+		"  ibtenant --policy ./policy lab up --topology fabric.topo --managers 2 --etcd",
 	.options = options,
 	.run = lab_run,
 	.form = &(const struct lab_form){ up },
