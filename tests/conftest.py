@@ -10,7 +10,7 @@ pytest.register_assert_rewrite("harness")
 import harness  # noqa: E402
 from harness import qos  # noqa: E402
 from harness.etcd import Etcd  # noqa: E402
-from harness.team import Team, three_seats  # noqa: E402
+from harness.team import SEATS, Team, three_seats  # noqa: E402
 
 
 @pytest.fixture
@@ -91,7 +91,7 @@ def make_team(make_etcd, make_lab):
     """
     def make(managers=2, etcd=None, start=True, topology=None, **options):
         lab = make_lab(topology or three_seats(), start=False, **options)
-        team = Team(lab, etcd or make_etcd(), managers)
+        team = Team(lab, etcd or make_etcd(), SEATS[:managers])
         return team.start() if start else team
     return make
 

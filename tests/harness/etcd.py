@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import signal
+import socket
 import subprocess
 
 from .command import run
@@ -91,6 +92,10 @@ class Member:
     def serves(self):
         """Whether it answers a linearizable read."""
         assert self.process.poll() is None, self.log.read_text()[-3000:]
+        # etcdctl would sleep for a second after a refused connection.
+        with socket.socket() as trial:
+            if trial.connect_ex((LOOPBACK, self.port)):
+                return False
         return not self.cluster.etcdctl("--command-timeout=1s", "get", "any", members=[self],
                                         exit=None).returncode
 
@@ -120,16 +125,18 @@ class Etcd:
     """One or three members, with their data and logs in `folder`. Use it in a `with` block.
 
     With `tls`, clients need a certificate from `authority`. `quota` and `request_size` are in
-    bytes. With relayed=False the members talk directly, and cannot be parted.
+    bytes. With relayed=False the members talk directly, and cannot be parted. With quick=False
+    they have etcd's own election timeout.
     """
 
     def __init__(self, folder, members=3, *, tls=False, quota=None, request_size=None,
-                 relayed=True, flags=()):
+                 relayed=True, quick=True, flags=()):
         folder.mkdir(parents=True)
         self.folder, self.relayed, self.parted = folder, relayed and members > 1, []
         self._cleanup = contextlib.ExitStack()
-        self.flags = ["--heartbeat-interval", 50, "--election-timeout", 500, "--pre-vote",
-                      "--logger", "zap", *flags]
+        self.flags = ["--pre-vote", "--logger", "zap", *flags]
+        if quick:
+            self.flags += ["--heartbeat-interval", 50, "--election-timeout", 500]
         if quota:
             self.flags += ["--quota-backend-bytes", quota]
         if request_size:

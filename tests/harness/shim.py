@@ -145,6 +145,10 @@ class Shim:
         rules[slot].action = ACTIONS.index(action)
         return rules[slot]
 
+    def tally(self, method, attribute, target=None):
+        """A rule that lets all pass, and whose `matches` counts the managers' requests."""
+        return self.fault("drop", method, attribute, target, skip=1 << 30)
+
     def set_disk_error(self, error, folder=None):
         """OpenSM's writes below `folder`, the state folder by default, fail; 0 ends that."""
         self.settings.disk_error = 0

@@ -1,8 +1,12 @@
 """Two or three subnet managers of one lab, which share a store."""
 
+import re
+import signal
+
 from .manager import wait_for
 from .topology import two_leaves
 
+SEATS = "mgmt1", "mgmt2", "mgmt3"
 QUICK_POLLING = {"sminfo_polling_timeout": 500, "polling_retry_number": 2}
 
 
@@ -12,19 +16,21 @@ def three_seats():
 
 
 class Team:
-    """`lab` has not started its manager. The others run on mgmt2 and mgmt3.
+    """`lab` has not started its manager. It runs on the first of `seats`, and others on the rest.
 
     Each manager has its own `route` to etcd, unless routes=False. All have the same priority, so
-    one that comes back stays a standby, unless its port's GUID is lower than the master's.
+    the one with the lowest GUID takes over again when it comes back, unless by rejoin().
     """
 
-    def __init__(self, lab, etcd, managers=2, routes=True):
+    def __init__(self, lab, etcd, seats=SEATS[:2], routes=True):
         self.lab, self.etcd = lab, etcd
         lab.opensm_options = {**QUICK_POLLING, **lab.opensm_options}
+        lab.port = seats[0]
         self.managers = [lab] + [
-            lab.standby(f"mgmt{number}", name=name, plugin_options=lab.plugin_options, start=False)
-            for number, name in [(2, "standby"), (3, "third")][:managers - 1]]
-        for manager in self.managers:
+            lab.standby(seat, name=name, opensm_options=lab.opensm_options, plugin=lab.plugin,
+                        plugin_options=lab.plugin_options, start=False)
+            for seat, name in zip(seats[1:], ["standby", "third"])]
+        for manager in self.managers if etcd else ():
             manager.route = etcd.route() if routes else None
             manager.plugin_options.update((manager.route or etcd).options())
 
@@ -36,6 +42,19 @@ class Team:
             manager.start()
         self.wait_until_agreed()
         return self
+
+    def rejoin(self, manager, below):
+        """Starts it as a standby of the master `below`, which gets a priority to outrank it."""
+        config = below.folder / "opensm.conf"
+        draft = config.with_suffix(".draft")
+        draft.write_text(re.sub(r"(?m)^sm_priority .*\n", "", config.read_text())
+                         + "sm_priority 1\n")
+        draft.replace(config)
+        # OpenSM reads the file at a heavy sweep. SIGHUP would ask for the policy files too.
+        sweeps = below.log().count("* SUBNET UP ")
+        below.signal(signal.SIGCONT)
+        wait_for(lambda: below.log().count("* SUBNET UP ") > sweeps, "a sweep", self.lab.timeout)
+        manager.start()
 
     def running(self):
         return [manager for manager in self if manager.pid]
@@ -50,7 +69,7 @@ class Team:
                 if (status["role"], status["phase"]) == ("master", "idle") \
                         and status["statistics"]["sweeps"]:
                     return masters[0]
-        return wait_for(find, "one master", timeout=60)
+        return wait_for(find, "one master", self.lab.timeout)
 
     def wait_until_agreed(self, among=None):
         """Until there is one master, and the others have its generation. Returns the master."""
