@@ -1,5 +1,7 @@
 noinst_LTLIBRARIES += librecord.la
 librecord_la_SOURCES = \
+	audit/acceptance.c audit/acceptance.h \
+	audit/epoch.c audit/epoch.h \
 	audit/files.c audit/files.h \
 	audit/record.c audit/record.h
 
@@ -57,7 +59,6 @@ libpast_la_SOURCES = \
 	audit/past/selection.c audit/past/selection.h \
 	audit/past/spans.c audit/past/spans.h \
 	audit/past/splits.c audit/past/splits.h \
-	audit/replay/epoch.c audit/replay/epoch.h \
 	audit/replay/gaps.c \
 	audit/replay/port_record.c audit/replay/port_record.h \
 	audit/replay/ports.c \

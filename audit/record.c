@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "audit/files.h"
+#include "lib/base/clock.h"
 #include "lib/base/text.h"
 
 #define PORTS_PER_RECORD 256

@@ -92,7 +92,7 @@ static int list_generations(struct cli *cli, size_t limit)
 {
 	json_t *listed = json_array(), *page = NULL;
 	int exit_code = EXIT_FINE;
-	int64_t next = 0;
+	int64_t next = 0, withdrawn_from = INT64_MAX, withdrawn;
 	size_t left = 0;
 
 	do {
@@ -104,8 +104,15 @@ static int list_generations(struct cli *cli, size_t limit)
 			json_pack("{ss sI}", "command", "generations", "page", (json_int_t)next),
 			&page);
 		changes = json_object_get(page, "generations");
-		for (left = json_array_size(changes); left && json_array_size(listed) < limit;)
-			listed = json_append(listed, json_incref(json_array_get(changes, --left)));
+		for (left = json_array_size(changes); left && json_array_size(listed) < limit;) {
+			json_t *change = json_array_get(changes, --left);
+
+			if (json_member_integer(change, "generation", 0) < withdrawn_from)
+				listed = json_append(listed, json_incref(change));
+		}
+		withdrawn = json_member_integer(page, "withdrawn_from", 0);
+		if (withdrawn && withdrawn < withdrawn_from)
+			withdrawn_from = withdrawn;
 		next = json_member_integer(page, "next", 0);
 	} while (next && json_array_size(listed) < limit);
 	if (exit_code == EXIT_FINE)
@@ -200,7 +207,8 @@ const struct command rollback_command = {
 		"left as it is, and only 'ibtenant apply' takes it up again. After a missed "
 		"'confirm', this gives back the hosts that the timer left with no owner.\n"
 		"\n"
-		"--to takes any generation in this subnet manager's audit log. To delete several "
+		"--to takes any generation in this subnet manager's audit log, or that the shared "
+		"store keeps. To delete several "
 		"tenants with over half of the assigned ports, give --plan too.\n"
 		"\n"
 		"Exit status: 0 when the devices have read back right; 1 when there is nothing to "

@@ -60,6 +60,7 @@ libengine_la_SOURCES = \
 	engine/service/socket.c engine/service/socket.h \
 	engine/shared/store.h \
 	engine/store/folder_store.c engine/store/folder_store.h \
+	engine/store/kept.c engine/store/kept.h \
 	engine/store/look_back.c engine/store/look_back.h \
 	engine/store/modes.c engine/store/modes.h \
 	engine/store/persist.c engine/store/persist.h \

@@ -45,22 +45,6 @@ struct clocks {
 	struct notes notes[]; /* for each log, by time */
 };
 
-static struct epoch first_epoch(const char *state_dir, uint64_t number)
-{
-	struct epoch epoch = { 0 };
-	struct log_file file;
-	struct log_line line;
-	const char *text;
-	size_t length;
-	int err = log_file_open(&file, state_dir, number);
-
-	while (!err && log_file_next(&file, &text, &length) > 0)
-		if (log_line_parse(text, length, &line) && epoch_follow(&epoch, &line))
-			break;
-	log_file_close(&file);
-	return epoch;
-}
-
 static void take_note(struct notes *notes, const struct log_line *line)
 {
 	const struct note *last = array_last(notes);
@@ -110,7 +94,7 @@ static void read_log(struct notes *notes, const char *state_dir)
 	log_files_list(state_dir, &files);
 	epochs = need(calloc(files.count + 1, sizeof(*epochs)));
 	for (size_t i = 0; i < files.count; i++)
-		epochs[i] = first_epoch(state_dir, files.items[i]);
+		epochs[i] = epoch_of_file(state_dir, files.items[i]);
 	for (size_t i = 0; i < files.count; i++)
 		if (i + 2 >= files.count || epoch_compare(&epochs[i], &epochs[i + 2]))
 			read_file(notes, state_dir, files.items[i]);
@@ -138,11 +122,12 @@ struct news {
 static void hear(const struct clocks *clocks, const struct note *note, struct news *news)
 {
 	size_t former;
-	const struct note *claim = note->epoch.own ? NULL : find_claim(clocks, &note->epoch, &former);
-	int64_t sent = !claim                     ? 0 :
+	const struct note *claim =
+		note->epoch.own ? NULL : find_claim(clocks, &note->epoch, &former);
+	int64_t sent = !claim                      ? 0 :
 		       note->kind == NOTE_FOLLOWED ? note->made :
-		       claim->kind == NOTE_EPOCH  ? claim->time :
-						    0;
+		       claim->kind == NOTE_EPOCH   ? claim->time :
+						     0;
 
 	if (!sent || (sent < news->sent && !epoch_compare(&note->epoch, &news->takeover.after)))
 		return;

@@ -12,7 +12,7 @@
 #ifndef IBTENANT_AUDIT_HISTORY_CLOCKS_H
 #define IBTENANT_AUDIT_HISTORY_CLOCKS_H
 
-#include "audit/replay/epoch.h"
+#include "audit/epoch.h"
 #include "lib/base/diag.h"
 
 /* A time that is further off is taken for a mistake, and moves nothing. */

@@ -2,7 +2,6 @@
 /* The events of a period, each with who caused it and a few words on what it was. */
 #include "audit/loader/loader.h"
 
-#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,6 +28,8 @@ static const struct kind {
 	{ "stop", { NULL } },
 	{ "role", { "role" } },
 	{ "epoch", { NULL } },
+	{ "merge", { NULL } },
+	{ "handover", { NULL } },
 	{ "key", { "cause" } },
 	{ "retention", { NULL } },
 	{ "damage", { "message" } },
@@ -92,6 +93,13 @@ static void describe(struct buf *out, const char *type, const json_t *record)
 		buf_printf(out, "epoch %lld, of %s",
 			   (long long)json_member_integer(record, "epoch", 0),
 			   json_member_text(record, "master", "?"));
+	if (strcmp(type, "merge") == 0) {
+		buf_printf(out, "from %s", json_member_text(record, "from", "?"));
+		add_names(out, "kept", json_object_get(record, "kept"));
+		add_names(out, "dropped", json_object_get(record, "dropped"));
+	}
+	if (strcmp(type, "handover") == 0)
+		buf_printf(out, "to %s", json_member_text(record, "to", "?"));
 	if (strcmp(type, "doubt") == 0)
 		buf_puts(out, lapse_in_words(json_member_text(record, "lapse", "")));
 	if (strcmp(type, "waive") == 0)
@@ -118,24 +126,20 @@ struct change *change_at(struct past *past, uint32_t number)
 }
 
 struct generation_entry {
-	uint64_t generation; /* with `digest`, the key in its pool */
-	char digest[DIGEST_TEXT_SIZE - 1];
+	struct generation_id id; /* the key in its pool */
 	uint32_t change;
 	bool followed;
 };
 
 /* All managers of a store record each generation. Its maker's record counts, or else the first. */
-static void count_once(struct loader *loader, const struct history_event *event,
-		       const json_t *record, uint32_t number)
+static void count_once(struct loader *loader, const struct log_line *line, uint32_t number)
 {
-	struct generation_entry key = { event->line.generation }, *entry;
-	const char *digest = json_member_text(record, "digest", "");
-	bool followed = json_member_true(record, "followed");
+	struct generation_id id = generation_id_of(line);
+	struct generation_entry *entry =
+		pool_add(&loader->generations, &id, sizeof(id), sizeof(*entry));
+	bool followed = generation_was_followed(line, NULL);
 
-	memcpy(key.digest, digest, strnlen(digest, sizeof(key.digest)));
-	entry = pool_add(&loader->generations, &key, offsetof(struct generation_entry, change),
-			 sizeof(key));
-	if (followed && (entry->change || key.generation <= loader->first_generation)) {
+	if (followed && (entry->change || id.number <= loader->first_generation)) {
 		change_at(loader->past, number)->repeat = true;
 		return;
 	}
@@ -170,7 +174,7 @@ uint32_t changes_add(struct loader *loader, const struct history_event *event, c
 		     .detail = pool_text(&past->texts, buf_text(&detail)),
 	     });
 	if (strcmp(type, "policy_accepted") == 0 && past->request.count > 1)
-		count_once(loader, event, record, (uint32_t)past->changes.count);
+		count_once(loader, &event->line, (uint32_t)past->changes.count);
 	buf_free(&detail);
 	json_decref(record);
 	return (uint32_t)past->changes.count;

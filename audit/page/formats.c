@@ -278,6 +278,8 @@ static void add_event(struct page *page, const json_t *type)
 		{ "crash", "Subnet manager had crashed or been killed" },
 		{ "role", "New role" },
 		{ "epoch", "Shared store claimed" },
+		{ "merge", "Changes merged into the shared store" },
+		{ "handover", "Mastership handed over" },
 		{ "key", "Signing key" },
 		{ "retention", "Expired records removed" },
 		{ "damage", "Log found damaged" },

@@ -3,7 +3,7 @@
 #ifndef IBTENANT_AUDIT_REPLAY_REPLAY_H
 #define IBTENANT_AUDIT_REPLAY_REPLAY_H
 
-#include "audit/replay/epoch.h"
+#include "audit/epoch.h"
 #include "audit/replay/port_record.h"
 
 enum gap_kind {

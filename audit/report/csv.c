@@ -78,7 +78,7 @@ void csv_add_header(struct buf *out)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
 		buf_printf(out, "%s,", columns[i].key);
-	buf_puts(out, "log,summary,sudo_user\r\n");
+	buf_puts(out, "log,summary,sudo_user,via\r\n");
 }
 
 void csv_add_record(struct buf *out, const json_t *record, const char *log, const char *summary)
@@ -95,5 +95,7 @@ void csv_add_record(struct buf *out, const json_t *record, const char *log, cons
 	add_cell(out, summary + strspn(summary, " "));
 	buf_putc(out, ',');
 	add_value(out, json_object_get(actor, "sudo_user"));
+	buf_putc(out, ',');
+	add_value(out, json_object_get(actor, "via"));
 	buf_puts(out, "\r\n");
 }

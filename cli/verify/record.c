@@ -78,7 +78,7 @@ static void append_run(struct log *log, const struct verification *run, const st
 {
 	const struct control_peer self = control_self();
 	const struct origin origin = { .cause = CAUSE_VERIFY, .actor = &self };
-	const struct recorder recorder = { "verify", run->site };
+	const struct recorder recorder = { .writer = "verify", .site = run->site };
 	const struct policy *policy = run->decisions->policy;
 	struct alarm alarms[MAX_ALARMS + 1];
 	char not_enforced[80];

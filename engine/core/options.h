@@ -29,7 +29,8 @@ void options_parse(struct options *options, const char *words, struct diags *dia
 
 static inline struct recorder options_recorder(const struct options *options)
 {
-	return (struct recorder){ "plugin", options->site[0] ? options->site : NULL };
+	return (struct recorder){ .writer = "plugin",
+				  .site = options->site[0] ? options->site : NULL };
 }
 
 #endif

@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <limits.h>
 
+#include "audit/acceptance.h"
+#include "engine/store/kept.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/log/files.h"
@@ -17,6 +19,7 @@ typedef int line_visitor(void *context, const struct log_line *line);
 struct log_folder {
 	const char *state_dir;
 	struct log_file_numbers files;
+	struct kept_numbers kept;
 	uint64_t oldest;
 };
 
@@ -57,12 +60,17 @@ static int open_folder(struct log_folder *log)
 {
 	int error = log_files_list(log->state_dir, &log->files);
 
+	if (!error)
+		error = kept_list(log->state_dir, &log->kept);
 	return error ? error : scan(log, 0, log->files.count, note_oldest, &log->oldest);
 }
 
 /* Takes `answer`. */
 static json_t *close_folder(struct log_folder *log, int error, json_t *answer)
 {
+	if (log->kept.count && (!log->oldest || log->kept.items[0] < log->oldest))
+		log->oldest = log->kept.items[0];
+	array_free(&log->kept);
 	array_free(&log->files);
 	if (error) {
 		json_decref(answer);
@@ -114,6 +122,7 @@ static int load_own_keys(const char *state_dir, struct public_keys *keys)
 
 struct search {
 	uint64_t wanted;
+	uint64_t from_seq; /* before this record, its number may have stood for another policy */
 	struct public_keys own_keys;
 	char last_hash[DIGEST_TEXT_SIZE];
 	json_t *files;  /* of the policy so far, by name: as the records have them */
@@ -170,7 +179,8 @@ static int take_record(struct search *search, const struct log_line *line)
 		return error;
 	error = take_policy(
 		search, log_line_is(line, "snapshot") ? json_object_get(record, "policy") : record);
-	if (!error && line->generation == search->wanted && !search->origin) {
+	if (!error && line->generation == search->wanted && line->seq >= search->from_seq &&
+	    !search->origin) {
 		search->origin = origin_of(line, record);
 		error = search->origin ? 0 : -ENOMEM;
 	}
@@ -204,7 +214,7 @@ static int follow_policy(void *context, const struct log_line *line)
 		return 1;
 	}
 	/* After damage, a later snapshot of the same generation would still do. */
-	if (line->generation > search->wanted)
+	if (line->generation > search->wanted && line->seq >= search->from_seq)
 		return !search->origin || search->damaged;
 	return states_policy(line) && (!search->origin || search->damaged) ?
 		       take_record(search, line) :
@@ -212,18 +222,37 @@ static int follow_policy(void *context, const struct log_line *line)
 }
 
 /* Each file opens with a snapshot. Its generation is 0 while the stored policy is lost. */
+static uint64_t opening_generation(const struct log_folder *log, size_t at)
+{
+	struct log_file file;
+	struct log_line line;
+	int got = log_file_first_line(&file, log->state_dir, log->files.items[at], &line);
+
+	log_file_close(&file);
+	return got > 0 ? line.generation : 0;
+}
+
 static size_t last_file_before(const struct log_folder *log, uint64_t generation)
 {
 	for (size_t at = log->files.count; at--;) {
-		struct log_file file;
-		struct log_line line;
-		int got = log_file_first_line(&file, log->state_dir, log->files.items[at], &line);
+		uint64_t opening = opening_generation(log, at);
 
-		log_file_close(&file);
-		if (got > 0 && line.generation && line.generation < generation)
+		if (opening && opening < generation)
 			return at;
 	}
 	return 0;
+}
+
+static int search_log(const struct log_folder *log, struct search *search)
+{
+	struct acceptance latest;
+	int error = acceptance_find(log->state_dir, search->wanted, &latest);
+
+	if (error || latest.withdrawn || (!latest.seq && search->wanted < log->oldest))
+		return error;
+	search->from_seq = latest.seq;
+	return scan(log, latest.seq ? latest.first_file : last_file_before(log, search->wanted),
+		    log->files.count, follow_policy, search);
 }
 
 static json_t *findings_to_json(const struct search *search)
@@ -249,10 +278,12 @@ json_t *look_back_for_policy(const char *state_dir, uint64_t generation)
 
 	if (!error)
 		error = load_own_keys(state_dir, &search.own_keys);
-	if (!error && generation && generation >= log.oldest)
-		error = scan(&log, last_file_before(&log, generation), log.files.count,
-			     follow_policy, &search);
-	answer = close_folder(&log, error, findings_to_json(&search));
+	if (!error && generation)
+		error = search_log(&log, &search);
+	answer = findings_to_json(&search);
+	if (!error && answer && array_find(&log.kept, &generation, compare_guids))
+		error = kept_amend_policy(state_dir, generation, &answer);
+	answer = close_folder(&log, error, answer);
 	array_free(&search.own_keys);
 	json_decref(search.files);
 	json_decref(search.digest);
@@ -262,7 +293,9 @@ json_t *look_back_for_policy(const char *state_dir, uint64_t generation)
 
 struct listing {
 	json_t *changes;
-	uint64_t oldest; /* listed even if only a snapshot tells of it; 0 once it is */
+	uint64_t oldest;         /* listed even if only a snapshot tells of it; 0 once it is */
+	uint64_t withdrawn_from; /* the lowest number that followed an epoch; 0 for none */
+	bool after_epoch;
 };
 
 static json_t *add_file_names(json_t *names, const json_t *files)
@@ -283,25 +316,46 @@ static json_t *add_file_names(json_t *names, const json_t *files)
 static void list_change(struct listing *listing, const struct log_line *line, const json_t *record)
 {
 	json_t *names = add_file_names(json_array(), json_object_get(record, "files"));
+	const char *digest = json_member_text(record, "digest", NULL);
 
 	names = add_file_names(names, json_object_get(record, "removed"));
 	if (!names || json_array_size(names) || line->generation == listing->oldest)
-		listing->changes = json_append(
-			listing->changes,
-			json_with(json_with(origin_of(line, record), "files", json_incref(names)),
-				  "restored", json_null()));
+		listing->changes =
+			json_append(listing->changes,
+				    json_with(json_with(json_with(origin_of(line, record), "files",
+								  json_incref(names)),
+							"restored", json_null()),
+					      "digest", json_text(digest)));
 	json_decref(names);
 	listing->oldest = 0;
+}
+
+static json_t *last_change(const struct listing *listing)
+{
+	return json_array_get(listing->changes, json_array_size(listing->changes) - 1);
+}
+
+/* Under a later epoch, this number and those above it stand for other policies. */
+static void withdraw(struct listing *listing, uint64_t from)
+{
+	while (from && (uint64_t)json_member_integer(last_change(listing), "generation", 0) >= from)
+		json_array_remove(listing->changes, json_array_size(listing->changes) - 1);
+	if (!listing->withdrawn_from || from < listing->withdrawn_from)
+		listing->withdrawn_from = from;
+	listing->after_epoch = false;
 }
 
 static int note_change(void *context, const struct log_line *line)
 {
 	struct listing *listing = context;
-	json_t *last = json_array_get(listing->changes, json_array_size(listing->changes) - 1);
+	json_t *last = last_change(listing);
 	bool restores = line && log_line_is(line, "rollback");
 	json_t *record;
 	int error;
 
+	listing->after_epoch |= line && log_line_is(line, "epoch");
+	if (listing->after_epoch && line && log_line_is(line, "policy_accepted"))
+		withdraw(listing, line->generation);
 	if (!restores && !(states_policy(line) && (log_line_is(line, "policy_accepted") ||
 						   line->generation == listing->oldest)))
 		return 0;
@@ -317,6 +371,17 @@ static int note_change(void *context, const struct log_line *line)
 	return listing->changes ? error : -ENOMEM;
 }
 
+/* Each page has the kept generations of its own time, and the oldest also those before it. */
+static int add_kept(const struct log_folder *log, size_t end, struct listing *listing)
+{
+	uint64_t after = end > 1 ? opening_generation(log, end - 1) : 0;
+	uint64_t last = end < log->files.count ? opening_generation(log, end) : UINT64_MAX;
+
+	if (listing->withdrawn_from && listing->withdrawn_from <= after)
+		after = listing->withdrawn_from - 1;
+	return kept_amend_changes(log->state_dir, &log->kept, after, last, listing->changes);
+}
+
 /* A page is a file, known by its number, so that rotation and retention do not shift it. */
 json_t *look_back_for_changes(const char *state_dir, uint64_t page)
 {
@@ -330,7 +395,10 @@ json_t *look_back_for_changes(const char *state_dir, uint64_t page)
 	listing.oldest = end == 1 ? log.oldest : 0;
 	if (!error && end)
 		error = scan(&log, end - 1, end, note_change, &listing);
+	if (!error && listing.changes)
+		error = add_kept(&log, end, &listing);
 	return close_folder(&log, error,
-			    json_pack("{so sI}", "generations", listing.changes, "next",
+			    json_pack("{so sI sI}", "generations", listing.changes,
+				      "withdrawn_from", (json_int_t)listing.withdrawn_from, "next",
 				      (json_int_t)(end > 1 ? log.files.items[end - 2] : 0)));
 }

@@ -28,7 +28,7 @@ struct log_line {
 	size_t length;
 	uint64_t seq;
 	int64_t time;
-	int64_t shift; /* what a reader of several logs has added to `time`; 0 as parsed */
+	int64_t shift;    /* what a reader of several logs has added to `time`; 0 as parsed */
 	const char *prev; /* 64 digits inside `text` */
 	uint64_t generation;
 	char type[LOG_TYPE_SIZE];

@@ -35,7 +35,10 @@ void log_close(struct log *log);
 
 /* The policy generation that the records from here on carry. */
 void log_set_generation(struct log *log, uint64_t generation);
-/* The highest generation in the log when it was opened; 0 for a new log. */
+/*
+ * The highest generation in the log when it was opened; 0 for a new log. The count starts anew at
+ * the first "policy_accepted" after an "epoch" record.
+ */
 uint64_t log_last_generation(const struct log *log);
 
 /*

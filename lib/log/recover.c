@@ -21,6 +21,7 @@ struct recovery {
 	uint64_t next_free; /* no record or file has this number or a higher one */
 	bool started;
 	bool broken;
+	bool after_epoch; /* no policy has been accepted since an "epoch" record */
 };
 
 static int note_key(struct log *log, const struct log_line *line)
@@ -36,13 +37,21 @@ static int note_key(struct log *log, const struct log_line *line)
 	return 0;
 }
 
+/* Only a new epoch can take the numbers back: those above were never in the shared store. */
+static void note_generation(struct recovery *recovery, const struct log_line *line)
+{
+	bool accepts = log_line_is(line, "policy_accepted");
+
+	if (line->generation > recovery->log->last_generation || (accepts && recovery->after_epoch))
+		recovery->log->last_generation = line->generation;
+	recovery->after_epoch = log_line_is(line, "epoch") || (recovery->after_epoch && !accepts);
+}
+
 static int take_as_head(struct log *log, const struct log_line *line)
 {
 	log->head.seq = line->seq;
 	if (line->time > log->head.time)
 		log->head.time = line->time;
-	if (line->generation > log->last_generation)
-		log->last_generation = line->generation;
 	if (log_line_is_sealed(line) && note_key(log, line))
 		return -ENOMEM;
 	return hasher_hex(log->hasher, line->text, line->length, log->head.hash);
@@ -81,6 +90,7 @@ static int scan_file(struct recovery *recovery, uint64_t number)
 		recovery->checkpoints_seen += log_line_is(&line, "checkpoint");
 		if (!log->file_time)
 			log->file_time = line.time;
+		note_generation(recovery, &line);
 		err = take_as_head(log, &line);
 	}
 	if (err == -EFBIG) {

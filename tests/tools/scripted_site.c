@@ -283,7 +283,7 @@ int main(int argc, char **argv)
 		return 2;
 	}
 	site.state = argv[1];
-	site.recorder = (struct recorder){ "plugin", argv[4] };
+	site.recorder = (struct recorder){ .writer = "plugin", .site = argv[4] };
 	site.fabric = check(&site, topology_read(argv[2], &site.diags));
 	site.decisions = evaluate(&site, bundle_read(argv[3], NULL, &site.diags));
 	while ((step = json_loadf(stdin, JSON_DISABLE_EOF_CHECK, NULL))) {

@@ -170,6 +170,20 @@ static void describe_epoch(struct buf *out, json_t *record)
 		   record, "master");
 }
 
+static void describe_merge(struct buf *out, json_t *record)
+{
+	add_member(out, " of the changes that the store lacked, from ", record, "from");
+	add_names(out, ", kept ", json_object_get(record, "kept"));
+	add_names(out, ", dropped ", json_object_get(record, "dropped"));
+	audit_describe_origin(out, record);
+}
+
+static void describe_handover(struct buf *out, json_t *record)
+{
+	add_member(out, " of mastership to ", record, "to");
+	audit_describe_origin(out, record);
+}
+
 static void describe_rejected(struct buf *out, json_t *record)
 {
 	int64_t errors = json_member_integer(record, "errors", 0);
@@ -304,6 +318,8 @@ void audit_describe(struct buf *out, const struct log_line *line, json_t *record
 		{ "policy_accepted", describe_accepted },
 		{ "policy_rejected", describe_rejected },
 		{ "epoch", describe_epoch },
+		{ "merge", describe_merge },
+		{ "handover", describe_handover },
 		{ "alarm", describe_alarm },
 		{ "alarm_cleared", describe_alarm },
 		{ "posture", describe_posture },
