@@ -8,11 +8,14 @@
 #include "engine/generation/files.h"
 #include "engine/generation/generation.h"
 #include "engine/ports/absent.h"
+#include "engine/request/deferred.h"
+#include "engine/request/forward.h"
 #include "engine/request/inbox.h"
 #include "engine/request/posture.h"
 #include "engine/request/timers.h"
 #include "engine/round/drift.h"
 #include "engine/round/round.h"
+#include "engine/shared/shared.h"
 #include "engine/store/persist.h"
 #include "engine/store/safety_net.h"
 #include "engine/sweep/sweep.h"
@@ -52,7 +55,8 @@ int engine_open(struct engine *engine, const struct diags *bad_options)
 	static int (*const parts[])(struct engine * engine) = {
 		safety_net_create, generation_create, absent_create, files_create,
 		mastership_create, rounds_create,     drift_create,  inbox_create,
-		sweep_create,      features_create,
+		sweep_create,      features_create,   shared_create, deferred_create,
+		forward_create,
 	};
 	int error = alarms_create(engine);
 
@@ -77,6 +81,7 @@ int engine_start(struct engine *engine)
 		return error;
 	for (size_t i = 0; i < ARRAY_SIZE(features); i++)
 		features_add(engine, features[i]);
+	shared_start(engine);
 	persist(engine, NULL);
 	return 0;
 }
@@ -84,10 +89,13 @@ int engine_start(struct engine *engine)
 void engine_close(struct engine *engine)
 {
 	inbox_destroy(engine);
+	deferred_destroy(engine);
+	forward_destroy(engine);
 	features_destroy(engine);
 	rounds_save_last(engine);
 	persist_destroy(engine);
 
+	shared_destroy(engine);
 	sweep_destroy(engine);
 	drift_destroy(engine);
 	rounds_destroy(engine);
@@ -120,6 +128,8 @@ static void run_timers(struct engine *engine, int64_t now)
 		alarms_tick(engine, now);
 	}
 	inbox_tick(engine, now);
+	forward_tick(engine, now);
+	shared_tick(engine);
 	persist_tick(engine, now);
 }
 
@@ -137,14 +147,18 @@ bool engine_work(struct engine *engine)
 {
 	bool more;
 
+	shared_work(engine);
 	round_resume(engine);
 	inbox_resume(engine);
+	deferred_release(engine, engine_now(engine));
+	rounds_follow_commit(engine);
+	inbox_collect_forwarded(engine);
 	more = run_change(engine) || drift_step(engine, engine_now(engine));
 	/* Other work goes first, but holds the timers up for one tick at most. */
 	if (engine_now(engine) >= engine->next_tick + (more ? ENGINE_TICK : 0))
 		run_timers(engine, engine_now(engine));
 	faults_refresh(engine);
-	inbox_release_deferred(engine, engine_now(engine));
+	deferred_release(engine, engine_now(engine));
 	/* A feature that works in slices may have used up a whole tick. */
 	return more || engine_now(engine) >= engine->next_tick;
 }

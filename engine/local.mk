@@ -38,10 +38,13 @@ libengine_la_SOURCES = \
 	engine/ports/track.c engine/ports/track.h \
 	engine/request/carry_out.c engine/request/carry_out.h \
 	engine/request/change.c engine/request/change.h \
+	engine/request/deferred.c engine/request/deferred.h \
 	engine/request/edit.c engine/request/edit.h \
 	engine/request/error.c engine/request/error.h \
+	engine/request/forward.c engine/request/forward.h \
 	engine/request/inbox.c engine/request/inbox.h \
 	engine/request/keyless.c engine/request/keyless.h \
+	engine/request/merge.c engine/request/merge.h \
 	engine/request/posture.c engine/request/posture.h \
 	engine/request/query.c engine/request/query.h \
 	engine/request/refusals.c engine/request/refusals.h \
@@ -58,7 +61,12 @@ libengine_la_SOURCES = \
 	engine/service/metrics.c engine/service/metrics.h \
 	engine/service/service.c engine/service/service.h \
 	engine/service/socket.c engine/service/socket.h \
+	engine/shared/commit.c engine/shared/commit.h \
+	engine/shared/follow.c engine/shared/follow.h \
+	engine/shared/peers.c engine/shared/peers.h \
+	engine/shared/shared.c engine/shared/shared.h \
 	engine/shared/store.h \
+	engine/shared/view.c engine/shared/view.h \
 	engine/store/folder_store.c engine/store/folder_store.h \
 	engine/store/kept.c engine/store/kept.h \
 	engine/store/look_back.c engine/store/look_back.h \

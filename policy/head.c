@@ -10,6 +10,19 @@
 
 #define HEAD_VERSION 1
 
+static void assign_all_but_notes(struct stored_state *to, const struct stored_state *from)
+{
+	bundle_assign(&to->in_force, from->in_force);
+	bundle_assign(&to->previous, from->previous);
+	to->generation = from->generation;
+	to->confirm_by = from->confirm_by;
+	memcpy(to->rolled_back, from->rolled_back, sizeof(to->rolled_back));
+	to->last_lease_pkey = from->last_lease_pkey;
+	to->timer_dropped = from->timer_dropped;
+	to->doubt = from->doubt;
+	to->preferred = from->preferred;
+}
+
 int shared_members_assign(struct stored_state *to, const struct stored_state *from)
 {
 	struct port_notes notes;
@@ -21,16 +34,17 @@ int shared_members_assign(struct stored_state *to, const struct stored_state *fr
 	}
 	port_notes_free(&to->notes);
 	to->notes = notes;
-	bundle_assign(&to->in_force, from->in_force);
-	bundle_assign(&to->previous, from->previous);
-	to->generation = from->generation;
-	to->confirm_by = from->confirm_by;
-	memcpy(to->rolled_back, from->rolled_back, sizeof(to->rolled_back));
-	to->last_lease_pkey = from->last_lease_pkey;
-	to->timer_dropped = from->timer_dropped;
-	to->doubt = from->doubt;
-	to->preferred = from->preferred;
+	assign_all_but_notes(to, from);
 	return 0;
+}
+
+void shared_members_take(struct stored_state *to, struct stored_state *from)
+{
+	struct port_notes old = to->notes;
+
+	to->notes = from->notes;
+	from->notes = old;
+	assign_all_but_notes(to, from);
 }
 
 bool shared_members_equal(const struct stored_state *a, const struct stored_state *b)

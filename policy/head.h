@@ -21,6 +21,8 @@ struct head {
  * what is each manager's own. Returns 0, or -ENOMEM with `to` as it was.
  */
 int shared_members_assign(struct stored_state *to, const struct stored_state *from);
+/* The same with no copy, so it cannot fail: the two exchange their notes. */
+void shared_members_take(struct stored_state *to, struct stored_state *from);
 bool shared_members_equal(const struct stored_state *a, const struct stored_state *b);
 
 /* Names both policies by their digests alone. NULL when out of memory. */

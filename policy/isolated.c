@@ -2,6 +2,8 @@
 /* Writes and removes the generated sources that isolate hosts. */
 #include "policy/isolated.h"
 
+#include <string.h>
+
 #include "lib/base/arena.h"
 #include "lib/base/clock.h"
 #include "lib/base/hostlist.h"
@@ -18,6 +20,11 @@ struct writer {
 	struct arena *arena; /* the edits' texts */
 	struct source_edits edits;
 };
+
+bool isolated_is_source(const char *name)
+{
+	return strncmp(name, ISOLATED_PREFIX, strlen(ISOLATED_PREFIX)) == 0;
+}
 
 static int compare_name_to_isolated(const void *name, const void *isolated)
 {

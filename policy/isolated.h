@@ -32,6 +32,8 @@ struct policy *isolated_remember(struct policy *policy);
 /* The policy's bundle without them. NULL likewise. */
 struct bundle *isolated_remove(const struct policy *policy, const struct isolated_hosts *ended);
 
+/* Whether a bundle's source of this name isolates a host. */
+bool isolated_is_source(const char *name);
 const struct isolated_host *isolated_find(const struct policy *policy, const char *name);
 /* How many of its ports are among `ports` (sorted). */
 size_t isolated_overlap(const struct isolated_host *isolated, const struct guids *ports);

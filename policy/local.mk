@@ -12,6 +12,7 @@ libpolicy_la_SOURCES = \
 	policy/isolated.c \
 	policy/isolated.h \
 	policy/limits.h \
+	policy/merge.c policy/merge.h \
 	policy/multicast.h \
 	policy/plan.h \
 	policy/policy.c policy/policy.h \

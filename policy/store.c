@@ -132,10 +132,11 @@ static int save_differences(const char *folder, const char kinds[2], const struc
 
 static json_t *sharing_to_json(const struct stored_state *state)
 {
-	return json_pack("{so so ss sb ss}", "preferred", json_guid(state->preferred), "followed",
-			 head_mark_to_json(&state->followed), "agreed",
-			 state->agreed ? state->agreed->digest : "", "went_back", state->went_back,
-			 "folder_base", state->folder_base);
+	return json_pack("{so so ss sb sb ss}", "preferred", json_guid(state->preferred),
+			 "followed", head_mark_to_json(&state->followed), "agreed",
+			 state->agreed ? state->agreed->digest : "", "sole_master",
+			 state->sole_master, "went_back", state->went_back, "folder_base",
+			 state->folder_base);
 }
 
 static int format_header(const struct stored_state *state, json_int_t identity, struct buf *out)
@@ -153,7 +154,7 @@ static int format_header(const struct stored_state *state, json_int_t identity, 
 	char digest[DIGEST_TEXT_SIZE];
 	int result;
 
-	if (state->followed.history)
+	if (state->agreed)
 		header = json_with(header, "shared", sharing_to_json(state));
 	/* Not json_dumps(), which can drop part of a key when an allocation fails. */
 	buf_add_json(out, header, JSON_COMPACT);
@@ -212,7 +213,7 @@ int store_save(const char *state_dir, const struct stored_state *state)
 	if (!result && state->previous)
 		result = save_differences(folder, "+-", state->in_force, state->previous,
 					  &file.entries);
-	if (!result && state->followed.history && state->agreed)
+	if (!result && state->agreed)
 		result = save_differences(folder, "><", state->in_force, state->agreed,
 					  &file.entries);
 	if (!result)
@@ -351,6 +352,7 @@ static int load_sharing(const struct loader *loader, const json_t *sharing,
 
 	state->preferred = json_member_guid(sharing, "preferred");
 	state->followed = head_mark_from_json(json_object_get(sharing, "followed"));
+	state->sole_master = json_member_true(sharing, "sole_master");
 	state->went_back = json_member_true(sharing, "went_back");
 	(void)snprintf(state->folder_base, DIGEST_TEXT_SIZE, "%s",
 		       json_member_text(sharing, "folder_base", ""));
@@ -501,8 +503,8 @@ bool stored_state_equal(const struct stored_state *a, const struct stored_state 
 	       a->timer_dropped == b->timer_dropped && a->lapse == b->lapse &&
 	       a->doubt == b->doubt && port_notes_equal(&a->notes, &b->notes) &&
 	       a->preferred == b->preferred && head_mark_equal(&a->followed, &b->followed) &&
-	       a->agreed == b->agreed && a->went_back == b->went_back &&
-	       !strcmp(a->folder_base, b->folder_base);
+	       a->agreed == b->agreed && a->sole_master == b->sole_master &&
+	       a->went_back == b->went_back && !strcmp(a->folder_base, b->folder_base);
 }
 
 void stored_state_clear(struct stored_state *state)

@@ -84,19 +84,21 @@ struct engine {
 	int64_t next_second;
 
 	struct statistics statistics;
-	size_t foreign_managers;   /* found outside management at the last look */
-	uint64_t changes_queued;   /* since start-up */
-	uint64_t changes_dequeued; /* of those, begun, refused or withdrawn */
-	bool apply_waits;          /* an `apply` is among the rest */
-	bool snapshot_due;         /* the log has missed what another master did */
-	bool store_taken;          /* another manager is using the same store */
-	bool discovery_blocked;    /* by a duplicate GUID; the back end sets and clears this */
-	atomic_int
-		sweeps_waiting; /* for their turn; the one member that other threads may change */
+	size_t foreign_managers;     /* found outside management at the last look */
+	uint64_t changes_queued;     /* since start-up */
+	uint64_t changes_dequeued;   /* of those, begun, refused or withdrawn */
+	uint64_t lapses;             /* since start-up */
+	bool changes_wait_for_store; /* and not for their turn, so no sweep need give way to them */
+	bool apply_waits;            /* an `apply` is among the rest */
+	bool snapshot_due;           /* the log has missed what another master did */
+	bool store_taken;            /* another manager is using the same store */
+	bool discovery_blocked;      /* by a duplicate GUID; the back end sets and clears this */
+	atomic_int sweeps_waiting;   /* for their turn; other threads may change this one member */
 
 	/* Each is private to the file of its name. */
 	struct absent *absent;
 	struct alarms *alarms;
+	struct deferreds *deferreds;
 	struct drift *drift;
 	struct faults *faults;
 	struct features *features;
@@ -105,6 +107,7 @@ struct engine {
 	struct generation *generation;
 	struct inbox *inbox;
 	struct mastership *mastership;
+	struct peers *peers;
 	struct persist *persist;
 	struct rounds *rounds;
 	struct safety_net *safety_net;

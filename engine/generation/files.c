@@ -293,8 +293,13 @@ void files_tick(struct engine *engine, int64_t now)
 	bool due = now >= engine->files->next_look;
 
 	files_note_hangup(engine);
+	/* With a shared store, a standby's policy is the master's and no other. */
+	if (engine_is_standby(engine) && engine->shared_store && engine->files->reload.asked) {
+		engine_log(engine, "SIGHUP takes up no files on a standby: run `ibtenant apply`");
+		drop_reload(&engine->files->reload);
+	}
 	/* A standby has no sweep to wait for. */
-	if (engine->state.standby &&
+	if (engine->state.standby && !engine->shared_store &&
 	    (take_requested(engine, NULL, &origin) || (due && take_first(engine, NULL, &origin))))
 		persist(engine, NULL);
 	else if (due && engine->state.in_force)

@@ -15,10 +15,12 @@
 #include "engine/store/safety_net.h"
 #include "engine/store/store.h"
 #include "policy/evaluate.h"
+#include "policy/head.h"
 #include "policy/isolated.h"
 
 struct generation {
 	int64_t confirm_deadline; /* monotonic, so that a clock set back cannot stretch it */
+	json_t *origin;           /* only with a shared store */
 };
 
 static void take_stock(struct engine *engine, const struct found_state *found)
@@ -71,13 +73,21 @@ static void catch_up_with_log(struct engine *engine)
 	if (state->in_force && state->generation < logged) {
 		lapse_note(engine, LAPSE_BEHIND);
 		state->generation = logged + 1;
+		/* The shared store may have those generations, so no head is one that we follow. */
+		state->followed.run = 0;
 	}
 	log_set_generation(engine->log, state->in_force ? state->generation : 0);
 }
 
+static void resume_timer(struct engine *engine)
+{
+	if (engine->state.confirm_by)
+		engine->generation->confirm_deadline =
+			engine_now(engine) + (engine->state.confirm_by - engine_wall_time(engine));
+}
+
 int generation_create(struct engine *engine)
 {
-	struct stored_state *state = &engine->state;
 	int error;
 
 	engine->generation = calloc(1, sizeof(*engine->generation));
@@ -88,9 +98,7 @@ int generation_create(struct engine *engine)
 		return error;
 	if (!engine->policy)
 		engine->policy = policy_closed();
-	if (state->confirm_by)
-		engine->generation->confirm_deadline =
-			engine_now(engine) + (state->confirm_by - engine_wall_time(engine));
+	resume_timer(engine);
 	catch_up_with_log(engine);
 	return engine->policy ? 0 : -ENOMEM;
 }
@@ -100,6 +108,8 @@ void generation_destroy(struct engine *engine)
 	decisions_unref(engine->decisions);
 	policy_unref(engine->policy);
 	stored_state_clear(&engine->state);
+	if (engine->generation)
+		json_decref(engine->generation->origin);
 	free(engine->generation);
 }
 
@@ -162,12 +172,47 @@ bool generation_deletes_tenant(const struct partition *old, const struct policy 
 	       !(namesake && namesake->kind == PARTITION_TENANT);
 }
 
+/* Takes `origin`. */
+static void set_origin(struct engine *engine, json_t *origin)
+{
+	json_decref(engine->generation->origin);
+	engine->generation->origin = origin;
+}
+
+json_t *generation_origin(const struct engine *engine)
+{
+	return engine->generation->origin;
+}
+
+void generation_follow(struct engine *engine, struct stored_state *next, struct policy *policy,
+		       json_t *origin)
+{
+	struct stored_state *state = &engine->state;
+
+	if (next->generation != state->generation ||
+	    !generation_is_in_force(engine, next->in_force)) {
+		log_set_generation(engine->log, next->generation);
+		record_policy_followed(engine->log, next->in_force, state->in_force, origin);
+	}
+	shared_members_take(state, next);
+	set_origin(engine, json_incref(origin));
+	resume_timer(engine);
+	policy_ref(policy);
+	policy_unref(engine->policy);
+	engine->policy = policy;
+	safety_net_note(engine, false);
+	alarm_clear(engine, ALARM_NO_POLICY, "");
+	alarm_clear(engine, ALARM_STATE_DAMAGED, "");
+	alarm_clear(engine, ALARM_ROLLBACK_FAILED, "");
+}
+
 bool generation_adopt(struct engine *engine, const struct candidate *candidate,
 		      const struct origin *origin)
 {
 	struct stored_state *state = &engine->state;
 	struct bundle *bundle = candidate->policy->bundle, *old = state->in_force;
-	uint64_t logged = log_last_generation(engine->log);
+	/* Once we have followed a head, the log's earlier numbers no longer count. */
+	uint64_t logged = state->followed.history ? 0 : log_last_generation(engine->log);
 
 	if (generation_is_in_force(engine, bundle))
 		return false;
@@ -179,6 +224,11 @@ bool generation_adopt(struct engine *engine, const struct candidate *candidate,
 		   cause_name(origin->cause));
 
 	state->in_force = bundle_ref(bundle);
+	if (engine->shared_store)
+		set_origin(engine, record_origin(origin));
+	/* A first policy is the base that later edits are told from. */
+	if (engine->shared_store && !state->agreed)
+		state->agreed = bundle_ref(bundle);
 	/* A lease leaves the operator's files, and so the way back, as they were. */
 	if (!old || strcmp(old->files_digest, bundle->files_digest) != 0) {
 		bundle_unref(state->previous);

@@ -33,6 +33,15 @@ bool generation_adopt(struct engine *engine, const struct candidate *candidate,
  */
 bool generation_adopt_regardless(struct engine *engine, struct bundle *bundle,
 				 const struct origin *origin, struct diags *diags);
+/*
+ * Takes the shared members of `next`, which another master has committed, and leaves it the old
+ * notes. `policy` is its policy compiled, and `origin` may be NULL. engine->decisions stays as it
+ * is.
+ */
+void generation_follow(struct engine *engine, struct stored_state *next, struct policy *policy,
+		       json_t *origin);
+/* Who asked for the generation in force, for other managers' logs. Borrowed; NULL if not known. */
+json_t *generation_origin(const struct engine *engine);
 /* Whether `old` is a permanent tenant that `next` lacks. */
 bool generation_deletes_tenant(const struct partition *old, const struct policy *next);
 

@@ -11,6 +11,12 @@
 	"bring this host's policy up to date, check `ibtenant plan`, then run `ibtenant apply`"
 #define EXAMPLES 4
 
+bool port_is_beyond_doubt(const struct engine *engine, const struct decision *decision)
+{
+	return (decision->seen && decision->seen->node->type == NODE_SWITCH) ||
+	       decision->guid == engine_settings(engine).sm_guid;
+}
+
 struct pkeys holds_target(const struct engine *engine, const struct tracked_port *port,
 			  const struct decision *decision)
 {

@@ -14,6 +14,9 @@ static inline bool holds_any(const struct engine *engine)
 	return port_notes_held(&engine->state.notes) > 0;
 }
 
+/* Switches have no owner, and we could not be master without our own port's keys. */
+bool port_is_beyond_doubt(const struct engine *engine, const struct decision *decision);
+
 /* The keys that the port is to have. */
 struct pkeys holds_target(const struct engine *engine, const struct tracked_port *port,
 			  const struct decision *decision);

@@ -29,25 +29,26 @@ struct lingering lingering_of(const struct engine *engine, uint64_t guid)
 }
 
 /* A list that has failed shuts the gate. */
-static void note_exposure(struct engine *engine, const struct tracked_port *port)
+static void note_exposure(const struct engine *engine, const struct tracked_port *port,
+			  struct port_notes *notes)
 {
 	struct lingering_key key = { .guid = port->guid,
 				     .switch_guid = port->switch_guid,
 				     .switch_port = port->switch_port };
 
-	engine->state.notes.lingering.failed |= port->exposed.incomplete;
+	notes->lingering.failed |= port->exposed.incomplete;
 	/* As in the gate, what only a stuck HCA holds blocks its host and new members. */
 	for (size_t i = 0; port->stuck && i < port->last_read.count; i++) {
 		key.pkey = port->last_read.keys[i];
 		if (!pkeys_cover(keyset_pkeys(&port->exposed), key.pkey))
-			port_notes_add_lingering(&engine->state.notes, key);
+			port_notes_add_lingering(notes, key);
 	}
 	key.witnessed = true;
 	for (size_t i = 0; i < port->exposed.count; i++) {
 		key.pkey = port->exposed.keys[i];
 		key.passed = port->stuck &&
 			     !pkey_has_same_owner(port->exposed_under, engine->policy, key.pkey);
-		port_notes_add_lingering(&engine->state.notes, key);
+		port_notes_add_lingering(notes, key);
 	}
 }
 
@@ -55,14 +56,36 @@ static void note_exposure(struct engine *engine, const struct tracked_port *port
 void lingering_note_lost_port(struct engine *engine, const struct tracked_port *port)
 {
 	if (engine->backend->edge_is_orphaned(engine, port->switch_guid, port->switch_port))
-		note_exposure(engine, port);
+		note_exposure(engine, port, &engine->state.notes);
 }
 
 void lingering_note_unconfirmed_ports(struct engine *engine)
 {
 	for (size_t i = 0; i < engine->ports.count; i++)
 		if (!engine->ports.items[i]->confirmed)
-			note_exposure(engine, engine->ports.items[i]);
+			note_exposure(engine, engine->ports.items[i], &engine->state.notes);
+}
+
+void lingering_foresee(const struct engine *engine, const struct tracked_port *port,
+		       struct port_notes *notes)
+{
+	struct pkeys decided = keyset_pkeys(&port->decided), exposed = keyset_pkeys(&port->exposed);
+	struct lingering_key key = { .guid = port->guid,
+				     .switch_guid = port->switch_guid,
+				     .switch_port = port->switch_port };
+
+	if (port->stuck) {
+		note_exposure(engine, port, notes);
+		return;
+	}
+	if (pkeys_cover_all(decided, exposed))
+		return;
+	/* It may have its old keys, or its new ones by then. */
+	for (size_t i = 0; i < exposed.count + decided.count; i++) {
+		key.pkey = i < exposed.count ? exposed.keys[i] : decided.keys[i - exposed.count];
+		key.passed = !pkeys_cover(decided, key.pkey);
+		port_notes_add_lingering(notes, key);
+	}
 }
 
 static const struct inventory_switch *first_missing_switch(const struct decisions *decisions)

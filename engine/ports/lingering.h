@@ -25,6 +25,9 @@ bool lingering_is_as_left(const struct engine *engine, uint64_t guid, struct pke
 void lingering_note_lost_port(struct engine *engine, const struct tracked_port *port);
 /* Call before the tracked ports are forgotten, so that our unfinished work on them is not. */
 void lingering_note_unconfirmed_ports(struct engine *engine);
+/* Adds to `notes` what would linger if a port that has keys to lose went out of reach now. */
+void lingering_foresee(const struct engine *engine, const struct tracked_port *port,
+		       struct port_notes *notes);
 /*
  * For a first sweep: a port behind a missing switch may hold what the policy gives it, and after a
  * lapse any key at all.

@@ -64,6 +64,8 @@ const char *problem_text(enum problem problem)
 						  "known to be the only master"),
 		[PROBLEM_WAITS_FOR_STORE] =
 			"its new keys wait until the state folder can be written",
+		[PROBLEM_WAITS_FOR_COMMIT] =
+			"its new keys wait until this manager can write to the shared store",
 		[PROBLEM_WAITS_FOR_PORT] =
 			"its new keys wait until they are confirmed gone elsewhere",
 		[PROBLEM_NO_MEMORY] = "the subnet manager ran out of memory",

@@ -21,22 +21,30 @@ static json_t *unconfirmed_to_json(const struct engine *engine, uint64_t guid, u
 			 "at", switch_guid ? json_take_text(&at) : json_null(), "problem", problem);
 }
 
+static json_t *tracked_to_json(const struct engine *engine, const struct tracked_port *port)
+{
+	struct buf problem = { 0 };
+
+	health_describe_problem(engine, port, &problem);
+	return unconfirmed_to_json(engine, port->guid, port->switch_guid, port->switch_port,
+				   json_take_text(&problem));
+}
+
 /* Each returns how many ports it found that the request concerns. */
-static size_t list_tracked(const struct engine *engine, bool whole_fabric, json_t **list)
+static size_t list_tracked(const struct engine *engine, struct request *request, json_t **list)
 {
 	size_t found = 0;
 
 	for (size_t i = 0; i < engine->ports.touched_count; i++) {
 		const struct tracked_port *port = engine->ports.touched[i];
-		struct buf problem = { 0 };
 
-		if (port->confirmed || !(whole_fabric || port->changed))
+		if (port->confirmed || !(request->round.whole_fabric || port->changed))
+			continue;
+		if (request->write && port->problem == PROBLEM_WAITS_FOR_COMMIT &&
+		    array_add(&request->awaiting, port->guid))
 			continue;
 		found++;
-		health_describe_problem(engine, port, &problem);
-		*list = json_append(*list, unconfirmed_to_json(engine, port->guid,
-							       port->switch_guid, port->switch_port,
-							       json_take_text(&problem)));
+		*list = json_append(*list, tracked_to_json(engine, port));
 	}
 	return found;
 }
@@ -125,10 +133,10 @@ enum request_error carry_out_end(struct engine *engine, struct request *request)
 	enum request_error error;
 	bool failed;
 
-	failed = list_tracked(engine, wish->whole_fabric, &unconfirmed);
+	failed = list_tracked(engine, request, &unconfirmed);
 	failed |= list_held(engine, &unconfirmed) > 0;
 	failed |= list_lingering(engine, wish->whole_fabric, &unconfirmed) || request->diags.errors;
-	if (!failed && any_port_is_unconfirmed(engine))
+	if (!failed && !request->awaiting.count && any_port_is_unconfirmed(engine))
 		diag_warning(&request->diags, NOWHERE,
 			     "ports that this change does not concern are not confirmed: see "
 			     "`ibtenant status`");
@@ -142,4 +150,24 @@ enum request_error carry_out_end(struct engine *engine, struct request *request)
 	if (error || !failed)
 		return error;
 	return mastership_is_contested(engine) ? ERROR_CONTESTED : ERROR_UNCONFIRMED;
+}
+
+bool carry_out_late(struct engine *engine, struct request *request)
+{
+	json_t *list = json_object_get(request->result, "unconfirmed");
+	bool confirmed = true;
+
+	array_for_each(guid, &request->awaiting) {
+		const struct tracked_port *port =
+			engine_is_master(engine) ? ports_lookup(&engine->ports, *guid) : NULL;
+
+		if (port && port->confirmed)
+			continue;
+		confirmed = false;
+		json_array_append_new(
+			list, port ? tracked_to_json(engine, port) :
+				     unconfirmed_to_json(engine, *guid, 0, 0,
+							 json_string("it has left our sight")));
+	}
+	return confirmed;
 }

@@ -10,5 +10,7 @@
 void carry_out_begin(struct engine *engine, struct request *request);
 /* Once it has: sets the result. It is an error if a port that it concerns is not confirmed. */
 enum request_error carry_out_end(struct engine *engine, struct request *request);
+/* For the ports that were left `awaiting`: lists those that are not confirmed, or returns true. */
+bool carry_out_late(struct engine *engine, struct request *request);
 
 #endif

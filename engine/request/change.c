@@ -4,11 +4,13 @@
 
 #include <string.h>
 
+#include "engine/core/alarm.h"
 #include "engine/generation/files.h"
 #include "engine/generation/generation.h"
 #include "engine/ports/health.h"
 #include "engine/ports/holds.h"
 #include "engine/request/review.h"
+#include "engine/shared/commit.h"
 #include "engine/store/persist.h"
 #include "engine/store/store.h"
 #include "engine/trust/doubt.h"
@@ -153,6 +155,8 @@ enum request_error handle_apply(struct engine *engine, struct request *request)
 		holds_warn_of_release(engine, &request->diags);
 		doubt_end(engine, &origin);
 		mastership_note_applied(engine);
+		commit_note_applied(engine);
+		alarms_clear(engine, ALARM_CHANGE_DROPPED);
 	}
 	/* To vouch, or to apply nothing new, is to ask whether all of the policy is in place. */
 	return request_round(

@@ -5,8 +5,8 @@
 #include "engine/core/permission.h"
 #include "engine/generation/generation.h"
 #include "engine/ports/ports.h"
+#include "engine/request/merge.h"
 #include "engine/store/persist.h"
-#include "engine/trust/mastership.h"
 
 static const struct partition *named_tenant(const struct policy *policy,
 					    const struct request *request)
@@ -205,10 +205,9 @@ enum request_error handle_edit_add(struct engine *engine, struct request *reques
 		return request_fail(request, ERROR_BAD_REQUEST, "%s", lack);
 	if (!require_master(engine, request))
 		return ERROR_NOT_MASTER;
-	if (mastership_is_contested(engine))
-		return request_fail(request, ERROR_CONTESTED,
-				    "another subnet manager is master too, so no key is granted: "
-				    "see `ibtenant status`");
+	error = require_grants(engine, request);
+	if (error)
+		return error;
 	if (!engine->state.in_force)
 		return request_fail(request, ERROR_NO_POLICY, "there is no policy in force");
 	tenant = to_extend(engine, request);
@@ -248,6 +247,8 @@ enum request_error edit_remove(struct engine *engine, struct request *request,
 	if (!request->on_record)
 		return ERROR_INVALID_POLICY;
 	persist(engine, &request->diags);
+	if (engine->shared)
+		return merge_later(request);
 	return request_fail(request, ERROR_ONLY_STORED,
 			    "this standby has dropped its own %s, and written no device: the "
 			    "master's `ibtenant status` shows whether the hosts are held",

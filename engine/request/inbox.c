@@ -7,35 +7,20 @@
 #include <string.h>
 
 #include "engine/core/alarm.h"
-#include "engine/core/feature.h"
 #include "engine/request/carry_out.h"
-#include "engine/request/change.h"
+#include "engine/request/deferred.h"
+#include "engine/request/forward.h"
 #include "engine/request/refusals.h"
 #include "engine/request/table.h"
+#include "engine/shared/commit.h"
+#include "engine/shared/shared.h"
 
 #define DEFAULT_WAIT (120 * SECOND)
 /* Once duplicate GUIDs are known, discovery will not end by itself. */
 #define WAIT_ON_DUPLICATES SECOND
+/* OpenSM's defaults have a standby take over after 40 seconds. */
+#define WAIT_FOR_MASTER (60 * SECOND)
 #define MAX_WAITING CONTROL_MAX_CLIENTS
-
-/* A request as it arrived. */
-struct envelope {
-	uint64_t ticket;
-	const struct request_kind *kind; /* NULL if it is unknown, or a timer */
-	json_t *body;                    /* NULL for a timer */
-	struct control_peer principal;
-	int64_t since;
-	int64_t patience;
-};
-
-/* A change that is in force, and whose reply waits for what a feature has yet to write. */
-struct deferred {
-	uint64_t ticket;
-	int64_t until;
-	struct request request; /* its body and principal are gone */
-	uint64_t generation;
-	char files_digest[DIGEST_TEXT_SIZE];
-};
 
 struct inbox {
 	struct envelope queue[MAX_WAITING];
@@ -46,16 +31,8 @@ struct inbox {
 	struct envelope current;
 	struct request request;
 
-	struct ARRAY_OF(struct deferred) deferred;
 	struct refusals refusals;
 };
-
-static void reply(struct engine *engine, uint64_t ticket, enum request_error error,
-		  struct request *request)
-{
-	engine->clients->reply(engine->clients, ticket, error, &request->diags, request->result);
-	diags_free(&request->diags);
-}
 
 static bool is_refusal(const struct request_kind *kind, enum request_error error,
 		       const struct request *request)
@@ -77,7 +54,7 @@ static void answer(struct engine *engine, const struct envelope *envelope, enum 
 			      diags_first_error(&request->diags, &problem),
 			      json_member_text(envelope->body, "reason", NULL));
 	buf_free(&problem);
-	reply(engine, envelope->ticket, error, request);
+	request_reply(engine, envelope->ticket, error, request);
 }
 
 static void refuse(struct engine *engine, const struct envelope *envelope, enum request_error error,
@@ -88,70 +65,13 @@ static void refuse(struct engine *engine, const struct envelope *envelope, enum 
 	answer(engine, envelope, request_fail(&request, error, "%s%s", why, detail), &request);
 }
 
-static void end_deferred(struct engine *engine, struct deferred *deferred, const char *why_early)
-{
-	struct request *request = &deferred->request;
-
-	conclude_late(engine, request, deferred->files_digest);
-	if (why_early)
-		request_fail(request, ERROR_UNCONFIRMED,
-			     "the change is in force, but not every QoS table is written yet: %s",
-			     why_early);
-	reply(engine, deferred->ticket, request->diags.errors ? ERROR_UNCONFIRMED : REQUEST_OK,
-	      request);
-}
-
-/* Returns whether it did. */
-static bool end_if_due(struct engine *engine, struct deferred *deferred, int64_t now)
-{
-	if (engine_is_stopping(engine))
-		end_deferred(engine, deferred, "OpenSM is shutting down");
-	else if (!features_unfinished(engine, deferred->generation, &deferred->request.diags))
-		end_deferred(engine, deferred, NULL);
-	else if (now >= deferred->until)
-		end_deferred(engine, deferred,
-			     "the plugin goes on, and `ibtenant status` shows when it is done");
-	else
-		return false;
-	return true;
-}
-
-void inbox_release_deferred(struct engine *engine, int64_t now)
-{
-	array_keep_if(deferred, &engine->inbox->deferred, !end_if_due(engine, deferred, now));
-}
-
-bool inbox_defers_trial(const struct engine *engine)
-{
-	array_for_each(deferred, &engine->inbox->deferred)
-		if (deferred->request.trial)
-			return true;
-	return false;
-}
-
-static void defer(struct engine *engine, const struct envelope *envelope,
-		  const struct request *request)
-{
-	struct deferred deferred = { envelope->ticket, envelope->since + envelope->patience,
-				     *request, engine->state.generation, "" };
-
-	memcpy(deferred.files_digest, engine->policy->bundle->files_digest,
-	       sizeof(deferred.files_digest));
-	if (!array_add(&engine->inbox->deferred, deferred))
-		end_deferred(engine, &deferred, "there is no memory to wait for them");
-	engine->inbox->deferred.failed = false;
-}
-
 static void finish(struct engine *engine, const struct envelope *envelope, enum request_error error,
 		   struct request *request)
 {
 	if (!envelope->body) {
 		json_decref(request->result);
 		diags_free(&request->diags);
-	} else if (!error && request->wants_round &&
-		   features_unfinished(engine, engine->state.generation, NULL)) {
-		defer(engine, envelope, request);
-	} else {
+	} else if (!deferred_take(engine, envelope, error, request)) {
 		answer(engine, envelope, error, request);
 	}
 }
@@ -180,6 +100,33 @@ static struct request request_in(struct engine *engine, const struct envelope *e
 		.began = engine_now(engine),
 		.generation = engine->state.generation,
 	};
+}
+
+/* With a shared store, a standby that changed its own policy would leave the one history. */
+static enum request_error handle_here(struct engine *engine, struct request *request)
+{
+	const struct request_kind *kind = request->kind;
+	bool changes = kind->effect != ONLY_ASKS && !kind->stays_here;
+	struct buf obstacle = { 0 };
+	enum request_error error;
+
+	if (changes && engine->shared && !engine_is_master(engine) && !kind->takes_away) {
+		if (!commit_obstacle(engine, &obstacle))
+			buf_puts(&obstacle, "no master is using the shared store");
+		error = request_fail(
+			request, ERROR_NO_STORE,
+			"nothing was changed, as this manager cannot pass the request to "
+			"the master: %s",
+			buf_text(&obstacle));
+		buf_free(&obstacle);
+		return error;
+	}
+	error = kind->handle(engine, request);
+	if (changes && (request->wants_round || request->result))
+		request->write = commit_demand(engine);
+	if (request->write && !request->wants_round)
+		commit_offer(engine);
+	return error;
 }
 
 /* Takes the envelope's body. */
@@ -241,6 +188,30 @@ static void enqueue(struct engine *engine, const struct envelope *envelope)
 	}
 }
 
+static enum route route_of(const struct engine *engine, const struct envelope *envelope)
+{
+	enum route route = envelope->kind->stays_here ? ROUTE_HERE : shared_route(engine);
+	int64_t waited = engine_now(engine) - envelope->since;
+
+	if (route == ROUTE_NOT_YET && (envelope->kind->effect == ONLY_ASKS ||
+				       waited >= WAIT_FOR_MASTER || waited >= envelope->patience))
+		return ROUTE_HERE;
+	return route == ROUTE_MASTER && envelope->returned ? ROUTE_HERE : route;
+}
+
+static void dispatch(struct engine *engine, const struct envelope *envelope)
+{
+	enum route route = route_of(engine, envelope);
+	struct request request = request_in(engine, envelope);
+
+	if (envelope->kind->effect == CHANGES_BETWEEN_SWEEPS || route == ROUTE_NOT_YET)
+		enqueue(engine, envelope);
+	else if (route == ROUTE_MASTER)
+		forward_send(engine, envelope);
+	else
+		finish(engine, envelope, handle_here(engine, &request), &request);
+}
+
 static void take_in(struct engine *engine, const struct envelope *envelope)
 {
 	const struct request_kind *kind = envelope->kind;
@@ -257,10 +228,8 @@ static void take_in(struct engine *engine, const struct envelope *envelope)
 				    "permission denied for %s: run as root%s", kind->name,
 				    who_else_has(kind->permissions)),
 		       &request);
-	else if (kind->effect == CHANGES_BETWEEN_SWEEPS)
-		enqueue(engine, envelope);
 	else
-		answer(engine, envelope, kind->handle(engine, &request), &request);
+		dispatch(engine, envelope);
 }
 
 void inbox_submit(struct engine *engine, uint64_t ticket, const struct control_peer *principal,
@@ -273,9 +242,9 @@ void inbox_submit(struct engine *engine, uint64_t ticket, const struct control_p
 			      "permission denied", NULL);
 	/* By now, the client may have given up waiting for its turn. */
 	else if (engine->clients->is_waiting(engine->clients, ticket))
-		take_in(engine,
-			&(struct envelope){ ticket, request_kind_of(body), body, *principal, now,
-					    member_duration(body, "timeout", DEFAULT_WAIT) });
+		take_in(engine, &(struct envelope){
+					ticket, request_kind_of(body), body, *principal, now,
+					member_duration(body, "timeout", DEFAULT_WAIT), false });
 }
 
 static void refuse_queued(struct engine *engine, size_t at, enum request_error error,
@@ -313,19 +282,41 @@ bool inbox_has_change(struct engine *engine)
 	for (size_t at = inbox->queued; at--;)
 		if (!engine->clients->is_waiting(engine->clients, inbox->queue[at].ticket))
 			json_decref(dequeue(engine, at).body);
+	engine->changes_wait_for_store =
+		inbox->queued && route_of(engine, &inbox->queue[0]) == ROUTE_NOT_YET;
 	/* Just after start-up there is no role yet, and the first sweep is worth waiting for. */
 	if (engine->phase == PHASE_IDLE && !engine_is_discovering(engine) &&
 	    !engine_round_is_open(engine))
-		return inbox->queued;
+		return inbox->queued && !engine->changes_wait_for_store;
 	give_up_waiting(engine, engine_now(engine));
 	return false;
 }
 
 void inbox_run_change(struct engine *engine)
 {
-	struct envelope envelope = dequeue(engine, 0);
+	enum route route = route_of(engine, &engine->inbox->queue[0]);
+	struct envelope envelope;
 
-	run_change(engine, envelope, envelope.kind->handle);
+	/* The role has changed since inbox_has_change(). */
+	if (route == ROUTE_NOT_YET)
+		return;
+	envelope = dequeue(engine, 0);
+	if (route == ROUTE_HERE) {
+		run_change(engine, envelope, handle_here);
+		return;
+	}
+	forward_send(engine, &envelope);
+	json_decref(envelope.body);
+}
+
+void inbox_collect_forwarded(struct engine *engine)
+{
+	struct envelope returned;
+
+	while (forward_collect(engine, &returned)) {
+		dispatch(engine, &returned);
+		json_decref(returned.body);
+	}
 }
 
 void inbox_tick(struct engine *engine, int64_t now)
@@ -357,9 +348,6 @@ void inbox_destroy(struct engine *engine)
 	while (inbox->queued)
 		refuse_queued(engine, 0, ERROR_SHUTTING_DOWN,
 			      "nothing was changed, as OpenSM is shutting down", "");
-	array_for_each(deferred, &inbox->deferred)
-		end_deferred(engine, deferred, "OpenSM is shutting down");
-	array_free(&inbox->deferred);
 	refusals_flush(&inbox->refusals, engine->log);
 	free(inbox);
 	engine->inbox = NULL;

@@ -2,21 +2,14 @@
 /*
  * Requests, from their arrival to their reply. Questions are answered at once. Changes queue until
  * no sweep is running and no round is open. Their replies wait for their round, and may then be
- * deferred until a feature has finished. A request whose client has gone is never begun.
+ * deferred (deferred.h). A request whose client has gone is never begun. With a shared store, a
+ * standby passes its requests to the master (forward.h).
  */
 #ifndef IBTENANT_ENGINE_REQUEST_INBOX_H
 #define IBTENANT_ENGINE_REQUEST_INBOX_H
 
 #include "engine/request/error.h"
 #include "engine/request/request.h"
-
-/* Whoever sends requests. A ticket names one request, until it is answered. */
-struct clients {
-	bool (*is_waiting)(struct clients *clients, uint64_t ticket);
-	/* Takes `result`, which may be NULL. */
-	void (*reply)(struct clients *clients, uint64_t ticket, enum request_error error,
-		      const struct diags *diags, json_t *result);
-};
 
 /* Returns 0 or -ENOMEM. */
 int inbox_create(struct engine *engine);
@@ -35,9 +28,8 @@ void inbox_run_timer(struct engine *engine, request_handler *handle);
 /* Call as soon as a round may have ended, before another can start. */
 void inbox_resume(struct engine *engine);
 
-void inbox_release_deferred(struct engine *engine, int64_t now);
-/* Whether an `apply --confirm` has yet to be answered. */
-bool inbox_defers_trial(const struct engine *engine);
+/* Answers the requests that the master has, and takes back those that never got there. */
+void inbox_collect_forwarded(struct engine *engine);
 /* Records the refusals that were only counted. */
 void inbox_tick(struct engine *engine, int64_t now);
 

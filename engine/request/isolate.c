@@ -7,8 +7,8 @@
 #include "engine/generation/generation.h"
 #include "engine/ports/lingering.h"
 #include "engine/ports/ports.h"
+#include "engine/request/merge.h"
 #include "engine/store/persist.h"
-#include "engine/trust/mastership.h"
 #include "lib/base/hostlist.h"
 #include "policy/isolated.h"
 
@@ -64,7 +64,7 @@ static enum request_error finish(struct engine *engine, struct request *request,
 		     &wish.origin);
 	request->on_record = true;
 	if (engine_is_master(engine)) {
-		if (engine->state.has_partner)
+		if (engine->state.has_partner && !engine->shared)
 			diag_note(&request->diags, NOWHERE,
 				  "a standby has its own list: run `ibtenant %s` on its host too",
 				  command);
@@ -73,6 +73,8 @@ static enum request_error finish(struct engine *engine, struct request *request,
 	}
 	json_decref(list);
 	persist(engine, &request->diags);
+	if (engine->shared)
+		return merge_later(request);
 	return request_fail(
 		request, ERROR_ONLY_STORED,
 		"this subnet manager is %s, so no device was written: it keeps the "
@@ -285,10 +287,9 @@ enum request_error handle_release(struct engine *engine, struct request *request
 		return error;
 	if (engine_is_master(engine) && !require_master(engine, request))
 		return ERROR_NOT_MASTER;
-	if (mastership_is_contested(engine))
-		return request_fail(request, ERROR_CONTESTED,
-				    "another subnet manager is master too, so no key is granted: "
-				    "see `ibtenant status`");
+	error = require_grants(engine, request);
+	if (error)
+		return error;
 	/* The list points into the policy that is about to be replaced. */
 	old = policy_ref(engine->policy);
 	error = select_isolated(old, request, &ended);

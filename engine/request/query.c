@@ -9,6 +9,7 @@
 #include "engine/ports/holds.h"
 #include "engine/ports/lingering.h"
 #include "engine/ports/ports.h"
+#include "engine/shared/shared.h"
 #include "engine/trust/mastership.h"
 #include "policy/explain.h"
 #include "policy/isolated.h"
@@ -158,6 +159,7 @@ enum request_error handle_status(struct engine *engine, struct request *request)
 		files_tick(engine, engine_now(engine));
 		features_tick(engine, engine_now(engine));
 	}
+	shared_tick(engine);
 	if (request_answer(request, engine_status(engine)))
 		return ERROR_NO_MEMORY;
 	if (!json_member_true(request->result, "healthy") ||

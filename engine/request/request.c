@@ -5,7 +5,16 @@
 #include <stdarg.h>
 
 #include "engine/core/permission.h"
+#include "engine/shared/commit.h"
 #include "engine/trust/mastership.h"
+
+void request_reply(struct engine *engine, uint64_t ticket, enum request_error error,
+		   struct request *request)
+{
+	engine->clients->reply(engine->clients, ticket, error, &request->diags, request->result);
+	diags_free(&request->diags);
+	array_free(&request->awaiting);
+}
 
 enum request_error request_fail(struct request *request, enum request_error error,
 				const char *format, ...)
@@ -51,6 +60,28 @@ bool require_master(struct engine *engine, struct request *request)
 			     "nothing was changed, as another subnet manager has been master: see "
 			     "`ibtenant status`");
 	return engine_is_master(engine) && !engine->state.lapse;
+}
+
+enum request_error require_grants(struct engine *engine, struct request *request)
+{
+	enum request_error error = REQUEST_OK;
+	struct buf obstacle = { 0 };
+
+	if (mastership_is_contested(engine))
+		error = request_fail(request, ERROR_CONTESTED,
+				     "another subnet manager is master too, so no key is granted: "
+				     "see `ibtenant status`");
+	else if (commit_obstacle(engine, &obstacle))
+		error = request_fail(request, ERROR_NO_STORE,
+				     "nothing was changed, and no key is granted, as %s",
+				     buf_text(&obstacle));
+	else if (commit_standing(engine) == STANDING_NO_EPOCH && engine->state.in_force)
+		error = request_fail(
+			request, ERROR_NO_STORE,
+			"nothing was changed, as this manager does not have the shared "
+			"store's epoch: see `ibtenant status`");
+	buf_free(&obstacle);
+	return error;
 }
 
 const char *who_else_has(unsigned int permissions)

@@ -22,6 +22,8 @@ struct request_kind {
 	unsigned int permissions;         /* any one of these will do */
 	const struct source_kind *source; /* what an edit is about */
 	bool takes_files;                 /* it puts the policy files in force */
+	bool stays_here; /* it is about this manager, so it is never passed to the master */
+	bool takes_away; /* a standby that cannot reach the master keeps it, to be merged later */
 };
 
 /* The round that a handler asks for. The request is answered once that has ended. */
@@ -42,10 +44,35 @@ struct request {
 	int64_t trial;  /* the time to confirm, if it has started that timer */
 	bool on_record; /* a record of its own tells what became of it */
 	bool wants_round;
+	uint64_t write;        /* to the shared store, which the reply waits for; or 0 */
+	struct guids awaiting; /* the ports whose new keys wait for that write */
 	struct round_wish round;
 	struct diags diags;
 	json_t *result; /* NULL unless it was carried out */
 };
+
+/* A request as it arrived. */
+struct envelope {
+	uint64_t ticket;
+	const struct request_kind *kind; /* NULL if it is unknown, or a timer */
+	json_t *body;                    /* NULL for a timer */
+	struct control_peer principal;
+	int64_t since;
+	int64_t patience;
+	bool returned; /* it could not be passed to the master */
+};
+
+/* Whoever sends requests. A ticket names one request, until it is answered. */
+struct clients {
+	bool (*is_waiting)(struct clients *clients, uint64_t ticket);
+	/* Takes `result`, which may be NULL. */
+	void (*reply)(struct clients *clients, uint64_t ticket, enum request_error error,
+		      const struct diags *diags, json_t *result);
+};
+
+/* Sends the result and the diagnostics, and frees them. */
+void request_reply(struct engine *engine, uint64_t ticket, enum request_error error,
+		   struct request *request);
 
 /* A handler ends with one of these three. The first adds a message, and returns `error`. */
 enum request_error request_fail(struct request *request, enum request_error error,
@@ -57,6 +84,8 @@ enum request_error request_round(struct request *request, struct round_wish wish
 struct origin request_origin(const struct request *request, enum cause cause);
 /* Refuses, and returns false, unless this manager is master and no other has replaced it. */
 bool require_master(struct engine *engine, struct request *request);
+/* For a change that only grants: refuses unless it could be committed, and no rival is master. */
+enum request_error require_grants(struct engine *engine, struct request *request);
 /* To follow "run as root" in a message. */
 const char *who_else_has(unsigned int permissions);
 

@@ -10,6 +10,7 @@
 #include "engine/request/change.h"
 #include "engine/request/edit.h"
 #include "engine/request/isolate.h"
+#include "engine/request/merge.h"
 #include "engine/request/posture.h"
 #include "engine/request/query.h"
 #include "engine/request/rollback.h"
@@ -40,7 +41,7 @@ static enum request_error handle_rotate_key(struct engine *engine, struct reques
 	.permissions = (needs)
 
 static const struct request_kind kinds[] = {
-	{ ASKS("status", handle_status, MAY_READ) },
+	{ ASKS("status", handle_status, MAY_READ), .stays_here = true },
 	{ ASKS("ports", handle_ports, MAY_READ) },
 	{ ASKS("switches", handle_switches, MAY_READ) },
 	{ ASKS("policy", handle_policy, MAY_READ) },
@@ -52,14 +53,16 @@ static const struct request_kind kinds[] = {
 	{ QUEUED("rollback_to", handle_rollback_to, MAY_CHANGE) },
 	{ ASKS("rollback_plan", handle_rollback_plan, MAY_CHANGE) },
 	{ ASKS("generations", handle_generations, MAY_CHANGE) },
-	{ QUEUED("isolate", handle_isolate, MAY_CHANGE) },
+	{ QUEUED("isolate", handle_isolate, MAY_CHANGE), .takes_away = true },
 	{ QUEUED("release", handle_release, MAY_CHANGE) },
 	{ QUEUED("waive", handle_waive, MAY_CHANGE) },
 	{ QUEUED("lease_add", handle_edit_add, MAY_LEASE), .source = &lease_source },
-	{ QUEUED("lease_end", handle_edit_remove, MAY_LEASE), .source = &lease_source },
+	{ QUEUED("lease_end", handle_edit_remove, MAY_LEASE), .source = &lease_source,
+	  .takes_away = true },
 	{ QUEUED("lease_remove", handle_edit_remove, MAY_LEASE), .source = &lease_source },
 	{ ASKS("lease_list", handle_edit_list, MAY_READ | MAY_LEASE), .source = &lease_source },
-	{ AT_ONCE("rotate_key", handle_rotate_key, ROOT_ONLY) },
+	{ AT_ONCE("rotate_key", handle_rotate_key, ROOT_ONLY), .stays_here = true },
+	{ QUEUED("merge", handle_merge, ROOT_ONLY) },
 };
 
 const struct request_kind *request_kind_of(const json_t *body)

@@ -5,16 +5,20 @@
 #include "engine/generation/generation.h"
 #include "engine/generation/leases.h"
 #include "engine/generation/source.h"
+#include "engine/request/deferred.h"
 #include "engine/request/edit.h"
 #include "engine/request/error.h"
 #include "engine/request/inbox.h"
 #include "engine/request/request.h"
 #include "engine/request/rollback.h"
+#include "engine/shared/commit.h"
+#include "engine/shared/shared.h"
 
 void roll_back_if_overdue(struct engine *engine)
 {
+	/* Without the epoch, we cannot know that nobody has confirmed the change elsewhere. */
 	if (engine_may_start_round(engine) && generation_confirmation_overdue(engine) &&
-	    !inbox_defers_trial(engine))
+	    !deferred_has_trial(engine) && commit_standing(engine) != STANDING_NO_EPOCH)
 		inbox_run_timer(engine, handle_overdue_trial);
 }
 
@@ -32,6 +36,6 @@ static enum request_error handle_expiry(struct engine *engine, struct request *r
 
 void end_expired_leases(struct engine *engine)
 {
-	if (engine_may_start_round(engine))
+	if (engine_may_start_round(engine) && shared_route(engine) == ROUTE_HERE)
 		inbox_run_timer(engine, handle_expiry);
 }

@@ -2,9 +2,11 @@
 /* Holds grants back until they are safe. */
 #include "engine/round/gate.h"
 
+#include "engine/ports/holds.h"
 #include "engine/ports/lingering.h"
 #include "engine/ports/link.h"
 #include "engine/ports/ports.h"
+#include "engine/shared/commit.h"
 
 /* A port in the way of a grant, filed under one of its keys or under its host. */
 struct blocker {
@@ -15,7 +17,9 @@ struct blocker {
 struct blockers ARRAY_OF(struct blocker);
 
 struct gate {
+	const struct engine *engine;
 	enum gate_position position;
+	struct decisions *agreed;      /* for GATE_NOT_COMMITTED; NULL when out of memory */
 	bool built;                    /* the blockers below are complete */
 	struct blockers passed;        /* keys still held from a former owner's time */
 	struct blockers loose;         /* keys still usable by a port that is not to have them */
@@ -228,9 +232,27 @@ static bool is_blocked(const struct gate *gate, const struct job *job, uint16_t 
 	return blocker;
 }
 
+static enum gate_position position_for(const struct gate *gate, const struct job *job)
+{
+	if (gate->position != GATE_NO_EPOCH)
+		return gate->position;
+	return port_is_beyond_doubt(gate->engine, job->decision) ? GATE_OPEN : GATE_NOT_SOLE_MASTER;
+}
+
+static bool is_open_for(const struct gate *gate, const struct job *job, uint16_t pkey)
+{
+	const struct decision *agreed =
+		gate->agreed ? decisions_find(gate->agreed, job->port->guid) : NULL;
+
+	return position_for(gate, job) == GATE_OPEN ||
+	       (agreed && pkeys_cover(agreed->pkeys, pkey) &&
+		pkey_has_same_owner(gate->agreed->policy, gate->engine->policy, pkey));
+}
+
 static bool may_gain(const struct gate *gate, const struct job *job, uint16_t pkey)
 {
-	return gate->position == GATE_OPEN && !job->port->unpoliced && !is_blocked(gate, job, pkey);
+	return is_open_for(gate, job, pkey) && !job->port->unpoliced &&
+	       !is_blocked(gate, job, pkey);
 }
 
 static bool has_already(const struct gate *gate, const struct job *job, uint16_t pkey)
@@ -241,7 +263,7 @@ static bool has_already(const struct gate *gate, const struct job *job, uint16_t
 	bool known = job->arrived || !job->stuck;
 
 	/* A flap leaves the tables as they were, so to bring such a link up is to grant. */
-	if (gate->position == GATE_NOT_SOLE_MASTER)
+	if (position_for(gate, job) == GATE_NOT_SOLE_MASTER)
 		return job->link.active && job_has(job, pkey) && (known || authorised);
 	return authorised ||
 	       (known && job_has(job, pkey) && (job->link.active || !is_blocked(gate, job, pkey)));
@@ -271,12 +293,15 @@ static void authorise(const struct gate *gate, struct job *job)
 void gate_authorise(struct engine *engine, struct job *const *jobs, size_t count,
 		    enum gate_position position)
 {
-	struct gate gate = { .position = position };
+	struct gate gate = { .engine = engine, .position = position };
 
+	if (count && position == GATE_NOT_COMMITTED)
+		gate.agreed = commit_agreed_decisions(engine);
 	gate.built =
 		count && position != GATE_NOT_SOLE_MASTER && gate_build(&gate, engine, jobs, count);
 	for (size_t i = 0; i < count; i++)
 		authorise(&gate, jobs[i]);
+	decisions_unref(gate.agreed);
 	array_free(&gate.passed);
 	array_free(&gate.loose);
 	array_free(&gate.hosts);

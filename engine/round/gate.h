@@ -7,8 +7,10 @@
 
 enum gate_position {
 	GATE_OPEN,
+	GATE_NOT_COMMITTED,   /* only what the last policy in the shared store gives too */
 	GATE_NOT_ON_RECORD,   /* no new grants; earlier ones are still written */
 	GATE_NOT_SOLE_MASTER, /* a port keeps only what it holds, as the other may have revoked */
+	GATE_NO_EPOCH,        /* the same, for every port that can have an owner */
 };
 
 /* Call before and after the revocation. The second sets job->stuck; `before` may be NULL. */

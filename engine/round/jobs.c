@@ -245,6 +245,8 @@ static enum problem why_keys_wait(const struct round *round, const struct tracke
 		return PROBLEM_WAITS_FOR_MASTERSHIP;
 	if (round->gate == GATE_NOT_ON_RECORD)
 		return PROBLEM_WAITS_FOR_STORE;
+	if (round->gate != GATE_OPEN)
+		return PROBLEM_WAITS_FOR_COMMIT;
 	return port->waits_for ? PROBLEM_WAITS_FOR_PORT : PROBLEM_NO_MEMORY;
 }
 

@@ -21,6 +21,7 @@ struct round {
 	size_t link_count;
 	bool awaits_backend;
 	uint64_t save_mark;
+	int64_t commit_deadline; /* monotonic; 0 until the round waits for the shared store */
 
 	enum gate_position gate;
 	bool features_done;

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "engine/core/feature.h"
 #include "engine/ports/absent.h"
@@ -15,6 +16,7 @@
 #include "engine/ports/ports.h"
 #include "engine/round/gate.h"
 #include "engine/round/jobs.h"
+#include "engine/shared/commit.h"
 #include "engine/store/persist.h"
 #include "engine/store/safety_net.h"
 #include "engine/trust/managers.h"
@@ -25,12 +27,17 @@
 #define LAST_RETRY (5 * SECOND)
 #define FIRST_RESWEEP SECOND
 #define LAST_RESWEEP (60 * SECOND)
+/* A commit that takes longer is followed by a round of its own. */
+#define COMMIT_WAIT (200 * MILLISECOND)
+#define COMMIT_SLICE (2 * MILLISECOND)
 
 struct rounds {
 	struct round open;      /* while engine->step is not ROUND_DONE */
 	struct decisions *done; /* of the last round: the tracked ports point into it */
 	struct backoff retry;
 	struct backoff resweep; /* withheld links come back only through discovery */
+	uint64_t gated_at;      /* commit_latest() at the last gate */
+	bool lacked_commit;     /* that gate would have let more through with a later one */
 };
 
 int rounds_create(struct engine *engine)
@@ -152,6 +159,8 @@ static void revoke_keys(struct round *round)
 		if (link->active || loses_a_partition(&link->own) || loses_a_partition(&link->edge))
 			round->links[round->link_count++] = link;
 	}
+	/* A master that takes over from here on knows why these ports differ. */
+	commit_offer(round->engine);
 	program(round, PROGRAM_REVOKE);
 	/* A timer may save the new policy while the back end is at work. */
 	if (round->awaits_backend)
@@ -189,17 +198,55 @@ static bool is_sole_master(struct engine *engine)
 	       engine->backend->sm_state(engine) != SM_STANDBY;
 }
 
+static bool needs_commit(const struct round *round)
+{
+	if (round->origin.actor && !round->change.in_sweep)
+		return true;
+	/* Only the sweep that makes us master waits, lest its new links come up with no key. */
+	for (size_t i = 0; round->change.in_sweep && i < round->count; i++)
+		if (!round->jobs[i]->link.active &&
+		    commit_standing(round->engine) == STANDING_NO_EPOCH)
+			return true;
+	return false;
+}
+
+/* Returns false if the round has to stay open for it. */
+static bool await_commit(struct round *round)
+{
+	struct engine *engine = round->engine;
+
+	if (!engine->shared)
+		return true;
+	if (!round->commit_deadline)
+		round->commit_deadline = engine_now(engine) + COMMIT_WAIT;
+	commit_listen(engine, 0);
+	while (commit_is_near(engine) && needs_commit(round) && !engine->sweeps_waiting &&
+	       engine_now(engine) < round->commit_deadline) {
+		if (!engine->backend->synchronous)
+			return false;
+		commit_listen(engine, COMMIT_SLICE);
+	}
+	return true;
+}
+
 /* Saving may have taken long enough for another manager to take over. */
 static void set_gate(struct round *round, bool on_record)
 {
 	struct engine *engine = round->engine;
+	enum standing standing = commit_standing(engine);
 
 	for (size_t i = 0; i < round->count; i++)
 		round->jobs[i]->port->recorded |= on_record;
 	if (!on_record)
 		round->gate = GATE_NOT_ON_RECORD;
+	if (standing == STANDING_UNCOMMITTED && round->gate == GATE_OPEN)
+		round->gate = GATE_NOT_COMMITTED;
+	if (standing == STANDING_NO_EPOCH)
+		round->gate = round->gate == GATE_OPEN ? GATE_NO_EPOCH : GATE_NOT_SOLE_MASTER;
 	if (!is_sole_master(engine))
 		round->gate = GATE_NOT_SOLE_MASTER;
+	engine->rounds->gated_at = commit_latest(engine);
+	engine->rounds->lacked_commit = standing != STANDING_COMMITTED;
 	for (size_t i = 0; engine->state.lapse && i < round->count; i++)
 		round->jobs[i]->link.cut_off = true;
 }
@@ -222,12 +269,22 @@ static void grant_keys(struct round *round)
 	program(round, PROGRAM_GRANT);
 }
 
+/* Features go by the operator's files, so an uncommitted lease or isolation does not stop them. */
+static bool may_loosen(const struct round *round)
+{
+	const struct stored_state *state = &round->engine->state;
+
+	return round->gate == GATE_OPEN ||
+	       (round->gate == GATE_NOT_COMMITTED &&
+		!strcmp(state->in_force->files_digest, state->agreed->files_digest));
+}
+
 static void finish_granting(struct round *round)
 {
 	struct engine *engine = round->engine;
 	const struct decisions *before = round->change.before;
 
-	round->features_done &= round->gate == GATE_OPEN && features_loosen(engine, &round->change);
+	round->features_done &= may_loosen(round) && features_loosen(engine, &round->change);
 	jobs_report_outcomes(round);
 	/* A change may make a stranger a partner, or the reverse. */
 	if (!round->change.in_sweep && before &&
@@ -290,7 +347,7 @@ static bool advance(struct round *round)
 	case ROUND_SAVING:
 		/* If an error lasts, the caller hears of it from the last step. */
 		error = await_store(round, NULL);
-		if (error == -EINPROGRESS)
+		if (error == -EINPROGRESS || !await_commit(round))
 			return false;
 		set_gate(round, !error);
 		enter(round, ROUND_GRANTING);
@@ -353,6 +410,19 @@ void round_start(struct engine *engine, const struct origin *origin, struct diag
 	decide_jobs(round);
 	revoke_keys(round);
 	round_resume(engine);
+}
+
+bool rounds_owe_grants(const struct engine *engine, uint64_t write)
+{
+	const struct rounds *rounds = engine->rounds;
+
+	return rounds->lacked_commit && rounds->retry.due && rounds->gated_at < write;
+}
+
+void rounds_follow_commit(struct engine *engine)
+{
+	if (engine_may_start_round(engine) && rounds_owe_grants(engine, commit_latest(engine)))
+		round_start(engine, &(struct origin){ .cause = CAUSE_SWEEP }, NULL);
 }
 
 void rounds_tick(struct engine *engine, int64_t now)

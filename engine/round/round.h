@@ -4,7 +4,8 @@
  *
  *   round_start()     record the decisions
  *   ROUND_REVOKING    the back end takes keys away, and reads back
- *   ROUND_SAVING      the store makes the records and the state durable
+ *   ROUND_SAVING      the store makes the records and the state durable, and any shared
+ *                     store commits the state
  *                     the gate (gate.h) decides which keys each port may gain
  *   ROUND_GRANTING    the back end writes those, and reads back
  *   ROUND_RECORDING   the store makes the outcomes durable
@@ -39,6 +40,10 @@ void round_resume(struct engine *engine);
 /* The same, once the back end's pending program() has ended. */
 void round_programmed(struct engine *engine, enum program_result result);
 
+/* Whether ports or features wait for a round that follows this write to the shared store. */
+bool rounds_owe_grants(const struct engine *engine, uint64_t write);
+/* Runs that round, once the write is committed. */
+void rounds_follow_commit(struct engine *engine);
 void rounds_tick(struct engine *engine, int64_t now);
 
 #endif

@@ -64,7 +64,7 @@ void service_let_changes_run(struct service *service)
 
 	wake_worker(service);
 	while (engine_is_master(engine) && engine->changes_dequeued < last &&
-	       !engine_is_stopping(engine))
+	       !engine->changes_wait_for_store && !engine_is_stopping(engine))
 		if (pthread_cond_clockwait(&service->progress, &service->lock, CLOCK_MONOTONIC,
 					   &deadline) == ETIMEDOUT)
 			break;

@@ -15,6 +15,8 @@
 #include "engine/ports/track.h"
 #include "engine/round/drift.h"
 #include "engine/round/round.h"
+#include "engine/shared/commit.h"
+#include "engine/shared/follow.h"
 #include "engine/trust/doubt.h"
 #include "engine/trust/managers.h"
 #include "engine/trust/mastership.h"
@@ -71,8 +73,9 @@ static void follow_role(struct engine *engine)
 		return;
 	if (state == SM_STANDBY) {
 		stand_by(engine, ROLE_STANDBY);
-		/* They are the master's concern now, and we shall not learn what became of them. */
-		lingering_forget(engine);
+		/* They are the master's concern now, and only a store tells what became of them. */
+		if (!engine->shared)
+			lingering_forget(engine);
 		engine->sweep->unfinished_since = 0;
 	} else if ((state == SM_DISCOVERING || engine->state.lapse) && engine_is_master(engine)) {
 		/* Our own port is down, or the next sweep has to show who is master. */
@@ -134,14 +137,15 @@ static bool follow_new_files(struct engine *engine)
 	return done;
 }
 
-static bool examine_subnet(struct engine *engine, struct fabric *fabric, struct origin *origin)
+static bool examine_subnet(struct engine *engine, struct fabric *fabric, bool lapsed,
+			   struct origin *origin)
 {
 	struct decisions *earlier =
 		engine->role == ROLE_STANDBY ? NULL : decisions_ref(engine->decisions);
 	bool done = follow_fabric(engine, fabric) &&
 		    (!files_take_first(engine, origin) || follow_new_files(engine));
 
-	if (done && (!engine_is_master(engine) || engine->state.lapse))
+	if (done && (!engine_is_master(engine) || lapsed))
 		lingering_note_missing_switches(engine);
 	done = done && doubt_examine(engine, earlier, origin);
 	decisions_unref(earlier);
@@ -152,14 +156,17 @@ static bool decide_for_subnet(struct engine *engine, struct origin *origin)
 {
 	bool after_restart = engine->state.in_force && engine->role == ROLE_STARTING;
 	struct fabric *fabric = engine->backend->fabric(engine);
-	bool done;
+	bool lapsed, done;
 
 	mastership_examine(engine, fabric);
 	if (engine->state.standby || engine->state.lapse == LAPSE_OTHER_MASTER)
 		origin->cause = CAUSE_FAILOVER;
-	if (engine->state.lapse)
+	lapsed = engine->state.lapse;
+	if (lapsed)
 		rounds_forget(engine);
-	done = examine_subnet(engine, fabric, origin);
+	if (fabric)
+		follow_excuse_lapse(engine);
+	done = examine_subnet(engine, fabric, lapsed, origin);
 	fabric_unref(fabric);
 	if (done && files_take_requested(engine, origin))
 		return follow_new_files(engine);
@@ -193,6 +200,9 @@ void sweep_configure(struct engine *engine)
 {
 	enter(engine, PHASE_CONFIGURING);
 	files_note_hangup(engine);
+	if (engine->shared)
+		commit_listen(engine, 0);
+	follow_in_sweep(engine);
 	features_discovered(engine);
 	if (engine->backend->is_yielding(engine))
 		stand_by(engine, ROLE_YIELDING);

@@ -11,6 +11,7 @@
 #include "engine/ports/lapse.h"
 #include "engine/ports/lingering.h"
 #include "engine/ports/ports.h"
+#include "engine/shared/follow.h"
 #include "policy/takeover.h"
 
 /* A port that was first seen in this sweep, with its link Active already. */
@@ -34,13 +35,6 @@ static const struct decision *decision_for(const struct engine *engine,
 	return decisions_find(engine->decisions, port->guid);
 }
 
-/* Switches have no owner, and we could not be master without our own port's keys. */
-static bool is_beyond_doubt(const struct engine *engine, const struct decision *decision)
-{
-	return (decision->seen && decision->seen->node->type == NODE_SWITCH) ||
-	       decision->guid == engine_settings(engine).sm_guid;
-}
-
 /* It was a full default member until we took over, whatever the policy has become. */
 static bool is_former_master(const struct engine *engine, const struct decision *decision)
 {
@@ -56,7 +50,8 @@ static bool collect_arrivals(struct inquiry *inquiry)
 
 	for (size_t i = 0; i < engine->ports.count && error != -ENOMEM; i++) {
 		next.port = engine->ports.items[i];
-		if (!next.port->arrived || is_beyond_doubt(engine, decision_for(engine, next.port)))
+		if (!next.port->arrived ||
+		    port_is_beyond_doubt(engine, decision_for(engine, next.port)))
 			continue;
 		error = engine->backend->load_link(engine, inquiry->arena, next.port->guid,
 						   &next.link);
@@ -133,7 +128,8 @@ static bool contradicts_store(const struct engine *engine, const struct arrival 
 	if (engine->state.from_first_release &&
 	    takeover_predates_idle(table_keys(witness), decision))
 		return false;
-	if (witness->silent || is_factory_table(table_keys(witness)) ||
+	if (witness->silent || is_former_master(engine, decision) ||
+	    is_factory_table(table_keys(witness)) ||
 	    takeover_agrees(table_keys(witness), decided) ||
 	    takeover_agrees(arrival->running, decided))
 		return false;
@@ -159,7 +155,7 @@ static enum hold_kind after_lapse(const void *context, const struct decision *de
 	const struct engine *engine = context;
 	const struct tracked_port *port = ports_lookup(&engine->ports, decision->guid);
 
-	if (is_beyond_doubt(engine, decision) ||
+	if (port_is_beyond_doubt(engine, decision) ||
 	    (is_former_master(engine, decision) && !decision->seen))
 		return HOLD_NONE;
 	/* If this very sweep found the lapse, we have watched the other ports all along. */
@@ -204,19 +200,21 @@ static bool begin_doubt(struct inquiry *inquiry, const struct origin *origin)
 {
 	struct engine *engine = inquiry->engine;
 	struct stored_state *state = &engine->state;
-	bool timer_dropped;
+	bool keeps_past = follow_keeps_past(engine);
+	bool drops_timer = !keeps_past && state->confirm_by;
 
 	if (!holds_restate(engine, engine->decisions, after_lapse, engine) ||
-	    !leases_end_unless(engine, is_still_running, inquiry, origin))
+	    !(keeps_past || leases_end_unless(engine, is_still_running, inquiry, origin)))
 		return false;
 	record_event(engine->log, "doubt",
 		     json_pack("{sssb}", "lapse", lapse_name(state->lapse), "timer_dropped",
-			       state->confirm_by != 0),
+			       drops_timer),
 		     origin);
-	timer_dropped = state->timer_dropped || state->confirm_by;
-	generation_forget_past(engine);
-	state->timer_dropped = timer_dropped;
-	leases_start_elsewhere(engine);
+	if (!keeps_past) {
+		generation_forget_past(engine);
+		leases_start_elsewhere(engine);
+	}
+	state->timer_dropped |= drops_timer;
 	array_reset(&state->notes.changing);
 	state->doubt = state->lapse > state->doubt ? state->lapse : state->doubt;
 	state->lapse = LAPSE_NONE;

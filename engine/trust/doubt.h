@@ -13,7 +13,8 @@
  *               +--------------------------------------------> HELD -+
  *
  * A held port keeps the keys that it is running with, less any that would join tenants, and gains
- * none (holds.h).
+ * none (holds.h). A shared store can account for a lapse, which then puts no port in doubt
+ * (engine/shared/follow.h).
  */
 #ifndef IBTENANT_ENGINE_TRUST_DOUBT_H
 #define IBTENANT_ENGINE_TRUST_DOUBT_H

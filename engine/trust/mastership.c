@@ -7,6 +7,7 @@
 
 #include "engine/core/alarm.h"
 #include "engine/ports/lapse.h"
+#include "engine/shared/follow.h"
 #include "engine/trust/managers.h"
 
 /* Shorter than any takeover, so a pause that allowed one always makes the proof too old. */
@@ -144,12 +145,23 @@ static void review_rival(struct engine *engine, const struct fabric *fabric, uin
 		lapse_note(engine, LAPSE_OTHER_MASTER);
 }
 
+/* `lid` is that of another master that the devices name, or 0. Returns a GUID, or 0. */
+static uint64_t last_other_master(const struct engine *engine, const struct fabric *fabric,
+				  uint16_t lid)
+{
+	for (size_t i = 0; lid && i < fabric->endport_count; i++)
+		if (fabric->endports[i]->lid == lid)
+			return fabric->endports[i]->guid;
+	return engine->state.standby ? engine_settings(engine).former_master_guid : 0;
+}
+
 void mastership_examine(struct engine *engine, const struct fabric *fabric)
 {
 	struct mastership *self = engine->mastership;
 	struct own_lids lids = { 0 };
 	bool answered = engine->backend->read_own_lids(engine, &lids);
 	struct traces traces;
+	uint16_t other;
 
 	self->predecessor = answered ? other_master(&lids, lids.master_lid) : 0;
 	self->proved_at = answered ? engine_now(engine) : 0;
@@ -164,7 +176,10 @@ void mastership_examine(struct engine *engine, const struct fabric *fabric)
 	}
 	traces = find_traces(engine, fabric, &lids);
 	review_partner(engine, &traces);
-	review_rival(engine, fabric, self->predecessor ? self->predecessor : traces.other);
+	other = self->predecessor ? self->predecessor : traces.other;
+	review_rival(engine, fabric, other);
+	follow_note_other_master(engine, last_other_master(engine, fabric, other),
+				 self->rival.guid);
 }
 
 void mastership_forget(struct engine *engine)

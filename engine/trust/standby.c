@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "engine/core/alarm.h"
+#include "engine/ports/changing.h"
 #include "engine/ports/ports.h"
 #include "engine/trust/managers.h"
 #include "lib/base/backoff.h"
@@ -18,6 +19,12 @@
 /* A finding may be a change that the master was in the middle of, so it is looked at again soon. */
 #define FIRST_RETRY SECOND
 #define LAST_RETRY (60 * SECOND)
+
+#define FIX_COPY                                                                           \
+	"if the master runs without the plugin, stop it; otherwise copy its policy files " \
+	"here and run `ibtenant apply`, and isolate here what is isolated there"
+#define FIX_SHARED \
+	"if the master runs without the plugin, stop it; otherwise run `ibtenant status` there"
 
 struct standby {
 	struct engine *engine;
@@ -80,13 +87,17 @@ static bool table_is_wrong(const struct policy *policy, const struct decision *d
 	return pkey;
 }
 
-static bool port_differs(const struct decisions *decisions, const struct walked_port *port,
-			 struct buf *why)
+static bool port_differs(const struct engine *engine, const struct decisions *decisions,
+			 const struct walked_port *port, struct buf *why)
 {
 	const struct decision *decision = decisions_find(decisions, port->guid);
 	const struct policy *policy = decisions->policy;
 
 	if (!decision || !decision->seen)
+		return false;
+	/* The master has said that it does not follow the policy. */
+	if (engine->shared && (port_notes_hold(&engine->state.notes, port->guid) ||
+			       changing_includes(engine, port->guid)))
 		return false;
 	if (table_is_wrong(policy, decision, port->own, "", why) ||
 	    (port->has_edge_table &&
@@ -115,7 +126,7 @@ static void report_differences(struct standby *self, const struct decisions *dec
 	size_t count = 0;
 
 	array_for_each(port, &self->walk.ports) {
-		if (!port_differs(decisions, port, NULL))
+		if (!port_differs(engine, decisions, port, NULL))
 			continue;
 		if (!count++ || is_better_example(decisions, port, example))
 			example = port;
@@ -127,15 +138,13 @@ static void report_differences(struct standby *self, const struct decisions *dec
 	if (!example)
 		return;
 	policy_port_name(engine->policy, example->guid, &text);
-	port_differs(decisions, example, &text);
+	port_differs(engine, decisions, example, &text);
 	if (decisions->fabric->sm_guid)
 		policy_port_name(engine->policy, decisions->fabric->sm_guid, &master);
 	else
 		buf_puts(&master, "an unknown port");
 	alarm_raise(
-		engine, ALARM_FABRIC_DIFFERS, "",
-		"if the master runs without the plugin, stop it; otherwise copy its policy files "
-		"here and run `ibtenant apply`, and isolate here what is isolated there",
+		engine, ALARM_FABRIC_DIFFERS, "", engine->shared ? FIX_SHARED : FIX_COPY,
 		"the fabric differs from this standby's policy on %zu port%s: %s; the master is "
 		"on %s",
 		count, count == 1 ? "" : "s", buf_text(&text), buf_text(&master));
@@ -211,11 +220,18 @@ static bool is_standby(const struct engine *engine)
 	return !engine_is_master(engine) && engine->state.standby && engine->phase == PHASE_IDLE;
 }
 
+/* A shared store brings a generation with every lease, and shows by itself that we are behind. */
+static bool has_new_policy(const struct standby *self)
+{
+	return self->generation != self->engine->state.generation &&
+	       (!self->engine->shared || self->differs);
+}
+
 static void read_slice(struct standby *self)
 {
 	struct engine *engine = self->engine;
-	bool first = !self->watching ||
-		     (!self->walk.fabric && self->generation != engine->state.generation);
+	bool first =
+		!self->watching || (!self->walk.fabric && !engine->shared && has_new_policy(self));
 	int64_t began = engine_now(engine), slice = first ? FIRST_SLICE : SLICE;
 	int more;
 
@@ -241,7 +257,7 @@ static void tick(void *context, int64_t now)
 	/* With no policy there is nothing to compare with, and an alarm says so. */
 	if (!is_standby(engine) || !engine->state.in_force)
 		return;
-	if (!self->has_read || self->walk.fabric || self->generation != engine->state.generation ||
+	if (!self->has_read || self->walk.fabric || has_new_policy(self) ||
 	    (self->due && now >= self->due))
 		read_slice(self);
 }

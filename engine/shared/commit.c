@@ -1,0 +1,311 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Claims the epoch, and commits the state under it. */
+#include "engine/shared/commit.h"
+
+#include <stdio.h>
+
+#include "engine/generation/generation.h"
+#include "engine/ports/changing.h"
+#include "engine/shared/view.h"
+
+/* An election in etcd takes a second or two. */
+#define OVERDUE (3 * SECOND)
+#define FIRST_RETRY (100 * MILLISECOND)
+#define LAST_RETRY SECOND
+
+enum standing commit_standing(const struct engine *engine)
+{
+	const struct stored_state *state = &engine->state;
+
+	if (!engine->shared)
+		return STANDING_COMMITTED;
+	if (!state->sole_master)
+		return STANDING_NO_EPOCH;
+	return bundle_equal(state->in_force, state->agreed) ? STANDING_COMMITTED :
+							      STANDING_UNCOMMITTED;
+}
+
+struct decisions *commit_agreed_decisions(const struct engine *engine)
+{
+	struct diags ignored = { 0 };
+	struct policy *policy = policy_compile(engine->state.agreed, &ignored);
+	struct decisions *decisions =
+		policy ? engine_decide(engine, policy, engine->decisions->fabric) : NULL;
+
+	policy_unref(policy);
+	diags_free(&ignored);
+	return decisions;
+}
+
+static uint64_t higher(uint64_t a, uint64_t b)
+{
+	return a > b ? a : b;
+}
+
+static uint64_t next_sequence(const struct engine *engine)
+{
+	const struct shared *self = engine->shared;
+
+	return higher(self->last_sequence,
+		      higher(self->head.mark.sequence, engine->state.followed.sequence)) +
+	       1;
+}
+
+uint64_t commit_demand(struct engine *engine)
+{
+	return engine->shared ? (engine->shared->demanded = next_sequence(engine)) : 0;
+}
+
+uint64_t commit_latest(const struct engine *engine)
+{
+	return engine->shared ? engine->shared->committed : 0;
+}
+
+/* Of the two halves of a split fabric, the larger one gets the store. */
+bool commit_is_outranked(const struct engine *engine)
+{
+	const struct shared *self = engine->shared;
+	uint64_t guid = self->head.mark.master;
+	const json_t *holder = view_manager(self, guid);
+
+	if (guid == engine_settings(engine).sm_guid || !json_member_true(holder, "alive") ||
+	    (size_t)json_member_integer(holder, "ports", 0) < engine->ports.count)
+		return false;
+	/* If we can see it, and it does not answer as master, it has only just stopped. */
+	return self->contested || !fabric_find_endport(engine->decisions->fabric, guid);
+}
+
+static bool may_write(const struct engine *engine)
+{
+	const struct shared *self = engine->shared;
+
+	if (!engine_is_master(engine) || engine->state.lapse || !engine->state.in_force ||
+	    !view_is_current(engine))
+		return false;
+	if (self->verdict == VERDICT_WENT_BACK)
+		return self->vouched;
+	return view_has_epoch(engine) || (view_is_followed(engine) && !commit_is_outranked(engine));
+}
+
+static bool is_overdue(const struct engine *engine)
+{
+	return engine->shared->writing && engine_now(engine) - engine->shared->sent_at > OVERDUE;
+}
+
+static bool is_due(const struct engine *engine)
+{
+	const struct shared *self = engine->shared;
+
+	return !view_has_epoch(engine) || self->demanded > self->committed ||
+	       engine->state.generation != self->head.state.generation;
+}
+
+bool commit_is_near(const struct engine *engine)
+{
+	return engine->shared && may_write(engine) && is_due(engine) &&
+	       !engine->shared->refusal[0] && !is_overdue(engine);
+}
+
+enum commit_outcome commit_outcome(const struct engine *engine, uint64_t write)
+{
+	const struct shared *self = engine->shared;
+
+	if (write <= self->voided)
+		return COMMIT_FAILED;
+	if (write <= self->committed)
+		return COMMIT_DONE;
+	return self->writing || !engine_is_standby(engine) ? COMMIT_PENDING : COMMIT_FAILED;
+}
+
+static const char *obstacle_of(const struct engine *engine)
+{
+	const struct shared *self = engine->shared;
+
+	if (self->trouble[0])
+		return self->trouble;
+	if (self->verdict == VERDICT_NONE)
+		return "it has not answered yet";
+	if (self->verdict == VERDICT_FOREIGN)
+		return "it holds another fabric's policy, which does not name this manager's port";
+	if (self->verdict == VERDICT_UNREADABLE)
+		return "it holds a policy that this release cannot compile";
+	if (self->verdict == VERDICT_WENT_BACK && !self->vouched)
+		return "it is empty or older than it was, as after a wipe or a restore";
+	if (self->refusal[0] && engine_is_master(engine))
+		return self->refusal;
+	return is_overdue(engine) ? "it does not answer" : NULL;
+}
+
+bool commit_obstacle(const struct engine *engine, struct buf *out)
+{
+	const char *obstacle = engine->shared ? obstacle_of(engine) : NULL;
+
+	if (obstacle && out)
+		buf_printf(out, "the shared store cannot be used: %s", obstacle);
+	return obstacle;
+}
+
+void commit_note_applied(struct engine *engine)
+{
+	struct shared *self = engine->shared;
+
+	if (self && view_is_current(engine) && self->verdict == VERDICT_WENT_BACK) {
+		self->vouched = true;
+		self->lapses_at_claim = engine->lapses;
+	}
+}
+
+static void mark_next_head(struct engine *engine, struct head *next)
+{
+	struct shared *self = engine->shared;
+	const struct head_mark *followed = &engine->state.followed, *last = &self->head.mark;
+
+	next->mark = (struct head_mark){ last->history, last->epoch, next_sequence(engine),
+					 engine_settings(engine).sm_guid, self->run };
+	next->epoch_began = self->head.epoch_began;
+	next->vouched = self->head.vouched;
+	if (view_has_epoch(engine))
+		return;
+	if (!last->history || self->vouched) {
+		next->mark.history = higher((uint64_t)engine_wall_time(engine),
+					    higher(last->history, followed->history) + 1);
+		next->vouched = self->vouched;
+	}
+	next->mark.epoch = higher(last->epoch, followed->epoch) + 1;
+	next->epoch_began = next->mark.sequence;
+	self->claimed_epoch = next->mark.epoch;
+	self->lapses_at_claim = engine->lapses;
+}
+
+static void offer(struct engine *engine, bool for_notes_too)
+{
+	struct shared *self = engine->shared;
+	struct head next = { 0 };
+
+	/* What was vouched for may be out of date again. */
+	if (self && self->lapses_at_claim != engine->lapses)
+		self->vouched = false;
+	if (!self || self->writing || !may_write(engine) || engine_now(engine) < self->retry.due ||
+	    !(for_notes_too || is_due(engine)))
+		return;
+	if (shared_members_assign(&next.state, &engine->state) ||
+	    !changing_add_unconfirmed(engine, &next.state.notes) ||
+	    (!is_due(engine) && !self->refusal[0] &&
+	     shared_members_equal(&next.state, &self->head.state))) {
+		head_clear(&next);
+		return;
+	}
+	next.origin = json_incref(generation_origin(engine));
+	if (!next.origin && next.state.generation == self->head.state.generation)
+		next.origin = json_incref(self->head.origin);
+	mark_next_head(engine, &next);
+	self->offer = next;
+	self->expected = self->head.mark;
+	self->last_sequence = next.mark.sequence;
+	self->sent_at = engine_now(engine);
+	self->writing = true;
+	engine->shared_store->class->write(engine->shared_store, &self->expected, &self->offer);
+}
+
+void commit_offer(struct engine *engine)
+{
+	offer(engine, false);
+}
+
+void commit_offer_notes(struct engine *engine)
+{
+	offer(engine, true);
+}
+
+/* Whether our state has all that the head has, although we never heard that it was written. */
+static bool is_our_own_work(const struct engine *engine)
+{
+	const struct head *head = &engine->shared->head;
+	const struct stored_state *state = &engine->state;
+	struct head_mark same_epoch = state->followed;
+
+	if (head->mark.sequence <= state->followed.sequence)
+		return false;
+	same_epoch.sequence = head->mark.sequence;
+	/* The second is from before a restart. */
+	return view_is_ours(engine, &head->mark) ||
+	       (head_mark_equal(&head->mark, &same_epoch) &&
+		head->mark.master == engine_settings(engine).sm_guid &&
+		state->generation > head->state.generation);
+}
+
+static void note_committed(struct engine *engine)
+{
+	struct shared *self = engine->shared;
+	struct stored_state *state = &engine->state;
+
+	state->followed = self->head.mark;
+	state->went_back = false;
+	bundle_assign(&state->agreed, self->head.state.in_force);
+	self->has_own_past = false;
+	if (!view_is_ours(engine, &self->head.mark))
+		return;
+	self->committed = self->head.mark.sequence;
+	if (self->committed == self->last_sequence) {
+		self->refusal[0] = '\0';
+		backoff_reset(&self->retry);
+	}
+	if (self->head.mark.epoch == self->claimed_epoch && engine->lapses == self->lapses_at_claim)
+		state->sole_master = true;
+	view_record_epoch(engine, false);
+}
+
+static void end_write(struct engine *engine, const struct shared_event *event)
+{
+	struct shared *self = engine->shared;
+
+	if (event->kind == SHARED_WRITTEN && head_mark_equal(&self->head.mark, &self->expected))
+		view_replace_head(self, &self->offer);
+	/* After either failure, the head that follows says how things stand. */
+	if (event->kind != SHARED_WRITTEN)
+		backoff_fail(&self->retry, engine_now(engine), FIRST_RETRY, LAST_RETRY);
+	if (event->kind == SHARED_FAILED)
+		(void)snprintf(self->refusal, sizeof(self->refusal), "%s", event->problem);
+	head_clear(&self->offer);
+	self->writing = false;
+}
+
+static void take_event(struct engine *engine, struct shared_event *event)
+{
+	struct shared *self = engine->shared;
+
+	switch (event->kind) {
+	case SHARED_HEAD:
+		self->trouble[0] = '\0';
+		view_replace_head(self, &event->head);
+		break;
+	case SHARED_MANAGERS:
+		json_decref(self->managers);
+		self->managers = json_incref(event->managers);
+		break;
+	case SHARED_TROUBLE:
+		(void)snprintf(self->trouble, sizeof(self->trouble), "%s", event->problem);
+		break;
+	default:
+		end_write(engine, event);
+	}
+	head_clear(&event->head);
+	json_decref(event->managers);
+}
+
+void commit_listen(struct engine *engine, int64_t patience)
+{
+	struct shared_store *store = engine->shared_store;
+	struct shared_event event = { 0 };
+
+	for (bool more = true; more; patience = 0) {
+		more = store->class->receive(store, patience, &event);
+		if (more)
+			take_event(engine, &event);
+		event = (struct shared_event){ 0 };
+		if (is_our_own_work(engine))
+			note_committed(engine);
+		view_judge(engine);
+	}
+	commit_offer(engine);
+}

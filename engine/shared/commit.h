@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * A master's writes to the shared store. Each replaces the head that its state descends from, so it
+ * fails once another manager has written. The first after a start or a lapse is a claim, which
+ * begins a new epoch.
+ *
+ * Without a shared store, every policy counts as committed.
+ */
+#ifndef IBTENANT_ENGINE_SHARED_COMMIT_H
+#define IBTENANT_ENGINE_SHARED_COMMIT_H
+
+#include "engine/core/core.h"
+
+/* Which keys a port may gain. */
+enum standing {
+	STANDING_COMMITTED,   /* those of the policy in force */
+	STANDING_UNCOMMITTED, /* only those that the last committed policy gave it too */
+	STANDING_NO_EPOCH,    /* none, as another master may have changed their owner */
+};
+
+enum commit_outcome {
+	COMMIT_DONE,
+	COMMIT_PENDING,
+	COMMIT_FAILED, /* for now or for good; commit_obstacle() says why */
+};
+
+enum standing commit_standing(const struct engine *engine);
+/* The last committed policy, on the fabric of the last sweep. NULL when out of memory. */
+struct decisions *commit_agreed_decisions(const struct engine *engine);
+
+/*
+ * Asks for a write of the state as it is now, even if nothing has changed: only that proves that we
+ * have answered from the latest head. Returns a number for the write, or 0 without a shared store.
+ */
+uint64_t commit_demand(struct engine *engine);
+enum commit_outcome commit_outcome(const struct engine *engine, uint64_t write);
+/* The number of our last write that took effect. */
+uint64_t commit_latest(const struct engine *engine);
+/* Whether the store is out of use. If so, appends why to `out`, which may be NULL. */
+bool commit_obstacle(const struct engine *engine, struct buf *out);
+
+/* Begins a claim, or a write of a change, if one is due. */
+void commit_offer(struct engine *engine);
+/* The same, also if only the notes on ports have changed. Not while a round is open. */
+void commit_offer_notes(struct engine *engine);
+/* Whether a write is under way or about to be, and there is no sign that it will fail. */
+bool commit_is_near(const struct engine *engine);
+/* Whether another master has the epoch, and a better right to it. */
+bool commit_is_outranked(const struct engine *engine);
+/* Takes in what the store has said. With `patience`, waits for that long for it to say anything. */
+void commit_listen(struct engine *engine, int64_t patience);
+
+/* An operator has applied the files, so our state may replace a store that has gone back. */
+void commit_note_applied(struct engine *engine);
+
+#endif

@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A three-way merge of bundles that never gives a port more. */
+#include "policy/merge.h"
+
+#include <errno.h>
+
+#include "lib/base/text.h"
+#include "policy/decide.h"
+#include "policy/isolated.h"
+
+struct source_edits ARRAY_OF(struct source_edit);
+
+struct merger {
+	struct merge *merge;
+	struct decide_options options;
+	struct decisions *decisions; /* of merge->policy */
+	bool out_of_memory;
+};
+
+/* A host whose lease ends gets what the pool gives between jobs. */
+static bool returns_to_pool(const struct decision *before, const struct decision *after)
+{
+	return before->tenant && before->tenant->lease && after->status == PORT_UNASSIGNED;
+}
+
+static bool gains(const struct decision *before, const struct decision *after)
+{
+	static const uint16_t default_key = PKEY_DEFAULT;
+
+	if (!before)
+		return !pkeys_cover_all((struct pkeys){ &default_key, 1 }, after->pkeys);
+	return !returns_to_pool(before, after) && !pkeys_cover_all(before->pkeys, after->pkeys);
+}
+
+static bool only_takes_away(const struct decisions *before, const struct decisions *after)
+{
+	for (size_t i = 0; i < before->policy->isolated_count; i++)
+		if (!isolated_find(after->policy, before->policy->isolated[i].name))
+			return false;
+	for (size_t i = 0; i < after->count; i++)
+		if (gains(decisions_find(before, after->ports[i].guid), &after->ports[i]))
+			return false;
+	return true;
+}
+
+/* Takes `bundle`, which is NULL when out of memory. Returns whether it is the merge now. */
+static bool try_bundle(struct merger *merger, struct bundle *bundle)
+{
+	struct diags diags = { 0 };
+	struct policy *policy = bundle ? policy_compile(bundle, &diags) : NULL;
+	struct decisions *next = policy ? decide(policy, NULL, &merger->options, NULL) : NULL;
+	bool good = next && only_takes_away(merger->decisions, next);
+
+	merger->out_of_memory |= !bundle || diags.out_of_memory || (policy && !next);
+	if (good) {
+		policy_unref(merger->merge->policy);
+		merger->merge->policy = policy_ref(policy);
+		decisions_unref(merger->decisions);
+		merger->decisions = decisions_ref(next);
+	}
+	decisions_unref(next);
+	policy_unref(policy);
+	bundle_unref(bundle);
+	diags_free(&diags);
+	return good;
+}
+
+static void list(struct merge *merge, const char *name, bool kept)
+{
+	json_t **names = kept ? &merge->kept : &merge->dropped;
+
+	*names = json_append(*names, json_text(name));
+}
+
+static bool same_source(const struct source *a, const struct source *b)
+{
+	return a && b ? !strcmp(a->digest, b->digest) : a == b;
+}
+
+/* Lists the edits of generated sources that `theirs` has left as they were. */
+static void find_open_edits(struct merge *merge, const struct unshared_edits *edits,
+			    struct source_edits *open)
+{
+	struct bundle_diff diff = { .before = edits->base, .after = edits->edited };
+
+	while (bundle_diff_next(&diff)) {
+		const char *name = diff.new ? diff.new->name : diff.old->name;
+		const struct source *theirs = bundle_find(merge->policy->bundle, name);
+
+		/* The remembered SLs follow from the files, and are made again. */
+		if (!source_is_generated(name) || !strcmp(name, SERVICE_LEVELS_SOURCE) ||
+		    same_source(theirs, diff.new))
+			continue;
+		if (same_source(theirs, diff.old))
+			array_add(open,
+				  (struct source_edit){ name, diff.new ? diff.new->text : NULL,
+							diff.new ? diff.new->size : 0 });
+		/* Both have isolated the host, or the lease that was shrunk has ended. */
+		else if (diff.new &&
+			 (theirs ? isolated_is_source(name) : !isolated_is_source(name)))
+			continue;
+		else
+			list(merge, name, false);
+	}
+}
+
+static bool try_edits(struct merger *merger, const struct source_edit *edits, size_t count)
+{
+	return try_bundle(merger, bundle_edit(merger->merge->policy->bundle, edits, count));
+}
+
+static void merge_generated(struct merger *merger, const struct unshared_edits *edits)
+{
+	struct source_edits open = { 0 };
+	bool all;
+
+	find_open_edits(merger->merge, edits, &open);
+	all = open.count > 1 && try_edits(merger, open.items, open.count);
+	array_for_each(edit, &open)
+		list(merger->merge, edit->name, all || try_edits(merger, edit, 1));
+	merger->out_of_memory |= open.failed;
+	array_free(&open);
+}
+
+static void merge_files(struct merger *merger, const struct unshared_edits *edits)
+{
+	const struct bundle *theirs = merger->merge->policy->bundle;
+	const char *base = edits->base->files_digest, *edited = edits->edited->files_digest;
+
+	if (!strcmp(edited, base) || !strcmp(edited, theirs->files_digest))
+		return;
+	list(merger->merge, MERGE_FILES,
+	     !edits->files_stay && !strcmp(base, theirs->files_digest) &&
+		     try_bundle(merger, bundle_combine(edits->edited, theirs)));
+}
+
+int merge_edits(const struct unshared_edits *edits, struct policy *theirs, bool allow_both_pkeys,
+		struct merge *merge)
+{
+	struct merger merger = { merge, { allow_both_pkeys, NULL }, NULL, false };
+
+	*merge = (struct merge){ policy_ref(theirs), json_array(), json_array() };
+	merger.decisions = decide(theirs, NULL, &merger.options, NULL);
+	if (!merger.decisions)
+		return -ENOMEM;
+	merge_generated(&merger, edits);
+	merge_files(&merger, edits);
+	decisions_unref(merger.decisions);
+	return merger.out_of_memory || !merge->kept || !merge->dropped ? -ENOMEM : 0;
+}
+
+void merge_clear(struct merge *merge)
+{
+	policy_unref(merge->policy);
+	json_decref(merge->kept);
+	json_decref(merge->dropped);
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Brings together two policies that grew from one: that of a manager which was cut off from the
+ * shared store, and the store's. Of the first one's edits, only those that take access away are
+ * kept. It never granted the others, and nobody would expect them to take effect now.
+ */
+#ifndef IBTENANT_POLICY_MERGE_H
+#define IBTENANT_POLICY_MERGE_H
+
+#include <jansson.h>
+
+#include "policy/policy.h"
+
+/* What one manager has done by itself. */
+struct unshared_edits {
+	struct bundle *base; /* the last policy that it shared */
+	struct bundle *edited;
+	bool files_stay; /* its edit of the operator's files is not to be kept, whatever it does */
+};
+
+struct merge {
+	struct policy *policy; /* `theirs` itself if nothing was kept */
+	/* The names of generated sources, and MERGE_FILES for all of the operator's together. */
+	json_t *kept;
+	json_t *dropped;
+};
+
+#define MERGE_FILES "the policy files"
+
+/* An edit is also dropped if `theirs` has changed the same source. Returns 0 or -ENOMEM. */
+int merge_edits(const struct unshared_edits *edits, struct policy *theirs, bool allow_both_pkeys,
+		struct merge *merge);
+/* Call it whatever merge_edits() has returned. */
+void merge_clear(struct merge *merge);
+
+#endif
