@@ -84,10 +84,12 @@ tests_tools_tap_la_LIBADD = -ldl
 # The fakes round the engine. They are no archive, as disk.c has to replace the C library's fsync().
 SIM_FAKES = \
 	tests/sim/backend.c tests/sim/backend.h \
+	tests/sim/cluster.c tests/sim/cluster.h \
 	tests/sim/devices.c tests/sim/devices.h \
 	tests/sim/disk.c tests/sim/disk.h \
 	tests/sim/keys.c tests/sim/keys.h \
 	tests/sim/links.c tests/sim/links.h \
+	tests/sim/mailbox.c tests/sim/mailbox.h \
 	tests/sim/manager.c tests/sim/manager.h \
 	tests/sim/model.c tests/sim/model.h \
 	tests/sim/run.c tests/sim/run.h \

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "engine/core/feature.h"
 #include "tests/sim/links.h"
 #include "tests/sim/run.h"
 #include "tests/sim/subnet.h"
@@ -18,9 +19,23 @@ static int own_hca(const struct engine *engine)
 	return MANAGER_HCA + server_with(engine)->index;
 }
 
+static void *create_lookout(struct engine *engine)
+{
+	return server_with(engine);
+}
+
+static void tell_of_round(void *server, const struct change *change)
+{
+	TELL(round_began, server, change->origin->actor);
+}
+
 static int start(struct engine *engine)
 {
-	(void)engine;
+	static const struct feature lookout = { .name = "lookout",
+						.create = create_lookout,
+						.prepare = tell_of_round };
+
+	features_add(engine, &lookout);
 	return 0;
 }
 
@@ -93,14 +108,16 @@ static bool read_own_lids(struct engine *engine, struct own_lids *lids)
 
 static bool claims_mastership(struct engine *engine, uint64_t guid)
 {
-	const struct server *server = server_with(engine), *other = other_server(server);
-
-	return guid == devices.ports[MANAGER_HCA + other->index].guid &&
-	       has_route(server, other->index) && acts_as_master(other);
+	for (const struct server *other = servers; other < servers + MANAGERS; other++)
+		if (guid == devices.ports[MANAGER_HCA + other->index].guid)
+			return has_route(server_with(engine), other->leaf) && acts_as_master(other);
+	return false;
 }
 
 static struct fabric *fabric(struct engine *engine)
 {
+	/* The sweep may have taken a head just now, and may go on to change that. */
+	TELL(look, server_with(engine));
 	if (process_of(engine)->no_memory_for_fabric)
 		return NULL;
 	return subnet_to_fabric(&process_of(engine)->subnet, settings(engine).sm_guid);
@@ -170,7 +187,7 @@ static int walk_fabric(struct engine *engine, struct walk *walk)
 	for (int i = 0; i < HCAS; i++) {
 		const struct sighting *seen = &subnet.ports[i];
 
-		if (!devices.ports[i].active || (devices.cut && side_of(i) != server->index))
+		if (!devices.ports[i].active || (devices.cut && side_of(i) != server->leaf))
 			continue;
 		if (seen->own.fresh && seen->at_edge.fresh)
 			array_add(&walk->ports,
@@ -193,7 +210,7 @@ static uint64_t packets_sent(const struct engine *engine)
 
 const struct backend *backend_for(const struct server *server)
 {
-	static struct backend backends[LEAVES];
+	static struct backend backends[MANAGERS];
 
 	backends[server->index] = (struct backend){
 		.synchronous = !server->resumable,

@@ -106,8 +106,8 @@ void devices_mend(void)
 static void add_endport(int index)
 {
 	static const char *const others[] = { "rack2:mlx5_0", "stor1:mlx5_0", "mgmt0:mlx5_0",
-					      "mgmt1:mlx5_0", "leaf0",        "leaf1",
-					      "spine" };
+					      "mgmt1:mlx5_0", "mgmt2:mlx5_0", "leaf0",
+					      "leaf1",        "spine" };
 	struct endport *port = &devices.ports[index];
 
 	if (index < HOST_HCAS)
@@ -135,6 +135,11 @@ void devices_reset(void)
 	for (int leaf = 0; leaf < LEAVES; leaf++)
 		devices_plug(MANAGER_HCA + leaf, leaf * LEAF_PORTS + HOSTS);
 	devices_plug(STORAGE_HCA, HOSTS + 1);
+}
+
+void devices_add_third_manager(void)
+{
+	devices_plug(MANAGER_HCA + 2, HOSTS + 2);
 }
 
 int side_of(int port)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * The fake fabric: two leaves below a spine. Each host has an HCA on either leaf, and so has each
- * manager on one. A cut takes the second leaf's uplinks, and leaves the spine with the first.
+ * manager on one. A cut takes the second leaf's uplinks, and leaves the spine with the first. The
+ * third manager is on the first leaf, at a site that has one.
  */
 #ifndef IBTENANT_TESTS_SIM_DEVICES_H
 #define IBTENANT_TESTS_SIM_DEVICES_H
@@ -11,6 +12,7 @@
 #include "tests/sim/keys.h"
 
 #define LEAVES 2
+#define MANAGERS 3
 #define LEAF_PORTS 12
 #define EDGES (LEAVES * LEAF_PORTS)
 #define HOSTS 8
@@ -28,7 +30,7 @@ enum {
 	JUDGED_HCAS,          /* the rest belong to no tenant */
 	STORAGE_HCA = JUDGED_HCAS,
 	MANAGER_HCA,
-	HCAS = MANAGER_HCA + LEAVES,
+	HCAS = MANAGER_HCA + MANAGERS,
 	LEAF_SWITCH = HCAS,
 	SPINE_SWITCH = LEAF_SWITCH + LEAVES,
 	ENDPORTS,
@@ -95,6 +97,7 @@ struct devices {
 extern struct devices devices;
 
 void devices_reset(void);
+void devices_add_third_manager(void);
 void devices_unplug(int hca);
 void devices_plug(int hca, int edge);
 /* The link goes down, and comes back in the state Init. */

@@ -46,7 +46,11 @@ int fsync(int fd)
 
 static struct server *server_of_store(const struct store *store)
 {
-	return &servers[store != &servers[0].process.store];
+	struct server *server = servers;
+
+	while (&server->process.store != store)
+		server++;
+	return server;
 }
 
 static int64_t log_clock(void *server)
@@ -206,12 +210,16 @@ const struct store_class disk_class = {
 /* Paths are relative, so that no message differs from one run to the next. */
 const char *disk_state_dir(const struct server *server)
 {
-	return server->index ? "state1" : "state0";
+	static const char *const names[MANAGERS] = { "state0", "state1", "state2" };
+
+	return names[server->index];
 }
 
 static const char *backup_dir(const struct server *server)
 {
-	return server->index ? "backup1" : "backup0";
+	static const char *const names[MANAGERS] = { "backup0", "backup1", "backup2" };
+
+	return names[server->index];
 }
 
 void disks_create(void)
@@ -225,7 +233,7 @@ void disks_create(void)
 
 void disks_remove(void)
 {
-	for (int i = 0; i < LEAVES; i++)
+	for (int i = 0; i < MANAGERS; i++)
 		disk_put_files(&servers[i], NULL);
 	must(!chdir("/") && !folder_remove(root), "remove its folder");
 }

@@ -33,7 +33,7 @@ int draw_hca(void)
 
 void send_trap(void)
 {
-	for (int i = 0; i < LEAVES; i++)
+	for (int i = 0; i < MANAGERS; i++)
 		servers[i].process.sweep_wanted = true;
 }
 
@@ -239,7 +239,7 @@ void step_clock(void)
 void mend(void)
 {
 	devices_mend();
-	for (int i = 0; i < LEAVES; i++) {
+	for (int i = 0; i < MANAGERS; i++) {
 		disk_mend(&servers[i]);
 		servers[i].program_failures = 0;
 	}

@@ -20,7 +20,7 @@ static struct {
 	/* and the partitions that one wish has given it together with each other HCA. */
 	keys_t together[JUDGED_HCAS][JUDGED_HCAS];
 	keys_t found[JUDGED_HCAS];
-	keys_t known[LEAVES][JUDGED_HCAS];
+	keys_t known[MANAGERS][JUDGED_HCAS];
 	bool parted;
 } judge;
 

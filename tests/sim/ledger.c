@@ -17,7 +17,7 @@ static struct ledger {
 	ino_t inode;
 	struct buf text; /* all that is durable of it */
 	keys_t decided[GUIDS];
-} ledgers[LEAVES];
+} ledgers[MANAGERS];
 
 /* Returns what follows the member's name, or "". Inside a string, a quote has a backslash. */
 static const char *member(const char *line, const char *name)

@@ -3,12 +3,15 @@
 #include "tests/sim/manager.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/text.h"
 #include "tests/sim/backend.h"
+#include "tests/sim/cluster.h"
 #include "tests/sim/disk.h"
 #include "tests/sim/links.h"
+#include "tests/sim/mailbox.h"
 #include "tests/sim/run.h"
 #include "tests/sim/subnet.h"
 
@@ -70,6 +73,7 @@ void manager_start(struct server *server)
 	engine->backend = backend_for(server);
 	engine->clock = &server->clock;
 	engine->store = &process->store;
+	engine->shared_store = server->shares ? cluster_connect(server) : NULL;
 	engine->clients = &clients;
 	(void)snprintf(options, sizeof(options), "osmtenant.policy=policy osmtenant.state=%s %s",
 		       disk_state_dir(server), server->options);
@@ -93,6 +97,7 @@ void manager_stop(struct server *server)
 		tally("in an open round", process->crashed ? "crash" : "stop");
 	process->stopping = true;
 	engine_close(&process->engine);
+	cluster_disconnect(server);
 	disk_release(server);
 	process->running = false;
 }
@@ -125,22 +130,43 @@ void manager_submit(struct server *server, struct call *call, const struct contr
 	after_engine(server);
 }
 
-json_t *manager_ask(struct server *server, const char *command)
+static void drop_answer(struct call *call)
 {
-	struct call call = { 0 };
-
-	manager_submit(server, &call, NULL, json_pack("{ss}", "command", command));
-	if (!call.answered)
-		report("no answer", "m%d keeps `%s` waiting", server->index, command);
-	return call.result;
+	json_decref(call->result);
+	free(call);
 }
 
-/* The other manager, if it answers SMInfo and has our SM_Key. */
+json_t *manager_ask(struct server *server, const char *command)
+{
+	struct call *call = calloc(1, sizeof(*call));
+	json_t *result;
+
+	must(call, "allocate");
+	manager_submit(server, call, NULL, json_pack("{ss}", "command", command));
+	result = call->result;
+	if (!call->answered && (!server->shares || !strcmp(command, "status")))
+		report("no answer", "m%d keeps `%s` waiting", server->index, command);
+	if (call->answered)
+		free(call);
+	else
+		call->ended = drop_answer;
+	return result;
+}
+
+/* Whether it answers SMInfo, and has our SM_Key. */
+static bool is_partner(const struct server *server, const struct server *other)
+{
+	return is_awake(other) && can_meet(server, other) && other->sm_key == server->sm_key;
+}
+
 static struct server *partner_of(const struct server *server)
 {
-	struct server *other = other_server(server);
+	struct server *partner = foremost_other(server, is_partner);
 
-	return is_awake(other) && !devices.cut && other->sm_key == server->sm_key ? other : NULL;
+	if (partner && partner->process.state == SM_STANDBY && favourite != server &&
+	    is_partner(server, favourite))
+		return favourite;
+	return partner;
 }
 
 static void enter_state(struct server *server, enum sm_state state)
@@ -153,8 +179,14 @@ static void enter_state(struct server *server, enum sm_state state)
 	process->state = state;
 	process->master_heard_at = run.now;
 	process->reads_all = process->sweep_wanted = true;
-	if (state == SM_STANDBY)
-		process->former_master = devices.ports[MANAGER_HCA + !server->index].guid;
+}
+
+static void stand_by(struct server *server, const struct server *master)
+{
+	if (server->process.state != SM_STANDBY)
+		enter_state(server, SM_STANDBY);
+	server->process.master_heard_at = run.now;
+	server->process.former_master = devices.ports[MANAGER_HCA + master->index].guid;
 }
 
 static void end_sweep(struct server *server)
@@ -170,7 +202,7 @@ static void poll_master(struct server *server)
 	const struct server *partner = partner_of(server);
 
 	if (partner && partner->process.state != SM_STANDBY) {
-		process->master_heard_at = run.now;
+		stand_by(server, partner);
 	} else if (run.now - process->master_heard_at >= TAKE_OVER_AFTER) {
 		favourite = server;
 		enter_state(server, SM_DISCOVERING);
@@ -203,7 +235,7 @@ static void end_discovery(struct server *server)
 	struct server *partner = partner_of(server);
 
 	if (process->state == SM_DISCOVERING && partner && acts_as_master(partner)) {
-		enter_state(server, SM_STANDBY);
+		stand_by(server, partner);
 		end_sweep(server);
 		return;
 	}
@@ -230,8 +262,10 @@ static void yield(struct server *server)
 	server->process.sweep_wanted = true;
 	if (partner)
 		partner->process.sweep_wanted = true;
+	if (partner && acts_as_master(partner) && favourite != server)
+		favourite = partner;
 	if (partner && partner == favourite && partner->process.state != SM_DISCOVERING) {
-		enter_state(server, SM_STANDBY);
+		stand_by(server, partner);
 		enter_state(partner, SM_MASTER);
 	}
 	end_sweep(server);
@@ -284,24 +318,30 @@ static void take_turn(struct server *server)
 	if (!after_engine(server))
 		return;
 	sweep_turn(server);
+	if (server->shares)
+		mailbox_turn(server);
 	for (int i = 0; after_engine(server) && more && i < WORK_PER_TURN; i++)
 		more = engine_work(engine);
+}
+
+static bool is_writing_beside(const struct server *server, const struct server *other)
+{
+	return can_meet(server, other) && is_awake(other) &&
+	       engine_round_is_open(&other->process.engine);
 }
 
 /* No manager can keep another's write from landing between its own read and write. */
 static bool must_give_way(const struct server *server)
 {
-	const struct server *other = other_server(server);
-
-	return !devices.cut && is_awake(other) && engine_round_is_open(&other->process.engine) &&
-	       server->process.state != SM_STANDBY &&
+	return foremost_other(server, is_writing_beside) && server->process.state != SM_STANDBY &&
 	       !engine_round_is_open(&server->process.engine);
 }
 
 void managers_turn(int64_t elapsed)
 {
 	run.now += elapsed;
-	for (int i = 0; i < LEAVES; i++)
+	cluster_turn();
+	for (int i = 0; i < MANAGERS; i++)
 		if (is_awake(&servers[i]) && !must_give_way(&servers[i]))
 			take_turn(&servers[i]);
 }

@@ -30,7 +30,7 @@ void manager_kill(struct server *server);
 /* Takes `body`. A NULL principal is root. */
 void manager_submit(struct server *server, struct call *call, const struct control_peer *principal,
 		    json_t *body);
-/* For a request that is answered at once. Returns the result, which may be NULL. */
+/* For a question. Returns the result; NULL if there is none, or the master has been asked. */
 json_t *manager_ask(struct server *server, const char *command);
 
 /* Moves the clock on, and gives each manager one turn. */

@@ -102,7 +102,7 @@ static void write_inventory(const struct model *model, struct buf *out)
 		const char *name = devices.ports[hca].name;
 		int length = (int)strcspn(name, ":");
 
-		if (hca == STRANGER)
+		if (hca == STRANGER || pin->edge == NONE)
 			continue;
 		if (hca >= HOST_HCAS || hca % 2 == 0)
 			buf_printf(out, "host \"%.*s\" {\n", length, name);
@@ -160,10 +160,11 @@ static void write_files(struct model *model)
 
 	/* So no two policies have the same files. */
 	buf_printf(&text,
-		   "# policy %d\nmanagement { hosts = {\"mgmt0\", \"mgmt1\"} }\n"
+		   "# policy %d\nmanagement { hosts = {\"mgmt0\", \"mgmt1\"%s} }\n"
 		   "service \"storage\" { pkey = %#x  hosts = {\"stor1\"} }\n"
 		   "leases { pkeys = \"%#x-%#x\"  uses = {\"storage\"} }\n",
-		   model->number, STORAGE_KEY, FIRST_LEASE_KEY, LAST_LEASE_KEY);
+		   model->number, model->inventory[MANAGER_HCA + 2].edge == NONE ? "" : ", \"mgmt2\"",
+		   STORAGE_KEY, FIRST_LEASE_KEY, LAST_LEASE_KEY);
 	put_file(model, "fabric.conf", &text);
 	write_inventory(model, &text);
 	put_file(model, "inventory.conf", &text);

@@ -13,7 +13,7 @@ static struct dossier {
 	bool was_away;          /* it has not been the only master ever since its last discovery */
 	bool agrees_with_files; /* at its last discovery, no running port contradicted its folder */
 	const struct model *signalled; /* the folder at its last SIGHUP */
-} dossiers[LEAVES];
+} dossiers[MANAGERS];
 
 const struct notes *notes_of(const struct server *server)
 {

@@ -30,7 +30,7 @@ static const char *const commands[] = {
 	[WAIVE] = "waive"
 };
 
-static struct orders ARRAY_OF(struct order *) orders[LEAVES];
+static struct orders ARRAY_OF(struct order *) orders[MANAGERS];
 
 int operator_waits_for(const struct server *server)
 {
@@ -213,7 +213,7 @@ void operator_reset(void)
 		.state_saved = notes_state_saved,
 		.log_synced = ledger_read,
 	};
-	for (int i = 0; i < LEAVES; i++) {
+	for (int i = 0; i < MANAGERS; i++) {
 		array_free(&orders[i]);
 		ledger_reset(&servers[i]);
 	}

@@ -15,7 +15,7 @@
 static struct {
 	bool taking_over;  /* at the last review, some manager had yet to end its first sweep */
 	int64_t calm_from; /* no manager has been taking over since */
-	int standby_breach[LEAVES]; /* an HCA that its last reading had to find, or NONE */
+	int standby_breach[MANAGERS]; /* an HCA that its last reading had to find, or NONE */
 } review;
 
 void review_reset(void)
@@ -108,7 +108,7 @@ void review_step(void)
 	bool taking_over = false;
 
 	judge_all_reach();
-	for (int i = 0; i < LEAVES; i++) {
+	for (int i = 0; i < MANAGERS; i++) {
 		notes_update_known(&servers[i]);
 		taking_over |= is_awake(&servers[i]) && servers[i].process.state != SM_STANDBY &&
 			       !servers[i].process.engine.statistics.sweeps;
@@ -116,7 +116,7 @@ void review_step(void)
 	if (taking_over || review.taking_over)
 		review.calm_from = run.now + TIME_TO_NOTICE;
 	review.taking_over = taking_over;
-	for (struct server *server = servers; server < servers + LEAVES; server++) {
+	for (struct server *server = servers; server < servers + MANAGERS; server++) {
 		int *breach = &review.standby_breach[server->index];
 
 		if (acts_as_master(server) && !engine_is_standby(&server->process.engine))

@@ -8,6 +8,7 @@
 
 #include "engine/engine.h"
 #include "engine/request/inbox.h"
+#include "engine/shared/store.h"
 #include "engine/store/state_folder.h"
 #include "engine/store/store.h"
 #include "tests/sim/devices.h"
@@ -86,7 +87,8 @@ struct process {
 
 struct server {
 	struct process process; /* first, so that the engine leads to the server */
-	int index;              /* also its leaf */
+	int index;
+	int leaf;
 	struct clock clock;
 	int64_t wall_offset;
 
@@ -104,7 +106,12 @@ struct server {
 	int program_failures; /* in percent, if it is resumable */
 	bool program_hangs;
 	bool discovery_hangs;
+
+	bool shares; /* it has osmtenant.store */
+	bool cut_from_store;
 };
+
+struct call;
 
 /* Whoever judges is told of these. Each may be NULL. */
 struct watcher {
@@ -120,21 +127,39 @@ struct watcher {
 	void (*save_began)(struct server *server);
 	void (*state_saved)(struct server *server);
 	void (*log_synced)(struct server *server, int fd);
+	/* A round begins. `actor` may be NULL. */
+	void (*round_began)(struct server *server, const struct control_peer *actor);
+	/* Another master has written its LID into this manager's port. */
+	void (*usurped)(struct server *server);
+
+	/* The shared store. A manager has sent a write, or is about to be given an event. */
+	void (*offered)(struct server *server, const struct head_mark *expected,
+			const struct head *head);
+	void (*heard)(struct server *server, const struct shared_event *event);
+	void (*landed)(struct server *server, const struct head *head);
+	/* It has ended a request that was passed on to it. */
+	void (*served)(struct server *server, const struct control_peer *principal,
+		       const struct call *call);
 };
 
 #define TELL(event, ...) (watcher.event ? watcher.event(__VA_ARGS__) : (void)0)
 
-extern struct server servers[LEAVES];
+extern struct server servers[MANAGERS];
 extern struct watcher watcher;
 
 static inline struct server *server_with(const struct engine *engine)
 {
-	return &servers[engine != &servers[0].process.engine];
+	return &servers[(const struct server *)engine - servers];
 }
 
-static inline struct server *other_server(const struct server *server)
+static inline bool exists(const struct server *server)
 {
-	return &servers[!server->index];
+	return devices.ports[MANAGER_HCA + server->index].edge != NONE;
+}
+
+static inline bool can_meet(const struct server *one, const struct server *other)
+{
+	return !devices.cut || one->leaf == other->leaf;
 }
 
 static inline int64_t wall_time_of(const struct server *server)
@@ -155,13 +180,19 @@ static inline bool acts_as_master(const struct server *server)
 /* Whether the routes of its last discovery still lead to that side of the fabric. */
 static inline bool has_route(const struct server *server, int side)
 {
-	return side == server->index ||
+	return side == server->leaf ||
 	       (!devices.cut && server->process.subnet.routes == devices.routes);
 }
 
+/* Of the others that pass `test`, the one that is nearest to being master. NULL if none does. */
+struct server *foremost_other(const struct server *server,
+			      bool (*test)(const struct server *, const struct server *));
+/* The same among all others, so there is one. */
+struct server *other_server(const struct server *server);
+
 /* Counts a fuse down. Returns whether the process is still alive. */
 bool survives(struct server *server, int *fuse);
-/* Gives both servers a clock, and nothing else. */
+/* Gives the servers a clock, and nothing else. */
 void servers_reset(void);
 
 #endif

@@ -18,7 +18,7 @@ static void set_up(uint64_t seed, long steps)
 	servers_reset();
 	devices_reset();
 	operator_reset();
-	for (int i = 0; i < LEAVES; i++) {
+	for (int i = 0; i < MANAGERS; i++) {
 		servers[i].options = seed & 1 ? OPTIONS " osmtenant.reload=apply" : OPTIONS;
 		servers[i].resumable = seed & 2;
 		servers[i].disk_delay = seed & 2 ? 2 * MILLISECOND : 0;
@@ -38,7 +38,7 @@ long simulate(uint64_t seed, long steps, const char *only)
 	set_up(seed, steps);
 	while (!stage_is_over())
 		take_next(only);
-	for (int i = 0; i < LEAVES; i++) {
+	for (int i = 0; i < MANAGERS; i++) {
 		manager_stop(&servers[i]);
 		ledger_check_nothing_lost(&servers[i]);
 	}

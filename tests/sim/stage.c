@@ -115,7 +115,7 @@ void await_master(void)
 
 static bool are_idle(void)
 {
-	for (int i = 0; i < LEAVES; i++)
+	for (int i = 0; i < MANAGERS; i++)
 		if (is_awake(&servers[i]) && !manager_is_idle(&servers[i]))
 			return false;
 	return has_master();
@@ -128,14 +128,14 @@ void await_idle(void)
 
 void await_sweep(void)
 {
-	for (int i = 0; i < LEAVES; i++)
+	for (int i = 0; i < MANAGERS; i++)
 		servers[i].process.sweep_wanted = true;
 	await_idle();
 }
 
 static bool has_replies(void)
 {
-	for (int i = 0; i < LEAVES; i++)
+	for (int i = 0; i < MANAGERS; i++)
 		if (is_awake(&servers[i]) && operator_waits_for(&servers[i]))
 			return false;
 	return true;

@@ -18,7 +18,7 @@ static void discover_port(const struct server *server, struct sighting *seen, in
 	struct endport *port = &devices.ports[index];
 	bool is_new = !seen->present || seen->guid != port->guid || seen->edge != port->edge;
 
-	if ((devices.cut && side_of(index) != server->index) ||
+	if ((devices.cut && side_of(index) != server->leaf) ||
 	    (index < HCAS && port->edge == NONE) || !end_takes(&port->end, GET_NODE_INFO)) {
 		seen->present = false;
 		return;
@@ -68,8 +68,11 @@ static bool bring_up_port(struct server *server, int index)
 	    !end_takes(&port->end, SET_PORT_INFO))
 		return false;
 	/* OpenSM writes only what differs from its last reading. */
-	if (!seen->active || seen->master_lid != lid_of(MANAGER_HCA + server->index))
+	if (!seen->active || seen->master_lid != lid_of(MANAGER_HCA + server->index)) {
 		port->master_lid = lid_of(MANAGER_HCA + server->index);
+		if (index >= MANAGER_HCA && index < HCAS && index != MANAGER_HCA + server->index)
+			TELL(usurped, &servers[index - MANAGER_HCA]);
+	}
 	if (!port->active && !seen->active) {
 		port->active = true;
 		trace("  m%d activates %s", server->index, hca_text(index));

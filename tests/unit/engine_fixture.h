@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "lib/base/text.h"
+#include "tests/sim/cluster.h"
 #include "tests/sim/disk.h"
 #include "tests/sim/manager.h"
 #include "tests/sim/model.h"
@@ -126,11 +127,22 @@ static inline int set_up_master(void **state)
 	return 0;
 }
 
+/* A master and a standby with a shared store. */
+static inline int set_up_team(void **state)
+{
+	set_up_site(state);
+	FIRST->shares = SECOND_SERVER->shares = true;
+	start(FIRST);
+	start(SECOND_SERVER);
+	return 0;
+}
+
 static inline int tear_down_site(void **state)
 {
 	(void)state;
 	manager_stop(FIRST);
 	manager_stop(SECOND_SERVER);
+	cluster_reset();
 	disks_remove();
 	models_free();
 	assert_string_equal(run.finding, "");
@@ -139,5 +151,6 @@ static inline int tear_down_site(void **state)
 
 #define site_test(test) cmocka_unit_test_setup_teardown(test, set_up_site, tear_down_site)
 #define master_test(test) cmocka_unit_test_setup_teardown(test, set_up_master, tear_down_site)
+#define team_test(test) cmocka_unit_test_setup_teardown(test, set_up_team, tear_down_site)
 
 #endif

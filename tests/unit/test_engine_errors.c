@@ -177,6 +177,30 @@ static void a_lease_with_two_masters(void **state)
 	assert_fails(ask_as(SECOND_SERVER, NULL, LEASE), "contested", 1, "is master too");
 }
 
+static void a_lease_without_the_shared_store(void **state)
+{
+	(void)state;
+	cluster.down = true;
+	pass(3 * SECOND);
+	assert_fails(ask(LEASE), "no_store", 1, "nothing was changed");
+	assert_fails(ask_as(SECOND_SERVER, NULL, LEASE), "no_store", 1, "cannot pass the request");
+	assert_holds(FREE_HCA, ONLY_DEFAULT);
+}
+
+static void a_lease_whose_master_never_answers(void **state)
+{
+	struct call call = { 0 };
+
+	(void)state;
+	FIRST->discovery_hangs = true;
+	sweep_now();
+	manager_submit(SECOND_SERVER, &call, NULL, json_loads(LEASE, 0, NULL));
+	pass(SECOND);
+	manager_kill(FIRST);
+	pass(SECOND);
+	assert_fails(call, "no_answer", 1, "may have made the change");
+}
+
 /* It comes after the tests above. */
 static void every_error_has_been_provoked(void **state)
 {
@@ -224,6 +248,8 @@ int main(void)
 		master_test(a_lease_on_a_misplaced_port),
 		master_test(a_lease_on_a_port_that_takes_no_write),
 		master_test(a_lease_with_two_masters),
+		team_test(a_lease_without_the_shared_store),
+		team_test(a_lease_whose_master_never_answers),
 		cmocka_unit_test(every_error_has_been_provoked),
 		cmocka_unit_test(alarm_kinds_are_in_the_order_of_their_names_and_documented),
 	};
