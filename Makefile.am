@@ -4,7 +4,9 @@ AM_CPPFLAGS = -I$(top_srcdir) -D_GNU_SOURCE \
 	-DIBTENANT_POLICY_DIR='"$(sysconfdir)/opensm/ibtenant"' \
 	-DIBTENANT_STATE_DIR='"$(localstatedir)/lib/ibtenant"' \
 	-DIBTENANT_LIB_DIR='"$(libdir)"' \
-	$(JANSSON_CFLAGS) $(CRYPTO_CFLAGS) $(CONFUSE_CFLAGS) $(RDMA_CFLAGS) $(ARCHIVE_CFLAGS)
+	-DIBTENANT_LIBEXEC_DIR='"$(pkglibexecdir)"' \
+	$(CURL_CFLAGS) $(JANSSON_CFLAGS) $(CRYPTO_CFLAGS) $(CONFUSE_CFLAGS) $(RDMA_CFLAGS) \
+	$(ARCHIVE_CFLAGS)
 # With a section for each function, the linker leaves out all that a program cannot reach.
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -ffunction-sections -fdata-sections \
 	$(WARN_CFLAGS) $(SANITIZER_FLAGS)
@@ -36,6 +38,7 @@ include policy/local.mk
 include audit/local.mk
 include mad/local.mk
 include engine/local.mk
+include etcd/local.mk
 include plugin/local.mk
 include cli/local.mk
 include tests/local.mk

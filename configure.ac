@@ -11,6 +11,7 @@ PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14])
 PKG_CHECK_MODULES([CRYPTO], [libcrypto >= 3.0])
 PKG_CHECK_MODULES([CONFUSE], [libconfuse >= 3.3])
 PKG_CHECK_MODULES([ARCHIVE], [libarchive >= 3.3])
+PKG_CHECK_MODULES([CURL], [libcurl >= 7.61])
 AC_CHECK_LIB([csv], [csv_parse], [AC_SUBST([CSV_LIBS], [-lcsv])],
 	[AC_MSG_ERROR([no libcsv: install libcsv-dev])])
 PKG_CHECK_MODULES([RDMA], [libibumad])

@@ -13,6 +13,7 @@ libengine_la_SOURCES = \
 	engine/core/permission.h \
 	engine/core/port.h \
 	engine/core/role.h \
+	engine/core/store_options.c engine/core/store_options.h \
 	engine/faults/cables.c engine/faults/cables.h \
 	engine/faults/counters.c engine/faults/counters.h \
 	engine/faults/crossing.c engine/faults/crossing.h \
@@ -55,6 +56,10 @@ libengine_la_SOURCES = \
 	engine/round/gate.c engine/round/gate.h \
 	engine/round/jobs.c engine/round/jobs.h \
 	engine/round/round.c engine/round/round.h \
+	engine/service/channel.c engine/service/channel.h \
+	engine/service/helper_mail.c engine/service/helper_mail.h \
+	engine/service/helper_process.c engine/service/helper_process.h \
+	engine/service/helper_store.c engine/service/helper_store.h \
 	engine/service/metrics.c engine/service/metrics.h \
 	engine/service/service.c engine/service/service.h \
 	engine/service/socket.c engine/service/socket.h \

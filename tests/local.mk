@@ -74,6 +74,11 @@ tests_tools_scripted_site_LDADD = $(RECORD_LAYERS)
 tests_tools_scripted_site_LDFLAGS = $(AM_LDFLAGS) -Wl,--export-dynamic-symbol=sim_client_init
 all-local: tests/tools/scripted_site
 
+EXTRA_PROGRAMS += tests/tools/store_driver
+CLEANFILES += tests/tools/store_driver
+tests_tools_store_driver_LDADD = $(ENGINE_LAYERS)
+all-local: tests/tools/store_driver
+
 # The fault campaign's packet log. Like the shim, it goes without sanitizers.
 noinst_LTLIBRARIES += tests/tools/tap.la
 tests_tools_tap_la_SOURCES = tests/tools/tap.c

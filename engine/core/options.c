@@ -136,7 +136,7 @@ static bool set_audit_retention(struct options *options, const char *value)
 static const struct known_option {
 	const char *name;
 	const char *takes;
-	bool (*set)(struct options *options, const char *value);
+	bool (*set)(struct options *options, const char *value); /* NULL for the store's */
 } known_options[] = {
 	{ "policy", "a folder", set_policy },
 	{ "state", "a folder", set_state },
@@ -152,7 +152,46 @@ static const struct known_option {
 	{ "metrics", "a file name", set_metrics },
 	{ "audit_rotate", "a number of bytes, 4096 or more", set_audit_rotate },
 	{ "audit_retention", "a duration such as 400d", set_audit_retention },
+	{ .name = "store" },
+	{ .name = "store_prefix" },
+	{ .name = "store_ca" },
+	{ .name = "store_cert" },
+	{ .name = "store_key" },
 };
+
+/* A manager that was meant to share a store must never run as if it had none. */
+static void spoil_store(struct options *options, const char *name, const char *problem)
+{
+	if (!options->store.problem[0])
+		snprintf(options->store.problem, sizeof(options->store.problem), PREFIX "%.40s %s",
+			 name, problem);
+}
+
+static void set_store(struct options *options, const char *name, const char *value,
+		      struct diags *diags)
+{
+	const char *problem = store_options_set(&options->store, name, value ? value : "");
+
+	if (!problem)
+		return;
+	diag_error(diags, NOWHERE, PREFIX "%s %s", name, problem);
+	spoil_store(options, name, problem);
+}
+
+static void finish_store(struct options *options, struct diags *diags)
+{
+	const char *problem = store_options_finish(&options->store);
+
+	if (!problem || options->store.problem[0])
+		return;
+	spoil_store(options, "store:", problem);
+	diag_error(diags, NOWHERE, "%s", options->store.problem);
+}
+
+static bool is_about_store(const char *name)
+{
+	return name && strncmp(name, "store", strlen("store")) == 0;
+}
 
 static void parse_word(struct options *options, char *word, struct diags *diags)
 {
@@ -165,11 +204,16 @@ static void parse_word(struct options *options, char *word, struct diags *diags)
 		suggestion_offer(&suggestion, option->name);
 		if (strcmp(name, option->name) != 0)
 			continue;
-		if (!word || !option->set(options, word))
+		if (!option->set)
+			set_store(options, name, word, diags);
+		else if (!word || !option->set(options, word))
 			diag_error(diags, NOWHERE, PREFIX "%s takes %s, not \"%s\"", name,
 				   option->takes, word ? word : "");
 		return;
 	}
+	if (is_about_store(name) || is_about_store(suggestion.best) ||
+	    (word && strstr(word, "://")))
+		spoil_store(options, name, "is unknown, and may be meant for the store");
 	if (suggestion.best)
 		diag_error(diags, NOWHERE,
 			   "unknown option " PREFIX "%s; did you mean " PREFIX "%s?", name,
@@ -192,10 +236,13 @@ void options_parse(struct options *options, const char *words, struct diags *dia
 	};
 	if (!copy)
 		diag_no_memory(diags);
+	if (!copy && words && strstr(words, PREFIX "store"))
+		spoil_store(options, "store", "could not be read: out of memory");
 	while ((word = strsep(&rest, " \t\r\n")))
 		if (strncmp(word, PREFIX, strlen(PREFIX)) == 0)
 			parse_word(options, word + strlen(PREFIX), diags);
 	free(copy);
+	finish_store(options, diags);
 
 	if (!options->metrics_file[0] &&
 	    path_join(options->metrics_file, options->state_dir, "metrics.prom"))

@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "audit/record.h"
+#include "engine/core/store_options.h"
 #include "lib/base/diag.h"
 #include "lib/control/control.h"
 
@@ -22,6 +23,7 @@ struct options {
 	int64_t verify_interval; /* 0 turns periodic reads off */
 	uint64_t audit_rotate_bytes;
 	int64_t audit_retention;
+	struct store_options store;
 };
 
 /* Sets the defaults, then what `words` (may be NULL) says. Each bad word is an error in `diags`. */

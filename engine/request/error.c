@@ -2,6 +2,10 @@
 /* The codes of errors. */
 #include "engine/request/error.h"
 
+#include <string.h>
+
+#include "lib/base/util.h"
+
 static const struct {
 	const char *code;
 	int exit_status;
@@ -38,6 +42,14 @@ static const struct {
 const char *request_error_code(enum request_error error)
 {
 	return errors[error].code;
+}
+
+enum request_error request_error_named(const char *code)
+{
+	for (size_t i = REQUEST_OK + 1; code && i < ARRAY_SIZE(errors); i++)
+		if (errors[i].code && strcmp(errors[i].code, code) == 0)
+			return (enum request_error)i;
+	return code ? ERROR_UNCONFIRMED : REQUEST_OK;
 }
 
 int request_error_exit_status(enum request_error error)

@@ -40,6 +40,8 @@ enum request_error {
 
 /* Such as "not_master"; NULL for REQUEST_OK. */
 const char *request_error_code(enum request_error error);
+/* The reverse. A code that only a later release knows gives ERROR_UNCONFIRMED. */
+enum request_error request_error_named(const char *code);
 /* The command line's: 0, 1 for a finding, or 2 if the request could not be looked into. */
 int request_error_exit_status(enum request_error error);
 

@@ -15,6 +15,8 @@
 #include "engine/engine.h"
 #include "engine/request/error.h"
 #include "engine/request/inbox.h"
+#include "engine/service/helper_process.h"
+#include "engine/service/helper_store.h"
 #include "engine/service/metrics.h"
 #include "engine/service/socket.h"
 #include "engine/store/folder_store.h"
@@ -25,6 +27,7 @@ struct service {
 	struct clients clients;
 	struct engine *engine;
 	struct socket_keeper *socket;
+	struct pollfd helper; /* the worker's own copy, as it polls without the lock */
 
 	pthread_mutex_t lock;
 	pthread_mutex_t turnstile; /* keeps a busy thread from starving the other */
@@ -42,11 +45,18 @@ static void wake_worker(struct service *service)
 		eventfd_write(service->wake_fd, 1);
 }
 
-void service_lock(struct service *service)
+static void take_turn(struct service *service)
 {
 	pthread_mutex_lock(&service->turnstile);
 	pthread_mutex_lock(&service->lock);
 	pthread_mutex_unlock(&service->turnstile);
+}
+
+void service_lock(struct service *service)
+{
+	atomic_fetch_add(&service->engine->sweeps_waiting, 1);
+	take_turn(service);
+	atomic_fetch_sub(&service->engine->sweeps_waiting, 1);
 }
 
 void service_unlock(struct service *service)
@@ -75,16 +85,26 @@ static struct control_server *server_of(struct clients *clients)
 	return socket_server(((struct service *)clients)->socket);
 }
 
+static struct shared_store *shared_store_of(struct clients *clients)
+{
+	return ((struct service *)clients)->engine->shared_store;
+}
+
 static bool is_waiting(struct clients *clients, uint64_t ticket)
 {
+	if (ticket & FORWARDED_TICKET)
+		return helper_store_is_waiting(shared_store_of(clients), ticket);
 	return control_is_waiting(server_of(clients), ticket);
 }
 
 static void reply(struct clients *clients, uint64_t ticket, enum request_error error,
 		  const struct diags *diags, json_t *result)
 {
-	control_reply(server_of(clients), ticket, request_error_exit_status(error),
-		      request_error_code(error), diags, result);
+	if (ticket & FORWARDED_TICKET)
+		helper_store_reply(shared_store_of(clients), ticket, error, diags, result);
+	else
+		control_reply(server_of(clients), ticket, request_error_exit_status(error),
+			      request_error_code(error), diags, result);
 }
 
 static void on_request(void *context, uint64_t ticket, const struct control_peer *peer,
@@ -92,7 +112,7 @@ static void on_request(void *context, uint64_t ticket, const struct control_peer
 {
 	struct service *service = context;
 
-	service_lock(service);
+	take_turn(service);
 	engine_submit(service->engine, ticket, peer, body);
 	pthread_mutex_unlock(&service->lock);
 }
@@ -100,17 +120,36 @@ static void on_request(void *context, uint64_t ticket, const struct control_peer
 static void serve(struct service *service, bool busy)
 {
 	struct control_server *server = socket_server(service->socket);
-	struct pollfd fds[CONTROL_MAX_POLLFDS + 1];
+	struct pollfd fds[CONTROL_MAX_POLLFDS + 2];
 	size_t count = server ? control_pollfds(server, fds) : 0;
 	eventfd_t wakes;
 
 	fds[count] = (struct pollfd){ .fd = service->wake_fd, .events = POLLIN };
-	if (poll(fds, count + 1, busy ? 0 : (int)(ENGINE_TICK / MILLISECOND)) < 0)
+	fds[count + 1] = service->helper;
+	if (poll(fds, count + (service->helper.fd < 0 ? 1 : 2),
+		 busy ? 0 : (int)(ENGINE_TICK / MILLISECOND)) < 0)
 		return;
 	if (fds[count].revents)
 		eventfd_read(service->wake_fd, &wakes);
 	if (server)
 		control_serve(server, fds, count);
+}
+
+/* Returns whether there is more to do at once. */
+static bool work_once(struct service *service)
+{
+	struct engine *engine = service->engine;
+	struct shared_store *store = engine->shared_store;
+	struct forwarded request;
+	bool busy;
+
+	while (store && helper_store_take_request(store, &request)) {
+		engine_submit(engine, request.ticket, &request.principal, request.body);
+		json_decref(request.body);
+	}
+	busy = engine_work(engine);
+	socket_tick(service->socket, engine_now(engine));
+	return (store && helper_store_prepare_poll(store, &service->helper)) || busy;
 }
 
 static void *work(void *context)
@@ -121,12 +160,10 @@ static void *work(void *context)
 
 	while (!stopping) {
 		serve(service, busy);
-		service_lock(service);
+		take_turn(service);
 		stopping = service->stopping || engine_is_stopping(engine);
-		if (!stopping) {
-			busy = engine_work(engine);
-			socket_tick(service->socket, engine_now(engine));
-		}
+		if (!stopping)
+			busy = work_once(service);
 		pthread_cond_signal(&service->progress);
 		pthread_mutex_unlock(&service->lock);
 	}
@@ -148,6 +185,17 @@ static void start_worker(struct service *service)
 		    strerror(error));
 }
 
+static int start_shared_store(struct engine *engine)
+{
+	char program[PATH_MAX];
+
+	if (!store_is_wanted(&engine->options.store))
+		return 0;
+	helper_find(program);
+	engine->shared_store = helper_store_new(&engine->options, program);
+	return engine->shared_store ? 0 : -ENOMEM;
+}
+
 static int start_engine(struct service *service, const char *options)
 {
 	struct engine *engine = service->engine;
@@ -158,7 +206,8 @@ static int start_engine(struct service *service, const char *options)
 	engine->clients = &service->clients;
 	options_parse(&engine->options, options, &bad_options);
 	engine->store = folder_store_new(engine);
-	error = engine->store ? engine_open(engine, &bad_options) : -ENOMEM;
+	error = engine->store ? start_shared_store(engine) : -ENOMEM;
+	error = error ? error : engine_open(engine, &bad_options);
 	diags_free(&bad_options);
 	/* The socket shows whether another manager uses the folder, so it comes before any save. */
 	error = error ? error : socket_open(engine, on_request, service, &service->socket);
@@ -178,6 +227,7 @@ int service_start(struct engine *engine, const char *options, struct service **m
 		return -ENOMEM;
 	service->clients = (struct clients){ is_waiting, reply };
 	service->engine = engine;
+	service->helper.fd = -1;
 	pthread_mutex_init(&service->lock, NULL);
 	pthread_mutex_init(&service->turnstile, NULL);
 	pthread_cond_init(&service->progress, NULL);
@@ -206,6 +256,8 @@ void service_stop(struct service *service)
 	engine_close(service->engine);
 	socket_close(service->socket);
 	folder_store_free(service->engine->store);
+	/* By now the log has its last checkpoint, which the helper passes on. */
+	helper_store_free(service->engine->shared_store);
 	if (service->wake_fd >= 0)
 		close(service->wake_fd);
 	pthread_cond_destroy(&service->progress);

@@ -20,6 +20,7 @@ MAY_USE = {
     "audit": LIB | {"policy"},
     "mad": LIB,
     "engine": BELOW_ENGINE,
+    "etcd": BELOW_ENGINE | {"engine"},
     "plugin": BELOW_ENGINE | {"engine"},
     "cli": BELOW_ENGINE | {"engine"},
 }
