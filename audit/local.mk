@@ -1,5 +1,7 @@
 noinst_LTLIBRARIES += librecord.la
 librecord_la_SOURCES = \
+	audit/acceptance.c audit/acceptance.h \
+	audit/epoch.c audit/epoch.h \
 	audit/files.c audit/files.h \
 	audit/record.c audit/record.h
 
@@ -19,6 +21,7 @@ libpast_la_SOURCES = \
 	audit/export/series.c \
 	audit/export/stated_verdict.c \
 	audit/history/at.c \
+	audit/history/clocks.c audit/history/clocks.h \
 	audit/history/generations.c audit/history/generations.h \
 	audit/history/history.c audit/history/history.h \
 	audit/loader/changes.c \
