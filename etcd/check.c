@@ -31,11 +31,11 @@ static void print_reading(const struct store_reading *reading)
 {
 	const struct head *head = &reading->stored.head;
 	const struct bundle *bundle = head->state.in_force;
-	json_t *result = json_pack("{sb so sI ss? ss? sO}", "empty", !head->mark.history, "mark",
-				   head_mark_to_json(&head->mark), "generation",
-				   (json_int_t)head->state.generation, "digest",
-				   bundle ? bundle->digest : NULL, "files_digest",
-				   bundle ? bundle->files_digest : NULL, "managers", reading->managers);
+	json_t *result = json_pack(
+		"{sb so sI ss? ss? sO}", "empty", !head->mark.history, "mark",
+		head_mark_to_json(&head->mark), "generation", (json_int_t)head->state.generation,
+		"digest", bundle ? bundle->digest : NULL, "files_digest",
+		bundle ? bundle->files_digest : NULL, "managers", reading->managers);
 
 	json_dumpf(result, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
 	putchar('\n');

@@ -40,7 +40,7 @@ static void *run_job(void *context)
 
 static void start_jobs(struct helper *helper)
 {
-	static int64_t (*const steps[JOB_COUNT])(struct helper *helper, struct etcd *etcd) = {
+	static int64_t (*const steps[JOB_COUNT])(struct helper * helper, struct etcd * etcd) = {
 		[JOB_HEAD] = head_step,       [JOB_PRESENCE] = presence_step,
 		[JOB_FORWARD] = forward_step, [JOB_ANSWER] = answer_step,
 		[JOB_MIRROR] = mirror_step,   [JOB_PRUNE] = prune_step,
@@ -124,13 +124,14 @@ static void sign_off(struct helper *helper)
 	if (!helper->lease || helper->trouble[0])
 		return;
 	etcd_open(&etcd, &helper->cluster);
-	json_decref(
-		etcd_call(&etcd, "lease/revoke", json_pack("{so}", "ID", kv_integer(helper->lease))));
+	json_decref(etcd_call(&etcd, "lease/revoke",
+			      json_pack("{so}", "ID", kv_integer(helper->lease))));
 }
 
 void serve_plugin(const struct store_options *options, const char *state_dir)
 {
-	/* Systemd and terminals signal the whole group, but the plugin still needs us as it stops. */
+	/* Systemd and terminals signal the whole group, but the plugin still needs us as it stops.
+	 */
 	static const int ignored[] = { SIGTERM, SIGINT, SIGHUP, SIGUSR1 };
 	static struct helper helper;
 

@@ -78,10 +78,10 @@ int mail_forward(struct mail *mail, uint64_t ticket, const struct control_peer *
 	if (trouble)
 		give_up(array_last(&mail->sent), NOT_DELIVERED, trouble);
 	else
-		error = channel_send(mail->channel,
-				     json_pack("{ss sI}", "is", "forward", "ticket",
-					       (json_int_t)ticket),
-				     text.data, text.length);
+		error = channel_send(
+			mail->channel,
+			json_pack("{ss sI}", "is", "forward", "ticket", (json_int_t)ticket),
+			text.data, text.length);
 	buf_free(&text);
 	return error;
 }

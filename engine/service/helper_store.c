@@ -186,7 +186,8 @@ static bool take_event(struct helper_store *self, struct shared_event *event)
 	}
 	if (!self->failure_due && !self->trouble_due)
 		return false;
-	*event = (struct shared_event){ .kind = self->trouble_due ? SHARED_TROUBLE : SHARED_FAILED };
+	*event =
+		(struct shared_event){ .kind = self->trouble_due ? SHARED_TROUBLE : SHARED_FAILED };
 	memcpy(event->problem, self->problem, sizeof(event->problem));
 	if (self->trouble_due)
 		self->trouble_due = false;

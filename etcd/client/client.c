@@ -182,8 +182,8 @@ static bool blame_file(const struct store_options *options, char *cause)
 static enum verdict judge_failure(struct exchange *exchange, CURLcode result, char *cause)
 {
 	struct etcd *etcd = exchange->etcd;
-	const char *detail = exchange->curl_error[0] ? exchange->curl_error :
-						       curl_easy_strerror(result);
+	const char *detail =
+		exchange->curl_error[0] ? exchange->curl_error : curl_easy_strerror(result);
 	long os_error = 0, sent = 0;
 
 	curl_easy_getinfo(etcd->curl, CURLINFO_OS_ERRNO, &os_error);
@@ -198,7 +198,8 @@ static enum verdict judge_failure(struct exchange *exchange, CURLcode result, ch
 	else if (blame_file(etcd->cluster->options, cause))
 		return VERDICT_UNUSABLE;
 	else if (strstr(detail, "alert") && (strstr(detail, "cert") || strstr(detail, " ca")))
-		snprintf(cause, CAUSE_SIZE, "it does not accept our client certificate (%s)", detail);
+		snprintf(cause, CAUSE_SIZE, "it does not accept our client certificate (%s)",
+			 detail);
 	else if (result == CURLE_PEER_FAILED_VERIFICATION)
 		snprintf(cause, CAUSE_SIZE, "its certificate is not trusted (%s)", detail);
 	else if (result == CURLE_WRITE_ERROR || result == CURLE_UNSUPPORTED_PROTOCOL)
@@ -215,7 +216,8 @@ static enum verdict judge_refusal(struct etcd *etcd, int code, const char *messa
 
 	if (strstr(message, "space exceeded"))
 		snprintf(cause, CAUSE_SIZE,
-			 "the store is full (%.100s): compact and defragment etcd, and disarm its alarm",
+			 "the store is full (%.100s): compact and defragment etcd, and disarm its "
+			 "alarm",
 			 message);
 	else if (code == 7 || code == 16 || strstr(message, "user name is empty"))
 		snprintf(cause, CAUSE_SIZE, "permission denied (%.200s)", message);
@@ -237,7 +239,8 @@ static enum verdict judge_refusal(struct etcd *etcd, int code, const char *messa
 static enum verdict judge_response(struct exchange *exchange, json_t **answer, char *cause)
 {
 	const char *text = buf_text(&exchange->response);
-	json_t *response = json_loadb(text, exchange->response.length, JSON_DISABLE_EOF_CHECK, NULL);
+	json_t *response =
+		json_loadb(text, exchange->response.length, JSON_DISABLE_EOF_CHECK, NULL);
 	json_t *result = json_object_get(response, "result");
 	json_t *error = json_object_get(response, "error");
 	enum verdict verdict = VERDICT_UNUSABLE;
@@ -263,9 +266,10 @@ static enum verdict judge_response(struct exchange *exchange, json_t **answer, c
 	} else {
 		/* A proxy in between may have passed the request on. */
 		exchange->etcd->unsure |= status >= 500;
-		snprintf(cause, CAUSE_SIZE,
-			 "it does not answer as etcd's v3 JSON gateway does (HTTP status %ld: %.*s)",
-			 status, (int)(line < QUOTED_LENGTH ? line : QUOTED_LENGTH), text);
+		snprintf(
+			cause, CAUSE_SIZE,
+			"it does not answer as etcd's v3 JSON gateway does (HTTP status %ld: %.*s)",
+			status, (int)(line < QUOTED_LENGTH ? line : QUOTED_LENGTH), text);
 	}
 	json_decref(response);
 	return verdict;

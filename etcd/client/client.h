@@ -23,7 +23,7 @@ struct cluster {
 	char urls[STORE_MAX_URLS][STORE_URL_SIZE];
 	size_t count;
 	pthread_mutex_t lock;
-	size_t turn; /* grows with each failure; the URL in use is turn % count */
+	size_t turn;  /* grows with each failure; the URL in use is turn % count */
 	int halvings; /* of the size of a transaction, for an etcd with low limits */
 	bool staging; /* blobs are going ahead of their head */
 };

@@ -53,10 +53,11 @@ static bool is_free(struct etcd *etcd)
 
 	array_for_each(pair, &answer.pairs)
 		if (fine && !is_ours(pair))
-			fine = etcd_blame_data(etcd,
-					       "the key \"%.80s\" below it is not this fabric's: give "
-					       "each fabric a prefix of its own",
-					       pair->name);
+			fine = etcd_blame_data(
+				etcd,
+				"the key \"%.80s\" below it is not this fabric's: give "
+				"each fabric a prefix of its own",
+				pair->name);
 	kv_free_answer(&answer);
 	return fine;
 }

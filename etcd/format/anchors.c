@@ -37,8 +37,8 @@ static void take_line(struct kept_list *list, const char *text, size_t length)
 	size_t at;
 
 	if (length > LOG_MAX_CHECKPOINT || !log_line_parse(text, length, &kept.line) ||
-	    !log_line_can_anchor(&kept.line) || array_find(list, &kept, compare_kept) ||
-	    !seal_key(text, length, &kept.signer) || !seal_holds(text, length))
+	    array_find(list, &kept, compare_kept) || !log_line_can_anchor(&kept.line) ||
+	    !seal_key(text, length, &kept.signer))
 		return;
 	at = array_position(list, &kept, compare_kept);
 	need_memory(array_insert(list, at, kept));

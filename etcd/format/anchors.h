@@ -11,7 +11,8 @@
 
 /*
  * Appends to `out`, oldest first, those lines of `text` that are worth keeping: the latest few, and
- * each one after which the log went back or changed its key. What is no signed checkpoint is left out.
+ * each one after which the log went back or changed its key. What is no signed checkpoint is left
+ * out.
  */
 void anchors_select(const struct buf *text, struct buf *out);
 

@@ -9,7 +9,11 @@
 #include "etcd/format/tree.h"
 #include "policy/head.h"
 
-enum { TREE_IN_FORCE, TREE_PREVIOUS, TREE_COUNT };
+enum {
+	TREE_IN_FORCE,
+	TREE_PREVIOUS,
+	TREE_COUNT
+};
 
 /* All 0 for an empty store. */
 struct stored_head {

@@ -129,8 +129,8 @@ static void build_root(struct tree *tree, bool generated)
 	char blob[BLOB_NAME_SIZE];
 
 	for (size_t i = 0; i <= tree->bundle->count; i++) {
-		const struct source *source = i < tree->bundle->count ? tree->bundle->sources[i] :
-									NULL;
+		const struct source *source =
+			i < tree->bundle->count ? tree->bundle->sources[i] : NULL;
 
 		if (source && source_is_generated(source->name) != generated)
 			continue;

@@ -88,10 +88,10 @@ static void take_up(struct helper *helper, struct etcd *etcd, const struct pair 
 		request.number = ++self.last_number;
 		snprintf(request.key, sizeof(request.key), "%s", pair->name);
 		need_memory(array_add(&self.requests, request));
-		helper_tell(helper,
-			    json_pack("{ss sI}", "is", "request", "number",
-				      (json_int_t)request.number),
-			    letter);
+		helper_tell(
+			helper,
+			json_pack("{ss sI}", "is", "request", "number", (json_int_t)request.number),
+			letter);
 	} else {
 		json_decref(request.value);
 	}

@@ -20,8 +20,8 @@ static struct {
 
 static void compact(struct etcd *etcd, int64_t revision)
 {
-	json_decref(
-		etcd_call(etcd, "kv/compaction", json_pack("{so}", "revision", kv_integer(revision))));
+	json_decref(etcd_call(etcd, "kv/compaction",
+			      json_pack("{so}", "revision", kv_integer(revision))));
 }
 
 static bool is_crowded(struct etcd *etcd)
@@ -49,7 +49,8 @@ void compact_if_harmless(struct etcd *etcd)
 			compact(etcd, self.noted.revision);
 		self.shared = others.pairs.count;
 		self.noted_at = clock_monotonic();
-		self.noted = (struct answer){ .cluster = others.cluster, .revision = others.revision };
+		self.noted =
+			(struct answer){ .cluster = others.cluster, .revision = others.revision };
 	}
 	kv_free_answer(&others);
 }

@@ -127,7 +127,8 @@ static void collect(struct helper *helper, struct etcd *etcd, struct letter *let
 		error = request_download(etcd, letter->key, fields, &letter->text);
 	if (error) {
 		give_up(helper, letter,
-			error == -EIO ? etcd->problem : "the request or its answer is gone from etcd");
+			error == -EIO ? etcd->problem :
+					"the request or its answer is gone from etcd");
 	} else if (letter->text) {
 		letter->after_read = helper->reads_begun + 1;
 		helper->read_due = true;
@@ -151,9 +152,10 @@ static bool delete_request(struct etcd *etcd, const char *key)
 {
 	struct answer answer = { 0 };
 	char folder[KEY_SIZE];
-	bool done = etcd_txn(
-		etcd, NULL, json_pack("[oo]", kv_delete(key), kv_delete(request_bodies(folder, key))),
-		NULL, &answer);
+	bool done =
+		etcd_txn(etcd, NULL,
+			 json_pack("[oo]", kv_delete(key), kv_delete(request_bodies(folder, key))),
+			 NULL, &answer);
 
 	kv_free_answer(&answer);
 	return done;
@@ -162,8 +164,9 @@ static bool delete_request(struct etcd *etcd, const char *key)
 static void check_mailbox(struct helper *helper, struct etcd *etcd)
 {
 	struct answer mailbox = { 0 };
-	bool read = etcd_txn(etcd, NULL, json_pack("[oo]", kv_get(KEY_REQUESTS), kv_get(KEY_RUNNING)),
-			     NULL, &mailbox);
+	bool read =
+		etcd_txn(etcd, NULL, json_pack("[oo]", kv_get(KEY_REQUESTS), kv_get(KEY_RUNNING)),
+			 NULL, &mailbox);
 
 	for (size_t i = 0; i < self.letters.count; i++) {
 		if (is_posted(self.letters.items[i]) && read)

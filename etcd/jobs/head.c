@@ -12,7 +12,11 @@
 #define MOST_TRIES 3
 #define BYTES_PER_LITTER ((size_t)128 * 1024)
 
-enum outcome { WRITTEN, OVERTAKEN, FAILED };
+enum outcome {
+	WRITTEN,
+	OVERTAKEN,
+	FAILED
+};
 
 static struct {
 	bool write_waits;
@@ -31,7 +35,8 @@ static void report_trouble(struct helper *helper, const struct etcd *etcd)
 	if (strcmp(helper->trouble, etcd->problem) == 0)
 		return;
 	memcpy(helper->trouble, etcd->problem, sizeof(helper->trouble));
-	helper_tell(helper, json_pack("{ss ss}", "is", "trouble", "problem", helper->trouble), NULL);
+	helper_tell(helper, json_pack("{ss ss}", "is", "trouble", "problem", helper->trouble),
+		    NULL);
 }
 
 static void take_reading(struct helper *helper, struct store_reading *reading)
@@ -130,7 +135,8 @@ static enum outcome swap(struct helper *helper, struct etcd *etcd, const struct 
 		} else if (!etcd->unsure) {
 			outcome = OVERTAKEN;
 		} else {
-			etcd_blame_data(etcd, "its head has changed during a write that got no answer");
+			etcd_blame_data(etcd,
+					"its head has changed during a write that got no answer");
 			break;
 		}
 	}

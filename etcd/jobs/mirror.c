@@ -157,7 +157,8 @@ static int copy_generation(struct helper *helper, struct etcd *etcd, const char 
 	struct tree at_hand[] = { *last, tree_copy(&helper->known.trees[TREE_IN_FORCE]) };
 	json_t *roots = json_pack("[O]", json_object_get(entry, "files")), *state;
 	struct blob_fetcher blobs = blob_fetcher(etcd);
-	int error = stored_state_read(json_member_text(entry, "state", NULL), &blobs.fetcher, &state);
+	int error =
+		stored_state_read(json_member_text(entry, "state", NULL), &blobs.fetcher, &state);
 
 	*last = (struct tree){ 0 };
 	if (!error)
@@ -214,7 +215,8 @@ static bool copy_history(struct helper *helper, struct etcd *etcd, const struct 
 		if (done && json_is_integer(time) && parse_u64(number, &generation)) {
 			snprintf(name, sizeof(name), "%" PRIu64 ".json", generation);
 			if (!is_copied(helper, name, time))
-				error = copy_generation(helper, etcd, name, generation, entry, &last);
+				error = copy_generation(helper, etcd, name, generation, entry,
+							&last);
 			if (!error)
 				json_object_set(kept, name, time);
 			/* One that is damaged, or has just been pruned, is passed over. */
@@ -238,7 +240,8 @@ int64_t mirror_step(struct helper *helper, struct etcd *etcd)
 
 	if (!helper->guid || !helper->last_good_read || helper->trouble[0])
 		return LOOK_INTERVAL;
-	if (!has_new_checkpoint(helper) && !helper->mirror_due && clock_monotonic() < self.next_pass)
+	if (!has_new_checkpoint(helper) && !helper->mirror_due &&
+	    clock_monotonic() < self.next_pass)
 		return LOOK_INTERVAL;
 	helper->mirror_due = false;
 	done = etcd_txn(etcd, NULL, json_pack("[oo]", kv_get(KEY_CHECKPOINTS), kv_get(KEY_HISTORY)),

@@ -144,7 +144,7 @@ int64_t presence_step(struct helper *helper, struct etcd *etcd)
 	if (put_is_wanted(helper) && clock_monotonic() >= self.next_put)
 		sign_in(helper, etcd);
 	next = put_is_wanted(helper) && self.next_put < self.next_renewal ? self.next_put :
-								      self.next_renewal;
+									    self.next_renewal;
 	return self.forgotten.count ? 0 : next - clock_monotonic();
 }
 

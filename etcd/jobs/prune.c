@@ -35,8 +35,9 @@ static bool list_chunks(struct etcd *etcd, struct answer *chunks)
 	bool listed = true;
 
 	while (listed && part.more) {
-		listed = etcd_txn(etcd, NULL, json_pack("[o]", kv_list(KEY_BLOBS, first, KEYS_PER_LIST)),
-				  NULL, &part);
+		listed = etcd_txn(etcd, NULL,
+				  json_pack("[o]", kv_list(KEY_BLOBS, first, KEYS_PER_LIST)), NULL,
+				  &part);
 		if (!listed || !part.pairs.count || !array_last(&part.pairs)->name)
 			break;
 		/* A key that is too long to be ours could make the list go round in circles. */
@@ -56,8 +57,8 @@ static int mark(struct etcd *etcd, const json_t *value, json_t *needed)
 	struct blob_fetcher blobs = blob_fetcher(etcd);
 	json_t *fields = json_unspelled(value), *root;
 	const char *state = json_member_text(fields, "state", NULL);
-	int error = state && json_member_integer(fields, "version", 0) <= LAYOUT_VERSION ? 0 :
-											   -EBADMSG;
+	int error =
+		state && json_member_integer(fields, "version", 0) <= LAYOUT_VERSION ? 0 : -EBADMSG;
 	size_t i;
 
 	if (!error && !json_object_get(needed, state))
@@ -113,16 +114,16 @@ static bool is_needed(const struct pair *chunk, const json_t *needed)
 	size_t length = blob ? strcspn(blob, "/") : 0;
 
 	/* What does not look like a chunk is not ours to delete. */
-	return !blob || strspn(blob, "0123456789abcdef") != DIGEST_TEXT_SIZE - 1 ||
-	       !blob[length] || !is_digit(blob[strlen(blob) - 1]) ||
-	       json_object_getn(needed, blob, length);
+	return !blob || strspn(blob, "0123456789abcdef") != DIGEST_TEXT_SIZE - 1 || !blob[length] ||
+	       !is_digit(blob[strlen(blob) - 1]) || json_object_getn(needed, blob, length);
 }
 
 /* The first condition fails on an etcd that has been restored to an older head. */
 static bool delete_some(struct etcd *etcd, const struct pair *head, const struct pair **pairs,
 			size_t count, bool *succeeded)
 {
-	json_t *conditions = json_pack("[o]", kv_if_revision(KEY_HEAD, "GREATER", head->revision - 1));
+	json_t *conditions =
+		json_pack("[o]", kv_if_revision(KEY_HEAD, "GREATER", head->revision - 1));
 	json_t *deletes = json_pack("[o]", kv_delete(KEY_STAGING));
 	struct answer answer = { 0 };
 	bool done;
@@ -171,7 +172,8 @@ static bool prune(struct helper *helper, struct etcd *etcd)
 	const struct pair *head = done ? kv_find(&store, KEY_HEAD) : NULL;
 
 	if (head)
-		done = !mark(etcd, head->value, needed) && mark_history(etcd, &store, needed, &doomed);
+		done = !mark(etcd, head->value, needed) &&
+		       mark_history(etcd, &store, needed, &doomed);
 	array_for_each(chunk, &chunks.pairs)
 		if (!is_needed(chunk, needed))
 			need_memory(array_add(&doomed, chunk));

@@ -119,7 +119,8 @@ static void write_next(const json_t *command)
 	offered.state.in_force = bundle_edit(last.state.in_force, edits.items, edits.count);
 	offered.state.previous = bundle_ref(last.state.in_force);
 	for (int64_t i = 1; i <= json_member_integer(command, "holds", 0); i++)
-		array_add(&offered.state.notes.holds, (struct hold){ (uint64_t)i, HOLD_HELD, false });
+		array_add(&offered.state.notes.holds,
+			  (struct hold){ (uint64_t)i, HOLD_HELD, false });
 	write_began = clock_monotonic();
 	store->class->write(store, &expected, &offered);
 	array_free(&edits);
