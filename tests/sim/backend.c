@@ -92,6 +92,8 @@ static enum sm_state sm_state(struct engine *engine)
 
 static bool is_yielding(struct engine *engine)
 {
+	/* The sweep may have taken a head just now, and may go on to change that. */
+	TELL(look, server_with(engine));
 	return process_of(engine)->yielding;
 }
 
@@ -116,8 +118,6 @@ static bool claims_mastership(struct engine *engine, uint64_t guid)
 
 static struct fabric *fabric(struct engine *engine)
 {
-	/* The sweep may have taken a head just now, and may go on to change that. */
-	TELL(look, server_with(engine));
 	if (process_of(engine)->no_memory_for_fabric)
 		return NULL;
 	return subnet_to_fabric(&process_of(engine)->subnet, settings(engine).sm_guid);

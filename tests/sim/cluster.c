@@ -30,7 +30,7 @@ struct client {
 };
 
 /* A write on its way. It outlasts its sender. */
-struct flight {
+struct pending_write {
 	struct server *server;
 	struct head_mark expected;
 	struct head head;
@@ -46,7 +46,7 @@ struct entry {
 
 struct cluster cluster;
 static struct client clients[MANAGERS];
-static struct ARRAY_OF(struct flight) flights;
+static struct ARRAY_OF(struct pending_write) writes;
 static struct entry list[MANAGERS];
 static unsigned int list_changes;
 static struct {
@@ -107,8 +107,9 @@ static json_t *list_to_json(void)
 
 	for (struct entry *entry = list; entry < list + MANAGERS; entry++)
 		if (entry->manager)
-			managers = json_append(managers, json_with(json_copy(entry->manager), "alive",
-								   json_boolean(entry->alive)));
+			managers =
+				json_append(managers, json_with(json_copy(entry->manager), "alive",
+								json_boolean(entry->alive)));
 	return managers;
 }
 
@@ -152,55 +153,55 @@ void cluster_catch_up(struct server *server)
 		news->due = 0;
 }
 
-static bool compare_and_swap(struct flight *flight)
+static bool compare_and_swap(struct pending_write *write)
 {
-	const struct head_mark *mark = &flight->head.mark;
+	const struct head_mark *mark = &write->head.mark;
 
-	if (!head_mark_equal(&flight->expected, &cluster.head.mark))
+	if (!head_mark_equal(&write->expected, &cluster.head.mark))
 		return false;
 	trace("  the store has m%d's head %" PRIu64 " of epoch %" PRIu64 ", generation %" PRIu64,
-	      flight->server->index, mark->sequence, mark->epoch, flight->head.state.generation);
-	tally("write to the store", flight->awaited ? "lands" : "lands after all");
+	      write->server->index, mark->sequence, mark->epoch, write->head.state.generation);
+	tally("write to the store", write->awaited ? "lands" : "lands after all");
 	head_clear(&cluster.head);
-	must(!head_copy(&flight->head, &cluster.head), "allocate");
-	TELL(landed, flight->server, &cluster.head);
+	must(!head_copy(&write->head, &cluster.head), "allocate");
+	TELL(landed, write->server, &cluster.head);
 	return true;
 }
 
 /* Returns whether it is still on its way. */
-static bool fly(struct flight *flight)
+static bool go_on(struct pending_write *write)
 {
-	struct client *client = &clients[flight->server->index];
+	struct client *client = &clients[write->server->index];
 	bool fails, landed = false;
 
-	if (run.now < flight->due)
+	if (run.now < write->due)
 		return true;
-	fails = flight->awaited &&
-		(!cluster_reaches(flight->server) || cluster.full || chance(cluster.failures));
+	fails = write->awaited &&
+		(!cluster_reaches(write->server) || cluster.full || chance(cluster.failures));
 	if (!fails && !cluster.down && !cluster.full)
-		landed = compare_and_swap(flight);
+		landed = compare_and_swap(write);
 	if (fails)
 		tell_problem(client, SHARED_FAILED, within(cluster.full ? 0 : LONGEST_TIMEOUT));
-	else if (flight->awaited)
+	else if (write->awaited)
 		tell(client, landed ? SHARED_WRITTEN : SHARED_OVERTAKEN, cluster_arrival());
-	if (flight->awaited && landed)
+	if (write->awaited && landed)
 		client->told = cluster.head.mark;
-	if (flight->awaited && !landed) {
+	if (write->awaited && !landed) {
 		tally("write to the store", fails ? "fails" : "is overtaken");
 		client->owes_head = true;
 	}
-	flight->awaited = false;
+	write->awaited = false;
 	if (fails && !cluster.full && chance(50)) {
-		flight->due = within(chance(50) ? 0 : 2 * LONGEST_TIMEOUT);
+		write->due = within(chance(50) ? 0 : 2 * LONGEST_TIMEOUT);
 		return true;
 	}
-	head_clear(&flight->head);
+	head_clear(&write->head);
 	return false;
 }
 
 void cluster_turn(void)
 {
-	array_keep_if(flight, &flights, fly(flight));
+	array_keep_if(write, &writes, go_on(write));
 	for (struct entry *entry = list; entry < list + MANAGERS; entry++) {
 		list_changes += entry->alive != (run.now < entry->alive_until);
 		entry->alive = run.now < entry->alive_until;
@@ -216,7 +217,7 @@ bool cluster_is_quiet(void)
 		if (clients[i].connected && is_awake(&servers[i]) &&
 		    (clients[i].news.count || lacks_head(&clients[i])))
 			return false;
-	return !flights.count;
+	return !writes.count;
 }
 
 static bool receive(struct shared_store *store, int64_t patience, struct shared_event *event)
@@ -243,15 +244,16 @@ static void write_head(struct shared_store *store, const struct head_mark *expec
 		       const struct head *head)
 {
 	struct server *server = cluster_server_of(store);
-	struct flight flight = { server, *expected, .due = cluster_arrival(), .awaited = true };
+	struct pending_write write = { server, *expected, .due = cluster_arrival(),
+				       .awaited = true };
 
-	array_for_each(other, &flights)
+	array_for_each(other, &writes)
 		must(other->server != server || !other->awaited, "run two writes at once");
 	if (server->process.crashed)
 		return;
 	TELL(look, server);
 	TELL(offered, server, expected, head);
-	must(!head_copy(head, &flight.head) && array_add(&flights, flight), "allocate");
+	must(!head_copy(head, &write.head) && array_add(&writes, write), "allocate");
 }
 
 /* `manager` is borrowed, and may be NULL. */
@@ -310,8 +312,8 @@ void cluster_disconnect(struct server *server)
 	}
 	array_free(&client->news);
 	client->connected = false;
-	array_for_each(flight, &flights)
-		flight->awaited &= flight->server != server;
+	array_for_each(write, &writes)
+		write->awaited &= write->server != server;
 	/* If its whole server has died, only its silence tells. */
 	if (cluster_reaches(server) && chance(70))
 		list[server->index].alive_until = 0;
@@ -349,9 +351,9 @@ void cluster_mend(void)
 
 void cluster_reset(void)
 {
-	array_for_each(flight, &flights)
-		head_clear(&flight->head);
-	array_free(&flights);
+	array_for_each(write, &writes)
+		head_clear(&write->head);
+	array_free(&writes);
 	cluster_go_back(false);
 	cluster_take_snapshot();
 	memset(list, 0, sizeof(list));

@@ -137,8 +137,9 @@ void mailbox_turn(struct server *server)
 	for (size_t i = 0, count = letters.count; i < count; i++) {
 		struct letter *letter = letters.items[i];
 
-		if (letter->taker || !letter->sender || run.now < letter->due || !is_awake(server) ||
-		    !cluster_reaches(server) || !cluster_lists_as_serving(server))
+		if (letter->taker || !letter->sender || run.now < letter->due ||
+		    !is_awake(server) || !cluster_reaches(server) ||
+		    !cluster_lists_as_serving(server))
 			continue;
 		letter->taker = server;
 		manager_submit(server, &letter->call, &letter->principal,

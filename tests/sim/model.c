@@ -163,8 +163,9 @@ static void write_files(struct model *model)
 		   "# policy %d\nmanagement { hosts = {\"mgmt0\", \"mgmt1\"%s} }\n"
 		   "service \"storage\" { pkey = %#x  hosts = {\"stor1\"} }\n"
 		   "leases { pkeys = \"%#x-%#x\"  uses = {\"storage\"} }\n",
-		   model->number, model->inventory[MANAGER_HCA + 2].edge == NONE ? "" : ", \"mgmt2\"",
-		   STORAGE_KEY, FIRST_LEASE_KEY, LAST_LEASE_KEY);
+		   model->number,
+		   model->inventory[MANAGER_HCA + 2].edge == NONE ? "" : ", \"mgmt2\"", STORAGE_KEY,
+		   FIRST_LEASE_KEY, LAST_LEASE_KEY);
 	put_file(model, "fabric.conf", &text);
 	write_inventory(model, &text);
 	put_file(model, "inventory.conf", &text);

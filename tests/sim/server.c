@@ -27,8 +27,9 @@ static int64_t monotonic(const struct clock *clock)
 void servers_reset(void)
 {
 	for (int i = 0; i < MANAGERS; i++)
-		servers[i] =
-			(struct server){ .index = i, .leaf = i % LEAVES, .clock = { wall, monotonic }, .options = "" };
+		servers[i] = (struct server){
+			.index = i, .leaf = i % LEAVES, .clock = { wall, monotonic }, .options = ""
+		};
 }
 
 static int rank_of(const struct server *server)
