@@ -68,18 +68,20 @@ int acceptance_find(const char *state_dir, uint64_t generation, struct acceptanc
 	struct log_file_numbers files = { 0 };
 	int err = log_files_list(state_dir, &files);
 	struct epoch later = { 0 };
-	bool is_oldest = false;
+	bool below = false;
 
 	*acceptance = (struct acceptance){ 0 };
-	for (size_t at = files.count; !err && !is_oldest && !acceptance->seq && at--;) {
+	for (size_t at = files.count;
+	     !err && !acceptance->seq && (later.history || !below) && at--;) {
 		struct search search = { .wanted = generation,
 					 .position = at,
 					 .epoch = epoch_of_file(state_dir, files.items[at]) };
 		bool may_go_back = at + 1 == files.count || epoch_compare(&search.epoch, &later);
+		bool ends_below = below;
 
 		later = search.epoch;
-		is_oldest = !at || begins_below(state_dir, files.items[at], generation);
-		if (!may_go_back && !(is_oldest && later.history))
+		below = !at || begins_below(state_dir, files.items[at], generation);
+		if (!may_go_back && !(below && !ends_below && later.history))
 			continue;
 		err = search_file(&search, state_dir, files.items[at]);
 		search.found.withdrawn |= acceptance->withdrawn;

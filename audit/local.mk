@@ -24,6 +24,9 @@ libpast_la_SOURCES = \
 	audit/history/clocks.c audit/history/clocks.h \
 	audit/history/generations.c audit/history/generations.h \
 	audit/history/history.c audit/history/history.h \
+	audit/history/missing.c audit/history/missing.h \
+	audit/history/notes.c audit/history/notes.h \
+	audit/history/peers.c audit/history/peers.h \
 	audit/loader/changes.c \
 	audit/loader/drift.c \
 	audit/loader/key_uses.c \
@@ -54,11 +57,11 @@ libpast_la_SOURCES = \
 	audit/page/tenant.c \
 	audit/page/watching.c \
 	audit/past/past.c audit/past/past.h \
-	audit/past/pool.c audit/past/pool.h \
 	audit/past/reach.c audit/past/reach.h \
 	audit/past/selection.c audit/past/selection.h \
 	audit/past/spans.c audit/past/spans.h \
 	audit/past/splits.c audit/past/splits.h \
+	audit/pool/pool.c audit/pool/pool.h \
 	audit/replay/gaps.c \
 	audit/replay/port_record.c audit/replay/port_record.h \
 	audit/replay/ports.c \

@@ -19,6 +19,7 @@ UNIT_TESTS += \
 	tests/unit/test_layout \
 	tests/unit/test_log \
 	tests/unit/test_log_tamper \
+	tests/unit/test_look_back \
 	tests/unit/test_mad \
 	tests/unit/test_memory \
 	tests/unit/test_opensm_conf \
@@ -120,6 +121,7 @@ tests_unit_test_engine_faults_SOURCES = tests/unit/test_engine_faults.c $(SIM_FA
 tests_unit_test_engine_faults_LDADD = $(ENGINE_LAYERS) $(CMOCKA_LIBS)
 tests_unit_test_engine_gate_SOURCES = tests/unit/test_engine_gate.c $(SIM_FAKES)
 tests_unit_test_engine_gate_LDADD = $(ENGINE_LAYERS) $(CMOCKA_LIBS)
+tests_unit_test_look_back_LDADD = $(ENGINE_LAYERS) $(LDADD)
 tests_unit_test_engine_role_SOURCES = tests/unit/test_engine_role.c $(SIM_FAKES)
 tests_unit_test_engine_role_LDADD = $(ENGINE_LAYERS) $(CMOCKA_LIBS)
 tests_unit_test_engine_timers_SOURCES = tests/unit/test_engine_timers.c $(SIM_FAKES)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "audit/export/evidence.h"
-#include "audit/past/pool.h"
+#include "audit/pool/pool.h"
 #include "lib/base/text.h"
 
 bool export_id_parse(const json_t *object, struct export_id *id)

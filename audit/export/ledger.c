@@ -9,7 +9,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "audit/past/pool.h"
+#include "audit/pool/pool.h"
 #include "lib/base/file.h"
 
 #define LEDGER_FOLDER "audit.exports"

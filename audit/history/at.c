@@ -4,6 +4,8 @@
 
 #include <errno.h>
 
+#include "audit/history/missing.h"
+
 static int64_t first_time(struct history *history, size_t count)
 {
 	int64_t first = INT64_MAX;
@@ -42,6 +44,7 @@ struct history *history_open_at(const char *const *state_dirs, size_t count, int
 	if (!history)
 		return NULL;
 	*source = history_observe(history, time, observation);
+	missing_logs_warn(observation, diags);
 	if (history_finish(history, time, observation, diags)) {
 		if (replay_has_state(history_replay(history, *source)))
 			return history;

@@ -4,28 +4,13 @@
 
 #include <stdlib.h>
 
-#include "audit/past/pool.h"
+#include "audit/history/notes.h"
+#include "audit/pool/pool.h"
 #include "lib/base/text.h"
-#include "lib/log/files.h"
 
 #define FADING 10
 /* Two managers learn of one claim at about the same time, and in either order. */
 #define TOLERANCE (100 * MILLISECOND)
-
-/* A record that bears on the order of the logs. */
-struct note {
-	enum {
-		NOTE_EPOCH,
-		NOTE_RESTATED, /* by a snapshot, which does not tell when the epoch began */
-		NOTE_FOLLOWED,
-		NOTE_RISING, /* the role is on its way to master */
-		NOTE_MASTER,
-		NOTE_STANDBY,
-	} kind;
-	int64_t time;
-	int64_t made;       /* of NOTE_FOLLOWED */
-	struct epoch epoch; /* the manager's, once it had written this */
-};
 
 struct takeover {
 	struct epoch after; /* the former master's epoch */
@@ -36,71 +21,13 @@ struct takeover {
 	int64_t shift;  /* the same, and what that clock was shifted by then */
 };
 
-struct notes ARRAY_OF(struct note);
-
 struct clocks {
 	const char *const *state_dirs;
 	struct ARRAY_OF(struct takeover) takeovers;
+	bool shared;
 	size_t count;
 	struct notes notes[]; /* for each log, by time */
 };
-
-static void take_note(struct notes *notes, const struct log_line *line)
-{
-	const struct note *last = array_last(notes);
-	struct note note = { .time = line->time };
-
-	if (last)
-		note.epoch = last->epoch;
-	if (epoch_follow(&note.epoch, line)) {
-		note.kind = log_line_is(line, "epoch") ? NOTE_EPOCH : NOTE_RESTATED;
-	} else if (generation_was_followed(line, &note.made)) {
-		note.kind = NOTE_FOLLOWED;
-		/* Only the latest counts, and a busy site has millions. */
-		notes->count -= last && last->kind == NOTE_FOLLOWED;
-	} else if (log_line_is(line, "role")) {
-		json_t *record = log_line_json(line);
-
-		note.kind = json_member_is(record, "role", "master")  ? NOTE_MASTER :
-			    json_member_is(record, "role", "standby") ? NOTE_STANDBY :
-									NOTE_RISING;
-		json_decref(record);
-	} else {
-		return;
-	}
-	push(notes, note);
-}
-
-static void read_file(struct notes *notes, const char *state_dir, uint64_t number)
-{
-	struct log_file file;
-	struct log_line line;
-	const char *text;
-	size_t length;
-	int err = log_file_open(&file, state_dir, number);
-
-	while (!err && log_file_next(&file, &text, &length) > 0)
-		if (log_line_parse(text, length, &line))
-			take_note(notes, &line);
-	log_file_close(&file);
-}
-
-/* A file's first snapshot tells the epoch. What a manager last heard may be in the file before. */
-static void read_log(struct notes *notes, const char *state_dir)
-{
-	struct log_file_numbers files = { 0 };
-	struct epoch *epochs;
-
-	log_files_list(state_dir, &files);
-	epochs = need(calloc(files.count + 1, sizeof(*epochs)));
-	for (size_t i = 0; i < files.count; i++)
-		epochs[i] = epoch_of_file(state_dir, files.items[i]);
-	for (size_t i = 0; i < files.count; i++)
-		if (i + 2 >= files.count || epoch_compare(&epochs[i], &epochs[i + 2]))
-			read_file(notes, state_dir, files.items[i]);
-	free(epochs);
-	array_free(&files);
-}
 
 /* The first note of the manager that claimed this epoch; NULL if its log is not given. */
 static const struct note *find_claim(const struct clocks *clocks, const struct epoch *epoch,
@@ -189,9 +116,12 @@ struct clocks *clocks_compare(const char *const *state_dirs, size_t count)
 	clocks->state_dirs = state_dirs;
 	clocks->count = count;
 	for (size_t i = 0; count > 1 && i < count; i++)
-		read_log(&clocks->notes[i], state_dirs[i]);
-	for (size_t i = 0; i < count; i++)
+		notes_read(&clocks->notes[i], state_dirs[i]);
+	for (size_t i = 0; i < count; i++) {
+		array_for_each(note, &clocks->notes[i])
+			clocks->shared |= note->epoch.history != 0;
 		find_takeovers(clocks, i);
+	}
 	find_shifts(clocks);
 	return clocks;
 }
@@ -204,6 +134,11 @@ void clocks_free(struct clocks *clocks)
 		array_free(&clocks->notes[i]);
 	array_free(&clocks->takeovers);
 	free(clocks);
+}
+
+bool clocks_are_shared(const struct clocks *clocks)
+{
+	return clocks->shared;
 }
 
 int64_t clocks_place(const struct clocks *clocks, size_t log, int64_t time)
@@ -219,7 +154,18 @@ int64_t clocks_place(const struct clocks *clocks, size_t log, int64_t time)
 	return time + shift;
 }
 
-int64_t clocks_place_making(const struct clocks *clocks, size_t log, const struct log_line *line)
+int64_t clocks_before(const struct clocks *clocks, size_t log, int64_t place)
+{
+	int64_t shift = 0;
+
+	array_for_each(takeover, &clocks->takeovers)
+		if (takeover->log == log && takeover->time <= place && takeover->shift > shift)
+			shift = takeover->shift;
+	return place - shift;
+}
+
+/* When a generation that this line has followed was made, if its maker's log is given; else 0. */
+static int64_t place_making(const struct clocks *clocks, size_t log, const struct log_line *line)
 {
 	const struct note *latest = NULL;
 	size_t maker;
@@ -227,14 +173,12 @@ int64_t clocks_place_making(const struct clocks *clocks, size_t log, const struc
 
 	if (!generation_was_followed(line, &made) || !made || made - line->time > MAX_CLOCK_SKEW)
 		return 0;
-	if (!clocks->takeovers.count)
-		return made;
 	array_for_each(note, &clocks->notes[log])
 		if (note->time <= line->time)
 			latest = note;
 	return latest && find_claim(clocks, &latest->epoch, &maker) && maker != log ?
 		       clocks_place(clocks, maker, made) :
-		       made;
+		       0;
 }
 
 void clocks_place_line(const struct clocks *clocks, size_t log, int64_t previous,
@@ -242,10 +186,10 @@ void clocks_place_line(const struct clocks *clocks, size_t log, int64_t previous
 {
 	int64_t place, made;
 
-	if (clocks->count < 2)
+	if (!clocks->shared)
 		return;
 	place = clocks_place(clocks, log, line->time);
-	made = clocks_place_making(clocks, log, line);
+	made = place_making(clocks, log, line);
 	if (place <= made)
 		place = made + 1;
 	/* A time that goes back in one log is damage, and is left for the reader to find. */

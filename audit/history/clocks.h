@@ -20,18 +20,17 @@
 
 struct clocks;
 
-/*
- * Reads the files in which the epoch changed, whatever period is asked about, so that all periods
- * agree. It checks nothing, and leaves out what it cannot read. A single log is not read at all.
- */
+/* It skims whole logs, so that all periods agree. A single log is not read at all. */
 struct clocks *clocks_compare(const char *const *state_dirs, size_t count);
 /* Accepts NULL. */
 void clocks_free(struct clocks *clocks);
 
+/* Whether there are several logs, and any has been in a shared store. */
+bool clocks_are_shared(const struct clocks *clocks);
 /* Where a time by this log's clock lies on the common line. */
 int64_t clocks_place(const struct clocks *clocks, size_t log, int64_t time);
-/* When a generation that this line has followed was made, on the common line; else 0. */
-int64_t clocks_place_making(const struct clocks *clocks, size_t log, const struct log_line *line);
+/* A time by this log's clock that is surely placed no later than `place`. */
+int64_t clocks_before(const struct clocks *clocks, size_t log, int64_t place);
 /* Moves a line to its place, which is after `previous`, the place of the line before it, or 0. */
 void clocks_place_line(const struct clocks *clocks, size_t log, int64_t previous,
 		       struct log_line *line);

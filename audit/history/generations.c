@@ -5,7 +5,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "audit/acceptance.h"
 #include "audit/history/history.h"
+#include "audit/pool/pool.h"
 #include "audit/record.h"
 #include "lib/base/array.h"
 #include "lib/base/text.h"
@@ -33,12 +35,12 @@ static bool report_reading(const char *state_dir, struct log_reader *reader, int
 	return false;
 }
 
-/* Starts with the file that holds `time`, and reads on to the signature over the last line. */
-static bool scan(const char *state_dir, int64_t time, line_visitor *visit, void *context,
-		 struct diags *diags)
+/* Starts as log_reader_open() does, and reads on to the signature over the last line. */
+static bool scan(const char *state_dir, int64_t time, size_t files_back, line_visitor *visit,
+		 void *context, struct diags *diags)
 {
 	struct log_reader *reader = NULL;
-	int got = log_reader_open(state_dir, NULL, time, 0, &reader);
+	int got = log_reader_open(state_dir, NULL, time, files_back, &reader);
 	struct log_line line;
 	bool wanted = true, good;
 
@@ -92,6 +94,7 @@ static bool states_policy(const struct log_line *line)
 
 struct search {
 	uint64_t wanted;
+	uint64_t from_seq; /* before this record, its number may have stood for another policy */
 	struct generation_start start;
 	uint64_t below; /* the nearest generations that were met; 0 for none */
 	uint64_t above;
@@ -105,6 +108,8 @@ static bool look_for_start(void *context, const struct log_line *line)
 
 	if (!search->first_seq)
 		search->first_seq = line->seq;
+	if (line->seq < search->from_seq)
+		return true;
 	if (line->generation != search->wanted) {
 		if (line->generation > search->wanted)
 			search->above = line->generation;
@@ -140,12 +145,36 @@ static void report_missing(const char *state_dir, const struct search *search, s
 	buf_free(&why);
 }
 
-bool generation_find(const char *state_dir, uint64_t generation, struct generation_start *start,
-		     struct diags *diags)
+static bool is_preferred(const struct acceptance *one, const struct acceptance *other)
+{
+	if (!one->seq || !other->seq)
+		return one->seq;
+	if (memcmp(&one->id, &other->id, sizeof(one->id)) == 0)
+		return other->followed && !one->followed;
+	return epoch_compare(&one->epoch, &other->epoch) > 0;
+}
+
+bool generation_find(const char *const *state_dirs, size_t count, uint64_t generation,
+		     struct generation_start *start, struct diags *diags)
 {
 	struct search search = { .wanted = generation };
+	struct acceptance best = { 0 }, found;
+	const char *state_dir;
 
-	if (!scan(state_dir, where_to_start(state_dir, generation), look_for_start, &search, diags))
+	for (size_t i = 0; i < count; i++) {
+		int err = acceptance_find(state_dirs[i], generation, &found);
+
+		if (err)
+			return report_reading(state_dirs[i], NULL, err, diags);
+		if (is_preferred(&found, &best)) {
+			best = found;
+			search.start = (struct generation_start){ .log = i, .shared = true };
+		}
+	}
+	state_dir = state_dirs[search.start.log];
+	search.from_seq = best.seq;
+	if (!scan(state_dir, best.seq ? best.time : where_to_start(state_dir, generation), 0,
+		  look_for_start, &search, diags))
 		return false;
 	*start = search.start;
 	if (!start->after)
@@ -163,7 +192,8 @@ static bool note_latest(void *latest, const struct log_line *line)
 bool generation_find_latest(const char *state_dir, uint64_t *generation, struct diags *diags)
 {
 	*generation = 0;
-	if (!scan(state_dir, where_to_start(state_dir, UINT64_MAX), note_latest, generation, diags))
+	if (!scan(state_dir, where_to_start(state_dir, UINT64_MAX), 0, note_latest, generation,
+		  diags))
 		return false;
 	if (!*generation)
 		diag_error(diags, NOWHERE, "the audit log in %s has no accepted policy", state_dir);
@@ -172,6 +202,12 @@ bool generation_find_latest(const char *state_dir, uint64_t *generation, struct 
 
 struct listing {
 	const char *state_dir;
+	size_t log;
+	const struct clocks *clocks;
+	int64_t place; /* of the last line */
+	bool followed; /* this pass takes the generations that others made, and no others */
+	bool any_followed;
+	struct pool known; /* of struct generation_id */
 	int64_t from;
 	int64_t to;
 	uint64_t generation; /* the last whose policy the log has stated */
@@ -199,29 +235,59 @@ static void add_change(struct listing *listing, const struct log_line *line, con
 		json_decref(change);
 }
 
-static bool note_change(void *context, const struct log_line *line)
+/* The record of the manager that made a generation stands for all, or else the first. */
+static bool is_due(struct listing *listing, const struct log_line *line)
+{
+	struct generation_id id = generation_id_of(line);
+	bool followed = generation_was_followed(line, NULL);
+
+	listing->any_followed |= followed;
+	if (followed != listing->followed ||
+	    (followed && pool_find(&listing->known, &id, sizeof(id))))
+		return false;
+	pool_add(&listing->known, &id, sizeof(id), sizeof(id));
+	return line->time > listing->from;
+}
+
+static bool note_change(void *context, const struct log_line *logged)
 {
 	struct listing *listing = context;
+	struct log_line line = *logged;
 	json_t *record = NULL;
 
-	if (line->time > listing->to)
+	clocks_place_line(listing->clocks, listing->log, listing->place, &line);
+	listing->place = line.time;
+	if (line.time > listing->to)
 		return false;
-	if (line->time > listing->from && log_line_is(line, "policy_accepted")) {
-		record = log_line_json(line);
+	if (log_line_is(&line, "policy_accepted") && is_due(listing, &line)) {
+		record = log_line_json(&line);
 		if (!record)
 			diag_error(listing->diags, NOWHERE,
 				   "record %" PRIu64
 				   " of the audit log in %s cannot be read as JSON",
-				   line->seq, listing->state_dir);
-		add_change(listing, line, record);
-	} else if (line->time > listing->from && log_line_is(line, "snapshot") &&
-		   line->generation != listing->generation) {
-		add_change(listing, line, NULL);
+				   line.seq, listing->state_dir);
+		add_change(listing, &line, record);
+	} else if (line.time > listing->from && log_line_is(&line, "snapshot") &&
+		   line.generation != listing->generation && !listing->followed) {
+		add_change(listing, &line, NULL);
 	}
-	if (line->time <= listing->from || states_policy(line))
-		listing->generation = line->generation;
+	if (line.time <= listing->from || states_policy(&line))
+		listing->generation = line.generation;
 	json_decref(record);
 	return true;
+}
+
+/* It starts a file early, as a generation from before the period may be followed within it. */
+static void list_each(struct listing *listing, const char *const *state_dirs, size_t count)
+{
+	for (listing->log = 0; listing->log < count; listing->log++) {
+		const char *state_dir = listing->state_dir = state_dirs[listing->log];
+
+		listing->generation = 0;
+		listing->place = 0;
+		scan(state_dir, clocks_before(listing->clocks, listing->log, listing->from),
+		     clocks_are_shared(listing->clocks), note_change, listing, listing->diags);
+	}
 }
 
 static int compare_times(const void *a, const void *b)
@@ -252,15 +318,17 @@ static json_t *listing_to_json(struct listing *listing)
 json_t *generations_list_changes(const char *const *state_dirs, size_t count, int64_t from,
 				 int64_t to, struct diags *diags)
 {
-	struct listing listing = { .from = from, .to = to, .diags = diags };
+	struct clocks *clocks = clocks_compare(state_dirs, count);
+	struct listing listing = { .clocks = clocks, .from = from, .to = to, .diags = diags };
 	size_t errors = diags->errors;
 	json_t *list;
 
-	for (size_t i = 0; i < count; i++) {
-		listing.state_dir = state_dirs[i];
-		listing.generation = 0;
-		scan(state_dirs[i], from, note_change, &listing, diags);
-	}
+	list_each(&listing, state_dirs, count);
+	listing.followed = true;
+	if (listing.any_followed && diags->errors == errors)
+		list_each(&listing, state_dirs, count);
+	pool_free(&listing.known);
+	clocks_free(clocks);
 	list = listing_to_json(&listing);
 	if (!list)
 		diag_no_memory(diags);

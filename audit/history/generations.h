@@ -8,14 +8,21 @@
 
 #include "lib/base/diag.h"
 
-/* The times between which a generation came into force, or the log first tells of it. */
+/* The times, by that log's clock, between which a generation came into force or is first told of.
+ */
 struct generation_start {
+	size_t log;
+	bool shared;    /* its number is a shared store's, and so the same for all managers */
 	int64_t before; /* no record has its number yet */
 	int64_t after;  /* a replay has its policy */
 };
 
-bool generation_find(const char *state_dir, uint64_t generation, struct generation_start *start,
-		     struct diags *diags);
+/*
+ * A shared store's generation is taken from the latest epoch that has its number, and if possible
+ * from the log of the manager that made it. Any other is taken from the first log.
+ */
+bool generation_find(const char *const *state_dirs, size_t count, uint64_t generation,
+		     struct generation_start *start, struct diags *diags);
 bool generation_find_latest(const char *state_dir, uint64_t *generation, struct diags *diags);
 
 /* Leases have a limit of their own, so that they cannot crowd out what people did. */
@@ -23,7 +30,8 @@ bool generation_find_latest(const char *state_dir, uint64_t *generation, struct 
 #define MAX_LISTED_LEASE_CHANGES 20
 
 /*
- * The changes of policy after `from` and up to `to`, or NULL with an error:
+ * The changes of policy after `from` and up to `to`, or NULL with an error. These times are on the
+ * common line of clocks.h, and a generation that several logs have is listed once:
  *
  *   changes [{log, seq, time, generation, cause, actor, reason}], by time; the cause is null where
  *   only a snapshot shows the new generation

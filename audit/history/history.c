@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "audit/history/missing.h"
 #include "lib/log/files.h"
 
 /* Through `prev`, this stands for a record and all before it. `seq` is 0 for none. */
@@ -36,6 +37,7 @@ struct log_source {
 struct history {
 	json_t *record;
 	struct clocks *clocks;
+	struct missing_logs *missing;
 	size_t count;
 	struct log_source sources[];
 };
@@ -151,6 +153,7 @@ struct history *history_open(const char *const *state_dirs, size_t count, int64_
 	}
 	history->count = count;
 	history->clocks = clocks_compare(state_dirs, count);
+	history->missing = missing_logs_find(state_dirs, count);
 	for (size_t i = 0; i < count; i++) {
 		struct log_source *source = &history->sources[i];
 		int err;
@@ -179,6 +182,7 @@ void history_close(struct history *history)
 		close_source(&history->sources[i]);
 	json_decref(history->record);
 	clocks_free(history->clocks);
+	missing_logs_free(history->missing);
 	free(history);
 }
 
@@ -312,6 +316,8 @@ size_t history_observe(const struct history *history, int64_t time, struct obser
 			.gap = "two subnet managers each took itself for the master",
 			.since = replay_last_watched(sources[best].replay),
 		};
+	if (replay_epoch(sources[best].replay)->history)
+		missing_logs_explain(history->missing, time, observation);
 	return best;
 }
 

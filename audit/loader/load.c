@@ -13,7 +13,6 @@
 
 struct walk {
 	struct loader loader;
-	struct diags *diags;
 	bool alarms_changed;
 	bool read_after; /* every port has been read since the period ended */
 	int64_t watched_after;
@@ -239,12 +238,18 @@ static bool has_read_enough(const struct walk *walk)
 	       !statements_are_lapsed(past);
 }
 
-/* Without a start, the period begins when the fabric is first watched. */
+/*
+ * Without a start, the period begins when the fabric is first watched. By a slow clock, a standby's
+ * log may begin before its master's.
+ */
 static void find_start(struct loader *loader, int64_t next)
 {
 	struct observation observation;
 
 	history_observe(loader->history, next - 1, &observation);
+	if (!observation.observed && observation.kind == GAP_STANDBY &&
+	    clocks_are_shared(history_clocks(loader->history)))
+		return;
 	if (observation.observed ||
 	    (observation.kind != GAP_BEFORE_LOG && observation.kind != GAP_STARTING))
 		loader->past->from = loader->now;
@@ -314,7 +319,7 @@ static int walk_logs(struct walk *walk)
 		if (next > loader->past->to)
 			take_view(walk);
 		pass_time(walk, next);
-		got = history_next(loader->history, next, &event, walk->diags);
+		got = history_next(loader->history, next, &event, loader->diags);
 		if (got > 0) {
 			follow_copies(loader, &event);
 			take_event(walk, &event);
@@ -433,7 +438,7 @@ static struct past *load(struct walk *walk, const struct past_request *request)
 
 	loader->now = first_time(request);
 	loader->history =
-		history_open(request->state_dirs, request->count, loader->now, walk->diags);
+		history_open(request->state_dirs, request->count, loader->now, loader->diags);
 	if (!loader->history)
 		return NULL;
 	past = loader->past = past_new(request);
@@ -445,7 +450,7 @@ static struct past *load(struct walk *walk, const struct past_request *request)
 	begin(loader);
 	err = walk_logs(walk);
 	find_end(walk);
-	clocks_explain(history_clocks(loader->history), past->from, past->to, walk->diags);
+	clocks_explain(history_clocks(loader->history), past->from, past->to, loader->diags);
 	watch_finish(loader);
 	parties_finish(loader);
 	statements_finish(past);
@@ -464,13 +469,13 @@ static struct past *load(struct walk *walk, const struct past_request *request)
 
 struct past *past_load(const struct past_request *request, struct diags *diags)
 {
-	return load(&(struct walk){ .diags = diags }, request);
+	return load(&(struct walk){ .loader.diags = diags }, request);
 }
 
 struct past *past_load_with_view(const struct past_request *request, struct view **view,
 				 struct observation *observation, struct diags *diags)
 {
-	struct walk walk = { .diags = diags, .view_is_due = true };
+	struct walk walk = { .loader.diags = diags, .view_is_due = true };
 	struct past *past = load(&walk, request);
 
 	*view = walk.view;

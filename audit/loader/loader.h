@@ -49,6 +49,7 @@ struct log_state {
 struct loader {
 	struct past *past;
 	struct history *history;
+	struct diags *diags;
 	struct log_state *logs;
 	size_t log;              /* the log that is followed, which is the last master's */
 	struct replay *replay;   /* of that log */
@@ -65,6 +66,8 @@ struct loader {
 	int64_t last_read_back; /* when the last reading of every port began */
 	struct spans repeats;   /* the times that came twice, as the clock was set back */
 	size_t judged_gaps;     /* those before this one have had a reading since they ended */
+
+	uint64_t missing_master; /* the last whose log was asked for */
 
 	struct pool generations;   /* of the shared store that have a change; see changes.c */
 	uint64_t first_generation; /* the highest of that store's when the walk began */

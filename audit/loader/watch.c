@@ -2,6 +2,9 @@
 /* When nobody watched the fabric, and which alarms stood while somebody did. */
 #include "audit/loader/loader.h"
 
+#include <inttypes.h>
+
+#include "audit/history/missing.h"
 #include "lib/base/text.h"
 
 #define MAX_ALARM_KINDS 64
@@ -16,8 +19,7 @@ struct gap *watch_open_gap(const struct past *past)
 /* Around a gap of any other kind, the readings in the log are themselves in doubt. */
 static bool can_bridge(enum gap_kind kind)
 {
-	return kind == GAP_STOPPED || kind == GAP_ENDED || kind == GAP_SILENT ||
-	       kind == GAP_STANDBY || kind == GAP_UNWRITABLE || kind == GAP_STARTING;
+	return gap_is_absence(kind) || kind == GAP_UNWRITABLE;
 }
 
 static void extend_gap(struct loader *loader, const struct observation *observation)
@@ -33,7 +35,11 @@ static void extend_gap(struct loader *loader, const struct observation *observat
 	}
 	gap->same_tables &= can_bridge(observation->kind);
 	if (!json_object_get(gap->causes, kind))
-		need(json_with(gap->causes, kind, json_string(observation->gap)));
+		need(json_with(gap->causes, kind,
+			       observation->master ?
+				       json_sprintf("%s (0x%016" PRIx64 ")", observation->gap,
+						    observation->master) :
+				       json_string(observation->gap)));
 }
 
 void watch_pass_time(struct loader *loader, int64_t next)
@@ -48,6 +54,11 @@ void watch_pass_time(struct loader *loader, int64_t next)
 		history_observe(loader->history, loader->now, &observation);
 	if (!observation.observed) {
 		extend_gap(loader, &observation);
+		if (next > loader->past->from && loader->now <= loader->past->to &&
+		    observation.master != loader->missing_master) {
+			missing_logs_warn(&observation, loader->diags);
+			loader->missing_master = observation.master;
+		}
 	} else {
 		if (gap)
 			gap->span.until = loader->now;

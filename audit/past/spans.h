@@ -6,7 +6,7 @@
 #ifndef IBTENANT_AUDIT_PAST_SPANS_H
 #define IBTENANT_AUDIT_PAST_SPANS_H
 
-#include "audit/past/pool.h"
+#include "audit/pool/pool.h"
 
 #define FOREVER INT64_MAX
 

@@ -105,9 +105,16 @@ const char *gap_kind_name(enum gap_kind kind)
 		[GAP_UNWRITABLE] = "unwritable", [GAP_LOST] = "lost",
 		[GAP_DAMAGED] = "damaged",       [GAP_CLOCK] = "clock",
 		[GAP_FUTURE] = "future",         [GAP_TWO_MASTERS] = "two_masters",
+		[GAP_NOT_GIVEN] = "not_given",
 	};
 
 	return names[kind];
+}
+
+bool gap_is_absence(enum gap_kind kind)
+{
+	return kind == GAP_STOPPED || kind == GAP_ENDED || kind == GAP_SILENT ||
+	       kind == GAP_STANDBY || kind == GAP_STARTING;
 }
 
 static struct observation gap(enum gap_kind kind, const char *why, int64_t since)

@@ -19,10 +19,13 @@ enum gap_kind {
 	GAP_CLOCK,
 	GAP_FUTURE,
 	GAP_TWO_MASTERS,
+	GAP_NOT_GIVEN,
 };
 
 /* As JSON spells it: "before_log" for GAP_BEFORE_LOG, and so on. */
 const char *gap_kind_name(enum gap_kind kind);
+/* Whether the manager was away or not master, with nothing wrong in its log. */
+bool gap_is_absence(enum gap_kind kind);
 
 /* How far an answer can be trusted. */
 struct observation {
@@ -30,6 +33,7 @@ struct observation {
 	const char *gap; /* if not, static text that says why */
 	int64_t since; /* when the gap began, or when the devices were last all read; 0 if never */
 	enum gap_kind kind; /* with a gap only */
+	uint64_t master;    /* with GAP_NOT_GIVEN: whose log would tell */
 };
 
 #define HISTORY_CLOCK_GAP "the clock was set back, so this time came twice"

@@ -99,17 +99,25 @@ static int rebuild(struct cli *cli, const struct values *folders, int64_t time, 
 	return code;
 }
 
-/* Each manager numbers its own generations, so only one log is read. */
-static bool find_time_of(struct cli *cli, const char *text, struct values *folders, int64_t *time)
+/* Leaves only the log that has it. Without a shared store, each manager numbers its own. */
+static bool find_time_of(struct cli *cli, const char *text, bool also, struct values *folders,
+			 int64_t *time)
 {
 	struct generation_start start;
 	uint64_t generation;
 
 	if (!parse_u64(text, &generation) || !generation)
 		return cli_refuse(cli, "'%s' is not a generation: give a number from 1 on", text);
-	folders->list.count = 1;
-	if (!generation_find(folders->list.items[0], generation, &start, &cli->diags))
+	if (!generation_find(folders->list.items, folders->list.count, generation, &start,
+			     &cli->diags))
 		return false;
+	if (also && !start.shared)
+		return cli_refuse(cli,
+				  "generation %s is not from a shared store, so --generation is of "
+				  "the log in --state: give it without --also",
+				  text);
+	folders->list.items[0] = folders->list.items[start.log];
+	folders->list.count = 1;
 	*time = start.after;
 	return true;
 }
@@ -123,12 +131,12 @@ static int run(struct cli *cli, const struct arguments *arguments)
 
 	if (!values[OUT] || !*values[OUT])
 		return cli_fail(cli, "say where to write the policy: --out DIR");
-	if (values[GENERATION] && (values[AT] || values[ALSO]))
-		return cli_fail(cli, "--generation is of the log in --state: give it without --at "
-				     "and --also");
+	if (values[GENERATION] && values[AT])
+		return cli_fail(cli, "--generation is in place of a time: give it without --at");
 	if ((!values[AT] || cli_parse_time(cli, "at", values[AT], &time)) &&
 	    audit_list_logs(cli, values[ALSO], &folders) &&
-	    (!values[GENERATION] || find_time_of(cli, values[GENERATION], &folders, &time)))
+	    (!values[GENERATION] ||
+	     find_time_of(cli, values[GENERATION], values[ALSO], &folders, &time)))
 		code = rebuild(cli, &folders, time, values[OUT]);
 	values_free(&folders);
 	return code;

@@ -101,7 +101,7 @@ static bool is_foreign(const struct log_check *check, const struct anchor *ancho
 {
 	const struct log_trust *trust = check->trust;
 
-	return !public_key_equal(&anchor->signer, &check->verdict.key) &&
+	return !anchor->stored && !public_key_equal(&anchor->signer, &check->verdict.key) &&
 	       !public_keys_contain(&check->signers, &anchor->signer) &&
 	       !public_keys_contain(trust->shared ? &trust->own_keys : &trust->keys,
 				    &anchor->signer);
@@ -109,7 +109,7 @@ static bool is_foreign(const struct log_check *check, const struct anchor *ancho
 
 static bool may_be_anothers(const struct log_check *check, const struct anchor *anchor)
 {
-	return check->trust->shared && anchor->outside;
+	return check->trust->shared && anchor->outside && !anchor->stored;
 }
 
 bool check_owns_anchor(const struct log_check *check, size_t index)
@@ -313,7 +313,8 @@ static void count_expired_anchors(struct log_check *check)
 
 	for (size_t i = 0; i < check->next_anchor && anchors[i].seq < check->verdict.first_seq; i++)
 		check->verdict.anchors_expired +=
-			!may_be_anothers(check, &anchors[i]) || !is_foreign(check, &anchors[i]);
+			(anchors[i].outside || !anchors[i].stored) &&
+			(!may_be_anothers(check, &anchors[i]) || !is_foreign(check, &anchors[i]));
 }
 
 void check_log_ends(struct log_check *check)

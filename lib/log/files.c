@@ -16,24 +16,24 @@
 
 #define READ_SIZE ((size_t)128 << 10)
 
-int log_files_list(const char *state_dir, struct log_file_numbers *numbers)
+static int list_folder(const char *state_dir, const char *name,
+		       bool (*parse)(const char *name, uint64_t *number),
+		       struct log_file_numbers *numbers)
 {
 	char path[PATH_MAX];
 	struct dirent *entry;
-	int err = path_join(path, state_dir, LOG_FOLDER);
+	int err = path_join(path, state_dir, name);
 	DIR *folder;
 
 	if (err)
 		return err;
-	if (log_mount_list(state_dir, numbers))
-		return numbers->failed ? -ENOMEM : 0;
 	folder = opendir(path);
 	if (!folder)
 		return errno == ENOENT ? 0 : -errno;
 	for (errno = 0; (entry = readdir(folder)); errno = 0) {
 		uint64_t number;
 
-		if (log_file_base_number(entry->d_name, &number))
+		if (parse(entry->d_name, &number))
 			array_add(numbers, number);
 	}
 	err = numbers->failed ? -ENOMEM : -errno;
@@ -41,6 +41,20 @@ int log_files_list(const char *state_dir, struct log_file_numbers *numbers)
 	if (!err)
 		array_sort(numbers, compare_guids);
 	return err;
+}
+
+int log_files_list(const char *state_dir, struct log_file_numbers *numbers)
+{
+	if (log_mount_list(state_dir, log_file_number, numbers))
+		return numbers->failed ? -ENOMEM : 0;
+	return list_folder(state_dir, LOG_FOLDER, log_file_base_number, numbers);
+}
+
+int log_peers_list(const char *state_dir, struct log_file_numbers *guids)
+{
+	if (log_mount_list(state_dir, log_peer_guid, guids))
+		return guids->failed ? -ENOMEM : 0;
+	return list_folder(state_dir, LOG_PEERS, log_peer_base_guid, guids);
 }
 
 int log_file_first_line(struct log_file *file, const char *state_dir, uint64_t first_seq,

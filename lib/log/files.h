@@ -17,6 +17,8 @@
 
 /* Appends the files' numbers in order. A missing folder has none. */
 int log_files_list(const char *state_dir, struct log_file_numbers *numbers);
+/* The same for the GUIDs of the managers that have a file in LOG_PEERS. */
+int log_peers_list(const char *state_dir, struct log_file_numbers *guids);
 /* The time of a file's first record. -EBADMSG if it does not start with one. */
 int log_file_start_time(const char *state_dir, uint64_t first_seq, int64_t *time);
 

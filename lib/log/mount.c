@@ -92,17 +92,42 @@ int log_mount_open(const char *path, struct log_member *member)
 	return result;
 }
 
-bool log_mount_list(const char *state_dir, struct log_file_numbers *numbers)
+/* The caller holds the guard. */
+static const struct log_mount *find_mount(const char *state_dir)
+{
+	const struct log_mount *mount = mounts;
+
+	while (mount && strcmp(mount->state_dir, state_dir) != 0)
+		mount = mount->next;
+	return mount;
+}
+
+bool log_mount_list(const char *state_dir, bool (*parse)(const char *name, uint64_t *number),
+		    struct log_file_numbers *numbers)
 {
 	const struct log_mount *mount;
 	uint64_t number;
 
 	pthread_mutex_lock(&guard);
-	for (mount = mounts; mount && strcmp(mount->state_dir, state_dir) != 0;)
-		mount = mount->next;
+	mount = find_mount(state_dir);
 	for (size_t i = 0; mount && i < mount->count; i++)
-		if (log_file_number(mount->members[i].name, &number))
+		if (parse(mount->members[i].name, &number))
 			array_add(numbers, number);
 	pthread_mutex_unlock(&guard);
 	return mount != NULL;
+}
+
+int64_t log_mount_time(const char *state_dir)
+{
+	const struct log_mount *mount;
+	int64_t time;
+
+	pthread_mutex_lock(&guard);
+	mount = find_mount(state_dir);
+	time = mount ? 0 : INT64_MAX;
+	for (size_t i = 0; mount && i < mount->count; i++)
+		if (mount->members[i].time > time)
+			time = mount->members[i].time;
+	pthread_mutex_unlock(&guard);
+	return time;
 }

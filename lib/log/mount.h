@@ -14,6 +14,7 @@ struct log_member {
 	int fd;
 	uint64_t offset;
 	uint64_t size;
+	int64_t time; /* when it was copied, or last written before that */
 };
 
 struct log_mount;
@@ -25,7 +26,10 @@ void log_unmount(struct log_mount *mount);
 
 /* 1 with a member whose `fd` the caller closes, 0 if `path` is in no mount, or -errno. */
 int log_mount_open(const char *path, struct log_member *member);
-/* Appends the numbers of the log's files. False if `state_dir` is no mount. */
-bool log_mount_list(const char *state_dir, struct log_file_numbers *numbers);
+/* Appends the numbers that `parse` finds in the names. False if `state_dir` is no mount. */
+bool log_mount_list(const char *state_dir, bool (*parse)(const char *name, uint64_t *number),
+		    struct log_file_numbers *numbers);
+/* The latest time of any member; INT64_MAX if `state_dir` is no mount. */
+int64_t log_mount_time(const char *state_dir);
 
 #endif

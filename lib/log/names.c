@@ -8,6 +8,13 @@
 #include "lib/base/file.h"
 
 #define NAME_DIGITS 18
+#define GUID_DIGITS 16
+
+/* What follows `start`, or "". */
+static const char *rest_of(const char *name, const char *start)
+{
+	return strncmp(name, start, strlen(start)) == 0 ? name + strlen(start) : "";
+}
 
 char *log_file_name(char out[LOG_NAME_SIZE], uint64_t first_seq)
 {
@@ -27,18 +34,38 @@ bool log_file_base_number(const char *name, uint64_t *first_seq)
 
 bool log_file_number(const char *name, uint64_t *first_seq)
 {
-	size_t length = strlen(LOG_FOLDER "/");
+	return log_file_base_number(rest_of(name, LOG_FOLDER "/"), first_seq);
+}
 
-	return strncmp(name, LOG_FOLDER "/", length) == 0 &&
-	       log_file_base_number(name + length, first_seq);
+char *log_peer_name(char out[LOG_NAME_SIZE], uint64_t guid)
+{
+	if (snprintf(out, LOG_NAME_SIZE, LOG_PEERS "/0x%0*" PRIx64, GUID_DIGITS, guid) < 0)
+		out[0] = '\0';
+	return out;
+}
+
+bool log_peer_base_guid(const char *name, uint64_t *guid)
+{
+	const char *digits = rest_of(name, "0x");
+
+	if (strspn(digits, "0123456789abcdef") != GUID_DIGITS || digits[GUID_DIGITS])
+		return false;
+	*guid = strtoull(digits, NULL, 16);
+	return true;
+}
+
+bool log_peer_guid(const char *name, uint64_t *guid)
+{
+	return log_peer_base_guid(rest_of(name, LOG_PEERS "/"), guid);
 }
 
 bool log_name_is_public(const char *name)
 {
 	uint64_t number;
 
-	return log_file_number(name, &number) || strcmp(name, LOG_PUBLIC_KEY) == 0 ||
-	       strcmp(name, LOG_CHECKPOINT) == 0 || strcmp(name, LOG_KEY_HISTORY) == 0;
+	return log_file_number(name, &number) || log_peer_guid(name, &number) ||
+	       strcmp(name, LOG_PUBLIC_KEY) == 0 || strcmp(name, LOG_CHECKPOINT) == 0 ||
+	       strcmp(name, LOG_KEY_HISTORY) == 0;
 }
 
 int log_file_path(char *out, const char *state_dir, uint64_t first_seq)

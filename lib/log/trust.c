@@ -148,6 +148,18 @@ int log_trust_add_checkpoints(struct log_trust *trust, const char *path)
 	return err;
 }
 
+int log_trust_add_anchor(struct log_trust *trust, const struct anchor *anchor)
+{
+	struct anchor *known = array_find(&trust->anchors, anchor, compare_anchors);
+
+	if (known)
+		known->stored |= anchor->stored;
+	else
+		array_insert(&trust->anchors,
+			     array_position(&trust->anchors, anchor, compare_anchors), *anchor);
+	return trust->anchors.failed ? -ENOMEM : 0;
+}
+
 int log_trust_add_folder(struct log_trust *trust, const char *state_dir)
 {
 	char path[PATH_MAX];

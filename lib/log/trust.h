@@ -10,6 +10,7 @@ struct anchor {
 	uint64_t seq;
 	int64_t time;
 	bool outside;                /* the caller sets this if it was kept elsewhere */
+	bool stored;                 /* likewise, if the shared store has it for this log */
 	char hash[DIGEST_TEXT_SIZE]; /* of the checkpoint's line */
 	struct public_key signer;    /* anyone, until it is compared with the keys */
 };
@@ -34,6 +35,8 @@ struct log_trust {
 int log_trust_add_keys(struct log_trust *trust, const char *path, const char *state_dir);
 /* Adds each checkpoint in a text file, whatever surrounds it on its line, as in a syslog file. */
 int log_trust_add_checkpoints(struct log_trust *trust, const char *path);
+/* Adds a checkpoint that another trust has loaded. */
+int log_trust_add_anchor(struct log_trust *trust, const struct anchor *anchor);
 /*
  * All that a state folder says of itself, former keys included, for reading a part of its log.
  * What is missing is left out. Returns 0 or -ENOMEM.

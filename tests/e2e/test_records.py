@@ -193,8 +193,8 @@ def test_who_was_behind_sudo_is_in_every_kind_of_record(lab, tmp_path):
         assert sudo_of(record) == ("alice", 1207)
     assert ", through sudo from alice" in lab.ibtenant("audit", "show").stdout
     rows = list(csv.reader(io.StringIO(lab.ibtenant("audit", "export", "--format=csv").stdout)))
-    assert rows[0][-3:] == ["log", "summary", "sudo_user"]
-    assert {row[-1] for row in rows[1:]} == {"", "alice"}
+    assert rows[0][-4:] == ["log", "summary", "sudo_user", "via"]
+    assert {row[-2] for row in rows[1:]} == {"", "alice"}
 
 
 def test_the_sender_of_a_sighup_is_traced_through_sudo_while_it_lives(lab):

@@ -92,8 +92,11 @@ def lapse(day=58.6):
 
 
 def write(state, steps, days=DAYS):
-    steps = [step(-0.1, "start"), *sorted(steps, key=lambda one: one["time"]),
-             step(days + 0.1, "stop")]
+    return play(state, [step(-0.1, "start"), *sorted(steps, key=lambda one: one["time"]),
+                        step(days + 0.1, "stop")])
+
+
+def play(state, steps):
     run(BUILD / "tests/tools/scripted_site", state, CLOUD / "fabric.topo", CLOUD / "policy",
         "gpu-cloud (example)", input="".join(json.dumps(one) + "\n" for one in steps))
     return state

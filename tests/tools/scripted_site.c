@@ -5,8 +5,9 @@
  *
  *   scripted_site STATE TOPOLOGY POLICY SITE < SCRIPT
  *
- * The script has a JSON object a line, with "time", "do", and perhaps "sudo_user" and "reason".
- * The table of actions gives the rest. Devices always take their keys, and are read back hourly.
+ * The script has a JSON object a line, with "time", "do", and perhaps "sudo_user", "via" and
+ * "reason". The table of actions gives the rest. Devices always take their keys, and are read back
+ * hourly. Managers that share a store are played one by one, each by its own clock.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,6 +29,9 @@ struct site {
 	struct decisions *decisions;
 	struct log *log; /* NULL while the manager is down */
 	struct diags diags;
+	uint64_t guid;
+	const char *role;
+	struct head_mark followed;
 	uint64_t generation;
 	uint16_t last_lease_key;
 	int64_t time;
@@ -64,7 +68,8 @@ static void snapshot(struct site *site)
 		port->observed = port->confirmed = true;
 		port->seen = port->decided;
 	}
-	record_snapshot(site->log, &site->recorder, view, "master", NULL, 0);
+	view->sm_guid = site->guid;
+	record_snapshot(site->log, &site->recorder, view, site->role, NULL, 0);
 	view_free(view);
 }
 
@@ -111,10 +116,16 @@ static void change_policy(struct site *site, struct bundle *bundle, const struct
 
 static void start(struct site *site, json_t *step, struct origin *origin)
 {
-	(void)step;
+	struct log_options options = {
+		.clock = tell_time,
+		.context = site,
+		.rotate_bytes = (uint64_t)json_member_integer(step, "rotate", 0),
+	};
+
 	(void)origin;
-	site->log = check(site, log_open(site->state, &(struct log_options){ .clock = tell_time,
-									     .context = site }));
+	parse_u64(json_member_text(step, "guid", "0"), &site->guid);
+	site->role = json_member_true(step, "standby") ? "standby" : "master";
+	site->log = check(site, log_open(site->state, &options));
 	log_set_generation(site->log, site->generation);
 	record_start(site->log, &site->recorder, json_object());
 	snapshot(site);
@@ -131,7 +142,7 @@ static void stop(struct site *site, json_t *step, struct origin *origin)
 	site->log = NULL;
 }
 
-static void apply(struct site *site, json_t *step, struct origin *origin)
+static struct bundle *edit_files(struct site *site, json_t *step)
 {
 	struct bundle *bundle = bundle_ref(site->decisions->policy->bundle), *edited;
 	const char *name;
@@ -145,7 +156,63 @@ static void apply(struct site *site, json_t *step, struct origin *origin)
 		bundle_unref(bundle);
 		bundle = edited;
 	}
-	change_policy(site, bundle, origin);
+	return bundle;
+}
+
+static void apply(struct site *site, json_t *step, struct origin *origin)
+{
+	change_policy(site, edit_files(site, step), origin);
+}
+
+static void epoch(struct site *site, json_t *step, struct origin *origin)
+{
+	(void)origin;
+	site->followed.history = 1;
+	site->followed.epoch = (uint64_t)json_member_integer(step, "epoch", 0);
+	parse_u64(json_member_text(step, "master", ""), &site->followed.master);
+	(site->followed.master == site->guid ? record_own_epoch : record_epoch)(site->log,
+										&site->followed);
+}
+
+static void follow(struct site *site, json_t *step, struct origin *origin)
+{
+	struct decisions *old = site->decisions;
+	json_t *asked = check(site, json_with(record_origin(origin), "made",
+					      json_incref(json_object_get(step, "made"))));
+
+	if (json_object_get(step, "epoch"))
+		epoch(site, step, origin);
+	site->decisions = evaluate(site, edit_files(site, step));
+	site->generation = (uint64_t)json_member_integer(step, "generation", 0);
+	log_set_generation(site->log, site->generation);
+	record_policy_followed(site->log, site->decisions->policy->bundle, old->policy->bundle,
+			       asked);
+	json_decref(asked);
+	decisions_unref(old);
+}
+
+static void role(struct site *site, json_t *step, struct origin *origin)
+{
+	const struct decisions *all = site->decisions;
+	bool standby = json_member_true(step, "standby");
+
+	*origin = (struct origin){ .cause = CAUSE_FAILOVER };
+	site->role = standby ? "standby" : "master";
+	record_role(site->log, site->role);
+	for (size_t i = 0; !standby && i < all->count; i++)
+		record_decision(site->log, all->policy, &all->ports[i], all->ports[i].pkeys, NULL,
+				origin);
+	for (size_t i = 0; !standby && i < all->count; i++)
+		read_back(site, &all->ports[i]);
+}
+
+static void event(struct site *site, json_t *step, struct origin *origin)
+{
+	const char *type = json_member_text(step, "type", "");
+
+	origin->cause = cause_as_logged(type);
+	record_event(site->log, type, json_incref(json_object_get(step, "fields")),
+		     origin->cause == CAUSE_OTHER ? NULL : origin);
 }
 
 static bool is_never_held(uint16_t pkey, void *context)
@@ -226,10 +293,15 @@ static const struct action {
 	const char *name;
 	void (*run)(struct site *site, json_t *step, struct origin *origin);
 } actions[] = {
-	{ "start", start },       { "stop", stop }, /* "crash": true leaves no record of it */
-	{ "apply", apply },                         /* "files": each name's new text, or null */
-	{ "lease", lease }, /* "name", "hosts" and "user"; it ends one that has the name */
-	{ "drift", drift }, /* the port "guid" is found with one more "key", and is repaired */
+	{ "start", start },   /* perhaps as a "standby", with a "guid", and to "rotate" early */
+	{ "follow", follow }, /* as "apply", of a "generation" that another has "made" at a time */
+	{ "epoch", epoch },   /* the "master" has claimed this "epoch" */
+	{ "role", role },     /* it becomes a "standby", or else takes over */
+	{ "event", event },   /* a record of any "type", with its "fields" */
+	{ "stop", stop },     /* "crash": true leaves no record of it */
+	{ "apply", apply },   /* "files": each name's new text, or null */
+	{ "lease", lease },   /* "name", "hosts" and "user"; it ends one that has the name */
+	{ "drift", drift },   /* the port "guid" is found with one more "key", and is repaired */
 	{ "outcomes", outcomes }, /* the "ports", each a "guid", are read with the keys "seen" */
 	{ "hang", hang },         /* nothing is written for so many "seconds" */
 };
@@ -238,7 +310,7 @@ static void wait_until(struct site *site, int64_t time)
 {
 	while (site->log && site->time + TICK < time) {
 		site->time += TICK;
-		if (site->time - site->last_read >= HOUR) {
+		if (site->time - site->last_read >= HOUR && strcmp(site->role, "master") == 0) {
 			site->last_read = site->time;
 			record_verified(site->log, site->time, site->decisions->count, 0, 0);
 		}
@@ -267,7 +339,12 @@ static void play(struct site *site, json_t *step)
 	}
 	snprintf(actor.sudo.user, sizeof(actor.sudo.user), "%s",
 		 json_member_text(step, "sudo_user", ""));
+	snprintf(actor.via, sizeof(actor.via), "%s", json_member_text(step, "via", ""));
 	wait_until(site, time);
+	if (site->log && site->guid)
+		log_tick(site->log);
+	if (site->log && site->guid && log_wants_snapshot(site->log))
+		snapshot(site);
 	action->run(site, step, &origin);
 	if (site->log)
 		log_commit(site->log);
@@ -283,7 +360,9 @@ int main(int argc, char **argv)
 		return 2;
 	}
 	site.state = argv[1];
-	site.recorder = (struct recorder){ .writer = "plugin", .site = argv[4] };
+	site.recorder = (struct recorder){ .writer = "plugin",
+					   .site = argv[4],
+					   .followed = &site.followed };
 	site.fabric = check(&site, topology_read(argv[2], &site.diags));
 	site.decisions = evaluate(&site, bundle_read(argv[3], NULL, &site.diags));
 	while ((step = json_loadf(stdin, JSON_DISABLE_EOF_CHECK, NULL))) {

@@ -223,7 +223,8 @@ const struct command audit_bundle_command = {
 	.summary = "pack the log for an auditor, without any secret",
 	.description =
 		"Writes a tar file that only you can read, with a folder for each subnet manager: "
-		"its log, public key, latest checkpoint and key rotations. The log may be in use "
+		"its log, public key, latest checkpoint and key rotations, and any checkpoints "
+		"from a shared store. The log may be in use "
 		"meanwhile. Every command that reads the log takes the file as --state or --also.\n"
 		"\n"
 		"Exit status: 0 when the bundle was made and every log in it verifies; 1 when it "

@@ -21,6 +21,7 @@
 struct taking {
 	struct log_copy *copy;
 	char path[PATH_MAX]; /* of the file that was last opened, for the error */
+	int64_t time;        /* the copy has all that was written by then */
 	uint64_t last_file;  /* that is pinned */
 	struct log_mark end; /* `end.end` is 0 to take all that there is */
 };
@@ -47,7 +48,7 @@ static int open_member(const char *path, struct log_member *member)
 /* Pins a file as it is now, instead of any earlier state of it. Returns 1, 0 if it is missing. */
 static int pin(struct taking *taking, const char *name)
 {
-	struct log_member member = { 0 };
+	struct log_member member = { .time = taking->time };
 	int err = path_join(taking->path, taking->copy->state_dir, name);
 
 	if (!err)
@@ -87,6 +88,18 @@ static int pin_files(struct taking *taking)
 	}
 	array_free(&files);
 	return err;
+}
+
+static int pin_peers(struct taking *taking)
+{
+	struct log_file_numbers managers = { 0 };
+	char name[LOG_NAME_SIZE];
+	int got = log_peers_list(taking->copy->state_dir, &managers);
+
+	for (size_t i = 0; got >= 0 && i < managers.count; i++)
+		got = pin(taking, log_peer_name(name, managers.items[i]));
+	array_free(&managers);
+	return got;
 }
 
 /* A mark for the latest checkpoint, with no place yet. Its `seq` is 0 if there is no good one. */
@@ -139,13 +152,15 @@ static void cut_at_end(const struct taking *taking)
 
 /*
  * The order matters. The key comes before the end is chosen, so that the copy has a signature by
- * it. So do the files, so that it has the retention record for any that are gone. The checkpoint
- * comes before the last files, so that the copy is never behind it.
+ * it. So do the files, so that it has the retention record for any that are gone. The checkpoints
+ * come before the last files, so that the copy is never behind them.
  */
 static int pin_all(struct taking *taking)
 {
 	int got = pin(taking, LOG_PUBLIC_KEY);
 
+	if (got >= 0)
+		got = pin_peers(taking);
 	if (got >= 0)
 		got = pin_files(taking);
 	if (got >= 0)
@@ -175,7 +190,8 @@ static bool holds_private_key(const char *state_dir)
 
 bool log_copy_take(struct cli *cli, const char *state_dir, struct log_copy *copy)
 {
-	struct taking taking = { .copy = copy };
+	/* A record gets its time a moment before it is written. */
+	struct taking taking = { .copy = copy, .time = clock_wall() - SECOND };
 	int err;
 
 	copy->state_dir = state_dir;

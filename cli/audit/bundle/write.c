@@ -9,10 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "cli/common/logs/libarchive.h"
+#include "lib/base/clock.h"
 #include "lib/base/file.h"
 
 #define COPY_SIZE (128 << 10)
@@ -82,19 +82,20 @@ static int error_of(struct archive *archive)
 	return libarchive.archive_errno(archive) > 0 ? -libarchive.archive_errno(archive) : -EIO;
 }
 
-/* The modes keep what `tar x` makes private too. */
-static int add_header(struct archive *archive, const char *manager, const char *name,
+/* The modes keep what `tar x` makes private too. The time says how far the log must go. */
+static int add_header(struct archive *archive, const struct log_copy *copy, const char *name,
 		      unsigned int type, uint64_t size)
 {
 	struct archive_entry *entry = libarchive.archive_entry_new();
 	char path[PATH_MAX];
-	int err = entry ? path_join(path, manager, name) : -ENOMEM;
+	int err = entry ? path_join(path, copy->manager, name) : -ENOMEM;
 
 	if (!err) {
 		libarchive.archive_entry_set_pathname(entry, path);
 		libarchive.archive_entry_set_mode(entry, type | (type == AE_IFDIR ? 0700 : 0600));
 		libarchive.archive_entry_set_size(entry, (la_int64_t)size);
-		libarchive.archive_entry_set_mtime(entry, time(NULL), 0);
+		libarchive.archive_entry_set_mtime(entry, log_mount_time(copy->state_dir) / SECOND,
+						   0);
 		if (libarchive.archive_write_header(archive, entry) != ARCHIVE_OK)
 			err = error_of(archive);
 	}
@@ -124,13 +125,18 @@ static int add_copy(struct archive *archive, const struct log_copy *copy)
 {
 	const struct log_member *members = copy->members.items;
 	size_t count = copy->members.count;
-	int err = add_header(archive, copy->manager, "", AE_IFDIR, 0);
+	bool has_peers = false;
+	uint64_t guid;
+	int err = add_header(archive, copy, "", AE_IFDIR, 0);
 
 	if (!err)
-		err = add_header(archive, copy->manager, LOG_FOLDER, AE_IFDIR, 0);
+		err = add_header(archive, copy, LOG_FOLDER, AE_IFDIR, 0);
+	array_for_each(member, &copy->members)
+		has_peers |= log_peer_guid(member->name, &guid);
+	if (!err && has_peers)
+		err = add_header(archive, copy, LOG_PEERS, AE_IFDIR, 0);
 	for (size_t i = 0; !err && i < count; i++) {
-		err = add_header(archive, copy->manager, members[i].name, AE_IFREG,
-				 members[i].size);
+		err = add_header(archive, copy, members[i].name, AE_IFREG, members[i].size);
 		if (!err)
 			err = add_content(archive, &members[i]);
 		cli_progress("files", i + 1, count);

@@ -113,19 +113,52 @@ static bool read_predecessor(struct comparison *diff, uint64_t generation)
 	return good;
 }
 
-/* Compares two generations of logs[0]. With `first` 0, `last` is compared with what it replaced. */
+static void choose_log(struct comparison *diff, const char *const *log)
+{
+	diff->logs = log;
+	diff->log_count = 1;
+}
+
+/* A shared store's generations may have been made by any of its managers. */
+static void choose_all_logs(struct comparison *diff, size_t from_log, size_t to_log)
+{
+	struct clocks *clocks;
+
+	diff->logs = diff->all_logs->list.items;
+	diff->log_count = diff->all_logs->list.count;
+	clocks = clocks_compare(diff->logs, diff->log_count);
+	diff->from.time = clocks_place(clocks, from_log, diff->from.time);
+	diff->to.time = clocks_place(clocks, to_log, diff->to.time);
+	clocks_free(clocks);
+}
+
+/* With `first` 0, `last` is compared with what it replaced. */
 static bool read_generations(struct comparison *diff, uint64_t first, uint64_t last)
 {
-	struct generation_start start, earlier;
+	const char *const *logs = diff->logs;
+	struct generation_start start, earlier = { 0 };
+	struct diags *diags = &diff->cli->diags;
+	size_t count = diff->log_count;
 
-	diff->log_count = 1;
-	if ((first && !generation_find(diff->logs[0], first, &earlier, &diff->cli->diags)) ||
-	    !generation_find(diff->logs[0], last, &start, &diff->cli->diags))
+	if ((first && !generation_find(logs, count, first, &earlier, diags)) ||
+	    !generation_find(logs, count, last, &start, diags))
 		return false;
+	if (count > 1 && !start.shared)
+		diag_note(diags, NOWHERE,
+			  "each subnet manager numbers its own generations, and these are those of "
+			  "%s; to follow a takeover, give --from and --to",
+			  logs[0]);
 	diff->from.time = first ? earlier.after : start.before;
 	diff->to.time = start.after;
-	return (first ? read_at_time(diff, &diff->from, NULL) : read_predecessor(diff, last)) &&
-	       read_at_time(diff, &diff->to, NULL);
+	choose_log(diff, logs + (first ? earlier.log : start.log));
+	if (!(first ? read_at_time(diff, &diff->from, NULL) : read_predecessor(diff, last)))
+		return false;
+	choose_log(diff, logs + start.log);
+	if (!read_at_time(diff, &diff->to, NULL))
+		return false;
+	if (first && start.shared)
+		choose_all_logs(diff, earlier.log, start.log);
+	return true;
 }
 
 /* With several logs, the latest policy is that of the manager that was master last. */
@@ -142,7 +175,7 @@ static bool read_latest(struct comparison *diff)
 		if (!history)
 			return false;
 		history_close(history);
-		diff->logs += source;
+		choose_log(diff, diff->logs + source);
 	}
 	return generation_find_latest(diff->logs[0], &generation, &diff->cli->diags) &&
 	       read_generations(diff, 0, generation);
@@ -162,11 +195,6 @@ static bool read_numbered(struct comparison *diff, char *const *words, int count
 	if (numbers[0] > numbers[1])
 		return cli_refuse(diff->cli, "generation %s is after %s: swap them", words[0],
 				  words[1]);
-	if (diff->log_count > 1)
-		diag_note(&diff->cli->diags, NOWHERE,
-			  "each subnet manager numbers its own generations, and these are those of "
-			  "%s; to follow a takeover, give --from and --to",
-			  diff->logs[0]);
 	return read_generations(diff, numbers[0], numbers[1]);
 }
 
@@ -289,7 +317,7 @@ const struct command audit_diff_command = {
 		"hosts that differ; and a unified diff of the files. With no argument it shows the "
 		"latest change, and with one generation the change that made it. Two generations, "
 		"or two times, are compared with each other. Generations are those of the log in "
-		"--state.\n"
+		"--state, unless the managers share a store.\n"
 		"\n"
 		"Exit status: 0 when shown, whether or not anything differs; 2 for a generation or "
 		"time that the log does not have, or a damaged log.\n"

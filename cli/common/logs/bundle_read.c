@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "cli/common/logs/libarchive.h"
+#include "lib/base/clock.h"
 #include "lib/log/mount.h"
 
 #define TAR_BLOCK 512
@@ -144,6 +145,8 @@ static bool take_entry(const struct scan *scan, struct archive_entry *entry)
 					     scan->archive, 0),
 				     .size = (uint64_t)libarchive.archive_entry_size(entry) };
 
+	if (__builtin_mul_overflow(libarchive.archive_entry_mtime(entry), SECOND, &member.time))
+		member.time = INT64_MAX;
 	if (!name)
 		return refuse(scan, "a member has no name");
 	while (strncmp(name, "./", 2) == 0)

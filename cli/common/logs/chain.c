@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "audit/history/peers.h"
 #include "cli/common/logs/logs.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
@@ -22,6 +23,7 @@ struct basis {
 	const struct chain_request *request;
 	struct log_trust trust; /* the outside checkpoints, and what one log at a time adds */
 	bool *owned;            /* for each outside checkpoint: some log has taken it as its own */
+	struct peers *peers;
 
 	const char *state_dir;
 	/* Of the state folder's own files, where no outside ones were given. */
@@ -96,7 +98,7 @@ static int load_own_keys(struct basis *basis)
 	return basis->trust.own_keys.failed ? -ENOMEM : err;
 }
 
-static bool load_folder(struct cli *cli, struct basis *basis)
+static bool load_folder(struct cli *cli, struct basis *basis, size_t log)
 {
 	char key[PATH_MAX], checkpoint[PATH_MAX];
 	int err = path_join(checkpoint, basis->state_dir, LOG_CHECKPOINT);
@@ -112,6 +114,7 @@ static bool load_folder(struct cli *cli, struct basis *basis)
 	/* The folder's own checkpoint can only add to what outside ones demand. */
 	err = log_trust_add_checkpoints(&basis->trust, checkpoint);
 	basis->checkpoint_error = err;
+	peers_add_anchors(basis->peers, log, &basis->trust, &cli->diags);
 	if (!basis->request->keys)
 		basis->key_error = log_trust_add_keys(&basis->trust, key, basis->state_dir);
 	return load_each(cli, basis, basis->request->keys, load_keys);
@@ -120,6 +123,8 @@ static bool load_folder(struct cli *cli, struct basis *basis)
 static void unload_folder(struct log_trust *trust)
 {
 	array_keep_if(anchor, &trust->anchors, anchor->outside);
+	array_for_each(anchor, &trust->anchors)
+		anchor->stored = false;
 	array_reset(&trust->keys);
 	array_reset(&trust->own_keys);
 }
@@ -142,6 +147,16 @@ static const struct anchor *take_own_checkpoints(struct basis *basis, struct log
 		}
 		owned++;
 	}
+	return newest;
+}
+
+/* The newer of `newest`, which may be NULL, and the shared store's checkpoints in this log. */
+static const struct anchor *take_stored(const struct basis *basis, uint64_t first_seq,
+					const struct anchor *newest)
+{
+	array_for_each(anchor, &basis->trust.anchors)
+		if (anchor->stored && anchor->seq >= first_seq && (!newest || anchor > newest))
+			newest = anchor;
 	return newest;
 }
 
@@ -270,7 +285,8 @@ static json_t *conclude(struct basis *basis, struct log_reader *reader)
 
 	basis->rests_outside =
 		basis->trust.shared ? newest != NULL : basis->request->checkpoints != NULL;
-	if (basis->rests_outside)
+	newest = take_stored(basis, log_reader_verdict(reader)->first_seq, newest);
+	if (basis->rests_outside || newest)
 		basis->checkpoint_error = 0;
 	log = verdict_to_json(log_reader_verdict(reader), basis);
 	log = json_with(log, "state", json_text(basis->state_dir));
@@ -363,9 +379,11 @@ json_t *chain_verify(struct cli *cli, const struct chain_request *request)
 					  .shared = request->count > 1 && request->checkpoints } };
 	json_t *chain = load_outside_checkpoints(cli, &basis) ? json_array() : NULL;
 
+	basis.peers = peers_read(request->state_dirs, request->count, &cli->diags);
 	for (size_t i = 0; chain && i < request->count; i++) {
 		basis.state_dir = request->state_dirs[i];
-		chain = json_append(chain, load_folder(cli, &basis) ? verify(cli, &basis) : NULL);
+		chain = json_append(chain,
+				    load_folder(cli, &basis, i) ? verify(cli, &basis) : NULL);
 		unload_folder(&basis.trust);
 	}
 	if (chain && basis.trust.shared && !settle_checkpoints(cli, &basis, chain)) {
@@ -373,6 +391,7 @@ json_t *chain_verify(struct cli *cli, const struct chain_request *request)
 		chain = NULL;
 	}
 	log_trust_free(&basis.trust);
+	peers_free(basis.peers);
 	free(basis.owned);
 	return chain;
 }

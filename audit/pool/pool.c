@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A hash set of byte strings, with open addressing. */
-#include "audit/past/pool.h"
+#include "audit/pool/pool.h"
 
 #include <ctype.h>
 #include <stdio.h>

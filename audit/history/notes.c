@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Skims a log for its epochs, its roles and the generations that it followed. */
+#include "audit/history/notes.h"
+
+#include "audit/pool/pool.h"
+#include "lib/base/text.h"
+#include "lib/log/files.h"
+
+static void take_note(struct notes *notes, const struct log_line *line)
+{
+	const struct note *last = array_last(notes);
+	struct note note = { .time = line->time };
+
+	if (last)
+		note.epoch = last->epoch;
+	if (epoch_follow(&note.epoch, line)) {
+		note.kind = log_line_is(line, "epoch") ? NOTE_EPOCH : NOTE_RESTATED;
+	} else if (generation_was_followed(line, &note.made)) {
+		note.kind = NOTE_FOLLOWED;
+		/* Only the latest counts, and a busy site has millions. */
+		notes->count -= last && last->kind == NOTE_FOLLOWED;
+	} else if (log_line_is(line, "role")) {
+		json_t *record = log_line_json(line);
+
+		note.kind = json_member_is(record, "role", "master")  ? NOTE_MASTER :
+			    json_member_is(record, "role", "standby") ? NOTE_STANDBY :
+									NOTE_RISING;
+		json_decref(record);
+	} else {
+		return;
+	}
+	push(notes, note);
+}
+
+static void read_file(struct notes *notes, const char *state_dir, uint64_t number)
+{
+	struct log_file file;
+	struct log_line line;
+	const char *text;
+	size_t length;
+	int err = log_file_open(&file, state_dir, number);
+
+	while (!err && log_file_next(&file, &text, &length) > 0)
+		if (log_line_parse(text, length, &line))
+			take_note(notes, &line);
+	log_file_close(&file);
+}
+
+/* A file's first snapshot tells the epoch. What a manager last heard may be in the file before. */
+void notes_read(struct notes *notes, const char *state_dir)
+{
+	struct log_file_numbers files = { 0 };
+	struct epoch *epochs;
+
+	log_files_list(state_dir, &files);
+	epochs = need(calloc(files.count + 1, sizeof(*epochs)));
+	for (size_t i = 0; i < files.count; i++)
+		epochs[i] = epoch_of_file(state_dir, files.items[i]);
+	for (size_t i = 0; i < files.count; i++)
+		if (i + 2 >= files.count || epoch_compare(&epochs[i], &epochs[i + 2]))
+			read_file(notes, state_dir, files.items[i]);
+	free(epochs);
+	array_free(&files);
+}
