@@ -13,6 +13,11 @@ struct epoch {
 	bool own; /* it is this manager that has claimed it */
 };
 
+struct claim {
+	struct epoch epoch;
+	int64_t since;
+};
+
 /* By history and then by number. */
 int epoch_compare(const struct epoch *a, const struct epoch *b);
 /* Sets `epoch` if the line states it, as "epoch" and "snapshot" do. Returns whether it does. */

@@ -9,7 +9,7 @@
 #include "lib/base/text.h"
 
 #define FADING 10
-/* Two managers learn of one claim at about the same time, and in either order. */
+/* Clocks that differ by less are left alone. */
 #define TOLERANCE (100 * MILLISECOND)
 
 struct takeover {
@@ -40,6 +40,14 @@ static const struct note *find_claim(const struct clocks *clocks, const struct e
 	return NULL;
 }
 
+/* When the manager last became master before this note; 0 if that is not on record. */
+static int64_t master_since(const struct notes *notes, const struct note *note)
+{
+	while (note > notes->items && note->kind != NOTE_MASTER)
+		note--;
+	return note->kind == NOTE_MASTER ? note->time : 0;
+}
+
 /* The latest news that a manager has of another one's epoch. */
 struct news {
 	struct takeover takeover;
@@ -51,11 +59,13 @@ static void hear(const struct clocks *clocks, const struct note *note, struct ne
 	size_t former;
 	const struct note *claim =
 		note->epoch.own ? NULL : find_claim(clocks, &note->epoch, &former);
-	int64_t sent = !claim                      ? 0 :
-		       note->kind == NOTE_FOLLOWED ? note->made :
-		       claim->kind == NOTE_EPOCH   ? claim->time :
-						     0;
+	int64_t sent = note->made;
 
+	if (!claim)
+		return;
+	/* Others may hear of a claim before its master has recorded it. */
+	if (note->kind == NOTE_EPOCH)
+		sent = master_since(&clocks->notes[former], claim);
 	if (!sent || (sent < news->sent && !epoch_compare(&note->epoch, &news->takeover.after)))
 		return;
 	news->sent = sent;
@@ -197,6 +207,22 @@ void clocks_place_line(const struct clocks *clocks, size_t log, int64_t previous
 		place = previous + 1;
 	line->shift = place - line->time;
 	line->time = place;
+}
+
+bool clocks_await_claim(const struct clocks *clocks, size_t log, int64_t time, struct claim *claim)
+{
+	const struct notes *notes = &clocks->notes[log];
+
+	array_for_each(note, notes) {
+		if (note->time <= time || (note->kind != NOTE_EPOCH && note->kind != NOTE_STANDBY))
+			continue;
+		if (note->kind == NOTE_STANDBY || !note->epoch.own)
+			return false;
+		*claim = (struct claim){ note->epoch,
+					 clocks_place(clocks, log, master_since(notes, note)) };
+		return true;
+	}
+	return false;
 }
 
 void clocks_explain(const struct clocks *clocks, int64_t from, int64_t to, struct diags *diags)

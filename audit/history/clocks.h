@@ -34,6 +34,11 @@ int64_t clocks_before(const struct clocks *clocks, size_t log, int64_t place);
 /* Moves a line to its place, which is after `previous`, the place of the line before it, or 0. */
 void clocks_place_line(const struct clocks *clocks, size_t log, int64_t previous,
 		       struct log_line *line);
+/*
+ * A new master records its epoch only once the store has committed it. Gives the claim that this
+ * log's master is still to record at `time` by its own clock, if there is one.
+ */
+bool clocks_await_claim(const struct clocks *clocks, size_t log, int64_t time, struct claim *claim);
 /* Adds a note for each takeover that has moved records between these times. */
 void clocks_explain(const struct clocks *clocks, int64_t from, int64_t to, struct diags *diags);
 

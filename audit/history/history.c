@@ -285,6 +285,15 @@ static bool knows_better(const struct replay *replay, const struct replay *other
 	return replay_last_watched(replay) > replay_last_watched(other);
 }
 
+static bool has_deposed(const struct log_source *source, const struct log_source *other)
+{
+	struct claim claim = replay_claim(source->replay);
+
+	return (claim.epoch.own ||
+		clocks_await_claim(source->clocks, source->number, source->last.time, &claim)) &&
+	       replay_is_deposed(other->replay, &claim);
+}
+
 size_t history_observe(const struct history *history, int64_t time, struct observation *observation)
 {
 	const struct log_source *sources = history->sources;
@@ -296,9 +305,9 @@ size_t history_observe(const struct history *history, int64_t time, struct obser
 		struct observation other = observe(&sources[i], time);
 
 		if (other.observed && observation->observed) {
-			if (replay_is_deposed(sources[i].replay, sources[best].replay))
+			if (has_deposed(&sources[best], &sources[i]))
 				continue;
-			if (replay_is_deposed(sources[best].replay, sources[i].replay))
+			if (has_deposed(&sources[i], &sources[best]))
 				observation->observed = false;
 			else
 				two_masters |= !are_in_step(&sources[i], &sources[best]);

@@ -6,6 +6,9 @@
 #include "lib/base/text.h"
 #include "lib/log/files.h"
 
+/* The last news of a master, the takeover and its claim may each be in a file of their own. */
+#define LEAD 3
+
 static void take_note(struct notes *notes, const struct log_line *line)
 {
 	const struct note *last = array_last(notes);
@@ -46,7 +49,7 @@ static void read_file(struct notes *notes, const char *state_dir, uint64_t numbe
 	log_file_close(&file);
 }
 
-/* A file's first snapshot tells the epoch. What a manager last heard may be in the file before. */
+/* A file's first snapshot tells the epoch. */
 void notes_read(struct notes *notes, const char *state_dir)
 {
 	struct log_file_numbers files = { 0 };
@@ -57,7 +60,7 @@ void notes_read(struct notes *notes, const char *state_dir)
 	for (size_t i = 0; i < files.count; i++)
 		epochs[i] = epoch_of_file(state_dir, files.items[i]);
 	for (size_t i = 0; i < files.count; i++)
-		if (i + 2 >= files.count || epoch_compare(&epochs[i], &epochs[i + 2]))
+		if (i + LEAD >= files.count || epoch_compare(&epochs[i], &epochs[i + LEAD]))
 			read_file(notes, state_dir, files.items[i]);
 	free(epochs);
 	array_free(&files);

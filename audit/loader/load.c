@@ -127,12 +127,13 @@ static void follow_copies(struct loader *loader, struct history_event *event)
 static bool is_followed(struct loader *loader, const struct history_event *event)
 {
 	struct replay *replay = history_replay(loader->history, event->source);
+	struct claim claim = replay_claim(loader->replay);
 
 	if (replay == loader->replay)
 		return true;
 	if (!replay_has_state(replay) || !replay_is_master(replay) ||
 	    !(port_event_of(&event->line) || log_line_is(&event->line, "policy_accepted")) ||
-	    generation_was_followed(&event->line, NULL))
+	    generation_was_followed(&event->line, NULL) || replay_is_deposed(replay, &claim))
 		return false;
 	round_end(loader);
 	loader->log = event->source;

@@ -55,7 +55,7 @@ static void note_epoch(struct replay *replay, const struct log_line *line)
 
 	if (epoch_follow(&replay->epoch, line) && epoch_compare(&before, &replay->epoch))
 		replay->epoch_since = line->time;
-	if (port_event_of(line))
+	if (port_event_of(line) && !log_line_is(line, "snapshot_ports"))
 		replay->last_port_record = line->time;
 }
 
@@ -186,13 +186,18 @@ const struct epoch *replay_epoch(const struct replay *replay)
 	return &replay->epoch;
 }
 
-bool replay_is_deposed(const struct replay *replay, const struct replay *other)
+struct claim replay_claim(const struct replay *replay)
+{
+	return (struct claim){ replay->epoch, replay->epoch_since };
+}
+
+bool replay_is_deposed(const struct replay *replay, const struct claim *other)
 {
 	int order = epoch_compare(&replay->epoch, &other->epoch);
 
 	return other->epoch.own && replay->epoch.history == other->epoch.history &&
 	       (order < 0 || (order == 0 && !replay->epoch.own)) &&
-	       replay->last_port_record < other->epoch_since;
+	       replay->last_port_record < other->since;
 }
 
 bool replay_is_running(const struct replay *replay)

@@ -70,11 +70,13 @@ struct policy *replay_policy(struct replay *replay, struct diags *diags);
 struct bundle *replay_bundle(const struct replay *replay);
 bool replay_is_master(const struct replay *replay);
 const struct epoch *replay_epoch(const struct replay *replay);
+/* That epoch, and when this manager recorded it. */
+struct claim replay_claim(const struct replay *replay);
 /*
- * Whether `other` has claimed the shared store since this manager did, and this one has touched no
- * port since. It may still take itself for the master, as it does while it is paused.
+ * Whether another manager's claim is later than this one's, which has touched no port since. It may
+ * still take itself for the master, as it does while it is paused.
  */
-bool replay_is_deposed(const struct replay *replay, const struct replay *other);
+bool replay_is_deposed(const struct replay *replay, const struct claim *other);
 /* The standing alarms as alarm_to_json() gives them: the values of a borrowed object. */
 json_t *replay_alarms(const struct replay *replay);
 /* Borrowed: "writer", "site", "sm_host", "sm_guid", "version" and "simulated", if recorded. */

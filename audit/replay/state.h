@@ -38,7 +38,7 @@ struct replay {
 	int64_t epoch_since;
 
 	int64_t last_time;
-	int64_t last_port_record;
+	int64_t last_port_record; /* other than in a snapshot */
 	int64_t last_watched;
 	int64_t last_verified;
 	bool clock_behind;

@@ -69,6 +69,10 @@ def test_the_time_between_two_masters_is_not_hidden_by_a_clock_that_is_behind(tm
                exit=1).stdout.startswith("no")
 
 
+def test_clocks_that_agree_are_left_alone(pair):
+    assert ask(pair[0], "audit", "show", also=pair[1]).stderr == ""
+
+
 def test_a_standbys_log_alone_tells_who_asked_and_where(pair):
     _, b = pair
     said = "(apply by root, through sudo from maria, on sm2: asked by maria)"
@@ -115,8 +119,8 @@ def test_a_deposed_master_that_goes_on_writing_tables_is_a_second_master(tmp_pat
     a = shared_logs.Manager(tmp_path / "a", A)
     b = shared_logs.Manager(tmp_path / "b", B, standby=True)
     a.claim(-900, 1, b)
-    b.claim(210, 2)
-    b.do(210.1, "role")
+    b.do(210, "role")
+    b.claim(212, 2)
     a.change(300, 2, shared_logs.FROM_INITECH, "maria")
     a.do(400, "role", standby=True)
     shared_logs.finish(a, b)

@@ -26,9 +26,10 @@ class Manager:
         self._steps.append(quarter.step((second + self.ahead) / 86400, action, **members))
 
     def claim(self, second, epoch, *standbys):
+        """The standbys hear of it first, as when the master is busy with its first sweep."""
         self.do(second, "epoch", epoch=epoch, master=self.guid)
         for standby in standbys:
-            standby.do(second + 0.01, "epoch", epoch=epoch, master=self.guid)
+            standby.do(second - 1, "epoch", epoch=epoch, master=self.guid)
 
     def change(self, second, generation, files, who, *standbys, **more):
         asked = {"files": files, "sudo_user": who, "reason": f"asked by {who}", **more}
@@ -65,8 +66,8 @@ def fail_over_and_back(folder, ahead=0, **start):
     a.claim(-900, 1, b)
     a.change(190, 2, TO_GLOBEX, "maria", b, via="sm2")
     a.do(200, "stop", crash=True)
-    b.claim(210, 2)
-    b.do(210.1, "role")
+    b.do(210, "role")
+    b.claim(212, 2)
     b.change(220, 3, FROM_INITECH, "tom")
     a.do(900, "start", guid=A, standby=True, **start)
     a.do(901, "follow", epoch=2, master=B, generation=3, files=FROM_INITECH, sudo_user="tom",
@@ -74,8 +75,8 @@ def fail_over_and_back(folder, ahead=0, **start):
     b.change(980, 4, TO_BANK, "ines", a)
     b.do(999, "event", type="handover", fields={"to": A}, sudo_user="ines")
     b.do(1000, "role", standby=True)
-    a.claim(1001, 3, b)
-    a.do(1001.1, "role")
+    a.do(1001, "role")
+    a.claim(1003, 3, b)
     a.change(1010, 5, TO_GLOBEX, "chen", b)
     return finish(a, b)
 
@@ -87,8 +88,8 @@ def cut_off(folder, **start):
     a.claim(-900, 1, b)
     for number, files in enumerate([TO_GLOBEX, TO_BANK, TO_GLOBEX], 2):
         a.change(number * 20, number, files, "maria")
-    b.claim(210, 2)
-    b.do(210.1, "role")
+    b.do(210, "role")
+    b.claim(212, 2)
     b.change(220, 2, FROM_INITECH, "tom")
     a.do(400, "role", standby=True)
     a.do(401, "follow", epoch=2, master=B, generation=2, files={**TO_BANK, **FROM_INITECH},
