@@ -36,8 +36,10 @@ class Failure(AssertionError):
 class Campaign:
     """With the plugin, the first finding ends the run. With stock OpenSM they are counted."""
 
+    STEPS = Steps
+
     def __init__(self, folder, seed, stock=False, only=None):
-        self.seed, self.stock, self.steps = seed, stock, Steps(seed, only)
+        self.seed, self.stock, self.steps = seed, stock, self.STEPS(seed, only)
         self.history, self.counts, self.seconds = [], Counter(), Counter()
         self.findings = defaultdict(dict)  # kind -> {step number: the first message}
         self.policies = {}  # by their files
@@ -49,14 +51,20 @@ class Campaign:
             preloads=[TAP, faketime_library()],
             env={"IBTENANT_TAP": self._tap, "FAKETIME_TIMESTAMP_FILE": self._clock,
                  **WALL_CLOCK_ONLY})
-        self.managers = Managers(self.lab, stock, self._watch)
+        self.managers = self._make_managers()
         self.ledgers = {manager: Ledger(manager.state / "audit", self.policies, self.report)
-                        for manager in self.managers.both}
-        self.operator = (StockOperator if stock else PluginOperator)(self)
+                        for manager in self.managers.all}
+        self.operator = self._make_operator()
         self.review = Review(self)
         self.is_cut, self.failing_disk = False, None
         self._packet_faults, self._trunk_cut = [], False
         self._clock_offset, self._timers_stalled = 0, False
+
+    def _make_managers(self):
+        return Managers(self.lab, self.stock, self._watch)
+
+    def _make_operator(self):
+        return (StockOperator if self.stock else PluginOperator)(self)
 
     @property
     def master(self):
@@ -104,7 +112,7 @@ class Campaign:
 
     def _kill_managers(self, failure, *_):
         """A run that is cut short may leave one paused, which would not end in good order."""
-        for manager in self.managers.both if failure else ():
+        for manager in self.managers.all if failure else ():
             if manager.alive():
                 manager.kill()
 
@@ -113,7 +121,7 @@ class Campaign:
         self.history.append(f"{len(self.history) + 1} {kind} {' '.join(map(str, arguments))}")
         began = time.monotonic()
         getattr(self, kind)(*arguments)
-        for manager in self.managers.both:
+        for manager in self.managers.all:
             assert not manager.pid or manager.alive(), f"OpenSM has ended:\n{manager.log_tail()}"
         self.review.after_step()
         self.counts[f"step {kind}"] += 1
@@ -398,7 +406,7 @@ class Campaign:
         """A master cannot know that another has taken over beyond a cut."""
         self.observer.follow()
         self.judge.note_new_master()
-        for manager in [self.other] if self.is_cut else self.managers.both:
+        for manager in [self.other] if self.is_cut else self.managers.all:
             self.operator.replaced(manager)
 
     def _take_over(self):

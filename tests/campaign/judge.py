@@ -30,6 +30,7 @@ class Judge:
         self._rights = defaultdict(set)
         self._served = defaultdict(set)  # End -> the keys that it had, Active, at the last look
         self._found = {}  # card -> the keys that a new master found it running with
+        self.isolated = set()  # the hosts that are to gain no key, whatever else stands
         self.apart = False  # whether keys on different leaves cannot meet
         self.known = None  # during a cut: each (card, key) that the master beyond it knows of
 
@@ -112,6 +113,8 @@ class Judge:
 
     def _judge_gain(self, card, key):
         self._note_rights(card)
+        if card.host in self.isolated:
+            self._report("grant nobody asked for", f"{card} is isolated, and has gained {key:#06x}")
         due = {key for key, *_ in self._asked_for(card, card.edge.name if self._pinned else None)}
         if not covers(due, key):
             if not covers(self._found.get(card, ()), key):

@@ -10,6 +10,7 @@ class Ledger:
         self._folder, self._policies, self._report = folder, policies, report
         self._files = {}  # policy digest -> {name: text}
         self.records = 0
+        self.on_lease = None  # is given the name and key of each new lease
         self.start_again()
 
     def start_again(self):
@@ -40,6 +41,8 @@ class Ledger:
             self._take_policy(record)
         elif record["type"] == "snapshot" and record["policy"]:
             self._take_policy(record["policy"])
+        elif record["type"] == "lease" and record["action"] == "add" and self.on_lease:
+            self.on_lease(record["name"], int(record["pkey"], 16))
         elif record["type"] == "damage":
             self._report("log", f"the writer found damage: {record['message']}")
 

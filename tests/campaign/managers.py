@@ -70,15 +70,15 @@ class Managers:
     def __init__(self, lab, stock, on_start):
         self.master = lab
         self.other = lab.standby(plugin=not stock, plugin_options=lab.plugin_options, start=False)
-        self.both = self.master, self.other
+        self.all = self.master, self.other
         self.two_masters, self.counts = False, Counter()
         self._stock, self._on_start = stock, on_start
-        self._sweeps = {manager: Sweeps(manager) for manager in self.both}
-        self._sm_keys = dict.fromkeys(self.both, 1)
+        self._sweeps = {manager: Sweeps(manager) for manager in self.all}
+        self._sm_keys = dict.fromkeys(self.all, 1)
 
     @property
     def masters(self):
-        return self.both if self.two_masters else (self.master,)
+        return self.all if self.two_masters else (self.master,)
 
     def turn(self):
         self.master, self.other = self.other, self.master
@@ -89,10 +89,13 @@ class Managers:
     def _await_role(self, manager, role):
         assert until(lambda: self.role(manager) == role), f"{manager.name} did not become {role}"
 
+    def _priority_as(self, manager, role):
+        return HIGH if role == "master" else LOW
+
     def start(self, manager, role, own_sm_key=False):
         """A manager with an sm_key of its own ignores the master, and becomes one too."""
         self._sm_keys[manager] = self._sm_keys[self.master] + own_sm_key
-        options = {**OPTIONS, "sm_priority": HIGH if role == "master" else LOW,
+        options = {**OPTIONS, "sm_priority": self._priority_as(manager, role),
                    "sm_key": self._sm_keys[manager]}
         if self._stock:
             options["partition_config_file"] = manager.policy / PARTITION_FILE
@@ -159,7 +162,7 @@ class Managers:
     def await_election(self):
         """Both are master and can see each other. Returns False if neither gives way."""
         def settled():
-            for manager in self.both:
+            for manager in self.all:
                 manager.signal(signal.SIGCONT)
             return until(lambda: self.role(self.other) == "standby", timeout=0.5)
         self.two_masters = False

@@ -8,7 +8,9 @@ FULL, DEFAULT, STORAGE = 0x8000, 0x7fff, 0x0100
 HOSTS = [f"h{n}" for n in range(1, 10)]
 CARDS = [f"{host}:mlx5_{n}" for host in HOSTS for n in (0, 1)]
 STRANGER = "rack2:mlx5_0"  # in no inventory, and unplugged until it is mispatched
-LEAVES, LEAF_PORTS = ("leaf1", "leaf2"), 15
+LEAF_PORTS = {"leaf1": 15, "leaf2": 16}
+LEAVES = tuple(LEAF_PORTS)
+MANAGEMENT = ["mgmt1", "mgmt2", "mgmt3"]
 INVENTORY_FILE = "inventory.conf"
 TENANT_KEYS = [0x10, 0x20, 0x30, 0x40, 0x50]
 FLAWS = ["cut short", "empty", "missing", "misspelt", "one key twice", "one host twice"]
@@ -26,17 +28,17 @@ def topology():
     """Two leaves below two spines. Each host has a card on either leaf."""
     fabric = Topology()
     for switch in "leaf1", "leaf2", "spine1", "spine2":
-        fabric.add_switch(switch, ports=LEAF_PORTS if "leaf" in switch else 2)
+        fabric.add_switch(switch, ports=LEAF_PORTS.get(switch, 2))
     fabric.add_host("mgmt1", "leaf1").add_host("mgmt2", "leaf2").add_host("stor1", "leaf1")
     for host in HOSTS:
         fabric.add_host(host, ["leaf1", "leaf2"])
     for spine in "spine1", "spine2":
         fabric.link("leaf1", spine).link("leaf2", spine)
-    return fabric.add_host(host_of(STRANGER), "leaf1")
+    return fabric.add_host(host_of(STRANGER), "leaf1").add_host("mgmt3", "leaf2")
 
 
 FABRIC = topology()
-SERVERS = {"mgmt1:mlx5_0": {FULL | DEFAULT}, "mgmt2:mlx5_0": {FULL | DEFAULT},
+SERVERS = {**{f"{host}:mlx5_0": {FULL | DEFAULT} for host in MANAGEMENT},
            "stor1:mlx5_0": {FULL | STORAGE, DEFAULT}}
 
 
@@ -128,7 +130,7 @@ class Policy:
                            **({"uses": ["storage"]} if t.storage else {}))
                    for t in self._tenants_as_written()}
         files = {INVENTORY_FILE: self._inventory_text(), **tenants, "fabric.conf": "".join([
-            f"# policy {self.number}\n", section("management", hosts=["mgmt1", "mgmt2"]),
+            f"# policy {self.number}\n", section("management", hosts=MANAGEMENT),
             section("service", "storage", pkey=STORAGE, hosts=["stor1"]),
             section("leases", uses=["storage"])])}
         for name in files if self.flaw in ("empty", "missing") else [min(tenants)]:
@@ -144,7 +146,7 @@ class Policy:
         tenants = [*self._tenants_as_written(), *leases]
         users = [host for t in tenants if t.storage for host in t.hosts]
         partitions = {
-            "Default=0x7fff, ipoib": ["ALL=limited", *members(["mgmt1", "mgmt2"], "full")],
+            "Default=0x7fff, ipoib": ["ALL=limited", *members(MANAGEMENT, "full")],
             f"storage={STORAGE:#x}, ipoib": members(["stor1"], "full") + members(users, "limited"),
             **{f"{t.name}={t.key:#x}, ipoib, indx0": members(t.hosts, "full") for t in tenants}}
         text = "".join(f"{head} : {', '.join(ports)} ;\n" for head, ports in partitions.items())

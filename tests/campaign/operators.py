@@ -9,7 +9,7 @@ from harness import run_ibtenant
 
 from .judge import Request
 from .managers import PARTITION_FILE, leaf_under, publish, until
-from .model import INVENTORY_FILE, LEAVES, Policy
+from .model import DEFAULT, INVENTORY_FILE, LEAVES, Policy
 
 MICROSECONDS = 1_000_000
 # They are about availability, and stand for as long as a cable is out.
@@ -25,7 +25,13 @@ class Claim:
     leases: list
     status: dict = field(default_factory=dict)
 
+    @property
+    def isolated(self):
+        return {host["name"] for host in self.status.get("isolated", ())}
+
     def keys_due(self, card):
+        if card.host in self.isolated:
+            return {DEFAULT}
         return self.policy.keys_due(card.name, card.guid, card.edge.name if self.status else None,
                                     self.leases)
 
@@ -58,7 +64,7 @@ class Operator:
     def __init__(self, campaign):
         self.campaign, self.managers = campaign, campaign.managers
         self._folders = {}  # manager -> the policy in its folder
-        self.notes = {manager: Notes() for manager in self.managers.both}
+        self.notes = {manager: Notes() for manager in self.managers.all}
         self._latest, self._last_asked = [], None  # the last policy's requests, and of whom
 
     @property
@@ -254,14 +260,16 @@ class PluginOperator(Operator):
 
     def roll_back(self):
         notes, reply = self.notes[self.master], self._ask("rollback")
-        if not reply.get("result"):
-            return False
+        if reply.get("result"):
+            self._rolled_back(notes)
+        return reply["exit"] == 0
+
+    def _rolled_back(self, notes):
         if not (targets := notes.previous):
             self.campaign.report("wrong result", "rolled back to a policy that binds nobody now")
         notes.timer, notes.rolled_back = {}, True
         self._took_effect(targets, [self._open(policy) for policy in targets])
         notes.previous = set()
-        return reply["exit"] == 0
 
     def let_lapse(self):
         def ended():
@@ -418,18 +426,21 @@ class PluginOperator(Operator):
         self._backups[self.master] = notes.in_force | {
             item for item in notes.unsaved or () if isinstance(item, Policy)}
 
-    def restore(self, manager, from_backup):
-        """With no backup, the state is lost and the manager starts from its files."""
+    def _replace_state(self, manager, from_backup):
         for path in manager.state.iterdir():
             if path.name != "lab":
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
-        self.replaced(manager)
-        self.notes[manager].in_force = {self.on_disk}
         if from_backup and manager in self._backups:
             shutil.copytree(self._backup(manager), manager.state, dirs_exist_ok=True,
                             copy_function=shutil.copy2)
-            self.notes[manager].in_force = set(self._backups[manager])
         self.campaign.ledgers[manager].start_again()
+
+    def restore(self, manager, from_backup):
+        """With no backup, the state is lost and the manager starts from its files."""
+        self.replaced(manager)
+        backed_up = from_backup and self._backups.get(manager)
+        self.notes[manager].in_force = set(backed_up or [self.on_disk])
+        self._replace_state(manager, from_backup)
 
 
 class StockOperator(Operator):

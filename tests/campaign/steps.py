@@ -32,8 +32,11 @@ class Steps:
     now. For an episode it yields whole steps. With `only`, there is that episode and everyday work.
     """
 
+    WEIGHTS, EPISODES = WEIGHTS, EPISODES
+
     def __init__(self, seed, only=None):
-        self._weights = {**EVERYDAY, "settle": 10, only: 30} if only else WEIGHTS | EPISODES
+        self._weights = ({**EVERYDAY, "settle": 10, only: 30} if only
+                         else self.WEIGHTS | self.EPISODES)
         self._random = random.Random(seed)
         self.episodes = []  # those drawn so far
         self._numbers = itertools.count(1)
@@ -56,7 +59,7 @@ class Steps:
             kind, = self._random.choices(list(weights), weights.values())
             drawn = getattr(self, f"_{kind}", tuple)()
             count -= drawn is not None
-            if kind in EPISODES:
+            if kind in self.EPISODES:
                 self.episodes.append(kind)
                 yield from drawn
             elif drawn is not None:

@@ -161,9 +161,10 @@ class Manager:
             os.close(folder)
         return connection
 
-    def request(self, command, **members):
-        """The plugin's whole reply to one request."""
+    def request(self, command, patience=None, **members):
+        """The plugin's whole reply to one request. TimeoutError after `patience` seconds."""
         with self.connect() as connection:
+            connection.settimeout(patience or self.lab.timeout)
             connection.sendall(json.dumps({"v": 1, "command": command, **members}).encode() + b"\n")
             return json.loads(connection.makefile().readline())
 
