@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "audit/files.h"
+#include "lib/base/clock.h"
 #include "lib/base/text.h"
 
 #define PORTS_PER_RECORD 256
@@ -52,6 +53,8 @@ static json_t *actor_to_json(const struct control_peer *actor, bool with_names)
 			    "pid", (json_int_t)actor->pid);
 	if (with_names || actor->sudo.user[0])
 		numbers = joined(numbers, sudo_to_json(&actor->sudo));
+	if (actor->via[0])
+		numbers = json_with(numbers, "via", json_text(actor->via));
 	if (!with_names)
 		return numbers;
 	return joined(numbers, json_pack("{so so}", "user", user_name(actor->uid), "login",
@@ -64,11 +67,12 @@ json_t *record_actor(const struct control_peer *actor)
 }
 
 static const char *const cause_names[] = {
-	[CAUSE_SWEEP] = "sweep",     [CAUSE_START] = "start",       [CAUSE_FAILOVER] = "failover",
-	[CAUSE_STANDBY] = "standby", [CAUSE_LINK_UP] = "link up",   [CAUSE_DRIFT] = "drift",
-	[CAUSE_APPLY] = "apply",     [CAUSE_ROLLBACK] = "rollback", [CAUSE_LEASE] = "lease",
-	[CAUSE_WAIVE] = "waive",     [CAUSE_VERIFY] = "verify",     [CAUSE_REQUEST] = "request",
-	[CAUSE_ISOLATE] = "isolate", [CAUSE_RELEASE] = "release",
+	[CAUSE_SWEEP] = "sweep",       [CAUSE_START] = "start",       [CAUSE_FAILOVER] = "failover",
+	[CAUSE_STANDBY] = "standby",   [CAUSE_LINK_UP] = "link up",   [CAUSE_DRIFT] = "drift",
+	[CAUSE_APPLY] = "apply",       [CAUSE_ROLLBACK] = "rollback", [CAUSE_LEASE] = "lease",
+	[CAUSE_WAIVE] = "waive",       [CAUSE_VERIFY] = "verify",     [CAUSE_REQUEST] = "request",
+	[CAUSE_ISOLATE] = "isolate",   [CAUSE_RELEASE] = "release",   [CAUSE_MERGE] = "merge",
+	[CAUSE_HANDOVER] = "handover",
 };
 
 const char *cause_name(enum cause cause)
@@ -138,24 +142,36 @@ void record_policy_accepted(struct log *log, const struct bundle *bundle, const 
 
 json_t *record_origin(const struct origin *origin)
 {
-	return origin_to_json(origin, true);
+	return json_with(origin_to_json(origin, true), "made", json_time(clock_wall()));
 }
 
 void record_policy_followed(struct log *log, const struct bundle *bundle, const struct bundle *base,
 			    json_t *origin)
 {
-	json_t *asked = origin ? json_copy(origin) :
-				 record_origin(&(struct origin){ .cause = CAUSE_STANDBY });
+	/* Member by member, so that nothing in the store can pose as another part of the record. */
+	json_t *asked = json_pack("{ss sO? sO? sb sO?}", "cause",
+				  json_member_text(origin, "cause", cause_name(CAUSE_STANDBY)),
+				  "actor", json_object_get(origin, "actor"), "reason",
+				  json_object_get(origin, "reason"), "followed", true, "made",
+				  json_object_get(origin, "made"));
 
-	log_append(log, "policy_accepted",
-		   joined(json_with(asked, "followed", json_true()), files_to_json(bundle, base)));
+	log_append(log, "policy_accepted", joined(asked, files_to_json(bundle, base)));
+}
+
+static json_t *epoch_to_json(const struct head_mark *mark, bool own)
+{
+	return json_pack("{sI sI so sb}", "history", (json_int_t)mark->history, "epoch",
+			 (json_int_t)mark->epoch, "master", json_guid(mark->master), "own", own);
 }
 
 void record_epoch(struct log *log, const struct head_mark *mark)
 {
-	log_append(log, "epoch",
-		   json_pack("{sI sI so}", "history", (json_int_t)mark->history, "epoch",
-			     (json_int_t)mark->epoch, "master", json_guid(mark->master)));
+	log_append(log, "epoch", epoch_to_json(mark, false));
+}
+
+void record_own_epoch(struct log *log, const struct head_mark *mark)
+{
+	log_append(log, "epoch", epoch_to_json(mark, true));
 }
 
 /* The files stay out: what was refused may be anything, such as a file of secrets. */
@@ -333,6 +349,10 @@ void record_snapshot(struct log *log, const struct recorder *recorder, const str
 			   view->sm_guid ? json_guid(view->sm_guid) : json_null(), "ports",
 			   (json_int_t)present, "alarms", standing, "policy",
 			   bundle && bundle->count ? files_to_json(bundle, NULL) : json_null());
+	if (recorder->followed && recorder->followed->history)
+		fields = json_with(fields, "store",
+				   epoch_to_json(recorder->followed,
+						 recorder->followed->master == view->sm_guid));
 	log_begin_snapshot(log);
 	log_append(log, "snapshot", joined(recorder_to_json(recorder), fields));
 	record_snapshot_ports(log, view);

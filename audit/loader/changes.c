@@ -27,6 +27,9 @@ static const struct kind {
 	{ "start", { NULL } },
 	{ "stop", { NULL } },
 	{ "role", { "role" } },
+	{ "epoch", { NULL } },
+	{ "merge", { NULL } },
+	{ "handover", { NULL } },
 	{ "key", { "cause" } },
 	{ "retention", { NULL } },
 	{ "damage", { "message" } },
@@ -83,6 +86,20 @@ static void describe(struct buf *out, const char *type, const json_t *record)
 			  json_object_get(record, "files"));
 		add_names(out, "removed", json_object_get(record, "removed"));
 	}
+	if (json_member_true(record, "followed"))
+		buf_printf(out, "%smade by another manager at %s", out->length ? "; " : "",
+			   json_member_text(record, "made", "an unknown time"));
+	if (strcmp(type, "epoch") == 0)
+		buf_printf(out, "epoch %lld, of %s",
+			   (long long)json_member_integer(record, "epoch", 0),
+			   json_member_text(record, "master", "?"));
+	if (strcmp(type, "merge") == 0) {
+		buf_printf(out, "from %s", json_member_text(record, "from", "?"));
+		add_names(out, "kept", json_object_get(record, "kept"));
+		add_names(out, "dropped", json_object_get(record, "dropped"));
+	}
+	if (strcmp(type, "handover") == 0)
+		buf_printf(out, "to %s", json_member_text(record, "to", "?"));
 	if (strcmp(type, "doubt") == 0)
 		buf_puts(out, lapse_in_words(json_member_text(record, "lapse", "")));
 	if (strcmp(type, "waive") == 0)
@@ -106,6 +123,30 @@ static const char *keep_actor(struct past *past, const json_t *actor)
 struct change *change_at(struct past *past, uint32_t number)
 {
 	return &past->changes.items[number - 1];
+}
+
+struct generation_entry {
+	struct generation_id id; /* the key in its pool */
+	uint32_t change;
+	bool followed;
+};
+
+/* All managers of a store record each generation. Its maker's record counts, or else the first. */
+static void count_once(struct loader *loader, const struct log_line *line, uint32_t number)
+{
+	struct generation_id id = generation_id_of(line);
+	struct generation_entry *entry =
+		pool_add(&loader->generations, &id, sizeof(id), sizeof(*entry));
+	bool followed = generation_was_followed(line, NULL);
+
+	if (followed && (entry->change || id.number <= loader->first_generation)) {
+		change_at(loader->past, number)->repeat = true;
+		return;
+	}
+	if (entry->followed)
+		change_at(loader->past, entry->change)->repeat = true;
+	entry->change = number;
+	entry->followed = followed;
 }
 
 uint32_t changes_add(struct loader *loader, const struct history_event *event, const char *type)
@@ -132,6 +173,8 @@ uint32_t changes_add(struct loader *loader, const struct history_event *event, c
 		     .reason = pool_text(&past->texts, json_member_text(record, "reason", NULL)),
 		     .detail = pool_text(&past->texts, buf_text(&detail)),
 	     });
+	if (strcmp(type, "policy_accepted") == 0 && past->request.count > 1)
+		count_once(loader, &event->line, (uint32_t)past->changes.count);
 	buf_free(&detail);
 	json_decref(record);
 	return (uint32_t)past->changes.count;
@@ -162,6 +205,8 @@ void changes_note(struct loader *loader, const struct history_event *event)
 		loader->past->readings += log_line_is(line, "start") &&
 					  line->time >= loader->past->request.from &&
 					  line->time <= loader->past->to;
+	else if (log_line_is(line, "epoch") && !json_member_true(record, "own"))
+		return;
 	else if (kind_of(line->type) && !json_member_is(record, "severity", "warning"))
 		changes_add(loader, event, line->type);
 }
