@@ -13,6 +13,7 @@ libengine_la_SOURCES = \
 	engine/core/permission.h \
 	engine/core/port.h \
 	engine/core/role.h \
+	engine/core/store_options.c engine/core/store_options.h \
 	engine/faults/cables.c engine/faults/cables.h \
 	engine/faults/counters.c engine/faults/counters.h \
 	engine/faults/crossing.c engine/faults/crossing.h \
@@ -38,10 +39,13 @@ libengine_la_SOURCES = \
 	engine/ports/track.c engine/ports/track.h \
 	engine/request/carry_out.c engine/request/carry_out.h \
 	engine/request/change.c engine/request/change.h \
+	engine/request/deferred.c engine/request/deferred.h \
 	engine/request/edit.c engine/request/edit.h \
 	engine/request/error.c engine/request/error.h \
+	engine/request/forward.c engine/request/forward.h \
 	engine/request/inbox.c engine/request/inbox.h \
 	engine/request/keyless.c engine/request/keyless.h \
+	engine/request/merge.c engine/request/merge.h \
 	engine/request/posture.c engine/request/posture.h \
 	engine/request/query.c engine/request/query.h \
 	engine/request/refusals.c engine/request/refusals.h \
@@ -55,10 +59,19 @@ libengine_la_SOURCES = \
 	engine/round/gate.c engine/round/gate.h \
 	engine/round/jobs.c engine/round/jobs.h \
 	engine/round/round.c engine/round/round.h \
+	engine/service/channel.c engine/service/channel.h \
+	engine/service/helper_mail.c engine/service/helper_mail.h \
+	engine/service/helper_process.c engine/service/helper_process.h \
+	engine/service/helper_store.c engine/service/helper_store.h \
 	engine/service/metrics.c engine/service/metrics.h \
 	engine/service/service.c engine/service/service.h \
 	engine/service/socket.c engine/service/socket.h \
+	engine/shared/commit.c engine/shared/commit.h \
+	engine/shared/follow.c engine/shared/follow.h \
+	engine/shared/peers.c engine/shared/peers.h \
+	engine/shared/shared.c engine/shared/shared.h \
 	engine/shared/store.h \
+	engine/shared/view.c engine/shared/view.h \
 	engine/store/folder_store.c engine/store/folder_store.h \
 	engine/store/kept.c engine/store/kept.h \
 	engine/store/look_back.c engine/store/look_back.h \
