@@ -32,7 +32,7 @@ class Team:
             for seat, name in zip(seats[1:], ["standby", "third"])]
         for manager in self.managers if etcd else ():
             manager.route = etcd.route() if routes else None
-            manager.plugin_options.update((manager.route or etcd).options())
+            manager.plugin_options.update(manager.route.options if routes else etcd.options())
 
     def __iter__(self):
         return iter(self.managers)
