@@ -104,12 +104,15 @@ SIM_FAKES = \
 SIM_SOURCES = $(SIM_FAKES) \
 	tests/sim/changes.c tests/sim/changes.h \
 	tests/sim/claim.c tests/sim/claim.h \
+	tests/sim/debts.c tests/sim/debts.h \
 	tests/sim/episodes.c tests/sim/episodes.h \
 	tests/sim/faults.c tests/sim/faults.h \
+	tests/sim/history.c tests/sim/history.h \
 	tests/sim/judge.c tests/sim/judge.h \
 	tests/sim/ledger.c tests/sim/ledger.h \
 	tests/sim/notes.c tests/sim/notes.h \
 	tests/sim/operator.c tests/sim/operator.h \
+	tests/sim/outages.c tests/sim/outages.h \
 	tests/sim/review.c tests/sim/review.h \
 	tests/sim/simulation.c tests/sim/simulation.h \
 	tests/sim/stage.c tests/sim/stage.h

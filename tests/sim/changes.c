@@ -2,6 +2,7 @@
 /* Edits and requests. */
 #include "tests/sim/changes.h"
 
+#include "tests/sim/cluster.h"
 #include "tests/sim/disk.h"
 #include "tests/sim/manager.h"
 #include "tests/sim/run.h"
@@ -168,6 +169,22 @@ void change(void)
 	apply_draft();
 }
 
+void shrink_tenant(void)
+{
+	struct model draft = *stage.policy;
+	struct tenant *tenant = &draft.tenants[draw(draft.tenant_count)];
+	unsigned int host = draw_host(tenant->hosts);
+
+	if (host == tenant->hosts)
+		tenant->storage = false;
+	else
+		tenant->hosts ^= host;
+	if (chance(25))
+		model_take_inventory(&draft);
+	stage.policy = model_publish(draft);
+	apply_draft();
+}
+
 /* A change, and a fault on an HCA that it takes a key from. */
 void stuck_change(void)
 {
@@ -219,20 +236,18 @@ void confirm(void)
 static bool timer_has_ended(void)
 {
 	const struct notes *notes = notes_of(stage.master);
-	json_t *status;
-	bool failed;
 
 	/* A clock that is set back while the manager is down does stretch the timer. */
 	if (!notes->trial_ends || notes->trial_ends > wall_time_of(stage.master) + MINUTE)
 		return true;
-	status = manager_ask(stage.master, "status");
-	failed = status_alarm(status, "rollback_failed");
-	json_decref(status);
-	return failed;
+	/* Without the epoch, a master cannot know that nobody has confirmed it elsewhere. */
+	return manager_shows(stage.master, "rollback_failed") ||
+	       (stage.master->shares && manager_shows(stage.master, "store_restored"));
 }
 
 void let_lapse(void)
 {
+	cluster_mend();
 	await_replies();
 	await(timer_has_ended, "a change that was not confirmed has stayed");
 }

@@ -16,6 +16,8 @@ void edit(void);
 void apply(void);
 void apply_draft(void);
 void change(void);
+/* A change that only takes keys away. */
+void shrink_tenant(void);
 void stuck_change(void);
 void bad_edit(void);
 void trial(void);

@@ -49,9 +49,8 @@ static struct sim_lease *lease_in(const struct source *file)
 	return lease;
 }
 
-struct claim claim_of(const struct server *server)
+struct claim claim_in(const struct stored_state *state, const struct server *server)
 {
-	const struct stored_state *state = &server->process.engine.state;
 	const struct bundle *files = state->in_force;
 	struct claim claim = { .generation = state->generation, .policy = model_with_files(files) };
 
@@ -71,6 +70,18 @@ struct claim claim_of(const struct server *server)
 		claim.leases[claim.lease_count++] = lease_in(files->sources[i]);
 	}
 	return claim;
+}
+
+struct claim claim_of(const struct server *server)
+{
+	return claim_in(&server->process.engine.state, server);
+}
+
+bool claims_equal(const struct claim *one, const struct claim *other)
+{
+	return one->policy == other->policy && one->isolated == other->isolated &&
+	       one->lease_count == other->lease_count &&
+	       !memcmp(one->leases, other->leases, sizeof(one->leases));
 }
 
 bool claim_has_lease(const struct claim *claim, const struct sim_lease *lease)

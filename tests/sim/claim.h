@@ -13,6 +13,7 @@ struct sim_lease {
 	int64_t expires; /* at the earliest, by that server's wall clock; 0 for never */
 	int64_t duration;
 	bool over; /* its end is durable, or was asked of another manager */
+	bool ended; /* some manager has ended it */
 };
 
 /* A host is in one lease at most. */
@@ -31,6 +32,10 @@ void leases_free(void);
 
 /* Reads the files in force, as the request `policy` would give them. */
 struct claim claim_of(const struct server *server);
+/* The same for a state that this manager has written elsewhere. */
+struct claim claim_in(const struct stored_state *state, const struct server *server);
+/* Whatever their generations. */
+bool claims_equal(const struct claim *one, const struct claim *other);
 bool claim_has_lease(const struct claim *claim, const struct sim_lease *lease);
 bool claim_isolates(const struct claim *claim, int hca);
 /* For the HCA where it is cabled now. */

@@ -65,6 +65,7 @@ struct end {
 	keys_t drifted; /* those of `keys` that no manager put there */
 	bool tampered;  /* drift has added or removed keys since the fabric last converged */
 	struct loss loss;
+	unsigned int writes;
 };
 
 struct endport {

@@ -10,6 +10,7 @@
 #include "tests/sim/faults.h"
 #include "tests/sim/ledger.h"
 #include "tests/sim/manager.h"
+#include "tests/sim/outages.h"
 #include "tests/sim/review.h"
 #include "tests/sim/run.h"
 #include "tests/sim/subnet.h"
@@ -54,8 +55,15 @@ static void take_everyday_step(void)
 		KIND(rollback, 3), KIND(trial, 3),        KIND(question, 10),    KIND(turn, 25),
 		KIND(reboot, 3),   KIND(lose_packets, 3),
 	};
+	static const struct kind with_store[] = {
+		KIND(isolate, 8), KIND(release, 8), KIND(confirm, 2), KIND(shrink_tenant, 4),
+		KIND(cut_from_store, 2), KIND(slow_store, 2), KIND(fail_writes, 1), KIND(linger, 1),
+	};
 
-	take_one_of(everyday, ARRAY_SIZE(everyday));
+	if (stage.master->shares && chance(15))
+		take_one_of(with_store, ARRAY_SIZE(with_store));
+	else
+		take_one_of(everyday, ARRAY_SIZE(everyday));
 }
 
 static void meanwhile(void)
@@ -66,6 +74,12 @@ static void meanwhile(void)
 
 /* Recovery */
 
+static bool awaits_vouching(void)
+{
+	return stage.master->shares && is_awake(stage.master) &&
+	       manager_shows(stage.master, "store_restored");
+}
+
 static void converge(bool holds_allowed)
 {
 	int64_t until = run.now + 2 * MINUTE;
@@ -75,7 +89,7 @@ static void converge(bool holds_allowed)
 		turn();
 		await_idle();
 		difference =
-			stage_is_over() ? NULL : review_difference(stage.master, holds_allowed);
+			stage_is_over() || (holds_allowed && awaits_vouching()) ? NULL : review_difference(stage.master, holds_allowed);
 		if (difference && run.now > until)
 			report("no convergence", "%s", difference);
 	} while (difference);
@@ -91,6 +105,8 @@ static void recover(void)
 	if (chance(90))
 		sweep();
 	await_replies();
+	if (stage.master->shares)
+		await_news();
 	converge(true);
 }
 
@@ -100,6 +116,8 @@ static void settle(void)
 
 	recover();
 	confirm();
+	if (stage.master->shares)
+		await_replies();
 	claim = &notes_of(stage.master)->claim;
 	for (int i = 0; i < claim->lease_count; i++) {
 		struct sim_lease *lease = claim->leases[i];
@@ -117,7 +135,9 @@ static void settle(void)
 
 		operator_apply_with_plan(stage.master);
 		await_replies();
-		if (notes_of(stage.master)->claim.policy == stage.policy && !state->doubt &&
+		if (stage.master->shares)
+			await_news();
+		if (notes_of(stage.master)->claim.policy == stage.policy && !state->doubt && !awaits_vouching() &&
 		    !state->notes.holds.count)
 			break;
 	}
@@ -240,7 +260,7 @@ static void replace_state(bool from_backup)
 {
 	struct server *server = stage.master;
 
-	mend();
+	mend_all_but_store();
 	manager_kill(server);
 	ledger_check_nothing_lost(server);
 	ledger_reset(server);
@@ -386,7 +406,7 @@ static void join(void)
 {
 	bool unknown = !has_one_master();
 
-	mend();
+	mend_all_but_store();
 	for (int hca = 0; hca < JUDGED_HCAS; hca++)
 		unknown |= (exposure_of(hca) & ~judge_known_to(stage.master)[hca]) > ONLY_DEFAULT;
 	favourite = chance(50) || has_one_master() ? stage.master : other_server(stage.master);
@@ -438,6 +458,8 @@ static void split(void)
 	STEP(start_standby);
 	for (int steps = draw(3); steps; steps--)
 		take_everyday_step();
+	if (stage.master->shares && chance(60))
+		STEP(cut_master_from_store);
 	STEP(cut);
 	await(has_two_masters, "the standby does not take over");
 	for (int i = 0; i < 2; i++) {
@@ -466,9 +488,11 @@ static void pause_master(void)
 
 static void resume(void)
 {
-	struct server *paused = other_server(stage.master);
+	struct server *paused = servers;
 
-	mend();
+	while (!paused->process.paused)
+		paused++;
+	mend_all_but_store();
 	paused->process.paused = false;
 	if (chance(70))
 		favourite = paused;
@@ -514,8 +538,9 @@ static void start_rival(void)
 static void stop_rival(void)
 {
 	mend();
-	manager_kill(other_server(stage.master));
-	other_server(stage.master)->sm_key = stage.master->sm_key;
+	kill_others();
+	for (int i = 0; i < MANAGERS; i++)
+		servers[i].sm_key = stage.master->sm_key;
 	favourite = stage.master;
 	send_trap();
 }
@@ -535,6 +560,95 @@ static void two_masters(void)
 	STEP(stop_rival);
 	meanwhile();
 }
+
+/* The shared store */
+
+static void reunion(void)
+{
+	STEP(start_standby);
+	STEP(settle);
+	STEP(await_merges);
+}
+
+static void quiet_takeover(void)
+{
+	reunion();
+	for (int rounds = 1 + draw(3); rounds; rounds--) {
+		STEP(start_standby);
+		STEP(lease);
+		STEP(settle);
+		STEP(take_over_quietly);
+	}
+}
+
+static void change_master(void)
+{
+	static const struct kind ways[] = { KIND(crash, 3), KIND(restart, 1), KIND(hand_over, 3),
+					    KIND(crash_in_change, 2) };
+
+	take_one_of(ways, ARRAY_SIZE(ways));
+	if (chance(70))
+		STEP(linger);
+}
+
+static void outage(void)
+{
+	static const struct kind faults[] = { KIND(stop_store, 4), KIND(cut_master_from_store, 4),
+					      KIND(fill_store, 1), KIND(fail_writes, 2) };
+	static const struct kind needs[] = { KIND(isolate, 3), KIND(end_lease, 3),
+					     KIND(shrink_tenant, 2), KIND(reboot, 3),
+					     KIND(change, 2), KIND(linger, 2) };
+
+	STEP(start_standby);
+	STEP(lease);
+	for (int rounds = 1 + draw(3); rounds; rounds--) {
+		take_one_of(faults, ARRAY_SIZE(faults));
+		for (int count = 2 + draw(5); count; count--)
+			take_one_of(needs, ARRAY_SIZE(needs));
+		if (chance(60))
+			change_master();
+		if (chance(50))
+			meanwhile();
+	}
+	reunion();
+}
+
+static void lost_store(void)
+{
+	STEP(start_standby);
+	STEP(snapshot_store);
+	meanwhile();
+	if (chance(50))
+		change_master();
+	if (chance(50))
+		STEP(kill_standby);
+	if (chance(30))
+		STEP(crash);
+	if (chance(40))
+		STEP(wipe_store);
+	else
+		STEP(restore_store);
+	for (int rounds = draw(3); rounds; rounds--) {
+		STEP(lease);
+		STEP(reboot);
+		if (chance(50))
+			meanwhile();
+		change_master();
+	}
+	STEP(start_standby);
+	STEP(linger);
+	reunion();
+}
+
+static const struct kind store_episodes[] = {
+	KIND(quiet_takeover, 3), KIND(outage, 8), KIND(lost_store, 3),
+};
+
+static const struct kind store_steps[] = {
+	KIND(stop_store, 6), KIND(cut_master_from_store, 6), KIND(cut_from_store, 8),
+	KIND(fill_store, 3), KIND(slow_store, 15), KIND(fail_writes, 8), KIND(linger, 4),
+	KIND(shrink_tenant, 10), KIND(start_standby, 10), KIND(kill_standby, 2), KIND(hand_over, 5),
+};
 
 static const struct kind episodes[] = {
 	KIND(half_copy, 15),   KIND(mispatch, 4),        KIND(restored_state, 4),
@@ -565,6 +679,9 @@ static const struct kind *episode_named(const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(episodes); i++)
 		if (!strcmp(name, episodes[i].name))
 			return &episodes[i];
+	for (size_t i = 0; i < ARRAY_SIZE(store_episodes); i++)
+		if (!strcmp(name, store_episodes[i].name))
+			return &store_episodes[i];
 	return NULL;
 }
 
@@ -573,16 +690,33 @@ bool episode_exists(const char *name)
 	return episode_named(name);
 }
 
+bool episode_needs_store(const char *name)
+{
+	for (size_t i = 0; name && i < ARRAY_SIZE(store_episodes); i++)
+		if (!strcmp(name, store_episodes[i].name))
+			return true;
+	return false;
+}
+
+static const struct kind *draw_episode(void)
+{
+	if (stage.master->shares && chance(40))
+		return draw_kind(store_episodes, ARRAY_SIZE(store_episodes));
+	return draw_kind(episodes, ARRAY_SIZE(episodes));
+}
+
 void take_next(const char *only)
 {
 	const struct kind *episode;
 
 	if (only && chance(70)) {
 		take_everyday_step();
+	} else if (!only && stage.master->shares && chance(7)) {
+		take_one_of(store_steps, ARRAY_SIZE(store_steps));
 	} else if (!only && chance(98)) {
 		take_one_of(steps, ARRAY_SIZE(steps));
 	} else {
-		episode = only ? episode_named(only) : draw_kind(episodes, ARRAY_SIZE(episodes));
+		episode = only ? episode_named(only) : draw_episode();
 		trace("episode: %s", episode->name);
 		tally("episode", episode->name);
 		episode->take();

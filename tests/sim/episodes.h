@@ -9,6 +9,8 @@
 #include <stdbool.h>
 
 bool episode_exists(const char *name);
+/* `name` may be NULL. */
+bool episode_needs_store(const char *name);
 /* Draws a step or an episode, and takes it. With `only`, there is that episode and everyday work.
  */
 void take_next(const char *only);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "tests/sim/changes.h"
+#include "tests/sim/cluster.h"
 #include "tests/sim/disk.h"
 #include "tests/sim/manager.h"
 #include "tests/sim/run.h"
@@ -238,6 +239,12 @@ void step_clock(void)
 
 void mend(void)
 {
+	cluster_mend();
+	mend_all_but_store();
+}
+
+void mend_all_but_store(void)
+{
 	devices_mend();
 	for (int i = 0; i < MANAGERS; i++) {
 		disk_mend(&servers[i]);
@@ -271,23 +278,32 @@ void restart(void)
 
 void start_standby(void)
 {
-	struct server *standby;
-
 	mend();
 	await_master();
-	standby = other_server(stage.master);
 	favourite = stage.master;
-	write_files(standby, stage.policy);
-	if (!standby->process.running)
-		operator_start(standby);
-	operator_ask(standby, (struct change_request){ .verb = APPLY });
+	for (struct server *standby = servers; standby < servers + MANAGERS; standby++) {
+		if (standby == favourite || !exists(standby))
+			continue;
+		write_files(standby, stage.policy);
+		if (!standby->process.running)
+			operator_start(standby);
+		if (!standby->shares)
+			operator_ask(standby, (struct change_request){ .verb = APPLY });
+	}
 	await_replies();
+}
+
+void kill_others(void)
+{
+	for (struct server *other = servers; other < servers + MANAGERS; other++)
+		if (other != stage.master)
+			manager_kill(other);
 }
 
 void stop_standby(void)
 {
 	await_master();
-	manager_kill(other_server(stage.master));
+	kill_others();
 }
 
 void hand_over(void)

@@ -28,12 +28,14 @@ void slow_disk(void);
 void fail_backend(void);
 void step_clock(void);
 void mend(void);
+void mend_all_but_store(void);
 
 void crash(void);
 void crash_in_change(void);
 void restart(void);
 /* With the operator's latest files. They go stale, as nobody copies later edits. */
 void start_standby(void);
+void kill_others(void);
 void stop_standby(void);
 void hand_over(void);
 void back_up(void);

@@ -80,7 +80,7 @@ static void note_rights(const struct standing *one)
 	}
 }
 
-static void drop_lapsed_rights(void)
+void judge_drop_lapsed_rights(void)
 {
 	for (int hca = 0; hca < JUDGED_HCAS; hca++) {
 		const struct endport *port = &devices.ports[hca];
@@ -102,6 +102,8 @@ void judge_open(struct wish wish, unsigned int leaves)
 {
 	struct standing *same = NULL;
 
+	if (!leaves)
+		return;
 	array_for_each(one, &wishes)
 		if (one->wish.policy == wish.policy && one->wish.lease == wish.lease &&
 		    one->wish.but == wish.but)
@@ -123,17 +125,24 @@ static void close_wishes(const struct tenant *lease, unsigned int leaves)
 	array_keep_if(one, &wishes, one->leaves);
 }
 
+void judge_close_all(unsigned int leaves)
+{
+	array_for_each(one, &wishes)
+		one->leaves &= ~leaves;
+	array_keep_if(one, &wishes, one->leaves);
+}
+
 void judge_replace_policies(struct wish wish, unsigned int leaves)
 {
 	close_wishes(NULL, leaves);
 	judge_open(wish, leaves);
-	drop_lapsed_rights();
+	judge_drop_lapsed_rights();
 }
 
 void judge_close_lease(const struct tenant *lease, unsigned int leaves)
 {
 	close_wishes(lease, leaves);
-	drop_lapsed_rights();
+	judge_drop_lapsed_rights();
 }
 
 bool judge_lease_stands(const struct tenant *lease)
@@ -147,6 +156,11 @@ bool judge_lease_stands(const struct tenant *lease)
 void judge_note_found(int hca, keys_t keys)
 {
 	judge.found[hca] |= keys;
+}
+
+keys_t judge_found(int hca)
+{
+	return judge.found[hca];
 }
 
 void judge_forget_found(keys_t partitions, unsigned int leaves)
@@ -247,6 +261,22 @@ static void judge_host(const struct server *writer, int hca, int slot, int other
 		if (!(judge.owners[hca][slot] & judge.owners[other][__builtin_ctzll(held)]))
 			report("two tenants' keys", "%s has gained %s, beside %s", hca_text(hca),
 			       keys_text(MEMBER_OF(slot)), hca_text(other));
+}
+
+void judge_across_cut(int hca, keys_t gained)
+{
+	for (int other = 0; other < JUDGED_HCAS; other++) {
+		keys_t shared = gained & exposure_of(other) & OF_TENANTS_AND_LEASES;
+
+		for (; shared && are_parted(hca, other); shared &= shared - 1) {
+			int slot = __builtin_ctzll(shared);
+
+			if (judge.owners[other][slot] &&
+			    !(judge.owners[hca][slot] & judge.owners[other][slot]))
+				report("key given twice", "%s has gained %s, which %s has too",
+				       hca_text(hca), keys_text(MEMBER_OF(slot)), hca_text(other));
+		}
+	}
 }
 
 /* Drift that a new master has found running stays drift, also where it writes it again. */

@@ -13,6 +13,8 @@
 #include "tests/sim/server.h"
 
 #define BOTH_LEAVES 3U
+/* A master asks its port who is master at most this often. */
+#define TIME_TO_NOTICE (250 * MILLISECOND)
 
 /* A policy, or a lease under that policy. */
 struct wish {
@@ -28,6 +30,9 @@ void judge_open(struct wish wish, unsigned int leaves);
 /* Opens a wish for a policy, and closes all others. */
 void judge_replace_policies(struct wish wish, unsigned int leaves);
 void judge_close_lease(const struct tenant *lease, unsigned int leaves);
+/* Open the wishes that take their place, and then drop the rights that no wish gives any more. */
+void judge_close_all(unsigned int leaves);
+void judge_drop_lapsed_rights(void);
 bool judge_lease_stands(const struct tenant *lease);
 
 /*
@@ -35,6 +40,7 @@ bool judge_lease_stands(const struct tenant *lease);
  * port the keys that it finds there, until it is asked anew.
  */
 void judge_note_found(int hca, keys_t keys);
+keys_t judge_found(int hca);
 void judge_forget_found(keys_t partitions, unsigned int leaves);
 bool judge_was_found(const struct tenant *tenant);
 /* A manager takes an HCA that links up for a member of the tenants whose keys its edge port has. */
@@ -50,6 +56,8 @@ keys_t *judge_known_to(const struct server *server);
 
 /* `policy` is the writer's, whose inventory says which HCAs share a host. It may be NULL. */
 void judge_gain(const struct server *writer, const struct model *policy, int hca, keys_t gained);
+/* With a shared store, not even the two parts of a split fabric give one key to two owners. */
+void judge_across_cut(int hca, keys_t gained);
 void judge_all_reach(void);
 
 #endif

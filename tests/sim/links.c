@@ -115,6 +115,7 @@ static void write_block(const struct target *target, int first)
 		return;
 	memcpy(target->end->entries + first, target->table->wanted + first,
 	       block_bytes(target->table));
+	target->end->writes++;
 	added = end_recount(target->end);
 	trace("  m%d writes %s%s: %s", server->index,
 	      target->hca == NONE ? "a port with no HCA" : devices.ports[target->hca].name,

@@ -14,7 +14,7 @@ static int usage(const char *program)
 {
 	(void)fprintf(
 		stderr,
-		"usage: %s [--seed N] [--seeds COUNT] [--steps M] [--only EPISODE] [--trace]\n",
+		"usage: %s [--seed N] [--seeds COUNT] [--steps M] [--only EPISODE] [--store] [--trace]\n",
 		program);
 	return 2;
 }
@@ -26,12 +26,14 @@ int main(int argc, char **argv)
 		{ "seeds", required_argument, NULL, 'n' },
 		{ "steps", required_argument, NULL, 'm' },
 		{ "only", required_argument, NULL, 'o' },
+		{ "store", no_argument, NULL, 'e' },
 		{ "trace", no_argument, NULL, 't' },
 		{ 0 },
 	};
 	uint64_t first = 1, seeds = 1, steps = 1000, digest = 0;
 	const char *only = NULL;
 	long taken = 0, findings = 0;
+	bool with_store = false;
 	double seconds;
 	int option;
 
@@ -40,6 +42,8 @@ int main(int argc, char **argv)
 
 		if (option == 't')
 			run.prints_trace = true;
+		else if (option == 'e')
+			with_store = true;
 		else if (option == 'o' && episode_exists(optarg))
 			only = optarg;
 		else if (option == 'o' || option == '?' || !parse_u64(optarg, number))
@@ -48,7 +52,7 @@ int main(int argc, char **argv)
 	if (optind < argc)
 		return usage(argv[0]);
 	for (uint64_t seed = first; seed - first < seeds; seed++) {
-		long last = simulate(seed, (long)steps, only);
+		long last = simulate(seed, (long)steps, only, with_store);
 
 		taken += last;
 		digest = digest * 31 + run.digest;

@@ -32,8 +32,8 @@ static bool is_waiting(struct clients *clients, uint64_t ticket)
 	struct call *call = call_with(ticket);
 
 	(void)clients;
-	if (!call->withdrawn)
-		return true;
+	if (!call->withdrawn || call->dropped)
+		return !call->dropped;
 	call->dropped = true;
 	if (call->ended)
 		call->ended(call);
@@ -47,7 +47,11 @@ static void reply(struct clients *clients, uint64_t ticket, enum request_error e
 	struct buf text = { 0 };
 
 	(void)clients;
-	must(!call->answered && !call->dropped, "take two replies to one request");
+	must(!call->answered, "take two replies to one request");
+	if (call->dropped) {
+		json_decref(result);
+		return;
+	}
 	call->answered = true;
 	call->error = error;
 	call->result = result;
@@ -366,6 +370,15 @@ const json_t *status_alarm(const json_t *status, const char *kind)
 		if (!strcmp(json_member_text(alarm, "kind", ""), kind))
 			return alarm;
 	return NULL;
+}
+
+bool manager_shows(struct server *server, const char *kind)
+{
+	json_t *status = manager_ask(server, "status");
+	bool stands = status_alarm(status, kind);
+
+	json_decref(status);
+	return stands;
 }
 
 int status_ports(const json_t *status, const char *member)

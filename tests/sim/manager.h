@@ -40,6 +40,7 @@ bool manager_is_idle(const struct server *server);
 
 /* The alarm of that kind in a reply to `status`, or NULL. */
 const json_t *status_alarm(const json_t *status, const char *kind);
+bool manager_shows(struct server *server, const char *kind);
 /* A member of its "ports". */
 int status_ports(const json_t *status, const char *member);
 

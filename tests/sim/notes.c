@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+#include "engine/generation/generation.h"
+#include "tests/sim/debts.h"
+#include "tests/sim/history.h"
 #include "tests/sim/run.h"
 
 static struct dossier {
@@ -14,15 +17,21 @@ static struct dossier {
 	bool agrees_with_files; /* at its last discovery, no running port contradicted its folder */
 	const struct model *signalled; /* the folder at its last SIGHUP */
 } dossiers[MANAGERS];
+static unsigned int ever_isolated; /* a bit for each host */
 
 const struct notes *notes_of(const struct server *server)
 {
 	return &dossiers[server->index].now;
 }
 
-bool notes_are_saved(const struct server *server)
+bool notes_are_current(const struct server *server)
 {
-	return dossiers[server->index].saved.claim.generation == notes_of(server)->claim.generation;
+	return dossiers[server->index].started;
+}
+
+bool notes_are_saved(const struct server *server, uint64_t generation)
+{
+	return dossiers[server->index].saved.claim.generation >= generation;
 }
 
 bool notes_was_away(const struct server *server)
@@ -33,13 +42,26 @@ bool notes_was_away(const struct server *server)
 void notes_reset(void)
 {
 	memset(dossiers, 0, sizeof(dossiers));
+	ever_isolated = 0;
 }
 
 /* While the fabric is split, a master cannot hear what the other is asked. */
 static unsigned int leaves_of(const struct server *server)
 {
-	return judge_is_parted() && acts_as_master(other_server(server)) ? 1U << server->index :
+	return judge_is_parted() && acts_as_master(other_server(server)) ? 1U << server->leaf :
 									   BOTH_LEAVES;
+}
+
+/* With a shared store, a wish is made by its commit. */
+static unsigned int unless_shared(const struct server *server, unsigned int leaves)
+{
+	return server->shares ? 0 : leaves;
+}
+
+/* Only a lapse that no shared store accounts for may end leases and the timer. */
+static bool may_lose_past(const struct server *server)
+{
+	return server->process.engine.state.doubt && (!server->shares || history_has_gone_back());
 }
 
 static void forget_way_back(struct notes *notes)
@@ -50,12 +72,12 @@ static void forget_way_back(struct notes *notes)
 
 static void ask_for(struct server *server, struct wish wish)
 {
-	struct dossier *other = &dossiers[!server->index];
+	struct dossier *other = &dossiers[other_server(server)->index];
 
 	trace("  the operator has asked m%d for policy %d", server->index, wish.policy->number);
 	dossiers[server->index].now.wish = wish;
-	judge_replace_policies(wish, leaves_of(server));
-	if (acts_as_master(other_server(server)))
+	judge_replace_policies(wish, unless_shared(server, leaves_of(server)));
+	if (server->shares || acts_as_master(other_server(server)))
 		return;
 	forget_way_back(&other->now);
 	forget_way_back(&other->saving);
@@ -66,7 +88,7 @@ static void ask_for_lease(struct server *server, const struct claim *claim, stru
 {
 	lease->over = false;
 	judge_open((struct wish){ .policy = claim->policy, .lease = &lease->tenant },
-		   leaves_of(server));
+		   unless_shared(server, leaves_of(server)));
 }
 
 /* `apply` asks for this manager's leases too, and for the end of all others. */
@@ -74,7 +96,7 @@ static void vouch(struct server *server, const struct claim *claim)
 {
 	struct sim_lease *lease;
 
-	for (int number = 0; (lease = lease_numbered(number)); number++) {
+	for (int number = 0; !server->shares && (lease = lease_numbered(number)); number++) {
 		bool stands = judge_lease_stands(&lease->tenant);
 
 		if (!claim_has_lease(claim, lease)) {
@@ -88,22 +110,24 @@ static void vouch(struct server *server, const struct claim *claim)
 			report("wrong result", "the lease job%d had ended, and is back", number);
 		ask_for_lease(server, claim, lease);
 	}
+	history_note_applied(server);
 	judge_forget_found(partitions_of(~(keys_t)0), leaves_of(server));
 	ask_for(server, (struct wish){ .policy = claim->policy });
 }
 
-static void follow_apply(struct server *server, const struct claim *claim, int64_t trial)
+static void follow_apply(struct server *server, const struct claim *claim, struct change_request request)
 {
 	struct notes *notes = &dossiers[server->index].now;
 
-	if (!claim->policy || claim->policy != model_with_files(server->files)) {
+	if (claim->policy != model_with_files(server->files) &&
+	    !(request.sent_policy && claim->policy->number >= request.sent_policy)) {
 		report("in force unasked", "m%d has applied other files than its own",
 		       server->index);
 		return;
 	}
 	if (claim->policy != notes->claim.policy) {
 		notes->previous = notes->claim.policy;
-		notes->trial_ends = trial ? server->process.engine.state.confirm_by : 0;
+		notes->trial_ends = request.trial ? server->process.engine.state.confirm_by : 0;
 	}
 	notes->rolled_back = false;
 	/* A standby's copy asks for nothing. */
@@ -153,7 +177,7 @@ static void follow_unrequested(struct server *server, const struct claim *claim)
 	if (!notes->claim.policy) {
 		/* With no state, and no port to say otherwise, this is a first start. */
 		if (master && dossier->agrees_with_files)
-			judge_open((struct wish){ .policy = claim->policy }, BOTH_LEAVES);
+			judge_open((struct wish){ .policy = claim->policy }, unless_shared(server, BOTH_LEAVES));
 		tally("policy taken up", "as the first");
 	} else if (notes->trial_ends && claim->policy == notes->previous) {
 		follow_rollback(server, claim, true);
@@ -181,12 +205,13 @@ static void follow_leases(struct server *server, const struct claim *claim,
 
 		if (claim_has_lease(claim, lease))
 			continue;
-		if (!asked && !expired && !engine->state.doubt)
+		if (!asked && !expired && !may_lose_past(server))
 			report("wrong result", "the lease job%d is lost", lease->number);
 		tally("lease ends", asked ? "by request" : expired ? "by expiry" : "by a lapse");
 		if (asked && engine_is_master(engine))
 			judge_forget_found(keys_of(lease->tenant.pkey), leaves_of(server));
-		judge_close_lease(&lease->tenant, leaves_of(server));
+		judge_close_lease(&lease->tenant, unless_shared(server, leaves_of(server)));
+		lease->ended = true;
 	}
 	for (int i = 0; i < claim->lease_count; i++) {
 		struct sim_lease *lease = claim->leases[i];
@@ -220,9 +245,83 @@ static void follow_timer(const struct server *server)
 
 	if (!notes->trial_ends || state->confirm_by || state->generation != notes->claim.generation)
 		return;
-	if (!state->doubt)
+	if (!may_lose_past(server))
 		report("wrong result", "m%d has lost its timer", server->index);
 	notes->trial_ends = 0;
+}
+
+/* Isolation and leases would hide what the files give. */
+static bool gives_more(const struct model *policy, const struct model *old)
+{
+	const struct claim before = { .policy = old }, after = { .policy = policy };
+
+	for (int hca = 0; hca < JUDGED_HCAS; hca++)
+		if (claim_keys(&after, hca) & ~claim_keys(&before, hca))
+			return true;
+	return model_changes_owner(old, policy);
+}
+
+/* A merge may only take away, and only as some manager has been asked to. */
+static void follow_merge(struct server *server, const struct claim *claim)
+{
+	struct notes *notes = &dossiers[server->index].now;
+	const struct claim *before = &notes->claim;
+	bool wrong = before->isolated & ~claim->isolated ||
+		     claim->isolated & ~(before->isolated | ever_isolated);
+
+	for (int i = 0; i < claim->lease_count; i++)
+		wrong |= !claim_has_lease(before, claim->leases[i]);
+	for (int i = 0; i < before->lease_count; i++)
+		wrong |= !claim_has_lease(claim, before->leases[i]) && !before->leases[i]->ended;
+	if (claim->policy != before->policy) {
+		wrong |= gives_more(claim->policy, before->policy);
+		notes->previous = before->policy;
+		notes->wish = (struct wish){ .policy = claim->policy,
+					     .but = notes->wish.but };
+		tally("policy taken up", "by a merge");
+	}
+	if (wrong)
+		report("wrong merge", "m%d has merged what gives more, or was never asked for",
+		       server->index);
+	trace("  m%d has merged", server->index);
+	tally("checked", "a merge");
+	notes->claim = *claim;
+	notes->deed = deed_after(notes->deed);
+}
+
+void notes_follow_head(struct server *server)
+{
+	const struct head_mark *mark = &server->process.engine.state.followed;
+	struct notes *notes = &dossiers[server->index].now;
+	const struct server *writer;
+	const struct notes *head;
+	struct notes next;
+	struct claim claim;
+
+	if (!dossiers[server->index].started || !memcmp(mark, &notes->mark, sizeof(*mark)))
+		return;
+	notes->mark = *mark;
+	head = history_notes(mark, &writer);
+	if (!head)
+		return;
+	history_judge_following(server, head);
+	claim = claim_of(server);
+	notes->followed = head->followed;
+	if (writer == server && deed_descends(notes->deed, head->deed) &&
+	    claim.generation == notes->claim.generation && claims_equal(&claim, &notes->claim))
+		return;
+	trace("  m%d follows m%d's generation %d", server->index, writer->index,
+	      (int)head->claim.generation);
+	next = *head;
+	memcpy(next.out_of_reach, notes->out_of_reach, sizeof(next.out_of_reach));
+	*notes = next;
+	if (claim.generation != notes->claim.generation || !claims_equal(&claim, &notes->claim))
+		follow_merge(server, &claim);
+}
+
+static bool is_merged(const struct server *server)
+{
+	return json_member_is(generation_origin(&server->process.engine), "cause", "merge");
 }
 
 void notes_follow(struct server *server, struct change_request request)
@@ -240,23 +339,32 @@ void notes_follow(struct server *server, struct change_request request)
 	claim = claim_of(server);
 	if (!claim.policy)
 		return;
+	if (!request.verb && is_merged(server)) {
+		follow_merge(server, &claim);
+		return;
+	}
 	/* A lapse ends the timer before the same sweep takes up a SIGHUP. */
 	if (state->timer_dropped && !state->confirm_by && claim.policy != dossier->now.previous)
 		dossier->now.trial_ends = 0;
 	follow_leases(server, &claim, request);
 	follow_isolated(server, &claim, request);
 	if (request.verb == APPLY)
-		follow_apply(server, &claim, request.trial);
+		follow_apply(server, &claim, request);
 	else if (request.verb == ROLLBACK)
 		follow_rollback(server, &claim, false);
 	else if (claim.policy != dossier->now.claim.policy)
 		follow_unrequested(server, &claim);
 	dossier->now.claim = claim;
+	dossier->now.deed = deed_after(dossier->now.deed);
+	ever_isolated |= claim.isolated;
 }
 
 void notes_confirm(const struct server *server)
 {
-	dossiers[server->index].now.trial_ends = 0;
+	struct notes *notes = &dossiers[server->index].now;
+
+	notes->trial_ends = 0;
+	notes->deed = deed_after(notes->deed);
 }
 
 void notes_hangup_taken(struct server *server)
@@ -281,6 +389,7 @@ void notes_state_saved(struct server *server)
 		lease->over |= !claim_has_lease(&dossier->saving.claim, lease);
 	}
 	dossier->saved = dossier->saving;
+	debts_note_saved(server, dossier->saved.deed);
 }
 
 static bool sees_leaf_of(const struct server *server, int hca)
@@ -334,8 +443,9 @@ void notes_discovered(struct server *server)
 			note_running(seen, hca);
 		dossier->agrees_with_files &= folder_agrees_with(server, hca);
 	}
+	for (int i = 0; i < MANAGERS; i++)
+		dossiers[i].was_away = true;
 	dossier->was_away = acts_as_master(other_server(server));
-	dossiers[!server->index].was_away = true;
 }
 
 void notes_update_known(const struct server *server)
@@ -369,7 +479,10 @@ void notes_restore(const struct server *server, bool from_backup)
 	struct dossier *dossier = &dossiers[server->index];
 
 	dossier->saved = from_backup ? dossier->backup : (struct notes){ 0 };
-	forget_way_back(&dossier->saved);
+	history_note_state_replaced(server);
+	debts_write_off(server, true);
+	if (!server->shares)
+		forget_way_back(&dossier->saved);
 	for (int i = 0; i < dossier->saved.claim.lease_count; i++) {
 		struct sim_lease *lease = dossier->saved.claim.leases[i];
 
@@ -380,6 +493,7 @@ void notes_restore(const struct server *server, bool from_backup)
 void notes_starting(const struct server *server)
 {
 	dossiers[server->index].started = false;
+	debts_write_off(server, false);
 }
 
 /* It comes back with what it could save, so the devices may follow that again. */
@@ -398,7 +512,9 @@ void notes_started(struct server *server)
 	dossier->signalled = NULL;
 	dossier->started = true;
 	memset(judge_known_to(server), 0, JUDGED_HCAS * sizeof(keys_t));
-	if (dossier->now.wish.policy)
+	if (server->shares)
+		history_note_start(server);
+	else if (dossier->now.wish.policy)
 		judge_open(dossier->now.wish, BOTH_LEAVES);
 	for (int i = 0; i < claim.lease_count; i++)
 		if (!claim.leases[i]->over)

@@ -6,29 +6,35 @@
 #include <string.h>
 
 #include "lib/base/text.h"
+#include "tests/sim/cluster.h"
+#include "tests/sim/history.h"
 #include "tests/sim/manager.h"
 #include "tests/sim/run.h"
 
-/* A master asks its port who is master at most this often. */
-#define TIME_TO_NOTICE (250 * MILLISECOND)
+/* Longer than any timeout of the store's client, and a stall on a disk. */
+#define TIME_TO_TELL (10 * SECOND)
 
 static struct {
 	bool taking_over;  /* at the last review, some manager had yet to end its first sweep */
 	int64_t calm_from; /* no manager has been taking over since */
 	int standby_breach[MANAGERS]; /* an HCA that its last reading had to find, or NONE */
+	int64_t next_missed[MANAGERS]; /* when it must show that the store is away, or 0 */
+	int64_t next_disproved;        /* when all must show that it has gone back, or 0 */
 } review;
 
 void review_reset(void)
 {
+	memset(&review, 0, sizeof(review));
 	review.taking_over = true;
-	review.standby_breach[0] = review.standby_breach[1] = NONE;
+	for (int i = 0; i < MANAGERS; i++)
+		review.standby_breach[i] = NONE;
 }
 
 /* These say nothing of a breach, and often stand. */
 static bool is_routine(const char *kind)
 {
 	static const char *const kinds[] = { "quarantine", "policy_rejected", "port_down",
-					     "switch_missing" };
+					     "switch_missing", "change_dropped", "manager_gone" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
 		if (!strcmp(kind, kinds[i]))
@@ -36,7 +42,14 @@ static bool is_routine(const char *kind)
 	return false;
 }
 
-static const char *telling_alarm(const json_t *status)
+/* These tell of no breach either, but must end with their cause. */
+static bool is_about_store(const char *kind)
+{
+	return !strncmp(kind, "store_", strlen("store_")) || !strcmp(kind, "no_epoch") ||
+	       !strcmp(kind, "manager_behind");
+}
+
+static const char *telling_alarm(const json_t *status, bool store_too)
 {
 	const json_t *alarm;
 	size_t at;
@@ -44,7 +57,7 @@ static const char *telling_alarm(const json_t *status)
 	json_array_foreach(json_object_get(status, "alarms"), at, alarm) {
 		const char *kind = json_member_text(alarm, "kind", "");
 
-		if (!strcmp(json_member_text(alarm, "severity", ""), "alarm") && !is_routine(kind))
+		if (!strcmp(json_member_text(alarm, "severity", ""), "alarm") && !is_routine(kind) && (store_too || !is_about_store(kind)))
 			return kind;
 	}
 	return NULL;
@@ -58,7 +71,7 @@ static void expect_alarm(struct server *server, const char *breach)
 	bool under_way = engine->step == ROUND_REVOKING ||
 			 (engine_round_is_open(engine) && status_ports(status, "unconfirmed"));
 
-	if (!telling_alarm(status) && !under_way)
+	if (!telling_alarm(status, false) && !under_way)
 		report("silent status", "%s, and m%d has no alarm for it", breach, server->index);
 	tally("checked", "a breach that status must show");
 	json_decref(status);
@@ -103,11 +116,49 @@ void review_note_discovery(struct server *server)
 	review.standby_breach[server->index] = NONE;
 }
 
+/* Returns true now and then while a cause stands, from when there has been time to tell of it. */
+static bool is_time_to_tell(int64_t *next, bool stands)
+{
+	bool due = stands && *next && run.now >= *next;
+
+	if (!stands || !*next || due)
+		*next = stands ? run.now + TIME_TO_TELL : 0;
+	return due;
+}
+
+static void expect_store_alarm(struct server *server, const char *kind)
+{
+	if (!manager_shows(server, kind))
+		report("silent status", "m%d has no alarm %s", server->index, kind);
+	tally("checked", kind);
+}
+
+static void review_store(void)
+{
+	bool disproved = false, all_hear = cluster.lag < SECOND && !cluster.failures;
+
+	for (struct server *server = servers; server < servers + MANAGERS; server++) {
+		if (is_time_to_tell(&review.next_missed[server->index],
+				    is_awake(server) && !cluster_reaches(server)))
+			expect_store_alarm(server, "store_unavailable");
+		disproved |= is_awake(server) && history_is_disproved_by(server);
+		all_hear &= cluster_reaches(server) && !cluster.full;
+	}
+	if (!is_time_to_tell(&review.next_disproved, disproved && all_hear))
+		return;
+	for (struct server *server = servers; server < servers + MANAGERS; server++)
+		if (is_awake(server) && server->process.engine.statistics.sweeps &&
+		    !history_has_applied(server))
+			expect_store_alarm(server, "store_restored");
+}
+
 void review_step(void)
 {
 	bool taking_over = false;
 
 	judge_all_reach();
+	if (servers->shares)
+		review_store();
 	for (int i = 0; i < MANAGERS; i++) {
 		notes_update_known(&servers[i]);
 		taking_over |= is_awake(&servers[i]) && servers[i].process.state != SM_STANDBY &&
@@ -132,11 +183,11 @@ static bool holds_exactly(int hca, keys_t keys)
 	return devices.ports[hca].end.keys == keys && edge_end_of(hca)->keys == keys;
 }
 
-void review_success(struct server *server, const struct claim *before, bool whole)
+void review_success(struct server *server, uint64_t generation, unsigned int concerned)
 {
 	const struct claim *claim = &notes_of(server)->claim;
 
-	if (!notes_are_saved(server))
+	if (!notes_are_saved(server, generation))
 		report("wrong result", "m%d has said exit 0 of a change that is not saved",
 		       server->index);
 	/* What it read back before a pause was true then. */
@@ -150,7 +201,7 @@ void review_success(struct server *server, const struct claim *before, bool whol
 				has_route(server, side_of(hca));
 
 		if (!port->active || port->end.tampered || edge_end_of(hca)->tampered ||
-		    (!whole && claim_keys(before, hca) == due))
+		    !(concerned >> hca & 1))
 			continue;
 		if (in_sight ? !holds_exactly(hca, due) : leftovers(server, hca))
 			report("wrong result", "after exit 0 from m%d, %s should hold %s",
@@ -185,8 +236,8 @@ const char *review_difference(struct server *server, bool holds_allowed)
 	counted = status_ports(status, "held");
 	if (held > counted + (counted ? status_ports(status, "unconfirmed") : 0))
 		difference = text;
-	if (!holds_allowed && telling_alarm(status)) {
-		(void)snprintf(text, sizeof(text), "the alarm %s stands", telling_alarm(status));
+	if (!holds_allowed && telling_alarm(status, true)) {
+		(void)snprintf(text, sizeof(text), "the alarm %s stands", telling_alarm(status, true));
 		difference = text;
 	}
 	json_decref(status);

@@ -11,8 +11,8 @@ void review_note_discovery(struct server *server);
 
 /* Reach among all HCAs, and that no manager is silent about a breach that it can know of. */
 void review_step(void);
-/* Exit 0 says that the ports concerned have been read back. With `whole`, all are concerned. */
-void review_success(struct server *server, const struct claim *before, bool whole);
+/* Exit 0 says that the ports concerned have been read back. They have a bit each. */
+void review_success(struct server *server, uint64_t generation, unsigned int concerned);
 /*
  * NULL once every link is Active with just the keys due, and else what differs. With
  * `holds_allowed`, as many may differ as `status` counts as held. Without, no alarm may stand.

@@ -7,7 +7,10 @@
 
 #include "tests/sim/episodes.h"
 
-/* Returns the number of steps taken. `run` has the digest and any finding. `only` may be NULL. */
-long simulate(uint64_t seed, long steps, const char *only);
+/*
+ * Returns the number of steps taken. `run` has the digest and any finding. `only` may be NULL.
+ * Without `with_store`, the seed decides whether the managers share a store.
+ */
+long simulate(uint64_t seed, long steps, const char *only, bool with_store);
 
 #endif

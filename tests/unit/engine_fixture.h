@@ -84,11 +84,7 @@ static inline void succeed(const char *body)
 
 static inline bool has_alarm(struct server *server, const char *kind)
 {
-	json_t *status = manager_ask(server, "status");
-	bool stands = status_alarm(status, kind);
-
-	json_decref(status);
-	return stands;
+	return manager_shows(server, kind);
 }
 
 static inline void assert_status_says(struct server *server, const char *member, const char *text)

@@ -16,7 +16,7 @@
 
 static uint64_t digest_of(uint64_t seed, long steps)
 {
-	long taken = simulate(seed, steps, NULL);
+	long taken = simulate(seed, steps, NULL, false);
 
 	if (run.finding[0])
 		fail_msg("seed %d, step %ld: %s", (int)seed, taken, run.finding);
