@@ -178,10 +178,11 @@ class Lab(Manager):
         output = self.exec(PROBE, *args, host=host).stdout
         return json.loads(output) if output else None
 
-    def tables(self, lanes=False, routes=False):
+    def tables(self, lanes=False, routes=False, host=None):
         """Reads every port's keys; also SL-to-VL and arbitration, or forwarding tables."""
         names = {guid: node.name for guid, node in {**self._nodes, **self._new_guids}.items()}
-        return Tables(self.probe("tables", *["lanes"] * lanes, *["routes"] * routes), names)
+        return Tables(self.probe("tables", *["lanes"] * lanes, *["routes"] * routes, host=host),
+                      names)
 
     def keys(self, name):
         __tracebackhide__ = True
