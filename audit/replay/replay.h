@@ -19,10 +19,13 @@ enum gap_kind {
 	GAP_CLOCK,
 	GAP_FUTURE,
 	GAP_TWO_MASTERS,
+	GAP_NOT_GIVEN,
 };
 
 /* As JSON spells it: "before_log" for GAP_BEFORE_LOG, and so on. */
 const char *gap_kind_name(enum gap_kind kind);
+/* Whether the manager was away or not master, with nothing wrong in its log. */
+bool gap_is_absence(enum gap_kind kind);
 
 /* How far an answer can be trusted. */
 struct observation {
@@ -30,6 +33,7 @@ struct observation {
 	const char *gap; /* if not, static text that says why */
 	int64_t since; /* when the gap began, or when the devices were last all read; 0 if never */
 	enum gap_kind kind; /* with a gap only */
+	uint64_t master;    /* with GAP_NOT_GIVEN: whose log would tell */
 };
 
 #define HISTORY_CLOCK_GAP "the clock was set back, so this time came twice"
@@ -66,11 +70,13 @@ struct policy *replay_policy(struct replay *replay, struct diags *diags);
 struct bundle *replay_bundle(const struct replay *replay);
 bool replay_is_master(const struct replay *replay);
 const struct epoch *replay_epoch(const struct replay *replay);
+/* That epoch, and when this manager recorded it. */
+struct claim replay_claim(const struct replay *replay);
 /*
- * Whether `other` has claimed the shared store since this manager did, and this one has touched no
- * port since. It may still take itself for the master, as it does while it is paused.
+ * Whether another manager's claim is later than this one's, which has touched no port since. It may
+ * still take itself for the master, as it does while it is paused.
  */
-bool replay_is_deposed(const struct replay *replay, const struct replay *other);
+bool replay_is_deposed(const struct replay *replay, const struct claim *other);
 /* The standing alarms as alarm_to_json() gives them: the values of a borrowed object. */
 json_t *replay_alarms(const struct replay *replay);
 /* Borrowed: "writer", "site", "sm_host", "sm_guid", "version" and "simulated", if recorded. */
