@@ -102,12 +102,23 @@ static void review_master(struct server *server)
 	}
 }
 
+/* A master that shares a store says there which ports it holds or has yet to confirm. */
+static bool is_masters_to_show(const struct server *server, int hca)
+{
+	const struct port_notes *notes = &server->process.engine.state.notes;
+	uint64_t guid = devices.ports[hca].guid;
+
+	return server->shares &&
+	       (port_notes_hold(notes, guid) || array_find(&notes->changing, &guid, compare_guids));
+}
+
 /* A standby can know of a tenant's key that its own policy does not give either. */
 void review_note_walk(struct server *server)
 {
+	TELL(look, server);
 	review.standby_breach[server->index] = NONE;
 	for (int hca = 0; hca < JUDGED_HCAS && !devices.cut; hca++)
-		if (exposure_of(hca) & OF_TENANTS & ~claim_keys(&notes_of(server)->claim, hca))
+		if (exposure_of(hca) & OF_TENANTS & ~claim_keys(&notes_of(server)->claim, hca) && !is_masters_to_show(server, hca))
 			review.standby_breach[server->index] = hca;
 }
 
