@@ -23,12 +23,28 @@ static bool returns_to_pool(const struct decision *before, const struct decision
 	return before->tenant && before->tenant->lease && after->status == PORT_UNASSIGNED;
 }
 
+/* A card on another switch port than its pin gets no key until the pin is moved. */
+static bool is_unpinned(const struct inventory_port *before, const struct inventory_port *after)
+{
+	return before && before->at &&
+	       !(after && after->at && after->at->guid == before->at->guid &&
+		 after->at_port == before->at_port);
+}
+
+static bool changes_tenant(const struct decision *before, const struct decision *after)
+{
+	return after->tenant &&
+	       !(before->tenant && !strcmp(before->tenant->name, after->tenant->name));
+}
+
 static bool gains(const struct decision *before, const struct decision *after)
 {
 	static const uint16_t default_key = PKEY_DEFAULT;
 
-	if (!before)
+	if (!before || is_unpinned(before->port, after->port))
 		return !pkeys_cover_all((struct pkeys){ &default_key, 1 }, after->pkeys);
+	if (changes_tenant(before, after))
+		return true;
 	return !returns_to_pool(before, after) && !pkeys_cover_all(before->pkeys, after->pkeys);
 }
 
@@ -43,25 +59,33 @@ static bool only_takes_away(const struct decisions *before, const struct decisio
 	return true;
 }
 
-/* Takes `bundle`, which is NULL when out of memory. Returns whether it is the merge now. */
-static bool try_bundle(struct merger *merger, struct bundle *bundle)
+/* Takes `bundle`, which is NULL when out of memory. NULL if it does not compile. */
+static struct decisions *decide_for(struct merger *merger, struct bundle *bundle)
 {
 	struct diags diags = { 0 };
 	struct policy *policy = bundle ? policy_compile(bundle, &diags) : NULL;
-	struct decisions *next = policy ? decide(policy, NULL, &merger->options, NULL) : NULL;
+	struct decisions *decisions = policy ? decide(policy, NULL, &merger->options, NULL) : NULL;
+
+	merger->out_of_memory |= !bundle || diags.out_of_memory || (policy && !decisions);
+	policy_unref(policy);
+	bundle_unref(bundle);
+	diags_free(&diags);
+	return decisions;
+}
+
+/* Takes `bundle` likewise. Returns whether it is the merge now. */
+static bool try_bundle(struct merger *merger, struct bundle *bundle)
+{
+	struct decisions *next = decide_for(merger, bundle);
 	bool good = next && only_takes_away(merger->decisions, next);
 
-	merger->out_of_memory |= !bundle || diags.out_of_memory || (policy && !next);
 	if (good) {
 		policy_unref(merger->merge->policy);
-		merger->merge->policy = policy_ref(policy);
+		merger->merge->policy = policy_ref(next->policy);
 		decisions_unref(merger->decisions);
 		merger->decisions = decisions_ref(next);
 	}
 	decisions_unref(next);
-	policy_unref(policy);
-	bundle_unref(bundle);
-	diags_free(&diags);
 	return good;
 }
 
@@ -122,6 +146,19 @@ static void merge_generated(struct merger *merger, const struct unshared_edits *
 	array_free(&open);
 }
 
+/* What the files give to an isolated host would show only at its release. */
+static bool files_only_take_away(struct merger *merger, const struct unshared_edits *edits)
+{
+	const struct bundle none = { 0 };
+	struct decisions *before = decide_for(merger, bundle_combine(edits->base, &none));
+	struct decisions *after = decide_for(merger, bundle_combine(edits->edited, &none));
+	bool good = before && after && only_takes_away(before, after);
+
+	decisions_unref(before);
+	decisions_unref(after);
+	return good;
+}
+
 static void merge_files(struct merger *merger, const struct unshared_edits *edits)
 {
 	const struct bundle *theirs = merger->merge->policy->bundle;
@@ -131,6 +168,7 @@ static void merge_files(struct merger *merger, const struct unshared_edits *edit
 		return;
 	list(merger->merge, MERGE_FILES,
 	     !edits->files_stay && !strcmp(base, theirs->files_digest) &&
+		     files_only_take_away(merger, edits) &&
 		     try_bundle(merger, bundle_combine(edits->edited, theirs)));
 }
 

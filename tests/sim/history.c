@@ -175,6 +175,8 @@ void history_heard(struct server *server, const struct shared_event *event)
 	/* A master beyond a cut may not hear of this. */
 	judge_close_all(devices.cut ? 1U << server->leaf : BOTH_LEAVES);
 	open_wishes(&offers.items[number].notes);
+	if (notes_of(server)->wish.policy == offers.items[number].notes.claim.policy)
+		judge_open(notes_of(server)->wish, BOTH_LEAVES);
 	judge_drop_lapsed_rights();
 }
 

@@ -77,6 +77,9 @@ static void ask_for(struct server *server, struct wish wish)
 	trace("  the operator has asked m%d for policy %d", server->index, wish.policy->number);
 	dossiers[server->index].now.wish = wish;
 	judge_replace_policies(wish, unless_shared(server, leaves_of(server)));
+	/* No commit is needed to end a timer's hold, as the policy stays. */
+	if (server->shares && wish.policy == history_latest()->claim.policy)
+		judge_open(wish, BOTH_LEAVES);
 	if (server->shares || acts_as_master(other_server(server)))
 		return;
 	forget_way_back(&other->now);
@@ -262,27 +265,33 @@ static bool gives_more(const struct model *policy, const struct model *old)
 }
 
 /* A merge may only take away, and only as some manager has been asked to. */
+static const char *fault_of_merge(const struct claim *before, const struct claim *after)
+{
+	if (before->isolated & ~after->isolated)
+		return "a release";
+	if (after->isolated & ~(before->isolated | ever_isolated))
+		return "an isolation that nobody asked for";
+	for (int i = 0; i < after->lease_count; i++)
+		if (!claim_has_lease(before, after->leases[i]))
+			return "a new lease";
+	for (int i = 0; i < before->lease_count; i++)
+		if (!claim_has_lease(after, before->leases[i]) && !before->leases[i]->ended)
+			return "the end of a lease that nobody has ended";
+	return gives_more(after->policy, before->policy) ? "files that give more" : NULL;
+}
+
 static void follow_merge(struct server *server, const struct claim *claim)
 {
 	struct notes *notes = &dossiers[server->index].now;
-	const struct claim *before = &notes->claim;
-	bool wrong = before->isolated & ~claim->isolated ||
-		     claim->isolated & ~(before->isolated | ever_isolated);
+	const char *fault = fault_of_merge(&notes->claim, claim);
 
-	for (int i = 0; i < claim->lease_count; i++)
-		wrong |= !claim_has_lease(before, claim->leases[i]);
-	for (int i = 0; i < before->lease_count; i++)
-		wrong |= !claim_has_lease(claim, before->leases[i]) && !before->leases[i]->ended;
-	if (claim->policy != before->policy) {
-		wrong |= gives_more(claim->policy, before->policy);
-		notes->previous = before->policy;
-		notes->wish = (struct wish){ .policy = claim->policy,
-					     .but = notes->wish.but };
+	if (fault)
+		report("wrong merge", "m%d has merged %s", server->index, fault);
+	if (claim->policy != notes->claim.policy) {
+		notes->previous = notes->claim.policy;
+		notes->wish.policy = claim->policy;
 		tally("policy taken up", "by a merge");
 	}
-	if (wrong)
-		report("wrong merge", "m%d has merged what gives more, or was never asked for",
-		       server->index);
 	trace("  m%d has merged", server->index);
 	tally("checked", "a merge");
 	notes->claim = *claim;
