@@ -17,6 +17,7 @@ ibtenant_etcd_SOURCES = \
 	etcd/client/chunks.c etcd/client/chunks.h \
 	etcd/client/client.c etcd/client/client.h \
 	etcd/client/reading.c etcd/client/reading.h \
+	etcd/client/verdict.c etcd/client/verdict.h \
 	etcd/jobs/answer.c \
 	etcd/jobs/compact.c etcd/jobs/compact.h \
 	etcd/jobs/forward.c \

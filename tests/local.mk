@@ -29,6 +29,7 @@ UNIT_TESTS += \
 	tests/unit/test_routing \
 	tests/unit/test_simulation \
 	tests/unit/test_smp_window \
+	tests/unit/test_store_options \
 	tests/unit/test_text \
 	tests/unit/test_topology
 
@@ -134,9 +135,11 @@ tests_unit_test_engine_role_LDADD = $(ENGINE_LAYERS) $(CMOCKA_LIBS)
 tests_unit_test_engine_timers_SOURCES = tests/unit/test_engine_timers.c $(SIM_FAKES)
 tests_unit_test_engine_timers_LDADD = $(ENGINE_LAYERS) $(CMOCKA_LIBS)
 
+tests_unit_test_store_options_LDADD = $(ENGINE_LAYERS) $(CMOCKA_LIBS)
+
 FUZZ_TARGETS = \
 	tests/fuzz/control.c tests/fuzz/evidence.c tests/fuzz/import.c tests/fuzz/policy.c \
-	tests/fuzz/state.c \
+	tests/fuzz/etcd.c tests/fuzz/state.c \
 	tests/fuzz/target.c tests/fuzz/target.h tests/unit/small_site.h
 
 # Needs clang; tests/fuzz/run builds it.
@@ -144,9 +147,10 @@ EXTRA_PROGRAMS += tests/fuzz/fuzzer
 CLEANFILES += tests/fuzz/fuzzer
 tests_fuzz_fuzzer_SOURCES = tests/fuzz/main.c $(FUZZ_TARGETS)
 tests_fuzz_fuzzer_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
-tests_fuzz_fuzzer_LDADD = $(CLI_LAYERS)
+tests_fuzz_fuzzer_LDADD = libetcd.la libengine.la $(CLI_LAYERS)
 
 tests_unit_test_fuzz_seeds_SOURCES = tests/unit/test_fuzz_seeds.c $(FUZZ_TARGETS)
+tests_unit_test_fuzz_seeds_LDADD = libetcd.la libengine.la $(LDADD)
 
 # Fails allocations and file operations: as an archive for unit tests, and as a preload for OpenSM.
 noinst_LTLIBRARIES += tests/tools/libfailing.la tests/tools/failing.la

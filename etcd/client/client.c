@@ -1,31 +1,22 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* HTTP by libcurl, the turn from one member to the next, and the words for what went wrong. */
+/* HTTP by libcurl, and the turn from one member to the next. */
 #include "etcd/client/client.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "etcd/client/verdict.h"
 #include "etcd/format/memory.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "policy/limits.h"
 
 #define PATIENCE (4 * SECOND) /* for one call, at all URLs together */
-#define ATTEMPT_TIME SECOND
+#define FIRST_ATTEMPT SECOND
 #define TIME_PER_BYTE 2 /* in microseconds, on top of that */
 #define PAUSE_BETWEEN_ROUNDS (100 * MILLISECOND)
 #define MAX_RESPONSE (64 * MEBIBYTE)
-#define CAUSE_SIZE 340
 #define ROOM_FOR_URLS 100 /* past which a problem leaves some out, to fit its cause */
-#define QUOTED_LENGTH 60
-
-enum verdict {
-	VERDICT_ANSWERED,
-	VERDICT_REFUSED,  /* by the cluster, so no other member would say otherwise */
-	VERDICT_UNUSABLE, /* this URL is, for now */
-	VERDICT_SILENT,   /* it is worth asking again, as during an election */
-};
 
 struct exchange {
 	struct etcd *etcd;
@@ -165,129 +156,24 @@ static CURLcode perform(struct exchange *exchange, const char *path, const json_
 	return result;
 }
 
-static bool blame_file(const struct store_options *options, char *cause)
+/* A paused member costs little time, and a cluster that is slow as a whole still gets enough. */
+static int64_t time_for(const struct cluster *cluster, size_t tried, const json_t *body)
 {
-	const char *const files[] = { options->ca, options->cert, options->key };
+	int64_t time =
+		tried < 2 ? FIRST_ATTEMPT + (int64_t)tried * FIRST_ATTEMPT / 2 : 2 * FIRST_ATTEMPT;
 
-	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
-		if (!files[i][0] || access(files[i], R_OK) == 0)
-			continue;
-		snprintf(cause, CAUSE_SIZE, "cannot read %.200s: %s", files[i], strerror(errno));
-		return true;
-	}
-	return false;
+	return (cluster->count > 1 ? time : PATIENCE) +
+	       TIME_PER_BYTE * (int64_t)json_string_length(body);
 }
 
-/* The words hold no times or counts, so that an alarm stays the same while its cause does. */
-static enum verdict judge_failure(struct exchange *exchange, CURLcode result, char *cause)
+static enum verdict attempt(struct exchange exchange, const char *path, const json_t *body,
+			    int64_t timeout, json_t **answer, char *cause)
 {
-	struct etcd *etcd = exchange->etcd;
-	const char *detail =
-		exchange->curl_error[0] ? exchange->curl_error : curl_easy_strerror(result);
-	long os_error = 0, sent = 0;
+	CURLcode result = perform(&exchange, path, body, timeout);
+	enum verdict verdict =
+		result ? judge_failure(exchange.etcd, result, exchange.curl_error, cause) :
+			 judge_response(exchange.etcd, &exchange.response, answer, cause);
 
-	curl_easy_getinfo(etcd->curl, CURLINFO_OS_ERRNO, &os_error);
-	curl_easy_getinfo(etcd->curl, CURLINFO_REQUEST_SIZE, &sent);
-	etcd->unsure |= sent > 0;
-	if (result == CURLE_OPERATION_TIMEDOUT) {
-		snprintf(cause, CAUSE_SIZE, "no answer in time");
-		return VERDICT_SILENT;
-	}
-	if (result == CURLE_COULDNT_CONNECT)
-		snprintf(cause, CAUSE_SIZE, "cannot connect: %s", strerror((int)os_error));
-	else if (blame_file(etcd->cluster->options, cause))
-		return VERDICT_UNUSABLE;
-	else if (strstr(detail, "alert") && (strstr(detail, "cert") || strstr(detail, " ca")))
-		snprintf(cause, CAUSE_SIZE, "it does not accept our client certificate (%s)",
-			 detail);
-	else if (result == CURLE_PEER_FAILED_VERIFICATION)
-		snprintf(cause, CAUSE_SIZE, "its certificate is not trusted (%s)", detail);
-	else if (result == CURLE_WRITE_ERROR || result == CURLE_UNSUPPORTED_PROTOCOL)
-		snprintf(cause, CAUSE_SIZE, "it does not answer as etcd does");
-	else
-		snprintf(cause, CAUSE_SIZE, "%s", detail);
-	return VERDICT_UNUSABLE;
-}
-
-static enum verdict judge_refusal(struct etcd *etcd, int code, const char *message, char *cause)
-{
-	/* gRPC's codes from "invalid argument" to "out of range", and "unauthenticated". */
-	bool is_final = code == 3 || (code >= GRPC_NOT_FOUND && code <= 11) || code == 16;
-
-	if (strstr(message, "space exceeded"))
-		snprintf(cause, CAUSE_SIZE,
-			 "the store is full (%.100s): compact and defragment etcd, and disarm its "
-			 "alarm",
-			 message);
-	else if (code == 7 || code == 16 || strstr(message, "user name is empty"))
-		snprintf(cause, CAUSE_SIZE, "permission denied (%.200s)", message);
-	else
-		snprintf(cause, CAUSE_SIZE, "%.200s", message);
-	if (!is_final) {
-		etcd->unsure |= !strstr(message, "no leader");
-		return VERDICT_SILENT;
-	}
-	etcd->code = code;
-	etcd->too_large = strstr(message, "too large") || strstr(message, "larger than max") ||
-			  strstr(message, "too many operations");
-	/* A member that finds itself full has applied the request already. */
-	etcd->unsure |= strstr(message, "space exceeded") != NULL;
-	return VERDICT_REFUSED;
-}
-
-/* A stream's one message, as of a lease, comes wrapped in "result" or "error". */
-static enum verdict judge_response(struct exchange *exchange, json_t **answer, char *cause)
-{
-	const char *text = buf_text(&exchange->response);
-	json_t *response =
-		json_loadb(text, exchange->response.length, JSON_DISABLE_EOF_CHECK, NULL);
-	json_t *result = json_object_get(response, "result");
-	json_t *error = json_object_get(response, "error");
-	enum verdict verdict = VERDICT_UNUSABLE;
-	size_t line = strcspn(text, "\r\n");
-	long status = 0;
-	int64_t code;
-
-	curl_easy_getinfo(exchange->etcd->curl, CURLINFO_RESPONSE_CODE, &status);
-	result = result ? result : response;
-	error = json_is_object(error) ? error : response;
-	code = json_member_integer(error, "grpc_code", json_member_integer(error, "code", 0));
-	if (status == 200 && kv_member_integer(json_object_get(result, "header"), "cluster_id")) {
-		*answer = json_incref(result);
-		verdict = VERDICT_ANSWERED;
-	} else if (code > 0 && code <= 16 && json_member_text(error, "message", NULL) &&
-		   !json_member_is(error, "message", "Not Found")) {
-		verdict = judge_refusal(exchange->etcd, (int)code,
-					json_member_text(error, "message", ""), cause);
-	} else if (strstr(text, "CommonName of client")) {
-		snprintf(cause, CAUSE_SIZE,
-			 "permission denied: etcd has users and roles enabled, which its JSON "
-			 "gateway cannot take from a client certificate");
-	} else {
-		/* A proxy in between may have passed the request on. */
-		exchange->etcd->unsure |= status >= 500;
-		snprintf(
-			cause, CAUSE_SIZE,
-			"it does not answer as etcd's v3 JSON gateway does (HTTP status %ld: %.*s)",
-			status, (int)(line < QUOTED_LENGTH ? line : QUOTED_LENGTH), text);
-	}
-	json_decref(response);
-	return verdict;
-}
-
-static enum verdict attempt(struct etcd *etcd, size_t turn, const char *path, const json_t *body,
-			    json_t **answer, char *cause)
-{
-	struct exchange exchange = { .etcd = etcd, .turn = turn };
-	/* With a single URL there is nothing better to do than to wait. */
-	int64_t timeout = etcd->cluster->count > 1 ? ATTEMPT_TIME : PATIENCE;
-	enum verdict verdict;
-	CURLcode result;
-
-	result = perform(&exchange, path, body,
-			 timeout + TIME_PER_BYTE * (int64_t)json_string_length(body));
-	verdict = result ? judge_failure(&exchange, result, cause) :
-			   judge_response(&exchange, answer, cause);
 	buf_free(&exchange.response);
 	return verdict;
 }
@@ -307,21 +193,23 @@ static void set_problem(struct etcd *etcd, struct buf *text)
 	json_decref(escaped);
 }
 
-/* Neighbours with one cause are named together. */
+/* Neighbours with one cause are named together. A URL that was not tried has none. */
 static void describe(struct etcd *etcd, char causes[][CAUSE_SIZE])
 {
 	const struct cluster *cluster = etcd->cluster;
+	const char *before = "etcd at ";
 	struct buf text = { 0 };
 
-	buf_puts(&text, "etcd at ");
 	for (size_t i = 0; i < cluster->count; i++) {
-		bool is_last = i + 1 == cluster->count;
-
-		if (is_last || strcmp(causes[i], causes[i + 1]) != 0)
-			buf_printf(&text, "%s: %s%s", cluster->urls[i], causes[i],
-				   is_last ? "" : "; ");
-		else if (text.length < ROOM_FOR_URLS)
-			buf_printf(&text, "%s,", cluster->urls[i]);
+		if (!causes[i][0])
+			continue;
+		if (i + 1 == cluster->count || strcmp(causes[i], causes[i + 1]) != 0) {
+			buf_printf(&text, "%s%s: %s", before, cluster->urls[i], causes[i]);
+			before = "; ";
+		} else if (text.length < ROOM_FOR_URLS) {
+			buf_printf(&text, "%s%s", before, cluster->urls[i]);
+			before = ",";
+		}
 	}
 	set_problem(etcd, &text);
 }
@@ -337,7 +225,7 @@ json_t *etcd_call(struct etcd *etcd, const char *path, json_t *request)
 {
 	struct cluster *cluster = etcd->cluster;
 	int64_t deadline = clock_monotonic() + PATIENCE;
-	char causes[STORE_MAX_URLS][CAUSE_SIZE];
+	char causes[STORE_MAX_URLS][CAUSE_SIZE] = { "" };
 	json_t *body = json_spelled(request), *answer = NULL;
 	size_t turn = cluster->turn, tried = 0;
 	bool worth_another_round = false;
@@ -346,7 +234,9 @@ json_t *etcd_call(struct etcd *etcd, const char *path, json_t *request)
 	etcd->too_large = etcd->unsure = false;
 	for (;; turn++) {
 		char *cause = causes[turn % cluster->count];
-		enum verdict verdict = attempt(etcd, turn, path, body, &answer, cause);
+		enum verdict verdict =
+			attempt((struct exchange){ .etcd = etcd, .turn = turn }, path, body,
+				time_for(cluster, tried, body), &answer, cause);
 
 		etcd->member = turn % cluster->count;
 		for (size_t i = 0; verdict == VERDICT_REFUSED && i < cluster->count; i++)
@@ -356,8 +246,8 @@ json_t *etcd_call(struct etcd *etcd, const char *path, json_t *request)
 		if (cluster->turn % cluster->count == etcd->member)
 			cluster->turn++;
 		worth_another_round |= verdict == VERDICT_SILENT;
-		if (++tried >= cluster->count &&
-		    (!worth_another_round || clock_monotonic() >= deadline))
+		if ((++tried >= cluster->count && !worth_another_round) ||
+		    clock_monotonic() >= deadline)
 			break;
 		if (tried % cluster->count == 0)
 			pause_unlocked(cluster);

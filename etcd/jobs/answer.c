@@ -20,6 +20,8 @@ struct begun {
 static struct {
 	struct ARRAY_OF(struct begun) requests;
 	int64_t last_number;
+	int64_t revision; /* of the last read */
+	int64_t restored; /* the revision that etcd has gone back to, or 0 */
 } self;
 
 static bool send_answer(struct etcd *etcd, const struct begun *request)
@@ -123,6 +125,33 @@ static void send_answers(struct etcd *etcd)
 	}
 }
 
+/* A snapshot can bring back a request that has been carried out since. */
+static void discard(struct etcd *etcd, const struct pair *pair)
+{
+	struct answer answer = { 0 };
+
+	etcd_txn(etcd, json_pack("[o]", kv_if_revision(pair->name, "EQUAL", pair->revision)),
+		 json_pack("[o]", kv_delete(pair->name)), NULL, &answer);
+	kv_free_answer(&answer);
+}
+
+static void go_through(struct helper *helper, struct etcd *etcd, const struct answer *mailbox)
+{
+	if (mailbox->revision < self.revision)
+		self.restored = mailbox->revision;
+	self.revision = mailbox->revision;
+	array_keep_if(request, &self.requests, !drop_if_gone(helper, request, mailbox));
+	array_for_each(pair, &mailbox->pairs) {
+		if (!pair->lease || !kv_name_in(pair, KEY_REQUESTS) ||
+		    strlen(pair->name) >= KEY_SIZE || is_known(pair->name))
+			continue;
+		if (pair->revision <= self.restored)
+			discard(etcd, pair);
+		else if (helper->lease)
+			take_up(helper, etcd, pair);
+	}
+}
+
 int64_t answer_step(struct helper *helper, struct etcd *etcd)
 {
 	struct answer mailbox = { 0 };
@@ -130,13 +159,8 @@ int64_t answer_step(struct helper *helper, struct etcd *etcd)
 	send_answers(etcd);
 	if (helper->stopping || (!self.requests.count && !presence_serves()))
 		return POLL_INTERVAL;
-	if (etcd_txn(etcd, NULL, json_pack("[o]", kv_get(KEY_REQUESTS)), NULL, &mailbox)) {
-		array_keep_if(request, &self.requests, !drop_if_gone(helper, request, &mailbox));
-		array_for_each(pair, &mailbox.pairs)
-			if (helper->lease && pair->lease && kv_name_in(pair, KEY_REQUESTS) &&
-			    strlen(pair->name) < KEY_SIZE && !is_known(pair->name))
-				take_up(helper, etcd, pair);
-	}
+	if (etcd_txn(etcd, NULL, json_pack("[o]", kv_get(KEY_REQUESTS)), NULL, &mailbox))
+		go_through(helper, etcd, &mailbox);
 	kv_free_answer(&mailbox);
 	return POLL_INTERVAL;
 }

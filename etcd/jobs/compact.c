@@ -14,8 +14,10 @@
 
 static struct {
 	bool shared;
-	int64_t noted_at; /* when a shared etcd had the revision below */
-	struct answer noted;
+	/* What etcd was at the last look. */
+	int64_t noted_at;
+	int64_t cluster;
+	int64_t revision;
 } self;
 
 static void compact(struct etcd *etcd, int64_t revision)
@@ -44,13 +46,13 @@ void compact_if_harmless(struct etcd *etcd)
 		     NULL, &others)) {
 		if (!others.pairs.count)
 			compact(etcd, others.revision);
-		else if (self.shared && self.noted.cluster == others.cluster &&
-			 self.noted.revision <= others.revision && is_crowded(etcd))
-			compact(etcd, self.noted.revision);
+		else if (self.shared && self.cluster == others.cluster &&
+			 self.revision <= others.revision && is_crowded(etcd))
+			compact(etcd, self.revision);
 		self.shared = others.pairs.count;
 		self.noted_at = clock_monotonic();
-		self.noted =
-			(struct answer){ .cluster = others.cluster, .revision = others.revision };
+		self.cluster = others.cluster;
+		self.revision = others.revision;
 	}
 	kv_free_answer(&others);
 }

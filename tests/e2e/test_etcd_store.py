@@ -421,6 +421,25 @@ def test_a_request_whose_master_has_gone(single, drive, pair):
     assert successor.wait("request")["body"] == {"command": "next"}
 
 
+def test_a_snapshot_does_not_bring_a_request_back(single, drive):
+    master, standby = drive(single.options()), drive(single.options())
+    standby.announce(2)
+    standby.do("forward", ticket=1, body=REQUEST)
+    wait_for(lambda: keys(single, "requests/"), "the request to be posted")
+    snapshot = single.snapshot()
+    master.announce(1, serves=True)
+    ticket = master.wait("request")["ticket"]
+    for generation in range(10):
+        master.write({"a.conf": str(generation)})
+    master.do("reply", ticket=ticket)
+    standby.wait("reply")
+    single.restore(snapshot)
+    master.head(0)
+    wait_for(lambda: not keys(single, "requests/"), "the request to be discarded")
+    assert not master.is_waiting(ticket + 1)
+    assert [event["is"] for event in master.seen].count("request") == 1
+
+
 def test_an_answer_that_is_given_at_a_stop_arrives(pair):
     master, standby = pair
     standby.do("forward", ticket=1, body=REQUEST)

@@ -16,6 +16,7 @@
 
 const struct target targets[] = {
 	{ "control", fuzz_control },
+	{ "etcd", fuzz_etcd },
 	{ "evidence", fuzz_evidence },
 	{ "hostlist", fuzz_hostlist },
 	{ "log", fuzz_log },

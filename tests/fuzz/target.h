@@ -32,6 +32,7 @@ void fuzz_log(struct input input);
 void fuzz_past(struct input input);
 void fuzz_store(struct input input);
 void fuzz_control(struct input input);
+void fuzz_etcd(struct input input);
 void fuzz_evidence(struct input input);
 
 #define REQUIRE(condition) ((condition) ? (void)0 : broken(__FILE__, __LINE__, #condition))
