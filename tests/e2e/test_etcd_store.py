@@ -282,6 +282,7 @@ def test_the_helper_inherits_nothing_and_outlasts_a_signal_to_the_group(single, 
     process = Path(f"/proc/{driver.children()[0]}")
     assert b"PATH=/" not in (process / "environ").read_bytes().replace(b"LIBRARY_PATH", b"")
     assert "SigBlk:\t0000000000000000" in (process / "status").read_text()
+    assert driver.state not in [link.resolve() for link in (process / "fd").iterdir()]
     driver.signal_helper(signal.SIGTERM)
     driver.write(FILES)
     driver.do("write", edits={"last.conf": "x"})

@@ -5,6 +5,8 @@
  *
  * usage: store_driver HELPER OPTIONS
  */
+#include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -196,6 +198,17 @@ static bool read_commands(struct buf *input)
 	return true;
 }
 
+/* As in OpenSM, there is a blocked signal and a descriptor that a child could inherit. */
+static void leave_things_open(void)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGHUP);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	open(options.state_dir, O_RDONLY);
+}
+
 int main(int count, char **words)
 {
 	struct pollfd fds[2] = { { .fd = STDIN_FILENO, .events = POLLIN } };
@@ -206,6 +219,7 @@ int main(int count, char **words)
 		return 2;
 	options_parse(&options, words[2], &diags);
 	diags_free(&diags);
+	leave_things_open();
 	store = helper_store_new(&options, words[1]);
 	do {
 		if (announced)
