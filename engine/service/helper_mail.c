@@ -65,18 +65,21 @@ static void give_up(struct sent_letter *letter, enum delivery delivery, const ch
 int mail_forward(struct mail *mail, uint64_t ticket, const struct control_peer *principal,
 		 json_t *body, const char *trouble)
 {
+	struct sent_letter *letter;
 	struct buf text = { 0 };
 	int error = 0;
 
 	mail->sent.failed = false;
+	/* With no memory even for that, the caller's own timeout ends the wait. */
 	if (!array_add(&mail->sent, (struct sent_letter){ .reply.ticket = ticket }))
 		return 0;
+	letter = &mail->sent.items[mail->sent.count - 1];
 	if (!trouble &&
 	    !write_letter(&text, json_pack("{si so sO}", "version", LETTER_VERSION, "principal",
 					   principal_to_json(principal), "body", body)))
 		trouble = "it is too large, or OpenSM is out of memory";
 	if (trouble)
-		give_up(array_last(&mail->sent), NOT_DELIVERED, trouble);
+		give_up(letter, NOT_DELIVERED, trouble);
 	else
 		error = channel_send(
 			mail->channel,

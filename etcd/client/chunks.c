@@ -76,7 +76,7 @@ static json_t *puts_of(const struct upload *upload, const struct chunk_list *chu
 {
 	json_t *puts = json_array();
 
-	for (size_t i = first; i < end; i++) {
+	for (size_t i = first; i < end && i < chunks->count; i++) {
 		const struct chunk *chunk = &chunks->items[i];
 		const char *bytes = json_string_value(json_object_get(upload->values, chunk->name));
 

@@ -8,10 +8,8 @@
 
 #include "lib/base/text.h"
 
-void need_memory(bool got_it)
+void out_of_memory(void)
 {
-	if (got_it)
-		return;
 	fputs("ibtenant-etcd: out of memory\n", stderr);
 	_exit(2);
 }

@@ -9,7 +9,14 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-void need_memory(bool got_it);
+_Noreturn void out_of_memory(void);
+
+static inline void need_memory(bool got_it)
+{
+	if (!got_it)
+		out_of_memory();
+}
+
 /* Never NULL. Jansson allocates with it too. */
 void *allocate(size_t size);
 /* The value as compact text with sorted keys, in a JSON string. Takes `value`. */
