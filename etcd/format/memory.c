@@ -8,7 +8,7 @@
 
 #include "lib/base/text.h"
 
-void out_of_memory(void)
+void exit_without_memory(void)
 {
 	fputs("ibtenant-etcd: out of memory\n", stderr);
 	_exit(2);

@@ -9,12 +9,12 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-_Noreturn void out_of_memory(void);
+_Noreturn void exit_without_memory(void);
 
 static inline void need_memory(bool got_it)
 {
 	if (!got_it)
-		out_of_memory();
+		exit_without_memory();
 }
 
 /* Never NULL. Jansson allocates with it too. */
