@@ -1,0 +1,1 @@
+"""The campaign on managers that share a store. See ../README.md."""
