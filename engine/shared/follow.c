@@ -48,6 +48,8 @@ static bool adopt_head(struct engine *engine)
 		stored_state_clear(&next);
 		return false;
 	}
+	/* Another master may have doubted our port, and we cannot serve without its keys. */
+	array_keep_if(hold, &next.notes.holds, hold->guid != engine_settings(engine).sm_guid);
 	renumbered = next.generation < state->generation ||
 		     (next.generation == state->generation &&
 		      !bundle_equal(next.in_force, state->in_force));

@@ -71,3 +71,19 @@ def test_a_second_master_with_another_sm_key_grants_nothing(make_team):
     second.stop()
     wait_for(lambda: not main.alarms("second_master"), "the end of the contest")
     assert lease(main, "job", "spare") in main.keys("spare")
+
+
+def test_a_new_master_does_not_take_over_a_hold_on_its_own_port(team):
+    main, standby = team
+    for manager in standby, main:
+        manager.stop()
+    main.unlink("mgmt2")
+    # As another master would have left it.
+    for end in "a2:mlx5_0", main.edge("a2:mlx5_0"):
+        main.write_table(end, sorted(BANK, reverse=True))
+    main.start()
+    wait_for(lambda: b"in_doubt" in b"".join(team.etcd.contents().values()), "the stored doubt")
+    main.kill()
+    main.relink("mgmt2")
+    standby.start()
+    assert standby.status()["frozen"] and main.keys("mgmt2") == {0xffff}
