@@ -2,6 +2,7 @@
 /* Writes and removes the generated sources that isolate hosts. */
 #include "policy/isolated.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "lib/base/arena.h"
@@ -69,6 +70,8 @@ static void write_section(const struct isolated_host *isolated, struct buf *out)
 	write_setting(out, "since", time_format(time, isolated->since));
 	write_setting(out, "reason", isolated->reason);
 	buf_puts(out, "}\n");
+	if (isolated->asked_in)
+		buf_printf(out, "# asked for in generation %" PRIu64 "\n", isolated->asked_in);
 	out->failed |= ports.failed;
 	array_free(&ports);
 }
@@ -117,6 +120,7 @@ static void add_source(struct writer *writer, struct isolated_host wanted, uint6
 		struct isolated_host restated = *old;
 
 		restated.repair = wanted.repair;
+		restated.asked_in = wanted.asked_in;
 		if (wanted.reason) {
 			restated.reason = wanted.reason;
 			restated.owner = wanted.owner;

@@ -31,20 +31,21 @@ static bool is_unpinned(const struct inventory_port *before, const struct invent
 		 after->at_port == before->at_port);
 }
 
-static bool changes_tenant(const struct decision *before, const struct decision *after)
+/* The keys of an isolated port would not show it. */
+static bool joins_tenant(const struct inventory_port *before, const struct inventory_port *after)
 {
-	return after->tenant &&
-	       !(before->tenant && !strcmp(before->tenant->name, after->tenant->name));
+	return after && after->tenant &&
+	       !(before && before->tenant && !strcmp(before->tenant->name, after->tenant->name));
 }
 
 static bool gains(const struct decision *before, const struct decision *after)
 {
 	static const uint16_t default_key = PKEY_DEFAULT;
 
+	if (joins_tenant(before ? before->port : NULL, after->port))
+		return true;
 	if (!before || is_unpinned(before->port, after->port))
 		return !pkeys_cover_all((struct pkeys){ &default_key, 1 }, after->pkeys);
-	if (changes_tenant(before, after))
-		return true;
 	return !returns_to_pool(before, after) && !pkeys_cover_all(before->pkeys, after->pkeys);
 }
 
@@ -115,15 +116,13 @@ static void find_open_edits(struct merge *merge, const struct unshared_edits *ed
 		if (!source_is_generated(name) || !strcmp(name, SERVICE_LEVELS_SOURCE) ||
 		    same_source(theirs, diff.new))
 			continue;
-		if (same_source(theirs, diff.old))
+		/* An isolation stands against a release that its author did not know of. */
+		if (same_source(theirs, diff.old) || (!theirs && isolated_is_source(name)))
 			array_add(open,
 				  (struct source_edit){ name, diff.new ? diff.new->text : NULL,
 							diff.new ? diff.new->size : 0 });
-		/* Both have isolated the host, or the lease that was shrunk has ended. */
-		else if (diff.new &&
-			 (theirs ? isolated_is_source(name) : !isolated_is_source(name)))
-			continue;
-		else
+		/* Otherwise both have isolated the host, or the lease that was shrunk has ended. */
+		else if (!diff.new || (theirs && !isolated_is_source(name)))
 			list(merge, name, false);
 	}
 }
@@ -149,9 +148,8 @@ static void merge_generated(struct merger *merger, const struct unshared_edits *
 /* What the files give to an isolated host would show only at its release. */
 static bool files_only_take_away(struct merger *merger, const struct unshared_edits *edits)
 {
-	const struct bundle none = { 0 };
-	struct decisions *before = decide_for(merger, bundle_combine(edits->base, &none));
-	struct decisions *after = decide_for(merger, bundle_combine(edits->edited, &none));
+	struct decisions *before = decide_for(merger, bundle_combine(edits->base, NULL));
+	struct decisions *after = decide_for(merger, bundle_combine(edits->edited, NULL));
 	bool good = before && after && only_takes_away(before, after);
 
 	decisions_unref(before);
@@ -185,6 +183,42 @@ int merge_edits(const struct unshared_edits *edits, struct policy *theirs, bool 
 	merge_files(&merger, edits);
 	decisions_unref(merger.decisions);
 	return merger.out_of_memory || !merge->kept || !merge->dropped ? -ENOMEM : 0;
+}
+
+/* `base` with the generated sources of `from` that it lacks, or else that `only_if_in` has too. */
+static struct bundle *with_sources(const struct bundle *base, const struct bundle *from,
+				   const struct bundle *only_if_in)
+{
+	struct bundle_diff diff = { .before = base, .after = from };
+	struct source_edits edits = { 0 };
+	struct bundle *bundle;
+
+	while (bundle_diff_next(&diff)) {
+		const struct source *new = diff.new;
+
+		if (new &&source_is_generated(new->name) &&
+		    (only_if_in ? same_source(bundle_find(only_if_in, new->name), new) : !diff.old))
+			array_add(&edits, (struct source_edit){ new->name, new->text, new->size });
+	}
+	bundle = edits.failed ? NULL : bundle_edit(base, edits.items, edits.count);
+	array_free(&edits);
+	return bundle;
+}
+
+struct bundle *merge_add_offer(const struct bundle *offered, struct bundle *next)
+{
+	return offered ? with_sources(next, offered, NULL) : bundle_ref(next);
+}
+
+struct bundle *merge_base(const struct bundle *agreed, const struct bundle *offered,
+			  const struct bundle *theirs)
+{
+	bool has_files = !strcmp(offered->files_digest, theirs->files_digest);
+	struct bundle *files = bundle_combine(has_files ? offered : agreed, agreed);
+	struct bundle *base = files ? with_sources(files, offered, theirs) : NULL;
+
+	bundle_unref(files);
+	return base;
 }
 
 void merge_clear(struct merge *merge)

@@ -33,4 +33,13 @@ int merge_edits(const struct unshared_edits *edits, struct policy *theirs, bool 
 /* Call it whatever merge_edits() has returned. */
 void merge_clear(struct merge *merge);
 
+/*
+ * A write may land unheard, and what it has put into the store is then no edit of ours any more: to
+ * end its lease is one. The first adds a write to the earlier ones, which may be NULL. The second
+ * gives `agreed` with as much of them as `theirs` has. Both give NULL when out of memory.
+ */
+struct bundle *merge_add_offer(const struct bundle *offered, struct bundle *next);
+struct bundle *merge_base(const struct bundle *agreed, const struct bundle *offered,
+			  const struct bundle *theirs);
+
 #endif

@@ -46,6 +46,8 @@ struct isolated_host {
 	int64_t since;      /* wall time */
 	uint32_t owner;     /* the uid that asked */
 	bool repair;        /* out for repair: trouble with its links is expected */
+	uint64_t
+		asked_in; /* a generation that tells two like requests apart, or 0; not read back */
 	const struct inventory_port **ports; /* by GUID */
 	size_t port_count;
 	bool has_new_ports; /* some are covered by the name alone; see isolated_remember() */

@@ -3,9 +3,9 @@
  * STATE/policy/state has a line of JSON, a line with that line's digest, and then an entry for each
  * source: "KIND SIZE DIGEST NAME\n", followed by the text and a line end if the source is small. A
  * large one is the file STATE/policy/DIGEST. KIND is '=' for the policy in force; the previous one
- * is told as its differences from that, '+' and '-', and the agreed one likewise, '>' and '<'. The
- * first line has the bundles' digests, the notes on ports, and the identity of the file that it was
- * written to.
+ * is told as its differences from that, '+' and '-', the agreed one likewise, '>' and '<', and the
+ * offered one, ')' and '('. The first line has the bundles' digests, the notes on ports, and the
+ * identity of the file that it was written to.
  */
 #include "policy/store.h"
 
@@ -102,7 +102,7 @@ static int save_large(const char *folder, const struct source *source)
 
 static bool is_removal(char kind)
 {
-	return kind == '-' || kind == '<';
+	return kind == '-' || kind == '<' || kind == '(';
 }
 
 static int save_source(const char *folder, char kind, const struct source *source, struct buf *out)
@@ -132,9 +132,10 @@ static int save_differences(const char *folder, const char kinds[2], const struc
 
 static json_t *sharing_to_json(const struct stored_state *state)
 {
-	return json_pack("{so so ss sb sb ss}", "preferred", json_guid(state->preferred),
+	return json_pack("{so so ss ss sb sb ss}", "preferred", json_guid(state->preferred),
 			 "followed", head_mark_to_json(&state->followed), "agreed",
-			 state->agreed ? state->agreed->digest : "", "sole_master",
+			 state->agreed ? state->agreed->digest : "", "offered",
+			 state->offered ? state->offered->digest : "", "sole_master",
 			 state->sole_master, "went_back", state->went_back, "folder_base",
 			 state->folder_base);
 }
@@ -216,6 +217,9 @@ int store_save(const char *state_dir, const struct stored_state *state)
 	if (!result && state->agreed)
 		result = save_differences(folder, "><", state->in_force, state->agreed,
 					  &file.entries);
+	if (!result && state->offered)
+		result = save_differences(folder, ")(", state->in_force, state->offered,
+					  &file.entries);
 	if (!result)
 		result = file_publish_with(path, 0600, write_state_file, &file);
 	buf_free(&file.entries);
@@ -249,6 +253,7 @@ struct loader {
 	struct edits in_force;
 	struct edits previous;
 	struct edits agreed;
+	struct edits offered;
 };
 
 /* Ends the next line with a NUL and returns it. NULL if it is cut off. */
@@ -288,7 +293,7 @@ static int load_entry(struct loader *loader)
 	char *digest;
 	int result = 0;
 
-	if (!line || !line[0] || !strchr("=+-><", line[0]))
+	if (!line || !line[0] || !strchr("=+-><)(", line[0]))
 		return -EBADMSG;
 	edit.size = strtoul(line + 1, &digest, 10);
 	if (*digest++ != ' ' || strspn(digest, "0123456789abcdef") != DIGEST_TEXT_SIZE - 1 ||
@@ -306,8 +311,10 @@ static int load_entry(struct loader *loader)
 	}
 	if (line[0] == '=')
 		array_add(&loader->in_force, edit);
+	else if (strchr("+-", line[0]))
+		array_add(&loader->previous, edit);
 	else
-		array_add(strchr("+-", line[0]) ? &loader->previous : &loader->agreed, edit);
+		array_add(strchr("><", line[0]) ? &loader->agreed : &loader->offered, edit);
 	return result;
 }
 
@@ -349,6 +356,8 @@ static int load_sharing(const struct loader *loader, const json_t *sharing,
 			struct stored_state *state)
 {
 	const char *agreed = json_member_text(sharing, "agreed", "");
+	const char *offered = json_member_text(sharing, "offered", "");
+	int result = build_bundle(state->in_force, &loader->agreed, agreed, &state->agreed);
 
 	state->preferred = json_member_guid(sharing, "preferred");
 	state->followed = head_mark_from_json(json_object_get(sharing, "followed"));
@@ -356,7 +365,8 @@ static int load_sharing(const struct loader *loader, const json_t *sharing,
 	state->went_back = json_member_true(sharing, "went_back");
 	(void)snprintf(state->folder_base, DIGEST_TEXT_SIZE, "%s",
 		       json_member_text(sharing, "folder_base", ""));
-	return build_bundle(state->in_force, &loader->agreed, agreed, &state->agreed);
+	return result ? result :
+			build_bundle(state->in_force, &loader->offered, offered, &state->offered);
 }
 
 static int load_body(struct loader *loader, const json_t *header, struct stored_state *state)
@@ -453,6 +463,7 @@ int store_load(const char *state_dir, struct stored_state *state, struct diags *
 		array_free(&loader.in_force);
 		array_free(&loader.previous);
 		array_free(&loader.agreed);
+		array_free(&loader.offered);
 	}
 	if (result && result != -ENOENT)
 		report_load_failure(state_dir, -result, diags);
@@ -479,7 +490,8 @@ void store_prune(const char *state_dir, const struct stored_state *state)
 		if (strcmp(entry->d_name, STATE_FILE) != 0 && entry->d_type != DT_DIR &&
 		    !has_large_source(state->in_force, entry->d_name) &&
 		    !has_large_source(state->previous, entry->d_name) &&
-		    !has_large_source(state->agreed, entry->d_name))
+		    !has_large_source(state->agreed, entry->d_name) &&
+		    !has_large_source(state->offered, entry->d_name))
 			unlinkat(dirfd(folder), entry->d_name, 0);
 	closedir(folder);
 }
@@ -490,6 +502,7 @@ int stored_state_copy(const struct stored_state *state, struct stored_state *cop
 	bundle_ref(copy->in_force);
 	bundle_ref(copy->previous);
 	bundle_ref(copy->agreed);
+	bundle_ref(copy->offered);
 	return port_notes_copy(&state->notes, &copy->notes);
 }
 
@@ -503,8 +516,9 @@ bool stored_state_equal(const struct stored_state *a, const struct stored_state 
 	       a->timer_dropped == b->timer_dropped && a->lapse == b->lapse &&
 	       a->doubt == b->doubt && port_notes_equal(&a->notes, &b->notes) &&
 	       a->preferred == b->preferred && head_mark_equal(&a->followed, &b->followed) &&
-	       a->agreed == b->agreed && a->sole_master == b->sole_master &&
-	       a->went_back == b->went_back && !strcmp(a->folder_base, b->folder_base);
+	       a->agreed == b->agreed && a->offered == b->offered &&
+	       a->sole_master == b->sole_master && a->went_back == b->went_back &&
+	       !strcmp(a->folder_base, b->folder_base);
 }
 
 void stored_state_clear(struct stored_state *state)
@@ -512,6 +526,7 @@ void stored_state_clear(struct stored_state *state)
 	bundle_unref(state->in_force);
 	bundle_unref(state->previous);
 	bundle_unref(state->agreed);
+	bundle_unref(state->offered);
 	port_notes_free(&state->notes);
 	*state = (struct stored_state){ 0 };
 }

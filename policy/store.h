@@ -60,6 +60,7 @@ struct stored_state {
 	uint64_t preferred;        /* the manager that `handover` chose last, by GUID; or 0 */
 	struct head_mark followed; /* the head that this state descends from */
 	struct bundle *agreed;     /* in_force without the edits that the store lacks; or NULL */
+	struct bundle *offered;    /* what writes since then may have put there; or NULL */
 	bool sole_master;          /* we have claimed an epoch, and there has been no lapse since */
 	bool went_back;            /* the store was found older than `followed` */
 	char folder_base[DIGEST_TEXT_SIZE]; /* the last files in force that our folder has seen */

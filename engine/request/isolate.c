@@ -159,7 +159,10 @@ static enum request_error isolate_ports(struct engine *engine, struct request *r
 {
 	struct round_wish wish = { .origin = request_origin(request, CAUSE_ISOLATE),
 				   .conclude = require_cut_off };
-	const struct isolated_host how = { .reason = wish.origin.reason,
+	/* Another master may have released the host, so a repeat must be an edit to merge too. */
+	const struct isolated_host how = { .asked_in =
+						   engine->shared ? engine->state.generation : 0,
+					   .reason = wish.origin.reason,
 					   .since = engine_wall_time(engine),
 					   .owner = request->principal->uid,
 					   .repair = json_member_true(request->body, "repair") };

@@ -19,7 +19,8 @@ struct blockers ARRAY_OF(struct blocker);
 struct gate {
 	const struct engine *engine;
 	enum gate_position position;
-	struct decisions *agreed;      /* for GATE_NOT_COMMITTED; NULL when out of memory */
+	bool uncommitted;              /* the shared store lacks the policy in force, */
+	struct decisions *agreed;      /* and has this; NULL when out of memory */
 	bool built;                    /* the blockers below are complete */
 	struct blockers passed;        /* keys still held from a former owner's time */
 	struct blockers loose;         /* keys still usable by a port that is not to have them */
@@ -239,14 +240,22 @@ static enum gate_position position_for(const struct gate *gate, const struct job
 	return port_is_beyond_doubt(gate->engine, job->decision) ? GATE_OPEN : GATE_NOT_SOLE_MASTER;
 }
 
-static bool is_open_for(const struct gate *gate, const struct job *job, uint16_t pkey)
+static bool is_committed(const struct gate *gate, const struct job *job, uint16_t pkey)
 {
 	const struct decision *agreed =
 		gate->agreed ? decisions_find(gate->agreed, job->port->guid) : NULL;
 
-	return position_for(gate, job) == GATE_OPEN ||
+	return !gate->uncommitted ||
 	       (agreed && pkeys_cover(agreed->pkeys, pkey) &&
 		pkey_has_same_owner(gate->agreed->policy, gate->engine->policy, pkey));
+}
+
+static bool is_open_for(const struct gate *gate, const struct job *job, uint16_t pkey)
+{
+	enum gate_position position = position_for(gate, job);
+
+	return (position == GATE_OPEN || position == GATE_NOT_COMMITTED) &&
+	       is_committed(gate, job, pkey);
 }
 
 static bool may_gain(const struct gate *gate, const struct job *job, uint16_t pkey)
@@ -265,8 +274,9 @@ static bool has_already(const struct gate *gate, const struct job *job, uint16_t
 	/* A flap leaves the tables as they were, so to bring such a link up is to grant. */
 	if (position_for(gate, job) == GATE_NOT_SOLE_MASTER)
 		return job->link.active && job_has(job, pkey) && (known || authorised);
-	return authorised ||
-	       (known && job_has(job, pkey) && (job->link.active || !is_blocked(gate, job, pkey)));
+	return authorised || (known && job_has(job, pkey) &&
+			      (job->link.active ||
+			       (is_committed(gate, job, pkey) && !is_blocked(gate, job, pkey))));
 }
 
 static void authorise(const struct gate *gate, struct job *job)
@@ -295,7 +305,8 @@ void gate_authorise(struct engine *engine, struct job *const *jobs, size_t count
 {
 	struct gate gate = { .engine = engine, .position = position };
 
-	if (count && position == GATE_NOT_COMMITTED)
+	gate.uncommitted = commit_standing(engine) == STANDING_UNCOMMITTED;
+	if (count && gate.uncommitted)
 		gate.agreed = commit_agreed_decisions(engine);
 	gate.built =
 		count && position != GATE_NOT_SOLE_MASTER && gate_build(&gate, engine, jobs, count);

@@ -7,6 +7,7 @@
 #include "engine/generation/generation.h"
 #include "engine/ports/changing.h"
 #include "engine/shared/view.h"
+#include "policy/merge.h"
 
 /* An election in etcd takes a second or two. */
 #define OVERDUE (3 * SECOND)
@@ -177,6 +178,20 @@ static void mark_next_head(struct engine *engine, struct head *next)
 	self->lapses_at_claim = engine->lapses;
 }
 
+/* Returns false when out of memory. */
+static bool note_offered(struct stored_state *state)
+{
+	struct bundle *offered;
+
+	if (bundle_equal(state->in_force, state->offered ? state->offered : state->agreed))
+		return true;
+	offered = merge_add_offer(state->offered, state->in_force);
+	if (offered && !bundle_equal(offered, state->offered))
+		bundle_assign(&state->offered, offered);
+	bundle_unref(offered);
+	return offered;
+}
+
 static void offer(struct engine *engine, bool for_notes_too)
 {
 	struct shared *self = engine->shared;
@@ -191,7 +206,8 @@ static void offer(struct engine *engine, bool for_notes_too)
 	if (shared_members_assign(&next.state, &engine->state) ||
 	    !changing_add_unconfirmed(engine, &next.state.notes) ||
 	    (!is_due(engine) && !self->refusal[0] &&
-	     shared_members_equal(&next.state, &self->head.state))) {
+	     shared_members_equal(&next.state, &self->head.state)) ||
+	    !note_offered(&engine->state)) {
 		head_clear(&next);
 		return;
 	}
@@ -217,21 +233,12 @@ void commit_offer_notes(struct engine *engine)
 	offer(engine, true);
 }
 
-/* Whether our state has all that the head has, although we never heard that it was written. */
+/* Whether we have written the head in this run, even if we never heard that we did. */
 static bool is_our_own_work(const struct engine *engine)
 {
-	const struct head *head = &engine->shared->head;
-	const struct stored_state *state = &engine->state;
-	struct head_mark same_epoch = state->followed;
+	const struct head_mark *mark = &engine->shared->head.mark;
 
-	if (head->mark.sequence <= state->followed.sequence)
-		return false;
-	same_epoch.sequence = head->mark.sequence;
-	/* The second is from before a restart. */
-	return view_is_ours(engine, &head->mark) ||
-	       (head_mark_equal(&head->mark, &same_epoch) &&
-		head->mark.master == engine_settings(engine).sm_guid &&
-		state->generation > head->state.generation);
+	return view_is_ours(engine, mark) && mark->sequence > engine->state.followed.sequence;
 }
 
 static void note_committed(struct engine *engine)
@@ -239,12 +246,7 @@ static void note_committed(struct engine *engine)
 	struct shared *self = engine->shared;
 	struct stored_state *state = &engine->state;
 
-	state->followed = self->head.mark;
-	state->went_back = false;
-	bundle_assign(&state->agreed, self->head.state.in_force);
-	self->has_own_past = false;
-	if (!view_is_ours(engine, &self->head.mark))
-		return;
+	view_note_followed(engine);
 	self->committed = self->head.mark.sequence;
 	if (self->committed == self->last_sequence) {
 		self->refusal[0] = '\0';

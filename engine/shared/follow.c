@@ -57,15 +57,30 @@ static bool adopt_head(struct engine *engine)
 	generation_follow(engine, &next, policy, self->head.origin);
 	stored_state_clear(&next);
 
-	state->followed = self->head.mark;
-	state->went_back = false;
-	bundle_assign(&state->agreed, state->in_force);
+	view_note_followed(engine);
 	self->voided = self->demanded;
 	if (self->last_sequence < self->demanded)
 		self->last_sequence = self->demanded;
-	self->has_own_past = false;
 	if (state->lapse == LAPSE_RESTORED)
 		state->lapse = state->standby ? LAPSE_OTHER_MASTER : LAPSE_BEHIND;
+	return true;
+}
+
+/* The head shows which of our writes have landed. Returns false when out of memory. */
+static bool settle_offers(struct engine *engine)
+{
+	struct stored_state *state = &engine->state;
+	const struct bundle *theirs = engine->shared->head.state.in_force;
+	struct bundle *base;
+
+	if (!state->offered || !theirs)
+		return true;
+	base = merge_base(state->agreed, state->offered, theirs);
+	if (!base)
+		return false;
+	bundle_unref(state->agreed);
+	state->agreed = base;
+	bundle_assign(&state->offered, NULL);
 	return true;
 }
 
@@ -84,7 +99,8 @@ void follow_as_standby(struct engine *engine)
 	uint64_t generation = engine->state.generation;
 	struct unshared_edits edits;
 
-	if (!is_behind(engine) || follow_unshared_edits(engine, &edits) || !adopt_head(engine))
+	if (!is_behind(engine) || !settle_offers(engine) || follow_unshared_edits(engine, &edits) ||
+	    !adopt_head(engine))
 		return;
 	/* This begins the save of the safety net, and the timers see to its end. */
 	if (engine->state.generation != generation)
@@ -143,7 +159,7 @@ void follow_in_sweep(struct engine *engine)
 	struct unshared_edits edits;
 	bool has_edits, clashes;
 
-	if (!is_behind(engine))
+	if (!is_behind(engine) || !settle_offers(engine))
 		return;
 	clashes = self->has_own_past &&
 		  !bundle_equal(engine->state.agreed, self->head.state.in_force);

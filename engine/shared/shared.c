@@ -42,6 +42,7 @@ int shared_create(struct engine *engine)
 	if (state->lapse == LAPSE_RESTORED && !bundle_equal(state->agreed, state->in_force)) {
 		state->followed.run = 0;
 		bundle_assign(&state->agreed, NULL);
+		bundle_assign(&state->offered, NULL);
 	}
 	if (!state->agreed)
 		bundle_assign(&state->agreed, state->in_force);

@@ -49,6 +49,18 @@ bool view_is_followed(const struct engine *engine)
 	       head_mark_equal(&engine->shared->head.mark, &engine->state.followed);
 }
 
+void view_note_followed(struct engine *engine)
+{
+	struct shared *self = engine->shared;
+	struct stored_state *state = &engine->state;
+
+	state->followed = self->head.mark;
+	state->went_back = false;
+	bundle_assign(&state->agreed, self->head.state.in_force);
+	bundle_assign(&state->offered, NULL);
+	self->has_own_past = false;
+}
+
 bool view_has_epoch(const struct engine *engine)
 {
 	return engine->state.sole_master && engine->shared->verdict == VERDICT_TRUSTED &&

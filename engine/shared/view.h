@@ -67,6 +67,8 @@ bool view_is_ours(const struct engine *engine, const struct head_mark *mark);
 bool view_is_current(const struct engine *engine);
 /* Whether our state descends from the head. */
 bool view_is_followed(const struct engine *engine);
+/* It does from now on. */
+void view_note_followed(struct engine *engine);
 bool view_has_epoch(const struct engine *engine);
 /* What a manager has announced last. NULL if it is not listed. */
 const json_t *view_manager(const struct shared *self, uint64_t guid);

@@ -12,7 +12,7 @@ struct sim_lease {
 	const struct server *server;
 	int64_t expires; /* at the earliest, by that server's wall clock; 0 for never */
 	int64_t duration;
-	bool over; /* its end is durable, or was asked of another manager */
+	bool over;  /* its end is durable, or was asked of another manager */
 	bool ended; /* some manager has ended it */
 };
 

@@ -56,8 +56,9 @@ static void take_everyday_step(void)
 		KIND(reboot, 3),   KIND(lose_packets, 3),
 	};
 	static const struct kind with_store[] = {
-		KIND(isolate, 8), KIND(release, 8), KIND(confirm, 2), KIND(shrink_tenant, 4),
-		KIND(cut_from_store, 2), KIND(slow_store, 2), KIND(fail_writes, 1), KIND(linger, 1),
+		KIND(isolate, 8),       KIND(release, 8),        KIND(confirm, 2),
+		KIND(shrink_tenant, 4), KIND(cut_from_store, 2), KIND(slow_store, 2),
+		KIND(fail_writes, 1),   KIND(linger, 1),
 	};
 
 	if (stage.master->shares && chance(15))
@@ -88,8 +89,9 @@ static void converge(bool holds_allowed)
 	do {
 		turn();
 		await_idle();
-		difference =
-			stage_is_over() || (holds_allowed && awaits_vouching()) ? NULL : review_difference(stage.master, holds_allowed);
+		difference = stage_is_over() || (holds_allowed && awaits_vouching()) ?
+				     NULL :
+				     review_difference(stage.master, holds_allowed);
 		if (difference && run.now > until)
 			report("no convergence", "%s", difference);
 	} while (difference);
@@ -137,8 +139,8 @@ static void settle(void)
 		await_replies();
 		if (stage.master->shares)
 			await_news();
-		if (notes_of(stage.master)->claim.policy == stage.policy && !state->doubt && !awaits_vouching() &&
-		    !state->notes.holds.count)
+		if (notes_of(stage.master)->claim.policy == stage.policy && !state->doubt &&
+		    !awaits_vouching() && !state->notes.holds.count)
 			break;
 	}
 	converge(false);
@@ -595,9 +597,9 @@ static void outage(void)
 {
 	static const struct kind faults[] = { KIND(stop_store, 4), KIND(cut_master_from_store, 4),
 					      KIND(fill_store, 1), KIND(fail_writes, 2) };
-	static const struct kind needs[] = { KIND(isolate, 3), KIND(end_lease, 3),
+	static const struct kind needs[] = { KIND(isolate, 3),       KIND(end_lease, 3),
 					     KIND(shrink_tenant, 2), KIND(reboot, 3),
-					     KIND(change, 2), KIND(linger, 2) };
+					     KIND(change, 2),        KIND(linger, 2) };
 
 	STEP(start_standby);
 	STEP(lease);
@@ -641,13 +643,18 @@ static void lost_store(void)
 }
 
 static const struct kind store_episodes[] = {
-	KIND(quiet_takeover, 3), KIND(outage, 8), KIND(lost_store, 3),
+	KIND(quiet_takeover, 3),
+	KIND(outage, 8),
+	KIND(lost_store, 3),
 };
 
 static const struct kind store_steps[] = {
-	KIND(stop_store, 6), KIND(cut_master_from_store, 6), KIND(cut_from_store, 8),
-	KIND(fill_store, 3), KIND(slow_store, 15), KIND(fail_writes, 8), KIND(linger, 4),
-	KIND(shrink_tenant, 10), KIND(start_standby, 10), KIND(kill_standby, 2), KIND(hand_over, 5),
+	KIND(stop_store, 6),     KIND(cut_master_from_store, 6),
+	KIND(cut_from_store, 8), KIND(fill_store, 3),
+	KIND(slow_store, 15),    KIND(fail_writes, 8),
+	KIND(linger, 4),         KIND(shrink_tenant, 10),
+	KIND(start_standby, 10), KIND(kill_standby, 2),
+	KIND(hand_over, 5),
 };
 
 static const struct kind episodes[] = {

@@ -102,7 +102,9 @@ bool history_is_disproved_by(const struct server *server)
 void history_offered(struct server *server, const struct head_mark *expected,
 		     const struct head *head)
 {
-	struct offer offer = { head->mark, server, *notes_of(server), number_of(expected), 0, false };
+	struct offer offer = {
+		head->mark, server, *notes_of(server), number_of(expected), 0, false
+	};
 	struct claim claim = claim_in(&head->state, server);
 
 	if (offer.parent == NONE || !claims_equal(&claim, &offer.notes.claim)) {
@@ -125,11 +127,13 @@ static void open_wishes(const struct notes *notes)
 {
 	const struct claim *claim = &notes->claim;
 
-	judge_open((struct wish){ .policy = claim->policy,
-				  .but = notes->wish.policy == claim->policy ? notes->wish.but : 0 },
-		   BOTH_LEAVES);
+	judge_open(
+		(struct wish){ .policy = claim->policy,
+			       .but = notes->wish.policy == claim->policy ? notes->wish.but : 0 },
+		BOTH_LEAVES);
 	for (int i = 0; i < claim->lease_count; i++)
-		judge_open((struct wish){ .policy = claim->policy, .lease = &claim->leases[i]->tenant },
+		judge_open((struct wish){ .policy = claim->policy,
+					  .lease = &claim->leases[i]->tenant },
 			   BOTH_LEAVES);
 }
 
@@ -154,6 +158,16 @@ void history_landed(struct server *server, const struct head *head)
 	debts_settle(&offer->notes.claim);
 }
 
+/* No commit is needed to end a timer's holds, as the head's policy gives those keys. */
+void history_note_wish(const struct server *server)
+{
+	struct notes notes = offers.items[warrants[server->index].last].notes;
+
+	notes.wish.but &= notes_of(server)->wish.but;
+	if (!warrants[server->index].is_void)
+		open_wishes(&notes);
+}
+
 void history_usurped(struct server *server)
 {
 	if (!warrants[server->index].deposed_at)
@@ -175,8 +189,7 @@ void history_heard(struct server *server, const struct shared_event *event)
 	/* A master beyond a cut may not hear of this. */
 	judge_close_all(devices.cut ? 1U << server->leaf : BOTH_LEAVES);
 	open_wishes(&offers.items[number].notes);
-	if (notes_of(server)->wish.policy == offers.items[number].notes.claim.policy)
-		judge_open(notes_of(server)->wish, BOTH_LEAVES);
+	history_note_wish(server);
 	judge_drop_lapsed_rights();
 }
 

@@ -29,6 +29,7 @@ void history_heard(struct server *server, const struct shared_event *event);
 void history_usurped(struct server *server);
 void history_round_began(const struct server *server);
 
+void history_note_wish(const struct server *server);
 void history_note_start(const struct server *server);
 void history_note_state_replaced(const struct server *server);
 void history_note_applied(const struct server *server);

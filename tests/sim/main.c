@@ -12,10 +12,10 @@
 
 static int usage(const char *program)
 {
-	(void)fprintf(
-		stderr,
-		"usage: %s [--seed N] [--seeds COUNT] [--steps M] [--only EPISODE] [--store] [--trace]\n",
-		program);
+	(void)fprintf(stderr,
+		      "usage: %s [--seed N] [--seeds COUNT] [--steps M] [--only EPISODE] [--store] "
+		      "[--trace]\n",
+		      program);
 	return 2;
 }
 

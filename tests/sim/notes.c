@@ -77,9 +77,7 @@ static void ask_for(struct server *server, struct wish wish)
 	trace("  the operator has asked m%d for policy %d", server->index, wish.policy->number);
 	dossiers[server->index].now.wish = wish;
 	judge_replace_policies(wish, unless_shared(server, leaves_of(server)));
-	/* No commit is needed to end a timer's hold, as the policy stays. */
-	if (server->shares && wish.policy == history_latest()->claim.policy)
-		judge_open(wish, BOTH_LEAVES);
+	history_note_wish(server);
 	if (server->shares || acts_as_master(other_server(server)))
 		return;
 	forget_way_back(&other->now);
@@ -118,7 +116,8 @@ static void vouch(struct server *server, const struct claim *claim)
 	ask_for(server, (struct wish){ .policy = claim->policy });
 }
 
-static void follow_apply(struct server *server, const struct claim *claim, struct change_request request)
+static void follow_apply(struct server *server, const struct claim *claim,
+			 struct change_request request)
 {
 	struct notes *notes = &dossiers[server->index].now;
 
@@ -180,7 +179,8 @@ static void follow_unrequested(struct server *server, const struct claim *claim)
 	if (!notes->claim.policy) {
 		/* With no state, and no port to say otherwise, this is a first start. */
 		if (master && dossier->agrees_with_files)
-			judge_open((struct wish){ .policy = claim->policy }, unless_shared(server, BOTH_LEAVES));
+			judge_open((struct wish){ .policy = claim->policy },
+				   unless_shared(server, BOTH_LEAVES));
 		tally("policy taken up", "as the first");
 	} else if (notes->trial_ends && claim->policy == notes->previous) {
 		follow_rollback(server, claim, true);

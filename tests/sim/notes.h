@@ -2,7 +2,8 @@
 /*
  * What the operator knows of each manager, and the wishes that follow from it. Every change of
  * what a manager has in force must be explained: by the request that it is carrying out, by a
- * SIGHUP, by a timer, by its being the first policy, or by a head or a merge from a shared store. Only then does the judge hear of a wish.
+ * SIGHUP, by a timer, by its being the first policy, or by a head or a merge from a shared store.
+ * Only then does the judge hear of a wish.
  */
 #ifndef IBTENANT_TESTS_SIM_NOTES_H
 #define IBTENANT_TESTS_SIM_NOTES_H

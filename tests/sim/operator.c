@@ -39,7 +39,7 @@ struct order {
 static const char *const commands[] = {
 	[APPLY] = "apply",         [ROLLBACK] = "rollback", [LEASE_ADD] = "lease_add",
 	[LEASE_END] = "lease_end", [ISOLATE] = "isolate",   [RELEASE] = "release",
-	[WAIVE] = "waive", [CONFIRM] = "confirm"
+	[WAIVE] = "waive",         [CONFIRM] = "confirm"
 };
 
 struct orders ARRAY_OF(struct order *);

@@ -17,7 +17,7 @@
 static struct {
 	bool taking_over;  /* at the last review, some manager had yet to end its first sweep */
 	int64_t calm_from; /* no manager has been taking over since */
-	int standby_breach[MANAGERS]; /* an HCA that its last reading had to find, or NONE */
+	int standby_breach[MANAGERS];  /* an HCA that its last reading had to find, or NONE */
 	int64_t next_missed[MANAGERS]; /* when it must show that the store is away, or 0 */
 	int64_t next_disproved;        /* when all must show that it has gone back, or 0 */
 } review;
@@ -33,8 +33,8 @@ void review_reset(void)
 /* These say nothing of a breach, and often stand. */
 static bool is_routine(const char *kind)
 {
-	static const char *const kinds[] = { "quarantine", "policy_rejected", "port_down",
-					     "switch_missing", "change_dropped", "manager_gone" };
+	static const char *const kinds[] = { "quarantine",     "policy_rejected", "port_down",
+					     "switch_missing", "change_dropped",  "manager_gone" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
 		if (!strcmp(kind, kinds[i]))
@@ -57,7 +57,8 @@ static const char *telling_alarm(const json_t *status, bool store_too)
 	json_array_foreach(json_object_get(status, "alarms"), at, alarm) {
 		const char *kind = json_member_text(alarm, "kind", "");
 
-		if (!strcmp(json_member_text(alarm, "severity", ""), "alarm") && !is_routine(kind) && (store_too || !is_about_store(kind)))
+		if (!strcmp(json_member_text(alarm, "severity", ""), "alarm") &&
+		    !is_routine(kind) && (store_too || !is_about_store(kind)))
 			return kind;
 	}
 	return NULL;
@@ -118,7 +119,8 @@ void review_note_walk(struct server *server)
 	TELL(look, server);
 	review.standby_breach[server->index] = NONE;
 	for (int hca = 0; hca < JUDGED_HCAS && !devices.cut; hca++)
-		if (exposure_of(hca) & OF_TENANTS & ~claim_keys(&notes_of(server)->claim, hca) && !is_masters_to_show(server, hca))
+		if (exposure_of(hca) & OF_TENANTS & ~claim_keys(&notes_of(server)->claim, hca) &&
+		    !is_masters_to_show(server, hca))
 			review.standby_breach[server->index] = hca;
 }
 
@@ -248,7 +250,8 @@ const char *review_difference(struct server *server, bool holds_allowed)
 	if (held > counted + (counted ? status_ports(status, "unconfirmed") : 0))
 		difference = text;
 	if (!holds_allowed && telling_alarm(status, true)) {
-		(void)snprintf(text, sizeof(text), "the alarm %s stands", telling_alarm(status, true));
+		(void)snprintf(text, sizeof(text), "the alarm %s stands",
+			       telling_alarm(status, true));
 		difference = text;
 	}
 	json_decref(status);
