@@ -42,13 +42,10 @@ static int search_file(struct search *search, const char *state_dir, uint64_t nu
 {
 	struct log_file file;
 	struct log_line line;
-	const char *text;
-	size_t length;
 	int got = log_file_open(&file, state_dir, number);
 
-	while (got >= 0 && (got = log_file_next(&file, &text, &length)) > 0)
-		if (log_line_parse(text, length, &line))
-			take_line(search, &line);
+	while (got >= 0 && (got = log_file_next_record(&file, &line)) > 0)
+		take_line(search, &line);
 	log_file_close(&file);
 	return got;
 }

@@ -65,12 +65,10 @@ struct epoch epoch_of_file(const char *state_dir, uint64_t number)
 	struct epoch epoch = { 0 };
 	struct log_file file;
 	struct log_line line;
-	const char *text;
-	size_t length;
 	int err = log_file_open(&file, state_dir, number);
 
-	while (!err && log_file_next(&file, &text, &length) > 0)
-		if (log_line_parse(text, length, &line) && epoch_follow(&epoch, &line))
+	while (!err && log_file_next_record(&file, &line) > 0)
+		if (epoch_follow(&epoch, &line))
 			break;
 	log_file_close(&file);
 	return epoch;

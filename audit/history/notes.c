@@ -39,13 +39,10 @@ static void read_file(struct notes *notes, const char *state_dir, uint64_t numbe
 {
 	struct log_file file;
 	struct log_line line;
-	const char *text;
-	size_t length;
 	int err = log_file_open(&file, state_dir, number);
 
-	while (!err && log_file_next(&file, &text, &length) > 0)
-		if (log_line_parse(text, length, &line))
-			take_note(notes, &line);
+	while (!err && log_file_next_record(&file, &line) > 0)
+		take_note(notes, &line);
 	log_file_close(&file);
 }
 

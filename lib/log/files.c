@@ -69,6 +69,18 @@ int log_file_first_line(struct log_file *file, const char *state_dir, uint64_t f
 	return got > 0 ? log_line_parse(text, length, line) : got;
 }
 
+int log_file_next_record(struct log_file *file, struct log_line *line)
+{
+	const char *text = NULL;
+	size_t length = 0;
+	int got;
+
+	do
+		got = log_file_next(file, &text, &length);
+	while (got > 0 && !log_line_parse(text, length, line));
+	return got;
+}
+
 int log_file_start_time(const char *state_dir, uint64_t first_seq, int64_t *time)
 {
 	struct log_file file;

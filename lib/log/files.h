@@ -52,6 +52,8 @@ int log_file_first_line(struct log_file *file, const char *state_dir, uint64_t f
 int log_file_seek(struct log_file *file, uint64_t size, uint64_t lines);
 /* 1 with a whole line, valid until the next call; 0 at the end; or -errno. */
 int log_file_next(struct log_file *file, const char **text, size_t *length);
+/* The same for the next line that is a record. Others are passed over. */
+int log_file_next_record(struct log_file *file, struct log_line *line);
 /* At the end: how many bytes follow the last newline. */
 size_t log_file_torn(const struct log_file *file);
 void log_file_close(struct log_file *file);
