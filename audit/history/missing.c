@@ -8,9 +8,15 @@
 #include "audit/history/peers.h"
 #include "audit/pool/pool.h"
 
+struct reign {
+	uint64_t master;
+	int64_t heard;       /* when any given log first tells of its epoch */
+	int64_t read_before; /* when one of their managers had last read a device by then */
+};
+
 struct missing_logs {
-	struct guids managers; /* sorted */
-	struct notes epochs;   /* in their order, each as it was first heard of */
+	struct guids managers;                /* sorted */
+	struct ARRAY_OF(struct reign) reigns; /* in the order of their epochs */
 };
 
 static int compare_notes(const void *first, const void *second)
@@ -19,6 +25,16 @@ static int compare_notes(const void *first, const void *second)
 	int order = epoch_compare(&a->epoch, &b->epoch);
 
 	return order ? order : COMPARE(a->time, b->time);
+}
+
+static int64_t last_reading(const struct notes *notes, int64_t before)
+{
+	int64_t last = 0;
+
+	array_for_each(note, notes)
+		if (note->kind == NOTE_READ && note->time < before && note->time > last)
+			last = note->time;
+	return last;
 }
 
 struct missing_logs *missing_logs_find(const char *const *state_dirs, size_t count)
@@ -48,7 +64,8 @@ struct missing_logs *missing_logs_find(const char *const *state_dirs, size_t cou
 	array_sort(&all, compare_notes);
 	array_for_each(note, &all)
 		if (note == all.items || epoch_compare(&note[-1].epoch, &note->epoch))
-			push(&missing->epochs, *note);
+			push(&missing->reigns, (struct reign){ note->epoch.master, note->time,
+							       last_reading(&all, note->time) });
 	array_free(&all);
 	return missing;
 }
@@ -58,37 +75,43 @@ void missing_logs_free(struct missing_logs *missing)
 	if (!missing)
 		return;
 	array_free(&missing->managers);
-	array_free(&missing->epochs);
+	array_free(&missing->reigns);
 	free(missing);
 }
 
-static bool blame(const struct missing_logs *missing, size_t at, const char *why,
-		  struct observation *observation)
+static bool is_missing(const struct missing_logs *missing, const struct reign *reign)
 {
-	const struct note *note = at < missing->epochs.count ? &missing->epochs.items[at] : NULL;
-
-	if (!note || !array_find(&missing->managers, &note->epoch.master, compare_guids))
-		return false;
-	observation->kind = GAP_NOT_GIVEN;
-	observation->gap = why;
-	observation->master = note->epoch.master;
-	return true;
+	return array_find(&missing->managers, &reign->master, compare_guids);
 }
 
+static void blame(const struct reign *reign, const char *why, struct observation *observation)
+{
+	*observation = (struct observation){
+		.kind = GAP_NOT_GIVEN,
+		.gap = why,
+		.since = observation->observed ? reign->read_before : observation->since,
+		.master = reign->master,
+	};
+}
+
+/* A manager that is down or paused hears of the next epoch only when it is back. */
 void missing_logs_explain(const struct missing_logs *missing, int64_t time,
 			  struct observation *observation)
 {
-	size_t next = missing ? missing->epochs.count : 0;
+	size_t heard = missing ? missing->reigns.count : 0;
+	const struct reign *reign;
 
-	if (!next || observation->observed || !gap_is_absence(observation->kind))
+	while (heard && missing->reigns.items[heard - 1].heard > time)
+		heard--;
+	if (!heard || (!observation->observed && !gap_is_absence(observation->kind)))
 		return;
-	while (next && missing->epochs.items[next - 1].time > time)
-		next--;
-	/* A manager that is down hears of the next epoch only when it is back. */
-	if (next &&
-	    !blame(missing, next - 1,
-		   "another subnet manager was master, and its log was not given", observation))
-		blame(missing, next,
+	reign = &missing->reigns.items[heard - 1];
+	if (!observation->observed && is_missing(missing, reign))
+		blame(reign, "another subnet manager was master, and its log was not given",
+		      observation);
+	else if (heard < missing->reigns.count && is_missing(missing, &reign[1]) &&
+		 (!observation->observed || time > reign[1].read_before))
+		blame(&reign[1],
 		      "another subnet manager may have been master, and its log was not given",
 		      observation);
 }

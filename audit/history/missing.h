@@ -11,7 +11,7 @@ struct missing_logs;
 struct missing_logs *missing_logs_find(const char *const *state_dirs, size_t count);
 void missing_logs_free(struct missing_logs *missing);
 
-/* Makes a gap at this time one of GAP_NOT_GIVEN, if such a log could fill it. */
+/* Makes this time a gap of GAP_NOT_GIVEN, if such a manager may have been master then. */
 void missing_logs_explain(const struct missing_logs *missing, int64_t time,
 			  struct observation *observation);
 /* For a gap of that kind: says which log to add, unless `diags` does already. */

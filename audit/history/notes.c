@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Skims a log for its epochs, its roles and the generations that it followed. */
+/* Skims a log for its epochs, its roles, its readings and the generations that it followed. */
 #include "audit/history/notes.h"
 
 #include "audit/pool/pool.h"
@@ -20,8 +20,8 @@ static void take_note(struct notes *notes, const struct log_line *line)
 		note.kind = log_line_is(line, "epoch") ? NOTE_EPOCH : NOTE_RESTATED;
 	} else if (generation_was_followed(line, &note.made)) {
 		note.kind = NOTE_FOLLOWED;
-		/* Only the latest counts, and a busy site has millions. */
-		notes->count -= last && last->kind == NOTE_FOLLOWED;
+	} else if (log_line_is(line, "outcome") || log_line_is(line, "verified")) {
+		note.kind = NOTE_READ;
 	} else if (log_line_is(line, "role")) {
 		json_t *record = log_line_json(line);
 
@@ -32,6 +32,9 @@ static void take_note(struct notes *notes, const struct log_line *line)
 	} else {
 		return;
 	}
+	/* Of a run of these only the latest counts, and a busy site has millions. */
+	if (note.kind == NOTE_FOLLOWED || note.kind == NOTE_READ)
+		notes->count -= last && last->kind == note.kind;
 	push(notes, note);
 }
 

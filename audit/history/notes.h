@@ -12,6 +12,7 @@ struct note {
 		NOTE_EPOCH,
 		NOTE_RESTATED, /* by a snapshot, which does not tell when the epoch began */
 		NOTE_FOLLOWED,
+		NOTE_READ,   /* it has read devices */
 		NOTE_RISING, /* the role is on its way to master */
 		NOTE_MASTER,
 		NOTE_STANDBY,

@@ -191,6 +191,15 @@ static void note_crash(struct loader *loader, const struct history_event *event)
 				  time_format(time, loader->logs[event->source].last_time)));
 }
 
+/* A new role can also begin a round. Logs without a store list it twice, as they always have. */
+static bool began_round(const struct loader *loader, const struct history_event *event)
+{
+	const struct change *change = past_change(loader->past, loader->round.change);
+
+	return change && change->log == event->source && change->seq == event->line.seq &&
+	       replay_epoch(loader->replay)->history;
+}
+
 void changes_note(struct loader *loader, const struct history_event *event)
 {
 	const struct log_line *line = &event->line;
@@ -205,7 +214,8 @@ void changes_note(struct loader *loader, const struct history_event *event)
 		loader->past->readings += log_line_is(line, "start") &&
 					  line->time >= loader->past->request.from &&
 					  line->time <= loader->past->to;
-	else if (log_line_is(line, "epoch") && !json_member_true(record, "own"))
+	else if (began_round(loader, event) ||
+		 (log_line_is(line, "epoch") && !json_member_true(record, "own")))
 		return;
 	else if (kind_of(line->type) && !json_member_is(record, "severity", "warning"))
 		changes_add(loader, event, line->type);

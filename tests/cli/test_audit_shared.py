@@ -144,9 +144,16 @@ def test_the_log_of_a_master_that_was_not_given_is_asked_for(pair, command, code
     assert "not given" not in both.stdout and "is missing" not in both.stdout + both.stderr
 
 
+def test_a_master_that_was_paused_does_not_answer_for_that_time(parted):
+    a, b = parted
+    question = "why", "gpu013", "gpu014", "--at", at(300)
+    assert B in ask(a, *question, exit=2).stderr
+    ask(a, *question, also=b, exit=1)
+
+
 def test_a_missing_log_is_not_asked_for_where_it_could_tell_nothing(pair):
     a, _ = pair
-    assert ask(a, "audit", "holders", "gpu010", "--from", at(0), "--to", at(195)).stderr == ""
+    assert ask(a, "audit", "holders", "gpu010", "--from", at(0), "--to", at(185)).stderr == ""
     report = ask(a, "audit", "report", "--json", "--max-gap", "1h", exit=1).json
     assert B in report["unwatched"]["listed"][0]["causes"]["not_given"]
 
