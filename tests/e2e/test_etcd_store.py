@@ -282,6 +282,7 @@ def test_the_helper_inherits_nothing_and_outlasts_a_signal_to_the_group(single, 
     process = Path(f"/proc/{driver.children()[0]}")
     assert b"PATH=/" not in (process / "environ").read_bytes().replace(b"LIBRARY_PATH", b"")
     assert "SigBlk:\t0000000000000000" in (process / "status").read_text()
+    assert driver.state not in [link.resolve() for link in (process / "fd").iterdir()]
     driver.signal_helper(signal.SIGTERM)
     driver.write(FILES)
     driver.do("write", edits={"last.conf": "x"})
@@ -419,6 +420,25 @@ def test_a_request_whose_master_has_gone(single, drive, pair):
     assert "the manager that began it has gone" in reply["diagnostics"][0]["message"]
     standby.do("forward", ticket=2, body={"command": "next"})
     assert successor.wait("request")["body"] == {"command": "next"}
+
+
+def test_a_snapshot_does_not_bring_a_request_back(single, drive):
+    master, standby = drive(single.options()), drive(single.options())
+    standby.announce(2)
+    standby.do("forward", ticket=1, body=REQUEST)
+    wait_for(lambda: keys(single, "requests/"), "the request to be posted")
+    snapshot = single.snapshot()
+    master.announce(1, serves=True)
+    ticket = master.wait("request")["ticket"]
+    for generation in range(10):
+        master.write({"a.conf": str(generation)})
+    master.do("reply", ticket=ticket)
+    standby.wait("reply")
+    single.restore(snapshot)
+    master.head(0)
+    wait_for(lambda: not keys(single, "requests/"), "the request to be discarded")
+    assert not master.is_waiting(ticket + 1)
+    assert [event["is"] for event in master.seen].count("request") == 1
 
 
 def test_an_answer_that_is_given_at_a_stop_arrives(pair):
