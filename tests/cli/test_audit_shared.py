@@ -69,6 +69,14 @@ def test_the_time_between_two_masters_is_not_hidden_by_a_clock_that_is_behind(tm
                exit=1).stdout.startswith("no")
 
 
+def test_a_tenants_evidence_spans_the_failover(tmp_path):
+    a, b = shared_logs.fail_over_and_back(tmp_path, -120)
+    evidence = tmp_path / "bank.jsonl"
+    evidence.write_text(ask(a, "audit", "export", "--tenant", "bank", also=b).stdout)
+    run_ibtenant("audit", "export", "--verify", evidence, "--key", a.state / "audit.pub")
+    assert "sm2" not in evidence.read_text()
+
+
 def test_clocks_that_agree_are_left_alone(pair):
     assert ask(pair[0], "audit", "show", also=pair[1]).stderr == ""
 
