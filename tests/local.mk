@@ -19,6 +19,7 @@ UNIT_TESTS += \
 	tests/unit/test_layout \
 	tests/unit/test_log \
 	tests/unit/test_log_tamper \
+	tests/unit/test_look_back \
 	tests/unit/test_mad \
 	tests/unit/test_memory \
 	tests/unit/test_opensm_conf \
@@ -28,6 +29,7 @@ UNIT_TESTS += \
 	tests/unit/test_routing \
 	tests/unit/test_simulation \
 	tests/unit/test_smp_window \
+	tests/unit/test_store_options \
 	tests/unit/test_text \
 	tests/unit/test_topology
 
@@ -74,6 +76,11 @@ tests_tools_scripted_site_LDADD = $(RECORD_LAYERS)
 tests_tools_scripted_site_LDFLAGS = $(AM_LDFLAGS) -Wl,--export-dynamic-symbol=sim_client_init
 all-local: tests/tools/scripted_site
 
+EXTRA_PROGRAMS += tests/tools/store_driver
+CLEANFILES += tests/tools/store_driver
+tests_tools_store_driver_LDADD = $(ENGINE_LAYERS)
+all-local: tests/tools/store_driver
+
 # The fault campaign's packet log. Like the shim, it goes without sanitizers.
 noinst_LTLIBRARIES += tests/tools/tap.la
 tests_tools_tap_la_SOURCES = tests/tools/tap.c
@@ -84,10 +91,12 @@ tests_tools_tap_la_LIBADD = -ldl
 # The fakes round the engine. They are no archive, as disk.c has to replace the C library's fsync().
 SIM_FAKES = \
 	tests/sim/backend.c tests/sim/backend.h \
+	tests/sim/cluster.c tests/sim/cluster.h \
 	tests/sim/devices.c tests/sim/devices.h \
 	tests/sim/disk.c tests/sim/disk.h \
 	tests/sim/keys.c tests/sim/keys.h \
 	tests/sim/links.c tests/sim/links.h \
+	tests/sim/mailbox.c tests/sim/mailbox.h \
 	tests/sim/manager.c tests/sim/manager.h \
 	tests/sim/model.c tests/sim/model.h \
 	tests/sim/run.c tests/sim/run.h \
@@ -120,14 +129,17 @@ tests_unit_test_engine_faults_SOURCES = tests/unit/test_engine_faults.c $(SIM_FA
 tests_unit_test_engine_faults_LDADD = $(ENGINE_LAYERS) $(CMOCKA_LIBS)
 tests_unit_test_engine_gate_SOURCES = tests/unit/test_engine_gate.c $(SIM_FAKES)
 tests_unit_test_engine_gate_LDADD = $(ENGINE_LAYERS) $(CMOCKA_LIBS)
+tests_unit_test_look_back_LDADD = $(ENGINE_LAYERS) $(LDADD)
 tests_unit_test_engine_role_SOURCES = tests/unit/test_engine_role.c $(SIM_FAKES)
 tests_unit_test_engine_role_LDADD = $(ENGINE_LAYERS) $(CMOCKA_LIBS)
 tests_unit_test_engine_timers_SOURCES = tests/unit/test_engine_timers.c $(SIM_FAKES)
 tests_unit_test_engine_timers_LDADD = $(ENGINE_LAYERS) $(CMOCKA_LIBS)
 
+tests_unit_test_store_options_LDADD = $(ENGINE_LAYERS) $(CMOCKA_LIBS)
+
 FUZZ_TARGETS = \
 	tests/fuzz/control.c tests/fuzz/evidence.c tests/fuzz/import.c tests/fuzz/policy.c \
-	tests/fuzz/state.c \
+	tests/fuzz/etcd.c tests/fuzz/state.c \
 	tests/fuzz/target.c tests/fuzz/target.h tests/unit/small_site.h
 
 # Needs clang; tests/fuzz/run builds it.
@@ -135,9 +147,10 @@ EXTRA_PROGRAMS += tests/fuzz/fuzzer
 CLEANFILES += tests/fuzz/fuzzer
 tests_fuzz_fuzzer_SOURCES = tests/fuzz/main.c $(FUZZ_TARGETS)
 tests_fuzz_fuzzer_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
-tests_fuzz_fuzzer_LDADD = $(CLI_LAYERS)
+tests_fuzz_fuzzer_LDADD = libetcd.la libengine.la $(CLI_LAYERS)
 
 tests_unit_test_fuzz_seeds_SOURCES = tests/unit/test_fuzz_seeds.c $(FUZZ_TARGETS)
+tests_unit_test_fuzz_seeds_LDADD = libetcd.la libengine.la $(LDADD)
 
 # Fails allocations and file operations: as an archive for unit tests, and as a preload for OpenSM.
 noinst_LTLIBRARIES += tests/tools/libfailing.la tests/tools/failing.la
