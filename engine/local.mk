@@ -6,6 +6,7 @@ libengine_la_SOURCES = \
 	engine/core/backend.h \
 	engine/core/clock.c engine/core/clock.h \
 	engine/core/core.c engine/core/core.h \
+	engine/core/error.c engine/core/error.h \
 	engine/core/feature.c engine/core/feature.h \
 	engine/core/job.h \
 	engine/core/link_health.h \
@@ -41,7 +42,6 @@ libengine_la_SOURCES = \
 	engine/request/change.c engine/request/change.h \
 	engine/request/deferred.c engine/request/deferred.h \
 	engine/request/edit.c engine/request/edit.h \
-	engine/request/error.c engine/request/error.h \
 	engine/request/forward.c engine/request/forward.h \
 	engine/request/inbox.c engine/request/inbox.h \
 	engine/request/keyless.c engine/request/keyless.h \

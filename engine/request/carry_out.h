@@ -3,7 +3,7 @@
 #ifndef IBTENANT_ENGINE_REQUEST_CARRY_OUT_H
 #define IBTENANT_ENGINE_REQUEST_CARRY_OUT_H
 
-#include "engine/request/error.h"
+#include "engine/core/error.h"
 #include "engine/request/request.h"
 
 /* The request must stay where it is until the round has ended. */

@@ -11,8 +11,8 @@
 #ifndef IBTENANT_ENGINE_REQUEST_EDIT_H
 #define IBTENANT_ENGINE_REQUEST_EDIT_H
 
+#include "engine/core/error.h"
 #include "engine/generation/source.h"
-#include "engine/request/error.h"
 #include "engine/request/request.h"
 
 request_handler handle_edit_add;

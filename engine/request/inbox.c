@@ -121,6 +121,13 @@ static enum request_error handle_here(struct engine *engine, struct request *req
 		buf_free(&obstacle);
 		return error;
 	}
+	/* A restored store can bring back requests that were carried out long ago. */
+	if (changes && !kind->takes_away && request->principal->via[0] &&
+	    commit_awaits_operator(engine))
+		return request_fail(
+			request, ERROR_NO_STORE,
+			"nothing was changed, as the shared store has been wiped or restored: "
+			"run `ibtenant plan` and `ibtenant apply` on the master's host");
 	error = kind->handle(engine, request);
 	if (changes && (request->wants_round || request->result))
 		request->write = commit_demand(engine);

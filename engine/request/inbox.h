@@ -8,7 +8,7 @@
 #ifndef IBTENANT_ENGINE_REQUEST_INBOX_H
 #define IBTENANT_ENGINE_REQUEST_INBOX_H
 
-#include "engine/request/error.h"
+#include "engine/core/error.h"
 #include "engine/request/request.h"
 
 /* Returns 0 or -ENOMEM. */

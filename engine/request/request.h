@@ -3,8 +3,8 @@
 #ifndef IBTENANT_ENGINE_REQUEST_REQUEST_H
 #define IBTENANT_ENGINE_REQUEST_REQUEST_H
 
+#include "engine/core/error.h"
 #include "engine/generation/source.h"
-#include "engine/request/error.h"
 
 struct request;
 typedef enum request_error request_handler(struct engine *engine, struct request *request);

@@ -2,12 +2,12 @@
 /* Runs timers as requests that have no principal. */
 #include "engine/request/timers.h"
 
+#include "engine/core/error.h"
 #include "engine/generation/generation.h"
 #include "engine/generation/leases.h"
 #include "engine/generation/source.h"
 #include "engine/request/deferred.h"
 #include "engine/request/edit.h"
-#include "engine/request/error.h"
 #include "engine/request/inbox.h"
 #include "engine/request/request.h"
 #include "engine/request/rollback.h"

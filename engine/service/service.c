@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 #include "engine/core/alarm.h"
+#include "engine/core/error.h"
 #include "engine/core/feature.h"
 #include "engine/engine.h"
-#include "engine/request/error.h"
 #include "engine/request/inbox.h"
 #include "engine/service/helper_process.h"
 #include "engine/service/helper_store.h"

@@ -145,11 +145,19 @@ bool commit_obstacle(const struct engine *engine, struct buf *out)
 	return obstacle;
 }
 
+bool commit_awaits_operator(const struct engine *engine)
+{
+	const struct shared *self = engine->shared;
+
+	return self && view_is_current(engine) && self->verdict == VERDICT_WENT_BACK &&
+	       !self->vouched;
+}
+
 void commit_note_applied(struct engine *engine)
 {
 	struct shared *self = engine->shared;
 
-	if (self && view_is_current(engine) && self->verdict == VERDICT_WENT_BACK) {
+	if (commit_awaits_operator(engine)) {
 		self->vouched = true;
 		self->lapses_at_claim = engine->lapses;
 	}

@@ -50,6 +50,8 @@ bool commit_is_outranked(const struct engine *engine);
 /* Takes in what the store has said. With `patience`, waits for that long for it to say anything. */
 void commit_listen(struct engine *engine, int64_t patience);
 
+/* Whether the store has gone back, and nobody has vouched for our state yet. */
+bool commit_awaits_operator(const struct engine *engine);
 /* An operator has applied the files, so our state may replace a store that has gone back. */
 void commit_note_applied(struct engine *engine);
 

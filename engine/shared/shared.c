@@ -140,8 +140,7 @@ void shared_tick(struct engine *engine)
 	if (!engine_round_is_open(engine))
 		commit_offer_notes(engine);
 	blocked = commit_obstacle(engine, &obstacle);
-	restored = blocked && view_is_current(engine) &&
-		   engine->shared->verdict == VERDICT_WENT_BACK && !engine->shared->vouched;
+	restored = commit_awaits_operator(engine);
 	show_if(engine, blocked && !restored, ALARM_STORE_UNAVAILABLE, buf_text(&obstacle),
 		FIX_UNAVAILABLE);
 	show_if(engine, restored, ALARM_STORE_RESTORED, buf_text(&obstacle), FIX_RESTORED);

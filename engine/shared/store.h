@@ -10,7 +10,7 @@
 #ifndef IBTENANT_ENGINE_SHARED_STORE_H
 #define IBTENANT_ENGINE_SHARED_STORE_H
 
-#include "engine/request/error.h"
+#include "engine/core/error.h"
 #include "lib/control/control.h"
 #include "policy/head.h"
 

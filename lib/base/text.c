@@ -177,13 +177,6 @@ json_t *json_guid(uint64_t guid)
 	return json_stringn_nocheck(guid_format(text, guid), GUID_TEXT_SIZE - 1);
 }
 
-uint64_t json_member_guid(const json_t *object, const char *name)
-{
-	uint64_t guid;
-
-	return parse_u64(json_member_text(object, name, ""), &guid) ? guid : 0;
-}
-
 const char *plural(int64_t count)
 {
 	return count == 1 ? "" : "s";

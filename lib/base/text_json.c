@@ -98,3 +98,10 @@ int json_parse(const char *text, size_t size, json_t **value)
 	*value = json_loadb(text, size, JSON_REJECT_DUPLICATES, NULL);
 	return *value ? 0 : -EINVAL;
 }
+
+uint64_t json_member_guid(const json_t *object, const char *name)
+{
+	uint64_t guid;
+
+	return parse_u64(json_member_text(object, name, ""), &guid) ? guid : 0;
+}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Provokes each error of engine/request/error.h, and checks the names of the alarms. */
+/* Provokes each error of engine/core/error.h, and checks the names of the alarms. */
 #include <errno.h>
 #include <setjmp.h>
 #include <stdarg.h>

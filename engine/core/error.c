@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The codes of errors. */
-#include "engine/request/error.h"
+#include "engine/core/error.h"
 
 #include <string.h>
 

@@ -4,8 +4,8 @@
  * it. Programs may rely on both, so a code is never renamed, and its exit status never changes.
  * Nothing was changed unless the code's comment says otherwise.
  */
-#ifndef IBTENANT_ENGINE_REQUEST_ERROR_H
-#define IBTENANT_ENGINE_REQUEST_ERROR_H
+#ifndef IBTENANT_ENGINE_CORE_ERROR_H
+#define IBTENANT_ENGINE_CORE_ERROR_H
 
 enum request_error {
 	REQUEST_OK,
