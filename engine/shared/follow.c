@@ -169,7 +169,7 @@ void follow_in_sweep(struct engine *engine)
 	if (adopt_head(engine)) {
 		/* What was dropped may have revoked keys, and only an operator gives those back. */
 		self->needs_doubt |=
-			clashes || (has_edits && follow_merge(engine, edits, guid, NULL));
+			(has_edits && follow_merge(engine, edits, guid, NULL)) || clashes;
 		engine->baseline = BASELINE_STORED;
 	}
 	bundle_unref(edits.base);

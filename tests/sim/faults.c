@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "engine/ports/ports.h"
 #include "tests/sim/changes.h"
 #include "tests/sim/cluster.h"
 #include "tests/sim/disk.h"
@@ -182,6 +183,15 @@ static void tamper(struct end *end, const uint16_t *keys, int first)
 	end->tampered = true;
 }
 
+/* A table is written in whole blocks, so that round may write back what it has read. */
+static bool is_in_first_round(int hca)
+{
+	const struct engine *engine = &stage.master->process.engine;
+	const struct tracked_port *port = ports_lookup(&engine->ports, devices.ports[hca].guid);
+
+	return engine_round_is_open(engine) && port && !port->recorded;
+}
+
 void drift(void)
 {
 	const uint16_t tenant = FULL | TENANT_KEY(draw(TENANT_KEYS));
@@ -195,6 +205,8 @@ void drift(void)
 	const uint16_t *keys = draw_from(tables);
 	int hca = draw_hca(), ends = 1 + draw(3), first = chance(30) ? 40 : 0;
 
+	if (is_awake(stage.master) && is_in_first_round(hca))
+		return;
 	if (ends & 1)
 		tamper(&devices.ports[hca].end, keys, first);
 	if (ends & 2)
