@@ -642,10 +642,39 @@ static void lost_store(void)
 	reunion();
 }
 
+static void restore_store_under_other(void)
+{
+	struct server *other = other_server(stage.master);
+
+	manager_kill(stage.master);
+	restore_store();
+	operator_start(other);
+	await_master();
+}
+
+/* The one manager that knows what the store has lost is away while the store grows again. */
+static void outgrown_store(void)
+{
+	reunion();
+	STEP(snapshot_store);
+	STEP(stop_standby);
+	STEP(lease);
+	STEP(change);
+	await_replies();
+	STEP(restore_store_under_other);
+	for (int rounds = 1 + draw(3); rounds; rounds--) {
+		meanwhile();
+		STEP(restart);
+	}
+	STEP(start_standby);
+	STEP(linger);
+	reunion();
+}
+
 static const struct kind store_episodes[] = {
 	KIND(quiet_takeover, 3),
 	KIND(outage, 8),
-	KIND(lost_store, 3),
+	KIND(lost_store, 3), KIND(outgrown_store, 1),
 };
 
 static const struct kind store_steps[] = {

@@ -34,6 +34,7 @@ static struct {
 	int head;
 	int promised;  /* the last deed that has had exit 0 */
 	int gone_back; /* the first deed since the store went back, or 0 */
+	int lost;      /* the first offer since then, until an operator has mended that; or 0 */
 } history;
 
 void history_reset(void)
@@ -243,11 +244,18 @@ void history_note_went_back(void)
 	history.head = number_of(&cluster.head.mark);
 	history.promised = 0;
 	history.gone_back = (int)deeds.count;
+	history.lost = (int)offers.count;
 }
 
 bool history_has_gone_back(void)
 {
-	return history.gone_back;
+	return history.lost;
+}
+
+void history_note_reunion(void)
+{
+	if (offers.items[history.head].vouched >= history.lost)
+		history.lost = 0;
 }
 
 void history_judge_following(const struct server *server, const struct notes *next)

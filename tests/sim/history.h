@@ -37,8 +37,10 @@ void history_note_applied(const struct server *server);
 bool history_has_applied(const struct server *server);
 /* The store has been wiped or restored. */
 void history_note_went_back(void);
-/* Whether that has ever happened in this run. */
+/* Whether that has happened, and not all managers have followed a head that was vouched for. */
 bool history_has_gone_back(void);
+/* All managers are running, and follow the store. */
+void history_note_reunion(void);
 /* Whether the head that this manager has followed shows that the store has lost one. */
 bool history_is_disproved_by(const struct server *server);
 

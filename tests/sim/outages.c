@@ -112,6 +112,7 @@ void await_merges(void)
 			report("never merged", "%s", debts_example());
 		turn();
 	}
+	history_note_reunion();
 	tally("checked", "that nothing is left to merge");
 }
 
