@@ -57,6 +57,19 @@ bool shared_members_equal(const struct stored_state *a, const struct stored_stat
 	       port_notes_equal(&a->notes, &b->notes);
 }
 
+bool head_is_settled_by(const struct head *head, const struct head *next)
+{
+	struct stored_state rest = next->state;
+	struct head_mark mark = next->mark;
+
+	mark.sequence = head->mark.sequence;
+	rest.notes.lingering = head->state.notes.lingering;
+	rest.notes.changing = head->state.notes.changing;
+	return next->mark.sequence > head->mark.sequence && head_mark_equal(&mark, &head->mark) &&
+	       shared_members_equal(&head->state, &rest) &&
+	       port_notes_cover_lingering(&head->state.notes, &next->state.notes);
+}
+
 static const char *digest_of(const struct bundle *bundle)
 {
 	return bundle ? bundle->digest : "";

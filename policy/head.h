@@ -25,6 +25,9 @@ int shared_members_assign(struct stored_state *to, const struct stored_state *fr
 void shared_members_take(struct stored_state *to, struct stored_state *from);
 bool shared_members_equal(const struct stored_state *a, const struct stored_state *b);
 
+/* Whether `next` is the same master's, and only has fewer ports in mid-change than `head`. */
+bool head_is_settled_by(const struct head *head, const struct head *next);
+
 /* Names both policies by their digests alone. NULL when out of memory. */
 json_t *head_to_json(const struct head *head);
 /*

@@ -176,6 +176,22 @@ bool port_notes_equal(const struct port_notes *a, const struct port_notes *b)
 	return equal;
 }
 
+bool port_notes_cover_lingering(const struct port_notes *notes, const struct port_notes *other)
+{
+	const struct lingering_keys *keys = &notes->lingering;
+
+	array_for_each(key, &other->lingering) {
+		size_t at = array_position(keys, key, compare_guids);
+
+		while (at < keys->count && keys->items[at].guid == key->guid &&
+		       !same_lingering(&keys->items[at], key))
+			at++;
+		if (at == keys->count || keys->items[at].guid != key->guid)
+			return false;
+	}
+	return true;
+}
+
 void port_notes_free(struct port_notes *notes)
 {
 	array_free(&notes->holds);

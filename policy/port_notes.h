@@ -80,6 +80,8 @@ int port_notes_copy(const struct port_notes *notes, struct port_notes *copy);
 /* Whether they would be stored alike. */
 bool holds_equal(const struct holds *a, const struct holds *b);
 bool port_notes_equal(const struct port_notes *a, const struct port_notes *b);
+/* Whether `notes` has each lingering key of `other`, just as it is there. */
+bool port_notes_cover_lingering(const struct port_notes *notes, const struct port_notes *other);
 void port_notes_free(struct port_notes *notes);
 
 #endif

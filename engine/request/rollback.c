@@ -60,7 +60,7 @@ static enum request_error refuse_generation(const struct engine *engine, struct 
 	if (!wanted)
 		cause = "a generation is a whole number from 1 on";
 	else if (wanted > latest)
-		cause = "this subnet manager has had no such generation, and each numbers its own";
+		cause = "this subnet manager has had no such generation";
 	else if (wanted < oldest)
 		cause = "the audit log no longer has it, as after retention";
 	else if (damaged)

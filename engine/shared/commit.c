@@ -280,14 +280,27 @@ static void end_write(struct engine *engine, const struct shared_event *event)
 	self->writing = false;
 }
 
+/* The last master's final write can cross our claim, and is no reason for another sweep. */
+static void take_head(struct engine *engine, struct head *head)
+{
+	struct shared *self = engine->shared;
+
+	if (engine_is_master(engine) && !engine->state.sole_master && view_is_followed(engine) &&
+	    !view_is_ours(engine, &head->mark) && head_is_settled_by(&self->head, head)) {
+		engine->state.followed = head->mark;
+		backoff_reset(&self->retry);
+	}
+	self->trouble[0] = '\0';
+	view_replace_head(self, head);
+}
+
 static void take_event(struct engine *engine, struct shared_event *event)
 {
 	struct shared *self = engine->shared;
 
 	switch (event->kind) {
 	case SHARED_HEAD:
-		self->trouble[0] = '\0';
-		view_replace_head(self, &event->head);
+		take_head(engine, &event->head);
 		break;
 	case SHARED_MANAGERS:
 		json_decref(self->managers);

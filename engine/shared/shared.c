@@ -88,7 +88,8 @@ enum route shared_route(const struct engine *engine)
 
 	if (!self || !view_is_current(engine) || view_has_epoch(engine))
 		return ROUTE_HERE;
-	if (engine_is_master(engine) && engine->state.lapse)
+	if (engine_is_master(engine) && (engine->state.lapse || (self->verdict == VERDICT_TRUSTED &&
+								 !view_is_followed(engine))))
 		return ROUTE_NOT_YET;
 	if (engine_is_master(engine) &&
 	    (self->verdict == VERDICT_WENT_BACK || !commit_is_outranked(engine)))

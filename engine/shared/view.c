@@ -184,8 +184,12 @@ void view_judge(struct engine *engine)
 	enum verdict before = self->verdict;
 
 	self->verdict = find_verdict(engine);
-	if (self->verdict == VERDICT_TRUSTED && !view_is_followed(engine))
-		examine_ports_again(engine, LAPSE_BEHIND);
+	if (self->verdict == VERDICT_TRUSTED && !view_is_followed(engine)) {
+		/* An open round may still read back what it has revoked. */
+		engine->state.sole_master = false;
+		if (!engine_round_is_open(engine))
+			examine_ports_again(engine, LAPSE_BEHIND);
+	}
 	if (self->verdict == before)
 		return;
 	self->vouched = false;
