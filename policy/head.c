@@ -75,20 +75,29 @@ static const char *digest_of(const struct bundle *bundle)
 	return bundle ? bundle->digest : "";
 }
 
+static json_t *earlier_to_json(const struct head *head)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < HEAD_MASTERS && head->earlier[i].master; i++)
+		list = json_append(list, head_mark_to_json(&head->earlier[i]));
+	return list;
+}
+
 json_t *head_to_json(const struct head *head)
 {
 	const struct stored_state *state = &head->state;
 
-	return json_pack("{si so sI sb sO? sI ss ss sI ss si sb ss? so so}", "version",
+	return json_pack("{si so sI so sb sO? sI ss ss sI ss si sb ss? so so}", "version",
 			 HEAD_VERSION, "mark", head_mark_to_json(&head->mark), "epoch_began",
-			 (json_int_t)head->epoch_began, "vouched", head->vouched, "origin",
-			 head->origin, "generation", (json_int_t)state->generation, "in_force",
-			 digest_of(state->in_force), "previous", digest_of(state->previous),
-			 "confirm_by", (json_int_t)state->confirm_by, "rolled_back",
-			 state->rolled_back, "last_lease_pkey", state->last_lease_pkey,
-			 "timer_dropped", state->timer_dropped, "doubt", lapse_name(state->doubt),
-			 "preferred", json_guid(state->preferred), "ports",
-			 port_notes_to_json(&state->notes));
+			 (json_int_t)head->epoch_began, "earlier", earlier_to_json(head), "vouched",
+			 head->vouched, "origin", head->origin, "generation",
+			 (json_int_t)state->generation, "in_force", digest_of(state->in_force),
+			 "previous", digest_of(state->previous), "confirm_by",
+			 (json_int_t)state->confirm_by, "rolled_back", state->rolled_back,
+			 "last_lease_pkey", state->last_lease_pkey, "timer_dropped",
+			 state->timer_dropped, "doubt", lapse_name(state->doubt), "preferred",
+			 json_guid(state->preferred), "ports", port_notes_to_json(&state->notes));
 }
 
 int head_from_json(const json_t *object, struct bundle *in_force, struct bundle *previous,
@@ -108,6 +117,9 @@ int head_from_json(const json_t *object, struct bundle *in_force, struct bundle 
 	if (!head->mark.history || !json_member_is(object, "in_force", digest_of(in_force)) ||
 	    !json_member_is(object, "previous", digest_of(previous)))
 		return -EBADMSG;
+	for (size_t i = 0; i < HEAD_MASTERS; i++)
+		head->earlier[i] =
+			head_mark_from_json(json_array_get(json_object_get(object, "earlier"), i));
 	state->in_force = bundle_ref(in_force);
 	state->previous = bundle_ref(previous);
 	state->generation = (uint64_t)json_member_integer(object, "generation", 0);

@@ -8,11 +8,15 @@
 
 #include "policy/store.h"
 
+#define HEAD_MASTERS 8
+
 struct head {
 	struct head_mark mark; /* all 0 if the store is empty */
 	uint64_t epoch_began;  /* the sequence at which mark.epoch was claimed */
-	bool vouched;          /* an operator's `apply` founded this history, in place of another */
-	json_t *origin;        /* who asked for this generation, and why; may be NULL */
+	/* The last head of each other master in this history, the latest first; then all 0. */
+	struct head_mark earlier[HEAD_MASTERS];
+	bool vouched;   /* an operator's `apply` founded this history, in place of another */
+	json_t *origin; /* who asked for this generation, and why; may be NULL */
 	struct stored_state state; /* only the members that shared_members_assign() takes */
 };
 

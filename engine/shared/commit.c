@@ -164,6 +164,29 @@ void commit_note_applied(struct engine *engine)
 	}
 }
 
+static void list_earlier(const struct head *last, struct head *next)
+{
+	size_t count = 0;
+
+	if (last->mark.master != next->mark.master)
+		next->earlier[count++] = last->mark;
+	for (size_t i = 0; i < HEAD_MASTERS && count < HEAD_MASTERS; i++)
+		if (last->earlier[i].master != next->mark.master)
+			next->earlier[count++] = last->earlier[i];
+}
+
+/* Each manager is to find it later than the one that it has followed, whatever their clocks say. */
+static uint64_t new_history(const struct engine *engine)
+{
+	const struct shared *self = engine->shared;
+	uint64_t last = higher(self->head.mark.history, engine->state.followed.history);
+
+	for (size_t i = 0; i < json_array_size(self->managers); i++)
+		last = higher(last, (uint64_t)json_member_integer(json_array_get(self->managers, i),
+								  "history", 0));
+	return higher((uint64_t)engine_wall_time(engine), last + 1);
+}
+
 static void mark_next_head(struct engine *engine, struct head *next)
 {
 	struct shared *self = engine->shared;
@@ -176,8 +199,7 @@ static void mark_next_head(struct engine *engine, struct head *next)
 	if (view_has_epoch(engine))
 		return;
 	if (!last->history || self->vouched) {
-		next->mark.history = higher((uint64_t)engine_wall_time(engine),
-					    higher(last->history, followed->history) + 1);
+		next->mark.history = new_history(engine);
 		next->vouched = self->vouched;
 	}
 	next->mark.epoch = higher(last->epoch, followed->epoch) + 1;
@@ -223,6 +245,8 @@ static void offer(struct engine *engine, bool for_notes_too)
 	if (!next.origin && next.state.generation == self->head.state.generation)
 		next.origin = json_incref(self->head.origin);
 	mark_next_head(engine, &next);
+	if (next.mark.history == self->head.mark.history)
+		list_earlier(&self->head, &next);
 	self->offer = next;
 	self->expected = self->head.mark;
 	self->last_sequence = next.mark.sequence;

@@ -106,16 +106,31 @@ static enum verdict judge_fabric(struct engine *engine)
 		       VERDICT_FOREIGN;
 }
 
-/* Of two heads of one history: whether `head` cannot have come from `followed`. */
+/* NULL if that master has written none, or so long ago that it is forgotten. */
+static const struct head_mark *last_head_of(const struct head *head, uint64_t master)
+{
+	for (size_t i = 0; i < HEAD_MASTERS; i++)
+		if (head->earlier[i].master == master)
+			return &head->earlier[i];
+	return head->mark.master == master ? &head->mark : NULL;
+}
+
+/*
+ * Of two heads of one history: whether `head` cannot have come from `followed`. A master never
+ * writes to a store that has lost its own head, so its last one there tells, however far others
+ * have gone on.
+ */
 static bool is_older_or_forked(const struct head *head, const struct head_mark *followed)
 {
-	const struct head_mark *mark = &head->mark;
+	const struct head_mark *last = last_head_of(head, followed->master);
 
-	if (mark->sequence < followed->sequence || mark->epoch < followed->epoch)
+	if (head->mark.epoch > followed->epoch && head->epoch_began <= followed->sequence)
 		return true;
-	if (mark->epoch > followed->epoch)
-		return head->epoch_began <= followed->sequence;
-	return mark->master != followed->master || (followed->run && mark->run != followed->run);
+	if (!last)
+		return !head->earlier[HEAD_MASTERS - 1].master;
+	if (last->sequence < followed->sequence || last->epoch < followed->epoch)
+		return true;
+	return last->epoch == followed->epoch && followed->run && last->run != followed->run;
 }
 
 /* A restored store can grow past the head that it lost, so the finding is kept in the state. */

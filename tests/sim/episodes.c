@@ -135,12 +135,14 @@ static void settle(void)
 	for (int tries = 0; tries < 5 && !stage_is_over(); tries++) {
 		const struct stored_state *state = &stage.master->process.engine.state;
 
+		if (tries && state->confirm_by)
+			confirm();
 		operator_apply_with_plan(stage.master);
 		await_replies();
 		if (stage.master->shares)
 			await_news();
 		if (notes_of(stage.master)->claim.policy == stage.policy && !state->doubt &&
-		    !awaits_vouching() && !state->notes.holds.count)
+		    !awaits_vouching() && !state->confirm_by && !state->notes.holds.count)
 			break;
 	}
 	converge(false);
@@ -674,7 +676,8 @@ static void outgrown_store(void)
 static const struct kind store_episodes[] = {
 	KIND(quiet_takeover, 3),
 	KIND(outage, 8),
-	KIND(lost_store, 3), KIND(outgrown_store, 1),
+	KIND(lost_store, 3),
+	KIND(outgrown_store, 1),
 };
 
 static const struct kind store_steps[] = {
