@@ -18,9 +18,9 @@ struct isolated_hosts ARRAY_OF(const struct isolated_host *);
 
 /*
  * The policy's bundle with these ports (sorted) isolated: under their host's name if they are all
- * of its ports, and else each under its own. Of `how`, only `reason`, `since`, `owner` and `repair`
- * are read. What is isolated already keeps its time, and its reason and owner unless `how` has a
- * reason. NULL when out of memory.
+ * of its ports, and else each under its own. Of `how`, only `reason`, `since`, `owner`, `repair`
+ * and `asked_in` are read. What is isolated already keeps its time, and its reason and owner unless
+ * `how` has a reason. NULL when out of memory.
  */
 struct bundle *isolated_add(const struct policy *policy, const struct guids *ports,
 			    struct isolated_host how);

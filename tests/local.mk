@@ -22,6 +22,7 @@ UNIT_TESTS += \
 	tests/unit/test_look_back \
 	tests/unit/test_mad \
 	tests/unit/test_memory \
+	tests/unit/test_merge \
 	tests/unit/test_opensm_conf \
 	tests/unit/test_policy_property \
 	tests/unit/test_policy_state \

@@ -34,9 +34,12 @@ static void note_exposure(const struct engine *engine, const struct tracked_port
 {
 	struct lingering_key key = { .guid = port->guid,
 				     .switch_guid = port->switch_guid,
-				     .switch_port = port->switch_port };
+				     .switch_port = port->switch_port,
+				     .pkey = PKEY_UNKNOWN };
 
 	notes->lingering.failed |= port->exposed.incomplete;
+	if (port->stuck && !port->edge_read)
+		port_notes_add_lingering(notes, key);
 	/* As in the gate, what only a stuck HCA holds blocks its host and new members. */
 	for (size_t i = 0; port->stuck && i < port->last_read.count; i++) {
 		key.pkey = port->last_read.keys[i];

@@ -96,6 +96,9 @@ void gate_note_revocation(struct job *job, const struct decisions *before)
 	if (job->stuck)
 		return;
 	keyset_assign(&port->exposed, keyset_pkeys(&port->authorised));
+	/* One table may have a key that the port is to get, and that the gate keeps from it. */
+	if (job->link.active)
+		gate_note_exposure(job);
 	policy_unref(port->exposed_under);
 	port->exposed_under = NULL;
 }
@@ -162,8 +165,8 @@ static void mark_lingering(struct gate *gate, const struct engine *engine)
 }
 
 /*
- * If a held port has a service's key against our policy, that key may be somebody else's now. If it
- * has a tenant's, its host may be.
+ * If a held port has a key against our policy, that key may be somebody else's now. If it is a
+ * tenant's, so may the port's host.
  */
 static void mark_held_ports(struct gate *gate, const struct engine *engine)
 {
@@ -177,9 +180,8 @@ static void mark_held_ports(struct gate *gate, const struct engine *engine)
 
 			if (!pkey_is_full(pkey) || pkeys_cover(port->decision->pkeys, pkey))
 				continue;
-			if (partition && partition->kind != PARTITION_TENANT)
-				block(&gate->loose, pkey, port->guid);
-			else
+			block(&gate->loose, pkey, port->guid);
+			if (!partition || partition->kind == PARTITION_TENANT)
 				block(&gate->unknown_hosts, host_of(port->decision), port->guid);
 		}
 	}

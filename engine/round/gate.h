@@ -28,8 +28,8 @@ void gate_note_revocation(struct job *job, const struct decisions *before);
  * - A link that is not Active yet waits in the same way for the keys that its tables still hold.
  * - A stuck port whose edge port has never been read may hold any key, so no key gets a new member.
  * - A port that is out of reach and only pinned elsewhere holds up its own host, and nobody else.
- * - A held port with a service's key that the policy does not give it keeps new members from that
- *   key. One with a tenant's keeps its host's other ports from new keys.
+ * - A held port with a key that the policy does not give it keeps new members from that key. One
+ *   with a tenant's also keeps its host's other ports from new keys.
  * - The default key waits only for the port's own host, as management is meant to reach everyone.
  */
 void gate_authorise(struct engine *engine, struct job *const *jobs, size_t count,

@@ -108,14 +108,16 @@ static void refresh_readings(struct round *round)
 {
 	struct engine *engine = round->engine;
 	bool contested = mastership_is_contested(engine);
+	bool unsure = contested || commit_standing(engine) == STANDING_NO_EPOCH;
 	size_t count = 0;
 
 	for (size_t i = 0; i < round->count; i++)
-		if (contested || !(round->jobs[i]->port->recorded || round->jobs[i]->arrived))
+		if (contested ||
+		    (!round->jobs[i]->arrived && (unsure || !round->jobs[i]->port->recorded)))
 			round->links[count++] = &round->jobs[i]->link;
 	if (count)
 		engine->backend->read_links(engine, round->links, count);
-	for (size_t i = 0; contested && i < count; i++) {
+	for (size_t i = 0; unsure && i < count; i++) {
 		round->links[i]->own.left_alone = !round->links[i]->own.fresh;
 		round->links[i]->edge.left_alone = !round->links[i]->edge.fresh;
 	}

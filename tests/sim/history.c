@@ -146,6 +146,10 @@ void history_landed(struct server *server, const struct head *head)
 	history.head = number_of(&head->mark);
 	offer = &offers.items[history.head];
 	offer->landed = true;
+	/* An operator has chosen this state over all that the store has gained since it went back.
+	 */
+	if (offer->vouched == history.head && history.lost)
+		history.promised = 0;
 	if (!deed_descends(offer->notes.deed, history.promised))
 		report("change lost", "m%d's head lacks a change that had exit 0", server->index);
 	if (offer->vouched == history.head)

@@ -10,9 +10,9 @@
 #include "tests/sim/run.h"
 #include "tests/sim/simulation.h"
 
-/* Four seeds in a row have each back end with each setting of osmtenant.reload. */
-#define SEEDS 8
-#define STEPS 600
+/* Sixteen seeds in a row have each setting with each other. */
+#define SEEDS 16
+#define STEPS 400
 
 static uint64_t digest_of(uint64_t seed, long steps)
 {
@@ -34,8 +34,10 @@ static void no_promise_is_broken(void **state)
 static void a_seed_replays_exactly(void **state)
 {
 	uint64_t synchronous = digest_of(101, STEPS), resumable = digest_of(102, STEPS);
+	uint64_t no_store = digest_of(99, STEPS);
 
 	(void)state;
+	assert_int_equal(digest_of(99, STEPS), no_store);
 	assert_int_not_equal(synchronous, resumable);
 	assert_int_equal(digest_of(102, STEPS), resumable);
 	assert_int_equal(digest_of(101, STEPS), synchronous);
