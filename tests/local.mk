@@ -116,6 +116,7 @@ SIM_SOURCES = $(SIM_FAKES) \
 	tests/sim/operator.c tests/sim/operator.h \
 	tests/sim/outages.c tests/sim/outages.h \
 	tests/sim/review.c tests/sim/review.h \
+	tests/sim/sharing.c tests/sim/sharing.h \
 	tests/sim/simulation.c tests/sim/simulation.h \
 	tests/sim/stage.c tests/sim/stage.h
 

@@ -77,7 +77,7 @@ static json_t *posture(struct engine *engine)
 
 static void request_sweep(struct engine *engine)
 {
-	process_of(engine)->sweep_wanted = true;
+	process_of(engine)->sweep_wanted = process_of(engine)->sweep_requested = true;
 }
 
 static bool sweep_has_ended(struct engine *engine)

@@ -7,6 +7,24 @@
 #define IBTENANT_TESTS_SIM_EPISODES_H
 
 #include <stdbool.h>
+#include <stddef.h>
+
+struct kind {
+	const char *name;
+	void (*take)(void);
+	int weight;
+};
+
+#define KIND(function, weight)              \
+	{                                   \
+#function, function, weight \
+	}
+
+void take_one_of(const struct kind *kinds, size_t count);
+/* A few steps of everyday work. */
+void meanwhile(void);
+/* Ends all faults, applies the latest policy, and waits until the devices hold just that. */
+void settle(void);
 
 bool episode_exists(const char *name);
 /* `name` may be NULL. */

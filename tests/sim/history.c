@@ -192,7 +192,7 @@ void history_heard(struct server *server, const struct shared_event *event)
 		return;
 	warrant->first = number;
 	/* A master beyond a cut may not hear of this. */
-	judge_close_all(devices.cut ? 1U << server->leaf : BOTH_LEAVES);
+	judge_close_all(judge_is_parted() ? 1U << server->leaf : BOTH_LEAVES);
 	open_wishes(&offers.items[number].notes);
 	history_note_wish(server);
 	judge_drop_lapsed_rights();

@@ -227,7 +227,7 @@ static void begin_sweep_if_due(struct server *server)
 		return;
 	if (engine_round_is_open(engine))
 		tally("in an open round", "a sweep begins");
-	process->sweep_wanted = false;
+	process->sweep_wanted = process->sweep_requested = false;
 	engine_sweep_ended(engine);
 	process->stage = DISCOVERING;
 	engine_discovery_began(engine);
@@ -253,7 +253,7 @@ static void end_discovery(struct server *server)
 	engine_fabric_found(&process->engine);
 	if (process->state == SM_DISCOVERING) {
 		enter_state(server, SM_MASTER);
-		process->sweep_wanted = false;
+		process->sweep_wanted = process->sweep_requested;
 	}
 	process->reads_all = process->yielding;
 }

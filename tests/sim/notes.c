@@ -316,8 +316,9 @@ void notes_follow_head(struct server *server)
 	history_judge_following(server, head);
 	claim = claim_of(server);
 	notes->followed = head->followed;
-	if (deed_descends(notes->deed, head->deed) && claim.generation == notes->claim.generation &&
-	    claims_equal(&claim, &notes->claim))
+	if (deed_descends(notes->deed, head->deed) &&
+	    (notes->trial_ends || !server->process.engine.state.confirm_by) &&
+	    claim.generation == notes->claim.generation && claims_equal(&claim, &notes->claim))
 		return;
 	trace("  m%d follows m%d's generation %d", server->index, writer->index,
 	      (int)head->claim.generation);

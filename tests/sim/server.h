@@ -77,7 +77,8 @@ struct process {
 	enum sweep_stage stage;
 	struct subnet subnet;
 	bool sweep_wanted;
-	bool reads_all; /* its next discovery reads every table */
+	bool sweep_requested; /* by the engine, since the last one began */
+	bool reads_all;       /* its next discovery reads every table */
 	bool yielding;
 	bool hangup;
 	int64_t swept_at;
