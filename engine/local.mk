@@ -22,6 +22,7 @@ libengine_la_SOURCES = \
 	engine/faults/links.c engine/faults/links.h \
 	engine/faults/rates.c engine/faults/rates.h \
 	engine/faults/switches.c engine/faults/switches.h \
+	engine/generation/base.c engine/generation/base.h \
 	engine/generation/files.c engine/generation/files.h \
 	engine/generation/generation.c engine/generation/generation.h \
 	engine/generation/leases.c engine/generation/leases.h \
@@ -42,7 +43,9 @@ libengine_la_SOURCES = \
 	engine/request/deferred.c engine/request/deferred.h \
 	engine/request/edit.c engine/request/edit.h \
 	engine/request/error.c engine/request/error.h \
+	engine/request/folder.c engine/request/folder.h \
 	engine/request/forward.c engine/request/forward.h \
+	engine/request/handover.c engine/request/handover.h \
 	engine/request/inbox.c engine/request/inbox.h \
 	engine/request/keyless.c engine/request/keyless.h \
 	engine/request/merge.c engine/request/merge.h \
@@ -69,6 +72,7 @@ libengine_la_SOURCES = \
 	engine/shared/commit.c engine/shared/commit.h \
 	engine/shared/follow.c engine/shared/follow.h \
 	engine/shared/peers.c engine/shared/peers.h \
+	engine/shared/roster.c engine/shared/roster.h \
 	engine/shared/shared.c engine/shared/shared.h \
 	engine/shared/store.h \
 	engine/shared/view.c engine/shared/view.h \

@@ -256,6 +256,7 @@ const struct backend opensm_backend = {
 	.is_yielding = manager_is_yielding,
 	.read_own_lids = manager_read_own_lids,
 	.claims_mastership = manager_claims_mastership,
+	.set_rank = manager_set_rank,
 
 	.fabric = fabric,
 	.link_state = link_state,

@@ -10,6 +10,7 @@
 /* With no alias GUID to assign, OpenSM's sweeper does nothing for this signal. */
 #define PROBE_SIGNAL OSM_SIGNAL_GUID_PROCESS_REQUEST
 #define PROBE_AFTER (200 * MILLISECOND)
+#define HIGHEST_PRIORITY 15
 
 void manager_request_sweep(struct engine *engine)
 {
@@ -79,6 +80,32 @@ bool manager_is_yielding(struct engine *engine)
 			yielding |= is_outranked_by(osm, other);
 	cl_plock_release(&osm->lock);
 	return yielding;
+}
+
+/*
+ * A heavy sweep sets the priority from opensm.conf only if the file's value has changed, so ours
+ * stays. osm_set_sm_priority() would add nothing but a trap, and a standby that outranks the master
+ * sends that at each poll anyway.
+ */
+void manager_set_rank(struct engine *engine, enum rank rank)
+{
+	struct plugin *plugin = plugin_of(engine);
+	osm_subn_opt_t *options = &plugin->osm->subn.opt;
+	uint8_t in_file = options->file_opts ? options->file_opts->sm_priority : 0;
+	uint8_t current = options->sm_priority, wanted;
+
+	if (current != plugin->priority_set || in_file != plugin->priority_in_file)
+		plugin->priority_configured = current;
+	wanted = rank == RANK_FIRST ? HIGHEST_PRIORITY : plugin->priority_configured;
+	if (rank == RANK_BELOW_FIRST && wanted == HIGHEST_PRIORITY)
+		wanted--;
+	plugin->priority_in_file = in_file;
+	plugin->priority_set = wanted;
+	if (wanted == current)
+		return;
+	options->sm_priority = wanted;
+	engine_log(engine, "sm_priority %d gives way to %d, as `ibtenant handover` has chosen %s",
+		   current, wanted, rank == RANK_FIRST ? "this manager" : "another manager");
 }
 
 bool manager_read_own_lids(struct engine *engine, struct own_lids *lids)

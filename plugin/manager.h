@@ -11,5 +11,6 @@ enum sm_state manager_state(struct engine *engine);
 bool manager_is_yielding(struct engine *engine);
 bool manager_read_own_lids(struct engine *engine, struct own_lids *lids);
 bool manager_claims_mastership(struct engine *engine, uint64_t guid);
+void manager_set_rank(struct engine *engine, enum rank rank);
 
 #endif

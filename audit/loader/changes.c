@@ -22,6 +22,7 @@ static const struct kind {
 	{ "unfrozen", { NULL } },
 	{ "waive", { NULL } },
 	{ "waive_link", { NULL } },
+	{ "waive_manager", { NULL } },
 	{ "isolate", { NULL } },
 	{ "release", { NULL } },
 	{ "start", { NULL } },

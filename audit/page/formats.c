@@ -271,6 +271,7 @@ static void add_event(struct page *page, const json_t *type)
 		{ "unfrozen", "Holds ended" },
 		{ "waive", "Revocation waived" },
 		{ "waive_link", "Link alarm waived" },
+		{ "waive_manager", "Manager retired" },
 		{ "isolate", "Isolated" },
 		{ "release", "Released from isolation" },
 		{ "start", "Subnet manager started" },

@@ -34,6 +34,13 @@ enum sm_state {
 	SM_MASTER,
 };
 
+/* Its place in the election. */
+enum rank {
+	RANK_AS_CONFIGURED,
+	RANK_FIRST,
+	RANK_BELOW_FIRST, /* as configured, unless that could beat RANK_FIRST */
+};
+
 /* The LIDs of the subnet manager's own port. Each is 0 if there is none. */
 struct own_lids {
 	uint16_t lid;
@@ -95,6 +102,8 @@ struct backend {
 	bool (*read_own_lids)(struct engine *engine, struct own_lids *lids);
 	/* Whether the manager on this port answers SMInfo as master. */
 	bool (*claims_mastership)(struct engine *engine, uint64_t guid);
+	/* Optional, for `handover`. Called often, as the configuration may have been read again. */
+	void (*set_rank)(struct engine *engine, enum rank rank);
 
 	/* What the last discovery found. None of these sends a packet. */
 

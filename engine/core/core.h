@@ -109,6 +109,7 @@ struct engine {
 	struct mastership *mastership;
 	struct peers *peers;
 	struct persist *persist;
+	struct roster *roster;
 	struct rounds *rounds;
 	struct safety_net *safety_net;
 	struct shared *shared;

@@ -133,6 +133,11 @@ static bool set_audit_retention(struct options *options, const char *value)
 	return duration_parse(value, &options->audit_retention);
 }
 
+static bool set_store_after(struct options *options, const char *value)
+{
+	return parse_u64(value, &options->store_after);
+}
+
 static const struct known_option {
 	const char *name;
 	const char *takes;
@@ -152,6 +157,7 @@ static const struct known_option {
 	{ "metrics", "a file name", set_metrics },
 	{ "audit_rotate", "a number of bytes, 4096 or more", set_audit_rotate },
 	{ "audit_retention", "a duration such as 400d", set_audit_retention },
+	{ "store_after", "the number that `ibtenant activate` wrote", set_store_after },
 	{ .name = "store" },
 	{ .name = "store_prefix" },
 	{ .name = "store_ca" },

@@ -24,6 +24,7 @@ struct options {
 	uint64_t audit_rotate_bytes;
 	int64_t audit_retention;
 	struct store_options store;
+	uint64_t store_after; /* the history of an earlier store, which the state has left; or 0 */
 };
 
 /* Sets the defaults, then what `words` (may be NULL) says. Each bad word is an error in `diags`. */

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "engine/core/alarm.h"
+#include "engine/generation/base.h"
 #include "engine/generation/generation.h"
 #include "engine/ports/holds.h"
 #include "engine/store/persist.h"
@@ -29,7 +30,7 @@ struct reload {
 struct files {
 	struct reload reload;
 	char rejected[DIGEST_TEXT_SIZE]; /* of the last rejection that a sweep recorded */
-	char found[DIGEST_TEXT_SIZE];    /* files_digest at the last look; "" if unreadable */
+	struct folder_base base;
 	bool looked;
 	int64_t next_look; /* monotonic */
 };
@@ -37,7 +38,10 @@ struct files {
 int files_create(struct engine *engine)
 {
 	engine->files = calloc(1, sizeof(*engine->files));
-	return engine->files ? 0 : -ENOMEM;
+	if (!engine->files)
+		return -ENOMEM;
+	base_start(engine, &engine->files->base);
+	return 0;
 }
 
 /* The sender stays, as the round that follows still names it. */
@@ -50,19 +54,19 @@ static void drop_reload(struct reload *reload)
 
 void files_destroy(struct engine *engine)
 {
-	if (engine->files)
-		drop_reload(&engine->files->reload);
+	if (!engine->files)
+		return;
+	drop_reload(&engine->files->reload);
+	base_free(&engine->files->base);
 	free(engine->files);
 }
 
-static void note_found(struct engine *engine, const struct bundle *bundle)
+static void note_found(struct engine *engine, struct bundle *bundle)
 {
 	struct files *files = engine->files;
 
 	files->looked = true;
-	files->found[0] = '\0';
-	if (bundle)
-		memcpy(files->found, bundle->files_digest, sizeof(files->found));
+	base_note_folder(engine, &files->base, bundle);
 	files->next_look = engine_now(engine) + LOOK_EVERY;
 }
 
@@ -142,6 +146,17 @@ void files_note_applied(struct engine *engine)
 	forget_rejection(engine);
 	alarm_clear(engine, ALARM_STATE_DAMAGED, "");
 	engine->state.rolled_back[0] = '\0';
+	base_review(engine, &engine->files->base);
+}
+
+void files_note_offered(struct engine *engine, const struct bundle *bundle)
+{
+	memcpy(engine->files->base.offered, bundle->files_digest, DIGEST_TEXT_SIZE);
+}
+
+const struct bundle *files_base(const struct engine *engine)
+{
+	return engine->files->base.files;
 }
 
 void files_note_hangup(struct engine *engine)
@@ -171,6 +186,8 @@ static bool hangup_may_adopt(const struct engine *engine, const struct policy *n
 		obstacle = "while a change awaits confirmation";
 	else if (state->rolled_back[0])
 		obstacle = "after a rollback, as they may bring back what it undid";
+	else if (base_is_stale(engine, next->bundle->files_digest, state->folder_base))
+		obstacle = "from a folder that has not seen those in force: see `ibtenant pull`";
 	else if (has_fabric && holds_any(engine))
 		obstacle = "while ports are held";
 	if (obstacle) {
@@ -190,6 +207,17 @@ static bool hangup_may_adopt(const struct engine *engine, const struct policy *n
 	return true;
 }
 
+/* The rotation of a log sends SIGHUP too, so files that nobody has edited are no request. */
+static bool asks_for_nothing(const struct engine *engine, const struct bundle *bundle)
+{
+	const struct stored_state *state = &engine->state;
+
+	return generation_is_in_force(engine, bundle) ||
+	       !strcmp(bundle->files_digest, state->rolled_back) ||
+	       (!strcmp(bundle->files_digest, state->folder_base) &&
+		base_is_stale(engine, bundle->files_digest, state->folder_base));
+}
+
 /* Takes `bundle`, which is NULL after an error in `diags`. */
 static bool take_up(struct engine *engine, struct bundle *bundle, struct fabric *fabric,
 		    const struct origin *origin, struct diags *diags)
@@ -197,8 +225,7 @@ static bool take_up(struct engine *engine, struct bundle *bundle, struct fabric 
 	struct candidate candidate = { 0 };
 	bool adopted = false;
 
-	if (bundle && (generation_is_in_force(engine, bundle) ||
-		       !strcmp(bundle->files_digest, engine->state.rolled_back))) {
+	if (bundle && asks_for_nothing(engine, bundle)) {
 		forget_rejection(engine);
 	} else if (bundle && candidate_prepare(engine, bundle, fabric, &candidate, diags) &&
 		   hangup_may_adopt(engine, candidate.policy, diags)) {
@@ -258,12 +285,25 @@ bool files_take_first(struct engine *engine, struct origin *origin)
 	return take_first(engine, engine->decisions->fabric, origin);
 }
 
+static const char *found_digest(const struct engine *engine)
+{
+	const struct bundle *folder = engine->files->base.folder;
+
+	return folder ? folder->files_digest : "";
+}
+
+bool files_are_stale(const struct engine *engine)
+{
+	return engine->files->looked &&
+	       base_is_stale(engine, found_digest(engine), engine->state.folder_base);
+}
+
 bool files_are_unapplied(const struct engine *engine)
 {
 	const struct bundle *in_force = engine->state.in_force;
 
 	return in_force && engine->files->looked &&
-	       strcmp(engine->files->found, in_force->files_digest) != 0;
+	       strcmp(found_digest(engine), in_force->files_digest) != 0;
 }
 
 static void look(struct engine *engine, int64_t patience)
@@ -293,6 +333,7 @@ void files_tick(struct engine *engine, int64_t now)
 	bool due = now >= engine->files->next_look;
 
 	files_note_hangup(engine);
+	base_review(engine, &engine->files->base);
 	/* With a shared store, a standby's policy is the master's and no other. */
 	if (engine_is_standby(engine) && engine->shared_store && engine->files->reload.asked) {
 		engine_log(engine, "SIGHUP takes up no files on a standby: run `ibtenant apply`");

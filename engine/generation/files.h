@@ -18,6 +18,10 @@ void files_reject(struct engine *engine, const struct bundle *bundle, const stru
 		  const struct origin *origin);
 /* An operator has applied the files, which settles what was wrong with them or with the store. */
 void files_note_applied(struct engine *engine);
+/* These files of ours have gone to the master, to be applied. */
+void files_note_offered(struct engine *engine, const struct bundle *bundle);
+/* The last files in force that the folder has seen (base.h). Borrowed; NULL if not known. */
+const struct bundle *files_base(const struct engine *engine);
 
 /* Reads the files if a SIGHUP has come, so that later edits are no part of what it asked for. */
 void files_note_hangup(struct engine *engine);
@@ -31,6 +35,8 @@ bool files_take_requested(struct engine *engine, struct origin *origin);
 
 /* Whether the folder held anything but the policy in force at the last look. */
 bool files_are_unapplied(const struct engine *engine);
+/* Whether it had not seen the files in force either. */
+bool files_are_stale(const struct engine *engine);
 /* Looks now. If the folder is slow to answer, the last look stands. */
 void files_look(struct engine *engine);
 void files_tick(struct engine *engine, int64_t now);

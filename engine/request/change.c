@@ -9,48 +9,52 @@
 #include "engine/generation/generation.h"
 #include "engine/ports/health.h"
 #include "engine/ports/holds.h"
+#include "engine/request/folder.h"
 #include "engine/request/review.h"
 #include "engine/shared/commit.h"
 #include "engine/store/persist.h"
-#include "engine/store/store.h"
 #include "engine/trust/doubt.h"
 #include "engine/trust/mastership.h"
 
-/* Without this, an operator could check one folder and apply another. */
-static bool require_our_folder(struct engine *engine, struct request *request)
-{
-	const char *given = json_member_text(request->body, "policy_dir", NULL);
-	const char *ours = engine->options.policy_dir;
-	int same = given ? engine->store->class->same_file(engine->store, given, ours) : 1;
-
-	if (same < 0)
-		request_fail(request, ERROR_WRONG_FOLDER,
-			     "cannot tell whether %s is the plugin's policy folder, %s: %s", given,
-			     ours, store_strerror(same));
-	else if (!same)
-		request_fail(
-			request, ERROR_WRONG_FOLDER,
-			"the plugin reads its policy from %s, not from %s: put the files there",
-			ours, given);
-	return same > 0;
-}
-
-/* Returns false after an error. With an `origin`, that is on record as a rejection. */
-static bool prepare_files(struct engine *engine, struct request *request,
-			  const struct origin *origin, struct candidate *candidate)
+static enum request_error prepare(struct engine *engine, struct request *request,
+				  struct bundle *bundle, struct candidate *candidate)
 {
 	struct fabric *fabric = engine_is_master(engine) ? engine->decisions->fabric : NULL;
-	struct bundle *bundle = files_read(engine, &request->diags);
-	bool good = bundle && candidate_prepare(engine, bundle, fabric, candidate, &request->diags);
 
-	if (!good && origin) {
-		engine->statistics.applies_failed++;
+	return candidate_prepare(engine, bundle, fabric, candidate, &request->diags) ?
+		       REQUEST_OK :
+		       ERROR_INVALID_POLICY;
+}
+
+/* The alarm is about our own folder, so another host's files are only recorded. */
+static void reject(struct engine *engine, struct request *request, const struct bundle *bundle,
+		   const struct origin *origin)
+{
+	engine->statistics.applies_failed++;
+	if (request_was_forwarded(request))
+		record_policy_rejected(engine->log, bundle, &request->diags, origin);
+	else
 		files_reject(engine, bundle, &request->diags, origin);
-		request->on_record = true;
-		persist(engine, NULL);
-	}
+	request->on_record = true;
+	persist(engine, NULL);
+}
+
+static enum request_error prepare_apply(struct engine *engine, struct request *request,
+					const struct origin *origin, struct candidate *candidate)
+{
+	struct bundle *bundle;
+	enum request_error error = folder_read(engine, request, &bundle);
+
+	/* Whoever gives a plan's ID has seen the whole difference. */
+	if (!error && !json_member_text(request->body, "plan", NULL) &&
+	    folder_is_stale(engine, request, bundle, SEVERITY_ERROR))
+		error = ERROR_STALE_FOLDER;
+	if (!error)
+		error = prepare(engine, request, bundle, candidate);
+	if (error == ERROR_INVALID_POLICY)
+		reject(engine, request, bundle, origin);
 	bundle_unref(bundle);
-	return good;
+	return error;
 }
 
 static struct review review_of(const struct candidate *candidate)
@@ -63,17 +67,21 @@ enum request_error handle_plan(struct engine *engine, struct request *request)
 {
 	struct candidate candidate;
 	struct review review;
+	struct bundle *bundle;
+	enum request_error error = folder_read(engine, request, &bundle);
+	bool stale = !error && folder_is_stale(engine, request, bundle, SEVERITY_WARNING);
 	json_t *plan;
 
-	if (!require_our_folder(engine, request))
-		return ERROR_WRONG_FOLDER;
-	if (!prepare_files(engine, request, NULL, &candidate))
-		return ERROR_INVALID_POLICY;
+	if (!error)
+		error = prepare(engine, request, bundle, &candidate);
+	bundle_unref(bundle);
+	if (error)
+		return error;
 	holds_warn_of_release(engine, &request->diags);
 	review = review_of(&candidate);
 	plan = review_plan(engine, &review);
 	candidate_release(&candidate);
-	return request_answer(request, plan);
+	return request_answer(request, json_with(plan, "stale_folder", json_boolean(stale)));
 }
 
 static enum request_error check_apply(struct engine *engine, struct request *request,
@@ -111,12 +119,11 @@ enum request_error handle_apply(struct engine *engine, struct request *request)
 	if (confirm < 0)
 		return request_fail(request, ERROR_BAD_REQUEST,
 				    "the time to confirm is out of range");
-	if (!require_our_folder(engine, request))
-		return ERROR_WRONG_FOLDER;
 	if (engine_is_master(engine) && !require_master(engine, request))
 		return ERROR_NOT_MASTER;
-	if (!prepare_files(engine, request, &origin, &candidate))
-		return ERROR_INVALID_POLICY;
+	error = prepare_apply(engine, request, &origin, &candidate);
+	if (error)
+		return error;
 	review = review_of(&candidate);
 	plan = review_summary(engine, request, &review);
 	error = check_apply(engine, request, &candidate, confirm);

@@ -70,23 +70,59 @@ void forward_destroy(struct engine *engine)
 	free(self);
 }
 
-void forward_send(struct engine *engine, const struct envelope *envelope)
+/* Sets `*body` to a new reference. What another manager has packed stays as it is. */
+static enum request_error pack(struct engine *engine, const struct envelope *envelope,
+			       struct request *request, int64_t patience, json_t **body)
+{
+	request_handler *add = request_was_forwarded(request) ? NULL : envelope->kind->pack;
+	enum request_error error = add ? add(engine, request) : REQUEST_OK;
+
+	*body = error ? NULL :
+			json_with(json_copy(envelope->body), "timeout", json_integer(patience));
+	if (request->result && json_object_update_new(*body, request->result)) {
+		json_decref(*body);
+		*body = NULL;
+	}
+	request->result = NULL;
+	return error || *body ? error : request_fail(request, ERROR_NO_MEMORY, "out of memory");
+}
+
+enum request_error forward_send(struct engine *engine, const struct envelope *envelope,
+				struct request *request)
 {
 	struct forward *self = engine->forward;
+	/* The time that it has waited here is part of its timeout. */
+	int64_t now = engine_now(engine), left = envelope->since + envelope->patience - now;
+	int64_t patience = left > 0 ? left : 0;
 	struct errand errand = { ++self->last_number, *envelope,
-				 engine_now(engine) +
-					 (envelope->kind->effect == ONLY_ASKS ?
-						  QUESTION_PATIENCE :
-						  envelope->patience + REPLY_PATIENCE) };
+				 now + (envelope->kind->effect == ONLY_ASKS ?
+						QUESTION_PATIENCE :
+						patience + REPLY_PATIENCE) };
+	json_t *body;
+	enum request_error error = pack(engine, envelope, request, patience, &body);
 
-	if (!array_add(&self->errands, errand)) {
-		self->errands.failed = false;
-		fail(engine, envelope, ERROR_NO_MEMORY, "out of memory");
-		return;
+	if (!error && !array_add(&self->errands, errand))
+		error = request_fail(request, ERROR_NO_MEMORY, "out of memory");
+	self->errands.failed = false;
+	if (!error) {
+		json_incref(envelope->body);
+		diags_free(&request->diags);
+		engine->shared_store->class->forward(engine->shared_store, errand.number,
+						     &envelope->principal, body);
 	}
-	json_incref(envelope->body);
-	engine->shared_store->class->forward(engine->shared_store, errand.number,
-					     &envelope->principal, envelope->body);
+	json_decref(body);
+	return error;
+}
+
+void forward_qualify_answer(const struct engine *engine, struct request *request)
+{
+	if (!engine->shared || !request->result || request->kind->stays_here ||
+	    (engine_is_master(engine) && commit_standing(engine) != STANDING_NO_EPOCH))
+		return;
+	diag_warning(&request->diags, NOWHERE,
+		     "the master cannot be reached through the shared store, so this is the answer "
+		     "of a manager that may be behind: see `ibtenant status`");
+	json_object_set_new(request->result, "may_be_behind", json_true());
 }
 
 static void end_merge(struct engine *engine, bool committed)

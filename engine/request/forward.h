@@ -10,8 +10,14 @@ int forward_create(struct engine *engine);
 /* Answers all that still wait. */
 void forward_destroy(struct engine *engine);
 
-/* Passes the request on, and sees to its reply. The envelope is borrowed. */
-void forward_send(struct engine *engine, const struct envelope *envelope);
+/*
+ * Passes the request on, and sees to its reply. The envelope is borrowed. After an error, which is
+ * in `request`, the reply is the caller's to send.
+ */
+enum request_error forward_send(struct engine *engine, const struct envelope *envelope,
+				struct request *request);
+/* For a question that was answered here: says so if the master might have answered otherwise. */
+void forward_qualify_answer(const struct engine *engine, struct request *request);
 /*
  * Passes on the master's replies. Returns true with a request that never got there, and whose body
  * is then the caller's. Call it until it returns false.

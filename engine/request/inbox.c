@@ -122,6 +122,8 @@ static enum request_error handle_here(struct engine *engine, struct request *req
 		return error;
 	}
 	error = kind->handle(engine, request);
+	if (kind->effect == ONLY_ASKS)
+		forward_qualify_answer(engine, request);
 	if (changes && (request->wants_round || request->result))
 		request->write = commit_demand(engine);
 	if (request->write && !request->wants_round)
@@ -199,6 +201,15 @@ static enum route route_of(const struct engine *engine, const struct envelope *e
 	return route == ROUTE_MASTER && envelope->returned ? ROUTE_HERE : route;
 }
 
+static void pass_on(struct engine *engine, const struct envelope *envelope)
+{
+	struct request request = request_in(engine, envelope);
+	enum request_error error = forward_send(engine, envelope, &request);
+
+	if (error)
+		answer(engine, envelope, error, &request);
+}
+
 static void dispatch(struct engine *engine, const struct envelope *envelope)
 {
 	enum route route = route_of(engine, envelope);
@@ -207,7 +218,7 @@ static void dispatch(struct engine *engine, const struct envelope *envelope)
 	if (envelope->kind->effect == CHANGES_BETWEEN_SWEEPS || route == ROUTE_NOT_YET)
 		enqueue(engine, envelope);
 	else if (route == ROUTE_MASTER)
-		forward_send(engine, envelope);
+		pass_on(engine, envelope);
 	else
 		finish(engine, envelope, handle_here(engine, &request), &request);
 }
@@ -305,7 +316,7 @@ void inbox_run_change(struct engine *engine)
 		run_change(engine, envelope, handle_here);
 		return;
 	}
-	forward_send(engine, &envelope);
+	pass_on(engine, &envelope);
 	json_decref(envelope.body);
 }
 

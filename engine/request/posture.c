@@ -124,9 +124,49 @@ static json_t *doubt_to_json(const struct engine *engine)
 	return json_take_text(&doubt);
 }
 
+enum request_error pack_posture(struct engine *engine, struct request *request)
+{
+	return request_answer(request,
+			      json_pack("{so}", "standby_checks", engine->backend->posture(engine)));
+}
+
+/* Returns false when out of memory. */
+static bool add_failure(json_t *check, const json_t *theirs, const char *host)
+{
+	struct buf detail = { 0 };
+
+	buf_printf(&detail, "on the standby %s: %s", host, json_member_text(theirs, "detail", ""));
+	if (json_member_is(check, "result", "fail"))
+		buf_printf(&detail, "; on the master: %s", json_member_text(check, "detail", ""));
+	return !json_object_update_new(check, json_pack("{ss so sO?}", "result", "fail", "detail",
+							json_take_text(&detail), "fix",
+							json_object_get(theirs, "fix")));
+}
+
+/* A standby's opensm.conf and files count too, as it can become master at any time. */
+static json_t *checks_for(struct engine *engine, const struct request *request)
+{
+	const json_t *sent = request_was_forwarded(request) ?
+				     json_object_get(request->body, "standby_checks") :
+				     NULL;
+	json_t *checks = engine->backend->posture(engine), *check, *theirs;
+	bool whole = true;
+	size_t at, their_at;
+
+	json_array_foreach(checks, at, check)
+		json_array_foreach(sent, their_at, theirs)
+			if (json_member_is(theirs, "id", json_member_text(check, "id", "")) &&
+			    json_member_is(theirs, "result", "fail") && !json_equal(check, theirs))
+				whole &= add_failure(check, theirs, request->principal->via);
+	if (whole)
+		return checks;
+	json_decref(checks);
+	return NULL;
+}
+
 enum request_error handle_posture(struct engine *engine, struct request *request)
 {
-	json_t *checks = engine->backend->posture(engine), *doubt = doubt_to_json(engine), *check;
+	json_t *checks = checks_for(engine, request), *doubt = doubt_to_json(engine), *check;
 	bool confirmed = json_is_null(doubt), failed = !confirmed;
 	size_t at;
 

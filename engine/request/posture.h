@@ -7,6 +7,8 @@
 #include "engine/request/request.h"
 
 request_handler handle_posture;
+/* For a standby: its own checks, which the master's answer takes in. */
+request_handler pack_posture;
 
 /* Keeps the latest posture in the audit log. */
 extern const struct feature posture_feature;

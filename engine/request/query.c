@@ -9,6 +9,7 @@
 #include "engine/ports/holds.h"
 #include "engine/ports/lingering.h"
 #include "engine/ports/ports.h"
+#include "engine/shared/roster.h"
 #include "engine/shared/shared.h"
 #include "engine/trust/mastership.h"
 #include "policy/explain.h"
@@ -142,6 +143,9 @@ json_t *engine_status(struct engine *engine)
 	status = json_with(status, "isolated", list_isolated(engine->policy));
 	status = json_with(status, "files_digest",
 			   json_text(state->in_force ? state->in_force->files_digest : NULL));
+	status = json_with(status, "stale_folder", json_boolean(files_are_stale(engine)));
+	status = json_with(status, "store", roster_store_to_json(engine));
+	status = json_with(status, "managers", roster_to_json(engine));
 	if (status)
 		features_status(engine, status);
 	return status;
@@ -226,14 +230,15 @@ enum request_error handle_ports(struct engine *engine, struct request *request)
 			  "sm_guid", json_guid(engine_settings(engine).sm_guid), "ports", ports));
 }
 
-/* For those who may read, but cannot open the state folder. */
+/* For those who cannot open the state folder, or who have a standby's. */
 enum request_error handle_policy(struct engine *engine, struct request *request)
 {
 	const struct stored_state *state = &engine->state;
+	bool send = state->in_force && !json_member_is(request->body, "have", state->in_force->digest);
 
 	return request_answer(
 		request,
 		json_pack("{sI so}", "generation",
 			  (json_int_t)(state->in_force ? state->generation : 0), "policy",
-			  state->in_force ? files_to_json(state->in_force, NULL) : json_null()));
+			  send ? files_to_json(state->in_force, NULL) : json_null()));
 }

@@ -52,9 +52,11 @@ struct origin request_origin(const struct request *request, enum cause cause)
 bool require_master(struct engine *engine, struct request *request)
 {
 	if (!engine_is_master(engine))
-		request_fail(request, ERROR_NOT_MASTER,
-			     "this subnet manager is %s, not master: run this on the master's host",
-			     engine_role_name(engine));
+		request_fail(request, ERROR_NOT_MASTER, "this subnet manager is %s, not master%s",
+			     engine_role_name(engine),
+			     engine->shared ? ", and cannot reach one through the shared store: "
+					      "see `ibtenant status`" :
+					      ": run this on the master's host");
 	else if (!mastership_prove(engine) && engine->state.lapse)
 		request_fail(request, ERROR_NOT_MASTER,
 			     "nothing was changed, as another subnet manager has been master: see "

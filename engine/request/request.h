@@ -18,6 +18,8 @@ enum effect {
 struct request_kind {
 	const char *name;
 	request_handler *handle;
+	/* Optional. On a standby, it answers with members to send to the master with the body. */
+	request_handler *pack;
 	enum effect effect;
 	unsigned int permissions;         /* any one of these will do */
 	const struct source_kind *source; /* what an edit is about */
@@ -80,6 +82,12 @@ enum request_error request_fail(struct request *request, enum request_error erro
 /* Takes `result`. NULL means that memory ran out. */
 enum request_error request_answer(struct request *request, json_t *result);
 enum request_error request_round(struct request *request, struct round_wish wish);
+
+/* Whether it was made on another manager's host. */
+static inline bool request_was_forwarded(const struct request *request)
+{
+	return request->principal && request->principal->via[0];
+}
 
 struct origin request_origin(const struct request *request, enum cause cause);
 /* Refuses, and returns false, unless this manager is master and no other has replaced it. */

@@ -9,6 +9,8 @@
 #include "engine/generation/leases.h"
 #include "engine/request/change.h"
 #include "engine/request/edit.h"
+#include "engine/request/folder.h"
+#include "engine/request/handover.h"
 #include "engine/request/isolate.h"
 #include "engine/request/merge.h"
 #include "engine/request/posture.h"
@@ -42,12 +44,14 @@ static enum request_error handle_rotate_key(struct engine *engine, struct reques
 
 static const struct request_kind kinds[] = {
 	{ ASKS("status", handle_status, MAY_READ), .stays_here = true },
+	{ ASKS("master_status", handle_status, MAY_READ) },
+	{ ASKS("folder", handle_folder, MAY_READ), .stays_here = true },
 	{ ASKS("ports", handle_ports, MAY_READ) },
 	{ ASKS("switches", handle_switches, MAY_READ) },
 	{ ASKS("policy", handle_policy, MAY_READ) },
-	{ ASKS("posture", handle_posture, MAY_READ) },
-	{ ASKS("plan", handle_plan, MAY_READ) },
-	{ QUEUED("apply", handle_apply, MAY_CHANGE), .takes_files = true },
+	{ ASKS("posture", handle_posture, MAY_READ), .pack = pack_posture },
+	{ ASKS("plan", handle_plan, MAY_READ), .pack = pack_folder },
+	{ QUEUED("apply", handle_apply, MAY_CHANGE), .pack = pack_folder, .takes_files = true },
 	{ AT_ONCE("confirm", handle_confirm, MAY_CHANGE) },
 	{ QUEUED("rollback", handle_rollback, MAY_CHANGE) },
 	{ QUEUED("rollback_to", handle_rollback_to, MAY_CHANGE) },
@@ -56,6 +60,7 @@ static const struct request_kind kinds[] = {
 	{ QUEUED("isolate", handle_isolate, MAY_CHANGE), .takes_away = true },
 	{ QUEUED("release", handle_release, MAY_CHANGE) },
 	{ QUEUED("waive", handle_waive, MAY_CHANGE) },
+	{ QUEUED("handover", handle_handover, MAY_CHANGE), .pack = pack_handover },
 	{ QUEUED("lease_add", handle_edit_add, MAY_LEASE), .source = &lease_source },
 	{ QUEUED("lease_end", handle_edit_remove, MAY_LEASE), .source = &lease_source,
 	  .takes_away = true },

@@ -7,6 +7,8 @@
 
 #include "engine/faults/faults.h"
 #include "engine/ports/lingering.h"
+#include "engine/shared/commit.h"
+#include "engine/shared/roster.h"
 
 /* The GUID of the switch that `selector` names, if it names one; else 0. */
 static uint64_t switch_named(const struct policy *policy, const char *selector)
@@ -42,10 +44,26 @@ static bool parse_link(const struct policy *policy, const char *selector, uint64
 	return *switch_guid;
 }
 
+/* A retired manager's host may have left the inventory already. */
+static bool names_manager(const struct engine *engine, const char *selector)
+{
+	struct guids managers = { 0 };
+	bool found;
+
+	if (engine->shared && selector)
+		roster_select(engine, selector, &managers);
+	found = managers.count;
+	array_free(&managers);
+	return found;
+}
+
 /* Appends GUIDs of ports and of switches, sorted, and checks links. False after an error. */
-static bool select_all(const struct policy *policy, const json_t *selectors, struct guids *guids,
+static bool select_all(const struct engine *engine, const json_t *selectors, struct guids *guids,
 		       struct diags *diags)
 {
+	const struct policy *policy = engine->policy;
+	struct diags ignored = { 0 };
+
 	for (size_t i = 0; i < json_array_size(selectors); i++) {
 		const char *selector = json_string_value(json_array_get(selectors, i));
 		uint64_t guid = selector ? switch_named(policy, selector) : 0;
@@ -61,11 +79,13 @@ static bool select_all(const struct policy *policy, const json_t *selectors, str
 					selector);
 		} else if (guid) {
 			array_add(guids, guid);
-		} else if (policy_select(policy, selector ? selector : "", &ports, diags) == 0) {
+		} else if (policy_select(policy, selector ? selector : "", &ports,
+ names_manager(engine, selector) ? &ignored : diags) == 0) {
 			array_add_all(guids, ports.items, ports.count);
 		}
 		array_free(&ports);
 	}
+	diags_free(&ignored);
 	if (guids->failed)
 		diag_no_memory(diags);
 	array_sort(guids, compare_guids);
@@ -122,24 +142,47 @@ static json_t *waive_links(struct engine *engine, const json_t *selectors)
 	return names;
 }
 
-/* Ports and links have a record each, as only the first bears on isolation. NULL if no memory. */
+/* Returns the managers that it has taken off the shared store's list. */
+static json_t *waive_managers(struct engine *engine, const json_t *selectors)
+{
+	bool usable = engine->shared && !commit_obstacle(engine, NULL);
+	json_t *names = json_array();
+	struct guids guids = { 0 };
+
+	for (size_t i = 0; usable && i < json_array_size(selectors); i++)
+		roster_select(engine, json_string_value(json_array_get(selectors, i)), &guids);
+	array_for_each(guid, &guids) {
+		if (roster_presence(engine, *guid) != MANAGER_GONE)
+			continue;
+		roster_forget(engine, *guid);
+		names = json_append(names, json_text(name_of_port(engine->policy, *guid).text));
+	}
+	array_free(&guids);
+	return names;
+}
+
+/* Each kind has its own record, as only ports bear on isolation. NULL if there is no memory. */
 static json_t *waive_on_record(struct engine *engine, const struct guids *guids,
 			       const json_t *selectors, const struct origin *origin)
 {
 	json_t *ports = waive_selected(engine, guids);
 	json_t *links = ports ? waive_links(engine, selectors) : NULL;
+	json_t *managers = links ? waive_managers(engine, selectors) : NULL;
 	json_t *names = json_array();
 
 	if (json_array_size(ports))
 		record_event(engine->log, "waive", json_pack("{sO}", "ports", ports), origin);
 	if (json_array_size(links))
 		record_event(engine->log, "waive_link", json_pack("{sO}", "links", links), origin);
-	if (json_array_extend(names, ports) || json_array_extend(names, links)) {
+	if (json_array_size(managers))
+		record_event(engine->log, "waive_manager", json_pack("{sO}", "managers", managers), origin);
+	if (json_array_extend(names, ports) || json_array_extend(names, links) || json_array_extend(names, managers)) {
 		json_decref(names);
 		names = NULL;
 	}
 	json_decref(ports);
 	json_decref(links);
+	json_decref(managers);
 	return names;
 }
 
@@ -156,7 +199,7 @@ enum request_error handle_waive(struct engine *engine, struct request *request)
 				    "are as they should be");
 	if (!require_master(engine, request))
 		return ERROR_NOT_MASTER;
-	if (!select_all(engine->policy, selectors, &guids, &request->diags)) {
+	if (!select_all(engine, selectors, &guids, &request->diags)) {
 		array_free(&guids);
 		return ERROR_BAD_REQUEST;
 	}
@@ -168,8 +211,8 @@ enum request_error handle_waive(struct engine *engine, struct request *request)
 		json_decref(names);
 		return request_fail(
 			request, ERROR_NOT_FOUND,
-			"none of these is a port that is out of reach with keys to give up, or a "
-			"link with an alarm: `ibtenant status` lists those that are");
+			"none of these is a port that is out of reach with keys to give up, a "
+			"link with an alarm, or a manager that is gone: `ibtenant status` lists those that are");
 	}
 	return request_round(
 		request, (struct round_wish){ .origin = origin,

@@ -41,6 +41,8 @@ static const struct {
 	{ "frozen", "gauge", NULL, "frozen", "1 while some port is held." },
 	{ "unapplied", "gauge", NULL, "unapplied",
 	  "1 if the policy files are not those in force." },
+	{ "stale_folder", "gauge", NULL, "stale_folder",
+	  "1 if the policy folder has not seen the files in force." },
 	{ "waiting_changes", "gauge", NULL, "waiting", "Changes that wait for a sweep to end." },
 	{ "generation", "gauge", NULL, "generation", "The policy generation in force." },
 	{ "tenants", "gauge", NULL, "tenants", "Permanent tenants." },
@@ -170,6 +172,38 @@ static void add_tenant_ports(struct buf *out, const struct engine *engine)
 	free(counts);
 }
 
+static void add_managers(struct buf *out, const json_t *managers, const char *name,
+			 const char *member, const char *help)
+{
+	const json_t *manager;
+	size_t at;
+
+	introduce(out, name, "gauge", help);
+	json_array_foreach(managers, at, manager)
+		buf_printf(out, "ibtenant_%s{manager=\"0x%016" PRIx64 "\"} %" PRId64 "\n", name,
+			   json_member_guid(manager, "guid"),
+			   json_member_integer(manager, member, json_member_true(manager, member)));
+}
+
+static void add_store(struct buf *out, const json_t *status)
+{
+	const json_t *store = json_object_get(status, "store");
+	/* Without the store, nothing is known of the other managers. */
+	const json_t *managers =
+		json_member_true(store, "reachable") ? json_object_get(status, "managers") : NULL;
+
+	if (!json_is_object(store))
+		return;
+	add_integer(out, "store_usable", "gauge", "1 if the shared store can be used.",
+		    !json_member_text(store, "problem", NULL));
+	add_integer(out, "store_epoch", "gauge", "Grows whenever a master claims the store.",
+		    json_member_integer(store, "epoch", 0));
+	add_integer(out, "store_committed", "gauge", "1 if the store has every change made here.",
+		    json_member_true(store, "committed"));
+	add_managers(out, managers, "manager_alive", "alive", "1 if that manager uses the store.");
+	add_managers(out, managers, "manager_lag", "lag", "Generations that it has yet to follow.");
+}
+
 static void format_metrics(struct engine *engine, struct buf *out)
 {
 	const struct statistics *statistics = &engine->statistics;
@@ -186,6 +220,7 @@ static void format_metrics(struct engine *engine, struct buf *out)
 		     json_object_get(status, "traffic"), "tenant", "sent_bytes");
 	add_labelled(out, "tenant_received_bytes_total", "Bytes received by the tenant's cards.",
 		     json_object_get(status, "traffic"), "tenant", "received_bytes");
+	add_store(out, status);
 	json_decref(status);
 
 	add_isolated(out, engine->policy);

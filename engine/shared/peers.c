@@ -17,11 +17,14 @@ struct news {
 	size_t ports;
 	uint64_t history;
 	uint64_t distrusts;
+	bool preferred;
 };
 
 struct peers {
 	struct news told;
 	int64_t next_announcement;
+	enum rank rank;
+	uint64_t preferred; /* the manager that `rank` is for */
 };
 
 int peers_create(struct engine *engine)
@@ -33,6 +36,34 @@ int peers_create(struct engine *engine)
 void peers_destroy(struct engine *engine)
 {
 	free(engine->peers);
+}
+
+/*
+ * Only a committed choice counts, and the chosen manager must have followed it. A master keeps its
+ * rank until that one has its own, or a third could win in between.
+ */
+void peers_follow_preference(struct engine *engine)
+{
+	const struct shared *self = engine->shared;
+	struct peers *peers = engine->peers;
+	bool trusted = self->head.mark.history &&
+		       (self->verdict == VERDICT_TRUSTED || self->verdict == VERDICT_NONE);
+	uint64_t preferred = trusted ? self->head.state.preferred : engine->state.preferred;
+	bool is_ours = preferred == engine_settings(engine).sm_guid;
+	bool gives_way = preferred && !is_ours && preferred != peers->preferred &&
+			 engine_is_master(engine);
+
+	/* The sweep has just asked who outranks whom, and the answer must hold. */
+	if (!engine->backend->set_rank || engine->phase == PHASE_CONFIGURING)
+		return;
+	if (gives_way ? json_member_true(view_manager(self, preferred), "preferred") :
+			!is_ours || preferred == engine->state.preferred) {
+		peers->preferred = preferred;
+		peers->rank = is_ours ? RANK_FIRST : RANK_BELOW_FIRST;
+	}
+	engine->backend->set_rank(engine, peers->preferred ? peers->rank : RANK_AS_CONFIGURED);
+	if (gives_way && peers->preferred == preferred)
+		engine_request_sweep(engine);
 }
 
 static struct news news_of(struct engine *engine)
@@ -51,13 +82,14 @@ static struct news news_of(struct engine *engine)
 		.ports = leads ? engine->ports.count : 0,
 		.history = engine->state.followed.history,
 		.distrusts = self->saw_it_go_back ? self->head.mark.history : 0,
+		.preferred = engine->peers->preferred && engine->peers->rank == RANK_FIRST,
 	};
 }
 
 static bool is_same_news(const struct news *a, const struct news *b)
 {
 	return a->role == b->role && a->serves == b->serves && a->ports == b->ports &&
-	       a->history == b->history && a->distrusts == b->distrusts;
+	       a->history == b->history && a->distrusts == b->distrusts && a->preferred == b->preferred;
 }
 
 static json_t *announcement(const struct engine *engine, const struct news *news)
@@ -65,13 +97,14 @@ static json_t *announcement(const struct engine *engine, const struct news *news
 	char host[HOST_NAME_MAX + 1] = "";
 
 	gethostname(host, sizeof(host) - 1);
-	return json_pack("{so so ss ss sb sI sI sI sI sI}", "guid",
+	return json_pack("{so so ss ss sb sI sI sI sI sI sI sb}", "guid",
 			 json_guid(engine_settings(engine).sm_guid), "host", json_text(host),
 			 "version", PACKAGE_VERSION, "role", engine_role_name(engine), "serves",
 			 news->serves, "ports", (json_int_t)news->ports, "generation",
 			 (json_int_t)engine->state.generation, "history", (json_int_t)news->history,
 			 "epoch", (json_int_t)engine->state.followed.epoch, "distrusts",
-			 (json_int_t)news->distrusts);
+			 (json_int_t)news->distrusts, "sequence",
+(json_int_t)engine->state.followed.sequence, "preferred", news->preferred);
 }
 
 void peers_announce(struct engine *engine, int64_t now)

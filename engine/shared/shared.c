@@ -9,6 +9,7 @@
 #include "engine/shared/commit.h"
 #include "engine/shared/follow.h"
 #include "engine/shared/peers.h"
+#include "engine/shared/roster.h"
 #include "engine/shared/view.h"
 
 #define START_WAITS (2 * SECOND)
@@ -19,6 +20,14 @@
 #define FIX_RESTORED                                                                               \
 	"if osmtenant.store and store_prefix are right, run `ibtenant plan` and `ibtenant apply` " \
 	"on the master, which puts its policy and leases into the store"
+
+/* `activate` has moved the state on purpose, so it is new to the store that it finds. */
+static void leave_history(struct stored_state *state)
+{
+	state->followed = (struct head_mark){ 0 };
+	state->went_back = false;
+	bundle_assign(&state->agreed, NULL);
+}
 
 int shared_create(struct engine *engine)
 {
@@ -33,6 +42,8 @@ int shared_create(struct engine *engine)
 	if (!self)
 		return -ENOMEM;
 	self->run = (uint64_t)engine_wall_time(engine);
+	if (state->followed.history && state->followed.history == engine->options.store_after)
+		leave_history(state);
 	self->has_own_past = state->in_force && !state->followed.history && !state->standby &&
 			     state->lapse != LAPSE_RESTORED;
 	/* Until its first commit, a state from before the store is as good as it was without. */
@@ -45,7 +56,7 @@ int shared_create(struct engine *engine)
 	}
 	if (!state->agreed)
 		bundle_assign(&state->agreed, state->in_force);
-	return peers_create(engine);
+	return peers_create(engine) ? -ENOMEM : roster_create(engine);
 }
 
 void shared_destroy(struct engine *engine)
@@ -54,6 +65,7 @@ void shared_destroy(struct engine *engine)
 
 	if (!self)
 		return;
+	roster_destroy(engine);
 	peers_destroy(engine);
 	head_clear(&self->head);
 	head_clear(&self->offer);
@@ -69,6 +81,8 @@ void shared_start(struct engine *engine)
 
 	while (self && !self->has_head && !self->trouble[0] && engine_now(engine) < until)
 		commit_listen(engine, until - engine_now(engine));
+	if (self)
+		peers_follow_preference(engine);
 }
 
 void shared_work(struct engine *engine)
@@ -78,6 +92,7 @@ void shared_work(struct engine *engine)
 	commit_listen(engine, 0);
 	if (engine_is_standby(engine))
 		follow_as_standby(engine);
+	peers_follow_preference(engine);
 	peers_announce(engine, engine_now(engine));
 }
 
@@ -146,5 +161,6 @@ void shared_tick(struct engine *engine)
 		FIX_UNAVAILABLE);
 	show_if(engine, restored, ALARM_STORE_RESTORED, buf_text(&obstacle), FIX_RESTORED);
 	review_epoch(engine, !blocked);
+	roster_review(engine, engine_now(engine));
 	buf_free(&obstacle);
 }

@@ -28,6 +28,9 @@ struct plugin {
 	const char *configured_partition_file;
 	bool enforcement_configured;
 	bool safety_net_configured;
+	uint8_t priority_configured;
+	uint8_t priority_in_file; /* these two as we last left them */
+	uint8_t priority_set;
 };
 
 static inline struct plugin *plugin_of(const struct engine *engine)

@@ -215,6 +215,19 @@ static enum result check_other_keys(struct plugin *plugin, struct buf *detail)
 	return NOT_AVAILABLE;
 }
 
+static enum result check_store(struct plugin *plugin, struct buf *detail)
+{
+	const struct store_options *store = &plugin->engine.options.store;
+
+	if (store->problem[0])
+		return verdict(detail, false, NULL, store->problem);
+	if (strstr(store->urls, "http://"))
+		return verdict(detail, false, NULL,
+			       "no TLS, so every user of this host can write the policy");
+	return verdict(detail, store->cert[0], "TLS, with a client certificate",
+		       "no client certificate, so whoever can reach etcd can write the policy");
+}
+
 static enum result check_cc_key(struct plugin *plugin, struct buf *detail)
 {
 	const osm_subn_opt_t *options = &plugin->osm->subn.opt;
@@ -261,6 +274,9 @@ static const struct {
 	{ "permissions", "File permissions", check_permissions,
 	  "make root their owner and take others' access away with chmod; for a file that OpenSM "
 	  "writes, do that to its folder" },
+	{ "store_tls", "Access to the shared store", check_store,
+	  "run etcd with --client-cert-auth, and give `ibtenant activate` https URLs, --store-ca, "
+	  "--store-cert and --store-key" },
 };
 
 json_t *posture_checks(struct plugin *plugin)
@@ -270,8 +286,11 @@ json_t *posture_checks(struct plugin *plugin)
 	struct buf detail = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
-		enum result result = checks[i].run(plugin, &detail);
+		enum result result;
 
+		if (checks[i].run == check_store && !plugin->engine.shared)
+			continue;
+		result = checks[i].run(plugin, &detail);
 		array = json_append(array,
 				    json_pack("{ss ss ss so ss?}", "id", checks[i].id, "title",
 					      checks[i].title, "result", result_names[result],
