@@ -19,6 +19,7 @@ UNIT_TESTS += \
 	tests/unit/test_layout \
 	tests/unit/test_log \
 	tests/unit/test_log_tamper \
+	tests/unit/test_look_back \
 	tests/unit/test_mad \
 	tests/unit/test_memory \
 	tests/unit/test_opensm_conf \
@@ -89,10 +90,12 @@ tests_tools_tap_la_LIBADD = -ldl
 # The fakes round the engine. They are no archive, as disk.c has to replace the C library's fsync().
 SIM_FAKES = \
 	tests/sim/backend.c tests/sim/backend.h \
+	tests/sim/cluster.c tests/sim/cluster.h \
 	tests/sim/devices.c tests/sim/devices.h \
 	tests/sim/disk.c tests/sim/disk.h \
 	tests/sim/keys.c tests/sim/keys.h \
 	tests/sim/links.c tests/sim/links.h \
+	tests/sim/mailbox.c tests/sim/mailbox.h \
 	tests/sim/manager.c tests/sim/manager.h \
 	tests/sim/model.c tests/sim/model.h \
 	tests/sim/run.c tests/sim/run.h \
@@ -125,6 +128,7 @@ tests_unit_test_engine_faults_SOURCES = tests/unit/test_engine_faults.c $(SIM_FA
 tests_unit_test_engine_faults_LDADD = $(ENGINE_LAYERS) $(CMOCKA_LIBS)
 tests_unit_test_engine_gate_SOURCES = tests/unit/test_engine_gate.c $(SIM_FAKES)
 tests_unit_test_engine_gate_LDADD = $(ENGINE_LAYERS) $(CMOCKA_LIBS)
+tests_unit_test_look_back_LDADD = $(ENGINE_LAYERS) $(LDADD)
 tests_unit_test_engine_role_SOURCES = tests/unit/test_engine_role.c $(SIM_FAKES)
 tests_unit_test_engine_role_LDADD = $(ENGINE_LAYERS) $(CMOCKA_LIBS)
 tests_unit_test_engine_timers_SOURCES = tests/unit/test_engine_timers.c $(SIM_FAKES)
