@@ -7,6 +7,8 @@
 #include "policy/evaluate.h"
 #include "policy/view.h"
 
+struct stored_state;
+
 enum exit_code {
 	EXIT_FINE = 0,
 	EXIT_FINDING = 1,
@@ -22,6 +24,7 @@ struct cli {
 	bool verbose; /* diagnostics that are alike are not summed up */
 	const struct command *command;
 	char *const *argv;
+	char error[32];     /* the code of the plugin's last reply, or "" */
 	struct diags diags; /* main() prints these to stderr when the command returns */
 };
 
@@ -132,7 +135,14 @@ struct policy *cli_load_policy(struct cli *cli);
 struct policy *cli_load_folder(struct cli *cli, const char *folder);
 /* Compiles a bundle of the state folder, without its warnings; the closed policy for NULL. */
 struct policy *cli_compile_stored(struct cli *cli, struct bundle *bundle);
-/* The policy in force, as the state folder has it; the closed policy if there never was one. */
+/*
+ * The policy in force, as the state folder has it or, with a shared store, as the master does.
+ * Returns 0, -ENOENT if there never was one, or another -errno with an error. Only `generation`,
+ * `in_force` and `followed` can be relied on. `current` may be NULL, and is set unless another
+ * manager may know a later one.
+ */
+int cli_load_in_force(struct cli *cli, struct stored_state *state, bool *current);
+/* The same compiled; the closed policy if there never was one. */
 struct policy *cli_load_stored_policy(struct cli *cli, uint64_t *generation);
 /*
  * True if the files in `folder` are not those that the state folder has in force, as after an edit
@@ -165,6 +175,8 @@ int cli_ask_plugin(struct cli *cli, json_t *request, json_t **result);
 #define CLI_NO_PLUGIN (-1)
 /* The same for a command with no arguments, whose failure is no error of ours. */
 int cli_ask_quietly(const struct cli *cli, const char *command, json_t **result);
+/* The same for a request (taken) with arguments. */
+int cli_request_quietly(const struct cli *cli, json_t *request, json_t **result);
 /* Records that no plugin is running, and what to do. Returns EXIT_TROUBLE. */
 int cli_no_plugin(struct cli *cli);
 

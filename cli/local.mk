@@ -8,6 +8,7 @@ libcli_la_SOURCES = \
 	cli/check.c \
 	cli/cli.h \
 	cli/confirm.c \
+	cli/handover.c \
 	cli/isolate.c \
 	cli/plan.c \
 	cli/posture.c \
@@ -23,6 +24,8 @@ libcli_la_SOURCES = \
 	cli/activate/plugin_options.c \
 	cli/activate/result.c \
 	cli/activate/service.c \
+	cli/activate/store.c \
+	cli/activate/words.c cli/activate/words.h \
 	cli/audit/audit.c \
 	cli/audit/holders.c \
 	cli/audit/policy.c \
@@ -150,6 +153,8 @@ libcli_la_SOURCES = \
 	cli/live/local_port.c cli/live/local_port.h \
 	cli/live/m_keys.c cli/live/m_keys.h \
 	cli/live/umad.c cli/live/umad.h \
+	cli/pull/compare.c cli/pull/compare.h \
+	cli/pull/pull.c \
 	cli/routes/format.c \
 	cli/routes/read.c \
 	cli/routes/routes.c cli/routes/routes.h \

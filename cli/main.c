@@ -13,33 +13,15 @@ extern const struct command enroll_command, check_command, render_command, statu
 	show_command, why_command, plan_command, apply_command, confirm_command, rollback_command,
 	verify_command, routes_command, posture_command, audit_command, import_command,
 	lease_command, waive_command, lab_command, activate_command, isolate_command,
-	release_command, diagnose_command;
+	release_command, diagnose_command, pull_command, handover_command;
 
 /* In the order of --help. */
 static const struct command *const commands[] = {
-	&enroll_command,
-	&import_command,
-	&check_command,
-	&render_command,
-	&activate_command,
-	&status_command,
-	&show_command,
-	&why_command,
-	&diagnose_command,
-	&plan_command,
-	&apply_command,
-	&confirm_command,
-	&rollback_command,
-	&isolate_command,
-	&release_command,
-	&lease_command,
-	&waive_command,
-	&verify_command,
-	&routes_command,
-	&posture_command,
-	&audit_command,
-	&lab_command,
-	NULL,
+	&enroll_command,  &import_command,  &check_command,    &render_command,   &activate_command,
+	&status_command,  &show_command,    &why_command,      &diagnose_command, &plan_command,
+	&apply_command,   &confirm_command, &rollback_command, &pull_command,     &isolate_command,
+	&release_command, &lease_command,   &waive_command,    &handover_command, &verify_command,
+	&routes_command,  &posture_command, &audit_command,    &lab_command,      NULL,
 };
 
 static const struct command ibtenant_command = {

@@ -7,6 +7,7 @@
 #include "cli/common/change.h"
 #include "cli/common/paths.h"
 #include "cli/live/discover.h"
+#include "cli/pull/compare.h"
 #include "lib/base/text.h"
 #include "policy/evaluate.h"
 
@@ -26,6 +27,7 @@ static const struct cli_option options[] = {
 
 static void format_plan(struct buf *out, const json_t *plan)
 {
+	format_file_diffs(out, json_object_get(plan, "differences"));
 	plan_format(plan, out);
 	if (json_member_true(plan, "live") && json_member_true(plan, "changed"))
 		buf_printf(out, "To make exactly this change: ibtenant apply --plan %s\n",
@@ -90,6 +92,8 @@ static int plan_live(struct cli *cli, const struct arguments *arguments)
 	json_t *plan = NULL;
 	int exit_code = request ? cli_ask_plugin(cli, request, &plan) : EXIT_TROUBLE;
 
+	if (json_member_true(plan, "stale_folder"))
+		json_object_set_new(plan, "differences", stale_folder_diff(cli));
 	if (exit_code == EXIT_FINE)
 		return print_plan(cli, arguments, plan, true);
 	json_decref(plan);

@@ -31,6 +31,7 @@ static const struct {
 	enum rank rank;
 } ranks[] = {
 	{ "duplicate_guid", RANK_CAUSE },         { "link_down", RANK_CAUSE },
+	{ "store_unavailable", RANK_CAUSE },      { "store_restored", RANK_CAUSE },
 	{ "second_master", RANK_CAUSE },          { "switch_missing", RANK_CAUSE },
 	{ "qos_unconfirmed", RANK_CONSEQUENCE },  { "reservation", RANK_CONSEQUENCE },
 	{ "routing_fallback", RANK_CONSEQUENCE }, { "sweep_stuck", RANK_CONSEQUENCE },
@@ -110,10 +111,52 @@ static void format_deadline(struct buf *out, const json_t *time)
 	buf_puts(out, ", unless 'ibtenant confirm' is run");
 }
 
+static void format_store(struct buf *out, const json_t *store)
+{
+	format_value(out, json_object_get(store, "urls"));
+	buf_puts(out, " under ");
+	format_value(out, json_object_get(store, "prefix"));
+	if (json_member_text(store, "problem", NULL))
+		buf_puts(out, ", not usable");
+	else
+		buf_printf(out, ", epoch %" PRId64, json_member_integer(store, "epoch", 0));
+	if (!json_member_true(store, "committed"))
+		buf_puts(out, "; it lacks changes that were made here");
+}
+
+static void format_role(struct buf *out, const json_t *manager)
+{
+	const json_t *alive = json_object_get(manager, "alive");
+
+	if (json_is_true(alive))
+		format_value(out, json_object_get(manager, "role"));
+	else
+		buf_puts(out, json_is_false(alive) ? "gone" : "not known");
+	if (json_member_true(manager, "preferred"))
+		buf_puts(out, ", preferred");
+	if (json_member_true(manager, "self"))
+		buf_puts(out, " (this one)");
+}
+
+static void format_managers(struct buf *out, const json_t *managers)
+{
+	static const struct column columns[] = {
+		{ "MANAGER", "name", NULL },   { "HOST", "host", NULL },
+		{ "ROLE", NULL, format_role }, { "GENERATION", "generation", NULL },
+		{ "LAG", "lag", NULL },        { NULL, NULL, NULL },
+	};
+
+	if (!json_array_size(managers))
+		return;
+	buf_putc(out, '\n');
+	table_format(out, "", columns, managers);
+}
+
 static const struct column fields[] = {
 	{ "Generation", NULL, format_generation },
 	{ "Policy", "policy_dir", NULL },
 	{ "Subnet manager", NULL, format_manager },
+	{ "Shared store", "store", format_store },
 	{ "Tenants", "tenants", NULL },
 	{ "Leases", "leases", NULL },
 	{ "Ports", "ports", format_ports },
@@ -248,7 +291,11 @@ static int print_running(struct cli *cli, json_t *status, bool all, int exit_cod
 		return cli_print_json(cli, json_with(status, "running", json_true()), exit_code);
 	format_verdict(&text, alarms, exit_code);
 	fields_format(&text, fields, status);
-	if (json_member_true(status, "unapplied"))
+	format_managers(&text, json_object_get(status, "managers"));
+	if (json_member_true(status, "stale_folder"))
+		buf_puts(&text, "\nThe policy folder has not seen the files in force: run "
+				"'ibtenant pull' before you edit it.\n");
+	else if (json_member_true(status, "unapplied"))
 		buf_puts(&text,
 			 "\nThe policy files are not those in force: see 'ibtenant plan'.\n");
 	for (enum rank rank = RANK_CAUSE; rank <= RANK_WARNING; rank++)
@@ -322,7 +369,8 @@ const struct command status_command = {
 	.name = "status",
 	.summary = "show the generation in force, and each alarm with its fix",
 	.description =
-		"The first line and the exit status suit a monitoring system.\n"
+		"The first line and the exit status suit a monitoring system. With a shared store "
+		"it lists every manager, and the ports and alarms are this manager's own.\n"
 		"\n"
 		"Exit status: 0 when healthy, warnings or not; 1 when an alarm stands; 2 when no\n"
 		"plugin answers, in which case what the state folder remembers is shown.",

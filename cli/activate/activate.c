@@ -30,6 +30,15 @@ static const struct cli_option options[] = {
 			       "go on though the links are faster than this OpenSM knows" },
 	[OPTION_ROOT] = { "root", "DIR",
 			  "find OpenSM's options, cache and systemd units below DIR, not /" },
+	[OPTION_STORE] = { "store", "URL[,URL]",
+			   "share the state with other managers, in this etcd" },
+	[OPTION_STORE_PREFIX] = { "store-prefix", "PREFIX",
+				  "this fabric's place in etcd (default: /ibtenant/)" },
+	[OPTION_STORE_CA] = { "store-ca", "FILE", "the authority that signed etcd's certificates" },
+	[OPTION_STORE_CERT] = { "store-cert", "FILE", "this host's client certificate for etcd" },
+	[OPTION_STORE_KEY] = { "store-key", "FILE", "that certificate's private key" },
+	[OPTION_NO_STORE] = { "no-store", NULL,
+			      "leave the shared store, and go on from the state folder" },
 	{ NULL, NULL, NULL },
 };
 
@@ -145,7 +154,10 @@ static int settle_policy_and_keys(struct activation *self)
 	if (decisions && !plugin_keeps_net(self))
 		render_net(self, decisions);
 	if (decisions && !self->cli->diags.errors)
-		exit_code = keys_settle(self, decisions->policy) ? EXIT_FINE : EXIT_TROUBLE;
+		exit_code = store_is_ours(self, decisions->policy) &&
+					    keys_settle(self, decisions->policy) ?
+				    EXIT_FINE :
+				    EXIT_TROUBLE;
 	decisions_unref(decisions);
 	if (self->cli->diags.out_of_memory || !self->changes)
 		return cli_fail(self->cli, "out of memory");
@@ -227,6 +239,7 @@ static int run(struct cli *cli, const struct arguments *arguments)
 		buf_free(&self.service[i].text);
 	live_close(self.live);
 	fabric_unref(self.fabric);
+	json_decref(self.store);
 	json_decref(self.changes);
 	return exit_code;
 }
@@ -247,9 +260,14 @@ const struct command activate_command = {
 		"It is safe to repeat. Folders that opensm.conf names already are kept, unless you "
 		"give --policy or --state, and so is a safety net that the plugin wrote.\n"
 		"\n"
+		"With --store, the next start moves the state into an empty store, or joins the "
+		"managers that use it. "
+		"Restart the master first. The store's options are kept until you give others, or "
+		"--no-store.\n"
+		"\n"
 		"Exit status: 0 when OpenSM is set to load the plugin; 1 when the policy is "
 		"rejected; 2 when the plugin would not load, the keys or the links' speed do not "
-		"suit, or a file cannot be read or written.\n"
+		"suit, the store cannot be used, or a file cannot be read or written.\n"
 		"\n"
 		"Example:\n"
 		"  systemctl stop opensm; ibtenant activate; systemctl start opensm",

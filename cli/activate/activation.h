@@ -23,7 +23,13 @@ enum {
 	OPTION_KEYS_FROM,
 	OPTION_NEW_KEYS,
 	OPTION_ANY_SPEED,
-	OPTION_ROOT
+	OPTION_ROOT,
+	OPTION_STORE,
+	OPTION_STORE_PREFIX,
+	OPTION_STORE_CA,
+	OPTION_STORE_CERT,
+	OPTION_STORE_KEY,
+	OPTION_NO_STORE
 };
 
 enum service_file_kind {
@@ -58,6 +64,8 @@ struct activation {
 	char net_path[PATH_MAX];
 	struct buf net; /* empty if the file that is there stays */
 
+	json_t *store; /* what the store that was given holds; NULL if none was given */
+
 	json_t *changes;
 	bool keys_changed;
 	bool guid2mkey_is_stale;
@@ -78,6 +86,13 @@ bool activation_is_local(const struct activation *self, uint64_t guid);
 bool plugin_options_settle(struct activation *self);
 /* Whether another OpenSM's options have the plugin use our state folder. */
 bool plugin_options_share_state(struct activation *self, struct conf *other);
+
+/* store.c: the move into a shared store, or out of it. */
+
+/* Checks the store, and edits the plugin's `words`. Without an option for it, it does nothing. */
+bool store_settle(struct activation *self, struct buf *words);
+/* Refuses a store whose managers are all strangers to this policy and this fabric. */
+bool store_is_ours(struct activation *self, const struct policy *policy);
 
 /* service.c: how systemd runs OpenSM on this host. */
 

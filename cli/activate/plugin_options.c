@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/activate/words.h"
 #include "cli/common/paths.h"
 #include "lib/base/file.h"
 #include "policy/store.h"
@@ -14,26 +15,13 @@
 #define PLUGIN_NAME "osmtenant"
 #define POLICY_WORD PLUGIN_NAME ".policy="
 #define STATE_WORD PLUGIN_NAME ".state="
-#define BLANKS " \t"
-
-/* The rest of the last word that starts with `prefix`, and its length; NULL if there is none. */
-static const char *find_word(const char *words, const char *prefix, size_t *length)
-{
-	const char *found = NULL;
-
-	for (; *(words += strspn(words, BLANKS)); words += strcspn(words, BLANKS))
-		if (!strncmp(words, prefix, strlen(prefix)))
-			found = words + strlen(prefix);
-	*length = found ? strcspn(found, BLANKS) : 0;
-	return found;
-}
 
 /* A folder that opensm.conf names already stands, unless the operator gives another. */
 static bool choose_folder(struct activation *self, const char *prefix, const char *wanted,
 			  bool given, char out[PATH_MAX])
 {
 	size_t length;
-	const char *old = find_word(conf_get(&self->conf, WORDS_KEY, ""), prefix, &length);
+	const char *old = words_find(conf_get(&self->conf, WORDS_KEY, ""), prefix, &length);
 
 	if (length && !given)
 		snprintf(out, PATH_MAX, "%.*s", (int)length, old);
@@ -46,7 +34,7 @@ static bool choose_folder(struct activation *self, const char *prefix, const cha
 		return activation_refuse(self,
 					 "%s%s in %s is a relative path; give --policy and --state",
 					 prefix, out, self->conf.path);
-	if (strpbrk(out, BLANKS "\n\v\f\r#\"'"))
+	if (strpbrk(out, NOT_IN_WORDS))
 		return activation_refuse(
 			self,
 			"opensm.conf cannot name a path with a space, a quote or '#', as '%s' "
@@ -108,27 +96,17 @@ static bool name_plugin(struct activation *self)
 	return done;
 }
 
-static void set_word(struct buf *out, const char *words, const char *prefix, const char *value)
+static bool set_words(struct activation *self)
 {
-	size_t length;
-	const char *old = find_word(words, prefix, &length);
-
-	if (old)
-		buf_printf(out, "%.*s%s%s", (int)(old - words), words, value, old + length);
-	else
-		buf_printf(out, "%s%s%s%s", words, *words ? " " : "", prefix, value);
-}
-
-static bool name_folders(struct activation *self)
-{
-	struct buf half = { 0 }, words = { 0 };
+	struct buf words = { 0 };
 	bool done;
 
-	set_word(&half, conf_get(&self->conf, WORDS_KEY, ""), POLICY_WORD, self->policy_dir);
-	set_word(&words, buf_text(&half), STATE_WORD, self->state_dir);
-	done = half.failed || words.failed ? activation_refuse(self, "out of memory") :
-					     activation_change(self, WORDS_KEY, buf_text(&words));
-	buf_free(&half);
+	buf_puts(&words, conf_get(&self->conf, WORDS_KEY, ""));
+	words_set(&words, POLICY_WORD, self->policy_dir);
+	words_set(&words, STATE_WORD, self->state_dir);
+	done = store_settle(self, &words) &&
+	       (words.failed ? activation_refuse(self, "out of memory") :
+			       activation_change(self, WORDS_KEY, buf_text(&words)));
 	buf_free(&words);
 	return done;
 }
@@ -139,14 +117,14 @@ bool plugin_options_settle(struct activation *self)
 		return false;
 	self->cli->policy_dir = self->policy_dir;
 	self->cli->state_dir = self->state_dir;
-	return name_plugin(self) && name_folders(self) &&
+	return name_plugin(self) && set_words(self) &&
 	       activation_change(self, "partition_config_file", self->net_path);
 }
 
 bool plugin_options_share_state(struct activation *self, struct conf *other)
 {
 	size_t length;
-	const char *word = find_word(conf_get(other, WORDS_KEY, ""), STATE_WORD, &length);
+	const char *word = words_find(conf_get(other, WORDS_KEY, ""), STATE_WORD, &length);
 	char theirs[PATH_MAX];
 
 	snprintf(theirs, sizeof(theirs), "%.*s", (int)length, length ? word : "");

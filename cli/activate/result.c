@@ -47,6 +47,16 @@ static void format_next_steps(struct buf *out, const json_t *result)
 			 "starts:\n  ibtenant activate --keys-from COPY-OF-THIS-FILE\n");
 }
 
+static void format_store(struct buf *out, const json_t *store)
+{
+	if (json_member_true(store, "empty"))
+		buf_puts(out, "The store answers, and is empty: the first master that starts with "
+			      "it moves its state in.\n");
+	else if (json_is_object(store))
+		buf_printf(out, "The store answers, and holds generation %lld of this fabric.\n",
+			   (long long)json_member_integer(store, "generation", 0));
+}
+
 static void format_result(struct buf *out, const json_t *result)
 {
 	bool dry_run = json_member_true(result, "dry_run");
@@ -63,6 +73,7 @@ static void format_result(struct buf *out, const json_t *result)
 	buf_printf(out, "%s the safety net %s.\n",
 		   json_member_true(result, "safety_net_changed") ? verb : "Kept",
 		   json_member_text(result, "safety_net", ""));
+	format_store(out, json_object_get(result, "store"));
 	format_changes(out, result, verb);
 	if (json_member_text(result, "port", NULL))
 		buf_printf(out, "The fabric is that of port %s.\n",
@@ -97,6 +108,7 @@ int activation_print(struct activation *self, int exit_code)
 	object = json_with(object, "opensm_conf", json_text(self->conf.path));
 	object = json_with(object, "changes",
 			   exit_code == EXIT_FINE ? json_incref(self->changes) : json_array());
+	object = json_with(object, "store", self->store ? json_incref(self->store) : json_null());
 	object = json_with(object, "backup", json_text(self->backup[0] ? self->backup : NULL));
 	object = json_with(object, "port", self->port ? json_guid(self->port->guid) : json_null());
 	object = json_with(object, "keys_changed", json_boolean(self->keys_changed));

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Requests to the running plugin, and what to tell the operator when they fail. */
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -89,6 +90,7 @@ static int call(struct cli *cli, json_t *request, int64_t wait, json_t **result)
 	if (sudo.user[0])
 		request = json_with(request, "sudo", sudo_to_json(&sudo));
 	code = request ? control_call(cli->state_dir, request, wait, &reply) : -ENOMEM;
+	snprintf(cli->error, sizeof(cli->error), "%s", json_member_text(reply, "error", ""));
 	if (result)
 		*result = json_incref(json_object_get(reply, "result"));
 	if (code == 0) {
@@ -121,11 +123,16 @@ int cli_ask_plugin(struct cli *cli, json_t *request, json_t **result)
 	return code < 0 ? explain_failure(cli, code, ANSWER_TIME) : code;
 }
 
-int cli_ask_quietly(const struct cli *cli, const char *command, json_t **result)
+int cli_request_quietly(const struct cli *cli, json_t *request, json_t **result)
 {
 	struct cli quiet = { .state_dir = cli->state_dir };
-	int code = cli_ask_plugin(&quiet, json_pack("{ss}", "command", command), result);
+	int code = cli_ask_plugin(&quiet, request, result);
 
 	diags_free(&quiet.diags);
 	return code;
+}
+
+int cli_ask_quietly(const struct cli *cli, const char *command, json_t **result)
+{
+	return cli_request_quietly(cli, json_pack("{ss}", "command", command), result);
 }

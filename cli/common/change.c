@@ -148,6 +148,8 @@ int change_run(struct cli *cli, json_t *request, value_formatter *format)
 		json_decref(result);
 		return exit_code;
 	}
+	if (cli->json && cli->error[0])
+		result = json_with(result, "error", json_text(cli->error));
 	if (cli->json)
 		result = json_with(result, "diagnostics", diags_to_json(&cli->diags));
 	else if (json_object_get(result, "plan"))

@@ -12,17 +12,30 @@
 #include "policy/store.h"
 #include "policy/tenancy.h"
 
-static int ask_plugin(const struct cli *cli, struct stored_state *state)
+/* Replaces `generation` and `in_force`. A standby passes the question on to the master. */
+static int ask_plugin(const struct cli *cli, struct stored_state *state, bool *current)
 {
 	json_t *result = NULL;
-	int code = cli_ask_quietly(cli, "policy", &result);
+	int code = cli_request_quietly(cli,
+				       json_pack("{ss ss*}", "command", "policy", "have",
+						 state->in_force ? state->in_force->digest : NULL),
+				       &result);
 	const json_t *files = json_object_get(result, "policy");
-	int error = code == EXIT_FINE ? -ENOENT : -EACCES;
+	uint64_t generation = (uint64_t)json_member_integer(result, "generation", 0);
+	struct bundle *bundle = NULL;
+	int error = code == EXIT_FINE ? 0 : -EACCES;
 
-	if (json_is_object(files))
-		error = files_from_json(files, NULL, &state->in_force);
+	if (!error && !generation)
+		error = -ENOENT;
+	if (!error && json_is_object(files))
+		error = files_from_json(files, NULL, &bundle);
+	if (bundle)
+		bundle_assign(&state->in_force, bundle);
 	if (!error)
-		state->generation = (uint64_t)json_member_integer(result, "generation", 0);
+		state->generation = generation;
+	if (!error && current)
+		*current = !json_member_true(result, "may_be_behind");
+	bundle_unref(bundle);
 	json_decref(result);
 	return error;
 }
@@ -37,7 +50,7 @@ static int load_state(const struct cli *cli, struct stored_state *state, struct 
 	int error = store_load(cli->state_dir, state, &from_store);
 
 	if (error == -EACCES)
-		error = ask_plugin(cli, state);
+		error = ask_plugin(cli, state, NULL);
 	if (error && error != -ENOENT)
 		diags_merge(diags, &from_store);
 	diags_free(&from_store);
@@ -142,10 +155,22 @@ struct policy *cli_compile_stored(struct cli *cli, struct bundle *bundle)
 	return policy;
 }
 
+int cli_load_in_force(struct cli *cli, struct stored_state *state, bool *current)
+{
+	int error = load_state(cli, state, &cli->diags);
+
+	if (current)
+		*current = !state->followed.history;
+	/* A standby's disk has each generation a moment after the master's. */
+	if (!error && state->followed.history)
+		ask_plugin(cli, state, current);
+	return error;
+}
+
 struct policy *cli_load_stored_policy(struct cli *cli, uint64_t *generation)
 {
 	struct stored_state state = { 0 };
-	int error = load_state(cli, &state, &cli->diags);
+	int error = cli_load_in_force(cli, &state, NULL);
 	struct policy *policy;
 
 	if (error && error != -ENOENT)

@@ -3,59 +3,22 @@
 #include "cli/common/opensm_program.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "cli/common/process.h"
-#include "lib/base/clock.h"
-#include "lib/base/file.h"
 
 #define UPSTREAM_CONF "/etc/opensm/opensm.conf"
 #define VERSION_PREFIX "OpenSM "
-#define MAX_OUTPUT ((size_t)1 << 20)
-#define TIMEOUT (30 * SECOND)
-
-static int wait_for_exit(const struct process *process)
-{
-	struct patience patience = patience_for(TIMEOUT);
-
-	while (waitpid(process->pid, NULL, WNOHANG) == 0) {
-		if (!patience_wait(&patience)) {
-			process_stop(process, 0);
-			return -ETIMEDOUT;
-		}
-	}
-	return 0;
-}
 
 /* Given its real options, it would print their keys. */
 int opensm_program_run(const struct opensm_program *program, const char *const *environment,
 		       struct buf *output)
 {
 	const char *argv[] = { program->path, "--config", "/dev/null", "--help", NULL };
-	int fd = memfd_create("opensm-output", MFD_CLOEXEC);
-	int error = fd < 0 ? -errno : 0;
-	struct environment settings = { 0 };
-	struct process process;
-	char path[32];
-	const struct launch launch = {
-		.argv = argv, .settings = &settings, .input = "/dev/null", .output = path
-	};
+	int status;
 
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	while (*environment)
-		array_add(&settings, *environment++);
-	error = error ? error : process_start(&launch, &process);
-	error = error ? error : wait_for_exit(&process);
-	error = error ? error : file_read_fd(fd, MAX_OUTPUT, output);
-	if (fd >= 0)
-		close(fd);
-	array_free(&settings);
-	return error;
+	return process_capture(argv, environment, output, &status);
 }
 
 void opensm_find_version(const struct buf *bytes, char *out, size_t size)

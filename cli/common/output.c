@@ -223,9 +223,11 @@ int output_finish(struct cli *cli, int exit_code)
 
 	erase_progress();
 	if (cli->json && exit_code != EXIT_FINE && !passed_through && printed_nothing())
-		exit_code = cli_print_json(
-			cli, json_pack("{so}", "diagnostics", diags_to_json(&cli->diags)),
-			exit_code);
+		exit_code = cli_print_json(cli,
+					   json_pack("{so ss*}", "diagnostics",
+						     diags_to_json(&cli->diags), "error",
+						     cli->error[0] ? cli->error : NULL),
+					   exit_code);
 	errno = EIO;
 	if (fflush(stdout) != 0 || ferror(stdout))
 		exit_code = fail_to_write(cli);

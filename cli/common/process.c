@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -17,6 +18,8 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 
+#define MAX_CAPTURED ((size_t)1 << 20)
+#define CAPTURE_TIMEOUT (30 * SECOND)
 #define KILL_WAIT (30 * SECOND)
 #define SIGNAL_AGAIN (100 * MILLISECOND)
 
@@ -276,4 +279,42 @@ bool patience_wait(const struct patience *patience)
 		return false;
 	usleep((useconds_t)(pause < 50 * MILLISECOND ? pause : 50 * MILLISECOND));
 	return true;
+}
+
+static int wait_for_exit(const struct process *process, int *status)
+{
+	struct patience patience = patience_for(CAPTURE_TIMEOUT);
+
+	while (waitpid(process->pid, status, WNOHANG) == 0) {
+		if (!patience_wait(&patience)) {
+			process_stop(process, 0);
+			return -ETIMEDOUT;
+		}
+	}
+	return 0;
+}
+
+int process_capture(const char *const *argv, const char *const *environment, struct buf *output,
+		    int *status)
+{
+	int fd = memfd_create("ibtenant-output", MFD_CLOEXEC);
+	int error = fd < 0 ? -errno : 0;
+	struct environment settings = { 0 };
+	struct process process = { 0 };
+	char path[32];
+	const struct launch launch = {
+		.argv = argv, .settings = &settings, .input = "/dev/null", .output = path
+	};
+
+	*status = 0;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	while (*environment)
+		array_add(&settings, *environment++);
+	error = error ? error : process_start(&launch, &process);
+	error = error ? error : wait_for_exit(&process, status);
+	error = error ? error : file_read_fd(fd, MAX_CAPTURED, output);
+	if (fd >= 0)
+		close(fd);
+	array_free(&settings);
+	return error;
 }

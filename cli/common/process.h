@@ -8,6 +8,7 @@
 #include <sys/types.h>
 
 #include "lib/base/array.h"
+#include "lib/base/buf.h"
 
 /* A process id is used again, but not with the same boot and start time. */
 struct process {
@@ -28,6 +29,12 @@ struct launch {
 
 /* On failure the result is exec's, or that of a step before it. */
 int process_start(const struct launch *launch, struct process *process);
+/*
+ * Runs a program for up to 30 seconds, and appends all that it prints. `environment` ends at NULL,
+ * and `status` is as from waitpid().
+ */
+int process_capture(const char *const *argv, const char *const *environment, struct buf *output,
+		    int *status);
 bool process_running(const struct process *process);
 bool process_exists(pid_t pid);
 /* Signals nothing, and returns -ESRCH, unless it is still the process that was started. */

@@ -90,6 +90,12 @@ static void ask_plugin(struct cli *cli, struct diagnosis *run)
 	size_t i;
 
 	cli_ask_quietly(cli, "status", &status);
+	if (json_member_is(status, "role", "standby") &&
+	    json_is_object(json_object_get(status, "store"))) {
+		json_decref(status);
+		status = NULL;
+		cli_ask_quietly(cli, "master_status", &status);
+	}
 	alarms = json_object_get(status, "alarms");
 	run->has_master = json_member_is(status, "role", "master");
 	run->alarms = alarms ? json_object() : NULL;

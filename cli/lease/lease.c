@@ -135,7 +135,7 @@ static bool look_for_lease(const struct cli *cli, const char *name, bool *absent
 	const json_t *lease;
 	size_t index;
 
-	*absent = code == EXIT_FINE;
+	*absent = code == EXIT_FINE && !json_member_true(result, "may_be_behind");
 	json_array_foreach(json_object_get(result, "leases"), index, lease)
 		*absent &= strcasecmp(json_member_text(lease, "name", ""), name) != 0;
 	json_decref(result);

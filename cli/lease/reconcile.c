@@ -173,6 +173,9 @@ static void run_pass(struct reconciler *self, bool first)
 	self->overtaken = false;
 	if (cli_call_plugin(self->cli, json_pack("{ss}", "command", "lease_list"), &list))
 		note_exit(self, EXIT_TROUBLE);
+	/* The master may have leases that are not in the list. */
+	if (json_member_true(list, "may_be_behind"))
+		note_exit(self, EXIT_FINDING);
 	json_array_foreach(json_object_get(list, "leases"), index, lease) {
 		if (!is_wanted(self, lease))
 			continue;

@@ -160,11 +160,22 @@ static int end_if_stored(struct ending *ending, const char *name, json_t **resul
 	if (!ending->before)
 		return EXIT_TROUBLE;
 	ending->lease = policy_find_partition(ending->before, name);
+	if ((!ending->lease || !ending->lease->lease) && ending->state.followed.history) {
+		cli_no_plugin(cli);
+		return cli_fail(cli,
+				"this state folder has no lease named \"%s\", but the shared store "
+				"may: run this on a host whose manager is running",
+				name);
+	}
 	if (!ending->lease || !ending->lease->lease) {
 		*result = json_pack("{sb}", "changed", false);
 		return EXIT_FINE;
 	}
 	exit_code = end_lease(ending);
+	if (exit_code == EXIT_FINDING && ending->state.followed.history)
+		diag_note(&cli->diags, NOWHERE,
+			  "the shared store learns of this when OpenSM starts here; if another "
+			  "manager is running, end the lease on its host too");
 	if (exit_code == EXIT_FINDING)
 		*result = json_pack("{sI sb sb so}", "generation",
 				    (json_int_t)ending->state.generation, "changed", true,

@@ -23,9 +23,9 @@ enum request_error {
 	ERROR_NO_POLICY,      /* there is none to add to, or to return to */
 	ERROR_STALE_PLAN,
 	ERROR_STALE_FOLDER, /* it has not seen the files in force */
-	ERROR_NEEDS_PLAN, /* it deletes so much that it needs a reviewed plan */
-	ERROR_ON_TRIAL,   /* the last change still awaits `confirm` */
-	ERROR_NOT_FOUND,  /* there is nothing to end, confirm, undo or waive */
+	ERROR_NEEDS_PLAN,   /* it deletes so much that it needs a reviewed plan */
+	ERROR_ON_TRIAL,     /* the last change still awaits `confirm` */
+	ERROR_NOT_FOUND,    /* there is nothing to end, confirm, undo or waive */
 	ERROR_PORT_HELD,
 	ERROR_ISOLATED,
 	ERROR_NO_STANDBY,  /* none is fit to take over, or not the one that was named */

@@ -70,10 +70,9 @@ enum request_error pack_folder(struct engine *engine, struct request *request)
 	if (request->kind->takes_files)
 		files_note_offered(engine, bundle);
 	files = bundle_combine(bundle, NULL);
-	members = json_pack("{s{so ss so}}", "folder", "files",
-			    files ? files_to_json(files, NULL) : NULL, "base",
-			    engine->state.folder_base, "diagnostics",
-			    diags_to_json(&request->diags));
+	members = json_pack(
+		"{s{so ss so}}", "folder", "files", files ? files_to_json(files, NULL) : NULL,
+		"base", engine->state.folder_base, "diagnostics", diags_to_json(&request->diags));
 	bundle_unref(files);
 	bundle_unref(bundle);
 	return request_answer(request, members);
@@ -130,8 +129,7 @@ enum request_error handle_folder(struct engine *engine, struct request *request)
 		if (!source_is_generated(base->sources[i]->name))
 			digests = json_with(digests, base->sources[i]->name,
 					    json_string(base->sources[i]->digest));
-	return request_answer(request,
-			      json_pack("{so sb so}", "policy_dir",
-					json_text(engine->options.policy_dir), "stale",
-					files_are_stale(engine), "base", digests));
+	return request_answer(request, json_pack("{so sb so}", "policy_dir",
+						 json_text(engine->options.policy_dir), "stale",
+						 files_are_stale(engine), "base", digests));
 }

@@ -118,11 +118,10 @@ enum request_error handle_handover(struct engine *engine, struct request *reques
 			     &origin);
 	engine->state.preferred = chosen;
 	persist(engine, NULL);
-	return request_answer(request,
-			      json_pack("{so so so sb}", "from", json_guid(own), "to",
-					json_guid(chosen), "name",
-					json_text(name_of_port(engine->policy, chosen).text),
-					"changed", chosen != own));
+	return request_answer(
+		request, json_pack("{so so so sb}", "from", json_guid(own), "to", json_guid(chosen),
+				   "name", json_text(name_of_port(engine->policy, chosen).text),
+				   "changed", chosen != own));
 }
 
 enum request_error pack_handover(struct engine *engine, struct request *request)

@@ -126,8 +126,8 @@ static json_t *doubt_to_json(const struct engine *engine)
 
 enum request_error pack_posture(struct engine *engine, struct request *request)
 {
-	return request_answer(request,
-			      json_pack("{so}", "standby_checks", engine->backend->posture(engine)));
+	return request_answer(
+		request, json_pack("{so}", "standby_checks", engine->backend->posture(engine)));
 }
 
 /* Returns false when out of memory. */

@@ -234,11 +234,11 @@ enum request_error handle_ports(struct engine *engine, struct request *request)
 enum request_error handle_policy(struct engine *engine, struct request *request)
 {
 	const struct stored_state *state = &engine->state;
-	bool send = state->in_force && !json_member_is(request->body, "have", state->in_force->digest);
+	bool send =
+		state->in_force && !json_member_is(request->body, "have", state->in_force->digest);
 
 	return request_answer(
-		request,
-		json_pack("{sI so}", "generation",
-			  (json_int_t)(state->in_force ? state->generation : 0), "policy",
-			  send ? files_to_json(state->in_force, NULL) : json_null()));
+		request, json_pack("{sI so}", "generation",
+				   (json_int_t)(state->in_force ? state->generation : 0), "policy",
+				   send ? files_to_json(state->in_force, NULL) : json_null()));
 }

@@ -80,7 +80,7 @@ static bool select_all(const struct engine *engine, const json_t *selectors, str
 		} else if (guid) {
 			array_add(guids, guid);
 		} else if (policy_select(policy, selector ? selector : "", &ports,
- names_manager(engine, selector) ? &ignored : diags) == 0) {
+					 names_manager(engine, selector) ? &ignored : diags) == 0) {
 			array_add_all(guids, ports.items, ports.count);
 		}
 		array_free(&ports);
@@ -175,8 +175,10 @@ static json_t *waive_on_record(struct engine *engine, const struct guids *guids,
 	if (json_array_size(links))
 		record_event(engine->log, "waive_link", json_pack("{sO}", "links", links), origin);
 	if (json_array_size(managers))
-		record_event(engine->log, "waive_manager", json_pack("{sO}", "managers", managers), origin);
-	if (json_array_extend(names, ports) || json_array_extend(names, links) || json_array_extend(names, managers)) {
+		record_event(engine->log, "waive_manager", json_pack("{sO}", "managers", managers),
+			     origin);
+	if (json_array_extend(names, ports) || json_array_extend(names, links) ||
+	    json_array_extend(names, managers)) {
 		json_decref(names);
 		names = NULL;
 	}
@@ -212,7 +214,8 @@ enum request_error handle_waive(struct engine *engine, struct request *request)
 		return request_fail(
 			request, ERROR_NOT_FOUND,
 			"none of these is a port that is out of reach with keys to give up, a "
-			"link with an alarm, or a manager that is gone: `ibtenant status` lists those that are");
+			"link with an alarm, or a manager that is gone: `ibtenant status` lists "
+			"those that are");
 	}
 	return request_round(
 		request, (struct round_wish){ .origin = origin,

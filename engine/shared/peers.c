@@ -50,8 +50,8 @@ void peers_follow_preference(struct engine *engine)
 		       (self->verdict == VERDICT_TRUSTED || self->verdict == VERDICT_NONE);
 	uint64_t preferred = trusted ? self->head.state.preferred : engine->state.preferred;
 	bool is_ours = preferred == engine_settings(engine).sm_guid;
-	bool gives_way = preferred && !is_ours && preferred != peers->preferred &&
-			 engine_is_master(engine);
+	bool gives_way =
+		preferred && !is_ours && preferred != peers->preferred && engine_is_master(engine);
 
 	/* The sweep has just asked who outranks whom, and the answer must hold. */
 	if (!engine->backend->set_rank || engine->phase == PHASE_CONFIGURING)
@@ -89,7 +89,8 @@ static struct news news_of(struct engine *engine)
 static bool is_same_news(const struct news *a, const struct news *b)
 {
 	return a->role == b->role && a->serves == b->serves && a->ports == b->ports &&
-	       a->history == b->history && a->distrusts == b->distrusts && a->preferred == b->preferred;
+	       a->history == b->history && a->distrusts == b->distrusts &&
+	       a->preferred == b->preferred;
 }
 
 static json_t *announcement(const struct engine *engine, const struct news *news)
@@ -104,7 +105,7 @@ static json_t *announcement(const struct engine *engine, const struct news *news
 			 (json_int_t)engine->state.generation, "history", (json_int_t)news->history,
 			 "epoch", (json_int_t)engine->state.followed.epoch, "distrusts",
 			 (json_int_t)news->distrusts, "sequence",
-(json_int_t)engine->state.followed.sequence, "preferred", news->preferred);
+			 (json_int_t)engine->state.followed.sequence, "preferred", news->preferred);
 }
 
 void peers_announce(struct engine *engine, int64_t now)

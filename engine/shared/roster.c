@@ -143,11 +143,6 @@ void roster_review(struct engine *engine, int64_t now)
 	alarms_settle(engine, ALARM_MANAGER_BEHIND);
 }
 
-static json_t *guid_or_null(uint64_t guid)
-{
-	return guid ? json_guid(guid) : json_null();
-}
-
 json_t *roster_store_to_json(const struct engine *engine)
 {
 	const struct store_options *options = &engine->options.store;
@@ -156,15 +151,14 @@ json_t *roster_store_to_json(const struct engine *engine)
 
 	if (!self)
 		return json_null();
-	return json_pack("{so so sb so sI sI so so sb}", "urls", json_text(options->urls), "prefix",
+	return json_pack("{so so sb so sI sI so sb}", "urls", json_text(options->urls), "prefix",
 			 json_text(options->prefix), "reachable",
 			 self->has_head && !self->trouble[0], "problem",
 			 commit_obstacle(engine, &problem) ? json_take_text(&problem) : json_null(),
 			 "history", (json_int_t)self->head.mark.history, "epoch",
 			 (json_int_t)self->head.mark.epoch, "master",
-			 guid_or_null(self->head.mark.master), "preferred",
-			 guid_or_null(self->head.state.preferred), "committed",
-			 bundle_equal(engine->state.in_force, engine->state.agreed));
+			 self->head.mark.master ? json_guid(self->head.mark.master) : json_null(),
+			 "committed", bundle_equal(engine->state.in_force, engine->state.agreed));
 }
 
 static json_t *manager_to_json(const struct engine *engine, const json_t *manager)
@@ -175,7 +169,7 @@ static json_t *manager_to_json(const struct engine *engine, const json_t *manage
 	bool alive = is_self || json_member_true(manager, "alive");
 
 	return json_pack(
-		"{so so so so sI sI so sb sb}", "guid", json_guid(guid), "name",
+		"{so so so so sI sI so sb sb sb}", "guid", json_guid(guid), "name",
 		json_text(name.text), "host", json_text(json_member_text(manager, "host", NULL)),
 		"role",
 		json_text(is_self ? engine_role_name(engine) :
@@ -183,8 +177,8 @@ static json_t *manager_to_json(const struct engine *engine, const json_t *manage
 		"generation", (json_int_t)generation_of(engine, manager), "lag",
 		(json_int_t)lag_of(engine, manager), "alive",
 		is_self || view_is_current(engine) ? json_boolean(alive) : json_null(), "serves",
-		alive && view_is_current(engine) && json_member_true(manager, "serves"), "self",
-		is_self);
+		alive && view_is_current(engine) && json_member_true(manager, "serves"),
+		"preferred", guid == engine->shared->head.state.preferred, "self", is_self);
 }
 
 json_t *roster_to_json(const struct engine *engine)

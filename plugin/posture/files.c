@@ -183,6 +183,7 @@ static json_t *find_open_files(const json_t *question)
 						   STORE_PARTITION_FILE };
 	const char *state_dir = json_member_text(question, "state", "");
 	const char *config = json_member_text(question, "config", NULL);
+	const char *store_key = json_member_text(question, "store_key", NULL);
 	json_t *found = json_object(), *secret;
 	size_t at;
 
@@ -190,6 +191,8 @@ static json_t *find_open_files(const json_t *question)
 	for (size_t i = 0; i < ARRAY_SIZE(state_files); i++)
 		check_file(&found, state_dir, state_files[i], S_IWGRP | S_IWOTH);
 	check_file(&found, state_dir, "audit.key", S_IRWXG | S_IRWXO);
+	if (store_key)
+		check_file(&found, store_key, NULL, S_IRWXO);
 	if (config)
 		check_file(&found, config, NULL, S_IWOTH);
 	json_array_foreach(json_object_get(question, "secrets"), at, secret)
@@ -208,21 +211,22 @@ int posture_open_files(struct plugin *plugin, json_t **found)
 {
 	const osm_subn_opt_t *opensm = &plugin->osm->subn.opt;
 	const char *cache_dir = getenv("OSM_CACHE_DIR");
+	const char *store_key = plugin->engine.options.store.key;
 	bool secrets = has_secrets(opensm), has_cache;
 	char cache[PATH_MAX];
 
 	has_cache = !path_join(cache, cache_dir && *cache_dir ? cache_dir : OSM_DEFAULT_CACHE_DIR,
 			       "guid2mkey");
 	/* OpenSM logs the sa_key when a host sends a wrong one, and the m_key when debugging. */
-	return folder_store_look(plugin->engine.store, find_open_files,
-				 json_pack("{so so so s[ooo]}", "policy",
-					   path_if(true, plugin->engine.options.policy_dir),
-					   "state", path_if(true, plugin->engine.options.state_dir),
-					   "config", path_if(true, opensm->config_file), "secrets",
-					   path_if(secrets, opensm->config_file),
-					   path_if(secrets, opensm->log_file),
-					   path_if(opensm->m_key && has_cache, cache)),
-				 found);
+	return folder_store_look(
+		plugin->engine.store, find_open_files,
+		json_pack("{so so so so s[ooo]}", "store_key", path_if(*store_key, store_key),
+			  "policy", path_if(true, plugin->engine.options.policy_dir), "state",
+			  path_if(true, plugin->engine.options.state_dir), "config",
+			  path_if(true, opensm->config_file), "secrets",
+			  path_if(secrets, opensm->config_file), path_if(secrets, opensm->log_file),
+			  path_if(opensm->m_key && has_cache, cache)),
+		found);
 }
 
 static void check_standard_output(json_t **found)
