@@ -145,3 +145,25 @@ tests:
           - {labels: '{alertname="IbtenantFilesUnapplied"}', value: 1}
           - {labels: '{alertname="IbtenantNotReadBack"}', value: 1}
           - {labels: '{alertname="IbtenantPortsAbsent"}', value: 1}
+
+  - name: a standby is gone, as two managers say, and then the store is away
+    interval: 1m
+    input_series:
+      - *sm1
+      - *master
+      - *sm2
+      - {series: 'ibtenant_alarms{instance="sm1",kind="manager_gone",severity="alarm"}', values: 1x10 stale}
+      - {series: 'ibtenant_alarms{instance="sm2",kind="manager_gone",severity="alarm"}', values: 1x10 stale}
+      - {series: 'ibtenant_alarms{instance="sm1",kind="store_unavailable",severity="alarm"}', values: _x11 1x9 stale}
+      - {series: 'ibtenant_store_usable{instance="sm1"}', values: 1x10 0x9 1x70}
+      - {series: 'ibtenant_unapplied{instance="sm2"}', values: 1x90}
+      - {series: 'ibtenant_stale_folder{instance="sm2"}', values: 1x90}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 3m, exp_samples: []}
+      - expr: *firing
+        eval_time: 8m
+        exp_samples: [{labels: '{alertname="IbtenantStandbyNotReady"}', value: 1}]
+      - expr: *firing
+        eval_time: 15m
+        exp_samples: [{labels: '{alertname="IbtenantStoreUnusable"}', value: 1}]
+      - {expr: *firing, eval_time: 80m, exp_samples: []}

@@ -73,12 +73,30 @@ groups:
           summary: "{{ $value }} ports are held, and get no new key until an operator acts."
           fix: Run `ibtenant status` on {{ $labels.instance }}, and check `ibtenant plan` before `apply`.
 
+      - alert: IbtenantStoreUnusable
+        expr: ibtenant_store_usable == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: The plugin on {{ $labels.instance }} cannot use the shared store, so no new key is granted from there.
+          fix: "`ibtenant status` there gives the cause. Check etcd, and the certificates."
+
+      # Every manager raises these about the others, and one alert is enough.
+      - alert: IbtenantStandbyNotReady
+        expr: max by (fabric, kind) (ibtenant_alarms{kind=~"manager_gone|manager_behind"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A subnet manager could not take over: {{ $labels.kind }}."
+          fix: "`ibtenant status` on the master names it. Run `ibtenant waive` if it is retired."
+
       # Every other kind, so that one which a later release adds is not missed. Routing alarms
       # are left out while a switch or a link between switches is down, as that is their cause.
       - alert: IbtenantAlarm
         expr: >-
           ibtenant_alarms{severity="alarm",
-          kind!~"switch_missing|port_down|link_down|link_degraded|link_errors|quarantine|frozen|rollback_incomplete"} > 0
+          kind!~"switch_missing|port_down|link_down|link_degraded|link_errors|quarantine|frozen|rollback_incomplete",
+          kind!~"store_unavailable|store_restored|manager_gone|manager_behind"} > 0
           unless (ibtenant_alarms{kind=~"reservation|routing_fallback"}
           and on (instance) ibtenant_alarms{kind=~"switch_missing|link_down"})
         for: 1m
@@ -118,8 +136,9 @@ groups:
           summary: A change on trial is about to be rolled back.
           fix: Run `ibtenant confirm` or `ibtenant rollback` on {{ $labels.instance }}.
 
+      # A folder is stale after a change from another host, and `apply` refuses it.
       - alert: IbtenantFilesUnapplied
-        expr: ibtenant_unapplied == 1
+        expr: ibtenant_unapplied == 1 unless ibtenant_stale_folder == 1
         for: 1h
         labels: {severity: info}
         annotations:

@@ -51,7 +51,8 @@ def test_the_plugin_has_the_metrics_and_kinds_that_they_use(lab):
     assert 3000 < deadline - int(found["updated_timestamp_seconds"]) <= 3600
 
     offered = re.findall(r"^# TYPE (\w+)", (lab.state / "metrics.prom").read_text(), re.M)
-    used = set(re.findall(r"ibtenant_\w+", RULES + " ".join(QUERIES)))
+    # test_shared_handover.py looks for those that need a shared store.
+    used = set(re.findall(r"ibtenant_(?!store_|manager_)\w+", RULES + " ".join(QUERIES)))
     assert used - {*offered, *samples(lab)} == set()
     kinds = {kind for listed in re.findall(r'kind[=!~]+"([^"]+)"', RULES)
              for kind in listed.split("|")}

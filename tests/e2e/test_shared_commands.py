@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import IBTENANT, ROOT, run, tenant, wait_for
+from harness import IBTENANT, ROOT, run, tenant, wait_for, write_files
 from harness.changes import ACME, BANK, MOVE_A2, NOTHING
 
 NEW = tenant("new", 0x30, ["spare"])
@@ -65,10 +65,12 @@ def test_a_standby_gives_the_masters_answers(pair):
     on_standby("release", "b2")
     on_standby("lease", "add", "job", "spare")
     for words in (["show", "tenants"], ["show", "hosts"], ["show", "switches"], ["lease", "list"],
-                  ["rollback", "--list"], ["check"], ["render"], ["routes"]):
-        ours, theirs = on_standby(*words).stdout, main.ibtenant(*words).stdout
-        assert ours == theirs or words[0] in ("check", "render"), words
-    assert "job" in on_standby("render").stdout
+                  ["rollback", "--list"], ["routes"]):
+        assert on_standby(*words).stdout == main.ibtenant(*words).stdout
+    on_standby("check")
+    on_standby("enroll", "--update", "--dry-run")
+    on_standby("render", "--out", main.root / "out")
+    assert "job" in (main.root / "out/partitions.conf").read_text()
     on_standby("diagnose", "b1", "b2")
     on_standby("lease", "end", "job")
     assert main.keys("spare") == NOTHING
@@ -101,9 +103,10 @@ def test_a_stale_folder_is_refused_until_it_is_pulled(pair):
         "shared/storage.conf": "removed", "storage.conf": "added", "tenants.d/new.conf": "added",
         "tenants.d/acme.conf": "changed", "tenants.d/bank.conf": "changed"}
     plan = main.ibtenant("plan")
-    assert "has not seen the files in force" in plan.stderr and "+++ b/tenants.d/acme" in plan.stdout
+    assert "has not seen the files in force" in plan.stderr
+    assert "+++ b/tenants.d/acme.conf" in plan.stdout
     assert (main.keys("a2"), main.keys("spare")) == (BANK, NOTHING)
-    assert main.records("refused", command="apply")
+    wait_for(lambda: main.records("refused", command="apply"), "the record")
 
     before = files_of(main.policy)
     (main.policy / "tenants.d/acme.conf").chmod(0o640)
@@ -169,8 +172,10 @@ def test_a_standby_that_is_out_of_touch_never_says_that_a_lease_is_over(pair):
     assert "could not be asked" in standby.ibtenant("pull", exit=1).stderr
     assert standby.ibtenant("lease", "add", "job-8", "spare", "--json", exit=1).json["error"] \
         == "no_store"
+    logger = write_files(main.root / "bin", {"logger": "#!/bin/sh\ncat >&2\n"}) / "logger"
+    logger.chmod(0o755)
     slurm = {"IBTENANT": IBTENANT, "IBTENANT_STATE": standby.state, "SLURM_JOB_ID": 7,
-             "LEASE_ATTEMPTS": 2, "LEASE_GRACE": 0}
+             "LEASE_ATTEMPTS": 2, "LEASE_GRACE": 0, "PATH": f"{logger.parent}:/usr/bin:/bin"}
     assert "are not returned" in run(ROOT / "examples/slurm/epilog", env=slurm, exit=1).stderr
     standby.stop()
     assert "the shared store may" in standby.ibtenant("lease", "end", "--if-exists", "job-7",

@@ -1,11 +1,11 @@
 """The list of managers, its alarms, and `handover`."""
 
-import json
 import re
 import signal
 
-from harness import ROOT, run, wait_for
+from harness import ROOT, run, section, wait_for
 from harness.changes import BANK, MOVE_A2
+from harness.store_driver import Driver
 
 
 def roles(manager):
@@ -26,6 +26,7 @@ def test_handover_and_back_change_no_table(make_team, make_etcd):
     team = make_team(3, make_etcd(1), opensm_options={"sm_priority": 15})
     main, standby, third = team
     main.ibtenant("lease", "add", "job", "spare")
+    wait_for(lambda: roles(main).get("mgmt3") == "standby", "the list")
     before = all_keys(main)
 
     result = main.ibtenant("handover", "mgmt3", "--reason", "new kernel", "--json").json
@@ -52,6 +53,7 @@ def test_handover_and_back_change_no_table(make_team, make_etcd):
 def test_the_chosen_manager_takes_over_again_after_its_death(make_team, make_etcd):
     team = make_team(etcd=make_etcd(1))
     main, standby = team
+    wait_for(lambda: roles(main).get("mgmt2") == "standby", "the list")
     main.ibtenant("handover")
     standby.kill()
     wait_for(lambda: main.status()["role"] == "master", "the takeover")
@@ -66,6 +68,7 @@ def test_a_standby_that_is_not_fit_is_refused(make_team, make_etcd):
         result = main.ibtenant("handover", *words, "--json", exit=1)
         return result.json.get("error"), result.stderr
 
+    wait_for(lambda: roles(main).get("mgmt2") == "standby", "the list")
     code, message = refusal("a1")
     assert code == "no_standby" and 'no manager of the shared store is on "a1"' in message
     standby.signal(signal.SIGSTOP)
@@ -75,10 +78,11 @@ def test_a_standby_that_is_not_fit_is_refused(make_team, make_etcd):
     standby.signal(signal.SIGCONT)
     wait_for(lambda: roles(main)["mgmt2"] == "standby", "the standby")
 
-    fabric = (main.policy / "fabric.conf").read_text()
-    main.apply({"fabric.conf": re.sub(r',? *"?mgmt2"?', "", fabric)})
+    main.ibtenant("isolate", "mgmt2")
+    assert "is isolated" in refusal("mgmt2")[1]
+    main.apply({"management.conf": section("management", hosts=["mgmt1"])})
+    main.ibtenant("release", "mgmt2")
     assert "outside management" in refusal("mgmt2")[1]
-    main.apply({"fabric.conf": fabric})
     main.route.cut(refuse=True)
     wait_for(lambda: main.alarms("store_unavailable"), "the alarm")
     assert refusal("mgmt2")[0] == "no_store"
@@ -93,6 +97,7 @@ def metrics_of(manager):
 def test_a_manager_that_is_gone_is_an_alarm_until_it_is_waived(make_team, make_etcd):
     team = make_team(3, make_etcd(1))
     main, standby, third = team
+    wait_for(lambda: list(roles(standby).values()).count("standby") == 2, "the list")
     status = standby.ibtenant("status", "--json").json
     assert {key: status["store"][key] for key in ("reachable", "problem", "epoch", "committed")} \
         == {"reachable": True, "problem": None, "epoch": 1, "committed": True}
@@ -109,9 +114,7 @@ def test_a_manager_that_is_gone_is_an_alarm_until_it_is_waived(make_team, make_e
     wait_for(lambda: f"ibtenant_manager_alive{label} 0\n" in metrics_of(main), "the metrics")
     assert f"ibtenant_manager_lag{label} 1\n" in metrics_of(main)
     run("promtool", "check", "metrics", input=metrics_of(main).encode())
-    folder = ROOT / "examples/monitoring"
-    used = (folder / "ibtenant.rules.yml").read_text() + str(
-        json.loads((folder / "ibtenant.dashboard.json").read_text()))
+    used = "".join(path.read_text() for path in (ROOT / "examples/monitoring").iterdir())
     assert set(re.findall(r"ibtenant_(?:store|manager)_\w+", used)) \
         <= set(re.findall(r"^# TYPE (\w+)", metrics_of(main), re.M))
 
@@ -121,3 +124,21 @@ def test_a_manager_that_is_gone_is_an_alarm_until_it_is_waived(make_team, make_e
     wait_for(lambda: list(roles(main)) == list(roles(standby)) == ["mgmt1", "mgmt2"], "the list")
     main.ibtenant("status")
     standby.ibtenant("status")
+
+
+def test_a_standby_that_does_not_follow_is_an_alarm_and_cannot_take_over(make_team, make_etcd):
+    team = make_team(1, make_etcd(1))
+    main, = team
+    assert "no other manager" in main.ibtenant("handover", exit=1).stderr
+    stuck = Driver(main.root / "stuck", team.etcd.options())
+    try:
+        said = {"role": "standby", "history": main.status()["store"]["history"], "generation": 1}
+        main.apply(MOVE_A2)
+        stuck.announce(main.guid("mgmt2"), sequence=1, **said)
+        alarm, = wait_for(lambda: main.alarms("manager_behind"), "the alarm")
+        assert alarm["subject"] == "mgmt2:mlx5_0" and main.status()["managers"][1]["lag"] == 1
+        assert "is behind" in main.ibtenant("handover", exit=1).stderr
+        stuck.announce(main.guid("mgmt2"), sequence=1000, **said)
+        wait_for(lambda: not main.alarms("manager_behind"), "the alarm to end")
+    finally:
+        stuck.stop()

@@ -2,7 +2,7 @@
 
 import shutil
 
-from harness import ROOT, base_policy, star, wait_for
+from harness import ROOT, base_policy, wait_for, write_files
 from harness.changes import ACME, BANK, NOTHING
 from harness.site import LIBRARIES, options_in
 
@@ -19,7 +19,8 @@ def activate(manager, *args, **options):
 
 
 def flags(options):
-    return [word for key, value in options.items() for word in ("--" + key.replace("_", "-"), value)]
+    return [word for key, value in options.items()
+            for word in ("--" + key.replace("_", "-"), value)]
 
 
 def store_options(manager):
@@ -109,16 +110,13 @@ def test_a_store_that_cannot_be_used_changes_nothing(make_lab, make_etcd):
     activate(lab, *flags(options))
     restart(lab)
     in_store(lab)
-    elsewhere = star(["x1", "x2"], first_guid=0x700000)
-    (lab.root / "other.topo").write_text(elsewhere.text())
-    stranger = lab.standby(name="stranger", start=False,
-                           policy={**dict.fromkeys(map(str, (p.relative_to(lab.policy) for p in
-                                                             lab.policy.rglob("*.conf")))),
-                                   **base_policy(elsewhere)})
-    refusal = lab.ibtenant("activate", "--opensm-conf", conf_of(stranger), "--no-keys", "--topology",
-                           lab.root / "other.topo", "--policy", stranger.policy, "--state",
-                           stranger.state, *flags(options), env=LIBRARIES, exit=2)
-    assert "another fabric's policy" in refusal.stderr and not conf_of(stranger).exists()
+    elsewhere = write_files(lab.root / "elsewhere", {
+        name: text.replace("2c90", "2c91") for name, text in
+        {"fabric.topo": lab.topology.text(), **base_policy(lab.topology)}.items()})
+    refusal = lab.ibtenant("activate", "--opensm-conf", lab.root / "other.conf", "--no-keys",
+                           "--topology", elsewhere / "fabric.topo", "--policy", elsewhere,
+                           "--state", lab.root / "other", *flags(options), env=LIBRARIES, exit=2)
+    assert "another fabric's policy" in refusal.stderr and not list(lab.root.glob("other*"))
 
     # To run the same command again is not to vouch for the state after a wipe.
     etcd.wipe()

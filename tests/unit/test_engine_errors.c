@@ -201,6 +201,35 @@ static void a_lease_whose_master_never_answers(void **state)
 	assert_fails(call, "no_answer", 1, "may have made the change");
 }
 
+static void files_from_a_folder_that_is_behind(void **state)
+{
+	(void)state;
+	put_policy(SECOND_SERVER, grown_policy());
+	assert_int_equal(ask_as(SECOND_SERVER, NULL, APPLY).error, REQUEST_OK);
+	assert_fails(ask(APPLY), "stale_folder", 1, "has not seen the files in force");
+	assert_holds(FREE_HCA, IN_FIRST_TENANT);
+}
+
+static void ignore_rank(struct engine *engine, enum rank rank)
+{
+	(void)engine;
+	(void)rank;
+}
+
+static void a_handover_to_nobody(void **state)
+{
+	const struct backend *own = ENGINE->backend;
+	struct backend ranked = *own;
+	struct call call;
+
+	(void)state;
+	ranked.set_rank = ignore_rank;
+	ENGINE->backend = &ranked;
+	call = ask("{\"command\": \"handover\", \"to\": \"h6\"}");
+	ENGINE->backend = own;
+	assert_fails(call, "no_standby", 1, "no manager of the shared store");
+}
+
 /* It comes after the tests above. */
 static void every_error_has_been_provoked(void **state)
 {
@@ -250,6 +279,8 @@ int main(void)
 		master_test(a_lease_with_two_masters),
 		team_test(a_lease_without_the_shared_store),
 		team_test(a_lease_whose_master_never_answers),
+		team_test(files_from_a_folder_that_is_behind),
+		team_test(a_handover_to_nobody),
 		cmocka_unit_test(every_error_has_been_provoked),
 		cmocka_unit_test(alarm_kinds_are_in_the_order_of_their_names_and_documented),
 	};
