@@ -69,6 +69,14 @@ def test_the_time_between_two_masters_is_not_hidden_by_a_clock_that_is_behind(tm
                exit=1).stdout.startswith("no")
 
 
+def test_a_tenants_evidence_spans_the_failover(tmp_path):
+    a, b = shared_logs.fail_over_and_back(tmp_path, -120)
+    evidence = tmp_path / "bank.jsonl"
+    evidence.write_text(ask(a, "audit", "export", "--tenant", "bank", also=b).stdout)
+    run_ibtenant("audit", "export", "--verify", evidence, "--key", a.state / "audit.pub")
+    assert "sm2" not in evidence.read_text()
+
+
 def test_clocks_that_agree_are_left_alone(pair):
     assert ask(pair[0], "audit", "show", also=pair[1]).stderr == ""
 
@@ -144,9 +152,16 @@ def test_the_log_of_a_master_that_was_not_given_is_asked_for(pair, command, code
     assert "not given" not in both.stdout and "is missing" not in both.stdout + both.stderr
 
 
+def test_a_master_that_was_paused_does_not_answer_for_that_time(parted):
+    a, b = parted
+    question = "why", "gpu013", "gpu014", "--at", at(300)
+    assert B in ask(a, *question, exit=2).stderr
+    ask(a, *question, also=b, exit=1)
+
+
 def test_a_missing_log_is_not_asked_for_where_it_could_tell_nothing(pair):
     a, _ = pair
-    assert ask(a, "audit", "holders", "gpu010", "--from", at(0), "--to", at(195)).stderr == ""
+    assert ask(a, "audit", "holders", "gpu010", "--from", at(0), "--to", at(185)).stderr == ""
     report = ask(a, "audit", "report", "--json", "--max-gap", "1h", exit=1).json
     assert B in report["unwatched"]["listed"][0]["causes"]["not_given"]
 
