@@ -306,6 +306,12 @@ enum request_error handle_edit_remove(struct engine *engine, struct request *req
 	struct tenants one = { .items = &tenant, .count = 1 };
 	enum request_error error;
 
+	/* There would be nothing to merge, so the master would never hear of it. */
+	if (!tenant && engine->shared && !engine_is_master(engine))
+		return request_fail(request, ERROR_NO_STORE,
+				    "nothing was changed: this manager has no such %s, but it may "
+				    "be behind, and cannot reach the master; see `ibtenant status`",
+				    kind->name);
 	if (json_object_get(request->body, "hosts") && !(hosts && kind->shrink))
 		return request_fail(request, ERROR_BAD_REQUEST, "the hosts must be a host list");
 	/* A former master's lease may be what keeps it from taking up-to-date files. */

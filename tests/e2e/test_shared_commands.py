@@ -176,7 +176,8 @@ def test_a_standby_that_is_out_of_touch_never_says_that_a_lease_is_over(pair):
     logger.chmod(0o755)
     slurm = {"IBTENANT": IBTENANT, "IBTENANT_STATE": standby.state, "SLURM_JOB_ID": 7,
              "LEASE_ATTEMPTS": 2, "LEASE_GRACE": 0, "PATH": f"{logger.parent}:/usr/bin:/bin"}
-    assert "are not returned" in run(ROOT / "examples/slurm/epilog", env=slurm, exit=1).stderr
+    assert "cannot reach the master" in run(ROOT / "examples/slurm/epilog", env=slurm,
+                                            exit=1).stderr
     standby.stop()
     assert "the shared store may" in standby.ibtenant("lease", "end", "--if-exists", "job-7",
                                                       exit=2).stderr
