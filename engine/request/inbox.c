@@ -129,6 +129,8 @@ static enum request_error handle_here(struct engine *engine, struct request *req
 			"nothing was changed, as the shared store has been wiped or restored: "
 			"run `ibtenant plan` and `ibtenant apply` on the master's host");
 	error = kind->handle(engine, request);
+	if (kind->effect == ONLY_ASKS)
+		forward_qualify_answer(engine, request);
 	if (changes && (request->wants_round || request->result))
 		request->write = commit_demand(engine);
 	if (request->write && !request->wants_round)
@@ -206,6 +208,15 @@ static enum route route_of(const struct engine *engine, const struct envelope *e
 	return route == ROUTE_MASTER && envelope->returned ? ROUTE_HERE : route;
 }
 
+static void pass_on(struct engine *engine, const struct envelope *envelope)
+{
+	struct request request = request_in(engine, envelope);
+	enum request_error error = forward_send(engine, envelope, &request);
+
+	if (error)
+		answer(engine, envelope, error, &request);
+}
+
 static void dispatch(struct engine *engine, const struct envelope *envelope)
 {
 	enum route route = route_of(engine, envelope);
@@ -214,7 +225,7 @@ static void dispatch(struct engine *engine, const struct envelope *envelope)
 	if (envelope->kind->effect == CHANGES_BETWEEN_SWEEPS || route == ROUTE_NOT_YET)
 		enqueue(engine, envelope);
 	else if (route == ROUTE_MASTER)
-		forward_send(engine, envelope);
+		pass_on(engine, envelope);
 	else
 		finish(engine, envelope, handle_here(engine, &request), &request);
 }
@@ -312,7 +323,7 @@ void inbox_run_change(struct engine *engine)
 		run_change(engine, envelope, handle_here);
 		return;
 	}
-	forward_send(engine, &envelope);
+	pass_on(engine, &envelope);
 	json_decref(envelope.body);
 }
 
