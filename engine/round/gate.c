@@ -19,8 +19,7 @@ struct blockers ARRAY_OF(struct blocker);
 struct gate {
 	const struct engine *engine;
 	enum gate_position position;
-	bool uncommitted;              /* the shared store lacks the policy in force, */
-	struct decisions *agreed;      /* and has this; NULL when out of memory */
+	struct decisions_list heads;   /* what the shared store may have instead of our policy */
 	bool built;                    /* the blockers below are complete */
 	struct blockers passed;        /* keys still held from a former owner's time */
 	struct blockers loose;         /* keys still usable by a port that is not to have them */
@@ -244,12 +243,14 @@ static enum gate_position position_for(const struct gate *gate, const struct job
 
 static bool is_committed(const struct gate *gate, const struct job *job, uint16_t pkey)
 {
-	const struct decision *agreed =
-		gate->agreed ? decisions_find(gate->agreed, job->port->guid) : NULL;
+	array_for_each(head, &gate->heads) {
+		const struct decision *decision = decisions_find(*head, job->port->guid);
 
-	return !gate->uncommitted ||
-	       (agreed && pkeys_cover(agreed->pkeys, pkey) &&
-		pkey_has_same_owner(gate->agreed->policy, gate->engine->policy, pkey));
+		if (!decision || !pkeys_cover(decision->pkeys, pkey) ||
+		    !pkey_has_same_owner((*head)->policy, gate->engine->policy, pkey))
+			return false;
+	}
+	return !gate->heads.failed;
 }
 
 static bool is_open_for(const struct gate *gate, const struct job *job, uint16_t pkey)
@@ -307,14 +308,15 @@ void gate_authorise(struct engine *engine, struct job *const *jobs, size_t count
 {
 	struct gate gate = { .engine = engine, .position = position };
 
-	gate.uncommitted = commit_standing(engine) == STANDING_UNCOMMITTED;
-	if (count && gate.uncommitted)
-		gate.agreed = commit_agreed_decisions(engine);
+	if (count && commit_standing(engine) == STANDING_UNCOMMITTED)
+		commit_list_possible_heads(engine, &gate.heads);
 	gate.built =
 		count && position != GATE_NOT_SOLE_MASTER && gate_build(&gate, engine, jobs, count);
 	for (size_t i = 0; i < count; i++)
 		authorise(&gate, jobs[i]);
-	decisions_unref(gate.agreed);
+	array_for_each(head, &gate.heads)
+		decisions_unref(*head);
+	array_free(&gate.heads);
 	array_free(&gate.passed);
 	array_free(&gate.loose);
 	array_free(&gate.hosts);

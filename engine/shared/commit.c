@@ -22,20 +22,35 @@ enum standing commit_standing(const struct engine *engine)
 		return STANDING_COMMITTED;
 	if (!state->sole_master)
 		return STANDING_NO_EPOCH;
-	return bundle_equal(state->in_force, state->agreed) ? STANDING_COMMITTED :
-							      STANDING_UNCOMMITTED;
+	return bundle_equal(state->in_force, state->agreed) && !engine->shared->unheard.count ?
+		       STANDING_COMMITTED :
+		       STANDING_UNCOMMITTED;
 }
 
-struct decisions *commit_agreed_decisions(const struct engine *engine)
+/* `policy` may be NULL. */
+static void add_decisions(const struct engine *engine, struct policy *policy,
+			  struct decisions_list *list)
 {
-	struct diags ignored = { 0 };
-	struct policy *policy = policy_compile(engine->state.agreed, &ignored);
 	struct decisions *decisions =
 		policy ? engine_decide(engine, policy, engine->decisions->fabric) : NULL;
 
-	policy_unref(policy);
+	if (decisions && array_add(list, decisions))
+		return;
+	decisions_unref(decisions);
+	list->failed = true;
+}
+
+void commit_list_possible_heads(const struct engine *engine, struct decisions_list *list)
+{
+	struct diags ignored = { 0 };
+	struct policy *agreed = policy_compile(engine->state.agreed, &ignored);
+
+	add_decisions(engine, agreed, list);
+	array_for_each(policy, &engine->shared->unheard)
+		if (*policy != engine->policy)
+			add_decisions(engine, *policy, list);
+	policy_unref(agreed);
 	diags_free(&ignored);
-	return decisions;
 }
 
 static uint64_t higher(uint64_t a, uint64_t b)
@@ -208,14 +223,33 @@ static void mark_next_head(struct engine *engine, struct head *next)
 	self->lapses_at_claim = engine->lapses;
 }
 
-/* Returns false when out of memory. */
-static bool note_offered(struct stored_state *state)
+/* Under the same files a later write only takes more away, as nothing else is let in meanwhile. */
+static bool note_unheard(struct shared *self, struct policy *policy)
 {
+	struct policy **last =
+		self->unheard.count ? &self->unheard.items[self->unheard.count - 1] : NULL;
+
+	if (last && !strcmp((*last)->bundle->files_digest, policy->bundle->files_digest)) {
+		policy_unref(*last);
+		self->unheard.count--;
+	}
+	self->unheard.failed = false;
+	if (array_add(&self->unheard, policy))
+		policy_ref(policy);
+	return !self->unheard.failed;
+}
+
+/* Returns false when out of memory. */
+static bool note_offered(struct engine *engine)
+{
+	struct stored_state *state = &engine->state;
 	struct bundle *offered;
 
 	if (bundle_equal(state->in_force, state->offered ? state->offered : state->agreed))
 		return true;
-	offered = merge_add_offer(state->offered, state->in_force);
+	offered = note_unheard(engine->shared, engine->policy) ?
+			  merge_add_offer(state->offered, state->in_force) :
+			  NULL;
 	if (offered && !bundle_equal(offered, state->offered))
 		bundle_assign(&state->offered, offered);
 	bundle_unref(offered);
@@ -237,7 +271,7 @@ static void offer(struct engine *engine, bool for_notes_too)
 	    !changing_add_unconfirmed(engine, &next.state.notes) ||
 	    (!is_due(engine) && !self->refusal[0] &&
 	     shared_members_equal(&next.state, &self->head.state)) ||
-	    !note_offered(&engine->state)) {
+	    !note_offered(engine)) {
 		head_clear(&next);
 		return;
 	}

@@ -14,7 +14,8 @@
 /* Which keys a port may gain. */
 enum standing {
 	STANDING_COMMITTED,   /* those of the policy in force */
-	STANDING_UNCOMMITTED, /* only those that the last committed policy gave it too */
+	STANDING_UNCOMMITTED, /* only those that the store gives it too, whichever write has landed
+			       */
 	STANDING_NO_EPOCH,    /* none, as another master may have changed their owner */
 };
 
@@ -24,9 +25,14 @@ enum commit_outcome {
 	COMMIT_FAILED, /* for now or for good; commit_obstacle() says why */
 };
 
+struct decisions_list ARRAY_OF(struct decisions *);
+
 enum standing commit_standing(const struct engine *engine);
-/* The last committed policy, on the fabric of the last sweep. NULL when out of memory. */
-struct decisions *commit_agreed_decisions(const struct engine *engine);
+/*
+ * Adds each policy that the store may have, on the fabric of the last sweep: the last that was
+ * committed, and those of later writes that may have landed unheard. The caller unrefs them.
+ */
+void commit_list_possible_heads(const struct engine *engine, struct decisions_list *list);
 
 /*
  * Asks for a write of the state as it is now, even if nothing has changed: only that proves that we

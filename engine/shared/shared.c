@@ -70,6 +70,7 @@ void shared_destroy(struct engine *engine)
 	peers_destroy(engine);
 	head_clear(&self->head);
 	head_clear(&self->offer);
+	view_forget_unheard(self);
 	policy_unref(self->head_policy);
 	json_decref(self->managers);
 	free(self);

@@ -49,6 +49,13 @@ bool view_is_followed(const struct engine *engine)
 	       head_mark_equal(&engine->shared->head.mark, &engine->state.followed);
 }
 
+void view_forget_unheard(struct shared *self)
+{
+	array_for_each(policy, &self->unheard)
+		policy_unref(*policy);
+	array_free(&self->unheard);
+}
+
 void view_note_followed(struct engine *engine)
 {
 	struct shared *self = engine->shared;
@@ -58,6 +65,7 @@ void view_note_followed(struct engine *engine)
 	state->went_back = false;
 	bundle_assign(&state->agreed, self->head.state.in_force);
 	bundle_assign(&state->offered, NULL);
+	view_forget_unheard(self);
 	self->has_own_past = false;
 }
 

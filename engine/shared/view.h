@@ -44,6 +44,7 @@ struct shared {
 	uint64_t voided;    /* up to here, what was not committed has been replaced by a head */
 	char refusal[SHARED_PROBLEM_SIZE]; /* why the last write failed, or "" */
 	struct backoff retry;
+	struct ARRAY_OF(struct policy *) unheard; /* offered since the head that we follow */
 
 	uint64_t claimed_epoch;   /* in our last claim, */
 	uint64_t lapses_at_claim; /* which is void after another lapse */
@@ -69,6 +70,7 @@ bool view_is_current(const struct engine *engine);
 bool view_is_followed(const struct engine *engine);
 /* It does from now on. */
 void view_note_followed(struct engine *engine);
+void view_forget_unheard(struct shared *self);
 bool view_has_epoch(const struct engine *engine);
 /* What a manager has announced last. NULL if it is not listed. */
 const json_t *view_manager(const struct shared *self, uint64_t guid);

@@ -192,17 +192,14 @@ static void end_order(struct call *call)
 }
 
 /* With a shared store, any manager takes any command. The operator takes the files along. */
-static struct server *draw_server(struct server *usual, struct change_request *request)
+static struct server *draw_server(struct server *usual, enum verb verb)
 {
 	struct server *server = usual->shares && chance(30) ? &servers[draw(MANAGERS)] : usual;
-	const struct model *files = model_with_files(usual->files);
 
 	if (!is_awake(server))
-		server = usual;
-	if (usual->shares && request->verb == APPLY) {
+		return usual;
+	if (verb == APPLY)
 		disk_put_files(server, usual->files);
-		request->sent_policy = files ? files->number : 1;
-	}
 	return server;
 }
 
@@ -211,12 +208,15 @@ static void send_order(struct server *server, struct change_request request, jso
 {
 	const struct control_peer root = { .pid = FIRST_PID + (pid_t)all_orders.count,
 					   .permissions = CONTROL_ALL_PERMISSIONS };
+	const struct model *files = model_with_files(server->files);
 	struct order *order;
 
 	if (!is_awake(server) || operator_waits_for(server) == MAX_ORDERS) {
 		json_decref(body);
 		return;
 	}
+	if (server->shares && request.verb == APPLY)
+		request.sent_policy = files ? files->number : 1;
 	order = malloc(sizeof(*order));
 	must(order && array_add(&orders[server->index], order) && array_add(&all_orders, order),
 	     "allocate");
@@ -235,7 +235,7 @@ void operator_ask(struct server *server, struct change_request request)
 	struct sim_lease *lease = request.lease;
 	char name[32];
 
-	server = draw_server(server, &request);
+	server = draw_server(server, request.verb);
 	if (request.hosts) {
 		send_order(server, request,
 			   json_pack("{ss sb}", "hosts", hosts_text(request.hosts, ""), "repair",
