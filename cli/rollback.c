@@ -162,7 +162,8 @@ static void format_outcome(struct buf *out, const json_t *result)
 	if (json_array_size(json_object_get(json_object_get(result, "plan"), "files")))
 		buf_printf(out,
 			   "The policy folder was not edited: mend it before the next 'ibtenant "
-			   "apply', or run 'ibtenant pull'.\nTo undo this: ibtenant rollback --to %" PRId64 "\n",
+			   "apply', or run 'ibtenant pull'.\nTo undo this: ibtenant rollback --to "
+			   "%" PRId64 "\n",
 			   json_member_integer(result, "generation", 0) - 1);
 }
 

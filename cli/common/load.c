@@ -162,7 +162,7 @@ int cli_load_in_force(struct cli *cli, struct stored_state *state, bool *current
 	if (current)
 		*current = !state->followed.history;
 	/* A standby's disk has each generation a moment after the master's. */
-	if (!error && state->followed.history)
+	if (!error && (state->followed.history || current))
 		ask_plugin(cli, state, current);
 	return error;
 }

@@ -85,11 +85,15 @@ static void name_differences(const struct bundle *in_force, const struct bundle 
 	size_t count = 0;
 
 	while (bundle_diff_next(&diff)) {
-		const char *verb = diff.new ? "change" : "remove";
+		const char *comma = out->length ? ", " : "";
 
-		if (count++ < EXAMPLES)
-			buf_printf(out, "%s%s %s", out->length ? ", " : "", diff.old ? verb : "add",
-				   (diff.new ? diff.new : diff.old)->name);
+		if (count++ >= EXAMPLES)
+			continue;
+		if (diff.new)
+			buf_printf(out, "%s%s %s", comma, diff.old ? "change" : "add",
+				   diff.new->name);
+		else
+			buf_printf(out, "%sremove %s", comma, diff.old->name);
 	}
 	if (count > EXAMPLES)
 		buf_printf(out, " and %zu more", count - EXAMPLES);

@@ -122,7 +122,7 @@ static enum request_error handle_here(struct engine *engine, struct request *req
 		return error;
 	}
 	/* A restored store can bring back requests that were carried out long ago. */
-	if (changes && !kind->takes_away && request->principal->via[0] &&
+	if (changes && !kind->takes_away && request_was_forwarded(request) &&
 	    commit_awaits_operator(engine))
 		return request_fail(
 			request, ERROR_NO_STORE,
