@@ -189,4 +189,5 @@ def test_a_standby_that_is_out_of_touch_never_says_that_a_lease_is_over(pair):
     assert "when OpenSM starts here" in standby.ibtenant("lease", "end", "job-7", exit=1).stderr
     assert main.keys("spare") != NOTHING
     standby.start()
-    wait_for(lambda: main.keys("spare") == NOTHING, "the merge")
+    wait_for(lambda: not main.status()["leases"], "the merge")
+    assert main.keys("spare") == NOTHING
