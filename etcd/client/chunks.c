@@ -86,15 +86,18 @@ static json_t *puts_of(const struct upload *upload, const struct chunk_list *chu
 	return puts;
 }
 
-/* Pruning deletes every marker, so a marker that is still there shows that none has happened. */
+/*
+ * Pruning deletes every marker. A late copy of the first part can put ours back, so only a marker
+ * of the revision `marked` shows that no pruning has begun. With 0 there is no marker.
+ */
 static bool send_last(struct etcd *etcd, const struct upload *upload, json_t *puts,
-		      const char *marker, struct answer *answer)
+		      const char *marker, int64_t marked, struct answer *answer)
 {
 	json_t *conditions = json_copy(upload->conditions);
 
 	json_array_extend(puts, upload->then);
-	if (marker) {
-		json_array_append_new(conditions, kv_if_revision(marker, "GREATER", 0));
+	if (marked) {
+		json_array_append_new(conditions, kv_if_revision(marker, "EQUAL", marked));
 		json_array_append_new(puts, kv_delete(marker));
 	}
 	return etcd_txn(etcd, conditions, puts, json_incref(upload->otherwise), answer);
@@ -105,6 +108,7 @@ bool chunks_upload(struct etcd *etcd, struct upload upload, struct answer *answe
 	struct chunk_list chunks = { 0 };
 	char marker[KEY_SIZE];
 	bool sent, is_last;
+	int64_t marked = 0;
 	size_t first = 0;
 
 	snprintf(marker, sizeof(marker), KEY_STAGING "%" PRId64 "-%d", clock_wall(), (int)getpid());
@@ -115,13 +119,16 @@ bool chunks_upload(struct etcd *etcd, struct upload upload, struct answer *answe
 
 		is_last = end == chunks.count;
 		if (is_last) {
-			sent = send_last(etcd, &upload, puts,
-					 first && upload.fears_pruning ? marker : NULL, answer);
+			sent = send_last(etcd, &upload, puts, marker, marked, answer);
 		} else {
-			etcd->cluster->staging |= upload.fears_pruning;
-			if (!first && upload.fears_pruning)
+			bool marks = !first && upload.fears_pruning;
+
+			etcd->cluster->staging |= marks;
+			if (marks)
 				json_array_append_new(puts, kv_put_bytes(marker, "", 0, 0));
 			sent = etcd_txn(etcd, NULL, puts, NULL, answer);
+			if (sent && marks)
+				marked = answer->revision;
 			etcd->unsure = false;
 		}
 		first = sent ? end : first;

@@ -131,7 +131,7 @@ static enum outcome swap(struct helper *helper, struct etcd *etcd, const struct 
 		if (answer.succeeded || same_bytes(kv_value(&answer, KEY_HEAD), next->record)) {
 			outcome = WRITTEN;
 		} else if (same_bytes(kv_value(&answer, KEY_HEAD), known->record)) {
-			etcd_blame_data(etcd, "another manager pruned it during the write");
+			etcd_blame_data(etcd, "it was pruned during the write");
 		} else if (!etcd->unsure) {
 			outcome = OVERTAKEN;
 		} else {

@@ -2,9 +2,10 @@
 /*
  * Deletes old generations, and the blobs that nothing names any more. Whoever writes prunes.
  *
- * The chunks are listed before the head is read. A later head can name a blob that this one does
- * not only by putting it again. So a chunk that is unchanged since the list is needed by no head,
- * unless a write in several parts is under way, and deleting its marker makes that start again.
+ * The chunks are listed first. Then one transaction reads the head and deletes the markers of
+ * writes in several parts, which makes those start again. So a later head can name a blob that this
+ * one lacks only by putting it again, and a chunk is deleted only if it is unchanged since the
+ * list.
  */
 #include <errno.h>
 #include <stdio.h>
@@ -124,7 +125,7 @@ static bool delete_some(struct etcd *etcd, const struct pair *head, const struct
 {
 	json_t *conditions =
 		json_pack("[o]", kv_if_revision(KEY_HEAD, "GREATER", head->revision - 1));
-	json_t *deletes = json_pack("[o]", kv_delete(KEY_STAGING));
+	json_t *deletes = json_array();
 	struct answer answer = { 0 };
 	bool done;
 
@@ -139,9 +140,7 @@ static bool delete_some(struct etcd *etcd, const struct pair *head, const struct
 	return done;
 }
 
-/* It gives way to a write of ours that has begun in parts, which would have to start again. */
-static bool delete_all(struct helper *helper, struct etcd *etcd, const struct pair *head,
-		       const struct doomed *doomed)
+static bool delete_all(struct etcd *etcd, const struct pair *head, const struct doomed *doomed)
 {
 	bool complete = true, succeeded;
 
@@ -149,8 +148,6 @@ static bool delete_all(struct helper *helper, struct etcd *etcd, const struct pa
 		size_t most = chunks_most_operations(etcd), rest = doomed->count - first;
 		size_t count = rest < most ? rest : most;
 
-		if (helper->cluster.staging || helper->stopping)
-			return false;
 		if (delete_some(etcd, head, doomed->items + first, count, &succeeded)) {
 			complete &= succeeded;
 			first += count;
@@ -161,14 +158,21 @@ static bool delete_all(struct helper *helper, struct etcd *etcd, const struct pa
 	return complete;
 }
 
-static bool prune(struct helper *helper, struct etcd *etcd)
+/* It gives way to a write of ours that has begun in parts. */
+static bool read_roots(struct etcd *etcd, struct answer *store)
+{
+	return !etcd->cluster->staging && etcd_txn(etcd, NULL,
+						   json_pack("[ooo]", kv_delete(KEY_STAGING),
+							     kv_get(KEY_HEAD), kv_get(KEY_HISTORY)),
+						   NULL, store);
+}
+
+static bool prune(struct etcd *etcd)
 {
 	struct answer chunks = { 0 }, store = { 0 };
 	json_t *needed = json_object();
 	struct doomed doomed = { 0 };
-	bool done = list_chunks(etcd, &chunks) &&
-		    etcd_txn(etcd, NULL, json_pack("[oo]", kv_get(KEY_HEAD), kv_get(KEY_HISTORY)),
-			     NULL, &store);
+	bool done = list_chunks(etcd, &chunks) && read_roots(etcd, &store);
 	const struct pair *head = done ? kv_find(&store, KEY_HEAD) : NULL;
 
 	if (head)
@@ -178,7 +182,7 @@ static bool prune(struct helper *helper, struct etcd *etcd)
 		if (!is_needed(chunk, needed))
 			need_memory(array_add(&doomed, chunk));
 	if (head && done)
-		done = delete_all(helper, etcd, head, &doomed);
+		done = delete_all(etcd, head, &doomed);
 	array_free(&doomed);
 	json_decref(needed);
 	kv_free_answer(&chunks);
@@ -196,7 +200,7 @@ int64_t prune_step(struct helper *helper, struct etcd *etcd)
 	if (helper->stopping || helper->trouble[0] || !helper->last_good_read ||
 	    now < self.not_before || (litter < MUCH_LITTER && now < self.next_pass))
 		return POLL_INTERVAL;
-	if (litter && !prune(helper, etcd)) {
+	if (litter && !prune(etcd)) {
 		self.not_before = clock_monotonic() + RETRY_INTERVAL;
 	} else {
 		helper->litter -= litter;
