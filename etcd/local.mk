@@ -16,6 +16,8 @@ ibtenant_etcd_SOURCES = \
 	etcd/serve.c etcd/serve.h \
 	etcd/client/chunks.c etcd/client/chunks.h \
 	etcd/client/client.c etcd/client/client.h \
+	etcd/client/http.c etcd/client/http.h \
+	etcd/client/login.c etcd/client/login.h \
 	etcd/client/reading.c etcd/client/reading.h \
 	etcd/client/verdict.c etcd/client/verdict.h \
 	etcd/jobs/answer.c \

@@ -14,7 +14,8 @@
 static bool usage(void)
 {
 	fputs("usage: ibtenant-etcd check --store URL[,URL...] [--store-prefix PREFIX]\n"
-	      "                           [--store-ca FILE] [--store-cert FILE --store-key FILE]\n",
+	      "                           [--store-ca FILE] [--store-cert FILE --store-key FILE]\n"
+	      "                           [--store-login FILE]\n",
 	      stderr);
 	return false;
 }
@@ -28,11 +29,12 @@ static bool parse_arguments(int count, char **words, struct store_options *optio
 		{ "store-ca", required_argument, NULL, 0 },
 		{ "store-cert", required_argument, NULL, 0 },
 		{ "store-key", required_argument, NULL, 0 },
+		{ "store-login", required_argument, NULL, 0 },
 		{ "state", required_argument, NULL, 's' },
 		{ 0 },
 	};
-	static const char *const names[] = { "store", "store_prefix", "store_ca", "store_cert",
-					     "store_key" };
+	static const char *const names[] = { "store",      "store_prefix", "store_ca",
+					     "store_cert", "store_key",    "store_login" };
 	const char *problem;
 	int found, at;
 

@@ -130,8 +130,7 @@ static void sign_off(struct helper *helper)
 
 void serve_plugin(const struct store_options *options, const char *state_dir)
 {
-	/* Systemd and terminals signal the whole group, but the plugin still needs us as it stops.
-	 */
+	/* Systemd and terminals signal the whole group, but the plugin needs us as it stops. */
 	static const int ignored[] = { SIGTERM, SIGINT, SIGHUP, SIGUSR1 };
 	static struct helper helper;
 

@@ -157,6 +157,7 @@ static const struct known_option {
 	{ .name = "store_ca" },
 	{ .name = "store_cert" },
 	{ .name = "store_key" },
+	{ .name = "store_login" },
 };
 
 /* A manager that was meant to share a store must never run as if it had none. */

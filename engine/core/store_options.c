@@ -40,7 +40,7 @@ static const char *url_problem(char *url)
 	uint64_t number;
 
 	if (strchr(url, '@'))
-		return "takes no user name or password: use a client certificate";
+		return "takes no user name or password: put them in a file for store_login";
 	if (!plain && strncmp(url, SECURE, strlen(SECURE)) != 0)
 		return URL_RULE;
 	host = url + strlen(plain ? PLAIN : SECURE);
@@ -95,7 +95,7 @@ static const char *set_prefix(struct store_options *options, const char *value)
 static const char *set_file(char *out, const char *value)
 {
 	if (!*value || strlen(value) >= PATH_MAX)
-		return "takes the name of a PEM file";
+		return "takes the name of a file";
 	memcpy(out, value, strlen(value) + 1);
 	return NULL;
 }
@@ -108,6 +108,8 @@ const char *store_options_set(struct store_options *options, const char *name, c
 		return set_prefix(options, value);
 	if (!strcmp(name, "store_ca"))
 		return set_file(options->ca, value);
+	if (!strcmp(name, "store_login"))
+		return set_file(options->login, value);
 	return set_file(strcmp(name, "store_cert") == 0 ? options->cert : options->key, value);
 }
 
@@ -116,7 +118,9 @@ const char *store_options_finish(struct store_options *options)
 	bool has_files = options->ca[0] || options->cert[0] || options->key[0];
 
 	if (!options->urls[0])
-		return has_files || options->prefix[0] ? "the store has options, but no URL" : NULL;
+		return has_files || options->prefix[0] || options->login[0] ?
+			       "the store has options, but no URL" :
+			       NULL;
 	if (!options->prefix[0])
 		memcpy(options->prefix, STORE_DEFAULT_PREFIX, sizeof(STORE_DEFAULT_PREFIX));
 	if (!options->cert[0] != !options->key[0])

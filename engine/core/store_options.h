@@ -18,7 +18,8 @@ struct store_options {
 	char ca[PATH_MAX];
 	char cert[PATH_MAX];
 	char key[PATH_MAX];
-	char problem[400]; /* the first reason why these cannot be used */
+	char login[PATH_MAX]; /* a file with USER:PASSWORD */
+	char problem[400];    /* the first reason why these cannot be used */
 };
 
 /* Whether a store was asked for, even if by options that cannot be used. */
@@ -28,8 +29,8 @@ static inline bool store_is_wanted(const struct store_options *options)
 }
 
 /*
- * `name` is "store", "store_prefix", "store_ca", "store_cert" or "store_key". Returns NULL, or
- * static text that says what it takes. The text never repeats a URL, which may hold a password.
+ * `name` is "store", or "store_" and the name of a member. Returns NULL, or static text that says
+ * what it takes. The text never repeats a URL, which may hold a password.
  */
 const char *store_options_set(struct store_options *options, const char *name, const char *value);
 /* Sets the default prefix. Returns NULL, or static text that says why they do not go together. */

@@ -80,6 +80,7 @@ int helper_start(struct helper_process *process, const char *program, const stru
 		{ "--state", options->state_dir },   { "--store", store->urls },
 		{ "--store-prefix", store->prefix }, { "--store-ca", store->ca },
 		{ "--store-cert", store->cert },     { "--store-key", store->key },
+		{ "--store-login", store->login },
 	};
 	const char *words[2 * ARRAY_SIZE(settings) + 3] = { program, CHANNEL_VERB };
 	size_t count = 2;

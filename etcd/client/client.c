@@ -1,32 +1,20 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* HTTP by libcurl, and the turn from one member to the next. */
+/* The turn from one member to the next, and the words for a call that has failed at all of them. */
 #include "etcd/client/client.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
-#include "etcd/client/verdict.h"
+#include "etcd/client/login.h"
 #include "etcd/format/memory.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
-#include "policy/limits.h"
 
 #define PATIENCE (4 * SECOND) /* for one call, at all URLs together */
 #define FIRST_ATTEMPT SECOND
 #define TIME_PER_BYTE 2 /* in microseconds, on top of that */
 #define PAUSE_BETWEEN_ROUNDS (100 * MILLISECOND)
-#define MAX_RESPONSE (64 * MEBIBYTE)
 #define ROOM_FOR_URLS 100 /* past which a problem leaves some out, to fit its cause */
-
-struct exchange {
-	struct etcd *etcd;
-	size_t turn;
-	struct buf response;
-	char curl_error[CURL_ERROR_SIZE];
-	/* Of a stream. */
-	bool (*take)(void *context, const json_t *result);
-	void *context;
-};
 
 void cluster_open(struct cluster *cluster, const struct store_options *options)
 {
@@ -45,117 +33,6 @@ void cluster_open(struct cluster *cluster, const struct store_options *options)
 	pthread_mutex_lock(&cluster->lock);
 }
 
-static bool take_lines(struct exchange *exchange)
-{
-	struct buf *text = &exchange->response;
-	pthread_mutex_t *lock = &exchange->etcd->cluster->lock;
-	char *start = text->data, *newline;
-	bool go_on = true;
-
-	while (go_on && (newline = strchr(start, '\n'))) {
-		json_t *line = json_loadb(start, (size_t)(newline - start), 0, NULL);
-		const json_t *result = json_object_get(line, "result");
-
-		pthread_mutex_lock(lock);
-		go_on = result && exchange->take(exchange->context, result);
-		pthread_mutex_unlock(lock);
-		json_decref(line);
-		start = newline + 1;
-	}
-	memmove(text->data, start, text->length - (size_t)(start - text->data));
-	buf_truncate(text, text->length - (size_t)(start - text->data));
-	return go_on;
-}
-
-static size_t on_data(char *data, size_t one, size_t size, void *context)
-{
-	struct exchange *exchange = context;
-
-	buf_add(&exchange->response, data, one * size);
-	if (exchange->response.failed || exchange->response.length > MAX_RESPONSE)
-		return 0;
-	return !exchange->take || !size || take_lines(exchange) ? size : 0;
-}
-
-/* Libcurl calls it at least once a second. */
-static int on_progress(void *context, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d)
-{
-	const struct exchange *exchange = context;
-	struct cluster *cluster = exchange->etcd->cluster;
-	bool has_turned;
-
-	(void)a, (void)b, (void)c, (void)d;
-	pthread_mutex_lock(&cluster->lock);
-	has_turned = cluster->turn != exchange->turn;
-	pthread_mutex_unlock(&cluster->lock);
-	return has_turned;
-}
-
-void etcd_open(struct etcd *etcd, struct cluster *cluster)
-{
-	/* The last makes a member that has no leader say so at once, and end its watches. */
-	static const char *const headers[] = { "Content-Type: application/json",
-					       "Expect:", "Grpc-Metadata-Hasleader: true" };
-	const struct store_options *options = cluster->options;
-	CURL *curl = curl_easy_init();
-
-	need_memory(curl);
-	*etcd = (struct etcd){ .cluster = cluster, .curl = curl };
-	for (size_t i = 0; i < ARRAY_SIZE(headers); i++) {
-		etcd->headers = curl_slist_append(etcd->headers, headers[i]);
-		need_memory(etcd->headers);
-	}
-	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, etcd->headers);
-	curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-	curl_easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
-	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-	curl_easy_setopt(curl, CURLOPT_TCP_NODELAY, 1L);
-	curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
-	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_data);
-	curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
-	need_memory(!curl_easy_setopt(curl, CURLOPT_PROXY, ""));
-	/* The site's authority replaces the system's, and does not join them. */
-	if (options->ca[0]) {
-		need_memory(!curl_easy_setopt(curl, CURLOPT_CAINFO, options->ca));
-		curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
-	}
-	if (options->cert[0])
-		need_memory(!curl_easy_setopt(curl, CURLOPT_SSLCERT, options->cert) &&
-			    !curl_easy_setopt(curl, CURLOPT_SSLKEY, options->key) &&
-			    !curl_easy_setopt(curl, CURLOPT_KEYPASSWD, ""));
-}
-
-void etcd_close(struct etcd *etcd)
-{
-	curl_easy_cleanup(etcd->curl);
-	curl_slist_free_all(etcd->headers);
-}
-
-static CURLcode perform(struct exchange *exchange, const char *path, const json_t *body,
-			int64_t timeout)
-{
-	struct cluster *cluster = exchange->etcd->cluster;
-	CURL *curl = exchange->etcd->curl;
-	char url[2 * STORE_URL_SIZE];
-	CURLcode result;
-
-	snprintf(url, sizeof(url), "%s/v3/%s", cluster->urls[exchange->turn % cluster->count],
-		 path);
-	need_memory(!curl_easy_setopt(curl, CURLOPT_URL, url));
-	curl_easy_setopt(curl, CURLOPT_POSTFIELDS, json_string_value(body));
-	curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)json_string_length(body));
-	curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(timeout / MILLISECOND));
-	curl_easy_setopt(curl, CURLOPT_WRITEDATA, exchange);
-	curl_easy_setopt(curl, CURLOPT_XFERINFODATA, exchange);
-	curl_easy_setopt(curl, CURLOPT_NOPROGRESS, (long)!exchange->take);
-	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, exchange->curl_error);
-	pthread_mutex_unlock(&cluster->lock);
-	result = curl_easy_perform(curl);
-	pthread_mutex_lock(&cluster->lock);
-	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
-	return result;
-}
-
 /* A paused member costs little time, and a cluster that is slow as a whole still gets enough. */
 static int64_t time_for(const struct cluster *cluster, size_t tried, const json_t *body)
 {
@@ -164,18 +41,6 @@ static int64_t time_for(const struct cluster *cluster, size_t tried, const json_
 
 	return (cluster->count > 1 ? time : PATIENCE) +
 	       TIME_PER_BYTE * (int64_t)json_string_length(body);
-}
-
-static enum verdict attempt(struct exchange exchange, const char *path, const json_t *body,
-			    int64_t timeout, json_t **answer, char *cause)
-{
-	CURLcode result = perform(&exchange, path, body, timeout);
-	enum verdict verdict =
-		result ? judge_failure(exchange.etcd, result, exchange.curl_error, cause) :
-			 judge_response(exchange.etcd, &exchange.response, answer, cause);
-
-	buf_free(&exchange.response);
-	return verdict;
 }
 
 /* Takes `text`. */
@@ -234,9 +99,8 @@ json_t *etcd_call(struct etcd *etcd, const char *path, json_t *request)
 	etcd->too_large = etcd->unsure = false;
 	for (;; turn++) {
 		char *cause = causes[turn % cluster->count];
-		enum verdict verdict =
-			attempt((struct exchange){ .etcd = etcd, .turn = turn }, path, body,
-				time_for(cluster, tried, body), &answer, cause);
+		struct attempt attempt = { turn, path, body, time_for(cluster, tried, body) };
+		enum verdict verdict = login_attempt(etcd, attempt, &answer, cause);
 
 		etcd->member = turn % cluster->count;
 		for (size_t i = 0; verdict == VERDICT_REFUSED && i < cluster->count; i++)
@@ -286,17 +150,4 @@ bool etcd_blame_data(struct etcd *etcd, const char *format, ...)
 	va_end(args);
 	set_problem(etcd, &text);
 	return false;
-}
-
-void etcd_stream(struct etcd *etcd, const char *path, json_t *request,
-		 bool (*take)(void *context, const json_t *result), void *context)
-{
-	struct exchange exchange = {
-		.etcd = etcd, .turn = etcd->cluster->turn, .take = take, .context = context
-	};
-	json_t *body = json_spelled(request);
-
-	perform(&exchange, path, body, 0);
-	json_decref(body);
-	buf_free(&exchange.response);
 }

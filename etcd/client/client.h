@@ -16,13 +16,30 @@
 #include "engine/shared/store.h"
 #include "etcd/format/kv.h"
 
-#define GRPC_NOT_FOUND 5
+/* Room for why an attempt at one URL has failed. */
+#define CAUSE_SIZE 340
+
+enum grpc_code {
+	GRPC_INVALID_ARGUMENT = 3,
+	GRPC_NOT_FOUND = 5,
+	GRPC_PERMISSION_DENIED = 7,
+	GRPC_OUT_OF_RANGE = 11,
+	GRPC_UNAUTHENTICATED = 16,
+};
+
+struct login {
+	char header[4096];        /* with the token, or "" */
+	char refusal[CAUSE_SIZE]; /* "" unless the last login was refused */
+	bool is_current;          /* no call has failed since it was accepted */
+	int64_t not_before;
+};
 
 struct cluster {
 	const struct store_options *options;
 	char urls[STORE_MAX_URLS][STORE_URL_SIZE];
 	size_t count;
 	pthread_mutex_t lock;
+	struct login login;
 	size_t turn;  /* grows with each failure; the URL in use is turn % count */
 	int halvings; /* of the size of a transaction, for an etcd with low limits */
 	bool staging; /* blobs are going ahead of their head */
@@ -31,7 +48,6 @@ struct cluster {
 struct etcd {
 	struct cluster *cluster;
 	CURL *curl;
-	struct curl_slist *headers;
 
 	/* Of the last call. */
 	size_t member;  /* the URL that answered */

@@ -73,29 +73,42 @@ enum verdict judge_failure(struct etcd *etcd, CURLcode result, const char *messa
 	return VERDICT_UNUSABLE;
 }
 
+static bool is_about_token(int code, const char *message)
+{
+	return code == GRPC_UNAUTHENTICATED || strstr(message, "user name is empty") ||
+	       strstr(message, "auth store is old");
+}
+
 static enum verdict judge_refusal(struct etcd *etcd, int code, const char *message, char *cause)
 {
-	/* gRPC's codes from "invalid argument" to "out of range", and "unauthenticated". */
-	bool is_final = code == 3 || (code >= GRPC_NOT_FOUND && code <= 11) || code == 16;
+	bool is_full = strstr(message, "space exceeded");
+	bool is_too_large = strstr(message, "too large") || strstr(message, "larger than max") ||
+			    strstr(message, "too many operations");
+	bool has_login = etcd->cluster->options->login[0];
 
-	if (strstr(message, "space exceeded"))
+	if (is_full)
 		snprintf(cause, CAUSE_SIZE,
 			 "the store is full (%.100s): compact and defragment etcd, and disarm its "
 			 "alarm",
 			 message);
-	else if (code == 7 || code == 16 || strstr(message, "user name is empty"))
-		snprintf(cause, CAUSE_SIZE, "permission denied (%.200s)", message);
+	else if (code == GRPC_PERMISSION_DENIED || is_about_token(code, message))
+		snprintf(cause, CAUSE_SIZE, "permission denied (%.200s)%s", message,
+			 has_login ? "" : ": name a user with store_login");
 	else
 		snprintf(cause, CAUSE_SIZE, "%.200s", message);
-	if (!is_final) {
+	if (has_login && is_about_token(code, message))
+		return VERDICT_SILENT;
+	/* Other errors may be this member's alone: it is a learner, say, or it is overloaded. */
+	if (!is_full && !is_too_large && code != GRPC_INVALID_ARGUMENT && code != GRPC_NOT_FOUND &&
+	    code != GRPC_PERMISSION_DENIED && code != GRPC_OUT_OF_RANGE &&
+	    code != GRPC_UNAUTHENTICATED) {
 		etcd->unsure |= !strstr(message, "no leader");
 		return VERDICT_SILENT;
 	}
 	etcd->code = code;
-	etcd->too_large = strstr(message, "too large") || strstr(message, "larger than max") ||
-			  strstr(message, "too many operations");
+	etcd->too_large = is_too_large;
 	/* A member that finds itself full has applied the request already. */
-	etcd->unsure |= strstr(message, "space exceeded") != NULL;
+	etcd->unsure |= is_full;
 	return VERDICT_REFUSED;
 }
 
@@ -118,14 +131,15 @@ enum verdict judge_response(struct etcd *etcd, const struct buf *body, json_t **
 	if (status == 200 && kv_member_integer(json_object_get(result, "header"), "cluster_id")) {
 		*answer = json_incref(result);
 		verdict = VERDICT_ANSWERED;
-	} else if (code > 0 && code <= 16 && json_member_text(error, "message", NULL) &&
+	} else if (code > 0 && code <= GRPC_UNAUTHENTICATED &&
+		   json_member_text(error, "message", NULL) &&
 		   !json_member_is(error, "message", "Not Found")) {
 		verdict = judge_refusal(etcd, (int)code, json_member_text(error, "message", ""),
 					cause);
 	} else if (strstr(text, "CommonName of client")) {
 		snprintf(cause, CAUSE_SIZE,
-			 "permission denied: etcd has users and roles enabled, which its JSON "
-			 "gateway cannot take from a client certificate");
+			 "permission denied: an etcd with users takes only a client certificate "
+			 "that has no common name (CN), and a user from store_login");
 	} else {
 		/* A proxy in between may have passed the request on. */
 		etcd->unsure |= status >= 500;

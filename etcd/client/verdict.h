@@ -8,8 +8,6 @@
 
 #include "etcd/client/client.h"
 
-#define CAUSE_SIZE 340
-
 enum verdict {
 	VERDICT_ANSWERED,
 	VERDICT_REFUSED,  /* by the cluster, so no other member would say otherwise */

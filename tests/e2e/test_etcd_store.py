@@ -1,7 +1,6 @@
 """The shared store's contract (engine/shared/store.h), on real etcd and without the engine."""
 
 import contextlib
-import http.server
 import itertools
 import json
 import os
@@ -15,8 +14,9 @@ import pytest
 
 from harness.command import run
 from harness.etcd import Authority
+from harness.gateway import gateway
 from harness.manager import wait_for
-from harness.store_driver import HELPER, Driver, digests
+from harness.store_driver import HELPER, PATIENCE, Driver, digests
 
 PREFIX = "/ibtenant/"
 FILES = {"fabric.conf": "a\n", "tenants.d/acme.conf": "b\0é\n", "empty.conf": "", "@lease-1": "c"}
@@ -52,6 +52,17 @@ def pair(single, drive):
     for driver in master, standby:
         driver.managers(m1=True, m2=True)
     return master, standby
+
+
+@pytest.fixture
+def through(single):
+    """through(answer) is the options for a way to `single` on which `answer` gets each call."""
+    with contextlib.ExitStack() as cleanup:
+        yield lambda answer: {"store": cleanup.enter_context(gateway(single.members[0], answer))}
+
+
+def touches(call, operation, name):
+    return any(key.startswith(PREFIX + name) for key in call.keys(operation))
 
 
 def check(options, exit=0):
@@ -195,7 +206,78 @@ def test_pruning_by_another_spares_writes_in_parts(single, drive):
     assert check(single.options()).json["generation"] == 12
 
 
+def test_pruning_spares_a_write_that_ends_between_its_read_and_its_deletes(single, drive, through):
+    staged, judged, written, pruned = (threading.Event() for _ in range(4))
+
+    def of_pruner(call):
+        if PREFIX + "blobs/" in call.keys("range"):
+            staged.wait(PATIENCE)
+        if not touches(call, "delete_range", "blobs/"):
+            return call.send()
+        judged.set()
+        written.wait(PATIENCE)
+        answer = call.send()
+        pruned.set()
+        return answer
+
+    def of_writer(call):
+        if touches(call, "put", "head"):
+            staged.set()
+            judged.wait(PATIENCE)
+        return call.send()
+
+    pruner = drive(through(of_pruner))
+    for number in range(128):
+        pruner.write({"@lease": str(number)})
+    drive(through(of_writer)).write({"@big": os.urandom(MIB // 2).hex()})
+    written.set()
+    assert pruned.wait(PATIENCE)
+    assert check(single.options()).json["generation"] == 129
+
+
+def test_a_first_part_that_arrives_again_does_not_hide_pruning(single, drive, through):
+    parts = []
+
+    def answer(call):
+        if call.keys("put"):
+            parts.append(call)
+            if len(parts) == 3:
+                assert touches(call, "put", "head")
+                for folder in "staging/", "blobs/":
+                    single.etcdctl("del", "--prefix", PREFIX + folder)
+                parts[0].send()
+        return call.send()
+
+    drive(through(answer)).write({"@big": os.urandom(MIB).hex()})
+    assert len(parts) == 6 and check(single.options()).json["generation"] == 1
+
+
 # Faults
+
+
+def test_a_write_whose_connection_broke_is_not_called_overtaken(single, drive, through):
+    """Libcurl sends a request again by itself, when a connection that it has reused is closed."""
+    other = drive(single.options())
+
+    def answer(call):
+        response = call.send()
+        if not touches(call, "put", "head") or b'"succeeded"' not in response[1]:
+            return response
+        other.head(1)
+        other.write({"other.conf": "x"})
+
+    writer = drive(through(answer))
+    assert "a write that got no answer" in writer.try_write(FILES)["problem"]
+    assert writer.head(2)["previous"] == digests(FILES)
+
+
+@pytest.mark.parametrize("status, code, message", [
+    (400, 9, "rpc not supported for learner"), (429, 8, "too many requests")])
+def test_a_member_that_cannot_serve_is_passed_over(single, drive, through, status, code, message):
+    """The answers are those of etcd 3.6."""
+    body = json.dumps({"code": code, "message": f"etcdserver: {message}"}).encode()
+    unable = through(lambda call: (status, body))["store"]
+    assert check({"store": f"{unable},{single.urls[0]}"}).json["empty"]
 
 
 def test_members_may_be_killed_paused_and_parted(make_etcd, drive):
@@ -473,22 +555,9 @@ def test_wrong_urls(single, make_etcd, drive):
 
 
 @pytest.mark.parametrize("status, body", [(200, b"{}"), (200, b"<html>\x1b\xff"), (307, b"")])
-def test_a_server_that_is_not_etcd(single, drive, status, body):
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            self.send_response(status)
-            self.send_header("Location", single.urls[0] + self.path)
-            self.end_headers()
-            self.wfile.write(body)
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.05]).start()
-        try:
-            assert_trouble(drive, {"store": single.url(server.server_port)},
-                           "does not answer as etcd", f"HTTP status {status}")
-        finally:
-            server.shutdown()
+def test_a_server_that_is_not_etcd(drive, through, status, body):
+    assert_trouble(drive, through(lambda call: (status, body)), "does not answer as etcd",
+                   f"HTTP status {status}")
 
 
 def test_a_proxy_in_the_environment_is_not_used(single):
@@ -519,10 +588,58 @@ def test_tls(make_etcd, drive, tmp_path):
         assert_trouble(drive, options, cause)
 
 
-def test_permission_denied(single, drive):
-    single.etcdctl("user", "add", "root", "--no-password")
-    single.etcdctl("auth", "enable")
-    assert_trouble(drive, single.options(), single.urls[0], "permission denied")
+def test_a_new_authority_needs_no_restart(make_etcd, drive, tmp_path):
+    etcd = make_etcd(1, tls=True)
+    authority = shutil.copy(Authority(tmp_path / "former").certificate, tmp_path / "ca.pem")
+    driver = drive({**etcd.options(), "store_ca": authority}, ready=False)
+    assert "is not trusted" in driver.wait("trouble")["problem"]
+    shutil.copy(etcd.authority.certificate, authority)
+    driver.wait("head")
+
+
+def test_users_and_roles(make_etcd, drive, tmp_path):
+    etcd = make_etcd(1, tls=True, flags=["--bcrypt-cost", 4])
+    login = tmp_path / "login"
+    login.touch(0o600)
+    login.write_text("fabric:se:cret\n")
+    options = {**etcd.options(), "store_login": login}
+    master, standby = drive(options), drive(options)
+    master.announce(1, serves=True)
+    standby.announce(2)
+    master.write(FILES)
+    for words in ["user add root:root", "user add fabric:se:cret", "role add fabric",
+                  f"role grant-permission fabric --prefix readwrite {PREFIX}",
+                  "user grant-role fabric fabric", "auth enable"]:
+        etcd.etcdctl(*words.split())
+
+    # Each of these takes away the token that the helpers had, as does its expiry.
+    def change_password():
+        login.write_text("fabric:secret\r\n")
+        etcd.etcdctl("--user", "root:root", "user", "passwd", "fabric", "--interactive=false",
+                     input="secret\n")
+
+    for ticket, change in enumerate([lambda: None, change_password], 2):
+        change()
+        master.write({"a.conf": str(ticket)})
+        standby.head(ticket)
+        standby.do("forward", ticket=ticket, body=REQUEST)
+        master.do("reply", ticket=master.wait("request")["ticket"])
+        assert standby.wait("reply")["delivery"] == "answered"
+    standby.stop()
+    master.managers(m1=True, m2=False)
+    master.stop()
+
+    assert_trouble(drive, etcd.options(), etcd.urls[0], "permission denied", "store_login")
+    assert_trouble(drive, {**options, "store_prefix": "/other/"}, "permission denied")
+    for text, mode, cause in [("fabric:not-secret", 0o600, "invalid user ID or password"),
+                              ("secret", 0o600, f"{login} must hold USER:PASSWORD"),
+                              ("fabric:secret", 0o644, f"every user can read {login}")]:
+        login.write_text(text)
+        login.chmod(mode)
+        assert_trouble(drive, options, cause)
+        assert "secret" not in check(options, exit=2).stderr
+    login.unlink()
+    assert_trouble(drive, options, f"cannot read {login}: No such file")
 
 
 def test_a_full_store(make_etcd, drive):

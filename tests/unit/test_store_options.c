@@ -78,6 +78,7 @@ static void test_a_bad_option_still_asks_for_a_store(void **state)
 		{ LOCAL "osmtenant.store_ca=a", "must start with https://" },
 		{ STORE "https://a.example:1 osmtenant.store_cert=a", "given together" },
 		{ "osmtenant.store_prefix=/a/", "no URL" },
+		{ "osmtenant.store_login=a", "no URL" },
 		{ LOCAL "osmtenant.store_prefx=/a/", "store_prefx is unknown" },
 		{ "osmtenant.stor=a", "stor is unknown" },
 		{ "osmtenant.etcd=https://a.example:1", "etcd is unknown" },
