@@ -8,11 +8,15 @@
 
 #include "policy/store.h"
 
+#define HEAD_MASTERS 8
+
 struct head {
 	struct head_mark mark; /* all 0 if the store is empty */
 	uint64_t epoch_began;  /* the sequence at which mark.epoch was claimed */
-	bool vouched;          /* an operator's `apply` founded this history, in place of another */
-	json_t *origin;        /* who asked for this generation, and why; may be NULL */
+	/* The last head of each other master in this history, the latest first; then all 0. */
+	struct head_mark earlier[HEAD_MASTERS];
+	bool vouched;   /* an operator's `apply` founded this history, in place of another */
+	json_t *origin; /* who asked for this generation, and why; may be NULL */
 	struct stored_state state; /* only the members that shared_members_assign() takes */
 };
 
@@ -24,6 +28,9 @@ int shared_members_assign(struct stored_state *to, const struct stored_state *fr
 /* The same with no copy, so it cannot fail: the two exchange their notes. */
 void shared_members_take(struct stored_state *to, struct stored_state *from);
 bool shared_members_equal(const struct stored_state *a, const struct stored_state *b);
+
+/* Whether `next` is the same master's, and only has fewer ports in mid-change than `head`. */
+bool head_is_settled_by(const struct head *head, const struct head *next);
 
 /* Names both policies by their digests alone. NULL when out of memory. */
 json_t *head_to_json(const struct head *head);
