@@ -18,6 +18,8 @@ from harness.gateway import gateway
 from harness.manager import wait_for
 from harness.store_driver import HELPER, PATIENCE, Driver, digests
 
+pytestmark = pytest.mark.threads
+
 PREFIX = "/ibtenant/"
 FILES = {"fabric.conf": "a\n", "tenants.d/acme.conf": "b\0é\n", "empty.conf": "", "@lease-1": "c"}
 MIB = 1024 * 1024
