@@ -146,6 +146,10 @@ void history_landed(struct server *server, const struct head *head)
 	history.head = number_of(&head->mark);
 	offer = &offers.items[history.head];
 	offer->landed = true;
+	/* An operator has chosen this state over all that the store has gained since it went back.
+	 */
+	if (offer->vouched == history.head && history.lost)
+		history.promised = 0;
 	if (!deed_descends(offer->notes.deed, history.promised))
 		report("change lost", "m%d's head lacks a change that had exit 0", server->index);
 	if (offer->vouched == history.head)
@@ -188,7 +192,7 @@ void history_heard(struct server *server, const struct shared_event *event)
 		return;
 	warrant->first = number;
 	/* A master beyond a cut may not hear of this. */
-	judge_close_all(devices.cut ? 1U << server->leaf : BOTH_LEAVES);
+	judge_close_all(judge_is_parted() ? 1U << server->leaf : BOTH_LEAVES);
 	open_wishes(&offers.items[number].notes);
 	history_note_wish(server);
 	judge_drop_lapsed_rights();

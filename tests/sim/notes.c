@@ -316,7 +316,8 @@ void notes_follow_head(struct server *server)
 	history_judge_following(server, head);
 	claim = claim_of(server);
 	notes->followed = head->followed;
-	if (writer == server && deed_descends(notes->deed, head->deed) &&
+	if (deed_descends(notes->deed, head->deed) &&
+	    (notes->trial_ends || !server->process.engine.state.confirm_by) &&
 	    claim.generation == notes->claim.generation && claims_equal(&claim, &notes->claim))
 		return;
 	trace("  m%d follows m%d's generation %d", server->index, writer->index,
