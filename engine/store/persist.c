@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "engine/core/alarm.h"
+#include "engine/ports/changing.h"
 #include "engine/ports/ports.h"
 #include "engine/store/safety_net.h"
 
@@ -65,11 +66,15 @@ static int start_save(struct engine *engine, enum save_task task)
 	if (!save->log)
 		return self->log_error = -ENOMEM;
 	save->state_error = stored_state_copy(&engine->state, &save->state);
+	/* As in a head: after a restart, the ports that are not confirmed may be out of reach. */
+	if (!save->state_error && engine->shared && engine_is_master(engine) &&
+	    !changing_add_unconfirmed(engine, &save->state.notes))
+		save->state_error = -ENOMEM;
 	if (engine->store_taken)
 		save->state_error = -EBUSY;
 	save->net_error = 0;
 	save->save_state =
-		self->stored_in_doubt || !stored_state_equal(&self->stored, &engine->state);
+		self->stored_in_doubt || !stored_state_equal(&self->stored, &save->state);
 	save->save_net = safety_net_render(engine, self->net_due || holds_changed, &save->net);
 	self->saves++;
 	self->running = true;
