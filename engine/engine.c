@@ -93,6 +93,9 @@ void engine_close(struct engine *engine)
 	forward_destroy(engine);
 	features_destroy(engine);
 	rounds_save_last(engine);
+	/* A standby follows without waiting for its disk, so its last head may not be saved yet. */
+	if (engine->shared && engine_is_standby(engine))
+		persist(engine, NULL);
 	persist_destroy(engine);
 
 	shared_destroy(engine);
