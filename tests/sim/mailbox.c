@@ -45,6 +45,7 @@ void mailbox_forward(struct shared_store *store, uint64_t ticket,
 				   .due = cluster_arrival() };
 	letter->principal.via[0] = 'm';
 	letter->principal.via[1] = (char)('0' + letter->sender->index);
+	TELL(passed_on, letter->sender, principal);
 	trace("  m%d passes %s on", letter->sender->index, json_member_text(body, "command", ""));
 }
 

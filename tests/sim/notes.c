@@ -122,7 +122,7 @@ static void follow_apply(struct server *server, const struct claim *claim,
 	struct notes *notes = &dossiers[server->index].now;
 
 	if (claim->policy != model_with_files(server->files) &&
-	    !(request.sent_policy && claim->policy->number >= request.sent_policy)) {
+	    claim->policy != request.sent) {
 		report("in force unasked", "m%d has applied other files than its own",
 		       server->index);
 		return;

@@ -29,7 +29,7 @@ struct change_request {
 	int64_t trial;           /* of an apply */
 	struct sim_lease *lease; /* to add or end */
 	unsigned int hosts;      /* to isolate or release, as a bit for each */
-	int sent_policy;         /* the number of the policy in the folder that it was sent from */
+	const struct model *sent; /* in the folder of the manager that has passed it on, if any */
 };
 
 /* The part of the notes that a manager's store keeps too, and that a crash puts back. */

@@ -166,6 +166,14 @@ static void judge_reply(struct server *server, struct order *order, const struct
 		history_judge_success(server, order->deed);
 }
 
+static void passed_on(struct server *server, const struct control_peer *principal)
+{
+	struct order *order = order_of(principal->pid);
+
+	if (order && !principal->via[0])
+		order->request.sent = model_with_files(server->files);
+}
+
 static void served(struct server *server, const struct control_peer *principal,
 		   const struct call *call)
 {
@@ -208,15 +216,12 @@ static void send_order(struct server *server, struct change_request request, jso
 {
 	const struct control_peer root = { .pid = FIRST_PID + (pid_t)all_orders.count,
 					   .permissions = CONTROL_ALL_PERMISSIONS };
-	const struct model *files = model_with_files(server->files);
 	struct order *order;
 
 	if (!is_awake(server) || operator_waits_for(server) == MAX_ORDERS) {
 		json_decref(body);
 		return;
 	}
-	if (server->shares && request.verb == APPLY)
-		request.sent_policy = files ? files->number : 1;
 	order = malloc(sizeof(*order));
 	must(order && array_add(&orders[server->index], order) && array_add(&all_orders, order),
 	     "allocate");
@@ -340,6 +345,7 @@ void operator_reset(void)
 		.offered = history_offered,
 		.heard = history_heard,
 		.landed = history_landed,
+		.passed_on = passed_on,
 		.served = served,
 	};
 	for (int i = 0; i < MANAGERS; i++) {

@@ -138,6 +138,7 @@ struct watcher {
 			const struct head *head);
 	void (*heard)(struct server *server, const struct shared_event *event);
 	void (*landed)(struct server *server, const struct head *head);
+	void (*passed_on)(struct server *server, const struct control_peer *principal);
 	/* It has ended a request that was passed on to it. */
 	void (*served)(struct server *server, const struct control_peer *principal,
 		       const struct call *call);
