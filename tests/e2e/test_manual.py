@@ -1,16 +1,18 @@
 """The manual's commands, run as written against a lab, and real OpenSM on an activated file."""
 
 import re
+import shutil
 
 import pytest
 
 from harness import ROOT, Topology, tenant, wait_for, write_files
 from harness.changes import ACME, BANK, NOTHING
-from harness.site import LIBRARIES, options_in, start_on
+from harness.site import LIBRARIES, options_in, start_on, store_in
 
 SECTIONS = {part.partition("\n")[0]: re.findall(r"^```sh\n(.*?)^```", part, re.M | re.S)
             for part in (ROOT / "doc/manual.md").read_text().split("\n## ")}
-COMMAND = re.compile(r".*<<END\n(?:.*\n)*?END\n|.+\n")
+COMMAND = re.compile(r".*<<END\n(?:.*\n)*?END\n|(?:.+\\\n)*.+\n")
+ETCD_URLS = "https://etcd1:2379,https://etcd2:2379,https://etcd3:2379"
 
 
 def run_foreign(lab, *args, env=None, **options):
@@ -24,7 +26,7 @@ class Site:
     """The lab, standing in for the manual's hosts, paths and service manager."""
 
     def __init__(self, lab):
-        self.lab, self.standby = lab, None
+        self.lab, self.standby, self.urls = lab, None, ""
 
     def run(self, command):
         manager = self.standby if command.startswith("ssh sm2 ") else self.lab
@@ -32,9 +34,10 @@ class Site:
         if service := re.search(r"systemctl (\w+) opensm", command):
             if service[1] != "start" and manager.pid:
                 manager.stop()
-            return service[1] != "stop" and start_on(manager, conf)
+            return service[1] != "stop" and start_on(manager, conf, plugin_options=store_in(conf))
         codes = re.search(r"# exit ([\d or]+)", command)
         for old, new in {"ssh sm2 ": "", "scp ": "cp ", "sm2:/root/": "", "/root/sm1": "sm1",
+                         ETCD_URLS: self.urls,
                          "sm2:/etc/opensm/ibtenant": self.standby and self.standby.policy,
                          "/etc/opensm/ibtenant": self.lab.policy,
                          "/etc/opensm": self.lab.root,
@@ -100,14 +103,14 @@ def test_the_life_of_a_fabric(make_lab, cloud):
 
     site.standby = standby = lab.standby(port="mgmt02", policy={"tenants.d/bank.conf": None})
     wait_for(lambda: standby.status()["role"] == "standby", "a standby")
-    site.follow("Failover", slice(0, 1))
+    site.follow("Two managers without a store", slice(0, 1))
     assert standby.status()["digest"] == lab.status()["digest"]
     missed = tenant("late", 0x30, ["gpu016"])
     lab.apply(missed)
     lab.kill()
     wait_for(lambda: standby.alarms("frozen"), "the takeover")
     standby.write(missed)
-    site.follow("Failover", slice(1, None))
+    site.follow("Two managers without a store", slice(1, None))
     assert not standby.status()["frozen"]
 
 
@@ -218,6 +221,33 @@ def test_two_managers_set_and_change_keys_and_neither_is_locked_out(make_lab):
     standby.apply({**tenant("acme", 0x10, ["a1"]), **tenant("bank", 0x20, ["a2", "b1", "b2"])})
     assert lab.reach("a2", "b1") and not lab.reach("a2", "a1")
     standby.ibtenant("verify")
+
+
+def test_two_managers_share_a_store(make_lab, make_etcd):
+    etcd = make_etcd(1, tls=True)
+    lab = make_lab(start=False, sm_port="mgmt1")
+    site = Site(lab)
+    site.standby, site.urls = lab.standby(), ",".join(etcd.urls)
+    site.standby.stop()
+    for name, path in ("ca.pem", etcd.authority.certificate), ("sm.pem", etcd.certificate), \
+            ("sm.key", etcd.key):
+        shutil.copy(path, lab.root / name)
+    site.run("ibtenant activate")
+    site.run("systemctl start opensm")
+    site.follow("Secret keys", slice(0, 1))
+    lab.apply(tenant("late", 0x30, ["b2"]) | tenant("bank", 0x20, ["b1"]))
+    lab.ibtenant("lease", "add", "job", "spare")
+    before = lab.tables()
+
+    site.follow("Failover", slice(0, 2))
+    assert site.standby.status()["digest"] == lab.status()["digest"]
+    assert (site.standby.policy / "tenants.d/late.conf").exists()
+    site.follow("Failover", slice(2, None))
+    assert "master" in [record["role"] for record in site.standby.records("role")[-2:]]
+    assert site.standby.status()["role"] == "standby"
+    assert (lab.status()["role"], lab.status()["leases"]) == ("master", 1)
+    for host in "a1", "b1", "b2", "spare":
+        assert lab.keys(host) == before.keys(f"{host}:mlx5_0")
 
 
 def test_migrating_changes_no_key(make_lab):

@@ -4,7 +4,7 @@ import shutil
 
 from harness import ROOT, base_policy, wait_for, write_files
 from harness.changes import ACME, BANK, NOTHING
-from harness.site import LIBRARIES, options_in
+from harness.site import LIBRARIES, store_in
 
 LEASED = {0xf000, 0x0100, 0x7fff}
 
@@ -24,8 +24,7 @@ def flags(options):
 
 
 def store_options(manager):
-    words = options_in(conf_of(manager))["event_plugin_options"].split()
-    return dict(word.removeprefix("osmtenant.").split("=") for word in words if ".store" in word)
+    return store_in(conf_of(manager))
 
 
 def restart(manager):

@@ -24,6 +24,12 @@ def options_in(conf):
     return dict(words for words in lines if len(words) == 2 and not words[0].startswith("#"))
 
 
+def store_in(conf):
+    """The plugin's options for a shared store."""
+    words = options_in(conf).get("event_plugin_options", "").split()
+    return dict(word.removeprefix("osmtenant.").split("=") for word in words if ".store" in word)
+
+
 def start_on(manager, conf, **more):
     """Starts a lab's manager with the options that `activate` wrote."""
     options = options_in(conf)
