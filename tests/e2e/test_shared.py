@@ -154,8 +154,8 @@ def test_permissions_and_owners_hold_on_a_standbys_host_and_after_a_takeover(mak
     assert (main.keys("spare"), main.keys("a1")) == (NOTHING, ACME)
 
 
-def test_failovers_with_200_leases_change_no_table(make_team):
-    fabric, policy = pool(200)
+def test_failovers_with_a_lease_on_every_host_change_no_table(make_team):
+    fabric, policy = pool(30)
     team = make_team(topology=fabric, policy=policy)
     lease_every_host(team)
-    assert not any(changes_in_failovers(team, 2).values())
+    assert not any(changes_in_failovers(team, 3).values())

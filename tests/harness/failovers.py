@@ -1,6 +1,5 @@
 """Failover after failover, on a fabric on which every host runs a job."""
 
-from .lab import Lab
 from .managers import lease
 from .topology import Topology, base_policy
 
@@ -17,10 +16,6 @@ def pool(hosts):
             fabric.add_switch(leaf).link(leaf, "spine1")
         fabric.add_host(f"n{number}", leaf)
     return fabric, base_policy(fabric)
-
-
-def pool_lab(folder, hosts):
-    return Lab(folder, *pool(hosts))
 
 
 def lease_every_host(team):

@@ -1,8 +1,10 @@
 """Two or three subnet managers of one lab, which share a store."""
 
+import contextlib
 import re
 import signal
 
+from .etcd import Etcd
 from .manager import wait_for
 from .topology import two_leaves
 
@@ -78,3 +80,15 @@ class Team:
                               for manager in among or self.running()}) == 1,
                  "the managers to have one generation")
         return master
+
+
+@contextlib.contextmanager
+def running(lab, seats, store=True):
+    """A Team for a benchmark: its etcd has the default timeouts, and no relay is in the way."""
+    with contextlib.ExitStack() as cleanup:
+        etcd = store and cleanup.enter_context(Etcd(lab.root / "etcd", relayed=False, quick=False))
+        cleanup.callback(lab.down)
+        team = Team(lab.up(start=False), etcd, seats, routes=False)
+        for manager in team:
+            manager.start()
+        yield team

@@ -110,7 +110,7 @@ class StoreOperator(PluginOperator):
         """What a timer may bring back still stands, but it no longer tells what has happened."""
         for policy in policies:
             self._open(policy)
-        self._account.in_force |= policies
+        self._account.in_force |= policies | set(self._account.timer)
         self._account.previous |= self._account.in_force
         self._account.timer = {}
 
