@@ -120,11 +120,12 @@ class StoreOperator(PluginOperator):
         members = {"confirm": int(confirm_within * MICROSECONDS)} if confirm_within else {}
         policy, notes = self.on_disk, self._account
         self._choose_desk("apply")
-        if self._folders.get(self._desk) is not policy or self._desk is not self.master:
-            self.write(policy, self._desk)
+        self.write(policy, self._desk)
         reply = self._ask("apply", **members)
         if any("--plan" in item["message"] for item in reply.get("diagnostics") or []):
-            plan = self._ask("plan").get("result") or {}
+            # It deletes much, or this folder has not seen the files in force.
+            self._ask("plan")
+            plan = self._reply.get("result") or {}
             reply = self._ask("apply", plan=plan.get("id", ""), **members)
         if policy.flaw:
             if self._reply.get("result"):
