@@ -23,11 +23,28 @@ static bool returns_to_pool(const struct decision *before, const struct decision
 	return before->tenant && before->tenant->lease && after->status == PORT_UNASSIGNED;
 }
 
+/* A card on another switch port than its pin gets no key until the pin is moved. */
+static bool is_unpinned(const struct inventory_port *before, const struct inventory_port *after)
+{
+	return before && before->at &&
+	       !(after && after->at && after->at->guid == before->at->guid &&
+		 after->at_port == before->at_port);
+}
+
+/* The keys of an isolated port would not show it. */
+static bool joins_tenant(const struct inventory_port *before, const struct inventory_port *after)
+{
+	return after && after->tenant &&
+	       !(before && before->tenant && !strcmp(before->tenant->name, after->tenant->name));
+}
+
 static bool gains(const struct decision *before, const struct decision *after)
 {
 	static const uint16_t default_key = PKEY_DEFAULT;
 
-	if (!before)
+	if (joins_tenant(before ? before->port : NULL, after->port))
+		return true;
+	if (!before || is_unpinned(before->port, after->port))
 		return !pkeys_cover_all((struct pkeys){ &default_key, 1 }, after->pkeys);
 	return !returns_to_pool(before, after) && !pkeys_cover_all(before->pkeys, after->pkeys);
 }
@@ -43,25 +60,33 @@ static bool only_takes_away(const struct decisions *before, const struct decisio
 	return true;
 }
 
-/* Takes `bundle`, which is NULL when out of memory. Returns whether it is the merge now. */
-static bool try_bundle(struct merger *merger, struct bundle *bundle)
+/* Takes `bundle`, which is NULL when out of memory. NULL if it does not compile. */
+static struct decisions *decide_for(struct merger *merger, struct bundle *bundle)
 {
 	struct diags diags = { 0 };
 	struct policy *policy = bundle ? policy_compile(bundle, &diags) : NULL;
-	struct decisions *next = policy ? decide(policy, NULL, &merger->options, NULL) : NULL;
+	struct decisions *decisions = policy ? decide(policy, NULL, &merger->options, NULL) : NULL;
+
+	merger->out_of_memory |= !bundle || diags.out_of_memory || (policy && !decisions);
+	policy_unref(policy);
+	bundle_unref(bundle);
+	diags_free(&diags);
+	return decisions;
+}
+
+/* Takes `bundle` likewise. Returns whether it is the merge now. */
+static bool try_bundle(struct merger *merger, struct bundle *bundle)
+{
+	struct decisions *next = decide_for(merger, bundle);
 	bool good = next && only_takes_away(merger->decisions, next);
 
-	merger->out_of_memory |= !bundle || diags.out_of_memory || (policy && !next);
 	if (good) {
 		policy_unref(merger->merge->policy);
-		merger->merge->policy = policy_ref(policy);
+		merger->merge->policy = policy_ref(next->policy);
 		decisions_unref(merger->decisions);
 		merger->decisions = decisions_ref(next);
 	}
 	decisions_unref(next);
-	policy_unref(policy);
-	bundle_unref(bundle);
-	diags_free(&diags);
 	return good;
 }
 
@@ -91,15 +116,13 @@ static void find_open_edits(struct merge *merge, const struct unshared_edits *ed
 		if (!source_is_generated(name) || !strcmp(name, SERVICE_LEVELS_SOURCE) ||
 		    same_source(theirs, diff.new))
 			continue;
-		if (same_source(theirs, diff.old))
+		/* An isolation stands against a release that its author did not know of. */
+		if (same_source(theirs, diff.old) || (!theirs && isolated_is_source(name)))
 			array_add(open,
 				  (struct source_edit){ name, diff.new ? diff.new->text : NULL,
 							diff.new ? diff.new->size : 0 });
-		/* Both have isolated the host, or the lease that was shrunk has ended. */
-		else if (diff.new &&
-			 (theirs ? isolated_is_source(name) : !isolated_is_source(name)))
-			continue;
-		else
+		/* Otherwise both have isolated the host, or the lease that was shrunk has ended. */
+		else if (!diff.new || (theirs && !isolated_is_source(name)))
 			list(merge, name, false);
 	}
 }
@@ -122,6 +145,18 @@ static void merge_generated(struct merger *merger, const struct unshared_edits *
 	array_free(&open);
 }
 
+/* What the files give to an isolated host would show only at its release. */
+static bool files_only_take_away(struct merger *merger, const struct unshared_edits *edits)
+{
+	struct decisions *before = decide_for(merger, bundle_combine(edits->base, NULL));
+	struct decisions *after = decide_for(merger, bundle_combine(edits->edited, NULL));
+	bool good = before && after && only_takes_away(before, after);
+
+	decisions_unref(before);
+	decisions_unref(after);
+	return good;
+}
+
 static void merge_files(struct merger *merger, const struct unshared_edits *edits)
 {
 	const struct bundle *theirs = merger->merge->policy->bundle;
@@ -131,6 +166,7 @@ static void merge_files(struct merger *merger, const struct unshared_edits *edit
 		return;
 	list(merger->merge, MERGE_FILES,
 	     !edits->files_stay && !strcmp(base, theirs->files_digest) &&
+		     files_only_take_away(merger, edits) &&
 		     try_bundle(merger, bundle_combine(edits->edited, theirs)));
 }
 
@@ -147,6 +183,42 @@ int merge_edits(const struct unshared_edits *edits, struct policy *theirs, bool 
 	merge_files(&merger, edits);
 	decisions_unref(merger.decisions);
 	return merger.out_of_memory || !merge->kept || !merge->dropped ? -ENOMEM : 0;
+}
+
+/* `base` with the generated sources of `from` that it lacks, or else that `only_if_in` has too. */
+static struct bundle *with_sources(const struct bundle *base, const struct bundle *from,
+				   const struct bundle *only_if_in)
+{
+	struct bundle_diff diff = { .before = base, .after = from };
+	struct source_edits edits = { 0 };
+	struct bundle *bundle;
+
+	while (bundle_diff_next(&diff)) {
+		const struct source *new = diff.new;
+
+		if (new &&source_is_generated(new->name) &&
+		    (only_if_in ? same_source(bundle_find(only_if_in, new->name), new) : !diff.old))
+			array_add(&edits, (struct source_edit){ new->name, new->text, new->size });
+	}
+	bundle = edits.failed ? NULL : bundle_edit(base, edits.items, edits.count);
+	array_free(&edits);
+	return bundle;
+}
+
+struct bundle *merge_add_offer(const struct bundle *offered, struct bundle *next)
+{
+	return offered ? with_sources(next, offered, NULL) : bundle_ref(next);
+}
+
+struct bundle *merge_base(const struct bundle *agreed, const struct bundle *offered,
+			  const struct bundle *theirs)
+{
+	bool has_files = !strcmp(offered->files_digest, theirs->files_digest);
+	struct bundle *files = bundle_combine(has_files ? offered : agreed, agreed);
+	struct bundle *base = files ? with_sources(files, offered, theirs) : NULL;
+
+	bundle_unref(files);
+	return base;
 }
 
 void merge_clear(struct merge *merge)

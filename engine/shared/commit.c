@@ -7,6 +7,7 @@
 #include "engine/generation/generation.h"
 #include "engine/ports/changing.h"
 #include "engine/shared/view.h"
+#include "policy/merge.h"
 
 /* An election in etcd takes a second or two. */
 #define OVERDUE (3 * SECOND)
@@ -145,14 +146,45 @@ bool commit_obstacle(const struct engine *engine, struct buf *out)
 	return obstacle;
 }
 
+bool commit_awaits_operator(const struct engine *engine)
+{
+	const struct shared *self = engine->shared;
+
+	return self && view_is_current(engine) && self->verdict == VERDICT_WENT_BACK &&
+	       !self->vouched;
+}
+
 void commit_note_applied(struct engine *engine)
 {
 	struct shared *self = engine->shared;
 
-	if (self && view_is_current(engine) && self->verdict == VERDICT_WENT_BACK) {
+	if (commit_awaits_operator(engine)) {
 		self->vouched = true;
 		self->lapses_at_claim = engine->lapses;
 	}
+}
+
+static void list_earlier(const struct head *last, struct head *next)
+{
+	size_t count = 0;
+
+	if (last->mark.master != next->mark.master)
+		next->earlier[count++] = last->mark;
+	for (size_t i = 0; i < HEAD_MASTERS && count < HEAD_MASTERS; i++)
+		if (last->earlier[i].master != next->mark.master)
+			next->earlier[count++] = last->earlier[i];
+}
+
+/* Each manager is to find it later than the one that it has followed, whatever their clocks say. */
+static uint64_t new_history(const struct engine *engine)
+{
+	const struct shared *self = engine->shared;
+	uint64_t last = higher(self->head.mark.history, engine->state.followed.history);
+
+	for (size_t i = 0; i < json_array_size(self->managers); i++)
+		last = higher(last, (uint64_t)json_member_integer(json_array_get(self->managers, i),
+								  "history", 0));
+	return higher((uint64_t)engine_wall_time(engine), last + 1);
 }
 
 static void mark_next_head(struct engine *engine, struct head *next)
@@ -167,14 +199,27 @@ static void mark_next_head(struct engine *engine, struct head *next)
 	if (view_has_epoch(engine))
 		return;
 	if (!last->history || self->vouched) {
-		next->mark.history = higher((uint64_t)engine_wall_time(engine),
-					    higher(last->history, followed->history) + 1);
+		next->mark.history = new_history(engine);
 		next->vouched = self->vouched;
 	}
 	next->mark.epoch = higher(last->epoch, followed->epoch) + 1;
 	next->epoch_began = next->mark.sequence;
 	self->claimed_epoch = next->mark.epoch;
 	self->lapses_at_claim = engine->lapses;
+}
+
+/* Returns false when out of memory. */
+static bool note_offered(struct stored_state *state)
+{
+	struct bundle *offered;
+
+	if (bundle_equal(state->in_force, state->offered ? state->offered : state->agreed))
+		return true;
+	offered = merge_add_offer(state->offered, state->in_force);
+	if (offered && !bundle_equal(offered, state->offered))
+		bundle_assign(&state->offered, offered);
+	bundle_unref(offered);
+	return offered;
 }
 
 static void offer(struct engine *engine, bool for_notes_too)
@@ -191,7 +236,8 @@ static void offer(struct engine *engine, bool for_notes_too)
 	if (shared_members_assign(&next.state, &engine->state) ||
 	    !changing_add_unconfirmed(engine, &next.state.notes) ||
 	    (!is_due(engine) && !self->refusal[0] &&
-	     shared_members_equal(&next.state, &self->head.state))) {
+	     shared_members_equal(&next.state, &self->head.state)) ||
+	    !note_offered(&engine->state)) {
 		head_clear(&next);
 		return;
 	}
@@ -199,6 +245,8 @@ static void offer(struct engine *engine, bool for_notes_too)
 	if (!next.origin && next.state.generation == self->head.state.generation)
 		next.origin = json_incref(self->head.origin);
 	mark_next_head(engine, &next);
+	if (next.mark.history == self->head.mark.history)
+		list_earlier(&self->head, &next);
 	self->offer = next;
 	self->expected = self->head.mark;
 	self->last_sequence = next.mark.sequence;
@@ -217,21 +265,12 @@ void commit_offer_notes(struct engine *engine)
 	offer(engine, true);
 }
 
-/* Whether our state has all that the head has, although we never heard that it was written. */
+/* Whether we have written the head in this run, even if we never heard that we did. */
 static bool is_our_own_work(const struct engine *engine)
 {
-	const struct head *head = &engine->shared->head;
-	const struct stored_state *state = &engine->state;
-	struct head_mark same_epoch = state->followed;
+	const struct head_mark *mark = &engine->shared->head.mark;
 
-	if (head->mark.sequence <= state->followed.sequence)
-		return false;
-	same_epoch.sequence = head->mark.sequence;
-	/* The second is from before a restart. */
-	return view_is_ours(engine, &head->mark) ||
-	       (head_mark_equal(&head->mark, &same_epoch) &&
-		head->mark.master == engine_settings(engine).sm_guid &&
-		state->generation > head->state.generation);
+	return view_is_ours(engine, mark) && mark->sequence > engine->state.followed.sequence;
 }
 
 static void note_committed(struct engine *engine)
@@ -239,12 +278,7 @@ static void note_committed(struct engine *engine)
 	struct shared *self = engine->shared;
 	struct stored_state *state = &engine->state;
 
-	state->followed = self->head.mark;
-	state->went_back = false;
-	bundle_assign(&state->agreed, self->head.state.in_force);
-	self->has_own_past = false;
-	if (!view_is_ours(engine, &self->head.mark))
-		return;
+	view_note_followed(engine);
 	self->committed = self->head.mark.sequence;
 	if (self->committed == self->last_sequence) {
 		self->refusal[0] = '\0';
@@ -270,14 +304,27 @@ static void end_write(struct engine *engine, const struct shared_event *event)
 	self->writing = false;
 }
 
+/* The last master's final write can cross our claim, and is no reason for another sweep. */
+static void take_head(struct engine *engine, struct head *head)
+{
+	struct shared *self = engine->shared;
+
+	if (engine_is_master(engine) && !engine->state.sole_master && view_is_followed(engine) &&
+	    !view_is_ours(engine, &head->mark) && head_is_settled_by(&self->head, head)) {
+		engine->state.followed = head->mark;
+		backoff_reset(&self->retry);
+	}
+	self->trouble[0] = '\0';
+	view_replace_head(self, head);
+}
+
 static void take_event(struct engine *engine, struct shared_event *event)
 {
 	struct shared *self = engine->shared;
 
 	switch (event->kind) {
 	case SHARED_HEAD:
-		self->trouble[0] = '\0';
-		view_replace_head(self, &event->head);
+		take_head(engine, &event->head);
 		break;
 	case SHARED_MANAGERS:
 		json_decref(self->managers);

@@ -5,7 +5,9 @@
 #include <errno.h>
 #include <string.h>
 
+#include "engine/ports/ports.h"
 #include "tests/sim/changes.h"
+#include "tests/sim/cluster.h"
 #include "tests/sim/disk.h"
 #include "tests/sim/manager.h"
 #include "tests/sim/run.h"
@@ -181,6 +183,15 @@ static void tamper(struct end *end, const uint16_t *keys, int first)
 	end->tampered = true;
 }
 
+/* A table is written in whole blocks, so that round may write back what it has read. */
+static bool is_in_first_round(int hca)
+{
+	const struct engine *engine = &stage.master->process.engine;
+	const struct tracked_port *port = ports_lookup(&engine->ports, devices.ports[hca].guid);
+
+	return engine_round_is_open(engine) && port && !port->recorded;
+}
+
 void drift(void)
 {
 	const uint16_t tenant = FULL | TENANT_KEY(draw(TENANT_KEYS));
@@ -194,6 +205,8 @@ void drift(void)
 	const uint16_t *keys = draw_from(tables);
 	int hca = draw_hca(), ends = 1 + draw(3), first = chance(30) ? 40 : 0;
 
+	if (is_awake(stage.master) && is_in_first_round(hca))
+		return;
 	if (ends & 1)
 		tamper(&devices.ports[hca].end, keys, first);
 	if (ends & 2)
@@ -238,6 +251,12 @@ void step_clock(void)
 
 void mend(void)
 {
+	cluster_mend();
+	mend_all_but_store();
+}
+
+void mend_all_but_store(void)
+{
 	devices_mend();
 	for (int i = 0; i < MANAGERS; i++) {
 		disk_mend(&servers[i]);
@@ -271,23 +290,32 @@ void restart(void)
 
 void start_standby(void)
 {
-	struct server *standby;
-
 	mend();
 	await_master();
-	standby = other_server(stage.master);
 	favourite = stage.master;
-	write_files(standby, stage.policy);
-	if (!standby->process.running)
-		operator_start(standby);
-	operator_ask(standby, (struct change_request){ .verb = APPLY });
+	for (struct server *standby = servers; standby < servers + MANAGERS; standby++) {
+		if (standby == favourite || !exists(standby))
+			continue;
+		write_files(standby, stage.policy);
+		if (!standby->process.running)
+			operator_start(standby);
+		if (!standby->shares)
+			operator_ask(standby, (struct change_request){ .verb = APPLY });
+	}
 	await_replies();
+}
+
+void kill_others(void)
+{
+	for (struct server *other = servers; other < servers + MANAGERS; other++)
+		if (other != stage.master)
+			manager_kill(other);
 }
 
 void stop_standby(void)
 {
 	await_master();
-	manager_kill(other_server(stage.master));
+	kill_others();
 }
 
 void hand_over(void)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The codes of errors. */
-#include "engine/request/error.h"
+#include "engine/core/error.h"
 
 #include <string.h>
 
@@ -23,11 +23,13 @@ static const struct {
 	[ERROR_INVALID_POLICY] = { "invalid_policy", 1 },
 	[ERROR_NO_POLICY] = { "no_policy", 1 },
 	[ERROR_STALE_PLAN] = { "stale_plan", 1 },
+	[ERROR_STALE_FOLDER] = { "stale_folder", 1 },
 	[ERROR_NEEDS_PLAN] = { "needs_plan", 1 },
 	[ERROR_ON_TRIAL] = { "on_trial", 1 },
 	[ERROR_NOT_FOUND] = { "not_found", 1 },
 	[ERROR_PORT_HELD] = { "port_held", 1 },
 	[ERROR_ISOLATED] = { "isolated", 1 },
+	[ERROR_NO_STANDBY] = { "no_standby", 1 },
 	[ERROR_CONTESTED] = { "contested", 1 },
 	[ERROR_NO_STORE] = { "no_store", 1 },
 	[ERROR_NO_ANSWER] = { "no_answer", 1 },
