@@ -148,8 +148,11 @@ class Campaign:
     def _check_logs(self):
         for manager, ledger in self.ledgers.items():
             if ledger.time:
-                manager.ibtenant("audit", "verify")
+                self._verify_log(manager)
                 ledger.check_nothing_lost()
+
+    def _verify_log(self, manager):
+        manager.ibtenant("audit", "verify")
 
     # Steps: the operator's
 

@@ -136,7 +136,7 @@ class Etcd:
         self._cleanup = contextlib.ExitStack()
         self.flags = ["--pre-vote", "--logger", "zap", *flags]
         if quick:
-            self.flags += ["--heartbeat-interval", 50, "--election-timeout", 500]
+            self.flags += ["--heartbeat-interval", 100, "--election-timeout", 500]
         if quota:
             self.flags += ["--quota-backend-bytes", quota]
         if request_size:

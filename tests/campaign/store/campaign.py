@@ -1,6 +1,7 @@
 """Carries the steps out on managers that share a real etcd."""
 
 import contextlib
+import shutil
 
 from harness.etcd import Etcd
 
@@ -18,6 +19,8 @@ class StoreCampaign(Campaign):
     STEPS = StoreSteps
 
     def _make_managers(self):
+        # Standbys read the fabric too, and all share two cores with etcd.
+        self.lab.plugin_options["verify_interval"] = "300ms"
         return Team(self.lab, 3 if self.seed % 3 else 2, self._watch)
 
     def _make_operator(self):
@@ -40,6 +43,11 @@ class StoreCampaign(Campaign):
         return (self.managers.two_masters or len(self.etcd.able()) < len(self.etcd.members)
                 or any(manager.route.is_cut for manager in self.managers.awake)
                 or not self.operator.is_served())
+
+    def _verify_log(self, manager):
+        """The store's checkpoints show what a restore has cut off, so those logs are given too."""
+        earlier = sorted(self.lab.root.glob(f"{manager.name}-before-*"))
+        manager.ibtenant("audit", "verify", *(f"--also={folder}" for folder in earlier))
 
     # Steps: the operator's
 
@@ -123,6 +131,9 @@ class StoreCampaign(Campaign):
         self.mend()
         self._kill(self.master)
         self.edit(policy)
+        shutil.copytree(self.master.state,
+                        self.lab.root / f"{self.master.name}-before-{len(self.history)}",
+                        ignore=shutil.ignore_patterns("lab", "control.sock", ".*"))
         self.operator.restore(self.master, from_backup)
         self._come_back()
 
