@@ -83,8 +83,8 @@ class StoreOperator(PluginOperator):
         self.campaign.counts["requests on a standby"] += desk not in self.managers.masters
         result, error = reply.get("result"), reply.get("error")
         self.last_generation = (result or {}).get("generation")
-        if reply and error not in OPEN_ERRORS and (
-                not reply["exit"] or not result or error in PORT_ERRORS and self._is_stored(result)):
+        is_refusal = reply and not result and error not in OPEN_ERRORS
+        if is_refusal or reply.get("exit") == 0 or error in PORT_ERRORS and self._is_stored(result):
             return reply
         self.campaign.counts["changes of unknown outcome"] += 1
         return UNKNOWN
