@@ -83,8 +83,8 @@ class StoreOperator(PluginOperator):
         self.campaign.counts["requests on a standby"] += desk not in self.managers.masters
         result, error = reply.get("result"), reply.get("error")
         self.last_generation = (result or {}).get("generation")
-        if reply and error not in OPEN_ERRORS and (
-                not reply["exit"] or not result or error in PORT_ERRORS and self._is_stored(result)):
+        is_refusal = reply and not result and error not in OPEN_ERRORS
+        if is_refusal or reply.get("exit") == 0 or error in PORT_ERRORS and self._is_stored(result):
             return reply
         self.campaign.counts["changes of unknown outcome"] += 1
         return UNKNOWN
@@ -110,7 +110,7 @@ class StoreOperator(PluginOperator):
         """What a timer may bring back still stands, but it no longer tells what has happened."""
         for policy in policies:
             self._open(policy)
-        self._account.in_force |= policies
+        self._account.in_force |= policies | set(self._account.timer)
         self._account.previous |= self._account.in_force
         self._account.timer = {}
 
@@ -120,11 +120,12 @@ class StoreOperator(PluginOperator):
         members = {"confirm": int(confirm_within * MICROSECONDS)} if confirm_within else {}
         policy, notes = self.on_disk, self._account
         self._choose_desk("apply")
-        if self._folders.get(self._desk) is not policy or self._desk is not self.master:
-            self.write(policy, self._desk)
+        self.write(policy, self._desk)
         reply = self._ask("apply", **members)
         if any("--plan" in item["message"] for item in reply.get("diagnostics") or []):
-            plan = self._ask("plan").get("result") or {}
+            # It deletes much, or this folder has not seen the files in force.
+            self._ask("plan")
+            plan = self._reply.get("result") or {}
             reply = self._ask("apply", plan=plan.get("id", ""), **members)
         if policy.flaw:
             if self._reply.get("result"):
