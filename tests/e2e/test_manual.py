@@ -164,12 +164,13 @@ def test_the_hardware_changes(site):
     lab.console('Replace "leaf02" 0xbeef00')
     lab.sweep()
     assert "--accept-swap leaf02" in site.follow("Replacing a switch")[0].stdout
-    assert lab.keys("gpu001") == ACME and lab.status()["alarms"] == []
+    assert lab.keys("gpu001") == ACME
+    wait_for(lambda: not lab.status()["alarms"], "the sweep that a new switch's apply asks for")
 
     lab.relink("leaf06")
     lab.sweep()
     assert "gpu[013-018]" in site.follow("Adding a rack")[-1].stdout
-    assert lab.status()["alarms"] == []
+    wait_for(lambda: not lab.status()["alarms"], "the sweep that a new switch's apply asks for")
 
     assert "gpu[001-008]" in site.follow("Maintenance", slice(0, 1))[0].stdout
     lab.unlink("leaf01")
