@@ -121,8 +121,7 @@ static void follow_apply(struct server *server, const struct claim *claim,
 {
 	struct notes *notes = &dossiers[server->index].now;
 
-	if (claim->policy != model_with_files(server->files) &&
-	    claim->policy != request.sent) {
+	if (claim->policy != model_with_files(server->files) && claim->policy != request.sent) {
 		report("in force unasked", "m%d has applied other files than its own",
 		       server->index);
 		return;

@@ -26,9 +26,9 @@ enum verb {
 /* A change that the operator has asked a manager for. */
 struct change_request {
 	enum verb verb;
-	int64_t trial;           /* of an apply */
-	struct sim_lease *lease; /* to add or end */
-	unsigned int hosts;      /* to isolate or release, as a bit for each */
+	int64_t trial;            /* of an apply */
+	struct sim_lease *lease;  /* to add or end */
+	unsigned int hosts;       /* to isolate or release, as a bit for each */
 	const struct model *sent; /* in the folder of the manager that has passed it on, if any */
 };
 
