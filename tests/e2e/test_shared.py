@@ -23,7 +23,6 @@ def assert_untroubled(manager):
                 and not alarm["kind"].startswith(("standby_", "manager_"))]
 
 
-@pytest.mark.threads
 def test_a_takeover_changes_no_table_and_keeps_leases_a_timer_and_an_isolated_host(make_team):
     main, standby, third = team = make_team(3, plugin_options={"reload": "apply"})
     key = lease(main, "job", "spare")

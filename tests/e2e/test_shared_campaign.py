@@ -20,6 +20,16 @@ def test_an_episode_joins_no_tenants_and_loses_no_change(tmp_path, episode):
     assert counts["states checked for lost changes"] and counts["requests on a standby"]
 
 
+def test_no_change_is_lost_while_etcds_leader_is_killed_paused_or_parted(tmp_path):
+    campaign = StoreCampaign(tmp_path, seed=1)
+    steps = [step for how, host in [("kill", "h1"), ("pause", "h3"), ("part", "h5")]
+             for step in [("fail_member", how, "leader"), ("isolate", host), ("mend_store",),
+                          ("release", host)]]
+    campaign.steps.draw = lambda _: [*steps, ("settle", campaign.steps.policy, [], False)]
+    counts = campaign.run(len(steps)).counts
+    assert all(counts[f"etcd members: {how}"] for how in ("kill", "pause", "part"))
+
+
 class Forgetful(StoreCampaign):
     def forget(self, lease):
         """Nothing is left of the past, on any disk or device, and the operator is not told."""

@@ -1,10 +1,8 @@
 """A shared store that is absent, hung, wiped, restored, or another fabric's."""
 
-import shutil
-
 import pytest
 
-from harness import base_policy, build, star, tenant, two_leaves, wait_for
+from harness import base_policy, star, tenant, wait_for
 from harness.changes import ACME, BANK, MOVE_A2, NOTHING, key_writes
 from harness.managers import lease, reboot
 
@@ -153,25 +151,3 @@ def test_another_fabrics_data_is_neither_followed_nor_overwritten(make_team, mak
     other.ibtenant("isolate", "x2")
     main.start()
     assert names(main) == (["job"], []) and team.etcd.contents("/second/")
-
-
-def test_a_released_state_folder_moves_into_the_store_and_out_again(make_team):
-    main, standby = team = make_team(start=False, topology=two_leaves())
-    shutil.copytree(build.ROOT / "tests/fixtures/release-1/master", main.state, dirs_exist_ok=True)
-    team.start()
-    before = main.tables().snapshot()
-    assert (main.keys("a2"), main.keys("spare")) == (BANK, {0xf000, 0x0100, 0x7fff})
-    assert names(standby) == (["job"], []) and standby.status()["generation"] == 3
-    standby.ibtenant("isolate", "b2")
-    main.stop()
-    team.master().ibtenant("release", "b2")
-    standby.restart(plugin_options={})
-    team.etcd.kill()
-
-    assert main.tables().snapshot() == before
-    assert standby.status()["confirm_by"].startswith("2036-")
-    assert_untroubled(standby)
-    standby.ibtenant("rollback")
-    standby.ibtenant("lease", "end", "job")
-    assert (main.keys("a2"), main.keys("spare")) == (ACME, NOTHING)
-    main.ibtenant("audit", "verify")

@@ -8,7 +8,7 @@ REVOCATIONS = {"isolate": 20, "release": 8, "end_lease": 25, "lease": 30}
 
 
 class StoreSteps(Steps):
-    WEIGHTS = {**WEIGHTS, "isolate": 20, "release": 30, "start_standby": 12, "fail_member": 6,
+    WEIGHTS = {**WEIGHTS, "isolate": 20, "release": 30, "start_standby": 12, "fail_member": 15,
                "mend_store": 20}
     EPISODES = {**EPISODES, "outage": 3, "master_cut_off": 4, "standby_cut_off": 3,
                 "paused_standby": 2, "power_cut": 1}
