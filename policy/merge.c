@@ -221,6 +221,18 @@ struct bundle *merge_base(const struct bundle *agreed, const struct bundle *offe
 	return base;
 }
 
+bool merge_only_ends(const struct bundle *before, const struct bundle *after)
+{
+	struct bundle_diff diff = { .before = before, .after = after };
+
+	while (bundle_diff_next(&diff))
+		if (diff.new ? !isolated_is_source(diff.new->name) :
+			       !source_is_generated(diff.old->name) ||
+				       isolated_is_source(diff.old->name))
+			return false;
+	return true;
+}
+
 void merge_clear(struct merge *merge)
 {
 	policy_unref(merge->policy);

@@ -41,5 +41,7 @@ void merge_clear(struct merge *merge);
 struct bundle *merge_add_offer(const struct bundle *offered, struct bundle *next);
 struct bundle *merge_base(const struct bundle *agreed, const struct bundle *offered,
 			  const struct bundle *theirs);
+/* Whether `after` differs only by leases that have ended, and hosts that were isolated. */
+bool merge_only_ends(const struct bundle *before, const struct bundle *after);
 
 #endif

@@ -223,13 +223,13 @@ static void mark_next_head(struct engine *engine, struct head *next)
 	self->lapses_at_claim = engine->lapses;
 }
 
-/* Under the same files a later write only takes more away, as nothing else is let in meanwhile. */
+/* One that gives less than the last takes its place, so that ending leases adds to no list. */
 static bool note_unheard(struct shared *self, struct policy *policy)
 {
 	struct policy **last =
 		self->unheard.count ? &self->unheard.items[self->unheard.count - 1] : NULL;
 
-	if (last && !strcmp((*last)->bundle->files_digest, policy->bundle->files_digest)) {
+	if (last && merge_only_ends((*last)->bundle, policy->bundle)) {
 		policy_unref(*last);
 		self->unheard.count--;
 	}

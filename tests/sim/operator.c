@@ -310,6 +310,14 @@ void operator_start(struct server *server)
 
 static void discovered(struct server *server)
 {
+	/* Exit 0 speaks for the ports that its round could see, however long the reply waits. */
+	for (int hca = 0; hca < JUDGED_HCAS; hca++) {
+		const struct sighting *seen = &server->process.subnet.ports[hca];
+
+		array_for_each(order, &in_effect[server->index])
+			if (seen->present && (seen->arrived || !seen->active))
+				(*order)->concerned &= ~(1U << hca);
+	}
 	notes_discovered(server);
 	review_note_discovery(server);
 }

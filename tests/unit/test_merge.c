@@ -198,6 +198,17 @@ static void a_lease_that_landed_unheard_can_be_ended(void **state)
 		     NULL);
 }
 
+static void only_ends_and_isolations_are_sure_to_give_less(void **state)
+{
+	struct bundle *leased = leasing(first(), "n3"), *isolated = isolating(first(), 1, 0);
+
+	(void)state;
+	assert_true(merge_only_ends(leased, isolated));
+	assert_false(merge_only_ends(first(), leased));
+	assert_false(merge_only_ends(isolated, first()));
+	assert_false(merge_only_ends(first(), with_files(NULL, FILES("n1"))));
+}
+
 static void the_state_keeps_what_it_knows_of_the_shared_store(void **state)
 {
 	const struct stored_state saved = {
@@ -255,6 +266,7 @@ int main(void)
 		merge_test(the_end_of_a_lease_spares_a_later_one_of_its_name),
 		merge_test(to_isolate_again_outlasts_a_release_elsewhere),
 		merge_test(a_lease_that_landed_unheard_can_be_ended),
+		merge_test(only_ends_and_isolations_are_sure_to_give_less),
 		merge_test(the_state_keeps_what_it_knows_of_the_shared_store),
 		merge_test(a_head_keeps_the_last_head_of_each_other_master),
 	};
