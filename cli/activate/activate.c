@@ -37,6 +37,7 @@ static const struct cli_option options[] = {
 	[OPTION_STORE_CA] = { "store-ca", "FILE", "the authority that signed etcd's certificates" },
 	[OPTION_STORE_CERT] = { "store-cert", "FILE", "this host's client certificate for etcd" },
 	[OPTION_STORE_KEY] = { "store-key", "FILE", "that certificate's private key" },
+	[OPTION_STORE_LOGIN] = { "store-login", "FILE", "holds USER:PASSWORD, if etcd has users" },
 	[OPTION_NO_STORE] = { "no-store", NULL,
 			      "leave the shared store, and go on from the state folder" },
 	{ NULL, NULL, NULL },

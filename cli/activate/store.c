@@ -27,6 +27,7 @@ enum setting {
 	CA,
 	CERT,
 	KEY,
+	LOGIN,
 	SETTINGS
 };
 
@@ -36,7 +37,7 @@ static const struct {
 } names[SETTINGS] = {
 	{ "--store", "osmtenant.store=" },         { "--store-prefix", "osmtenant.store_prefix=" },
 	{ "--store-ca", "osmtenant.store_ca=" },   { "--store-cert", "osmtenant.store_cert=" },
-	{ "--store-key", "osmtenant.store_key=" },
+	{ "--store-key", "osmtenant.store_key=" }, { "--store-login", "osmtenant.store_login=" },
 };
 
 /* Each is "" if it is not set. */
@@ -63,7 +64,7 @@ static bool take_given(struct activation *self, struct settings *settings)
 		const char *given = self->values[OPTION_STORE + i];
 		char *value = settings->values[i];
 
-		if (i >= CA && urls && !strstr(urls, "https://"))
+		if (i >= CA && i <= KEY && urls && !strstr(urls, "https://"))
 			*value = '\0';
 		if (!given)
 			continue;

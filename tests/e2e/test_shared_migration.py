@@ -122,3 +122,16 @@ def test_a_store_that_cannot_be_used_changes_nothing(make_lab, make_etcd):
     activate(lab, *flags(options))
     restart(lab)
     wait_for(lambda: lab.alarms("store_restored"), "the alarm")
+
+
+def test_activate_logs_in_to_an_etcd_with_users(make_lab, make_etcd, tmp_path):
+    etcd, lab, login = make_etcd(1), make_lab(), tmp_path / "login"
+    login.touch(0o600)
+    login.write_text("root:secret")
+    etcd.etcdctl("user", "add", "root:secret")
+    etcd.etcdctl("auth", "enable")
+    assert "permission denied" in activate(lab, *flags(etcd.options()), exit=2).stderr
+    activate(lab, *flags(etcd.options()), "--store-login", login)
+    activate(lab, *flags(etcd.options()))
+    restart(lab)
+    assert in_store(lab)["history"]
