@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -240,6 +241,13 @@ int process_start(const struct launch *launch, struct process *process)
 	return -error;
 }
 
+static bool is_program(const char *path)
+{
+	struct stat status;
+
+	return !stat(path, &status) && S_ISREG(status.st_mode) && !access(path, X_OK);
+}
+
 int program_find(const char *name, char *path)
 {
 	const char *from_environment = getenv("PATH");
@@ -251,7 +259,7 @@ int program_find(const char *name, char *path)
 		   from_environment ? from_environment : "");
 	rest = folders.data;
 	while (result && (folder = strsep(&rest, ":")))
-		if (folder[0] == '/' && !path_join(path, folder, name) && !access(path, X_OK))
+		if (folder[0] == '/' && !path_join(path, folder, name) && is_program(path))
 			result = 0;
 	buf_free(&folders);
 	return result;

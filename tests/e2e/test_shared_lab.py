@@ -12,7 +12,7 @@ def children(pid):
             for child in task.read_text().split()]
 
 
-def test_an_operator_rehearses_a_failover_and_an_outage(operator):  # noqa: F811
+def test_an_operator_rehearses_a_failover_and_an_outage(operator, tmp_path):  # noqa: F811
     def on(manager, *words, **options):
         return operator.lab("exec", "--sm", manager, "ibtenant", *words, **options)
 
@@ -23,7 +23,10 @@ def test_an_operator_rehearses_a_failover_and_an_outage(operator):  # noqa: F811
         return "0xf0" in operator.lab("exec", "--host", "spare", "smpquery", "-D", "pkeys",
                                       "0").stdout
 
-    first = operator.up("--json", "--managers", "2", "--etcd").json
+    # The build folder has such a subfolder, and people put it on their PATH.
+    (tmp_path / "bin/etcd").mkdir(parents=True)
+    first = operator.up("--json", "--managers", "2", "--etcd",
+                        env={"PATH": f"{tmp_path}/bin:/usr/bin:/bin"}).json
     assert roles() == ["master", "standby"]
     on("standby", "lease", "add", "job", "spare")
     assert has_lease_key()
