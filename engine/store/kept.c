@@ -122,44 +122,62 @@ static uint64_t number_at(const json_t *changes, size_t at)
 	return (uint64_t)json_member_integer(json_array_get(changes, at), "generation", INT64_MAX);
 }
 
+static bool has_sums(const struct bundle *bundle, const json_t *sums)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < bundle->count; i++) {
+		const struct source *source = bundle->sources[i];
+
+		if (source_is_generated(source->name))
+			continue;
+		if (!json_member_is(sums, source->name, source->digest))
+			return false;
+		count++;
+	}
+	return count == json_object_size(sums);
+}
+
+static bool is_logged(const json_t *logged, uint64_t number, const struct bundle *bundle)
+{
+	for (size_t at = 0; at < json_array_size(logged); at++)
+		if (number_at(logged, at) == number &&
+		    has_sums(bundle, json_object_get(json_array_get(logged, at), "sums")))
+			return true;
+	return false;
+}
+
 static int amend_change(json_t *changes, uint64_t number, const struct kept *kept,
 			const struct kept *before)
 {
 	size_t at = 0;
-	bool listed;
 
 	while (number_at(changes, at) < number)
 		at++;
-	listed = at < json_array_size(changes) && number_at(changes, at) == number;
-	if (!overrules(kept, listed ? json_array_get(changes, at) : NULL))
-		return 0;
-	if (listed)
+	if (at < json_array_size(changes) && number_at(changes, at) == number)
 		json_array_remove(changes, at);
 	return json_array_insert_new(changes, at, change_to_json(kept, before)) ? -ENOMEM : 0;
 }
 
 int kept_amend_changes(const char *state_dir, const struct kept_numbers *numbers, uint64_t after,
-		       uint64_t last, json_t *changes)
+		       uint64_t last, const json_t *logged, json_t *changes)
 {
 	struct kept before = { 0 };
-	json_t *change;
 	int error = 0;
-	size_t i;
 
-	for (i = 0; !error && i < numbers->count && numbers->items[i] <= last; i++) {
+	for (size_t i = 0; !error && i < numbers->count && numbers->items[i] <= last; i++) {
 		struct kept kept = { 0 };
 
 		/* The last one before the range tells which files the first has changed. */
 		if (i + 1 < numbers->count && numbers->items[i + 1] <= after)
 			continue;
 		error = kept_read(state_dir, numbers->items[i], &kept);
-		if (!error && numbers->items[i] > after)
+		if (kept.bundle && numbers->items[i] > after &&
+		    !is_logged(logged, numbers->items[i], kept.bundle))
 			error = amend_change(changes, numbers->items[i], &kept, &before);
 		kept_clear(&before);
 		before = kept;
 	}
 	kept_clear(&before);
-	json_array_foreach(changes, i, change)
-		json_object_del(change, "digest");
 	return error;
 }

@@ -21,9 +21,10 @@ int kept_list(const char *state_dir, struct kept_numbers *numbers);
 int kept_amend_policy(const char *state_dir, uint64_t generation, json_t **answer);
 /*
  * Does the same for the generations above `after` and up to `last`, in an array of changes as
- * look_back_for_changes() gives them. Each comes with a "digest", which this removes.
+ * look_back_for_changes() gives them. `logged` has what the log knows of those generations: each
+ * `generation`, with the `sums` of the operator's files by name.
  */
 int kept_amend_changes(const char *state_dir, const struct kept_numbers *numbers, uint64_t after,
-		       uint64_t last, json_t *changes);
+		       uint64_t last, const json_t *logged, json_t *changes);
 
 #endif

@@ -296,6 +296,9 @@ struct listing {
 	uint64_t oldest;         /* listed even if only a snapshot tells of it; 0 once it is */
 	uint64_t withdrawn_from; /* the lowest number that followed an epoch; 0 for none */
 	bool after_epoch;
+	const struct kept_numbers *kept;
+	json_t *sums;   /* of the operator's files so far, by name */
+	json_t *logged; /* a copy of `sums` for each kept generation, with its `generation` */
 };
 
 static json_t *add_file_names(json_t *names, const json_t *files)
@@ -316,18 +319,38 @@ static json_t *add_file_names(json_t *names, const json_t *files)
 static void list_change(struct listing *listing, const struct log_line *line, const json_t *record)
 {
 	json_t *names = add_file_names(json_array(), json_object_get(record, "files"));
-	const char *digest = json_member_text(record, "digest", NULL);
 
 	names = add_file_names(names, json_object_get(record, "removed"));
 	if (!names || json_array_size(names) || line->generation == listing->oldest)
-		listing->changes =
-			json_append(listing->changes,
-				    json_with(json_with(json_with(origin_of(line, record), "files",
-								  json_incref(names)),
-							"restored", json_null()),
-					      "digest", json_text(digest)));
+		listing->changes = json_append(
+			listing->changes,
+			json_with(json_with(origin_of(line, record), "files", json_incref(names)),
+				  "restored", json_null()));
 	json_decref(names);
 	listing->oldest = 0;
+}
+
+/* A record's own digest covers the leases too, which the store's history leaves out. */
+static void follow_sums(struct listing *listing, const struct log_line *line, const json_t *record)
+{
+	bool is_snapshot = log_line_is(line, "snapshot");
+	const json_t *policy = is_snapshot ? json_object_get(record, "policy") : record, *file;
+	size_t i;
+
+	if (!json_member_text(policy, "base", NULL))
+		json_object_clear(listing->sums);
+	json_array_foreach(json_object_get(policy, "files"), i, file) {
+		const char *name = json_member_text(file, "name", "?");
+
+		if (!source_is_generated(name))
+			json_object_set(listing->sums, name, json_object_get(file, "sha256"));
+	}
+	json_array_foreach(json_object_get(policy, "removed"), i, file)
+		json_object_del(listing->sums, json_string_value(file));
+	if (!is_snapshot && array_find(listing->kept, &line->generation, compare_guids))
+		json_array_append_new(listing->logged, json_pack("{sI so}", "generation",
+								 (json_int_t)line->generation,
+								 "sums", json_copy(listing->sums)));
 }
 
 static json_t *last_change(const struct listing *listing)
@@ -335,11 +358,19 @@ static json_t *last_change(const struct listing *listing)
 	return json_array_get(listing->changes, json_array_size(listing->changes) - 1);
 }
 
+static void drop_from(json_t *list, uint64_t from)
+{
+	for (size_t at = json_array_size(list); from && at--;)
+		if ((uint64_t)json_member_integer(json_array_get(list, at), "generation", 0) >=
+		    from)
+			json_array_remove(list, at);
+}
+
 /* Under a later epoch, this number and those above it stand for other policies. */
 static void withdraw(struct listing *listing, uint64_t from)
 {
-	while (from && (uint64_t)json_member_integer(last_change(listing), "generation", 0) >= from)
-		json_array_remove(listing->changes, json_array_size(listing->changes) - 1);
+	drop_from(listing->changes, from);
+	drop_from(listing->logged, from);
 	if (!listing->withdrawn_from || from < listing->withdrawn_from)
 		listing->withdrawn_from = from;
 	listing->after_epoch = false;
@@ -350,21 +381,25 @@ static int note_change(void *context, const struct log_line *line)
 	struct listing *listing = context;
 	json_t *last = last_change(listing);
 	bool restores = line && log_line_is(line, "rollback");
+	bool is_listed = states_policy(line) && (log_line_is(line, "policy_accepted") ||
+						 line->generation == listing->oldest);
 	json_t *record;
 	int error;
 
 	listing->after_epoch |= line && log_line_is(line, "epoch");
 	if (listing->after_epoch && line && log_line_is(line, "policy_accepted"))
 		withdraw(listing, line->generation);
-	if (!restores && !(states_policy(line) && (log_line_is(line, "policy_accepted") ||
-						   line->generation == listing->oldest)))
+	if (!restores && !is_listed && !(states_policy(line) && listing->kept->count))
 		return 0;
 	error = json_parse(line->text, line->length, &record);
 	if (error)
 		return error == -ENOMEM ? error : 0;
 	if (!restores)
+		follow_sums(listing, line, record);
+	if (is_listed)
 		list_change(listing, line, record);
-	else if ((uint64_t)json_member_integer(last, "generation", -1) == line->generation &&
+	else if (restores &&
+		 (uint64_t)json_member_integer(last, "generation", -1) == line->generation &&
 		 json_object_set(last, "restored", json_object_get(record, "restored")))
 		error = -ENOMEM;
 	json_decref(record);
@@ -379,14 +414,18 @@ static int add_kept(const struct log_folder *log, size_t end, struct listing *li
 
 	if (listing->withdrawn_from && listing->withdrawn_from <= after)
 		after = listing->withdrawn_from - 1;
-	return kept_amend_changes(log->state_dir, &log->kept, after, last, listing->changes);
+	return kept_amend_changes(log->state_dir, &log->kept, after, last, listing->logged,
+				  listing->changes);
 }
 
 /* A page is a file, known by its number, so that rotation and retention do not shift it. */
 json_t *look_back_for_changes(const char *state_dir, uint64_t page)
 {
 	struct log_folder log = { .state_dir = state_dir };
-	struct listing listing = { .changes = json_array() };
+	struct listing listing = { .changes = json_array(),
+				   .kept = &log.kept,
+				   .sums = json_object(),
+				   .logged = json_array() };
 	int error = open_folder(&log);
 	size_t end = log.files.count;
 
@@ -397,6 +436,8 @@ json_t *look_back_for_changes(const char *state_dir, uint64_t page)
 		error = scan(&log, end - 1, end, note_change, &listing);
 	if (!error && listing.changes)
 		error = add_kept(&log, end, &listing);
+	json_decref(listing.sums);
+	json_decref(listing.logged);
 	return close_folder(&log, error,
 			    json_pack("{so sI sI}", "generations", listing.changes,
 				      "withdrawn_from", (json_int_t)listing.withdrawn_from, "next",

@@ -8,6 +8,7 @@ import signal
 import pytest
 
 from harness import logs
+from harness.changes import MOVE_A2
 from harness.command import run_ibtenant
 from harness.manager import wait_for
 from harness.managers import lease
@@ -103,6 +104,31 @@ def test_a_cut_log_is_noticed_from_the_other_host(team):
     run_ibtenant("--state", standby.state, "audit", "verify")
     found = ask(main, standby, "audit", "verify", "--json", exit=1).json["logs"]
     assert [[finding["kind"] for finding in log["findings"]] for log in found] == [[], ["cut_tail"]]
+
+
+def test_the_list_of_generations_is_the_same_with_a_lease_and_after_a_wipe(team):
+    main, _ = team
+
+    def listed():
+        rows = main.ibtenant("rollback", "--list", "--json").json["generations"]
+        return [(row["generation"], row["files"], row["restored"]) for row in rows]
+
+    first = main.status()["generation"]
+    main.apply(MOVE_A2)
+    main.ibtenant("lease", "add", "job", "spare")
+    main.ibtenant("rollback", "--to", first)
+    wait_for((main.state / "history" / f"{first + 3}.json").exists, "the store's history")
+    before = listed()
+    assert before[0] == (first + 3, sorted(MOVE_A2), first)
+
+    # The new history begins with a generation that changed no file.
+    main.ibtenant("pull")
+    main.ibtenant("lease", "end", "job")
+    team.etcd.etcdctl("del", "--prefix", "/")
+    wait_for(lambda: main.alarms("store_restored"), "the alarm")
+    main.ibtenant("apply")
+    wait_for((main.state / "history" / f"{first + 4}.json").exists, "the new history")
+    assert listed() == before
 
 
 def test_a_new_master_rolls_back_to_a_generation_that_it_had_missed(team):
