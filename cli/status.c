@@ -261,8 +261,37 @@ static void format_alarms(struct buf *out, const json_t *alarms, enum rank rank,
 	json_decref(by_kind);
 }
 
+static bool has_alarm(const json_t *alarms, const json_t *wanted)
+{
+	const json_t *alarm;
+	size_t index;
+
+	json_array_foreach(alarms, index, alarm)
+		if (json_member_is(alarm, "kind", json_member_text(wanted, "kind", "")) &&
+		    json_member_is(alarm, "subject", json_member_text(wanted, "subject", "")))
+			return true;
+	return false;
+}
+
+/* Those that this manager lacks. Only a master that has announced some is asked, and waited for. */
+static json_t *ask_masters_alarms(struct cli *cli, const json_t *status)
+{
+	json_t *theirs = NULL, *alarms = json_array(), *item;
+	size_t index;
+
+	json_array_foreach(json_object_get(status, "managers"), index, item)
+		if (!theirs && json_member_true(item, "serves") &&
+		    !json_member_true(item, "self") && json_member_integer(item, "alarms", 0))
+			cli_ask_quietly(cli, "master_status", &theirs);
+	json_array_foreach(json_object_get(theirs, "alarms"), index, item)
+		if (!is_warning(item) && !has_alarm(json_object_get(status, "alarms"), item))
+			alarms = json_append(alarms, json_incref(item));
+	json_decref(theirs);
+	return alarms;
+}
+
 /* The first line stands alone, as monitoring systems show only that. */
-static void format_verdict(struct buf *out, const json_t *alarms, int exit_code)
+static void format_verdict(struct buf *out, const json_t *alarms, size_t on_master, int exit_code)
 {
 	int64_t warnings = 0;
 	int64_t raised = 0;
@@ -279,6 +308,9 @@ static void format_verdict(struct buf *out, const json_t *alarms, int exit_code)
 		   warnings, plural(warnings));
 	if (exit_code != EXIT_FINE && !raised)
 		buf_puts(out, "; --strict counts ports that are not enforced");
+	if (on_master)
+		buf_printf(out, "; the master has %zu %salarm%s", on_master, raised ? "more " : "",
+			   plural((int64_t)on_master));
 	buf_puts(out, "\n\n");
 }
 
@@ -286,10 +318,15 @@ static int print_running(struct cli *cli, json_t *status, bool all, int exit_cod
 {
 	const json_t *alarms = json_object_get(status, "alarms");
 	struct buf text = { 0 };
+	json_t *on_master;
 
 	if (cli->json)
 		return cli_print_json(cli, json_with(status, "running", json_true()), exit_code);
-	format_verdict(&text, alarms, exit_code);
+	on_master = ask_masters_alarms(cli, status);
+	/* A standby tracks no ports, which is not to say that the fabric has none. */
+	if (json_member_is(status, "role", "standby"))
+		json_object_del(status, "ports");
+	format_verdict(&text, alarms, json_array_size(on_master), exit_code);
 	fields_format(&text, fields, status);
 	format_managers(&text, json_object_get(status, "managers"));
 	if (json_member_true(status, "stale_folder"))
@@ -301,6 +338,11 @@ static int print_running(struct cli *cli, json_t *status, bool all, int exit_cod
 	for (enum rank rank = RANK_CAUSE; rank <= RANK_WARNING; rank++)
 		format_alarms(&text, alarms, rank, all);
 	format_isolated_groups(&text, json_object_get(status, "isolated"));
+	if (json_array_size(on_master))
+		buf_puts(&text, "\nOn the master:\n");
+	for (enum rank rank = RANK_CAUSE; rank < RANK_WARNING; rank++)
+		format_alarms(&text, on_master, rank, all);
+	json_decref(on_master);
 	json_decref(status);
 	return cli_print(cli, &text, exit_code);
 }
@@ -370,7 +412,8 @@ const struct command status_command = {
 	.summary = "show the generation in force, and each alarm with its fix",
 	.description =
 		"The first line and the exit status suit a monitoring system. With a shared store "
-		"it lists every manager, and the ports and alarms are this manager's own.\n"
+		"it lists every manager. A standby also shows the master's alarms, but its exit "
+		"status is about its own.\n"
 		"\n"
 		"Exit status: 0 when healthy, warnings or not; 1 when an alarm stands; 2 when no\n"
 		"plugin answers, in which case what the state folder remembers is shown.",

@@ -245,6 +245,15 @@ void alarms_clear(struct engine *engine, enum alarm_kind kind)
 	alarms_settle(engine, kind);
 }
 
+size_t alarms_count(const struct engine *engine)
+{
+	size_t count = 0;
+
+	array_for_each(standing, engine->alarms)
+		count += !standing->alarm.warning;
+	return count;
+}
+
 void alarms_list(const struct engine *engine, struct alarm_list *out)
 {
 	array_for_each(standing, engine->alarms)

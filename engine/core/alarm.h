@@ -123,6 +123,9 @@ void alarms_clear(struct engine *engine, enum alarm_kind kind);
 void alarms_review(struct engine *engine, enum alarm_kind kind);
 void alarms_settle(struct engine *engine, enum alarm_kind kind);
 
+/* Without the warnings. */
+size_t alarms_count(const struct engine *engine);
+
 /* What these give is valid until an alarm is raised or cleared. */
 void alarms_list(const struct engine *engine, struct alarm_list *out);
 /* For quoting: the message of the first standing alarm of a kind, or else `fallback`. */

@@ -157,6 +157,10 @@ void health_forget_drift(struct engine *engine)
 	health_review_drift(engine);
 }
 
+#define FIX_UNCONFIRMED \
+	"the plugin keeps trying; if this lasts, check the card, its cable and M_Key"
+#define FIX_NO_COMMIT "mend the alarm about the shared store, and the keys follow by themselves"
+
 void health_review_ports(struct engine *engine, bool quarantine_too)
 {
 	struct whereabouts where = { 0 };
@@ -174,8 +178,8 @@ void health_review_ports(struct engine *engine, bool quarantine_too)
 		buf_reset(&problem);
 		health_describe_problem(engine, port, &problem);
 		alarm_raise(engine, ALARM_UNCONFIRMED, buf_text(&where.name),
-			    "the plugin keeps trying; if this lasts, check the card, its cable and "
-			    "M_Key",
+			    port->problem == PROBLEM_WAITS_FOR_COMMIT ? FIX_NO_COMMIT :
+									FIX_UNCONFIRMED,
 			    "%s at %s is not confirmed%s: %s", buf_text(&where.name),
 			    buf_text(&where.at), port->withheld ? " and its link is kept down" : "",
 			    buf_text(&problem));

@@ -9,6 +9,9 @@
 
 #define VOUCH \
 	"bring this host's policy up to date, check `ibtenant plan`, then run `ibtenant apply`"
+#define VOUCH_SHARED                                                                         \
+	"run `ibtenant pull`, repeat any `isolate` that the shared store has missed, check " \
+	"`ibtenant plan`, then run `ibtenant apply`"
 #define EXAMPLES 4
 
 bool port_is_beyond_doubt(const struct engine *engine, const struct decision *decision)
@@ -183,6 +186,7 @@ void holds_warn_of_release(const struct engine *engine, struct diags *diags)
 
 void holds_review_alarms(struct engine *engine)
 {
+	const char *fix = engine->shared ? VOUCH_SHARED : VOUCH;
 	static const char *const reasons[] = {
 		[LAPSE_NONE] = "",
 		[LAPSE_BEHIND] = "running ports or the audit log show a change that it lacks",
@@ -194,14 +198,14 @@ void holds_review_alarms(struct engine *engine)
 
 	if (name_ports(engine, HOLD_HELD, &ports))
 		alarm_raise(
-			engine, ALARM_FROZEN, "", VOUCH,
+			engine, ALARM_FROZEN, "", fix,
 			"this host's policy may be stale, as %s; held, and given no new key: %s",
 			reason, buf_text(&ports));
 	else
 		alarm_clear(engine, ALARM_FROZEN, "");
 
 	if (name_ports(engine, HOLD_IN_DOUBT, &ports))
-		alarm_warn(engine, ALARM_IN_DOUBT, "", VOUCH,
+		alarm_warn(engine, ALARM_IN_DOUBT, "", fix,
 			   "this host's policy may be stale, as %s; not seen since, and to be held "
 			   "at link-up: %s",
 			   reason, buf_text(&ports));
@@ -209,7 +213,7 @@ void holds_review_alarms(struct engine *engine)
 		alarm_clear(engine, ALARM_IN_DOUBT, "");
 
 	if (engine_is_master(engine) && engine->state.doubt == LAPSE_RESTORED)
-		alarm_raise(engine, ALARM_STATE_RESTORED, "", VOUCH,
+		alarm_raise(engine, ALARM_STATE_RESTORED, "", fix,
 			    "the state folder is a copy, or was lost, so the policy and leases in "
 			    "force may be old ones");
 	else

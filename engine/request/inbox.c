@@ -112,7 +112,7 @@ static enum request_error handle_here(struct engine *engine, struct request *req
 
 	if (changes && engine->shared && !engine_is_master(engine) && !kind->takes_away) {
 		if (!commit_obstacle(engine, &obstacle))
-			buf_puts(&obstacle, "no master is using the shared store");
+			buf_puts(&obstacle, "the shared store or the master does not answer");
 		error = request_fail(
 			request, ERROR_NO_STORE,
 			"nothing was changed, as this manager cannot pass the request to "

@@ -58,7 +58,7 @@ static void give_up(struct sent_letter *letter, enum delivery delivery, const ch
 	diag_error(&reply->diags, NOWHERE, "%s: %s",
 		   delivery == NOT_DELIVERED ?
 			   "nothing was changed, as the request cannot be passed on to the master" :
-			   "the master has not answered, and may have carried the request out",
+			   "the master has not answered",
 		   problem);
 }
 

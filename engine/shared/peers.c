@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "engine/core/alarm.h"
 #include "engine/shared/view.h"
 
 #define ANNOUNCE_EVERY (300 * MILLISECOND)
@@ -98,14 +99,15 @@ static json_t *announcement(const struct engine *engine, const struct news *news
 	char host[HOST_NAME_MAX + 1] = "";
 
 	gethostname(host, sizeof(host) - 1);
-	return json_pack("{so so ss ss sb sI sI sI sI sI sI sb}", "guid",
+	return json_pack("{so so ss ss sb sI sI sI sI sI sI sb sI}", "guid",
 			 json_guid(engine_settings(engine).sm_guid), "host", json_text(host),
 			 "version", PACKAGE_VERSION, "role", engine_role_name(engine), "serves",
 			 news->serves, "ports", (json_int_t)news->ports, "generation",
 			 (json_int_t)engine->state.generation, "history", (json_int_t)news->history,
 			 "epoch", (json_int_t)engine->state.followed.epoch, "distrusts",
 			 (json_int_t)news->distrusts, "sequence",
-			 (json_int_t)engine->state.followed.sequence, "preferred", news->preferred);
+			 (json_int_t)engine->state.followed.sequence, "preferred", news->preferred,
+			 "alarms", (json_int_t)alarms_count(engine));
 }
 
 void peers_announce(struct engine *engine, int64_t now)

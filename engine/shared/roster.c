@@ -16,7 +16,7 @@
 
 #define FIX_GONE                                                                            \
 	"start OpenSM there, or check that host's way to etcd; if the manager is retired, " \
-	"run `ibtenant waive NAME --reason TEXT`"
+	"run `ibtenant waive %s --reason TEXT`"
 #define FIX_BEHIND "run `ibtenant status` on that host, and see OpenSM's log there"
 
 struct watch {
@@ -87,8 +87,9 @@ static void report(struct engine *engine, const json_t *manager, enum alarm_kind
 	const struct short_name name =
 		name_of_port(engine->policy, json_member_guid(manager, "guid"));
 	bool gone = kind == ALARM_MANAGER_GONE;
-	struct buf message = { 0 };
+	struct buf message = { 0 }, fix = { 0 };
 
+	buf_printf(&fix, FIX_GONE, name.text);
 	buf_printf(&message, "the manager on %s (host %s) %s, and was last at generation %" PRIu64,
 		   name.text, json_member_text(manager, "host", "unknown"),
 		   gone ? "has stopped or cannot reach the shared store" :
@@ -97,9 +98,10 @@ static void report(struct engine *engine, const json_t *manager, enum alarm_kind
 	alarm_report(engine, kind,
 		     (struct alarm){ .subject = name.text,
 				     .message = buf_text(&message),
-				     .fix = gone ? FIX_GONE : FIX_BEHIND },
+				     .fix = gone ? buf_text(&fix) : FIX_BEHIND },
 		     ONSET_SHOWN);
 	buf_free(&message);
+	buf_free(&fix);
 }
 
 static void review_manager(struct engine *engine, const json_t *manager, int64_t now)
@@ -161,6 +163,15 @@ json_t *roster_store_to_json(const struct engine *engine)
 			 "committed", bundle_equal(engine->state.in_force, engine->state.agreed));
 }
 
+static json_t *alarms_of(const struct engine *engine, const json_t *manager)
+{
+	if (json_member_guid(manager, "guid") == engine_settings(engine).sm_guid)
+		return json_integer((json_int_t)alarms_count(engine));
+	return view_is_current(engine) && json_member_true(manager, "alive") ?
+		       json_integer(json_member_integer(manager, "alarms", 0)) :
+		       json_null();
+}
+
 static json_t *manager_to_json(const struct engine *engine, const json_t *manager)
 {
 	uint64_t guid = json_member_guid(manager, "guid");
@@ -168,17 +179,18 @@ static json_t *manager_to_json(const struct engine *engine, const json_t *manage
 	bool is_self = guid == engine_settings(engine).sm_guid;
 	bool alive = is_self || json_member_true(manager, "alive");
 
-	return json_pack(
-		"{so so so so sI sI so sb sb sb}", "guid", json_guid(guid), "name",
-		json_text(name.text), "host", json_text(json_member_text(manager, "host", NULL)),
-		"role",
-		json_text(is_self ? engine_role_name(engine) :
-				    json_member_text(manager, "role", NULL)),
-		"generation", (json_int_t)generation_of(engine, manager), "lag",
-		(json_int_t)lag_of(engine, manager), "alive",
-		is_self || view_is_current(engine) ? json_boolean(alive) : json_null(), "serves",
-		alive && view_is_current(engine) && json_member_true(manager, "serves"),
-		"preferred", guid == engine->shared->head.state.preferred, "self", is_self);
+	return json_pack("{so so so so sI sI so sb sb sb so}", "guid", json_guid(guid), "name",
+			 json_text(name.text), "host",
+			 json_text(json_member_text(manager, "host", NULL)), "role",
+			 json_text(is_self ? engine_role_name(engine) :
+					     json_member_text(manager, "role", NULL)),
+			 "generation", (json_int_t)generation_of(engine, manager), "lag",
+			 (json_int_t)lag_of(engine, manager), "alive",
+			 is_self || view_is_current(engine) ? json_boolean(alive) : json_null(),
+			 "serves",
+			 alive && view_is_current(engine) && json_member_true(manager, "serves"),
+			 "preferred", guid == engine->shared->head.state.preferred, "self", is_self,
+			 "alarms", alarms_of(engine, manager));
 }
 
 json_t *roster_to_json(const struct engine *engine)

@@ -85,6 +85,18 @@ def test_a_standby_gives_the_masters_answers(pair):
     assert f"{standby.policy}/storage.conf" in checks["permissions"]["detail"]
 
 
+def test_a_standby_shows_the_masters_alarms(pair):
+    main, standby = pair
+    assert "master has" not in standby.ibtenant("status").stdout
+    write_files(main.policy, {"tenants.d/broken.conf": "tenant {"})
+    main.sweep()
+    wait_for(lambda: [listed["alarms"] for listed in standby.status()["managers"]] == [1, 0],
+             "the master's announcement")
+    own, masters = standby.ibtenant("status").stdout.split("On the master:")
+    assert own.splitlines()[0].endswith("; the master has 1 alarm") and "Ports" not in own
+    assert "ALARM [policy_rejected]" in masters and "ALARM" not in own
+
+
 def test_a_stale_folder_is_refused_until_it_is_pulled(pair):
     main, standby = pair
     standby.apply({**MOVE_A2, "storage.conf": None,

@@ -108,7 +108,8 @@ def test_a_manager_that_is_gone_is_an_alarm_until_it_is_waived(make_team, make_e
     main.apply(MOVE_A2)
     for manager in main, standby:
         alarm, = wait_for(lambda manager=manager: manager.alarms("manager_gone"), "the alarm")
-        assert alarm["subject"] == "mgmt3:mlx5_0"
+        assert alarm["subject"] == "mgmt3:mlx5_0" and "waive mgmt3:mlx5_0 " in alarm["fix"]
+    assert "the master has" not in standby.ibtenant("status", exit=1).stdout
     assert re.search(r"mgmt3:mlx5_0 +\S+ +gone +1 +1\n", main.ibtenant("status", exit=1).stdout)
     label = f'{{manager="{main.guid("mgmt3"):#018x}"}}'
     wait_for(lambda: f"ibtenant_manager_alive{label} 0\n" in metrics_of(main), "the metrics")
