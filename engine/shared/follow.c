@@ -96,15 +96,15 @@ bool follow_unshared_edits(const struct engine *engine, struct unshared_edits *e
 
 void follow_as_standby(struct engine *engine)
 {
-	uint64_t generation = engine->state.generation;
+	const struct stored_state before = engine->state;
 	struct unshared_edits edits;
 
 	if (!is_behind(engine) || !settle_offers(engine) || follow_unshared_edits(engine, &edits) ||
 	    !adopt_head(engine))
 		return;
-	/* This begins the save of the safety net, and the timers see to its end. */
-	if (engine->state.generation != generation)
-		persist_until(engine, persist_mark(engine), false, NULL);
+	if (engine->state.generation != before.generation ||
+	    engine->state.followed.history != before.followed.history)
+		persist_soon(engine);
 }
 
 static void raise_dropped(struct engine *engine, uint64_t from, const json_t *dropped)

@@ -213,6 +213,12 @@ int persist(struct engine *engine, struct diags *diags)
 	return persist_until(engine, persist_mark(engine), true, diags);
 }
 
+void persist_soon(struct engine *engine)
+{
+	if (collect(engine, false) || start_save(engine, SAVE_PLAIN))
+		engine->persist->next_tidy = 0;
+}
+
 int persist_rotate_key(struct engine *engine, const struct control_peer *actor)
 {
 	struct save *save = &engine->store->save;

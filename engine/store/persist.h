@@ -28,6 +28,9 @@ int persist(struct engine *engine, struct diags *diags);
 uint64_t persist_mark(const struct engine *engine);
 int persist_until(struct engine *engine, uint64_t mark, bool wait, struct diags *diags);
 
+/* Begins a save now, or as soon as the one that is running has ended. Never waits. */
+void persist_soon(struct engine *engine);
+
 /* Returns 0 or -errno. After -ETIME, the key may yet be changed. */
 int persist_rotate_key(struct engine *engine, const struct control_peer *actor);
 /* Retries, housekeeping, and putting back what was deleted. Never waits for the disk. */
