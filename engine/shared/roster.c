@@ -70,8 +70,9 @@ static uint64_t generation_of(const struct engine *engine, const json_t *manager
 
 	if (guid == engine_settings(engine).sm_guid)
 		return engine->state.generation;
-	return guid == head->mark.master ? head->state.generation :
-					   number_in(manager, "generation");
+	if (guid == head->mark.master && engine->shared->verdict != VERDICT_WENT_BACK)
+		return head->state.generation;
+	return number_in(manager, "generation");
 }
 
 static uint64_t lag_of(const struct engine *engine, const json_t *manager)

@@ -118,6 +118,9 @@ def test_a_store_that_went_back_is_noticed_and_grants_nothing_until_apply(team, 
         team.etcd.wipe() if fault == "wiped" else team.etcd.restore(snapshot)
         for manager in team:
             wait_for(lambda: manager.alarms("store_restored"), f"the alarm on {manager.name}")
+        latest = main.status()["generation"]
+        wait_for(lambda: [listed["generation"] for listed in standby.status()["managers"]]
+                 == [latest, latest], "the managers' own generations, and not the store's")
         assert "store" in main.ibtenant("lease", "add", "new", "spare", exit=1).stderr
         main.restart()
         master = team.master()
