@@ -55,6 +55,7 @@ libengine_la_SOURCES = \
 	engine/request/request.c engine/request/request.h \
 	engine/request/review.c engine/request/review.h \
 	engine/request/rollback.c engine/request/rollback.h \
+	engine/request/route.c engine/request/route.h \
 	engine/request/table.c engine/request/table.h \
 	engine/request/timers.c engine/request/timers.h \
 	engine/request/waive.c engine/request/waive.h \
@@ -71,6 +72,7 @@ libengine_la_SOURCES = \
 	engine/service/socket.c engine/service/socket.h \
 	engine/shared/commit.c engine/shared/commit.h \
 	engine/shared/follow.c engine/shared/follow.h \
+	engine/shared/listen.c engine/shared/listen.h \
 	engine/shared/peers.c engine/shared/peers.h \
 	engine/shared/roster.c engine/shared/roster.h \
 	engine/shared/shared.c engine/shared/shared.h \

@@ -185,7 +185,10 @@ int merge_edits(const struct unshared_edits *edits, struct policy *theirs, bool 
 	return merger.out_of_memory || !merge->kept || !merge->dropped ? -ENOMEM : 0;
 }
 
-/* `base` with the generated sources of `from` that it lacks, or else that `only_if_in` has too. */
+/*
+ * `base` with some of the generated sources of `from`: those that `only_if_in` has too, or if that
+ * is NULL, those that `base` lacks.
+ */
 static struct bundle *with_sources(const struct bundle *base, const struct bundle *from,
 				   const struct bundle *only_if_in)
 {
@@ -194,11 +197,11 @@ static struct bundle *with_sources(const struct bundle *base, const struct bundl
 	struct bundle *bundle;
 
 	while (bundle_diff_next(&diff)) {
-		const struct source *new = diff.new;
+		const struct source *one = diff.new;
 
-		if (new &&source_is_generated(new->name) &&
-		    (only_if_in ? same_source(bundle_find(only_if_in, new->name), new) : !diff.old))
-			array_add(&edits, (struct source_edit){ new->name, new->text, new->size });
+		if (one && source_is_generated(one->name) &&
+		    (only_if_in ? same_source(bundle_find(only_if_in, one->name), one) : !diff.old))
+			array_add(&edits, (struct source_edit){ one->name, one->text, one->size });
 	}
 	bundle = edits.failed ? NULL : bundle_edit(base, edits.items, edits.count);
 	array_free(&edits);

@@ -34,11 +34,13 @@ int merge_edits(const struct unshared_edits *edits, struct policy *theirs, bool 
 void merge_clear(struct merge *merge);
 
 /*
- * A write may land unheard, and what it has put into the store is then no edit of ours any more: to
- * end its lease is one. The first adds a write to the earlier ones, which may be NULL. The second
- * gives `agreed` with as much of them as `theirs` has. Both give NULL when out of memory.
+ * A write may land without our hearing of it. A lease that it has added then belongs to the base of
+ * a merge, so that ending it later counts as an edit. Both of these give NULL when out of memory.
  */
+
+/* Adds the policy of a write to those of earlier ones, which may be NULL. */
 struct bundle *merge_add_offer(const struct bundle *offered, struct bundle *next);
+/* `agreed`, with as much of `offered` as `theirs` has. */
 struct bundle *merge_base(const struct bundle *agreed, const struct bundle *offered,
 			  const struct bundle *theirs);
 /* Whether `after` differs only by leases that have ended, and hosts that were isolated. */

@@ -5,6 +5,7 @@ UNIT_TESTS += \
 	tests/unit/test_engine_faults \
 	tests/unit/test_engine_gate \
 	tests/unit/test_engine_role \
+	tests/unit/test_engine_shared \
 	tests/unit/test_engine_timers \
 	tests/unit/test_exhaustion \
 	tests/unit/test_explain \
@@ -137,6 +138,8 @@ tests_unit_test_engine_gate_LDADD = $(ENGINE_LAYERS) $(CMOCKA_LIBS)
 tests_unit_test_look_back_LDADD = $(ENGINE_LAYERS) $(LDADD)
 tests_unit_test_engine_role_SOURCES = tests/unit/test_engine_role.c $(SIM_FAKES)
 tests_unit_test_engine_role_LDADD = $(ENGINE_LAYERS) $(CMOCKA_LIBS)
+tests_unit_test_engine_shared_SOURCES = tests/unit/test_engine_shared.c $(SIM_FAKES)
+tests_unit_test_engine_shared_LDADD = $(ENGINE_LAYERS) $(CMOCKA_LIBS)
 tests_unit_test_engine_timers_SOURCES = tests/unit/test_engine_timers.c $(SIM_FAKES)
 tests_unit_test_engine_timers_LDADD = $(ENGINE_LAYERS) $(CMOCKA_LIBS)
 

@@ -188,6 +188,7 @@ void generation_follow(struct engine *engine, struct stored_state *next, struct 
 		       json_t *origin)
 {
 	struct stored_state *state = &engine->state;
+	bool new_timer = next->confirm_by != state->confirm_by;
 
 	if (next->generation != state->generation ||
 	    !generation_is_in_force(engine, next->in_force)) {
@@ -196,7 +197,8 @@ void generation_follow(struct engine *engine, struct stored_state *next, struct 
 	}
 	shared_members_take(state, next);
 	set_origin(engine, json_incref(origin));
-	resume_timer(engine);
+	if (new_timer)
+		resume_timer(engine);
 	policy_ref(policy);
 	policy_unref(engine->policy);
 	engine->policy = policy;

@@ -234,7 +234,7 @@ void forward_tick(struct engine *engine, int64_t now)
 	if (self->merge_number) {
 		engine->shared_store->class->withdraw(engine->shared_store, self->merge_number);
 		end_merge(engine, false);
-	} else if (engine_is_standby(engine) && shared_route(engine) == ROUTE_MASTER &&
+	} else if (engine_is_standby(engine) && shared_route(engine, false) == ROUTE_MASTER &&
 		   !commit_obstacle(engine, NULL)) {
 		send_merge(engine, now);
 	}

@@ -9,17 +9,15 @@
 #include "engine/core/alarm.h"
 #include "engine/request/carry_out.h"
 #include "engine/request/deferred.h"
+#include "engine/request/edit.h"
 #include "engine/request/forward.h"
 #include "engine/request/refusals.h"
+#include "engine/request/route.h"
 #include "engine/request/table.h"
-#include "engine/shared/commit.h"
-#include "engine/shared/shared.h"
 
 #define DEFAULT_WAIT (120 * SECOND)
 /* Once duplicate GUIDs are known, discovery will not end by itself. */
 #define WAIT_ON_DUPLICATES SECOND
-/* OpenSM's defaults have a standby take over after 40 seconds. */
-#define WAIT_FOR_MASTER (60 * SECOND)
 #define MAX_WAITING CONTROL_MAX_CLIENTS
 
 struct inbox {
@@ -102,42 +100,6 @@ static struct request request_in(struct engine *engine, const struct envelope *e
 	};
 }
 
-/* With a shared store, a standby that changed its own policy would leave the one history. */
-static enum request_error handle_here(struct engine *engine, struct request *request)
-{
-	const struct request_kind *kind = request->kind;
-	bool changes = kind->effect != ONLY_ASKS && !kind->stays_here;
-	struct buf obstacle = { 0 };
-	enum request_error error;
-
-	if (changes && engine->shared && !engine_is_master(engine) && !kind->takes_away) {
-		if (!commit_obstacle(engine, &obstacle))
-			buf_puts(&obstacle, "the shared store or the master does not answer");
-		error = request_fail(
-			request, ERROR_NO_STORE,
-			"nothing was changed, as this manager cannot pass the request to "
-			"the master: %s",
-			buf_text(&obstacle));
-		buf_free(&obstacle);
-		return error;
-	}
-	/* A restored store can bring back requests that were carried out long ago. */
-	if (changes && !kind->takes_away && request_was_forwarded(request) &&
-	    commit_awaits_operator(engine))
-		return request_fail(
-			request, ERROR_NO_STORE,
-			"nothing was changed, as the shared store has been wiped or restored: "
-			"run `ibtenant plan` and `ibtenant apply` on the master's host");
-	error = kind->handle(engine, request);
-	if (kind->effect == ONLY_ASKS)
-		forward_qualify_answer(engine, request);
-	if (changes && (request->wants_round || request->result))
-		request->write = commit_demand(engine);
-	if (request->write && !request->wants_round)
-		commit_offer(engine);
-	return error;
-}
-
 /* Takes the envelope's body. */
 static void run_change(struct engine *engine, struct envelope envelope, request_handler *handle)
 {
@@ -197,17 +159,6 @@ static void enqueue(struct engine *engine, const struct envelope *envelope)
 	}
 }
 
-static enum route route_of(const struct engine *engine, const struct envelope *envelope)
-{
-	enum route route = envelope->kind->stays_here ? ROUTE_HERE : shared_route(engine);
-	int64_t waited = engine_now(engine) - envelope->since;
-
-	if (route == ROUTE_NOT_YET && (envelope->kind->effect == ONLY_ASKS ||
-				       waited >= WAIT_FOR_MASTER || waited >= envelope->patience))
-		return ROUTE_HERE;
-	return route == ROUTE_MASTER && envelope->returned ? ROUTE_HERE : route;
-}
-
 static void pass_on(struct engine *engine, const struct envelope *envelope)
 {
 	struct request request = request_in(engine, envelope);
@@ -219,7 +170,7 @@ static void pass_on(struct engine *engine, const struct envelope *envelope)
 
 static void dispatch(struct engine *engine, const struct envelope *envelope)
 {
-	enum route route = route_of(engine, envelope);
+	enum route route = route_of(engine, envelope, false);
 	struct request request = request_in(engine, envelope);
 
 	if (envelope->kind->effect == CHANGES_BETWEEN_SWEEPS || route == ROUTE_NOT_YET)
@@ -227,7 +178,7 @@ static void dispatch(struct engine *engine, const struct envelope *envelope)
 	else if (route == ROUTE_MASTER)
 		pass_on(engine, envelope);
 	else
-		finish(engine, envelope, handle_here(engine, &request), &request);
+		finish(engine, envelope, route_handle_here(engine, &request), &request);
 }
 
 static void take_in(struct engine *engine, const struct envelope *envelope)
@@ -292,6 +243,18 @@ static void give_up_waiting(struct engine *engine, int64_t now)
 	}
 }
 
+/* Changes keep their order, so a revocation hurries those that are ahead of it. */
+static enum route route_of_first(const struct engine *engine)
+{
+	const struct inbox *inbox = engine->inbox;
+	bool urgent = false;
+
+	for (size_t at = 0; at < inbox->queued && !urgent; at++)
+		urgent = inbox->queue[at].kind->takes_away ||
+			 inbox->queue[at].kind->handle == handle_edit_remove;
+	return route_of(engine, &inbox->queue[0], urgent);
+}
+
 bool inbox_has_change(struct engine *engine)
 {
 	struct inbox *inbox = engine->inbox;
@@ -300,8 +263,7 @@ bool inbox_has_change(struct engine *engine)
 	for (size_t at = inbox->queued; at--;)
 		if (!engine->clients->is_waiting(engine->clients, inbox->queue[at].ticket))
 			json_decref(dequeue(engine, at).body);
-	engine->changes_wait_for_store =
-		inbox->queued && route_of(engine, &inbox->queue[0]) == ROUTE_NOT_YET;
+	engine->changes_wait_for_store = inbox->queued && route_of_first(engine) == ROUTE_NOT_YET;
 	/* Just after start-up there is no role yet, and the first sweep is worth waiting for. */
 	if (engine->phase == PHASE_IDLE && !engine_is_discovering(engine) &&
 	    !engine_round_is_open(engine))
@@ -312,7 +274,7 @@ bool inbox_has_change(struct engine *engine)
 
 void inbox_run_change(struct engine *engine)
 {
-	enum route route = route_of(engine, &engine->inbox->queue[0]);
+	enum route route = route_of_first(engine);
 	struct envelope envelope;
 
 	/* The role has changed since inbox_has_change(). */
@@ -320,7 +282,7 @@ void inbox_run_change(struct engine *engine)
 		return;
 	envelope = dequeue(engine, 0);
 	if (route == ROUTE_HERE) {
-		run_change(engine, envelope, handle_here);
+		run_change(engine, envelope, route_handle_here);
 		return;
 	}
 	pass_on(engine, &envelope);

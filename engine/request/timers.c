@@ -36,6 +36,6 @@ static enum request_error handle_expiry(struct engine *engine, struct request *r
 
 void end_expired_leases(struct engine *engine)
 {
-	if (engine_may_start_round(engine) && shared_route(engine) == ROUTE_HERE)
+	if (engine_may_start_round(engine) && shared_route(engine, true) == ROUTE_HERE)
 		inbox_run_timer(engine, handle_expiry);
 }

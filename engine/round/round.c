@@ -17,6 +17,7 @@
 #include "engine/round/gate.h"
 #include "engine/round/jobs.h"
 #include "engine/shared/commit.h"
+#include "engine/shared/listen.h"
 #include "engine/store/persist.h"
 #include "engine/store/safety_net.h"
 #include "engine/trust/managers.h"
@@ -27,8 +28,6 @@
 #define LAST_RETRY (5 * SECOND)
 #define FIRST_RESWEEP SECOND
 #define LAST_RESWEEP (60 * SECOND)
-/* A commit that takes longer is followed by a round of its own. */
-#define COMMIT_WAIT (200 * MILLISECOND)
 #define COMMIT_SLICE (2 * MILLISECOND)
 
 struct rounds {
@@ -189,7 +188,8 @@ static void finish_revoking(struct round *round)
 	for (size_t i = 0; i < round->count; i++)
 		gate_note_revocation(round->jobs[i], round->change.before);
 	enforce_unconfirmed(round);
-	round->features_done = features_tighten(engine, &round->change);
+	round->features_done =
+		features_tighten(engine, &round->change) && !commit_cannot_claim(engine);
 	lingering_review(engine, round->change.before);
 	changing_note(engine, round->jobs, round->count);
 }
@@ -212,7 +212,7 @@ static bool needs_commit(const struct round *round)
 	return false;
 }
 
-/* Returns false if the round has to stay open for it. */
+/* Returns false if the round has to stay open. A late commit is followed by a round of its own. */
 static bool await_commit(struct round *round)
 {
 	struct engine *engine = round->engine;
@@ -221,12 +221,12 @@ static bool await_commit(struct round *round)
 		return true;
 	if (!round->commit_deadline)
 		round->commit_deadline = engine_now(engine) + COMMIT_WAIT;
-	commit_listen(engine, 0);
-	while (commit_is_near(engine) && needs_commit(round) && !engine->sweeps_waiting &&
-	       engine_now(engine) < round->commit_deadline) {
+	listen_to_store(engine, 0);
+	while (commit_is_near(engine) && !commit_is_slow(engine) && needs_commit(round) &&
+	       !engine->sweeps_waiting && engine_now(engine) < round->commit_deadline) {
 		if (!engine->backend->synchronous)
 			return false;
-		commit_listen(engine, COMMIT_SLICE);
+		listen_to_store(engine, COMMIT_SLICE);
 	}
 	return true;
 }
@@ -286,6 +286,9 @@ static void finish_granting(struct round *round)
 	struct engine *engine = round->engine;
 	const struct decisions *before = round->change.before;
 
+	/* A first round has nothing to open, and the SA must answer as under the last master. */
+	if (round->gate == GATE_NO_EPOCH && !before)
+		features_loosen(engine, &round->change);
 	round->features_done &= may_loosen(round) && features_loosen(engine, &round->change);
 	jobs_report_outcomes(round);
 	/* A change may make a stranger a partner, or the reverse. */

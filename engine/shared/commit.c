@@ -2,8 +2,6 @@
 /* Claims the epoch, and commits the state under it. */
 #include "engine/shared/commit.h"
 
-#include <stdio.h>
-
 #include "engine/generation/generation.h"
 #include "engine/ports/changing.h"
 #include "engine/shared/view.h"
@@ -11,8 +9,6 @@
 
 /* An election in etcd takes a second or two. */
 #define OVERDUE (3 * SECOND)
-#define FIRST_RETRY (100 * MILLISECOND)
-#define LAST_RETRY SECOND
 
 enum standing commit_standing(const struct engine *engine)
 {
@@ -108,6 +104,12 @@ static bool is_overdue(const struct engine *engine)
 	return engine->shared->writing && engine_now(engine) - engine->shared->sent_at > OVERDUE;
 }
 
+bool commit_is_slow(const struct engine *engine)
+{
+	return engine->shared->writing &&
+	       engine_now(engine) - engine->shared->sent_at >= COMMIT_WAIT;
+}
+
 static bool is_due(const struct engine *engine)
 {
 	const struct shared *self = engine->shared;
@@ -161,6 +163,11 @@ bool commit_obstacle(const struct engine *engine, struct buf *out)
 	return obstacle;
 }
 
+bool commit_cannot_claim(const struct engine *engine)
+{
+	return commit_standing(engine) == STANDING_NO_EPOCH && obstacle_of(engine);
+}
+
 bool commit_awaits_operator(const struct engine *engine)
 {
 	const struct shared *self = engine->shared;
@@ -175,7 +182,7 @@ void commit_note_applied(struct engine *engine)
 
 	if (commit_awaits_operator(engine)) {
 		self->vouched = true;
-		self->lapses_at_claim = engine->lapses;
+		self->lapses_at_vouching = engine->lapses;
 	}
 }
 
@@ -190,7 +197,7 @@ static void list_earlier(const struct head *last, struct head *next)
 			next->earlier[count++] = last->earlier[i];
 }
 
-/* Each manager is to find it later than the one that it has followed, whatever their clocks say. */
+/* Higher than any history that a manager has followed, whatever the clocks say. */
 static uint64_t new_history(const struct engine *engine)
 {
 	const struct shared *self = engine->shared;
@@ -223,7 +230,7 @@ static void mark_next_head(struct engine *engine, struct head *next)
 	self->lapses_at_claim = engine->lapses;
 }
 
-/* One that gives less than the last takes its place, so that ending leases adds to no list. */
+/* A policy that only ends leases replaces the one before, or an outage would grow the list. */
 static bool note_unheard(struct shared *self, struct policy *policy)
 {
 	struct policy **last =
@@ -261,10 +268,11 @@ static void offer(struct engine *engine, bool for_notes_too)
 	struct shared *self = engine->shared;
 	struct head next = { 0 };
 
-	/* What was vouched for may be out of date again. */
-	if (self && self->lapses_at_claim != engine->lapses)
+	if (!self)
+		return;
+	if (self->lapses_at_vouching != engine->lapses)
 		self->vouched = false;
-	if (!self || self->writing || !may_write(engine) || engine_now(engine) < self->retry.due ||
+	if (self->writing || !may_write(engine) || engine_now(engine) < self->retry.due ||
 	    !(for_notes_too || is_due(engine)))
 		return;
 	if (shared_members_assign(&next.state, &engine->state) ||
@@ -297,96 +305,4 @@ void commit_offer(struct engine *engine)
 void commit_offer_notes(struct engine *engine)
 {
 	offer(engine, true);
-}
-
-/* Whether we have written the head in this run, even if we never heard that we did. */
-static bool is_our_own_work(const struct engine *engine)
-{
-	const struct head_mark *mark = &engine->shared->head.mark;
-
-	return view_is_ours(engine, mark) && mark->sequence > engine->state.followed.sequence;
-}
-
-static void note_committed(struct engine *engine)
-{
-	struct shared *self = engine->shared;
-	struct stored_state *state = &engine->state;
-
-	view_note_followed(engine);
-	self->committed = self->head.mark.sequence;
-	if (self->committed == self->last_sequence) {
-		self->refusal[0] = '\0';
-		backoff_reset(&self->retry);
-	}
-	if (self->head.mark.epoch == self->claimed_epoch && engine->lapses == self->lapses_at_claim)
-		state->sole_master = true;
-	view_record_epoch(engine, false);
-}
-
-static void end_write(struct engine *engine, const struct shared_event *event)
-{
-	struct shared *self = engine->shared;
-
-	if (event->kind == SHARED_WRITTEN && head_mark_equal(&self->head.mark, &self->expected))
-		view_replace_head(self, &self->offer);
-	/* After either failure, the head that follows says how things stand. */
-	if (event->kind != SHARED_WRITTEN)
-		backoff_fail(&self->retry, engine_now(engine), FIRST_RETRY, LAST_RETRY);
-	if (event->kind == SHARED_FAILED)
-		(void)snprintf(self->refusal, sizeof(self->refusal), "%s", event->problem);
-	head_clear(&self->offer);
-	self->writing = false;
-}
-
-/* The last master's final write can cross our claim, and is no reason for another sweep. */
-static void take_head(struct engine *engine, struct head *head)
-{
-	struct shared *self = engine->shared;
-
-	if (engine_is_master(engine) && !engine->state.sole_master && view_is_followed(engine) &&
-	    !view_is_ours(engine, &head->mark) && head_is_settled_by(&self->head, head)) {
-		engine->state.followed = head->mark;
-		backoff_reset(&self->retry);
-	}
-	self->trouble[0] = '\0';
-	view_replace_head(self, head);
-}
-
-static void take_event(struct engine *engine, struct shared_event *event)
-{
-	struct shared *self = engine->shared;
-
-	switch (event->kind) {
-	case SHARED_HEAD:
-		take_head(engine, &event->head);
-		break;
-	case SHARED_MANAGERS:
-		json_decref(self->managers);
-		self->managers = json_incref(event->managers);
-		break;
-	case SHARED_TROUBLE:
-		(void)snprintf(self->trouble, sizeof(self->trouble), "%s", event->problem);
-		break;
-	default:
-		end_write(engine, event);
-	}
-	head_clear(&event->head);
-	json_decref(event->managers);
-}
-
-void commit_listen(struct engine *engine, int64_t patience)
-{
-	struct shared_store *store = engine->shared_store;
-	struct shared_event event = { 0 };
-
-	for (bool more = true; more; patience = 0) {
-		more = store->class->receive(store, patience, &event);
-		if (more)
-			take_event(engine, &event);
-		event = (struct shared_event){ 0 };
-		if (is_our_own_work(engine))
-			note_committed(engine);
-		view_judge(engine);
-	}
-	commit_offer(engine);
 }

@@ -11,11 +11,13 @@
 
 #include "engine/core/core.h"
 
+/* No round and no revocation waits longer for one write. */
+#define COMMIT_WAIT (200 * MILLISECOND)
+
 /* Which keys a port may gain. */
 enum standing {
 	STANDING_COMMITTED,   /* those of the policy in force */
-	STANDING_UNCOMMITTED, /* only those that the store gives it too, whichever write has landed
-			       */
+	STANDING_UNCOMMITTED, /* only those that each possible head gives it too */
 	STANDING_NO_EPOCH,    /* none, as another master may have changed their owner */
 };
 
@@ -44,6 +46,8 @@ enum commit_outcome commit_outcome(const struct engine *engine, uint64_t write);
 uint64_t commit_latest(const struct engine *engine);
 /* Whether the store is out of use. If so, appends why to `out`, which may be NULL. */
 bool commit_obstacle(const struct engine *engine, struct buf *out);
+/* Whether that keeps us from the epoch, so that our policy may be out of date for some time. */
+bool commit_cannot_claim(const struct engine *engine);
 
 /* Begins a claim, or a write of a change, if one is due. */
 void commit_offer(struct engine *engine);
@@ -51,10 +55,10 @@ void commit_offer(struct engine *engine);
 void commit_offer_notes(struct engine *engine);
 /* Whether a write is under way or about to be, and there is no sign that it will fail. */
 bool commit_is_near(const struct engine *engine);
+/* Whether a write has been under way for COMMIT_WAIT. Only with a shared store. */
+bool commit_is_slow(const struct engine *engine);
 /* Whether another master has the epoch, and a better right to it. */
 bool commit_is_outranked(const struct engine *engine);
-/* Takes in what the store has said. With `patience`, waits for that long for it to say anything. */
-void commit_listen(struct engine *engine, int64_t patience);
 
 /* Whether the store has gone back, and nobody has vouched for our state yet. */
 bool commit_awaits_operator(const struct engine *engine);

@@ -58,6 +58,8 @@ static bool adopt_head(struct engine *engine)
 	stored_state_clear(&next);
 
 	view_note_followed(engine);
+	view_forget_failure(self);
+	/* No request that waits may take a later write of ours for its own. */
 	self->voided = self->demanded;
 	if (self->last_sequence < self->demanded)
 		self->last_sequence = self->demanded;

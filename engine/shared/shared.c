@@ -8,6 +8,7 @@
 #include "engine/core/alarm.h"
 #include "engine/shared/commit.h"
 #include "engine/shared/follow.h"
+#include "engine/shared/listen.h"
 #include "engine/shared/peers.h"
 #include "engine/shared/roster.h"
 #include "engine/shared/view.h"
@@ -57,6 +58,9 @@ int shared_create(struct engine *engine)
 	}
 	if (!state->agreed)
 		bundle_assign(&state->agreed, state->in_force);
+	/* The gate needs each write that may have landed, and that list went with the last run. */
+	if (state->offered)
+		state->sole_master = false;
 	return peers_create(engine) ? -ENOMEM : roster_create(engine);
 }
 
@@ -82,7 +86,7 @@ void shared_start(struct engine *engine)
 	int64_t until = engine_now(engine) + START_WAITS;
 
 	while (self && !self->has_head && !self->trouble[0] && engine_now(engine) < until)
-		commit_listen(engine, until - engine_now(engine));
+		listen_to_store(engine, until - engine_now(engine));
 	if (self)
 		peers_follow_preference(engine);
 }
@@ -91,14 +95,14 @@ void shared_work(struct engine *engine)
 {
 	if (!engine->shared)
 		return;
-	commit_listen(engine, 0);
+	listen_to_store(engine, 0);
 	if (engine_is_standby(engine))
 		follow_as_standby(engine);
 	peers_follow_preference(engine);
 	peers_announce(engine, engine_now(engine));
 }
 
-enum route shared_route(const struct engine *engine)
+enum route shared_route(const struct engine *engine, bool urgent)
 {
 	const struct shared *self = engine->shared;
 
@@ -109,7 +113,9 @@ enum route shared_route(const struct engine *engine)
 		return ROUTE_NOT_YET;
 	if (engine_is_master(engine) &&
 	    (self->verdict == VERDICT_WENT_BACK || !commit_is_outranked(engine)))
-		return commit_is_near(engine) ? ROUTE_NOT_YET : ROUTE_HERE;
+		return commit_is_near(engine) && !(urgent && commit_is_slow(engine)) ?
+			       ROUTE_NOT_YET :
+			       ROUTE_HERE;
 	return peers_have_server(engine) ? ROUTE_MASTER : ROUTE_NOT_YET;
 }
 

@@ -26,6 +26,7 @@ enum route {
 	ROUTE_NOT_YET, /* here, if that lasts; but a master is about to have the epoch */
 };
 
-enum route shared_route(const struct engine *engine);
+/* What is `urgent` does not wait for a slow claim of our own. */
+enum route shared_route(const struct engine *engine, bool urgent);
 
 #endif

@@ -56,6 +56,12 @@ void view_forget_unheard(struct shared *self)
 	array_free(&self->unheard);
 }
 
+void view_forget_failure(struct shared *self)
+{
+	self->refusal[0] = '\0';
+	backoff_reset(&self->retry);
+}
+
 void view_note_followed(struct engine *engine)
 {
 	struct shared *self = engine->shared;

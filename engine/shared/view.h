@@ -44,11 +44,14 @@ struct shared {
 	uint64_t voided;    /* up to here, what was not committed has been replaced by a head */
 	char refusal[SHARED_PROBLEM_SIZE]; /* why the last write failed, or "" */
 	struct backoff retry;
-	struct ARRAY_OF(struct policy *) unheard; /* offered since the head that we follow */
+	struct ARRAY_OF(struct policy *) unheard; /* offered since `followed`; may have landed */
 
-	uint64_t claimed_epoch;   /* in our last claim, */
-	uint64_t lapses_at_claim; /* which is void after another lapse */
-	bool vouched;   /* an operator has said that our state is to replace the store's */
+	/* A claim and an operator's word are each void once engine->lapses has grown. */
+	uint64_t claimed_epoch; /* in our last claim */
+	uint64_t lapses_at_claim;
+	bool vouched; /* an operator has said that our state is to replace the store's */
+	uint64_t lapses_at_vouching;
+
 	bool contested; /* another manager on our fabric is master too */
 
 	bool has_own_past;       /* the state was a master's, and has never been in a store */
@@ -68,9 +71,12 @@ bool view_is_ours(const struct engine *engine, const struct head_mark *mark);
 bool view_is_current(const struct engine *engine);
 /* Whether our state descends from the head. */
 bool view_is_followed(const struct engine *engine);
-/* It does from now on. */
+/* Notes that our state descends from the head, and that the store has no other write of ours. */
 void view_note_followed(struct engine *engine);
 void view_forget_unheard(struct shared *self);
+/* The store takes writes again. */
+void view_forget_failure(struct shared *self);
+/* Whether we have claimed the head's epoch in this run, and have had no lapse since. */
 bool view_has_epoch(const struct engine *engine);
 /* What a manager has announced last. NULL if it is not listed. */
 const json_t *view_manager(const struct shared *self, uint64_t guid);

@@ -15,8 +15,8 @@
 #include "engine/ports/track.h"
 #include "engine/round/drift.h"
 #include "engine/round/round.h"
-#include "engine/shared/commit.h"
 #include "engine/shared/follow.h"
+#include "engine/shared/listen.h"
 #include "engine/trust/doubt.h"
 #include "engine/trust/managers.h"
 #include "engine/trust/mastership.h"
@@ -200,8 +200,7 @@ void sweep_configure(struct engine *engine)
 {
 	enter(engine, PHASE_CONFIGURING);
 	files_note_hangup(engine);
-	if (engine->shared)
-		commit_listen(engine, 0);
+	listen_to_store(engine, 0);
 	follow_in_sweep(engine);
 	features_discovered(engine);
 	if (engine->backend->is_yielding(engine))
