@@ -34,8 +34,9 @@ struct feature {
 	void (*prepare)(void *self, const struct change *change);
 	/*
 	 * A change calls tighten() once keys are revoked and loosen() once they are granted;
-	 * loosen() is skipped while the gate is shut. A hook that returns false could not
-	 * confirm its work on the devices, and the round is run again shortly.
+	 * loosen() is skipped while the gate is shut, except in a first round that lacks only the
+	 * shared store's epoch. A hook that returns false could not confirm its work on the
+	 * devices, and the round is run again shortly.
 	 */
 	bool (*tighten)(void *self, const struct change *change);
 	bool (*loosen)(void *self, const struct change *change);

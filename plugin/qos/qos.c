@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "engine/core/alarm.h"
+#include "engine/shared/commit.h"
 #include "engine/store/persist.h"
 #include "plugin/core/features.h"
 #include "plugin/qos/hooks.h"
@@ -255,7 +256,8 @@ static bool classes_may_be_out_of_date(struct qos *qos, const struct change *cha
 			plugin->engine.policy->bundle->files_digest) != 0)
 		qos->files_asked_for = true;
 	return (plugin->engine.state.doubt && !qos->files_asked_for) ||
-	       port_notes_count(&plugin->engine.state.notes, HOLD_HELD);
+	       port_notes_count(&plugin->engine.state.notes, HOLD_HELD) ||
+	       commit_cannot_claim(&plugin->engine);
 }
 
 /* With no class in the policy, the devices may still have some: to be kept, or to be removed. */

@@ -7,6 +7,7 @@
 
 #include "engine/generation/generation.h"
 #include "engine/ports/ports.h"
+#include "engine/shared/commit.h"
 #include "plugin/qos/ports.h"
 #include "plugin/subnet/subnet.h"
 
@@ -250,7 +251,8 @@ static void keep_classes(const struct qos_running *running, struct qos_police *p
 
 /*
  * The classes stay as the devices have them. A port gets the SLs of the keys that are in force for
- * it, and one that was running keeps its other SLs too, until it changes hands.
+ * it, and one that was running keeps its other SLs too, until it changes hands. Without
+ * the shared store's epoch, a running port gains none.
  */
 void qos_keep_running(struct qos *qos, struct qos_police *police)
 {
@@ -264,11 +266,14 @@ void qos_keep_running(struct qos *qos, struct qos_police *police)
 		const struct decision *decision = decisions_find(police->decisions, port->guid);
 		struct running_hca *hca = find_hca(&qos->found, hcas, port->guid);
 		struct decision in_force = port_decision(&plugin->engine, port);
+		uint16_t earned = hca && commit_cannot_claim(&plugin->engine) ?
+					  0 :
+					  qos_police_earned(police, &in_force);
 
 		if (hca && hca->first_key != pkey_base(in_force.pkeys.keys[0]))
 			hca->closed = CHANGED_HANDS;
 		if (decision)
 			police->open[decision - police->decisions->ports] =
-				qos_police_earned(police, &in_force) | (hca ? ~hca->closed : 0);
+				earned | (hca ? ~hca->closed : 0);
 	}
 }
