@@ -186,11 +186,51 @@ static void mark_held_ports(struct gate *gate, const struct engine *engine)
 	}
 }
 
+static bool is_committed(const struct gate *gate, uint64_t guid, uint16_t pkey)
+{
+	array_for_each(head, &gate->heads) {
+		const struct decision *decision = decisions_find(*head, guid);
+
+		if (!decision || !pkeys_cover(decision->pkeys, pkey) ||
+		    !pkey_has_same_owner((*head)->policy, gate->engine->policy, pkey))
+			return false;
+	}
+	return !gate->heads.failed;
+}
+
+static void mark_if_uncommitted(struct gate *gate, uint64_t guid, uint16_t pkey)
+{
+	const struct decision *decision = decisions_find(gate->engine->decisions, guid);
+
+	if (decision && pkeys_cover(decision->pkeys, pkey) && !is_committed(gate, guid, pkey))
+		block(&gate->passed, pkey, guid);
+}
+
+/* An uncommitted policy cannot make a key's former holder one of its members. */
+static void mark_uncommitted_holders(struct gate *gate, const struct engine *engine)
+{
+	struct lingering all = lingering_all(engine);
+
+	for (size_t i = 0; i < all.count; i++)
+		if (!all.keys[i].waived)
+			mark_if_uncommitted(gate, all.keys[i].guid, all.keys[i].pkey);
+	for (size_t i = 0; i < engine->ports.count; i++) {
+		const struct tracked_port *port = engine->ports.items[i];
+
+		for (size_t k = 0; k < port->exposed.count; k++)
+			mark_if_uncommitted(gate, port->guid, port->exposed.keys[k]);
+		for (size_t k = 0; k < port->last_read.count; k++)
+			mark_if_uncommitted(gate, port->guid, port->last_read.keys[k]);
+	}
+}
+
 static bool gate_build(struct gate *gate, const struct engine *engine, struct job *const *jobs,
 		       size_t count)
 {
 	mark_lingering(gate, engine);
 	mark_held_ports(gate, engine);
+	if (gate->heads.count)
+		mark_uncommitted_holders(gate, engine);
 	for (size_t i = 0; i < count; i++) {
 		if (!jobs[i]->stuck)
 			continue;
@@ -241,24 +281,12 @@ static enum gate_position position_for(const struct gate *gate, const struct job
 	return port_is_beyond_doubt(gate->engine, job->decision) ? GATE_OPEN : GATE_NOT_SOLE_MASTER;
 }
 
-static bool is_committed(const struct gate *gate, const struct job *job, uint16_t pkey)
-{
-	array_for_each(head, &gate->heads) {
-		const struct decision *decision = decisions_find(*head, job->port->guid);
-
-		if (!decision || !pkeys_cover(decision->pkeys, pkey) ||
-		    !pkey_has_same_owner((*head)->policy, gate->engine->policy, pkey))
-			return false;
-	}
-	return !gate->heads.failed;
-}
-
 static bool is_open_for(const struct gate *gate, const struct job *job, uint16_t pkey)
 {
 	enum gate_position position = position_for(gate, job);
 
 	return (position == GATE_OPEN || position == GATE_NOT_COMMITTED) &&
-	       is_committed(gate, job, pkey);
+	       is_committed(gate, job->port->guid, pkey);
 }
 
 static bool may_gain(const struct gate *gate, const struct job *job, uint16_t pkey)
@@ -278,8 +306,8 @@ static bool has_already(const struct gate *gate, const struct job *job, uint16_t
 	if (position_for(gate, job) == GATE_NOT_SOLE_MASTER)
 		return job->link.active && job_has(job, pkey) && (known || authorised);
 	return authorised || (known && job_has(job, pkey) &&
-			      (job->link.active ||
-			       (is_committed(gate, job, pkey) && !is_blocked(gate, job, pkey))));
+			      (job->link.active || (is_committed(gate, job->port->guid, pkey) &&
+						    !is_blocked(gate, job, pkey))));
 }
 
 static void authorise(const struct gate *gate, struct job *job)

@@ -94,6 +94,20 @@ bool follow_unshared_edits(const struct engine *engine, struct unshared_edits *e
 	return engine->shared && state->agreed && !bundle_equal(state->agreed, state->in_force);
 }
 
+struct decisions *follow_agreed_decisions(const struct engine *engine)
+{
+	struct unshared_edits edits;
+	struct diags ignored = { 0 };
+	struct policy *policy =
+		follow_unshared_edits(engine, &edits) ? policy_compile(edits.base, &ignored) : NULL;
+	struct decisions *decisions =
+		policy ? engine_decide(engine, policy, engine->decisions->fabric) : NULL;
+
+	policy_unref(policy);
+	diags_free(&ignored);
+	return decisions;
+}
+
 void follow_as_standby(struct engine *engine)
 {
 	const struct stored_state before = engine->state;
@@ -107,15 +121,27 @@ void follow_as_standby(struct engine *engine)
 		persist_soon(engine);
 }
 
+/* "@lease-job7" is "lease job7" to an operator. */
+static void name_source(const char *name, struct buf *out)
+{
+	const char *dash = source_is_generated(name) ? strchr(name, '-') : NULL;
+
+	if (dash)
+		buf_printf(out, "%.*s %s", (int)(dash - name - 1), name + 1, dash + 1);
+	else
+		buf_puts(out, name);
+}
+
 static void raise_dropped(struct engine *engine, uint64_t from, const json_t *dropped)
 {
 	struct buf name = { 0 }, what = { 0 };
 	size_t count = json_array_size(dropped);
 
 	policy_port_name(engine->policy, from, &name);
-	for (size_t i = 0; i < count && i < EXAMPLES; i++)
-		buf_printf(&what, "%s%s", i ? ", " : "",
-			   json_string_value(json_array_get(dropped, i)));
+	for (size_t i = 0; i < count && i < EXAMPLES; i++) {
+		buf_puts(&what, i ? ", " : "");
+		name_source(json_string_value(json_array_get(dropped, i)), &what);
+	}
 	alarm_raise(engine, ALARM_CHANGE_DROPPED, buf_text(&name), FIX_DROPPED,
 		    "changes that the manager on %s made without the shared store were dropped, as "
 		    "they grant keys or clash with later ones: %s%s",

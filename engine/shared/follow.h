@@ -27,6 +27,8 @@ bool follow_keeps_past(const struct engine *engine);
 
 /* False if we have no unshared edits. The bundles are borrowed from the state. */
 bool follow_unshared_edits(const struct engine *engine, struct unshared_edits *edits);
+/* The policy without them, on the fabric of this sweep. NULL if there are none, or no memory. */
+struct decisions *follow_agreed_decisions(const struct engine *engine);
 /*
  * Puts in force what can be kept of the edits of the manager on port `from`, and raises an alarm
  * for the rest. Returns how many were dropped, or -ENOMEM with nothing changed.

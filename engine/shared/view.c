@@ -216,6 +216,8 @@ void view_judge(struct engine *engine)
 	if (self->verdict == before)
 		return;
 	self->vouched = false;
+	self->refusal[0] = '\0';
+	backoff_reset(&self->retry);
 	/* Only a master that has been alone all along knows what the store has lost. */
 	if (self->verdict == VERDICT_UNREADABLE ||
 	    (self->verdict == VERDICT_WENT_BACK &&

@@ -25,6 +25,7 @@ struct inquiry {
 	struct engine *engine;
 	const struct decisions *earlier; /* of our last sweep as master; may be NULL */
 	struct decisions *at_first;      /* of this sweep, before it has ended any lease */
+	struct decisions *agreed;        /* without our unshared edits; NULL if there are none */
 	struct arena *arena;
 	struct ARRAY_OF(struct arrival) arrivals; /* by GUID */
 };
@@ -116,9 +117,19 @@ static bool is_factory_table(struct pkeys table)
 	return pkeys_equivalent(table, (struct pkeys){ &full_default, 1 });
 }
 
-/* What a host can have done alone, or we may have left half done, is no sign of a lapse. */
-static bool contradicts_store(const struct engine *engine, const struct arrival *arrival)
+/* A standby's unshared edits have reached no device yet. */
+static struct pkeys agreed_keys(const struct inquiry *inquiry, const struct decision *decision)
 {
+	const struct decision *agreed =
+		inquiry->agreed ? decisions_find(inquiry->agreed, decision->guid) : NULL;
+
+	return (agreed ? agreed : decision)->pkeys;
+}
+
+/* What a host can have done alone, or we may have left half done, is no sign of a lapse. */
+static bool contradicts_store(const struct inquiry *inquiry, const struct arrival *arrival)
+{
+	const struct engine *engine = inquiry->engine;
 	const struct link_tables *link = &arrival->link;
 	const struct table *witness = link->edge.size ? &link->edge : &link->own;
 	const struct decision *decision = decision_for(engine, arrival->port);
@@ -131,7 +142,8 @@ static bool contradicts_store(const struct engine *engine, const struct arrival 
 	if (witness->silent || is_former_master(engine, decision) ||
 	    is_factory_table(table_keys(witness)) ||
 	    takeover_agrees(table_keys(witness), decided) ||
-	    takeover_agrees(arrival->running, decided))
+	    takeover_agrees(arrival->running, decided) ||
+	    takeover_agrees(table_keys(witness), agreed_keys(inquiry, decision)))
 		return false;
 	return !port_notes_hold(&engine->state.notes, guid) && !lingering_of(engine, guid).count &&
 	       !changing_includes(engine, guid);
@@ -144,7 +156,7 @@ static void look_for_lapse(struct inquiry *inquiry)
 	if (engine->baseline == BASELINE_NONE || engine->state.lapse)
 		return;
 	array_for_each(arrival, &inquiry->arrivals)
-		if (contradicts_store(engine, arrival))
+		if (contradicts_store(inquiry, arrival))
 			lapse_note(engine, engine->baseline == BASELINE_UNKNOWN ? LAPSE_RESTORED :
 										  LAPSE_BEHIND);
 }
@@ -252,6 +264,9 @@ static bool copy_unrevoked(struct inquiry *inquiry, const struct arrival *arriva
 				      was_out_of_sight(inquiry, decision->guid) };
 	for (size_t i = 0; keys && i < out->count; i++) {
 		keys[i] = arrival->running.keys[i];
+		if (pkeys_cover(agreed_keys(inquiry, decision), keys[i]) &&
+		    !pkeys_cover(decision->pkeys, keys[i]))
+			keys[i] = 0;
 		if (out->was_cut_off && is_others_lease_key(inquiry, decision->guid, keys[i]))
 			keys[i] = 0;
 		for (size_t k = 0; k < lingering.count; k++)
@@ -333,11 +348,15 @@ static bool judge_arrivals(struct inquiry *inquiry)
 bool doubt_examine(struct engine *engine, const struct decisions *earlier,
 		   const struct origin *origin)
 {
-	struct inquiry inquiry = {
-		engine, earlier, decisions_ref(engine->decisions), arena_new(), { 0 }
-	};
+	struct inquiry inquiry = { .engine = engine,
+				   .earlier = earlier,
+				   .at_first = decisions_ref(engine->decisions),
+				   .arena = arena_new() };
 	bool done = inquiry.arena && collect_arrivals(&inquiry) && read_arrivals(&inquiry);
 
+	/* With no memory for them, those ports are held. */
+	if (done && inquiry.arrivals.count)
+		inquiry.agreed = follow_agreed_decisions(engine);
 	if (done)
 		look_for_lapse(&inquiry);
 	done = done && (!engine->state.lapse || begin_doubt(&inquiry, origin)) &&
@@ -349,6 +368,7 @@ bool doubt_examine(struct engine *engine, const struct decisions *earlier,
 	array_free(&inquiry.arrivals);
 	arena_free(inquiry.arena);
 	decisions_unref(inquiry.at_first);
+	decisions_unref(inquiry.agreed);
 	return done;
 }
 

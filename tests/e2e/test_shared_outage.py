@@ -92,6 +92,33 @@ def test_a_master_that_took_over_in_an_outage_keeps_tables_and_gives_a_booting_h
     assert_untroubled(standby)
 
 
+def test_what_a_standby_has_revoked_in_an_outage_goes_to_the_devices_when_it_takes_over(team):
+    main, standby = team
+    lease(main, "job", "spare")
+    team.wait_until_agreed()
+    lose_store(standby)
+    standby.ibtenant("lease", "end", "job", exit=1)
+    standby.ibtenant("isolate", "b2", exit=1)
+    main.kill()
+    team.master()
+    assert main.keys("spare") == main.keys("b2") == NOTHING
+    assert main.keys("b1") == BANK and not standby.records("doubt")
+
+
+def test_an_uncommitted_policy_does_not_make_a_stuck_holder_a_member(team):
+    main, _ = team
+    with main.shim.fault("drop", "Set", "PKeyTable", target="b2:mlx5_0"):
+        main.write({"tenants.d/bank.conf": None, **tenant("carol", 0x20, ["spare"])})
+        main.ibtenant("apply", exit=1)
+        lose_store(main)
+        main.write(tenant("carol", 0x20, ["spare", "b2"]))
+        assert "store" in main.ibtenant("apply", exit=1).stderr
+        assert main.keys("spare") == NOTHING
+        main.route.mend()
+        wait_for(lambda: all(0x8020 in port.keys for port in main.tables().ports("spare")),
+                 "the grant that follows the commit")
+
+
 def test_a_hung_store_holds_up_no_sweep(make_team):
     main, = team = make_team(1)
     team.etcd.pause()
