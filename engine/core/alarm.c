@@ -132,6 +132,8 @@ void alarm_report(struct engine *engine, enum alarm_kind kind, struct alarm alar
 		release(fresh.strings ? old : &fresh);
 		if (fresh.strings)
 			*old = fresh;
+		if (onset == ONSET_RECORDED && old->alarm.unrecorded)
+			old->grace_ends = engine_now(engine);
 		return;
 	}
 	fresh.alarm.since = engine_wall_time(engine);

@@ -161,10 +161,27 @@ void health_forget_drift(struct engine *engine)
 	"the plugin keeps trying; if this lasts, check the card, its cable and M_Key"
 #define FIX_NO_COMMIT "mend the alarm about the shared store, and the keys follow by themselves"
 
+/* A sweep or a timer never waits for the commit, which normally follows in a moment. */
+static void raise_unconfirmed(struct engine *engine, const struct tracked_port *port,
+			      const struct whereabouts *where)
+{
+	bool awaits_commit = port->problem == PROBLEM_WAITS_FOR_COMMIT;
+	struct buf message = { 0 };
+
+	buf_printf(&message, "%s at %s is not confirmed%s: ", buf_text(&where->name),
+		   buf_text(&where->at), port->withheld ? " and its link is kept down" : "");
+	health_describe_problem(engine, port, &message);
+	alarm_report(engine, ALARM_UNCONFIRMED,
+		     (struct alarm){ .subject = buf_text(&where->name),
+				     .message = buf_text(&message),
+				     .fix = awaits_commit ? FIX_NO_COMMIT : FIX_UNCONFIRMED },
+		     awaits_commit ? ONSET_SHOWN : ONSET_RECORDED);
+	buf_free(&message);
+}
+
 void health_review_ports(struct engine *engine, bool quarantine_too)
 {
 	struct whereabouts where = { 0 };
-	struct buf problem = { 0 };
 
 	holds_review_alarms(engine);
 	lingering_review_alarms(engine);
@@ -175,16 +192,8 @@ void health_review_ports(struct engine *engine, bool quarantine_too)
 		if (port->confirmed)
 			continue;
 		locate(engine, port->decision, &where);
-		buf_reset(&problem);
-		health_describe_problem(engine, port, &problem);
-		alarm_raise(engine, ALARM_UNCONFIRMED, buf_text(&where.name),
-			    port->problem == PROBLEM_WAITS_FOR_COMMIT ? FIX_NO_COMMIT :
-									FIX_UNCONFIRMED,
-			    "%s at %s is not confirmed%s: %s", buf_text(&where.name),
-			    buf_text(&where.at), port->withheld ? " and its link is kept down" : "",
-			    buf_text(&problem));
+		raise_unconfirmed(engine, port, &where);
 	}
-	buf_free(&problem);
 	alarms_settle(engine, ALARM_UNCONFIRMED);
 	if (quarantine_too || engine->ports.misplaced)
 		review_quarantine(engine, &where);

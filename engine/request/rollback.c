@@ -205,6 +205,7 @@ static enum request_error go_back(struct engine *engine, struct request *request
 		holds_release(engine, HOLD_ROLLED_BACK);
 	}
 	return request_round(request, (struct round_wish){ .origin = origin,
+							   .whole_fabric = !new_files,
 							   .more_result = json_pack(
 								   "{so? sO?}", "plan", plan,
 								   "restored", way->restored) });

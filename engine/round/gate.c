@@ -69,6 +69,11 @@ void gate_note_exposure(struct job *job)
 	struct pkeys keys = table_keys(job->link.edge.size ? &job->link.edge : &job->link.own);
 
 	job->port->edge_read |= job->link.edge.fresh;
+	/* One that was running, and cannot be read, has most likely got its keys from the policy.
+	 */
+	if (job->arrived && job->link.active && job->link.edge.size && !job->port->edge_read)
+		for (size_t i = 0; i < job->decision->pkeys.count; i++)
+			keyset_add(&job->port->exposed, job->decision->pkeys.keys[i]);
 	for (size_t i = 0; i < keys.count; i++)
 		keyset_add(&job->port->exposed, keys.keys[i]);
 }

@@ -118,6 +118,8 @@ void follow_as_standby(struct engine *engine)
 	if (!is_behind(engine) || !settle_offers(engine) || follow_unshared_edits(engine, &edits) ||
 	    !adopt_head(engine))
 		return;
+	/* A later master has looked at the ports since. */
+	engine->shared->needs_doubt = false;
 	if (engine->state.generation != before.generation ||
 	    engine->state.followed.history != before.followed.history)
 		persist_soon(engine);

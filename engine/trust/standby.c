@@ -122,7 +122,7 @@ static void report_differences(struct standby *self, const struct decisions *dec
 {
 	struct engine *engine = self->engine;
 	const struct walked_port *example = NULL;
-	struct buf text = { 0 }, master = { 0 };
+	struct buf text = { 0 }, master = { 0 }, message = { 0 };
 	size_t count = 0;
 
 	array_for_each(port, &self->walk.ports) {
@@ -143,11 +143,17 @@ static void report_differences(struct standby *self, const struct decisions *dec
 		policy_port_name(engine->policy, decisions->fabric->sm_guid, &master);
 	else
 		buf_puts(&master, "an unknown port");
-	alarm_raise(
-		engine, ALARM_FABRIC_DIFFERS, "", engine->shared ? FIX_SHARED : FIX_COPY,
-		"the fabric differs from this standby's policy on %zu port%s: %s; the master is "
-		"on %s",
-		count, count == 1 ? "" : "s", buf_text(&text), buf_text(&master));
+	buf_printf(&message,
+		   "the fabric differs from this standby's policy on %zu port%s: %s; the master is "
+		   "on %s",
+		   count, count == 1 ? "" : "s", buf_text(&text), buf_text(&master));
+	/* With a shared store, a reading often crosses a change that we are about to follow. */
+	alarm_report(engine, ALARM_FABRIC_DIFFERS,
+		     (struct alarm){ .subject = "",
+				     .message = buf_text(&message),
+				     .fix = engine->shared ? FIX_SHARED : FIX_COPY },
+		     engine->shared ? ONSET_SHOWN : ONSET_RECORDED);
+	buf_free(&message);
 	buf_free(&text);
 	buf_free(&master);
 }

@@ -427,6 +427,7 @@ class PluginOperator(Operator):
             item for item in notes.unsaved or () if isinstance(item, Policy)}
 
     def _replace_state(self, manager, from_backup):
+        manager.wait_for_helper()
         for path in manager.state.iterdir():
             if path.name != "lab":
                 shutil.rmtree(path) if path.is_dir() else path.unlink()

@@ -6,6 +6,7 @@ import re
 import signal
 import socket
 import time
+from pathlib import Path
 
 from . import build
 from .command import write_files
@@ -90,6 +91,16 @@ class Manager:
         self.lab.command("sm", "stop", self.name, "--kill")
         code = self._reap()
         assert code == -signal.SIGKILL, f"OpenSM had ended with {code}:\n{self.log_tail()}"
+
+    def wait_for_helper(self):
+        """ibtenant-etcd outlives a killed OpenSM for a moment, and writes to the state folder."""
+        def runs(process):
+            try:
+                words = (process / "cmdline").read_bytes().split(b"\0")
+            except OSError:
+                return False
+            return words[0].endswith(b"ibtenant-etcd") and bytes(self.state) in words
+        wait_for(lambda: not any(map(runs, Path("/proc").glob("[0-9]*"))), "the helper to end")
 
     def stop_after_failed_start(self):
         """Its first packet may come as it exits. ibsim's library then cancels a thread while
