@@ -53,7 +53,9 @@ static void take_head(struct engine *engine, struct head *head)
 	struct shared *self = engine->shared;
 
 	if (engine_is_master(engine) && !engine->state.sole_master && view_is_followed(engine) &&
-	    !view_is_ours(engine, &head->mark) && head_is_settled_by(&self->head, head)) {
+	    !view_is_ours(engine, &head->mark) &&
+	    engine->state.generation == head->state.generation &&
+	    head_is_settled_by(&self->head, head)) {
 		engine->state.followed = head->mark;
 		backoff_reset(&self->retry);
 	}
