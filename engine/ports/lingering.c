@@ -191,6 +191,9 @@ static bool is_dead(struct engine *engine, const struct lingering_key *key)
 {
 	if (key->pkey == PKEY_DEFAULT && !policy_find_port(engine->policy, key->guid))
 		return true;
+	/* A port with no pin may be behind any switch that is missing. */
+	if (key->switch_guid && !key->switch_port)
+		return engine_is_master(engine) && !first_missing_switch(engine->decisions);
 	return !engine->backend->edge_is_orphaned(engine, key->switch_guid, key->switch_port);
 }
 

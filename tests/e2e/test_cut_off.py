@@ -118,6 +118,8 @@ def test_ports_with_no_pin_may_be_behind_a_leaf_that_is_missing_at_the_start(mak
     cut_uplinks(lab, "leaf2")
     lab.start()
     lab.apply(HEIR, exit=1)
+    # One that is off when the leaf returns is not behind any missing switch then.
+    lab.unlink("a2")
     mend_uplinks(lab, "leaf2")
     lab.sweep()
     wait_for(lambda: lab.status()["healthy"], "the revocations and the grants")

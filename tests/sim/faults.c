@@ -78,10 +78,21 @@ void flap(void)
 	may_send_trap();
 }
 
+/* A table is written in whole blocks, so that round may write back what it has read. */
+static bool is_in_first_round(int hca)
+{
+	const struct engine *engine = &stage.master->process.engine;
+	const struct tracked_port *port = ports_lookup(&engine->ports, devices.ports[hca].guid);
+
+	return engine_round_is_open(engine) && port && !port->recorded;
+}
+
 void reboot(void)
 {
 	int hca = draw_hca();
 
+	if (is_awake(stage.master) && is_in_first_round(hca))
+		return;
 	devices_flap(hca);
 	end_reset(&devices.ports[hca].end);
 	may_send_trap();
@@ -181,15 +192,6 @@ static void tamper(struct end *end, const uint16_t *keys, int first)
 	if (first)
 		end->drifted = end->keys;
 	end->tampered = true;
-}
-
-/* A table is written in whole blocks, so that round may write back what it has read. */
-static bool is_in_first_round(int hca)
-{
-	const struct engine *engine = &stage.master->process.engine;
-	const struct tracked_port *port = ports_lookup(&engine->ports, devices.ports[hca].guid);
-
-	return engine_round_is_open(engine) && port && !port->recorded;
 }
 
 void drift(void)
