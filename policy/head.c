@@ -88,8 +88,9 @@ json_t *head_to_json(const struct head *head)
 {
 	const struct stored_state *state = &head->state;
 
-	return json_pack("{si so sI so sb sO? sI ss ss sI ss si sb ss? so so}", "version",
-			 HEAD_VERSION, "mark", head_mark_to_json(&head->mark), "epoch_began",
+	return json_pack("{si sI so sI so sb sO? sI ss ss sI ss si sb ss? so so}", "version",
+			 HEAD_VERSION, "time_left", (json_int_t)head->time_left, "mark",
+			 head_mark_to_json(&head->mark), "epoch_began",
 			 (json_int_t)head->epoch_began, "earlier", earlier_to_json(head), "vouched",
 			 head->vouched, "origin", head->origin, "generation",
 			 (json_int_t)state->generation, "in_force", digest_of(state->in_force),
@@ -110,6 +111,7 @@ int head_from_json(const json_t *object, struct bundle *in_force, struct bundle 
 		.mark = head_mark_from_json(json_object_get(object, "mark")),
 		.epoch_began = (uint64_t)json_member_integer(object, "epoch_began", 0),
 		.vouched = json_member_true(object, "vouched"),
+		.time_left = json_member_integer(object, "time_left", 0),
 		.origin = json_is_object(origin) ? json_incref(origin) : NULL,
 	};
 	if (json_member_integer(object, "version", 0) > HEAD_VERSION)

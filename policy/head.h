@@ -15,8 +15,9 @@ struct head {
 	uint64_t epoch_began;  /* the sequence at which mark.epoch was claimed */
 	/* The last head of each other master in this history, the latest first; then all 0. */
 	struct head_mark earlier[HEAD_MASTERS];
-	bool vouched;   /* an operator's `apply` founded this history, in place of another */
-	json_t *origin; /* who asked for this generation, and why; may be NULL */
+	bool vouched;      /* an operator's `apply` founded this history, in place of another */
+	int64_t time_left; /* on the timer when this was written, whatever the clocks say */
+	json_t *origin;    /* who asked for this generation, and why; may be NULL */
 	struct stored_state state; /* only the members that shared_members_assign() takes */
 };
 

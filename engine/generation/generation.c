@@ -325,6 +325,19 @@ bool generation_confirmation_overdue(const struct engine *engine)
 	       engine_now(engine) >= engine->generation->confirm_deadline;
 }
 
+int64_t generation_time_left(const struct engine *engine)
+{
+	int64_t left = engine->generation->confirm_deadline - engine_now(engine);
+
+	return engine->state.confirm_by && left > 0 ? left : 0;
+}
+
+void generation_limit_timer(struct engine *engine, int64_t left)
+{
+	if (generation_time_left(engine) > left)
+		engine->generation->confirm_deadline = engine_now(engine) + left;
+}
+
 void generation_postpone_rollback(struct engine *engine)
 {
 	engine->generation->confirm_deadline = engine_now(engine) + SECOND;

@@ -58,6 +58,9 @@ void generation_forget_past(struct engine *engine);
 /* Starts the timer for `confirm`, or stops it if `duration` is 0. */
 void generation_await_confirmation(struct engine *engine, int64_t duration);
 bool generation_confirmation_overdue(const struct engine *engine);
+/* What is left of the timer, or 0. The second leaves it no more than `left`. */
+int64_t generation_time_left(const struct engine *engine);
+void generation_limit_timer(struct engine *engine, int64_t left);
 /* After a timer's rollback has failed: it is overdue again in a second. */
 void generation_postpone_rollback(struct engine *engine);
 

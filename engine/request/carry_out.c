@@ -8,6 +8,8 @@
 #include "engine/round/round.h"
 #include "engine/trust/mastership.h"
 
+#define HELD "it is held, and gets no new key"
+
 /* Takes `problem`. */
 static json_t *unconfirmed_to_json(const struct engine *engine, uint64_t guid, uint64_t switch_guid,
 				   uint8_t switch_port, json_t *problem)
@@ -59,10 +61,9 @@ static size_t list_held(const struct engine *engine, json_t **list)
 		if (!port || !port->held_back)
 			continue;
 		found++;
-		*list = json_append(
-			*list, unconfirmed_to_json(engine, port->guid, port->switch_guid,
-						   port->switch_port,
-						   json_string("it is held, and gets no new key")));
+		*list = json_append(*list,
+				    unconfirmed_to_json(engine, port->guid, port->switch_guid,
+							port->switch_port, json_string(HELD)));
 	}
 	return found;
 }
@@ -161,13 +162,16 @@ bool carry_out_late(struct engine *engine, struct request *request)
 		const struct tracked_port *port =
 			engine_is_master(engine) ? ports_lookup(&engine->ports, *guid) : NULL;
 
-		if (port && port->confirmed)
+		if (port && port->confirmed && !port_notes_hold(&engine->state.notes, *guid))
 			continue;
 		confirmed = false;
-		json_array_append_new(
-			list, port ? tracked_to_json(engine, port) :
-				     unconfirmed_to_json(engine, *guid, 0, 0,
-							 json_string("it has left our sight")));
+		if (port && !port->confirmed)
+			json_array_append_new(list, tracked_to_json(engine, port));
+		else
+			json_array_append_new(
+				list, unconfirmed_to_json(
+					      engine, *guid, 0, 0,
+					      json_string(port ? HELD : "it has left our sight")));
 	}
 	return confirmed;
 }

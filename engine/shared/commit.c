@@ -283,6 +283,7 @@ static void offer(struct engine *engine, bool for_notes_too)
 		head_clear(&next);
 		return;
 	}
+	next.time_left = generation_time_left(engine);
 	next.origin = json_incref(generation_origin(engine));
 	if (!next.origin && next.state.generation == self->head.state.generation)
 		next.origin = json_incref(self->head.origin);

@@ -55,6 +55,7 @@ static bool adopt_head(struct engine *engine)
 		      !bundle_equal(next.in_force, state->in_force));
 	view_record_epoch(engine, renumbered);
 	generation_follow(engine, &next, policy, self->head.origin);
+	generation_limit_timer(engine, self->head.time_left);
 	stored_state_clear(&next);
 
 	view_note_followed(engine);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "engine/ports/ports.h"
+#include "engine/shared/commit.h"
 #include "tests/sim/changes.h"
 #include "tests/sim/cluster.h"
 #include "tests/sim/disk.h"
@@ -78,20 +79,21 @@ void flap(void)
 	may_send_trap();
 }
 
-/* A table is written in whole blocks, so that round may write back what it has read. */
-static bool is_in_first_round(int hca)
+/* A table is written in whole blocks, so a round may write back what it has just read. */
+static bool may_be_written_back(int hca)
 {
 	const struct engine *engine = &stage.master->process.engine;
 	const struct tracked_port *port = ports_lookup(&engine->ports, devices.ports[hca].guid);
 
-	return engine_round_is_open(engine) && port && !port->recorded;
+	return engine_round_is_open(engine) && port &&
+	       (!port->recorded || commit_standing(engine) == STANDING_NO_EPOCH);
 }
 
 void reboot(void)
 {
 	int hca = draw_hca();
 
-	if (is_awake(stage.master) && is_in_first_round(hca))
+	if (is_awake(stage.master) && may_be_written_back(hca))
 		return;
 	devices_flap(hca);
 	end_reset(&devices.ports[hca].end);
@@ -207,7 +209,7 @@ void drift(void)
 	const uint16_t *keys = draw_from(tables);
 	int hca = draw_hca(), ends = 1 + draw(3), first = chance(30) ? 40 : 0;
 
-	if (is_awake(stage.master) && is_in_first_round(hca))
+	if (is_awake(stage.master) && may_be_written_back(hca))
 		return;
 	if (ends & 1)
 		tamper(&devices.ports[hca].end, keys, first);

@@ -160,9 +160,13 @@ static void review_takeover(const struct devices *before, unsigned int hcas)
 
 void take_over_quietly(void)
 {
-	const struct devices before = devices;
-	unsigned int hcas = lasting_ports(&notes_of(stage.master)->claim);
+	struct devices before;
+	unsigned int hcas;
 
+	/* A lease may be expiring just now. */
+	await_idle();
+	before = devices;
+	hcas = lasting_ports(&notes_of(stage.master)->claim);
 	former_master = stage.master;
 	if (chance(50))
 		crash();
