@@ -85,14 +85,22 @@ const struct notes *history_latest(void)
 	return &offers.items[history.head].notes;
 }
 
+/* A master that never heard of its write makes it again, with all that the first one had. */
+static bool is_retry(const struct offer *offer, const struct offer *first)
+{
+	return offer->parent == first->parent && offer->writer == first->writer &&
+	       offer->mark.run == first->mark.run &&
+	       deed_descends(offer->notes.deed, first->notes.deed);
+}
+
 /* Whether the head has come from `earlier`, or an operator has put it in its place. */
 static bool accounts_for(int head, int earlier)
 {
 	if (earlier < offers.items[head].vouched)
 		return true;
-	while (head > earlier)
+	while (head > earlier && !is_retry(&offers.items[head], &offers.items[earlier]))
 		head = offers.items[head].parent;
-	return head == earlier;
+	return head >= earlier;
 }
 
 bool history_is_disproved_by(const struct server *server)
