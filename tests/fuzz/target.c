@@ -15,20 +15,13 @@
 #define SEPARATOR "\n%%\n"
 
 const struct target targets[] = {
-	{ "control", fuzz_control },
-	{ "etcd", fuzz_etcd },
-	{ "evidence", fuzz_evidence },
-	{ "hostlist", fuzz_hostlist },
-	{ "log", fuzz_log },
-	{ "names", fuzz_names },
-	{ "past", fuzz_past },
-	{ "partitions", fuzz_partitions },
-	{ "policy", fuzz_policy },
-	{ "qos", fuzz_qos },
-	{ "store", fuzz_store },
-	{ "topology", fuzz_topology },
-	{ "ufm", fuzz_ufm },
-	{ NULL, NULL },
+	{ "control", fuzz_control },   { "etcd", fuzz_etcd },
+	{ "evidence", fuzz_evidence }, { "hostlist", fuzz_hostlist },
+	{ "log", fuzz_log },           { "names", fuzz_names },
+	{ "past", fuzz_past },         { "partitions", fuzz_partitions },
+	{ "policy", fuzz_policy },     { "qos", fuzz_qos },
+	{ "store", fuzz_store },       { "topology", fuzz_topology },
+	{ "ufm", fuzz_ufm },           { NULL, NULL },
 };
 
 void broken(const char *file, int line, const char *promise)
