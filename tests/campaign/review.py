@@ -145,7 +145,10 @@ class Review:
                 and self._operator.last_generation == claim.status["generation"]
                 == (self._operator.status() or {}).get("generation")):
             return
-        changed = before.status["generation"] != claim.status["generation"]
+        changed = claim.status["generation"] - before.status["generation"]
+        # A timer has come first, and the request does not answer for the ports that it changed.
+        if changed > 1:
+            return
         leftovers = {card for card, _ in self._leftovers(manager, claim)}
         for card in self._cards:
             concerned = not changed or before.keys_due(card) != claim.keys_due(card)
