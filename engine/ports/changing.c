@@ -44,6 +44,17 @@ static void add_changing(struct port_notes *notes, uint64_t guid)
 			     array_position(&notes->changing, &guid, compare_guids), guid);
 }
 
+bool changing_add_old_keys(const struct engine *engine, struct port_notes *notes)
+{
+	for (size_t i = 0; engine_is_master(engine) && i < engine->ports.touched_count; i++) {
+		const struct tracked_port *port = engine->ports.touched[i];
+
+		if (!port->confirmed && !port->withheld && (port->stuck || port->recorded))
+			lingering_foresee(engine, port, notes);
+	}
+	return !notes->lingering.failed;
+}
+
 bool changing_add_unconfirmed(const struct engine *engine, struct port_notes *notes)
 {
 	for (size_t i = 0; i < engine->ports.touched_count; i++) {
@@ -53,9 +64,8 @@ bool changing_add_unconfirmed(const struct engine *engine, struct port_notes *no
 		if (port->confirmed || port->withheld || !(port->recorded || port->problem))
 			continue;
 		add_changing(notes, port->guid);
-		lingering_foresee(engine, port, notes);
 	}
-	return !notes->changing.failed && !notes->lingering.failed;
+	return !notes->changing.failed && changing_add_old_keys(engine, notes);
 }
 
 bool changing_add_emptied(const struct engine *engine, struct port_notes *notes)

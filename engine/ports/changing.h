@@ -15,9 +15,11 @@ void changing_drop_confirmed(struct engine *engine);
 bool changing_includes(const struct engine *engine, uint64_t guid);
 
 /*
- * For notes that another master may start from: adds each port that is not confirmed, with the keys
- * that it has yet to lose. Returns false when out of memory.
+ * For notes that a later run starts from, which may find these ports out of reach: adds the keys
+ * that they have yet to lose, as lingering. All of these return false when out of memory.
  */
+bool changing_add_old_keys(const struct engine *engine, struct port_notes *notes);
+/* The same for another master, and also lists each port that is not confirmed. */
 bool changing_add_unconfirmed(const struct engine *engine, struct port_notes *notes);
 /* The same for each port that a hold of ours has left with no key, in notes that lack that hold. */
 bool changing_add_emptied(const struct engine *engine, struct port_notes *notes);

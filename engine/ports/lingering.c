@@ -303,6 +303,14 @@ static bool awaits_enrolment(const struct engine *engine, const struct lingering
 	return partition_find_member(partition, key->guid);
 }
 
+/* Such a port has the alarm of one that is not confirmed. */
+static bool is_stuck_in_sight(const struct engine *engine, const struct lingering_key *key)
+{
+	const struct tracked_port *port = ports_lookup(&engine->ports, key->guid);
+
+	return port && port->stuck && !port->withheld && port->switch_guid == key->switch_guid;
+}
+
 void lingering_review_alarms(struct engine *engine)
 {
 	struct lingering all = lingering_all(engine);
@@ -312,7 +320,8 @@ void lingering_review_alarms(struct engine *engine)
 	for (size_t i = 0; engine_is_master(engine) && i < all.count; i++) {
 		const struct lingering_key *key = &all.keys[i];
 
-		if (!key->owed || key->guid == last || awaits_enrolment(engine, key))
+		if (!key->owed || key->guid == last || awaits_enrolment(engine, key) ||
+		    is_stuck_in_sight(engine, key))
 			continue;
 		array_add(&owed, (struct keyed){ key->switch_guid, { key } });
 		last = key->guid;

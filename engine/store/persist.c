@@ -70,6 +70,8 @@ static int start_save(struct engine *engine, enum save_task task)
 	if (!save->state_error && engine->shared && engine_is_master(engine) &&
 	    !changing_add_unconfirmed(engine, &save->state.notes))
 		save->state_error = -ENOMEM;
+	if (!save->state_error && !changing_add_old_keys(engine, &save->state.notes))
+		save->state_error = -ENOMEM;
 	if (engine->store_taken)
 		save->state_error = -EBUSY;
 	save->net_error = 0;

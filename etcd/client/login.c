@@ -38,7 +38,7 @@ static json_t *read_login(const char *file, char *cause)
 		snprintf(cause, CAUSE_SIZE, "every user can read %.200s: run chmod 600 on it",
 			 file);
 	} else {
-		request = parse(buf_text(&text));
+		request = parse(buf_text(&text) + text_bom_length(buf_text(&text), text.length));
 		if (!request)
 			snprintf(cause, CAUSE_SIZE, "%.200s must hold USER:PASSWORD, in UTF-8",
 				 file);

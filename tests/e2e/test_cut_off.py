@@ -126,6 +126,20 @@ def test_ports_with_no_pin_may_be_behind_a_leaf_that_is_missing_at_the_start(mak
     assert (lab.keys("a1"), lab.keys("spare")) == (NOTHING, {0x8010, 0x7fff})
 
 
+def test_a_stuck_ports_key_waits_if_its_leaf_is_missing_after_a_restart(lab):
+    with lab.shim.fault("drop", "Set", "PKeyTable", target="a2:mlx5_1"):
+        lab.apply(HEIR, exit=1)
+        lab.stop()
+    cut_uplinks(lab, "leaf2")
+    lab.start()
+    assert 0x8010 not in lab.tables().ports("spare:mlx5_0")[0].keys
+    assert lab.alarms("cut_off")
+    mend_uplinks(lab, "leaf2")
+    lab.sweep()
+    wait_for(lambda: lab.status()["healthy"], "the revocation and the grant")
+    assert (lab.keys("a2"), lab.keys("spare")) == (NOTHING, {0x8010, 0x7fff})
+
+
 def test_a_waived_port_that_has_left_the_inventory_loses_its_keys_when_it_returns(lab):
     cut_leaf2(lab)
     lab.apply({**without_hosts(lab, "a[12]"), **HEIR}, exit=1)

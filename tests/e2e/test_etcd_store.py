@@ -616,7 +616,7 @@ def test_users_and_roles(make_etcd, drive, tmp_path):
 
     # Each of these takes away the token that the helpers had, as does its expiry.
     def change_password():
-        login.write_text("fabric:secret\r\n")
+        login.write_text("\ufefffabric:secret\r\n")
         etcd.etcdctl("--user", "root:root", "user", "passwd", "fabric", "--interactive=false",
                      input="secret\n")
 
