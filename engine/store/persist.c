@@ -53,6 +53,14 @@ static int take_snapshot(struct engine *engine)
 	return error;
 }
 
+/* A restart may find them out of reach. With a shared store, it must find what a head would say. */
+static bool add_unconfirmed_ports(const struct engine *engine, struct port_notes *notes)
+{
+	if (engine->shared && engine_is_master(engine))
+		return changing_add_unconfirmed(engine, notes);
+	return changing_add_old_keys(engine, notes);
+}
+
 static int start_save(struct engine *engine, enum save_task task)
 {
 	struct persist *self = engine->persist;
@@ -66,11 +74,7 @@ static int start_save(struct engine *engine, enum save_task task)
 	if (!save->log)
 		return self->log_error = -ENOMEM;
 	save->state_error = stored_state_copy(&engine->state, &save->state);
-	/* As in a head: after a restart, the ports that are not confirmed may be out of reach. */
-	if (!save->state_error && engine->shared && engine_is_master(engine) &&
-	    !changing_add_unconfirmed(engine, &save->state.notes))
-		save->state_error = -ENOMEM;
-	if (!save->state_error && !changing_add_old_keys(engine, &save->state.notes))
+	if (!save->state_error && !add_unconfirmed_ports(engine, &save->state.notes))
 		save->state_error = -ENOMEM;
 	if (engine->store_taken)
 		save->state_error = -EBUSY;
