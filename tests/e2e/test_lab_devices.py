@@ -89,6 +89,8 @@ def test_the_performance_manager_runs_on_hundreds_of_ports(make_lab, tmp_path, i
     lab.console('PerformanceSet "gpu020:mlx5_7"[1] PortCounters.SymbolErrorCounter=77')
     wait_for(lambda: re.search(r"SymbolErrorCounter : 77", lab.log()), "the errors in the log")
     lab.sweep(exit=0)
+    # OpenSM can hang at its exit while the performance manager has queries out.
+    lab.kill()
 
 
 def test_each_fault_is_staged_by_name_and_undone(make_lab):

@@ -138,6 +138,9 @@ class Manager:
 
     def signal(self, number=signal.SIGHUP):
         os.kill(self.pid, number)
+        if number == signal.SIGSTOP:
+            # Its threads run on until each has taken the signal.
+            os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
 
     def sweep(self, exit=(0, 1)):
         """SIGHUP, and waits until a heavy sweep that began afterwards has ended."""
